@@ -8,6 +8,9 @@ environments:
 # The tier of a workload that catalogs/services.yaml does not give one.
 defaultTier: standard
 
+# With this, only Pullcord's App publishes the required checks, and no workflow is needed.
+# pullRequests: { checks: app }
+
 # What to mask in alerts and evidence, beside the secrets that Pullcord knows by itself.
 # redact: ['CUST-\d+']
 

@@ -20,6 +20,13 @@ try() {
   $pullcord init ops --solo >/dev/null
   $pullcord validate ops >/dev/null
   test -s ops/schemas/pullcord-settings.json
+  test ! -e ops/.github/workflows
+  # As the release workflow would have left it.
+  (cd node_modules/pullcord && cp -r "$root/charts" . &&
+    "$root/scripts/stamp-release.sh" https://github.com/acme/pullcord registry.example/pullcord &&
+    grep -q '^  repository: registry.example/pullcord$' charts/pullcord/values.yaml)
+  $pullcord init released >/dev/null
+  grep -q "uses: acme/pullcord@v$($pullcord --version)$" released/.github/workflows/pullcord.yml
   echo "From a $1: installed, and demo, init and validate work."
 }
 

@@ -75,6 +75,17 @@ it('needs no temporary folder, which a read-only pod lacks', async () => {
   expect(faults(await doctor(await findWorkspace(dir)))).toEqual([]);
 });
 
+it.each(['action', 'app'])(
+  "fails a workflow that runs the unrelated owner's code, with checks by the %s",
+  async (checks) => {
+    const text = governanceWorkflow('acme/x@v1').replace('acme/x', 'pullcord/pullcord');
+    const config = { settings: { pullRequests: { checks } } };
+    expect(faults(await checkWorkflow(async () => text, config))).toEqual([
+      expect.stringMatching(/^fail.*runs pullcord\/pullcord@v1, whose owner is unrelated/),
+    ]);
+  },
+);
+
 it('fails a workflow in which no job uses the Action', async () => {
   const using = async (action) =>
     faults(await checkWorkflow(async () => governanceWorkflow(action)));

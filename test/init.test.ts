@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { releasedAction } from '../src/commands/release.ts';
 import { validate } from '../src/commands/validate.ts';
 import { initGitHub } from '../src/entry/init-github.ts';
 import { initLocal } from '../src/entry/init-local.ts';
@@ -29,6 +30,24 @@ describe('init', () => {
       expect(read('.github/CODEOWNERS')).toContain(`\n/${path} @acme/sre @lead\n`);
     expect(existsSync(join(home, '.git'))).toBe(false);
     expect(said).toMatch(/receiver: pullcord.*git init.*git remote add.*setup github/s);
+  });
+
+  it('from a checkout names no Action, and has the App publish the checks', async () => {
+    const said = await initGitHub(home, {});
+    expect(readdirSync(join(home, '.github'))).toEqual(['CODEOWNERS']);
+    expect((await validate(home)).config.settings.pullRequests.checks).toBe('app');
+    expect(said).toContain('The App publishes the required checks');
+  });
+
+  it.each([
+    [undefined, 'acme/pullcord@v1.2.3'],
+    ['git@github.com:acme/ops.git', 'acme/pullcord@v1.2.3'],
+    ['https://github.com/acme/ops', 'acme/pullcord@v1.2.3'],
+    ['https://github.example/acme/ops', undefined],
+    ['git@github.com.example:acme/ops', undefined],
+  ])('from a release, for the origin %s, names the Action %s', (origin, expected) => {
+    const repository = { url: 'git+https://github.com/acme/pullcord.git' };
+    expect(releasedAction({ version: '1.2.3', repository }, origin)).toBe(expected);
   });
 
   it('makes up no owner, and --solo writes a single-operator policy', async () => {
@@ -64,6 +83,7 @@ describe('init', () => {
   it('refuses a malformed owner or Action before it writes', async () => {
     await expect(initGitHub(home, { action, owners: ['sre'] })).rejects.toThrow('@org/team');
     await expect(initGitHub(home, { action: 'pullcord' })).rejects.toThrow('OWNER/NAME@REF');
+    await expect(initGitHub(home, { action: 'Pullcord/pullcord@v1' })).rejects.toThrow('unrelated');
     expect(readdirSync(home)).toEqual([]);
   });
 });

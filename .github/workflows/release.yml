@@ -1,5 +1,5 @@
 # Tags the version in package.json. The tag is one commit past the default branch, and that commit
-# adds the Action's bundle, so no branch ever holds it and no tag is ever moved.
+# adds the Action's bundle and this repository's names, so no branch holds them and no tag is moved.
 name: Release
 
 on: workflow_dispatch
@@ -47,7 +47,8 @@ jobs:
         run: |
           tag="v$(jq --raw-output .version package.json)"
           git switch --detach
-          git add --force bundle/action.mjs
+          scripts/stamp-release.sh "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "ghcr.io/${GITHUB_REPOSITORY,,}"
+          git add --force bundle/action.mjs package.json charts
           git -c user.name='github-actions[bot]' \
             -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
             commit --message "Bundle the Action for $tag"
@@ -78,11 +79,11 @@ jobs:
         run: |
           version=$(jq --raw-output .version package.json)
           image="ghcr.io/${GITHUB_REPOSITORY,,}"
+          scripts/stamp-release.sh "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" "$image"
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           docker buildx build --push --platform linux/amd64,linux/arm64 --tag "$image:$version" \
             --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
 
-          sed --in-place "s|ghcr.io/pullcord/pullcord|$image|" charts/pullcord/values.yaml
           helm package charts/pullcord --version "$version" --app-version "$version"
           helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
           helm push "pullcord-$version.tgz" "oci://ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/charts"

@@ -17,7 +17,8 @@ rbac:
 replicas: 1
 
 image:
-  repository: ghcr.io/pullcord/pullcord
+  # A released chart names its own image. From a checkout, build the Dockerfile and name yours.
+  repository: ''
   # By default, the chart's appVersion.
   tag: ''
   pullPolicy: IfNotPresent

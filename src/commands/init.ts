@@ -17,11 +17,14 @@ export interface Starter {
   singleOperator: boolean;
   /** Pinned, so that switching kubectl to another cluster does not switch Pullcord. */
   context?: string;
+  /** With no workflow, only the App publishes the checks. */
+  checksByApp?: boolean;
 }
 
 export async function starterFiles({
   singleOperator,
   context,
+  checksByApp,
 }: Starter): Promise<Map<string, string>> {
   const files = await readConfigFiles(PACKAGE_ROOT);
   const edit = (path: string, from: string, to: string): void => {
@@ -36,6 +39,7 @@ export async function starterFiles({
   );
   if (singleOperator)
     edit('policies/default.yaml', 'singleOperator: false', 'singleOperator: true');
+  if (checksByApp) edit('pullcord.yaml', '# pullRequests:', 'pullRequests:');
   if (context !== undefined)
     edit(
       'pullcord.yaml',

@@ -9,6 +9,7 @@ import {
   strayConfigNote,
   writeNewFiles,
 } from '../commands/init.ts';
+import { readRelease, releasedAction } from '../commands/release.ts';
 import { UserError } from '../core/errors.ts';
 import { alertmanagerAdvice, codeowners, CODEOWNERS_FILES } from '../present/starter.ts';
 import { blocks } from '../present/style.ts';
@@ -16,7 +17,7 @@ import { governanceWorkflow, WORKFLOW_PATH } from '../present/workflow.ts';
 import { ALERT_TOKEN_FILE, gitdirAt, stateFolder } from './workspace.ts';
 
 export interface InitOptions {
-  action: string;
+  action?: string;
   owners?: string[];
   solo?: boolean;
 }
@@ -50,21 +51,25 @@ async function planOwners(
 
 /** Only writes files. Committing and pushing them is left to the person. */
 export async function initGitHub(root: string, options: InitOptions): Promise<string> {
-  const files = await starterFiles({ singleOperator: options.solo ?? false });
-  files.set(WORKFLOW_PATH, governanceWorkflow(options.action));
+  const gitdir = await gitdirAt(root);
+  const origin =
+    gitdir && (await gitIn(root)('remote', 'get-url', 'origin').catch(() => undefined));
+  const action = options.action ?? releasedAction(await readRelease(), origin);
+  const files = await starterFiles({
+    singleOperator: options.solo ?? false,
+    checksByApp: action === undefined,
+  });
+  if (action !== undefined) files.set(WORKFLOW_PATH, governanceWorkflow(action));
   const ownersNote = await planOwners(root, files, options);
   await writeNewFiles(root, files);
 
-  const gitdir = await gitdirAt(root);
-  const remotes = gitdir === undefined ? [] : (await gitIn(root)('remote')).split('\n');
   const tops = new Set([...files.keys()].map((path) => path.split('/')[0]));
   const steps = [
     'pullcord discover   # optional: drafts your services from the cluster, or --from manifests',
     gitdir === undefined && 'git init --initial-branch=main',
     `git add ${[...tops].sort().join(' ')}`,
     'git commit -m "Start the operations repository"',
-    !remotes.includes('origin') &&
-      'git remote add origin URL   # of a new, private repository on GitHub',
+    origin === undefined && 'git remote add origin URL   # of a new, private repository on GitHub',
     'git push --set-upstream origin HEAD',
     'GH_TOKEN=$(gh auth token) pullcord setup github',
     'pullcord doctor',
@@ -74,6 +79,8 @@ export async function initGitHub(root: string, options: InitOptions): Promise<st
     `Wrote an operations repository in ${root}.\nEvery fix is a dry run until you grant live mode in policies/default.yaml.`,
     await strayConfigNote(root),
     ownersNote,
+    action === undefined &&
+      'The App publishes the required checks, so nothing merges while pullcord run is down.\nTo have a workflow publish them, name a copy of the Action with init --action.',
     alertmanagerAdvice(
       DEFAULT_PORT,
       join(stateFolder(gitdir ?? join(root, '.git')), ALERT_TOKEN_FILE),

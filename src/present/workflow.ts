@@ -2,10 +2,19 @@ import { UserError } from '../core/errors.ts';
 
 export const WORKFLOW_PATH = '.github/workflows/pullcord.yml';
 
+/** The GitHub account of this name belongs to an unrelated project. */
+export function isStrangers(action: string): boolean {
+  return /^pullcord\//i.test(action);
+}
+
 /** The workflow that publishes both statuses. `action` is `OWNER/NAME@REF`. */
 export function governanceWorkflow(action: string): string {
   if (!/^\w[\w.-]*\/[\w.-]+@[\w./+-]+$/.test(action))
     throw new UserError('Name the Action as OWNER/NAME@REF, such as acme/pullcord@v1.0.0.');
+  if (isStrangers(action))
+    throw new UserError(
+      `${action} is not this project's: that owner is unrelated. Name the repository that you got Pullcord from, or leave out --action.`,
+    );
   return `# Publishes pullcord/governance and pullcord/approval. Require those two statuses, not this job.
 name: Pullcord
 

@@ -16,7 +16,11 @@ import { ALERT_TOKEN } from './support/pullcord.ts';
 const control = `chart-${Date.now().toString(36)}`;
 const shop = `${control}-shop`;
 const PODS = ['pullcord-0', 'pullcord-1'];
-const GIVEN = { repository: 'https://github.example/acme/ops', existingSecret: 'pullcord' };
+const GIVEN = {
+  repository: 'https://github.example/acme/ops',
+  existingSecret: 'pullcord',
+  image: { repository: 'registry.example/pullcord' },
+};
 
 const FILES = {
   'pullcord.yaml': stringify({
@@ -83,6 +87,22 @@ describe('the chart', () => {
       JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).version,
     );
     await expect(render({ replicas: 2 })).rejects.toThrow('--lease');
+  });
+
+  it("names no image of its own, and refuses a stranger's", async () => {
+    await expect(render({ image: {} })).rejects.toThrow('Set image.repository');
+    await expect(render({ image: { repository: 'ghcr.io/pullcord/pullcord' } })).rejects.toThrow(
+      'unrelated owner',
+    );
+  });
+
+  it('has Prometheus scrape with the alert token', async () => {
+    const objects = await render({ serviceMonitor: { enabled: true } });
+    const [endpoint] = objects.find(({ kind }) => kind === 'ServiceMonitor').spec.endpoints;
+    expect(endpoint.authorization.credentials).toEqual({
+      name: 'pullcord',
+      key: 'PULLCORD_ALERT_TOKEN',
+    });
   });
 
   it('has alert rules that fire when they should, and only then', async () => {
@@ -174,7 +194,8 @@ describe('the chart', () => {
       setting('TEST_NODE_IMAGE'),
     );
 
-    const scrape = async (url) => (await fetch(`${url}/metrics`)).text();
+    const headers = { authorization: `Bearer ${ALERT_TOKEN}` };
+    const scrape = async (url) => (await fetch(`${url}/metrics`, { headers })).text();
     expect(await scrape(standbyUrl)).toMatch(/^pullcord_leader 0$[^]*_alerts_taken_total 1$/m);
     await eventually(async () => /_total{result="fixed"} 1$/m.test(await scrape(leaderUrl)));
     const metrics = await scrape(leaderUrl);

@@ -11,5 +11,9 @@ spec:
     matchLabels:
       {{- include "pullcord.selector" . | nindent 6 }}
   endpoints:
-    - { port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }} }
+    - port: http
+      path: /metrics
+      interval: {{ .Values.serviceMonitor.interval }}
+      authorization:
+        credentials: { name: {{ .Values.existingSecret | quote }}, key: PULLCORD_ALERT_TOKEN }
 {{- end }}

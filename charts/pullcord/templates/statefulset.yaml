@@ -3,6 +3,10 @@
 {{- if and (gt (int .Values.replicas) 1) (not .Values.lease) }}
 {{- fail "Several replicas need a Lease. Make the values with `pullcord rbac --values --lease`." }}
 {{- end }}
+{{- $image := required "Set image.repository to an image built from the Dockerfile." .Values.image.repository }}
+{{- if hasPrefix "ghcr.io/pullcord/" (lower $image) }}
+{{- fail "ghcr.io/pullcord belongs to an unrelated owner, and the image is given the App's key. Set image.repository to your own." }}
+{{- end }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -41,7 +45,7 @@ spec:
                     {{- include "pullcord.selector" . | nindent 20 }}
       containers:
         - name: pullcord
-          image: {{ printf "%s:%s" .Values.image.repository (toString (default .Chart.AppVersion .Values.image.tag)) | quote }}
+          image: {{ printf "%s:%s" $image (toString (default .Chart.AppVersion .Values.image.tag)) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [node, /app/dist/entry/cli.js]
           args:

@@ -6,7 +6,7 @@ import { KILL_SWITCH_FILE, SETTINGS_FILE } from '../../core/config/files.ts';
 import { count } from '../../core/measure.ts';
 import type { Finding } from '../../present/findings.ts';
 import { CODEOWNERS_FILES } from '../../present/starter.ts';
-import { governanceWorkflow, WORKFLOW_PATH } from '../../present/workflow.ts';
+import { governanceWorkflow, isStrangers, WORKFLOW_PATH } from '../../present/workflow.ts';
 import { isSingleOperator } from '../github-needs.ts';
 import { link } from './link.ts';
 
@@ -53,10 +53,13 @@ function readWorkflow(text: string): z.output<typeof Workflow> | undefined {
 }
 
 /** A fork may go by any name, so only GitHub's own actions are known not to be it. */
-function judgeJobs({ jobs }: z.output<typeof Workflow>, restore: string): Finding | undefined {
-  const used = Object.values(jobs)
+function actionsIn({ jobs }: z.output<typeof Workflow>): string[] {
+  return Object.values(jobs)
     .flatMap((job) => [job, ...job.steps].flatMap(({ uses }) => uses ?? []))
     .filter((name) => !/^(actions|github)\//i.test(name));
+}
+
+function judgeJobs(used: string[], restore: string): Finding | undefined {
   if (used.length === 0)
     return WORKFLOW.fail(
       `No job in ${WORKFLOW_PATH} uses the Action, so no check is published.`,
@@ -70,13 +73,24 @@ function judgeJobs({ jobs }: z.output<typeof Workflow>, restore: string): Findin
 }
 
 export async function checkWorkflow(read: Read, config: Config | undefined): Promise<Finding[]> {
+  const text = await read(WORKFLOW_PATH);
+  const workflow = text === undefined ? undefined : readWorkflow(text);
+  const used = workflow ? actionsIn(workflow) : [];
+  // It runs, with a token that writes statuses, whoever else publishes the checks.
+  const strange = used.find(isStrangers);
+  if (strange !== undefined)
+    return [
+      WORKFLOW.fail(
+        `${WORKFLOW_PATH} runs ${strange}, whose owner is unrelated to this project.`,
+        'Name the repository that you got Pullcord from. Or delete the workflow, set pullRequests.checks to app, and run pullcord setup github.',
+      ),
+    ];
   if (config?.settings.pullRequests.checks === 'app')
     return [WORKFLOW.ok('None is needed, since the App publishes the checks.')];
-  const restore = 'Run pullcord init in an empty folder, and copy the file from there.';
-  const text = await read(WORKFLOW_PATH);
+  const restore =
+    'Run pullcord init --action OWNER/NAME@REF in an empty folder, and copy the file from there.';
   if (text === undefined)
     return [WORKFLOW.fail(`${WORKFLOW_PATH} is not on the default branch.`, restore)];
-  const workflow = readWorkflow(text);
   if (!workflow) return [WORKFLOW.fail(`${WORKFLOW_PATH} is not a valid workflow.`, restore)];
   const wanted = readWorkflow(governanceWorkflow('owner/name@ref'))?.on ?? [];
   const missing = wanted.filter((event) => !workflow.on.includes(event));
@@ -84,7 +98,7 @@ export async function checkWorkflow(read: Read, config: Config | undefined): Pro
     [
       missing.length > 0 &&
         WORKFLOW.fail(`${WORKFLOW_PATH} does not run on ${missing.join(', ')}.`, restore),
-      judgeJobs(workflow, restore),
+      judgeJobs(used, restore),
     ],
     `${WORKFLOW_PATH} runs on ${wanted.join(', ')}.`,
   );

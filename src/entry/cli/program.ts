@@ -1,7 +1,5 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { Command } from 'commander';
-import { PACKAGE_ROOT } from '../../commands/init.ts';
+import { readRelease } from '../../commands/release.ts';
 import { addAuditCommand } from './audit.ts';
 import { addGraphCommands } from './graph.ts';
 import { addIncidentCommands } from './incidents.ts';
@@ -11,9 +9,7 @@ import { addSetupCommands } from './setup.ts';
 import { addStartCommands } from './start.ts';
 import { addTryCommands } from './try.ts';
 
-const { version, description } = JSON.parse(
-  await readFile(join(PACKAGE_ROOT, 'package.json'), 'utf8'),
-) as { version: string; description: string };
+const { version, description } = await readRelease();
 
 export const program = new Command('pullcord')
   .description(description)

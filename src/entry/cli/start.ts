@@ -60,7 +60,7 @@ export function addStartCommands(program: Command): void {
     .option('--solo', 'for one operator, whose merge is the approval')
     .option(
       '--action <OWNER/NAME@REF>',
-      'the Action that the workflow runs (default: this release)',
+      'the Action that the workflow runs (default: this release; a checkout writes no workflow)',
     )
     .addOption(
       new Option(
@@ -68,7 +68,7 @@ export function addStartCommands(program: Command): void {
         'for one operator with no GitHub: pull requests are reviewed from the terminal',
       ).conflicts(['owners', 'action']),
     )
-    .action(async (dir: string | undefined, options: Partial<InitOptions> & { local?: true }) => {
+    .action(async (dir: string | undefined, options: InitOptions & { local?: true }) => {
       const folder = resolve(folderOf(program), dir ?? '.');
       const around = repositoryAround(folder);
       if (around !== undefined)
@@ -80,8 +80,7 @@ export function addStartCommands(program: Command): void {
         say(await initLocal(folder));
       } else {
         const { initGitHub } = await import('../init-github.ts');
-        const action = options.action ?? `pullcord/pullcord@v${program.version() ?? ''}`;
-        say(await initGitHub(folder, { ...options, action }));
+        say(await initGitHub(folder, options));
       }
     });
 
