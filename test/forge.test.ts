@@ -36,7 +36,10 @@ describe('the local forge', () => {
 describe('the GitHub forge', () => {
   let world;
   beforeAll(async () => {
-    const [github, home] = [await startGitHub(), await mkdtemp(join(tmpdir(), 'pullcord-test-'))];
+    const [github, home] = [
+      await startGitHub({ commitPullsLagMs: Infinity }),
+      await mkdtemp(join(tmpdir(), 'pullcord-test-')),
+    ];
     const repo = await github.createRepository('acme/ops', {
       files: { start: '' },
       collaborators: { oncall: 'write' },

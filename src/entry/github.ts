@@ -1,7 +1,7 @@
 import { openClone } from '../adapters/git/remote.ts';
 import { defaultBranch, type Client } from '../adapters/github/client.ts';
 import { githubForge } from '../adapters/github/forge.ts';
-import type { Board, Forge } from '../ports/forge.ts';
+import type { Board, Forge, PullRequest } from '../ports/forge.ts';
 import type { Log } from '../ports/log.ts';
 import type { Repository } from '../ports/repository.ts';
 
@@ -22,13 +22,18 @@ export async function connectGitHub(
     },
     log,
   );
-  const forge = githubForge({
-    client,
-    branch,
-    async fetchHead({ number, head }) {
-      if (!(await repository.readCommit(head).catch(() => undefined)))
-        await repository.fetch(`refs/pull/${number}/head`);
-    },
-  });
-  return { repository, forge };
+
+  async function fetchHead({ number, head, branch: from }: PullRequest): Promise<void> {
+    const isReadable = async (): Promise<boolean> =>
+      (await repository.readCommit(head).catch(() => undefined)) !== undefined;
+    // GitHub writes the first of these some time after the API shows the head. A fork has only that one.
+    for (const ref of [`refs/pull/${number}/head`, `refs/heads/${from}`]) {
+      if (await isReadable()) return;
+      await repository.fetch(ref);
+    }
+    if (!(await isReadable()))
+      throw new Error(`GitHub does not serve ${head}, the head of pull request ${number}, yet.`);
+  }
+
+  return { repository, forge: githubForge({ client, branch, fetchHead }, repository) };
 }

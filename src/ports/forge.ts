@@ -45,7 +45,10 @@ export interface PullFinder {
   openPulls(): Promise<PullRequest[]>;
   /** Pullcord's own pull request from a branch: one that was merged, or else the newest. */
   pullFrom(branch: string): Promise<PullRequest | undefined>;
-  /** The merged pull requests that brought a commit in. Just after a merge it may not know yet. */
+  /**
+   * The merged pull requests that brought in a commit which has been fetched, by any merge method.
+   * A merge is known as soon as `pull` shows it, which can be a moment after the branch has moved.
+   */
   pullsThatMerged(commit: Oid): Promise<number[]>;
 }
 

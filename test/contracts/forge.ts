@@ -20,7 +20,7 @@ export function forgeContract(world) {
     return { ...pull, from: base };
   }
 
-  it('merges an approved pull request once, and leads back to it from the file', async () => {
+  it('merges an approved pull request once, and at once leads back to it from the file', async () => {
     const { forge, repository, approve } = world();
     const pull = await open('merged');
     await commitFiles(repository, { meanwhile: 'a record' });
@@ -40,6 +40,9 @@ export function forgeContract(world) {
     ]);
     const added = await commitThatAdded(repository, main.commit, 'merged');
     expect(await forge.pullsThatMerged(added)).toEqual([pull.number]);
+    expect(await forge.pullsThatMerged((await repository.readCommit(added)).parents[0])).toEqual(
+      [],
+    );
     const merged = await forge.pull(pull.number);
     expect(merged).toMatchObject({ state: 'merged', merge: { at: expect.any(Number) } });
     expect(await forge.mergeBase(merged)).toBe(pull.from);

@@ -1,11 +1,15 @@
 import type { Board, Forge } from '../../ports/forge.ts';
+import type { GitObjects } from '../../ports/repository.ts';
+import { mergeFinder } from './merged.ts';
 import { pullFinder, pullReader, pullWriter, type Scope } from './pulls.ts';
 import { board, conversation, statuses } from './talk.ts';
 
-export function githubForge(scope: Scope): Forge & Board {
+export function githubForge(scope: Scope, git: GitObjects): Forge & Board {
   const { client } = scope;
+  const reader = pullReader(scope);
   return {
-    ...pullReader(scope),
+    ...reader,
+    ...mergeFinder(scope, git, reader),
     ...pullFinder(scope),
     ...pullWriter(scope),
     ...statuses(client),

@@ -21,11 +21,11 @@ export interface Scope {
   client: Client;
   /** The default branch's name. */
   branch: string;
-  /** Makes a pull request's head readable. */
+  /** Makes a pull request's head readable, or throws. */
   fetchHead: (pull: PullRequest) => Promise<void>;
 }
 
-function pullOf(client: Client, pull: Listed | Full): PullRequest {
+export function pullOf(client: Client, pull: Listed | Full): PullRequest {
   const author = accountOf(pull.user);
   return {
     number: pull.number,
@@ -71,15 +71,18 @@ export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
         blocked: ['blocked', 'behind', 'dirty', 'draft'].includes(found.mergeable_state),
       };
     },
-    mergeBase: (pull) =>
-      mergeBases(`${pull.base}...${pull.head}`, async () => {
-        const basehead = `${pull.base}...${pull.head}`;
-        const [{ data }] = await Promise.all([
-          octokit.rest.repos.compareCommitsWithBasehead({ ...repository, basehead, per_page: 1 }),
-          fetchHead(pull),
-        ]);
-        return data.merge_base_commit.sha;
-      }),
+    async mergeBase(pull) {
+      const basehead = `${pull.base}...${pull.head}`;
+      const compare = async (): Promise<Oid> =>
+        (
+          await octokit.rest.repos.compareCommitsWithBasehead({
+            ...repository,
+            basehead,
+            per_page: 1,
+          })
+        ).data.merge_base_commit.sha;
+      return (await Promise.all([mergeBases(basehead, compare), fetchHead(pull)]))[0];
+    },
     async reviews(pull_number) {
       const reviews = await octokit.paginate(octokit.rest.pulls.listReviews, {
         ...repository,
@@ -124,7 +127,7 @@ export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
   };
 }
 
-export function pullFinder({ client, branch }: Scope): PullFinder {
+export function pullFinder({ client, branch }: Scope): Omit<PullFinder, 'pullsThatMerged'> {
   const { octokit } = client;
   const repository = where(client);
   const list = async (filter: { state: 'open' | 'all'; head?: string }): Promise<PullRequest[]> =>
@@ -145,13 +148,6 @@ export function pullFinder({ client, branch }: Scope): PullFinder {
             Number(b.state === 'merged') - Number(a.state === 'merged') || b.number - a.number,
         )
         .find(({ own }) => own),
-    async pullsThatMerged(commit_sha) {
-      const pulls = await octokit.paginate(
-        octokit.rest.repos.listPullRequestsAssociatedWithCommit,
-        { ...repository, commit_sha, ...PAGE },
-      );
-      return pulls.filter(({ merged_at }) => merged_at).map(({ number }) => number);
-    },
   };
 }
 

@@ -28,7 +28,8 @@ const APP = {
  *
  * `now` is the clock for timestamps and rate limits, and `app` overrides fields of the App. With
  * `host`, it listens where pods can reach it. The other options can also be assigned later:
- * `webhookUrl`, `outage`, `maxPageSize`, `maxTreeEntries`, `commitPullsLagMs` and `limits`.
+ * `webhookUrl`, `outage`, `maxPageSize`, `maxTreeEntries`, `limits`, and how long GitHub takes to
+ * index a merge (`commitPullsLagMs`) and to write `refs/pull/N/head` (`pullRefLagMs`).
  */
 export async function startGitHub({ now = Date.now, app, limits, host, ...settings } = {}) {
   const site = createSite({ root: await mkdtemp(join(tmpdir(), 'github-stand-in-')), now });

@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
+import { writePullRefs } from '../model/pulls.ts';
+import { exclusively } from '../model/repository.ts';
 import { GIT_PATH, handleGit } from './git.ts';
 import { handleManifestForm, MANIFEST_PATH } from './manifest-form.ts';
 import { json, violation } from './replies.ts';
@@ -16,7 +18,11 @@ export async function serve(site, host = '127.0.0.1') {
 
   async function dispatch(request) {
     if (request.url.pathname.startsWith(`${API_PREFIX}/`)) return handleRest(request);
-    if (GIT_PATH.test(request.path)) return handleGit(site, request);
+    if (GIT_PATH.test(request.path)) {
+      for (const repo of site.repositories.values())
+        await exclusively(repo, () => writePullRefs(repo));
+      return handleGit(site, request);
+    }
     if (request.method === 'POST' && MANIFEST_PATH.test(request.path)) {
       return handleManifestForm(site, request);
     }

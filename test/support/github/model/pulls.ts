@@ -54,10 +54,19 @@ function commitsAhead(repo, head, base) {
 async function catchUp(repo, pull, commits) {
   const { head, base } = pull;
   commits ??= await commitsAhead(repo, head.ref, base.ref);
-  await git(repo, ['update-ref', `refs/pull/${pull.number}/head`, repo.branches.get(head.ref)]);
   for (const side of [head, base]) side.sha = repo.branches.get(side.ref);
   pull.commits = commits;
   pull.updatedAt = repo.site.timestamp();
+  pull.refDueAt = repo.site.now() + repo.site.settings.pullRefLagMs;
+}
+
+/** Writes each `refs/pull/N/head` that is due. They trail the API, though never past a merge. */
+export async function writePullRefs(repo) {
+  for (const pull of repo.pulls) {
+    if (pull.refAt === pull.head.sha || (!pull.merged && pull.refDueAt > repo.site.now())) continue;
+    await git(repo, ['update-ref', `refs/pull/${pull.number}/head`, pull.head.sha]);
+    pull.refAt = pull.head.sha;
+  }
 }
 
 export async function updatePull(repo, login, pull, { title, body, base, state }) {

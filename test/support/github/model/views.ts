@@ -94,7 +94,6 @@ export function issueView(repo, thread) {
   };
 }
 
-/** `merge_commit_sha` is left null on purpose: the next version of the API drops it. */
 export function pullView(repo, pull) {
   const { site } = repo;
   const side = ({ ref, sha }) => ({
@@ -113,6 +112,7 @@ export function pullView(repo, pull) {
     commits: pull.commits.length,
     merged: pull.merged,
     merged_at: pull.merged ? pull.closedAt : null,
+    merge_commit_sha: pull.mergeCommit,
     merged_by: userView(site, pull.mergedBy),
     mergeable: null,
     mergeable_state: 'unknown',

@@ -5,6 +5,7 @@ import { describe, expect, it } from 'vitest';
 import {
   OPS,
   appToken,
+  clock,
   clone,
   get,
   git,
@@ -43,10 +44,12 @@ describe('git', () => {
   it('marks a pull request merged when a push brings its commits to the base', async () => {
     await propose();
     const dir = await clone('oncall');
+    clock.now += github.pullRefLagMs;
     await git(dir, 'fetch', 'origin', 'refs/pull/1/head');
     await git(dir, 'merge', '--no-ff', '-m', 'Merge', 'FETCH_HEAD');
     await git(dir, 'push');
     expect(await get(`${OPS}/pulls/1`)).toMatchObject({ merged_by: { login: 'oncall' } });
+    clock.now += github.commitPullsLagMs;
     expect(await get(`${OPS}/commits/main/pulls`)).toMatchObject([{ number: 1 }]);
   });
 

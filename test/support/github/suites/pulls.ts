@@ -14,8 +14,9 @@ describe('pull requests', () => {
     const { data } = await call(`PUT ${OPS}/pulls/1/merge`, { merge_method: method, sha: head });
     expect((await get(`${OPS}/git/commits/${data.sha}`)).parents).toHaveLength(parents);
     expect(await repo.read('proposal.yaml')).toBe('scale\n');
+    clock.now += github.commitPullsLagMs;
     expect(await get(`${OPS}/commits/${data.sha}/pulls`)).toMatchObject([
-      { number: 1, base: { sha: base }, head: { sha: head }, merge_commit_sha: null },
+      { number: 1, base: { sha: base }, head: { sha: head }, merge_commit_sha: data.sha },
     ]);
     const revert = await repo.revertPull(1, 'oncall');
     await repo.merge(revert.number, 'oncall');
