@@ -9,6 +9,9 @@ export interface Series {
 }
 
 export interface Telemetry {
-  /** Evaluates `query` at `from`, `from + step` and so on, up to and including `to`. */
+  /**
+   * Evaluates `query` at `from`, `from + step` and so on, up to and including `to`. Some servers,
+   * such as Thanos, first move both ends back to a multiple of `step`.
+   */
   range(query: string, span: { from: Time; to: Time; step: Duration }): Promise<Series[]>;
 }

@@ -1,5 +1,18 @@
 import { SECOND, type Duration, type Time } from '../core/time.ts';
-import type { Telemetry } from '../ports/telemetry.ts';
+import type { Series, Telemetry } from '../ports/telemetry.ts';
+
+async function readSamples(
+  telemetry: Telemetry,
+  promql: string,
+  span: { from: Time; to: Time; step: Duration },
+): Promise<Series['samples']> {
+  const series = (await telemetry.range(promql, span)).filter(({ samples }) => samples.length > 0);
+  if (series.length > 1)
+    throw new Error(
+      `the query gave ${series.length} series; aggregate it to one, with sum() or max()`,
+    );
+  return series[0]?.samples ?? [];
+}
 
 /** A query's last `points` values, ending now. `null` is a gap, and never a zero. */
 export async function readValues(
@@ -8,16 +21,15 @@ export async function readValues(
   now: Time,
   { points, step }: { points: number; step: Duration } = { points: 1, step: SECOND },
 ): Promise<(number | null)[]> {
-  const from = now - (points - 1) * step;
-  const series = (await telemetry.range(promql, { from, to: now, step })).filter(
-    ({ samples }) => samples.length > 0,
-  );
-  if (series.length > 1)
-    throw new Error(
-      `the query gave ${series.length} series; aggregate it to one, with sum() or max()`,
-    );
+  // A whole second, so that no server moves the reading of one point.
+  const to = Math.floor(now / SECOND) * SECOND;
+  const from = to - (points - 1) * step;
+  const samples = await readSamples(telemetry, promql, { from, to, step });
   const values = new Array<number | null>(points).fill(null);
-  for (const { at, value } of series[0]?.samples ?? [])
-    values[Math.round((at - from) / step)] = Number(value.toPrecision(6));
+  for (const { at, value } of samples)
+    values[Math.ceil((at - from) / step)] = Number(value.toPrecision(6));
+  // Where the server moved the span back, its last sample is up to a step old.
+  if (to % step !== 0 && samples.at(-1)?.at !== to)
+    values[points - 1] = (await readValues(telemetry, promql, to))[0] ?? null;
   return values;
 }

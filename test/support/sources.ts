@@ -61,6 +61,12 @@ export function sourceRig(kind, sources, { workloads = [], now = START, ...ports
   return rig;
 }
 
+/** The times that Thanos's query frontend evaluates, having moved both ends back to a whole step. */
+export function stepsOf({ from, to, step }) {
+  const [first, last] = [Math.floor(from / step), Math.floor(to / step)];
+  return Array.from({ length: last - first + 1 }, (_, n) => (first + n) * step);
+}
+
 /** Answers joined queries whose parts hold `{app="NAME"}[WINDOW]`, from `valueOf(name, time, window)`. */
 export function madeUpTelemetry(valueOf) {
   const telemetry = {
@@ -68,10 +74,7 @@ export function madeUpTelemetry(valueOf) {
     async range(query, { from, to, step }) {
       if (telemetry.down) throw new Error('Prometheus is down.');
       telemetry.requests.push({ from, to, step });
-      const times = Array.from(
-        { length: Math.floor((to - from) / step) + 1 },
-        (_, n) => from + n * step,
-      );
+      const times = stepsOf({ from, to, step });
       return query
         .split('label_replace(')
         .slice(1)

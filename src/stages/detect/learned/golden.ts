@@ -7,7 +7,7 @@ import type { Series } from '../../../ports/telemetry.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import { goldenFingerprint, goldenSignal, isInside, REASONS } from './golden-signal.ts';
 import { Ledger } from './ledger.ts';
-import { coverage, errorOf, measure, nextLook, presentAt, STEP } from './measure.ts';
+import { coverage, errorOf, measure, nextLook, onStep, presentAt, STEP } from './measure.ts';
 import { runsIn, type LearnedPorts } from './ports.ts';
 import { keyOf, type Scope } from './services.ts';
 
@@ -130,8 +130,8 @@ class GoldenSource implements Source {
   ): Promise<boolean> {
     const coarse = present - readTo > FINE_HISTORY + WINDOW;
     const [step, end] = coarse ? [WINDOW, present - FINE_HISTORY] : [STEP, present];
-    const from = readTo + STEP - OVERLAP;
-    const to = Math.min(end, from + (this.#points - 1) * step);
+    const from = onStep(readTo + STEP - OVERLAP, step);
+    const to = Math.min(onStep(end, step), from + (this.#points - 1) * step);
     const query = { promql: this.#query.promql, window: WINDOW };
     const measured = await measure(this.#ports.telemetry, query, group, { from, to, step });
     problems.push(...measured.problems);

@@ -10,9 +10,14 @@ export const STEP: Duration = MINUTE;
 /** Gives the scrapes of a minute time to arrive. */
 const LAG: Duration = 15 * SECOND;
 
+/** A span that begins and ends on a multiple of its step is one that no server moves. */
+export function onStep(time: Time, step: Duration): Time {
+  return Math.floor(time / step) * step;
+}
+
 /** The latest minute that can be read. */
 export function presentAt(now: Time): Time {
-  return Math.floor((now - LAG) / STEP) * STEP;
+  return onStep(now - LAG, STEP);
 }
 
 export function nextLook(now: Time): Time {

@@ -19,7 +19,7 @@ import {
 import { DAY, formatDuration, MINUTE, type Duration, type Time } from '../../../core/time.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import { Ledger } from './ledger.ts';
-import { coverage, errorOf, measure, nextLook, presentAt, rounded } from './measure.ts';
+import { coverage, errorOf, measure, nextLook, presentAt, rounded, STEP } from './measure.ts';
 import type { Measured } from './measure.ts';
 import { runsIn, type LearnedPorts } from './ports.ts';
 import { keyOf, someOf, type Scope } from './services.ts';
@@ -66,7 +66,8 @@ class SloSource implements Source {
     const at = presentAt(clock.now());
     const { services, problems } = await listServices(this.#scope);
     const times = Array.from({ length: RECENT_WINDOWS }, (_, back) => at - back * RECENT).reverse();
-    const span = { from: Math.min(...times), to: at, step: RECENT };
+    // These times are whole minutes, but seldom multiples of their spacing, to which a server may move them.
+    const span = { from: Math.min(...times), to: at, step: STEP };
     const short = await measure(
       telemetry,
       { promql: this.#promql, window: RECENT },
