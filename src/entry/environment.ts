@@ -11,12 +11,20 @@ import type { ClusterReader } from '../ports/cluster-reader.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';
 import type { Lease } from '../ports/lease.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
+import type { Access } from '../runtime/access.ts';
 import type { SourcePorts } from './sources.ts';
 import { setting } from './workspace.ts';
 
 export interface Connections extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {
   cluster: ClusterReader & ClusterWriter;
   telemetry: Telemetry;
+}
+
+function credentialsOf(server: 'PROMETHEUS' | 'ALERTMANAGER'): Access {
+  return {
+    authorization: setting(`PULLCORD_${server}_AUTHORIZATION`),
+    token: setting(`PULLCORD_${server}_TOKEN`),
+  };
 }
 
 /** Follows the config as it changes, so that a new address needs no restart. */
@@ -42,10 +50,7 @@ export function connectEnvironment(name: string, present: () => Promise<Environm
       async range(query, span) {
         const { prometheus: url } = await present();
         if (url === undefined) throw new Error(`pullcord.yaml gives ${name} no prometheus address`);
-        return connectPrometheus({ url, token: setting('PULLCORD_PROMETHEUS_TOKEN') }).range(
-          query,
-          span,
-        );
+        return connectPrometheus({ url, ...credentialsOf('PROMETHEUS') }).range(query, span);
       },
     },
   };

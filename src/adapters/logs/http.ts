@@ -1,35 +1,25 @@
 import { Readable } from 'node:stream';
 import getRawBody from 'raw-body';
 import type { z } from 'zod';
-import { messageOf, UserError } from '../../core/errors.ts';
+import { messageOf } from '../../core/errors.ts';
 import { SECOND } from '../../core/time.ts';
+import { accessHeaders, type Access } from '../../runtime/access.ts';
 
 const TIME_LIMIT = 30 * SECOND;
 const MAX_ANSWER = '128mb';
 
-export interface Server {
+export interface Server extends Access {
   /** It may have a path, as behind a gateway. */
   url: string;
-  /** The whole value of the Authorization header. */
-  authorization?: string;
 }
 
 export type Ask = <T>(schema: z.ZodType<T>, path: string, body?: object) => Promise<T>;
 
 /** Asks with GET, or with POST if there is a body. */
-export function connect(
-  product: string,
-  { url, authorization }: Server,
-  extraHeaders: Record<string, string> = {},
-): Ask {
-  // Fetch would quote a malformed header, and so the secret, in its error.
-  if (authorization !== undefined && !/^\w+ [ -~]+$/.test(authorization))
-    throw new UserError(
-      `The ${product} authorization must be one line with a scheme, such as "Bearer …" or "Basic …".`,
-    );
+export function connect(product: string, { url, ...access }: Server): Ask {
   const { origin, pathname } = new URL(url);
   const [base, name] = [origin + pathname.replace(/\/+$/, ''), `${product} at ${origin}`];
-  const headers = { ...extraHeaders, ...(authorization && { authorization }) };
+  const headers = accessHeaders(product, access);
 
   async function send(path: string, body?: object): Promise<{ status: number; text: string }> {
     try {

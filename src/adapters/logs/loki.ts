@@ -45,7 +45,7 @@ export function lokiStore(
   server: Server,
   { query, tenant }: { query: string; tenant?: string },
 ): LogStore {
-  const ask = connect('Loki', server, tenant === undefined ? {} : { 'x-scope-orgid': tenant });
+  const ask = connect('Loki', { ...server, tenant });
   const range = (parameters: Record<string, string>): string =>
     `/loki/api/v1/query_range?${new URLSearchParams(parameters).toString()}`;
 

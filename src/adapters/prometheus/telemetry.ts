@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { messageOf, UserError } from '../../core/errors.ts';
 import { formatDuration, SECOND, toInstant, type Duration } from '../../core/time.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
+import { accessHeaders, suspectOf, type Access } from '../../runtime/access.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
 
 const MAX_ANSWER_MIB = 32;
@@ -25,17 +26,16 @@ const Answer = z.discriminatedUnion('status', [
   z.object({ status: z.literal('error'), error: z.string() }),
 ]);
 
-export interface PrometheusOptions {
+export interface PrometheusOptions extends Access {
   /** It may have a path, as behind a gateway. */
   url: string;
-  token?: string;
   timeLimit?: Duration;
 }
 
 export function connectPrometheus(options: PrometheusOptions): Telemetry {
-  const { token, timeLimit = 30 * SECOND } = options;
+  const { timeLimit = 30 * SECOND } = options;
   const endpoint = rangeEndpoint(options.url);
-  const headers = bearer(token);
+  const headers = accessHeaders('Prometheus', options);
   const source = `Prometheus at ${endpoint.origin}`;
 
   async function post(form: Record<string, string>): Promise<{ code: number; body: unknown }> {
@@ -62,7 +62,7 @@ export function connectPrometheus(options: PrometheusOptions): Telemetry {
       const { code, body } = await post({ query, ...span });
       const answer = Answer.safeParse(body).data;
       if (!answer) {
-        const suspect = code === 401 || code === 403 ? 'token' : 'URL';
+        const suspect = suspectOf(code);
         throw new Error(`${source} gave no query result (HTTP ${code}). Check its ${suspect}.`);
       }
       if (answer.status === 'error') {
@@ -88,15 +88,6 @@ function rangeEndpoint(address: string): URL {
   }
   url.pathname = `${url.pathname.replace(/\/+$/, '')}/api/v1/query_range`;
   return url;
-}
-
-function bearer(token: string | undefined): Record<string, string> {
-  if (!token) return {};
-  // Fetch would quote a malformed header, and so the token, in its error.
-  if (!/^[ -~]+$/.test(token.trim())) {
-    throw new UserError('The Prometheus token must be one line of plain ASCII text.');
-  }
-  return { Authorization: `Bearer ${token.trim()}` };
 }
 
 function toSeries(matrix: z.infer<typeof Matrix>): Series[] {

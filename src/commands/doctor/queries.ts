@@ -88,7 +88,7 @@ export async function checkQueries(
   if (address === undefined && config.queries.length === 0)
     return [QUERIES.ok(`${environment}: the catalog has none, so Prometheus is not needed.`)];
   const hasData: HasData = async (promql) => (await readValues(telemetry, promql, now))[0] !== null;
-  const reach = `Set environments.${environment}.prometheus in pullcord.yaml to an address that answers here, and PULLCORD_PROMETHEUS_TOKEN if it needs one.`;
+  const reach = `Set environments.${environment}.prometheus in pullcord.yaml to an address that answers here, and prometheusTenant, PULLCORD_PROMETHEUS_TOKEN or PULLCORD_PROMETHEUS_AUTHORIZATION if it needs them.`;
 
   return QUERIES.guard(reach, async () => {
     // So that a server that is down is one failure, and not one for each query.

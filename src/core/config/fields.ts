@@ -16,6 +16,10 @@ export const ServiceName = z
     'use letters and digits, joined by "-", "_" or "."',
   );
 
+export const Tenant = z
+  .string()
+  .regex(/^[\w!.*'()|-]+$/, 'write the tenant as X-Scope-OrgID takes it');
+
 export const Description = z.string().trim().min(1).max(500);
 
 const DURATION_FORM = 'write a duration with its unit, such as 30s, 5m or 1h30m';

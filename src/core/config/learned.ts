@@ -4,7 +4,7 @@ import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { PRESETS, REQUEST_PRESETS } from '../metrics/presets.ts';
 import { DAY, MINUTE, SECOND } from '../time.ts';
 import { Query } from './catalog.ts';
-import { duration, Name, ServiceName } from './fields.ts';
+import { duration, Name, ServiceName, Tenant } from './fields.ts';
 import { Freeze } from './policy.ts';
 
 const Scope = {
@@ -90,10 +90,7 @@ export const LogSource = z.discriminatedUnion('type', [
       .trim()
       .max(4000)
       .regex(/^\{/, 'write a LogQL log query in quotes, such as \'{namespace="shop"}\''),
-    tenant: z
-      .string()
-      .regex(/^[\w!.*'()|-]+$/, 'write the tenant as X-Scope-OrgID takes it')
-      .optional(),
+    tenant: Tenant.optional(),
   }),
   z.strictObject({
     type: z.literal('elasticsearch'),
