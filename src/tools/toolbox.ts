@@ -20,6 +20,7 @@ import type { Telemetry } from '../ports/telemetry.ts';
 import type { Snapshot } from '../runtime/snapshot.ts';
 import { readCommits, readConfigEdits } from './changes.ts';
 import { readEvents, readOneField, readRollouts, readWorkload } from './cluster.ts';
+import { declaredAs } from './declared.ts';
 import { readHistory } from './history.ts';
 import { readImpact } from './impact.ts';
 import { readLogs } from './logs.ts';
@@ -98,7 +99,10 @@ function backendsOver(
     },
     workload: {
       query: (args) => `kubectl describe ${object(args)}`,
-      run: (args) => readWorkload(cluster, args, clock.now()),
+      async run(args) {
+        const state = await readWorkload(cluster, args, clock.now());
+        return state && { ...state, declaredAs: await declaredAs(cluster, config, refOf(args)) };
+      },
     },
     rollouts: {
       query: (args) => `kubectl rollout history ${object(args)}`,

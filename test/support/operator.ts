@@ -37,7 +37,7 @@ export async function serveJson(answer) {
 
 /** Gives the machine a cluster that grants every right. The real answers are in the cluster tests. */
 export async function permissiveCluster() {
-  const server = await serveJson(() => ({ status: { allowed: true } }));
+  const server = await serveJson(() => ({ status: { allowed: true }, metadata: {}, items: [] }));
   const kubeconfig = {
     clusters: [{ name: 'test', cluster: { server, 'insecure-skip-tls-verify': true } }],
     users: [{ name: 'test', user: {} }],

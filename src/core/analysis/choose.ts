@@ -3,6 +3,7 @@ import { renderSteps, type Unrendered } from '../change/render.ts';
 import { describeRef, sameRef } from '../cluster/objects.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
+import { hasOwnRules, howToName } from '../config/selected.ts';
 import type { Decline, Diagnosis, Hypothesis } from '../records/diagnosis.ts';
 import type { ServiceRef } from '../records/incident.ts';
 import { findData, findObservation } from '../records/observation.ts';
@@ -38,6 +39,17 @@ export function misfitOf(
     return `${action.name} is only for ${action.target}`;
   return action.tiers.includes(tier) ? undefined : `${action.name} is not for tier ${tier}`;
 }
+
+/** Governance sees names and no cluster, so it would hold this fix to the wrong tier and approvers. */
+const stepsFor: typeof renderSteps = (request, config, observations) => {
+  const { workload } = request.service;
+  const name = findData(observations, 'workload', workload)?.declaredAs;
+  if (name === undefined || !hasOwnRules(config, request.environment, name))
+    return renderSteps(request, config, observations);
+  return {
+    cannot: `only Backstage's labels tie ${describeRef(workload)} to ${name}, whose tier and approvers would not apply. ${howToName(name, workload)}`,
+  };
+};
 
 /**
  * Picks an action for the likeliest cause, or declines. `tried` holds actions that have run already,
@@ -87,7 +99,7 @@ export function conclude(
   const { environment, observations } = investigation;
   const options = untried.map((action) => ({
     action,
-    ...renderSteps(
+    ...stepsFor(
       { action, parameters: defaultParameters(action), service, environment },
       config,
       observations,
@@ -131,7 +143,7 @@ export function concludeAsAsked(
   if (misfit !== undefined) return decline(misfit);
   const parameters = { ...defaultParameters(action), ...asked.parameters };
   const { environment, observations } = investigation;
-  const rendered = renderSteps({ action, parameters, service, environment }, config, observations);
+  const rendered = stepsFor({ action, parameters, service, environment }, config, observations);
   if ('cannot' in rendered) return unrendered(ranked, [rendered]);
 
   const handle =

@@ -13,7 +13,7 @@ export interface DeclaredService {
   owner?: string;
   /** What is left out matches any kind, or any namespace. */
   workload: { name: string; kind?: WorkloadKind; namespace?: string };
-  /** What Backstage finds its workloads by. Only `discover` reads it. */
+  /** What Backstage finds its workloads by. Policy goes by `workload` alone. */
   labels?: Record<string, string>;
   /** Names of the services and resources that it calls. They need not be declared themselves. */
   dependsOn: string[];
@@ -45,4 +45,6 @@ export interface Problem {
   fix: string;
 }
 
-export type LoadedConfig = { ok: true; config: Config } | { ok: false; problems: Problem[] };
+/** `waiting` says what the files would allow, but for having skipped review. */
+export type LoadedConfig =
+  { ok: true; config: Config; waiting?: string[] } | { ok: false; problems: Problem[] };

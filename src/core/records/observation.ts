@@ -28,6 +28,8 @@ export const WorkloadState = z.strictObject({
   waitsForPod: z.string().optional(),
   unsafeToRollBack: z.boolean().optional(),
   owner: Owner.optional(),
+  /** The Component that only Backstage's labels tie it to. */
+  declaredAs: z.string().optional(),
   gitDeclaresRestart: z.boolean().optional(),
   autoscaler: z
     .strictObject({

@@ -1,0 +1,146 @@
+import { manifestsOf } from '../../core/change/render.ts';
+import { describeRef, WORKLOAD_KINDS, type WorkloadRef } from '../../core/cluster/objects.ts';
+import { autoscalerOf, ownerOf, type Owner } from '../../core/cluster/ownership.ts';
+import type { Config } from '../../core/config/config.ts';
+import { hasOwnRules, howToName, isNamedBy, selecting } from '../../core/config/selected.ts';
+import { Refusal } from '../../core/errors.ts';
+import { count } from '../../core/measure.ts';
+import { declarationOf, isWatched, modeOf, serviceOf, tierOf } from '../../core/services.ts';
+import { EVERY_NAMESPACE, type ClusterReader } from '../../ports/cluster-reader.ts';
+import type { Finding } from '../../present/findings.ts';
+import { link } from './link.ts';
+
+const WORKLOADS = link('workloads');
+export const UNREADABLE = 'See that the cluster answers, and lets Pullcord list its workloads.';
+const MAX_NAMED = 10;
+
+interface Running {
+  ref: WorkloadRef;
+  /** Who would put back a change to the workload, and one to its autoscaler. */
+  owner?: Owner;
+  scaler?: Owner;
+  selectedBy: string[];
+}
+
+async function runningIn(
+  cluster: ClusterReader,
+  config: Config,
+  namespace: string,
+): Promise<Running[]> {
+  const autoscalers = await cluster.list('HorizontalPodAutoscaler', namespace);
+  // Where Argo Rollouts is not installed, nobody has thought to grant this.
+  const rollouts = await cluster.list('Rollout', namespace).catch((error: unknown) => {
+    if (error instanceof Refusal) return [];
+    throw error;
+  });
+  const lists = WORKLOAD_KINDS.map(async (kind) =>
+    (await cluster.list(kind, namespace)).map((workload): Running => {
+      const { metadata } = workload;
+      const ref = { kind, namespace: metadata.namespace, name: metadata.name };
+      const beside = (other: { metadata: { namespace?: string } }): boolean =>
+        other.metadata.namespace === ref.namespace;
+      const scaler = autoscalerOf(ref, autoscalers.filter(beside))?.metadata;
+      return {
+        ref,
+        owner: ownerOf(ref, metadata, rollouts.filter(beside)),
+        scaler:
+          scaler && ownerOf({ ...ref, kind: 'HorizontalPodAutoscaler', name: scaler.name }, scaler),
+        selectedBy: selecting(config, ref, workload).map(({ name }) => name),
+      };
+    }),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+const REMEDIES = {
+  gitOps: {
+    what: 'Fixes will be declined, since the catalog does not say where the manifests are',
+    fix: 'Run pullcord discover, or add each under "manifests" in the catalog.',
+  },
+  operator: {
+    what: 'Fixes will be declined, since a controller would put them back',
+    fix: 'Expect a diagnosis, with the change for a person to make in what that controller reads.',
+  },
+};
+
+function judgeOwners(running: Running[], config: Config, environment: string): Finding[] {
+  const policy = config.policies.get(environment);
+  const held = running.flatMap(({ ref, owner, scaler }) => {
+    const service = serviceOf(config, ref);
+    const verbs = config.actions
+      .filter(({ target = service.name }) => target === service.name)
+      .filter(({ tiers }) => tiers.includes(tierOf(config, service)))
+      .flatMap(({ steps }) => steps.map(({ verb }) => verb));
+    const blocks = (each?: Owner): each is Owner =>
+      each?.kind === 'other' || (!!each && !manifestsOf(config, environment, service.name));
+    const edits = verbs.some((verb) => verb !== 'exec' && verb !== 'cordon');
+    const by = [edits ? owner : undefined, verbs.includes('scale') ? scaler : undefined].find(
+      blocks,
+    );
+    if (!by) return [];
+    // A cluster's add-ons are services too, and nobody has asked for those to be fixed.
+    const wanted =
+      declarationOf(config, service.name) !== undefined ||
+      config.settings.environments[environment]?.namespaces !== undefined ||
+      (policy !== undefined && modeOf(policy, environment, service.name) === 'live');
+    const kind = by.kind === 'other' ? 'operator' : 'gitOps';
+    const text = `${service.name} in ${ref.namespace} (${by === owner ? '' : 'scaling only: '}${by.name})`;
+    return [{ kind, fails: kind === 'gitOps' && wanted, text }];
+  });
+  return (
+    [
+      ['gitOps', true],
+      ['gitOps', false],
+      ['operator', false],
+    ] as const
+  ).flatMap(([kind, fails]) => {
+    const texts = held
+      .filter((each) => each.kind === kind && each.fails === fails)
+      .map(({ text }) => text);
+    if (texts.length === 0) return [];
+    const more = texts.length > MAX_NAMED ? ` and ${texts.length - MAX_NAMED} more` : '';
+    const { what, fix } = REMEDIES[kind];
+    const message = `${environment}: ${what}: ${texts.slice(0, MAX_NAMED).join(', ')}${more}.`;
+    return fails ? WORKLOADS.fail(message, fix) : WORKLOADS.warn(message, fix);
+  });
+}
+
+/** A Component that names no running workload lends its tier, owner and approvers to none. */
+function judgeNames(running: Running[], config: Config, environment: string): Finding[] {
+  return config.services.flatMap((service) => {
+    const { name, workload } = service;
+    if (running.some(({ ref }) => isNamedBy(service, ref))) return [];
+    const own = hasOwnRules(config, environment, name);
+    const ref = running.find(({ selectedBy }) => selectedBy.includes(name))?.ref;
+    if (ref) {
+      const message = `${environment}: only Backstage's labels tie ${describeRef(ref)} to ${name}, so ${own ? 'its fixes will be declined' : 'it is taken for another service'}.`;
+      const fix = `${howToName(name, ref)}.`;
+      return own ? WORKLOADS.fail(message, fix) : WORKLOADS.warn(message, fix);
+    }
+    if (!own || (workload.namespace && !isWatched(config, environment, workload.namespace)))
+      return [];
+    return WORKLOADS.warn(
+      `${environment}: no workload is named ${workload.name}, so the tier and approvers of ${name} guard nothing.`,
+      'If it runs here, name its workload with the annotation "pullcord/workload".',
+    );
+  });
+}
+
+/** Finds now what would otherwise be found in an incident, when a fix is declined. */
+export function checkWorkloads(
+  connect: () => ClusterReader,
+  config: Config,
+  environment: string,
+): Promise<Finding[]> {
+  const { namespaces = [EVERY_NAMESPACE] } = config.settings.environments[environment] ?? {};
+  return WORKLOADS.guard(UNREADABLE, async () => {
+    const cluster = connect();
+    const running: Running[] = [];
+    for (const namespace of namespaces)
+      running.push(...(await runningIn(cluster, config, namespace)));
+    return WORKLOADS.judge(
+      [...judgeOwners(running, config, environment), ...judgeNames(running, config, environment)],
+      `${environment}: of ${count(running.length, 'workload')}, none has an owner that would put a fix back.`,
+    );
+  });
+}

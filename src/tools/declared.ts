@@ -1,0 +1,25 @@
+import { WORKLOAD_KINDS, type WorkloadRef } from '../core/cluster/objects.ts';
+import type { Config } from '../core/config/config.ts';
+import { selecting } from '../core/config/selected.ts';
+import type { ClusterReader } from '../ports/cluster-reader.ts';
+
+/**
+ * The Component that Backstage would show this workload under, where the Component's own name finds
+ * none. One that has its workload may still lend its label to another, such as its cache.
+ */
+export async function declaredAs(
+  cluster: ClusterReader,
+  config: Config,
+  ref: WorkloadRef,
+): Promise<string | undefined> {
+  const workload = config.services.some(({ labels }) => labels) && (await cluster.get(ref));
+  for (const { name, workload: named } of workload ? selecting(config, ref, workload) : []) {
+    const found = await Promise.all(
+      (named.kind ? [named.kind] : WORKLOAD_KINDS).map((kind) =>
+        cluster.get({ kind, namespace: ref.namespace, name: named.name }),
+      ),
+    );
+    if (!found.some(Boolean)) return name;
+  }
+  return undefined;
+}
