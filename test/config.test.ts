@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { isConfigPath } from '../src/core/config/load.ts';
+import { roleOf } from '../src/core/config/files.ts';
 import { DAY, formatDuration, parseDuration, SECOND } from '../src/core/time.ts';
 import { ACTION, configWith, FILES, loadWith, problemsWith } from './support/config-files.ts';
 
@@ -42,7 +42,7 @@ describe('a valid config', () => {
   it('is read from these paths only', () => {
     const read = ['pullcord.yml', 'catalogs/a/b.yaml', 'policies/x.yml'];
     const others = ['a/pullcord.yaml', 'policies/a/b.yaml', 'catalogs/README.md', 'x.yaml'];
-    expect([...read, ...others].filter(isConfigPath)).toEqual(read);
+    expect([...read, ...others].filter(roleOf)).toEqual(read);
   });
 });
 

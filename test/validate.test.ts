@@ -26,7 +26,7 @@ describe('validating a folder', () => {
 
   it('reads config files and no others', async () => {
     const deep = { 'catalogs/team/a.yml': '# é\n' };
-    const dir = await folderWith({ ...deep, 'policies/old/a.yaml': '', 'incidents/a.yaml': '' });
+    const dir = await folderWith({ ...deep, 'policies/README.md': '', 'incidents/a.yaml': '' });
     expect(Object.fromEntries(await readConfigFiles(dir))).toEqual({ ...FILES, ...deep });
   });
 

@@ -10,6 +10,7 @@ import { EVERY_NAMESPACE } from '../ports/cluster-reader.ts';
 import type { Models } from '../ports/model.ts';
 import { truncate } from '../present/escape.ts';
 import { rulesFor } from '../runtime/context.ts';
+import { readPrompt } from '../runtime/documents.ts';
 import type { Snapshot } from '../runtime/snapshot.ts';
 import type { Counsel } from '../stages/reason/model/consult.ts';
 import { singleAccount } from '../stages/reason/model/ledger.ts';
@@ -139,5 +140,11 @@ export function findService(
 export async function counselFor(lookout: Lookout, { snapshot, config }: Survey): Promise<Counsel> {
   const { clock, mcp } = await lookout.sources();
   const account = await singleAccount(clock, config.settings.models.limits);
-  return { models: lookout.models, mcp, clock, account, read: (path) => snapshot.read(path) };
+  return {
+    models: lookout.models,
+    mcp,
+    clock,
+    account,
+    read: (path) => readPrompt(snapshot, path),
+  };
 }

@@ -1,14 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { isConfigPath } from '../core/config/load.ts';
 import { messageOf, UserError } from '../core/errors.ts';
 import { decodeRecord, encodeRecord } from '../core/records/codec.ts';
 import { ServiceRef, Signal } from '../core/records/incident.ts';
 import { Observation } from '../core/records/observation.ts';
 import { ModelUse } from '../core/records/usage.ts';
-import { MODE } from '../ports/repository.ts';
+import { configFilesIn, readConfig } from '../runtime/config-files.ts';
 import type { Snapshot } from '../runtime/snapshot.ts';
-import { filesIn } from '../runtime/tree.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
 import { Opinion } from '../stages/reason/model/consult.ts';
 import { readChunks } from './input.ts';
@@ -34,15 +32,9 @@ export const Saved = z.strictObject({
 export type Saved = Omit<z.infer<typeof Saved>, 'kind'>;
 
 export async function configFilesOf(snapshot: Snapshot): Promise<Saved['files']> {
-  const files: Saved['files'] = {};
-  for (const { name, mode, oid } of await snapshot.git.readTree(await snapshot.tree())) {
-    const below = mode === MODE.folder && isConfigPath(`${name}/any.yaml`);
-    const paths = below
-      ? [...(await filesIn(snapshot.git, oid)).keys()].map((path) => `${name}/${path}`)
-      : [name];
-    for (const path of paths.filter(isConfigPath)) files[path] = (await snapshot.read(path)) ?? '';
-  }
-  return files;
+  const { git } = snapshot;
+  const { texts } = await readConfig(git, await configFilesIn(git, await snapshot.tree()));
+  return Object.fromEntries(texts);
 }
 
 /** Replaces an earlier investigation, and nothing else. */

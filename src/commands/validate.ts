@@ -3,8 +3,9 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { LoadedConfig, Problem } from '../core/config/config.ts';
-import { MAX_FILE_BYTES } from '../core/config/files.ts';
-import { isConfigPath, loadConfig } from '../core/config/load.ts';
+import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../core/config/files.ts';
+import { loadConfig } from '../core/config/load.ts';
+import { linkProblem } from '../core/config/strays.ts';
 import { messageOf, UserError } from '../core/errors.ts';
 import { formatProblems } from '../present/problems.ts';
 
@@ -31,25 +32,22 @@ async function readFolder(dir: string): Promise<Folder> {
     throw new UserError(`There is no folder at ${dir}. Name the one that holds pullcord.yaml.`);
   }
   const folder: Folder = { files: new Map(), unreadable: [] };
-  const refuse = (file: string, message: string, fix: string): void => {
-    folder.unreadable.push({ file, line: 1, message, fix });
-  };
 
   async function attempt(path: string, read: () => Promise<void>): Promise<void> {
     try {
       await read();
     } catch (error) {
-      refuse(path, `it cannot be read: ${messageOf(error)}`, 'Check its permissions.');
+      const message = `it cannot be read: ${messageOf(error)}`;
+      folder.unreadable.push({ file: path, line: 1, message, fix: 'Check its permissions.' });
     }
   }
 
   async function readEntry(path: string, entry: Dirent): Promise<void> {
     const location = join(dir, path);
     if (entry.isSymbolicLink()) {
-      if (!isConfigPath(path) && !(mayHoldConfig(path) && (await isFolder(location)))) return;
-      const message = 'this is a symbolic link, and git keeps only the name of its target';
-      refuse(path, message, 'Replace it with a copy of what it points to.');
-    } else if (entry.isDirectory() && mayHoldConfig(path)) {
+      if (isReadFrom(path) && (isConfigPath(path) || (await isFolder(location))))
+        folder.unreadable.push(linkProblem(path));
+    } else if (entry.isDirectory() && isConfigPath(`${path}/any.yaml`)) {
       await readEntries(`${path}/`);
     } else if (entry.isFile() && isConfigPath(path)) {
       // `end` is inclusive: one byte past the limit is enough for the loader to refuse the file.
@@ -66,10 +64,6 @@ async function readFolder(dir: string): Promise<Folder> {
 
   await attempt('.', () => readEntries(''));
   return folder;
-}
-
-function mayHoldConfig(folder: string): boolean {
-  return isConfigPath(`${folder}/any.yaml`);
 }
 
 async function isFolder(path: string): Promise<boolean> {

@@ -6,22 +6,26 @@ import type { Address } from '../adapters/github/address.ts';
 import { githubApp } from '../adapters/github/app.ts';
 import type { Client } from '../adapters/github/client.ts';
 import { connectAccess } from '../adapters/kubernetes/access.ts';
+import { connectCluster } from '../adapters/kubernetes/cluster.ts';
 import { addressVariable } from '../adapters/notify/http.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
 import { checkCluster } from '../commands/doctor/cluster.ts';
 import { CONFIG, judgeConfig, type Read } from '../commands/doctor/files.ts';
-import { link } from '../commands/doctor/link.ts';
+import { checkDocuments } from '../commands/doctor/documents.ts';
+import { anyFailed, link } from '../commands/doctor/link.ts';
 import { checkManifests } from '../commands/doctor/manifests.ts';
 import { checkQueries } from '../commands/doctor/queries.ts';
+import { checkWorkloads, UNREADABLE } from '../commands/doctor/workloads.ts';
 import { chooseEnvironment } from '../commands/environment.ts';
 import { checkReasoner } from '../commands/doctor/reasoner.ts';
 import { sameText } from '../commands/init.ts';
 import { validate } from '../commands/validate.ts';
 import type { Config } from '../core/config/config.ts';
-import { isConfigPath } from '../core/config/load.ts';
+import { isConfigPath } from '../core/config/files.ts';
 import { messageOf, UserError } from '../core/errors.ts';
 import type { ManifestReader } from '../ports/manifest-reader.ts';
 import type { Finding } from '../present/findings.ts';
+import { readPrompt } from '../runtime/documents.ts';
 import { Snapshot } from '../runtime/snapshot.ts';
 import { anyClient, checkGitHub } from './doctor-github.ts';
 import { connectEnvironment } from './environment.ts';
@@ -38,6 +42,7 @@ interface Rules {
   config?: Config;
   /** Absent when the default branch could not be read. */
   read?: Read;
+  prompt?: Read;
 }
 
 async function openDefaultBranch(workspace: Workspace, scratch: string): Promise<Snapshot> {
@@ -86,9 +91,11 @@ async function readRules(workspace: Workspace, scratch: string): Promise<Rules> 
     const unpushed = await CONFIG.guard('See that git status works in this folder.', () =>
       checkUnpushed(workspace.dir, read),
     );
-    const findings = [...judgeConfig(rules, 'on the default branch'), ...unpushed];
+    const documents = await CONFIG.guard('Keep fewer there.', () => checkDocuments(snapshot));
+    const findings = [...judgeConfig(rules, 'on the default branch'), ...documents, ...unpushed];
     return {
       read,
+      prompt: (path) => readPrompt(snapshot, path),
       ...(rules.ok ? { findings, config: rules.config } : await fallBack(workspace.dir, findings)),
     };
   } catch (error) {
@@ -132,7 +139,18 @@ function checkEnvironments(config: Config, requested: string | undefined): Promi
   return Object.entries(config.settings.environments)
     .filter(([name]) => name === (only ?? name))
     .flatMap(([name, settings]) => [
-      checkCluster(() => connectAccess({ context: settings.context }), config, name),
+      checkCluster(() => connectAccess({ context: settings.context }), config, name).then(
+        async (access) => [
+          ...access,
+          ...(
+            await checkWorkloads(() => connectCluster({ context: settings.context }), config, name)
+          )
+            // A cluster that cannot be read is one fault, and is named above.
+            .filter(
+              (finding) => !(anyFailed(access) && 'fix' in finding && finding.fix === UNREADABLE),
+            ),
+        ],
+      ),
       checkQueries(
         connectEnvironment(name, () => Promise.resolve(settings)).telemetry,
         config,
@@ -161,7 +179,7 @@ export async function doctor(workspace: Workspace, environment?: string): Promis
   try {
     const { forge } = workspace;
     const rules = await readRules(workspace, scratch);
-    const { config, read = () => Promise.resolve(undefined) } = rules;
+    const { config, prompt: read = () => Promise.resolve(undefined) } = rules;
     const means = { models: modelsFrom(setting), mcp: mcpFrom(setting), read, clock };
     const rest = config
       ? [

@@ -26,10 +26,10 @@ export async function entryAtCommit(
   return entryAt(git, (await git.readCommit(commit)).tree, path);
 }
 
-function versionOf(entry: TreeEntry | undefined): FileVersion | undefined {
-  return entry && entry.mode !== MODE.folder
-    ? { oid: entry.oid, plain: entry.mode === MODE.file }
-    : undefined;
+export function versionOf(entry: TreeEntry | undefined): FileVersion | undefined {
+  if (!entry || entry.mode === MODE.folder) return undefined;
+  const { oid, mode } = entry;
+  return { oid, plain: mode === MODE.file, ...(!mode.startsWith('100') && { link: true }) };
 }
 
 function folderOf(entry: TreeEntry | undefined): Oid | undefined {

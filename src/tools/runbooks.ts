@@ -1,9 +1,9 @@
 import MiniSearch from 'minisearch';
+import { digest } from '../core/json.ts';
 import type { ToolData } from '../core/records/observation.ts';
-import { MODE } from '../ports/repository.ts';
 import { memo } from '../runtime/cache.ts';
+import { documentsOf } from '../runtime/documents.ts';
 import type { Snapshot } from '../runtime/snapshot.ts';
-import { filesIn } from '../runtime/tree.ts';
 import { redactAndCap } from './redact-and-cap.ts';
 
 const MAX_FILES = 2000;
@@ -45,19 +45,16 @@ function runbookOf(path: string, whole: string): Runbook {
   return { path, title: /^# +(.+)/m.exec(text)?.[1] ?? path, text };
 }
 
-/** Full-text search over the Markdown files in `runbooks/`. */
+/** Full-text search over the text files in `runbooks/`. */
 export async function searchRunbooks(
   snapshot: Snapshot,
   search: string,
   redact: string[],
   cut: () => void,
 ): Promise<ToolData<'runbooks'>> {
-  const folder = await snapshot.entry('runbooks');
-  if (folder?.mode !== MODE.folder) return [];
-  const index = await indexes(folder.oid, async () => {
-    const files = [...(await filesIn(snapshot.git, folder.oid))].filter(([path]) =>
-      /\.md$/i.test(path),
-    );
+  const files = [...(await documentsOf(snapshot, 'runbooks')).files];
+  if (files.length === 0) return [];
+  const index = await indexes(digest(files, 40), async () => {
     if (files.length > MAX_FILES) throw new Error(`runbooks/ holds more than ${MAX_FILES} files`);
     const fields = ['path', 'title', 'text'];
     const built = new MiniSearch<Runbook>({
@@ -66,8 +63,7 @@ export async function searchRunbooks(
       storeFields: fields,
       tokenize,
     });
-    for (const [path, { oid }] of files)
-      built.add(runbookOf(`runbooks/${path}`, await snapshot.git.readBlob(oid)));
+    for (const [path, oid] of files) built.add(runbookOf(path, await snapshot.git.readBlob(oid)));
     return built;
   });
   // The parts of a name such as `HighErrorRate` are in half of all runbooks, so they count only

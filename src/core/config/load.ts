@@ -20,6 +20,7 @@ import { toServices } from './relations.ts';
 import { checkRules } from './rules.ts';
 import { Settings } from './settings.ts';
 import { checkShape } from './shape.ts';
+import { strayConfig } from './strays.ts';
 import { parseFile, type Source } from './yaml.ts';
 
 const REQUIRED = [
@@ -27,9 +28,7 @@ const REQUIRED = [
   { file: KILL_SWITCH_FILE, fix: 'Create it, with the line "engaged: false".' },
 ];
 
-export function isConfigPath(path: string): boolean {
-  return roleOf(path) !== undefined;
-}
+export { isConfigPath } from './files.ts';
 
 /**
  * Turns an operations repository's files into its rules, or into every mistake in them. It never
@@ -93,7 +92,7 @@ class Loader {
       this.broken.push({ role: roleOf(problem.file) ?? roleOf(`${problem.file}/any.yaml`) });
     }
     const paths = new Set([...files.keys(), ...unreadable.map(({ file }) => file)]);
-    const present = new Set([...paths].map(canonical));
+    const present = new Set([...paths, ...this.refuseStrays(files)].map(canonical));
     for (const { file, fix } of REQUIRED) {
       if (unreadable.some((folder) => file.startsWith(`${folder.file}/`))) continue;
       if (!present.has(file))
@@ -116,6 +115,7 @@ class Loader {
   }
 
   loadCatalogs(files: ReadonlyMap<string, string>): void {
+    this.refuseStrays(files, 'catalog');
     for (const [file, text] of [...files].sort(([a], [b]) => byPath(a, b))) {
       this.currentFile = file;
       if (roleOf(file) === 'catalog') this.readFile(file, 'catalog', text);
@@ -149,6 +149,18 @@ class Loader {
       if (policy) config.policies.set(name, policy);
     }
     return config;
+  }
+
+  /** Gives the required files that they stand for, so that those are not reported as missing too. */
+  private refuseStrays(files: ReadonlyMap<string, string>, only?: Role): string[] {
+    return [...files].flatMap(([file, text]) => {
+      this.currentFile = file;
+      const stray = strayConfig(file, text);
+      if (!stray || stray.role !== (only ?? stray.role)) return [];
+      this.findings.add(stray.problem);
+      this.broken.push({ role: stray.role, text });
+      return stray.role === 'policy' ? [] : stray.home;
+    });
   }
 
   private readFile(file: string, role: Role, text: string): void {

@@ -162,9 +162,12 @@ function* checkPolicyFiles(repository: Repository): Generator<Located> {
   const used = policiesUsed(repository);
   for (const { source, path, name } of used) {
     const environment = String(path.at(-2));
-    if (!known.includes(environment) || used.some((other) => other.name === environment)) continue;
-    const message = `${environment} uses the policy ${quote(name)}, so policies/${environment}.yaml does nothing`;
-    yield [source, { path, message, fix: `Write "policy: ${environment}", or remove that file.` }];
+    const meant = known.find((file) => file.toLowerCase() === environment.toLowerCase());
+    if (meant === undefined || used.some((other) => other.name === meant)) continue;
+    const message = `${environment} uses the policy ${quote(name)}, so policies/${meant}.yaml does nothing`;
+    const rename = meant === environment ? '' : ' and name the file in the same case';
+    const fix = `Write "policy: ${environment}"${rename}, or remove that file.`;
+    yield [source, { path, message, fix }];
   }
 }
 

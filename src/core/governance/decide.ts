@@ -1,4 +1,4 @@
-import { isConfigPath } from '../config/load.ts';
+import { isConfigPath } from '../config/files.ts';
 import { isRecordPath, parseProposalPath } from '../records/paths.ts';
 import { check, type Case, type Decision, type FileChange } from './decision.ts';
 import { decideFix, refuse } from './fix.ts';
@@ -10,8 +10,8 @@ export function addedProposal(changes: FileChange[]): FileChange | undefined {
 }
 
 /** A folder of rules that turns into a symlink or a submodule changes the rules too. */
-export function changesRules({ path }: FileChange): boolean {
-  return isConfigPath(path) || path === 'catalogs' || path === 'policies';
+export function changesRules({ path }: Pick<FileChange, 'path'>): boolean {
+  return isConfigPath(path);
 }
 
 /**

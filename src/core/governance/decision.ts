@@ -9,6 +9,8 @@ export interface FileVersion {
   oid: Oid;
   /** False for a symlink, a submodule or an executable. */
   plain: boolean;
+  /** A symlink or a submodule, whose content is somewhere else. */
+  link?: true;
 }
 
 export interface FileChange {
@@ -28,6 +30,8 @@ export interface Case {
   added?: { text: string; basisRules?: LoadedConfig; setbackAt?: Time };
   /** When rules are changed: what they would become. */
   nextRules?: LoadedConfig;
+  /** When rules are changed: what skipped review earlier, and would come into force with this. */
+  unreviewed?: { since: Time; reviewed: Oid; paths: string[] };
   /** When rules are changed: recent incidents that had a proposal, to try the new rules on. */
   past?: Incident[];
   consent: Consent;

@@ -1,0 +1,69 @@
+import { isObject } from '../json.ts';
+import { isEntity } from './backstage.ts';
+import { CatalogDocument } from './catalog.ts';
+import type { Problem } from './config.ts';
+import { isConfigPath, KILL_SWITCH_FILE, type Role, roleOf, SETTINGS_FILE } from './files.ts';
+import { KillSwitch, Policy } from './policy.ts';
+import { Settings } from './settings.ts';
+import { parseFile } from './yaml.ts';
+
+const KEYS: [Role, string[]][] = [
+  ['settings', Object.keys(Settings.shape)],
+  ['catalog', Object.keys(CatalogDocument.shape)],
+  ['policy', Object.keys(Policy.shape)],
+  ['kill-switch', Object.keys(KillSwitch.shape)],
+];
+
+const NOUNS: Record<Role, string> = {
+  settings: 'settings',
+  catalog: 'a catalog',
+  policy: 'a policy',
+  'kill-switch': 'the kill switch',
+};
+
+/** A key at the margin, or a table of TOML, in text that is not sound YAML. */
+const KEY = /^\[{0,2}["']?(\w+)["']?(?:\s*[:=]|[\].])/gm;
+
+function roleOfKeys(keys: string[]): Role | undefined {
+  return KEYS.find(
+    ([, own]) => 2 * keys.filter((key) => own.includes(key)).length > keys.length,
+  )?.[0];
+}
+
+/** Other tools keep their files in folders of these names too, so only the content can tell. */
+function roleOfText(file: string, text: string): Role | undefined {
+  const documents = parseFile(file, text).sources.flatMap(({ value }) => value);
+  if (documents.some(isEntity)) return 'catalog';
+  const mappings = documents.filter(isObject).map((document) => Object.keys(document));
+  if (mappings.length > 0) return mappings.map(roleOfKeys).find(Boolean);
+  if (/^\s*"?apiVersion"?\s*[:=]\s*["']?backstage\.io\//m.test(text)) return 'catalog';
+  return roleOfKeys([...text.matchAll(KEY)].map(([, key = '']) => key));
+}
+
+function homeOf(file: string, role: Role): string {
+  if (role === 'settings') return SETTINGS_FILE;
+  if (role === 'kill-switch') return KILL_SWITCH_FILE;
+  const stem = /([^/.]+)[^/]*$/.exec(file)?.[1] ?? role;
+  return role === 'catalog' ? `catalogs/${stem}.yaml` : `policies/${stem.toLowerCase()}.yaml`;
+}
+
+/**
+ * Config under a name that is not read. It is refused and not read where it lies, since CODEOWNERS
+ * guards the exact names only.
+ */
+export function strayConfig(
+  file: string,
+  text: string,
+): { role: Role; home: string; problem: Problem } | undefined {
+  const role = isConfigPath(file) && !roleOf(file) ? roleOfText(file, text) : undefined;
+  if (!role) return undefined;
+  const home = homeOf(file, role);
+  const message = `this file holds ${NOUNS[role]}, and is not read under this name`;
+  const fix = `Move what it says to ${home}. To set it aside, add .bak to its name.`;
+  return { role, home, problem: { file, line: 1, message, fix } };
+}
+
+export function linkProblem(file: string): Problem {
+  const message = 'this is a symbolic link or a submodule, and git keeps only where it points';
+  return { file, line: 1, message, fix: 'Replace it with a copy of what it points to.' };
+}
