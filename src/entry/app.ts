@@ -116,7 +116,7 @@ export async function startApp(ports: Ports): Promise<App> {
   const readable = readOnlySources({ ...ports, stop: stopping.signal });
   const reader = readable.cluster;
   const adviser = models && openAdviser({ ...ports, models, stop: stopping.signal });
-  const reconciler = { ...context, forge, cluster, manifests, telemetry };
+  const reconciler = { ...context, forge, cluster, manifests, telemetry, state: ports.state };
   const board = 'findIssue' in forge ? forge : undefined;
   const outbox = openOutbox(ports.state, ports.notifier, clock, (route) =>
     wake([outbox.sender], [route]),

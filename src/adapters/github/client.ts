@@ -9,6 +9,8 @@ import { mindLimits } from './manners.ts';
 export interface Client {
   octokit: Octokit;
   address: Address;
+  /** The App's bot account. Absent for a token, whose owner GitHub can be asked for. */
+  login?: string;
   /** Whether an account is Pullcord. */
   isOwn: (account: Account) => boolean;
   /** For git over HTTPS. */
