@@ -28,6 +28,10 @@ async function serve() {
     spool: await openSpool(folder),
     log: { info: vi.fn(), warn: vi.fn(), error: vi.fn() },
     onAlerts: vi.fn(),
+    pages: {
+      '/readyz': async () => ({ status: 200, text: 'ok' }),
+      '/metrics': async () => ({ status: 200, text: 'pullcord_ready 1' }),
+    },
     health: await Health.open(stateInMemory(), new SimulatedClock(NOW)),
     rules: vi.fn(async () =>
       loadWith({
@@ -110,6 +114,21 @@ describe('the alert server', () => {
     ])
       expect((await post(body(ALERT), header)).status).toBe(401);
     expect(await onDisk()).toEqual([]);
+  });
+
+  it('shows metrics only for the token, and answers probes without it', async () => {
+    const { url } = await serve();
+    const get = async (path, authorization = '') => {
+      const response = await fetch(new URL(path, url), { headers: { authorization } });
+      return [response.status, await response.text()];
+    };
+    for (const header of ['', 'Bearer wrong'])
+      expect(await get('/metrics', header)).toEqual([
+        401,
+        expect.not.stringContaining('pullcord_'),
+      ]);
+    expect(await get('/metrics', 'Bearer right')).toEqual([200, 'pullcord_ready 1']);
+    expect(await get('/readyz')).toEqual([200, 'ok']);
   });
 
   it('takes Grafana and mapped JSON, with Basic authentication, and counts what was left out', async () => {

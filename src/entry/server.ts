@@ -36,7 +36,7 @@ export interface ServerOptions {
   /** Nothing, until the repository has been read. */
   rules?: () => Promise<LoadedConfig | undefined>;
   github?: WebhookHandler;
-  /** Answered to a GET, with no token. */
+  /** Answered to a GET. Only `/readyz` needs no token, since the kubelet sends none. */
   pages?: Pages;
 }
 
@@ -62,6 +62,14 @@ function hasToken({ headers }: IncomingMessage, token: string): boolean {
       : value;
   const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
   return timingSafeEqual(hash(given), hash(token));
+}
+
+function demandToken(request: IncomingMessage, token: string): void {
+  if (!hasToken(request, token))
+    throw new HttpError(
+      401,
+      'Send the alert token as "Authorization: Bearer TOKEN", or as the password of Basic authentication.',
+    );
 }
 
 async function readBody(request: IncomingMessage, limit: number): Promise<string> {
@@ -149,11 +157,7 @@ async function takeAlerts(
   options: Serving,
 ): Promise<string> {
   const { token, health, log } = options;
-  if (!hasToken(request, token))
-    throw new HttpError(
-      401,
-      'Send the alert token as "Authorization: Bearer TOKEN", or as the password of Basic authentication.',
-    );
+  demandToken(request, token);
   const [source, parse] = [WEBHOOK + name, await parserFor(name, options)];
   const { items, truncated } = await spoolAlerts(request, parse, options).catch(
     async (error: unknown) => {
@@ -191,6 +195,7 @@ async function route(
   const target = `${request.method ?? ''} ${path}`;
   const page = request.method === 'GET' ? options.pages?.[path] : undefined;
   if (page) {
+    if (path !== '/readyz') demandToken(request, options.token);
     const { status, text, type = 'text/plain; charset=utf-8' } = await page();
     response.writeHead(status, { 'content-type': type }).end(text);
   } else if (target === 'GET /healthz') {

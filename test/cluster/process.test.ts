@@ -39,7 +39,7 @@ it('loses nothing that it acknowledged to a full disk, a damaged clone or SIGTER
   const loaded = readFileSync(join(notes, 'loaded'), 'utf8');
   expect(loaded.match(/adapters\/(metrics|tracing)\//g)).toEqual(['adapters/metrics/']);
   const disk = `/proc/${pullcord.pid}/root${state}`;
-  const get = (path) => fetch(new URL(path, pullcord.alertUrl));
+  const get = (path) => fetch(new URL(path, pullcord.alertUrl), { headers });
   const post = (text) => fetch(pullcord.alertUrl, { method: 'POST', headers, body: text });
   const filed = async () => (await git(repo.dir, 'log', '--format=%B')).match(/Alert\w+/g) ?? [];
 
