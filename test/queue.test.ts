@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
 import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
 import { Throttled, UserError } from '../src/core/errors.ts';
+import { MAX_PASSED_OVER } from '../src/core/severity.ts';
 import { SECOND } from '../src/core/time.ts';
 import { lead } from '../src/runtime/leader.ts';
 import { DONE, Queue, waitUntil } from '../src/runtime/queue.ts';
@@ -30,7 +31,7 @@ function queueOf(step, concurrency = 1) {
     }
     clock.advanceTo(second * SECOND);
   }
-  return { queue, steps, log, add, runTo };
+  return { queue, controller, steps, log, add, runTo };
 }
 
 function gate() {
@@ -47,6 +48,29 @@ describe('the queue', () => {
     expect(steps).toEqual(['a@0', 'b@0']);
     await open();
     expect(steps.toSorted()).toEqual(['a@0', 'a@0', 'b@0', 'c@0']);
+  });
+
+  it('keeps places for graver keys while noise fills its own', async () => {
+    const { opened, open } = gate();
+    const { queue, controller, steps, add } = queueOf(() => opened, 2);
+    for (const key of 'abcd') queue.add(controller, key, 'info');
+    queue.add(controller, 'grave', 'critical');
+    queue.add(controller, 'd', 'warning');
+    await add();
+    expect(steps).toEqual(['a@0', 'b@0', 'grave@0', 'd@0']);
+    await open();
+    expect(steps.slice(4)).toEqual(['c@0']);
+  });
+
+  it('takes the gravest key next where steps may not overlap, and starves none', async () => {
+    const { opened, open } = gate();
+    const { queue, controller, steps, add } = queueOf(() => opened);
+    for (const key of ['first', 'noise']) queue.add(controller, key, 'info');
+    for (let n = 0; n < 20; n++) queue.add(controller, `grave${n}`, 'critical');
+    await add();
+    expect(steps).toEqual(['first@0']);
+    await open();
+    expect(steps.indexOf('noise@0')).toBe(1 + MAX_PASSED_OVER);
   });
 
   it('waits until the time asked for, unless the key is added sooner', async () => {

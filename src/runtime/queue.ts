@@ -1,4 +1,6 @@
 import { messageOf, Throttled, UserError } from '../core/errors.ts';
+import { SEVERITIES } from '../core/records/incident.ts';
+import { Turns, type Severity } from '../core/severity.ts';
 import { MINUTE, SECOND, type Time } from '../core/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Log } from '../ports/log.ts';
@@ -22,13 +24,18 @@ export function waitUntil(until: Time): StepResult {
 /** Is given a key and never an event, so that a lost or repeated event changes nothing. */
 export interface Controller {
   name: string;
-  /** How many keys may be in a step at once. */
+  /**
+   * How many keys of each severity may be in a step at once, so that noise takes no place from graver
+   * work. With 1, no two steps ever overlap, and the gravest key goes next.
+   */
   concurrency: number;
   /**
    * A step that outlasts the Lease may begin something after the new leader has looked. With this,
    * its key is stepped here until it is done.
    */
   seesThrough?: boolean;
+  /** Is told when a key is added during its own step, which may then make way. */
+  addedMeanwhile?: (key: string) => void;
   /** An error is taken as passing, and the key is retried with a growing delay. */
   step(key: string): Promise<StepResult>;
 }
@@ -47,8 +54,13 @@ export interface Trouble {
 }
 
 interface Lane {
-  ready: Set<string>;
+  /** Of each key that is ready, running or waiting. */
+  severities: Map<string, Severity>;
+  ready: Record<Severity, Set<string>>;
+  turns: Turns;
   running: Map<string, Promise<void>>;
+  /** How many of the running steps began at each severity. */
+  places: Record<Severity, number>;
   timers: Map<string, () => void>;
   troubles: Map<string, Trouble & { failures: number }>;
 }
@@ -58,6 +70,11 @@ const LONGEST_DELAY = MINUTE;
 function stallOnMistake(error: unknown): StepResult {
   if (!(error instanceof UserError)) throw error;
   return { kind: 'stalled', reason: error.message };
+}
+
+function firstIdle({ ready, running }: Lane, severity: Severity): string | undefined {
+  for (const key of ready[severity]) if (!running.has(key)) return key;
+  return undefined;
 }
 
 /** One queue for every stage. Duplicate keys merge, and a key is in at most one step at a time. */
@@ -84,9 +101,15 @@ export class Queue {
     return [...this.#lanes.values()].flatMap((lane) => [...lane.troubles.values()]);
   }
 
-  add(controller: Controller, key = ''): void {
+  /** With no severity, a key keeps the one that it has, and a new key goes with the gravest. */
+  add(controller: Controller, key = '', given?: Severity): void {
     const lane = this.#laneOf(controller);
-    lane.ready.add(key);
+    const before = lane.severities.get(key) ?? 'critical';
+    const severity = given ?? before;
+    if (severity !== before) lane.ready[before].delete(key);
+    lane.severities.set(key, severity);
+    lane.ready[severity].add(key);
+    if (lane.running.has(key)) controller.addedMeanwhile?.(key);
     this.#dispatch(controller, lane);
   }
 
@@ -106,8 +129,11 @@ export class Queue {
 
   #laneOf(controller: Controller): Lane {
     const lane = this.#lanes.get(controller) ?? {
-      ready: new Set(),
+      severities: new Map(),
+      ready: { critical: new Set(), warning: new Set(), info: new Set() },
+      turns: new Turns(),
       running: new Map(),
+      places: { critical: 0, warning: 0, info: 0 },
       timers: new Map(),
       troubles: new Map(),
     };
@@ -116,26 +142,40 @@ export class Queue {
   }
 
   #dispatch(controller: Controller, lane: Lane): void {
-    for (const key of lane.ready) {
-      if (this.#stopped || lane.running.size >= controller.concurrency) return;
-      if (lane.running.has(key)) continue;
-      lane.ready.delete(key);
-      lane.timers.get(key)?.();
-      lane.timers.delete(key);
-      // Deferred, so that the key counts as running before its step can add it again.
-      const step = Promise.resolve().then(async () => {
-        const next = await this.#step(controller, lane, key);
-        lane.running.delete(key);
-        if (next !== undefined && next <= this.#clock.now()) lane.ready.add(key);
-        else if (next !== undefined && !this.#stopped)
-          lane.timers.set(
-            key,
-            this.#clock.at(next, () => this.add(controller, key)),
-          );
-        this.#dispatch(controller, lane);
-      });
-      lane.running.set(key, step);
+    const { concurrency } = controller;
+    while (!this.#stopped && (concurrency > 1 || lane.running.size === 0)) {
+      const startable = SEVERITIES.filter(
+        (severity) =>
+          lane.places[severity] < concurrency && firstIdle(lane, severity) !== undefined,
+      );
+      if (startable.length === 0) return;
+      const severity = lane.turns.next(startable);
+      this.#start(controller, lane, firstIdle(lane, severity) ?? '', severity);
     }
+  }
+
+  #start(controller: Controller, lane: Lane, key: string, severity: Severity): void {
+    lane.ready[severity].delete(key);
+    lane.timers.get(key)?.();
+    lane.timers.delete(key);
+    lane.places[severity]++;
+    // Deferred, so that the key counts as running before its step can add it again.
+    const step = Promise.resolve().then(async () => {
+      const next = await this.#step(controller, lane, key);
+      lane.running.delete(key);
+      lane.places[severity]--;
+      const ready = lane.ready[lane.severities.get(key) ?? severity];
+      if (next === undefined) {
+        if (!ready.has(key)) lane.severities.delete(key);
+      } else if (next <= this.#clock.now()) ready.add(key);
+      else if (!this.#stopped)
+        lane.timers.set(
+          key,
+          this.#clock.at(next, () => this.add(controller, key)),
+        );
+      this.#dispatch(controller, lane);
+    });
+    lane.running.set(key, step);
   }
 
   /** Returns when to step again, if at all. */

@@ -4,7 +4,7 @@ import { parseMatchers } from '../matchers.ts';
 import { HOUR, MINUTE, SECOND } from '../time.ts';
 import { duration, Name } from './fields.ts';
 
-const Matchers = z
+export const Matchers = z
   .string()
   .max(2000)
   .transform((text, context) => {
