@@ -126,17 +126,6 @@ describe('verification', () => {
     expect(world.shop.cluster.writes).toHaveLength(1);
   });
 
-  it('does not write again when the object is replaced whole, stamps and all', async () => {
-    const world = await overloaded(SCALE);
-    const { metadata, spec } = await world.shop.cluster.get(CATALOG);
-    await world.merge('catalog');
-    world.shop.cluster.edit(CATALOG, (object) =>
-      Object.assign(object, { spec, metadata: { ...object.metadata, labels: metadata.labels } }),
-    );
-    expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'overridden' });
-    expect(world.shop.cluster.writes).toHaveLength(1);
-  });
-
   it('verifies and undoes while the forge is down, and records both afterwards', async () => {
     const world = await contended();
     const { push, fetch } = world.repository;

@@ -1,6 +1,7 @@
 import { reverse, type GitEdit } from '../core/change/edit.ts';
-import { STAMP_TRAILER, type Direction } from '../core/change/stamp.ts';
+import { NOTE_TRAILER, STAMP_TRAILER, type Direction } from '../core/change/stamp.ts';
 import type { Incident } from '../core/records/fold.ts';
+import { INCIDENT_PATH } from '../core/records/paths.ts';
 import type { Message } from './commit.ts';
 import { inert, truncate } from './escape.ts';
 import { diffOf } from './steps.ts';
@@ -15,6 +16,7 @@ export interface Linked {
   step: GitEdit;
   direction: Direction;
   stamp: string;
+  note?: string;
 }
 
 function shown({ step, direction }: Linked): GitEdit {
@@ -33,15 +35,19 @@ export function manifestMessage(linked: Linked): Message {
   return {
     subject: subjectOf(linked),
     body: shown(linked).shows.map(describeEdit),
-    trailers: { Incident: linked.incident.id, [STAMP_TRAILER]: linked.stamp },
+    trailers: {
+      Incident: linked.incident.id,
+      [STAMP_TRAILER]: linked.stamp,
+      [NOTE_TRAILER]: linked.note,
+    },
   };
 }
 
-export function cancelMessage({ incident, stamp }: Linked): Message {
+export function cancelMessage({ incident, stamp, note }: Linked): Message {
   return {
     subject: `Call off a change for ${incident.id}`,
     body: ['This changes no file. It keeps a claim that has ended from being written late.'],
-    trailers: { [STAMP_TRAILER]: stamp },
+    trailers: { [STAMP_TRAILER]: stamp, [NOTE_TRAILER]: note },
   };
 }
 
@@ -60,8 +66,15 @@ export function linkedPull(
       `${why}${approved === undefined ? '' : ` in ${approved}`}, for the incident ${markdown.code(linked.incident.id)}.`,
       markdown.diff(diffOf([shown(linked)]).slice(1)),
       "Pullcord merges this as soon as this repository's rules allow. Close it to stop that.",
+      `<!-- pullcord:incident ${linked.incident.path} -->`,
     ]),
   };
+}
+
+/** Only a hint at where to look for its claim, since people can edit a description. */
+export function incidentPathOfLinked(body: string): string | undefined {
+  const path = /^<!-- pullcord:incident (\S+) -->$/m.exec(body)?.[1];
+  return path !== undefined && INCIDENT_PATH.test(path) ? path : undefined;
 }
 
 /** Marks a pull request that Pullcord closed itself, and may open again. */

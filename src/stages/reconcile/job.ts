@@ -6,16 +6,23 @@ import type { Time } from '../../core/time.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
 import type { ClusterWriter } from '../../ports/cluster-writer.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
+import type { LocalState } from '../../ports/local-state.ts';
 import type { ManifestWriter } from '../../ports/manifest-writer.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Context } from '../../runtime/context.ts';
+import type { SeenStamps } from './hands/seen.ts';
 
 /** What the reconciler works with. It is the only stage that holds a writer. */
-export interface Reconciler extends Context {
+export interface ReconcilerPorts extends Context {
   cluster: ClusterReader & ClusterWriter;
   manifests: ManifestWriter;
   forge: PullReader & PullFinder;
   telemetry: Telemetry;
+  state: LocalState;
+}
+
+export interface Reconciler extends ReconcilerPorts {
+  seen: SeenStamps;
 }
 
 /** An attempt that has been claimed. */
@@ -24,6 +31,8 @@ export interface Job {
   attempt: Attempt;
   execution: Execution;
   claim: Oid;
+  /** How it has ended, for the stamps of what takes it back. */
+  note?: string;
 }
 
 /** One step of one claim. */
@@ -36,9 +45,10 @@ export interface Claimed<S extends Step = Step> {
   attempt: number;
   /** The one that approved it. */
   pullRequest: number;
+  note?: string;
 }
 
-export function stepsOf({ incident, attempt, execution, claim }: Job): Claimed[] {
+export function stepsOf({ incident, attempt, execution, claim, note }: Job): Claimed[] {
   return execution.steps.map((step, index) => ({
     step,
     index,
@@ -47,5 +57,6 @@ export function stepsOf({ incident, attempt, execution, claim }: Job): Claimed[]
     incident,
     attempt: attempt.number,
     pullRequest: execution.pullRequest,
+    note,
   }));
 }

@@ -3,14 +3,14 @@ import { KILL_SWITCH_NAME } from '../../core/rights.ts';
 import { MINUTE } from '../../core/time.ts';
 import { rulesFor } from '../../runtime/context.ts';
 import { waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import type { Reconciler } from './job.ts';
+import type { ReconcilerPorts } from './job.ts';
 
 /** The switch in the cluster works while the forge is down. To exist is to be engaged, unless it says otherwise. */
 async function clusterSwitch({
   records,
   environment,
   cluster,
-}: Reconciler): Promise<string | undefined> {
+}: ReconcilerPorts): Promise<string | undefined> {
   const { controlNamespace: namespace } = (await rulesFor(records.latest, environment)).settings;
   const name = `the ConfigMap ${namespace}/${KILL_SWITCH_NAME}`;
   try {
@@ -24,7 +24,7 @@ async function clusterSwitch({
 }
 
 /** Why nothing may be written now, if that is so. Rules that cannot be read stop writes as well, by throwing. */
-export async function writesStopped(reconciler: Reconciler): Promise<string | undefined> {
+export async function writesStopped(reconciler: ReconcilerPorts): Promise<string | undefined> {
   const { engaged, reason } = (await rulesFor(reconciler.records.latest, reconciler.environment))
     .config.killSwitch;
   return engaged
@@ -37,7 +37,7 @@ export function held(reason: string): StepResult {
 }
 
 /** Shows the cluster's switch among the troubles even while no work is waiting on it. */
-export function watchKillSwitch(reconciler: Reconciler): Controller {
+export function watchKillSwitch(reconciler: ReconcilerPorts): Controller {
   return {
     name: 'kill-switch',
     concurrency: 1,

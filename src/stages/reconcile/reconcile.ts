@@ -8,7 +8,8 @@ import type { Snapshot } from '../../runtime/snapshot.ts';
 import { findMerge } from './authorise.ts';
 import { claimMerged, endUnclaimed, type Seen } from './claim.ts';
 import { recordEnd } from './finish.ts';
-import type { Reconciler } from './job.ts';
+import { seenStamps } from './hands/seen.ts';
+import type { ReconcilerPorts } from './job.ts';
 import { held } from './kill-switch.ts';
 import { resumeUndo, undoReverted } from './revert.ts';
 import { NOT_AUTHENTIC, runClaim, type Notes } from './run.ts';
@@ -25,7 +26,8 @@ function stands({ execution, merged, outcome, undo }: Attempt): boolean {
 }
 
 /** Runs exactly what was merged, measures the result, and undoes. It never chooses an action. */
-export function reconcile(reconciler: Reconciler): Controller {
+export function reconcile(ports: ReconcilerPorts): Controller {
+  const reconciler = { ...ports, seen: seenStamps(ports.state, ports.log) };
   const { environment, records, forge, clock } = reconciler;
   const firstSeen = new LRUCache<string, Time>({ max: 1000 });
   const notes = new LRUCache<string, Notes>({ max: 1000, memoMethod: () => ({ samples: [] }) });

@@ -1,11 +1,22 @@
 import { targetsOf } from '../../core/governance/policy.ts';
+import type { Outcome } from '../../core/records/execution.ts';
 import { phaseOf } from '../../core/records/fold.ts';
 import { SECOND } from '../../core/time.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { activeIncidents } from '../../runtime/watch.ts';
 import { isAuthentic, type Ending } from './authorise.ts';
+import { notedOutcome } from './conclude.ts';
 import { recordEnd } from './finish.ts';
-import { countWritten, isStamped, isTakenBack, openCommand, readMarks } from './hands/hands.ts';
+import {
+  countWritten,
+  isStamped,
+  isTakenBack,
+  openCommand,
+  readMarks,
+  withDoubt,
+  type Marked,
+} from './hands/hands.ts';
+import { noteOf } from './hands/note.ts';
 import type { Job, Reconciler } from './job.ts';
 import { held, writesStopped } from './kill-switch.ts';
 import { NOT_AUTHENTIC } from './run.ts';
@@ -48,18 +59,21 @@ async function endEarly(reconciler: Reconciler, job: Job): Promise<StepResult> {
   const written = countWritten(steps);
   const begun = await openCommand(steps)?.hand.write('do');
   if (begun && begun.kind !== 'unknown') return waitUntil(clock.now() + SECOND);
-  // The operator is waiting for the undo, and not for its record.
-  const unwound = (await waitsForLaterUndo(reconciler, job))
-    ? undefined
-    : await unwind(reconciler, steps.slice(0, written), begun !== undefined);
-
   const ending: Ending = begun
     ? { result: 'unknown', reason: `step ${written + 1}: ${begun.reason}` }
     : written > 0
       ? { result: 'reverted', reason: 'it was reverted before it had been verified' }
       : { result: 'withdrawn', reason: 'it was reverted before anything was written' };
+  const outcome = (await notedOutcome(steps)) ?? { at: clock.now(), written, ...ending };
+  const noted = { ...job, note: await noteOf(reconciler, outcome) };
+  const toUndo = (await readMarks(reconciler, noted)).slice(0, written);
+  // The operator is waiting for the undo, and not for its record.
+  const unwound = (await waitsForLaterUndo(reconciler, job))
+    ? undefined
+    : await unwind(reconciler, toUndo, begun !== undefined);
+
   await recordEnd(reconciler, job, {
-    outcome: { at: clock.now(), written, ...ending },
+    outcome: { ...outcome, reason: withDoubt(outcome.reason, steps[written]) },
     undo: failedUndo(reconciler, unwound),
   });
   return DONE;
@@ -76,17 +90,34 @@ export async function resumeUndo(reconciler: Reconciler, job: Job): Promise<Step
   return DONE;
 }
 
+/** Where later stamps have crowded a step's out, the outcome of a real claim vouches for the write. */
+async function readOldMarks(
+  reconciler: Reconciler,
+  job: Job,
+  { written }: Outcome,
+): Promise<Marked[]> {
+  const { forge, records } = reconciler;
+  const steps = await readMarks(reconciler, job);
+  const isDropped = ({ index, doneAt, crowded = false }: Marked): boolean =>
+    index < written && doneAt === undefined && crowded;
+  return steps.some(isDropped) &&
+    (await isAuthentic(forge, records.latest, job.attempt, job.execution))
+    ? steps.map((step) => (isDropped(step) ? { ...step, doneAt: step.claimedAt } : step))
+    : steps;
+}
+
 /** Undoes a claim whose proposal has left the tree. */
 export async function undoReverted(reconciler: Reconciler, job: Job): Promise<StepResult> {
   const { outcome } = job.attempt;
   if (!outcome) return endEarly(reconciler, job);
   if (await waitsForLaterUndo(reconciler, job)) return waitUntil(reconciler.clock.now() + SECOND);
 
-  const steps = await readMarks(reconciler, job);
+  const steps = await readOldMarks(reconciler, job, outcome);
   const unwound = await unwind(
     reconciler,
     steps.slice(0, Math.max(outcome.written, countWritten(steps))),
-    openCommand(steps) !== undefined,
+    openCommand(steps) !== undefined ||
+      (outcome.result === 'unknown' && countWritten(steps) <= outcome.written),
   );
   const undo = 'kind' in unwound ? unwound : await verifyUndo(reconciler, job, unwound);
   if ('kind' in undo) return undo;

@@ -1,10 +1,12 @@
 import { same } from '../../core/json.ts';
 import { attemptOf } from '../../core/records/fold.ts';
-import { formatDuration, SECOND } from '../../core/time.ts';
+import { formatDuration, SECOND, type Time } from '../../core/time.ts';
 import type { Sample } from '../../core/verification.ts';
-import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
+import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { authorise, findMerge, isAuthentic, type Ending } from './authorise.ts';
+import { conclude, notedOutcome } from './conclude.ts';
 import { recordEnd } from './finish.ts';
+import { failedStep } from './hands/hand.ts';
 import {
   countWritten,
   handFor,
@@ -17,12 +19,13 @@ import {
 } from './hands/hands.ts';
 import { stepsOf, type Job, type Reconciler } from './job.ts';
 import { held, writesStopped } from './kill-switch.ts';
-import { closeClaim, failedUndo, unwind } from './undo.ts';
 import { verify, type Conclusion } from './verify.ts';
 
-/** What this process has seen of a running claim. Losing it costs time, and never safety. */
+/** What this process has seen of a merge or a running claim. Losing it costs time, and never safety. */
 export interface Notes {
   samples: Sample[];
+  /** Since when the forge has named no pull request for its proposal. */
+  missingSince?: Time;
   /** How it ended, while that has yet to reach git. */
   conclusion?: Conclusion;
 }
@@ -38,6 +41,7 @@ const WAIT = 5 * SECOND;
 async function reauthorise(
   reconciler: Reconciler,
   { incident, attempt }: Job,
+  notes: Notes,
 ): Promise<Ending | StepResult | undefined> {
   const { forge, records, clock } = reconciler;
   const merge = await findMerge(forge, records.latest, attempt);
@@ -111,47 +115,10 @@ async function writeNext(
     case 'changed':
       return { result: index === 0 ? 'stale' : 'failed', reason: write.reason };
     case 'denied':
-      return { result: 'failed', reason: `step ${index + 1} failed: ${write.reason}` };
+      return failedStep(index, write.reason);
     case 'unknown':
       return { result: 'unknown', reason: `step ${index + 1}: ${write.reason}` };
   }
-}
-
-/** Whether the targets show something that the conclusion did not know of, as another replica's work is. */
-function isOvertaken({ result, written, takeBack }: Conclusion, steps: Marked[]): boolean {
-  if (countWritten(steps) > written) return true;
-  if (result === 'unknown') return false;
-  return takeBack ? openCommand(steps) !== undefined : isTakenBack(steps);
-}
-
-/** A claim authorises its own undo, so the cluster is put right first and git is told afterwards. */
-async function conclude(
-  reconciler: Reconciler,
-  job: Job,
-  conclusion: Conclusion,
-): Promise<StepResult | 'overtaken'> {
-  const { takeBack, ...outcome } = conclusion;
-  let steps = await readMarks(reconciler, job);
-  const next = steps[countWritten(steps)];
-  if (next && takeBack && !isOvertaken(conclusion, steps)) {
-    // Calling off a step is a write too.
-    const stopped = await writesStopped(reconciler);
-    if (stopped !== undefined) {
-      await next.hand.pause?.('do');
-      return held(stopped);
-    }
-    steps = await closeClaim(reconciler, job);
-  }
-  if (isOvertaken(conclusion, steps)) return 'overtaken';
-  const { written } = outcome;
-  const unwound = takeBack ? await unwind(reconciler, steps.slice(0, written)) : undefined;
-  const undid = unwound !== undefined && 'steps' in unwound && unwound.steps.length > 0;
-  await recordEnd(reconciler, job, {
-    outcome,
-    revert: takeBack && written > 0 && (undid ? 'done' : 'due'),
-    undo: failedUndo(reconciler, unwound),
-  });
-  return DONE;
 }
 
 async function advance(
@@ -166,18 +133,17 @@ async function advance(
   if (isTakenBack(steps)) {
     return {
       result: complete ? 'no-effect' : 'failed',
-      reason: 'Pullcord took it back, and stopped before it had recorded why',
+      reason: 'Pullcord took it back, and its note of why is gone',
     };
   }
-  // Having been watched, it was written, even if someone has since replaced the object's labels.
-  if (complete || notes.samples.length > 0) {
+  if (complete) {
     const next = await verify(reconciler, job, steps, notes.samples);
     return typeof next === 'number' ? waitUntil(next) : next;
   }
   const stopped = fresh ? undefined : await writesStopped(reconciler);
   if (stopped !== undefined) return underSwitch(stopped, steps[countWritten(steps)]);
   return (
-    (fresh || isStamped(steps) ? undefined : await reauthorise(reconciler, job)) ??
+    (fresh || isStamped(steps) ? undefined : await reauthorise(reconciler, job, notes)) ??
     writeNext(reconciler, job, steps)
   );
 }
@@ -194,7 +160,7 @@ export async function runClaim(
     const steps = fresh
       ? stepsOf(job).map((claimed) => ({ ...claimed, hand: handFor(reconciler, claimed) }))
       : await readMarks(reconciler, job);
-    if (!fresh && !isStamped(steps) && notes.samples.length === 0) {
+    if (!fresh && !isStamped(steps)) {
       const latest = await records.sync();
       // What has come in may be a revert, or another replica's outcome.
       if (
@@ -212,7 +178,9 @@ export async function runClaim(
     if ('kind' in next) return next;
     const written = 'takeBack' in next ? steps.length : countWritten(steps);
     // What an unknown command did is for a person to find out, so nothing is taken back around it.
-    notes.conclusion = { at: clock.now(), written, takeBack: next.result !== 'unknown', ...next };
+    const found = { at: clock.now(), written, takeBack: next.result !== 'unknown', ...next };
+    const noted = fresh ? undefined : await notedOutcome(steps);
+    notes.conclusion = noted ? { ...noted, takeBack: true } : found;
   }
   const concluded = await conclude(reconciler, job, notes.conclusion);
   if (concluded !== 'overtaken') return concluded;

@@ -4,7 +4,7 @@ import { formatDuration, SECOND } from '../../core/time.ts';
 import { describeStep } from '../../present/steps.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import type { Write } from './hands/hand.ts';
-import { countWritten, readMarks, syncWithin, type Marked } from './hands/hands.ts';
+import { countWritten, readMarks, syncWithin, withDoubt, type Marked } from './hands/hands.ts';
 import type { Job, Reconciler } from './job.ts';
 import { held, writesStopped } from './kill-switch.ts';
 import { readReplicas } from './measure.ts';
@@ -25,12 +25,12 @@ export async function closeClaim(reconciler: Reconciler, job: Job): Promise<Mark
 
 /** Checked before any is written, so that a refusal does not leave the action half undone. */
 async function refusalOf(steps: Marked[]): Promise<string | undefined> {
-  for (const { hand, step } of steps.filter(({ undoneAt }) => undoneAt === undefined)) {
+  for (const { hand, step, doneAt } of steps.filter(({ undoneAt }) => undoneAt === undefined)) {
     const obstacle = await hand.obstacle('undo');
     // Read second, so that another replica's undo is not taken for someone's later change.
-    const { gone, doneAt, undoneAt } = await hand.marks();
-    if (undoneAt !== undefined) continue;
-    if (!gone && doneAt === undefined)
+    const since = await hand.marks();
+    if (since.undoneAt !== undefined) continue;
+    if (since.gone === undefined && (doneAt ?? since.doneAt) === undefined)
       return `its target does not carry this claim's stamp (${describeStep(step)})`;
     if (obstacle !== undefined) return obstacle;
   }
@@ -67,7 +67,8 @@ export async function unwind(
   }
 
   const refusal = await refusalOf(restorable);
-  for (const { hand, step, doneAt, undoneAt } of restorable) {
+  for (const marked of restorable) {
+    const { hand, step, doneAt, undoneAt } = marked;
     if (undoneAt === undefined) {
       const stopped = await writesStopped(reconciler);
       if (stopped !== undefined) {
@@ -83,9 +84,8 @@ export async function unwind(
         const since = await hand.marks();
         if (since.undoneAt !== undefined) return waitUntil(reconciler.clock.now());
         const inDoubt = step.verb === 'exec' && since.undoBegun && write.kind === 'changed';
-        return refuse(
-          `${write.reason}${inDoubt ? '; its reverse was begun, and may have run' : ''}`,
-        );
+        const reason = withDoubt(write.reason, { ...marked, ...since });
+        return refuse(`${reason}${inDoubt ? '; its reverse was begun, and may have run' : ''}`);
       }
     }
     restored.push(reverse(step));
@@ -115,15 +115,14 @@ export async function verifyUndo(
   if (undo.steps.length === 0) return undo;
   const { proposal } = job.execution;
   const undone = (await readMarks(reconciler, job)).filter(
-    ({ doneAt, undoneAt }) => doneAt !== undefined && undoneAt !== undefined,
+    ({ doneAt, undoneAt, crowded }) => (doneAt !== undefined || crowded) && undoneAt !== undefined,
   );
   const standings = await Promise.all(undone.map(({ hand }) => hand.standing('undo')));
-  if (standings.includes('lost'))
-    return {
-      ...undo,
-      verified: false,
-      reason: `${undo.reason}, but someone has changed it again since`,
-    };
+  const lost = undone[standings.indexOf('lost')];
+  if (lost) {
+    const since = lost.gone ?? 'someone has changed it again';
+    return { ...undo, verified: false, reason: `${undo.reason}, but ${since} since` };
+  }
   if (!standings.includes('syncing') && (await readReplicas(reconciler, proposal))?.rolledOut)
     return { ...undo, verified: true };
 

@@ -58,10 +58,11 @@ export async function newObjection(
 async function prepare(
   cluster: ClusterReader,
   edit: ClusterEdit,
-  object: Objects[Kind],
+  object: Objects[Kind] | undefined,
   direction: Direction,
 ): Promise<PatchOperation[] | string> {
   const { target } = edit;
+  if (!object) return goneReason(target);
   const { from, to } = endsOf(edit, direction);
   // What it holds now is left out, since that could be a secret.
   if (!holds(object, edit, from))
@@ -106,21 +107,18 @@ export function clusterHand(reconciler: Reconciler, claimed: Claimed<ClusterEdit
 
   return {
     marks: () => stamps.marks(),
+    note: () => stamps.note(),
     cancel: (direction) => stamps.cancel(direction),
     rehearse: () => write('do', true),
     write: (direction) => write(direction, false),
     async obstacle(direction) {
-      const stamped = await stamps.read();
-      const prepared = stamped
-        ? await prepare(cluster, edit, stamped.object, direction)
-        : goneReason(edit.target);
+      const prepared = await prepare(cluster, edit, (await stamps.read()).object, direction);
       return typeof prepared === 'string' ? prepared : undefined;
     },
     async standing(direction) {
-      const stamped = await stamps.read();
+      const { object } = await stamps.read();
       // A later restart takes nothing away from this one.
-      return stamped &&
-        (edit.verb === 'restart' || holds(stamped.object, edit, endsOf(edit, direction).to))
+      return object && (edit.verb === 'restart' || holds(object, edit, endsOf(edit, direction).to))
         ? 'holds'
         : 'lost';
     },

@@ -6,7 +6,8 @@ import { messageOf, Refusal } from '../../../core/errors.ts';
 import { SECOND } from '../../../core/time.ts';
 import { podsOf } from '../../../tools/cluster.ts';
 import type { Claimed, Reconciler } from '../job.ts';
-import { CALLED_OFF, KEPT, WRITTEN, type Hand, type Write } from './hand.ts';
+import { CALLED_OFF, failedStep, KEPT, WRITTEN, type Hand, type Write } from './hand.ts';
+import { noteOf } from './note.ts';
 import { goneReason, stamper, type Stamped } from './stamped.ts';
 
 /** How long past its time limit another replica's command gets to stamp its end. */
@@ -20,9 +21,11 @@ export function execHand(reconciler: Reconciler, claimed: Claimed<Exec>): Hand {
   const { cluster, clock } = reconciler;
   const { target, container, argv, reverse = [], timeout } = claimed.step;
   const stamps = stamper(reconciler, claimed);
-  const noPod = `${describeRef(target)} has no running pod`;
+  const noPod = ({ object }: Stamped): string =>
+    object ? `${describeRef(target)} has no running pod` : goneReason(target);
 
   async function choosePod({ object }: Stamped): Promise<Pod | undefined> {
+    if (!object) return undefined;
     const running = (await podsOf(cluster, target, object as Workload)).filter(
       ({ metadata, status }) =>
         status?.phase === 'Running' &&
@@ -85,19 +88,29 @@ export function execHand(reconciler: Reconciler, claimed: Claimed<Exec>): Hand {
       chosen.pod = answer ? undefined : await choosePod(stamped);
       return (
         answer ??
-        (chosen.pod ? { mark: `${direction}-begun`, dryRun } : { kind: 'changed', reason: noPod })
+        (chosen.pod
+          ? { mark: `${direction}-begun`, dryRun }
+          : { kind: 'changed', reason: noPod(stamped) })
       );
     });
     if (begun.kind !== 'written' || !chosen.pod || dryRun) return begun;
     const ran = await run(chosen.pod, direction);
     // Only this call knows that it failed. Without a stamp to say so, it counts as unknown.
-    if (ran.kind === 'denied' && direction === 'do')
-      await stamps.swap(({ at }) => (at('undo') === undefined ? { mark: 'undo' } : WRITTEN));
+    if (ran.kind === 'denied' && direction === 'do') {
+      const { index } = claimed;
+      const note = await noteOf(reconciler, {
+        at: clock.now(),
+        written: index,
+        ...failedStep(index, ran.reason),
+      });
+      await stamps.swap(({ at }) => (at('undo') === undefined ? { mark: 'undo', note } : WRITTEN));
+    }
     return ran;
   }
 
   return {
     marks: () => stamps.marks(),
+    note: () => stamps.note(),
     cancel: (direction) => stamps.cancel(direction),
     rehearse: () => write('do', true),
     async write(direction) {
@@ -105,13 +118,12 @@ export function execHand(reconciler: Reconciler, claimed: Claimed<Exec>): Hand {
       if (result.kind !== 'unknown') return result;
       // Stamped, or the replica that began it could see it end late and go on to the next step.
       await stamps.cancel('undo');
-      return (await stamps.read())?.at(direction) === undefined ? result : WRITTEN;
+      return (await stamps.read()).at(direction) === undefined ? result : WRITTEN;
     },
     async obstacle() {
       const stamped = await stamps.read();
-      if (!stamped) return goneReason(target);
-      return (await choosePod(stamped)) ? undefined : noPod;
+      return (await choosePod(stamped)) ? undefined : noPod(stamped);
     },
-    standing: async () => ((await stamps.read()) ? 'holds' : 'lost'),
+    standing: async () => ((await stamps.read()).object ? 'holds' : 'lost'),
   };
 }

@@ -9,17 +9,19 @@ import { AUTHOR, formatMessage, type Message } from '../../../present/commit.ts'
 import { cancelMessage, manifestMessage, type Linked } from '../../../present/linked.ts';
 import type { Claimed, Reconciler } from '../job.ts';
 import { newObjection } from './cluster.ts';
-import { editedFiles, stampsSince, treeWith } from './commits.ts';
+import { editedFiles, treeWith } from './commits.ts';
 import { CALLED_OFF, KEPT, WRITTEN, type Hand, type Marks, type Write } from './hand.ts';
 import {
   callOffLinked,
   closeLinked,
   findLinked,
   isPushed,
+  linkedHeads,
   mergeLinked,
   openLinked,
 } from './linked-pull.ts';
 import { goneReason, targetOf } from './stamped.ts';
+import { stampsSince } from './trailers.ts';
 
 const MAX_PUSHES = 5;
 
@@ -47,17 +49,16 @@ function push({ repository, head }: Branch, commit: Oid): Promise<'pushed' | 'mo
 }
 
 /** The same compare and swap, in git: the fast-forward push tests the version, and a trailer is the stamp. */
-export function gitHand(
-  reconciler: Reconciler,
-  { step, index, claim, claimedAt, incident, attempt, pullRequest }: Claimed<GitEdit>,
-): Hand {
-  const { manifests, cluster, forge, clock } = reconciler;
+export function gitHand(reconciler: Reconciler, claimed: Claimed<GitEdit>): Hand {
+  const { step, index, claim, claimedAt, incident, attempt, pullRequest, note } = claimed;
+  const { manifests, cluster, forge, clock, seen } = reconciler;
   const linked = (direction: Direction): Linked => ({
     incident,
     attempt,
     step,
     direction,
     stamp: stampName(claim, index, direction),
+    note,
   });
 
   async function branchNow(): Promise<Branch> {
@@ -72,15 +73,18 @@ export function gitHand(
   }
 
   async function marksOn(branch: Branch): Promise<Marks> {
-    const stamps = await stampsSince(branch.repository, branch.head, claimedAt);
+    const found = new Map(await stampsSince(branch.repository, branch.head, claimedAt));
     // A person who squashes the linked pull request can drop the trailer, so the forge is asked too.
     const [done, undone] = await Promise.all([
       findLinked(branch, linked('do')),
       findLinked(branch, linked('undo')),
     ]);
+    if (done?.merge) found.set(linked('do').stamp, { at: done.merge.at });
+    if (undone?.merge) found.set(linked('undo').stamp, { at: undone.merge.at });
+    const stamps = await seen(claimed, found);
     return {
-      doneAt: done?.merge?.at ?? stamps.get(linked('do').stamp),
-      undoneAt: undone?.merge?.at ?? stamps.get(linked('undo').stamp),
+      doneAt: stamps.do?.at,
+      undoneAt: stamps.undo?.at,
       begun: done?.state === 'open',
       undoBegun: undone
         ? undone.state === 'open'
@@ -181,6 +185,21 @@ export function gitHand(
 
   return {
     marks: async () => marksOn(await branchNow()),
+    async note() {
+      const branch = await branchNow();
+      // What waits in a linked pull request, or was squashed from one, has its note on that branch.
+      const heads = [
+        branch.head,
+        ...(await linkedHeads(branch, linked('do'))),
+        ...(await linkedHeads(branch, linked('undo'))),
+      ];
+      for (const head of heads) {
+        const stamps = await stampsSince(branch.repository, head, claimedAt);
+        const left = stamps.get(linked('undo').stamp)?.note ?? stamps.get(kept.stamp)?.note;
+        if (left !== undefined) return left;
+      }
+      return undefined;
+    },
     obstacle,
     rehearse: () =>
       obstacle('do').then((reason): Write =>

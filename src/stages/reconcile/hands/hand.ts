@@ -20,10 +20,16 @@ export const CALLED_OFF: Write = {
 
 export const KEPT: Write = { kind: 'changed', reason: 'its undo had already been refused' };
 
+export function failedStep(index: number, reason: string): { result: 'failed'; reason: string } {
+  return { result: 'failed', reason: `step ${index + 1} failed: ${reason}` };
+}
+
 /** What the target itself says has been done to it. */
 export interface Marks {
-  /** The target is deleted, or replaced by a namesake, and its stamps with it. */
-  gone?: boolean;
+  /** Says so, if the target is deleted or replaced by a namesake. The rest is then what was last seen. */
+  gone?: string;
+  /** Later claims have made so many stamps there that this one's may have made way. */
+  crowded?: boolean;
   doneAt?: Time;
   /** Without `doneAt`, the step was cancelled before it was written. */
   undoneAt?: Time;
@@ -39,6 +45,8 @@ export type Standing = 'holds' | 'syncing' | 'lost';
 /** Carries out one step of one claim. Every call is safe to repeat, from any replica. */
 export interface Hand {
   marks(): Promise<Marks>;
+  /** What was left with the stamp of an undo, a call-off or a refusal. */
+  note(): Promise<string | undefined>;
   /** Why the step cannot be written, if it cannot. It only reads. */
   obstacle(direction: Direction): Promise<string | undefined>;
   /** Does all but the write itself. */

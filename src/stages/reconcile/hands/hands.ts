@@ -44,6 +44,13 @@ export function openCommand(steps: Marked[]): Marked | undefined {
   return next?.step.verb === 'exec' && next.begun && next.undoneAt === undefined ? next : undefined;
 }
 
+/** A record counts the writes that were seen, and owns up where a target took its stamps with it. */
+export function withDoubt(reason: string, unseen: Marked | undefined): string {
+  if (unseen?.gone === undefined) return reason;
+  const said = reason.includes(unseen.gone) ? reason : `${reason}; ${unseen.gone}`;
+  return `${said}, so a last write that Pullcord had yet to see there is not counted`;
+}
+
 export function isTakenBack(steps: Marked[]): boolean {
   return steps.some(({ undoneAt, undoBegun }) => undoneAt !== undefined || undoBegun === true);
 }

@@ -19,7 +19,7 @@ const POLL = { least: 2 * SECOND, most: 20 * SECOND };
 
 type Pull = PullRequest & PullDetails;
 
-function branchFor({ stamp }: Linked): string {
+export function branchFor({ stamp }: Pick<Linked, 'stamp'>): string {
   return `pullcord-edit/${stamp}`;
 }
 
@@ -33,14 +33,14 @@ export async function findLinked(
   return pull?.state === 'closed' && pull.body.startsWith(PAUSED) ? undefined : pull;
 }
 
-async function close({ forge }: ManifestRepository, pull: PullRequest): Promise<void> {
+export async function closePull({ forge }: ManifestRepository, pull: PullRequest): Promise<void> {
   await forge?.update(pull.number, { body: `${PAUSED}\n\n${pull.body}`, state: 'closed' });
 }
 
 export async function closeLinked(target: ManifestRepository, linked: Linked): Promise<void> {
   const pull = await findLinked(target, linked);
   // Its branch stays, since that may hold the commit that calls the write off.
-  if (pull?.state === 'open') await close(target, pull);
+  if (pull?.state === 'open') await closePull(target, pull);
 }
 
 /** Puts an empty commit on the edit's branch, so that a replica which had stalled finds it taken. */
@@ -77,6 +77,16 @@ export async function isPushed(
   return head !== undefined && !(await isCalledOff(repository, head));
 }
 
+/** The commits that the edit's branch and its pull request point to, fetched. */
+export async function linkedHeads(target: ManifestRepository, linked: Linked): Promise<Oid[]> {
+  const { repository, forge } = target;
+  if (!forge) return [];
+  const pull = await findLinked(target, linked);
+  if (pull) await forge.mergeBase(pull);
+  const head = await repository.fetch(`refs/heads/${branchFor(linked)}`);
+  return [pull?.head, head].filter((commit) => commit !== undefined);
+}
+
 export async function openLinked(
   { clock, log }: Reconciler,
   target: ManifestRepository,
@@ -104,7 +114,7 @@ export async function openLinked(
     const isLate =
       (await findLinked(target, linked))?.merge ??
       (await isCalledOff(repository, await repository.fetch(ref)));
-    if (pull && isLate) await close(target, pull);
+    if (pull && isLate) await closePull(target, pull);
   }
   return { kind: 'pending', until: clock.now() + SECOND };
 }

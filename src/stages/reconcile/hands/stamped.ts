@@ -1,8 +1,10 @@
 import type { ClusterEdit, Exec } from '../../../core/change/edit.ts';
 import {
+  MARKS,
+  mayHaveDropped,
   operationsToStamp,
-  stampedAt,
   stampName,
+  stampsOn,
   type Direction,
   type Mark,
 } from '../../../core/change/stamp.ts';
@@ -13,10 +15,11 @@ import {
   type PatchOperation,
 } from '../../../core/cluster/objects.ts';
 import { Refusal } from '../../../core/errors.ts';
-import type { Time } from '../../../core/time.ts';
+import { SECOND, type Time } from '../../../core/time.ts';
 import type { ClusterReader } from '../../../ports/cluster-reader.ts';
 import type { Claimed, Reconciler } from '../job.ts';
 import { WRITTEN, type Marks, type Write } from './hand.ts';
+import type { StepStamps } from './seen.ts';
 
 /** A busy controller rewrites an object's status often, and each time the version moves. */
 const MAX_CONFLICTS = 8;
@@ -37,20 +40,24 @@ export function goneReason(target: Target): string {
 }
 
 export interface Stamped {
-  object: Objects[Kind];
+  /** Missing once it has been deleted or replaced. */
+  object?: Objects[Kind];
+  stamps: StepStamps;
   at: (mark: Mark) => Time | undefined;
 }
 
 export interface Intent {
   mark: Mark;
+  note?: string;
   operations?: PatchOperation[];
   dryRun?: boolean;
   fieldManager?: string;
 }
 
 export interface Stamper {
-  read(): Promise<Stamped | undefined>;
+  read(): Promise<Stamped>;
   marks(): Promise<Marks>;
+  note(): Promise<string | undefined>;
   /** Writes what `intend` asks for, unless it gives the answer itself. */
   swap(intend: (stamped: Stamped) => Intent | Write | Promise<Intent | Write>): Promise<Write>;
   cancel(direction: Direction): Promise<void>;
@@ -61,35 +68,37 @@ export interface Stamper {
  * a timeout or another replica's write, the object itself says whether the step was made.
  */
 export function stamper(
-  { cluster, clock }: Reconciler,
-  { step: { target }, claim, index }: Claimed<ClusterEdit | Exec>,
+  { cluster, clock, seen }: Reconciler,
+  claimed: Claimed<ClusterEdit | Exec>,
 ): Stamper {
-  async function read(): Promise<Stamped | undefined> {
+  const { claim, claimedAt, index } = claimed;
+  const { target } = claimed.step;
+
+  async function read(): Promise<Stamped> {
     const object = await targetOf(cluster, target);
-    return (
-      object && { object, at: (mark) => stampedAt(object.metadata, stampName(claim, index, mark)) }
-    );
+    const stamps = await seen(claimed, object ? stampsOn(object.metadata) : new Map());
+    return { object, stamps, at: (mark) => stamps[mark]?.at };
   }
 
   async function swap(intend: Parameters<Stamper['swap']>[0]): Promise<Write> {
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const stamped = await read();
-      if (!stamped) return { kind: 'changed', reason: goneReason(target) };
       const intent = await intend(stamped);
       if ('kind' in intent) return intent;
+      const { object } = stamped;
+      if (!object) return { kind: 'changed', reason: goneReason(target) };
 
-      const { metadata } = stamped.object;
-      const { mark, dryRun = false, fieldManager } = intent;
-      const operations = [
-        ...(intent.operations ?? []),
-        ...operationsToStamp(metadata, stampName(claim, index, mark), clock.now()),
-      ];
-      const expect = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
+      const { mark, note = claimed.note, dryRun = false, fieldManager } = intent;
+      const [name, stamp] = [stampName(claim, index, mark), { at: clock.now(), note }];
+      const operations = [...(intent.operations ?? []), ...operationsToStamp(object, name, stamp)];
+      const { uid, resourceVersion } = object.metadata;
+      const patch = { target, expect: { uid, resourceVersion }, operations, dryRun, fieldManager };
       try {
-        if (
-          (await cluster.patch({ target, expect, operations, dryRun, fieldManager })) === 'applied'
-        )
-          return WRITTEN;
+        if ((await cluster.patch(patch)) === 'conflict') continue;
+        // To the second, as the object has it, so that every replica goes by the same time.
+        if (!dryRun)
+          await seen(claimed, new Map([[name, { note, at: stamp.at - (stamp.at % SECOND) }]]));
+        return WRITTEN;
       } catch (error) {
         if (error instanceof Refusal) return { kind: 'denied', reason: error.message };
         throw error;
@@ -102,15 +111,19 @@ export function stamper(
     read,
     swap,
     async marks() {
-      const at = (await read())?.at;
-      return at
-        ? {
-            doneAt: at('do'),
-            undoneAt: at('undo'),
-            begun: at('do-begun') !== undefined,
-            undoBegun: at('undo-begun') !== undefined,
-          }
-        : { gone: true };
+      const { object, at } = await read();
+      return {
+        gone: object ? undefined : goneReason(target),
+        crowded: object && mayHaveDropped(stampsOn(object.metadata), claimedAt),
+        doneAt: at('do'),
+        undoneAt: at('undo'),
+        begun: at('do-begun') !== undefined,
+        undoBegun: at('undo-begun') !== undefined,
+      };
+    },
+    async note() {
+      const { stamps } = await read();
+      return MARKS.map((mark) => stamps[mark]?.note).find(Boolean);
     },
     async cancel(direction) {
       const mark = direction === 'do' ? 'undo' : 'kept';

@@ -1,0 +1,29 @@
+import {
+  NOTE_TRAILER,
+  STAMP_TRAILER,
+  type Stamp,
+  type Stamps,
+} from '../../../core/change/stamp.ts';
+import type { Oid } from '../../../core/records/fields.ts';
+import { DAY, type Time } from '../../../core/time.ts';
+import type { GitObjects } from '../../../ports/repository.ts';
+import { memoFor } from '../../../runtime/cache.ts';
+
+const TRAILERS = new RegExp(`^${STAMP_TRAILER}: (\\S+)$(?:\\n${NOTE_TRAILER}: (\\S+)$)?`, 'gm');
+
+const stampsByHead = memoFor<Stamps>(200);
+
+/** The stamps in a branch's history since a claim. It looks a day further back, for clocks that are wrong. */
+export function stampsSince(git: GitObjects, head: Oid, claimedAt: Time): Promise<Stamps> {
+  return stampsByHead(git)(`${head} ${claimedAt}`, async () => {
+    const stamps = new Map<string, Stamp>();
+    const commits = new Set([head]);
+    for (const oid of commits) {
+      const { message, parents, at } = await git.readCommit(oid);
+      if (at < claimedAt - DAY) continue;
+      for (const [, name = '', note] of message.matchAll(TRAILERS)) stamps.set(name, { at, note });
+      for (const parent of parents) commits.add(parent);
+    }
+    return stamps;
+  });
+}
