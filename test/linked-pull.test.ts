@@ -170,6 +170,14 @@ describe('a linked pull request', () => {
     },
   );
 
+  it('is closed while the rules cannot be read, and opened again once they can (promise 11)', async () => {
+    const { repo } = await waiting();
+    await setSwitch('perhaps');
+    expect(states(repo)).toEqual(['closed']);
+    await setSwitch(false);
+    expect(states(repo)).toEqual(['closed', 'open']);
+  });
+
   it('fails at once where the rules refuse its branch too', async () => {
     await waiting((repo) => (repo.rulesets[0].conditions.ref_name.include = ['~ALL']));
     expect(await outcome()).toMatchObject({

@@ -4,13 +4,14 @@ import { flawsOf } from '../../core/governance/claim.ts';
 import type { Execution, Outcome } from '../../core/records/execution.ts';
 import type { Oid } from '../../core/records/fields.ts';
 import type { Attempt, Incident } from '../../core/records/fold.ts';
-import { recordPath } from '../../core/records/paths.ts';
+import { branchOf, recordPath } from '../../core/records/paths.ts';
 import type { Proposal } from '../../core/records/proposal.ts';
 import { endsAt } from '../../core/records/status.ts';
-import type { Time } from '../../core/time.ts';
+import { MINUTE, SECOND, type Time } from '../../core/time.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
 import { gatherCase, gatherPull, type PullFacts } from '../../runtime/case.ts';
 import { rulesFor } from '../../runtime/context.ts';
+import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { Snapshot } from '../../runtime/snapshot.ts';
 import { commitThatAdded } from '../../runtime/tree.ts';
 import { doubtAboutRecovery } from '../../tools/recovery.ts';
@@ -25,7 +26,7 @@ export interface Merge extends PullFacts {
 }
 
 /** The merged pull request that added this very content at this very path. */
-export async function findMerge(
+async function findMerge(
   forge: PullReader & PullFinder,
   snapshot: Snapshot,
   attempt: Attempt,
@@ -40,6 +41,31 @@ export async function findMerge(
     if (added?.after?.oid === attempt.merged) return { ...facts, number, commit };
   }
   return undefined;
+}
+
+/**
+ * How long the forge gets to say which pull request made a commit. It gets longer once it has said
+ * that the attempt's own was merged, since the answer is then all but sure to come.
+ */
+const PATIENCE = { usual: MINUTE, ownMerged: 10 * MINUTE };
+
+/** Gives that pull request, or when to ask again, or nothing once it is plain that there is none. */
+export async function awaitMerge(
+  { forge, clock }: Reconciler,
+  snapshot: Snapshot,
+  attempt: Attempt,
+  notes: { missingSince?: Time },
+): Promise<Merge | StepResult | undefined> {
+  // A slow answer is as old as its question.
+  const askedAt = clock.now();
+  const merge = await findMerge(forge, snapshot, attempt);
+  notes.missingSince = merge ? undefined : (notes.missingSince ?? clock.now());
+  if (notes.missingSince === undefined) return merge;
+  const waited = askedAt - notes.missingSince;
+  if (waited < PATIENCE.usual) return waitUntil(clock.now() + 2 * SECOND);
+  const mayCome =
+    waited < PATIENCE.ownMerged && (await forge.pullFrom(branchOf(attempt)))?.state === 'merged';
+  return mayCome ? waitUntil(clock.now() + 10 * SECOND) : undefined;
 }
 
 export type Authority =

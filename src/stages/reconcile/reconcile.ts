@@ -1,21 +1,19 @@
 import { LRUCache } from 'lru-cache';
 import { needsReconciling, phaseOf, type Attempt } from '../../core/records/fold.ts';
 import { recordPath } from '../../core/records/paths.ts';
-import { MINUTE, SECOND, type Time } from '../../core/time.ts';
+import { SECOND } from '../../core/time.ts';
 import { rulesFor } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
 import type { Snapshot } from '../../runtime/snapshot.ts';
-import { findMerge } from './authorise.ts';
+import { awaitMerge } from './authorise.ts';
 import { claimMerged, endUnclaimed, type Seen } from './claim.ts';
 import { recordEnd } from './finish.ts';
+import { handFor } from './hands/hands.ts';
 import { seenStamps } from './hands/seen.ts';
-import type { ReconcilerPorts } from './job.ts';
+import { stepsOf, type ReconcilerPorts } from './job.ts';
 import { held } from './kill-switch.ts';
 import { resumeUndo, undoReverted } from './revert.ts';
 import { NOT_AUTHENTIC, runClaim, type Notes } from './run.ts';
-
-/** For a moment after a merge, the forge may not yet say which pull request made it. */
-const MERGE_LOOKUP_GRACE = MINUTE;
 
 const RETRY = 2 * SECOND;
 
@@ -28,15 +26,17 @@ function stands({ execution, merged, outcome, undo }: Attempt): boolean {
 /** Runs exactly what was merged, measures the result, and undoes. It never chooses an action. */
 export function reconcile(ports: ReconcilerPorts): Controller {
   const reconciler = { ...ports, seen: seenStamps(ports.state, ports.log) };
-  const { environment, records, forge, clock } = reconciler;
-  const firstSeen = new LRUCache<string, Time>({ max: 1000 });
+  const { environment, records, clock } = reconciler;
   const notes = new LRUCache<string, Notes>({ max: 1000, memoMethod: () => ({ samples: [] }) });
 
   async function start(snapshot: Snapshot, seen: Seen): Promise<StepResult> {
-    const merge = await findMerge(forge, snapshot, seen.attempt);
-    const since = firstSeen.get(seen.attempt.path) ?? clock.now();
-    firstSeen.set(seen.attempt.path, since);
-    if (!merge && clock.now() < since + MERGE_LOOKUP_GRACE) return waitUntil(clock.now() + RETRY);
+    const merge = await awaitMerge(
+      reconciler,
+      snapshot,
+      seen.attempt,
+      notes.memo(seen.attempt.path),
+    );
+    if (merge && 'kind' in merge) return merge;
 
     const claiming = merge
       ? await claimMerged(reconciler, snapshot, seen, merge)
@@ -77,6 +77,15 @@ export function reconcile(ports: ReconcilerPorts): Controller {
       : runClaim(reconciler, job, notes.memo(claim), false);
   }
 
+  /** Rules that cannot be read count as a kill switch, so no linked pull request is left to be merged. */
+  async function pauseAll(seen: Seen): Promise<void> {
+    const { execution, claim } = seen.attempt;
+    if (!execution || claim === undefined || !needsReconciling(seen.attempt)) return;
+    for (const claimed of stepsOf({ ...seen, execution, claim }))
+      for (const direction of ['do', 'undo'] as const)
+        await handFor(reconciler, claimed).pause?.(direction);
+  }
+
   return {
     name: 'reconcile',
     concurrency: 32,
@@ -89,7 +98,10 @@ export function reconcile(ports: ReconcilerPorts): Controller {
           ? incident.attempts.filter((attempt) => needsReconciling(attempt) || stands(attempt))
           : [];
       if (!incident || due.length === 0) return DONE;
-      await rulesFor(snapshot, environment);
+      await rulesFor(snapshot, environment).catch(async (error: unknown) => {
+        for (const attempt of due) await pauseAll({ incident, attempt });
+        throw error;
+      });
 
       const results: StepResult[] = [];
       for (const attempt of due.reverse())

@@ -3,7 +3,7 @@ import { attemptOf } from '../../core/records/fold.ts';
 import { formatDuration, SECOND, type Time } from '../../core/time.ts';
 import type { Sample } from '../../core/verification.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
-import { authorise, findMerge, isAuthentic, type Ending } from './authorise.ts';
+import { authorise, awaitMerge, isAuthentic, type Ending } from './authorise.ts';
 import { conclude, notedOutcome } from './conclude.ts';
 import { recordEnd } from './finish.ts';
 import { failedStep } from './hands/hand.ts';
@@ -43,10 +43,11 @@ async function reauthorise(
   { incident, attempt }: Job,
   notes: Notes,
 ): Promise<Ending | StepResult | undefined> {
-  const { forge, records, clock } = reconciler;
-  const merge = await findMerge(forge, records.latest, attempt);
+  const { records, clock } = reconciler;
+  const merge = await awaitMerge(reconciler, records.latest, attempt, notes);
   if (!merge)
     return { result: 'blocked', reason: 'its proposal is no longer the one that was merged' };
+  if ('kind' in merge) return merge;
   const authority = await authorise(
     reconciler,
     records.latest,
