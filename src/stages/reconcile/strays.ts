@@ -1,0 +1,77 @@
+import { stampName, type Direction } from '../../core/change/stamp.ts';
+import type { ManifestSource } from '../../core/config/manifests.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Attempt } from '../../core/records/fold.ts';
+import { MINUTE } from '../../core/time.ts';
+import type { ManifestBranch } from '../../ports/manifest-reader.ts';
+import { incidentPathOfLinked } from '../../present/linked.ts';
+import { waitUntil, type Controller } from '../../runtime/queue.ts';
+import { branchFor, closePull } from './hands/linked-pull.ts';
+import type { ReconcilerPorts } from './job.ts';
+
+const INTERVAL = 5 * MINUTE;
+
+/** The branches of the edits that the attempt's records have yet to close off. */
+function awaitedBranches({ claim = '', execution, outcome, undo }: Attempt): string[] {
+  const directions: Direction[] = undo ? [] : outcome ? ['undo'] : ['do', 'undo'];
+  return (execution?.steps ?? []).flatMap((_, index) =>
+    directions.map((direction) => branchFor({ stamp: stampName(claim, index, direction) })),
+  );
+}
+
+async function closeStrays(
+  { manifests, records, environment, log }: ReconcilerPorts,
+  where: ManifestBranch,
+): Promise<void> {
+  const target = await manifests.open(where);
+  for (const pull of (await target.forge?.openPulls()) ?? []) {
+    const path = pull.own ? incidentPathOfLinked(pull.body) : undefined;
+    if (path === undefined) continue;
+    // Fetched after the list, so that it has the claim of whatever is listed.
+    const incident = await (await records.sync()).incident(path);
+    // Other environments, and other operations repositories, may write here as well.
+    if (incident?.opening.environment !== environment) continue;
+    if (incident.attempts.flatMap(awaitedBranches).includes(pull.branch)) continue;
+    await closePull(target, pull);
+    log.info(
+      { incident: incident.id, url: pull.url },
+      'closed a linked pull request whose claim had ended',
+    );
+  }
+}
+
+/** A request that timed out, or a replica that had stalled, can open a linked pull request after its claim has ended. */
+export function closeStrayPulls(ports: ReconcilerPorts): Controller {
+  const { records, environment, clock, log } = ports;
+  let sources: ManifestSource[] = [];
+  const failures = new Map<string, string>();
+  return {
+    name: 'linked-pulls',
+    concurrency: 1,
+    async step() {
+      const rules = await records.latest.rules();
+      if (rules.ok) sources = rules.config.manifests;
+      const branches = new Map(
+        sources
+          .filter((source) => (source.environment ?? environment) === environment)
+          .map(({ repository, branch }) => [
+            `${repository ?? ''} ${branch ?? ''}`,
+            { repository, branch },
+          ]),
+      );
+      for (const [key, where] of branches) {
+        // One repository that cannot be reached must not keep the others from being looked at.
+        try {
+          await closeStrays(ports, where);
+          failures.delete(key);
+        } catch (error) {
+          const reason = messageOf(error);
+          if (failures.get(key) !== reason)
+            log.warn({ ...where, reason }, 'linked pull requests cannot be looked over');
+          failures.set(key, reason);
+        }
+      }
+      return waitUntil(clock.now() + INTERVAL);
+    },
+  };
+}
