@@ -14,12 +14,18 @@ export interface Allowance {
 
 export const UNLIMITED: Allowance = { perMinute: Infinity, burst: Infinity, reserve: 0 };
 
-/** A token bucket, kept as the time at which it will be full again. */
+/**
+ * A token bucket, kept as the time at which it will be full again. Where processes share an
+ * allowance, each pays more for a token, so that together they spend what one could alone.
+ */
 export class Budget {
   readonly #allowance: Allowance;
   readonly #interval: Duration;
   readonly #onSpend?: (fullAt: Time) => void;
   #fullAt: Time;
+
+  /** How many tokens one use costs: 1 alone, and 3 with a third of the allowance. */
+  cost: (now: Time) => number = () => 1;
 
   constructor(allowance: Allowance, fullAt: Time = 0, onSpend?: (fullAt: Time) => void) {
     this.#fullAt = fullAt;
@@ -28,21 +34,44 @@ export class Budget {
     this.#interval = MINUTE / allowance.perMinute;
   }
 
-  /** Spends one, or says when there will be one to spend. */
+  get isLimited(): boolean {
+    return this.#interval > 0;
+  }
+
+  /** Pays for one use, or says when it can. */
   take(priority: Priority, now: Time): 'taken' | Time {
-    if (this.#interval === 0) return 'taken';
-    const { burst, reserve } = this.#allowance;
-    const usable = priority === 'urgent' ? burst : burst - reserve;
-    const availableAt = Math.ceil(this.#fullAt - (usable - 1) * this.#interval);
+    if (!this.isLimited) return 'taken';
+    const availableAt = Math.ceil(this.#fullAt - this.#mayOwe(priority, now));
     if (availableAt > now) return availableAt;
-    this.#fullAt = Math.max(this.#fullAt, now) + this.#interval;
-    this.#onSpend?.(this.#fullAt);
+    this.spend(this.cost(now), now);
     return 'taken';
   }
 
-  /** Gives back one that turned out not to be needed. */
-  refund(): void {
-    this.#fullAt -= this.#interval;
+  /** Pays for what could not wait, or has already happened. */
+  spend(tokens: number, now: Time): void {
+    if (!this.isLimited) return;
+    this.#fullAt = Math.max(this.#fullAt, now) + tokens * this.#interval;
+    this.#onSpend?.(this.#fullAt);
+  }
+
+  /** Gives up tokens that another process has used, but never the next routine use. */
+  cede(tokens: number, now: Time): void {
+    if (!this.isLimited) return;
+    const spare = this.#mayOwe('routine', now) - Math.max(0, this.#fullAt - now);
+    if (spare > 0) this.spend(Math.min(tokens, spare / this.#interval), now);
+  }
+
+  /** Gives back a use that turned out not to be needed. */
+  refund(now: Time): void {
+    this.#fullAt -= this.cost(now) * this.#interval;
+  }
+
+  /** The reserve is not divided, so that a claim is as quick in company. Routine work repays it. */
+  #mayOwe(priority: Priority, now: Time): Duration {
+    const { burst, reserve } = this.#allowance;
+    const cost = this.cost(now);
+    const routine = Math.max(0, burst - reserve - cost);
+    return (routine + (priority === 'urgent' ? reserve * cost : 0)) * this.#interval;
   }
 }
 

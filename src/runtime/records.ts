@@ -180,7 +180,7 @@ export class Records {
   async #send({ base, tip }: Built): Promise<'sent' | 'overtaken' | 'rejected'> {
     if (base !== this.#latest) return 'overtaken';
     const { repository } = this;
-    if (tip === base) this.#budget.refund();
+    if (tip === base) this.#budget.refund(this.#clock.now());
     const sent =
       tip === base ||
       (await repository.push(repository.main, base.commit, tip.commit)) === 'pushed';

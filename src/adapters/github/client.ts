@@ -1,9 +1,7 @@
 import { Octokit } from '@octokit/rest';
 import type { Account } from '../../core/records/fields.ts';
-import type { Duration } from '../../core/time.ts';
-import type { Clock } from '../../ports/clock.ts';
 import type { Address } from './address.ts';
-import { mindLimits } from './manners.ts';
+import { mindLimits, type Manners } from './manners.ts';
 
 /** A way in to one repository, as the App, as a workflow or as a person. */
 export interface Client {
@@ -13,14 +11,11 @@ export interface Client {
   login?: string;
   /** Whether an account is Pullcord. */
   isOwn: (account: Account) => boolean;
-  /** For git over HTTPS. */
-  token: () => Promise<string>;
+  /** For git over HTTPS. Given a token that GitHub has just refused, it gives another if there is one. */
+  token: (refused?: string) => Promise<string>;
 }
 
-export interface Manners {
-  clock: Clock;
-  writeSpacing?: Duration;
-}
+export type { Manners };
 
 const ignore = (): void => undefined;
 
@@ -31,7 +26,7 @@ const QUIET = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 export function tokenClient(
   address: Address,
   token: string,
-  { clock, writeSpacing }: Manners,
+  manners: Manners,
 ): Client {
   const octokit = new Octokit({
     auth: token,
@@ -40,7 +35,7 @@ export function tokenClient(
     log: QUIET,
   });
   return {
-    octokit: mindLimits(octokit, clock, writeSpacing),
+    octokit: mindLimits(octokit, manners),
     address,
     isOwn: ({ bot }) => bot,
     token: () => Promise.resolve(token),

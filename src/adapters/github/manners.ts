@@ -4,8 +4,9 @@ import { LRUCache } from 'lru-cache';
 import { Throttled } from '../../core/errors.ts';
 import { MINUTE, SECOND, type Duration, type Time } from '../../core/time.ts';
 import type { Clock } from '../../ports/clock.ts';
-import { Budget, type Allowance } from '../../runtime/budget.ts';
+import type { Allowance, Priority } from '../../runtime/budget.ts';
 import { mutex } from '../../runtime/mutex.ts';
+import { WriteShare } from './share.ts';
 
 /** GitHub advises six pushes a minute. */
 export const PUSHES: Allowance = { perMinute: 6, burst: 12, reserve: 3 };
@@ -16,6 +17,15 @@ export const WRITES: Allowance = { perMinute: 7, burst: 60, reserve: 5 };
 /** Without this header, a request would move to a new version when the old one retires. */
 const API_VERSION = '2022-11-28';
 
+export interface Manners {
+  clock: Clock;
+  writeSpacing?: Duration;
+  /** Given where one process has several clients of one installation. */
+  writes?: WriteShare;
+  /** Of every write. Left out, only a merge is urgent. */
+  priority?: Priority;
+}
+
 export const PAGE = { per_page: 100 };
 
 const TIME_LIMIT = 30 * SECOND;
@@ -23,7 +33,7 @@ const TIME_LIMIT = 30 * SECOND;
 interface HttpError {
   status?: number;
   message?: string;
-  response?: { headers: Record<string, string | undefined> };
+  response?: { status: number; headers: Record<string, string | undefined> };
 }
 
 export function statusOf(error: unknown): number | undefined {
@@ -72,11 +82,16 @@ function hasNextPage({ headers }: Answer): boolean {
  */
 export function mindLimits(
   octokit: Octokit,
-  clock: Clock,
-  writeSpacing: Duration = SECOND,
+  given: Manners | Clock,
+  spacing?: Duration,
 ): Octokit {
-  const answers = new LRUCache<string, Answer>({ max: 500 });
-  const writes = new Budget(WRITES);
+  const manners: Manners = 'clock' in given ? given : { clock: given, writeSpacing: spacing };
+  const { clock, writeSpacing = SECOND, writes = new WriteShare(WRITES) } = manners;
+  const answers = new LRUCache<string, Answer>({
+    max: 500,
+    maxSize: 64 * 1024 * 1024,
+    sizeCalculation: ({ data }) => JSON.stringify(data ?? null).length,
+  });
   const oneAtATime = mutex();
   let quietUntil: Time = 0;
   let strikes = 0;
@@ -97,13 +112,16 @@ export function mindLimits(
 
     const send = async (): Promise<Awaited<ReturnType<typeof request>>> => {
       options.request = { ...options.request, signal: AbortSignal.timeout(TIME_LIMIT) };
+      const answered = writes.asking();
       try {
         const response = await request(options);
+        answered(response, clock.now());
         if (options.method === 'GET' && response.headers.etag) answers.set(url, response);
         if (hasNextPage(response) && lengthOf(response) > 0) pageSize = lengthOf(response);
         strikes = 0;
         return response;
       } catch (error) {
+        answered((error as HttpError).response, clock.now());
         if (known && statusOf(error) === 304) return known;
         const until = limitedUntil(error as HttpError, clock.now(), strikes);
         if (until === undefined) throw error;
@@ -111,9 +129,11 @@ export function mindLimits(
         throw new Throttled("GitHub's rate limit is reached.", (quietUntil = until));
       }
     };
-    if (options.method === 'GET') return send();
+    // Only queries are sent to GraphQL.
+    if (options.method === 'GET' || url.endsWith('/graphql')) return send();
 
-    const token = writes.take(url.endsWith('/merge') ? 'urgent' : 'routine', clock.now());
+    const priority = manners.priority ?? (url.endsWith('/merge') ? 'urgent' : 'routine');
+    const token = writes.take(priority, clock.now());
     if (token !== 'taken')
       throw new Throttled('The budget for writes to GitHub is spent for now.', token);
     const response = oneAtATime(send);

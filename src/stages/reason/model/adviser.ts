@@ -8,6 +8,7 @@ import { lastCommand } from '../../../core/records/status.ts';
 import { minus, NO_USAGE, plus, type ModelUse, type Usage } from '../../../core/records/usage.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
 import type { Log } from '../../../ports/log.ts';
+import { readPrompt } from '../../../runtime/documents.ts';
 import type { Snapshot } from '../../../runtime/snapshot.ts';
 import type { Brief, Refiner } from '../reasoner.ts';
 import { consult, Opinion, revisit, useOf, type Counsel } from './consult.ts';
@@ -90,7 +91,7 @@ export function openAdviser(
       async refiner(brief) {
         try {
           account = await ledger.account(incident.path, settings.limits, recorded);
-          const read: Counsel['read'] = (path) => snapshot.read(path);
+          const read: Counsel['read'] = (path) => readPrompt(snapshot, path);
           opinion = await opinionOn(brief, situationOf(incident, brief), choice, { account, read });
         } catch (error) {
           // A ledger that cannot be read or written must not cost the incident its diagnosis.

@@ -1,0 +1,94 @@
+import { LRUCache } from 'lru-cache';
+import { HOUR, MINUTE, SECOND, type Time } from '../../core/time.ts';
+import { Budget, type Allowance, type Priority } from '../../runtime/budget.ts';
+
+/** How quickly a request stops counting: about the time that an empty budget takes to fill. */
+const FADE = 10 * MINUTE;
+
+/** A quiet process beside a busy one still gets an eighth. */
+const HIGHEST_COST = 8;
+
+/** In company each takes a little less than its part, which leaves room for those eighths. */
+const MARGIN = 1.5;
+
+/** A request that timed out may have been counted, and is no sign of company. */
+const NOISE = 2;
+
+/** Recent requests: this process's, the writes among those, and everyone else's. */
+interface Tally {
+  own: number;
+  writes: number;
+  others: number;
+  at: Time;
+}
+
+interface Answer {
+  status: number;
+  headers: Record<string, string | number | undefined>;
+}
+
+/**
+ * This process's part of an installation's writes. No answer says how many writes are left, but each
+ * says how many requests the installation has made this hour, from every process and for every
+ * repository. A process that makes a third of those takes at most a third of the writes, so the
+ * parts fit in one allowance, and a process that is alone has all of it.
+ */
+export class WriteShare {
+  readonly #budget: Budget;
+  /** By the time at which GitHub starts that count again. Several can be current at once. */
+  readonly #hours = new LRUCache<number, { own: number; others: number }>({ max: 8 });
+  #lately: Tally = { own: 0, writes: 0, others: 0, at: -Infinity };
+  #underWay = 0;
+
+  constructor(allowance: Allowance) {
+    this.#budget = new Budget(allowance);
+    this.#budget.cost = (now) => {
+      const { own, writes, others } = this.#fadedTo(now);
+      const against = (mine: number): number => Math.max(0, others - NOISE) / Math.max(1, mine);
+      // However many reads this process makes, the others' few requests may all be writes.
+      const ratio = Math.max(against(own), Math.min(1, against(writes)));
+      return Math.min(HIGHEST_COST, 1 + MARGIN * ratio);
+    };
+  }
+
+  take(priority: Priority, now: Time): 'taken' | Time {
+    const token = this.#budget.take(priority, now);
+    if (token === 'taken') this.#lately.writes++;
+    return token;
+  }
+
+  /** Called as a request goes out. Gives what to call with its answer, or with none. */
+  asking(): (answer: Answer | undefined, now: Time) => void {
+    this.#underWay++;
+    return (answer, now) => {
+      this.#underWay--;
+      if (answer) this.#count(answer, now);
+    };
+  }
+
+  #fadedTo(now: Time): Tally {
+    const { own, writes, others, at } = this.#lately;
+    const kept = Math.exp(Math.min(0, at - now) / FADE);
+    return { own: own * kept, writes: writes * kept, others: others * kept, at: now };
+  }
+
+  #count({ status, headers }: Answer, now: Time): void {
+    const used = Number(headers['x-ratelimit-used']);
+    const reset = Number(headers['x-ratelimit-reset']) * SECOND;
+    if (headers['x-ratelimit-resource'] !== 'core' || !Number.isFinite(used + reset)) return;
+    const hour = this.#hours.get(reset) ?? { own: 0, others: 0 };
+    this.#hours.set(reset, hour);
+
+    const own = status === 304 ? 0 : 1;
+    hour.own += own;
+    // Requests that have no answer yet may be in GitHub's count already.
+    const others = Math.max(0, used - hour.own - this.#underWay - hour.others);
+    hour.others += others;
+
+    // They were made at some time since the last answer, and are taken as spread evenly over it.
+    const span = Math.max(1, now - Math.max(this.#lately.at, reset - HOUR)) / FADE;
+    this.#lately = this.#fadedTo(now);
+    this.#lately.own += own;
+    this.#lately.others += (others * (1 - Math.exp(-span))) / span;
+  }
+}
