@@ -1,4 +1,6 @@
 import { isGrantBranch } from '../core/learning/grants.ts';
+import type { Incident } from '../core/records/fold.ts';
+import { severityOfWork } from '../core/severity.ts';
 import type { Duration } from '../core/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
@@ -111,6 +113,13 @@ export async function startApp(ports: Ports): Promise<App> {
       for (const controller of controllers) if (controller) queue.add(controller, key);
   }
 
+  function wakeFor(controllers: Controller[], incidents: Incident[]): void {
+    for (const incident of incidents) {
+      const severity = severityOfWork(incident);
+      for (const controller of controllers) queue.add(controller, incident.path, severity);
+    }
+  }
+
   const stopping = new AbortController();
   const { models } = ports;
   const readable = readOnlySources({ ...ports, stop: stopping.signal });
@@ -182,10 +191,7 @@ export async function startApp(ports: Ports): Promise<App> {
         const incidents = (await activeIncidents(records)).filter(
           ({ opening }) => opening.environment === environment,
         );
-        wake(
-          keyed,
-          incidents.map(({ path }) => path),
-        );
+        wakeFor(keyed, incidents);
         wake(single());
         return DONE;
       },
@@ -218,9 +224,9 @@ export async function startApp(ports: Ports): Promise<App> {
   });
   const pulls =
     reviewers.length + proposers.length + offers.length > 0 ? [whileLeading(poller)] : [];
-  const watcher = watchTree(context, async ({ paths, rulesChanged, troubles }) => {
-    wake(byIncident, paths);
-    if (paths.length > 0 || rulesChanged) wake(returns);
+  const watcher = watchTree(context, async ({ incidents, rulesChanged, troubles }) => {
+    wakeFor(byIncident, incidents);
+    if (incidents.length > 0 || rulesChanged) wake(returns);
     wake([
       ...overviews,
       ...(rulesChanged ? [intake, sources, ...pulls, ...guards, ...recall, ungoverned] : []),

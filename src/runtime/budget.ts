@@ -1,9 +1,16 @@
+import type { Severity } from '../core/severity.ts';
 import { MINUTE, type Duration, type Time } from '../core/time.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import { mutex } from './mutex.ts';
 
-/** An `urgent` push is a claim or an undo, which an operator is waiting for. */
-export type Priority = 'urgent' | 'routine';
+/**
+ * An `urgent` push is a claim or an undo, which an operator is waiting for. One for an incident goes
+ * by its severity, and any other is `routine`, which ranks with `critical`.
+ */
+export type Priority = 'urgent' | 'routine' | Severity;
+
+/** How much of the unreserved burst each may use, so that noise leaves pushes for graver work. */
+const SHARE = { routine: 1, critical: 1, warning: 0.65, info: 0.3 };
 
 export interface Allowance {
   perMinute: number;
@@ -70,8 +77,8 @@ export class Budget {
   #mayOwe(priority: Priority, now: Time): Duration {
     const { burst, reserve } = this.#allowance;
     const cost = this.cost(now);
-    const routine = Math.max(0, burst - reserve - cost);
-    return (routine + (priority === 'urgent' ? reserve * cost : 0)) * this.#interval;
+    const [part, reserved] = priority === 'urgent' ? [1, reserve * cost] : [SHARE[priority], 0];
+    return (Math.max(0, Math.floor((burst - reserve) * part) - cost) + reserved) * this.#interval;
   }
 }
 

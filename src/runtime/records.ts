@@ -1,6 +1,7 @@
 import { UserError } from '../core/errors.ts';
 import type { Oid } from '../core/records/fields.ts';
 import { CLAIMS, OPEN, parseProposalPath } from '../core/records/paths.ts';
+import { gravest, isGraver, Turns, type Severity } from '../core/severity.ts';
 import type { Time } from '../core/time.ts';
 import { AUTHOR, formatMessage, HANDLED, type Message } from '../present/commit.ts';
 import type { Clock } from '../ports/clock.ts';
@@ -21,14 +22,16 @@ export type Plan = (snapshot: Snapshot) => Promise<Draft[]>;
 
 interface Write {
   plan: Plan;
+  severity: Severity;
   resolve: (wrote: boolean) => void;
   reject: (error: unknown) => void;
 }
 
-/** Each priority builds its commits by itself, so that a claim never waits while a storm's are built. */
+/** Urgent writes are built by themselves, so that a claim never waits while a storm's are built. */
 interface Lane {
-  priority: Priority;
+  urgent: boolean;
   waiting: Write[];
+  turns: Turns;
   exclusive: Mutex;
   /** Set while it waits for the budget. */
   cancelTimer?: () => void;
@@ -63,9 +66,9 @@ export class Records {
   readonly #budget: Budget;
   /** Held for whatever moves `latest`, so that a slow fetch cannot move it backwards. */
   readonly #moving = mutex();
-  readonly #lanes: Record<Priority, Lane> = {
-    urgent: { priority: 'urgent', waiting: [], exclusive: mutex() },
-    routine: { priority: 'routine', waiting: [], exclusive: mutex() },
+  readonly #lanes: Record<'urgent' | 'routine', Lane> = {
+    urgent: { urgent: true, waiting: [], turns: new Turns(), exclusive: mutex() },
+    routine: { urgent: false, waiting: [], turns: new Turns(), exclusive: mutex() },
   };
   #latest: Snapshot;
   #closed = false;
@@ -103,11 +106,23 @@ export class Records {
     return this.#moving(async () => this.#advance(await fetchMain(this.repository)));
   }
 
-  /** Resolves once the plan's commits are on the forge, with whether there were any. */
-  write(priority: Priority, plan: Plan): Promise<boolean> {
+  /**
+   * Resolves once the plan's commits are on the forge, with whether there were any. `withdraw` takes
+   * back a write that still waits, which then rejects with the signal's reason.
+   */
+  write(priority: Priority, plan: Plan, withdraw?: AbortSignal): Promise<boolean> {
+    const lane = this.#lanes[priority === 'urgent' ? 'urgent' : 'routine'];
+    const severity = priority === 'urgent' || priority === 'routine' ? 'critical' : priority;
     return new Promise((resolve, reject) => {
-      this.#lanes[priority].waiting.push({ plan, resolve, reject });
-      this.#flushSoon(this.#lanes[priority]);
+      const write: Write = { plan, severity, resolve, reject };
+      withdraw?.addEventListener('abort', () => {
+        if (!lane.waiting.includes(write)) return;
+        lane.waiting = lane.waiting.filter((other) => other !== write);
+        write.reject(withdraw.reason);
+        this.#flushSoon(lane);
+      });
+      lane.waiting.push(write);
+      this.#flushSoon(lane);
     });
   }
 
@@ -133,23 +148,34 @@ export class Records {
 
   async #flush(lane: Lane): Promise<void> {
     if (lane.waiting.length === 0 || lane.cancelTimer) return;
-    const token = this.#budget.take(lane.priority, this.#clock.now());
+    const severities = lane.waiting.map(({ severity }) => severity);
+    const first = gravest(severities);
+    const token = this.#budget.take(lane.urgent ? 'urgent' : first, this.#clock.now());
     if (token !== 'taken' && !this.#closed) {
       lane.cancelTimer = this.#clock.at(token, () => this.#flushSoon(lane));
       return;
     }
-    const batch = lane.waiting.splice(0);
+    // Lesser writes would hold up the push while they are built, so they share it only in their turn.
+    const reach = lane.turns.next(severities);
+    const batch = lane.waiting.filter(({ severity }) => !isGraver(reach, severity));
+    lane.waiting = lane.waiting.filter(({ severity }) => isGraver(reach, severity));
+    const outranked = (): boolean => lane.waiting.some(({ severity }) => isGraver(severity, first));
+    const makeWay = (built: number): void => {
+      if (outranked()) lane.waiting = [...batch.splice(built), ...lane.waiting];
+    };
     try {
       if (token !== 'taken') throw new Error('Pullcord is stopping.');
-      await this.#push(batch);
+      await this.#push(batch, makeWay);
     } catch (error) {
       for (const { reject } of batch) reject(error);
     }
+    if (lane.waiting.length > 0) this.#flushSoon(lane);
   }
 
-  async #push(batch: Write[]): Promise<void> {
+  /** `makeWay` may cut the batch short after any write that has been built. */
+  async #push(batch: Write[], makeWay: (built: number) => void): Promise<void> {
     for (let rejections = 0; rejections < MAX_PUSH_ATTEMPTS;) {
-      const built = await this.#build(batch);
+      const built = await this.#build(batch, makeWay);
       const result = await this.#moving(() => this.#send(built));
       if (result === 'rejected') rejections++;
       if (result !== 'sent') continue;
@@ -160,7 +186,7 @@ export class Records {
     throw new Error(`The default branch moved under ${MAX_PUSH_ATTEMPTS} pushes in a row.`);
   }
 
-  async #build(batch: Write[]): Promise<Built> {
+  async #build(batch: Write[], makeWay: (built: number) => void): Promise<Built> {
     const built: Built = { base: this.#latest, tip: this.#latest, drafts: [], answers: [] };
     for (const { plan, resolve, reject } of batch) {
       // What is built on a commit that has been overtaken is thrown away, so there is no point going on.
@@ -173,6 +199,7 @@ export class Records {
       } catch (error) {
         built.answers.push(() => reject(error));
       }
+      makeWay(built.answers.length);
     }
     return built;
   }

@@ -92,7 +92,7 @@ export async function activeIncidents(
 
 export interface Move {
   /** The environment's incidents that may need a look. */
-  paths: string[];
+  incidents: Incident[];
   rulesChanged: boolean;
   /** What is wrong with the tree itself. */
   troubles: string[];
@@ -130,9 +130,7 @@ export function watchTree(
             ]
           : [];
       await moved({
-        paths: incidents
-          .filter(({ opening }) => opening.environment === environment)
-          .map(({ path }) => path),
+        incidents: incidents.filter(({ opening }) => opening.environment === environment),
         rulesChanged: rules,
         troubles: [
           ...invalid,
