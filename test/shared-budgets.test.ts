@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { WRITES } from '../src/adapters/github/manners.ts';
 import { WriteShare } from '../src/adapters/github/share.ts';
 import { HOUR, MINUTE, SECOND } from '../src/core/time.ts';
+import { Budget } from '../src/runtime/budget.ts';
 import { createLimiter } from './support/github/http/limits.ts';
 import { START } from './support/world.ts';
 
@@ -14,7 +15,11 @@ describe("an installation's writes", () => {
     let now = START;
     const limits = { perHour: Infinity };
     const allowanceOf = createLimiter({ settings: { limits }, now: () => now });
-    const all = processes.map((given) => ({ ...given, share: new WriteShare(WRITES), writes: [] }));
+    const all = processes.map((given) => ({
+      ...given,
+      share: new WriteShare(new Budget(WRITES)),
+      writes: [],
+    }));
     function ask({ share }, status) {
       const [answered, allowance] = [share.asking(), allowanceOf({ kind: 'installation' })];
       if (status !== 304) allowance.spend();
@@ -42,14 +47,17 @@ describe("an installation's writes", () => {
     ['latecomers', [{ reads: 2 }, { from: 40 * SECOND }, { from: MINUTE, reads: 5 }]],
     [
       'a failover every five minutes',
-      Array.from({ length: 24 }, (_, n) => ({ reads: 3, from: n * 5 * MINUTE, until: (n + 1) * 5 * MINUTE })),
+      Array.from({ length: 24 }, (_, n) => ({
+        reads: 3,
+        from: n * 5 * MINUTE,
+        until: (n + 1) * 5 * MINUTE,
+      })),
     ],
   ])("stay within GitHub's limits among %s, and starve none", (_name, processes) => {
     const each = writeFlatOut(processes);
-    console.log(_name, mostWithin(each.flat(), MINUTE), mostWithin(each.flat(), HOUR), each.map(w=>w.length).join())
     expect(mostWithin(each.flat(), MINUTE)).toBeLessThanOrEqual(80);
     expect(mostWithin(each.flat(), HOUR)).toBeLessThanOrEqual(500);
-    expect(each.flat().length).toBeGreaterThan(400);
+    expect(each.flat().length).toBeGreaterThan(500);
     for (const writes of each) expect(writes.length).toBeGreaterThan(5);
   });
 

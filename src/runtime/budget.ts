@@ -45,6 +45,10 @@ export class Budget {
     return this.#interval > 0;
   }
 
+  isFull(now: Time): boolean {
+    return this.#fullAt <= now;
+  }
+
   /** Pays for one use, or says when it can. */
   take(priority: Priority, now: Time): 'taken' | Time {
     if (!this.isLimited) return 'taken';
@@ -61,11 +65,12 @@ export class Budget {
     this.#onSpend?.(this.#fullAt);
   }
 
-  /** Gives up tokens that another process has used, but never the next routine use. */
-  cede(tokens: number, now: Time): void {
+  /** Gives up tokens that another process has used, but keeps enough for that many routine uses. */
+  cede(tokens: number, now: Time, uses = 1): void {
     if (!this.isLimited) return;
-    const spare = this.#mayOwe('routine', now) - Math.max(0, this.#fullAt - now);
-    if (spare > 0) this.spend(Math.min(tokens, spare / this.#interval), now);
+    const room = this.#mayOwe('routine', now) - Math.max(0, this.#fullAt - now);
+    const spare = room / this.#interval - (uses - 1) * this.cost(now);
+    if (spare > 0) this.spend(Math.min(tokens, spare), now);
   }
 
   /** Gives back a use that turned out not to be needed. */
@@ -87,14 +92,15 @@ export async function lastingBudget(
   allowance: Allowance,
   state: LocalState,
   now: Time,
+  name = 'push-budget',
 ): Promise<Budget> {
-  const saved = Number((await state.load('push-budget')) ?? 0) || 0;
+  const saved = Number((await state.load(name)) ?? 0) || 0;
   const inOrder = mutex();
   // It can never be emptier than empty, whatever the clock did meanwhile.
   const fullAt = Math.min(saved, now + ((allowance.burst * MINUTE) / allowance.perMinute || 0));
   return new Budget(
     allowance,
     fullAt,
-    (next) => void inOrder(() => state.save('push-budget', next)).catch(() => undefined),
+    (next) => void inOrder(() => state.save(name, next)).catch(() => undefined),
   );
 }

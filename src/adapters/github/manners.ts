@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { Throttled } from '../../core/errors.ts';
 import { MINUTE, SECOND, type Duration, type Time } from '../../core/time.ts';
 import type { Clock } from '../../ports/clock.ts';
-import type { Allowance, Priority } from '../../runtime/budget.ts';
+import { Budget, type Allowance, type Priority } from '../../runtime/budget.ts';
 import { mutex } from '../../runtime/mutex.ts';
 import { WriteShare } from './share.ts';
 
@@ -21,7 +21,7 @@ export interface Manners {
   clock: Clock;
   writeSpacing?: Duration;
   /** Given where one process has several clients of one installation. */
-  writes?: WriteShare;
+  writes?: Pick<WriteShare, 'take' | 'asking'>;
   /** Of every write. Left out, only a merge is urgent. */
   priority?: Priority;
 }
@@ -80,13 +80,9 @@ function hasNextPage({ headers }: Answer): boolean {
  * quota, and writes are spaced and budgeted. Nothing is retried here, since a write that failed
  * may have happened: the queue steps again, and the step reads before it writes.
  */
-export function mindLimits(
-  octokit: Octokit,
-  given: Manners | Clock,
-  spacing?: Duration,
-): Octokit {
+export function mindLimits(octokit: Octokit, given: Manners | Clock, spacing?: Duration): Octokit {
   const manners: Manners = 'clock' in given ? given : { clock: given, writeSpacing: spacing };
-  const { clock, writeSpacing = SECOND, writes = new WriteShare(WRITES) } = manners;
+  const { clock, writeSpacing = SECOND, writes = new WriteShare(new Budget(WRITES)) } = manners;
   const answers = new LRUCache<string, Answer>({
     max: 500,
     maxSize: 64 * 1024 * 1024,

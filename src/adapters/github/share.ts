@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { HOUR, MINUTE, SECOND, type Time } from '../../core/time.ts';
-import { Budget, type Allowance, type Priority } from '../../runtime/budget.ts';
+import type { Budget, Priority } from '../../runtime/budget.ts';
 
 /** How quickly a request stops counting: about the time that an empty budget takes to fill. */
 const FADE = 10 * MINUTE;
@@ -13,6 +13,9 @@ const MARGIN = 1.5;
 
 /** A request that timed out may have been counted, and is no sign of company. */
 const NOISE = 2;
+
+/** What a newcomer may write at once, however busy the installation has been: a pull request and its checks. */
+const TO_BEGIN_WITH = 3;
 
 /** Recent requests: this process's, the writes among those, and everyone else's. */
 interface Tally {
@@ -40,8 +43,8 @@ export class WriteShare {
   #lately: Tally = { own: 0, writes: 0, others: 0, at: -Infinity };
   #underWay = 0;
 
-  constructor(allowance: Allowance) {
-    this.#budget = new Budget(allowance);
+  constructor(budget: Budget) {
+    this.#budget = budget;
     this.#budget.cost = (now) => {
       const { own, writes, others } = this.#fadedTo(now);
       const against = (mine: number): number => Math.max(0, others - NOISE) / Math.max(1, mine);
@@ -87,8 +90,12 @@ export class WriteShare {
 
     // They were made at some time since the last answer, and are taken as spread evenly over it.
     const span = Math.max(1, now - Math.max(this.#lately.at, reset - HOUR)) / FADE;
+    const recent = (others * (1 - Math.exp(-span))) / span;
+    const isFirst = this.#lately.at === -Infinity;
     this.#lately = this.#fadedTo(now);
     this.#lately.own += own;
-    this.#lately.others += (others * (1 - Math.exp(-span))) / span;
+    if (!isFirst) this.#lately.others += recent;
+    // Whoever made them may be gone, so they are paid for once. A budget that outlasted a restart already has.
+    else if (this.#budget.isFull(now)) this.#budget.cede(recent, now, TO_BEGIN_WITH);
   }
 }
