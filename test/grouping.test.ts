@@ -142,7 +142,7 @@ describe('a cascade', () => {
     expect(others).toEqual([]);
     expect(incident.attempts.flatMap(({ outcome }) => outcome?.result ?? [])).toEqual(['fixed']);
     expect((await show(await world.desk(), incident.id)).text).toMatch(
-      /also takes in alerts on: .*payments/,
+      /payments in production[^]*also takes in alerts on: frontend[^]*Slow on frontend fired/,
     );
   });
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { nameOf } from '../core/analysis/gate.ts';
+import { causeOf } from '../core/cause.ts';
 import { messageOf } from '../core/errors.ts';
 import type { Incident } from '../core/records/fold.ts';
 import { incidentIdOf, slug } from '../core/records/paths.ts';
@@ -77,7 +78,8 @@ function storyOf(incident: Incident): object {
 /** One more than is shown, if there are that many. A folder that cannot be read hides no other. */
 export async function recentIncidents(snapshot: Snapshot, service?: string): Promise<Incident[]> {
   const wanted = (incident: Incident): boolean =>
-    service === undefined || incident.opening.service?.name === service;
+    service === undefined ||
+    [incident.opening.service, causeOf(incident)].some((each) => each?.name === service);
   const open = (await snapshot.open()).incidents.filter(wanted);
   const closed: Incident[] = [];
   for await (const path of incidentPaths(snapshot)) {

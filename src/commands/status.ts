@@ -1,4 +1,5 @@
 import { servicesOf } from '../core/cascade.ts';
+import { causeOf } from '../core/cause.ts';
 import { isStale, type HealthReport } from '../core/health.ts';
 import { count } from '../core/measure.ts';
 import { phaseOf } from '../core/records/fold.ts';
@@ -111,7 +112,7 @@ export async function status(
       incidents: worstFirst(incidents).map((incident) => ({
         id: incident.id,
         environment: incident.opening.environment,
-        service: incident.opening.service?.name,
+        service: causeOf(incident)?.name,
         about: incident.opening.about,
         services: incident.opening.affects ?? servicesOf(incident.signals).map(({ name }) => name),
         recurs: incident.opening.recurs && incidentIdOf(incident.opening.recurs),

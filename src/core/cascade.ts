@@ -1,3 +1,4 @@
+import { causeOf } from './cause.ts';
 import { describeRef, sameRef } from './cluster/objects.ts';
 import type { Config } from './config/config.ts';
 import { dependenciesOf, edgesOf } from './graph.ts';
@@ -76,6 +77,10 @@ export function joins(
 /** The incident as each service in trouble would have it alone, deepest first. */
 export function viewsOf(incident: Incident, config: Config, only?: string): Incident[] {
   const all = servicesOf(incident.signals);
+  const cause = causeOf(incident);
+  // A cause that raised no alert of its own is judged by its callers'.
+  if (cause && cause.name === only && !all.some(({ name }) => name === only))
+    return [{ ...incident, opening: { ...incident.opening, service: cause } }];
   if (all.length < 2) return [incident];
   const wanted =
     only === undefined
@@ -88,11 +93,15 @@ export function viewsOf(incident: Incident, config: Config, only?: string): Inci
   }));
 }
 
-/** An action that a person asks for is for the service that they named, whichever opened the incident. */
+/** An action that a person asks for is for the service that they named, or else for the cause. */
 export function aimedAt(name: string | undefined, incident: Incident, command: Command): Command {
-  const named = servicesOf(incident.signals).some((service) => service.name === name);
-  return command.name === 'propose' && named && name !== incident.opening.service?.name
-    ? { ...command, service: name }
+  const named = servicesOf(incident.signals).find((service) => service.name === name);
+  const cause = causeOf(incident);
+  const isPlain = [named ?? cause, cause].every(
+    (one) => one?.name === incident.opening.service?.name,
+  );
+  return command.name === 'propose' && !isPlain
+    ? { ...command, service: (named ?? cause)?.name }
     : command;
 }
 

@@ -1,8 +1,11 @@
+import { servicesOf } from './cascade.ts';
+import { causeOf } from './cause.ts';
 import type { Config } from './config/config.ts';
 import type { Route } from './config/settings.ts';
 import { phaseOf, type Attempt, type Incident } from './records/fold.ts';
 import type { LinkedEvent } from './records/incident.ts';
 import { awaitedLink, lastCommand, mutedUntil } from './records/status.ts';
+import { declarationOf } from './services.ts';
 import type { Time } from './time.ts';
 
 export type NoticeKind =
@@ -99,22 +102,51 @@ export function occasionsOf(
   });
 }
 
+/**
+ * The owners who are asked to act on an attempt: the cause's, and that of the service which alerted
+ * first. A service that has none is `undefined`, which the route for everything else takes.
+ */
+export function ownersOf(
+  incident: Incident,
+  attempt: Attempt,
+  config: Config,
+  bystanders = false,
+): (string | undefined)[] {
+  const services = [
+    causeOf(incident, attempt),
+    incident.opening.service,
+    ...(bystanders ? servicesOf(incident.signals) : []),
+  ];
+  return [...new Set(services.map((each) => each && declarationOf(config, each.name)?.owner))];
+}
+
+/** Every owner with an alert in the incident hears its news, but not all are reminded to review. */
+export function audienceOf(
+  incident: Incident,
+  { kind, attempt }: Occasion,
+  config: Config,
+): (string | undefined)[] {
+  return ownersOf(incident, attempt, config, kind !== 'reminder' && kind !== 'escalation');
+}
+
 function ownerName(reference: string): string {
   return (reference.split(/[:/]/).at(-1) ?? reference).toLowerCase();
 }
 
 export function routesFor(
   routes: Route[],
-  owner: string | undefined,
+  audience: (string | undefined)[],
   { kind, urgent }: Pick<Occasion, 'kind' | 'urgent'>,
 ): Route[] {
   const pick = (escalation: boolean): Route[] => {
     const candidates = routes.filter((route) => route.escalation === escalation);
-    const owned = candidates.filter(
-      ({ owners }) => owner !== undefined && owners?.map(ownerName).includes(ownerName(owner)),
-    );
-    return owned.length > 0 ? owned : candidates.filter(({ owners }) => !owners);
+    return audience.flatMap((owner) => {
+      const owned = candidates.filter(
+        ({ owners }) => owner !== undefined && owners?.map(ownerName).includes(ownerName(owner)),
+      );
+      return owned.length > 0 ? owned : candidates.filter(({ owners }) => !owners);
+    });
   };
-  const chosen = kind === 'escalation' ? [...pick(true), ...pick(false)] : pick(false);
-  return chosen.length === 0 && urgent ? routes : chosen;
+  const chosen = new Set(kind === 'escalation' ? [...pick(true), ...pick(false)] : pick(false));
+  return chosen.size === 0 && urgent ? routes : [...chosen];
 }

@@ -1,3 +1,4 @@
+import { causeOf } from '../core/cause.ts';
 import type { Attempt, Incident } from '../core/records/fold.ts';
 import { formatTime, type Time } from '../core/time.ts';
 import { truncate } from './escape.ts';
@@ -34,19 +35,14 @@ function attemptMoments({ diagnosis, execution, outcome, undo }: Attempt): Momen
   return moments;
 }
 
-export function timelineOf({
-  opening,
-  events,
-  attempts,
-  recovery,
-  resolution,
-}: Incident): Moment[] {
+export function timelineOf(incident: Incident): Moment[] {
+  const { opening, events, attempts, recovery, resolution } = incident;
+  const cause = causeOf(incident);
   const reports = [opening, ...events].flatMap((report): Moment[] => {
     if ('url' in report) return [[report.at, `${describeLinked(report)}: ${report.url}`]];
     if ('command' in report) return [[report.at, describeCommand(report)]];
     const lines = report.signals.map(({ name, summary, endedAt, silenced, service }) => {
-      const what =
-        service && service.name !== opening.service?.name ? `${name} on ${service.name}` : name;
+      const what = service && service.name !== cause?.name ? `${name} on ${service.name}` : name;
       if (endedAt !== undefined) return `${what} cleared`;
       return silenced
         ? `${what} was silenced`

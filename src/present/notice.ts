@@ -1,10 +1,11 @@
+import { causeOf } from '../core/cause.ts';
 import type { NoticeKind, Occasion } from '../core/notices.ts';
 import type { Incident } from '../core/records/fold.ts';
 import { leadSignal } from '../core/records/status.ts';
 import { formatDuration, toInstant, type Time } from '../core/time.ts';
 import { inert, oneLine, truncate } from './escape.ts';
 import { RESULT_WORDS } from './progress.ts';
-import { subjectOf } from './pull-request.ts';
+import { placeOf } from './pull-request.ts';
 import { sentence } from './style.ts';
 import { describeLinked } from './story.ts';
 import { verdictReason } from './verdict.ts';
@@ -16,7 +17,10 @@ export interface Notice {
   at: string;
   environment: string;
   incident?: string;
+  /** Where the cause is, once that is known. */
   service?: string;
+  /** The service that alerted first, if it is another. */
+  alerted?: string;
   forced?: boolean;
   text: string;
   url?: string;
@@ -50,9 +54,10 @@ export function noticeOf(
   occasion: Occasion,
   pull?: { url: string; openedAt: Time },
 ): Notice {
-  const { environment, service } = incident.opening;
+  const { environment, service: alerted } = incident.opening;
   const { kind, attempt, at, link, unopened } = occasion;
-  const trouble = `${truncate(leadSignal(incident).name, 120)} on ${subjectOf(incident)} in ${environment} (${incident.id}).`;
+  const [lead, service] = [leadSignal(incident), causeOf(incident, attempt)];
+  const trouble = `${truncate(lead.name, 120)} on ${placeOf(incident, lead, attempt)} in ${environment} (${incident.id}).`;
   return {
     id: `${incident.id}/${attempt.number}/${kind}${unopened ? '/unopened' : ''}${link ? `/${incident.events.indexOf(link) + 1}` : ''}`,
     kind,
@@ -60,6 +65,7 @@ export function noticeOf(
     environment,
     incident: incident.id,
     service: service?.name,
+    alerted: alerted?.name === service?.name ? undefined : alerted?.name,
     forced: attempt.diagnosis?.request?.force === undefined ? undefined : true,
     text: oneLine(`${trouble} ${sentence(truncate(news(occasion, pull?.openedAt ?? at), 1500))}`),
     url: (link ?? pull)?.url,

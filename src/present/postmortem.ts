@@ -7,7 +7,7 @@ import { truncate } from './escape.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';
 import { RESULT_WORDS } from './progress.ts';
-import { subjectOf } from './pull-request.ts';
+import { placeOf } from './pull-request.ts';
 import { diffOf } from './steps.ts';
 import { describeProposal } from './story.ts';
 import { blocks, list, markdown, sentence } from './style.ts';
@@ -18,7 +18,8 @@ import { describeVerdict } from './verdict.ts';
 const MAX_MOMENTS = 200;
 
 export function postmortemTitle(incident: Incident): string {
-  return `${truncate(leadSignal(incident).name, 120)} on ${subjectOf(incident)}, in ${incident.opening.environment}`;
+  const lead = leadSignal(incident);
+  return `${truncate(lead.name, 120)} on ${placeOf(incident, lead)}, in ${incident.opening.environment}`;
 }
 
 /** The diagnosis behind the fix that worked, or failing that the last one that gathered anything. */

@@ -1,3 +1,5 @@
+import { sameService } from '../core/cascade.ts';
+import { causeOf } from '../core/cause.ts';
 import { describeRef } from '../core/cluster/objects.ts';
 import { undoMeans } from '../core/change/edit.ts';
 import type { Policy } from '../core/config/policy.ts';
@@ -5,7 +7,8 @@ import { requirementOf } from '../core/governance/approval.ts';
 import { expiryOf } from '../core/governance/policy.ts';
 import { count } from '../core/measure.ts';
 import type { Diagnosis } from '../core/records/diagnosis.ts';
-import type { Incident } from '../core/records/fold.ts';
+import type { Attempt, Incident } from '../core/records/fold.ts';
+import type { ServiceRef, Signal } from '../core/records/incident.ts';
 import { findData } from '../core/records/observation.ts';
 import type { Proposal } from '../core/records/proposal.ts';
 import { beganAt, leadSignal } from '../core/records/status.ts';
@@ -23,9 +26,25 @@ export interface Pitch {
   policy: Policy;
 }
 
-export function subjectOf(incident: Incident): string {
-  const { service, about } = incident.opening;
+function nameOf({ opening: { about } }: Incident, service: ServiceRef | undefined): string {
   return service?.name ?? (about ? describeRef(about) : 'no known service');
+}
+
+export function subjectOf(incident: Incident): string {
+  return nameOf(incident, causeOf(incident));
+}
+
+/** Where an alert fired and, if that is another service, where its cause is: `web, traced to cart`. */
+export function placeOf(
+  incident: Incident,
+  { service = incident.opening.service }: Signal,
+  upTo?: Pick<Attempt, 'number'>,
+): string {
+  const cause = causeOf(incident, upTo);
+  const isNamed = cause !== incident.opening.service;
+  return isNamed && !sameService(cause, service)
+    ? `${nameOf(incident, service)}, traced to ${nameOf(incident, cause)}`
+    : nameOf(incident, service);
 }
 
 /** The incident as the diagnosis saw it, so that later alerts do not reword what is under review. */
@@ -50,7 +69,8 @@ export function pullTitle(pitch: Pitch): string {
 
 function trouble(pitch: Pitch, style: Style): string {
   const { incident, diagnosis, proposal } = pitch;
-  const { name, summary } = leadWhenDiagnosed(pitch);
+  const lead = leadWhenDiagnosed(pitch);
+  const { name, summary } = lead;
   const { observations } = diagnosis;
   const charted = [
     proposal.success.query?.name,
@@ -66,7 +86,7 @@ function trouble(pitch: Pitch, style: Style): string {
     ({ handle }) => !handle.startsWith('alerts:'),
   );
   return blocks([
-    `${style.strong(`${truncate(name, 120)} on ${subjectOf(incident)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,
+    `${style.strong(`${truncate(name, 120)} on ${nameOf(incident, lead.service ?? incident.opening.service)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,
     charted[0],
     `Likely cause: ${style.strong(proposal.failureClass)} in ${style.text(proposal.service.name)}, confidence ${proposal.confidence}${sign ? `\nWhy: ${style.text(sentence(truncate(sign.shows, 240)))}` : ''}`,
   ]);

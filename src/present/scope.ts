@@ -1,4 +1,5 @@
 import { servicesOf } from '../core/cascade.ts';
+import { causeOf } from '../core/cause.ts';
 import type { Incident } from '../core/records/fold.ts';
 import { incidentIdOf } from '../core/records/paths.ts';
 import { firing, isHeard } from '../core/records/status.ts';
@@ -12,10 +13,10 @@ function named(label: string, names: string[]): string[] {
 
 /** Sentences on what else an incident takes in, and what it repeats. They are not yet escaped. */
 export function scopeOf(incident: Incident): string[] {
-  const { service, affects = [], recurs } = incident.opening;
+  const { affects = [], recurs } = incident.opening;
   const others = servicesOf(incident.signals)
     .map(({ name }) => name)
-    .filter((name) => name !== service?.name);
+    .filter((name) => name !== causeOf(incident)?.name);
   const silenced = firing(incident).length > 0 && !incident.signals.some(isHeard);
   return [
     ...named('It also takes in alerts on', others),

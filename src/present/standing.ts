@@ -12,7 +12,7 @@ import {
 import { formatTime, type Time } from '../core/time.ts';
 import { truncate } from './escape.ts';
 import { RESULT_WORDS } from './progress.ts';
-import { subjectOf } from './pull-request.ts';
+import { placeOf } from './pull-request.ts';
 import { scopeOf } from './scope.ts';
 import { describeSource } from './sources.ts';
 import { describeProposal } from './story.ts';
@@ -103,8 +103,8 @@ function incidentLine(incident: Incident, { pulls, now }: Overview, style: Style
     acknowledged && `Acknowledged by ${acknowledged.by.login}.`,
     mutedUntil(incident) > now && `Muted until ${formatTime(mutedUntil(incident))}.`,
   ].filter(Boolean);
-  const { name, severity } = leadSignal(incident);
-  const what = `${truncate(name, 80)} (${severity}) on ${subjectOf(incident)} in ${incident.opening.environment}, since ${formatTime(beganAt(incident))}.`;
+  const lead = leadSignal(incident);
+  const what = `${truncate(lead.name, 80)} (${lead.severity}) on ${placeOf(incident, lead)} in ${incident.opening.environment}, since ${formatTime(beganAt(incident))}.`;
   const standing = [sentence(truncate(standingOf(incident, pull), 300)), ...notes].join(' ');
   return `${style.code(incident.id)} ${style.text(what)}\n  ${style.text(standing)}${pull === undefined ? '' : ` ${style.pull(pull)}`}`;
 }

@@ -1,3 +1,5 @@
+import { servicesOf } from '../core/cascade.ts';
+import { causeOf } from '../core/cause.ts';
 import { UserError } from '../core/errors.ts';
 import { RecordError } from '../core/records/codec.ts';
 import type { Incident } from '../core/records/fold.ts';
@@ -43,7 +45,11 @@ export async function findOpenIncident(
   const found =
     own.length > 0
       ? own
-      : open.filter(({ signals }) => signals.some(({ service }) => service?.name === name));
+      : open.filter((incident) =>
+          [causeOf(incident), ...servicesOf(incident.signals)].some(
+            (service) => service?.name === name,
+          ),
+        );
   // One that only waits to be looked at gives way to trouble that is going on.
   const live = found.filter(({ recovery }) => !recovery);
   const matches = live.length > 0 ? live : found;

@@ -1,17 +1,15 @@
-import type { Config } from '../../core/config/config.ts';
 import type { Route } from '../../core/config/settings.ts';
 import { refusalsOf } from '../../core/governance/policy.ts';
 import { digest, type Json } from '../../core/json.ts';
-import { occasionsOf, routesFor } from '../../core/notices.ts';
+import { audienceOf, occasionsOf, routesFor } from '../../core/notices.ts';
 import type { Oid } from '../../core/records/fields.ts';
-import { phaseOf, type Attempt, type Incident } from '../../core/records/fold.ts';
+import { phaseOf, type Attempt } from '../../core/records/fold.ts';
 import {
   branchOf,
   incidentIdOf,
   recordPath,
   type AttemptRecord,
 } from '../../core/records/paths.ts';
-import { declarationOf } from '../../core/services.ts';
 import { formatTime, MINUTE, toInstant, type Time } from '../../core/time.ts';
 import type { PullFinder, PullRequest } from '../../ports/forge.ts';
 import { oneLine } from '../../present/escape.ts';
@@ -35,12 +33,6 @@ async function lateMergeOf({ git, commit }: Snapshot, attempt: Attempt): Promise
     if (!(await has(parent, 'proposal'))) return child.at;
     child = await git.readCommit(parent);
   }
-}
-
-function ownerOf(incident: Incident, { diagnosis }: Attempt, config: Config): string | undefined {
-  const service =
-    (diagnosis?.choice && diagnosis.hypotheses[0]?.service) ?? incident.opening.service;
-  return service && declarationOf(config, service.name)?.owner;
 }
 
 /** Derives notices from records that are already pushed, so none ever tells of something that was lost. */
@@ -102,7 +94,7 @@ export function proposeNotices(
             : [];
         await outbox.post(
           noticeOf(incident, { ...occasion, refusal: refusal?.message }, await pullOf(attempt)),
-          routesFor(routes, ownerOf(incident, attempt, config), occasion),
+          routesFor(routes, audienceOf(incident, occasion, config), occasion),
         );
       }
       // If that lookup failed, so does the step, and the proposal is told of at the next try.
@@ -155,7 +147,7 @@ export function proposeTrouble({ environment, records, clock }: Context, outbox:
         text: oneLine(reason),
       } as const;
       for (const some of [routes, formerRoutes])
-        await outbox.post(notice, routesFor(some, undefined, { kind: 'trouble', urgent: true }));
+        await outbox.post(notice, routesFor(some, [undefined], { kind: 'trouble', urgent: true }));
     }
   };
 }

@@ -10,6 +10,8 @@ import { findObservation, type Observation } from '../../core/records/observatio
 import type { Tools } from '../../tools/tools.ts';
 import { investigate, withNeeds, type Trouble } from './investigate.ts';
 
+export { abstained } from '../../core/cause.ts';
+
 export interface Question extends Trouble {
   /** Actions that have run already. */
   tried?: { action: string; service: ServiceRef }[];
@@ -36,12 +38,6 @@ export type Answer = Pick<
 
 /** However a refiner loops, it adds no more than this to the record. */
 const MAX_FURTHER_CALLS = 24;
-
-/** Whether no cause was named. A decline for want of an action still names one. */
-export function abstained({ declined, hypotheses }: Answer): boolean {
-  const doubts = ['weak-evidence', 'ambiguous', 'source-failed'];
-  return hypotheses.length === 0 || doubts.includes(declined?.code ?? '');
-}
 
 function keepingIn(observations: Observation[], tools: Tools): Tools {
   let calls = 0;
