@@ -1,4 +1,4 @@
-import { WORKLOAD_KINDS, type Kind } from './cluster/objects.ts';
+import { resourceOf, WORKLOAD_KINDS, type Kind } from './cluster/objects.ts';
 import { watchesNodes } from './config/alert-sources.ts';
 import type { Config } from './config/config.ts';
 import type { Settings } from './config/settings.ts';
@@ -33,10 +33,14 @@ const GROUPS: Record<Kind, string> = {
   Rollout: 'argoproj.io',
   Job: 'batch',
   CronJob: 'batch',
+  Service: '',
+  Ingress: 'networking.k8s.io',
+  HTTPRoute: 'gateway.networking.k8s.io',
+  IngressRoute: 'traefik.io',
 };
 
 function may(verb: Right['verb'], kinds: readonly Kind[]): Right[] {
-  return kinds.map((kind) => ({ group: GROUPS[kind], resource: `${kind.toLowerCase()}s`, verb }));
+  return kinds.map((kind) => ({ group: GROUPS[kind], resource: resourceOf(kind), verb }));
 }
 
 /** What it takes to follow an alert to its workload, and what the tools read there. */
@@ -55,6 +59,7 @@ const READS: Right[] = [
     'PodDisruptionBudget',
     'ResourceQuota',
   ]),
+  ...may('list', ['Job', 'CronJob', 'Service', 'Ingress', 'HTTPRoute', 'IngressRoute']),
 ];
 
 export const KILL_SWITCH_NAME = 'pullcord-kill-switch';

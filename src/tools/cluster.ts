@@ -1,8 +1,10 @@
+import { couldOwn, likelyOwners, mayBeCut } from '../core/cluster/generated-names.ts';
 import { podProblems } from '../core/cluster/health.ts';
 import { describePath, valueAt } from '../core/change/path.ts';
 import { readField } from '../core/change/swap.ts';
 import {
   describeRef,
+  WORKLOAD_KINDS,
   type ClusterEvent,
   type Metadata,
   type ObjectRef,
@@ -19,7 +21,6 @@ import {
   type RevisionObject,
 } from '../core/cluster/revisions.ts';
 import { stateOf } from '../core/cluster/state.ts';
-import { likelyOwners } from '../core/cluster/subject.ts';
 import { Refusal } from '../core/errors.ts';
 import { same } from '../core/json.ts';
 import { TextError } from '../core/manifests/text.ts';
@@ -155,10 +156,38 @@ export async function readRollouts(
 }
 
 function isAbout({ involvedObject: { kind, name = '' } }: ClusterEvent, ref: WorkloadRef): boolean {
-  if (kind !== 'Pod' && kind !== 'ReplicaSet') return kind === ref.kind && name === ref.name;
+  if (kind === 'Pod') return couldOwn(ref, name);
+  if (kind !== 'ReplicaSet') return kind === ref.kind && name === ref.name;
   return likelyOwners({ kind, namespace: ref.namespace, name }).some(
     (owner) => owner.kind === ref.kind && owner.name === ref.name,
   );
+}
+
+/** Leaves out events of a pod whose cut name could be another workload's, unless the pod is there to say. */
+async function withoutNamesakes(
+  cluster: ClusterReader,
+  ref: WorkloadRef,
+  events: ClusterEvent[],
+): Promise<ClusterEvent[]> {
+  const cutName = ({ involvedObject: { kind, name = '' } }: ClusterEvent): string | undefined =>
+    kind === 'Pod' && mayBeCut(name) ? name : undefined;
+  if (!events.some(cutName)) return events;
+  const rivals: { kind: string; name: string }[] = [];
+  let own: Pod[] = [];
+  for (const kind of WORKLOAD_KINDS)
+    for (const workload of await cluster.list(kind, ref.namespace)) {
+      const { name } = workload.metadata;
+      if (kind === ref.kind && name === ref.name) own = await podsOf(cluster, ref, workload);
+      else rivals.push({ kind, name });
+    }
+  return events.filter((event) => {
+    const pod = cutName(event);
+    return (
+      pod === undefined ||
+      own.some(({ metadata }) => metadata.name === pod) ||
+      !rivals.some((rival) => couldOwn(rival, pod))
+    );
+  });
 }
 
 /** The last hour's warnings, newest first, with one entry for each reason. */
@@ -167,8 +196,10 @@ export async function readEvents(
   ref: WorkloadRef,
   now: Time,
 ): Promise<ToolData<'events'>> {
-  const events = (await cluster.list('Event', ref.namespace))
-    .filter((event) => event.type === 'Warning' && isAbout(event, ref))
+  const warnings = (await cluster.list('Event', ref.namespace)).filter(
+    (event) => event.type === 'Warning' && isAbout(event, ref),
+  );
+  const events = (await withoutNamesakes(cluster, ref, warnings))
     .map(({ reason = '', message = '', count = 1, lastTimestamp, eventTime, metadata }) => ({
       reason,
       message,

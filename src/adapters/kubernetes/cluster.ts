@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { describeRef } from '../../core/cluster/objects.ts';
+import { CUSTOM_KINDS, describeRef, resourceOf } from '../../core/cluster/objects.ts';
 import type { Kind, ObjectRef, Objects } from '../../core/cluster/objects.ts';
 import { Refusal } from '../../core/errors.ts';
 import { SECOND, toInstant, type Duration } from '../../core/time.ts';
@@ -36,6 +36,10 @@ const APIS: Record<Kind, string> = {
   Rollout: '/apis/argoproj.io/v1alpha1',
   Job: '/apis/batch/v1',
   CronJob: '/apis/batch/v1',
+  Service: '/api/v1',
+  Ingress: '/apis/networking.k8s.io/v1',
+  HTTPRoute: '/apis/gateway.networking.k8s.io/v1',
+  IngressRoute: '/apis/traefik.io/v1alpha1',
 };
 
 const AnyObject = z.object({ metadata: z.object({ uid: z.string() }) });
@@ -101,7 +105,7 @@ async function list<K extends Kind>(
     const query = { labelSelector, fieldSelector, limit: String(PAGE_SIZE), continue: next };
     const response = await api.send({ method: 'GET', path, query });
     // A custom kind that is not installed has no objects.
-    if (kind === 'Rollout' && response.code === 404) return [];
+    if (CUSTOM_KINDS.includes(kind) && response.code === 404) return [];
     const page = Page.safeParse(response.body).data;
     if (!page) throw failure(response, `list each ${kind} in ${namespace || 'the cluster'}`);
     objects.push(...page.items);
@@ -164,13 +168,11 @@ async function patch(
 function collectionPath(kind: Kind, namespace: string): string {
   const scope =
     kind === 'Node' || namespace === EVERY_NAMESPACE ? '' : `/namespaces/${segment(namespace)}`;
-  return `${APIS[kind]}${scope}/${kind.toLowerCase()}s`;
+  return `${APIS[kind]}${scope}/${resourceOf(kind)}`;
 }
 
 function listPath(kind: Kind, namespace: string): string {
-  return namespace === ''
-    ? `${APIS[kind]}/${kind.toLowerCase()}s`
-    : collectionPath(kind, namespace);
+  return namespace === '' ? `${APIS[kind]}/${resourceOf(kind)}` : collectionPath(kind, namespace);
 }
 
 function objectPath(ref: ObjectRef): string {

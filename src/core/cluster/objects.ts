@@ -25,7 +25,29 @@ export const EditableRef = z.strictObject({
 });
 export type EditableRef = z.infer<typeof EditableRef>;
 
-export function describeRef(ref: { kind: string; namespace: string; name: string }): string {
+/** Any object, including an owner of a kind that Pullcord cannot read. */
+export interface AnyRef {
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+export function isWorkload(ref: AnyRef): ref is WorkloadRef {
+  return (WORKLOAD_KINDS as readonly string[]).includes(ref.kind);
+}
+
+/** Each once, in the order that they first appear. */
+export function distinctRefs<R extends AnyRef>(refs: (R | undefined)[]): R[] {
+  const found = refs.filter((ref) => ref !== undefined);
+  return [...new Map(found.map((ref) => [describeRef(ref), ref])).values()];
+}
+
+/** What the API and RBAC call a kind. */
+export function resourceOf(kind: Kind): string {
+  return kind.toLowerCase() + (kind.endsWith('s') ? 'es' : 's');
+}
+
+export function describeRef(ref: AnyRef): string {
   return ref.namespace === ''
     ? `${ref.kind} ${ref.name}`
     : `${ref.kind} ${ref.namespace}/${ref.name}`;
@@ -50,6 +72,11 @@ export interface Metadata {
   annotations?: Record<string, string>;
   ownerReferences?: { kind: string; name: string; uid: string; controller?: boolean }[];
   managedFields?: { manager?: string; time?: string; fieldsV1?: object }[];
+}
+
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
 }
 
 export interface PodTemplate {
@@ -81,7 +108,7 @@ export interface Workload {
     paused?: boolean;
     podManagementPolicy?: string;
     updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
-    selector: { matchLabels?: Record<string, string> };
+    selector: LabelSelector;
     template: PodTemplate;
     volumeClaimTemplates?: { metadata: { name: string } }[];
   };
@@ -164,11 +191,59 @@ export interface DisruptionBudget {
   spec: {
     minAvailable?: number | string;
     maxUnavailable?: number | string;
-    selector?: {
-      matchLabels?: Record<string, string>;
-      matchExpressions?: { key: string; operator: string; values?: string[] }[];
-    };
+    selector?: LabelSelector;
   };
+}
+
+/** A Kubernetes Service. Elsewhere, a service is what a workload runs. */
+export interface KubeService {
+  metadata: Metadata;
+  spec?: {
+    selector?: Record<string, string>;
+    ports?: { name?: string; port: number }[];
+    clusterIP?: string;
+    externalName?: string;
+  };
+}
+
+interface IngressBackend {
+  service?: { name: string };
+}
+
+export interface Ingress {
+  metadata: Metadata;
+  spec?: {
+    defaultBackend?: IngressBackend;
+    rules?: {
+      host?: string;
+      http?: { paths: { path?: string; pathType?: string; backend: IngressBackend }[] };
+    }[];
+  };
+}
+
+interface RouteBackend {
+  kind?: string;
+  name: string;
+  namespace?: string;
+  weight?: number;
+}
+
+/** The Gateway API's. */
+export interface HttpRoute {
+  metadata: Metadata;
+  spec?: {
+    hostnames?: string[];
+    rules?: {
+      matches?: { path?: { type?: string; value?: string } }[];
+      backendRefs?: RouteBackend[];
+    }[];
+  };
+}
+
+/** Traefik's. */
+export interface IngressRoute {
+  metadata: Metadata;
+  spec?: { routes?: { match: string; services?: RouteBackend[] }[] };
 }
 
 export interface Quota {
@@ -198,7 +273,14 @@ export interface Objects {
   Rollout: Rollout;
   Job: { metadata: Metadata };
   CronJob: { metadata: Metadata };
+  Service: KubeService;
+  Ingress: Ingress;
+  HTTPRoute: HttpRoute;
+  IngressRoute: IngressRoute;
 }
+
+/** A cluster has these only if someone installed them. */
+export const CUSTOM_KINDS: Kind[] = ['Rollout', 'HTTPRoute', 'IngressRoute'];
 
 export type Kind = keyof Objects;
 

@@ -30,6 +30,15 @@ function argoApplication(
   );
 }
 
+/**
+ * Whether an application that Argo CD has reported on deploys the object. Its word for the name is
+ * what the instance label alone lacks. One outside Argo CD's own namespace is marked NAMESPACE_NAME.
+ */
+export function isDeployedBy(application: string, ref: ObjectRef, metadata: Metadata): boolean {
+  const marked = argoApplication(ref, metadata) ?? metadata.labels?.['app.kubernetes.io/instance'];
+  return marked?.split('_').at(-1) === application;
+}
+
 export function ownerOf(
   ref: ObjectRef,
   metadata: Metadata,

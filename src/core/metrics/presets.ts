@@ -30,9 +30,9 @@ const REQUESTS: Record<RequestPreset, Requests> = {
     buckets: 'nginx_ingress_controller_request_duration_seconds_bucket',
     perSecond: 1,
     selectors: [
-      'namespace="{{namespace}}",service="{{workload}}",exported_namespace=""',
-      'exported_namespace="{{namespace}}",service="{{workload}}",exported_service=""',
-      'exported_namespace="{{namespace}}",exported_service="{{workload}}"',
+      'namespace="{{namespace}}",service=~"{{kubeServices}}",exported_namespace=""',
+      'exported_namespace="{{namespace}}",service=~"{{kubeServices}}",exported_service=""',
+      'exported_namespace="{{namespace}}",exported_service=~"{{kubeServices}}"',
     ],
     failures: ['status=~"5.."'],
   },

@@ -1,17 +1,31 @@
-import { podNamePattern } from '../cluster/subject.ts';
+import { podNamePattern } from '../cluster/generated-names.ts';
 import { QUERY_PLACEHOLDERS } from '../config/catalog.ts';
 import type { ServiceRef } from '../records/incident.ts';
 import { renderQuery } from '../services.ts';
 import { formatDuration, type Duration } from '../time.ts';
 
-export const TEMPLATE_PLACEHOLDERS = [...QUERY_PLACEHOLDERS, 'pods', 'window'] as const;
+export const TEMPLATE_PLACEHOLDERS = [
+  ...QUERY_PLACEHOLDERS,
+  'pods',
+  'kubeServices',
+  'window',
+] as const;
 
 /** Which of a joined query's parts a series came from. */
 export const PART_LABEL = 'pullcord_part';
 
-export function fillTemplate(promql: string, service: ServiceRef, window: Duration): string {
+/** Where its Kubernetes Services are not known, they are taken to have the workload's name. */
+export function fillTemplate(
+  promql: string,
+  service: ServiceRef,
+  window: Duration,
+  kubeServices = [service.workload.name],
+): string {
+  // No Service has this name, whereas an empty pattern would match every series that names none.
+  const pattern = kubeServices.join('|').replaceAll('.', '[.]') || '_';
   return renderQuery({ promql }, service)
     .replaceAll('{{pods}}', () => podNamePattern(service.workload))
+    .replaceAll('{{kubeServices}}', pattern)
     .replaceAll('{{window}}', formatDuration(window));
 }
 

@@ -7,6 +7,7 @@ import type {
   WorkloadRef,
 } from '../cluster/objects.ts';
 import { parseQuantity } from '../cluster/quantity.ts';
+import { selects } from '../cluster/references.ts';
 import { itemsAt, mappingAt, textAt, textsAt } from '../discovery/objects.ts';
 import type { Impact, Strategy } from '../records/prediction.ts';
 
@@ -28,18 +29,6 @@ export function scaled(limit: string, total: number, round: (value: number) => n
   return limit.endsWith('%') ? round((amount * total) / 100) : amount;
 }
 
-function selects({ spec }: DisruptionBudget, labels: Record<string, string>): boolean {
-  if (!spec.selector) return false;
-  const { matchLabels = {}, matchExpressions = [] } = spec.selector;
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every(({ key, operator, values }) => {
-      const has = key in labels && (values?.includes(labels[key] ?? '') ?? true);
-      return has === (operator === 'In' || operator === 'Exists');
-    })
-  );
-}
-
 /** The strictest budget that covers the workload's pods. */
 export function budgetOf(
   workload: Workload,
@@ -47,7 +36,7 @@ export function budgetOf(
   budgets: DisruptionBudget[],
 ): Impact['budget'] {
   return budgets
-    .filter((budget) => selects(budget, workload.spec.template.metadata?.labels ?? {}))
+    .filter(({ spec }) => selects(spec.selector, workload.spec.template.metadata?.labels))
     .map(({ metadata: { name }, spec: { minAvailable = 0, maxUnavailable } }) => ({
       name,
       needs:

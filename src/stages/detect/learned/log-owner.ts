@@ -1,4 +1,4 @@
-import { isWorkload, likelyOwners, subjectOf } from '../../../core/cluster/subject.ts';
+import { couldOwn, likelyOwners } from '../../../core/cluster/generated-names.ts';
 import type { ServiceRef } from '../../../core/records/incident.ts';
 import type { Origin } from '../../../ports/log-stream.ts';
 import { keyOf, type Scope } from './services.ts';
@@ -11,12 +11,16 @@ export interface Owner {
 }
 
 function serviceFor(services: ServiceRef[], origin: Origin): ServiceRef | undefined {
-  const { namespace, service: named, app, ...objects } = origin;
-  const { object } = subjectOf({ ...objects, ...(namespace && { namespace }) });
-  const owners = object ? (isWorkload(object) ? [object] : likelyOwners(object)) : [];
-  const keys = owners.filter(isWorkload).map((workload) => keyOf({ name: '', workload }));
-  const owning = services.find((service) => keys.includes(keyOf(service)));
-  if (owning) return owning;
+  const { namespace, service: named, app, pod } = origin;
+  const near = services.filter(({ workload }) => workload.namespace === namespace);
+  const set = likelyOwners({ kind: 'ReplicaSet', namespace: '', name: origin.replicaset ?? '' });
+  const owners: Origin = { ...(set[0] && { deployment: set[0].name }), ...origin };
+  const given = near.find(({ workload }) => owners[workload.kind.toLowerCase()] === workload.name);
+  if (given) return given;
+  // Where two long names are cut to the same, the pod's does not say whose it is.
+  const [owning, rival] = near.filter(({ workload }) => pod && couldOwn(workload, pod));
+  const hasOwner = ['deployment', 'statefulset', 'daemonset', 'job'].some((kind) => kind in owners);
+  if (owning && !rival && !hasOwner) return owning;
   for (const name of [named, app]) {
     const [only, another] = services.filter(
       (service) =>
