@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
 import { SimulatedCluster } from '../src/adapters/simulated/cluster.ts';
+import { SimulatedTelemetry } from '../src/adapters/simulated/telemetry.ts';
 import { PACKAGE_ROOT } from '../src/commands/init.ts';
 import { readConfigFiles } from '../src/commands/validate.ts';
 import { alertSignal, countsIn } from '../src/core/alerts.ts';
 import { describeRef, type Kind } from '../src/core/cluster/objects.ts';
-import { subjectOf } from '../src/core/cluster/subject.ts';
 import { loadConfig } from '../src/core/config/load.ts';
 import { UserError } from '../src/core/errors.ts';
-import { locateSubject } from '../src/stages/detect/locate.ts';
+import { alertLocator } from '../src/stages/detect/locator.ts';
 import { labelsOf, type Labels, type Series } from './alert-labels.ts';
 import type { Benchmark } from './benchmark.ts';
 
@@ -130,11 +130,13 @@ function truthOf({ expr, annotations }: Rule, { namespace }: Setting): string | 
 
 function clusterIn({ namespace: shop, podsGone }: Setting): SimulatedCluster {
   const cluster = new SimulatedCluster(new SimulatedClock(0));
-  const template = { spec: { containers: [] } };
   function put(kind: Kind, namespace: string, name: string, owner?: string[], spec = {}): void {
     const ownerReferences = owner && [{ kind: owner[0], name: owner[1], controller: true }];
     const metadata = { namespace, name, ownerReferences };
-    cluster.put(kind, { metadata, spec: { template, ...spec } } as never);
+    const labels = { app: name };
+    const template = { metadata: { labels }, spec: { containers: [{ name, image: name }] } };
+    const own = { template, selector: { matchLabels: labels }, ...spec };
+    cluster.put(kind, { metadata, spec: own } as never);
   }
   function run(kind: Kind, namespace: string, name: string, pod: string, spec = {}): void {
     put(kind, namespace, name, undefined, {
@@ -154,6 +156,8 @@ function clusterIn({ namespace: shop, podsGone }: Setting): SimulatedCluster {
   if (!podsGone) put('Job', shop, 'report-29456789', ['CronJob', 'report']);
   const scaleTargetRef = { kind: 'Deployment', name: 'cart' };
   put('HorizontalPodAutoscaler', shop, 'scaler', undefined, { scaleTargetRef });
+  const selector = { matchLabels: { app: 'cart' } };
+  put('PodDisruptionBudget', shop, 'budget', undefined, { selector });
   // Namesakes, which a match by name alone would fall for.
   for (const name of ['report', 'scaler', 'data', 'budget', 'quota']) put('Deployment', shop, name);
   for (const name of ['apiserver', 'kubernetes']) put('Deployment', 'default', name);
@@ -191,15 +195,15 @@ export const benchmark: Benchmark = {
     const total = { right: 0, unmatched: 0, dropped: 0, wrong: 0 };
     let wrongIfRenamed = 0;
     for (const setting of settings) {
-      const [cluster, tally] = [
-        clusterIn(setting),
-        { right: 0, unmatched: 0, dropped: 0, wrong: 0 },
-      ];
+      const clock = new SimulatedClock(0);
+      const locator = alertLocator(clusterIn(setting), new SimulatedTelemetry(clock, {}), clock);
+      const search = locator(loaded.config, 'production');
+      const tally = { right: 0, unmatched: 0, dropped: 0, wrong: 0 };
       for (const rule of rules) {
         const alertname = rule.alert ?? '';
         const labels = { ...labelsOf(rule.expr, seriesIn(setting)), ...rule.labels, alertname };
-        const place = await locateSubject(cluster, loaded.config, 'production', subjectOf(labels));
-        const ref = place.service?.workload ?? place.about;
+        const place = await search.find(labels);
+        const ref = place?.service?.workload ?? place?.about;
         const [found, truth] = [ref && describeRef(ref), truthOf(rule, setting)];
         const counted = counts(alertSignal('alertmanager', { labels, startedAt: 0 }));
         const verdict = !counted

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { MEANINGS } from '../cluster/clues.ts';
 import { ObjectName } from '../cluster/objects.ts';
 import { HOUR, MINUTE } from '../time.ts';
-import { duration, Name } from './fields.ts';
+import { Matchers } from './alert-sources.ts';
+import { duration, Name, Tenant } from './fields.ts';
 import { McpServers, ModelSettings } from './models.ts';
 import { RedactPattern } from './redaction.ts';
 import { Sources } from './sources.ts';
@@ -20,9 +22,14 @@ export const Environment = z.strictObject({
   context: z.string().min(1).optional(),
   /** Without a list, every namespace is watched. */
   namespaces: z.array(ObjectName).min(1).optional(),
+  /** Says which alerts are its own, where several clusters' arrive together. All must hold. */
+  match: z.array(Matchers).min(1).optional(),
   prometheus: ServerUrl.optional(),
   /** Given this, it is polled for silences and for what its webhook lost. */
   alertmanager: ServerUrl.optional(),
+  /** Sent as X-Scope-OrgID, which Mimir and Cortex ask for. */
+  prometheusTenant: Tenant.optional(),
+  alertmanagerTenant: Tenant.optional(),
   loki: ServerUrl.optional(),
   /** Or OpenSearch. */
   elasticsearch: ServerUrl.optional(),
@@ -65,6 +72,8 @@ export const Settings = z.strictObject({
       cascade: duration(0, HOUR).prefault('5m'),
       /** How long every alert must stay resolved before the incident is. */
       settle: duration(0, 24 * HOUR).prefault('5m'),
+      /** What other labels of an alert hold. They are tried before those that Pullcord knows. */
+      labels: z.record(z.string().min(1).max(200), z.enum(MEANINGS)).default({}),
     })
     .prefault({}),
   pullRequests: z

@@ -5,7 +5,7 @@ import { Refusal } from '../../core/errors.ts';
 import type { Location } from '../../core/intake.ts';
 import { declarationOf, serviceOf } from '../../core/services.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
-import { firstThatExists, ownerOf, tenantsOf, usersOfClaim } from './owners.ts';
+import { firstThatExists, ownerOf, tenantsOf, usersOfClaim } from './old-owners.ts';
 
 function workloadsCalled(
   name: string,

@@ -1,13 +1,23 @@
 import {
-  describeRef,
+  couldOwn,
+  likelyOwners,
+  mayBeCut,
+  POD_OWNERS,
+} from '../../core/cluster/generated-names.ts';
+import { podProblems, replicasOf } from '../../core/cluster/health.ts';
+import {
+  distinctRefs,
   WORKLOAD_KINDS,
-  type Metadata,
+  type AnyRef,
+  type LabelSelector,
   type ObjectRef,
-  type PodTemplate,
+  type Pod,
+  type Workload,
+  type WorkloadRef,
 } from '../../core/cluster/objects.ts';
-import { isWorkload, likelyOwners, type AnyRef } from '../../core/cluster/subject.ts';
-import { Refusal } from '../../core/errors.ts';
-import type { ClusterReader } from '../../ports/cluster-reader.ts';
+import { controllerOf, mountsClaim, selects } from '../../core/cluster/references.ts';
+import type { Time } from '../../core/time.ts';
+import { unlessRefused, type Reads } from './reads.ts';
 
 /** The kinds that stand between a subject and whatever it belongs to. */
 const BETWEEN = ['Pod', 'ReplicaSet', 'Job', 'HorizontalPodAutoscaler'];
@@ -15,97 +25,134 @@ const BETWEEN = ['Pod', 'ReplicaSet', 'Job', 'HorizontalPodAutoscaler'];
 /** Owners are written by whoever made the object, and could form a loop. */
 const MAX_DEPTH = 4;
 
-async function exists(cluster: ClusterReader, ref: ObjectRef): Promise<boolean> {
-  if (ref.kind !== 'Rollout') return (await cluster.get(ref)) !== undefined;
-  // Listing works whether or not Argo Rollouts is installed.
-  const rollouts = await cluster.list('Rollout', ref.namespace);
-  return rollouts.some(({ metadata }) => metadata.name === ref.name);
+/** With no namespace, in all that are watched. */
+export async function workloadsIn(
+  reads: Reads,
+  namespace?: string,
+): Promise<(Workload & { ref: WorkloadRef })[]> {
+  const found = [];
+  for (const kind of WORKLOAD_KINDS)
+    for (const workload of await reads.list(kind, namespace)) {
+      const { namespace, name } = workload.metadata;
+      found.push({ ...workload, ref: { kind, namespace, name } });
+    }
+  return found;
 }
 
 export async function firstThatExists<R extends ObjectRef>(
-  cluster: ClusterReader,
+  reads: Reads,
   refs: R[],
 ): Promise<R | undefined> {
-  for (const ref of refs) if (await exists(cluster, ref)) return ref;
+  for (const ref of refs) {
+    const read = reads.get(ref);
+    // Where Argo Rollouts is not installed, nobody has thought to grant this.
+    if (await (ref.kind === 'Rollout' ? unlessRefused(read, undefined) : read)) return ref;
+  }
   return undefined;
 }
 
-function controllerOf({ ownerReferences, namespace }: Metadata): AnyRef | undefined {
-  const owner = ownerReferences?.find(({ controller }) => controller);
-  return (
-    owner && {
-      kind: owner.kind,
-      namespace: owner.kind === 'Node' ? '' : namespace,
-      name: owner.name,
+/** Whatever exists and would have given a pod this name, once it was cut. */
+async function ownersOfCutName(reads: Reads, { namespace, name }: AnyRef): Promise<AnyRef[]> {
+  const [found, refusals] = [new Map<string, AnyRef>(), [] as Error[]];
+  for (const kind of POD_OWNERS)
+    for (const { metadata } of await unlessRefused(reads.list(kind, namespace), [], refusals)) {
+      const owner = { kind, namespace, name: metadata.name };
+      const isTakenOver = kind === 'Deployment' && found.has(`Rollout ${owner.name}`);
+      if (!isTakenOver && couldOwn(owner, name)) found.set(`${kind} ${owner.name}`, owner);
     }
-  );
+  if (found.size === 0 && refusals[0]) throw refusals[0];
+  return [...found.values()];
 }
 
-/** What an object belongs to in the end, which may be itself. Nothing, if it is gone without a trace. */
-export async function ownerOf(
-  cluster: ClusterReader,
-  ref: AnyRef,
-  depth = 0,
-): Promise<AnyRef | undefined> {
-  if (isWorkload(ref) || !BETWEEN.includes(ref.kind) || depth > MAX_DEPTH) return ref;
-  const object = await cluster.get(ref as ObjectRef);
+/**
+ * What an object belongs to in the end, which may be itself. Nothing, if it is gone without a trace,
+ * and several, if it is gone and each could have given it that name.
+ */
+export async function ownersOf(reads: Reads, ref: AnyRef, depth = 0): Promise<AnyRef[]> {
+  if (!BETWEEN.includes(ref.kind) || depth > MAX_DEPTH) return [ref];
+  const object = await reads.get(ref as ObjectRef);
   const scaled =
     object && 'spec' in object && object.spec && 'scaleTargetRef' in object.spec
       ? object.spec.scaleTargetRef
       : undefined;
-  const above = object
-    ? scaled
-      ? { kind: scaled.kind, namespace: ref.namespace, name: scaled.name }
-      : controllerOf(object.metadata)
-    : await firstThatExists(cluster, likelyOwners(ref));
-  if (above) return ownerOf(cluster, above, depth + 1);
-  return object || ref.kind === 'Job' ? ref : undefined;
+  const above = distinctRefs<AnyRef>(
+    object
+      ? [
+          scaled
+            ? { kind: scaled.kind, namespace: ref.namespace, name: scaled.name }
+            : controllerOf(object.metadata),
+        ]
+      : ref.kind === 'Pod' && mayBeCut(ref.name)
+        ? await ownersOfCutName(reads, ref)
+        : [await firstThatExists(reads, likelyOwners(ref))],
+  );
+  if (above.length > 0) return ownersOfAll(reads, above, depth + 1);
+  return ref.kind === 'Job' || (object && ref.kind !== 'Pod') ? [ref] : [];
 }
 
-function distinct(refs: (AnyRef | undefined)[]): AnyRef[] {
-  const found = refs.filter((ref) => ref !== undefined);
-  return [...new Map(found.map((ref) => [describeRef(ref), ref])).values()];
+async function ownersOfAll(reads: Reads, refs: AnyRef[], depth = 0): Promise<AnyRef[]> {
+  return distinctRefs((await Promise.all(refs.map((ref) => ownersOf(reads, ref, depth)))).flat());
 }
 
-async function ownersOf(cluster: ClusterReader, pods: { metadata: Metadata }[]): Promise<AnyRef[]> {
-  const controllers = distinct(pods.map(({ metadata }) => controllerOf(metadata)));
-  return distinct(await Promise.all(controllers.map((ref) => ownerOf(cluster, ref))));
+export function ownersOfPods(reads: Reads, pods: Pod[]): Promise<AnyRef[]> {
+  return ownersOfAll(reads, distinctRefs(pods.map(({ metadata }) => controllerOf(metadata))));
+}
+
+/** A backup that has finished says nothing about whose volume it is. */
+function isLive({ status }: Pod): boolean {
+  return !['Succeeded', 'Failed'].includes(status?.phase ?? '');
 }
 
 /** Whatever has a pod that mounts the claim. With no such pod, the workloads whose pods would. */
-export async function usersOfClaim(cluster: ClusterReader, claim: AnyRef): Promise<AnyRef[]> {
-  const { namespace, name } = claim;
-  const mounts = (spec: PodTemplate['spec'] | undefined): boolean =>
-    spec?.volumes?.some((volume) => volume.persistentVolumeClaim?.claimName === name) ?? false;
-  const pods = (await cluster.list('Pod', namespace)).filter(({ spec }) => mounts(spec));
-  // A backup that has finished says nothing about whose volume it is.
-  const live = pods.filter(({ status }) => !['Succeeded', 'Failed'].includes(status?.phase ?? ''));
-  if (live.length > 0) return ownersOf(cluster, live);
-
-  const users: AnyRef[] = [];
-  for (const kind of WORKLOAD_KINDS) {
-    for (const { metadata, spec } of await cluster.list(kind, namespace)) {
-      const claims = spec.volumeClaimTemplates?.map(
-        (own) => `${own.metadata.name}-${metadata.name}`,
-      );
-      if (mounts(spec.template.spec) || claims?.includes(/^(.+)-\d+$/.exec(name)?.[1] ?? ''))
-        users.push({ kind, namespace, name: metadata.name });
-    }
-  }
-  return users.length > 0 ? users : ownersOf(cluster, pods);
+export async function usersOfClaim(reads: Reads, { namespace, name }: AnyRef): Promise<AnyRef[]> {
+  const pods = (await reads.list('Pod', namespace)).filter(({ spec }) => mountsClaim(spec, name));
+  if (pods.some(isLive)) return ownersOfPods(reads, pods.filter(isLive));
+  const stem = /^(.+)-\d+$/.exec(name)?.[1];
+  const users = (await workloadsIn(reads, namespace)).filter(
+    ({ ref, spec }) =>
+      mountsClaim(spec.template.spec, name) ||
+      spec.volumeClaimTemplates?.some(({ metadata }) => `${metadata.name}-${ref.name}` === stem),
+  );
+  return users.length > 0 ? users.map(({ ref }) => ref) : ownersOfPods(reads, pods);
 }
 
-/** Whatever has a pod on the node. Without the right to look, the node is still named. */
-export async function tenantsOf(
-  cluster: ClusterReader,
-  node: string,
-  namespaces: string[] = [''],
+/**
+ * Whatever has, or wants, pods that the selector selects. Pods count as well as templates, since
+ * controllers add labels. A workload that is scaled to nothing counts only if there is no other.
+ */
+export async function selectedBy(
+  reads: Reads,
+  namespace: string,
+  selector: LabelSelector | undefined,
 ): Promise<AnyRef[]> {
-  try {
-    const pods = await Promise.all(namespaces.map((where) => cluster.list('Pod', where, {}, node)));
-    return await ownersOf(cluster, pods.flat());
-  } catch (error) {
-    if (error instanceof Refusal) return [];
-    throw error;
-  }
+  if (!selector) return [];
+  const pods = (await reads.list('Pod', namespace)).filter(
+    (pod) =>
+      selects(selector, pod.metadata.labels) &&
+      isLive(pod) &&
+      // A chart's jobs often carry the labels of its server, and serve nothing.
+      controllerOf(pod.metadata)?.kind !== 'Job',
+  );
+  const workloads = (await workloadsIn(reads, namespace)).filter(({ spec }) =>
+    selects(selector, spec.template.metadata?.labels),
+  );
+  const active = distinctRefs([
+    ...(await ownersOfPods(reads, pods)),
+    ...workloads.filter(({ spec }) => spec.replicas !== 0).map(({ ref }) => ref),
+  ]);
+  return active.length > 0 ? active : workloads.map(({ ref }) => ref);
+}
+
+/** Whether the cluster itself shows a fault, which a rollout that is merely under way is not. */
+export async function isFailing(reads: Reads, ref: WorkloadRef, now: Time): Promise<boolean> {
+  const workload = await reads.get(ref);
+  if (!workload) return false;
+  const { wanted, ready } = replicasOf(ref.kind, workload);
+  if (wanted > 0 && ready === 0) return true;
+  const failing = (await reads.list('Pod', ref.namespace)).filter(
+    (pod) =>
+      selects(workload.spec.selector, pod.metadata.labels) && podProblems(pod, now).length > 0,
+  );
+  const owners = await ownersOfPods(reads, failing);
+  return owners.some(({ kind, name }) => kind === ref.kind && name === ref.name);
 }

@@ -1,0 +1,192 @@
+import type { Clue } from '../../core/cluster/clues.ts';
+import {
+  distinctRefs,
+  WORKLOAD_KINDS,
+  type AnyRef,
+  type Kind,
+  type ObjectRef,
+} from '../../core/cluster/objects.ts';
+import { isDeployedBy } from '../../core/cluster/ownership.ts';
+import {
+  canonicalName,
+  gatewayRoutes,
+  ingressRoutes,
+  isTraefikService,
+  routedTo,
+  selectorOf,
+  serviceAt,
+  traefikBackends,
+  type Route,
+} from '../../core/cluster/references.ts';
+import type { Config } from '../../core/config/config.ts';
+import { declarationOf } from '../../core/services.ts';
+import { firstThatExists, ownersOf, selectedBy, usersOfClaim, workloadsIn } from './owners.ts';
+import { unlessRefused, type Reads } from './reads.ts';
+
+/** An ExternalName may lead on to another Service, and so in a circle. */
+const MAX_ALIASES = 3;
+
+/** Objects that are looked for by name alone, when an alert gives no namespace. */
+const FINDABLE = [
+  ...['Service', 'Ingress', 'HTTPRoute', 'PodDisruptionBudget', 'HorizontalPodAutoscaler'],
+  ...WORKLOAD_KINDS,
+];
+
+/** Follows one alert's clues to the workloads, or other owners, that they lead to. */
+export class Trail {
+  /** What could not be read on the way. */
+  readonly refusals: Error[] = [];
+  readonly #reads: Reads;
+  readonly #config: Config;
+
+  constructor(reads: Reads, config: Config) {
+    this.#reads = reads;
+    this.#config = config;
+  }
+
+  async follow(clue: Clue): Promise<AnyRef[]> {
+    const { kind, name, namespace, roams = false } = clue;
+    if (kind === 'url') return this.#fromAddress(clue);
+    if (kind === 'traefik') return this.#fromTraefik(name);
+    if (namespace === undefined) return this.#try(this.#within(undefined, clue));
+    const isWatched = this.#reads.watches(namespace);
+    const isAnothers = Object.values(this.#config.settings.environments).some(({ namespaces }) =>
+      namespaces?.includes(namespace),
+    );
+    if (!isWatched && (!roams || isAnothers)) return [];
+    // Pullcord has no rights where it does not watch, and their lack is no news.
+    const read = this.#within(namespace, clue);
+    const found = await (isWatched ? this.#try(read) : unlessRefused(read, []));
+    return found.length > 0 || !roams ? found : this.#try(this.#within(undefined, clue));
+  }
+
+  #try<T>(read: Promise<T[]>): Promise<T[]> {
+    return unlessRefused(read, [], this.refusals);
+  }
+
+  /** With no namespace, in all that are watched. */
+  async #within(namespace: string | undefined, { kind, name }: Clue): Promise<AnyRef[]> {
+    if (kind === 'service' || kind === 'workload') return this.#named(kind, name, namespace);
+    if (kind === 'application' || kind === 'canonical')
+      return (await workloadsIn(this.#reads, namespace))
+        .filter(({ ref, metadata, spec }) =>
+          kind === 'application'
+            ? isDeployedBy(name, ref, metadata)
+            : canonicalName(ref.name, spec.template.metadata?.labels) === name,
+        )
+        .map(({ ref }) => ref);
+    if (namespace !== undefined) return this.#fromObject({ kind, namespace, name });
+    const isWorkload = WORKLOAD_KINDS.some((each) => each === kind);
+    if (isWorkload && declarationOf(this.#config, name))
+      return this.#named('workload', name, undefined);
+    return FINDABLE.includes(kind) ? this.#fromAll(await this.#namesakes(kind as Kind, name)) : [];
+  }
+
+  async #namesakes<K extends Kind>(kind: K, name: string): Promise<ObjectRef<K>[]> {
+    return (await this.#reads.list(kind))
+      .filter(({ metadata }) => metadata.name === name)
+      .map(({ metadata: { namespace } }) => ({ kind, namespace, name }));
+  }
+
+  /** The catalog's service or the workload of that name, or what a Service of that name selects. */
+  async #named(
+    first: 'service' | 'workload',
+    name: string,
+    given: string | undefined,
+  ): Promise<AnyRef[]> {
+    const declared = declarationOf(this.#config, name)?.workload;
+    const namespace = given ?? declared?.namespace;
+    const workloads = async (): Promise<AnyRef[]> => {
+      const kinds = declared?.kind ? [declared.kind] : WORKLOAD_KINDS;
+      const own = declared?.name ?? name;
+      if (namespace === undefined)
+        return (await Promise.all(kinds.map((kind) => this.#namesakes(kind, own)))).flat();
+      const refs = kinds.map((kind) => ({ kind, namespace, name: own }));
+      // The catalog's word is enough to tell that it belongs to some other environment.
+      if (given === undefined && !this.#reads.watches(namespace)) return refs.slice(0, 1);
+      return distinctRefs([await firstThatExists(this.#reads, refs)]);
+    };
+    const selected = (): Promise<AnyRef[]> => {
+      const read = this.#within(namespace, { kind: 'Service', name });
+      const isWatched = namespace === undefined || this.#reads.watches(namespace);
+      return isWatched ? this.#try(read) : read;
+    };
+    const [likely, other] =
+      declared || first === 'workload' ? [workloads, selected] : [selected, workloads];
+    const found = await likely();
+    return found.length > 0 ? found : other();
+  }
+
+  async #fromAll(refs: AnyRef[]): Promise<AnyRef[]> {
+    const found = [];
+    for (const ref of distinctRefs(refs))
+      found.push(...(this.#reads.watches(ref.namespace) ? await this.#fromObject(ref) : [ref]));
+    return distinctRefs(found);
+  }
+
+  async #fromObject(ref: AnyRef, aliases = 0): Promise<AnyRef[]> {
+    const { kind, namespace, name } = ref;
+    const reads = this.#reads;
+    const behind = (routes: Route[]): Promise<AnyRef[]> =>
+      this.#fromAll(routes.map(({ to }) => to));
+    switch (kind) {
+      case 'Service': {
+        const service = await reads.get({ kind, namespace, name });
+        const alias = serviceAt(service?.spec?.externalName ?? '');
+        if (!alias) return selectedBy(reads, namespace, service && selectorOf(service));
+        if (!reads.watches(alias.namespace)) return [];
+        return aliases < MAX_ALIASES ? this.#fromObject(alias, aliases + 1) : [];
+      }
+      case 'PodDisruptionBudget': {
+        const budget = await reads.get({ kind, namespace, name });
+        return selectedBy(reads, namespace, budget?.spec.selector);
+      }
+      case 'Ingress': {
+        const ingress = await reads.get({ kind, namespace, name });
+        return behind(ingress ? ingressRoutes(ingress) : []);
+      }
+      case 'HTTPRoute': {
+        const route = await reads.get({ kind, namespace, name });
+        return behind(route ? gatewayRoutes(route) : []);
+      }
+      case 'PersistentVolumeClaim':
+        return usersOfClaim(reads, ref);
+      default:
+        return ownersOf(reads, ref);
+    }
+  }
+
+  /** By the cluster's DNS or a Service's IP address, and otherwise by what routes the host. */
+  async #fromAddress({ name, namespace, roams }: Clue): Promise<AnyRef[]> {
+    const [hostname = ''] = name.split('/');
+    const address = { hostname, pathname: name.slice(hostname.length) || '/' };
+    const near = <T extends AnyRef>(refs: T[]): T[] =>
+      refs.filter((ref) => roams === true || ref.namespace === namespace);
+    const inFull = serviceAt(hostname);
+    if (inFull) return this.#try(this.#fromAll(near([inFull])));
+
+    const where = roams ? undefined : namespace;
+    const routes = [
+      ...(await this.#try(this.#reads.list('Ingress', where))).flatMap(ingressRoutes),
+      ...(await this.#try(this.#reads.list('HTTPRoute', where))).flatMap(gatewayRoutes),
+    ];
+    const direct = (await this.#try(this.#reads.list('Service', where)))
+      .filter(
+        ({ metadata, spec }) =>
+          hostname === spec?.clusterIP ||
+          hostname === `${metadata.name}.${metadata.namespace}` ||
+          (hostname === metadata.name && metadata.namespace === namespace),
+      )
+      .map(({ metadata: { namespace, name } }) => ({ kind: 'Service', namespace, name }));
+    return this.#try(this.#fromAll(direct.length > 0 ? direct : routedTo(routes, address)));
+  }
+
+  async #fromTraefik(name: string): Promise<AnyRef[]> {
+    const services = (await this.#try(this.#reads.list('Service')))
+      .filter((service) => isTraefikService(name, service))
+      .map(({ metadata: { namespace, name } }) => ({ kind: 'Service', namespace, name }));
+    const routes = services.length > 0 ? [] : await this.#try(this.#reads.list('IngressRoute'));
+    const routed = routes.flatMap((route) => traefikBackends(name, route));
+    return this.#try(this.#fromAll([...services, ...routed]));
+  }
+}

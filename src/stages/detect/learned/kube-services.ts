@@ -1,0 +1,23 @@
+import { describeRef } from '../../../core/cluster/objects.ts';
+import { workloadBehind } from '../../../core/cluster/references.ts';
+import type { ClusterReader } from '../../../ports/cluster-reader.ts';
+import { workloadsIn } from '../owners.ts';
+import { Reads } from '../reads.ts';
+
+/** By `describeRef` of each workload, the names of the Kubernetes Services whose requests are its own. */
+export type KubeServices = Map<string, string[]>;
+
+export async function readKubeServices(
+  cluster: ClusterReader,
+  namespaces: string[] | undefined,
+): Promise<KubeServices> {
+  const reads = new Reads(cluster, namespaces);
+  const [services, workloads] = [await reads.list('Service'), await workloadsIn(reads)];
+  const found: KubeServices = new Map(workloads.map(({ ref }) => [describeRef(ref), []]));
+  for (const service of services) {
+    const near = workloads.filter(({ ref }) => ref.namespace === service.metadata.namespace);
+    const workload = workloadBehind(service, near);
+    if (workload) found.get(describeRef(workload.ref))?.push(service.metadata.name);
+  }
+  return found;
+}

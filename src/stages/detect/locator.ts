@@ -1,0 +1,191 @@
+import { isWithin, subjectOf, type Clue, type Subject } from '../../core/cluster/clues.ts';
+import { describeRef, isWorkload, type AnyRef } from '../../core/cluster/objects.ts';
+import { describeDoubt, originOf } from '../../core/cluster/origin.ts';
+import { runsExporter } from '../../core/cluster/references.ts';
+import type { Config } from '../../core/config/config.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { Location } from '../../core/intake.ts';
+import { serviceOf } from '../../core/services.ts';
+import type { Time } from '../../core/time.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { ClusterReader } from '../../ports/cluster-reader.ts';
+import type { Telemetry } from '../../ports/telemetry.ts';
+import { Trail } from './follow.ts';
+import { originJudge } from './origin.ts';
+import { isFailing, ownersOfPods } from './owners.ts';
+import { Reads, unlessRefused } from './reads.ts';
+
+type Labels = Record<string, string>;
+
+/** Finds the services of one batch of alerts. */
+export interface Search {
+  /** Nothing, if it belongs where the environment does not watch. It throws while the cluster is down. */
+  find(labels: Labels): Promise<Location | undefined>;
+  /** What to record when the cluster has been down too long. */
+  giveUp(labels: Labels, error: unknown): Location;
+}
+
+export type Locator = (config: Config, environment: string) => Search;
+
+interface Scene {
+  reads: Reads;
+  config: Config;
+  watched: string[] | undefined;
+  now: Time;
+}
+
+/** What people call the clues that are no Kubernetes objects. */
+const WORDS: Partial<Record<string, string>> = {
+  url: 'Address',
+  application: 'Application',
+  traefik: 'Traefik service',
+  canonical: 'Canonical service',
+  service: 'Service',
+  workload: 'Service',
+};
+
+function refOf({ kind, name, namespace = '', roams }: Clue): AnyRef {
+  // A path may hold a token, and this name is not redacted.
+  const [shown = ''] = name.slice(0, 253).split('/');
+  return { kind: WORDS[kind] ?? kind, namespace: roams ? '' : namespace, name: shown };
+}
+
+function serviceNames(owners: AnyRef[], config: Config): string[] | undefined {
+  const names = owners.filter(isWorkload).map((workload) => serviceOf(config, workload).name);
+  return names.length > 0 ? [...new Set(names)].sort() : undefined;
+}
+
+function belongsTo(owner: AnyRef, subject: AnyRef, config: Config): Location {
+  if (isWorkload(owner)) return { service: serviceOf(config, owner) };
+  const what =
+    describeRef(owner) === describeRef(subject)
+      ? `it is about ${describeRef(owner)}`
+      : `${describeRef(subject)} belongs to ${describeRef(owner)}`;
+  return { about: owner, unmatched: `${what}, which is no Deployment, StatefulSet or DaemonSet` };
+}
+
+/** A node is one incident, whatever runs on it. */
+function onNode(name: string, affects?: string[]): Location {
+  const unmatched = `it is about Node ${name}, and no one service`;
+  return { about: { kind: 'Node', namespace: '', name }, affects, unmatched };
+}
+
+async function filter<T>(items: T[], keep: (item: T) => Promise<boolean>): Promise<T[]> {
+  const kept = await Promise.all(items.map(keep));
+  return items.filter((_item, index) => kept[index]);
+}
+
+/** Of several that share a Service, a route, a budget or an application: the one that fails, or else its namesake. */
+async function narrowed({ reads, now }: Scene, clue: Clue, owners: AnyRef[]): Promise<AnyRef[]> {
+  // A volume is not one user's for failing, and namesakes in two namespaces share nothing.
+  const isShared =
+    !['PersistentVolumeClaim', 'Pod'].includes(clue.kind) &&
+    new Set(owners.map(({ namespace }) => namespace)).size === 1;
+  if (owners.length < 2 || !isShared) return owners;
+  const failing = await filter(
+    owners,
+    async (owner) => isWorkload(owner) && unlessRefused(isFailing(reads, owner, now), false),
+  );
+  if (failing.length === 1) return failing;
+  const namesakes = owners.filter(({ name }) => name === clue.name);
+  return clue.kind === 'service' && namesakes.length === 1 ? namesakes : owners;
+}
+
+async function isSubject({ reads }: Scene, { scraped }: Clue, owner: AnyRef): Promise<boolean> {
+  if (!scraped || !isWorkload(owner) || !reads.watches(owner.namespace)) return true;
+  const workload = await unlessRefused(reads.get(owner), undefined);
+  return !workload || !runsExporter(workload.spec.template);
+}
+
+/** Why a clue led nowhere. A name that nothing has is not worth telling of. */
+function deadEnd(clue: Clue): Location | undefined {
+  const about = refOf(clue);
+  if (['service', 'workload'].includes(clue.kind) || clue.scraped) return undefined;
+  if (clue.kind === 'PersistentVolumeClaim')
+    return { about, unmatched: `no workload mounts ${describeRef(about)}` };
+  const verb = clue.kind === 'Pod' || clue.kind === 'ReplicaSet' ? 'owns' : 'is behind';
+  const unmatched = `no Deployment, StatefulSet or DaemonSet ${verb} ${describeRef(about)}`;
+  // Pods come and go, and each must not open an incident of its own.
+  return verb === 'owns' ? { unmatched } : { about, unmatched };
+}
+
+async function nodeLocation(
+  { reads, config }: Scene,
+  { node }: Subject,
+): Promise<Location | undefined> {
+  const pod = node?.exporter && (await unlessRefused(reads.get(node.exporter), undefined));
+  const name = pod?.spec?.nodeName ?? node?.name;
+  if (name === undefined) return undefined;
+  const tenants = reads.podsOn(name).then((pods) => ownersOfPods(reads, pods));
+  // Without the right to look, the node is still named.
+  return onNode(name, serviceNames(await unlessRefused(tenants, []), config));
+}
+
+async function locate(scene: Scene, subject: Subject): Promise<Location | undefined> {
+  const { reads, config } = scene;
+  if (!isWithin(subject, scene.watched, true)) return undefined;
+  const trail = new Trail(reads, config);
+  let miss: Location | undefined;
+  for (const clue of subject.clues) {
+    const found = await filter(await trail.follow(clue), (owner) => isSubject(scene, clue, owner));
+    const watched = found.filter(({ namespace }) => namespace === '' || reads.watches(namespace));
+    if (found.length > 0 && watched.length === 0) return undefined;
+    const [owner, ...others] = await narrowed(scene, clue, watched);
+    if (owner && others.length === 0) return belongsTo(owner, refOf(clue), config);
+    if (owner) {
+      const [about, affects] = [refOf(clue), serviceNames(watched, config)];
+      const which = watched.slice(0, 5).map(describeRef).join(', ');
+      const unmatched = `${describeRef(about)} leads to more than one workload (${which})`;
+      return { about, affects, unmatched };
+    }
+    miss ??= deadEnd(clue);
+  }
+  const node = await nodeLocation(scene, subject);
+  if (node) return node;
+  const [refusal] = trail.refusals;
+  if (refusal) {
+    const advice = 'Apply what pullcord rbac prints';
+    return { ...miss, unmatched: `the cluster could not be read: ${refusal.message}. ${advice}` };
+  }
+  if (!isWithin(subject, scene.watched, false)) return undefined;
+  return miss ?? { unmatched: 'its labels name no pod, workload or known service' };
+}
+
+export function alertLocator(cluster: ClusterReader, telemetry: Telemetry, clock: Clock): Locator {
+  const judges = new Map<string, ReturnType<typeof originJudge>>();
+  return (config, environment) => {
+    const { settings } = config;
+    const { namespaces, context = '' } = settings.environments[environment] ?? {};
+    const reads = new Reads(cluster, namespaces);
+    // What was learned of one cluster says nothing of the next that the environment is pointed at.
+    const judge = judges.get(context) ?? originJudge(telemetry, clock);
+    judges.set(context, judge);
+    const [isOwn, bySubject] = [judge(reads), new Map<string, Location | undefined>()];
+
+    return {
+      async find(labels) {
+        const subject = subjectOf(labels, settings.detection.labels);
+        const key = JSON.stringify(subject);
+        if (!bySubject.has(key))
+          bySubject.set(
+            key,
+            await locate({ reads, config, watched: namespaces, now: clock.now() }, subject),
+          );
+        const location = bySubject.get(key);
+        const origin = location?.service && originOf(labels, settings, environment);
+        if (!location?.service || !origin) return location;
+        const pod = subject.clues.find(({ kind }) => kind === 'Pod')?.name;
+        return (await isOwn({ origin, labels, pod, workload: location.service.workload }))
+          ? location
+          : { unmatched: describeDoubt(origin, environment) };
+      },
+      giveUp(labels, error) {
+        const node = subjectOf(labels, settings.detection.labels).node?.name;
+        return {
+          ...(node !== undefined && onNode(node)),
+          unmatched: `the cluster could not be read: ${messageOf(error)}`,
+        };
+      },
+    };
+  };
+}

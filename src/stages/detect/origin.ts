@@ -1,0 +1,112 @@
+import { isRandom } from '../../core/cluster/generated-names.ts';
+import { describeRef, type WorkloadRef } from '../../core/cluster/objects.ts';
+import { raisedBy, type Origin } from '../../core/cluster/origin.ts';
+import { controllerOf, selects } from '../../core/cluster/references.ts';
+import { MINUTE, type Time } from '../../core/time.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Series, Telemetry } from '../../ports/telemetry.ts';
+import { isFailing } from './owners.ts';
+import { unlessRefused, type Reads } from './reads.ts';
+
+/** How long a Prometheus that failed is left alone, so that each batch does not wait for it again. */
+const REST = 5 * MINUTE;
+
+/** An alert that says which cluster it is from, and the workload here that its names lead to. */
+export interface Claim {
+  origin: Origin;
+  labels: Record<string, string>;
+  workload: WorkloadRef;
+  /** The pod that it names as its subject. */
+  pod?: string;
+}
+
+type Judge = (claim: Claim) => Promise<boolean>;
+
+/** Whether this cluster has the very pod, or an event from when it did. */
+async function hasPod(reads: Reads, { pod: name, workload, labels }: Claim): Promise<boolean> {
+  if (name === undefined) return false;
+  const { namespace } = workload;
+  const isSame = (uid: string | undefined, random: boolean): boolean =>
+    labels.uid === undefined ? random : labels.uid === uid;
+  const pod = await reads.get({ kind: 'Pod', namespace, name });
+  const random = workload.kind !== 'StatefulSet' && isRandom(name);
+  if (pod && (random || isSame(pod.metadata.uid, random))) return true;
+  return (await reads.list('Event', namespace)).some(
+    ({ involvedObject: it }) => it.kind === 'Pod' && it.name === name && isSame(it.uid, random),
+  );
+}
+
+/** Whether the pod is of a release that this cluster has never had. */
+async function isStranger(reads: Reads, { pod, workload }: Claim): Promise<boolean> {
+  if (pod === undefined || workload.kind !== 'Deployment') return false;
+  const sets = await reads.list('ReplicaSet', workload.namespace);
+  return !sets.some(({ metadata }) => `${metadata.name}-`.startsWith(pod.slice(0, -5)));
+}
+
+/** One of the workload's pods, whose name no other cluster has. */
+async function witnessOf(reads: Reads, ref: WorkloadRef): Promise<string | undefined> {
+  const selector = ref.kind === 'StatefulSet' ? undefined : (await reads.get(ref))?.spec.selector;
+  return (await reads.list('Pod', ref.namespace)).find(
+    ({ metadata }) =>
+      selects(selector, metadata.labels) && controllerOf(metadata) && isRandom(metadata.name),
+  )?.metadata.name;
+}
+
+/**
+ * Gives a judge for each batch, of whether an alert is this cluster's. A cluster does not know what
+ * others call it, so that is learned from evidence, and is forgotten at a restart.
+ */
+export function originJudge(telemetry: Telemetry, clock: Clock): (reads: Reads) => Judge {
+  /** By label, the values that came with one of this cluster's own pods. */
+  const proven = new Map<string, Set<string>>();
+  const prove = (label: string, value: string): void =>
+    void proven.set(label, (proven.get(label) ?? new Set<string>()).add(value));
+  let restsUntil: Time = 0;
+
+  async function ask(query: string): Promise<Series['labels'][]> {
+    const now = clock.now();
+    if (now < restsUntil) return [];
+    try {
+      const series = await telemetry.range(query, {
+        from: now - 2 * MINUTE,
+        to: now,
+        step: MINUTE,
+      });
+      return series.map(({ labels }) => labels);
+    } catch {
+      restsUntil = clock.now() + REST;
+      return [];
+    }
+  }
+
+  return (reads) => {
+    let raised: Promise<ReturnType<typeof raisedBy>> | undefined;
+    const [asked, failing] = [new Set<string>(), new Map<string, boolean>()];
+
+    /** A store that holds several clusters has the label on the series of this one's pods. */
+    async function askForName({ origin: { label }, workload }: Claim): Promise<void> {
+      const pod = asked.has(label) ? undefined : await witnessOf(reads, workload);
+      if (pod === undefined || !/^[a-z_]\w*$/i.test(label)) return;
+      asked.add(label);
+      const selector = `{namespace="${workload.namespace}",pod="${pod}"}`;
+      for (const { [label]: value } of await ask(`group by (${label}) (${selector})`))
+        if (value !== undefined) prove(label, value);
+    }
+
+    async function judge(claim: Claim): Promise<boolean> {
+      const { label, value, remote, rival } = claim.origin;
+      const isProven = (): boolean => proven.get(label)?.has(value) === true;
+      if (!isProven() && !remote && (await hasPod(reads, claim))) prove(label, value);
+      if (isProven()) return true;
+      raised ??= ask('ALERTS{alertstate="firing"}').then(raisedBy);
+      if ((await raised)(claim.labels, claim.origin)) return true;
+      if (!remote) await askForName(claim);
+      if (proven.has(label) || rival !== undefined) return isProven();
+      // With no name to go by, it counts only where this cluster shows the trouble too.
+      const key = describeRef(claim.workload);
+      failing.set(key, failing.get(key) ?? (await isFailing(reads, claim.workload, clock.now())));
+      return failing.get(key) === true && !(await isStranger(reads, claim));
+    }
+    return (claim) => unlessRefused(judge(claim), false);
+  };
+}

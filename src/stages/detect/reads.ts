@@ -1,0 +1,121 @@
+import {
+  describeRef,
+  type Kind,
+  type ObjectRef,
+  type Objects,
+  type Pod,
+} from '../../core/cluster/objects.ts';
+import { Refusal } from '../../core/errors.ts';
+import type { ClusterReader } from '../../ports/cluster-reader.ts';
+
+/** After this many narrow reads of one sort, one wide read answers the rest. */
+const FEW = 10;
+
+/** Where the wide read is refused, narrow ones go on up to this many. */
+const MOST = 200;
+
+/** The kinds that Pullcord may `get`. It finds one of any other in a list. */
+const GETTABLE = /^(Deployment|StatefulSet|DaemonSet|ReplicaSet|Pod|Horizontal\w+|(Cron)?Job)$/;
+
+/**
+ * The cluster, for one batch of alerts. Nothing is read twice, and the number of reads depends on the
+ * kinds and the watched namespaces, however many alerts there are.
+ */
+export class Reads {
+  readonly #cluster: ClusterReader;
+  readonly #watched: string[] | undefined;
+  readonly #answers = new Map<string, Promise<unknown>>();
+  readonly #counts = new Map<string, number>();
+  #outage: Error | undefined;
+
+  constructor(cluster: ClusterReader, watched: string[] | undefined) {
+    this.#cluster = cluster;
+    this.#watched = watched;
+  }
+
+  watches(namespace: string): boolean {
+    return this.#watched?.includes(namespace) ?? true;
+  }
+
+  get<K extends Kind>(ref: ObjectRef<K>): Promise<Objects[K] | undefined> {
+    const { kind, namespace, name } = ref;
+    const listed = async (): Promise<Objects[K] | undefined> => {
+      const byName = await this.#once(`index ${kind} ${namespace}`, async () => {
+        const objects = await this.list(kind, namespace);
+        return new Map(objects.map((object) => [object.metadata.name, object]));
+      });
+      return byName.get(name);
+    };
+    return GETTABLE.test(kind)
+      ? this.#either(`get ${kind}`, describeRef(ref), () => this.#cluster.get(ref), listed)
+      : listed();
+  }
+
+  /** With no namespace, it lists all that are watched. */
+  async list<K extends Kind>(kind: K, namespace?: string): Promise<Objects[K][]> {
+    const read = (where: string): Promise<Objects[K][]> =>
+      this.#once(`list ${kind} ${where}`, () => this.#ask(() => this.#cluster.list(kind, where)));
+    if (namespace === undefined)
+      return this.#once(`all ${kind}`, async () =>
+        (await Promise.all((this.#watched ?? ['']).map(read))).flat(),
+      );
+    if (this.#watched?.includes(namespace)) return read(namespace);
+    return this.#either(
+      `list ${kind}`,
+      `in ${namespace}`,
+      () => this.#cluster.list(kind, namespace),
+      async () => (await read('')).filter(({ metadata }) => metadata.namespace === namespace),
+    );
+  }
+
+  podsOn(node: string): Promise<Pod[]> {
+    const places = this.#watched ?? [''];
+    return this.#either(
+      'pods on',
+      node,
+      async () =>
+        (await Promise.all(places.map((each) => this.#cluster.list('Pod', each, {}, node)))).flat(),
+      async () => (await this.list('Pod')).filter(({ spec }) => spec?.nodeName === node),
+    );
+  }
+
+  #once<T>(key: string, read: () => Promise<T>): Promise<T> {
+    if (!this.#answers.has(key)) this.#answers.set(key, read());
+    return this.#answers.get(key) as Promise<T>;
+  }
+
+  /** After one timeout, a storm must not sit through another for each of its pods. */
+  async #ask<T>(read: () => Promise<T>): Promise<T> {
+    if (this.#outage) throw this.#outage;
+    return read().catch((error: unknown) => {
+      if (!(error instanceof Refusal)) this.#outage ??= error as Error;
+      throw error;
+    });
+  }
+
+  #either<T>(
+    sort: string,
+    what: string,
+    narrow: () => Promise<T>,
+    wide: () => Promise<T>,
+  ): Promise<T> {
+    return this.#once(`${sort} ${what}`, () => {
+      const count = (this.#counts.get(sort) ?? 0) + 1;
+      this.#counts.set(sort, count);
+      if (count <= FEW) return this.#ask(narrow);
+      return wide().catch((error: unknown) => {
+        if (!(error instanceof Refusal) || count > MOST) throw error;
+        return this.#ask(narrow);
+      });
+    });
+  }
+}
+
+/** What was read, or `fallback` without the right to read it. The refusal is kept in `refusals`. */
+export function unlessRefused<T>(read: Promise<T>, fallback: T, refusals?: Error[]): Promise<T> {
+  return read.catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+    refusals?.push(error);
+    return fallback;
+  });
+}
