@@ -23,7 +23,9 @@ const HARDSHIPS = {
       await pass('10m');
       github.outage = false;
     };
+    await github.webhooks.idle();
     github.webhooks.mode = 'drop';
+    heard.count = 0;
     await afterMerge();
     return { afterMerge, met: () => heard.count === 0 && answered(github, 503) > 10 };
   },

@@ -17,11 +17,13 @@ import { Execution, Outcome, Undo } from '../core/records/execution.ts';
 import type { Oid } from '../core/records/fields.ts';
 import { Opening } from '../core/records/incident.ts';
 import { parseProposalPath, recordPath } from '../core/records/paths.ts';
+import { RulesReview } from '../core/records/rules-review.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { gatherCase } from '../runtime/case.ts';
 import { Snapshot } from '../runtime/snapshot.ts';
 import { entryAtCommit } from '../runtime/tree.ts';
 import { changesThatAdded, historyOf, recordChanges, type Moment } from './audit-history.ts';
+import { auditHeldRules, auditReview } from './audit-rules.ts';
 
 export type Progress = (what: string, done: number, total: number) => void;
 
@@ -117,6 +119,8 @@ class Replay {
     if (schema === Execution) await this.#claim(place, file.oid, record as Execution, parents[0]);
     else if (schema === Outcome) this.#end(place, folder, record as Outcome);
     else if (schema === Undo) await this.#undo(place, folder, record as Undo);
+    else if (schema === RulesReview)
+      await auditReview(this.#git, this.#audit, place, record as RulesReview, parents[0]);
     else if (schema === Opening) {
       const { service } = record as Opening;
       if (service && !this.#audit.services.has(folder.path))
@@ -183,6 +187,7 @@ export async function replayHistory(
     changes: [],
     blocked: [],
     notes: [],
+    reviews: [],
     findings: [],
     services: new Map(),
   };
@@ -191,5 +196,6 @@ export async function replayHistory(
     progress('commits', index, history.length);
     await replay.visit(moment);
   }
+  await auditHeldRules(new Snapshot(git, head), audit, history.at(-1)?.at ?? 0);
   return audit;
 }

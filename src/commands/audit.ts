@@ -14,6 +14,7 @@ import type { GitObjects } from '../ports/repository.ts';
 import { gatherPull } from '../runtime/case.ts';
 import { Snapshot } from '../runtime/snapshot.ts';
 import { replayHistory, type Progress } from './audit-replay.ts';
+import { confirmReviews } from './audit-rules.ts';
 
 export interface Online {
   forge: PullReader;
@@ -92,5 +93,8 @@ export async function audit(
     for (const message of notes) report.notes.push({ ...place, message });
     change.verdict = flaws.length > 0 ? 'failed' : 'confirmed';
   }
+  report.findings.push(
+    ...(await confirmReviews(online.forge, new Snapshot(either(git, online.git), head), report)),
+  );
   return report;
 }

@@ -6,6 +6,7 @@ import { Execution, Outcome, Undo } from './records/execution.ts';
 import type { Oid } from './records/fields.ts';
 import { IncidentEvent, Opening, Recovery, Resolution } from './records/incident.ts';
 import { incidentPathOf, parseProposalPath, SETBACKS } from './records/paths.ts';
+import { isRulesReviewPath, RulesReview } from './records/rules-review.ts';
 import type { Time } from './time.ts';
 
 /** A record, and the commit that did something to it. */
@@ -20,7 +21,7 @@ export interface Remark extends Place {
 }
 
 export interface Finding extends Remark {
-  kind: 'edited' | 'removed' | 'unreadable' | 'ungoverned' | 'unconfirmed';
+  kind: 'edited' | 'removed' | 'unreadable' | 'ungoverned' | 'unreviewed' | 'unconfirmed';
 }
 
 /** An execution, and what became of it. */
@@ -39,6 +40,8 @@ export interface Audit {
   /** Merges that the reconciler refused. That is governance at work, and no failure. */
   blocked: Remark[];
   notes: Remark[];
+  /** Pull requests that are said to have put rules in force. Only the forge can confirm them. */
+  reviews: (Place & NonNullable<RulesReview['passed']>)[];
   findings: Finding[];
   /** The service that each incident's folder is about. */
   services: Map<string, string>;
@@ -65,6 +68,7 @@ const SCHEMAS: [RegExp, z.ZodType][] = [
 ];
 
 export function schemaOf(path: string): z.ZodType | undefined {
+  if (isRulesReviewPath(path)) return RulesReview;
   const incident = incidentPathOf(path);
   if (incident === undefined) return undefined;
   return SCHEMAS.find(([name]) => name.test(path.slice(incident.length + 1)))?.[1];
@@ -83,9 +87,12 @@ export function readRecord<S extends z.ZodType>(
   }
 }
 
-/** Proposals come and go. All else in an incident's folder is written once, and so is a setback. */
+/** Proposals come and go. All else in an incident's folder is written once, and so is a setback or a review of rules. */
 export function tamperingIn({ path, before, after }: FileChange): 'edited' | 'removed' | undefined {
-  const kept = incidentPathOf(path) !== undefined || path.startsWith(`${SETBACKS}/`);
+  const kept =
+    incidentPathOf(path) !== undefined ||
+    path.startsWith(`${SETBACKS}/`) ||
+    isRulesReviewPath(path);
   if (!before || !kept || parseProposalPath(path)) return undefined;
   return after ? 'edited' : 'removed';
 }
@@ -110,6 +117,7 @@ export function filterAudit(audit: Audit, { since, until, service }: Filter): Fi
     changes,
     blocked: audit.blocked.filter(matches),
     notes: audit.notes.filter(matches),
+    reviews: audit.reviews.filter(matches),
     findings,
     findingsLeftOut: audit.findings.length - findings.length,
   };

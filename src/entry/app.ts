@@ -45,7 +45,7 @@ import { watchKillSwitch } from '../stages/reconcile/kill-switch.ts';
 import { reconcile } from '../stages/reconcile/reconcile.ts';
 import { watchReturns } from '../stages/reconcile/returns.ts';
 import { review } from '../stages/review/review.ts';
-import { reportUngoverned } from '../stages/review/ungoverned.ts';
+import { reviewRules } from '../stages/review/rules.ts';
 import { readOnlySources } from './read-only.ts';
 import { sourceKinds, type SourcePorts } from './sources.ts';
 
@@ -73,6 +73,8 @@ export interface Ports extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'
   lease?: Lease;
   /** Left out, every stage runs here. */
   only?: Stage[];
+  /** A commit whose rules are put in force with no review. */
+  acceptRules?: string;
   /** For metrics and traces. */
   observer?: { steps: StepWatcher[]; pushed: (drafts: Draft[]) => void };
 }
@@ -97,7 +99,14 @@ export async function startApp(ports: Ports): Promise<App> {
   const pushes = await lastingBudget(ports.pushes, ports.state, clock.now());
   const records = await Records.open(ports.repository, clock, pushes);
   const queue = new Queue(clock, log, ports.observer?.steps);
-  const context: Context = { environment, records, clock, log, onForgeChange: forgeChanged };
+  const context: Context = {
+    environment,
+    records,
+    clock,
+    log,
+    onForgeChange: forgeChanged,
+    rulesSettled: (snapshot) => rules.vouchesFor(snapshot),
+  };
   const { election, leads, whileLeading } = lead(context, ports.lease, () => wake([everything]));
 
   /** A stage's controllers, if this process runs that stage. They rest while another replica leads. */
@@ -151,11 +160,14 @@ export async function startApp(ports: Ports): Promise<App> {
   });
   const comments = of('detect', board && detectComments(context, board, pollInterval));
   const reviewers = of('review', review(context, forge, announce));
-  // It has work on standby too.
-  const ungoverned =
-    reviewers.length > 0
-      ? reportUngoverned(context, { forge, state: ports.state, leads, announce })
-      : undefined;
+  // Every process follows the rules for itself, whichever stages it runs, and on standby too.
+  const rules = reviewRules(context, {
+    forge,
+    state: ports.state,
+    announce: async (...told) => (leads() && reviewers.length > 0 ? announce(...told) : undefined),
+    settled: () => wake([everything, intake]),
+    accept: ports.acceptRules,
+  });
   const proposers = of(
     'propose',
     proposePulls(context, forge, pushes),
@@ -205,7 +217,6 @@ export async function startApp(ports: Ports): Promise<App> {
     ...pulls,
     ...recall,
     ...returns,
-    ...(ungoverned ? [ungoverned] : []),
   ]);
   const everyProposal = sweep('proposals', proposers, () => overviews);
 
@@ -225,11 +236,12 @@ export async function startApp(ports: Ports): Promise<App> {
   const pulls =
     reviewers.length + proposers.length + offers.length > 0 ? [whileLeading(poller)] : [];
   const watcher = watchTree(context, async ({ incidents, rulesChanged, troubles }) => {
+    wake([rules]);
     wakeFor(byIncident, incidents);
     if (incidents.length > 0 || rulesChanged) wake(returns);
     wake([
       ...overviews,
-      ...(rulesChanged ? [intake, sources, ...pulls, ...guards, ...recall, ungoverned] : []),
+      ...(rulesChanged ? [intake, sources, ...pulls, ...guards, ...recall] : []),
     ]);
     if (proposers.length > 0) await announce(troubles);
   });

@@ -88,6 +88,7 @@ async function start(
     environment,
     only: options.only,
     lease,
+    acceptRules: setting('PULLCORD_ACCEPT_RULES'),
     models: modelsFrom(setting),
     mcp: mcpFrom(setting),
     clock,

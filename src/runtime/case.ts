@@ -14,7 +14,8 @@ import type { Time } from '../core/time.ts';
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { recentlyProposed } from './find.ts';
-import { Snapshot } from './snapshot.ts';
+import { ruleChanges } from './rule-changes.ts';
+import { rulesUnder, Snapshot } from './snapshot.ts';
 import { diffCommits } from './tree.ts';
 
 /** The part of a case that the forge knows. It does not change when the base branch moves. */
@@ -110,6 +111,22 @@ export async function proposalOf(
   return proposal;
 }
 
+/** While a change that skipped review is held back, the next answers for it, even if it broke the rules. */
+async function unreviewedAt(base: Snapshot): Promise<Partial<Case>> {
+  const { review } = await base.lastReview();
+  if (!review || review.reviewed === review.commit) return {};
+  const [rules, reviewed] = [await base.rules(), await rulesUnder(base.git, review)];
+  if (!reviewed.ok) return {};
+  const diffs = await Promise.all(
+    [review.reviewed, ...review.tightened].map((from) => ruleChanges(base.git, from, base.commit)),
+  );
+  const paths = [...new Set(diffs.flat().map(({ path }) => path))];
+  return {
+    rules: rules.ok ? rules : reviewed,
+    unreviewed: { since: review.at, reviewed: review.reviewed, paths },
+  };
+}
+
 /** Adds what the base branch says. Nothing is read from the pull request but the changes themselves. */
 export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): Promise<Case> {
   const { changes } = facts;
@@ -132,7 +149,8 @@ export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): P
     const past = changes.every(({ path }) => roleOf(path) === 'kill-switch')
       ? []
       : await recentlyProposed(base);
-    return { ...common, nextRules: await base.rulesAfter(changes), past };
+    const nextRules = await base.rulesAfter(changes);
+    return { ...common, ...(await unreviewedAt(base)), nextRules, past };
   }
   const place = parseProposalPath(added.path);
   const incident = incidents.find(({ path }) => path === place?.incidentPath);

@@ -17,6 +17,8 @@ export interface Context {
   log: Log;
   /** Has the forge looked at again now, rather than at the next poll. */
   onForgeChange: () => void;
+  /** False for the moment in which a change of rules is being judged. Nothing new starts then. */
+  rulesSettled: (snapshot: Snapshot) => Promise<boolean>;
 }
 
 /** The rules for an environment. While they are not valid, whatever needs them stalls. */

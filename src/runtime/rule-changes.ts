@@ -1,20 +1,16 @@
 import { changesRules } from '../core/governance/decide.ts';
-import type { FileChange } from '../core/governance/decision.ts';
+import type { FileChange, FileVersion } from '../core/governance/decision.ts';
+import { same } from '../core/json.ts';
 import type { Oid } from '../core/records/fields.ts';
-import type { Time } from '../core/time.ts';
 import type { GitObjects } from '../ports/repository.ts';
-import type { Snapshot } from './snapshot.ts';
 import { diffCommits } from './tree.ts';
-import { findCheckpoint } from './watch.ts';
 
-/** Bounds the search for rules that history no longer holds, as after a force push. */
-const MAX_COMMITS = 2000;
-
-export interface RuleChange {
+/** A change of rules, as it reached the default branch. A rebased pull request is one. */
+export interface Landing {
+  /** Left out where history no longer has the rules that were there before. */
+  parent?: Oid;
   commit: Oid;
-  parent: Oid;
-  at: Time;
-  changes: FileChange[];
+  pull?: number;
 }
 
 /** The same for any two commits with the same rules. It reads only the top of the tree. */
@@ -25,43 +21,69 @@ export async function rulesMark(git: GitObjects, commit: Oid): Promise<string> {
     .join();
 }
 
-/**
- * The commits that changed the rules since they were as `mark` says, oldest first. Where no commit
- * has that mark, those made after `since`.
- */
-export async function ruleChangesSince(
+export async function ruleChanges(
   git: GitObjects,
-  head: Oid,
-  mark: string | undefined,
-  since: Time,
-): Promise<RuleChange[]> {
-  const found: RuleChange[] = [];
-  let commit = head;
-  for (let depth = 0; depth < MAX_COMMITS; depth++) {
-    const own = await rulesMark(git, commit);
-    if (own === mark) return found;
-    const { parents, at } = await git.readCommit(commit);
-    const marks = await Promise.all(parents.map((oid) => rulesMark(git, oid)));
-    // After someone's `git pull`, the default branch as it was is the second parent.
-    const index = Math.max(
-      0,
-      marks.findIndex((each) => each === mark),
-    );
-    const parent = parents[index];
-    if (parent === undefined || (mark === undefined && at <= since)) break;
-    const changes =
-      marks[index] === own ? [] : (await diffCommits(git, parent, commit)).filter(changesRules);
-    if (changes.length > 0) found.unshift({ commit, parent, at, changes });
-    commit = parent;
-  }
-  return found.filter(({ at }) => at > since);
+  from: Oid | undefined,
+  to: Oid,
+): Promise<FileChange[]> {
+  return (await diffCommits(git, from, to)).filter(changesRules);
 }
 
-/** Where to begin with no mark: before the first change that is neither handled nor older than `since`. */
-export async function firstMark(snapshot: Snapshot, since: Time): Promise<string> {
-  const { git, commit } = snapshot;
-  const checkpoint = await findCheckpoint(snapshot);
-  const handled = checkpoint === undefined ? undefined : await rulesMark(git, checkpoint);
-  const landed = await ruleChangesSince(git, commit, handled, since);
-  return rulesMark(git, landed.find(({ at }) => at > since)?.parent ?? commit);
+/** What has changed the rules since they were as at `since`, oldest first. */
+export async function landingsSince(
+  git: GitObjects,
+  since: Oid | undefined,
+  head: Oid,
+  pullThatMerged: (commit: Oid) => Promise<number | undefined>,
+): Promise<Landing[]> {
+  if (since === undefined) return [{ commit: head }];
+  const goal = await rulesMark(git, since);
+  const found: Landing[] = [];
+  for (let commit = head; ;) {
+    const own = await rulesMark(git, commit);
+    if (own === goal) return found;
+    const { parents } = await git.readCommit(commit);
+    const marks = await Promise.all(parents.map((oid) => rulesMark(git, oid)));
+    const pull =
+      parents.length === 0 || marks[0] === own ? undefined : await pullThatMerged(commit);
+    // After someone's `git pull`, the default branch as it was is the second parent.
+    const index =
+      pull === undefined ? Math.max(0, marks.indexOf(marks.includes(own) ? own : goal)) : 0;
+    const parent = parents[index];
+    // History was rewritten, so nothing in it vouches for the present rules.
+    if (parent === undefined) return [{ parent: since, commit: head }];
+    const [later] = found;
+    if (pull !== undefined && later?.pull === pull) later.parent = parent;
+    else if (marks[index] !== own) found.unshift({ parent, commit, pull });
+    commit = parent;
+  }
+}
+
+/** How many times each line is added, or taken out. */
+async function linesChanged(git: GitObjects, { before, after }: FileChange): Promise<object> {
+  const counts = new Map<string, number>();
+  const add = async (file: FileVersion | undefined, step: number): Promise<void> => {
+    const text = file?.plain ? await git.readBlob(file.oid) : (file?.oid ?? '');
+    for (const line of text.split('\n')) counts.set(line, (counts.get(line) ?? 0) + step);
+  };
+  await add(before, -1);
+  await add(after, 1);
+  return Object.fromEntries([...counts].filter(([, count]) => count !== 0));
+}
+
+/** Whoever pushes a merge commit can put more in it than the pull request had. */
+export async function landedAsProposed(
+  git: GitObjects,
+  landed: FileChange[],
+  proposed: FileChange[],
+): Promise<boolean> {
+  for (const change of landed) {
+    const theirs = proposed.find(({ path }) => path === change.path);
+    if (!theirs) return false;
+    if (same(theirs.after, change.after)) continue;
+    // Only a file that had changed meanwhile needs merging line by line.
+    if (same(theirs.before, change.before)) return false;
+    if (!same(await linesChanged(git, theirs), await linesChanged(git, change))) return false;
+  }
+  return true;
 }

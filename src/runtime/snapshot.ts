@@ -1,7 +1,11 @@
 import { LRUCache } from 'lru-cache';
+import { readRecord } from '../core/audit.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
-import { isConfigPath, loadConfig } from '../core/config/load.ts';
+import { isConfigPath } from '../core/config/files.ts';
+import { loadConfig } from '../core/config/load.ts';
+import { messageOf } from '../core/errors.ts';
 import type { FileChange } from '../core/governance/decision.ts';
+import { withoutLoosening } from '../core/governance/rules.ts';
 import { setbackFolder, type Granted } from '../core/learning/grants.ts';
 import { decodeRecord, RecordError } from '../core/records/codec.ts';
 import { ClaimPointer, Outcome, type Claim } from '../core/records/execution.ts';
@@ -9,13 +13,18 @@ import type { Oid } from '../core/records/fields.ts';
 import { foldIncident, type Incident } from '../core/records/fold.ts';
 import { OpenPointer } from '../core/records/incident.ts';
 import { CLAIMS, OPEN, recordPath } from '../core/records/paths.ts';
+import { isRulesReviewPath, RULES_REVIEWS, RulesReview } from '../core/records/rules-review.ts';
 import type { Time } from '../core/time.ts';
 import { MODE, type GitObjects, type TreeEntry } from '../ports/repository.ts';
 import { memoFor } from './cache.ts';
+import { configFilesIn, readConfig } from './config-files.ts';
+import { rulesMark } from './rule-changes.ts';
 import { entryAt, filesIn } from './tree.ts';
 
 // Keyed by content hash, so these hold for every commit.
 const configs = memoFor<LoadedConfig>(16);
+const reviews = memoFor<LastReview>(16);
+const inForce = memoFor<LoadedConfig>(16);
 const incidents = memoFor<Incident>(2000);
 const pointers = memoFor<string>(4000);
 const parsedConfigs = new LRUCache<string, LoadedConfig>({ max: 16 });
@@ -24,6 +33,32 @@ export interface OpenIncidents {
   incidents: Incident[];
   /** One unreadable incident must not hide the others. */
   damaged: { key: string; error: string }[];
+}
+
+/** The newest file in `incidents/rules`. */
+export interface LastReview {
+  number: number;
+  /** Left out where there is none, or it cannot be read. */
+  review?: RulesReview;
+}
+
+/** What a review leaves in force, before the files of any later commit are looked at. */
+export async function rulesUnder(
+  git: GitObjects,
+  { reviewed, tightened }: Pick<RulesReview, 'reviewed' | 'tightened'>,
+): Promise<LoadedConfig> {
+  const commits = [reviewed, ...tightened];
+  try {
+    return await inForce(git)(commits.join(), async () => {
+      const all: LoadedConfig[] = [];
+      for (const commit of commits) all.push(await new Snapshot(git, commit).writtenRules());
+      return all.reduce(withoutLoosening);
+    });
+  } catch (error) {
+    // A record may name a commit that is not there. A pull request can still put that right.
+    const message = `a commit cannot be read (${messageOf(error)})`;
+    return { ok: false, problems: [{ file: RULES_REVIEWS, line: 1, message, fix: '' }] };
+  }
 }
 
 /** The operations repository at one commit. */
@@ -56,35 +91,57 @@ export class Snapshot {
     return entry && entry.mode !== MODE.folder ? this.git.readBlob(entry.oid) : undefined;
   }
 
+  /** The rules in force: those in the files, less whatever they loosen that has skipped review. */
   rules(): Promise<LoadedConfig> {
-    return (this.#rules ??= this.rulesAfter([]).catch((error: unknown) => {
+    return (this.#rules ??= this.#rulesInForce().catch((error: unknown) => {
       this.#rules = undefined;
       throw error;
     }));
   }
 
+  async #rulesInForce(): Promise<LoadedConfig> {
+    const [written, { review }] = [await this.writtenRules(), await this.lastReview()];
+    if (!review) return written;
+    const reviewed = await rulesUnder(this.git, review);
+    if (!reviewed.ok) return withoutLoosening(reviewed, written);
+    const key = [review.reviewed, ...review.tightened, await rulesMark(this.git, this.commit)];
+    return inForce(this.git)(key.join(), () =>
+      Promise.resolve(withoutLoosening(reviewed, written)),
+    );
+  }
+
+  writtenRules(): Promise<LoadedConfig> {
+    return this.rulesAfter([]);
+  }
+
+  async lastReview(): Promise<LastReview> {
+    const folder = await this.entry(RULES_REVIEWS);
+    if (folder?.mode !== MODE.folder) return { number: 0 };
+    return reviews(this.git)(folder.oid, async () => {
+      const last = (await this.git.readTree(folder.oid)).findLast(({ name }) =>
+        isRulesReviewPath(`${RULES_REVIEWS}/${name}`),
+      );
+      if (!last) return { number: 0 };
+      const text = last.mode === MODE.file ? await this.git.readBlob(last.oid) : '';
+      const review = readRecord(RulesReview, last.name, text);
+      return {
+        number: Number.parseInt(last.name, 10),
+        review: review instanceof RecordError ? undefined : review,
+      };
+    });
+  }
+
   /** The rules as they would be with these changes merged. */
   async rulesAfter(changes: FileChange[]): Promise<LoadedConfig> {
-    const files = new Map<string, Oid>();
-    for (const { name, mode, oid } of await this.git.readTree(await this.tree())) {
-      if (mode !== MODE.folder) files.set(name, oid);
-      else if (name === 'catalogs' || name === 'policies') {
-        for (const [path, file] of await filesIn(this.git, oid))
-          files.set(`${name}/${path}`, file.oid);
-      }
-    }
+    const files = await configFilesIn(this.git, await this.tree());
     for (const { path, after } of changes) {
-      if (after) files.set(path, after.oid);
+      if (after && isConfigPath(path)) files.set(path, after);
       else files.delete(path);
     }
-    const sources = [...files].filter(([path]) => isConfigPath(path));
-    const key = JSON.stringify(sources);
+    const key = JSON.stringify([...files]);
     return configs(this.git)(key, async () => {
-      const texts = sources.map(
-        async ([path, oid]) => [path, await this.git.readBlob(oid)] as const,
-      );
-      const read = new Map(await Promise.all(texts));
-      const config = parsedConfigs.get(key) ?? loadConfig(read);
+      const { texts, unreadable } = await readConfig(this.git, files);
+      const config = parsedConfigs.get(key) ?? loadConfig(texts, unreadable);
       parsedConfigs.set(key, config);
       return config;
     });

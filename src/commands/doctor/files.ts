@@ -5,6 +5,7 @@ import type { Config, LoadedConfig } from '../../core/config/config.ts';
 import { KILL_SWITCH_FILE, SETTINGS_FILE } from '../../core/config/files.ts';
 import { count } from '../../core/measure.ts';
 import type { Finding } from '../../present/findings.ts';
+import { waitingNote } from '../../present/rules.ts';
 import { CODEOWNERS_FILES } from '../../present/starter.ts';
 import { governanceWorkflow, isStrangers, WORKFLOW_PATH } from '../../present/workflow.ts';
 import { isSingleOperator } from '../github-needs.ts';
@@ -26,14 +27,15 @@ export function judgeConfig(rules: LoadedConfig, place: string): Finding[] {
   const valid = CONFIG.ok(
     `Valid ${place}: ${count(actions.length, 'action')}, ${count(services.length, 'declared service')}.`,
   );
-  if (!killSwitch.engaged) return [valid];
-  return [
-    valid,
-    CONFIG.warn(
-      'The kill switch is engaged, so nothing is written to any cluster.',
-      'When that is no longer wanted, set engaged: false in policies/kill-switch.yaml.',
-    ),
+  const warnings = [
+    killSwitch.engaged &&
+      CONFIG.warn(
+        'The kill switch is engaged, so nothing is written to any cluster.',
+        'When that is no longer wanted, set engaged: false in policies/kill-switch.yaml.',
+      ),
+    rules.waiting && CONFIG.warn('A change of rules skipped review.', waitingNote(rules.waiting)),
   ];
+  return [valid, ...warnings.filter((warning) => typeof warning === 'object')];
 }
 
 const Uses = z.object({ uses: z.string().optional() });

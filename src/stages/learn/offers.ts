@@ -20,7 +20,7 @@ export function tendOffers(context: Context, forge: Forge, pushes: Budget): Cont
       const awaitsNext = pull?.state === 'closed' && pull.body.startsWith(WITHDRAWN.outdated);
       if (!pull || (pull.state !== 'open' && !awaitsNext)) return DONE;
       const base = new Snapshot(records.repository, await forge.mergeBase(pull));
-      const offered = await new Snapshot(records.repository, pull.head).rules();
+      const offered = await new Snapshot(records.repository, pull.head).writtenRules();
       const offeredPolicy = offered.ok ? offered.config.policies.get(environment) : undefined;
       const grant = offeredPolicy && grantOn(branch, offeredPolicy, environment);
       if (!grant) return DONE;

@@ -79,6 +79,7 @@ export function reason(context: Context, sources: Sources, adviser?: Adviser): C
     concurrency: 32,
     async step(path) {
       const snapshot = records.latest;
+      if (!(await context.rulesSettled(snapshot))) return DONE;
       const { config, policy } = await rulesFor(snapshot, environment);
       const incident = await snapshot.incident(path);
       if (!incident) return DONE;

@@ -76,7 +76,7 @@ export function review(
     }
   }
 
-  /** The reconciler answers for a proposal, and `reportUngoverned` for rules. Records take effect by being merged, so all that is left is to say so. */
+  /** The reconciler answers for a proposal, and `reviewRules` for rules. Records take effect by being merged, so all that is left is to say so. */
   async function lookBack(pull: PullRequest & PullDetails, mergedAt: Time): Promise<void> {
     await records.sync();
     const base = new Snapshot(records.repository, pull.base);

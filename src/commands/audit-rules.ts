@@ -1,0 +1,79 @@
+import type { Audit, Finding, Place } from '../core/audit.ts';
+import { changesRules } from '../core/governance/decide.ts';
+import { approvalsFor, isSolo } from '../core/governance/rules.ts';
+import { allowsNoMore } from '../core/governance/tighten.ts';
+import type { Oid } from '../core/records/fields.ts';
+import { rulesReviewPath, type RulesReview } from '../core/records/rules-review.ts';
+import type { Time } from '../core/time.ts';
+import type { PullReader } from '../ports/forge.ts';
+import type { GitObjects } from '../ports/repository.ts';
+import { waitingNote } from '../present/rules.ts';
+import { gatherPull } from '../runtime/case.ts';
+import { ruleChanges } from '../runtime/rule-changes.ts';
+import { rulesUnder, Snapshot } from '../runtime/snapshot.ts';
+
+/** A record may allow more than the one before it only with enough approvers. */
+export async function auditReview(
+  git: GitObjects,
+  audit: Audit,
+  place: Place,
+  review: RulesReview,
+  parent: Oid | undefined,
+): Promise<void> {
+  for (const message of review.skipped) audit.notes.push({ ...place, message });
+  if (review.passed) audit.reviews.push({ ...place, ...review.passed });
+  const last = parent && (await new Snapshot(git, parent).lastReview()).review;
+  if (!last) return;
+  const [before, after] = [await rulesUnder(git, last), await rulesUnder(git, review)];
+  if (isSolo(before) || !after.ok || (before.ok && allowsNoMore(after.config, before.config)))
+    return;
+  if ((review.passed?.approvers.length ?? 0) >= approvalsFor(before)) return;
+  const rules = `the rules of ${review.reviewed.slice(0, 12)} in force`;
+  audit.findings.push({
+    ...place,
+    kind: 'unreviewed',
+    message: review.accepted
+      ? `Whoever runs Pullcord put ${rules}, with no review`
+      : `It puts ${rules}, with too few approvers`,
+  });
+}
+
+/** What the files at the head loosen, with no review to show for it yet. */
+export async function auditHeldRules(head: Snapshot, audit: Audit, at: Time): Promise<void> {
+  const [rules, { number, review }] = [await head.rules(), await head.lastReview()];
+  if (!rules.ok || !rules.waiting || !review) return;
+  const paths = (await ruleChanges(head.git, review.reviewed, head.commit)).map(({ path }) => path);
+  audit.findings.push({
+    record: paths[0] ?? rulesReviewPath(number),
+    commit: head.commit,
+    at,
+    kind: 'unreviewed',
+    message: `No review is recorded for the rules since ${review.reviewed.slice(0, 12)}. ${waitingNote(rules.waiting)}`,
+  });
+}
+
+export async function confirmReviews(
+  forge: PullReader,
+  head: Snapshot,
+  { reviews }: Audit,
+): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const { pullRequest, approvers, ...place } of reviews) {
+    const pull = await forge.pull(pullRequest);
+    const shown = pull?.merge && (await gatherPull(forge, head, pull));
+    const approved = (id: string): boolean | undefined =>
+      shown?.consent.reviews.some(
+        ({ by, state, current }) => by.id === id && state === 'approved' && current,
+      );
+    const flaws = shown?.changes.some(changesRules)
+      ? approvers
+          .filter(({ id }) => !approved(id))
+          .map(
+            ({ login }) =>
+              `GitHub does not show ${login}'s approval in pull request ${pullRequest}`,
+          )
+      : [`GitHub shows no merged pull request ${pullRequest} that changes the rules`];
+    for (const message of flaws) findings.push({ ...place, kind: 'unconfirmed', message });
+  }
+  return findings;
+}

@@ -1,0 +1,208 @@
+import { UserError } from '../../core/errors.ts';
+import { isSolo, withoutLoosening } from '../../core/governance/rules.ts';
+import { allowsNoMore, sameRules } from '../../core/governance/tighten.ts';
+import { same } from '../../core/json.ts';
+import { encodeRecord } from '../../core/records/codec.ts';
+import type { Oid } from '../../core/records/fields.ts';
+import {
+  RULES_REVIEWS,
+  RulesReview,
+  rulesReviewPath,
+  RulesVerdict,
+  takenAsWritten,
+} from '../../core/records/rules-review.ts';
+import { SECOND, type Time } from '../../core/time.ts';
+import type { PullFinder, PullReader } from '../../ports/forge.ts';
+import type { LocalState } from '../../ports/local-state.ts';
+import { rulesReviewMessage, waitingNote } from '../../present/rules.ts';
+import type { Context } from '../../runtime/context.ts';
+import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
+import { landingsSince, rulesMark } from '../../runtime/rule-changes.ts';
+import { rulesUnder, type Snapshot } from '../../runtime/snapshot.ts';
+import { judgeLandings } from './judge-rules.ts';
+
+/** The branch can move a moment before the forge shows its pull request as merged. */
+const LOOKUP_GRACE = 30 * SECOND;
+const LOOKUP_RETRY = 3 * SECOND;
+
+const SAVED = 'rules-review';
+
+interface Means {
+  forge: PullReader & PullFinder;
+  state: LocalState;
+  announce: (reasons: string[], about: string) => Promise<void>;
+  /** Called once the rules in force are known again. */
+  settled: () => void;
+  /** A commit whose rules are taken with no review, on the word of whoever runs this process. */
+  accept?: string;
+}
+
+export interface RulesReviewer extends Controller {
+  /** Whether this process has seen for itself that the snapshot's rules are the ones in force. */
+  vouchesFor: (snapshot: Snapshot) => Promise<boolean>;
+}
+
+/** Without what only its own record tells. */
+function withoutNews({ commit, reviewed, tightened }: RulesVerdict): RulesVerdict {
+  return { commit, reviewed, tightened, skipped: [] };
+}
+
+/**
+ * Keeps the record of which rules are in force. Anyone who can push could write that record, so
+ * every process works it out for itself, from where it last was, and corrects one that allows more.
+ */
+export function reviewRules(
+  { records, clock, log }: Pick<Context, 'records' | 'clock' | 'log'>,
+  { forge, state, announce, settled, accept = '' }: Means,
+): RulesReviewer {
+  const git = records.repository;
+  let saved: Promise<RulesVerdict | undefined> | undefined;
+  /** What was known before the last change of rules. */
+  let previous: RulesVerdict | undefined;
+  /** Corrected once only, so that two processes which disagree do not fill the history. */
+  let corrected: Oid | undefined;
+  let lastSettled: string | undefined;
+  let lookup: { mark: string; until: Time } | undefined;
+
+  async function load(): Promise<RulesVerdict | undefined> {
+    const verdict = RulesVerdict.safeParse(await state.load(SAVED)).data;
+    // A new clone lacks what a force push has dropped.
+    return verdict && (await git.readCommit(verdict.commit).catch(() => undefined)) && verdict;
+  }
+
+  /** Where this process last was. A single operator's rules are not followed. */
+  async function lastKnown(snapshot: Snapshot): Promise<RulesVerdict | undefined> {
+    saved ??= load();
+    const own = await saved.catch((error: unknown) => {
+      saved = undefined;
+      throw error;
+    });
+    for (const verdict of [own, (await snapshot.lastReview()).review])
+      if (verdict && !isSolo(await rulesUnder(git, verdict))) return withoutNews(verdict);
+    return undefined;
+  }
+
+  async function covers(verdict: RulesVerdict, { commit }: Snapshot): Promise<boolean> {
+    const mark = await rulesMark(git, verdict.commit).catch(() => undefined);
+    return mark === (await rulesMark(git, commit));
+  }
+
+  async function vouchesFor(snapshot: Snapshot): Promise<boolean> {
+    const known = await lastKnown(snapshot);
+    if (!known) return true;
+    const own = withoutLoosening(await rulesUnder(git, known), await snapshot.writtenRules());
+    const recorded = await snapshot.rules();
+    if (!own.ok || !recorded.ok) return !recorded.ok;
+    return sameRules(own.config, recorded.config) && (!own.waiting || covers(known, snapshot));
+  }
+
+  /** The verdict on all that has landed since `known`, or when to look again. */
+  async function judge(known: RulesVerdict, snapshot: Snapshot): Promise<RulesVerdict | Time> {
+    if (await covers(known, snapshot)) return known;
+    previous = known;
+    const since = (await git.readCommit(known.commit).catch(() => undefined)) && known.commit;
+    const pullThatMerged = async (commit: Oid): Promise<number | undefined> =>
+      (await forge.pullsThatMerged(commit))[0];
+    const landings = await landingsSince(git, since, snapshot.commit, pullThatMerged);
+    const verdict = await judgeLandings(forge, git, known, landings);
+
+    const mark = await rulesMark(git, snapshot.commit);
+    if (lookup?.mark !== mark) lookup = { mark, until: clock.now() + LOOKUP_GRACE };
+    const unsure = verdict.skipped.length > 0 && landings.some(({ pull }) => pull === undefined);
+    return unsure && clock.now() < lookup.until ? clock.now() + LOOKUP_RETRY : verdict;
+  }
+
+  /** Nothing, if the branch has moved on meanwhile. */
+  async function record(verdict: RulesVerdict, seen: Snapshot): Promise<RulesVerdict | undefined> {
+    const { number } = await seen.lastReview();
+    const text = encodeRecord(RulesReview, { ...verdict, at: clock.now() });
+    // Claims wait for any record but the first.
+    const wrote = await records.write(number === 0 ? 'routine' : 'urgent', async (tip) =>
+      (await tip.lastReview()).number === number && (await covers(verdict, tip))
+        ? [{ message: rulesReviewMessage(verdict), files: { [rulesReviewPath(number + 1)]: text } }]
+        : [],
+    );
+    return wrote ? verdict : undefined;
+  }
+
+  /** Where another process saw no review of the last change, the more careful of the two is right. */
+  async function isAcceptable(theirs: RulesVerdict, own: RulesVerdict): Promise<boolean> {
+    const [recorded, rules] = [await rulesUnder(git, theirs), await rulesUnder(git, own)];
+    if (!recorded.ok || !rules.ok) return !rules.ok;
+    if (allowsNoMore(recorded.config, rules.config)) return true;
+    const held = previous && withoutLoosening(await rulesUnder(git, previous), rules);
+    return held?.ok === true && allowsNoMore(recorded.config, held.config);
+  }
+
+  async function agree(own: RulesVerdict, snapshot: Snapshot): Promise<RulesVerdict | undefined> {
+    const { review } = await snapshot.lastReview();
+    if (!review || !(await covers(review, snapshot))) return record(own, snapshot);
+    if (await isAcceptable(review, own)) return { ...withoutNews(review), skipped: own.skipped };
+    if (corrected === own.commit)
+      throw new UserError(
+        `${RULES_REVIEWS} keeps saying that rules were reviewed which this process saw skip review. Nothing new starts until the rules are changed by a pull request.`,
+      );
+    const skipped = [
+      ...own.skipped,
+      `${RULES_REVIEWS} was changed to allow more than was reviewed`,
+    ];
+    const written = await record({ ...own, skipped }, snapshot);
+    corrected = written?.commit;
+    return written;
+  }
+
+  async function tell(skipped: string[]): Promise<void> {
+    const rules = await records.latest.rules();
+    const waiting = rules.ok ? rules.waiting : undefined;
+    for (const reason of skipped) {
+      log.warn({ reason, waiting }, 'a change of rules skipped review');
+      await announce([waiting ? `${reason}. ${waitingNote(waiting)}` : reason], reason);
+    }
+  }
+
+  async function keep(verdict: RulesVerdict): Promise<void> {
+    const kept = withoutNews(verdict);
+    if (same(kept, await saved)) return;
+    await state.save(SAVED, kept);
+    saved = Promise.resolve(kept);
+  }
+
+  /** A team's first rules are taken as they are. */
+  async function begin(snapshot: Snapshot): Promise<StepResult> {
+    const written = await snapshot.writtenRules();
+    if (!written.ok || isSolo(written)) return DONE;
+    const first = await record(takenAsWritten(snapshot.commit), snapshot);
+    if (!first) return waitUntil(clock.now());
+    await keep(first);
+    return DONE;
+  }
+
+  function isAccepted({ commit, reviewed }: RulesVerdict): boolean {
+    return reviewed !== commit && accept.length >= 7 && commit.startsWith(accept);
+  }
+
+  return {
+    name: 'rules',
+    concurrency: 1,
+    vouchesFor,
+    async step() {
+      const snapshot = records.latest;
+      const known = await lastKnown(snapshot);
+      if (!known) return begin(snapshot);
+      const own = await judge(known, snapshot);
+      if (typeof own === 'number') return waitUntil(own);
+      const agreed = isAccepted(own)
+        ? await record({ ...takenAsWritten(own.commit), accepted: true }, snapshot)
+        : await agree(own, snapshot);
+      if (!agreed) return waitUntil(clock.now());
+      await tell(agreed.skipped);
+      await keep(agreed);
+
+      const { number } = await records.latest.lastReview();
+      const reached = `${number} ${agreed.commit}`;
+      if (reached !== lastSettled) settled();
+      lastSettled = reached;
+      return DONE;
+    },
+  };
+}

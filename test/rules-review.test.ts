@@ -1,0 +1,252 @@
+import { describe, expect, it } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { stateInMemory } from '../src/adapters/memory/local-state.ts';
+import { audit } from '../src/commands/audit.ts';
+import { status } from '../src/commands/status.ts';
+import { DAY } from '../src/core/time.ts';
+import { sharedWorld } from './support/github-world.ts';
+import { commitFiles, localWorld, shopFiles } from './support/world.ts';
+
+const settings = { notifications: { routes: [{ name: 'team', type: 'webhook' }] } };
+const TEAM = { singleOperator: false };
+const POLICY = 'policies/default.yaml';
+const SWITCH = 'policies/kill-switch.yaml';
+const policyWith = (fields) => ({
+  [POLICY]: shopFiles({ policy: { ...TEAM, ...fields } })[POLICY],
+});
+const told = ({ notices }) =>
+  notices.splice(0).flatMap(({ kind, text }) => (kind === 'trouble' ? text : []));
+const inForce = async ({ app }) => (await app.records.latest.rules()).config;
+const policyOf = async (world) => (await inForce(world)).policies.get('production');
+const hours = async (world) => (await policyOf(world)).expiry / 3_600_000;
+const audited = ({ app: { records } }, options) =>
+  audit(records.repository, records.latest.commit, options);
+const recordsOf = async ({ app }) => (await app.records.latest.list('incidents/rules')).length;
+
+async function restart(world, after = 0, overrides = {}) {
+  await world.stop();
+  world.clock.advanceTo(world.clock.now() + after);
+  await world.start(overrides);
+  await world.pass('1m');
+}
+
+async function push(world, files) {
+  const commit = await world.commit(files);
+  await world.pass('1m');
+  return commit;
+}
+
+describe('a change of rules that is pushed with no pull request', () => {
+  it('loosens nothing, and shows in the log, the status and the audit with no route', async () => {
+    const world = await localWorld({ policy: { ...TEAM, live: {} } });
+    const commit = (await push(world, policyWith({ live: { production: 'all' } }))).slice(0, 12);
+    world.shop.setLoad('catalog', 2.4);
+    expect((await world.pull('catalog')).title).toMatch(/dry run/i);
+
+    expect(world.logs).toContainEqual(
+      expect.objectContaining({ level: 'warn', reason: expect.stringContaining(commit) }),
+    );
+    expect((await status(await world.desk())).text).toMatch(/not in force.*live changes to every/);
+    const { findings, notes } = await audited(world);
+    expect(findings).toMatchObject([{ kind: 'unreviewed', record: POLICY }]);
+    expect(notes).toMatchObject([{ message: expect.stringContaining(commit) }]);
+  });
+
+  it('tightens at once, beside what it would loosen', async () => {
+    const world = await localWorld({ policy: TEAM });
+    await world.commit(policyWith({ live: {}, expiry: '9h' }));
+    expect(await policyOf(world)).toMatchObject({ live: {} });
+    expect(await hours(world)).toBe(2);
+  });
+
+  it('cannot make its author the single operator, even in two steps during a stop', async () => {
+    const world = await localWorld({ policy: TEAM, settings });
+    await world.stop();
+    for (const expiry of ['2h', '9h'])
+      await commitFiles(world.repository, policyWith({ singleOperator: true, expiry }));
+    await restart(world, 2 * DAY);
+    expect(await policyOf(world)).toMatchObject(TEAM);
+    expect(await hours(world)).toBe(2);
+    expect(told(world)).toHaveLength(2);
+    await restart(world, 2 * DAY, { state: stateInMemory() });
+    expect([await hours(world), told(world)]).toEqual([2, []]);
+  });
+
+  it('cannot take away the routes that hear of it', async () => {
+    const world = await localWorld({ policy: TEAM, settings });
+    await push(world, shopFiles({ policy: TEAM }));
+    expect(told(world)).toEqual([
+      expect.stringMatching(/no pull request: pullcord.yaml.*not in force/),
+    ]);
+  });
+
+  it('engages the kill switch with no notice, and cannot lift it', async () => {
+    const world = await localWorld({ policy: TEAM, settings });
+    await push(world, { [SWITCH]: 'engaged: true\n' });
+    expect([told(world), (await audited(world)).findings]).toEqual([[], []]);
+    await push(world, { [SWITCH]: 'engaged: false\n' });
+    expect((await inForce(world)).killSwitch.engaged).toBe(true);
+  });
+
+  it('leaves nothing waiting once it is reverted, and stays in the audit', async () => {
+    const world = await localWorld({ policy: TEAM });
+    await push(world, policyWith({ expiry: '9h' }));
+    await push(world, policyWith({}));
+    expect((await world.app.records.latest.rules()).waiting).toBeUndefined();
+    expect(await audited(world)).toMatchObject({ findings: [], notes: { length: 2 } });
+  });
+
+  it('gains nothing by breaking the rules first', async () => {
+    const world = await localWorld({ policy: TEAM });
+    await push(world, { [POLICY]: 'tiers: [' });
+    await push(world, policyWith({ expiry: '9h' }));
+    expect(await hours(world)).toBe(2);
+  });
+
+  it.each([
+    ['removed', () => ({ 'incidents/rules/000001.yaml': null })],
+    ['damaged', () => ({ 'incidents/rules/000002.yaml': 'nonsense' })],
+    [
+      'forged',
+      (commit) => ({
+        'incidents/rules/000002.yaml': stringify({
+          ...{ version: 1, at: '2026-03-10T03:00:00Z', commit, reviewed: commit },
+          ...{ tightened: [], skipped: [] },
+        }),
+      }),
+    ],
+  ])('gains nothing when the record of reviews is %s with it', async (_how, tamper) => {
+    const world = await localWorld({ policy: TEAM });
+    world.shop.setLoad('catalog', 2.4);
+    const pull = await world.pull('catalog');
+    await world.stop();
+    const commit = await commitFiles(world.repository, policyWith({ singleOperator: true }));
+    await commitFiles(world.repository, tamper(commit));
+    await world.forge.merge(pull);
+    await restart(world);
+    expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'blocked' });
+    expect(await policyOf(world)).toMatchObject(TEAM);
+    expect((await audited(world)).findings.map(({ record }) => record)).toContainEqual(
+      expect.stringContaining('incidents/rules/'),
+    );
+  });
+
+  it('is put in force by whoever runs Pullcord naming its commit, which the audit reports', async () => {
+    const world = await localWorld({ policy: TEAM });
+    const commit = await push(world, policyWith({ singleOperator: true }));
+    await restart(world, 0, { acceptRules: 'f'.repeat(12) });
+    expect(await policyOf(world)).toMatchObject(TEAM);
+    await restart(world, 0, { acceptRules: commit.slice(0, 12) });
+    expect(await policyOf(world)).toMatchObject({ singleOperator: true });
+    expect((await audited(world)).findings).toMatchObject([
+      { kind: 'unreviewed', message: expect.stringContaining('Whoever runs Pullcord') },
+    ]);
+  });
+
+  it("is a single operator's own business, until they make it a team's", async () => {
+    const world = await localWorld({ settings });
+    await world.commit(policyWith({ singleOperator: true, expiry: '9h' }));
+    expect([await hours(world), await recordsOf(world), told(world)]).toEqual([9, 0, []]);
+    await push(world, policyWith({ expiry: '9h' }));
+    await push(world, policyWith({ expiry: '10h' }));
+    expect(await hours(world)).toBe(9);
+  });
+});
+
+describe('on GitHub', () => {
+  const shared = sharedWorld({
+    webhooks: false,
+    settings: { ...settings, learning: { winsForAutoMerge: 1, draftRunbooks: false } },
+  });
+  const PAST = [expect.stringMatching(/^oncall merged a change to the rules past its checks/)];
+  let branches = 0;
+
+  async function open(files) {
+    const { repo } = shared.world;
+    await repo.commit('oncall', `rules-${++branches}`, files);
+    return (await repo.openPull('oncall', `rules-${branches}`)).number;
+  }
+
+  async function pushToMain(files) {
+    const { world } = shared;
+    await world.noticed(await world.repo.commit('oncall', 'main', files));
+    await world.pass('1m');
+    told(world);
+  }
+
+  it.each([
+    ['merge', 3],
+    ['squash', 4],
+    ['rebase', 5],
+  ])('an approved change is in force at once after a %s', async (method, expiry) => {
+    const { world } = shared;
+    const number = await open(policyWith({ expiry: '99h' }));
+    await world.repo.commit('oncall', `rules-${branches}`, policyWith({ expiry: `${expiry}h` }));
+    await world.approveAndMerge(number, { method });
+    expect([await hours(world), told(world)]).toEqual([expiry, []]);
+    const record = await world.repo.read(`incidents/rules/00000${await recordsOf(world)}.yaml`);
+    expect(parse(record).passed).toMatchObject({ approvers: [{ login: 'reviewer' }] });
+  });
+
+  it('a change that is merged past its checks waits, and the dashboard says so', async () => {
+    const { world } = shared;
+    await world.noticed(await world.repo.merge(await open(policyWith({ expiry: '6h' })), 'oncall'));
+    await world.pass('1m');
+    expect([await hours(world), told(world)]).toEqual([5, PAST]);
+    expect(world.repo.issues.map(({ body }) => body).join()).toContain('proposals up to 6h old');
+  });
+
+  it('engaging the kill switch by pull request accepts nothing else', async () => {
+    const { world } = shared;
+    await world.noticed(
+      await world.repo.merge(await open({ [SWITCH]: 'engaged: true\n' }), 'oncall'),
+    );
+    expect([await hours(world), (await inForce(world)).killSwitch.engaged]).toEqual([5, true]);
+  });
+
+  it('the next pull request lists what waits, and accepts it on an approval given since', async () => {
+    const { world } = shared;
+    const number = await open({ [SWITCH]: 'engaged: false\n' });
+    world.repo.review(number, 'reviewer');
+    await world.pass('5s');
+    await pushToMain(policyWith({ expiry: '7h' }));
+    expect((await world.checks(number)).approval.state).toBe('pending');
+    expect(
+      world.repo
+        .comments(number)
+        .map(({ body }) => body)
+        .join(),
+    ).toMatch(/also accepts what has skipped review.*proposals up to 7h old/s);
+    await world.approveAndMerge(number);
+    expect([await hours(world), (await inForce(world)).killSwitch.engaged]).toEqual([7, false]);
+    expect((await audited(world)).findings).toEqual([]);
+  });
+
+  it('a push just before an approved merge does not ride in with it', async () => {
+    const { world } = shared;
+    const number = await open({ [SWITCH]: '# Off.\nengaged: false\n' });
+    world.repo.review(number, 'reviewer');
+    await world.repo.commit('oncall', 'main', policyWith({ expiry: '8h' }));
+    await world.noticed(await world.repo.merge(number, 'oncall'));
+    await world.pass('1m');
+    expect(await hours(world)).toBe(7);
+    expect(told(world).join()).toContain('its reviewers were not told');
+    await world.approveAndMerge(await open({ [SWITCH]: 'engaged: false\n' }));
+    expect(await hours(world)).toBe(8);
+  });
+
+  it("Pullcord's own grant, renewed after a change of policy and merged past its checks, waits", async () => {
+    const { world } = shared;
+    const offer = () =>
+      world.repo.pulls.find(({ title, state }) => state === 'open' && title.startsWith('Let'));
+    await world.approveAndMerge((await world.overload()).number);
+    await world.until(async () => (await world.incident('catalog')).resolution);
+    await restart(world, DAY);
+    const first = offer().number;
+    await pushToMain(policyWith({ expiry: '4h' }));
+    await world.pass('2m');
+    expect(offer().number).toBeGreaterThan(first);
+    await world.noticed(await world.repo.merge(offer().number, 'oncall'));
+    expect([told(world), (await policyOf(world)).autoMerge]).toEqual([PAST, []]);
+  });
+});
