@@ -24,10 +24,11 @@ const MINUTE = 60_000_000_000n;
 /** Loki's query_range as its HTTP API describes it. Every selector matches every entry of `{ at, text, labels }`. */
 export async function lokiStandIn() {
   const entries = [];
+  const limits = { bytes: 4 * 1024 * 1024, lines: 5000 };
   const server = await serve(({ pathname, searchParams }) => {
     const { query, start, end, limit = 100, direction } = Object.fromEntries(searchParams);
     if (pathname !== '/loki/api/v1/query_range') return [404, '404 page not found'];
-    if (limit > 5000) return [400, 'max entries limit per query exceeded'];
+    if (limit > limits.lines) return [400, 'max entries limit per query exceeded'];
     const [from, to] = [nanoseconds(start), nanoseconds(end)];
     if (query.startsWith('sum(count_over_time(')) {
       const values = [];
@@ -41,8 +42,11 @@ export async function lokiStandIn() {
     const found = entries
       .filter(({ at }) => from <= at && at < to)
       .sort((a, b) => Number(direction === 'forward' ? a.at - b.at : b.at - a.at));
+    const page = found.slice(0, limit);
+    if (page.reduce((bytes, { text }) => bytes + text.length, 0) > limits.bytes)
+      return [500, 'rpc error: code = ResourceExhausted'];
     const streams = new Map();
-    for (const { at, text, labels } of found.slice(0, limit)) {
+    for (const { at, text, labels } of page) {
       const key = JSON.stringify(labels);
       streams.set(key, streams.get(key) ?? { stream: labels, values: [] });
       streams.get(key).values.push([String(at), text]);
@@ -50,14 +54,16 @@ export async function lokiStandIn() {
     const result = [...streams.values()];
     return [200, { status: 'success', data: { resultType: 'streams', result } }];
   });
-  return { ...server, entries };
+  return { ...server, entries, limits };
 }
 
 /** The part of `_search` that the reader uses. The same contract runs against a real server. */
 export async function elasticsearchStandIn() {
   const documents = [];
+  const limits = { lines: 10_000 };
   const server = await serve((_url, body) => {
     const { query, size, aggs } = JSON.parse(body);
+    if (size > limits.lines) return [400, 'Result window is too large'];
     const { gte, lt } = query.bool.filter[0].range['@timestamp'];
     const without = query.bool.must_not.flatMap(({ bool }) => bool.filter[1].ids.values);
     const hits = documents
@@ -74,5 +80,5 @@ export async function elasticsearchStandIn() {
     const aggregations = aggs && { minutes: { buckets } };
     return [200, { ...searched, hits: { hits: hits.slice(0, size) }, aggregations }];
   });
-  return { ...server, documents };
+  return { ...server, documents, limits };
 }

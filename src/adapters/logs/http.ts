@@ -13,6 +13,9 @@ export interface Server extends Access {
   url: string;
 }
 
+/** The server answered, and would not do it. It may do less. */
+export class Declined extends Error {}
+
 export type Ask = <T>(schema: z.ZodType<T>, path: string, body?: object) => Promise<T>;
 
 /** Asks with GET, or with POST if there is a body. */
@@ -44,8 +47,11 @@ export function connect(product: string, { url, ...access }: Server): Ask {
     const { status, text } = await send(path, body);
     if (status === 401 || status === 403)
       throw new Error(`${name} refused access (HTTP ${status}). Check its authorization.`);
-    if (status !== 200)
-      throw new Error(`${name} answered ${status}: ${text.slice(0, 4000).trim()}`);
+    if (status !== 200) {
+      // One that asks for fewer requests is not sent another at once.
+      const Failure = status === 429 ? Error : Declined;
+      throw new Failure(`${name} answered ${status}: ${text.slice(0, 4000).trim()}`);
+    }
     try {
       return schema.parse(JSON.parse(text));
     } catch {

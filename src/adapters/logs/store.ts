@@ -2,6 +2,8 @@ import { messageOf } from '../../core/errors.ts';
 import { digest } from '../../core/json.ts';
 import { HOUR, MINUTE, type Duration, type Time } from '../../core/time.ts';
 import type { LogBatch, LogLine, LogStream } from '../../ports/log-stream.ts';
+import { Declined } from './http.ts';
+import { PageSize } from './page-size.ts';
 
 /** Since the Unix epoch, which is more than a number holds exactly. */
 export type Nanoseconds = bigint;
@@ -45,6 +47,15 @@ interface Cursor {
   tally: [minuteEnd: Time, lines: number][];
 }
 
+/** Where the next page begins, and when its sweep ends. */
+interface Sweep {
+  from: Nanoseconds;
+  to: Time;
+  had: string[];
+  /** A page held only lines of `from` that were known: a larger one is on trial, or has failed. */
+  larger?: 'trying' | 'failed';
+}
+
 const toNanoseconds = (time: Time): Nanoseconds => BigInt(Math.floor(time)) * MILLISECOND;
 const toTime = (at: Nanoseconds): Time => Number(at / MILLISECOND);
 
@@ -65,7 +76,8 @@ export function storeStream(
   const { seen: seenBefore, tally: tallyBefore, ...before } = (saved ?? {}) as Partial<Cursor>;
   const [seen, tally] = [new Map(seenBefore), new Map(tallyBefore)];
   let place = saved === undefined ? undefined : (before as Omit<Cursor, 'seen' | 'tally'>);
-  let sweep: { from: Nanoseconds; to: Time; had: string[] } | undefined;
+  const size = new PageSize(pageSize);
+  let sweep: Sweep | undefined;
   let skipped = false;
 
   function takeUnseen(page: StoredLine[]): LogLine[] {
@@ -78,15 +90,34 @@ export function storeStream(
     });
   }
 
+  async function readPage(asked: Sweep): Promise<StoredLine[]> {
+    const end = toNanoseconds(asked.to);
+    while (asked.from < end) {
+      try {
+        return await store.page(asked.from, end, size.lines, asked.had);
+      } catch (error) {
+        if (asked.larger) asked.larger = 'failed';
+        // Loki may show that a page is too large only by never answering, so any failure counts.
+        if (!size.halve() || !(error instanceof Declined)) throw error;
+      }
+    }
+    return [];
+  }
+
   /** A page may end inside one timestamp, so the next one starts at that timestamp again. */
-  function after(page: StoredLine[], { from, to, had }: NonNullable<typeof sweep>): typeof sweep {
+  function after(page: StoredLine[], { from, to, had, larger }: Sweep): Sweep | undefined {
     const last = page.at(-1)?.at;
-    if (last === undefined || page.length < pageSize) return undefined;
+    const full = last !== undefined && page.length >= size.lines;
+    if (!full || last > from) size.fit(page);
+    if (!full) return undefined;
     const ids = page.filter(({ at }) => at === last).map(({ id }) => id);
     if (last > from) return { from: last, to, had: ids };
     const all = [...new Set([...had, ...ids])];
-    const stuck = all.length === had.length || all.length > MAX_AT_ONE_TIME;
-    return stuck ? { from: from + 1n, to, had: [] } : { from, to, had: all };
+    if (all.length <= MAX_AT_ONE_TIME) {
+      if (all.length > had.length) return { from, to, had: all };
+      if (larger !== 'failed' && size.double()) return { from, to, had, larger: 'trying' };
+    }
+    return { from: from + 1n, to, had: [] };
   }
 
   function forgetBefore(wanted: Time): Time {
@@ -119,8 +150,7 @@ export function storeStream(
       }
       const floor = toNanoseconds(place.floor);
       const asked = sweep && sweep.from >= floor ? sweep : { from: floor, to: now, had: [] };
-      const end = toNanoseconds(asked.to);
-      const page = asked.from < end ? await store.page(asked.from, end, pageSize, asked.had) : [];
+      const page = await readPage(asked);
 
       const lines = takeUnseen(page);
       sweep = after(page, asked);
