@@ -16,19 +16,22 @@ export function sourceRig(kind, sources, { workloads = [], now = START, ...ports
   const loaded = configWith(sources);
   if (!loaded.ok) throw new Error(JSON.stringify(loaded.problems));
   const clock = { now: () => rig.now };
-  const deployments = workloads.map((name) => ({ metadata: { namespace: 'shop', name } }));
-  const cluster = { list: async (listed) => (listed === 'Deployment' ? deployments : []) };
+  async function list(listed) {
+    if (!rig.workloads) throw new Error('The cluster is down.');
+    const names = listed === 'Deployment' ? rig.workloads : [];
+    return names.map((name) => ({ metadata: { namespace: 'shop', name } }));
+  }
   const opening = { environment: 'production' };
   const incidents = () => [{ opening, signals: [...rig.firing, ...rig.alerts] }];
   const plans = kind({
-    ...{ environment: 'production', clock, listServices: serviceLister(cluster, clock) },
+    ...{ environment: 'production', clock, listServices: serviceLister({ list }, clock) },
     records: { latest: { open: async () => ({ incidents: incidents() }) } },
     ...ports,
   })(loaded.config, loaded.config.settings.environments.production);
 
   const running = new Map();
   const rig = {
-    ...{ now, signals: [], firing: [], alerts: [], looks: {}, saved: {}, saves: 0 },
+    ...{ now, workloads, signals: [], firing: [], alerts: [], looks: {}, saved: {}, saves: 0 },
     restart: () => running.clear(),
     /** Gives the signals that began or ended meanwhile. */
     async pass(duration) {

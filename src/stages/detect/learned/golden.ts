@@ -77,7 +77,8 @@ class GoldenSource implements Source {
     const dismissed = this.#ledger.follow(firing);
     for (const signal of dismissed) this.#adopt(signal, present);
 
-    const { services, problems } = await listServices(this.#scope);
+    const { services, problems, isGone } = await listServices(this.#scope);
+    for (const gone of this.#ledger.endGone(isGone, present)) this.#tracks.delete(keyOf(gone));
     const groups = new Map<Time, ServiceRef[]>();
     for (const service of services) {
       const readTo = Math.max(this.#track(service).readTo, present - HISTORY);

@@ -1,5 +1,8 @@
-import type { Signal } from '../../../core/records/incident.ts';
-import type { Time } from '../../../core/time.ts';
+import type { ServiceRef, Signal } from '../../../core/records/incident.ts';
+import { MINUTE, type Duration, type Time } from '../../../core/time.ts';
+
+/** A workload that is deleted and made again is back sooner than this. */
+const GONE_FOR_GOOD: Duration = 10 * MINUTE;
 
 export interface Entry {
   signal: Signal;
@@ -15,6 +18,7 @@ export class Ledger {
   readonly #entries = new Map<string, Entry>();
   /** An incident goes on showing a signal until its end has left the spool. */
   readonly #ending = new Map<string, Time>();
+  #goneSince = new Map<string, Time>();
   #news: Signal[] = [];
 
   /** The incidents remember the rest. */
@@ -66,6 +70,21 @@ export class Ledger {
     if (entry.status === 'dismissed') return;
     this.#ending.set(fingerprint, entry.signal.startedAt);
     this.#news.push({ ...entry.signal, endedAt: at });
+  }
+
+  /** Ends the signals of services that have stayed gone, which no data will ever end. Gives those services. */
+  endGone(isGone: (service: ServiceRef) => boolean, at: Time): ServiceRef[] {
+    const [before, ended] = [this.#goneSince, [] as ServiceRef[]];
+    this.#goneSince = new Map();
+    for (const { signal } of this.entries()) {
+      if (!signal.service || !isGone(signal.service)) continue;
+      const since = before.get(signal.fingerprint) ?? at;
+      this.#goneSince.set(signal.fingerprint, since);
+      if (at < since + GONE_FOR_GOOD) continue;
+      this.end(signal.fingerprint, at);
+      ended.push(signal.service);
+    }
+    return ended;
   }
 
   /** What began and ended since the last call. */

@@ -100,7 +100,7 @@ class Logs implements Source {
     // On the half minute, so that two looks are never just short of a minute apart.
     const now = Math.floor(clock.now() / EVERY) * EVERY;
     const dismissed = this.#ledger.follow(firing);
-    const { services, problems } = await listServices(this.#scope);
+    const { services, problems, isGone } = await listServices(this.#scope);
     const placed = this.#source.type === 'pods' ? {} : this.#source;
     this.#ownerOf = ownerFinder(services, this.#scope, placed);
     for (const { service, labels } of firing)
@@ -112,13 +112,18 @@ class Logs implements Source {
         },
         now,
       );
+    for (const gone of this.#ledger.endGone(isGone, now)) this.#logs.delete(keyOf(gone));
 
     let batch: LogBatch;
     try {
       batch = await this.#stream.read(now);
     } catch (error) {
       // Not thrown, since that would start this source again from its last save.
-      return { signals: [], error: errorOf([messageOf(error)]), next: now + EVERY };
+      return {
+        signals: this.#ledger.take(),
+        error: errorOf([messageOf(error)]),
+        next: now + EVERY,
+      };
     }
     const counts = this.#learn(batch, now);
     if (counts['lines past the limit of services'])

@@ -17,9 +17,14 @@ export interface Scope {
   services?: string[];
 }
 
-export type ListServices = (
-  scope: Scope,
-) => Promise<{ services: ServiceRef[]; problems: string[] }>;
+export interface Listed {
+  services: ServiceRef[];
+  problems: string[];
+  /** Neither the cluster nor the catalog has it in this scope. Never true while the cluster is unread. */
+  isGone: (service: ServiceRef) => boolean;
+}
+
+export type ListServices = (scope: Scope) => Promise<Listed>;
 
 /** Two namespaces may each have a service of one name. */
 export function keyOf({ workload: { namespace, kind, name } }: ServiceRef): string {
@@ -65,7 +70,8 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
     const { config, namespaces = [''], services: wanted } = scope;
     if (listing?.of !== namespaces.join() || clock.now() >= listing.at + REFRESH)
       listing = { of: namespaces.join(), at: clock.now(), failure: refresh(namespaces) };
-    const problems = [...(await listing.failure)];
+    const failure = await listing.failure;
+    const problems = [...failure];
 
     const running = known.map((workload) => serviceOf(config, workload));
     const names = new Set(running.map(({ name }) => name));
@@ -78,6 +84,8 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
     if (missing.length > 0) problems.push(`No watched workload is the service ${someOf(missing)}.`);
     if (all.length > MAX_SERVICES)
       problems.push(`Only ${MAX_SERVICES} of ${all.length} services are read. List "services".`);
-    return { services: all.slice(0, MAX_SERVICES), problems };
+    const isGone = (service: ServiceRef): boolean =>
+      failure.length === 0 && !all.some((other) => keyOf(other) === keyOf(service));
+    return { services: all.slice(0, MAX_SERVICES), problems, isGone };
   };
 }

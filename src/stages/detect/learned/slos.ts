@@ -64,7 +64,8 @@ class SloSource implements Source {
     const [ledger, dismissed] = [this.#ledger, this.#ledger.dismissed()];
     ledger.follow(shown);
     const at = presentAt(clock.now());
-    const { services, problems } = await listServices(this.#scope);
+    const { services, problems, isGone } = await listServices(this.#scope);
+    ledger.endGone(isGone, at);
     const times = Array.from({ length: RECENT_WINDOWS }, (_, back) => at - back * RECENT).reverse();
     // These times are whole minutes, but seldom multiples of their spacing, to which a server may move them.
     const span = { from: Math.min(...times), to: at, step: STEP };
