@@ -13,12 +13,13 @@ export interface Prompt {
 }
 
 export interface Reply {
+  /** Empty after a slip of the model's, which asking again may put right. */
   text: string;
   /** For the prompt, the thinking and the reply together, if the server says. */
   tokens?: number;
 }
 
-/** Plain chat text in and out, which every model can do. It makes one request, and never retries. */
+/** Plain chat text in and out, which every model can do. It never retries a failure. */
 export interface Model {
   reply(prompt: Prompt, options: { maxTokens: number; signal: AbortSignal }): Promise<Reply>;
 }

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { McpServers, ModelSettings } from '../../src/core/config/models.ts';
 import { modelsFrom } from '../../src/entry/models.ts';
-import { KEY, listen, modelServer, PROVIDERS } from '../support/model-server.ts';
+import { counting, KEY, listen, modelServer, PROVIDERS } from '../support/model-server.ts';
 
 const PROMPT = {
   system: 'Be brief.',
@@ -88,6 +88,98 @@ test('uses the newer name for the token limit where the older is refused', async
   );
   expect((await ask(server)).text).toBe('hello');
   expect(server.requests[1].body.max_completion_tokens).toBe(300);
+});
+
+test.each(['MALFORMED_FUNCTION_CALL', 'UNEXPECTED_TOOL_CALL', 'MALFORMED_RESPONSE'])(
+  "takes Gemini's %s for an empty reply, which is asked for again",
+  async (finishReason) => {
+    const answer = { candidates: [{ finishReason }], usageMetadata: { totalTokenCount: 40 } };
+    const server = await modelServer('gemini', (_, http) => http.send(200, answer));
+    expect(await ask(server)).toEqual({ text: '', tokens: 40 });
+  },
+);
+
+test.each([
+  [
+    {
+      message: {
+        content: [
+          { type: 'thinking', thinking: [{ type: 'text', text: '{"guess": 1}' }] },
+          { type: 'reasoning', text: '{"guess": 2}' },
+          { type: 'text', text: 'hel' },
+          { type: 'text', text: 'lo' },
+        ],
+      },
+    },
+    'hello',
+  ],
+  [{ message: { content: [] } }, ''],
+  [{ finish_reason: 'malformed_function_call' }, ''],
+])('reads only what was said from the choice %j', async (choice, text) => {
+  const answer = { choices: [choice], usage: { prompt_tokens: null, total_tokens: null } };
+  const server = await modelServer('openai', (_, http) => http.send(200, answer));
+  expect(await ask(server)).toEqual({ text });
+});
+
+describe('a prompt that the server may have cut', () => {
+  const evidence = (lines) => 'The checkout service restarted 12 times.\n'.repeat(lines);
+  const promptOf = (...texts) => ({
+    system: evidence(80),
+    turns: texts.map((text, index) => ({ role: index % 2 ? 'model' : 'user', text })),
+  });
+  async function connect(count) {
+    const server = await modelServer('openai', () => 'hello', { count });
+    const model = await server.models.connect(server.choice);
+    const options = { maxTokens: 300, signal: new AbortController().signal };
+    return { ...server, reply: (...texts) => model.reply(promptOf(...texts), options) };
+  }
+
+  test.each([
+    ['most of it', [evidence(1500)]],
+    ['a little of it', [evidence(290)]],
+    ['its first turn', [evidence(260), '{}', evidence(30)]],
+  ])('fails when %s was dropped, and names the setting', async (_, texts) => {
+    const { reply } = await connect(counting(4096));
+    await expect(reply(...texts)).rejects.toMatchObject({
+      code: 'unavailable',
+      message: expect.stringContaining('OLLAMA_CONTEXT_LENGTH'),
+    });
+  });
+
+  test('fails when a conversation outgrows the context, and loses only its short first turn', async () => {
+    const { reply } = await connect(counting(4096));
+    await reply(evidence(50));
+    await expect(reply(evidence(50), '{}', evidence(240))).rejects.toThrow('read only');
+  });
+
+  test.each([
+    ['all of it', counting()],
+    ['nothing', () => undefined],
+    ['zero', () => 0],
+  ])('is believed, with no second request, when the server counts %s', async (_, count) => {
+    const { reply, requests } = await connect(count);
+    expect(await reply(evidence(1500))).toEqual({ text: 'hello', tokens: 1000 });
+    expect(requests).toHaveLength(1);
+  });
+
+  test('is believed when it only happens to be as long as a context', async () => {
+    const { reply, requests } = await connect(counting());
+    await reply(evidence(269).padEnd(4096 * 3.5 - evidence(80).length));
+    expect(requests).toHaveLength(2);
+  });
+
+  test('is believed, after one check, when the server leaves cached tokens out', async () => {
+    const cached = new Set();
+    const { reply, requests } = await connect((seen) => {
+      const known = cached.has(seen.system);
+      cached.add(seen.system);
+      return known ? 20 : counting()(seen);
+    });
+    await reply(evidence(300));
+    expect(await reply(evidence(300), '{}', 'more')).toEqual({ text: 'hello', tokens: 2000 });
+    await reply(evidence(300), '{}', 'more', '{}', 'more');
+    expect(requests).toHaveLength(4);
+  });
 });
 
 test.each([

@@ -22,7 +22,7 @@ import { mcpFrom } from '../../src/entry/models.ts';
 import { terminal } from '../../src/present/style.ts';
 import { findJson } from '../../src/stages/reason/model/reply.ts';
 import { commandFor, scratch } from '../support/command-line.ts';
-import { inOrder, listen, modelServer } from '../support/model-server.ts';
+import { counting, inOrder, listen, modelServer } from '../support/model-server.ts';
 import { LEAK, modelWorld } from '../support/model-world.ts';
 import { faults, freshMachine } from '../support/operator.ts';
 
@@ -240,6 +240,20 @@ describe("other people's MCP servers", () => {
     expect(system).not.toContain('erase');
     expect(turns[4]).toContain('The pool leaks on Tuesdays. [redacted] password=[redacted] more');
     expect(JSON.stringify(observations)).not.toMatch(/plain-words|wiki-pw/);
+  });
+
+  test("doctor fails a server with Ollama's default context", async () => {
+    const { models } = await modelServer('openai', () => ({ ready: true }), {
+      count: counting(4096),
+    });
+    const world = await modelWorld('openai');
+    const { config } = await world.app.records.latest.rules();
+    const findings = await checkReasoner(config, {
+      models,
+      read: async () => {},
+      clock: world.clock,
+    });
+    expect(faults(findings)).toEqual([expect.stringMatching(/4096 tokens.*OLLAMA_CONTEXT_LENGTH/)]);
   });
 
   test('doctor tries each model, prompt and server, and a review lists what they newly reach', async () => {

@@ -32,9 +32,9 @@ const PROTOCOLS = {
       turns: turns.map(({ content }) => content),
       maxTokens: rest.max_tokens,
     }),
-    reply: (content, total_tokens) => ({
+    reply: (content, total_tokens, prompt_tokens) => ({
       choices: [{ index: 0, message: { role: 'assistant', content }, finish_reason: 'stop' }],
-      usage: { total_tokens },
+      usage: { prompt_tokens, total_tokens },
     }),
     blocked: { choices: [{ message: { content: null }, finish_reason: 'content_filter' }] },
   },
@@ -50,6 +50,15 @@ export async function listen(handle) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
+/** Counts a prompt as Ollama does: it drops the oldest turns to fit its context, and then cuts. */
+export const counting =
+  (context = Infinity) =>
+  ({ system, turns }) => {
+    const from = (first) => Math.ceil([system, ...turns.slice(first)].join('').length / 3.5);
+    const fitting = turns.findIndex((_, first) => from(first) <= context);
+    return fitting < 0 ? context : from(fitting);
+  };
+
 /** Replies in order, and then the last one for ever. */
 export const inOrder =
   (...replies) =>
@@ -60,7 +69,7 @@ export const inOrder =
  * A scripted model on loopback, behind the real SDK. `script` gives text, an object to send as JSON
  * text, or nothing once it has answered through `http` or means to hang.
  */
-export async function modelServer(provider, script, { tokens = 1000 } = {}) {
+export async function modelServer(provider, script, { tokens = 1000, count = counting() } = {}) {
   const protocol = PROTOCOLS[provider];
   const server = { script, requests: [] };
   const url = await listen(async (request, response) => {
@@ -78,8 +87,9 @@ export async function modelServer(provider, script, { tokens = 1000 } = {}) {
       fail,
       block: () => send(200, protocol.blocked),
     });
-    if (reply !== undefined)
-      send(200, protocol.reply(typeof reply === 'string' ? reply : JSON.stringify(reply), tokens));
+    if (reply === undefined) return;
+    const text = typeof reply === 'string' ? reply : JSON.stringify(reply);
+    send(200, protocol.reply(text, tokens, count(seen)));
   });
   const prefix = `PULLCORD_${provider.toUpperCase()}`;
   const env = {

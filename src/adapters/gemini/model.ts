@@ -7,6 +7,14 @@ import {
 } from '@google/generative-ai';
 import { ModelFailure, type Model, type Reply } from '../../ports/model.ts';
 
+/** The model took the talk of tools for Gemini's own function calling, or garbled its reply. */
+const SLIPS = [
+  'MALFORMED_FUNCTION_CALL',
+  'UNEXPECTED_TOOL_CALL',
+  'TOO_MANY_TOOL_CALLS',
+  'MALFORMED_RESPONSE',
+];
+
 /** Any other reason to finish means that the reply was withheld. The SDK knows only some of them. */
 const UNHINDERED = ['STOP', 'MAX_TOKENS', 'FINISH_REASON_UNSPECIFIED'];
 
@@ -17,12 +25,14 @@ function replyOf({
 }: EnhancedGenerateContentResponse): Reply {
   const [candidate] = candidates ?? [];
   const finish: string = promptFeedback?.blockReason ?? candidate?.finishReason ?? 'STOP';
+  const tokens = usageMetadata?.totalTokenCount;
+  if (SLIPS.includes(finish)) return { text: '', tokens };
   if (!UNHINDERED.includes(finish)) throw new ModelFailure('blocked', `Gemini said ${finish}`);
   // A model that spent all its tokens on thinking sends no content, whatever the SDK's types say.
   const content = candidate?.content as
     { parts?: { text?: string; thought?: boolean }[] } | undefined;
   const spoken = (content?.parts ?? []).filter(({ thought }) => !thought);
-  return { text: spoken.map(({ text }) => text).join(''), tokens: usageMetadata?.totalTokenCount };
+  return { text: spoken.map(({ text }) => text).join(''), tokens };
 }
 
 function failureOf(error: unknown): ModelFailure {

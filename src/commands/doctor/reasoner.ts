@@ -16,7 +16,10 @@ const Ready = z.object({ ready: z.literal(true) });
 
 type Means = Omit<Counsel, 'account'>;
 
-/** A small request that holds no evidence. */
+/** A token each. They overflow the small context that a local server may have by default. */
+const FILLER = ' and'.repeat(5000);
+
+/** One request, which holds no evidence. */
 async function checkModel(
   choice: ModelChoice,
   { models, clock }: Means,
@@ -27,7 +30,7 @@ async function checkModel(
     const conversation = {
       model: await models.connect(choice),
       system: 'Each reply of yours is exactly one JSON object.',
-      opening: 'Reply with {"ready": true}',
+      opening: `Ignore this filler:${FILLER}\n\nReply with {"ready": true}`,
       end: (reply: unknown) => readAs(Ready, reply),
     };
     await metered({ account, clock }, (meter) => converse(conversation, { meter }));
