@@ -12,7 +12,7 @@ const page = (resourceVersion, items, next) =>
   JSON.stringify({ metadata: { resourceVersion, continue: next }, items });
 const event = (type, object) => `${JSON.stringify({ type, object })}\n`;
 
-it('follows the cluster through a cut connection, 410 Gone, a refusal and too much trouble', async () => {
+it('follows the cluster through a cut connection, 410 Gone, a refusal, too much trouble and an endless event', async () => {
   const waiting = [];
   const server = createServer((request, response) => waiting.push([request, response]));
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -59,6 +59,16 @@ it('follows the cluster through a cut connection, 410 Gone, a refusal and too mu
   await shows({ items: ['c', 'd'], version: '22', error: expect.stringContaining('Over 2') });
   allowed.end();
   (await asked()).end(page('30', [pod('e', '22')]));
-  (await asked('30')).flushHeaders();
+  const endless = await asked('30');
+  endless.flushHeaders();
   await shows({ items: ['e'], version: '30' });
+
+  endless.write(Buffer.alloc(17 * 1024 * 1024, 'x'));
+  const again = await asked('30');
+  expect(mirror.read().error).toMatch(/larger than 16 MiB/);
+  const split = Buffer.from(event('ADDED', pod('é', '31')));
+  again.write(split.subarray(0, split.indexOf('é') + 1));
+  await shows({ items: ['e'], version: '30' });
+  again.write(split.subarray(split.indexOf('é') + 1));
+  await shows({ items: ['e', 'é'], version: '31' });
 });

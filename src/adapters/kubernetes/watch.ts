@@ -1,10 +1,10 @@
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Metadata } from '../../core/cluster/objects.ts';
 import { messageOf, Refusal, Throttled } from '../../core/errors.ts';
 import { SECOND, type Duration } from '../../core/time.ts';
 import type { Mirror, Reflection } from '../../ports/cluster-watcher.ts';
+import { readLines } from '../../runtime/read-answer.ts';
 import type { ApiServer } from './api-server.ts';
 import { failure } from './status.ts';
 
@@ -14,6 +14,9 @@ const PAGE_SIZE = 250;
 const WATCH_FOR = 60 * SECOND;
 const LONGEST_PAUSE = 30 * SECOND;
 const GONE = 410;
+
+/** Several times the largest object that Kubernetes stores. */
+const MAX_EVENT_MIB = 16;
 
 const Page = z.object({
   metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
@@ -106,7 +109,7 @@ export function mirror<T>(
       WATCH_FOR,
       async (body) => {
         showCurrent();
-        for await (const line of createInterface({ input: body })) {
+        for await (const line of readLines(body, MAX_EVENT_MIB)) {
           const event = JSON.parse(line) as WatchEvent;
           if (event.type === 'ERROR')
             return {
