@@ -101,7 +101,7 @@ it('sends a span for each step to the collector, without the reason for a failur
   vi.stubEnv('OTEL_EXPORTER_OTLP_ENDPOINT', `http://127.0.0.1:${collector.address().port}`);
 
   const log = { warn: vi.fn() };
-  const { watchStep, stop } = startTracing(log);
+  const { watchStep, stop } = await startTracing(log);
   const queue = new Queue(new SimulatedClock(START), { error() {} }, [watchStep]);
   queue.add({ name: 'reason', concurrency: 1, step: async () => DONE }, 'cart-3f9a1c');
   queue.add({ name: 'fetch', concurrency: 1, step: () => Promise.reject(new Error('hunter2')) });

@@ -9,6 +9,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit();
 });
 
+program.hook('preAction', async () => (await import('./proxies.ts')).useProxies());
+
 try {
   await program.parseAsync();
 } catch (error) {

@@ -1,15 +1,12 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { messageOf } from '../../core/errors.ts';
-import { formatDuration, SECOND, type Duration } from '../../core/time.ts';
+import { formatDuration, type Duration } from '../../core/time.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
+import type { Connection } from './connection.ts';
 
 const MAX_ANSWER_MIB = 128;
-
-/** Shorter than the idle limits of common load balancers, which drop connections silently. */
-const IDLE_LIMIT = 30 * SECOND;
 
 export interface ApiRequest {
   method: 'GET' | 'PATCH' | 'POST' | 'PUT';
@@ -25,6 +22,8 @@ export interface ApiResponse {
   body: unknown;
   text: string;
   retryAfter: string | undefined;
+  /** The server's Date header. */
+  date?: string;
 }
 
 /**
@@ -32,19 +31,16 @@ export interface ApiResponse {
  * credentials, because its typed clients drop the fields that they don't know.
  */
 export class ApiServer {
-  readonly #config: KubeConfig;
+  readonly #config: Connection;
   readonly #server: URL;
   readonly #timeLimit: Duration;
   readonly #transport: typeof http | typeof https;
-  /** It pools by certificate, so a credential that rotates gets new connections. */
-  readonly #pool: http.Agent;
 
-  constructor(config: KubeConfig, timeLimit: Duration) {
+  constructor(config: Connection, timeLimit: Duration) {
     this.#config = config;
     this.#server = new URL(config.getCurrentCluster()?.server ?? '');
     this.#timeLimit = timeLimit;
     this.#transport = this.#server.protocol === 'http:' ? http : https;
-    this.#pool = new this.#transport.Agent({ keepAlive: true, timeout: IDLE_LIMIT });
   }
 
   send(request: ApiRequest, stop?: AbortSignal): Promise<ApiResponse> {
@@ -111,21 +107,21 @@ export class ApiServer {
     if (request.body !== undefined)
       headers['Content-Type'] =
         request.method === 'PATCH' ? 'application/json-patch+json' : 'application/json';
-    const options: https.RequestOptions = { method: request.method, headers, signal };
-    await this.#config.applyToHTTPSOptions(options);
+    const options = { method: request.method, headers, signal };
+    const forgetCredentials = await this.#config.prepare(options);
     signal.throwIfAborted();
-    // The library makes a new agent each time. Only a proxy needs that one.
-    if (!this.#config.getCurrentCluster()?.proxyUrl) options.agent = this.#pool;
 
     const url = new URL(this.#server);
     url.pathname = url.pathname.replace(/\/$/, '') + request.path;
     url.search = new URLSearchParams(request.query).toString();
-    return new Promise<http.IncomingMessage>((resolve, reject) => {
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       this.#transport
         .request(url, options, resolve)
         .on('error', reject)
         .end(JSON.stringify(request.body));
     });
+    if (response.statusCode === 401) forgetCredentials?.();
+    return response;
   }
 }
 
@@ -136,5 +132,6 @@ async function whole(response: http.IncomingMessage): Promise<ApiResponse> {
     body: parseJson(answer),
     text: answer,
     retryAfter: response.headers['retry-after'],
+    date: response.headers.date,
   };
 }

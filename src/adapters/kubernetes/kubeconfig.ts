@@ -1,8 +1,12 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
+import { parse } from 'yaml';
+import { z } from 'zod';
 import { messageOf, UserError } from '../../core/errors.ts';
+import { Connection, type FullCluster, type FullUser } from './connection.ts';
+import { Plugin } from './plugin.ts';
 
 const SERVICE_ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
@@ -18,7 +22,7 @@ export function currentContext(): string | undefined {
 }
 
 /** Gives a config whose current context is the chosen one, and names a cluster. */
-export function loadKubeconfig({ context, kubeconfig }: ClusterOptions): KubeConfig {
+export function loadKubeconfig({ context, kubeconfig }: ClusterOptions): Connection {
   const config = findKubeconfig(kubeconfig);
   if (!config) {
     throw new UserError(
@@ -45,14 +49,14 @@ export function loadKubeconfig({ context, kubeconfig }: ClusterOptions): KubeCon
 }
 
 /** The library's own search is not used, because it ends at localhost:8080. */
-function findKubeconfig(kubeconfig: string | undefined): KubeConfig | undefined {
+function findKubeconfig(kubeconfig: string | undefined): Connection | undefined {
   const files = searchPath(kubeconfig).filter((file) => existsSync(file));
   if (files.length > 0) return merge(files.map(read));
 
   // A named file that is missing is a mistake, and no reason to act on some other cluster.
   if (kubeconfig !== undefined || process.env.KUBECONFIG) return undefined;
   if (!process.env.KUBERNETES_SERVICE_HOST || !existsSync(SERVICE_ACCOUNT_TOKEN)) return undefined;
-  const config = new KubeConfig();
+  const config = new Connection();
   config.loadFromCluster();
   // A pod has no kubeconfig, so whoever deploys it says which context its cluster is.
   const name = process.env.PULLCORD_CONTEXT;
@@ -69,21 +73,68 @@ function searchPath(kubeconfig: string | undefined): string[] {
   return [join(homedir(), '.kube', 'config')];
 }
 
+const Users = z.array(
+  z.object({
+    user: z
+      .object({
+        tokenFile: z.string().nullish(),
+        exec: Plugin.nullish(),
+        'as-groups': z.array(z.string()).nullish(),
+        'as-uid': z.string().nullish(),
+      })
+      .nullish(),
+  }),
+);
+
+const Extensions = z.array(z.object({ name: z.string(), extension: z.unknown().optional() }));
+const Clusters = z.array(z.object({ cluster: z.object({ extensions: Extensions.nullish() }) }));
+const File = z.object({ users: Users.nullish(), clusters: Clusters.nullish() });
+
+/** Adds what the library leaves out. Paths are from the file's own folder, as in kubectl. */
+function complete(config: KubeConfig, file: string): void {
+  const { users, clusters } = File.parse(parse(readFileSync(file, 'utf8'), { merge: true }));
+  const beside = (path: string): string => resolve(dirname(file), path);
+  config.users = config.users.map((known, index): FullUser => {
+    const user = users?.[index]?.user ?? {};
+    const plugin = user.exec ?? undefined;
+    if (plugin?.command.includes(sep)) plugin.command = beside(plugin.command);
+    return {
+      ...known,
+      exec: undefined,
+      plugin,
+      tokenFile: user.tokenFile ? beside(user.tokenFile) : undefined,
+      impersonateGroups: user['as-groups'] ?? undefined,
+      impersonateUid: user['as-uid'] ?? undefined,
+    };
+  });
+  config.clusters = config.clusters.map((known, index): FullCluster => {
+    const { extensions } = clusters?.[index]?.cluster ?? {};
+    const found = extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec');
+    return { ...known, pluginConfig: found?.extension };
+  });
+}
+
+function problemOf(error: unknown): string {
+  const [issue] = error instanceof z.ZodError ? error.issues : [];
+  return issue ? `${issue.path.join('.')}: ${issue.message}` : messageOf(error);
+}
+
 function read(file: string): KubeConfig {
   const config = new KubeConfig();
   try {
     config.loadFromFile(file);
+    complete(config, file);
   } catch (error) {
     // The lines after the first quote the file, which holds credentials.
-    const reason = messageOf(error).replace(/\n.*/s, '');
+    const reason = problemOf(error).replace(/\n.*/s, '');
     throw new UserError(`Could not read ${file}: ${reason}. Check it with "kubectl config view".`);
   }
   return config;
 }
 
 /** The first file wins, as in kubectl. The library would take the last file's current context. */
-function merge(configs: KubeConfig[]): KubeConfig {
-  const merged = new KubeConfig();
+function merge(configs: KubeConfig[]): Connection {
+  const merged = new Connection();
   merged.loadFromOptions({
     clusters: configs.flatMap((config) => config.clusters),
     users: configs.flatMap((config) => config.users),

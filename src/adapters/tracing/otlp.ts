@@ -1,8 +1,12 @@
+import { readFile } from 'node:fs/promises';
+import type { Agent } from 'node:http';
 import { diag, DiagLogLevel, SpanStatusCode } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import type { Log } from '../../ports/log.ts';
+import { proxyFor } from '../../runtime/proxy/route.ts';
+import { isSocks } from '../../runtime/proxy/rules.ts';
 import type { StepWatcher } from '../../runtime/queue.ts';
 
 export interface Tracing {
@@ -11,19 +15,46 @@ export interface Tracing {
   stop(): Promise<void>;
 }
 
+function exporterSetting(name: string): string | undefined {
+  const { env } = process;
+  return (
+    env[`OTEL_EXPORTER_OTLP_TRACES_${name}`]?.trim() ||
+    env[`OTEL_EXPORTER_OTLP_${name}`]?.trim() ||
+    undefined
+  );
+}
+
+/** An agent replaces the exporter's own, and so must read the certificates that it would have. */
+async function proxyAgent(): Promise<Agent | undefined> {
+  const endpoint = exporterSetting('ENDPOINT');
+  const server = endpoint === undefined ? undefined : new URL(endpoint);
+  const proxy = server && (await proxyFor(process.env, server));
+  if (!proxy || isSocks(proxy)) return undefined;
+  const { forwardingAgent, tunnellingAgent } = await import('../../runtime/proxy/agents.ts');
+  if (server.protocol === 'http:') return forwardingAgent(proxy, server);
+  const [ca, cert, key] = await Promise.all(
+    ['CERTIFICATE', 'CLIENT_CERTIFICATE', 'CLIENT_KEY']
+      .map(exporterSetting)
+      .map(async (file) => (file === undefined ? undefined : readFile(file))),
+  );
+  return tunnellingAgent(proxy, server, { keepAlive: true, ca, cert, key });
+}
+
 /** One span for each step, sent as the standard OTEL_* variables say. Reasons stay in the log, which is redacted. */
-export function startTracing(log: Log): Tracing {
+export async function startTracing(log: Log): Promise<Tracing> {
   const warn = (reason: string): void => log.warn({ reason }, 'traces could not be sent');
   const quiet = (): void => undefined;
   diag.setLogger(
     { error: warn, warn, info: quiet, debug: quiet, verbose: quiet },
     DiagLogLevel.WARN,
   );
+  const agent = await proxyAgent();
+  const exporter = new OTLPTraceExporter(agent && { httpAgentOptions: () => agent });
   const provider = new BasicTracerProvider({
     resource: resourceFromAttributes({ 'service.name': 'pullcord' }).merge(
       detectResources({ detectors: [envDetector] }),
     ),
-    spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter())],
+    spanProcessors: [new BatchSpanProcessor(exporter)],
   });
   const tracer = provider.getTracer('pullcord');
 

@@ -1,0 +1,6 @@
+import { namesProxy } from '../runtime/proxy/rules.ts';
+
+/** The library is loaded only where there is a proxy, so that others pay nothing for it. */
+export async function useProxies(): Promise<void> {
+  if (namesProxy(process.env)) (await import('../runtime/proxy/fetch.ts')).routeFetch(process.env);
+}
