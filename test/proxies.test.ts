@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import dns from 'node:dns';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { diag } from '@opentelemetry/api';
 import { getGlobalDispatcher, setGlobalDispatcher } from 'undici';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connectCluster } from '../src/adapters/kubernetes/cluster.ts';
@@ -148,6 +149,7 @@ describe('behind a proxy', () => {
       OTEL_EXPORTER_OTLP_CERTIFICATE: secure.certificate,
     });
     const { watchStep, stop } = await startTracing({ warn: () => {} });
+    onTestFinished(() => diag.disable());
     watchStep({ stage: 'detect', key: 'a' })('done');
     await stop();
     expect(paths).toEqual(['/v1/traces']);
