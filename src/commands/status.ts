@@ -92,6 +92,7 @@ export async function status(
     ]),
     data: {
       problems: rules.ok ? [] : rules.problems,
+      unreviewed: rules.ok ? rules.waiting : undefined,
       killSwitch: rules.ok ? rules.config.killSwitch : undefined,
       live: rules.ok
         ? Object.fromEntries(

@@ -13,6 +13,7 @@ import { formatTime, type Time } from '../core/time.ts';
 import { truncate } from './escape.ts';
 import { RESULT_WORDS } from './progress.ts';
 import { placeOf } from './pull-request.ts';
+import { waitingNote } from './rules.ts';
 import { scopeOf } from './scope.ts';
 import { describeSource } from './sources.ts';
 import { describeProposal } from './story.ts';
@@ -90,7 +91,10 @@ function rulesBlock(rules: LoadedConfig, style: Style): string {
     ? `${style.strong('The kill switch is engaged')}${reason ? `: ${style.text(reason)}` : ''}. Nothing is written or undone.`
     : 'Kill switch: off.';
   const shown = within(10_000, modes(rules.config, style), (left) => `And ${left} more.`);
-  return list([...shown, killSwitch]);
+  const held =
+    rules.waiting &&
+    `${style.strong('A change of rules skipped review.')} ${style.text(truncate(waitingNote(rules.waiting), 1000))}`;
+  return list([...shown, killSwitch, ...(held ? [held] : [])]);
 }
 
 function incidentLine(incident: Incident, { pulls, now }: Overview, style: Style): string {

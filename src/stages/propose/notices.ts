@@ -128,14 +128,14 @@ export function proposeStuck(
   };
 }
 
-/** Each reason is told once. With `about`, they are told once however their wording changes. `formerRoutes` hear too. */
-type Announce = (reasons: string[], about?: Json, formerRoutes?: Route[]) => Promise<void>;
+/** Each reason is told once. With `about`, they are told once however their wording changes. */
+type Announce = (reasons: string[], about?: Json) => Promise<void>;
 
 /** Tells of what no incident records: rules that are not valid, or files in incidents/ that are not records. */
 export function proposeTrouble({ environment, records, clock }: Context, outbox: Outbox): Announce {
   // Kept from the last valid config, since a broken one is among the things to tell of.
   let routes: Route[] = [];
-  return async (reasons, about, formerRoutes = []) => {
+  return async (reasons, about) => {
     const rules = await records.latest.rules();
     if (rules.ok) routes = rules.config.settings.notifications.routes;
     for (const reason of await redactUnder(records.latest, reasons.slice(0, 10))) {
@@ -146,8 +146,7 @@ export function proposeTrouble({ environment, records, clock }: Context, outbox:
         environment,
         text: oneLine(reason),
       } as const;
-      for (const some of [routes, formerRoutes])
-        await outbox.post(notice, routesFor(some, [undefined], { kind: 'trouble', urgent: true }));
+      await outbox.post(notice, routesFor(routes, [undefined], { kind: 'trouble', urgent: true }));
     }
   };
 }
