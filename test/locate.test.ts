@@ -133,6 +133,19 @@ describe.each([
   });
 });
 
+it.each([
+  [{ namespace: 'monitoring', exported_namespace: 'shop', exported_pod: 'db-0' }, 'db'],
+  [on({ deployment: 'cart' }), 'cart'],
+  [on({ persistentvolumeclaim: 'data' }), 'PersistentVolumeClaim shop/data'],
+  [on({ pod: '../secrets/db' }), 'nothing'],
+  [{ pod: 'db-0' }, 'nothing'],
+  [on({ pod: 'db-7', uid: '5f0c' }), 'db'],
+  [on({ pod: 'cart-worker-zz9wq', uid: '5f0c' }), 'nothing'],
+])('takes %j from kube-state-metrics to be about %s', async (labels, expected) => {
+  const exporter = scrapedBy('kube-state-metrics', undefined, 'kube-state-metrics-5c6d8f7b9-q2w4z');
+  expect(place(await shop().find({ ...exporter, ...labels }))).toBe(expected);
+});
+
 describe('an alert from a namespace that is not watched', () => {
   const production = { namespaces: ['shop'] };
   it.each([
