@@ -16,6 +16,7 @@ import type { Notifier } from '../ports/notifier.ts';
 import type { Repository } from '../ports/repository.ts';
 import type { Spool } from '../ports/spool.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
+import { bookmarkIn } from '../runtime/bookmark.ts';
 import { lastingBudget, type Allowance } from '../runtime/budget.ts';
 import type { Context } from '../runtime/context.ts';
 import { pullsByIncident } from '../runtime/find.ts';
@@ -24,6 +25,7 @@ import { lead } from '../runtime/leader.ts';
 import { pollBranch, pollPulls } from '../runtime/poll.ts';
 import { DONE, Queue, type Controller, type StepWatcher, type Trouble } from '../runtime/queue.ts';
 import { Records, type Draft } from '../runtime/records.ts';
+import { reportRewrites } from '../runtime/rewrites.ts';
 import { STAGES, type Stage } from '../runtime/stages.ts';
 import { readVitals, type Vitals } from '../runtime/vitals.ts';
 import { activeIncidents, watchTree } from '../runtime/watch.ts';
@@ -44,6 +46,7 @@ import { reason } from '../stages/reason/reason.ts';
 import { watchKillSwitch } from '../stages/reconcile/kill-switch.ts';
 import { reconcile } from '../stages/reconcile/reconcile.ts';
 import { watchReturns } from '../stages/reconcile/returns.ts';
+import { closeStrayPulls } from '../stages/reconcile/strays.ts';
 import { review } from '../stages/review/review.ts';
 import { reviewRules } from '../stages/review/rules.ts';
 import { readOnlySources } from './read-only.ts';
@@ -53,6 +56,8 @@ import { sourceKinds, type SourcePorts } from './sources.ts';
 export interface Ports extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {
   environment: string;
   repository: Repository;
+  /** Where the repository is, so that a state folder which served another is not taken for its past. */
+  origin?: string;
   forge: Forge | (Forge & Board);
   manifests: ManifestWriter;
   pushes: Allowance;
@@ -94,10 +99,20 @@ export interface App {
   fileRest(): Promise<void>;
 }
 
-export async function startApp(ports: Ports): Promise<App> {
+/** Works while the forge is down, if this process has run before. */
+export async function openRecords(
+  ports: Pick<Ports, 'repository' | 'origin' | 'pushes' | 'state' | 'clock' | 'log' | 'only'>,
+): Promise<Records> {
+  const { repository, origin = '', only = STAGES, state, clock, log } = ports;
+  const pushes = await lastingBudget(ports.pushes, state, clock.now());
+  const bookmark = bookmarkIn(state, [origin, repository.main, only.toSorted()], log);
+  return Records.open(repository, clock, pushes, bookmark);
+}
+
+export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   const { environment, forge, cluster, manifests, telemetry, clock, log, pollInterval } = ports;
-  const pushes = await lastingBudget(ports.pushes, ports.state, clock.now());
-  const records = await Records.open(ports.repository, clock, pushes);
+  const records = opened ?? (await openRecords(ports));
+  const { pushes } = records;
   const queue = new Queue(clock, log, ports.observer?.steps);
   const context: Context = {
     environment,
@@ -142,6 +157,7 @@ export async function startApp(ports: Ports): Promise<App> {
   const announce = proposeTrouble(context, outbox);
   const stuck = proposeStuck(context, () => queue.troubles, announce);
   const sickness = (): string[] => [
+    ...records.rewrites.map(({ text }) => `history: ${text}`),
     ...new Set(queue.troubles.map(({ controller, reason }) => `${controller}: ${reason}`)),
   ];
 
@@ -173,12 +189,14 @@ export async function startApp(ports: Ports): Promise<App> {
     proposePulls(context, forge, pushes),
     proposeNotices(context, forge, outbox),
   );
+  // Not only the leader, since a standby may be the one process that saw the commits which went.
+  const history = reportRewrites(context, announce);
   const overviews = of(
     'propose',
     board && proposeDashboard(context, board, sickness, health),
     proposeRestores(context, forge, pushes),
   );
-  const guards = of('reconcile', watchKillSwitch(reconciler));
+  const guards = of('reconcile', watchKillSwitch(reconciler), closeStrayPulls(reconciler));
   const returns = of('reconcile', watchReturns(context));
   const offers = of('learn', tendOffers(context, forge, pushes));
   const learners = of('learn', learn(context, forge, pushes));
@@ -251,8 +269,8 @@ export async function startApp(ports: Ports): Promise<App> {
   }
 
   records.onPushed = ports.observer?.pushed;
-  records.onAdvance = () => wake([watcher]);
-  wake([election, watcher, branch, ...comments, stuck, outbox.sender]);
+  records.onAdvance = () => wake([watcher, history]);
+  wake([election, watcher, history, branch, ...comments, stuck, outbox.sender]);
   wake([reportHealth(context, ports.state, health, sickness)]);
 
   return {

@@ -1,21 +1,30 @@
 import { join } from 'node:path';
 import { openBareRepository } from '../adapters/git/bare.ts';
+import type { Address } from '../adapters/github/address.ts';
 import { githubApp, type WebhookHandler } from '../adapters/github/app.ts';
-import { PUSHES } from '../adapters/github/manners.ts';
+import type { Client } from '../adapters/github/client.ts';
+import { PUSHES, WRITES } from '../adapters/github/manners.ts';
+import { WriteShare } from '../adapters/github/share.ts';
 import { localForge } from '../adapters/local/forge.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
 import { UserError } from '../core/errors.ts';
 import { SECOND } from '../core/time.ts';
+import type { LocalState } from '../ports/local-state.ts';
 import type { Log } from '../ports/log.ts';
-import { UNLIMITED } from '../runtime/budget.ts';
+import { lastingBudget, UNLIMITED } from '../runtime/budget.ts';
 import type { Ports } from './app.ts';
+import { connectNowOrLater } from './forge-later.ts';
 import { connectGitHub } from './github.ts';
 import { manifestsOnDisk, manifestsOnGitHub } from './manifests.ts';
 import { appCredentials, type Workspace } from './workspace.ts';
 
 export interface ForgeAccess {
   webhook?: WebhookHandler;
-  connect(): Promise<Pick<Ports, 'repository' | 'forge' | 'manifests' | 'pushes' | 'pollInterval'>>;
+  connect(
+    state: LocalState,
+  ): Promise<
+    Pick<Ports, 'repository' | 'origin' | 'forge' | 'manifests' | 'pushes' | 'pollInterval'>
+  >;
 }
 
 /** Needs no network until `connect`. Clones are kept in the folder `clones`. */
@@ -32,6 +41,7 @@ export async function accessForge(
       connect: () =>
         Promise.resolve({
           repository,
+          origin: forge.gitdir,
           forge: localForge(repository, clock),
           manifests: manifestsOnDisk(forge.gitdir, workspace.dir),
           pushes: UNLIMITED,
@@ -48,23 +58,32 @@ export async function accessForge(
   const webhook = await app.webhook(changed);
   const pollInterval = (webhook ? 30 : 10) * SECOND;
 
+  const { address } = forge;
+  const [url, gitdir] = [address.cloneUrl, join(clones, 'clone.git')];
+
   return {
     webhook,
-    connect: async () => ({
-      ...(await connectGitHub(
-        await app.connect({ clock }),
-        join(clones, 'clone.git'),
-        undefined,
-        log,
-      )),
-      manifests: manifestsOnGitHub(
-        forge.address,
-        (address) => githubApp(address, credentials).connect({ clock }),
-        clones,
-        log,
-      ),
-      pushes: PUSHES,
-      pollInterval,
-    }),
+    async connect(state) {
+      const writes = new WriteShare(
+        await lastingBudget(WRITES, state, clock.now(), 'write-budget'),
+      );
+      const connect = async (branch?: string): ReturnType<typeof connectGitHub> =>
+        connectGitHub(await app.connect({ clock, writes }), gitdir, branch, log);
+      const connectTo = (other: Address): Promise<Client> =>
+        githubApp(other, credentials).connect({
+          clock,
+          // An App has one installation for each owner.
+          writes: other.owner.toLowerCase() === address.owner.toLowerCase() ? writes : undefined,
+          // A linked pull request is a step of a fix.
+          priority: 'urgent',
+        });
+      return {
+        ...(await connectNowOrLater(connect, { url, gitdir }, { state, clock, log })),
+        origin: url,
+        manifests: manifestsOnGitHub(address, connectTo, clones, log),
+        pushes: PUSHES,
+        pollInterval,
+      };
+    },
   };
 }

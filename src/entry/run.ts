@@ -17,16 +17,14 @@ import { alertsIn } from '../core/notification.ts';
 import { SECOND } from '../core/time.ts';
 import type { Log } from '../ports/log.ts';
 import type { Spool } from '../ports/spool.ts';
-import { Budget, UNLIMITED } from '../runtime/budget.ts';
 import { rulesFor } from '../runtime/context.ts';
 import { debounce } from '../runtime/debounce.ts';
 import { groupCommit } from '../runtime/group-commit.ts';
 import { Health } from '../runtime/health.ts';
-import { Records } from '../runtime/records.ts';
 import { openSpool, type SpoolOnDisk } from '../runtime/spool.ts';
 import { removePartials } from '../runtime/write-whole.ts';
 import type { Stage } from '../runtime/stages.ts';
-import { startApp, type App, type Ports } from './app.ts';
+import { openRecords, startApp, type App, type Ports } from './app.ts';
 import { connectEnvironment, leaseFor } from './environment.ts';
 import { accessForge, type ForgeAccess } from './forge-access.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
@@ -65,35 +63,34 @@ async function start(
   metrics: Metrics,
   rest: Pick<Ports, 'spool' | 'log' | 'state' | 'notifier' | 'health' | 'observer'>,
 ): Promise<App> {
-  const forge = await access.connect();
-  const rules = await (
-    await Records.open(forge.repository, clock, new Budget(UNLIMITED))
-  ).latest.rules();
+  const forge = await access.connect(rest.state);
+  const repository = metrics.metered(forge.repository);
+  const ports = { ...forge, ...rest, repository, only: options.only, clock };
+  const records = await openRecords(ports);
+  const rules = await records.latest.rules();
   const environment = chooseEnvironment(rules, options.environment);
   // Says at once if there is no such cluster, rather than at the first alert.
   if (rules.ok)
     connectCluster({ context: rules.config.settings.environments[environment]?.context });
 
   const present = async (): Promise<Environment> =>
-    (await rulesFor((await app).records.latest, environment)).settings;
+    (await rulesFor(records.latest, environment)).settings;
   const connections = connectEnvironment(environment, present);
   const lease = options.lease ? leaseFor(environment, options.only, present) : undefined;
-  const app = startApp({
-    ...forge,
-    ...connections,
-    ...rest,
-    repository: metrics.metered(forge.repository),
-    // A webhook may go to the replica that is on standby.
-    pollInterval: Math.min(forge.pollInterval, lease ? 10 * SECOND : Infinity),
-    environment,
-    only: options.only,
-    lease,
-    acceptRules: setting('PULLCORD_ACCEPT_RULES'),
-    models: modelsFrom(setting),
-    mcp: mcpFrom(setting),
-    clock,
-  });
-  await app;
+  const app = await startApp(
+    {
+      ...ports,
+      ...connections,
+      // A webhook may go to the replica that is on standby.
+      pollInterval: Math.min(forge.pollInterval, lease ? 10 * SECOND : Infinity),
+      environment,
+      lease,
+      acceptRules: setting('PULLCORD_ACCEPT_RULES'),
+      models: modelsFrom(setting),
+      mcp: mcpFrom(setting),
+    },
+    records,
+  );
   rest.log.info({ environment }, 'running');
   return app;
 }

@@ -11,6 +11,12 @@ export const AUTHOR = { name: 'Pullcord', email: 'pullcord@pullcord.invalid' };
 /** Names the last commit that Pullcord had fully handled. */
 export const HANDLED = 'Pullcord-Handled';
 
+/** On the first commit of a push, names the process that made it. */
+export const WRITER = 'Pullcord-Writer';
+
+/** Marks a commit that puts records back, and names the last commit that had them. */
+export const RESTORED = 'Pullcord-Restored';
+
 export function formatMessage({ subject, body = [], trailers = {} }: Message): string {
   const paragraphs = [
     truncate(inert(subject), 120),

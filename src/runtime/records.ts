@@ -1,11 +1,12 @@
-import { UserError } from '../core/errors.ts';
 import type { Oid } from '../core/records/fields.ts';
 import { CLAIMS, OPEN, parseProposalPath } from '../core/records/paths.ts';
 import { gravest, isGraver, Turns, type Severity } from '../core/severity.ts';
 import type { Time } from '../core/time.ts';
-import { AUTHOR, formatMessage, HANDLED, type Message } from '../present/commit.ts';
+import { AUTHOR, formatMessage, HANDLED, WRITER, type Message } from '../present/commit.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Repository } from '../ports/repository.ts';
+import type { Bookmark } from './bookmark.ts';
+import { Branch, MAX_PUSH_ATTEMPTS } from './branch.ts';
 import type { Budget, Priority } from './budget.ts';
 import { mutex, type Mutex } from './mutex.ts';
 import { Snapshot } from './snapshot.ts';
@@ -45,8 +46,6 @@ interface Built {
   answers: (() => void)[];
 }
 
-const MAX_PUSH_ATTEMPTS = 5;
-
 async function assertWriteOnce(snapshot: Snapshot, { files }: Draft): Promise<void> {
   for (const [path, text] of Object.entries(files)) {
     const removable =
@@ -62,15 +61,14 @@ async function assertWriteOnce(snapshot: Snapshot, { files }: Draft): Promise<vo
  */
 export class Records {
   readonly repository: Repository;
+  /** Pushes to other branches are paid for from it too. */
+  readonly pushes: Budget;
   readonly #clock: Clock;
-  readonly #budget: Budget;
-  /** Held for whatever moves `latest`, so that a slow fetch cannot move it backwards. */
-  readonly #moving = mutex();
+  readonly #branch: Branch;
   readonly #lanes: Record<'urgent' | 'routine', Lane> = {
     urgent: { urgent: true, waiting: [], turns: new Turns(), exclusive: mutex() },
     routine: { urgent: false, waiting: [], turns: new Turns(), exclusive: mutex() },
   };
-  #latest: Snapshot;
   #closed = false;
 
   /** The last commit up to which nothing is left to do outside the open incidents. */
@@ -78,20 +76,32 @@ export class Records {
   onAdvance?: () => void;
   onPushed?: (drafts: Draft[]) => void;
 
-  static async open(repository: Repository, clock: Clock, budget: Budget): Promise<Records> {
-    return new Records(repository, clock, budget, await fetchMain(repository));
+  /** With a `bookmark` it can open while the forge is down, and puts back records that go missing. */
+  static async open(
+    repository: Repository,
+    clock: Clock,
+    budget: Budget,
+    bookmark?: Bookmark,
+  ): Promise<Records> {
+    const branch = await Branch.open(repository, clock, budget, bookmark);
+    return new Records(repository, clock, budget, branch);
   }
 
-  private constructor(repository: Repository, clock: Clock, budget: Budget, head: Oid) {
+  private constructor(repository: Repository, clock: Clock, budget: Budget, branch: Branch) {
     this.repository = repository;
     this.#clock = clock;
-    this.#budget = budget;
-    this.#latest = new Snapshot(repository, head);
+    this.pushes = budget;
+    this.#branch = branch;
+    branch.onAdvance = () => this.onAdvance?.();
   }
 
   /** The newest state that has been seen. */
   get latest(): Snapshot {
-    return this.#latest;
+    return this.#branch.latest;
+  }
+
+  get rewrites(): Branch['rewrites'] {
+    return this.#branch.rewrites;
   }
 
   /** How many writes are waiting for the push budget, and so for the clock. */
@@ -103,7 +113,7 @@ export class Records {
   }
 
   sync(): Promise<Snapshot> {
-    return this.#moving(async () => this.#advance(await fetchMain(this.repository)));
+    return this.#branch.sync();
   }
 
   /**
@@ -132,14 +142,6 @@ export class Records {
     for (const lane of Object.values(this.#lanes)) this.#flushSoon(lane);
   }
 
-  #advance(head: Oid): Snapshot {
-    if (head !== this.#latest.commit) {
-      this.#latest = new Snapshot(this.repository, head);
-      this.onAdvance?.();
-    }
-    return this.#latest;
-  }
-
   #flushSoon(lane: Lane): void {
     lane.cancelTimer?.();
     lane.cancelTimer = undefined;
@@ -150,7 +152,7 @@ export class Records {
     if (lane.waiting.length === 0 || lane.cancelTimer) return;
     const severities = lane.waiting.map(({ severity }) => severity);
     const first = gravest(severities);
-    const token = this.#budget.take(lane.urgent ? 'urgent' : first, this.#clock.now());
+    const token = this.pushes.take(lane.urgent ? 'urgent' : first, this.#clock.now());
     if (token !== 'taken' && !this.#closed) {
       lane.cancelTimer = this.#clock.at(token, () => this.#flushSoon(lane));
       return;
@@ -165,7 +167,7 @@ export class Records {
     };
     try {
       if (token !== 'taken') throw new Error('Pullcord is stopping.');
-      await this.#push(batch, makeWay);
+      await this.#push(lane, batch, makeWay);
     } catch (error) {
       for (const { reject } of batch) reject(error);
     }
@@ -173,12 +175,18 @@ export class Records {
   }
 
   /** `makeWay` may cut the batch short after any write that has been built. */
-  async #push(batch: Write[], makeWay: (built: number) => void): Promise<void> {
+  async #push(lane: Lane, batch: Write[], makeWay: (built: number) => void): Promise<void> {
+    const inCompany = (): boolean => this.#branch.writers.others(this.#clock.now()) > 0;
+    // The branch has probably moved, and a look costs less than a push that is turned down.
+    if (!lane.urgent && inCompany()) await this.sync();
     for (let rejections = 0; rejections < MAX_PUSH_ATTEMPTS;) {
       const built = await this.#build(batch, makeWay);
-      const result = await this.#moving(() => this.#send(built));
+      const result = await this.#branch.push(built.base, built.tip);
       if (result === 'rejected') rejections++;
+      // It may have been counted. Paying for it also puts two processes out of step.
+      if (result === 'rejected' && inCompany()) this.pushes.spend(1, this.#clock.now());
       if (result !== 'sent') continue;
+      if (built.tip === built.base) this.pushes.refund(this.#clock.now());
       for (const answer of built.answers) answer();
       this.onPushed?.(built.drafts);
       return;
@@ -187,13 +195,13 @@ export class Records {
   }
 
   async #build(batch: Write[], makeWay: (built: number) => void): Promise<Built> {
-    const built: Built = { base: this.#latest, tip: this.#latest, drafts: [], answers: [] };
+    const built: Built = { base: this.latest, tip: this.latest, drafts: [], answers: [] };
     for (const { plan, resolve, reject } of batch) {
       // What is built on a commit that has been overtaken is thrown away, so there is no point going on.
-      if (built.base !== this.#latest) break;
+      if (built.base !== this.latest) break;
       try {
         const drafts = await plan(built.tip);
-        built.tip = await this.#commit(built.tip, drafts, this.#clock.now());
+        built.tip = await this.#commit(built, drafts, this.#clock.now());
         built.drafts.push(...drafts);
         built.answers.push(() => resolve(drafts.length > 0));
       } catch (error) {
@@ -204,22 +212,12 @@ export class Records {
     return built;
   }
 
-  async #send({ base, tip }: Built): Promise<'sent' | 'overtaken' | 'rejected'> {
-    if (base !== this.#latest) return 'overtaken';
-    const { repository } = this;
-    if (tip === base) this.#budget.refund(this.#clock.now());
-    const sent =
-      tip === base ||
-      (await repository.push(repository.main, base.commit, tip.commit)) === 'pushed';
-    this.#advance(sent ? tip.commit : await fetchMain(repository));
-    return sent ? 'sent' : 'rejected';
-  }
-
-  async #commit(parent: Snapshot, drafts: Draft[], at: Time): Promise<Snapshot> {
-    let tip = parent;
+  async #commit(built: Built, drafts: Draft[], at: Time): Promise<Snapshot> {
+    let { tip } = built;
     for (const draft of drafts) {
       await assertWriteOnce(tip, draft);
-      const trailers = { ...draft.message.trailers, [HANDLED]: this.handled };
+      const writer = tip === built.base ? this.#branch.writers.nameFor(tip.commit) : undefined;
+      const trailers = { ...draft.message.trailers, [WRITER]: writer, [HANDLED]: this.handled };
       const commit = await this.repository.writeCommit({
         tree: await changeTree(this.repository, await tip.tree(), draft.files),
         parents: [tip.commit],
@@ -231,13 +229,4 @@ export class Records {
     }
     return tip;
   }
-}
-
-async function fetchMain(repository: Repository): Promise<Oid> {
-  const head = await repository.fetch(repository.main);
-  if (head === undefined)
-    throw new UserError(
-      `The repository has no ${repository.main}. Commit your config and push it.`,
-    );
-  return head;
 }

@@ -1,0 +1,71 @@
+import { openClone } from '../adapters/git/remote.ts';
+import { digest } from '../core/json.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { Board, Forge } from '../ports/forge.ts';
+import type { LocalState } from '../ports/local-state.ts';
+import type { Log } from '../ports/log.ts';
+import type { Repository } from '../ports/repository.ts';
+import { memo } from '../runtime/cache.ts';
+import { unlessDown } from '../runtime/outage.ts';
+
+interface Connected {
+  repository: Repository;
+  forge: Forge & Board;
+}
+
+/** Has every method that a port may have, and each waits for the real port. */
+function awaiting<Port extends object>(open: () => Promise<Port>): Port {
+  return new Proxy({} as Port, {
+    has: () => true,
+    get:
+      (_port, name) =>
+      async (...args: unknown[]) =>
+        (Reflect.get(await open(), name) as (...args: unknown[]) => unknown)(...args),
+  });
+}
+
+/**
+ * Signing in to GitHub and finding the default branch both need it to be up. While it is down, the
+ * clone in `gitdir` is read as it is, and everything else tries to connect first.
+ */
+export async function connectNowOrLater(
+  connect: (branch?: string) => Promise<Connected>,
+  { url, gitdir }: { url: string; gitdir: string },
+  { state, clock, log }: { state: LocalState; clock: Clock; log: Log },
+): Promise<Connected> {
+  const name = `default-branch-${digest(url)}`;
+  const saved = await state.load(name);
+  const known = typeof saved === 'string' ? saved : undefined;
+
+  const once = memo<Connected>(1);
+  const first = once('', connect);
+  const now = await (known === undefined ? first : unlessDown(first, clock));
+  const branch = now ? now.repository.main.replace('refs/heads/', '') : (known ?? '');
+  // A full disk must not keep Pullcord from starting, which is what empties the spool.
+  if (branch !== known) await state.save(name, branch).catch(() => undefined);
+  if (now) return now;
+
+  log.warn({}, 'GitHub does not answer, so work goes on from the clone');
+  const token = (): Promise<string> => Promise.reject(new Error('GitHub does not answer.'));
+  let readable = await openClone(gitdir, { url, branch, token }, log);
+  async function connected(): Promise<Connected> {
+    const ports = await once('', () => connect(branch));
+    readable = ports.repository;
+    return ports;
+  }
+  const git = awaiting(async () => (await connected()).repository);
+  return {
+    forge: awaiting(async () => (await connected()).forge),
+    repository: {
+      main: readable.main,
+      readBlob: (...args) => readable.readBlob(...args),
+      readTree: (oid) => readable.readTree(oid),
+      readCommit: (oid) => readable.readCommit(oid),
+      writeBlob: (text) => git.writeBlob(text),
+      writeTree: (entries) => git.writeTree(entries),
+      writeCommit: (commit) => git.writeCommit(commit),
+      fetch: (ref) => git.fetch(ref),
+      push: (...update) => git.push(...update),
+    },
+  };
+}
