@@ -6,6 +6,7 @@ import { DAY, HOUR, MINUTE, type Duration, type Time } from '../../../core/time.
 import type { Series } from '../../../ports/telemetry.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import { goldenFingerprint, goldenSignal, isInside, REASONS } from './golden-signal.ts';
+import type { KubeServices } from './kube-services.ts';
 import { Ledger } from './ledger.ts';
 import { coverage, errorOf, measure, nextLook, onStep, presentAt, STEP } from './measure.ts';
 import { runsIn, type LearnedPorts } from './ports.ts';
@@ -61,6 +62,7 @@ class GoldenSource implements Source {
   readonly #tracks = new Map<string, Track>();
   #points = MAX_POINTS;
   #savedAt = -Infinity;
+  #kubeServices: KubeServices | undefined;
 
   constructor(ports: LearnedPorts, query: GoldenSignal, scope: Scope, saved: unknown) {
     [this.#ports, this.#query, this.#scope] = [ports, query, scope];
@@ -77,7 +79,11 @@ class GoldenSource implements Source {
     const dismissed = this.#ledger.follow(firing);
     for (const signal of dismissed) this.#adopt(signal, present);
 
-    const { services, problems, isGone } = await listServices(this.#scope);
+    const { services, kubeServices, problems, isGone } = await listServices(
+      this.#scope,
+      this.#query.promql,
+    );
+    this.#kubeServices = kubeServices;
     for (const gone of this.#ledger.endGone(isGone, present)) this.#tracks.delete(keyOf(gone));
     const groups = new Map<Time, ServiceRef[]>();
     for (const service of services) {
@@ -133,7 +139,7 @@ class GoldenSource implements Source {
     const [step, end] = coarse ? [WINDOW, present - FINE_HISTORY] : [STEP, present];
     const from = onStep(readTo + STEP - OVERLAP, step);
     const to = Math.min(onStep(end, step), from + (this.#points - 1) * step);
-    const query = { promql: this.#query.promql, window: WINDOW };
+    const query = { promql: this.#query.promql, window: WINDOW, kubeServices: this.#kubeServices };
     const measured = await measure(this.#ports.telemetry, query, group, { from, to, step });
     problems.push(...measured.problems);
     // A stretch that is too heavy for Prometheus would otherwise fail for ever.

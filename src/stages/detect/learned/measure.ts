@@ -1,8 +1,10 @@
+import { describeRef } from '../../../core/cluster/objects.ts';
 import { messageOf } from '../../../core/errors.ts';
 import { fillTemplate, joinQueries, PART_LABEL } from '../../../core/metrics/template.ts';
 import type { ServiceRef } from '../../../core/records/incident.ts';
 import { formatTime, MINUTE, SECOND, type Duration, type Time } from '../../../core/time.ts';
 import type { Series, Telemetry } from '../../../ports/telemetry.ts';
+import type { KubeServices } from './kube-services.ts';
 import { keyOf, someOf } from './services.ts';
 
 const SERVICES_PER_REQUEST = 20;
@@ -33,7 +35,11 @@ export interface Measured {
 /** Runs one template for many services, in few requests. */
 export async function measure(
   telemetry: Telemetry,
-  { promql, window }: { promql: string; window: Duration },
+  {
+    promql,
+    window,
+    kubeServices,
+  }: { promql: string; window: Duration; kubeServices?: KubeServices },
   services: ServiceRef[],
   span: { from: Time; to: Time; step: Duration },
 ): Promise<Measured> {
@@ -41,7 +47,11 @@ export async function measure(
   const ambiguous: string[] = [];
   for (let first = 0; first < services.length; first += SERVICES_PER_REQUEST) {
     const batch = services.slice(first, first + SERVICES_PER_REQUEST);
-    const query = joinQueries(batch.map((service) => fillTemplate(promql, service, window)));
+    const query = joinQueries(
+      batch.map((service) =>
+        fillTemplate(promql, service, window, kubeServices?.get(describeRef(service.workload))),
+      ),
+    );
     const answer = await telemetry.range(query, span).catch((error: unknown) => {
       measured.problems.push(messageOf(error));
     });

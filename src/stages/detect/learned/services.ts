@@ -1,4 +1,5 @@
-import { WORKLOAD_KINDS, type WorkloadRef } from '../../../core/cluster/objects.ts';
+import { sharingPodNames } from '../../../core/cluster/generated-names.ts';
+import { sameRef, WORKLOAD_KINDS, type WorkloadRef } from '../../../core/cluster/objects.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { messageOf } from '../../../core/errors.ts';
 import type { ServiceRef } from '../../../core/records/incident.ts';
@@ -6,6 +7,7 @@ import { locate, serviceOf } from '../../../core/services.ts';
 import { MINUTE, type Time } from '../../../core/time.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { ClusterReader } from '../../../ports/cluster-reader.ts';
+import { readKubeServices, type KubeServices } from './kube-services.ts';
 
 const REFRESH = MINUTE;
 export const MAX_SERVICES = 500;
@@ -19,12 +21,14 @@ export interface Scope {
 
 export interface Listed {
   services: ServiceRef[];
+  kubeServices?: KubeServices;
   problems: string[];
   /** Neither the cluster nor the catalog has it in this scope. Never true while the cluster is unread. */
   isGone: (service: ServiceRef) => boolean;
 }
 
-export type ListServices = (scope: Scope) => Promise<Listed>;
+/** With `promql`, it also finds what that template's placeholders need. */
+export type ListServices = (scope: Scope, promql?: string) => Promise<Listed>;
 
 /** Two namespaces may each have a service of one name. */
 export function keyOf({ workload: { namespace, kind, name } }: ServiceRef): string {
@@ -50,7 +54,9 @@ function declared({ config, namespaces }: Scope): WorkloadRef[] {
 /** The watched workloads and the catalog's services. All the sources share one listing a minute. */
 export function serviceLister(cluster: ClusterReader, clock: Clock): ListServices {
   let known: WorkloadRef[] = [];
-  let listing: { of: string; at: Time; failure: Promise<string[]> } | undefined;
+  let listing:
+    { of: string; at: Time; failure: Promise<string[]>; fronts?: Promise<string[]> } | undefined;
+  let kubeServices: KubeServices | undefined;
 
   async function refresh(namespaces: string[]): Promise<string[]> {
     try {
@@ -66,12 +72,26 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
     }
   }
 
-  return async (scope) => {
+  async function refreshFronts(namespaces: string[] | undefined): Promise<string[]> {
+    try {
+      kubeServices = await readKubeServices(cluster, namespaces);
+      return [];
+    } catch (error) {
+      return [
+        `The Kubernetes Services could not be listed, so some may be missed: ${messageOf(error)}`,
+      ];
+    }
+  }
+
+  return async (scope, promql = '') => {
     const { config, namespaces = [''], services: wanted } = scope;
     if (listing?.of !== namespaces.join() || clock.now() >= listing.at + REFRESH)
       listing = { of: namespaces.join(), at: clock.now(), failure: refresh(namespaces) };
+    const fronts = promql.includes('{{kubeServices}}')
+      ? (listing.fronts ??= refreshFronts(scope.namespaces))
+      : [];
     const failure = await listing.failure;
-    const problems = [...failure];
+    const problems = [...failure, ...(await fronts)];
 
     const running = known.map((workload) => serviceOf(config, workload));
     const names = new Set(running.map(({ name }) => name));
@@ -84,8 +104,15 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
     if (missing.length > 0) problems.push(`No watched workload is the service ${someOf(missing)}.`);
     if (all.length > MAX_SERVICES)
       problems.push(`Only ${MAX_SERVICES} of ${all.length} services are read. List "services".`);
+    const twins = promql.includes('{{pods}}') ? sharingPodNames(known) : [];
+    const mixed = all.filter(({ workload }) => twins.some((twin) => sameRef(twin, workload)));
+    if (mixed.length > 0)
+      problems.push(
+        `Kubernetes cuts the pod names of ${someOf(mixed.map(({ name }) => name))} to another's, so they are not measured.`,
+      );
+    const services = all.filter((service) => !mixed.includes(service)).slice(0, MAX_SERVICES);
     const isGone = (service: ServiceRef): boolean =>
       failure.length === 0 && !all.some((other) => keyOf(other) === keyOf(service));
-    return { services: all.slice(0, MAX_SERVICES), problems, isGone };
+    return { services, kubeServices, problems, isGone };
   };
 }

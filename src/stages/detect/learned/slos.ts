@@ -18,6 +18,7 @@ import {
 } from '../../../core/slo.ts';
 import { DAY, formatDuration, MINUTE, type Duration, type Time } from '../../../core/time.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
+import type { KubeServices } from './kube-services.ts';
 import { Ledger } from './ledger.ts';
 import { coverage, errorOf, measure, nextLook, presentAt, rounded, STEP } from './measure.ts';
 import type { Measured } from './measure.ts';
@@ -51,6 +52,7 @@ class SloSource implements Source {
   readonly #ledger: Ledger;
   readonly #long = new Map<Duration, Measured & { at: Time; of: string }>();
   readonly #doubtedAt = new Map<string, Time>();
+  #kubeServices: KubeServices | undefined;
 
   constructor(ports: LearnedPorts, slo: Slo, scope: Scope, saved: unknown) {
     const { preset, errors = '', total = '' } = slo;
@@ -64,14 +66,18 @@ class SloSource implements Source {
     const [ledger, dismissed] = [this.#ledger, this.#ledger.dismissed()];
     ledger.follow(shown);
     const at = presentAt(clock.now());
-    const { services, problems, isGone } = await listServices(this.#scope);
+    const { services, kubeServices, problems, isGone } = await listServices(
+      this.#scope,
+      this.#promql,
+    );
+    this.#kubeServices = kubeServices;
     ledger.endGone(isGone, at);
     const times = Array.from({ length: RECENT_WINDOWS }, (_, back) => at - back * RECENT).reverse();
     // These times are whole minutes, but seldom multiples of their spacing, to which a server may move them.
     const span = { from: Math.min(...times), to: at, step: STEP };
     const short = await measure(
       telemetry,
-      { promql: this.#promql, window: RECENT },
+      { promql: this.#promql, window: RECENT, kubeServices },
       services,
       span,
     );
@@ -118,7 +124,7 @@ class SloSource implements Source {
       const holds = last?.of === of && last.problems.length === 0;
       if (holds && at < last.at + window / READS_PER_WINDOW) continue;
       const [query, span] = [
-        { promql: this.#promql, window },
+        { promql: this.#promql, window, kubeServices: this.#kubeServices },
         { from: at, to: at, step: MINUTE },
       ];
       const measured = await measure(this.#ports.telemetry, query, services, span);
