@@ -201,7 +201,7 @@ describe("other people's MCP servers", () => {
           },
           ({ words }) => (calls.push([name, words, request.headers.authorization]), result),
         );
-      const text = `The pool leaks on Tuesdays. ${TOKEN} password=wiki-pw-1234 ${'more '.repeat(3000)}`;
+      const text = `The pool leaks on Tuesdays. ${TOKEN} password=wiki-pw-1234 see=${'more '.repeat(3000)}`;
       tool('search', { content: [{ type: 'text', text }] });
       tool('broken', { content: [{ type: 'text', text: `no index for ${TOKEN}` }], isError: true });
       tool('erase', { content: [] });
@@ -238,7 +238,9 @@ describe("other people's MCP servers", () => {
     const { system, turns } = world.server.requests.at(-1);
     expect(system).toMatch(/team-wiki\.search\(service, input\): Does search\..*"words"/);
     expect(system).not.toContain('erase');
-    expect(turns[4]).toContain('The pool leaks on Tuesdays. [redacted] password=[redacted] more');
+    expect(turns[4]).toContain(
+      'The pool leaks on Tuesdays. [redacted] password=[redacted] see=more',
+    );
     expect(JSON.stringify(observations)).not.toMatch(/plain-words|wiki-pw/);
   });
 
