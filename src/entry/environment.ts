@@ -48,9 +48,12 @@ export function connectEnvironment(name: string, present: () => Promise<Environm
     alertmanagerAt: (url) => connectAlertmanager(url, setting('PULLCORD_ALERTMANAGER_TOKEN')),
     telemetry: {
       async range(query, span) {
-        const { prometheus: url } = await present();
+        const { prometheus: url, prometheusTenant: tenant } = await present();
         if (url === undefined) throw new Error(`pullcord.yaml gives ${name} no prometheus address`);
-        return connectPrometheus({ url, ...credentialsOf('PROMETHEUS') }).range(query, span);
+        return connectPrometheus({ url, tenant, ...credentialsOf('PROMETHEUS') }).range(
+          query,
+          span,
+        );
       },
     },
   };
