@@ -67,7 +67,7 @@ it('runs a plugin once for many requests, and tells it what kubectl does', async
   const files = kubeconfigWith({ exec: EXEC });
   await listWithKubectl(files);
   await Promise.all(Array.from({ length: 20 }, () => connectCluster(files).list('Pod', namespace)));
-  const runs = readFileSync(join(files.folder, 'plugin.runs'), 'utf8').trim().split('\n');
+  const runs = readFileSync(join(files.folder, 'plugin.runs'), 'utf8').trim().split(/\n+/);
   const [theirs, ...ours] = runs.map((line) => JSON.parse(line));
   expect(ours).toEqual([theirs]);
 });
