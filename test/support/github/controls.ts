@@ -54,6 +54,8 @@ export function repositoryControls(repo) {
       return code === 0 ? stdout.toString() : undefined;
     },
 
+    /** Takes `hasIssues`, `hasPulls` and `archived`. */
+    configure: (settings) => void Object.assign(repo, settings),
     setRole(login, role) {
       if (role === 'none') delete repo.collaborators[login];
       else repo.collaborators[known(login)] = role;

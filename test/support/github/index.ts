@@ -5,7 +5,14 @@ import { repositoryControls } from './controls.ts';
 import { installHooks } from './http/git.ts';
 import { serve } from './http/server.ts';
 import { createWebhooks } from './http/webhooks.ts';
-import { addTeam, addUser, installationToken, registerApp, userToken } from './model/accounts.ts';
+import {
+  addTeam,
+  addUser,
+  installationToken,
+  registerApp,
+  reinstallApp,
+  userToken,
+} from './model/accounts.ts';
 import { createRepository } from './model/repository.ts';
 import { createSite } from './model/site.ts';
 
@@ -28,8 +35,10 @@ const APP = {
  *
  * `now` is the clock for timestamps and rate limits, and `app` overrides fields of the App. With
  * `host`, it listens where pods can reach it. The other options can also be assigned later:
- * `webhookUrl`, `outage`, `maxPageSize`, `maxTreeEntries`, `limits`, and how long GitHub takes to
+ * `webhookUrl`, `outage`, `privateMode`, `maxPageSize`, `maxTreeEntries`, `limits`, and how long GitHub takes to
  * index a merge (`commitPullsLagMs`) and to write `refs/pull/N/head` (`pullRefLagMs`).
+ * For git there are `tokenLagRequests`, how many of a new token's requests get 404, and
+ * `unwellPushes`, a list of `{ reason, detail }` with which the next pushes are declined.
  */
 export async function startGitHub({ now = Date.now, app, limits, host, ...settings } = {}) {
   const site = createSite({ root: await mkdtemp(join(tmpdir(), 'github-stand-in-')), now });
@@ -59,7 +68,8 @@ export async function startGitHub({ now = Date.now, app, limits, host, ...settin
 
     addUser: (login, options) => addUser(site, login, options),
     addTeam: (org, slug, logins) => addTeam(site, org, slug, logins),
-    tokenFor: (login) => userToken(site, login),
+    tokenFor: (login, options) => userToken(site, login, options),
+    reinstallApp: () => reinstallApp(site),
     installationToken: () => installationToken(site, { permissions: site.app.permissions }).token,
     /** Takes `files` (or it is empty), `collaborators`, `defaultBranch`, `private`, `rulesets`, `app`. */
     createRepository: async (fullName, options) =>
@@ -67,10 +77,11 @@ export async function startGitHub({ now = Date.now, app, limits, host, ...settin
 
     /**
      * Fails the next request that fits `match`: text or a pattern to find in "METHOD /path", or a
-     * function of `{ method, path }`. With `afterEffect` the request is carried out first.
+     * function of `{ method, path }`. With `afterEffect` the request is carried out first. With
+     * `spoil(response, body)` it is carried out too, and that sends the answer's body.
      */
-    failNext({ match = '', status = 502, afterEffect = false, headers, times = 1 } = {}) {
-      site.faults.push(...Array(times).fill({ match, status, afterEffect, headers }));
+    failNext({ match = '', status = 502, afterEffect = false, headers, spoil, times = 1 } = {}) {
+      site.faults.push(...Array(times).fill({ match, status, afterEffect, headers, spoil }));
     },
 
     async close() {

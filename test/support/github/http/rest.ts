@@ -48,7 +48,7 @@ export function createRestHandler(site) {
 }
 
 function identify(site, route, authorization) {
-  if (route.needs === 'nothing') return undefined;
+  if (route.needs === 'nothing' && !authorization && !site.settings.privateMode) return undefined;
   const actor = authenticate(site, authorization);
   if (!actor) throw new Refusal(401, 'Requires authentication');
   if (route.needs === 'jwt' && actor.kind !== 'app') {

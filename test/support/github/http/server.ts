@@ -5,6 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { writePullRefs } from '../model/pulls.ts';
 import { exclusively } from '../model/repository.ts';
 import { GIT_PATH, handleGit } from './git.ts';
+import { GRAPHQL_PATH, handleGraphql } from './graphql.ts';
 import { handleManifestForm, MANIFEST_PATH } from './manifest-form.ts';
 import { json, violation } from './replies.ts';
 import { createRestHandler } from './rest.ts';
@@ -18,6 +19,7 @@ export async function serve(site, host = '127.0.0.1') {
 
   async function dispatch(request) {
     if (request.url.pathname.startsWith(`${API_PREFIX}/`)) return handleRest(request);
+    if (request.path === GRAPHQL_PATH) return handleGraphql(site, request);
     if (GIT_PATH.test(request.path)) {
       for (const repo of site.repositories.values())
         await exclusively(repo, () => writePullRefs(repo));
@@ -33,6 +35,7 @@ export async function serve(site, host = '127.0.0.1') {
     if (site.settings.outage) return json(503, { message: 'Service Unavailable' });
     const fault = takeFault(site, request);
     if (!fault) return dispatch(request);
+    if (fault.spoil) return { ...(await dispatch(request)), spoil: fault.spoil };
     if (fault.afterEffect) await dispatch(request);
     return json(fault.status, { message: 'Server Error' }, fault.headers);
   }
@@ -44,7 +47,9 @@ export async function serve(site, host = '127.0.0.1') {
     );
     const { method, path, operation } = request;
     site.requests.push({ method, path, operation, status: reply.status });
-    response.writeHead(reply.status, reply.headers).end(reply.body);
+    response.writeHead(reply.status, reply.headers);
+    if (reply.spoil) await reply.spoil(response, reply.body);
+    else response.end(reply.body);
   }
 
   const server = createServer((incoming, response) => {

@@ -41,12 +41,20 @@ export function registerApp(site, { name, owner = 'acme', permissions, events, .
   return site.app;
 }
 
+/** The installation gets a new id, and the old one's tokens are revoked. */
+export function reinstallApp(site) {
+  site.app.installationId = site.nextId();
+  for (const [token, { kind }] of site.tokens)
+    if (kind === 'installation') site.tokens.delete(token);
+}
+
 export function person(site, login) {
   return { kind: 'user', login: addUser(site, login).login };
 }
 
-export function userToken(site, login) {
-  return issueToken(site, `ghp_${randomBytes(18).toString('hex')}`, person(site, login));
+export function userToken(site, login, { fineGrained = false } = {}) {
+  const token = `${fineGrained ? 'github_pat' : 'ghp'}_${randomBytes(18).toString('hex')}`;
+  return issueToken(site, token, { ...person(site, login), fineGrained });
 }
 
 export function actionsToken(site, repo, permissions) {

@@ -1,11 +1,18 @@
 import { announceComment } from './events.ts';
 import { updatePull } from './pulls.ts';
-import { checkLength, found, invalid } from './refusal.ts';
+import { checkLength, found, invalid, Refusal } from './refusal.ts';
 import { newThread, setState } from './repository.ts';
+import { timestamp } from './site.ts';
 
 /** An issue or a pull request: to the issues API they are alike. */
 export function findThread(repo, number) {
-  return found([...repo.issues, ...repo.pulls].find((thread) => thread.number === number));
+  const thread = found([...repo.issues, ...repo.pulls].find((each) => each.number === number));
+  if (!thread.head) checkHasIssues(repo);
+  return thread;
+}
+
+function checkHasIssues(repo) {
+  if (!repo.hasIssues) throw new Refusal(410, 'Issues has been disabled in this repository.');
 }
 
 export function findComment(repo, id) {
@@ -13,6 +20,7 @@ export function findComment(repo, id) {
 }
 
 export function openIssue(repo, login, { title, body, labels = [] }) {
+  checkHasIssues(repo);
   checkLength('title', title, 256);
   checkLength('body', body);
   const issue = { ...newThread(repo, login, { title, body }), labels: labelNames(labels) };
@@ -46,7 +54,8 @@ export function addComment(repo, login, thread, body) {
     body,
     reactions: [],
     createdAt: now,
-    updatedAt: now,
+    // As GitHub does now and then.
+    updatedAt: timestamp(repo.site.now() + 1000),
   };
   repo.comments.push(comment);
   thread.updatedAt = now;
@@ -57,7 +66,8 @@ export function addComment(repo, login, thread, body) {
 export function editComment(repo, login, comment, body) {
   checkCommentBody(body);
   const changes = { body: { from: comment.body } };
-  Object.assign(comment, { body, updatedAt: repo.site.timestamp() });
+  const now = repo.site.timestamp();
+  Object.assign(comment, { body, updatedAt: now, editedAt: now });
   announceComment(repo, login, findThread(repo, comment.number), comment, 'edited', { changes });
   return comment;
 }

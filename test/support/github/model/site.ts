@@ -18,6 +18,7 @@ export function createSite({ root, now }) {
     settings: {
       webhookUrl: undefined,
       outage: false,
+      privateMode: false,
       maxPageSize: 100,
       commitPullsLagMs: 90_000,
       pullRefLagMs: 2000,

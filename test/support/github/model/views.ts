@@ -43,7 +43,9 @@ export function repositoryView(repo) {
     url: apiUrl(repo),
     html_url: webUrl(repo),
     clone_url: webUrl(repo, '.git'),
-    has_issues: true,
+    has_issues: repo.hasIssues,
+    has_pull_requests: repo.hasPulls,
+    archived: repo.archived,
     allow_merge_commit: true,
     allow_squash_merge: true,
     allow_rebase_merge: true,
@@ -138,12 +140,15 @@ export function reviewView(repo, pull, review) {
   };
 }
 
+export const commentNodeId = ({ id }) => `IC_${id}`;
+
 export function commentView(repo, comment) {
   const reactions = { total_count: comment.reactions.length };
   for (const { content } of comment.reactions) reactions[content] = (reactions[content] ?? 0) + 1;
   return {
     ...authorView(repo, comment.author),
     id: comment.id,
+    node_id: commentNodeId(comment),
     body: comment.body,
     reactions,
     url: apiUrl(repo, `/issues/comments/${comment.id}`),

@@ -6,6 +6,11 @@ const UNIVERSAL_STATUSES = [304, 401, 403, 404];
 // A status for an unknown commit, or with too long a description, is refused all the same.
 const UNLISTED_STATUSES = { 'repos/create-commit-status': [422] };
 
+// GitHub's own links to the next page use it.
+const UNLISTED_PARAMETERS = {
+  'issues/list-for-repo': [{ name: 'after', in: 'query', schema: { type: 'string' } }],
+};
+
 let document;
 
 /** The named operations of GitHub's REST description, with literal paths before variable ones. */
@@ -21,7 +26,10 @@ export function describeOperations(ids) {
 }
 
 function describeOperation(method, path, spec) {
-  const parameters = (spec.parameters ?? []).map(document.resolve);
+  const parameters = [
+    ...(spec.parameters ?? []).map(document.resolve),
+    ...(UNLISTED_PARAMETERS[spec.operationId] ?? []),
+  ];
   const pattern = path.replaceAll('.', '\\.').replace(/\{(\w+)\}/g, (_, name) => {
     const spansSlashes =
       ['base', 'head'].includes(name) ||

@@ -75,7 +75,9 @@ export const appRoutes = {
   'apps/create-from-manifest': {
     needs: 'nothing',
     status: 201,
-    handle({ site, params }) {
+    handle({ site, actor, params }) {
+      if (actor?.fineGrained)
+        throw new Refusal(403, 'Resource not accessible by personal access token');
       const { manifest, owner, at } = found(site.manifests.get(params.code));
       site.manifests.delete(params.code);
       found(site.now() - at < MANIFEST_CODE_LIFE_MS);

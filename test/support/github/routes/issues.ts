@@ -24,11 +24,13 @@ export const issueRoutes = {
     needs: { issues: 'read' },
     handle({ repo, params, page }) {
       const { state = 'open', creator, labels, since, sort, direction } = params;
-      const threads = updatedSince([...repo.issues, ...repo.pulls], since)
+      const threads = updatedSince([...(repo.hasIssues ? repo.issues : []), ...repo.pulls], since)
         .filter((thread) => state === 'all' || thread.state === state)
         .filter((thread) => !creator || thread.author === creator)
         .filter((thread) => !labels || labels.split(',').every((l) => thread.labels.includes(l)));
-      return page(ordered(threads, sort, direction)).map((thread) => issueView(repo, thread));
+      return page(ordered(threads, sort, direction), 'after').map((thread) =>
+        issueView(repo, thread),
+      );
     },
   },
 
@@ -73,6 +75,11 @@ export const issueRoutes = {
       const listed = sort ? ordered(comments, sort, direction) : comments;
       return page(listed).map((comment) => commentView(repo, comment));
     },
+  },
+
+  'issues/get-comment': {
+    needs: READ,
+    handle: ({ repo, params }) => commentView(repo, findComment(repo, params.comment_id)),
   },
 
   'issues/update-comment': {

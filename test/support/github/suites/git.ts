@@ -31,6 +31,7 @@ describe('git', () => {
   });
 
   it('serves isomorphic-git, and counts its pushes', async () => {
+    github.tokenLagRequests = 0;
     const onAuth = () => ({ username: 'x-access-token', password: appToken });
     const local = { fs, http, onAuth, dir: scratchDir() };
     await isomorphicGit.clone({ ...local, url: repo.url, depth: 1 });
