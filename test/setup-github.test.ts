@@ -47,7 +47,8 @@ async function pushed({ init = {}, repository = {}, personal = false, change = (
   const world = { dir, github, repo, workspace, said };
 
   return Object.assign(world, {
-    signIn: (login) => vi.stubEnv('GH_ENTERPRISE_TOKEN', login && github.tokenFor(login)),
+    signIn: (login, kind) =>
+      vi.stubEnv('GH_ENTERPRISE_TOKEN', login && github.tokenFor(login, kind)),
     examine: async () => faults(await doctor(workspace)),
     async setUp(options = {}) {
       let visit;
@@ -71,7 +72,7 @@ it('goes from init to a clean doctor, and then names each link that breaks', asy
     'fail app: There is no GitHub App yet.',
   ]);
 
-  world.signIn('admin');
+  world.signIn('admin', { fineGrained: true });
   const findings = await world.setUp();
   expect(faults(findings)).toEqual([]);
   expect(world.visit).toEqual({
@@ -186,7 +187,7 @@ it('without an admin, makes the App and gives rulesets to import; checks its web
   ]);
 });
 
-it('succeeds for a person on a plan without rulesets, and says what that means', async () => {
+it('succeeds for a person on a private server and a plan without rulesets, and says what that means', async () => {
   const world = await pushed({
     personal: true,
     repository: { rulesets: false },
@@ -199,6 +200,7 @@ it('succeeds for a person on a plan without rulesets, and says what that means',
   expect(world.said).toEqual([]);
 
   world.signIn('admin');
+  github.privateMode = true;
   const warning = expect.stringMatching(/^warn rulesets: .*can't block a merge.*still refuses/);
   expect(faults(await world.setUp())).toEqual([warning]);
   expect(world.visit.form).toBe('/settings/apps/new');

@@ -5,8 +5,10 @@ import { pino } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
 import { UserError } from '../../core/errors.ts';
 import type { Address } from './address.ts';
+import { fetchWhole } from './api-client.ts';
 import type { Client, Manners } from './client.ts';
-import { mindLimits, statusOf } from './manners.ts';
+import { installationClient, openInstallation } from './installation.ts';
+import { mindLimits } from './manners.ts';
 
 export const WEBHOOK_PATH = '/webhooks/github';
 
@@ -46,29 +48,15 @@ export function githubApp(
     secret: webhookSecret ?? randomUUID(),
     baseUrl: address.api,
     log: pino({ level: 'silent' }),
-    Octokit: ProbotOctokit.defaults((options: { auth: { request: Octokit['request'] } }) => ({
+    request: { fetch: fetchWhole },
+    // Only a function's settings prevail over Probot's own.
+    Octokit: ProbotOctokit.defaults((options: object) => ({
       ...options,
-      // Probot leaves this one at api.github.com, which would then be asked for the token that git uses.
-      auth: { ...options.auth, request: options.auth.request.defaults({ baseUrl: address.api }) },
       retry: { enabled: false },
       throttle: { enabled: false },
     })),
   });
-  const signIn = async (installation?: number): Promise<Octokit> =>
-    (await probot.auth(installation)) as unknown as Octokit;
-
-  async function installation(): Promise<{ id: number; app_slug: string }> {
-    const { owner, repo } = address;
-    try {
-      return (await (await signIn()).rest.apps.getRepoInstallation({ owner, repo })).data;
-    } catch (error) {
-      if (statusOf(error) === 401)
-        throw new UserError(`GitHub does not accept this private key for App ${appId}.`);
-      if (statusOf(error) === 404)
-        throw new UserError(`App ${appId} is not installed on ${owner}/${repo}.`);
-      throw error;
-    }
-  }
+  const asApp = async (): Promise<Octokit> => (await probot.auth()) as unknown as Octokit;
 
   return {
     async webhook(changed) {
@@ -76,16 +64,16 @@ export function githubApp(
       probot.onAny(changed);
       return probot.getNodeMiddleware({ path: WEBHOOK_PATH }) as Promise<WebhookHandler>;
     },
-    asApp: () => signIn(),
-    async connect({ clock, writeSpacing }) {
-      const { id, app_slug: slug } = await installation();
-      const octokit = mindLimits(await signIn(id), clock, writeSpacing);
+    asApp,
+    async connect(manners) {
+      const installation = await openInstallation(await asApp(), address, appId);
+      const own = `${installation.slug}[bot]`;
       return {
-        octokit,
+        octokit: mindLimits(installationClient(address, installation), manners),
         address,
-        isOwn: ({ login, bot }) => bot && login === `${slug}[bot]`,
-        token: async () =>
-          ((await octokit.auth({ type: 'installation' })) as { token: string }).token,
+        login: own,
+        isOwn: ({ login, bot }) => bot && login === own,
+        token: installation.token,
       };
     },
   };

@@ -8,7 +8,9 @@ import { messageOf, UserError } from '../../core/errors.ts';
 import { HOUR } from '../../core/time.ts';
 import { manifestPage } from '../../present/manifest-page.ts';
 import type { Address } from './address.ts';
+import { apiClient } from './api-client.ts';
 import type { AppCredentials } from './app.ts';
+import { absentOn } from './manners.ts';
 import { appsUrl } from './setup-facts.ts';
 
 export interface NewApp {
@@ -54,7 +56,7 @@ function reply(response: ServerResponse, status: number, body: string, headers: 
 }
 
 /** GitHub's manifest flow: the browser posts the manifest, and comes back with a code for the key. */
-export async function createApp(octokit: Octokit, app: NewApp): Promise<AppCredentials> {
+export async function createApp(person: Octokit, app: NewApp): Promise<AppCredentials> {
   const state = randomBytes(16).toString('hex');
   const server = createServer();
   await once(server.listen(app.port, '127.0.0.1'), 'listening').catch((error: unknown) => {
@@ -67,7 +69,11 @@ export async function createApp(octokit: Octokit, app: NewApp): Promise<AppCrede
 
   async function convert(code: string, response: ServerResponse): Promise<AppCredentials> {
     try {
-      const { data } = await octokit.rest.apps.createFromManifest({ code });
+      // This route is closed to fine-grained tokens, while a server in private mode wants some token.
+      const { data } =
+        (await apiClient(app.address)
+          .rest.apps.createFromManifest({ code })
+          .catch(absentOn(401, 403, 404))) ?? (await person.rest.apps.createFromManifest({ code }));
       const secret = app.webhookUrl === undefined ? undefined : data.webhook_secret;
       const credentials = {
         appId: data.id,

@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Octokit } from '@octokit/rest';
+import { UserError } from '../../core/errors.ts';
+import { MINUTE, SECOND } from '../../core/time.ts';
+import { mutex } from '../../runtime/mutex.ts';
+import type { Address } from './address.ts';
+import { apiClient } from './api-client.ts';
+import { statusOf } from './manners.ts';
+
+/** A token lasts an hour, and must outlast the push or the fetch that it is given to. */
+const USED_FOR = 50 * MINUTE;
+
+/** Some of GitHub's servers refuse a token this new, and would refuse the next one too. */
+const SPREADING = 15 * SECOND;
+
+const RETRIES = 3;
+
+export interface Installation {
+  slug: string;
+  /** Given a token that GitHub has just refused, it gives another if that could help. */
+  token: (refused?: string) => Promise<string>;
+}
+
+/**
+ * The App on one repository. Installing it again changes the installation's id and revokes its
+ * tokens, so the id is looked up for each new token. `asApp` is signed in as the App itself.
+ */
+export async function openInstallation(
+  asApp: Octokit,
+  { owner, repo }: Address,
+  appId: number,
+): Promise<Installation> {
+  const inTurn = mutex();
+  let held: { token: string; id: number; at: number } | undefined;
+
+  async function lookUp(): Promise<{ id: number; app_slug: string }> {
+    try {
+      return (await asApp.rest.apps.getRepoInstallation({ owner, repo })).data;
+    } catch (error) {
+      if (statusOf(error) === 401)
+        throw new UserError(`GitHub does not accept this private key for App ${appId}.`);
+      if (statusOf(error) === 404)
+        throw new UserError(`App ${appId} is not installed on ${owner}/${repo}.`);
+      throw error;
+    }
+  }
+
+  async function token(refused?: string): Promise<string> {
+    if (held && held.token !== refused && Date.now() < held.at + USED_FOR) return held.token;
+    const { id } = await lookUp();
+    if (held?.id === id && Date.now() < held.at + SPREADING) return held.token;
+    const at = Date.now();
+    const { data } = await asApp.rest.apps.createInstallationAccessToken({ installation_id: id });
+    held = { token: data.token, id, at };
+    return data.token;
+  }
+
+  return { slug: (await lookUp()).app_slug, token: (refused) => inTurn(() => token(refused)) };
+}
+
+/** A request that is refused for its token has had no effect, so even a write is sent again. */
+export function installationClient(address: Address, { token }: Installation): Octokit {
+  const octokit = apiClient(address);
+  octokit.hook.wrap('request', async (request, options) => {
+    let sent = await token();
+    for (let retry = 1; ; retry++) {
+      options.headers.authorization = `token ${sent}`;
+      try {
+        return await request(options);
+      } catch (error) {
+        if (statusOf(error) !== 401 || retry > RETRIES) throw error;
+      }
+      const next = await token(sent);
+      if (next === sent) await sleep(retry * SECOND);
+      sent = next;
+    }
+  });
+  return octokit;
+}
