@@ -1,9 +1,10 @@
 import { waitingForRoom } from '../../core/admission.ts';
+import { ownersOf } from '../../core/notices.ts';
 import { encodeRecord } from '../../core/records/codec.ts';
+import type { Oid } from '../../core/records/fields.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/records/fold.ts';
 import { branchOf, incidentPathOfBranch } from '../../core/records/paths.ts';
 import { Proposal } from '../../core/records/proposal.ts';
-import { declarationOf } from '../../core/services.ts';
 import { MINUTE, type Time } from '../../core/time.ts';
 import type { Forge, PullRequest } from '../../ports/forge.ts';
 import { AUTHOR, formatMessage } from '../../present/commit.ts';
@@ -19,12 +20,25 @@ import { rulesFor, type Context } from '../../runtime/context.ts';
 import { endUnmerged } from '../../runtime/drafts.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { Snapshot } from '../../runtime/snapshot.ts';
-import { changeTree } from '../../runtime/tree.ts';
+import { changeTree, commitThatAdded, entryAtCommit } from '../../runtime/tree.ts';
 
 /** Catches a pull request that opened and closed between two looks at the forge. */
 const RECHECK = MINUTE;
 
 const RETRY_HINT = `Nothing more is proposed for this incident unless someone comments ${markdown.code('/pullcord retry')}.`;
+
+const WORKFLOWS = '.github/workflows';
+
+/**
+ * GitHub takes a new branch with older workflows than the default branch's for a change to them,
+ * which the App may not make. The commit that changed them is the same for every replica.
+ */
+async function branchPoint({ git, commit: tip }: Snapshot, basis: Oid): Promise<Snapshot> {
+  const workflowsAt = async (commit: Oid): Promise<Oid | undefined> =>
+    (await entryAtCommit(git, commit, WORKFLOWS))?.oid;
+  const unchanged = (await workflowsAt(basis)) === (await workflowsAt(tip));
+  return new Snapshot(git, unchanged ? basis : await commitThatAdded(git, tip, WORKFLOWS));
+}
 
 /** Keeps each attempt's pull request true to its records. */
 export function proposePulls(context: Context, forge: Forge, pushes: Budget): Controller {
@@ -38,12 +52,12 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     attempt: Attempt,
     proposal: Proposal,
   ): Promise<void> {
-    const basis = new Snapshot(repository, proposal.basis);
+    const start = await branchPoint(records.latest, proposal.basis);
     const commit = await repository.writeCommit({
-      tree: await changeTree(repository, await basis.tree(), {
+      tree: await changeTree(repository, await start.tree(), {
         [proposal.path]: encodeRecord(Proposal, proposal),
       }),
-      parents: [basis.commit],
+      parents: [start.commit],
       message: formatMessage(proposalMessage(incident, proposal)),
       author: AUTHOR,
       at: proposal.proposedAt,
@@ -68,8 +82,8 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
   }
 
   /** After a restart, asking again would call back someone who has already answered. */
-  async function askOwner(number: number, owner: string): Promise<void> {
-    if ((await forge.reviews(number)).length === 0) await forge.requestReview(number, [owner]);
+  async function askOwners(number: number, owners: string[]): Promise<void> {
+    if ((await forge.reviews(number)).length === 0) await forge.requestReview(number, owners);
   }
 
   async function offer(
@@ -98,8 +112,8 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
       await forge.update(pull.number, text);
     }
     const { number } = pull;
-    const owner = declarationOf(config, proposal.service.name)?.owner;
-    if (owner !== undefined) await once(`review ${number}`, () => askOwner(number, owner));
+    const owners = ownersOf(incident, attempt, config).filter((owner) => owner !== undefined);
+    if (owners.length > 0) await once(`review ${number}`, () => askOwners(number, owners));
     return clock.now() + RECHECK;
   }
 
