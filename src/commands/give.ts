@@ -1,7 +1,9 @@
 import { aimedAt } from '../core/cascade.ts';
 import { parseCommand } from '../core/commands.ts';
 import { UserError } from '../core/errors.ts';
-import type { Board } from '../ports/forge.ts';
+import type { Incident } from '../core/records/fold.ts';
+import { branchOf } from '../core/records/paths.ts';
+import type { Board, PullFinder, PullRequest } from '../ports/forge.ts';
 import { dashboardMarker } from '../present/dashboard.ts';
 import { oneLine } from '../present/escape.ts';
 import { describeCommand } from '../present/story.ts';
@@ -10,6 +12,17 @@ import { rulesFor } from '../runtime/context.ts';
 import { findIncident } from '../runtime/find.ts';
 import { redactUnder } from '../tools/redact-and-cap.ts';
 import type { Desk } from './desk.ts';
+
+async function latestPull(
+  forge: PullFinder,
+  { attempts }: Incident,
+): Promise<PullRequest | undefined> {
+  for (const attempt of attempts.toReversed()) {
+    const pull = await forge.pullFrom(branchOf(attempt));
+    if (pull) return pull;
+  }
+  return undefined;
+}
 
 /**
  * Gives `retry`, `propose`, `ack`, `resolve` or `mute` from a terminal. Where there is a board, it
@@ -45,14 +58,20 @@ export async function give(
     );
   if (!(await forge.member(operator, [])).canWrite)
     throw new UserError(`${operator.login} has no write access to the repository.`);
+  const post = (on: number, ...target: string[]): Promise<void> =>
+    forge.addComment(on, oneLine(['/pullcord', verb, ...target, ...words].join(' ')));
   const dashboard = await board.findIssue(dashboardMarker(environment));
-  if (!dashboard)
+  if (dashboard) {
+    await post(dashboard.number, aimed === command ? incident.id : name);
+    return `Posted on issue ${dashboard.number}, where Pullcord records and answers it.`;
+  }
+
+  // On a pull request, a command cannot name another service of the incident.
+  const pull = aimed === command ? await latestPull(forge, incident) : undefined;
+  if (!pull)
     throw new UserError(
-      `There is no dashboard issue for ${environment} to comment on. Is pullcord run running?`,
+      `There is no dashboard issue for ${environment} to comment on. ${(await board.hasIssues()) ? 'Is pullcord run running?' : "Turn Issues on in the repository's settings."}`,
     );
-  await forge.addComment(
-    dashboard.number,
-    oneLine(['/pullcord', verb, aimed === command ? incident.id : name, ...words].join(' ')),
-  );
-  return `Posted on issue ${dashboard.number}, where Pullcord records and answers it.`;
+  await post(pull.number);
+  return `Posted on pull request ${pull.number}, where Pullcord records and answers it.`;
 }

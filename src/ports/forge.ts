@@ -84,7 +84,6 @@ export interface Comment {
   author: Account;
   own: boolean;
   at: Time;
-  edited: boolean;
 }
 
 export interface Conversation {
@@ -108,6 +107,8 @@ export interface Issue {
 
 /** A forge with issues, and with people who comment. */
 export interface Board {
+  /** A repository can have them turned off. Comments on pull requests still work then. */
+  hasIssues(): Promise<boolean>;
   /** Pullcord's own issue whose body begins with `marker`. */
   findIssue(marker: string): Promise<Issue | undefined>;
   openIssue(title: string, body: string): Promise<void>;
@@ -115,4 +116,6 @@ export interface Board {
   editIssue(number: number, body: string): Promise<void>;
   /** On any pull request or issue, oldest first. */
   commentsSince(time: Time): Promise<Comment[]>;
+  /** Whether it has been changed or deleted since it was posted. */
+  wasEdited(comment: Comment): Promise<boolean>;
 }

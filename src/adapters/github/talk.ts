@@ -9,7 +9,7 @@ type Listed = RestEndpointMethodTypes['issues']['listForRepo']['response']['data
 
 function commentOf(
   client: Client,
-  { id, issue_url, body = '', user, created_at, updated_at }: Posted,
+  { id, issue_url, body = '', user, created_at }: Posted,
 ): Comment {
   const author = accountOf(user);
   const on = Number(issue_url.split('/').at(-1));
@@ -20,7 +20,6 @@ function commentOf(
     author,
     own: client.isOwn(author),
     at: toTime(created_at),
-    edited: updated_at !== created_at,
   };
 }
 
@@ -69,6 +68,8 @@ export function conversation(client: Client): Conversation {
   };
 }
 
+const LAST_EDIT = 'query ($id: ID!) { node(id: $id) { ... on IssueComment { lastEditedAt } } }';
+
 export function board(client: Client): Board {
   const { octokit } = client;
   const repository = where(client);
@@ -80,14 +81,16 @@ export function board(client: Client): Board {
     const isIt = ({ user, body, pull_request }: Listed): boolean =>
       !pull_request && client.isOwn(accountOf(user)) && (body?.startsWith(marker) ?? false);
     const open = await octokit.paginate(listForRepo, { ...repository, state: 'open', ...PAGE });
-    // One that was closed while Pullcord was down is among the latest, so history is not read.
-    const closed = { ...repository, state: 'closed', sort: 'updated', ...PAGE } as const;
+    // One that was closed while Pullcord was down is among the latest of its own, so history is not read.
+    const latest = { state: 'closed', sort: 'updated', creator: client.login } as const;
+    const closed = { ...repository, ...latest, ...PAGE };
     return (open.findLast(isIt) ?? (await listForRepo(closed)).data.find(isIt))?.number;
   }
 
   return {
+    hasIssues: async () => (await octokit.rest.repos.get(repository)).data.has_issues,
     async findIssue(marker): Promise<Issue | undefined> {
-      const issue_number = known.get(marker) ?? (await search(marker));
+      const issue_number = known.get(marker) ?? (await search(marker).catch(absentOn(410)));
       if (issue_number === undefined) return undefined;
       const issue = (
         await octokit.rest.issues.get({ ...repository, issue_number }).catch(absentOn(404, 410))
@@ -113,6 +116,17 @@ export function board(client: Client): Board {
           ...PAGE,
         })
       ).map((found) => commentOf(client, found));
+    },
+    // `updated_at` cannot tell: it may be later with no edit, and an edit within the second leaves it.
+    async wasEdited({ id: comment_id }) {
+      const found = await octokit.rest.issues
+        .getComment({ ...repository, comment_id })
+        .catch(absentOn(404));
+      if (!found) return true;
+      const { node } = await octokit.graphql<{ node: { lastEditedAt: string | null } }>(LAST_EDIT, {
+        id: found.data.node_id,
+      });
+      return node.lastEditedAt !== null;
     },
   };
 }

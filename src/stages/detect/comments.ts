@@ -46,7 +46,8 @@ export function detectComments(
     rules: Awaited<ReturnType<typeof rulesFor>>,
   ): Promise<string> {
     // Any writer can edit anyone's comment, so an edited one does not show who asked.
-    if (comment.edited) throw new UserError('An edited comment is not obeyed. Post it again.');
+    if (await forge.wasEdited(comment))
+      throw new UserError('An edited comment is not obeyed. Post it again.');
     if (comment.at < clock.now() - OBEYED_FOR)
       throw new UserError('This is over an hour old. Post it again if it still holds.');
     const incident =

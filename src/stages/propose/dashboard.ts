@@ -12,18 +12,25 @@ const LEAST_GAP = 30 * SECOND;
 
 /** Keeps one issue true to the environment's open incidents. `troubles` says what is sick. */
 export function proposeDashboard(
-  { environment, records, clock }: Context,
+  { environment, records, clock, log }: Context,
   forge: Board & PullFinder,
   troubles: () => string[],
   health: Health,
 ): Controller {
   let writtenAt: Time = -Infinity;
+  let hadIssues = true;
   return {
     name: 'dashboard',
     concurrency: 1,
     async step() {
       const now = clock.now();
       if (now < writtenAt + LEAST_GAP) return waitUntil(writtenAt + LEAST_GAP);
+      const hasIssues = await forge.hasIssues();
+      if (hadIssues && !hasIssues)
+        log.warn({}, 'the repository has Issues turned off, so there is no dashboard');
+      hadIssues = hasIssues;
+      if (!hasIssues) return waitUntil(now + MINUTE);
+
       const snapshot = records.latest;
       const { incidents, damaged } = await snapshot.open();
       const body = dashboardBody(environment, {
