@@ -288,6 +288,16 @@ describe('an alert that says which cluster it is from', () => {
       expect(place(await find(labels))).toBe('nothing');
   });
 
+  it('does not take a pod that is being replaced for a failure', async () => {
+    const { find, cluster } = shop();
+    const cart = await cluster.get({ kind: 'Deployment', namespace: 'shop', name: 'cart' });
+    cluster.put('Deployment', { ...cart, status: { readyReplicas: 0 } });
+    expect(place(await find(from('east')))).toBe('nothing');
+    const conditions = [{ type: 'ReplicaFailure', status: 'True' }];
+    cluster.put('Deployment', { ...cart, status: { conditions } });
+    expect(place(await find(from('east')))).toBe('cart');
+  });
+
   it('counts when this cluster’s Prometheus is raising it', async () => {
     const { find, series } = shop();
     series.ALERTS = [on({ alertname: 'Slow', deployment: 'cart', alertstate: 'firing' })];

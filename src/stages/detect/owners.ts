@@ -4,7 +4,7 @@ import {
   mayBeCut,
   POD_OWNERS,
 } from '../../core/cluster/generated-names.ts';
-import { podProblems, replicasOf } from '../../core/cluster/health.ts';
+import { podProblems } from '../../core/cluster/health.ts';
 import {
   distinctRefs,
   WORKLOAD_KINDS,
@@ -143,12 +143,15 @@ export async function selectedBy(
   return active.length > 0 ? active : workloads.map(({ ref }) => ref);
 }
 
-/** Whether the cluster itself shows a fault, which a rollout that is merely under way is not. */
+/** Whether the cluster itself shows a fault, which a pod that is merely being replaced is not. */
 export async function isFailing(reads: Reads, ref: WorkloadRef, now: Time): Promise<boolean> {
   const workload = await reads.get(ref);
   if (!workload) return false;
-  const { wanted, ready } = replicasOf(ref.kind, workload);
-  if (wanted > 0 && ready === 0) return true;
+  const isStuck = workload.status?.conditions?.some(
+    ({ type, status, reason }) =>
+      reason === 'ProgressDeadlineExceeded' || (type === 'ReplicaFailure' && status === 'True'),
+  );
+  if (isStuck) return true;
   const failing = (await reads.list('Pod', ref.namespace)).filter(
     (pod) =>
       selects(workload.spec.selector, pod.metadata.labels) && podProblems(pod, now).length > 0,
