@@ -11,6 +11,7 @@ import { markdown } from '../../present/style.ts';
 import { gatherCase, gatherPull } from '../../runtime/case.ts';
 import { ensureComment } from '../../runtime/comment.ts';
 import type { Context } from '../../runtime/context.ts';
+import { rememberingNonMembers } from '../../runtime/non-members.ts';
 import { DONE, type Controller } from '../../runtime/queue.ts';
 import { Snapshot } from '../../runtime/snapshot.ts';
 
@@ -48,6 +49,7 @@ export function review(
   announce: (reasons: string[]) => Promise<void>,
 ): Controller {
   const refusedAt = new LRUCache<Oid, Time>({ max: 1000 });
+  const polled = rememberingNonMembers(forge, clock);
 
   /** A status holds 140 characters, so the status comment holds the rest, until it has an ending to tell. */
   function explain(
@@ -106,7 +108,7 @@ export function review(
       const rules = await base.rules();
       const settings = rules.ok ? rules.config.settings : undefined;
       const decision = decide(
-        await gatherCase(base, await gatherPull(forge, base, pull), clock.now()),
+        await gatherCase(base, await gatherPull(polled, base, pull), clock.now()),
       );
       await publishStatuses(forge, pull.head, decision, settings?.pullRequests.checks === 'app');
 
