@@ -100,6 +100,28 @@ describe('a step is made once (promise 5)', () => {
   });
 });
 
+it.each([
+  ['an edit', SCALE],
+  ['a command', DRAIN],
+])('knows %s by its stamp when a force push has dropped the claim unseen', async (_, step) => {
+  const world = await overloaded([step]);
+  const { repository, shop } = world;
+  const pull = await world.pull('catalog');
+  await world.stop();
+  await world.forge.merge(pull);
+  const merged = await repository.fetch(repository.main);
+  await world.start();
+  await world.stop();
+  const once = shop.cluster.writes.length;
+  await repository.push(repository.main, await repository.fetch(repository.main), merged);
+  await takeOver(world);
+  expect(await world.record('catalog', 'outcome')).toMatchObject({
+    result: 'unknown',
+    reason: expect.stringContaining('has probably run'),
+  });
+  expect(shop.cluster.writes).toHaveLength(once);
+});
+
 describe('the reason for an automatic undo reaches the replica that records it', () => {
   async function crashes(world, died) {
     await world.merge('catalog');

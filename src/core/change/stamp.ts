@@ -47,6 +47,12 @@ export function stampName(claim: string, step: number, mark: Mark): string {
   return `${claim.slice(0, 16)}.${step + 1}.${mark}`;
 }
 
+/** `claim` is the start of the claim's hash. */
+export function parseStampName(name: string): { claim: string; mark?: string } {
+  const [claim = '', , mark] = name.split('.');
+  return { claim, mark };
+}
+
 export function stampsOn({ labels = {}, managedFields = [] }: Metadata): Stamps {
   const stamps = new Map<string, Stamp>();
   for (const [label, seconds] of Object.entries(labels))

@@ -72,7 +72,8 @@ export type Authority =
   | { kind: 'granted'; decision: Decision; proposal: Proposal }
   /** Another change to the target has yet to end, or the alerts have paused. */
   | { kind: 'held' }
-  | { kind: 'refused'; ending: Ending };
+  /** It has the proposal if that was in order, and only came too late. */
+  | { kind: 'refused'; ending: Ending; proposal?: Proposal };
 
 /** Decides again, on the rules and records as they are now. No status on the forge is looked at. */
 export async function authorise(
@@ -89,6 +90,7 @@ export async function authorise(
   const refuse = (result: Ending['result'], reason: string): Authority => ({
     kind: 'refused',
     ending: { result, reason },
+    proposal: result === 'blocked' ? undefined : proposal,
   });
 
   const decided = addedProposal(merge.changes);

@@ -25,6 +25,7 @@ import type { Hand } from './hands/hand.ts';
 import { handFor } from './hands/hands.ts';
 import type { Job, Reconciler } from './job.ts';
 import { writesStopped } from './kill-switch.ts';
+import { findLostClaim } from './lost-claim.ts';
 import { takeBaseline } from './measure.ts';
 
 export interface Seen {
@@ -114,8 +115,6 @@ export async function claimMerged(
     clock.now(),
   );
   if (first.kind === 'held') return { kind: 'not-yet' };
-  if (first.kind === 'refused') return endUnclaimed(reconciler, seen, first.ending);
-  const { proposal } = first;
 
   // No claim has a hash yet, and any other will do for looking.
   const unclaimed = {
@@ -125,9 +124,14 @@ export async function claimMerged(
     attempt: seen.attempt.number,
     pullRequest: merge.number,
   };
-  const hands = fixSteps(proposal.steps, clock.now()).map((step, index) =>
+  const hands = fixSteps(first.proposal?.steps ?? [], clock.now()).map((step, index) =>
     handFor(reconciler, { step, index, ...unclaimed }),
   );
+  const lost = hands[0] && (await findLostClaim(reconciler, seen.attempt, hands[0]));
+  if (lost) return endUnclaimed(reconciler, seen, lost);
+  if (first.kind === 'refused') return endUnclaimed(reconciler, seen, first.ending);
+  const { proposal } = first;
+
   const [stopped, baseline, ...obstacles] = await Promise.all([
     writesStopped(reconciler),
     takeBaseline(reconciler, proposal, seen.attempt),

@@ -107,6 +107,7 @@ export function clusterHand(reconciler: Reconciler, claimed: Claimed<ClusterEdit
 
   return {
     marks: () => stamps.marks(),
+    stamps: () => stamps.stamps(),
     note: () => stamps.note(),
     cancel: (direction) => stamps.cancel(direction),
     rehearse: () => write('do', true),

@@ -110,6 +110,7 @@ export function execHand(reconciler: Reconciler, claimed: Claimed<Exec>): Hand {
 
   return {
     marks: () => stamps.marks(),
+    stamps: () => stamps.stamps(),
     note: () => stamps.note(),
     cancel: (direction) => stamps.cancel(direction),
     rehearse: () => write('do', true),

@@ -185,6 +185,10 @@ export function gitHand(reconciler: Reconciler, claimed: Claimed<GitEdit>): Hand
 
   return {
     marks: async () => marksOn(await branchNow()),
+    async stamps() {
+      const { repository, head } = await branchNow();
+      return stampsSince(repository, head, claimedAt);
+    },
     async note() {
       const branch = await branchNow();
       // What waits in a linked pull request, or was squashed from one, has its note on that branch.

@@ -1,4 +1,4 @@
-import type { Direction } from '../../../core/change/stamp.ts';
+import type { Direction, Stamps } from '../../../core/change/stamp.ts';
 import type { Time } from '../../../core/time.ts';
 
 export type Write =
@@ -45,6 +45,8 @@ export type Standing = 'holds' | 'syncing' | 'lost';
 /** Carries out one step of one claim. Every call is safe to repeat, from any replica. */
 export interface Hand {
   marks(): Promise<Marks>;
+  /** The recent stamps on its target, of any claim. */
+  stamps(): Promise<Stamps>;
   /** What was left with the stamp of an undo, a call-off or a refusal. */
   note(): Promise<string | undefined>;
   /** Why the step cannot be written, if it cannot. It only reads. */

@@ -5,7 +5,6 @@ import {
   operationsToStamp,
   stampName,
   stampsOn,
-  type Direction,
   type Mark,
 } from '../../../core/change/stamp.ts';
 import {
@@ -18,7 +17,7 @@ import { Refusal } from '../../../core/errors.ts';
 import { SECOND, type Time } from '../../../core/time.ts';
 import type { ClusterReader } from '../../../ports/cluster-reader.ts';
 import type { Claimed, Reconciler } from '../job.ts';
-import { WRITTEN, type Marks, type Write } from './hand.ts';
+import { WRITTEN, type Hand, type Write } from './hand.ts';
 import type { StepStamps } from './seen.ts';
 
 /** A busy controller rewrites an object's status often, and each time the version moves. */
@@ -54,13 +53,10 @@ export interface Intent {
   fieldManager?: string;
 }
 
-export interface Stamper {
+export interface Stamper extends Pick<Hand, 'marks' | 'stamps' | 'note' | 'cancel'> {
   read(): Promise<Stamped>;
-  marks(): Promise<Marks>;
-  note(): Promise<string | undefined>;
   /** Writes what `intend` asks for, unless it gives the answer itself. */
   swap(intend: (stamped: Stamped) => Intent | Write | Promise<Intent | Write>): Promise<Write>;
-  cancel(direction: Direction): Promise<void>;
 }
 
 /**
@@ -120,6 +116,10 @@ export function stamper(
         begun: at('do-begun') !== undefined,
         undoBegun: at('undo-begun') !== undefined,
       };
+    },
+    async stamps() {
+      const object = await targetOf(cluster, target);
+      return object ? stampsOn(object.metadata) : new Map();
     },
     async note() {
       const { stamps } = await read();
