@@ -188,7 +188,7 @@ describe('a revert', () => {
     expect(await world.replicas('catalog')).toBe(4);
   });
 
-  it('of stacked changes undoes the newest first, even in a freeze', async () => {
+  async function stacked() {
     const world = await running();
     await world.until(async () => (await world.incident('catalog')).resolution);
     const first = await world.attempt('catalog');
@@ -197,13 +197,36 @@ describe('a revert', () => {
     await world.record('catalog', 'outcome');
     expect(await world.replicas('catalog')).toBe(6);
     calm(world);
+    const paths = [first, await world.attempt('catalog')].map(({ path }) => path);
+    const revertBoth = () =>
+      world.commit(Object.fromEntries(paths.map((path) => [`${path}/proposal.yaml`, null])));
+    return { world, revertBoth };
+  }
+
+  it('of stacked changes undoes both while their records cannot be pushed', async () => {
+    const { world, revertBoth } = await stacked();
+    const { push } = world.repository;
+    world.repository.push = (...args) => {
+      world.repository.push = () => Promise.reject(new Error('503'));
+      return push(...args);
+    };
+    await revertBoth();
+    await world.pass('2m');
+    expect(await world.replicas('catalog')).toBe(2);
+    world.repository.push = push;
+    await world.pass('2m');
+    expect((await world.incidents()).map(({ attempts }) => attempts[0].undo)).toMatchObject([
+      { verified: true },
+      { verified: true },
+    ]);
+  });
+
+  it('of stacked changes undoes the newest first, even in a freeze', async () => {
+    const { world, revertBoth } = await stacked();
     await world.setPolicy({
       freezes: [{ name: 'all', cron: '0 0 * * *', for: '24h', timeZone: 'UTC' }],
     });
-    await world.commit({
-      [`${first.path}/proposal.yaml`]: null,
-      [`${(await world.attempt('catalog')).path}/proposal.yaml`]: null,
-    });
+    await revertBoth();
     await world.pass('2m');
     expect((await world.incidents()).map(({ attempts }) => attempts[0].undo?.result)).toEqual([
       'undone',

@@ -46,7 +46,7 @@ export async function recordEnd(
 
   const wrote = await writeAttempt(
     records,
-    undo ? 'urgent' : 'routine',
+    undo || ended.revert ? 'urgent' : 'routine',
     job,
     async (attempt, incident, snapshot) => {
       const drafts: Draft[] = [];

@@ -1,5 +1,6 @@
+import type { LRUCache } from 'lru-cache';
 import type { Step } from '../../core/change/edit.ts';
-import type { Execution } from '../../core/records/execution.ts';
+import type { Execution, Undo } from '../../core/records/execution.ts';
 import type { Oid } from '../../core/records/fields.ts';
 import type { Attempt, Incident } from '../../core/records/fold.ts';
 import type { Time } from '../../core/time.ts';
@@ -23,6 +24,8 @@ export interface ReconcilerPorts extends Context {
 
 export interface Reconciler extends ReconcilerPorts {
   seen: SeenStamps;
+  /** By claim, the undos that are over and wait only for their records. */
+  unrecorded: LRUCache<Oid, { verified?: Undo }>;
 }
 
 /** An attempt that has been claimed. */

@@ -1,22 +1,34 @@
 import { judgePrediction, observe } from '../../core/prediction/verdict.ts';
 import type { Outcome } from '../../core/records/execution.ts';
-import { incidentPathOf } from '../../core/records/paths.ts';
+import type { Oid } from '../../core/records/fields.ts';
+import { incidentPathOf, recordPath } from '../../core/records/paths.ts';
 import type { Time } from '../../core/time.ts';
 import type { Finding } from '../../core/verification.ts';
 import { readableIncidents } from '../../runtime/find.ts';
-import { diffCommits } from '../../runtime/tree.ts';
+import type { Snapshot } from '../../runtime/snapshot.ts';
+import { commitThatAdded, diffCommits } from '../../runtime/tree.ts';
 import type { Job, Reconciler } from './job.ts';
+
+/** The commit that a claim was made on. Once a force push has taken that away, the one that brought it back. */
+function claimedOn({ git, commit }: Snapshot, { attempt, execution }: Job): Promise<Oid> {
+  const { rules } = execution.decision;
+  return git.readCommit(rules).then(
+    () => rules,
+    () => commitThatAdded(git, commit, recordPath(attempt, 'execution')),
+  );
+}
 
 /** Compares the prediction with the records, so that a restart in the window hides nothing. */
 export async function judge(
   { records }: Reconciler,
-  { execution }: Job,
+  job: Job,
   finding: Finding,
   at: Time,
 ): Promise<Pick<Outcome, 'observed' | 'verdict'>> {
   const { latest } = records;
+  const { execution } = job;
   // An incident that has closed since the claim is among what has changed since.
-  const changes = await diffCommits(latest.git, execution.decision.rules, latest.commit);
+  const changes = await diffCommits(latest.git, await claimedOn(latest, job), latest.commit);
   const paths = new Set([
     ...(await latest.open()).incidents.map(({ path }) => path),
     ...changes.flatMap(({ path }) => incidentPathOf(path) ?? []),

@@ -10,7 +10,7 @@ import { claimMerged, endUnclaimed, type Seen } from './claim.ts';
 import { recordEnd } from './finish.ts';
 import { handFor } from './hands/hands.ts';
 import { seenStamps } from './hands/seen.ts';
-import { stepsOf, type ReconcilerPorts } from './job.ts';
+import { stepsOf, type Reconciler, type ReconcilerPorts } from './job.ts';
 import { held } from './kill-switch.ts';
 import { resumeUndo, undoReverted } from './revert.ts';
 import { NOT_AUTHENTIC, runClaim, type Notes } from './run.ts';
@@ -25,7 +25,11 @@ function stands({ execution, merged, outcome, undo }: Attempt): boolean {
 
 /** Runs exactly what was merged, measures the result, and undoes. It never chooses an action. */
 export function reconcile(ports: ReconcilerPorts): Controller {
-  const reconciler = { ...ports, seen: seenStamps(ports.state, ports.log) };
+  const reconciler: Reconciler = {
+    ...ports,
+    seen: seenStamps(ports.state, ports.log),
+    unrecorded: new LRUCache({ max: 1000 }),
+  };
   const { environment, records, clock } = reconciler;
   const notes = new LRUCache<string, Notes>({ max: 1000, memoMethod: () => ({ samples: [] }) });
 
@@ -103,15 +107,21 @@ export function reconcile(ports: ReconcilerPorts): Controller {
         throw error;
       });
 
+      // An undo must not wait behind another attempt's record, or behind its failure.
+      const isUndo = (attempt: Attempt): number => Number(phaseOf(attempt) === 'to-undo');
       const results: StepResult[] = [];
-      for (const attempt of due.reverse())
-        results.push(await advance(snapshot, { incident, attempt }));
+      const errors: unknown[] = [];
+      for (const attempt of due.reverse().sort((a, b) => isUndo(b) - isUndo(a)))
+        await advance(snapshot, { incident, attempt }).then(
+          (result) => results.push(result),
+          (error: unknown) => errors.push(error),
+        );
       const next = Math.min(
         ...results.map((result) => (result.kind === 'wait' ? result.until : Infinity)),
       );
-      return next < Infinity
-        ? waitUntil(next)
-        : (results.find(({ kind }) => kind !== 'done') ?? DONE);
+      if (next < Infinity) return waitUntil(next);
+      if (errors.length > 0) throw errors[0];
+      return results.find(({ kind }) => kind !== 'done') ?? DONE;
     },
   };
 }

@@ -1,8 +1,11 @@
 import { targetsOf } from '../../core/governance/policy.ts';
-import type { Outcome } from '../../core/records/execution.ts';
+import type { Execution, Outcome, Undo } from '../../core/records/execution.ts';
 import { phaseOf } from '../../core/records/fold.ts';
+import { recordPath } from '../../core/records/paths.ts';
 import { SECOND } from '../../core/time.ts';
+import type { GitObjects } from '../../ports/repository.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
+import { entryAtCommit } from '../../runtime/tree.ts';
 import { activeIncidents } from '../../runtime/watch.ts';
 import { isAuthentic, type Ending } from './authorise.ts';
 import { notedOutcome } from './conclude.ts';
@@ -22,18 +25,36 @@ import { held, writesStopped } from './kill-switch.ts';
 import { NOT_AUTHENTIC } from './run.ts';
 import { closeClaim, failedUndo, unwind, verifyUndo } from './undo.ts';
 
+/** By the order of their commits, since a clock can step back. */
+async function isLater(
+  git: GitObjects,
+  other: Execution,
+  { attempt, execution }: Job,
+): Promise<boolean> {
+  return entryAtCommit(git, other.decision.rules, recordPath(attempt, 'execution')).then(
+    (entry) => entry !== undefined,
+    // A force push has taken that commit away.
+    () => other.at > execution.at,
+  );
+}
+
 /** Stacked changes come off newest first, since each was made on top of the one before. */
-async function waitsForLaterUndo({ records }: Reconciler, { execution }: Job): Promise<boolean> {
-  const targets = targetsOf(execution.proposal);
-  return (await activeIncidents(records))
-    .flatMap(({ attempts }) => attempts.filter((attempt) => phaseOf(attempt) === 'to-undo'))
-    .some(
-      ({ execution: other }) =>
-        other !== undefined &&
-        other.at > execution.at &&
-        other.proposal.environment === execution.proposal.environment &&
-        targetsOf(other.proposal).some((target) => targets.includes(target)),
-    );
+async function waitsForLaterUndo({ records, unrecorded }: Reconciler, job: Job): Promise<boolean> {
+  const { proposal } = job.execution;
+  const targets = targetsOf(proposal);
+  for (const attempt of (await activeIncidents(records)).flatMap(({ attempts }) => attempts)) {
+    const { execution: other, claim = '' } = attempt;
+    if (
+      other &&
+      phaseOf(attempt) === 'to-undo' &&
+      !unrecorded.has(claim) &&
+      other.proposal.environment === proposal.environment &&
+      targetsOf(other.proposal).some((target) => targets.includes(target)) &&
+      (await isLater(records.latest.git, other, job))
+    )
+      return true;
+  }
+  return false;
 }
 
 /** Ends a claim that was reverted while it ran. */
@@ -75,6 +96,9 @@ async function endEarly(reconciler: Reconciler, job: Job): Promise<StepResult> {
   await recordEnd(reconciler, job, {
     outcome: { ...outcome, reason: withDoubt(outcome.reason, steps[written]) },
     undo: failedUndo(reconciler, unwound),
+  }).catch((error: unknown) => {
+    if (unwound && 'result' in unwound) reconciler.unrecorded.set(job.claim, {});
+    throw error;
   });
   return DONE;
 }
@@ -106,12 +130,13 @@ async function readOldMarks(
     : steps;
 }
 
-/** Undoes a claim whose proposal has left the tree. */
-export async function undoReverted(reconciler: Reconciler, job: Job): Promise<StepResult> {
-  const { outcome } = job.attempt;
-  if (!outcome) return endEarly(reconciler, job);
-  if (await waitsForLaterUndo(reconciler, job)) return waitUntil(reconciler.clock.now() + SECOND);
-
+async function undoOnce(
+  reconciler: Reconciler,
+  job: Job,
+  outcome: Outcome,
+): Promise<Undo | StepResult> {
+  const { clock } = reconciler;
+  if (await waitsForLaterUndo(reconciler, job)) return waitUntil(clock.now() + SECOND);
   const steps = await readOldMarks(reconciler, job, outcome);
   const unwound = await unwind(
     reconciler,
@@ -120,7 +145,17 @@ export async function undoReverted(reconciler: Reconciler, job: Job): Promise<St
       (outcome.result === 'unknown' && countWritten(steps) <= outcome.written),
   );
   const undo = 'kind' in unwound ? unwound : await verifyUndo(reconciler, job, unwound);
+  return 'kind' in undo ? undo : { at: clock.now(), ...undo };
+}
+
+/** Undoes a claim whose proposal has left the tree. */
+export async function undoReverted(reconciler: Reconciler, job: Job): Promise<StepResult> {
+  const { unrecorded } = reconciler;
+  const { outcome } = job.attempt;
+  if (!outcome) return endEarly(reconciler, job);
+  const undo = unrecorded.get(job.claim)?.verified ?? (await undoOnce(reconciler, job, outcome));
   if ('kind' in undo) return undo;
-  await recordEnd(reconciler, job, { undo: { at: reconciler.clock.now(), ...undo } });
+  unrecorded.set(job.claim, { verified: undo });
+  await recordEnd(reconciler, job, { undo });
   return undo.result === 'refused' ? { kind: 'refused', reason: undo.reason } : DONE;
 }
