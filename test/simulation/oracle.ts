@@ -7,6 +7,8 @@ import { FREEZE, KILL_SWITCH, POLICY } from './rules.ts';
 const RECORD = /^(incidents\/\d.*)\/(\w+)\.yaml$/;
 const REMOVABLE = /^incidents\/(open|claims)\/|\/proposal\.yaml$/;
 
+const NO_MERGE = /without a merged pull request|no longer the one that was merged/;
+
 const show = (value) => JSON.stringify(value);
 const isRestorable = (step) => step.verb !== 'restart' && (step.verb !== 'exec' || !!step.reverse);
 const undated = (steps) =>
@@ -32,12 +34,14 @@ function isTheStep(step, { target, changes }) {
   );
 }
 
-export function openOracle({ clock, operations, violate, count, note }) {
+export function openOracle(world) {
+  const { clock, operations, violate, count, note } = world;
   const attempts = new Map();
   const byClaim = new Map();
   const signals = [];
   const acknowledged = [];
   const touched = new Map();
+  const deleted = new Map();
 
   function attemptAt(path) {
     if (!attempts.has(path)) attempts.set(path, { path, do: [], undo: [] });
@@ -79,6 +83,8 @@ export function openOracle({ clock, operations, violate, count, note }) {
 
       const [attempt, record] = [attemptAt(folder), parse(file.text)];
       attempt[name === 'undo' ? 'undoRecord' : name] = record;
+      if (attempt.approved && NO_MERGE.test(record.reason))
+        violate('truth', `${folder} is said to have had no merge, and a person merged it`);
       if (name === 'execution') {
         byClaim.set(file.oid.slice(0, 16), attempt);
         judgeClaim(attempt, before);
@@ -94,7 +100,7 @@ export function openOracle({ clock, operations, violate, count, note }) {
     const { steps, proposal } = attempt.execution;
     if (proposal.mode !== 'live') violate('promise 3', `${what} was a dry run`);
     if (attempt[direction][index]) violate('promise 5', `${what} had its ${direction} twice`);
-    attempt[direction][index] = write;
+    attempt[direction][index] = { ...write, at: clock.now() };
 
     if (direction === 'do') {
       if (index > 0 && (!attempt.do[index - 1] || attempt.do[index - 1].failed))
@@ -121,25 +127,46 @@ export function openOracle({ clock, operations, violate, count, note }) {
     const succeeded = (writes) => writes.filter((write) => !write.failed).length;
     const [written, restored] = [succeeded(attempt.do), succeeded(attempt.undo)];
 
+    // Stamps go with their object, so only the replica that saw a write can still count it.
+    const service = execution?.proposal.service.name;
+    const deletedAt = deleted.get(service) ?? -1;
+    const unseen = (writes) =>
+      writes.filter(
+        ({ at }) => deletedAt >= at && (world.replicas.length > 1 || world.lastFailureAt >= at),
+      ).length;
+    const ownsUp = ({ reason }, counted, writes) =>
+      /deleted.*not counted/s.test(reason) &&
+      counted < succeeded(writes) &&
+      counted >= succeeded(writes) - unseen(writes);
+    if (/note of why is gone/.test(outcome.reason)) lie('has lost the reason for its undo');
+
     // An unknown command may have run or not. That is what the word is for.
     const doubted = outcome.result === 'unknown' && steps[outcome.written]?.verb === 'exec';
-    if (written !== outcome.written && !(doubted && written === outcome.written + 1))
+    if (
+      written !== outcome.written &&
+      !(doubted && written === outcome.written + 1) &&
+      !ownsUp(outcome, outcome.written, attempt.do)
+    )
       lie(`says ${outcome.result} with ${outcome.written} written, and ${written} were`);
     const judged = ['fixed', 'partly-fixed', 'no-effect', 'made-worse', 'unmeasured'];
     if (judged.includes(outcome.result) && written < steps.length)
       lie(`says ${outcome.result}, and was not all written`);
-    const lastTouched = touched.get(execution?.proposal.service.name) ?? 0;
+    const lastTouched = touched.get(service) ?? 0;
     if (outcome.result === 'overridden' && lastTouched < Date.parse(execution.at))
       lie('says overridden, and nobody had touched it');
 
     if (!undo) return restored > 0 && lie('was undone, and has no record of that');
     const unsure = /was begun|command ran/.test(undo.reason);
-    if (restored !== undo.steps.length && !(unsure && restored === undo.steps.length + 1))
+    if (
+      restored !== undo.steps.length &&
+      !(unsure && restored === undo.steps.length + 1) &&
+      !ownsUp(undo, undo.steps.length, attempt.undo)
+    )
       lie(`says ${undo.result} with ${undo.steps.length} restored, and ${restored} were`);
     const stands = steps.filter(
       ({ verb }, index) =>
         verb !== 'restart' &&
-        attempt.do[index] &&
+        deletedAt < attempt.do[index]?.at &&
         !attempt.do[index].failed &&
         !attempt.undo[index],
     );
@@ -154,6 +181,7 @@ export function openOracle({ clock, operations, violate, count, note }) {
     /** A person merged this text through a pull request. Any other way in clears that. */
     approved: (path, text) => (attemptAt(RECORD.exec(path)[1]).approved = text),
     touched: (service) => touched.set(service, clock.now()),
+    deleted: (service) => [touched, deleted].forEach((times) => times.set(service, clock.now())),
     acknowledged: (reports) => acknowledged.push(...reports.map(({ signal }) => signal)),
 
     isOver({ claim, index, mark }) {

@@ -82,6 +82,27 @@ export function resolveDeviations(world) {
   });
 }
 
+/** `kubectl replace` with the service's first manifest. The server keeps its own part of the metadata. */
+export function replaceObject({ shop, oracle }, service) {
+  oracle.touched(service);
+  shop.cluster.edit(shopRef(service), ({ metadata, spec }) => {
+    metadata.labels = { app: service };
+    if (service === IN_GIT) return;
+    spec.replicas = 2;
+    delete spec.template.metadata.annotations;
+    delete spec.template.spec.containers[0].env;
+  });
+}
+
+export async function recreateObject({ shop: { cluster }, oracle }, service) {
+  if (service === IN_GIT) return false;
+  const { spec } = await cluster.get(shopRef(service));
+  oracle.deleted(service);
+  cluster.remove(shopRef(service));
+  const [{ image }] = spec.template.spec.containers;
+  return cluster.deploy({ namespace: 'shop', name: service, image, replicas: 2 });
+}
+
 /** What other people and systems do, at any moment. Each returns false if it has nothing to act on. */
 export function meddlings(world) {
   const { random, shop, operations, manifests, oracle, services, outages } = world;
@@ -130,6 +151,8 @@ export function meddlings(world) {
         shopRef(random.pick(services)),
         ({ metadata }) => (metadata.labels.team = `team-${random.below(100)}`),
       ),
+    'object replaced': () => replaceObject(world, random.pick(services)),
+    'object recreated': () => recreateObject(world, random.pick(services)),
     'someone pushes first': () =>
       random.pick([operations, manifests]).commit({ NOTES: `${random.below(1e6)}\n` }, 'Note'),
     revert() {

@@ -113,6 +113,25 @@ function leaseFor({ clock, lease }, process) {
   };
 }
 
+/** It names no pull request for a commit until some time has passed, and longer for a new connection. */
+function laggingForge(world) {
+  const { clock, operations, forgeLag } = world;
+  const forge = localForge(operations.repository, clock);
+  const connectedAt = clock.now();
+  const told = new Set();
+  return {
+    ...forge,
+    async pullsThatMerged(commit) {
+      const merged = await forge.pullsThatMerged(commit);
+      const { at } = await operations.repository.readCommit(commit);
+      if (merged.length === 0 || clock.now() >= Math.max(at, connectedAt) + forgeLag) return merged;
+      if (!told.has(commit)) world.happens('forge lags behind a merge', `of ${merged}`);
+      told.add(commit);
+      return [];
+    },
+  };
+}
+
 function portsOf(world, process, disk) {
   const { clock, shop, operations, manifests, witness } = world;
   const { faulty } = process;
@@ -135,7 +154,7 @@ function portsOf(world, process, disk) {
     clock: process.clock,
     log: { info: log, warn: log, error: log },
     repository: seen.repository(git('repository', operations.repository)),
-    forge: faulty('forge', localForge(operations.repository, clock)),
+    forge: faulty('forge', laggingForge(world)),
     manifests: { open: async () => target },
     cluster: seen.cluster(faulty('cluster', witness.cluster(process))),
     telemetry: faulty('telemetry', { range: (...args) => shop.telemetry.range(...args) }),

@@ -26,6 +26,8 @@ const STRUCK = [
   'push refused',
   'patch denied',
   'value put straight back',
+  'object replaced just after a write',
+  'object recreated just after a write',
   'command exits with an error',
   'meddling just before a call',
   'event lost',
@@ -37,6 +39,7 @@ export const FAULTS = [
   ...STRUCK,
   ...MISHANDLINGS,
   ...Object.keys(meddlings({})),
+  'forge lags behind a merge',
   'restore merged',
   'deviation resolved',
   'two replicas with a lease',
@@ -44,7 +47,13 @@ export const FAULTS = [
   'protected manifests',
 ];
 
-const TWISTS = ['load surges', 'telemetry outage', 'revert', 'someone sets the replicas'];
+const TWISTS = [
+  'load surges',
+  'telemetry outage',
+  'revert',
+  'someone sets the replicas',
+  'object replaced',
+];
 
 const SETTLES_WITHIN = 15 * MINUTE;
 
@@ -185,6 +194,7 @@ async function openWorld(seed) {
   world.oracle = openOracle(world);
   world.witness = openWitness(world);
   addFaults(world);
+  world.forgeLag = random.chance(0.15) ? random.seconds(20, 100) : 0;
 
   const { repository } = world.manifests;
   world.isProtected = world.services.includes(IN_GIT) && random.chance(0.4);

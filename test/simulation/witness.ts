@@ -1,5 +1,6 @@
 import { Refusal } from '../../src/core/errors.ts';
-import { KILL_SWITCH } from './rules.ts';
+import { recreateObject, replaceObject } from './people.ts';
+import { IN_GIT, KILL_SWITCH } from './rules.ts';
 
 // What really happened, as seen at the ports. Nothing here asks the code under test.
 
@@ -103,6 +104,13 @@ export function openWitness(world) {
             shop.cluster.edit(patch.target, ({ spec }) => (spec.replicas = changes[0].from));
             oracle.touched(name);
           }
+          if (world.strikes('object replaced just after a write', 40, name))
+            replaceObject(world, name);
+          else if (
+            name !== IN_GIT &&
+            world.strikes('object recreated just after a write', 20, name)
+          )
+            await recreateObject(world, name);
           return result;
         },
         async exec(command) {
