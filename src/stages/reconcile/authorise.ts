@@ -70,20 +70,21 @@ export async function awaitMerge(
 
 export type Authority =
   | { kind: 'granted'; decision: Decision; proposal: Proposal }
-  /** Another change to the target has yet to end, or the alerts have paused. */
+  /** Another change to the target has yet to end, the alerts have paused, or new rules are being judged. */
   | { kind: 'held' }
   /** It has the proposal if that was in order, and only came too late. */
   | { kind: 'refused'; ending: Ending; proposal?: Proposal };
 
 /** Decides again, on the rules and records as they are now. No status on the forge is looked at. */
 export async function authorise(
-  { telemetry, environment }: Reconciler,
+  { telemetry, environment, rulesSettled }: Reconciler,
   snapshot: Snapshot,
   incident: Incident,
   attempt: Attempt,
   merge: Merge,
   now: Time,
 ): Promise<Authority> {
+  if (!(await rulesSettled(snapshot))) return { kind: 'held' };
   const decision = decide(await gatherCase(snapshot, merge, now));
   const { proposal } = decision;
   const reasons = reasonsOf(decision);
