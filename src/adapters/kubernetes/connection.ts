@@ -63,9 +63,12 @@ export class Connection extends KubeConfig {
 
   async #findProxy(): Promise<URL | undefined> {
     const { server, proxyUrl } = this.#cluster;
-    if (proxyUrl) return parseProxy(proxyUrl, "the kubeconfig's proxy-url");
-    const proxy = await proxyFor(process.env, new URL(server));
-    if (proxy && isSocks(proxy)) Object.assign(this.#cluster, { proxyUrl: proxy.href });
+    const proxy = proxyUrl
+      ? parseProxy(proxyUrl, "the kubeconfig's proxy-url")
+      : await proxyFor(process.env, new URL(server));
+    // With the "h" the library, like kubectl, has the proxy look the server's name up.
+    if (proxy && isSocks(proxy))
+      Object.assign(this.#cluster, { proxyUrl: proxy.href.replace(/^socks5:/, 'socks5h:') });
     return proxy;
   }
 
@@ -89,10 +92,10 @@ export class Connection extends KubeConfig {
     const { token, clientCertificateData, clientKeyData, forget } = await credentialFrom(plugin, {
       server,
       'tls-server-name': tlsServerName,
-      'insecure-skip-tls-verify': skipTLSVerify,
+      'insecure-skip-tls-verify': skipTLSVerify || undefined,
       'certificate-authority-data': (options.ca as Buffer | undefined)?.toString('base64'),
-      'proxy-url': proxyUrl,
-      config: pluginConfig,
+      'proxy-url': proxyUrl?.replace(/^socks5h:/, 'socks5:'),
+      config: pluginConfig ?? null,
     });
     if (token) headers.Authorization = `Bearer ${token}`;
     if (clientKeyData) Object.assign(options, { cert: clientCertificateData, key: clientKeyData });
