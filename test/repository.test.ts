@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { createBareRepository, openBareRepository } from '../src/adapters/git/bare.ts';
 import { openObjects } from '../src/adapters/git/objects.ts';
 import { openClone } from '../src/adapters/git/remote.ts';
-import { FLUSH, packet, packetsIn } from '../src/adapters/git/smart-http.ts';
+import { FLUSH, packet, packetsIn } from '../src/adapters/git/packets.ts';
 import { sendPack } from '../src/adapters/git/send-pack.ts';
 import { memoryRepository } from '../src/adapters/memory/repository.ts';
 import { Refusal, UserError } from '../src/core/errors.ts';
@@ -21,7 +21,10 @@ afterAll(() => rmSync(home, { recursive: true }));
 
 function overwrite(folder, pattern, text) {
   for (const path of readdirSync(folder, { recursive: true }))
-    if (pattern.test(path)) writeFileSync(join(folder, path), text);
+    if (pattern.test(path)) {
+      rmSync(join(folder, path));
+      writeFileSync(join(folder, path), text);
+    }
 }
 
 /** For adapters whose `folders` real git can work on. */
@@ -81,20 +84,22 @@ describe('a bare repository', () => {
 
 describe('a clone over HTTP', () => {
   const world = {};
-  let github, repo;
+  let github, repo, token;
   const clone = (name, url = repo.url, log = undefined) =>
     openClone(
       join(home, name),
       {
         url,
         branch: 'main',
-        token: async () => github.installationToken(),
+        token: async () => token,
+        tokenLag: 300,
       },
       log,
     );
 
   beforeAll(async () => {
     github = await startGitHub();
+    token = github.installationToken();
     repo = await github.createRepository('acme/ops', { files: { 'old/record': 'old' } });
     [world.one, world.other] = [await clone('one.git'), await clone('other.git')];
     world.folders = [repo.dir, join(home, 'one.git')];
@@ -133,31 +138,37 @@ describe('a clone over HTTP', () => {
     expect(await other.fetch('refs/heads/mai')).toBeUndefined();
   });
 
-  it('has git make the first clone, and tries that again if it failed', async () => {
-    const log = { warn: vi.fn() };
-    github.failNext({ match: /info\/refs/ });
-    await clone('seeded.git', repo.url, log);
-    expect(log.warn).toHaveBeenCalledOnce();
-
-    const seeded = await clone('seeded.git', repo.url, log);
+  it('asks the forge for nothing until it fetches, and can be read while the forge is down', async () => {
+    const tip = await world.one.fetch(world.one.main);
     const asked = github.requests.length;
-    expect(await seeded.fetch(seeded.main)).toBe(await git(repo.dir, 'rev-parse', 'main'));
-    expect(github.requests.slice(asked)).toHaveLength(1);
+    await clone('unused.git');
+    expect(await new Snapshot(await clone('one.git'), tip).read('old/record')).toBe('old');
+    expect(github.requests).toHaveLength(asked);
   });
 
-  it('takes no part of an answer for the whole', () => {
+  it('takes no part of an answer for the whole, however it is divided', async () => {
+    const read = async (...chunks) => {
+      const lines = [];
+      for await (const line of packetsIn(chunks.map((chunk) => Buffer.from(chunk))))
+        lines.push(String(line));
+      return lines;
+    };
     const lines = fc.array(fc.string({ unit: 'grapheme' }).map((line) => `a${line}`));
-    fc.assert(
-      fc.property(lines, fc.nat(), (sent, cut) => {
+    await fc.assert(
+      fc.asyncProperty(lines, fc.nat(), async (sent, cut) => {
         const answer = Buffer.from(sent.map(packet).join('') + FLUSH);
-        expect(packetsIn(answer).map(String)).toEqual(sent.map((line) => `${line}\n`));
-        expect(() => packetsIn(answer.subarray(0, cut % answer.length))).toThrow('cut off');
+        const [start, rest] = [
+          answer.subarray(0, cut % answer.length),
+          answer.subarray(cut % answer.length),
+        ];
+        expect(await read(start, rest)).toEqual(sent.map((line) => `${line}\n`));
+        await expect(read(start)).rejects.toThrow('cut off');
       }),
       { seed: 1 },
     );
-    expect(() => packetsIn(Buffer.from('<html>Sign in</html>'))).toThrow('Git-Protocol header');
+    await expect(read('<html>Sign in</html>')).rejects.toThrow('Git-Protocol header');
     for (const mark of ['ERR ', '\x03'])
-      expect(() => packetsIn(Buffer.from(packet(`${mark}no such`)))).toThrow('said: no such');
+      await expect(read(packet(`${mark}no such`))).rejects.toThrow('said: no such');
   });
 
   it('sends what changed, and reads no folder that did not', async () => {
@@ -166,13 +177,11 @@ describe('a clone over HTTP', () => {
     const to = await commitOn(one, base, { 'new/record': 'new' });
     const objects = openObjects(join(home, 'one.git'));
     const readTree = vi.spyOn(objects, 'readTree');
-    const request = vi.fn(async () => ({ statusCode: 503 }));
+    const call = vi.fn(() => []);
     const update = { ref: one.main, from: base, to, commits: [to] };
-    await expect(sendPack(objects, { http: { request }, url: repo.url }, update)).rejects.toThrow(
-      '503',
-    );
+    await expect(sendPack(objects, { call }, update)).rejects.toThrow('no word on the ref');
 
-    const [, pack] = request.mock.calls[0][0].body;
+    const [, pack] = call.mock.calls[0][1];
     // The commit, the root, the folder and the file.
     expect(Buffer.from(pack).readUInt32BE(8)).toBe(4);
     expect(readTree).not.toHaveBeenCalledWith((await new Snapshot(one, base).entry('old')).oid);
@@ -180,6 +189,7 @@ describe('a clone over HTTP', () => {
 
   it.each([
     ['a packfile is cut short', (gitdir) => overwrite(gitdir, /\.pack$/, 'PACK')],
+    ['an index is empty', (gitdir) => overwrite(gitdir, /\.idx$/, '')],
     ['a loose object is not what it was', (gitdir) => overwrite(gitdir, /\/[\da-f]{38}$/, 'x')],
     [
       'the packfiles are gone',
@@ -206,7 +216,7 @@ describe('a clone over HTTP', () => {
     });
     const error = await commitFiles(world.one, { forbidden: '' }).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(Refusal);
-    expect(error.message).toContain('bypass list');
+    expect(error.message).toMatch(/rule violations.*through a pull request.*bypass list/);
     const absent = await clone('absent.git', repo.url.replace('/ops', '/absent'));
     await expect(absent.fetch(absent.main)).rejects.toThrow('the App is not installed');
   });

@@ -4,22 +4,32 @@ import { UserError } from '../../core/errors.ts';
 
 export type Git = (...args: string[]) => Promise<string>;
 
+export class NoGit extends UserError {}
+
+/** Settings that keep git's memory small, whatever a pack holds. */
+export const FRUGAL = [
+  'pack.threads=1',
+  'pack.windowMemory=32m',
+  'core.bigFileThreshold=8m',
+].flatMap((setting) => ['-c', setting]);
+
+/** For a repository that Pullcord makes, whatever the person's or git's own defaults are. */
+const READABLE = { GIT_DEFAULT_HASH: 'sha1', GIT_DEFAULT_REF_FORMAT: 'files' };
+
 /** The `git` program, for a person's working folder and a clone's upkeep. No record is written with it. */
 export function gitIn(dir: string, env: NodeJS.ProcessEnv = {}): Git {
   return async (...args) => {
     try {
       const { stdout } = await promisify(execFile)('git', ['-C', dir, ...args], {
-        env: { ...process.env, ...env },
+        env: { ...process.env, ...READABLE, ...env },
         maxBuffer: 1 << 26,
       });
       return stdout.trimEnd();
     } catch (error) {
       const { code, stderr = '' } = error as { code?: unknown; stderr?: string };
-      throw new UserError(
-        code === 'ENOENT'
-          ? 'git is not on the PATH. Install it first.'
-          : `git ${args[0] ?? ''} failed: ${stderr.trim()}`,
-      );
+      if (code === 'ENOENT') throw new NoGit('git is not on the PATH. Install it first.');
+      const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg)) ?? '';
+      throw new UserError(`git ${command} failed: ${stderr.trim()}`);
     }
   };
 }

@@ -1,28 +1,90 @@
-import { hash } from 'node:crypto';
-import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, open, rename, rm, statfs } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import git from 'isomorphic-git';
+import { messageOf, UserError } from '../../core/errors.ts';
 import type { Oid } from '../../core/records/fields.ts';
-import { writeWhole } from '../../runtime/write-whole.ts';
+import { removePartials } from '../../runtime/write-whole.ts';
+import { FRUGAL, gitIn, NoGit } from './command.ts';
 import type { ObjectStore } from './objects.ts';
-import { call, FLUSH, packet, type Connection } from './smart-http.ts';
+import { BAND, FLUSH, packet } from './packets.ts';
+import type { Connection } from './smart-http.ts';
 
 // isomorphic-git's own fetch first lists every ref, and GitHub keeps one for each pull request that
 // there has ever been. Version 2 of the protocol asks for the one ref, in one request.
 
 const DELIMITER = '0001';
-const DATA_BAND = 1;
+const MIB = 1024 * 1024;
 
-function command(connection: Connection, name: string, lines: string[]): Promise<Buffer[]> {
+/** isomorphic-git holds a whole pack in memory to index it. */
+const MAX_WITHOUT_GIT = 32 * MIB;
+
+function command(connection: Connection, name: string, lines: string[]): AsyncIterable<Buffer> {
   const request = [packet(`command=${name}`), DELIMITER, ...lines.map(packet), FLUSH];
-  return call(connection, 'upload-pack', [Buffer.from(request.join(''))]);
+  return connection.call('upload-pack', [Buffer.from(request.join(''))]);
 }
 
 export async function tipOf(connection: Connection, ref: string): Promise<Oid | undefined> {
-  const found = await command(connection, 'ls-refs', [`ref-prefix ${ref}`]);
-  return found
-    .map((line) => line.toString().trim().split(' '))
-    .find(([, name]) => name === ref)?.[0];
+  let tip: Oid | undefined;
+  for await (const line of command(connection, 'ls-refs', [`ref-prefix ${ref}`])) {
+    const [oid, name] = line.toString().trim().split(' ');
+    if (name === ref) tip = oid;
+  }
+  return tip;
+}
+
+/** The spool shares the disk, and must still be able to take alerts. */
+async function roomIn(folder: string): Promise<number> {
+  const { bavail, bsize } = await statfs(folder);
+  return (bavail * bsize) / 2;
+}
+
+/** Writes the pack as it arrives. Its name is the checksum that ends it. */
+async function receive(
+  answer: AsyncIterable<Buffer>,
+  path: string,
+): Promise<{ name: string; size: number }> {
+  const room = await roomIn(dirname(path));
+  const [file, hash] = [await open(path, 'wx'), createHash('sha1')];
+  let [size, tail] = [0, Buffer.alloc(0)];
+  try {
+    for await (const part of answer) {
+      if (part[0] !== BAND.data) continue;
+      if ((size += part.length - 1) > room)
+        throw new Error(
+          `A fetch would take more than ${Math.floor(room / MIB)} MiB, which is half of what is free in ${dirname(path)}. Free some space, or enlarge the volume.`,
+        );
+      await file.appendFile(part.subarray(1));
+      const unhashed = Buffer.concat([tail, part.subarray(1)]);
+      hash.update(unhashed.subarray(0, -20));
+      tail = unhashed.subarray(-20);
+    }
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+  const name = tail.toString('hex');
+  if (hash.digest('hex') !== name) throw new Error('The forge sent no whole pack.');
+  return { name, size };
+}
+
+/** Readers find a pack by its index, so that is put in place last. */
+async function index(objects: ObjectStore, pack: string, size: number, via: string): Promise<void> {
+  const dir = dirname(pack);
+  try {
+    // Outside any repository, so that it reads nothing but the pack.
+    await gitIn(dir)(
+      ...['--git-dir=none', ...FRUGAL, '-c', 'pack.writeReverseIndex=false'],
+      ...['index-pack', '-o', via, pack],
+    );
+    await rename(via, pack.replace(/\.pack$/, '.idx'));
+  } catch (error) {
+    // Git may have been killed or found the disk full, which is no mistake of the user's.
+    if (!(error instanceof NoGit)) throw new Error(messageOf(error), { cause: error });
+    if (size > MAX_WITHOUT_GIT)
+      throw new UserError(`A fetch of more than 32 MiB needs git. ${error.message}`);
+    await git.indexPack({ ...objects.location(), dir, filepath: basename(pack) });
+  }
 }
 
 /** Brings in all that `want` has and `haves` lack. Nothing of it can be read until all of it can. */
@@ -32,18 +94,20 @@ export async function fetchPack(
   want: Oid,
   haves: Oid[],
 ): Promise<void> {
-  const asked = [`want ${want}`, ...haves.map((have) => `have ${have}`)];
-  const answer = await command(connection, 'fetch', ['ofs-delta', 'no-progress', ...asked, 'done']);
-  const pack = Buffer.concat(
-    answer.filter(([band]) => band === DATA_BAND).map((part) => part.subarray(1)),
-  );
-  const name = pack.subarray(-20).toString('hex');
-  if (hash('sha1', pack.subarray(0, -20)) !== name)
-    throw new Error('The forge sent no whole pack.');
-
-  const location = objects.location();
-  const [dir, filepath] = [join(location.gitdir, 'objects/pack'), `pack-${name}.pack`];
+  const dir = resolve(objects.location().gitdir, 'objects/pack');
   await mkdir(dir, { recursive: true });
-  await writeWhole(join(dir, filepath), pack);
-  await git.indexPack({ ...location, dir, filepath });
+  await removePartials(dir, Date.now());
+  const partial = join(dir, `incoming-${randomUUID()}.partial`);
+  const asked = [`want ${want}`, ...haves.map((have) => `have ${have}`)];
+  try {
+    const { name, size } = await receive(
+      command(connection, 'fetch', ['ofs-delta', 'no-progress', ...asked, 'done']),
+      partial,
+    );
+    const pack = join(dir, `pack-${name}.pack`);
+    await rename(partial, pack);
+    await index(objects, pack, size, partial);
+  } finally {
+    await rm(partial, { force: true });
+  }
 }

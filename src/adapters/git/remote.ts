@@ -1,37 +1,27 @@
-import git, { type HttpClient } from 'isomorphic-git';
-import http from 'isomorphic-git/http/node';
-import { Refusal } from '../../core/errors.ts';
-import { MINUTE, SECOND } from '../../core/time.ts';
+import git from 'isomorphic-git';
+import { SECOND } from '../../core/time.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { mutex } from '../../runtime/mutex.ts';
+import { errorFor } from './answers.ts';
 import { damage, Damage, noticingDamage, replacingDamaged } from './damage.ts';
 import { fs } from './disk.ts';
 import { fetchPack, tipOf } from './fetch-pack.ts';
+import { requireSha1 } from './format.ts';
 import { openObjects } from './objects.ts';
 import { sendPack } from './send-pack.ts';
-import type { Connection } from './smart-http.ts';
-import { seedClone, upkeep } from './upkeep.ts';
+import { connect, type Connection, type Server } from './smart-http.ts';
+import { upkeep } from './upkeep.ts';
 
-export interface Remote {
-  url: string;
-  /** Asked for before each request, since an installation's token lasts only an hour. */
-  token: () => Promise<string>;
+export interface Remote extends Server {
   /** The default branch's name. */
   branch: string;
 }
-
-/** How long a connection may stay silent. */
-const TIMEOUT = MINUTE;
 
 /** A branch that was looked at this recently is pushed to without another look. */
 const FRESH = 5 * SECOND;
 
 const LAST_FETCHED = 'refs/heads/pullcord-last-fetched';
-
-const patientHttp: HttpClient = {
-  request: (request) => http.request({ ...request, fetchOptions: { timeout: TIMEOUT } }),
-};
 
 function unlessDamage(error: unknown): undefined {
   if (error instanceof Damage) throw error;
@@ -39,15 +29,14 @@ function unlessDamage(error: unknown): undefined {
 
 /**
  * A bare clone in `gitdir` of a repository that is served over HTTP. It holds nothing that the forge
- * lacks, so one that is damaged is simply made again.
+ * lacks, so one that is damaged is simply made again. Opening it asks the forge for nothing.
  */
 export function openClone(gitdir: string, remote: Remote, log?: Log): Promise<Repository> {
   const unsent = new Set<string>();
   const tidy = upkeep(gitdir, log);
-  async function open(folder: string): Promise<Repository> {
-    await seedClone(folder, remote, log);
-    return openAsItIs(folder, remote, unsent, tidy);
-  }
+  const connection = connect(remote);
+  const open = (folder: string): Promise<Repository> =>
+    openAsItIs(folder, remote, connection, unsent, tidy);
   return replacingDamaged(gitdir, open, log);
 }
 
@@ -55,6 +44,7 @@ export function openClone(gitdir: string, remote: Remote, log?: Log): Promise<Re
 async function openAsItIs(
   gitdir: string,
   remote: Remote,
+  connection: Connection,
   unsent: Set<string>,
   tidy: () => void,
 ): Promise<Repository> {
@@ -62,21 +52,17 @@ async function openAsItIs(
   const objects = noticingDamage(openObjects(gitdir, { isCopy: true }));
   const exclusive = mutex();
 
-  async function connection(): Promise<Connection> {
-    const credentials = Buffer.from(`x-access-token:${await remote.token()}`).toString('base64');
-    return {
-      http: patientHttp,
-      url: remote.url,
-      headers: { Authorization: `Basic ${credentials}` },
-    };
-  }
-
   const main = `refs/heads/${remote.branch}`;
   let seen: { tip: string | undefined; at: number } | undefined;
+  let isReadable = false;
 
   async function look(ref: string): Promise<string | undefined> {
-    const tip = await tipOf(await connection(), ref);
-    if (ref === main) seen = { tip, at: Date.now() };
+    // A server with another hash would only hang up, so an empty clone asks first.
+    if (!isReadable && (await remembered()).length === 0)
+      requireSha1(remote.url, await connection.objectFormat());
+    isReadable = true;
+    const tip = await tipOf(connection, ref);
+    if (ref === main) seen = { tip, at: performance.now() };
     return tip;
   }
 
@@ -96,7 +82,7 @@ async function openAsItIs(
     if (tip === undefined) return undefined;
     // A commit is either fetched whole or built here on top of what was, so having it is enough.
     if (await objects.readCommit(tip).catch(unlessDamage)) return tip;
-    await fetchPack(objects, await connection(), tip, await remembered());
+    await fetchPack(objects, connection, tip, await remembered());
     // The forge leaves out only what a ref here says that the clone has.
     await objects.readCommit(tip).catch((error: unknown) => Promise.reject(damage(error)));
     await remember(ref, tip);
@@ -109,7 +95,8 @@ async function openAsItIs(
     to: string,
   ): Promise<'pushed' | 'moved'> {
     // The server checks this too, but a push that it turns down still counts against the limit.
-    const justSeen = ref === main && seen && seen.tip === from && Date.now() < seen.at + FRESH;
+    const justSeen =
+      ref === main && seen && seen.tip === from && performance.now() < seen.at + FRESH;
     if (!justSeen && (await look(ref)) !== from) return 'moved';
     if (ref === main) seen = undefined;
     const commits = new Set(unsent.has(to) ? [to] : []);
@@ -118,15 +105,14 @@ async function openAsItIs(
         if (unsent.has(parent)) commits.add(parent);
     }
     const update = { ref, from, to, commits: [...commits] };
-    const answer = await sendPack(objects, await connection(), update);
+    const answer = await sendPack(objects, connection, update);
     if (answer !== 'ok') {
       if ((await look(ref)) !== from) return 'moved';
-      throw new Refusal(
-        `The forge refused a push to ${ref} (${answer.declined}). The App must be on its ruleset's bypass list.`,
-      );
+      throw errorFor(ref, answer);
     }
     for (const commit of commits) unsent.delete(commit);
-    await remember(ref, to);
+    // A commit that the forge made is not here until it is fetched.
+    if (await objects.readCommit(to).catch(() => undefined)) await remember(ref, to);
     return 'pushed';
   }
 

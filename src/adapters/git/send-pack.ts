@@ -1,9 +1,11 @@
 import git from 'isomorphic-git';
 import type { Oid } from '../../core/records/fields.ts';
 import { MODE, type GitObjects } from '../../ports/repository.ts';
+import { errorFor, type Declined } from './answers.ts';
 import { damage } from './damage.ts';
 import { SUBMODULE, type ObjectStore } from './objects.ts';
-import { call, FLUSH, packet, type Connection } from './smart-http.ts';
+import { BAND, FLUSH, packet, packetsIn } from './packets.ts';
+import type { Connection } from './smart-http.ts';
 
 // isomorphic-git's own push reads every tree in the repository to learn what to send, so each
 // claim would wait on the whole history. This sends what the new commits changed.
@@ -47,18 +49,35 @@ async function packOf(objects: ObjectStore, commits: Oid[]): Promise<Uint8Array>
   return packfile ?? new Uint8Array();
 }
 
+/** A hook may print without end. */
+const MAX_BAND_BYTES = 64 * 1024;
+
+async function bandsOf(answer: AsyncIterable<Buffer>): Promise<(band: number) => Buffer> {
+  const bands = new Map<number | undefined, Buffer>();
+  const held = (band: number | undefined): Buffer => bands.get(band) ?? Buffer.alloc(0);
+  for await (const part of answer)
+    if (held(part[0]).length < MAX_BAND_BYTES)
+      bands.set(part[0], Buffer.concat([held(part[0]), part.subarray(1)]));
+  return held;
+}
+
 /** The server moves the ref only if it is still at `from`. If it does not, this gives its reason. */
 export async function sendPack(
   objects: ObjectStore,
   connection: Connection,
   { ref, from = '0'.repeat(40), to, commits }: Update,
-): Promise<'ok' | { declined: string }> {
-  const command = Buffer.from(packet(`${from} ${to} ${ref}\0 report-status`) + FLUSH);
-  const report = await call(connection, 'receive-pack', [command, await packOf(objects, commits)]);
-  const lines = report.map((line) => line.toString().trim());
+): Promise<'ok' | Declined> {
+  const command = packet(`${from} ${to} ${ref}\0 report-status side-band-64k quiet`) + FLUSH;
+  const band = await bandsOf(
+    connection.call('receive-pack', [Buffer.from(command), await packOf(objects, commits)]),
+  );
+  const [report, detail] = [band(BAND.data), band(BAND.messages).toString()];
+  const lines: string[] = [];
+  if (report.length > 0)
+    for await (const line of packetsIn([report])) lines.push(line.toString().trim());
   if (lines.includes(`ok ${ref}`)) return 'ok';
-  const declined = lines.find((line) => line.startsWith(`ng ${ref} `));
-  if (declined === undefined || lines[0] !== 'unpack ok')
-    throw new Error(`The forge did not take a push to ${ref}: ${lines[0]?.slice(0, 200) ?? ''}`);
-  return { declined: declined.slice(`ng ${ref} `.length) };
+  const reason = lines.find((line) => line.startsWith(`ng ${ref} `))?.slice(`ng ${ref} `.length);
+  if (lines[0] === 'unpack ok' && reason !== undefined) return { reason, detail };
+  // It may have happened, so this must not read as a push that lost to another.
+  throw errorFor(ref, { reason: 'no word on the ref', detail: `${lines[0] ?? ''}\n${detail}` });
 }

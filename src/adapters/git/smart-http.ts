@@ -1,71 +1,123 @@
-import { buffer } from 'node:stream/consumers';
-import type { HttpClient } from 'isomorphic-git';
-import { UserError } from '../../core/errors.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../core/errors.ts';
+import { MINUTE, type Duration } from '../../core/time.ts';
+import { pauseForToken, TOKEN_LAG } from './answers.ts';
+import { packetsIn } from './packets.ts';
 
-// Git's protocol over HTTP, as gitprotocol-http(5) and gitprotocol-common(5) give it.
+// Git's protocol over HTTP, as gitprotocol-http(5) gives it. isomorphic-git's client will not do:
+// it keeps in memory whatever has arrived and is not yet read.
+
+export interface Server {
+  url: string;
+  /** Asked before each request, since a token lasts only an hour. Given one that was refused, it may renew it. */
+  token: (refused?: string) => Promise<string>;
+  tokenLag?: Duration;
+}
+
+type Service = 'upload-pack' | 'receive-pack';
 
 export interface Connection {
-  http: HttpClient;
-  url: string;
-  headers: Record<string, string>;
+  call(service: Service, request: Uint8Array[]): AsyncIterable<Buffer>;
+  /** The hash that names the repository's objects. */
+  objectFormat(): Promise<string>;
 }
 
-export const FLUSH = '0000';
+/** How long a connection may stay silent. */
+const TIMEOUT = MINUTE;
 
-/** What an error begins with: as a line, and on its own band beside a pack. */
-const FAILURES = ['ERR ', '\x03'];
-
-/** Each packet begins with four digits that give its length. */
-export function packet(line: string): string {
-  return `${(Buffer.byteLength(line) + 5).toString(16).padStart(4, '0')}${line}\n`;
-}
-
-/** An answer that stops before its flush is an error, since it would read as "no such ref". */
-export function packetsIn(answer: Buffer): Buffer[] {
-  const packets: Buffer[] = [];
-  for (let at = 0; ;) {
-    const digits = answer.toString('latin1', at, at + 4);
-    if (digits === FLUSH) return packets;
-    const end = at + (/^[\da-f]{4}$/.test(digits) ? Number.parseInt(digits, 16) : 0);
-    if (end < at + 4 || end > answer.length)
-      throw new Error(
-        "The forge's answer was cut off, or is not version 2 of git's protocol. A proxy must pass the Git-Protocol header on.",
-      );
-    const content = answer.subarray(at + 4, end);
-    const failure = FAILURES.find((mark) => content.toString('latin1', 0, mark.length) === mark);
-    if (failure)
-      throw new Error(`The forge said: ${content.toString('utf8', failure.length, 200).trim()}`);
-    packets.push(content);
-    at = end;
+/** The body must be read, or the connection is held until it times out. */
+async function exchange(
+  url: string,
+  request: RequestInit,
+): Promise<{ status: number; body: AsyncIterable<Uint8Array> }> {
+  const stop = new AbortController();
+  const silence = setTimeout(() => stop.abort(new Error('it was silent for a minute')), TIMEOUT);
+  function lost(error: unknown): never {
+    clearTimeout(silence);
+    const why = messageOf((error as Error).cause ?? error);
+    throw new Error(`The connection to ${new URL(url).host} failed: ${why}`, { cause: error });
   }
+
+  const response = await fetch(url, { ...request, signal: stop.signal }).catch(lost);
+  async function* body(): AsyncGenerator<Uint8Array> {
+    try {
+      for await (const chunk of response.body ?? []) {
+        silence.refresh();
+        yield chunk;
+      }
+    } catch (error) {
+      lost(error);
+    } finally {
+      clearTimeout(silence);
+    }
+  }
+  return { status: response.status, body: body() };
 }
 
-export async function call(
-  { http, url, headers }: Connection,
-  service: 'upload-pack' | 'receive-pack',
-  request: Uint8Array[],
-): Promise<Buffer[]> {
-  const { statusCode, body } = await http.request({
-    method: 'POST',
-    url: `${url}/git-${service}`,
-    headers: {
-      ...headers,
+async function startOf(body: AsyncIterable<Uint8Array>): Promise<string> {
+  let start = Buffer.alloc(0);
+  for await (const chunk of body) if ((start = Buffer.concat([start, chunk])).length > 4096) break;
+  return start.toString();
+}
+
+function failure(url: string, service: Service, status: number, body: string): Error {
+  // Not a `UserError`, which would end a start: the API has just shown that the repository is there.
+  if (status === 404) return new Error(`${url} was not found, or the App is not installed on it.`);
+  const what = service === 'upload-pack' ? 'a fetch' : 'a push';
+  // GitHub says why in one plain line. A proxy's page would say nothing in so few.
+  const [why = ''] = /^[^<{\n]{1,300}/.exec(body) ?? [];
+  return new Error(`The forge answered ${what} with HTTP ${status}. ${why}`.trim());
+}
+
+export function connect({ url, token: tokenNow, tokenLag = TOKEN_LAG }: Server): Connection {
+  let newest = { token: '', since: 0 };
+
+  async function tokenFor(refused?: string): Promise<typeof newest> {
+    const token = await tokenNow(refused);
+    if (token !== newest.token) newest = { token, since: performance.now() };
+    return newest;
+  }
+
+  async function* send(service: Service, request?: Buffer): AsyncGenerator<Uint8Array> {
+    const path = request ? `git-${service}` : `info/refs?service=git-${service}`;
+    const headers = {
+      'user-agent': 'git/pullcord',
       // Version 2 has no push.
       ...(service === 'upload-pack' && { 'git-protocol': 'version=2' }),
-      'content-type': `application/x-git-${service}-request`,
-      accept: `application/x-git-${service}-result`,
-    },
-    // The client takes an array too, as isomorphic-git's own calls give it.
-    body: request as unknown as AsyncIterableIterator<Uint8Array>,
-  });
-  const answer = body ? await buffer(body) : Buffer.alloc(0);
-  if (statusCode === 404)
-    throw new UserError(`${url} was not found, or the App is not installed on it.`);
-  if (statusCode !== 200) {
-    const what = service === 'upload-pack' ? 'a fetch' : 'a push';
-    // GitHub says why in one plain line. A proxy's page would say nothing in so few.
-    const [why = ''] = /^[^<{\n]{1,300}/.exec(answer.toString('utf8', 0, 300)) ?? [];
-    throw new Error(`The forge answered ${what} with HTTP ${statusCode}. ${why}`.trim());
+      ...(request && {
+        'content-type': `application/x-git-${service}-request`,
+        accept: `application/x-git-${service}-result`,
+      }),
+    };
+    let { token, since } = await tokenFor();
+    for (let isRenewed = false; ;) {
+      const authorization = `Basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}`;
+      const { status, body } = await exchange(`${url}/${path}`, {
+        method: request ? 'POST' : 'GET',
+        headers: { ...headers, authorization },
+        body: request,
+      });
+      if (status === 200) {
+        yield* body;
+        return;
+      }
+      const text = await startOf(body);
+      // Installing the App again revokes its tokens.
+      if (status === 401 && !isRenewed) {
+        const refused = token;
+        ({ token, since } = await tokenFor(refused));
+        isRenewed = token !== refused;
+        if (isRenewed) continue;
+      }
+      const pause = pauseForToken(status, performance.now() - since, tokenLag);
+      if (pause === undefined) throw failure(url, service, status, text);
+      await sleep(pause);
+    }
   }
-  return packetsIn(answer);
+
+  return {
+    call: (service, request) => packetsIn(send(service, Buffer.concat(request))),
+    objectFormat: async () =>
+      /object-format=(\w+)/.exec(await startOf(send('upload-pack')))?.[1] ?? 'sha1',
+  };
 }

@@ -1,0 +1,9 @@
+import { UserError } from '../../core/errors.ts';
+
+/** Records name commits and files by SHA-1, and isomorphic-git knows no other hash. */
+export function requireSha1(repository: string, format = 'sha1'): void {
+  if (format.toLowerCase() === 'sha1') return;
+  throw new UserError(
+    `${repository} names its objects by ${format.toUpperCase().replace(/^SHA/, 'SHA-')}, and Pullcord reads only SHA-1 repositories. Use one that was made with git init --object-format=sha1.`,
+  );
+}
