@@ -48,7 +48,7 @@ it.each([
 
   const packs = new Packs(join(dir, '.git'));
   expect(oids.map((oid) => packs.read(oid).content.toString())).toEqual(versions);
-  expect([packs.has('0'.repeat(40)), packs.has('f'.repeat(40))]).toEqual([false, false]);
+  expect([packs.read('0'.repeat(40)), packs.read('f'.repeat(40))]).toEqual([undefined, undefined]);
 });
 
 it('merges packs once there are many, and keeps even what no ref leads to', async () => {

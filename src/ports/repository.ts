@@ -1,3 +1,4 @@
+import { UserError } from '../core/errors.ts';
 import type { Oid } from '../core/records/fields.ts';
 import type { Time } from '../core/time.ts';
 
@@ -18,9 +19,21 @@ export interface Commit {
   at: Time;
 }
 
+export const MAX_BLOB_BYTES = 32 * 1024 * 1024;
+
+/** An object that was left unread. */
+export class TooLarge extends UserError {
+  constructor(oid: Oid, maxBytes: number) {
+    super(
+      `Git's object ${oid} is larger than ${Math.floor(maxBytes / 1024)} KiB, so it is not read. To see its path: git log --find-object=${oid} --stat`,
+    );
+  }
+}
+
 /** Git's objects, read-only. An object never changes, so whatever is read may be cached. */
 export interface GitObjects {
-  readBlob(oid: Oid): Promise<string>;
+  /** Past `maxBytes`, or else `MAX_BLOB_BYTES`, it throws `TooLarge` and reads no further. */
+  readBlob(oid: Oid, maxBytes?: number): Promise<string>;
   readTree(oid: Oid): Promise<TreeEntry[]>;
   readCommit(oid: Oid): Promise<Commit>;
 }
@@ -36,7 +49,8 @@ export interface Repository extends GitObjects {
   fetch(ref: string): Promise<Oid | undefined>;
   /**
    * Moves `ref` on the forge, only if it is still at `from`. Throws a `Refusal` when the forge's
-   * rules forbid it; after any other error the push may have happened.
+   * rules forbid it; after any other error the push may have happened. Where the rules ask for
+   * signatures, what lands is the forge's signed copy of `to`, unless it holds records.
    */
   push(ref: string, from: Oid | undefined, to: Oid): Promise<'pushed' | 'moved'>;
 }

@@ -39,17 +39,18 @@ const OVERHEAD = 300;
 function memoised<T>(
   maxSize: number,
   sizeOf: (value: T) => number,
-  read: (oid: Oid) => Promise<T>,
-): (oid: Oid) => Promise<T> {
-  const cache = new LRUCache<Oid, Promise<T>>({ maxSize });
-  return (oid) => {
-    const known = cache.get(oid);
+  read: (oid: Oid, maxBytes?: number) => Promise<T>,
+): typeof read {
+  const cache = new LRUCache<string, Promise<T>>({ maxSize });
+  return (oid, maxBytes) => {
+    const key = maxBytes === undefined ? oid : `${oid} ${maxBytes}`;
+    const known = cache.get(key);
     if (known) return known;
-    const reading = read(oid);
-    cache.set(oid, reading, { size: OVERHEAD });
+    const reading = read(oid, maxBytes);
+    cache.set(key, reading, { size: OVERHEAD });
     reading.then(
-      (value) => cache.set(oid, Promise.resolve(value), { size: OVERHEAD + sizeOf(value) }),
-      () => cache.delete(oid),
+      (value) => cache.set(key, Promise.resolve(value), { size: OVERHEAD + sizeOf(value) }),
+      () => cache.delete(key),
     );
     return reading;
   };
@@ -60,7 +61,7 @@ export function cachedObjects(git: GitObjects): GitObjects {
     readBlob: memoised(
       8 * MIB,
       ({ length }) => length,
-      (oid) => git.readBlob(oid),
+      (oid, maxBytes) => git.readBlob(oid, maxBytes),
     ),
     readTree: memoised(
       24 * MIB,

@@ -4,11 +4,12 @@ import type { Texts } from '../core/manifests/apply.ts';
 import { planInGit } from '../core/manifests/plan.ts';
 import type { ToolArguments } from '../core/records/observation.ts';
 import type { ManifestBranch, ManifestReader } from '../ports/manifest-reader.ts';
-import { MODE } from '../ports/repository.ts';
+import { MODE, TooLarge } from '../ports/repository.ts';
 import { entryAt, filesIn } from '../runtime/tree.ts';
 import { redactAndCap } from './redact-and-cap.ts';
 
 const MAX_FILES = 2000;
+const MAX_BYTES = 32 * 1024 * 1024;
 
 export async function readSource(
   manifests: ManifestReader,
@@ -17,7 +18,17 @@ export async function readSource(
   const { git, commit } = await manifests.read({ repository, branch });
   const { tree } = await git.readCommit(commit);
   const entry = path === '' ? { mode: MODE.folder, oid: tree } : await entryAt(git, tree, path);
-  if (entry?.mode === MODE.file) return new Map([[path, await git.readBlob(entry.oid)]]);
+  let room = MAX_BYTES;
+  // No file is passed over for its size, since it may be the one that has the last word.
+  async function read(oid: string): Promise<string> {
+    const text = await git.readBlob(oid, MAX_BYTES).catch((error: unknown) => {
+      if (!(error instanceof TooLarge)) throw error;
+    });
+    if (text !== undefined && (room -= text.length) >= 0) return text;
+    throw new Error(`${path} holds more than 32 MiB of manifests; name the service's own folder`);
+  }
+
+  if (entry?.mode === MODE.file) return new Map([[path, await read(entry.oid)]]);
   if (entry?.mode !== MODE.folder) return new Map();
   const files = [...(await filesIn(git, entry.oid))].filter(
     ([name, { plain }]) => plain && /(\.ya?ml|\.json|(^|\/)Kustomization)$/.test(name),
@@ -28,7 +39,7 @@ export async function readSource(
     );
   const texts = new Map<string, string>();
   for (const [name, { oid }] of files)
-    texts.set(path === '' ? name : `${path}/${name}`, await git.readBlob(oid));
+    texts.set(path === '' ? name : `${path}/${name}`, await read(oid));
   return texts;
 }
 

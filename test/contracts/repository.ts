@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { TooLarge } from '../../src/ports/repository.ts';
 import { Snapshot } from '../../src/runtime/snapshot.ts';
 import { changeTree, diffCommits } from '../../src/runtime/tree.ts';
 import { START } from '../support/world.ts';
@@ -42,6 +43,15 @@ export function repositoryContract(world) {
       { path: 'a0', after: undefined },
     ]);
     await expect(other.readCommit('1'.repeat(40))).rejects.toThrow();
+  });
+
+  it('leaves a file unread that is past the limit asked for, and no other', async () => {
+    const { one, other } = world();
+    const [base, text] = [await one.fetch(one.main), 'é'.repeat(500)];
+    await one.push(one.main, base, await commitOn(one, base, { limited: text }));
+    const { oid } = await new Snapshot(other, await other.fetch(other.main)).entry('limited');
+    await expect(other.readBlob(oid, 999)).rejects.toThrow(TooLarge);
+    expect(await other.readBlob(oid, 1000)).toBe(text);
   });
 
   it('moves a branch only from where the pusher says that it is', async () => {

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../core/errors.ts';
 import { MINUTE } from '../../core/time.ts';
 import type { Log } from '../../ports/log.ts';
-import type { Repository } from '../../ports/repository.ts';
+import { TooLarge, type Repository } from '../../ports/repository.ts';
 import type { ObjectStore } from './objects.ts';
 
 /** A clone lacks, or cannot read, something that it should have. */
@@ -21,11 +21,13 @@ export function damage(error: unknown): Damage {
 export function noticingDamage(objects: ObjectStore): ObjectStore {
   const parents = new LRUCache<string, true>({ max: 1000 });
   const blame = (error: unknown): never => {
-    throw error instanceof Errors.ObjectTypeError ? error : damage(error);
+    throw error instanceof Errors.ObjectTypeError || error instanceof TooLarge
+      ? error
+      : damage(error);
   };
   return {
     ...objects,
-    readBlob: (oid) => objects.readBlob(oid).catch(blame),
+    readBlob: (...asked) => objects.readBlob(...asked).catch(blame),
     readTree: (oid) => objects.readTree(oid).catch(blame),
     async readCommit(oid) {
       const commit = await objects.readCommit(oid).catch((error: unknown) => {
@@ -54,7 +56,7 @@ export async function replacingDamaged(
 
   async function replace(reason: string): Promise<void> {
     try {
-      if (Date.now() < replacedAt + BETWEEN_CLONES)
+      if (performance.now() < replacedAt + BETWEEN_CLONES)
         throw new Error('it was made only minutes ago, so check the disk');
       for (const folder of [fresh, aside]) await rm(folder, { recursive: true, force: true });
       await (await open(fresh)).fetch(clone.main);
@@ -69,7 +71,7 @@ export async function replacingDamaged(
       );
     }
     clone = await open(gitdir);
-    replacedAt = Date.now();
+    replacedAt = performance.now();
     log?.warn({ aside, reason }, 'a damaged clone was set aside, and made again');
   }
 
@@ -88,7 +90,7 @@ export async function replacingDamaged(
 
   return {
     main: clone.main,
-    readBlob: (oid) => using((git) => git.readBlob(oid)),
+    readBlob: (...asked) => using((git) => git.readBlob(...asked)),
     readTree: (oid) => using((git) => git.readTree(oid)),
     readCommit: (oid) => using((git) => git.readCommit(oid)),
     writeBlob: (text) => clone.writeBlob(text),

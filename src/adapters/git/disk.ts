@@ -2,9 +2,10 @@ import { promises as disk } from 'node:fs';
 import { deflateSync } from 'node:zlib';
 import type { PromiseFsClient } from 'isomorphic-git';
 import { writeWhole } from '../../runtime/write-whole.ts';
-import { Packs } from './packs.ts';
+import type { ObjectFiles } from './object-files.ts';
+import { headerOf, type StoredObject } from './stored.ts';
 
-/** isomorphic-git never rewrites an object that exists, so a crash must not leave half of one. */
+/** A crash must not leave half of a file. */
 export const fs = { promises: { ...disk, writeFile: writeWhole } };
 
 /** At every call, isomorphic-git reads no file to see if it gets a promise. An error is slow to make. */
@@ -19,25 +20,25 @@ function oidAt(path: string | undefined): string | undefined {
     .join('');
 }
 
-/**
- * Shows isomorphic-git every object as a loose one and no packs at all, so that it never loads one
- * whole. Where `isCopy`, loose objects are not flushed: what a power cut spoils is cloned again.
- */
-export function packAwareFs(gitdir: string, isCopy: boolean): PromiseFsClient {
-  const packs = new Packs(gitdir);
+const ABSENT = Object.assign(new Error('There is no sound copy.'), { code: 'ENOENT' });
 
-  /** Loose first, since `git repack` removes a loose object only once it is in a pack. */
-  function orPacked<A extends unknown[]>(
-    loose: (path: string, ...rest: A) => Promise<unknown>,
-    packed: (oid: string) => unknown,
+/**
+ * Shows isomorphic-git every sound object as a loose one, and nothing else. So it never loads a pack
+ * whole, and it writes an object again where the copy is damaged, rather than build on that.
+ * Where `isCopy`, loose objects are not flushed: what a power cut spoils is cloned again.
+ */
+export function soundObjectsFs(files: ObjectFiles, isCopy: boolean): PromiseFsClient {
+  function orObject<A extends unknown[]>(
+    plain: (path: string, ...rest: A) => Promise<unknown>,
+    present: (object: StoredObject) => unknown,
   ) {
-    return (path: string, ...rest: A): Promise<unknown> =>
-      loose(path, ...rest).catch((error: unknown) => {
-        const oid = oidAt(path);
-        const found = oid !== undefined && packed(oid);
-        if (!found) throw error;
-        return found;
-      });
+    return async (path: string, ...rest: A): Promise<unknown> => {
+      const oid = oidAt(path);
+      if (oid === undefined) return plain(path, ...rest);
+      const object = await files.read(oid).catch(() => undefined);
+      if (!object) throw ABSENT;
+      return present(object);
+    };
   }
 
   return {
@@ -47,20 +48,10 @@ export function packAwareFs(gitdir: string, isCopy: boolean): PromiseFsClient {
         writeWhole(path, data, { flush: !isCopy || oidAt(path) === undefined }),
       readdir: (path: string) =>
         path.endsWith('/objects/pack') ? Promise.resolve([]) : disk.readdir(path),
-      stat: orPacked(disk.stat, (oid) => packs.has(oid)),
-      readFile: orPacked(readFile, (oid) => {
-        const object = packs.read(oid);
-        return (
-          object &&
-          deflateSync(
-            Buffer.concat([
-              Buffer.from(`${object.type} ${object.content.length}\0`),
-              object.content,
-            ]),
-            { level: 0 },
-          )
-        );
-      }),
+      stat: orObject(disk.stat, () => true),
+      readFile: orObject(readFile, (object) =>
+        deflateSync(Buffer.concat([headerOf(object), object.content]), { level: 0 }),
+      ),
     },
   };
 }

@@ -1,22 +1,32 @@
-import { closeSync, openSync, readdirSync, readSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { closeSync, fstatSync, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { inflateSync } from 'node:zlib';
 import { LRUCache } from 'lru-cache';
+import { TooLarge } from '../../ports/repository.ts';
+import { applyDelta, Cursor, sizeAfter } from './delta.ts';
+import {
+  blaming,
+  DamagedFile,
+  deflatedAtMost,
+  deflatedPast,
+  inflated,
+  MAX_OBJECT_BYTES,
+  verified,
+  type StoredObject,
+} from './stored.ts';
 
 // isomorphic-git reads a whole packfile, and its whole index, into memory to get one object. This
 // reads only the bytes that it needs, so that years of history cost nothing until they are asked for.
 
-export interface PackedObject {
-  type: string;
-  content: Buffer;
-}
-
 interface Pack {
+  /** The path of its files, less their endings. */
   name: string;
   index: number;
   data: number;
   /** For each first byte of a hash, how many hashes begin with that byte or a lower one. */
   fanout: Buffer;
+  /** Once it has been asked. */
+  isIndexSound?: boolean;
 }
 
 const TYPES = ['', 'commit', 'tree', 'blob', 'tag'];
@@ -51,64 +61,24 @@ function offsetIn({ index, fanout }: Pack, oid: Buffer): number | undefined {
   return undefined;
 }
 
-class Cursor {
-  position = 0;
-  readonly bytes: Buffer;
-
-  constructor(bytes: Buffer) {
-    this.bytes = bytes;
-  }
-
-  byte(): number {
-    return this.bytes.readUInt8(this.position++);
-  }
-
-  take(length: number): Buffer {
-    return this.bytes.subarray(this.position, (this.position += length));
-  }
-
-  /** Seven bits at a time, the lowest first. */
-  size(): number {
-    const byte = this.byte();
-    return (byte & 0x7f) + (byte & 0x80 ? this.size() * 128 : 0);
-  }
-
-  /** Seven bits at a time, the highest first, and with no two ways to write a number. */
-  distance(higher = -1): number {
-    const byte = this.byte();
-    const value = (higher + 1) * 128 + (byte & 0x7f);
-    return byte & 0x80 ? this.distance(value) : value;
-  }
-
-  /** Only those of its bytes follow whose bit is set. */
-  sparse(present: number, bytes: number): number {
-    let value = 0;
-    for (let place = 0; place < bytes; place++)
-      if (present & (1 << place)) value += this.byte() * 256 ** place;
-    return value;
-  }
+/** An index ends with the checksum of all that comes before. */
+function isIndexSound({ index }: Pack): boolean {
+  const [end, step, hash] = [fstatSync(index).size - 20, 1 << 20, createHash('sha1')];
+  for (let at = 0; at < end; at += step) hash.update(bytesAt(index, at, Math.min(step, end - at)));
+  return end > 0 && hash.digest().equals(bytesAt(index, end, 20));
 }
 
-function applyDelta(base: Buffer, delta: Buffer): Buffer {
-  const cursor = new Cursor(delta);
-  const [, size] = [cursor.size(), cursor.size()];
-  const parts: Buffer[] = [];
-  while (cursor.position < delta.length) {
-    const command = cursor.byte();
-    const from = command & 0x80 ? cursor.sparse(command, 4) : undefined;
-    parts.push(
-      from === undefined
-        ? cursor.take(command)
-        : base.subarray(from, from + (cursor.sparse(command >> 4, 3) || 0x10000)),
-    );
-  }
-  return Buffer.concat(parts, size);
+function damagedIndex(pack: Pack): DamagedFile | undefined {
+  pack.isIndexSound ??= isIndexSound(pack);
+  return pack.isIndexSound
+    ? undefined
+    : new DamagedFile(`${pack.name}.idx`, 'is damaged (it fails its checksum)');
 }
 
 /** The packs of one repository. `git repack` may replace them at any moment. */
 export class Packs {
   readonly #folder: string;
-  readonly #bases = new LRUCache<string, PackedObject>({
+  readonly #bases = new LRUCache<string, StoredObject>({
     maxSize: 8 << 20,
     sizeCalculation: ({ content }) => content.length + 200,
   });
@@ -118,33 +88,62 @@ export class Packs {
     this.#folder = join(gitdir, 'objects/pack');
   }
 
-  has(oid: string): boolean {
-    return this.#find(oid) !== undefined;
-  }
-
-  read(oid: string): PackedObject | undefined {
-    const found = this.#find(oid);
-    return found && this.#objectAt(...found);
-  }
-
-  #find(oid: string): [Pack, number] | undefined {
-    const hash = Buffer.from(oid, 'hex');
-    const search = (packs: Pack[]): [Pack, number] | undefined => {
+  /** A damaged pack matters only if it has the object, and no other has a sound copy. */
+  read(oid: string, maxBytes = MAX_OBJECT_BYTES): StoredObject | undefined {
+    const failures = new Map<Pack, unknown>();
+    const search = (packs: Pack[]): StoredObject | undefined => {
       for (const pack of packs) {
-        const offset = offsetIn(pack, hash);
-        if (offset !== undefined) return [pack, offset];
+        let offset: number | undefined;
+        try {
+          offset = offsetIn(pack, Buffer.from(oid, 'hex'));
+          if (offset === undefined) continue;
+          const object = this.#objectAt(pack, offset, maxBytes);
+          if (!object) throw new TooLarge(oid, maxBytes);
+          return verified(oid, object);
+        } catch (error) {
+          if (error instanceof TooLarge) throw error;
+          if (offset !== undefined)
+            failures.set(pack, damagedIndex(pack) ?? blaming(`${pack.name}.pack`, error));
+        }
       }
       return undefined;
     };
-    return search(this.#packs) ?? search(this.#rescan());
+    const object = search(this.#packs) ?? search(this.#rescan());
+    if (failures.size === 0) return object;
+    this.#forget([...failures.keys()]);
+    if (object) return object;
+    throw [...failures.values()][0];
+  }
+
+  /** A pack whose objects cannot even be looked for. */
+  unusable(): DamagedFile | undefined {
+    this.#rescan();
+    for (const pack of this.#packs) {
+      const damaged = damagedIndex(pack);
+      if (!damaged) continue;
+      this.#forget([pack]);
+      return damaged;
+    }
+    const [indexes, packs] = [this.#list('idx'), this.#list('pack')];
+    const [lost] = [
+      ...indexes.filter((name) => !packs.includes(name)).map((name) => `${name}.pack`),
+      ...packs.filter((name) => !indexes.includes(name)).map((name) => `${name}.idx`),
+    ];
+    return lost === undefined ? undefined : new DamagedFile(lost, 'is missing');
+  }
+
+  /** They are opened again when next needed, so a repair takes effect with no restart. */
+  #forget(packs: Pack[]): void {
+    const open = this.#packs.filter((pack) => packs.includes(pack));
+    for (const { index, data } of open) [index, data].forEach((file) => closeSync(file));
+    this.#packs = this.#packs.filter((pack) => !packs.includes(pack));
+    if (open.length > 0) this.#bases.clear();
   }
 
   /** Closes the packs that are gone, and returns those that are new. */
   #rescan(): Pack[] {
-    const names = this.#list();
-    for (const { index, data } of this.#packs.filter(({ name }) => !names.includes(name)))
-      [index, data].forEach((file) => closeSync(file));
-    this.#packs = this.#packs.filter(({ name }) => names.includes(name));
+    const names = this.#list('idx');
+    this.#forget(this.#packs.filter(({ name }) => !names.includes(name)));
     const added = names
       .filter((name) => !this.#packs.some((pack) => pack.name === name))
       .flatMap((name) => this.#open(name) ?? []);
@@ -152,17 +151,16 @@ export class Packs {
     return added;
   }
 
-  #list(): string[] {
-    return (
-      unlessGone(() => readdirSync(this.#folder))?.flatMap(
-        (file) => /^(pack-\w+)\.idx$/.exec(file)?.[1] ?? [],
-      ) ?? []
-    );
+  #list(kind: 'idx' | 'pack'): string[] {
+    return (unlessGone(() => readdirSync(this.#folder)) ?? []).flatMap((file) => {
+      const [, name = '', ending] = /^([^.]+)\.(\w+)$/.exec(file) ?? [];
+      return ending === kind ? join(this.#folder, name) : [];
+    });
   }
 
   #open(name: string): Pack | undefined {
     const [index, data] = ['idx', 'pack'].map((kind) =>
-      unlessGone(() => openSync(join(this.#folder, `${name}.${kind}`), 'r')),
+      unlessGone(() => openSync(`${name}.${kind}`, 'r')),
     );
     if (index !== undefined && data !== undefined)
       return { name, index, data, fanout: bytesAt(index, 8, 256 * 4) };
@@ -170,25 +168,33 @@ export class Packs {
     return undefined;
   }
 
-  #objectAt(pack: Pack, offset: number): PackedObject {
+  /** Undefined if it is too large, which is found out before any more than `maxBytes` is made. */
+  #objectAt(pack: Pack, offset: number, maxBytes: number): StoredObject | undefined {
     const key = `${pack.name} ${offset}`;
     const known = this.#bases.get(key);
-    if (known) return known;
+    if (known) return known.content.length > maxBytes ? undefined : known;
 
     const header = new Cursor(bytesAt(pack.data, offset, 40));
     const first = header.byte();
     const [type, size] = [(first >> 4) & 7, (first & 15) + (first & 0x80 ? header.size() * 16 : 0)];
-    let base: PackedObject | undefined;
-    if (type === OFFSET_DELTA) base = this.#objectAt(pack, offset - header.distance());
-    if (type === REF_DELTA)
-      base = this.#objectAt(pack, offsetIn(pack, header.take(20)) ?? Number.NaN);
-    // The pack does not say where the data ends. Deflate never grows it by more than an eighth.
-    const data = inflateSync(
-      bytesAt(pack.data, offset + header.position, size + (size >>> 3) + 128),
+    let baseAt: number | undefined;
+    if (type === OFFSET_DELTA) baseAt = offset - header.distance();
+    if (type === REF_DELTA) baseAt = offsetIn(pack, header.take(20)) ?? Number.NaN;
+    // The pack does not say where the data ends. Its word on the size may be the very damage.
+    const length = size > maxBytes ? deflatedPast(maxBytes) : deflatedAtMost(size);
+    const data = inflated(
+      bytesAt(pack.data, offset + header.position, length),
+      Math.min(size, maxBytes),
     );
-    const object = base
-      ? { type: base.type, content: applyDelta(base.content, data) }
-      : { type: TYPES[type] ?? '', content: data };
+    if (!data && size > maxBytes) return undefined;
+    if (!data) throw new Error('an object is longer than it says');
+
+    let object: StoredObject = { type: TYPES[type] ?? '', content: data };
+    if (baseAt !== undefined) {
+      const base = sizeAfter(data) <= maxBytes && this.#objectAt(pack, baseAt, MAX_OBJECT_BYTES);
+      if (!base) return undefined;
+      object = { type: base.type, content: applyDelta(base.content, data) };
+    }
     this.#bases.set(key, object);
     return object;
   }

@@ -4,6 +4,8 @@ import { messageOf, UserError } from '../../core/errors.ts';
 import type { Oid } from '../../core/records/fields.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { gitIn } from './command.ts';
+import { namingCures } from './cures.ts';
+import { requireSha1 } from './format.ts';
 import { openObjects } from './objects.ts';
 
 /** A person's clone, at the commit that is checked out. One that lacks any of its history is refused. */
@@ -16,6 +18,7 @@ export async function openWholeClone(dir: string): Promise<{ git: GitObjects; he
     throw refuse(`cannot be read as a clone. ${messageOf(error)}`);
   });
   const gitdir = resolve(dir, common);
+  requireSha1(resolve(dir), await git('rev-parse', '--show-object-format'));
   if ((await git('rev-parse', '--is-shallow-repository')) === 'true')
     throw refuse(
       'is a shallow clone, so part of its history is missing. Run git fetch --unshallow, or give actions/checkout fetch-depth: 0.',
@@ -26,5 +29,5 @@ export async function openWholeClone(dir: string): Promise<{ git: GitObjects; he
     throw refuse('borrows objects from another clone. Clone it with --dissociate.');
   const head = await ask('rev-parse', '--verify', 'HEAD');
   if (!head) throw refuse('has no commits.');
-  return { git: openObjects(gitdir), head };
+  return { git: namingCures(openObjects(gitdir)), head };
 }

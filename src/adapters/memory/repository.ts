@@ -1,7 +1,7 @@
 import { digest } from '../../core/json.ts';
 import type { Oid } from '../../core/records/fields.ts';
 import { SECOND } from '../../core/time.ts';
-import type { Repository } from '../../ports/repository.ts';
+import { MAX_BLOB_BYTES, TooLarge, type Repository } from '../../ports/repository.ts';
 
 /** For simulations, where a commit on disk would cost more than everything else. Its hashes are not git's. */
 export function memoryRepository(): Repository {
@@ -22,7 +22,11 @@ export function memoryRepository(): Repository {
 
   return {
     main: 'refs/heads/main',
-    readBlob: read,
+    async readBlob(oid, maxBytes = MAX_BLOB_BYTES) {
+      const text = await read<string>(oid);
+      if (Buffer.byteLength(text) > maxBytes) throw new TooLarge(oid, maxBytes);
+      return text;
+    },
     readTree: read,
     readCommit: read,
     writeBlob: (text) => write('blob', text),

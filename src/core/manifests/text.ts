@@ -16,13 +16,13 @@ import { find, insert, remove, replaceScalar, sourceOf } from './splice.ts';
 /** The text cannot be read or changed as asked. The message says why, and quotes none of it. */
 export class TextError extends Error {}
 
-const MAX_TEXT = 4 * 1024 * 1024;
+export const MAX_MANIFEST_LENGTH = 4 * 1024 * 1024;
 
 export type Selector = FileSwap['document'];
 export type Place = Pick<FileSwap, 'document' | 'path' | 'within'>;
 
 function parse(text: string): { documents: Document[]; values: Json[] } {
-  if (text.length > MAX_TEXT) throw new TextError('it is larger than 4 MiB');
+  if (text.length > MAX_MANIFEST_LENGTH) throw new TextError('it is larger than 4 MiB');
   // Bytes that are not UTF-8 have been replaced in reading, and writing back would lose them.
   if (text.includes('\ufffd')) throw new TextError('it is not UTF-8');
   const documents = parseAllDocuments(text, { merge: true, prettyErrors: false });
