@@ -1,63 +1,61 @@
-import { mkdir, open, rename, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import git, { Errors } from 'isomorphic-git';
+import git from 'isomorphic-git';
 import { UserError } from '../../core/errors.ts';
+import { SECOND } from '../../core/time.ts';
 import type { Repository } from '../../ports/repository.ts';
+import { namingCures } from './cures.ts';
 import { fs } from './disk.ts';
+import { requireSha1 } from './format.ts';
+import { Locks } from './locks.ts';
 import { openObjects } from './objects.ts';
+import { readHead, readRef } from './refs.ts';
 
-const LOCK_TRIES = 100;
+const BETWEEN_SWEEPS = 5 * SECOND;
 
-/** Takes the same lock file as git does, so that a person's `git push` and Pullcord exclude each other. */
-async function lock(path: string): ReturnType<typeof open> {
-  await mkdir(dirname(path), { recursive: true });
-  for (let tries = 0; tries < LOCK_TRIES; tries++) {
-    try {
-      return await open(path, 'wx');
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-      await sleep(20);
-    }
-  }
-  throw new UserError(
-    `${path} was left by a process that stopped while it held it. Remove that file.`,
-  );
+async function requireReadable(gitdir: string): Promise<void> {
+  const extension = (name: string): Promise<string | undefined> =>
+    git.getConfig({ fs, gitdir, path: `extensions.${name}` });
+  requireSha1(gitdir, await extension('objectformat'));
+  if ((await extension('refstorage')) === 'reftable')
+    throw new UserError(
+      `${gitdir} keeps its refs in a reftable, which Pullcord cannot read. Run git --git-dir="${gitdir}" refs migrate --ref-format=files`,
+    );
+}
+
+/** Gives a function to call at each use. A command that is soon over never sweeps. */
+function sweeper(locks: Locks): () => Promise<void> {
+  let nextAt = performance.now() + BETWEEN_SWEEPS;
+  return async () => {
+    const start = performance.now();
+    if (start < nextAt) return;
+    nextAt = Infinity;
+    // A reader need not be able to write here. A push reports a lock that is in its way.
+    await locks.clearStale().catch(() => undefined);
+    // However many branches there are, this takes a hundredth of the time at most.
+    nextAt = start + Math.max(BETWEEN_SWEEPS, (performance.now() - start) * 100);
+  };
 }
 
 /** A bare repository on this disk. It is its own forge, so a push is just a guarded move of the ref. */
 export async function openBareRepository(gitdir: string): Promise<Repository> {
-  if (!(await stat(join(gitdir, 'HEAD')).catch(() => undefined)))
-    throw new UserError(`${gitdir} is not a bare git repository.`);
-  const main = (await git.currentBranch({ fs, gitdir, fullname: true })) ?? 'refs/heads/main';
-
-  async function fetch(ref: string): Promise<string | undefined> {
-    try {
-      return await git.resolveRef({ fs, gitdir, ref });
-    } catch (error) {
-      if (error instanceof Errors.NotFoundError) return undefined;
-      throw error;
-    }
-  }
+  await requireReadable(gitdir);
+  const main = await readHead(gitdir);
+  const locks = new Locks(gitdir);
+  const sweep = sweeper(locks);
 
   return {
-    ...openObjects(gitdir),
+    ...namingCures(openObjects(gitdir)),
     main,
-    fetch,
+    async fetch(ref) {
+      await sweep();
+      return readRef(gitdir, ref);
+    },
     async push(ref, from, to) {
-      const path = join(gitdir, ref);
-      const handle = await lock(`${path}.lock`);
-      let moved = false;
-      try {
-        if ((await fetch(ref)) !== from) return 'moved';
-        await handle.writeFile(`${to}\n`);
-        await handle.sync();
-        await rename(`${path}.lock`, path);
-        moved = true;
-        return 'pushed';
-      } finally {
-        await handle.close();
-        if (!moved) await rm(`${path}.lock`);
+      for (;;) {
+        const result = await locks.holding(ref, async (replace) => {
+          if ((await readRef(gitdir, ref)) !== from) return 'moved';
+          return (await replace(`${to}\n`)) && 'pushed';
+        });
+        if (result) return result;
       }
     },
   };
