@@ -6,8 +6,10 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
 import { gitIn } from '../adapters/git/command.ts';
+import { requireSha1 } from '../adapters/git/format.ts';
 import { parseAddress, type Address } from '../adapters/github/address.ts';
 import type { AppCredentials } from '../adapters/github/app.ts';
+import { withoutAlias } from '../adapters/github/ssh-alias.ts';
 import { UserError } from '../core/errors.ts';
 import type { Account } from '../core/records/fields.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
@@ -24,17 +26,25 @@ export function setting(name: string): string | undefined {
   return process.env[name]?.trim() || undefined;
 }
 
-function forgeAt(remote: string, root: string): Workspace['forge'] {
+async function forgeAt(remote: string, root: string): Promise<Workspace['forge']> {
   if (remote.startsWith('file://')) return { kind: 'local', gitdir: fileURLToPath(remote) };
-  const isUrl = /^(\w+:\/\/|[\w.-]+@)/.test(remote);
-  return isUrl
-    ? { kind: 'github', address: parseAddress(remote, setting('PULLCORD_GITHUB_API')) }
-    : { kind: 'local', gitdir: resolve(root, remote) };
+  // As git tells them apart: by a colon before any slash, unless it follows a drive's letter.
+  if (!/^[^/]{2,}:/.test(remote)) return { kind: 'local', gitdir: resolve(root, remote) };
+  const api = setting('PULLCORD_GITHUB_API');
+  const resolved = await withoutAlias(remote, {
+    expand: (short) => gitIn(root)('ls-remote', '--get-url', '--', short).catch(() => short),
+    anyHost: api !== undefined,
+  });
+  return { kind: 'github', address: parseAddress(resolved, api) };
 }
 
 /** The git folder of the repository whose top is `dir`. One that merely holds `dir` does not count. */
 export async function gitdirAt(dir: string): Promise<string | undefined> {
-  return existsSync(join(dir, '.git')) ? gitIn(dir)('rev-parse', '--absolute-git-dir') : undefined;
+  if (!existsSync(join(dir, '.git'))) return undefined;
+  const found = await gitIn(dir)('rev-parse', '--absolute-git-dir', '--show-object-format');
+  const [gitdir, format] = found.split('\n');
+  requireSha1(resolve(dir), format);
+  return gitdir;
 }
 
 /** By default inside .git, where no `git clean` reaches it and no `git add` picks it up. */
@@ -45,18 +55,22 @@ export function stateFolder(gitdir: string): string {
 export async function findWorkspace(dir: string): Promise<Workspace> {
   const [remote, state] = [setting('PULLCORD_REPOSITORY'), setting('PULLCORD_STATE')];
   if (remote !== undefined && state !== undefined)
-    return { dir, state: resolve(state), forge: forgeAt(remote, dir) };
+    return { dir, state: resolve(state), forge: await forgeAt(remote, dir) };
 
   const git = gitIn(dir);
-  const found = await git('rev-parse', '--show-toplevel', '--absolute-git-dir').catch(
-    () => undefined,
-  );
-  const [root, gitdir] = found?.split('\n') ?? [];
+  const found = await git(
+    'rev-parse',
+    '--show-toplevel',
+    '--absolute-git-dir',
+    '--show-object-format',
+  ).catch(() => undefined);
+  const [root, gitdir, format] = found?.split('\n') ?? [];
   if (root === undefined || gitdir === undefined) {
     throw new UserError(
       `${resolve(dir)} is not in an operations repository. Make one with pullcord init, or set PULLCORD_REPOSITORY and PULLCORD_STATE.`,
     );
   }
+  requireSha1(root, format);
   const origin = remote ?? (await git('config', 'remote.origin.url').catch(() => undefined));
   if (origin === undefined)
     throw new UserError(
@@ -65,7 +79,7 @@ export async function findWorkspace(dir: string): Promise<Workspace> {
   return {
     dir: root,
     state: stateFolder(gitdir),
-    forge: forgeAt(origin, root),
+    forge: await forgeAt(origin, root),
   };
 }
 

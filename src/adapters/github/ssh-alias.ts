@@ -1,0 +1,56 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { UserError } from '../../core/errors.ts';
+import { SECOND } from '../../core/time.ts';
+import { isHosted } from './address.ts';
+
+const SSH_FORMS = [
+  /^(?:git\+)?ssh:\/\/(?<user>\w[\w.-]*@)?(?<host>\w[\w.-]*)(?::\d+)?\/(?<path>.*)$/,
+  /^(?<user>\w[\w.-]*@)?(?<host>\w[\w.-]*):(?!\/\/)\/?(?<path>.*)$/,
+];
+
+/** Unlike `work`, or `github.com-work`. */
+function isFullName(host: string): boolean {
+  return /\.[a-z]+$/i.test(host);
+}
+
+/** A server's own name stands, since ssh may reach it by an address that its certificate lacks. */
+export function siteHost(written: string, bySsh: string): string {
+  return isFullName(written) && !isHosted(bySsh) ? written : bySsh;
+}
+
+/** With -G, ssh prints what its config comes to, and connects to nothing. */
+async function hostBySsh(destination: string): Promise<string | undefined> {
+  const { stdout } = await promisify(execFile)('ssh', ['-G', destination], {
+    timeout: 10 * SECOND,
+  }).catch(() => ({ stdout: '' }));
+  return /^hostname (\S+)/m.exec(stdout)?.[1];
+}
+
+function sshParts(remote: string): { user: string; host: string; path: string } | undefined {
+  const parts = SSH_FORMS.map((form) => form.exec(remote)?.groups).find(Boolean);
+  return (
+    parts && { user: parts['user'] ?? '', host: parts['host'] ?? '', path: parts['path'] ?? '' }
+  );
+}
+
+/**
+ * The remote, with the real host in place of a name that only this person's ssh or git knows.
+ * `expand` applies git's `insteadOf`. With `anyHost`, a name that nothing explains is let through.
+ */
+export async function withoutAlias(
+  written: string,
+  { expand, anyHost }: { expand: (remote: string) => Promise<string>; anyHost: boolean },
+): Promise<string> {
+  const short = sshParts(written);
+  // A full name may be rewritten to a mirror's, which has no API.
+  const remote = short && !isFullName(short.host) ? await expand(written) : written;
+  const parts = sshParts(remote);
+  if (!parts || isHosted(parts.host)) return remote;
+  const host = siteHost(parts.host, (await hostBySsh(parts.user + parts.host)) ?? parts.host);
+  if (!anyHost && !isFullName(host) && !/^[\d.]+$/.test(host))
+    throw new UserError(
+      `The repository is on ${parts.host}, which is neither a full host name nor an alias that ssh knows here. Set PULLCORD_REPOSITORY to its address, as in https://github.com/OWNER/NAME.`,
+    );
+  return `ssh://${host}/${parts.path}`;
+}
