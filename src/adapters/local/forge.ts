@@ -140,7 +140,6 @@ export function localForge(
         ...comment,
         on,
         own: comment.author.id === PULLCORD.id,
-        edited: false,
       })) ?? [],
     addComment: (on, body) =>
       change(on, ({ comments }) => ({

@@ -14,7 +14,7 @@ const REF = 'refs/pullcord/pulls';
 export interface StoredPull extends Omit<PullRequest, 'url' | 'own'> {
   merge?: { by: Account; at: Time; commit: Oid };
   reviews: ForgeReview[];
-  comments: Omit<Comment, 'own' | 'on' | 'edited'>[];
+  comments: Omit<Comment, 'own' | 'on'>[];
   statuses: Status[];
 }
 
