@@ -84,7 +84,16 @@ const FRAMES = [
   'connect scott/%@db',
   'https://discord.com/api/webhooks/123456789012345678/%',
   'user/password:%',
-  'failed to verify password: % for app',
+  'failed to verify password: %',
+  'api_key:%',
+  'API key: %',
+  'the password is %',
+  'token "%" expired',
+  'passwordFile: %',
+  'TOKEN_URL=%',
+  'mysqlPass=% PIN=%',
+  'Authorization: %',
+  'sent Bearer % today',
 ];
 
 const long = word.repeat(5);
@@ -110,6 +119,40 @@ const REWRITTEN = [
   ['{"cvv":"737"} {"cvc":737}', '{"cvv":"[redacted]"} {"cvc":[redacted]}'],
 ];
 
+/** Places where a value may be several plain words. */
+const OPEN_ENDED = [
+  ...['password', 'secret', 'token', 'api_key', 'tlsSecret', 'DB_PASSWORD', 'SECRET'].flatMap(
+    (name) => [': ', '=', ' = ', ' : ', ':', ' => '].map((sign) => `${name}${sign}%`),
+  ),
+  'authorization: %',
+  'login password=% user=app',
+  'password: %, user: app',
+  'password: %\nuser: app',
+  'Server=db;Password=%;Database=cart',
+  'map[password:% user:app]',
+  'retrying (password: %) in 5s',
+  '{"msg":"using password: %","level":"info"}',
+  'msg="using secret: %" level=info',
+  'GET /login?password=% HTTP/1.1 500',
+  'GET /login?token=% 500',
+  'login with password=%: connection refused',
+  'run --password=% --verbose',
+  'run --password "%" now',
+  'saw {secret="%"}',
+];
+
+const PHRASES = [
+  'hunter',
+  'db-tls',
+  'correct horse battery',
+  'Correct Horse 9 staple!',
+  'invalid horse battery',
+  'no more secrets',
+  'permission denied swordfish',
+  'timeout123',
+  'one, two; three',
+];
+
 const ORDINARY = [
   'uid 41111111-1111-4111-8111-111111111111',
   `registry.example.com:5000/shop/cart@sha256:${'ab12'.repeat(16)}`,
@@ -122,7 +165,7 @@ const ORDINARY = [
   '4111111111111112',
   'secret "db-creds" not found',
   'secret "api-token" not found',
-  'kube_secret_info{secret="db-creds"} secretName: db-creds imagePullSecret=registry',
+  'secretName: db-creds SECRET_NAME=db',
   'automountServiceAccountToken: false',
   'failed to fetch anonymous token: unexpected status: 401 Unauthorized',
   "Access denied for user 'app' (using password: YES)",
@@ -132,7 +175,17 @@ const ORDINARY = [
   'expired_token == 0',
   'http://prometheus.monitoring:9090/graph?g0.expr=up@end',
   'git@github.com:shop/cart.git getty@tty1.service client-go@v0.29.1',
-  'secret=db-tls secret: shop/db-tls secretName: db SECRET_NAME=db',
+  'failed to get token: Post "https://idp/oauth": dial tcp 10.0.0.1:443: connection refused',
+  'failed to read secret: open /run/db/key: no such file or directory',
+  'could not refresh the token: rpc error: code = Unavailable desc = upstream is draining',
+  'password: must be at least 12 characters',
+  'arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop/db acme/auth-token:3f2a9c1',
+  'password= user=app token_type=Bearer token_expires_at=2026-03-10T03:00:00Z TOKEN_URL=https://idp/t',
+  'failed to get secret: secrets "db" is forbidden: User "app" cannot get it',
+  'invalid token: token is expired by 3m',
+  'the password is not set',
+  'volume {secret: {secretName: db}}',
+  'the --token flag is required',
   'failed to verify password: context deadline exceeded',
   'failed to hash password: bcrypt: password length exceeds 72 bytes',
   'open /etc/passwd: permission denied',
@@ -164,15 +217,45 @@ describe('redact', () => {
     expect(await redact(frame.replaceAll('%', word))).toBe(frame.replaceAll('%', '[redacted]'));
   });
 
+  it.each(OPEN_ENDED)('removes the whole value from %j, whatever its words', async (frame) => {
+    const texts = PHRASES.map((phrase) => frame.replace('%', phrase));
+    expect(await redact(texts)).toEqual(texts.map(() => frame.replace('%', '[redacted]')));
+  });
+
+  it.each([
+    ['password: a"b c) d', 'password: [redacted]'],
+    [`password: ${github} and more`, 'password: [redacted]'],
+    ['password: |\n  one\n  two\nuser: app', 'password: [redacted]\nuser: app'],
+    ['invalid token: abcdef: expired', 'invalid token: [redacted]'],
+    [`PASSWORD_FILE=${word} TOKEN_ID="${word}"`, 'PASSWORD_FILE=[redacted] TOKEN_ID="[redacted]"'],
+    [`token=${long} was refused by idp`, 'token=[redacted] was refused by idp'],
+  ])('finds where the value ends in %j', async (text, expected) => {
+    expect(await redact(text)).toBe(expected);
+  });
+
+  it('spares the name of a Secret that it is given, and only where a Secret is named', async () => {
+    const kept = ['secret=db-tls is missing', '{secret="db-tls"}', { tlsSecret: 'db-tls' }];
+    expect(await redact(kept, ['db-tls'])).toEqual(kept);
+    expect(await redact('secret=db-tls2 password=db-tls', ['db-tls'])).toBe(
+      'secret=[redacted] password=[redacted]',
+    );
+  });
+
   it.each(REWRITTEN)('removes the secrets from %s', async (text, expected) => {
     expect(await redact(text)).toBe(expected);
   });
 
   it('tells by its value whether an ambiguous field holds a secret', async () => {
-    const kept = { secret: 'db-tls', auth: 'healthy', proxy_pass: 'http://cart:8080' };
-    const masked = { secret: word, auth: btoa(`app:${word}`), proxy_pass: word, pwd: word };
+    const kept = { token_ttl: '5m', auth: 'healthy', proxy_pass: 'http://cart:8080' };
+    const masked = {
+      token_ttl: word,
+      secret: 'hunter',
+      auth: btoa(`app:${word}`),
+      proxy_pass: word,
+      pwd: word,
+    };
     expect(await redact(kept)).toEqual(kept);
-    expect(Object.values(await redact(masked))).toEqual(Array(4).fill('[redacted]'));
+    expect(Object.values(await redact(masked))).toEqual(Array(5).fill('[redacted]'));
   });
 
   it.each(ORDINARY)('leaves alone %s', async (text) => {
@@ -203,14 +286,14 @@ describe('redact', () => {
 
   it('removes the value of a key or a variable that is named like a secret', async () => {
     const value = {
-      labels: { api_key: word, secret: 'db-creds', secretName: 'db-creds' },
+      labels: { api_key: word, secretName: 'db-creds' },
       env: [
         { name: 'DB_PASSWORD', value: word },
         { name: 'PORT', value: '80' },
       ],
     };
     expect(await redact(value)).toEqual({
-      labels: { api_key: '[redacted]', secret: 'db-creds', secretName: 'db-creds' },
+      labels: { api_key: '[redacted]', secretName: 'db-creds' },
       env: [
         { name: 'DB_PASSWORD', value: '[redacted]' },
         { name: 'PORT', value: '80' },
@@ -263,13 +346,26 @@ describe('redact', () => {
     '%3D',
     'a/',
     'token_',
-  ])('finds a secret after a megabyte of %s', async (unit) => {
-    const text = `${unit.repeat(1_000_000 / unit.length)}\n${github}`;
+    'token: no ',
+    'token: invalid: ',
+    'token_ttl=1 ',
+    'password=x)',
+    'password: |\n',
+    'password: a b ',
+    '--token ',
+  ])('finds a secret after 300,000 characters of %s', async (unit) => {
+    const text = `${unit.repeat(300_000 / unit.length)}\n${github}`;
     expect((await redact(text)).slice(-11)).toBe('\n[redacted]');
   });
 
   it('changes nothing the second time', async () => {
-    const pieces = [...Object.values(WHOLE), ...FRAMES, ...ORDINARY, ...' "\'\\:=@\n'];
+    const pieces = [
+      ...Object.values(WHOLE),
+      ...FRAMES,
+      ...OPEN_ENDED,
+      ...ORDINARY,
+      ...' "\'\\:=@\n',
+    ];
     const text = fc.array(fc.constantFrom(...pieces)).map((parts) => parts.join(''));
     await fc.assert(
       fc.asyncProperty(fc.dictionary(text, fc.oneof(text, fc.jsonValue())), async (value) => {

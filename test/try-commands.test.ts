@@ -63,7 +63,7 @@ describe('patterns', () => {
     const lines = ['set k8s_password_prod=swordfish now', 'run /usr/bin/curl -u app:swordfish'];
     const { data } = await patterns(await file(lines.join('\n')));
     expect(data).toMatchObject([
-      { template: 'set <*>=[redacted] now' },
+      { template: 'set <*>=[redacted]' },
       { template: 'run <*> -u app:[redacted]' },
     ]);
   });

@@ -9,7 +9,9 @@ import type { ClusterReader, LogRequest } from '../ports/cluster-reader.ts';
 import { podsOf } from './cluster.ts';
 import { redactAndCap } from './redact-and-cap.ts';
 import { ENCODED } from './safe-template.ts';
+import type { SecretNames } from './secret-names.ts';
 import { isSecretName, REDACTED, redactPatterns } from './secret-patterns.ts';
+import { referencedBy } from './secret-references.ts';
 
 // With three reads of a run at most, these bound the work however large the log is.
 const MAX_PODS = 3;
@@ -44,11 +46,12 @@ function runsOf(pod: Pod, now: Time): Run[] {
 
 /** Values that the pod's own spec marks as secret, which a program may print with no label. */
 function secretsOf({ spec }: Pod): string[] {
-  return (spec?.containers ?? [])
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])]
     .flatMap(({ env }) => (Array.isArray(env) ? env : []))
     .flatMap((variable) => {
       const { name, value } = isObject(variable) ? variable : {};
-      const secret = typeof name === 'string' && (isSecretName(name) || /secret/i.test(name));
+      const secret =
+        typeof name === 'string' && (isSecretName(name) || /secret(?!_?name)/i.test(name));
       return secret && typeof value === 'string' && value.length >= 6 ? [value] : [];
     });
 }
@@ -93,11 +96,12 @@ export async function summariseLogs(
   since: Time,
   redact: string[],
   cut: () => void,
+  spared: SecretNames = [],
 ): Promise<ToolData<'logs'> | undefined> {
   const groups = groupLogs(streams, since);
   if (groups.length === 0) return undefined;
   if (groups.length > MAX_PATTERNS) cut();
-  const { value: kept } = await redactAndCap(groups.slice(0, MAX_PATTERNS), redact);
+  const { value: kept } = await redactAndCap(groups.slice(0, MAX_PATTERNS), redact, spared);
   const short = (text: string): string => {
     if (text.length <= MAX_SAMPLE) return text;
     cut();
@@ -140,5 +144,6 @@ export async function readLogs(
   const failure = reads.find((read) => read.status === 'rejected');
   if (failure && streams.every(({ lines }) => lines.length === 0)) throw failure.reason;
   if (failure) cut();
-  return summariseLogs(streams, since, redact, cut);
+  const spared = referencedBy(workload.spec.template.spec, ref.namespace);
+  return summariseLogs(streams, since, redact, cut, spared);
 }

@@ -1,6 +1,7 @@
 import type { Snapshot } from '../runtime/snapshot.ts';
 import { maskOwn } from './own-patterns.ts';
 import { redact } from './redact.ts';
+import type { SecretNames } from './secret-names.ts';
 
 const MAX_TEXT = 1000;
 
@@ -11,13 +12,17 @@ const MAX_TEXT = 1000;
 export async function redactAndCap<T>(
   outside: T,
   patterns: string[] = [],
+  spared: SecretNames = [],
 ): Promise<{ value: T; cut: boolean }> {
   let cut = false;
-  const json = JSON.stringify(maskOwn(await redact(outside), patterns), (_key, value: unknown) => {
-    if (typeof value !== 'string' || value.length <= MAX_TEXT) return value;
-    cut = true;
-    return `${value.slice(0, MAX_TEXT).replace(/[\ud800-\udbff]$/, '')}…`;
-  });
+  const json = JSON.stringify(
+    maskOwn(await redact(outside, spared), patterns),
+    (_key, value: unknown) => {
+      if (typeof value !== 'string' || value.length <= MAX_TEXT) return value;
+      cut = true;
+      return `${value.slice(0, MAX_TEXT).replace(/[\ud800-\udbff]$/, '')}…`;
+    },
+  );
   return { value: JSON.parse(json) as T, cut };
 }
 

@@ -3,12 +3,18 @@
 /** Not inside a longer word, such as `bypass`. */
 const START = '(?:(?<![a-z])|(?<=%3F))';
 
-/** Words that make a name describe a secret rather than hold it: `PASSWORD_FILE`, `token_ttl`. */
-const DESCRIBES =
-  '(?:file|path|dir|name|namespace|ref|id|arn|url|uri|endpoint|host|port|addr|address|service|header|' +
-  'type|kind|mode|method|provider|source|version|algorithm|issuer|audience|policy|enabled|required|' +
-  'ttl|timeout|interval|lifetime|age|expiry|expires|expiration|expired|at|ms|seconds|minutes|days|' +
-  'len|length|size|min|max|limit|rate|bucket|rounds|count|total|error|failure|status|latency|usage)s?';
+/** Words that make a name describe a secret rather than hold it, and the values that bear that out. */
+const DESCRIPTIONS = Object.entries({
+  'file|path|dir': /^[~.$]?[\w${}.-]*\/|^[a-z]:\\|^[\w-]+\.[a-z]{2,10}$/i,
+  'url|uri|endpoint|addr|address|arn': /^(?:[a-z]+:\/\/|arn:|\/|[a-z\d-]+(?:\.[a-z\d]|:\d))/,
+  'host|issuer|audience|name|namespace|ref|service|header|type|kind|mode|method|provider|source|algorithm|policy|status':
+    /^(?:[a-z]+:\/\/.*|(?:[a-z]{1,24}\d{0,3}|\d{1,3}\.\d{1,3})(?:[-./_:][a-z\d]{1,24})*|(?:[A-Z][a-z]*[-_]?){1,6}|[A-Z_]+(?:\d{3})?|\d{1,3})$/,
+  'id|port|version|enabled|required|ttl|timeout|interval|lifetime|age|expiry|expires|expiration|expired|at|ms|seconds|minutes|days|len|length|size|min|max|limit|rate|bucket|rounds|count|total|latency|usage':
+    /^(?:[v+-]?\d[\d.,:/_TZ+-]{0,34}(?:[a-zµ%]{1,7}|(?:[hms][\d.]*){1,4})?|PT?[\dDTHMS]+|true|false|yes|no|on|off|none|null|never|latest)$/i,
+  'error|failure': /^/,
+}).map(([words, fits]) => ({ words, ends: new RegExp(`(?:${words})s?$`, 'i'), fits }));
+
+const DESCRIBES = `(?:${DESCRIPTIONS.map(({ words }) => words).join('|')})s?`;
 
 /** What may follow a name: `DB_PASSWORD_PROD`, `SECRET_KEY_BASE`, `passwordConfirm`, `token2`. */
 const QUALIFIER =
@@ -22,20 +28,17 @@ const LOOKUP =
 
 /** A person chooses these, so any word may be one. */
 export const PASSWORD = `(?:${[
-  `pass(?:word|wd|phrase)${QUALIFIER}`,
-  `(?:_|${START}(?:db|user|admin|root|smtp|store|key|require))(?:pass|pwd)${QUALIFIER}`,
-  `${START}(?:pwd|cv[vc]2?)`,
+  `pass(?:words?|wd|phrase|code)${QUALIFIER}`,
+  `(?:_|${START}(?:db|user|admin|root|smtp|store|key|require|mysql|pg|redis|mongo|mail|ldap))(?:pass|pwd)${QUALIFIER}`,
+  `${START}(?:pwd?|cv[vc]2?|pin|t?otp)`,
   'card[_-]?(?:cv[vc]|security[_-]?code)',
 ].join('|')})`;
 
 export const CREDENTIAL = `(?:${[
   'token',
-  '(?:api|access|secret|private|account|signing|encryption|license|master|app|auth|subscription)[_.-]?key',
+  '(?:api|access|secret|private|account|signing|encryption|license|master|app|auth|subscription)[_. -]?keys?',
   `_key(?<!(?:${LOOKUP})_key)(?!_)`,
-  '(?:client|app|api|jwt|webhook|signing|session|shared|auth|consumer)[_.]?secret',
-  'client-secret',
-  '_secret(?<!(?:pull|tls|existing|external|sealed|kube)_secret)',
-  'secret_id',
+  'secret(?:s|_id)?',
   'credentials?(?<!application_credentials)',
   'cookies?',
   'sess(?:ion)?_?id',
@@ -44,6 +47,9 @@ export const CREDENTIAL = `(?:${[
 
 export const SECRET_NAME = `(?:${PASSWORD}|${CREDENTIAL}|${START}pass)`;
 
+/** `PASSWORD_FILE` or `token_ttl`. A `SECRET_ID` is Vault's password, and a `secretName` no secret. */
+export const DESCRIBING_NAME = `(?:password|passwd|token|secret(?!_id)|(?:api|secret)_?key)(?:_(?:${DESCRIBES}_)?${DESCRIBES}|[.-]?(?:file|path|ttl))`;
+
 /** In nginx, `proxy_pass` and its like give an address. */
 export const UPSTREAM_NAME = '(?:proxy|fastcgi|uwsgi|scgi|grpc)_pass';
 export const UPSTREAM = String.raw`(?:(?:http|grpc)s?://|unix:|[\w.-]{1,253}:\d{2,5}\b)`;
@@ -51,25 +57,30 @@ export const UPSTREAM = String.raw`(?:(?:http|grpc)s?://|unix:|[\w.-]{1,253}:\d{
 const SECRET_KEY = new RegExp(`(?:${SECRET_NAME}|authorization)$`, 'i');
 const UPSTREAM_SETTING = new RegExp(`^${UPSTREAM_NAME}=${UPSTREAM}`, 'i');
 
+const DESCRIBING_KEY = new RegExp(`${DESCRIBING_NAME}$`, 'i');
+
+/** The Kubernetes Secrets that a workload refers to. Their names are evidence, and open nothing. */
+export type SecretNames = readonly string[];
+
 export function isSecretName(name: string): boolean {
-  return name === 'SECRET' || SECRET_KEY.test(name);
+  return SECRET_KEY.test(name);
 }
 
-/**
- * A bare `secret`, a `tlsSecret` or a `db-secret` mostly names a Kubernetes Secret, which a
- * diagnosis needs. Such a name is a word, or short parts joined, in lower case.
- */
-export function namesAnObject(value: string): boolean {
-  const parts = value.split(/[./-]/);
-  const part = parts.length > 1 ? /^(?:[a-z]{1,24}|[a-z\d]{1,10})$/ : /^(?:[a-z]{1,24}|\w{0,3})$/;
-  return parts.every((each) => part.test(each));
+/** Whether the value after `secret=` or `tlsSecret:` is one of those names. */
+export function namesASecret(lead: string, value: string, names: SecretNames): boolean {
+  return names.includes(value) && /secret\W*$/i.test(lead.slice(-48));
+}
+
+/** Whether the value of a name such as `TOKEN_TTL` is what that name says it is. */
+export function fitsItsName(name: string, value: string): boolean {
+  return DESCRIPTIONS.some(({ ends, fits }) => ends.test(name) && fits.test(value.slice(0, 256)));
 }
 
 /** Whether the value of a field or a variable is a secret, going by its name. */
-export function holdsSecret(name: string, value: string): boolean {
-  if (value === '') return false;
+export function holdsSecret(name: string, value: string, names: SecretNames): boolean {
+  if (value === '' || namesASecret(name, value, names)) return false;
   if (isSecretName(name)) return !UPSTREAM_SETTING.test(`${name}=${value}`);
-  if (/secret$/i.test(name)) return !namesAnObject(value);
+  if (DESCRIBING_KEY.test(name)) return !fitsItsName(name, value);
   // Docker's is `user:password` in base64. Any other `auth` is more likely a service.
   return name === 'auth' && /^[!-9;-~]+:[ -~]+$/.test(Buffer.from(value, 'base64').toString());
 }

@@ -1,64 +1,26 @@
+import { isErrorWord } from './error-words.ts';
 import { maskPersonalData } from './personal-data.ts';
 import {
-  CREDENTIAL,
-  namesAnObject,
-  PASSWORD,
+  DESCRIBING_NAME,
+  fitsItsName,
+  namesASecret,
   SECRET_NAME,
-  UPSTREAM,
-  UPSTREAM_NAME,
+  type SecretNames,
 } from './secret-names.ts';
+import { ASSIGN, GAP, HARMLESS, maskValues, QUOTE, REDACTED, WRAPPER } from './secret-values.ts';
 
 export { isSecretName } from './secret-names.ts';
-
-export const REDACTED = '[redacted]';
+export { REDACTED } from './secret-values.ts';
 
 // Every pattern must stay linear on hostile text. So a repeat is either bounded, or cannot run over
 // the start of another match, or is sure to match once it has begun.
 
-/** Quotes are escaped in JSON that sits inside JSON. */
-const QUOTE = String.raw`\\{0,7}["']`;
-const GAP = String.raw`[ \t]{0,16}`;
-const EQUALS = String.raw`${GAP}(?::=|=>|=(?!= |~"))`;
-const ASSIGN = `(?:${QUOTE})?(?:${EQUALS}|${GAP}:)${GAP}`;
-/** What a language prints before a string: Rust's `Some("`, Python's `b'`. */
-const WRAPPER = String.raw`(?:(?:Some|Ok|String|Secret[a-z]{0,6})\(){0,3}[bu]?`;
-const NOT_A_SETTING = String.raw`(?!(?:true|false|null|nil|none|yes|no)(?![^\s,;)}]))`;
-const NOT_MASKED = String.raw`(?!\[redacted\](?:[\]}]|,${QUOTE}))`;
-const BARE = String.raw`${NOT_A_SETTING}${NOT_MASKED}(?!${WRAPPER}${QUOTE}|[{\[]\s|[{\[]")(?:(?![&;,][\w.-]{1,40}=|[,;)}]{1,8}(?:\s|$)|\\")[^\s"])+`;
+/** One word, where a space surely ends the value: in a URL, or among a command's arguments. */
+const WORD = String.raw`(?!\[redacted\]|${QUOTE})(?:\\ |(?![&;,][\w.-]{1,40}=|[,;)}]{1,8}(?:\s|$)|\\")[^\s"])+`;
 
 /** `a=1; b="2"`, as in a cookie or a signed request. */
 const PAIR = String.raw`[\w.%$|-]{1,128}=(?:\\{0,7}"(?![,}\s])[^"\n]{0,1024}"|[^\s;"'\\]*)`;
 const PAIRS = `${PAIR}(?:(?:[;,] ?|(?<=,) )${PAIR})*`;
-
-/** What follows a colon in "failed to fetch token: connection refused". */
-const PROSE = String.raw`(?:[a-z]{1,14}:?|[a-z]{15,24}: [a-z]{1,14}|\d{3}:?) \S`;
-
-/** How errors begin. A password may be any other words, so only these are spared after one. */
-const ERROR = `(?:${[
-  'context (?:deadline|canceled)|(?:permission|access) denied|operation not|read-only file',
-  'no (?:such|rows|space)|not (?:found|set|a|valid|provided)|is (?:a|not|required)|must (?:be|not)',
-  'connection (?:refused|reset|timed|closed)|dial (?:tcp|udp|unix)|i/o timeout|timed out|rpc error',
-  'too (?:short|long|many)|(?:failed|unable) to|cannot|could not|unexpected|EOF|timeout',
-  'invalid|expired|revoked|malformed|missing|required|empty|incorrect|mismatch|undefined',
-  'unauthorized|forbidden|(?:crypto/)?bcrypt:|(?:x509|oauth2|tls|sql|pq):',
-].join('|')})(?=[.,:;)]?(?:[\\s"]|\\\\"|$))`;
-
-/** "Unexpected token: '<'" is a parser's. */
-const SYMBOL = String.raw`(?<=token: )['"]?[^\w\s]{1,3}(?:\s|$)`;
-/** After `name:`, the tag of an image or the port of a host whose name ends like a secret's. */
-const TAG = `(?:${[
-  String.raw`(?<=(?<![\w./-])[\w-]{1,63}\.[\w.:-]{1,64}/[\w./-]{1,128}-\w{1,32}:)\w[\w.-]{0,127}`,
-  String.raw`(?<=[/-]\w{1,32}:)(?:v?\d{1,4}\.\d{1,4}\.\d[\w.-]{0,64}|v\d{1,3}|latest)`,
-  String.raw`(?<=://[\w.-]{1,64}:)\d{1,5}`,
-].join('|')})(?![^\\s"'\\\\,@/):])`;
-/** Values that are no secret, whatever their name. */
-const HARMLESS = [
-  SYMBOL,
-  TAG,
-  `(?<=${UPSTREAM_NAME}${ASSIGN})(?:${QUOTE})?${UPSTREAM}`,
-  // The working directory, and the results of a test run.
-  String.raw`(?<=\bPWD=)/|(?<=--- PASS: )|(?<=\bpass${ASSIGN})\d{1,3}(?![^\s,}])`,
-].join('|');
 
 /** Patterns for a value in each kind of quotes, after `lead`. The closing quote may be cut off. */
 function quoted(lead: string): RegExp[] {
@@ -69,8 +31,8 @@ function quoted(lead: string): RegExp[] {
   ].map((source) => new RegExp(source, 'gi'));
 }
 
-function bare(lead: string): RegExp {
-  return new RegExp(`(${lead})(?!${HARMLESS})${BARE}`, 'gi');
+function word(lead: string): RegExp {
+  return new RegExp(`(${lead})${WORD}`, 'gi');
 }
 
 /** Secrets that are known by their shape or by their place in an address. */
@@ -111,54 +73,46 @@ const HEADERS = [
     `((?=A)${AUTHORIZATION}(?!(?:Missing|Invalid|Failed|Access|Permission|No|Not|User) )[A-Z][\\w-]{1,31} {1,8})${CREDENTIALS}`,
     'g',
   ),
-  // In lower case, a plain word is taken for prose: "authorization: server message".
+  // In lower case, a plain word may be prose, and is judged with the other unquoted values.
   new RegExp(
     String.raw`(${AUTHORIZATION}[A-Za-z][\w-]{1,31} {1,8})(?!(?:[A-Za-z][a-z]{0,14}|\d{3}|EOF)[.,:;]?(?:[\s"'\\]|$))${CREDENTIALS}`,
     'g',
   ),
-  new RegExp(String.raw`(${AUTHORIZATION})(?!${PROSE}|${ERROR})[\w.~+/=-]{8,}`, 'gi'),
-  // With no header to go by, the value must not look like a word: "Bearer authentication".
-  /(\b[Bb]earer {1,8})(?=[\w.~+/-]{1,64}[\dA-Z])[\w.~+/=-]{8,}/g,
+  ...quoted(
+    String.raw`authorization(?:${ASSIGN}|${QUOTE}, ?)\[?${WRAPPER}(?!${QUOTE}(?:[\w-]{2,32} {1,8})?\[redacted\])`,
+  ),
+  // With no header to go by, the value must not look like a word: "Basic authentication".
   /(\bBasic {1,8})(?![A-Z]?[a-z]{1,40}\b)(?=[A-Za-z\d+/]{1,64}[A-Z])[A-Za-z\d+/]{8,}={0,2}/g,
   new RegExp(`(cookies?${ASSIGN})${PAIRS}`, 'gi'),
 ];
 
 const IN_QUERY = String.raw`(?:[?&]|&amp;|\\u0026)`;
-const FIELD = `(?:${SECRET_NAME}|["']secret(?=${QUOTE}${GAP}:))`;
 
 /** Secrets that are known by the name in front of them. */
 const NAMED = [
   // A list of values, as Go prints a header and Django a form.
   new RegExp(
-    String.raw`(${FIELD}(?:(?:${QUOTE})?[:=]|${ASSIGN}(?=\[ ?${WRAPPER}${QUOTE})))\[(?!redacted\])(?:"[^"\n]{0,256}"|'[^'\n]{0,256}'|[^\]\n])+\]?`,
+    String.raw`(${SECRET_NAME}(?:(?:${QUOTE})?[:=]|${ASSIGN}(?=\[ ?${WRAPPER}${QUOTE})))\[(?!redacted\])(?:"[^"\n]{0,256}"|'[^'\n]{0,256}'|[^\]\n])+\]?`,
     'gi',
   ),
-  ...quoted(`${FIELD}${ASSIGN}(?=${WRAPPER}${QUOTE})(?!${HARMLESS})${WRAPPER}`),
+  ...quoted(`${SECRET_NAME}${ASSIGN}(?=${WRAPPER}${QUOTE})(?!${HARMLESS})${WRAPPER}`),
   // Docker's, where the address of a service called auth is not one.
   ...quoted(`["']auth${QUOTE}:${GAP}(?=${QUOTE}[\\w+/=-]{7})`),
   // An environment variable in a manifest, and a pair in a list of headers.
-  ...quoted(`(?:${SECRET_NAME}|"secret)${QUOTE},${GAP}${QUOTE}value${QUOTE}:${GAP}`),
+  ...quoted(`${SECRET_NAME}${QUOTE},${GAP}${QUOTE}value${QUOTE}:${GAP}`),
   ...quoted(String.raw`\(b?${QUOTE}[\w-]{0,40}?${SECRET_NAME}${QUOTE}, ?b?`),
-  bare(`${SECRET_NAME}(?:=(?![=>~])| {1,16}=>? {1,16})`),
-  bare(`${SECRET_NAME}=(?=[=~][^ "])`),
-  bare(String.raw`--[\w-]{0,40}(?:password|token|api-key) (?!-|${PROSE})`),
-  bare(`${PASSWORD}(?:${QUOTE})?:${GAP}(?![ \\t]|${ERROR})`),
-  // With no space after the colon, a short value is more likely an image tag or a recording rule.
-  bare(
-    String.raw`(?:${CREDENTIAL}|\bpass)(?:${QUOTE})?:(?:[ \t]{1,16}(?!${PROSE}|${ERROR}|[1-5]\d\d(?![^\s",]))|(?=[\w+/-]{16})(?!\w{1,64}:))`,
-  ),
-  // In capitals it is a variable, and never a label that names a Kubernetes Secret.
-  /(\bSECRET(?:_[A-Z\d]{1,16}(?<!NAME|NAMESPACE|FILE|PATH|DIR|REF|ARN))?=)(?:"[^"\n]{1,256}"|'[^'\n]{1,256}'|[^\s"']+)/g,
+  ...quoted(`--[\\w-]{0,40}(?:password|token|secret|api-key) `),
+  ...quoted(String.raw`\btoken (?=${QUOTE}(?=[\w.-]{0,64}\d)[\w.-]{7})`),
   // Signed URLs. A short `key` or `code` is more likely a lookup, and a short `sig` a signal.
-  bare(`(?:${IN_QUERY}(?:secret|sig|signature)|x-(?:amz|goog)-signature)=`),
-  bare(String.raw`(?:${IN_QUERY}(?:key|code|auth)|\bsig)=(?=[\w%+/.-]{16})`),
+  word(`(?:${IN_QUERY}(?:sig|signature)|x-(?:amz|goog)-signature)=`),
+  word(String.raw`(?:${IN_QUERY}(?:key|code|auth)|\bsig)=(?=[\w%+/.-]{16})`),
   // A URL inside a URL.
   new RegExp(
-    String.raw`((?:${SECRET_NAME}|%(?:25)?(?:26|3F)(?:secret|sig)|signature)(?:%(?:25)?3D|%22%3A%22))(?:(?!%(?:25)?2[26])[^\s&"'\\])+`,
+    String.raw`((?:${SECRET_NAME}|%(?:25)?(?:26|3F)sig|signature)(?:%(?:25)?3D|%22%3A%22))(?:(?!%(?:25)?2[26])[^\s&"'\\])+`,
     'gi',
   ),
   new RegExp(
-    String.raw`(<[\w:.-]{0,40}?(?:${SECRET_NAME}|secret)(?: [^<>]{0,256})?>)(?:<!\[CDATA\[[^]{0,512}?\]\]>|[^<]+)(?=</)`,
+    String.raw`(<[\w:.-]{0,40}?${SECRET_NAME}(?: [^<>]{0,256})?>)(?:<!\[CDATA\[[^]{0,512}?\]\]>|[^<]+)(?=</)`,
     'gi',
   ),
 ];
@@ -188,26 +142,46 @@ const FLAGS = Object.entries({
 }));
 
 /** Most text has none of the names, and one search for them all is far cheaper than each pattern. */
-const ANY_NAME = new RegExp(`${SECRET_NAME}|secret|auth|sig|key|code`, 'i');
+const ANY_NAME = new RegExp(`${SECRET_NAME}|auth|sig|key|code`, 'i');
+
+/** A word in one of these places is a secret, unless it is one that errors and help texts use. */
+const UNLESS_PROSE = [
+  word(String.raw`--[\w-]{0,40}(?:password|token|secret|api-key) (?!-)`),
+  /(\b[Bb]earer {1,8})(?![\w-]{1,40}=[^=\s])[\w.~+/-]{6,}=*/g,
+  /(\bpassword (?:is|was):? )(?![a-z]{1,20}(?:ed|ing)\b)[^\s"][^\n"]*/gi,
+];
+
+const DESCRIBED = quoted(`(${DESCRIBING_NAME})${ASSIGN}`);
 
 /** Each match is replaced, apart from its first group, which says what the secret was. */
-function mask(text: string, patterns: RegExp[]): string {
-  return patterns.reduce((rest, pattern) => rest.replace(pattern, `$1${REDACTED}`), text);
+function mask(
+  text: string,
+  patterns: RegExp[],
+  spares?: (value: string, lead: string, group: string) => boolean,
+): string {
+  return patterns.reduce(
+    (rest, pattern) =>
+      rest.replace(pattern, (whole, lead: string, group: string) =>
+        spares?.(whole.slice(lead.length), lead, group) ? whole : lead + REDACTED,
+      ),
+    text,
+  );
 }
 
-/** What follows any other `secret` is spared if it could be the name of a Kubernetes Secret. */
-const AFTER_SECRET = new RegExp(
-  String.raw`(secret(?:${QUOTE})?(?:=(?![=~])| = |: (?!${PROSE}|${ERROR}))(?:${QUOTE})?)(?!\$)([^\s"'\\,;()[\]{}<>]*[^\s"'\\,;()[\]{}<>.:])`,
-  'gi',
-);
+function maskNamed(text: string, names: SecretNames): string {
+  const named = mask(text, NAMED, (value, lead) => namesASecret(lead, value, names));
+  const described = mask(named, DESCRIBED, (value, _lead, name) => fitsItsName(name, value));
+  return maskValues(described, names);
+}
 
 /** Redacts what alerts and Kubernetes events carry, and secretlint's rules miss. */
-export function redactPatterns(text: string): string {
+export function redactPatterns(text: string, names: SecretNames = []): string {
+  const shapeless = mask(mask(text, [...SHAPES, ...HEADERS]), UNLESS_PROSE, (value) =>
+    isErrorWord(value.split(/[.,:=]?(?: |$)/, 1)[0] ?? ''),
+  );
   const rest = FLAGS.reduce(
     (left, { command, flags }) => left.replace(command, (line) => mask(line, flags)),
-    mask(text, [...SHAPES, ...HEADERS, ...(ANY_NAME.test(text) ? NAMED : []), ...SQL]),
-  ).replace(AFTER_SECRET, (whole, lead: string, value: string) =>
-    namesAnObject(value) ? whole : lead + REDACTED,
+    mask(ANY_NAME.test(text) ? maskNamed(shapeless, names) : shapeless, SQL),
   );
   return maskPersonalData(rest, REDACTED);
 }

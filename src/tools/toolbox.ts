@@ -29,6 +29,7 @@ import { mcpBackend } from './mcp.ts';
 import { maskOwn } from './own-patterns.ts';
 import { readValues } from './query.ts';
 import { searchRunbooks } from './runbooks.ts';
+import { namesToSpare } from './secret-references.ts';
 import { toolsFrom, type Backends, type Tools } from './tools.ts';
 import { readTrackRecord } from './track.ts';
 
@@ -192,5 +193,11 @@ function backendsOver(
 
 /** The tools, over a live cluster and the operations repository. */
 export function openToolbox(sources: Sources, config: Config, scope: Scope): Tools {
-  return toolsFrom(backendsOver(sources, config, scope), sources.clock, config.settings.redact);
+  return toolsFrom(
+    backendsOver(sources, config, scope),
+    sources.clock,
+    config.settings.redact,
+    ({ kind, namespace, name }, found) =>
+      namesToSpare(sources.cluster, { kind, namespace, name }, found),
+  );
 }

@@ -11,6 +11,7 @@ import type { Clock } from '../ports/clock.ts';
 import { maskProse } from './own-patterns.ts';
 import { redactAndCap } from './redact-and-cap.ts';
 import { redact } from './redact.ts';
+import type { SecretNames } from './secret-names.ts';
 
 /** All that a reasoner can do. A call never throws: a failed tool is evidence of a failed tool. */
 export interface Tools {
@@ -46,6 +47,7 @@ export function toolsFrom(
   backends: Backends,
   clock: Pick<Clock, 'now'>,
   patterns: string[] = [],
+  namesToSpare?: (args: ToolArguments, found: unknown) => Promise<SecretNames>,
 ): Tools {
   async function resultOf(tool: ToolName, args: ToolArguments): Promise<Result<unknown>> {
     const max = MAX_ITEMS_OF[tool] ?? MAX_ITEMS;
@@ -71,8 +73,11 @@ export function toolsFrom(
           ? given
           : { ...given, search: (await redactAndCap(given.search, patterns)).value };
       const found = await resultOf(tool, args);
+      const spared = await namesToSpare?.(args, found);
       const { value, cut } = await redactAndCap(
-        patterns.length > 0 ? maskProse(await redact(found), patterns) : found,
+        patterns.length > 0 ? maskProse(await redact(found, spared), patterns) : found,
+        [],
+        spared,
       );
       return {
         handle: handleOf(tool, args),

@@ -65,7 +65,7 @@ test.each(PROVIDERS)(
   'with %s, no planted secret reaches git, a prompt, a pull request, a notice or a log',
   async (provider) => {
     const search = `${PLANTED.inSearch} ${KEY}`;
-    const remark = `@oncall <img src=x> \`x\` closes #1, password=${PLANTED.inRemark} ${KEY} ${PLANTED.ownPattern} ${'long '.repeat(500)}`;
+    const remark = `@oncall <img src=x> \`x\` closes #1, password=${PLANTED.inRemark} and=${KEY} ${PLANTED.ownPattern} ${'long '.repeat(500)}`;
     const opening = [
       { tool: 'runbooks', arguments: { service: 'search', search } },
       `password=${PLANTED.inJunk}`,

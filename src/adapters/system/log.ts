@@ -17,9 +17,13 @@ export function secretsIn(variables: Record<string, string | undefined>): string
 
 /**
  * One JSON object to a line. Every field loses the `secrets` that this process was given, and
- * whatever else looks like one.
+ * whatever else looks like one or matches the user's own `patterns`.
  */
-export function jsonLog(secrets: string[], destination?: DestinationStream): Log {
+export function jsonLog(
+  secrets: string[],
+  destination?: DestinationStream,
+  patterns: () => string[] = () => [],
+): Log {
   const logger = pino(
     { base: undefined, timestamp: false, formatters: { level: (level) => ({ level }) } },
     destination,
@@ -42,7 +46,9 @@ export function jsonLog(secrets: string[], destination?: DestinationStream): Log
       const time = new Date().toISOString();
       const copy = JSON.parse(stringify(fields, withoutKnown) ?? '{}') as object;
       written = written.then(async () => {
-        const clean = await redactAndCap(copy).catch(() => ({ value: { fields: REDACTED } }));
+        const clean = await redactAndCap(copy, patterns()).catch(() => ({
+          value: { fields: REDACTED },
+        }));
         logger[level]({ time, ...clean.value }, message);
       });
     };

@@ -2,6 +2,7 @@ import { digest } from '../../../core/json.ts';
 import type { PatternFinding } from '../../../core/logs/watch.ts';
 import { formatValue } from '../../../core/measure.ts';
 import type { Signal } from '../../../core/records/incident.ts';
+import { maskOwn } from '../../../tools/own-patterns.ts';
 import { redactAndCap } from '../../../tools/redact-and-cap.ts';
 import { redact } from '../../../tools/redact.ts';
 import { safeTemplate } from '../../../tools/safe-template.ts';
@@ -16,14 +17,15 @@ export function severityOf({ trouble }: Pick<PatternFinding, 'trouble'>): Signal
   return trouble ? 'warning' : 'info';
 }
 
-/** The template is redacted here, since the spool keeps a signal as it is given. */
+/** The template is redacted here, beside its line: with its numbers gone, it may match no pattern. */
 export async function logSignal(
   source: string,
   owner: Owner,
   { id, reason, value, baseline, confidence, startedAt, ...finding }: PatternFinding,
+  patterns: string[] = [],
 ): Promise<Signal> {
   const { value: template } = await redactAndCap(
-    safeTemplate(finding.template, await redact(finding.sample)),
+    safeTemplate(finding.template, maskOwn(await redact(finding.sample), patterns)),
   );
   const { service, namespace } = owner;
   const usually =
