@@ -132,13 +132,16 @@ describe('backtest', () => {
   });
 
   it.each([
-    ['', 'line 1: a header must name the columns timestamp and value, but the file is empty'],
+    [
+      '',
+      'line 1: a header must name a column of times and one of values, as in timestamp,value, but the file is empty',
+    ],
     ['timestamp,value\n', 'no rows'],
     ['timestamp,value\n01/02/2026,1\n01/03/2026,1', 'line 2: "01/02/2026" may have the day or'],
     ['timestamp;value\n2026-01-01;7\n2026-01-02;1.234', 'line 3: "1.234" may have decimals or'],
     ['timestamp,value\n2026-01-01,1,5', 'line 2: there are more cells'],
     ['timestamp,value\n2026-02-30,1', 'line 2: "2026-02-30" is not a time'],
-    ['timestamp,value\n2026-01-01,12 ms', 'line 2: "12 ms" is not a number'],
+    ['timestamp,value\n2026-01-01,12 m', 'line 2: "12 m" is not a number'],
     ['timestamp,value\n2026-01-02,1\n2026-01-01,1', 'line 3: "2026-01-01" is before an earlier'],
     ['timestamp,value\n2026-01-01,"1\n', 'line 2: this is not CSV'],
   ])('refuses %j with the line and the cause', async (content, message) => {

@@ -81,9 +81,12 @@ function toData({ row, at, finding, end }: Raised): object {
 /** Where the golden-signal detector would have raised. */
 export async function backtest(
   path: string,
-  options: MetricOptions,
+  options: MetricOptions & { series?: string },
 ): Promise<Answer & { warning?: string }> {
-  const { raised, rows, gaps, skipped, warm } = await replay(readSeries(path), options);
+  const { raised, rows, gaps, skipped, warm } = await replay(
+    readSeries(path, options.series),
+    options,
+  );
   if (gaps === rows) throw new UserError(`The value column of ${path} has no numbers in it.`);
   const heading = ['ROW', 'TIME', 'FINDING', 'VALUE', 'BASELINE', 'CONFIDENCE', 'END'];
   const warnings = [

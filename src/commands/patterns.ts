@@ -8,7 +8,14 @@ import { privateKeyMasker } from '../tools/private-key-lines.ts';
 import { redact } from '../tools/redact.ts';
 import { safeTemplate } from '../tools/safe-template.ts';
 import type { Answer } from './desk.ts';
-import { readChunks } from './input.ts';
+import { CONTROL, readChunks, refuseBinary } from './input.ts';
+
+/** A program may print raw bytes in the middle of its log, and a crash can leave zeros there. */
+function readable(line: string): string {
+  const text = line.replace(CONTROL, '');
+  const undecoded = text.split('\uFFFD').length - 1;
+  return undecoded > (text === line ? text.length / 5 : 0) ? '(not text)' : text;
+}
 
 /** Lines in batches. Unlike `readline`, it never holds more of a line than will be read. */
 async function* readLines(path: string): AsyncGenerator<string[]> {
@@ -16,19 +23,18 @@ async function* readLines(path: string): AsyncGenerator<string[]> {
   let rest = '';
   let first = true;
   for await (const chunk of readChunks(path)) {
-    if (first && chunk.subarray(0, 16).includes(0)) {
-      throw new UserError(`${path} is not UTF-8 text. Unpack it, or save it as UTF-8.`);
-    }
+    if (first) refuseBinary(path, chunk);
     if (first && !chunk.includes('\n') && chunk.subarray(0, -1).includes('\r') && path !== '-') {
       throw new UserError(`${path} ends its lines with CR alone. Save it with LF or CRLF.`);
     }
     first = false;
-    const lines = (rest + decoder.decode(chunk, { stream: true })).split(/\r?\n/);
+    const text = rest + decoder.decode(chunk, { stream: true });
+    const lines = text.split(/\r?\n/);
     rest = (lines.pop() ?? '').slice(0, MAX_RAW_LENGTH);
-    yield lines;
+    yield text.search(CONTROL) < 0 && !text.includes('\uFFFD') ? lines : lines.map(readable);
   }
   rest += decoder.decode();
-  if (rest !== '') yield [rest];
+  if (rest !== '') yield [readable(rest)];
 }
 
 async function* readEntries(path: string): AsyncGenerator<Entry[]> {

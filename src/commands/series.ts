@@ -4,9 +4,10 @@ import { parse as parseAll } from 'csv-parse/sync';
 import { UserError } from '../core/errors.ts';
 import type { Sample } from '../core/metrics/buckets.ts';
 import { readNumber, readTime, type Conventions } from '../core/metrics/cells.ts';
+import { readHeader, type Columns } from '../core/metrics/header.ts';
 import { HOUR } from '../core/time.ts';
 import { oneLine, truncate } from '../present/escape.ts';
-import { readChunks } from './input.ts';
+import { CONTROL, readChunks, refuseBinary } from './input.ts';
 
 const HEAD_BYTES = 16_384;
 /** How many rows may wait for a later one to show how the file writes dates or numbers. */
@@ -25,18 +26,12 @@ interface Cells {
   value: string;
 }
 
-function findColumns(record: string[]): { time: number; value: number } | undefined {
-  const names = record.map((name) => name.trim().toLowerCase());
-  const [time, value] = [names.indexOf('timestamp'), names.indexOf('value')];
-  return time >= 0 && value >= 0 ? { time, value } : undefined;
-}
-
 function mistake(path: string, line: number, message: string): UserError {
   return new UserError(`${path}, line ${line}: ${message}`);
 }
 
 function quote(cell: string): string {
-  return `"${truncate(oneLine(cell), 40)}"`;
+  return cell.search(CONTROL) >= 0 ? 'binary data' : `"${truncate(oneLine(cell), 40)}"`;
 }
 
 /** Starts to parse a file, with the delimiter under which its header can be found. */
@@ -50,19 +45,32 @@ async function openCsv(
     if (next.done) break;
     head = Buffer.concat([head, next.value]);
   }
+  // The parser reads UTF-16 that has a byte order mark, which is how Grafana exports for Excel.
+  if (head.toString('hex', 0, 2) !== 'fffe') {
+    try {
+      refuseBinary(path, head);
+    } catch (error) {
+      await chunks.return(undefined);
+      throw error;
+    }
+  }
   const options = { ...CSV, record_delimiter: LINE_ENDS };
   const delimiter = [',', ';', '\t', '|'].find((delimiter) =>
     parseAll(head.subarray(0, HEAD_BYTES), {
       ...options,
       delimiter,
       skip_records_with_error: true,
-    }).some(findColumns),
+    }).some((record) => readHeader(record)),
   );
   if (delimiter === undefined) {
     await chunks.return(undefined);
     const first = head.toString('utf8', 0, 200).split(/[\r\n]/, 1)[0] ?? '';
     const found = head.length === 0 ? 'the file is empty' : `it starts with ${quote(first)}`;
-    throw mistake(path, 1, `a header must name the columns timestamp and value, but ${found}.`);
+    throw mistake(
+      path,
+      1,
+      `a header must name a column of times and one of values, as in timestamp,value, but ${found}.`,
+    );
   }
   async function* whole(): AsyncGenerator<Buffer> {
     yield head;
@@ -73,26 +81,53 @@ async function openCsv(
   return { delimiter, records };
 }
 
-async function* readCells(path: string, conventions: Conventions): AsyncGenerator<Cells> {
+function pickOne(names: string[], wanted: string | undefined): string {
+  const listed = `${names.slice(0, 10).map(quote).join(', ')}${names.length > 10 ? ', …' : ''}`;
+  return wanted === undefined
+    ? `there are several series: ${listed}. Name one with --series.`
+    : `no series is named ${quote(wanted)}. The file has ${listed}.`;
+}
+
+async function* readCells(
+  path: string,
+  conventions: Conventions,
+  wanted: string | undefined,
+): AsyncGenerator<Cells> {
   const { delimiter, records } = await openCsv(path);
-  let columns: ReturnType<typeof findColumns>;
-  let width = 0;
+  let columns: Columns | undefined;
+  let headerLine = 0;
+  const seen = new Set<string>();
   try {
     for await (const { record, info } of records) {
       const line = info.lines;
-      const header = findColumns(record);
-      if (header) {
-        if (record.filter((name) => /^(?:value|timestamp)$/i.test(name.trim())).length > 2) {
-          throw mistake(path, line, 'two columns have the same name. Keep one of them.');
-        }
-        [columns, width] = [header, record.length];
-      }
+      const header = readHeader(record, wanted);
+      if (header?.repeatsAName)
+        throw mistake(path, line, 'two columns have the same name. Keep one of them.');
+      if (header) [columns, headerLine] = [header, line];
       if (header || !columns || record.every((cell) => cell.trim() === '')) continue;
+      const { values, series, width } = columns;
+      const [column = { index: 0, name: '' }, other] = values;
+      if (other)
+        throw mistake(
+          path,
+          headerLine,
+          pickOne(
+            values.map(({ name }) => name),
+            wanted,
+          ),
+        );
+      // Series lie side by side, or one under another with a column or a header to name each.
+      const name = series === undefined ? column.name : (record[series]?.trim() ?? '');
+      if (seen.size <= 10 || name === wanted) seen.add(name);
+      if (wanted === undefined && seen.size > 1)
+        throw mistake(path, line, pickOne([...seen], wanted));
+      if (name !== (wanted ?? name)) continue;
       if (record.slice(width).some((cell) => cell.trim() !== '')) {
         const fix = 'Put quotes around a number that has a comma in it.';
         throw mistake(path, line, `there are more cells than the header has. ${fix}`);
       }
-      const [time = '', value = ''] = [record[columns.time]?.trim(), record[columns.value]?.trim()];
+      const time = columns.time.map((index) => record[index]?.trim()).join(' ');
+      const value = record[column.index]?.trim() ?? '';
       // Only where semicolons part the cells may 1.234 mean more than a thousand.
       if (delimiter !== ';' && value.includes('.') && !value.includes(','))
         conventions.decimal ??= '.';
@@ -100,9 +135,15 @@ async function* readCells(path: string, conventions: Conventions): AsyncGenerato
     }
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    const cause = truncate(oneLine(error.message), 100);
-    throw mistake(path, Number(error.lines), `this is not CSV. ${cause}.`);
+    // After its colon, the parser quotes the file.
+    throw mistake(
+      path,
+      Number(error.lines),
+      `this is not CSV. ${error.message.split(':', 1)[0] ?? ''}.`,
+    );
   }
+  if (wanted !== undefined && seen.size > 0 && !seen.has(wanted))
+    throw mistake(path, headerLine, pickOne([...seen], wanted));
 }
 
 /** The sample, or what is ambiguous about it. */
@@ -113,7 +154,7 @@ function readSample(path: string, cells: Cells, conventions: Conventions): Sampl
     throw mistake(path, cells.line, `${quote(cells.time)} is not a time. ${fix}`);
   }
   if (value === 'invalid') {
-    const fix = 'Write it as the others are written, with no unit, or leave it empty.';
+    const fix = 'Write it as the others are written, or leave it empty.';
     throw mistake(path, cells.line, `${quote(cells.value)} is not a number. ${fix}`);
   }
   if (time === 'ambiguous') {
@@ -125,15 +166,15 @@ function readSample(path: string, cells: Cells, conventions: Conventions): Sampl
   return { time, value };
 }
 
-/** Streams the rows of a CSV file with the columns timestamp and value, oldest first. */
-export async function* readSeries(path: string): AsyncGenerator<Row> {
-  const conventions: Conventions = {};
+/** Streams the rows of a CSV file's only series, or of the one that is named, oldest first. */
+export async function* readSeries(path: string, wanted?: string): AsyncGenerator<Row> {
+  const conventions: Conventions = { now: Date.now() };
   const waiting: Cells[] = [];
   let doubt = '';
   let row = 0;
   let latest = -Infinity;
 
-  for await (const cells of readCells(path, conventions)) {
+  for await (const cells of readCells(path, conventions, wanted)) {
     waiting.push(cells);
     // This row may settle what an earlier one is waiting for.
     if (waiting.length > 1) readSample(path, cells, conventions);

@@ -1,10 +1,16 @@
 import { DateTime } from 'luxon';
+import { readDigitTime } from '../digit-time.ts';
 import { DAY, SECOND, type Time } from '../time.ts';
+import { readUnit } from './units.ts';
 
 /** How one file writes numbers and dates, as far as its cells have shown. */
 export interface Conventions {
   decimal?: '.' | ',';
   dayFirst?: boolean;
+  /** What the numbers are in, such as `s`. It is empty for plain ones. */
+  unit?: string;
+  /** The present. Without it, no time is read from digits alone. */
+  now?: Time;
 }
 
 /** A cell that can be read in two ways is `ambiguous` until another cell settles which. */
@@ -16,9 +22,21 @@ const NUMBERS = {
   ',': /^[+-]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:e[+-]?\d+)?$/i,
 };
 
-/** NaN is a missing value, and `42%` is 0.42, as in the spreadsheet. It adds to `conventions`. */
+/** NaN is a missing value, `42%` is 0.42 and `950 ms` is 0.95. It adds to `conventions`. */
 export function readNumber(cell: string, conventions: Conventions): Cell {
   if (MISSING.test(cell)) return NaN;
+  const suffix = /(?<=\d)\s?(\p{L}[\p{L}/ ]{0,15})$/u.exec(cell);
+  const unit = readUnit(suffix?.[1] ?? '');
+  const value = readPlain(cell.slice(0, suffix?.index), conventions);
+  // Nothing is nothing in any unit, and is often written with none.
+  if (unit && value === 0) return 0;
+  if (!unit || (conventions.unit ??= unit.base) !== unit.base) return 'invalid';
+  return typeof value === 'number' && suffix
+    ? Number((value * unit.factor).toPrecision(15))
+    : value;
+}
+
+function readPlain(cell: string, conventions: Conventions): Cell {
   const text = cell
     .replace(/^'|\s?%$|(?<=\d)[\s'’](?=\d{3}(?!\d))/g, '')
     .replace('−', '-')
@@ -43,13 +61,22 @@ export function readNumber(cell: string, conventions: Conventions): Cell {
 const CLOCK =
   /(?:,? |T|, ?)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:Z|UTC|GMT)?(?:([+-])(\d\d):?(\d\d)?)?$/i;
 const NUMERIC_DATE = /^(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})$/;
+/** `20260108T040000Z`, or `20260108 04:00`. */
+const COMPACT =
+  /^(\d{4})(\d\d)(\d\d)[T _-](\d\d)(?::?(\d\d)(?::?(\d\d(?:[.,]\d+)?))?)?((?: ?[Z+-].*)?)$/;
 const NAMED_DATES = ['d MMM yy', 'd MMMM yy', 'MMM d yy', 'MMMM d yy'];
+const EARLIEST_UNIX = Date.UTC(1990, 0);
 const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30);
 
 /** A time with no zone is UTC, so that every machine reads it alike. It adds to `conventions`. */
 export function readTime(cell: string, conventions: Conventions): Cell {
   const text = cell.replace(/^'/, '').replace(/\s+/g, ' ');
-  if (/^\d+(?:[.,]\d+)?$/.test(text)) return readSerial(Number(text.replace(',', '.')));
+  if (/^\d+(?:[.,]\d+)?$/.test(text)) return readSerial(text.replace(',', '.'), conventions);
+  const compact = COMPACT.exec(text);
+  if (compact) {
+    const [, year, month, day, hour, minute = '00', second = '00', zone] = compact;
+    return readTime(`${year}-${month}-${day} ${hour}:${minute}:${second}${zone}`, conventions);
+  }
   const clock = CLOCK.exec(text);
   const date = readDate(text.slice(0, clock?.index), conventions);
   if (!clock || typeof date !== 'number') return date;
@@ -62,13 +89,17 @@ export function readTime(cell: string, conventions: Conventions): Cell {
   return date + Math.round(((hours * 60 + Number(minute) - zone) * 60 + seconds) * SECOND);
 }
 
-/** Unix time in any of its usual units, or a spreadsheet's days. Their ranges don't overlap. */
-function readSerial(number: number): Cell {
-  if (number >= 30_000 && number < 80_000) {
-    return SPREADSHEET_EPOCH + Math.round((number * DAY) / SECOND) * SECOND;
-  }
-  const time = [1e3, 1, 1e-3, 1e-6].map((unit) => number * unit).find((t) => t >= 1e11 && t < 1e13);
-  return time === undefined ? 'invalid' : Math.round(time);
+/** A spreadsheet's days, a date with no separators, or Unix time. */
+function readSerial(text: string, { now }: Conventions): Cell {
+  if (now === undefined) return 'invalid';
+  const days = Number(text);
+  if (days >= 30_000 && days < 80_000)
+    return SPREADSHEET_EPOCH + Math.round((days * DAY) / SECOND) * SECOND;
+  const time = readDigitTime(text, now);
+  if (time === undefined) return 'invalid';
+  // Taken for Unix time, a date with a slip in it or with a short year lands decades away.
+  const isDate = text.startsWith(String(new Date(time).getUTCFullYear()));
+  return isDate || (time >= EARLIEST_UNIX && time < now + 366 * DAY) ? time : 'invalid';
 }
 
 function readDate(text: string, conventions: Conventions): Cell {

@@ -54,16 +54,17 @@ export function addTryCommands(program: Command): void {
   subcommand(
     program,
     'backtest <file>',
-    'Show where a metric would have raised, from CSV with the columns timestamp and value.',
+    'Show where a metric would have raised, from CSV such as Grafana exports.',
     'backtest latency.csv --kind latency',
   )
     .addOption(
       new Option('--kind <kind>', 'what it measures').choices(METRIC_KINDS).default(DEFAULT_KIND),
     )
+    .option('--series <name>', 'which one to read, where the file has several')
     .option('--limit <number>', 'where a saturation runs out (default: 1 or 100)', parseAmount)
     .option('--min-change <number>', 'the least change that matters', parseAmount)
     .option('--json', 'print JSON')
-    .action(async (file: string, options: MetricOptions & { json?: boolean }) => {
+    .action(async (file: string, options: MetricOptions & { json?: boolean; series?: string }) => {
       if (options.limit !== undefined && options.kind !== 'saturation')
         throw new UserError('Only a saturation runs out. Leave out --limit, or --kind.');
       const { backtest } = await import('../../commands/backtest.ts');
