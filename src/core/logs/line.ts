@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { isObject } from '../json.ts';
+import { readFields } from './fields.ts';
 
 /** A longer line is cut before it is read. */
 export const MAX_RAW_LENGTH = 65_536;
@@ -26,8 +27,6 @@ const KLOG = new RegExp(String.raw`^([IWEF])(\d{4} ${CLOCK}) +\d+ \S+\] `);
 const KLOG_LEVELS: Record<string, string> = { I: 'INFO', W: 'WARN', E: 'ERROR', F: 'FATAL' };
 const LOGFMT_START = /^(?:time|ts|t|timestamp|level|lvl|msg|logger|caller)=/;
 const LOGFMT_FIELD = /(?:^| )([\w.@]+)=(?:"((?:[^"\\]|\\.)*)"|(\S*))/g;
-/** pino's and Bunyan's, in tens. */
-const NUMBERED_LEVELS = ['', 'TRACE', 'DEBUG', 'INFO', 'WARN', 'ERROR', 'FATAL'];
 
 /** Takes off what wraps a message: colours, a runtime's prefix, a timestamp, JSON or logfmt. */
 export function readLine(raw: string): Line {
@@ -37,9 +36,10 @@ export function readLine(raw: string): Line {
   const fields = parseObject(text);
   if (typeof fields?.log === 'string' && typeof fields.stream === 'string') {
     // Docker's json-file driver.
-    return { timestamp: firstText(fields.time), ...readContent(uncoloured(fields.log).trimEnd()) };
+    const timestamp = typeof fields.time === 'string' ? fields.time : undefined;
+    return { timestamp, ...readContent(uncoloured(fields.log).trimEnd()) };
   }
-  return fields ? readFields(fields, text) : readContent(text);
+  return fields ? readRecord(fields, text) : readContent(text);
 }
 
 function uncoloured(text: string): string {
@@ -55,7 +55,7 @@ function readContent(text: string): Line {
   const stamp = TIMESTAMP.exec(text);
   const rest = stamp ? text.slice(stamp[0].length) : text;
   const fields = parseObject(rest) ?? parseLogfmt(rest);
-  if (fields) return { ...readFields(fields, rest), ...(stamp && { timestamp: stamp[1] }) };
+  if (fields) return { ...readRecord(fields, rest), ...(stamp && { timestamp: stamp[1] }) };
   if (!stamp) return { text, headed: false };
   const message = /^[A-Z]/.test(text) ? rest.replace(SYSLOG_HOST, '') : rest;
   return { text: message, headed: true, timestamp: stamp[1] };
@@ -76,36 +76,11 @@ function parseLogfmt(text: string): Record<string, unknown> | undefined {
   const fields = Object.fromEntries(
     [...text.matchAll(LOGFMT_FIELD)].map(([, key = '', quoted, bare]) => [key, quoted ?? bare]),
   );
-  return 'msg' in fields ? fields : undefined;
+  return 'msg' in fields || 'message' in fields ? fields : undefined;
 }
 
-function firstText(...values: unknown[]): string | undefined {
-  return values.find((value): value is string => typeof value === 'string' && value !== '');
-}
-
-/** The level, the message and the error name the event. The other fields are its values. */
-function readFields(fields: Record<string, unknown>, whole: string): Line {
-  const time = fields.time ?? fields.timestamp ?? fields.ts ?? fields['@timestamp'];
-  const timestamp = typeof time === 'number' ? String(time) : firstText(time);
-  const message = firstText(fields.msg, fields.message, fields.MESSAGE, fields.event, fields.log);
-  if (message === undefined) return { text: whole, headed: true, timestamp };
-
-  const level =
-    typeof fields.level === 'number'
-      ? NUMBERED_LEVELS[Math.floor(fields.level / 10)]
-      : firstText(
-          fields.level,
-          fields.severity,
-          fields.lvl,
-          fields.levelname,
-          fields['log.level'],
-          isObject(fields.log) && fields.log.level,
-        );
-  const error =
-    fields.error ?? fields.err ?? fields.exception ?? fields.exc_info ?? fields.stack_trace;
-  const trace = firstText(isObject(error) ? error.message : error)?.trim();
-  // Python names the exception after its frames.
-  const cause = trace?.startsWith('Traceback ') ? trace.slice(trace.lastIndexOf('\n') + 1) : trace;
-  const text = [message, cause].flatMap((part) => part?.trim().split('\n', 1) ?? []).join(': ');
-  return { text: level ? `${level.toUpperCase()} ${text}` : text, headed: true, timestamp };
+/** A record with no message is mined whole. */
+function readRecord(fields: Record<string, unknown>, whole: string): Line {
+  const { text = whole, timestamp } = readFields(fields);
+  return { text, headed: true, timestamp };
 }
