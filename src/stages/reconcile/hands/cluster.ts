@@ -5,6 +5,7 @@ import type { Direction } from '../../../core/change/stamp.ts';
 import { endsOf, holds, operationsToSwap } from '../../../core/change/swap.ts';
 import {
   describeRef,
+  isWorkload,
   type Kind,
   type Objects,
   type PatchOperation,
@@ -12,7 +13,6 @@ import {
 } from '../../../core/cluster/objects.ts';
 import { autoscalerOf, type Owner } from '../../../core/cluster/ownership.ts';
 import { markedUnsafe, templateDigest, templateOf } from '../../../core/cluster/revisions.ts';
-import { isWorkload } from '../../../core/cluster/subject.ts';
 import { same, type Json } from '../../../core/json.ts';
 import { TextError } from '../../../core/manifests/text.ts';
 import type { ClusterReader } from '../../../ports/cluster-reader.ts';
