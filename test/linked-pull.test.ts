@@ -178,6 +178,20 @@ describe('a linked pull request', () => {
     expect(states(repo)).toEqual(['closed', 'open']);
   });
 
+  it('is closed if it turns up after its claim has ended, and not before', async () => {
+    const { repo, pull } = await waiting();
+    await skip(6);
+    expect(states(repo)).toEqual(['open']);
+    const { title, body } = pull;
+    await setSwitch(true);
+    await setSwitch(false);
+    expect(await outcome()).toMatchObject({ result: 'blocked' });
+    const { forge } = await connect().open({ repository: repo.fullName });
+    await forge.open({ branch: pull.head.ref, title, body });
+    await skip(6);
+    expect(states(repo)).toEqual(['closed', 'closed']);
+  });
+
   it('fails at once where the rules refuse its branch too', async () => {
     await waiting((repo) => (repo.rulesets[0].conditions.ref_name.include = ['~ALL']));
     expect(await outcome()).toMatchObject({
