@@ -122,6 +122,24 @@ it.each([
   expect(shop.cluster.writes).toHaveLength(once);
 });
 
+it('judges a miss in time though its stamp lies an hour ahead of the clock', async () => {
+  const world = await overloaded([SCALE], { action: UNREACHABLE });
+  await world.merge('catalog');
+  await world.stop();
+  world.shop.cluster.edit(CATALOG, ({ metadata }) => {
+    const [name] = stampsOn(metadata).keys();
+    metadata.labels[`stamp.pullcord/${name}`] = String(world.clock.now() / 1000 + 3600);
+    delete metadata.managedFields;
+  });
+  const { cluster } = world.shop;
+  // While it rolls out, its deadline goes by the time of the write alone.
+  const get = cluster.get.bind(cluster);
+  cluster.get = async (ref) => get(ref).then((found) => found && { ...found, status: {} });
+  await takeOver(world);
+  await world.pass('2m');
+  expect((await world.attempt('catalog')).outcome).toMatchObject({ result: 'no-effect' });
+});
+
 describe('the reason for an automatic undo reaches the replica that records it', () => {
   async function crashes(world, died) {
     await world.merge('catalog');

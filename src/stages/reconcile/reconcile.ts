@@ -27,7 +27,7 @@ function stands({ execution, merged, outcome, undo }: Attempt): boolean {
 export function reconcile(ports: ReconcilerPorts): Controller {
   const reconciler: Reconciler = {
     ...ports,
-    seen: seenStamps(ports.state, ports.log),
+    seen: seenStamps(ports),
     unrecorded: new LRUCache({ max: 1000 }),
   };
   const { environment, records, clock } = reconciler;

@@ -8,6 +8,7 @@ import {
 } from '../../../core/change/stamp.ts';
 import { messageOf } from '../../../core/errors.ts';
 import type { Oid } from '../../../core/records/fields.ts';
+import type { Clock } from '../../../ports/clock.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
 import type { Log } from '../../../ports/log.ts';
 import { mutex } from '../../../runtime/mutex.ts';
@@ -30,7 +31,15 @@ export type SeenStamps = (
 ) => Promise<StepStamps>;
 
 /** A write stays made when its stamp is gone, as with a deleted object or a rewritten branch. */
-export function seenStamps(state: LocalState, log: Log): SeenStamps {
+export function seenStamps({
+  state,
+  clock,
+  log,
+}: {
+  state: LocalState;
+  clock: Clock;
+  log: Log;
+}): SeenStamps {
   const inOrder = mutex();
   let seen = new Map<string, Stamp>();
   let [loaded, saved] = [false, true];
@@ -60,6 +69,11 @@ export function seenStamps(state: LocalState, log: Log): SeenStamps {
       await inOrder(syncWithDisk).catch((error: unknown) => {
         log.warn({ reason: messageOf(error) }, 'the stamps that were seen are not kept on disk');
       });
+    // After a clock has stepped back, whatever waits from a stamp's time would wait that much longer.
+    for (const [, name] of names) {
+      const stamp = seen.get(name);
+      if (stamp && stamp.at > clock.now()) seen.set(name, { ...stamp, at: clock.now() });
+    }
     return Object.fromEntries(names.map(([mark, name]) => [mark, seen.get(name)]));
   };
 }
