@@ -1,7 +1,8 @@
-import { Octokit } from '@octokit/rest';
+import type { Octokit } from '@octokit/rest';
 import type { Account } from '../../core/records/fields.ts';
 import { Budget } from '../../runtime/budget.ts';
 import type { Address } from './address.ts';
+import { apiClient } from './api-client.ts';
 import { mindLimits, WRITES, type Manners } from './manners.ts';
 
 /** A way in to one repository, as the App, as a workflow or as a person. */
@@ -18,24 +19,13 @@ export interface Client {
 
 export type { Manners };
 
-const ignore = (): void => undefined;
-
-/** Octokit logs every failed request, expected ones included. Callers report those that matter. */
-const QUIET = { debug: ignore, info: ignore, warn: ignore, error: ignore };
-
 /** Such a token cannot ask which App is Pullcord, and decides nothing by it, so any bot will do. */
 export function tokenClient(address: Address, token: string, manners: Manners): Client {
-  const octokit = new Octokit({
-    auth: token,
-    baseUrl: address.api,
-    userAgent: 'pullcord',
-    log: QUIET,
-  });
   // It serves one short command, which must not give way to whatever else its owner's tokens do.
   const budget = new Budget(WRITES);
   const writes = { take: budget.take.bind(budget), asking: () => () => undefined };
   return {
-    octokit: mindLimits(octokit, { ...manners, writes }),
+    octokit: mindLimits(apiClient(address, token), { ...manners, writes }),
     address,
     isOwn: ({ bot }) => bot,
     token: () => Promise.resolve(token),

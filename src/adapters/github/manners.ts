@@ -80,8 +80,7 @@ function hasNextPage({ headers }: Answer): boolean {
  * quota, and writes are spaced and budgeted. Nothing is retried here, since a write that failed
  * may have happened: the queue steps again, and the step reads before it writes.
  */
-export function mindLimits(octokit: Octokit, given: Manners | Clock, spacing?: Duration): Octokit {
-  const manners: Manners = 'clock' in given ? given : { clock: given, writeSpacing: spacing };
+export function mindLimits(octokit: Octokit, manners: Manners): Octokit {
   const { clock, writeSpacing = SECOND, writes = new WriteShare(new Budget(WRITES)) } = manners;
   const answers = new LRUCache<string, Answer>({
     max: 500,
