@@ -14,6 +14,7 @@ import type { Brief, Refiner } from '../reasoner.ts';
 import { consult, Opinion, revisit, useOf, type Counsel } from './consult.ts';
 import { openLedger, type Account } from './ledger.ts';
 import { setbackOf } from './meter.ts';
+import { readingSpent } from './spent.ts';
 
 /** Well under the reason stage's own concurrency, so that a slow model leaves it room for the rest. */
 const MAX_AT_ONCE = 8;
@@ -48,9 +49,14 @@ function situationOf(incident: Incident, { verdict }: Brief): string {
 }
 
 export function openAdviser(
-  ports: Pick<Counsel, 'models' | 'mcp' | 'clock' | 'stop'> & { state: LocalState; log: Log },
+  ports: Pick<Counsel, 'models' | 'mcp' | 'clock' | 'stop'> & {
+    environment: string;
+    state: LocalState;
+    log: Log;
+  },
 ): Adviser {
   const ledger = openLedger(ports.state, ports.clock);
+  const spentBy = readingSpent(ports.environment);
   let underWay = 0;
 
   async function opinionOn(
@@ -90,7 +96,8 @@ export function openAdviser(
     return {
       async refiner(brief) {
         try {
-          account = await ledger.account(incident.path, settings.limits, recorded);
+          const today = await spentBy(snapshot, ports.clock.now());
+          account = await ledger.account(incident.path, settings.limits, recorded, today);
           const read: Counsel['read'] = (path) => readPrompt(snapshot, path);
           opinion = await opinionOn(brief, situationOf(incident, brief), choice, { account, read });
         } catch (error) {

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { ModelSettings } from '../../../core/config/models.ts';
 import { combine, minus, NO_USAGE, plus, type Usage } from '../../../core/records/usage.ts';
-import { DAY, toInstant } from '../../../core/time.ts';
+import { DAY, type Time } from '../../../core/time.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
 import { mutex } from '../../../runtime/mutex.ts';
+import { dayOf, type Spent } from './spent.ts';
 
 const NAME = 'model-ledger';
 
@@ -13,14 +14,21 @@ const KEPT = 3 * DAY;
 
 const Used = z.object({ steps: z.number(), time: z.number(), tokens: z.number() });
 
-const Book = z.object({
-  days: z.record(z.string(), Used),
-  incidents: z.record(
-    z.string(),
-    z.object({ at: z.number(), used: Used, note: z.unknown().optional() }),
-  ),
+const Page = z.object({
+  at: z.number(),
+  used: Used,
+  /** The part of that which was used on its latest day. */
+  daily: z.object({ day: z.number(), used: Used }).optional(),
+  note: z.unknown().optional(),
 });
+type Page = z.infer<typeof Page>;
+
+const Book = z.object({ incidents: z.record(z.string(), Page) });
 type Book = z.infer<typeof Book>;
+
+function usedOn(day: Time, { daily }: Page): Usage {
+  return daily?.day === day ? daily.used : NO_USAGE;
+}
 
 /** One incident's page of the ledger. Reading and charging are synchronous, so no two spend the same token. */
 export interface Account {
@@ -33,21 +41,22 @@ export interface Account {
 }
 
 export interface Ledger {
-  /** `recorded` is what the incident's diagnoses show, which holds even if the disk was lost. */
-  account(incident: string, limits: ModelSettings['limits'], recorded?: Usage): Promise<Account>;
+  /** `recorded` and `today` are what diagnoses show, which holds after a takeover or a lost disk. */
+  account(
+    incident: string,
+    limits: ModelSettings['limits'],
+    recorded?: Usage,
+    today?: Spent,
+  ): Promise<Account>;
 }
 
 /** What models have cost, for each incident and each day in UTC. It outlasts a restart. */
 export function openLedger(state: LocalState, clock: Clock): Ledger {
   const inTurn = mutex();
-  const dayOf = (time: number): string => toInstant(time).slice(0, 10);
   let loaded: Book | undefined;
 
   function save(book: Book): Promise<void> {
     const since = clock.now() - KEPT;
-    book.days = Object.fromEntries(
-      Object.entries(book.days).filter(([day]) => day >= dayOf(since)),
-    );
     book.incidents = Object.fromEntries(
       Object.entries(book.incidents).filter(([, { at }]) => at >= since),
     );
@@ -55,25 +64,36 @@ export function openLedger(state: LocalState, clock: Clock): Ledger {
   }
 
   return {
-    async account(incident, limits, recorded = NO_USAGE) {
+    async account(incident, limits, recorded = NO_USAGE, today) {
       const book = await inTurn(
-        async () =>
-          (loaded ??= Book.safeParse(await state.load(NAME)).data ?? { days: {}, incidents: {} }),
+        async () => (loaded ??= Book.safeParse(await state.load(NAME)).data ?? { incidents: {} }),
       );
-      const page = (book.incidents[incident] ??= { at: 0, used: NO_USAGE });
-      page.at = clock.now();
+      const pageOf = (path: string): Page =>
+        Object.assign((book.incidents[path] ??= { at: 0, used: NO_USAGE }), { at: clock.now() });
+      // The larger of the two, since what this process has recorded is in both.
+      if (today?.day === dayOf(clock.now())) {
+        for (const [path, used] of today.byIncident) {
+          const other = pageOf(path);
+          other.daily = { day: today.day, used: combine(usedOn(today.day, other), used, Math.max) };
+        }
+      }
+      const usedByAll = (day: Time): Usage =>
+        Object.values(book.incidents).reduce((sum, each) => plus(sum, usedOn(day, each)), NO_USAGE);
+      const page = pageOf(incident);
       page.used = combine(page.used, recorded, Math.max);
       return {
         used: () => page.used,
         left: () => ({
           incident: minus(limits.incident, page.used),
-          day: minus(limits.day, book.days[dayOf(clock.now())] ?? NO_USAGE),
+          day: minus(limits.day, usedByAll(dayOf(clock.now()))),
         }),
         async reserve(most) {
           const day = dayOf(clock.now());
           const replace = (old: Usage, next: Usage): Promise<void> => {
             page.used = plus(minus(page.used, old), next);
-            book.days[day] = plus(minus(book.days[day] ?? NO_USAGE, old), next);
+            // A request that spans midnight belongs to the day on which it began.
+            if (day === dayOf(clock.now()))
+              page.daily = { day, used: plus(minus(usedOn(day, page), old), next) };
             return save(book);
           };
           await replace(NO_USAGE, most).catch(async (error: unknown) => {
