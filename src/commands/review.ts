@@ -1,5 +1,6 @@
 import { UserError } from '../core/errors.ts';
 import { passes } from '../core/governance/decision.ts';
+import type { Attempt } from '../core/records/fold.ts';
 import { branchOf, recordPath } from '../core/records/paths.ts';
 import type { Reviewer } from '../ports/forge.ts';
 import { formatMessage } from '../present/commit.ts';
@@ -54,6 +55,14 @@ export async function close(desk: Desk, name: string): Promise<string> {
   return `Closed pull request ${pull.number}. It is not proposed again unless you retry.`;
 }
 
+function whatFollows({ execution, outcome, undo }: Attempt): string {
+  if (undo) return `Nothing more is undone, since it has had its undo (${undo.result})`;
+  if (execution?.proposal.mode === 'live') return 'pullcord run now undoes whatever it wrote';
+  return outcome
+    ? `There is nothing to undo, since it ended as ${outcome.result} and wrote nothing`
+    : 'It has no claim on record, so pullcord run undoes it only if it finds that it had made one';
+}
+
 /** Removes the proposal from the default branch, which is all that `git revert` of its merge does. */
 export async function revert(
   { records, forge, clock, operator }: Desk,
@@ -66,6 +75,10 @@ export async function revert(
       (found) => found.merged !== undefined && (!pull || branchOf(found) === pull.branch),
     );
     if (!attempt) throw new UserError(`${name} has no merged proposal to revert.`);
+    if (attempt.outcome?.result === 'unknown' && !attempt.execution)
+      throw new UserError(
+        `${incident.id} has no claim that says what to undo: ${attempt.outcome.reason}. Change the values back by hand; ${recordPath(attempt, 'proposal')} has them.`,
+      );
     const commit = await repository.writeCommit({
       tree: await changeTree(repository, await base.tree(), {
         [recordPath(attempt, 'proposal')]: null,
@@ -76,7 +89,7 @@ export async function revert(
       at: clock.now(),
     });
     if ((await repository.push(repository.main, base.commit, commit)) === 'pushed') {
-      return `Reverted. pullcord run now undoes whatever it wrote; follow it with pullcord show ${incident.id}.`;
+      return `Reverted. ${whatFollows(attempt)}; follow it with pullcord show ${incident.id}.`;
     }
   }
 }
