@@ -81,12 +81,25 @@ function keptItsPods({ criterion }: Watch, from: Sample | undefined, { pods }: S
   return !criterion.query && !!pods && !!from?.pods && pods.ready >= Math.max(1, from.pods.ready);
 }
 
+/**
+ * Time counts from the first look at the change. A stamp's own time may be another clock's, or from
+ * before this one stepped, and would then cut the window short or keep it open.
+ */
+function watchedFrom({ samples, writtenAt }: Watch): Time {
+  return samples[0]?.at ?? writtenAt;
+}
+
 /** The window starts when the change is live. A rollout gets one of its own, for each step forward. */
-function deadlineOf({ criterion: { window }, writtenAt, syncWithin, samples }: Watch): Time {
+function deadlineOf(watch: Watch): Time {
+  const {
+    criterion: { window },
+    syncWithin,
+    samples,
+  } = watch;
   const firstAt = (test: (progress: Progress) => boolean): Time =>
     samples.find(({ progress }) => test(progress))?.at ?? Infinity;
   const arrivedAt = Math.min(
-    writtenAt + syncWithin,
+    watchedFrom(watch) + syncWithin,
     firstAt((progress) => progress !== 'syncing'),
   );
   const liveBy = Math.max(arrivedAt, advancedAt(samples)) + window;
@@ -102,7 +115,7 @@ export function judgeSamples(watch: Watch): Finding | undefined {
   if (!last) return undefined;
   const { value, progress } = last;
   if (progress === 'syncing') {
-    const overdue = last.at >= writtenAt + syncWithin;
+    const overdue = last.at >= watchedFrom(watch) + syncWithin;
     return overdue
       ? {
           result: 'failed',
@@ -124,10 +137,8 @@ export function judgeSamples(watch: Watch): Finding | undefined {
     const reason = telling
       ? `${change}, and held for ${formatDuration(sustain)}`
       : `the alerts cleared, with ${describeCriterion(criterion)}`;
-    const arrivedAt =
-      syncWithin === 0
-        ? writtenAt
-        : (samples.find((sample) => sample.progress !== 'syncing')?.at ?? writtenAt);
+    const seenAt = samples.find((sample) => sample.progress !== 'syncing')?.at ?? writtenAt;
+    const arrivedAt = syncWithin === 0 ? Math.min(writtenAt, seenAt) : seenAt;
     return {
       result: 'fixed',
       reason,
@@ -151,7 +162,7 @@ export function judgeSamples(watch: Watch): Finding | undefined {
       measured,
     };
 
-  // After a restart the watch begins again, and one sample is too little to undo a change on.
+  // After a gap in watching, one sample is too little to undo a change on.
   const deadline = deadlineOf(watch);
   if (last.at < deadline || heldFor(watch, () => true) < sustain) return undefined;
   // A recovery that began just before the deadline gets its chance to be sustained.

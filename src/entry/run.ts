@@ -3,6 +3,7 @@ import type { Server, ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectCluster } from '../adapters/kubernetes/cluster.ts';
+import { clusterTime } from '../adapters/kubernetes/time.ts';
 import { openMetrics, type Metrics } from '../adapters/metrics/metrics.ts';
 import { httpNotifier } from '../adapters/notify/http.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
@@ -14,7 +15,7 @@ import type { Environment } from '../core/config/settings.ts';
 import { messageOf, UserError } from '../core/errors.ts';
 import type { Parcel, Report } from '../core/intake.ts';
 import { alertsIn } from '../core/notification.ts';
-import { SECOND } from '../core/time.ts';
+import { SECOND, type Time } from '../core/time.ts';
 import type { Log } from '../ports/log.ts';
 import type { Spool } from '../ports/spool.ts';
 import { rulesFor } from '../runtime/context.ts';
@@ -27,6 +28,7 @@ import type { Stage } from '../runtime/stages.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
 import { connectEnvironment, leaseFor } from './environment.ts';
 import { accessForge, type ForgeAccess } from './forge-access.ts';
+import { clockSteps } from './keep-time.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
 import { probes } from './probes.ts';
 import { startServer } from './server.ts';
@@ -62,7 +64,7 @@ async function start(
   options: RunOptions,
   metrics: Metrics,
   rest: Pick<Ports, 'spool' | 'log' | 'state' | 'notifier' | 'health' | 'observer'>,
-): Promise<App> {
+): Promise<{ app: App; clusterTime: () => Promise<Time | undefined> }> {
   const forge = await access.connect(rest.state);
   const repository = metrics.metered(forge.repository);
   const ports = { ...forge, ...rest, repository, only: options.only, clock };
@@ -92,7 +94,7 @@ async function start(
     records,
   );
   rest.log.info({ environment }, 'running');
-  return app;
+  return { app, clusterTime: async () => clusterTime({ context: (await present()).context }) };
 }
 
 async function tracingIfAsked(log: Log): Promise<Tracing | undefined> {
@@ -152,6 +154,7 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
   for (const signal of ['SIGTERM', 'SIGINT'])
     process.on(signal, () => (stopping.signal.aborted ? process.exit(1) : stopping.abort()));
 
+  clock.hold();
   let app: App | undefined;
   const [metrics, tracing] = [openMetrics(clock), await tracingIfAsked(log)];
   const clones = clonesOfRun(state, options.only);
@@ -175,8 +178,8 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
   log.info({ address: server.address() }, 'listening');
 
   try {
-    while (!app && !stopping.signal.aborted) {
-      app = await start(access, options, metrics, {
+    while (!stopping.signal.aborted) {
+      const started = await start(access, options, metrics, {
         spool,
         log,
         health,
@@ -192,8 +195,13 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
         await Promise.race([sleep(10 * SECOND, undefined, { ref: false }), stopped]);
         return undefined;
       });
+      app = started?.app;
+      if (started && !(await clockSteps(clock, started.clusterTime, log, stopping.signal))) break;
+      // Every stage holds times in memory. A new start has none from before the step.
+      await app?.stop();
+      app = undefined;
+      clock.follow();
     }
-    await stopped;
     log.info({}, 'draining');
   } finally {
     await stopTaking(server);

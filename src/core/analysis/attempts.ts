@@ -15,6 +15,9 @@ const MAX_ATTEMPTS = 12;
 
 const RETRY_FAILED_SOURCE = 2 * MINUTE;
 
+/** How far another replica's clock may be ahead without anything being wrong. */
+const CLOCK_SKEW = MINUTE / 2;
+
 export interface Due {
   at: Time;
   /** The retry or propose command that asks for it. */
@@ -65,8 +68,24 @@ function followUpAt(
     : undefined;
 }
 
+/** A wait that counts from a record of the future, as after a clock is set back, is taken as over. */
+function unlessAhead(due: Time, { opening, events, attempts }: Incident, now: Time): Time {
+  const last = attempts.findLast(({ diagnosis }) => diagnosis);
+  // Only what is newer than the last diagnosis, so that each record cuts one wait short.
+  const news = [
+    last?.diagnosis ?? opening,
+    last?.outcome,
+    ...events.slice(last?.diagnosis?.eventsSeen),
+  ];
+  return news.some((record) => record && record.at > now + CLOCK_SKEW) ? now : due;
+}
+
 /** When the incident next needs a diagnosis, if it does. */
-export function nextDiagnosis(incident: Incident, config: Config): Due | undefined {
+export function nextDiagnosis(
+  incident: Incident,
+  config: Config,
+  now: Time = Infinity,
+): Due | undefined {
   const { attempts, events, opening } = incident;
   if (incident.resolution ?? resolveCommand(incident)) return undefined;
   if (attempts.some(needsReconciling)) return undefined;
@@ -76,7 +95,7 @@ export function nextDiagnosis(incident: Incident, config: Config): Due | undefin
     .slice(last?.diagnosis?.eventsSeen ?? 0)
     .filter((event) => event.kind === 'command')
     .findLast(({ command }) => command.name === 'retry' || command.name === 'propose');
-  if (request) return { at: request.at, request };
+  if (request) return { at: Math.min(request.at, now), request };
 
   if (!incident.signals.some(isHeard) || attempts.some(isInFlight)) return undefined;
   if (last?.diagnosis?.declined?.code === 'attempts-spent') return undefined;
@@ -85,7 +104,7 @@ export function nextDiagnosis(incident: Incident, config: Config): Due | undefin
       (last.diagnosis && reshapedAt(incident, last.diagnosis, config)))
     : opening.at + config.settings.detection.groupWait;
   if (due === undefined) return undefined;
-  const at = Math.max(due, mutedUntil(incident));
+  const at = Math.max(unlessAhead(due, incident, now), mutedUntil(incident));
   if (triedActions(incident).length >= MAX_RUNS)
     return { at, spent: `${MAX_RUNS} changes have not ended the trouble` };
   return attempts.length >= MAX_ATTEMPTS
