@@ -51,7 +51,7 @@ export function logSources(ports: LearnedPorts, open: OpenLog): SourceKind {
       .filter((source) => runsIn(ports.environment, source))
       .map((source) => ({
         name: `logs/${source.name}`,
-        settings: [source, environment, config.services],
+        settings: [source, environment, config.services, config.settings.redact],
         start(saved) {
           // What was normal for other lines is not normal for these.
           const of = digest({ ...source, environments: undefined, overlap: undefined });
@@ -202,7 +202,8 @@ class Logs implements Source {
       const severity = severityOf(finding);
       const full = said.filter((other) => other === severity).length >= MAX_SIGNALS;
       if (full || this.#ledger.get(fingerprintOf(finding.id))) continue;
-      this.#ledger.raise(await logSignal(this.#name, owner, finding));
+      const { redact } = this.#scope.config.settings;
+      this.#ledger.raise(await logSignal(this.#name, owner, finding, redact));
       said.push(severity);
     }
   }
