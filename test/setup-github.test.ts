@@ -114,6 +114,7 @@ it('goes from init to a clean doctor, and then names each link that breaks', asy
   checks.required_status_checks = [{ context: 'pullcord/governance' }, { context: 'lint' }];
   review.rules.push({ type: 'required_linear_history' });
   review.bypass_actors.shift();
+  history.conditions.ref_name = { include: ['refs/heads/release/*'], exclude: ['~DEFAULT_BRANCH'] };
   history.enforcement = 'disabled';
   Object.assign(github.app.permissions, { issues: 'read', workflows: 'write' });
   github.app.repositorySelection = 'all';
@@ -140,6 +141,10 @@ it('goes from init to a clean doctor, and then names each link that breaks', asy
   expect(faults(await world.setUp()).filter((line) => !line.includes(' app: '))).toEqual([]);
   expect([github.app.id, repo.rulesets.length]).toEqual([id, 2]);
   expect(JSON.stringify(review.rules)).toMatch(/"lint".*required_linear_history/);
+  expect(history.conditions.ref_name).toEqual({
+    include: ['~DEFAULT_BRANCH', 'refs/heads/release/*'],
+    exclude: [],
+  });
   const late = await world.setUp({ webhookUrl: 'https://pullcord.invalid' });
   expect(faults(late)).toContain('fail webhook: The App was made earlier, with no webhook.');
 });
@@ -174,6 +179,15 @@ it('without an admin, makes the App and gives rulesets to import; checks its web
     { context: 'pullcord/approval', integration_id: github.app.id },
   ]);
   expect(faults(await world.setUp())).toEqual([]);
+
+  repo.configure({ hasIssues: false, protection: { pulls: {} } });
+  expect(faults(await world.setUp())).toEqual([
+    expect.stringContaining('fail repository: Issues are turned off'),
+    expect.stringContaining('only an admin can see'),
+  ]);
+  world.signIn('admin');
+  expect((await world.examine()).at(-1)).toMatch(/Classic protection.*requires a pull request/);
+  repo.configure({ hasIssues: true, protection: undefined });
 
   Object.assign(github, { webhookUrl: `${github.url}/hook?token=hunter2` }).webhooks.mode = 'drop';
   await repo.commit('admin', 'main', { a: 'a' });
@@ -211,6 +225,7 @@ it('succeeds for a person on a private server and a plan without rulesets, and s
   expect(await world.examine()).toEqual([
     expect.stringMatching(/^fail app: \S+ is damaged\.(?!.*hunter2)/),
     'skip webhook: This needs the App.',
+    'skip repository: This needs the App.',
     'skip rulesets: This needs the App.',
   ]);
   writeFileSync(

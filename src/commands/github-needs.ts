@@ -6,14 +6,16 @@ export type Permissions = Record<string, string>;
 /** A delivery only says "look again", so these are the changes that Pullcord acts on. */
 export const EVENTS = ['issue_comment', 'pull_request', 'pull_request_review', 'push'];
 
-function namesTeams({ policies, services }: Config): boolean {
-  const people = [...policies.values()].flatMap(({ approvers, breakGlass }) => [
-    ...approvers,
-    breakGlass,
-  ]);
+export function policyNamesTeams({ policies }: Config): boolean {
+  return [...policies.values()]
+    .flatMap(({ approvers, breakGlass }) => [...approvers, breakGlass])
+    .some(({ teams }) => teams.length > 0);
+}
+
+function namesTeams(config: Config): boolean {
   return (
-    people.some(({ teams }) => teams.length > 0) ||
-    services.some(({ owner }) => owner !== undefined && !/^user:/i.test(owner))
+    policyNamesTeams(config) ||
+    config.services.some(({ owner }) => owner !== undefined && !/^user:/i.test(owner))
   );
 }
 
@@ -52,7 +54,14 @@ export interface Ruleset {
   rules: Rule[];
 }
 
+/** A ruleset as it stands, with whatever someone has added to it. */
+export interface PresentRuleset {
+  rules: Rule[];
+  branches: Partial<Ruleset['conditions']['ref_name']>;
+}
+
 const ADMIN_ROLE = 5;
+const DEFAULT_BRANCH = '~DEFAULT_BRANCH';
 
 function reviewRules(config: Config, appId: number, present: Rule[]): Rule[] {
   const had = (type: string): Rule['parameters'] =>
@@ -93,26 +102,32 @@ function reviewRules(config: Config, appId: number, present: Rule[]): Rule[] {
 
 /**
  * Two rulesets, since a bypass covers a whole one: the App must push records past the first, and
- * nobody may rewrite them. Rules and checks that someone added to either, found in `present` by
- * its name, are kept.
+ * nobody may rewrite them. Rules, checks and branches that someone added to either, found in
+ * `present` by its name, are kept.
  */
 export function rulesetsNeeded(
   config: Config,
   appId: number,
-  present = new Map<string, Rule[]>(),
+  present = new Map<string, PresentRuleset>(),
 ): Ruleset[] {
   const ruleset = (
     name: string,
     bypass: Ruleset['bypass_actors'],
     rulesOver: (present: Rule[]) => Rule[],
   ): Ruleset => {
-    const had = present.get(name) ?? [];
+    const had = present.get(name)?.rules ?? [];
+    const { include = [], exclude = [] } = present.get(name)?.branches ?? {};
     const rules = rulesOver(had);
     return {
       name,
       target: 'branch',
       enforcement: 'active',
-      conditions: { ref_name: { include: ['~DEFAULT_BRANCH'], exclude: [] } },
+      conditions: {
+        ref_name: {
+          include: [...new Set([DEFAULT_BRANCH, ...include])],
+          exclude: exclude.filter((pattern) => pattern !== DEFAULT_BRANCH),
+        },
+      },
       bypass_actors: bypass,
       rules: [...rules, ...had.filter(({ type }) => !rules.some((rule) => rule.type === type))],
     };

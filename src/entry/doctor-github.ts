@@ -2,6 +2,7 @@ import type { Address } from '../adapters/github/address.ts';
 import { githubApp, WEBHOOK_PATH } from '../adapters/github/app.ts';
 import { tokenClient, type Client } from '../adapters/github/client.ts';
 import { readApp, readWebhook } from '../adapters/github/setup-facts.ts';
+import { readRepository } from '../adapters/github/setup-repository.ts';
 import { readRulesets } from '../adapters/github/setup-rulesets.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
 import { APP, judgeApp, judgeWebhook, WEBHOOK } from '../commands/doctor/app.ts';
@@ -12,6 +13,7 @@ import {
   WORKFLOW,
   type Read,
 } from '../commands/doctor/files.ts';
+import { judgeRepository, REPOSITORY } from '../commands/doctor/repository.ts';
 import { judgeRulesets, RULESETS } from '../commands/doctor/rulesets.ts';
 import type { Config } from '../core/config/config.ts';
 import { messageOf, UserError } from '../core/errors.ts';
@@ -46,11 +48,20 @@ async function checkApp(
   const app = githubApp(address, credentials);
   const asApp = await app.asApp();
   const facts = await readApp(asApp, address);
+  const person = tokenClient(address, personalToken(address) ?? '', { clock });
   const ours = { hasSecret: credentials.webhookSecret !== undefined, path: WEBHOOK_PATH };
   return [
     ...judgeApp(facts, config),
     ...(await WEBHOOK.guard(RETRY, async () =>
       judgeWebhook(facts, await readWebhook(asApp), ours),
+    )),
+    ...(await REPOSITORY.guard(RETRY, async () =>
+      facts.installation
+        ? judgeRepository(
+            await readRepository(await app.connect({ clock }), person),
+            credentials.appId,
+          )
+        : [REPOSITORY.skip('This needs an installed App.')],
     )),
     ...(await RULESETS.guard(RETRY, async () =>
       facts.installation && config
@@ -72,7 +83,7 @@ export async function checkGitHub(
         ? 'Run pullcord setup github, or set PULLCORD_APP_ID and PULLCORD_PRIVATE_KEY.'
         : RETRY,
     ),
-    ...[WEBHOOK, RULESETS].map((link) => link.skip('This needs the App.')),
+    ...[WEBHOOK, REPOSITORY, RULESETS].map((link) => link.skip('This needs the App.')),
   ]);
   if (!read)
     return [

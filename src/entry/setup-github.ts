@@ -11,10 +11,12 @@ import { tokenClient, where, type Client } from '../adapters/github/client.ts';
 import { absentOn, statusOf } from '../adapters/github/manners.ts';
 import { readApp, readWebhook } from '../adapters/github/setup-facts.ts';
 import { createApp } from '../adapters/github/setup-manifest.ts';
+import { readRepository } from '../adapters/github/setup-repository.ts';
 import { ensureRulesets, readRulesets } from '../adapters/github/setup-rulesets.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
 import { judgeApp, WEBHOOK, type AppFacts } from '../commands/doctor/app.ts';
 import { anyFailed } from '../commands/doctor/link.ts';
+import { judgeRepository, REPOSITORY } from '../commands/doctor/repository.ts';
 import { judgeRulesets, RULESETS } from '../commands/doctor/rulesets.ts';
 import { EVENTS, permissionsNeeded, rulesetsNeeded } from '../commands/github-needs.ts';
 import { validate } from '../commands/validate.ts';
@@ -213,6 +215,12 @@ export async function setUpGitHub(workspace: Workspace, options: SetupOptions): 
   return [
     ...judgeApp(facts, rules.config),
     ...(await WEBHOOK.guard(again, async () => [await confirmWebhook(setup, app, facts)])),
+    ...(await REPOSITORY.guard(again, async () =>
+      judgeRepository(
+        await readRepository(await app.connect({ clock }), setup.person),
+        credentials.appId,
+      ),
+    )),
     ...(await RULESETS.guard(again, () => setUpRulesets(setup, app, credentials.appId))),
   ];
 }

@@ -1,29 +1,34 @@
 import type { Config } from '../../core/config/config.ts';
 import { CONTEXTS } from '../../present/decision.ts';
 import type { Finding } from '../../present/findings.ts';
-import { isSingleOperator, type Rule } from '../github-needs.ts';
+import { isSingleOperator, policyNamesTeams, type Rule } from '../github-needs.ts';
 import { link } from './link.ts';
 
 export const RULESETS = link('rulesets');
 
-/** A ruleset that is active on the default branch. */
+/** An active ruleset. */
 export interface RulesetInForce {
   name: string;
+  /** Those on the default branch. */
   rules: Rule[];
+  /** Those on a proposal's branch. */
+  proposalRules: Rule[];
   /** Unknown when GitHub does not say. */
   appBypasses: boolean | undefined;
 }
 
-/** Each of these refuses the plain, unsigned push with which the App adds a record. */
-const BARS_A_PUSH = [
-  'pull_request',
-  'required_status_checks',
-  'required_signatures',
-  'required_deployments',
-  'merge_queue',
-  'update',
-  'workflows',
-  'code_scanning',
+/** Any other rule, even one that GitHub adds later, is taken to refuse the plain push of a record. */
+const LETS_A_PUSH = [
+  'creation',
+  'deletion',
+  'non_fast_forward',
+  'required_linear_history',
+  'copilot_code_review',
+  'branch_name_pattern',
+  'file_path_restriction',
+  'file_extension_restriction',
+  'max_file_path_length',
+  'max_file_size',
 ];
 
 const SET_UP = "Run pullcord setup github with an admin's token in GH_TOKEN.";
@@ -49,23 +54,58 @@ function checkFaults(rulesets: RulesetInForce[], config: Config, appId: number):
   });
 }
 
-function obstacles(ruleset: RulesetInForce): (Finding | false)[] {
-  const { name, rules, appBypasses } = ruleset;
-  const barsPush = rules.some(({ type }) => BARS_A_PUSH.includes(type));
+/** What the App cannot get past, of `rules`. Whether a pattern fits depends on each push. */
+function bypassFault(
+  { name, appBypasses }: RulesetInForce,
+  rules: Rule[],
+  doing: string,
+): Finding | false {
+  if (rules.length === 0 || appBypasses) return false;
   const allow = `Put the App on the bypass list of ${name}, as "Always allow".`;
+  if (appBypasses === undefined)
+    return RULESETS.warn(`GitHub does not say whether the App may push past ${name}.`, allow);
+  return rules.every(({ type }) => type.endsWith('_pattern'))
+    ? RULESETS.warn(`${name} has a pattern that can stop the App from ${doing}.`, allow)
+    : RULESETS.fail(`${name} stops the App from ${doing}.`, allow);
+}
+
+function obstacles(ruleset: RulesetInForce): (Finding | false)[] {
+  const { name, rules, proposalRules } = ruleset;
   return [
     rules.some(({ parameters }) => parameters?.strict_required_status_checks_policy) &&
       RULESETS.fail(
         `${name} wants branches up to date, so each new record would block every open fix.`,
         `Turn off "Require branches to be up to date before merging" in ${name}.`,
       ),
-    barsPush &&
-      appBypasses === false &&
-      RULESETS.fail(`${name} stops the App from pushing its records.`, allow),
-    barsPush &&
-      appBypasses === undefined &&
-      RULESETS.warn(`GitHub does not say whether the App may push past ${name}.`, allow),
+    bypassFault(
+      ruleset,
+      rules.filter(({ type }) => !LETS_A_PUSH.includes(type)),
+      'pushing its records',
+    ),
+    bypassFault(
+      ruleset,
+      proposalRules.filter(({ type }) => ['creation', 'branch_name_pattern'].includes(type)),
+      "making a proposal's branch",
+    ),
   ];
+}
+
+/** Only the Action answers a merge queue, and its token cannot read teams. */
+function queueFault({ name, rules }: RulesetInForce, config: Config): Finding | false {
+  if (!rules.some(({ type }) => type === 'merge_queue')) return false;
+  const turnOff = `Turn off "Require merge queue" in ${name}`;
+  if (config.settings.pullRequests.checks === 'app')
+    return RULESETS.fail(
+      `${name} has a merge queue, which the App does not answer, so each queued pull request would time out.`,
+      `${turnOff}, or have the Action publish the checks.`,
+    );
+  return (
+    policyNamesTeams(config) &&
+    RULESETS.fail(
+      `${name} has a merge queue, where the Action cannot count the approval of a team that policy names.`,
+      `${turnOff}, or name people in the policy.`,
+    )
+  );
 }
 
 /** `rulesets` is undefined where the repository's plan has none. */
@@ -94,6 +134,7 @@ export function judgeRulesets(
       ['non_fast_forward', 'deletion'].some((type) => rulesOf(binding, type).length === 0) &&
         RULESETS.fail('A force push or a deletion could take the records away.', SET_UP),
       ...rulesets.flatMap(obstacles),
+      ...rulesets.map((ruleset) => queueFault(ruleset, config)),
     ],
     'Both checks are required, the App may push its records, and history cannot be rewritten.',
   );

@@ -54,7 +54,7 @@ export function repositoryControls(repo) {
       return code === 0 ? stdout.toString() : undefined;
     },
 
-    /** Takes `hasIssues`, `hasPulls` and `archived`. */
+    /** Takes `hasIssues`, `hasPulls`, `archived` and classic `protection`. */
     configure: (settings) => void Object.assign(repo, settings),
     setRole(login, role) {
       if (role === 'none') delete repo.collaborators[login];

@@ -1,6 +1,7 @@
 import picomatch from 'picomatch';
 import { atLeast, roleOf } from './access.ts';
 import { commitsBetween, NO_COMMIT } from './git.ts';
+import { protectionRefusals } from './protection.ts';
 import { invalid } from './refusal.ts';
 import { latestStatuses } from './statuses.ts';
 
@@ -59,13 +60,15 @@ export function bypassMode(repo, ruleset, actor) {
 
 export function pushRefusals(repo, actor, { branch, after, forced }) {
   const isBypassed = (ruleset) => ['exempt', 'always'].includes(bypassMode(repo, ruleset, actor));
-  return rulesOn(repo, branch, isBypassed).flatMap(({ type, parameters }) => {
+  const reasons = rulesOn(repo, branch, isBypassed).flatMap(({ type, parameters }) => {
     if (after === NO_COMMIT) return type === 'deletion' ? ['Cannot delete this branch'] : [];
+    if (type === 'creation' && !repo.branches.has(branch)) return ['Cannot create this branch'];
     if (type === 'non_fast_forward' && forced) return ['Cannot force-push to this branch'];
     if (type === 'pull_request') return ['Changes must be made through a pull request.'];
     if (type === 'required_status_checks') return unmetChecks(repo, after, parameters);
     return [];
   });
+  return [...reasons, ...protectionRefusals(repo, actor, branch)];
 }
 
 export async function mergeRefusals(repo, pull, rules, method) {

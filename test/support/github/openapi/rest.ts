@@ -13,7 +13,7 @@ const UNLISTED_PARAMETERS = {
 
 let document;
 
-/** The named operations of GitHub's REST description, with literal paths before variable ones. */
+/** The named operations of GitHub's REST description, with literal paths before variable ones, and then the longer first. */
 export function describeOperations(ids) {
   document ??= loadDocument('@octokit/openapi');
   return Object.entries(document.root.paths)
@@ -22,7 +22,7 @@ export function describeOperations(ids) {
         .filter(([, spec]) => ids.includes(spec.operationId))
         .map(([method, spec]) => describeOperation(method, path, spec)),
     )
-    .sort((a, b) => a.variables - b.variables);
+    .sort((a, b) => a.variables - b.variables || b.segments - a.segments);
 }
 
 function describeOperation(method, path, spec) {
@@ -41,6 +41,7 @@ function describeOperation(method, path, spec) {
     method: method.toUpperCase(),
     pattern: new RegExp(`^${pattern}$`),
     variables: path.split('{').length,
+    segments: path.split('/').length,
     parameters,
     spec,
   };

@@ -1,4 +1,5 @@
 import { atLeast, roleOf } from '../model/access.ts';
+import { protectionSummary, protectionView } from '../model/protection.ts';
 import { found, Refusal } from '../model/refusal.ts';
 import { bypassMode, rulesOn, saveRuleset } from '../model/rules.ts';
 
@@ -6,6 +7,27 @@ const READ = { metadata: 'read' };
 const WRITE = { role: 'admin', administration: 'write' };
 
 export const rulesetRoutes = {
+  'repos/get-branch': {
+    needs: { contents: 'read' },
+    handle({ repo, params: { branch } }) {
+      const protection = branch === repo.defaultBranch ? repo.protection : undefined;
+      return {
+        name: branch,
+        commit: { sha: found(repo.branches.get(branch)) },
+        protected: Boolean(protection) || rulesOn(repo, branch).length > 0,
+        protection: protectionSummary(protection),
+      };
+    },
+  },
+
+  'repos/get-branch-protection': {
+    needs: { role: 'admin', administration: 'read' },
+    handle({ repo, params }) {
+      found(params.branch === repo.defaultBranch && repo.protection);
+      return protectionView(repo);
+    },
+  },
+
   'repos/create-repo-ruleset': {
     needs: WRITE,
     status: 201,
