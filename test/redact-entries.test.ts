@@ -71,7 +71,9 @@ it.each([
 
 it("masks whole values and the user's own patterns in Pullcord's own log", async () => {
   const lines = [];
-  const log = jsonLog([], { write: (line) => lines.push(JSON.parse(line)) }, () => ['CUST-\\d+']);
+  const log = jsonLog([], { write: (line) => lines.push(JSON.parse(line)) }, async () => [
+    'CUST-\\d+',
+  ]);
   log.warn({ error: new Error('CUST-77 gave password: open sesame'), secret: 'hunter' }, 'Failed');
   await vi.waitFor(() => expect(lines).toHaveLength(1));
   expect(lines[0]).toMatchObject({

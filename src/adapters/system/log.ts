@@ -22,7 +22,7 @@ export function secretsIn(variables: Record<string, string | undefined>): string
 export function jsonLog(
   secrets: string[],
   destination?: DestinationStream,
-  patterns: () => string[] = () => [],
+  patterns: () => Promise<string[]> = () => Promise.resolve([]),
 ): Log {
   const logger = pino(
     { base: undefined, timestamp: false, formatters: { level: (level) => ({ level }) } },
@@ -46,9 +46,11 @@ export function jsonLog(
       const time = new Date().toISOString();
       const copy = JSON.parse(stringify(fields, withoutKnown) ?? '{}') as object;
       written = written.then(async () => {
-        const clean = await redactAndCap(copy, patterns()).catch(() => ({
-          value: { fields: REDACTED },
-        }));
+        const clean = await patterns()
+          .then((own) => redactAndCap(copy, own))
+          .catch(() => ({
+            value: { fields: REDACTED },
+          }));
         logger[level]({ time, ...clean.value }, message);
       });
     };
