@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { give } from '../src/commands/give.ts';
 import { show } from '../src/commands/show.ts';
 import { status } from '../src/commands/status.ts';
-import { ownersOf } from '../src/core/notices.ts';
+import { githubWorld } from './support/github-world.ts';
 import { localWorld, SHOP_FILES } from './support/world.ts';
 
 const routes = [
@@ -12,14 +12,17 @@ const routes = [
 ];
 
 /** `frontend` alerts, and `cart`, which it calls, has a bad release and no alert of its own. */
-async function callerAlerts(edit = (text) => text) {
+async function callerAlerts(edit = (text) => text, start = localWorld) {
   const path = 'catalogs/shop.yaml';
   const files = { [path]: edit(SHOP_FILES[path].replace('unit: ratio', '$&\n    signal: errors')) };
-  const world = await localWorld({
+  const world = await start({
+    webhooks: false,
     shop: { attenuation: 0.5 },
     settings: { notifications: { routes } },
     files,
   });
+  for (const { owners = [] } of routes)
+    for (const team of owners) world.github?.addTeam('acme', team, ['reviewer']);
   const append = world.spool.append.bind(world.spool);
   world.spool.append = (reports) =>
     append(reports.filter(({ signal }) => Object.values(signal.labels).includes('frontend')));
@@ -31,17 +34,11 @@ const heard = ({ notices }) => notices.map(({ route, kind }) => `${route} ${kind
 
 it('names an incident for its cause, and tells that owner as well as the caller’s', async () => {
   const world = await callerAlerts();
-  const incident = await world.incident('frontend');
   expect(heard(world)).toEqual(['carts proposed', 'front proposed']);
   expect(world.notices[0]).toMatchObject({
     ...{ service: 'cart', alerted: 'frontend' },
     text: expect.stringMatching(/^HighErrorRate on frontend, traced to cart in production/),
   });
-  const { config } = await world.app.records.latest.rules();
-  expect(ownersOf(incident, incident.attempts[0], config)).toEqual([
-    'team-checkout',
-    'team-storefront',
-  ]);
   const desk = await world.desk();
   expect((await status(desk)).data.incidents).toMatchObject([
     { service: 'cart', services: ['frontend'] },
@@ -49,6 +46,11 @@ it('names an incident for its cause, and tells that owner as well as the caller�
   expect((await show(desk, 'cart')).text).toMatch(
     /roll-back on cart in production[^]*HighErrorRate on frontend/,
   );
+});
+
+it('asks both owners for review', async () => {
+  const world = await callerAlerts(undefined, githubWorld);
+  expect((await world.pull('cart')).requestedTeams).toEqual(['team-checkout', 'team-storefront']);
 });
 
 it('tells the cause’s owner when there is no fix to offer', async () => {

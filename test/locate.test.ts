@@ -76,6 +76,11 @@ describe.each([
       { instance: 'https://cart.example' },
       'Address cart.example',
     ],
+    [
+      'a probe of a pod',
+      on({ job: 'blackbox', instance: 'http://10.0.0.7:80', pod: 'db-0' }),
+      'db',
+    ],
     ['Sloth', { sloth_service: 'cart', sloth_id: 'cart-up' }, 'cart'],
     ['a name that two namespaces have', { sloth_service: 'ledger' }, 'Service ledger'],
     ['Pyrra', { slo: 'basket-errors', job: 'cart-http', long: '1h', short: '5m' }, 'cart'],

@@ -1,5 +1,6 @@
+import { labelsFor, type Meanings } from '../config/label-meanings.ts';
+import { namesExporter } from './exporters.ts';
 import { ObjectName } from './objects.ts';
-import { namesExporter } from './references.ts';
 
 /** The first of these that an alert has is what it is about. */
 const KIND_OF_LABEL = {
@@ -33,14 +34,6 @@ const MEASURES_PODS = /kubelet|cadvisor/;
 
 /** Others use `node` too, for a member of a database or a broker. */
 const MEASURES_NODES = /kube-state-metrics|kubelet|cadvisor|node-exporter/;
-
-/** What `detection.labels` can say that a label holds. */
-export const MEANINGS = [
-  ...['service', 'namespace', 'cluster', 'url', 'application'],
-  ...['Deployment', 'StatefulSet', 'DaemonSet', 'Pod', 'Service', 'Ingress', 'HTTPRoute'],
-  ...['HorizontalPodAutoscaler', 'PodDisruptionBudget', 'PersistentVolumeClaim'],
-] as const;
-export type Meanings = Record<string, (typeof MEANINGS)[number]>;
 
 /** One thing that an alert names, which may lead to a workload. */
 export interface Clue {
@@ -126,10 +119,6 @@ function asName(text: string | undefined): string | undefined {
   return text !== undefined && ObjectName.safeParse(text).success ? text : undefined;
 }
 
-export function labelsFor(meanings: Meanings, meaning: Meanings[string]): string[] {
-  return Object.keys(meanings).filter((label) => meanings[label] === meaning);
-}
-
 function configured(labels: Labels, meanings: Meanings): Clue[] {
   return Object.entries(meanings).flatMap(([label, kind]) => {
     if (kind === 'namespace' || kind === 'cluster') return [];
@@ -209,13 +198,16 @@ function probe(labels: Labels): Clue[] {
     labels.text('instance')?.includes('://') === true ||
     labels.scraper.some((name) => /blackbox|^probe\//.test(name));
   const addresses = isProbe ? ADDRESS_LABELS.flatMap((label) => labels.address(label)) : [];
+  // Prometheus can have each pod probed at its own IP address, and then the pod is the subject.
+  const isOfPod = /^(\w+:\/\/)?(\d+\.|\[)/.test(labels.text('instance') ?? '');
+  const pod = isOfPod && labels.namespace ? labels.clue('Pod', 'pod', { scraped: true }) : [];
   // A Probe's namespace is where it was written down, which is often beside Prometheus.
   return addresses.length > 0 || (isProbe && 'instance' in labels.raw)
-    ? [...addresses, ...names(labels, { roams: true })]
+    ? [...addresses, ...pod, ...names(labels, { roams: true })]
     : [];
 }
 
-/** Whoever reports these speaks of something else, so the alert's `pod` is never its subject. */
+/** Whoever reports these speaks of something else, so the alert's `pod` is not taken for its subject. */
 const REPORTS = [argoCd, istio, traefik, ingress, probe, kindAndName];
 
 function nodeOf(labels: Labels, clues: Clue[]): Subject | undefined {

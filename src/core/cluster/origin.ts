@@ -1,5 +1,5 @@
+import { labelsFor } from '../config/label-meanings.ts';
 import type { Settings } from '../config/settings.ts';
-import { labelsFor } from './clues.ts';
 
 /** Argo CD's and Istio's name the cluster that is spoken of, which need not be the one that speaks. */
 const DESTINATION_LABELS = ['dest_server', 'destination_cluster'];

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { MEANINGS } from '../cluster/clues.ts';
 import { ObjectName } from '../cluster/objects.ts';
 import { HOUR, MINUTE } from '../time.ts';
 import { Matchers } from './alert-sources.ts';
 import { duration, Name, Tenant } from './fields.ts';
+import { MEANINGS } from './label-meanings.ts';
 import { McpServers, ModelSettings } from './models.ts';
 import { RedactPattern } from './redaction.ts';
 import { Sources } from './sources.ts';

@@ -20,7 +20,7 @@ import {
 } from '../../core/cluster/references.ts';
 import type { Config } from '../../core/config/config.ts';
 import { declarationOf } from '../../core/services.ts';
-import { firstThatExists, ownersOf, selectedBy, usersOfClaim, workloadsIn } from './owners.ts';
+import { firstThatExists, ownersOf, selectedBy, usersOfClaim } from './owners.ts';
 import { unlessRefused, type Reads } from './reads.ts';
 
 /** An ExternalName may lead on to another Service, and so in a circle. */
@@ -68,7 +68,7 @@ export class Trail {
   async #within(namespace: string | undefined, { kind, name }: Clue): Promise<AnyRef[]> {
     if (kind === 'service' || kind === 'workload') return this.#named(kind, name, namespace);
     if (kind === 'application' || kind === 'canonical')
-      return (await workloadsIn(this.#reads, namespace))
+      return (await this.#reads.workloads(namespace))
         .filter(({ ref, metadata, spec }) =>
           kind === 'application'
             ? isDeployedBy(name, ref, metadata)

@@ -1,7 +1,7 @@
 import { isWithin, subjectOf, type Clue, type Subject } from '../../core/cluster/clues.ts';
 import { describeRef, isWorkload, type AnyRef } from '../../core/cluster/objects.ts';
 import { describeDoubt, originOf } from '../../core/cluster/origin.ts';
-import { runsExporter } from '../../core/cluster/references.ts';
+import { runsExporter } from '../../core/cluster/exporters.ts';
 import type { Config } from '../../core/config/config.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { Location } from '../../core/intake.ts';

@@ -7,12 +7,10 @@ import {
 import { podProblems } from '../../core/cluster/health.ts';
 import {
   distinctRefs,
-  WORKLOAD_KINDS,
   type AnyRef,
   type LabelSelector,
   type ObjectRef,
   type Pod,
-  type Workload,
   type WorkloadRef,
 } from '../../core/cluster/objects.ts';
 import { controllerOf, mountsClaim, selects } from '../../core/cluster/references.ts';
@@ -24,20 +22,6 @@ const BETWEEN = ['Pod', 'ReplicaSet', 'Job', 'HorizontalPodAutoscaler'];
 
 /** Owners are written by whoever made the object, and could form a loop. */
 const MAX_DEPTH = 4;
-
-/** With no namespace, in all that are watched. */
-export async function workloadsIn(
-  reads: Reads,
-  namespace?: string,
-): Promise<(Workload & { ref: WorkloadRef })[]> {
-  const found = [];
-  for (const kind of WORKLOAD_KINDS)
-    for (const workload of await reads.list(kind, namespace)) {
-      const { namespace, name } = workload.metadata;
-      found.push({ ...workload, ref: { kind, namespace, name } });
-    }
-  return found;
-}
 
 export async function firstThatExists<R extends ObjectRef>(
   reads: Reads,
@@ -108,7 +92,7 @@ export async function usersOfClaim(reads: Reads, { namespace, name }: AnyRef): P
   const pods = (await reads.list('Pod', namespace)).filter(({ spec }) => mountsClaim(spec, name));
   if (pods.some(isLive)) return ownersOfPods(reads, pods.filter(isLive));
   const stem = /^(.+)-\d+$/.exec(name)?.[1];
-  const users = (await workloadsIn(reads, namespace)).filter(
+  const users = (await reads.workloads(namespace)).filter(
     ({ ref, spec }) =>
       mountsClaim(spec.template.spec, name) ||
       spec.volumeClaimTemplates?.some(({ metadata }) => `${metadata.name}-${ref.name}` === stem),
@@ -133,7 +117,7 @@ export async function selectedBy(
       // A chart's jobs often carry the labels of its server, and serve nothing.
       controllerOf(pod.metadata)?.kind !== 'Job',
   );
-  const workloads = (await workloadsIn(reads, namespace)).filter(({ spec }) =>
+  const workloads = (await reads.workloads(namespace)).filter(({ spec }) =>
     selects(selector, spec.template.metadata?.labels),
   );
   const active = distinctRefs([

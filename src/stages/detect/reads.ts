@@ -1,9 +1,12 @@
 import {
   describeRef,
+  WORKLOAD_KINDS,
   type Kind,
   type ObjectRef,
   type Objects,
   type Pod,
+  type Workload,
+  type WorkloadRef,
 } from '../../core/cluster/objects.ts';
 import { Refusal } from '../../core/errors.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
@@ -66,6 +69,18 @@ export class Reads {
       () => this.#cluster.list(kind, namespace),
       async () => (await read('')).filter(({ metadata }) => metadata.namespace === namespace),
     );
+  }
+
+  workloads(namespace?: string): Promise<(Workload & { ref: WorkloadRef })[]> {
+    return this.#once(`workloads ${namespace ?? ''}`, async () => {
+      const found = [];
+      for (const kind of WORKLOAD_KINDS)
+        for (const workload of await this.list(kind, namespace)) {
+          const { namespace, name } = workload.metadata;
+          found.push({ ...workload, ref: { kind, namespace, name } });
+        }
+      return found;
+    });
   }
 
   podsOn(node: string): Promise<Pod[]> {

@@ -1,7 +1,6 @@
 import { describeRef } from '../../../core/cluster/objects.ts';
 import { workloadBehind } from '../../../core/cluster/references.ts';
 import type { ClusterReader } from '../../../ports/cluster-reader.ts';
-import { workloadsIn } from '../owners.ts';
 import { Reads } from '../reads.ts';
 
 /** By `describeRef` of each workload, the names of the Kubernetes Services whose requests are its own. */
@@ -12,7 +11,7 @@ export async function readKubeServices(
   namespaces: string[] | undefined,
 ): Promise<KubeServices> {
   const reads = new Reads(cluster, namespaces);
-  const [services, workloads] = [await reads.list('Service'), await workloadsIn(reads)];
+  const [services, workloads] = [await reads.list('Service'), await reads.workloads()];
   const found: KubeServices = new Map(workloads.map(({ ref }) => [describeRef(ref), []]));
   for (const service of services) {
     const near = workloads.filter(({ ref }) => ref.namespace === service.metadata.namespace);
