@@ -118,7 +118,7 @@ export function reason(context: Context, sources: Sources, adviser?: Adviser): C
         return DONE;
       }
 
-      const due = nextDiagnosis(incident, config);
+      const due = nextDiagnosis(incident, config, clock.now());
       if (!due || due.at > clock.now()) return waitUntil(due?.at ?? Infinity);
       const advice = adviser?.(incident, snapshot, config);
       const found = await deepestCause(incident, config, due, (view) =>
