@@ -204,7 +204,9 @@ export class Queue {
       for (const end of ends) end('failed');
       const failures = report(messageOf(error), 'a step failed, and will be retried');
       const delay = Math.min(LONGEST_DELAY, SECOND * 2 ** (failures - 1));
-      return Math.max(this.#clock.now() + delay, error instanceof Throttled ? error.until : 0);
+      const now = this.#clock.now();
+      if (!(error instanceof Throttled)) return now + delay;
+      return Math.max(now + delay, error.delay === undefined ? error.until : now + error.delay);
     }
     for (const end of ends) end(result.kind);
 

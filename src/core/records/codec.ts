@@ -7,7 +7,7 @@ import { isObject } from '../json.ts';
 export const FORMAT_VERSION = 1;
 
 /** Far above any record that Pullcord writes, since evidence is capped when it is gathered. */
-const MAX_RECORD_LENGTH = 8 * 1024 * 1024;
+export const MAX_RECORD_LENGTH = 8 * 1024 * 1024;
 
 export class RecordError extends UserError {}
 
