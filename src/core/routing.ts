@@ -1,18 +1,10 @@
-import { deepestFirst, joins, sameService, servicesOf, type Calls, type Host } from './cascade.ts';
+import { deepestFirst, joins, servicesOf, type Calls } from './cascade.ts';
 import { describeRef } from './cluster/objects.ts';
+import { Destination } from './destination.ts';
 import { incidentKey, type Located } from './intake.ts';
 import type { Incident } from './records/fold.ts';
-import type { Signal } from './records/incident.ts';
+import type { ServiceRef, Signal } from './records/incident.ts';
 import type { Duration } from './time.ts';
-
-/** An incident that is open, or is about to be, and what is to be added to it. */
-export interface Destination extends Host {
-  key: string;
-  open?: Incident;
-  /** The report that opens it, if it is not open yet. */
-  opener?: Located;
-  added: Located[];
-}
 
 /** Causes before their effects, so that callers find the incident of what they call. */
 export function inFilingOrder(reports: Located[], calls: Calls): Located[] {
@@ -34,18 +26,16 @@ export class Router {
   readonly #window: Duration;
   readonly #byKey = new Map<string, Destination>();
   readonly #byFingerprint = new Map<string, { to: Destination; signal: Signal }>();
+  readonly #byService = new Map<string, { service: ServiceRef; hosts: Set<Destination> }>();
+  /** Where two could take a signal, the older does. */
+  readonly #order = new Map<Destination, number>();
 
   constructor(environment: string, open: Incident[], calls: Calls, window: Duration) {
     this.#environment = environment;
     this.#calls = calls;
     this.#window = window;
     for (const incident of open.toSorted((a, b) => a.opening.at - b.opening.at)) {
-      const targets = incident.attempts.flatMap(
-        ({ diagnosis }) => (diagnosis?.choice && diagnosis.hypotheses[0]?.service) ?? [],
-      );
-      const { key } = incident.opening;
-      const to = { key, open: incident, signals: [...incident.signals], targets, added: [] };
-      this.#byKey.set(key, to);
+      const to = this.#open(incident.opening.key, { open: incident });
       for (const signal of incident.signals) this.#hold(to, signal);
     }
   }
@@ -65,21 +55,30 @@ export class Router {
     const key = incidentKey(this.#environment, report, signal);
     const own = this.#byKey.get(key);
     // An incident that only a standing `info` keeps open must not take a service out of a cascade.
-    const isTroubled = own?.signals.some(({ severity }) => severity !== 'info') === true;
-    const to = this.#holder(signal) ?? (isTroubled ? own : (this.#host(report) ?? own));
-    const chosen = to ?? { key, opener: report, signals: [], targets: [], added: [] };
-    this.#byKey.set(chosen.key, chosen);
-    const before = this.held(signal.fingerprint);
-    const index = before ? chosen.signals.indexOf(before) : -1;
-    chosen.signals[index < 0 ? chosen.signals.length : index] = signal;
+    const to =
+      this.#holder(signal) ?? (own?.isOnlyInfo === false ? own : (this.#host(report) ?? own));
+    const chosen = to ?? this.#open(key, { opener: report });
     chosen.added.push(report);
     this.#hold(chosen, signal);
   }
 
+  #open(key: string, from: { open?: Incident; opener?: Located }): Destination {
+    const to = new Destination(key, from, this.#window);
+    this.#byKey.set(key, to);
+    this.#order.set(to, this.#order.size);
+    return to;
+  }
+
   #hold(to: Destination, signal: Signal): void {
-    const known = this.held(signal.fingerprint);
-    if (!known || signal.startedAt >= known.startedAt)
-      this.#byFingerprint.set(signal.fingerprint, { to, signal });
+    const { fingerprint, service, startedAt } = signal;
+    to.put(signal);
+    if (startedAt >= (this.held(fingerprint)?.startedAt ?? -Infinity))
+      this.#byFingerprint.set(fingerprint, { to, signal });
+    if (!service) return;
+    const name = describeRef(service.workload);
+    const found = this.#byService.get(name) ?? { service, hosts: new Set() };
+    found.hosts.add(to);
+    this.#byService.set(name, found);
   }
 
   /** A signal ends, and flaps, where it began. */
@@ -90,14 +89,16 @@ export class Router {
 
   #host({ service, signal: { startedAt } }: Located): Destination | undefined {
     if (!service) return undefined;
-    const hosts = [...this.#byKey.values()];
-    const isFiringOnIt = (signal: Signal): boolean =>
-      signal.endedAt === undefined &&
-      Math.abs(signal.startedAt - startedAt) < this.#window &&
-      sameService(signal.service, service);
-    return (
-      hosts.find(({ signals }) => signals.some(isFiringOnIt)) ??
-      hosts.find((host) => joins(host, { service, startedAt }, this.#calls, this.#window))
+    const inOrder = (hosts: Iterable<Destination>): Destination[] =>
+      [...new Set(hosts)].sort((a, b) => (this.#order.get(a) ?? 0) - (this.#order.get(b) ?? 0));
+    const own = this.#byService.get(describeRef(service.workload))?.hosts ?? [];
+    const firing = inOrder(own).find((host) => host.firesNear(service, startedAt));
+    if (firing) return firing;
+    const neighbours = [...this.#byService.values()]
+      .filter(({ service: other }) => this.#calls(service, other) || this.#calls(other, service))
+      .flatMap(({ hosts }) => [...hosts]);
+    return inOrder(neighbours).find((host) =>
+      joins(host.asHostAt(startedAt), { service, startedAt }, this.#calls, this.#window),
     );
   }
 }
