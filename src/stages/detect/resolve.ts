@@ -5,6 +5,7 @@ import { isInFlight, needsReconciling, type Incident } from '../../core/records/
 import { OpenPointer, Recovery, Resolution } from '../../core/records/incident.ts';
 import { OPEN } from '../../core/records/paths.ts';
 import { endsAt, resolveCommand } from '../../core/records/status.ts';
+import { severityOfWork } from '../../core/severity.ts';
 import type { Time } from '../../core/time.ts';
 import { postmortemMarkdown } from '../../present/postmortem.ts';
 import { recoveryMessage, resolutionMessage } from '../../present/story.ts';
@@ -73,7 +74,7 @@ export function detectResolution(
         incidents: [seen],
       });
       const changed = await changesDuring(tools, seen);
-      await records.write('routine', async (snapshot) => {
+      await records.write(severityOfWork(seen), async (snapshot) => {
         const incident = await snapshot.incident(path);
         if (!incident || incident.attempts.some(isInFlight) || closesAt(incident, config) !== due)
           return [];

@@ -8,6 +8,7 @@ import { recordPath } from '../../core/records/paths.ts';
 import { firing } from '../../core/records/status.ts';
 import { reasonerOf } from '../../core/records/usage.ts';
 import { serviceOf } from '../../core/services.ts';
+import { severityOfWork } from '../../core/severity.ts';
 import { diagnosisMessage } from '../../present/story.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Snapshot } from '../../runtime/snapshot.ts';
@@ -93,7 +94,7 @@ export async function recordDiagnosis(
     ...findings,
   };
   const number = (seen.attempts.at(-1)?.number ?? 0) + 1;
-  await records.write('routine', async (snapshot) => {
+  await records.write(severityOfWork(seen), async (snapshot) => {
     const incident = await snapshot.incident(seen.path);
     if (!incident || incident.resolution || incident.attempts.length !== seen.attempts.length)
       return [];
