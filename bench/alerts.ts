@@ -6,7 +6,8 @@ import { SimulatedCluster } from '../src/adapters/simulated/cluster.ts';
 import { SimulatedTelemetry } from '../src/adapters/simulated/telemetry.ts';
 import { PACKAGE_ROOT } from '../src/commands/init.ts';
 import { readConfigFiles } from '../src/commands/validate.ts';
-import { alertSignal, countsIn } from '../src/core/alerts.ts';
+import { alertSignal } from '../src/core/alerts.ts';
+import { whyDropped } from '../src/core/drops.ts';
 import { describeRef, type Kind } from '../src/core/cluster/objects.ts';
 import { loadConfig } from '../src/core/config/load.ts';
 import { UserError } from '../src/core/errors.ts';
@@ -185,7 +186,7 @@ export const benchmark: Benchmark = {
     const rules = await readRules(folder);
     const loaded = loadConfig(await readConfigFiles(PACKAGE_ROOT));
     if (!loaded.ok) throw new UserError('The starter config is not valid.');
-    const counts = countsIn(loaded.config, 'production');
+    const dropOf = whyDropped(loaded.config, 'production');
     const settings = SCRAPES.flatMap((scrape) =>
       ['shop', 'monitoring'].flatMap((namespace) =>
         [false, true].map((podsGone) => ({ scrape, namespace, podsGone })),
@@ -205,7 +206,7 @@ export const benchmark: Benchmark = {
         const place = await search.find(labels);
         const ref = place?.service?.workload ?? place?.about;
         const [found, truth] = [ref && describeRef(ref), truthOf(rule, setting)];
-        const counted = counts(alertSignal('alertmanager', { labels, startedAt: 0 }));
+        const counted = !dropOf(alertSignal('alertmanager', { labels, startedAt: 0 }));
         const verdict = !counted
           ? 'dropped'
           : !found

@@ -167,7 +167,7 @@ describe('a cascade', () => {
     const first = await world.until(async () =>
       (await world.incidents()).find((one) => one.resolution),
     );
-    await world.alert(on('cart'), { startsAt: alerts[1].startsAt });
+    await resolve(world, alerts[1]);
     expect(await world.incidents()).toHaveLength(1);
 
     await resolve(world, await world.alert(on('cart')));

@@ -1,6 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
 import { parseNotification } from '../src/core/notification.ts';
-import { likelyOwners, subjectOf } from '../src/core/cluster/subject.ts';
 import { Refusal } from '../src/core/errors.ts';
 import { settle } from '../src/entry/demo/world.ts';
 import { filesIn } from '../src/runtime/tree.ts';
@@ -29,42 +28,6 @@ function spool(world, ...labelSets) {
 }
 const drain = (world) => (world.app.alertsArrived(), settle(world));
 const openings = async (world) => (await world.incidents()).map(({ opening }) => opening);
-
-describe('what an alert is about', () => {
-  const exporterPod = { pod: 'kube-state-metrics-5c6d8f7b9-q2w4z', instance: '10.0.0.9:8443' };
-  it.each([
-    [{ namespace: 'shop', deployment: 'cart', ...exporterPod }, 'Deployment shop/cart'],
-    [
-      {
-        namespace: 'monitoring',
-        exported_namespace: 'shop',
-        exported_pod: 'cart-0',
-        ...exporterPod,
-      },
-      'Pod shop/cart-0',
-    ],
-    [
-      { namespace: 'shop', persistentvolumeclaim: 'data', ...exporterPod },
-      'PersistentVolumeClaim shop/data',
-    ],
-    [{ namespace: 'shop', pod: '../secrets/db' }, undefined],
-    [{ pod: 'cart-0' }, undefined],
-  ])('%j is about %s', (labels, expected) => {
-    const { object, names } = subjectOf({ ...labels, ...EXPORTER });
-    expect(object && `${object.kind} ${object.namespace}/${object.name}`).toBe(expected);
-    expect(names).toEqual([]);
-  });
-
-  it.each([
-    ['cart-6b8d5f7c49-k4m2p', 'Rollout cart'],
-    ['cart-2', 'StatefulSet cart'],
-    ['cart-worker-k4m2p', 'DaemonSet cart-worker'],
-    ['cart-29310480-k4m2p', 'CronJob cart'],
-  ])('first looks for the owner of a pod %s that is gone in %s', (name, expected) => {
-    const [owner] = likelyOwners({ kind: 'Pod', namespace: 'shop', name });
-    expect(`${owner.kind} ${owner.name}`).toBe(expected);
-  });
-});
 
 describe('intake', () => {
   it('follows a pod to its service, even one that is gone, and keeps one incident for it', async () => {
@@ -130,7 +93,7 @@ describe('intake', () => {
     expect(await adds(ended(-7, 2))).toBe(1);
     await world.pass('2m');
     expect(await world.incidents()).toMatchObject([{ resolution: { at: START + 180_000 } }]);
-    expect(await adds(fired(-7), ended(-7, 2), fired(-9), ended(-9, -8))).toBe(0);
+    expect(await adds(ended(-7, 2), fired(-9), ended(-9, -8))).toBe(0);
     expect(await adds(fired(4))).toBe(1);
     expect(await world.incidents()).toHaveLength(2);
   });
@@ -213,12 +176,12 @@ describe('intake', () => {
     ]);
   });
 
-  it('files a storm of 600 notifications about 30 things in two commits', async () => {
+  it('files a storm of 600 notifications about 30 things in one commit', async () => {
     const world = await localWorld();
     for (let n = 0; n < 600; n++)
       await spool(world, { alertname: `Down${n % 30}`, instance: `${n}` });
     await drain(world);
-    expect(await world.log()).toHaveLength(1 + 2);
+    expect(await world.log()).toHaveLength(1 + 1);
     const sizes = (await world.incidents()).map(({ signals }) => signals.length);
     expect(sizes).toEqual(Array(30).fill(20));
   });
@@ -226,7 +189,7 @@ describe('intake', () => {
   it('splits more alerts than one record can hold, and loses none', async () => {
     const world = await localWorld();
     const bulk = Object.fromEntries(
-      Array.from({ length: 300 }, (_, n) => [`label${n}`, 'x '.repeat(500)]),
+      Array.from({ length: 300 }, (_, n) => [`label${n}`, 'x '.repeat(125)]),
     );
     await spool(
       world,
@@ -234,8 +197,9 @@ describe('intake', () => {
     );
     await drain(world);
     const { opening, events, signals } = await world.incident('cart');
-    expect([opening, ...events].map((record) => record.signals.length)).toEqual([5, 2]);
-    expect(Object.keys(signals[0].labels)).toHaveLength(200);
+    expect([opening, ...events].map((record) => record.signals.length)).toEqual([3, 3, 1]);
+    expect(Object.keys(signals[0].labels)).toHaveLength(304);
+    expect(await world.log()).toHaveLength(2);
     expect(await world.spool.oldest(1)).toEqual([]);
   });
 

@@ -1,12 +1,17 @@
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { request } from 'node:http';
+import { PassThrough } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { stateInMemory } from '../src/adapters/memory/local-state.ts';
 import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
-import { MAX_BODY_BYTES, startServer } from '../src/entry/server.ts';
+import { MAX_ALERTS, MAX_LABELS } from '../src/core/notification.ts';
+import { MAX_BODY_BYTES, MAX_VALUES } from '../src/entry/alert-endpoint.ts';
+import { bodyReader, LARGE_BODY } from '../src/entry/requests.ts';
+import { GITHUB_BODIES, startServer } from '../src/entry/server.ts';
 import { Health } from '../src/runtime/health.ts';
-import { MAX_WAITING_ALERTS, openSpool } from '../src/runtime/spool.ts';
+import { openSpool } from '../src/runtime/spool.ts';
 import { scratch } from './support/command-line.ts';
 import { FILES, loadWith } from './support/config-files.ts';
 
@@ -28,6 +33,7 @@ async function serve() {
     spool: await openSpool(folder),
     log: { info: vi.fn(), warn: vi.fn(), error: vi.fn() },
     onAlerts: vi.fn(),
+    github: async (_request, response) => response.end(),
     pages: {
       '/readyz': async () => ({ status: 200, text: 'ok' }),
       '/metrics': async () => ({ status: 200, text: 'pullcord_ready 1' }),
@@ -35,7 +41,7 @@ async function serve() {
     health: await Health.open(stateInMemory(), new SimulatedClock(NOW)),
     rules: vi.fn(async () =>
       loadWith({
-        'pullcord.yaml': `${FILES['pullcord.yaml']}sources: { webhooks: { uptime: { name: check } } }`,
+        'pullcord.yaml': `${FILES['pullcord.yaml']}sources: { webhooks: { uptime: { name: check, id: id, labels: { service: servce } } } }`,
       }),
     ),
   };
@@ -45,8 +51,8 @@ async function serve() {
   const url = `http://127.0.0.1:${port}/alerts/alertmanager`;
   return {
     ...{ ...options, options, folder, port, url },
-    post: (text, authorization = 'Bearer right') =>
-      fetch(url, { method: 'POST', body: text, headers: { authorization } }),
+    post: (text, authorization = 'Bearer right', path = url) =>
+      fetch(new URL(path, url), { method: 'POST', body: text, headers: { authorization } }),
     onDisk: async () =>
       (await (await openSpool(folder)).oldest(9)).flatMap(({ reports }) => reports),
   };
@@ -138,7 +144,7 @@ describe('the alert server', () => {
       (await fetch(new URL(name, url), { method: 'POST', headers, body: JSON.stringify(json) }))
         .status;
     expect(await send('grafana', { truncatedAlerts: 7, alerts: [ALERT] })).toBe(202);
-    expect(await send('uptime', { check: 'Ping' })).toBe(202);
+    expect(await send('uptime', { check: 'Ping', id: 1, service: 'cart' })).toBe(202);
     expect(await send('uptime', {})).toBe(400);
     expect(await send('constructor', {})).toBe(404);
     rules.mockResolvedValue(undefined);
@@ -146,28 +152,68 @@ describe('the alert server', () => {
     expect((await onDisk()).map(({ signal }) => signal.name)).toEqual(['Slow', 'Ping']);
     expect(health.sources).toMatchObject([
       { name: 'webhook/grafana', failing: false, counts: { 'truncated alerts': 7 } },
-      { name: 'webhook/uptime', failing: true, counts: { 'refused deliveries': 1 } },
+      {
+        name: 'webhook/uptime',
+        failing: true,
+        counts: { 'refused deliveries': 1, 'alerts without servce': 1 },
+      },
     ]);
   });
 
-  it('has no room while too many alerts wait, or too many bytes are on their way', async () => {
-    const { spool, url, post } = await serve();
-    await spool.append(Array(MAX_WAITING_ALERTS).fill({ receivedAt: NOW }));
-    await expect(spool.checkRoom()).rejects.toThrow('already waiting');
+  it('tells apart ids that differ only past what a double holds', async () => {
+    const { post, onDisk } = await serve();
+    const ids = ['9007199254740992', '9007199254740993', '"9007199254740993"', '7', '7.0'];
+    const items = ids.map((id) => `{"check":"\\"12345678901234567890","id":${id}}`);
+    expect((await post(`[${items}]`, undefined, 'uptime')).status).toBe(202);
+    const signals = (await onDisk()).map(({ signal }) => signal);
+    const prints = signals.map(({ fingerprint }) => fingerprint);
+    expect(prints.map((print) => prints.indexOf(print))).toEqual([0, 1, 1, 3, 3]);
+    expect(signals[0].name).toBe('"12345678901234567890');
+  });
 
-    const headers = { authorization: 'Bearer right', 'content-length': MAX_BODY_BYTES };
-    const slow = Array.from({ length: 16 }, () =>
-      request(url, { method: 'POST', headers }).on('error', () => {}),
-    );
-    const answers = (status) =>
-      vi.waitUntil(async () => (await post(body())).status === status, {
-        interval: 5,
-        timeout: 30_000,
-      });
-    for (const sending of slow) sending.flushHeaders();
-    await answers(503);
-    for (const sending of slow) sending.destroy();
-    await answers(202);
+  it('answers 413 to more alerts, labels or values than it could work, and keeps none', async () => {
+    const { post, onDisk } = await serve();
+    const many = (item, length) => `[${`${item},`.repeat(length)}${item}]`;
+    const labels = Object.fromEntries(Array.from({ length: MAX_LABELS + 1 }, (_, n) => [n, '']));
+    for (const [path, text, message] of [
+      ['alertmanager', `{"alerts":${many('{}', MAX_ALERTS)}}`, '100001 alerts'],
+      ['uptime', many('{"check":"a","id":1}', MAX_ALERTS), '100001 alerts'],
+      ['grafana', body({ ...ALERT, labels }), 'more than 1000 labels'],
+      ['alertmanager', `{"alerts":[],"unused":${many('0', MAX_VALUES)}}`, 'values'],
+      ['uptime', '['.repeat(MAX_VALUES + 1), 'values'],
+      ['alertmanager', ' '.repeat(MAX_BODY_BYTES + 1), 'larger than 16 MiB'],
+      ['/webhooks/github', ' '.repeat(GITHUB_BODIES.each + 1), 'larger than 25 MiB'],
+    ]) {
+      const response = await post(text, undefined, path);
+      expect([response.status, await response.text()]).toEqual([
+        413,
+        expect.stringContaining(message),
+      ]);
+    }
+    expect(await onDisk()).toEqual([]);
+    const summary = '[,'.repeat(MAX_VALUES);
+    expect((await post(body({ ...ALERT, annotations: { summary } }))).status).toBe(202);
+  });
+
+  it('holds a bounded number of bytes, and keeps room for small bodies', async () => {
+    const read = bodyReader({ each: 2 * LARGE_BODY, together: 4 * LARGE_BODY });
+    async function begin(bytes) {
+      const sending = Object.assign(new PassThrough(), { headers: {} });
+      const result = read(sending, async ({ length }) => length).catch(({ status }) => status);
+      sending.write(Buffer.alloc(bytes));
+      await nextTurn();
+      return { sending, end: () => (sending.end(), result) };
+    }
+    const send = async (bytes) => (await begin(bytes)).end();
+    const stalled = await begin(2 * LARGE_BODY);
+    expect(await send(2 * LARGE_BODY)).toBe(503);
+    const small = [await begin(LARGE_BODY), await begin(LARGE_BODY)];
+    expect(await send(1)).toBe(503);
+    for (const { end } of small) expect(await end()).toBe(LARGE_BODY);
+    stalled.sending.destroy(new Error('aborted'));
+    await nextTurn();
+    expect(await send(2 * LARGE_BODY)).toBe(2 * LARGE_BODY);
+    expect(await send(2 * LARGE_BODY + 1)).toBe(413);
   });
 
   it('answers 413 without waiting for a body that is too large', async () => {

@@ -7,6 +7,8 @@ import { nodeSymptoms, podSymptoms, workloadSymptoms } from '../src/core/cluster
 import { KubernetesSettings } from '../src/core/config/alert-sources.ts';
 import { firing } from '../src/core/records/status.ts';
 import { HOUR, MINUTE, toInstant } from '../src/core/time.ts';
+import { leftUnwatched } from '../src/stages/detect/unwatched.ts';
+import { configWith } from './support/sources.ts';
 import { localWorld, shopFiles, START } from './support/world.ts';
 
 const environments = {
@@ -53,7 +55,7 @@ describe('polling Alertmanager', () => {
     await world.pass('70s');
     expect((await world.incidents()).map(({ opening }) => opening.service.name)).toEqual(['cart']);
 
-    // Prometheus resumes with the old start, which a webhook alone takes for a redelivery.
+    // Prometheus resumes with the old start, and that webhook is lost.
     await world.alert(slow('cart'), { status: 'resolved', startsAt: toInstant(START) });
     expect(await names('cart')).toEqual([]);
     await world.pass('55s');
@@ -66,6 +68,29 @@ describe('polling Alertmanager', () => {
     await world.pass('1m');
     expect(await names('cart')).toEqual([]);
     expect(await world.incidents()).toHaveLength(1);
+  });
+
+  it('ends no alert that it never held, and remembers over a restart which it did', async () => {
+    const { world, board, names } = await pulling();
+    for (const name of ['cart', 'search']) await world.alert(slow(name));
+    board.alerts = [held('cart')];
+    await world.pass('35s');
+    board.alerts = [];
+    await world.restart();
+    await world.pass('70s');
+    expect([await names('cart'), await names('search')]).toEqual([[], ['Slow']]);
+  });
+
+  it('lifts its silences once it is switched off', async () => {
+    const { world, board } = await pulling();
+    await world.alert(slow('cart'));
+    board.alerts = [held('cart', { silenced: true })];
+    await world.pass('35s');
+    expect(firing(await world.incident('cart'))).toMatchObject([{ silenced: true }]);
+    await world.commit({ 'pullcord.yaml': shopFiles()['pullcord.yaml'] });
+    expect(firing(await world.incident('cart')).map(({ silenced }) => silenced)).toEqual([
+      undefined,
+    ]);
   });
 
   it('proposes nothing for a silenced alert, and keeps its incident open', async () => {
@@ -114,6 +139,28 @@ describe('the sources', () => {
     await world.stop();
     world.clock.advanceTo(START + HOUR);
     expect((await overview()).data.troubles).toEqual([expect.stringContaining('Is it running?')]);
+  });
+
+  it.each([
+    ['is switched off', { sources: { kubernetes: { enabled: false } } }],
+    ['watches other namespaces', { environments: { production: { namespaces: ['bank'] } } }],
+  ])('end the signals of one that %s, and say that it is no recovery', async (_, settings) => {
+    const { world } = await pulling();
+    await world.restart();
+    world.shop.release('cart', 'shop/cart:2', { defect: 'crash' });
+    await world.pull('cart');
+    await world.commit({ 'pullcord.yaml': shopFiles({ settings })['pullcord.yaml'] });
+    expect((await world.incident('cart')).signals).toMatchObject([
+      { name: 'CrashLooping', endedAt: world.clock.now(), unwatched: true },
+    ]);
+  });
+
+  it('end nothing that is unwatched while a fix is being judged', () => {
+    const { signal } = held('cart', { source: 'webhook/removed' });
+    const left = (attempts) =>
+      leftUnwatched([{ signals: [signal], attempts }], configWith({}).config, new Map(), START);
+    expect(left([])).toMatchObject({ signals: [{ unwatched: true }], later: false });
+    expect(left([{ merged: 'oid' }])).toEqual({ signals: [], later: true });
   });
 
   it('find a crash loop, lose nothing to a full disk, and end it on another replica', async () => {

@@ -1,17 +1,21 @@
 import { readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { memorySpool } from '../src/adapters/memory/spool.ts';
 import { UserError } from '../src/core/errors.ts';
+import { entrance } from '../src/entry/entrance.ts';
 import { runsIn, stateOfRun } from '../src/entry/state.ts';
 import { groupCommit } from '../src/runtime/group-commit.ts';
-import { openSpool } from '../src/runtime/spool.ts';
+import { MAX_WAITING, openSpool } from '../src/runtime/spool.ts';
 import { removePartials } from '../src/runtime/write-whole.ts';
 import { scratch } from './support/command-line.ts';
 
-const batch = (number) => [{ signal: { name: `é\n${number}` }, receivedAt: number }];
+const batch = (number) => [
+  { signal: { name: `é\n${number}`, severity: 'info' }, receivedAt: number },
+];
 const contents = async (spool, limit = 100) =>
   (await spool.oldest(limit)).map(({ reports }) => reports);
 
@@ -31,6 +35,21 @@ describe.each([
     await spool.remove(ids);
     await spool.append(batch(12));
     expect(await contents(spool)).toEqual([10, 11, 12].map(batch));
+  });
+
+  it('gives grave batches ahead of the rest, and keeps the place of one that is demoted', async () => {
+    const spool = await open();
+    const grave = (number) => [{ signal: { severity: 'critical' }, receivedAt: number }];
+    const batches = [grave(0), batch(1), [...batch(2), ...grave(2)], batch(3)];
+    for (const reports of batches) await spool.append(reports);
+    const found = await spool.oldest(9, 'warning');
+    expect(found).toMatchObject([
+      { reports: batches[0], ahead: false },
+      { reports: batches[2], ahead: true },
+    ]);
+    for (const { id } of found) await spool.demote(id, 'info');
+    expect(await spool.backlog()).toMatchObject({ alerts: 5, severities: ['info'] });
+    expect(await contents(spool)).toEqual(batches);
   });
 });
 
@@ -117,7 +136,45 @@ describe('the spool on disk', () => {
     expect(await contents(spool, 1)).toEqual([[...batch(3), ...batch(2)]]);
     const [[{ file }]] = log.error.mock.calls;
     expect(readFileSync(file, 'utf8')).toBe(text);
-    expect(await spool.backlog()).toEqual({ alerts: 2, since: 2, damaged: 1 });
+    expect(await spool.backlog()).toEqual({
+      alerts: 2,
+      since: 2,
+      severities: ['info'],
+      damaged: 1,
+    });
+  });
+
+  it('cuts a large file that names no severity into pieces, in order and each at its own', async () => {
+    const folder = scratch();
+    const reports = Array.from({ length: 600 }, (_, number) => batch(number)[0]);
+    reports[300].signal = { name: '"],\\', severity: 'critical' };
+    const content = JSON.stringify(reports);
+    const checksum = crc32(content).toString(16).padStart(8, '0');
+    const leave = () =>
+      writeFileSync(join(folder, `0000000000000007-600-0-${checksum}.batch`), content);
+    leave();
+    const spool = await openSpool(folder);
+    await spool.append(batch(600));
+    expect(await spool.oldest(1, 'critical')).toMatchObject([{ reports: reports.slice(250, 500) }]);
+    // As if it had crashed before it removed the whole.
+    leave();
+    expect((await contents(spool, 1000)).flat()).toEqual([...reports, ...batch(600)]);
+    expect(await spool.backlog()).toMatchObject({ alerts: 601 });
+  });
+
+  it('turns away what would overfill it, and noise first', async () => {
+    const spool = await openSpool(scratch());
+    const { append } = entrance(spool, {}, { taken() {} }).spool;
+    const send = (alerts, severity) =>
+      append([{ sender: 'grafana', receivedAt: 1, alerts, severity, body: '' }]);
+    await send(MAX_WAITING.info - 1, 'info');
+    await expect(send(2, 'info')).rejects.toThrow('already waiting');
+    await send(2, 'warning');
+    await expect(send(MAX_WAITING.warning - MAX_WAITING.info, 'warning')).rejects.toThrow(
+      'already',
+    );
+    await send(MAX_WAITING.warning - MAX_WAITING.info, 'critical');
+    await expect(spool.checkRoom()).resolves.toBeUndefined();
   });
 
   it('lets alerts past a notification that it cannot parse', async () => {

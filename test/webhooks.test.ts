@@ -89,16 +89,27 @@ describe('a field mapping', () => {
     START,
     START / 1000,
     `${START / 1000}`,
+    2026031003,
+    '202603100300',
+    20260310030000,
+    `${START}000000`,
     '2026-03-10 03:00:00',
     '2026-03-10T04:00:00+0100',
   ])('reads the time %j', (at) => {
     const [{ signal }] = mapped(
       { list: [{ ...DOWN, at }] },
       { alerts: 'list', startedAt: 'at' },
-      5,
+      START + 5,
     );
     expect(signal).toMatchObject({ name: 'Ping', severity: 'critical', startedAt: START });
   });
+
+  it.each(['$.check.name', 'tags[0].app', '{{ check }}', '“check”'])(
+    'refuses the path %s',
+    (name) => {
+      expect(() => Mapping.parse({ name })).toThrow('keys joined by dots');
+    },
+  );
 
   it('says what does not fit, and quotes none of it', () => {
     expect(() => mapped([DOWN, {}])).toThrow('in alert 2, check.name is missing');
@@ -141,11 +152,31 @@ describe('matchers', () => {
     expect(matcherOf(parseMatchers(text))({ severity: 'critical', code: '503' })).toBe(holds);
   });
 
+  it.each([
+    [['severity=“critical”'], 'straight double quotes'],
+    [['severity=~‘critical|warning’'], 'straight double quotes'],
+    [['“severity”=critical'], 'straight double quotes'],
+    [['severity=`critical`'], 'straight double quotes'],
+    [['severity="«critical»"'], 'straight double quotes'],
+    [['severity=critical\u200b'], 'invisible'],
+    [['severity="critical|warning"'], 'Write =~'],
+    [['namespace=prod-*'], 'Write =~'],
+    [['severity=~/critical|warning/'], 'no slashes'],
+    [['severity=critical and team=shop'], 'commas'],
+    [['severity=critical}'], 'stray'],
+    [['severity=critical', 'severity=warning'], 'no alert can pass'],
+    [['{team=~"a|b", team!=a}', 'team!~"b.*"'], 'no alert can pass'],
+    [['team!~".*"'], 'no alert can pass'],
+  ])('%j can match nothing that was meant, and is a mistake', (match, message) => {
+    const settings = `${FILES['pullcord.yaml']}sources: ${JSON.stringify({ alerts: { match } })}`;
+    expect(problemsWith({ 'pullcord.yaml': settings })).toEqual([expect.stringContaining(message)]);
+  });
+
   it('read back what was quoted, and refuse the rest with a reason', () => {
     const matcher = fc.record({
-      label: fc.string(),
+      label: fc.string().map((text) => `a${text}`),
       operator: fc.constantFrom('=', '!='),
-      value: fc.string(),
+      value: fc.string().map((text) => `${text.replaceAll('.', '')} a`),
     });
     const quote = (text) => `"${text.replace(/["\\]/g, '\\$&')}"`;
     fc.assert(

@@ -1,19 +1,13 @@
 import { z } from 'zod';
-import { subjectOf } from './cluster/subject.ts';
-import type { Config } from './config/config.ts';
 import { digest } from './json.ts';
-import { matcherOf } from './matchers.ts';
+import { linksIn } from './links.ts';
 import type { Signal } from './records/incident.ts';
-import { isWatched } from './services.ts';
 import { toTime, type Time } from './time.ts';
 
 // An alert is a signal that someone else's rule raised.
 
 /** Starts the name of a source that pushes. */
 export const WEBHOOK = 'webhook/';
-
-/** These fire by design, to prove or to steer the alerting pipeline. */
-const NEVER_INCIDENTS = ['Watchdog', 'InfoInhibitor', 'PullcordHeartbeat'];
 
 /** Someone wrote the rule and chose its threshold, but rules do misfire. */
 const CONFIDENCE = 0.9;
@@ -34,33 +28,28 @@ export function severityOf(label = ''): Signal['severity'] {
 export interface Alert {
   labels: Record<string, string>;
   annotations?: Record<string, string | undefined> | null;
+  /** Fields beside the annotations that may hold an address. */
+  addresses?: Record<string, string | undefined>;
   startedAt: Time;
   endedAt?: Time;
 }
 
 /** Its labels are an alert's identity, so a webhook and a poll give it the same fingerprint. */
 export function alertSignal(source: string, alert: Alert): Signal {
-  const { labels, annotations, startedAt, endedAt } = alert;
+  const { labels, annotations, addresses, startedAt, endedAt } = alert;
+  // A Grafana rule may be set to fire under its own name when its query fails.
+  const isBlind = endedAt === undefined && annotations?.grafana_state_reason === 'Error';
+  const links = linksIn(annotations, addresses, labels);
   return {
     source,
     fingerprint: digest(source === 'alertmanager' ? labels : [source, labels]),
-    name: labels.alertname || 'unnamed',
+    name: isBlind ? 'DatasourceError' : labels.alertname || 'unnamed',
     severity: severityOf(labels.severity),
     summary: annotations?.summary ?? annotations?.description ?? annotations?.message,
     labels,
+    ...(links && { links }),
     confidence: CONFIDENCE,
     startedAt,
     endedAt: endedAt === undefined ? undefined : Math.max(startedAt, endedAt),
-  };
-}
-
-/** Whether a signal may open or join an incident. The matchers choose among alerts alone. */
-export function countsIn(config: Config, environment: string): (signal: Signal) => boolean {
-  const matches = matcherOf(config.settings.sources.alerts.match.flat());
-  return ({ source, name, labels }) => {
-    const isAlert = source === 'alertmanager' || source.startsWith(WEBHOOK);
-    if (NEVER_INCIDENTS.includes(name) || (isAlert && !matches(labels))) return false;
-    const { namespace } = subjectOf(labels);
-    return namespace === undefined || isWatched(config, environment, namespace);
   };
 }

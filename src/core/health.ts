@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { DROP_REASONS, type Drop } from './drops.ts';
 import { MINUTE, type Time } from './time.ts';
 
 export const SourceHealth = z.object({
@@ -11,6 +12,12 @@ export const SourceHealth = z.object({
   failing: z.boolean(),
   /** Running totals, by a plural noun such as `late lines`. */
   counts: z.record(z.string(), z.number()),
+  /** Running totals of the signals that were taken and led to no incident. */
+  dropped: z
+    .array(
+      z.object({ reason: z.enum(DROP_REASONS), matcher: z.string().optional(), total: z.number() }),
+    )
+    .optional(),
 });
 export type SourceHealth = z.infer<typeof SourceHealth>;
 
@@ -56,5 +63,17 @@ export function afterCheckup(
     counts: totals,
     failing: error !== undefined,
     ...(error === undefined ? { lastSuccess: now } : { lastError: { at: now, reason: error } }),
+  };
+}
+
+export function afterDrop(before: SourceHealth, drop: Drop): SourceHealth {
+  const { dropped = [] } = before;
+  const known = dropped.find(
+    ({ reason, matcher }) => reason === drop.reason && matcher === drop.matcher,
+  );
+  const counted = { ...drop, total: (known?.total ?? 0) + 1 };
+  return {
+    ...before,
+    dropped: known ? dropped.with(dropped.indexOf(known), counted) : [...dropped, counted],
   };
 }

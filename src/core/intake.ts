@@ -1,7 +1,8 @@
+import anyAscii from 'any-ascii';
 import { digest } from './json.ts';
 import type { Opening, Signal } from './records/incident.ts';
 import { dayFolder, slug } from './records/paths.ts';
-import { MINUTE, type Time } from './time.ts';
+import type { Time } from './time.ts';
 
 /** A signal as it arrived, before it is redacted or belongs to an incident. */
 export interface Report {
@@ -22,6 +23,8 @@ export interface Parcel {
   receivedAt: Time;
   /** How many it holds. */
   alerts: number;
+  /** That of the gravest. */
+  severity: Signal['severity'];
   body: string;
 }
 
@@ -39,52 +42,31 @@ export function bare(signal: Signal & Partial<Known>): Signal {
   return copy;
 }
 
-/**
- * Alertmanager sends a group's news in order, so an old "firing" can follow its end only from a peer
- * or a slow network. Past this it is meant, and must count before the incident settles.
- */
-const REDELIVERY = 2 * MINUTE;
-
-/** The signal to record for a report, or nothing if it repeats what is known or is older. */
-export function newsIn(
-  { signal, receivedAt, current = false, undated = false }: Report,
-  known: Known | undefined,
-): Signal | undefined {
-  const firing = signal.endedAt === undefined;
-  if (!known) return firing || !undated ? signal : undefined;
-  if (!undated && signal.startedAt > known.startedAt) return signal;
-  if (known.endedAt === undefined) {
-    const ends = signal.endedAt !== undefined && signal.endedAt >= known.startedAt;
-    // Only a look at the present shows a silence, or that one is over.
-    const hushed = current && firing && signal.silenced !== known.silenced;
-    return ends || hushed ? { ...signal, startedAt: known.startedAt } : undefined;
-  }
-  // Alertmanager resolves what Prometheus stops sending, and Prometheus resumes with the old start.
-  const after = undated ? known.endedAt : known.recordedAt + (current ? 0 : REDELIVERY);
-  return firing && receivedAt > after ? { ...signal, startedAt: receivedAt } : undefined;
+function titleOf({ service, about }: Location, signal: Signal): string {
+  return service?.name ?? about?.name ?? signal.name;
 }
 
-/** The same, for a signal that no open incident holds. `known` is from one that is closed. */
-export function newsAfterClose(report: Report, known: Known | undefined): Signal | undefined {
-  const { signal, receivedAt, undated } = report;
-  if (undated) {
-    const fresh = signal.endedAt === undefined && receivedAt > (known?.recordedAt ?? 0);
-    return fresh ? signal : undefined;
-  }
-  // The end of an alert whose incident a person has already closed is no reason to open another.
-  const news = signal.silenced ? undefined : newsIn(report, known);
-  return news?.startedAt === known?.startedAt ? undefined : news;
+/** A name in any script, spelt in the letters that an id, a path and a branch can hold. */
+export function spelt(title: string): string {
+  // Each Chinese character becomes a syllable, which is easier to read apart.
+  return slug(anyAscii(title.replace(/\p{Script=Han}/gu, ' $& ')));
 }
 
-export function incidentName({ service, about }: Location, signal: Signal): string {
-  return slug(service?.name ?? about?.name ?? signal.name);
+/** What an incident's id starts with. */
+export function incidentName(location: Location, signal: Signal): string {
+  return spelt(titleOf(location, signal));
+}
+
+/** Its name without the letters that are not ASCII, as its key has it, and as a stored id may. */
+export function plainName(location: Location, signal: Signal): string {
+  return slug(titleOf(location, signal));
 }
 
 /** One open incident for each workload or other object. An alert with neither joins its namesakes. */
 export function incidentKey(environment: string, location: Location, signal: Signal): string {
   const subject = location.service?.workload ??
     location.about ?? { alert: signal.name, namespace: signal.labels.namespace };
-  return `${environment}.${incidentName(location, signal)}.${digest(subject, 8)}`;
+  return `${environment}.${plainName(location, signal)}.${digest(subject, 8)}`;
 }
 
 /** Derived from the first signal, so that two replicas that take the same alert agree on it. */

@@ -161,9 +161,9 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     ...new Set(queue.troubles.map(({ controller, reason }) => `${controller}: ${reason}`)),
   ];
 
-  // Every replica drains its own spool, leading or not.
-  const intake = detectIntake(context, reader, ports.spool);
   const health = ports.health ?? (await Health.open(ports.state, clock, ports.only));
+  // Every replica drains its own spool, leading or not.
+  const intake = detectIntake(context, readable, ports.spool, health);
   const detects = (ports.only ?? STAGES).includes('detect');
   const sources = detectSources(context, {
     kinds: detects ? sourceKinds({ ...ports, records, cluster: reader }) : [],

@@ -45,7 +45,8 @@ export function connectEnvironment(name: string, present: () => Promise<Environm
       exec: async (command) => (await cluster()).exec(command),
     },
     watcherFor: ({ context }) => connectWatcher({ context }),
-    alertmanagerAt: (url) => connectAlertmanager(url, setting('PULLCORD_ALERTMANAGER_TOKEN')),
+    alertmanagerAt: (url, access) =>
+      connectAlertmanager(url, { ...access, ...credentialsOf('ALERTMANAGER') }),
     telemetry: {
       async range(query, span) {
         const { prometheus: url, prometheusTenant: tenant } = await present();

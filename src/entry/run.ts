@@ -13,19 +13,15 @@ import type { Tracing } from '../adapters/tracing/otlp.ts';
 import { chooseEnvironment } from '../commands/environment.ts';
 import type { Environment } from '../core/config/settings.ts';
 import { messageOf, UserError } from '../core/errors.ts';
-import type { Parcel, Report } from '../core/intake.ts';
-import { alertsIn } from '../core/notification.ts';
 import { SECOND, type Time } from '../core/time.ts';
 import type { Log } from '../ports/log.ts';
-import type { Spool } from '../ports/spool.ts';
 import { rulesFor } from '../runtime/context.ts';
-import { debounce } from '../runtime/debounce.ts';
-import { groupCommit } from '../runtime/group-commit.ts';
 import { Health } from '../runtime/health.ts';
-import { openSpool, type SpoolOnDisk } from '../runtime/spool.ts';
+import { openSpool } from '../runtime/spool.ts';
 import { removePartials } from '../runtime/write-whole.ts';
 import type { Stage } from '../runtime/stages.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
+import { entrance } from './entrance.ts';
 import { connectEnvironment, leaseFor } from './environment.ts';
 import { accessForge, type ForgeAccess } from './forge-access.ts';
 import { clockSteps } from './keep-time.ts';
@@ -45,19 +41,6 @@ export interface RunOptions {
 
 /** How long a sender has to finish its request, once Pullcord is stopping. */
 const LAST_CALL = 10 * SECOND;
-
-/** Filing waits for a pause in a burst, so that it neither slows the senders nor spends a push on each. */
-const FILING = { quiet: 100, most: 3 * SECOND };
-
-/** Requests share a spool file until it has about this many bytes. */
-const ONE_FILE = {
-  most: 4 * 1024 * 1024,
-  sizeOf: (items: (Report | Parcel)[]): number =>
-    items.reduce(
-      (sum, item) => sum + ('body' in item ? item.body : JSON.stringify(item)).length,
-      0,
-    ),
-};
 
 async function start(
   access: ForgeAccess,
@@ -107,18 +90,6 @@ async function tracingIfAsked(log: Log): Promise<Tracing | undefined> {
   return (await import('../adapters/tracing/otlp.ts')).startTracing(log);
 }
 
-/** The spool as senders meet it: it turns alerts away while there is still room to file the rest. */
-function entrance(spool: SpoolOnDisk, metrics: Metrics): Spool {
-  return {
-    ...spool,
-    append: groupCommit(ONE_FILE, async (items) => {
-      await spool.checkRoom();
-      await spool.append(items);
-      metrics.alertsTaken(alertsIn(items));
-    }),
-  };
-}
-
 function countRefusals(server: Server, metrics: Metrics): void {
   server.on('request', ({ url }, response) => {
     if (!url?.startsWith('/alerts/')) return;
@@ -165,14 +136,13 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
   const server = await startServer({
     ...options,
     token,
-    spool: entrance(spool, metrics),
+    ...entrance(spool, clock, { taken: metrics.alertsTaken, arrived: () => app?.alertsArrived() }),
     clock,
     log,
     github: access.webhook,
     pages: probes(spool, metrics, () => app?.vitals()),
     health,
     rules: async () => app?.records.latest.rules(),
-    onAlerts: debounce(clock, FILING, () => app?.alertsArrived()),
   });
   countRefusals(server, metrics);
   log.info({ address: server.address() }, 'listening');

@@ -4,6 +4,7 @@ import type { Clock } from '../ports/clock.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
 import type { ClusterWatcher } from '../ports/cluster-watcher.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
+import type { Access } from '../runtime/access.ts';
 import type { Records } from '../runtime/records.ts';
 import { alertmanagerSource } from '../stages/detect/alertmanager.ts';
 import { kubernetesSource } from '../stages/detect/kubernetes.ts';
@@ -17,7 +18,7 @@ export interface SourcePorts {
   clock: Clock;
   /** Left out, the cluster is not watched. */
   watcherFor?: (environment: Environment) => ClusterWatcher;
-  alertmanagerAt?: (url: string) => Alertmanager;
+  alertmanagerAt?: (url: string, access: Pick<Access, 'tenant'>) => Alertmanager;
   environment: string;
   records: Pick<Records, 'latest'>;
 }

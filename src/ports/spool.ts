@@ -1,15 +1,32 @@
 import type { Parcel, Report } from '../core/intake.ts';
+import type { Severity } from '../core/severity.ts';
+import type { Time } from '../core/time.ts';
 
 export interface Batch {
   id: string;
   reports: Report[];
+  /** An older batch of a lesser severity was passed over for it. */
+  ahead: boolean;
 }
 
-/** Holds alerts from their acknowledgement until they are in git. */
+export interface Backlog {
+  alerts: number;
+  /** When the one that has waited longest came. */
+  since?: Time;
+  /** Those at which batches wait. */
+  severities: Severity[];
+  /** How many files have been set aside. */
+  damaged: number;
+}
+
+/** Holds alerts from their acknowledgement until they are in git. A batch waits at its gravest alert's severity. */
 export interface Spool {
   /** Resolves once they would survive a power cut. */
   append(items: (Report | Parcel)[]): Promise<void>;
-  /** The oldest batches, in the order that they came. */
-  oldest(limit: number): Promise<Batch[]>;
+  /** The oldest batches that wait at `least` or graver, in the order that they came, until they hold `alerts`. */
+  oldest(alerts: number, least?: Severity): Promise<Batch[]>;
+  /** Has a batch wait at another severity, in the same place in line. */
+  demote(id: string, severity: Severity): Promise<void>;
   remove(ids: string[]): Promise<void>;
+  backlog(): Promise<Backlog>;
 }

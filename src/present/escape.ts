@@ -46,6 +46,19 @@ export function markdownCode(text: string): string {
   return ticks.length > 1 ? `${ticks} ${content} ${ticks}` : `${ticks}${content}${ticks}`;
 }
 
+/**
+ * An outside address that can be followed and that nothing else can be made of: it has no user
+ * name to pass for its host, and whatever Markdown, Slack or a terminal acts on is percent-encoded.
+ */
+export function safeAddress(text: string): string | undefined {
+  if (!URL.canParse(text)) return undefined;
+  const { origin, pathname, search, hash } = new URL(text);
+  if (!/^https?:\/\/[\w.:[\]-]+$/.test(origin)) return undefined;
+  const encoded = (char: string): string =>
+    `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
+  return origin + `${pathname}${search}${hash}`.replace(/[^\w.~/?#&=+,%-]/g, encoded);
+}
+
 export function truncate(text: string, length: number): string {
   return text.length <= length
     ? text

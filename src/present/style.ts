@@ -1,7 +1,15 @@
 import colors from 'picocolors';
 import type { DiffLine } from '../core/change/edit.ts';
 import { columns } from './columns.ts';
-import { backticksFor, inert, markdownCode, markdownText, oneLine, truncate } from './escape.ts';
+import {
+  backticksFor,
+  inert,
+  markdownCode,
+  markdownText,
+  oneLine,
+  safeAddress,
+  truncate,
+} from './escape.ts';
 import { COMPACT, mermaid, narrowDirection, type Drawing } from './mermaid.ts';
 
 /** Lets one description serve a pull request and a terminal. Each method escapes what it is given. */
@@ -14,6 +22,8 @@ export interface Style {
   pull(number: number): string;
   /** An address that the forge gave. */
   link(url: string): string;
+  /** An address from outside. It is shown whole, so that the reader sees where it leads. */
+  address(url: string): string;
   /** A command about an incident, as it is typed there. */
   command(verb: string, incident: string, words: string): string;
   diff(lines: DiffLine[]): string;
@@ -40,6 +50,10 @@ export const markdown: Style = {
   heading: (text) => `### ${markdownText(text)}`,
   pull: (number) => `#${number}`,
   link: (url) => (/^https?:\/\/[\w.:/-]+$/.test(url) ? `<${url}>` : markdownCode(url)),
+  address(url) {
+    const safe = safeAddress(url);
+    return safe === undefined ? markdownCode(url) : `<${safe}>`;
+  },
   command: (verb, _incident, words) => markdownCode(`/pullcord ${verb} ${words}`),
   diff(lines) {
     const cleaned = lines.map((line) => truncate(diffLine(line, inert), 1000));
@@ -70,6 +84,7 @@ export function terminal(colour: boolean): Style {
     heading,
     pull: (number) => `See ${cyan(`pullcord show ${number}`)}.`,
     link: (url) => cyan(oneLine(url)),
+    address: (url) => cyan(oneLine(url)),
     command: (verb, incident, words) => cyan(oneLine(`pullcord ${verb} ${incident} ${words}`)),
     diff: (lines) =>
       lines.map((line) => `  ${paint[line.sign](diffLine(line, oneLine))}`).join('\n'),

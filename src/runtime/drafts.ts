@@ -23,7 +23,10 @@ function labelOf(event: IncidentEvent): string {
   return event.signals.some(isHeard) ? 'fired' : 'silenced';
 }
 
-export function eventFile(incident: Incident, event: IncidentEvent): Draft['files'] {
+export function eventFile(
+  incident: Pick<Incident, 'path' | 'events'>,
+  event: IncidentEvent,
+): Draft['files'] {
   return {
     [eventPath(incident.path, incident.events.length + 1, labelOf(event))]: encodeRecord(
       IncidentEvent,

@@ -1,4 +1,11 @@
-import { afterCheckup, HealthReport, type Checkup, type SourceHealth } from '../core/health.ts';
+import type { Drop } from '../core/drops.ts';
+import {
+  afterCheckup,
+  afterDrop,
+  HealthReport,
+  type Checkup,
+  type SourceHealth,
+} from '../core/health.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import { STAGES, type Stage } from './stages.ts';
@@ -46,8 +53,15 @@ export class Health {
   }
 
   note(name: string, checkup: Checkup): void {
-    const before = this.#sources.get(name) ?? { name, failing: false, counts: {} };
-    this.#sources.set(name, afterCheckup(before, checkup, this.#clock.now()));
+    this.#sources.set(name, afterCheckup(this.#of(name), checkup, this.#clock.now()));
+  }
+
+  noteDrop(name: string, drop: Drop): void {
+    this.#sources.set(name, afterDrop(this.#of(name), drop));
+  }
+
+  #of(name: string): SourceHealth {
+    return this.#sources.get(name) ?? { name, failing: false, counts: {} };
   }
 
   forget(name: string): void {

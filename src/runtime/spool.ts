@@ -1,65 +1,60 @@
 import { access, constants, mkdir, open, readdir, readFile } from 'node:fs/promises';
 import { rename, rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
-import { crc32 } from 'node:zlib';
 import { UserError } from '../core/errors.ts';
 import type { Parcel, Report } from '../core/intake.ts';
-import { alertsIn, unpack } from '../core/notification.ts';
-import type { Time } from '../core/time.ts';
+import { MAX_ALERTS } from '../core/notification.ts';
+import { isGraver, type Severity } from '../core/severity.ts';
 import type { Log } from '../ports/log.ts';
 import type { Batch, Spool } from '../ports/spool.ts';
+import { checksumOf, decode, encode, entryOf, nameOf, type Entry } from './spool-file.ts';
 import { writeWhole } from './write-whole.ts';
 
-/** Its place in line, how many alerts it holds, when the first of them came, and its checksum. */
-const BATCH_NAME = /^\d{16}-(\d+)-(\d+)-[\da-f]{8}\.batch$/;
 const DAMAGED = '.damaged';
+const MIB = 1024 * 1024;
 
 /** Bounds the memory that one look at a long backlog takes. */
-const MAX_READ_LENGTH = 32 * 1024 * 1024;
+const MAX_READ_BYTES = 8 * MIB;
+
+/** A larger batch is cut into pieces before it is read, so that its filing can stop between any two. */
+const PIECE = { alerts: 250, bytes: MIB };
 
 /** Filing alerts writes to the clone beside them. If they took the last byte, none could ever leave. */
-const RESERVE_BYTES = 64 * 1024 * 1024;
+const RESERVE_BYTES = 64 * MIB;
 
-/** Bounds the spool while the forge is down. Senders that are turned away keep their alerts, and retry. */
-export const MAX_WAITING_ALERTS = 100_000;
-
-export interface Backlog {
-  alerts: number;
-  /** When the one that has waited longest came. */
-  since?: Time;
-  /** How many files have been set aside. */
-  damaged: number;
-}
+/**
+ * Bounds the spool while the forge is down. Senders that are turned away keep their alerts, and retry.
+ * Noise is turned away first.
+ */
+export const MAX_WAITING: Record<Severity, number> = {
+  info: MAX_ALERTS,
+  warning: MAX_ALERTS + 10_000,
+  critical: MAX_ALERTS + 20_000,
+};
 
 export interface SpoolOnDisk extends Spool {
-  backlog(): Promise<Backlog>;
-  /** Throws, with the reason, if new alerts should be turned away. */
-  checkRoom(): Promise<void>;
+  /** Throws, with the reason, if so many more alerts should be turned away. */
+  checkRoom(alerts?: number, severity?: Severity): Promise<void>;
 }
 
 function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException).code;
 }
 
-/** No JSON text can hold this character, so a body needs no escaping. RFC 7464 parts texts the same way. */
-const SEPARATOR = '\x1e';
-
-/** The items without their bodies, and then each body. */
-function encode(items: (Report | Parcel)[]): Buffer {
-  const bodies = items.flatMap((item) => ('body' in item ? item.body : []));
-  const heads = items.map((item) => ('body' in item ? { ...item, body: '' } : item));
-  return Buffer.from([JSON.stringify(heads), ...bodies].join(SEPARATOR));
+function entriesIn(names: string[]): Entry[] {
+  return names.sort().flatMap((name) => entryOf(name) ?? []);
 }
 
-function decode(content: Buffer): (Report | Parcel)[] {
-  const [heads = '', ...bodies] = content.toString().split(SEPARATOR);
-  return (JSON.parse(heads) as (Report | Parcel)[]).map((item) =>
-    'body' in item ? { ...item, body: bodies.shift() ?? '' } : item,
-  );
-}
-
-function endOfName(content: Buffer): string {
-  return `-${crc32(content).toString(16).padStart(8, '0')}.batch`;
+function* piecesOf(reports: Iterable<Report>): Generator<Report[]> {
+  let [piece, bytes] = [[] as Report[], 0];
+  for (const report of reports) {
+    piece.push(report);
+    bytes += JSON.stringify(report).length;
+    if (piece.length < PIECE.alerts && bytes < PIECE.bytes) continue;
+    yield piece;
+    [piece, bytes] = [[], 0];
+  }
+  if (piece.length > 0) yield piece;
 }
 
 /**
@@ -68,16 +63,42 @@ function endOfName(content: Buffer): string {
  */
 export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  const names = async (): Promise<string[]> =>
-    (await readdir(folder)).filter((name) => BATCH_NAME.test(name)).sort();
-  let sequence = Number.parseInt((await names()).at(-1) ?? '0', 10);
+  const entries = async (): Promise<Entry[]> => entriesIn(await readdir(folder));
+  let sequence = Number.parseInt((await entries()).at(-1)?.place ?? '0', 10);
 
-  async function readIntact(id: string): Promise<(Batch & { bytes: number }) | undefined> {
-    const path = join(folder, id);
+  async function write(place: string, items: (Report | Parcel)[]): Promise<string> {
+    const { name, content } = encode(place, items);
+    await writeWhole(join(folder, name), content, { mode: 0o600 });
+    return name;
+  }
+
+  /** A file's content is on disk once it is written, but its name is not until this is done. */
+  async function flushNames(): Promise<void> {
+    const handle = await open(folder, 'r');
+    await handle.sync().finally(() => handle.close());
+  }
+
+  /** After a crash part of the way through, the same pieces are written over those that are there. */
+  async function cut({ name, place }: Entry, content: Buffer): Promise<Entry[]> {
+    const names: string[] = [];
+    for (const piece of piecesOf(decode(content)))
+      names.push(await write(`${place}.${String(names.length).padStart(6, '0')}`, piece));
+    await flushNames();
+    await rm(join(folder, name), { force: true });
+    return entriesIn(names);
+  }
+
+  async function read(
+    entry: Entry,
+  ): Promise<{ reports: Report[]; bytes: number } | { pieces: Entry[] } | undefined> {
+    const path = join(folder, entry.name);
     try {
       const content = await readFile(path);
-      if (id.endsWith(endOfName(content)))
-        return { id, reports: decode(content).flatMap(unpack), bytes: content.length };
+      const isLarge = entry.alerts > PIECE.alerts || content.length > PIECE.bytes;
+      if (checksumOf(content) === entry.checksum)
+        return isLarge && entry.alerts > 1 && !entry.place.includes('.')
+          ? { pieces: await cut(entry, content) }
+          : { reports: [...decode(content)], bytes: content.length };
     } catch (error) {
       // Another process may remove a batch between the listing and the reading.
       if (codeOf(error) === 'ENOENT') return undefined;
@@ -94,42 +115,48 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
   const spool: SpoolOnDisk = {
     async append(items) {
       if (items.length === 0) return;
-      const content = encode(items);
-      const first = items.reduce((at, { receivedAt }) => Math.min(at, receivedAt), Infinity);
-      const place = String(++sequence).padStart(16, '0');
-      const name = `${place}-${alertsIn(items)}-${Math.floor(first)}${endOfName(content)}`;
-      await writeWhole(join(folder, name), content, { mode: 0o600 });
-      // The file's content is on disk, but its name is not until the folder is flushed too.
-      const handle = await open(folder, 'r');
-      await handle.sync().finally(() => handle.close());
+      await write(String(++sequence).padStart(16, '0'), items);
+      await flushNames();
     },
-    async oldest(limit) {
-      const batches: Batch[] = [];
-      let length = 0;
-      for (const id of await names()) {
-        if (batches.length >= limit || length > MAX_READ_LENGTH) break;
-        const found = await readIntact(id);
+    async oldest(alerts, least = 'info') {
+      const [line, seen, batches] = [await entries(), new Set<string>(), [] as Batch[]];
+      let [room, bytes, ahead] = [alerts, 0, false];
+      for (const [index, entry] of line.entries()) {
+        if (room <= 0 || bytes > MAX_READ_BYTES) break;
+        ahead ||= isGraver(least, entry.severity);
+        if (isGraver(least, entry.severity) || seen.has(entry.name)) continue;
+        seen.add(entry.name);
+        const found = await read(entry);
         if (!found) continue;
-        batches.push({ id, reports: found.reports });
-        length += found.bytes;
+        if ('pieces' in found) {
+          line.splice(index + 1, 0, ...found.pieces);
+          continue;
+        }
+        batches.push({ id: entry.name, reports: found.reports, ahead });
+        room -= entry.alerts;
+        bytes += found.bytes;
       }
       return batches;
+    },
+    async demote(id, severity) {
+      const entry = entryOf(id);
+      if (entry) await rename(join(folder, id), join(folder, nameOf({ ...entry, severity })));
     },
     async remove(ids) {
       await Promise.all(ids.map((id) => rm(join(folder, id), { force: true })));
     },
     async backlog() {
-      const backlog: Backlog = { alerts: 0, damaged: 0 };
-      for (const name of await readdir(folder)) {
-        if (name.endsWith(DAMAGED)) backlog.damaged++;
-        const [, alerts, first] = BATCH_NAME.exec(name) ?? [];
-        if (alerts === undefined) continue;
-        backlog.alerts += Number(alerts);
-        backlog.since = Math.min(backlog.since ?? Infinity, Number(first));
-      }
-      return backlog;
+      const names = await readdir(folder);
+      const waiting = names.flatMap((name) => entryOf(name) ?? []);
+      const since = waiting.reduce((at, entry) => Math.min(at, entry.since), Infinity);
+      return {
+        alerts: waiting.reduce((sum, { alerts }) => sum + alerts, 0),
+        since: waiting.length > 0 ? since : undefined,
+        severities: [...new Set(waiting.map(({ severity }) => severity))],
+        damaged: names.filter((name) => name.endsWith(DAMAGED)).length,
+      };
     },
-    async checkRoom() {
+    async checkRoom(more = 1, severity = 'critical') {
       const [{ bavail, blocks, bsize }, { alerts }] = await Promise.all([
         statfs(folder),
         spool.backlog(),
@@ -137,7 +164,7 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
       ]);
       if (bavail * bsize < Math.min(RESERVE_BYTES, (blocks * bsize) / 4))
         throw new Error(`The disk that holds ${folder} is full. Free some space, or enlarge it.`);
-      if (alerts >= MAX_WAITING_ALERTS)
+      if (alerts + more > MAX_WAITING[severity])
         throw new Error(`${alerts} alerts are already waiting to be recorded. Try again later.`);
     },
   };

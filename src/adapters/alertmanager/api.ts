@@ -1,35 +1,48 @@
 import { z } from 'zod';
 import { alertSignal, Timestamp } from '../../core/alerts.ts';
-import { messageOf, UserError } from '../../core/errors.ts';
+import { messageOf } from '../../core/errors.ts';
+import { limitValues } from '../../core/json-bytes.ts';
+import { addressesIn, Labels, List } from '../../core/notification.ts';
 import { formatDuration, SECOND, type Time } from '../../core/time.ts';
-import type { Alertmanager } from '../../ports/alertmanager.ts';
+import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
+import { accessHeaders, suspectOf, type Access } from '../../runtime/access.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
-import { Labels } from '../../core/notification.ts';
 
 const TIME_LIMIT = 15 * SECOND;
 const MAX_ANSWER_MIB = 128;
+/** Enough for 100,000 alerts. */
+const MAX_VALUES = 3_500_000;
 
-const Receivers = z.array(z.object({ name: z.string() }).transform(({ name }) => name));
+const Receiver = z.object({ name: z.string() });
+const Receivers = List.transform((list) => list.map((item) => Receiver.parse(item).name));
 const Status = z.object({ uptime: Timestamp });
-const Alerts = z.array(
-  z.object({
-    labels: Labels,
-    annotations: Labels.nullish(),
-    startsAt: Timestamp,
-    receivers: Receivers,
-    status: z.object({ state: z.string() }),
-  }),
-);
+const Held = z.object({
+  labels: Labels,
+  annotations: Labels.nullish(),
+  startsAt: Timestamp,
+  receivers: Receivers,
+  status: z.object({ state: z.string() }),
+});
+
+function alertOf(held: unknown): AlertBoard['alerts'][number] {
+  const { startsAt, status, receivers, ...alert } = Held.parse(held);
+  const signal = alertSignal('alertmanager', {
+    ...alert,
+    addresses: addressesIn(held),
+    startedAt: startsAt,
+  });
+  return {
+    signal: { ...signal, ...(status.state === 'suppressed' && { silenced: true }) },
+    receivers,
+  };
+}
 
 /** `url` may have a path, as behind a gateway. */
-export function connectAlertmanager(url: string, token?: string): Alertmanager {
+export function connectAlertmanager(url: string, access: Access = {}): Alertmanager {
   const source = `Alertmanager at ${new URL(url).origin}`;
-  // Fetch would quote a malformed header, and so the token, in its error.
-  if (token !== undefined && !/^[ -~]+$/.test(token))
-    throw new UserError('The Alertmanager token must be one line of plain ASCII text.');
-  const headers = token === undefined ? undefined : { Authorization: `Bearer ${token}` };
+  const headers = accessHeaders('Alertmanager', access);
 
-  async function get<T>(path: string, schema: z.ZodType<T>): Promise<{ data: T; at: Time }> {
+  async function get<T>(path: string, read: (json: unknown) => T): Promise<{ data: T; at: Time }> {
     const endpoint = new URL(url);
     endpoint.pathname = `${endpoint.pathname.replace(/\/+$/, '')}/api/v2/${path}`;
     const signal = AbortSignal.timeout(TIME_LIMIT);
@@ -40,35 +53,36 @@ export function connectAlertmanager(url: string, token?: string): Alertmanager {
         : messageOf((error instanceof Error && error.cause) || error);
       throw new Error(`The request to ${source} failed: ${reason}`, { cause: error });
     });
-    const text = await readAnswer(response.body, MAX_ANSWER_MIB).catch((error: unknown) => {
+    let json: unknown;
+    try {
+      const text = await readAnswer(response.body, MAX_ANSWER_MIB);
+      limitValues(Buffer.from(text), MAX_VALUES);
+      json = parseJson(text);
+    } catch (error) {
       throw new Error(`The request to ${source} failed: ${messageOf(error)}`, { cause: error });
-    });
-    const parsed = schema.safeParse(parseJson(text));
-    if (!response.ok || !parsed.success) {
-      const suspect = [401, 403].includes(response.status) ? 'token' : 'address';
-      throw new Error(`${source} gave no ${path} (HTTP ${response.status}). Check its ${suspect}.`);
     }
-    return { data: parsed.data, at: Date.parse(response.headers.get('date') ?? '') || Date.now() };
+    const at = Date.parse(response.headers.get('date') ?? '') || Date.now();
+    try {
+      if (response.ok) return { data: read(json), at };
+    } catch (error) {
+      if (!(error instanceof z.ZodError)) throw error;
+    }
+    const { status } = response;
+    throw new Error(`${source} gave no ${path} (HTTP ${status}). Check its ${suspectOf(status)}.`);
   }
 
   return {
     async read() {
       const [alerts, receivers] = await Promise.all([
-        get('alerts', Alerts),
-        get('receivers', Receivers),
+        get('alerts', (json) => List.parse(json).map(alertOf)),
+        get('receivers', (json) => Receivers.parse(json)),
       ]);
       // Asked last, so that a restart in between makes it look young rather than empty.
-      const status = await get('status', Status);
+      const status = await get('status', (json) => Status.parse(json));
       return {
         age: Math.max(0, status.at - status.data.uptime),
         receivers: receivers.data,
-        alerts: alerts.data.map(({ startsAt, status: { state }, receivers, ...alert }) => ({
-          signal: {
-            ...alertSignal('alertmanager', { ...alert, startedAt: startsAt }),
-            ...(state === 'suppressed' && { silenced: true }),
-          },
-          receivers,
-        })),
+        alerts: alerts.data,
       };
     },
   };

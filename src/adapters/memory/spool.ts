@@ -1,19 +1,47 @@
-import { unpack } from '../../core/notification.ts';
+import type { Report } from '../../core/intake.ts';
+import { gravestIn, unpack } from '../../core/notification.ts';
+import { isGraver, type Severity } from '../../core/severity.ts';
 import type { Batch, Spool } from '../../ports/spool.ts';
 
 /** For simulations, where it stands for a disk: it outlives the processes that are given it. */
 export function memorySpool(): Spool {
-  let batches: Batch[] = [];
+  const held = new Map<string, { reports: Report[]; severity: Severity }>();
   let sequence = 0;
   return {
     append(items) {
-      batches.push({ id: String(++sequence), reports: items.flatMap(unpack) });
+      held.set(String(++sequence), { reports: items.flatMap(unpack), severity: gravestIn(items) });
       return Promise.resolve();
     },
-    oldest: (limit) => Promise.resolve(batches.slice(0, limit)),
-    remove(ids) {
-      batches = batches.filter(({ id }) => !ids.includes(id));
+    oldest(alerts, least = 'info') {
+      const batches: Batch[] = [];
+      let [room, ahead] = [alerts, false];
+      for (const [id, { reports, severity }] of held) {
+        if (room <= 0) break;
+        ahead ||= isGraver(least, severity);
+        if (isGraver(least, severity)) continue;
+        batches.push({ id, reports, ahead });
+        room -= reports.length;
+      }
+      return Promise.resolve(batches);
+    },
+    demote(id, severity) {
+      const batch = held.get(id);
+      if (batch) batch.severity = severity;
       return Promise.resolve();
+    },
+    remove(ids) {
+      for (const id of ids) held.delete(id);
+      return Promise.resolve();
+    },
+    backlog() {
+      const reports = [...held.values()].flatMap((batch) => batch.reports);
+      const since = reports.reduce((at, { receivedAt }) => Math.min(at, receivedAt), Infinity);
+      return Promise.resolve({
+        alerts: reports.length,
+        since: reports.length > 0 ? since : undefined,
+        severities: [...new Set([...held.values()].map(({ severity }) => severity))],
+        damaged: 0,
+      });
     },
   };
 }

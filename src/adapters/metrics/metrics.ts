@@ -1,11 +1,12 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { DROP_REASONS } from '../../core/drops.ts';
 import { Result, Undo } from '../../core/records/execution.ts';
 import { SECOND, type Time } from '../../core/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Repository } from '../../ports/repository.ts';
+import type { Backlog } from '../../ports/spool.ts';
 import type { StepWatcher } from '../../runtime/queue.ts';
 import type { Draft } from '../../runtime/records.ts';
-import type { Backlog } from '../../runtime/spool.ts';
 import { resultsIn, type Vitals } from '../../runtime/vitals.ts';
 
 export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
@@ -58,6 +59,16 @@ function gauges({ ready, backlog, vitals }: Readings, now: Time, fetchedAt?: Tim
   const failing = gauge('source_failing', 'Whether the latest look at a source failed.', 'source');
   for (const source of vitals?.sources ?? [])
     failing.set({ source: source.name }, Number(source.failing));
+  const drops = new Counter({
+    name: 'pullcord_alerts_dropped_total',
+    help: 'Alerts that were taken and led to no incident.',
+    labelNames: ['source', 'reason'],
+    registers: [registry],
+  });
+  for (const { name: source, dropped = [] } of vitals?.sources ?? []) {
+    for (const reason of DROP_REASONS) drops.inc({ source, reason }, 0);
+    for (const { reason, total } of dropped) drops.inc({ source, reason }, total);
+  }
   return registry;
 }
 

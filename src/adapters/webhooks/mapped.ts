@@ -1,13 +1,12 @@
 import { DateTime } from 'luxon';
 import { alertSignal, END_OF_TIME, WEBHOOK } from '../../core/alerts.ts';
 import type { Field, Mapping } from '../../core/config/alert-sources.ts';
+import { readDigitTime } from '../../core/digit-time.ts';
 import { UserError } from '../../core/errors.ts';
 import type { Report } from '../../core/intake.ts';
 import { digest, isObject } from '../../core/json.ts';
-import { SECOND, type Time } from '../../core/time.ts';
-
-/** As seconds this is past the year 5000, and as milliseconds it is 1973. */
-const LEAST_MILLISECONDS = 1e11;
+import { limitAlerts } from '../../core/notification.ts';
+import type { Time } from '../../core/time.ts';
 
 function valueAt(root: unknown, path: string): unknown {
   return path.split(/(?<!\\)\./).reduce<unknown>((value, part) => {
@@ -15,6 +14,10 @@ function valueAt(root: unknown, path: string): unknown {
     const holds = (isObject(value) || Array.isArray(value)) && Object.hasOwn(value, key);
     return holds ? (value as Record<string, unknown>)[key] : undefined;
   }, root);
+}
+
+function listIn({ alerts }: Mapping, body: unknown): unknown {
+  return alerts === undefined ? body : valueAt(body, alerts);
 }
 
 // Errors name the mapping's paths, and never the body's values, which could be secrets.
@@ -34,15 +37,14 @@ function reportOf(source: string, mapping: Mapping, item: unknown, receivedAt: T
   }
 
   function time(path: string | undefined): Time | undefined {
-    const value = text(path);
-    if (value === undefined) return undefined;
-    const number = Number(value);
-    const at = Number.isNaN(number)
+    const value = text(path)?.trim();
+    // Zero, and Go's year 1, stand for a time that was never set.
+    if (value === undefined || Number(value) <= 0) return undefined;
+    const at = Number.isNaN(Number(value))
       ? DateTime.fromISO(value.replace(' ', 'T'), { zone: 'utc' }).toMillis()
-      : Math.round(number < LEAST_MILLISECONDS ? number * SECOND : number);
+      : (readDigitTime(value, receivedAt) ?? NaN);
     if (!(at < END_OF_TIME))
       throw new UserError(`${path ?? ''} is neither an ISO 8601 time nor a Unix time`);
-    // Zero, and Go's year 1, stand for a time that was never set.
     return at > 0 ? at : undefined;
   }
 
@@ -59,6 +61,11 @@ function reportOf(source: string, mapping: Mapping, item: unknown, receivedAt: T
   const signal = alertSignal(source, {
     labels,
     annotations: { summary: text(mapping.summary) },
+    addresses: {
+      runbook: text(mapping.runbook),
+      dashboard: text(mapping.dashboard),
+      link: text(mapping.link),
+    },
     startedAt: startedAt ?? receivedAt,
     endedAt: over ? (endedAt ?? receivedAt) : undefined,
   });
@@ -80,10 +87,11 @@ export function parseMapped(
 ): Report[] {
   const misfit = (why: string): UserError =>
     new UserError(`The body does not fit sources.webhooks.${name}: ${why}.`);
-  const found = mapping.alerts === undefined ? body : valueAt(body, mapping.alerts);
+  const found = listIn(mapping, body);
   if (!Array.isArray(found) && !isObject(found))
     throw misfit(`${mapping.alerts ?? 'it'} is neither a list nor an object`);
   const items: unknown[] = Array.isArray(found) ? found : [found];
+  limitAlerts(items);
   return items.map((item, index) => {
     try {
       return reportOf(WEBHOOK + name, mapping, item, receivedAt);
@@ -91,4 +99,18 @@ export function parseMapped(
       throw error instanceof UserError ? misfit(`in alert ${index + 1}, ${error.message}`) : error;
     }
   });
+}
+
+/** How many of a body's alerts lack each path that may be left out. A path that is misspelt shows here. */
+export function missingPaths(mapping: Mapping, body: unknown): Record<string, number> {
+  const { summary, severity, startedAt, runbook, dashboard, link, labels } = mapping;
+  const items = [listIn(mapping, body)].flat();
+  return Object.fromEntries(
+    [summary, severity, startedAt, runbook, dashboard, link, ...Object.values(labels)]
+      .filter((field) => typeof field === 'string')
+      .map((path) => [
+        `alerts without ${path}`,
+        items.filter((item) => valueAt(item, path) === undefined).length,
+      ]),
+  );
 }

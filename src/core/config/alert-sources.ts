@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { messageOf } from '../errors.ts';
-import { parseMatchers } from '../matchers.ts';
+import { contradictionIn, parseMatchers } from '../matchers.ts';
 import { HOUR, MINUTE, SECOND } from '../time.ts';
 import { duration, Name } from './fields.ts';
 
@@ -16,9 +16,15 @@ export const Matchers = z
     }
   });
 
+/** All of them must hold, so together they must be able to. */
+export const MatcherList = z.array(Matchers).superRefine((lists, context) => {
+  const contradiction = contradictionIn(lists.flat());
+  if (contradiction !== undefined) context.addIssue(contradiction);
+});
+
 export const AlertSettings = z.strictObject({
   /** An alert counts only if all of these hold. */
-  match: z.array(Matchers).default([]),
+  match: MatcherList.default([]),
 });
 
 /** It is polled in each environment that gives its address. */
@@ -32,7 +38,14 @@ export const AlertmanagerSettings = z.strictObject({
 export type AlertmanagerSettings = z.infer<typeof AlertmanagerSettings>;
 
 /** Keys joined by dots, with a number for a list's item. `\.` is a dot within a key. */
-const Path = z.string().min(1).max(200);
+const Path = z
+  .string()
+  .min(1)
+  .max(200)
+  .refine(
+    (path) => !/^\$?\.|\[(\d+|\*)\]|\{\{|[“”‘’]|^\s|\s$/.test(path),
+    'write keys joined by dots, such as alerts.0.name, with no quotes, brackets, braces or leading "$."',
+  );
 
 const Field = z.union(
   [Path, z.strictObject({ value: z.string() })],
@@ -51,6 +64,10 @@ export const Mapping = z.strictObject({
   severity: Field.optional(),
   startedAt: Path.optional(),
   endedAt: Path.optional(),
+  /** Addresses to show to people. */
+  runbook: Field.optional(),
+  dashboard: Field.optional(),
+  link: Field.optional(),
   /** An alert is over when this field has one of these values. */
   resolved: z
     .strictObject({

@@ -5,6 +5,8 @@ import { INCIDENT_PATH } from './paths.ts';
 
 export const SEVERITIES = ['critical', 'warning', 'info'] as const;
 
+export const LINK_KINDS = ['runbook', 'dashboard', 'panel', 'logs', 'source', 'other'] as const;
+
 export const ServiceRef = z.strictObject({ name: z.string(), workload: WorkloadRef });
 export type ServiceRef = z.infer<typeof ServiceRef>;
 
@@ -16,6 +18,8 @@ export const Signal = z.strictObject({
   severity: z.enum(SEVERITIES),
   summary: z.string().optional(),
   labels: z.record(z.string(), z.string()),
+  /** Addresses that the alert gave. They are outside text. */
+  links: z.partialRecord(z.enum(LINK_KINDS), z.string()).optional(),
   /** Whom it is about. A source that knows says so; otherwise it is found from the labels. */
   service: ServiceRef.optional(),
   /** What was measured, by name. A detector's own measure is `value`. */
@@ -25,7 +29,13 @@ export const Signal = z.strictObject({
   /** The detector's confidence that the signal is real, not a diagnosis's in its cause. */
   confidence: z.number().min(0).max(1),
   startedAt: Instant,
+  /** The start that its source gives, where that was in the future or is from before it resumed. */
+  statedStart: Instant.optional(),
   endedAt: Instant.optional(),
+  /** When its end arrived, which tells a return from a report that came before. */
+  endHeardAt: Instant.optional(),
+  /** It was ended because nothing watches it any more, and not because it was seen to be over. */
+  unwatched: z.literal(true).optional(),
   /** Silenced or inhibited at its source. It is not over, and it asks for no change. */
   silenced: z.literal(true).optional(),
 });

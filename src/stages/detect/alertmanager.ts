@@ -1,12 +1,21 @@
-import { countsIn } from '../../core/alerts.ts';
+import { z } from 'zod';
+import { isWithin, subjectOf } from '../../core/cluster/clues.ts';
 import type { AlertmanagerSettings } from '../../core/config/alert-sources.ts';
+import { whyDropped } from '../../core/drops.ts';
 import { count } from '../../core/measure.ts';
 import type { Signal } from '../../core/records/incident.ts';
-import type { Time } from '../../core/time.ts';
+import { HOUR, type Time } from '../../core/time.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import type { Clock } from '../../ports/clock.ts';
+import type { Access } from '../../runtime/access.ts';
 import { reminders } from './reminders.ts';
 import type { Source, SourceKind } from './source.ts';
+
+/** The fingerprints that the Alertmanager at `url` has been seen to hold. */
+const Saved = z.object({ url: z.string(), seen: z.array(z.string()) });
+
+/** How long an alert that has left the board is remembered, in case its webhook is still to be filed. */
+const REMEMBERED = HOUR;
 
 /** The Prometheus Operator calls a receiver `namespace/config/name`. */
 function hasReceiver(names: string[], receiver: string): boolean {
@@ -17,6 +26,7 @@ function hasReceiver(names: string[], receiver: string): boolean {
 function differences(
   board: AlertBoard,
   firing: Signal[],
+  seen: ReadonlyMap<string, Time>,
   { receiver, warmUp }: AlertmanagerSettings,
   now: Time,
 ): { silences: Signal[]; missed: Signal[] } {
@@ -31,7 +41,9 @@ function differences(
     .filter(({ receivers }) => hasReceiver(receivers, receiver))
     .map(({ signal }) => signal);
   // After a restart it knows nothing until Prometheus tells it again, and absent is not recovered.
+  // What it never held may be another Alertmanager's, and only that one's webhook can end it.
   const ended = firing
+    .filter(({ fingerprint }) => seen.has(fingerprint))
     .filter(({ fingerprint }) => board.age >= warmUp && !present.has(fingerprint))
     .map((signal) => ({
       ...signal,
@@ -41,12 +53,32 @@ function differences(
   return { silences, missed: [...begun, ...ended] };
 }
 
+/** Brings up to date when each fingerprint was last seen, and says whether any came or went. */
+function remember(
+  seen: Map<string, Time>,
+  board: AlertBoard,
+  firing: Signal[],
+  now: Time,
+): boolean {
+  const before = seen.size;
+  for (const { signal } of board.alerts) seen.set(signal.fingerprint, now);
+  const most = seen.size;
+  const recorded = new Set(firing.map(({ fingerprint }) => fingerprint));
+  for (const [fingerprint, at] of seen)
+    if (!recorded.has(fingerprint) && at + REMEMBERED < now) seen.delete(fingerprint);
+  return before !== most || most !== seen.size;
+}
+
 function poll(
   alertmanager: Alertmanager,
-  settings: AlertmanagerSettings,
+  settings: AlertmanagerSettings & { url: string },
   counts: (signal: Signal) => boolean,
   clock: Clock,
+  saved: unknown,
 ): Source {
+  const { url } = settings;
+  const earlier = Saved.safeParse(saved).data;
+  const seen = new Map((earlier?.url === url ? earlier.seen : []).map((one) => [one, clock.now()]));
   const due = reminders();
   const keyOf = ({ fingerprint, endedAt }: Signal): string => `${fingerprint} ${typeof endedAt}`;
   let missedBefore = new Set<string>();
@@ -54,7 +86,8 @@ function poll(
     async look(firing) {
       const board = await alertmanager.read();
       const now = clock.now();
-      const { silences, missed } = differences(board, firing, settings, now);
+      const changed = remember(seen, board, firing, now);
+      const { silences, missed } = differences(board, firing, seen, settings, now);
       // Twice in a row, so that the webhook, and an alert that inhibits this one, get there first.
       const lost = missed.filter(
         (signal) =>
@@ -64,6 +97,7 @@ function poll(
       return {
         signals: due([...silences, ...lost], now),
         current: true,
+        save: changed ? { url, seen: [...seen.keys()] } : undefined,
         cursor: `${count(board.alerts.length, 'alert')} firing${board.age < settings.warmUp ? ', just after a restart' : ''}`,
         error: hasReceiver(board.receivers, settings.receiver)
           ? undefined
@@ -76,18 +110,27 @@ function poll(
 
 /** A webhook says nothing of silences, and what it loses it may not say again for hours. */
 export function alertmanagerSource(ports: {
-  alertmanagerAt?: (url: string) => Alertmanager;
+  alertmanagerAt?: (url: string, access: Pick<Access, 'tenant'>) => Alertmanager;
   clock: Clock;
 }): SourceKind {
   const { alertmanagerAt, clock } = ports;
-  return (config, { alertmanager: url, namespaces }, environment) => {
+  return (
+    config,
+    { alertmanager: url, alertmanagerTenant: tenant, namespaces, match },
+    environment,
+  ) => {
     if (url === undefined || !alertmanagerAt) return [];
     const { alertmanager: settings, alerts } = config.settings.sources;
+    const dropOf = whyDropped(config, environment);
+    const { labels } = config.settings.detection;
+    const counts = (signal: Signal): boolean =>
+      dropOf(signal) === undefined && isWithin(subjectOf(signal.labels, labels), namespaces, true);
     return [
       {
         name: 'alertmanager',
-        settings: { url, namespaces, settings, alerts },
-        start: () => poll(alertmanagerAt(url), settings, countsIn(config, environment), clock),
+        settings: { url, tenant, namespaces, match, labels, settings, alerts },
+        start: (saved) =>
+          poll(alertmanagerAt(url, { tenant }), { ...settings, url }, counts, clock, saved),
       },
     ];
   };

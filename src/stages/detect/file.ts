@@ -1,15 +1,9 @@
 import { callsIn } from '../../core/cascade.ts';
 import type { Config } from '../../core/config/config.ts';
-import {
-  incidentKey,
-  incidentName,
-  newIncidentPath,
-  newsAfterClose,
-  newsIn,
-  type Located,
-} from '../../core/intake.ts';
+import { incidentKey, incidentName, newIncidentPath, type Located } from '../../core/intake.ts';
+import { newsAfterClose, newsIn } from '../../core/news.ts';
 import { encodeRecord } from '../../core/records/codec.ts';
-import { Opening, OpenPointer } from '../../core/records/incident.ts';
+import { Opening, OpenPointer, type Signal } from '../../core/records/incident.ts';
 import { incidentIdOf, OPEN } from '../../core/records/paths.ts';
 import { inFilingOrder, Router } from '../../core/routing.ts';
 import type { Time } from '../../core/time.ts';
@@ -19,8 +13,8 @@ import type { Draft } from '../../runtime/records.ts';
 import type { Snapshot } from '../../runtime/snapshot.ts';
 import { pastOf } from './past.ts';
 
-/** Keeps a record far below the size that its reader refuses, however large the storm. */
-const MAX_SIGNALS_LENGTH = 1024 * 1024;
+/** Keeps a record far below the size that its reader refuses, and quick to read, however large the storm. */
+const MAX_SIGNALS_LENGTH = 256 * 1024;
 
 async function unusedPath(
   snapshot: Snapshot,
@@ -35,20 +29,27 @@ async function unusedPath(
   }
 }
 
-/** How many of the reports fit in one record. It is never none of them. */
-function fitting(reports: Located[]): number {
-  let length = 0;
-  const over = reports.findIndex(
-    ({ signal }) => (length += JSON.stringify(signal).length) > MAX_SIGNALS_LENGTH,
-  );
-  return over < 0 ? reports.length : Math.max(1, over);
+/** The signals in order, in as few records as can hold them. */
+function inRecords(signals: Signal[]): Signal[][] {
+  const records: Signal[][] = [];
+  let room = 0;
+  for (const signal of signals) {
+    const { length } = JSON.stringify(signal);
+    if (length > room) {
+      records.push([]);
+      room = MAX_SIGNALS_LENGTH;
+    }
+    records.at(-1)?.push(signal);
+    room -= length;
+  }
+  return records;
 }
 
 export interface Filing {
   drafts: Draft[];
-  /** Reports that must be filed again. Filing one twice changes nothing. */
+  /** Reports whose incident cannot be read. */
   left: Located[];
-  /** What a person must repair before some of those can be. */
+  /** What a person must repair before those can be filed. */
   damage: string[];
 }
 
@@ -87,23 +88,26 @@ export async function fileReports(
   const files: Draft['files'] = {};
   const arrivals: Arrival[] = [];
   for (const { key, open, opener, added } of router.changed) {
-    const room = fitting(added);
-    const signals = added.slice(0, room).map(({ signal }) => signal);
-    for (const report of added.slice(room)) left.push(report);
-    if (open) {
-      Object.assign(files, eventFile(open, { kind: 'signals', at: now, signals }));
-      arrivals.push({ id: open.id, opens: false, signals });
-    } else if (opener) {
-      const path = await unusedPath(snapshot, key, opener, now);
+    const signals = added.map(({ signal }) => signal);
+    const records = inRecords(signals);
+    let path = open?.path ?? '';
+    if (!open && opener) {
+      path = await unusedPath(snapshot, key, opener, now);
       const { service, about, affects, unmatched } = opener;
       const recurs = (await past.recurrence(key, opener))?.path;
       files[`${path}/incident.yaml`] = encodeRecord(Opening, {
         ...{ at: now, environment, key, service, about, affects, unmatched, recurs },
-        signals,
+        signals: records.shift() ?? [],
       });
       files[`${OPEN}/${key}`] = encodeRecord(OpenPointer, { incident: path });
-      arrivals.push({ id: incidentIdOf(path), opens: true, signals });
     }
+    const events = [...(open?.events ?? [])];
+    for (const some of records) {
+      const event = { kind: 'signals', at: now, signals: some } as const;
+      Object.assign(files, eventFile({ path, events }, event));
+      events.push(event);
+    }
+    arrivals.push({ id: incidentIdOf(path), opens: !open, signals });
   }
   return {
     drafts: arrivals.length > 0 ? [{ message: signalsMessage(arrivals), files }] : [],

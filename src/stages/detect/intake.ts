@@ -1,159 +1,165 @@
-import { countsIn } from '../../core/alerts.ts';
-import { isWorkload, subjectOf, type Subject } from '../../core/cluster/subject.ts';
 import type { Config } from '../../core/config/config.ts';
-import { messageOf, Refusal } from '../../core/errors.ts';
-import type { Located, Location, Report } from '../../core/intake.ts';
-import { isWatched } from '../../core/services.ts';
-import { MINUTE } from '../../core/time.ts';
+import type { Located, Report } from '../../core/intake.ts';
+import { gravest, isGraver, MAX_PASSED_OVER, Turns, type Severity } from '../../core/severity.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
-import type { Spool } from '../../ports/spool.ts';
+import type { Backlog, Batch, Spool } from '../../ports/spool.ts';
+import type { Telemetry } from '../../ports/telemetry.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
-import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import { redactAndCap } from '../../tools/redact-and-cap.ts';
+import type { Health } from '../../runtime/health.ts';
+import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
+import { openDrops } from './dropped.ts';
 import { fileReports, type Filing } from './file.ts';
-import { locateSubject, onNode } from './locate.ts';
+import { alertLocator } from './locator.ts';
+import { openSorter, type Sorted } from './sort.ts';
 
-const BATCHES_PER_COMMIT = 500;
+/** About the most that one commit takes on, since a graver alert must wait while one is built. */
+const COMMIT = { alerts: 5000, newIncidents: 250 };
 
-/** How long alerts wait for a cluster that does not answer, before they are recorded without a service. */
-const PATIENCE = 2 * MINUTE;
+/** So few are filed together whatever their severities, which lets a cascade's alerts find each other. */
+const FEW = 100;
 
-/** Prometheus sets no limit, and a record must stay readable. */
-const [MAX_LABELS, MAX_LABEL_NAME] = [200, 200];
-
-interface Search {
-  located: Located[];
-  /** Reports that wait for the cluster to answer, and why it does not. */
-  waiting: Report[];
-  outage?: Error;
+/** One commit's worth of filing. */
+interface Turn {
+  /** Lesser alerts are left for later. */
+  least: Severity;
+  /** What its push counts as. It makes way for anything graver. */
+  priority: Severity;
+  interruption: AbortController;
 }
 
-/** Only outside text goes through, since a fingerprint could be taken for a card number. */
-async function redacted(reports: Located[], config: Config): Promise<Located[]> {
-  const { value: texts } = await redactAndCap(
-    reports.map(({ unmatched, signal: { name, summary, labels, facts } }) => {
-      const kept = Object.entries(labels).filter(([key]) => key.length <= MAX_LABEL_NAME);
-      const signal = {
-        name,
-        summary,
-        facts,
-        labels: Object.fromEntries(kept.slice(0, MAX_LABELS)),
-      };
-      return { unmatched, signal };
-    }),
-    config.settings.redact,
-  );
-  return reports.map((report, index) => ({
-    ...report,
-    unmatched: texts[index]?.unmatched,
-    signal: { ...report.signal, ...texts[index]?.signal },
-  }));
+function byArrival(a: Report, b: Report): number {
+  return a.receivedAt - b.receivedAt;
 }
 
-function needsCluster({ object, names, node }: Subject): boolean {
-  return object ? !isWorkload(object) : names.length > 0 || node !== undefined;
-}
-
-function unreadable({ node }: Subject, error: unknown): Location {
-  return {
-    ...(node?.name !== undefined && onNode(node.name)),
-    unmatched: `the cluster could not be read: ${messageOf(error)}`,
-  };
-}
-
+/** Moves alerts from the spool to git, the gravest first. */
 export function detectIntake(
-  { environment, records, clock }: Context,
-  cluster: ClusterReader,
+  context: Context,
+  { cluster, telemetry }: { cluster: ClusterReader; telemetry: Telemetry },
   spool: Spool,
+  health: Health,
 ): Controller {
-  /** An alert stays with the service that it had, even once its pod is gone. */
-  async function knownLocations(): Promise<Map<string, Location>> {
-    const known = new Map<string, Location>();
-    for (const { opening, signals } of (await records.latest.open()).incidents) {
-      if (opening.environment !== environment) continue;
-      const { about, affects, unmatched } = opening;
-      for (const { fingerprint, service = opening.service } of signals)
-        known.set(fingerprint, service ? { service } : { about, affects, unmatched });
-    }
-    return known;
+  const { environment, records, clock } = context;
+  const [turns, drops] = [new Turns(), openDrops(context, health)];
+  const locator = alertLocator(cluster, telemetry, clock);
+  let current: Turn | undefined;
+  let interruptions = 0;
+  /** Once a turn has filed nothing: how many alerts have been tried in vain since, from the front. */
+  let stuck: number | undefined;
+
+  function nextTurn({ alerts, severities }: Backlog): Turn {
+    // Grave alerts that cannot be filed must not keep the turn from those that can.
+    const least = alerts <= FEW || stuck !== undefined ? 'info' : turns.next(severities);
+    const priority = interruptions < MAX_PASSED_OVER ? gravest(severities) : 'critical';
+    return { least, priority, interruption: new AbortController() };
   }
 
-  async function locateAll(reports: Report[], config: Config): Promise<Search> {
-    const search: Search = { located: [], waiting: [] };
-    const [known, bySubject] = [await knownLocations(), new Map<string, Location>()];
-    const counts = countsIn(config, environment);
-
-    for (const report of reports) {
-      const { service, fingerprint, labels } = report.signal;
-      // What an incident holds must be able to end, though the config may since have changed.
-      const held = known.get(fingerprint);
-      if (!held && !counts(report.signal)) continue;
-      const subject = subjectOf(labels);
-      const key = JSON.stringify(subject);
-      let location = held ?? (service ? { service } : bySubject.get(key));
-      // After one timeout, a storm must not sit through another for each of its pods.
-      if (!location && !(search.outage && needsCluster(subject))) {
-        location = await locateSubject(cluster, config, environment, subject).catch(
-          (error: unknown) => {
-            if (error instanceof Refusal) return unreadable(subject, error);
-            search.outage = error as Error;
-            return undefined;
-          },
-        );
-        if (location) bySubject.set(key, location);
-      }
-      if (clock.now() >= report.receivedAt + PATIENCE)
-        location ??= unreadable(subject, search.outage);
-
-      const namespace = location?.service?.workload.namespace;
-      if (!location) search.waiting.push(report);
-      else if (held || namespace === undefined || isWatched(config, environment, namespace))
-        search.located.push({ ...report, ...location });
-    }
-    return search;
+  async function makeWay(turn: Turn): Promise<void> {
+    const { severities } = await spool.backlog();
+    if (isGraver(gravest(severities), turn.priority)) turn.interruption.abort();
   }
 
-  async function file(reports: Located[], config: Config): Promise<Filing> {
+  async function file(reports: Located[], config: Config, turn: Turn): Promise<Filing> {
     let filing: Filing = { drafts: [], left: [], damage: [] };
     if (reports.length === 0) return filing;
-    await records.write('routine', async (snapshot) => {
-      filing = await fileReports(snapshot, { environment, config }, reports, clock.now());
-      return filing.drafts;
-    });
+    turn.interruption.signal.throwIfAborted();
+    await records.write(
+      turn.priority,
+      async (snapshot) => {
+        filing = await fileReports(snapshot, { environment, config }, reports, clock.now());
+        return filing.drafts;
+      },
+      turn.interruption.signal,
+    );
     return filing;
+  }
+
+  /**
+   * A batch that went ahead of others is filed again in its turn. That changes nothing, unless they
+   * hold earlier news of its alerts under another severity, which it then follows as it should.
+   */
+  async function release(
+    taken: (Batch & Sorted)[],
+    { least }: Turn,
+    kept: Set<Report>,
+    config: Config,
+  ): Promise<void> {
+    const done = [];
+    for (const batch of taken) {
+      const lesser = batch.reports
+        .map(({ signal }) => signal.severity)
+        .filter((severity) => isGraver(least, severity));
+      const isFiled = batch.located.some((report) => !kept.has(report));
+      if ((batch.ahead && isFiled) || lesser.length > 0)
+        await spool.demote(batch.id, gravest(lesser));
+      else done.push(batch);
+    }
+    await spool.remove(done.map(({ id }) => id));
+    await drops.note(
+      done.flatMap(({ dropped }) => dropped),
+      config,
+    );
+  }
+
+  async function take(turn: Turn, backlog: Backlog): Promise<StepResult> {
+    const batches = await spool.oldest(COMMIT.alerts, turn.least);
+    // All that were chosen turned out to be damaged, or to be of a lesser severity once they were cut.
+    if (batches.length === 0) return turn.least === 'info' ? DONE : waitUntil(clock.now());
+    const { config } = await rulesFor(records.latest, environment);
+    const judges = { cluster, search: locator(config, environment), dropOf: drops.judge(config) };
+    const sorter = await openSorter(context, config, judges, turn.interruption.signal);
+    const taken: (Batch & Sorted)[] = [];
+    for (const batch of batches) {
+      if (sorter.newIncidents >= COMMIT.newIncidents) break;
+      const due = batch.reports.filter(({ signal }) => !isGraver(turn.least, signal.severity));
+      taken.push({ ...batch, ...(await sorter.sort(due)) });
+    }
+    const located = taken.flatMap((batch) => batch.located).sort(byArrival);
+    const { drafts, left, damage } = await file(located, config, turn);
+
+    const kept = [...taken.flatMap(({ waiting }) => waiting), ...left];
+    const tried = taken.reduce((sum, { reports }) => sum + reports.length, 0);
+    const isFruitless = kept.length === tried && kept.length > 0 && drafts.length === 0;
+    stuck = isFruitless ? (stuck ?? 0) + (turn.least === 'info' ? tried : 0) : undefined;
+    if (stuck !== undefined && stuck >= backlog.alerts) {
+      stuck = undefined;
+      if (sorter.outage) throw sorter.outage;
+      return { kind: 'stalled', reason: `Alerts wait in the spool: ${damage.join(' ')}` };
+    }
+    // What cannot be filed yet goes to the back, so that it holds up no other alert.
+    if (kept.length > 0)
+      await spool.append(
+        kept.map(({ signal, receivedAt, current, undated }) => ({
+          signal,
+          receivedAt,
+          current,
+          undated,
+        })),
+      );
+    await release(taken, turn, new Set(kept), config);
+    return waitUntil(clock.now());
   }
 
   return {
     name: 'detect',
     concurrency: 1,
+    // If the spool cannot be read, the step that follows says so.
+    addedMeanwhile: () => void (current && makeWay(current).catch(() => undefined)),
     async step() {
-      const batches = await spool.oldest(BATCHES_PER_COMMIT);
-      if (batches.length === 0) return DONE;
-      const { config } = await rulesFor(records.latest, environment);
-      const reports = batches
-        .flatMap((batch) => batch.reports)
-        .sort((a, b) => a.receivedAt - b.receivedAt);
-      const { located, waiting, outage } = await locateAll(reports, config);
-      const { drafts, left, damage } = await file(await redacted(located, config), config);
-
-      const kept = [...waiting, ...left];
-      if (batches.length > 1 || kept.length < reports.length || kept.length === 0) {
-        // What cannot be filed yet goes to the back, so that it holds up no other alert.
-        if (kept.length > 0)
-          await spool.append(
-            kept.map(({ signal, receivedAt, current, undated }) => ({
-              signal,
-              receivedAt,
-              current,
-              undated,
-            })),
-          );
-        await spool.remove(batches.map(({ id }) => id));
-      } else if (drafts.length === 0) {
-        if (outage) throw outage;
-        return { kind: 'stalled', reason: `Alerts wait in the spool: ${damage.join(' ')}` };
+      const backlog = await spool.backlog();
+      if (backlog.severities.length === 0) return DONE;
+      const turn = (current = nextTurn(backlog));
+      try {
+        if (turn.priority !== 'critical') await makeWay(turn);
+        const result = await take(turn, backlog);
+        if (turn.least === 'info') interruptions = 0;
+        return result;
+      } catch (error) {
+        if (error !== turn.interruption.signal.reason) throw error;
+        interruptions++;
+        return waitUntil(clock.now());
+      } finally {
+        current = undefined;
       }
-      return waitUntil(clock.now());
     },
   };
 }

@@ -121,6 +121,10 @@ export function kubernetesSource({ watcherFor, clock }: Ports): SourceKind {
       {
         name: 'kubernetes',
         settings: { settings, context: environment.context, namespaces: environment.namespaces },
+        covers: ({ labels: { namespace } }) =>
+          namespace === undefined
+            ? watchesNodes(settings, environment)
+            : (environment.namespaces?.includes(namespace) ?? true),
         start(saved, wake) {
           const watches = openWatches(watcherFor(environment), settings, environment, clock, wake);
           return watchCluster(watches, settings, clock, saved);

@@ -1,7 +1,7 @@
 import { sameService } from '../../core/cascade.ts';
 import type { Config } from '../../core/config/config.ts';
 import { dependenciesOf, edgesOf } from '../../core/graph.ts';
-import { incidentName, type Known, type Located } from '../../core/intake.ts';
+import { incidentName, plainName, type Known, type Located } from '../../core/intake.ts';
 import { RecordError } from '../../core/records/codec.ts';
 import type { Incident } from '../../core/records/fold.ts';
 import { dayFolder, slug } from '../../core/records/paths.ts';
@@ -23,16 +23,31 @@ export function pastOf(snapshot: Snapshot, environment: string, config: Config, 
   const edges = edgesOf(config).flatMap((edge) => [edge, { from: edge.to, to: edge.from }]);
   const found = new Map<string, Promise<{ incidents: Incident[]; known: Map<string, Known> }>>();
 
+  const listings = new Map<string, Map<string, string[]>>();
+
+  /** A day's incidents by name, since a busy day is too long to go through for each report. */
+  async function idsOn(day: string): Promise<Map<string, string[]>> {
+    const known = listings.get(day);
+    if (known) return known;
+    const byName = new Map<string, string[]>();
+    for (const { name: id } of await snapshot.list(day)) {
+      const name = id.slice(0, id.lastIndexOf('-'));
+      byName.set(name, [...(byName.get(name) ?? []), id]);
+    }
+    listings.set(day, byName);
+    return byName;
+  }
+
   async function read(report: Located, days: string[]): Promise<Incident[]> {
     // A cascade is named after the service that opened it, which may be any that is connected.
     const connected = report.service ? dependenciesOf(edges, report.service.name) : [];
     const names = new Set(connected.map(({ service }) => slug(service)));
-    names.add(incidentName(report, report.signal));
+    names.add(incidentName(report, report.signal)).add(plainName(report, report.signal));
     const incidents: Incident[] = [];
     for (const day of days) {
-      for (const { name } of await snapshot.list(day)) {
-        if (!names.has(name.slice(0, name.lastIndexOf('-')))) continue;
-        const incident = await snapshot.incident(`${day}/${name}`).catch((error: unknown) => {
+      const byName = await idsOn(day);
+      for (const id of [...names].flatMap((name) => byName.get(name) ?? [])) {
+        const incident = await snapshot.incident(`${day}/${id}`).catch((error: unknown) => {
           if (error instanceof RecordError) return undefined;
           throw error;
         });

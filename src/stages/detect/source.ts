@@ -5,6 +5,7 @@ import { messageOf, Throttled, UserError } from '../../core/errors.ts';
 import type { Checkup } from '../../core/health.ts';
 import { bare } from '../../core/intake.ts';
 import { digest } from '../../core/json.ts';
+import type { Incident } from '../../core/records/fold.ts';
 import type { Signal } from '../../core/records/incident.ts';
 import { MINUTE, SECOND, type Time } from '../../core/time.ts';
 import type { LocalState } from '../../ports/local-state.ts';
@@ -13,6 +14,7 @@ import { rulesFor, type Context } from '../../runtime/context.ts';
 import type { Health } from '../../runtime/health.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
 import { redactAndCap } from '../../tools/redact-and-cap.ts';
+import { leftUnwatched } from './unwatched.ts';
 
 /** What one look found. With `error`, the rest still counts: it is what could be read. */
 export interface Look extends Checkup {
@@ -42,6 +44,8 @@ export interface SourcePlan {
   name: string;
   /** All of the config that it depends on. When this changes, it is started again. */
   settings: unknown;
+  /** Whether these settings still have it watch what a signal of its own is about. Left out, they do. */
+  covers?: (signal: Signal) => boolean;
   /** `saved` may be missing, or from other settings. `wake` asks for a look now. */
   start(saved: unknown, wake: () => void): Source;
 }
@@ -87,7 +91,11 @@ export function detectSources(
     );
     for (const name of new Set([...before, ...plans.keys()]))
       if (!name.startsWith(WEBHOOK)) wake(name);
-    return DONE;
+    if (kinds.length === 0 || !leads()) return DONE;
+    const now = clock.now();
+    const { signals, later } = leftUnwatched(await openHere(), config, plans, now);
+    await report(signals, now, true);
+    return waitUntil(later ? now + MINUTE : Infinity);
   }
 
   async function sourceFor(plan: SourcePlan): Promise<Source> {
@@ -99,28 +107,35 @@ export function detectSources(
     return source;
   }
 
-  async function firingFrom(name: string): Promise<Signal[]> {
+  async function openHere(): Promise<Incident[]> {
     const { incidents } = await records.latest.open();
-    return incidents
-      .filter(({ opening }) => opening.environment === environment)
+    return incidents.filter(({ opening }) => opening.environment === environment);
+  }
+
+  async function report(signals: Signal[], began: Time, current?: boolean): Promise<void> {
+    if (signals.length === 0) return;
+    await spool.append(
+      signals.map((signal) => ({
+        signal: bare(signal),
+        // It is as old as the look, unless it tells of something that happened during the look.
+        receivedAt: Math.max(began, Math.min(signal.endedAt ?? signal.startedAt, clock.now())),
+        current,
+      })),
+    );
+    arrived();
+  }
+
+  async function firingFrom(name: string): Promise<Signal[]> {
+    return (await openHere())
       .flatMap(({ signals }) => signals)
       .filter(({ source, endedAt }) => source === name && endedAt === undefined);
   }
 
   async function look(plan: SourcePlan): Promise<Look> {
-    const receivedAt = clock.now();
+    const began = clock.now();
     const found = await (await sourceFor(plan)).look(await firingFrom(plan.name));
     // The reports first: a crash between the two then repeats them, and loses none.
-    if (found.signals.length > 0) {
-      await spool.append(
-        found.signals.map((signal) => ({
-          signal: bare(signal),
-          receivedAt,
-          current: found.current,
-        })),
-      );
-      arrived();
-    }
+    await report(found.signals, began, found.current);
     if (found.save !== undefined) await state.save(`source.${plan.name}`, found.save);
     return found;
   }

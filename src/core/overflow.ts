@@ -1,0 +1,25 @@
+import type { Located, Location } from './intake.ts';
+
+/**
+ * How many incidents may be open before a signal gets none of its own. Every commit costs what is
+ * open, so without a limit a flood of distinct alerts would slow the one that matters.
+ */
+const MAX_OPEN = { info: 1200, warning: 1400, critical: 1600 };
+
+/** Only an incident with a service can get a fix. */
+const MORE_FOR_SERVICES = 100;
+
+const KIND = 'Overflow';
+
+/** The incident that a signal shares with the others of its severity, if there is no room for its own. */
+export function overflowFor(
+  { signal, service, about }: Located,
+  open: number,
+): Location | undefined {
+  const most = MAX_OPEN[signal.severity] + (service ? MORE_FOR_SERVICES : 0);
+  if (open < most || about?.kind === KIND) return undefined;
+  return {
+    about: { kind: KIND, namespace: '', name: `${signal.severity}-overflow` },
+    unmatched: `${most} incidents were open, so further ${signal.severity} alerts share this one`,
+  };
+}

@@ -1,0 +1,49 @@
+import type { Parcel, Report } from '../core/intake.ts';
+import { alertsIn, gravestIn } from '../core/notification.ts';
+import type { Severity } from '../core/severity.ts';
+import { SECOND } from '../core/time.ts';
+import type { Clock } from '../ports/clock.ts';
+import { debounce } from '../runtime/debounce.ts';
+import { groupCommit } from '../runtime/group-commit.ts';
+import type { SpoolOnDisk } from '../runtime/spool.ts';
+import type { AlertOptions } from './alert-endpoint.ts';
+
+/** Filing waits for a pause in a burst, so that it neither slows the senders nor spends a push on each. */
+const FILING = { quiet: 100, most: 3 * SECOND };
+
+/** About the size of a report as JSON. */
+const REPORT_BYTES = 500;
+
+/** Requests share a spool file until it has about this many bytes. */
+const ONE_FILE = {
+  most: 4 * 1024 * 1024,
+  sizeOf: (items: (Report | Parcel)[]): number =>
+    items.reduce((sum, item) => sum + ('body' in item ? item.body.length : REPORT_BYTES), 0),
+};
+
+function forEachSeverity<T>(make: (severity: Severity) => T): Record<Severity, T> {
+  return { critical: make('critical'), warning: make('warning'), info: make('info') };
+}
+
+/**
+ * The spool as senders meet it: it turns alerts away while there is still room to file the rest. Each
+ * severity has its own way in, so that none waits behind another's writes or for its pause.
+ */
+export function entrance(
+  spool: SpoolOnDisk,
+  clock: Clock,
+  tell: { taken: (alerts: number) => void; arrived: () => void },
+): Pick<AlertOptions, 'spool' | 'onAlerts'> {
+  const writers = forEachSeverity((severity) =>
+    groupCommit(ONE_FILE, async (items) => {
+      await spool.checkRoom(alertsIn(items), severity);
+      await spool.append(items);
+      tell.taken(alertsIn(items));
+    }),
+  );
+  const pauses = forEachSeverity(() => debounce(clock, FILING, tell.arrived));
+  return {
+    spool: { append: (items) => writers[gravestIn(items)](items) },
+    onAlerts: (severity) => pauses[severity](),
+  };
+}

@@ -1,0 +1,42 @@
+import { WEBHOOK } from '../../core/alerts.ts';
+import type { Config } from '../../core/config/config.ts';
+import { bare } from '../../core/intake.ts';
+import { needsReconciling, type Incident } from '../../core/records/fold.ts';
+import type { Signal } from '../../core/records/incident.ts';
+import { firing } from '../../core/records/status.ts';
+import type { Time } from '../../core/time.ts';
+import type { SourcePlan } from './source.ts';
+
+/** Whether anything could still say that a signal is over. */
+function isWatched(signal: Signal, config: Config, plans: Map<string, SourcePlan>): boolean {
+  const { source } = signal;
+  if (source === 'alertmanager' || source === `${WEBHOOK}grafana`) return true;
+  if (source.startsWith(WEBHOOK))
+    return Object.hasOwn(config.settings.sources.webhooks, source.slice(WEBHOOK.length));
+  const plan = plans.get(source);
+  return plan !== undefined && (plan.covers?.(signal) ?? true);
+}
+
+/**
+ * The news that frees signals from sources that the config has switched off: an end, or for a silence
+ * that only the poll could lift, that it is lifted. `later` says that some must wait, since a fix
+ * that is being judged would take their end for its success.
+ */
+export function leftUnwatched(
+  incidents: Incident[],
+  config: Config,
+  plans: Map<string, SourcePlan>,
+  now: Time,
+): { signals: Signal[]; later: boolean } {
+  const [signals, waiting] = [[] as Signal[], [] as Signal[]];
+  for (const incident of incidents) {
+    const ends = incident.attempts.some(needsReconciling) ? waiting : signals;
+    for (const signal of firing(incident)) {
+      const heard = { ...bare(signal), silenced: undefined };
+      if (!isWatched(signal, config, plans))
+        ends.push({ ...heard, endedAt: Math.max(now, signal.startedAt), unwatched: true });
+      else if (signal.silenced && !plans.has(signal.source)) signals.push(heard);
+    }
+  }
+  return { signals, later: waiting.length > 0 };
+}

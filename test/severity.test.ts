@@ -1,0 +1,170 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { describe, expect, it, vi } from 'vitest';
+import { memoryRepository } from '../src/adapters/memory/repository.ts';
+import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
+import { alertSignal } from '../src/core/alerts.ts';
+import { overflowFor } from '../src/core/overflow.ts';
+import { firing } from '../src/core/records/status.ts';
+import { MAX_PASSED_OVER } from '../src/core/severity.ts';
+import { settle } from '../src/entry/demo/world.ts';
+import { Budget, UNLIMITED } from '../src/runtime/budget.ts';
+import { Records } from '../src/runtime/records.ts';
+import { commitFiles, localWorld, START } from './support/world.ts';
+
+const PUSHES = { perMinute: 6, burst: 12, reserve: 3 };
+const on = (deployment, severity) => ({
+  alertname: 'Bad',
+  namespace: 'shop',
+  deployment,
+  severity,
+});
+
+function report(world, labels, fields) {
+  const receivedAt = world.clock.now();
+  const signal = alertSignal('alertmanager', { labels, startedAt: receivedAt });
+  return { signal: { ...signal, ...fields }, receivedAt };
+}
+const noise = (world, length, name = (n) => `Noise${n}`) =>
+  Array.from({ length }, (_, n) =>
+    report(world, { alertname: name(n), instance: `${n}`, severity: 'info' }),
+  );
+async function deliver(world, ...batches) {
+  for (const reports of batches) await world.spool.append(reports);
+  world.app.alertsArrived();
+  await nextTurn();
+  await settle(world);
+}
+
+describe('a critical alert', () => {
+  it.each(['info', 'warning'])(
+    'gets its pull request with no wait for pushes, behind %s noise that has used its own',
+    async (severity) => {
+      const settings = { detection: { groupWait: '0s' } };
+      const world = await localWorld({ settings, ports: { pushes: PUSHES } });
+      world.shop.notifications = () => [];
+      world.shop.release('cart', 'shop/cart:2', { defect: 'crash' });
+      await world.pass('2m');
+      for (let round = 0; round < 8; round++) {
+        const reports = noise(world, 15, (n) => `Noise${round}-${n}`);
+        for (const { signal } of reports) signal.severity = severity;
+        await deliver(world, reports);
+      }
+      expect((await world.spool.backlog()).alerts).toBeGreaterThan(0);
+      await deliver(
+        world,
+        noise(world, 101, () => 'More'),
+        [report(world, on('cart', 'critical'))],
+      );
+      await vi.waitUntil(async () => (await world.forge.openPulls()).length === 1, 30_000);
+
+      await world.until(async () => (await world.spool.backlog()).alerts === 0, '5m');
+      expect(await world.incidents()).toHaveLength(8 * 15 + 2);
+    },
+  );
+
+  it('is filed before the noise that shares its notification', async () => {
+    const world = await localWorld();
+    await deliver(world, [
+      ...noise(world, 101, () => 'Noise'),
+      report(world, on('cart', 'critical')),
+    ]);
+    expect((await world.log()).slice(1)).toEqual([
+      expect.stringMatching(/^cart-/),
+      expect.stringMatching(/^noise-/),
+    ]);
+  });
+
+  it('still fires after an earlier end of a lesser severity, which it overtook', async () => {
+    const world = await localWorld();
+    const word = (severity, ends) => {
+      world.clock.advanceTo(world.clock.now() + 1);
+      const fields = { fingerprint: 'same', endedAt: ends ? world.clock.now() : undefined };
+      return [{ ...report(world, on('cart', severity), fields), undated: true }];
+    };
+    const flood = noise(world, 101, () => 'Noise');
+    await deliver(world, flood, word('critical'), word('info', true), word('critical'));
+    expect(firing(await world.incident('cart'))).toHaveLength(1);
+    expect((await world.spool.backlog()).alerts).toBe(0);
+  });
+
+  it('that waits for the cluster neither holds up noise nor is kept twice', async () => {
+    const world = await localWorld();
+    for (const read of ['get', 'list'])
+      vi.spyOn(world.shop.cluster, read).mockRejectedValue(new Error('timed out'));
+    const pod = { alertname: 'Bad', namespace: 'shop', pod: 'cart-0', severity: 'critical' };
+    await deliver(
+      world,
+      noise(world, 101, () => 'Noise'),
+      [report(world, pod)],
+    );
+    expect(await world.incidents()).toHaveLength(1);
+    expect((await world.spool.backlog()).alerts).toBe(1);
+  });
+
+  it('takes no place in line behind the pull requests of lesser incidents', async () => {
+    const world = await localWorld({ settings: { pullRequests: { maxOpen: 1 } } });
+    world.shop.notifications = () => [];
+    const severities = { search: 'warning', payments: 'warning', cart: 'critical' };
+    for (const [name, severity] of Object.entries(severities)) {
+      world.shop.release(name, `shop/${name}:2`, { defect: 'crash' });
+      await world.pass('6m');
+      await world.alert(on(name, severity));
+      await world.record(name, 'diagnosis');
+    }
+    const titles = (await world.forge.openPulls()).map(({ title }) => / on (\w+) /.exec(title)[1]);
+    expect(titles.sort()).toEqual(['cart', 'search']);
+  });
+});
+
+describe('writes that wait together', () => {
+  async function writer() {
+    const repository = memoryRepository();
+    await commitFiles(repository, { file: '' });
+    const records = await Records.open(
+      repository,
+      new SimulatedClock(START),
+      new Budget(UNLIMITED),
+    );
+    const pushes = [];
+    records.onPushed = (drafts) => pushes.push(drafts.map(({ message }) => message.subject));
+    const write = (severity, name, meanwhile) =>
+      records.write(severity, async () => {
+        meanwhile?.();
+        return [{ message: { subject: name }, files: { [name]: '' } }];
+      });
+    return { pushes, write };
+  }
+
+  it('stop being built when a graver one comes', async () => {
+    const { pushes, write } = await writer();
+    await Promise.all([
+      write('info', 'a', () => void write('critical', 'grave')),
+      write('info', 'b'),
+    ]);
+    expect(pushes).toEqual([['a'], ['grave'], ['b']]);
+  });
+
+  it('starve none', async () => {
+    const { pushes, write } = await writer();
+    const chain = (n) => write('critical', `grave${n}`, () => n < 20 && void chain(n + 1));
+    await Promise.all([write('info', 'noise'), chain(0)]);
+    expect(pushes.findIndex((names) => names.includes('noise'))).toBe(MAX_PASSED_OVER);
+  });
+});
+
+describe('a flood of distinct alerts', () => {
+  it('shares one incident once too many are open, and leaves room for graver ones', async () => {
+    const world = await localWorld();
+    await deliver(world, noise(world, 1210));
+    await deliver(world, [report(world, { alertname: 'Grave', severity: 'warning' })]);
+    const { incidents } = await world.app.records.latest.open();
+    expect(incidents).toHaveLength(1202);
+    expect(incidents.find(({ id }) => id.startsWith('info-overflow-')).signals).toHaveLength(10);
+  });
+
+  it('leaves the last places to alerts that can get a fix', () => {
+    const signal = { severity: 'critical' };
+    expect(overflowFor({ signal }, 1600)).toMatchObject({ about: { name: 'critical-overflow' } });
+    expect(overflowFor({ signal, service: {} }, 1600)).toBeUndefined();
+  });
+});
