@@ -1,7 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { parseAddress } from '../src/adapters/github/address.ts';
+import { tokenClient } from '../src/adapters/github/client.ts';
+import { remoteObjects } from '../src/adapters/github/objects.ts';
+import { pullReader } from '../src/adapters/github/pulls.ts';
 import { stateInMemory } from '../src/adapters/memory/local-state.ts';
 import { audit } from '../src/commands/audit.ts';
+import { judgeConfig } from '../src/commands/doctor/files.ts';
 import { status } from '../src/commands/status.ts';
 import { DAY } from '../src/core/time.ts';
 import { sharedWorld } from './support/github-world.ts';
@@ -47,6 +52,10 @@ describe('a change of rules that is pushed with no pull request', () => {
       expect.objectContaining({ level: 'warn', reason: expect.stringContaining(commit) }),
     );
     expect((await status(await world.desk())).text).toMatch(/not in force.*live changes to every/);
+    expect(judgeConfig(await world.app.records.latest.rules(), '')).toMatchObject([
+      {},
+      { message: 'A change of rules skipped review.' },
+    ]);
     const { findings, notes } = await audited(world);
     expect(findings).toMatchObject([{ kind: 'unreviewed', record: POLICY }]);
     expect(notes).toMatchObject([{ message: expect.stringContaining(commit) }]);
@@ -233,6 +242,24 @@ describe('on GitHub', () => {
     expect(told(world).join()).toContain('its reviewers were not told');
     await world.approveAndMerge(await open({ [SWITCH]: 'engaged: false\n' }));
     expect(await hours(world)).toBe(8);
+  });
+
+  it('the online audit confirms each review, and exposes one that was made up', async () => {
+    const { world } = shared;
+    const client = tokenClient(parseAddress(world.repo.url), world.github.tokenFor('reader'), {
+      clock: world.clock,
+    });
+    const forge = pullReader({ client, branch: 'main', fetchHead: async () => undefined });
+    const online = { forge, git: remoteObjects(client) };
+    expect((await audited(world, { online })).findings).toEqual([]);
+
+    const path = `incidents/rules/${String(await recordsOf(world)).padStart(6, '0')}.yaml`;
+    const record = parse(await world.repo.read(path));
+    record.passed.approvers = [{ id: '999', login: 'nobody', bot: false }];
+    await pushToMain({ 'incidents/rules/000100.yaml': stringify(record) });
+    expect((await audited(world, { online })).findings).toMatchObject([
+      { kind: 'unconfirmed', message: expect.stringContaining("nobody's approval") },
+    ]);
   });
 
   it("Pullcord's own grant, renewed after a change of policy and merged past its checks, waits", async () => {

@@ -19,6 +19,7 @@ import { Opening } from '../core/records/incident.ts';
 import { parseProposalPath, recordPath } from '../core/records/paths.ts';
 import { RulesReview } from '../core/records/rules-review.ts';
 import type { GitObjects } from '../ports/repository.ts';
+import { readTrailer, RESTORED } from '../present/commit.ts';
 import { gatherCase } from '../runtime/case.ts';
 import { Snapshot } from '../runtime/snapshot.ts';
 import { entryAtCommit } from '../runtime/tree.ts';
@@ -69,6 +70,11 @@ class Replay {
   async visit(moment: Moment): Promise<void> {
     const { changes, introduced } = await recordChanges(this.#git, moment);
     const placeOf = (record: string): Place => ({ record, commit: moment.commit, at: moment.at });
+    const dropped = readTrailer((await this.#git.readCommit(moment.commit)).message, RESTORED);
+    if (dropped !== undefined) {
+      const message = `Pullcord put back records that went missing after ${dropped.slice(0, 12)}`;
+      this.#audit.notes.push({ ...placeOf('incidents'), message });
+    }
     // In the order of their names, so an execution comes before its outcome and its undo.
     for (const { path, before, after } of introduced.toSorted((a, b) => (a.path < b.path ? -1 : 1)))
       // An edited record is reported as that, and what it said first is what counts.
