@@ -66,6 +66,20 @@ describe('a server that many tenants share', () => {
     expect(requests[0].headers.authorization).toBe(authorization);
   });
 
+  it("is sent the tenant of the environment's Prometheus, and of its Alertmanager", async () => {
+    const variables = { ALERTMANAGER_AUTHORIZATION: 'Basic b25jYWxs' };
+    const { telemetry, alertmanagerAt, url, requests } = await connect(variables, {
+      prometheusTenant: 'shop|web',
+    });
+    await expect(telemetry.range('up', SPAN)).rejects.toThrow();
+    await expect(alertmanagerAt(url, { tenant: 'shop' }).read()).rejects.toThrow('its tenant');
+    const sent = requests.map(({ headers }) => [headers['x-scope-orgid'], headers.authorization]);
+    expect(sent.slice(0, 2)).toEqual([
+      ['shop|web', undefined],
+      ['shop', 'Basic b25jYWxs'],
+    ]);
+  });
+
   it('is sent no header that is malformed, and the error does not quote it', async () => {
     const { telemetry, requests } = await connect({ PROMETHEUS_AUTHORIZATION: 'swordfish' });
     await expect(telemetry.range('up', SPAN)).rejects.toThrow(/^(?!.*swordfish).*with a scheme/);
