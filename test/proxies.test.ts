@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { diag } from '@opentelemetry/api';
 import { getGlobalDispatcher, setGlobalDispatcher } from 'undici';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { openClone } from '../src/adapters/git/remote.ts';
 import { connectCluster } from '../src/adapters/kubernetes/cluster.ts';
 import { lokiStore } from '../src/adapters/logs/loki.ts';
 import { httpNotifier } from '../src/adapters/notify/http.ts';
@@ -127,6 +128,14 @@ describe('behind a proxy', () => {
       expect((await (await models.connect(choice)).reply(prompt, options)).text).toBe('hello');
     }
     expect(seen).toEqual(Array(6).fill(expect.stringMatching(/^(GET|POST) http:\/\/far\./)));
+  });
+
+  it('git goes through it', async () => {
+    await behind(await startProxy());
+    const server = await serve(() => [403, 'reached']);
+    const remote = { url: `${far(server.url)}/ops.git`, token: async () => 't', branch: 'main' };
+    const fetching = openClone(join(scratch(), 'clone'), remote).then((git) => git.fetch(git.main));
+    await expect(fetching).rejects.toThrow('reached');
   });
 
   it("a server's certificate is still checked, and the proxy's refusal is named", async () => {
