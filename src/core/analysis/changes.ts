@@ -117,6 +117,10 @@ export function mentionsOf(change: Change, pattern: LogPattern, scene: Scene): n
     resource: filling.some(({ halfwayAt }) => halfwayAt < change.at)
       ? undefined
       : whatRanOut(pattern),
+    everyday: (look(scene, 'logs')?.data.patterns ?? [])
+      .filter(({ trouble, firstAt }) => !trouble && firstAt < change.at)
+      .map(({ sample }) => sample)
+      .join(' '),
     fillsAfter: filling.some(({ since }) => since >= change.at && since <= change.at + TAKES_HOLD),
   };
   return mentionScore(change, symptom, scene.service.name);

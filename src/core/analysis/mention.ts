@@ -10,6 +10,9 @@ const COMMONPLACE = new Set(
 
 /** Such as `REDIS_HOST`, `cart.total` or `newCheckout`, which no two texts share by chance. */
 const IDENTIFIER = /[a-z\d]+(?:[_.-][a-z\d]+)+|[a-z]+(?:[A-Z][a-z\d]+)+/gi;
+/** English has hyphens too: "read-only", "sign-up", "non-empty". */
+const COMPOUND =
+  /^(?:(?:re|non|pre|un|well|third)-[a-z]+|[a-z]+-(?:only|out|up|in|on|off|time|based|to-[a-z]+))$/i;
 const SETTING = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b/;
 /** A module, a package or a file, as an error spells it. */
 const QUALIFIED = /[\w-]+(?:(?:[./\\]|::)[\w-]+)+/g;
@@ -39,6 +42,10 @@ const RESOURCES = {
 export type Resource = keyof typeof RESOURCES;
 
 function wordsOf(text: string): Set<string> {
+  return new Set(wordsIn(text));
+}
+
+function wordsIn(text: string): string[] {
   const words = text
     .replace(/([a-z])([A-Z])/g, '$1 $2')
     .toLowerCase()
@@ -46,14 +53,26 @@ function wordsOf(text: string): Set<string> {
   const singular = (words ?? [])
     .filter((word) => !COMMONPLACE.has(word))
     .map((word) => word.replace(/(?<=..[^s])s$/, ''));
-  return new Set(singular.filter((word) => !COMMONPLACE.has(word)));
+  return singular.filter((word) => !COMMONPLACE.has(word));
+}
+
+/** Whether two of `telling` stand side by side in both texts. */
+function sharesPhrase(a: string, b: string, telling: Set<string>): boolean {
+  const pairsOf = (text: string): Set<string> =>
+    new Set(
+      wordsIn(text).flatMap((word, index, { [index + 1]: next = '' }) =>
+        telling.has(word) && telling.has(next) ? [word, next].sort().join(' ') : [],
+      ),
+    );
+  return shared(pairsOf(a), pairsOf(b)) > 0;
 }
 
 function identifiersOf(text: string): Set<string> {
   const found = (text.match(IDENTIFIER) ?? [])
     .flatMap((name) => [name, ...name.split('.')])
     .filter((name) => /[_.-]|[a-z][A-Z]/.test(name));
-  return new Set(found.filter((name) => wordsOf(name).size > 0).map((name) => name.toLowerCase()));
+  const isName = (name: string): boolean => wordsOf(name).size > 0 && !COMPOUND.test(name);
+  return new Set(found.filter(isName).map((name) => name.toLowerCase()));
 }
 
 /** `cart.total_due` names `cart` and `total_due`, and neither `total` nor `due`. */
@@ -85,9 +104,11 @@ export interface Symptom {
   isName?: boolean;
   /** Set when something began to fill just after the change. */
   fillsAfter?: boolean;
+  /** What the service logs when all is well. Its words are its trade, and tie it to no change. */
+  everyday?: string;
 }
 
-/** A score from here up is more than chance: a name, or enough words. */
+/** A score from here up is more than chance: a name, or a phrase. */
 export const MENTIONED = 2;
 
 function resourceScore(said: string, { resource, fillsAfter = false }: Symptom): number {
@@ -112,7 +133,7 @@ export function mentionScore(
   symptom: Symptom,
   ignoring: string,
 ): number {
-  const { text, isName = false } = symptom;
+  const { text, isName = false, everyday = '' } = symptom;
   const all = [...keys, ...modules, words].join(' ');
   const [said, identifiers, code] = [wordsOf(text), identifiersOf(text), namedAsCode(text)];
   for (const word of wordsOf(ignoring)) said.delete(word);
@@ -129,8 +150,12 @@ export function mentionScore(
   const names =
     Number(keys.some(isSaid) || modules.some(isNamed)) + shared(identifiersOf(all), identifiers);
 
-  // Any sentence about code shares a word with some error, and many share two. Two in one name count.
-  const inCommon = shared(wordsOf(all), said) - Number(modules.length > 0 && !configures);
+  // Any sentence about code shares words with some error. They count in one name, or as a phrase.
+  const usual = wordsOf(everyday);
+  const telling = new Set([...said].filter((word) => !usual.has(word)));
+  const loose = shared(wordsOf(all), telling) - Number(modules.length > 0 && !configures);
+  const inCommon =
+    isName || sharesPhrase(all, text, telling) ? loose : Math.min(loose, MENTIONED - 1);
   const hints = Math.max(
     inCommon,
     ...[...modules, ...identifiersOf(words)].map((name) => shared(wordsOf(name), said)),
