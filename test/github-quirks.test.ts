@@ -4,6 +4,7 @@ import { tokenClient } from '../src/adapters/github/client.ts';
 import { githubForge } from '../src/adapters/github/forge.ts';
 import { give } from '../src/commands/give.ts';
 import { githubWorld } from './support/github-world.ts';
+import { localWorld } from './support/world.ts';
 
 const QUICK = { skipIdleFetches: true, webhooks: false };
 
@@ -48,4 +49,32 @@ it('opens and runs a proposal, though a workflow has changed since its basis', a
   expect(await repo.read('.github/workflows/ci.yml', head.sha)).toBe('new');
   await world.approveAndMerge(number);
   expect(await world.record('catalog', 'execution')).toMatchObject({ pullRequest: number });
+});
+
+it('polls a review by a non-member without spending the quota, and asks afresh to claim', async () => {
+  const approvers = [{ services: ['catalog'], teams: ['acme/sre'] }];
+  const world = await githubWorld({ ...QUICK, policy: { approvers } });
+  const { github, repo } = world;
+  const { number } = await world.overload();
+  repo.review(number, 'reviewer');
+  for (let poll = 0; poll < 4; poll++)
+    expect((await world.checks(number)).approval.state).toBe('pending');
+  expect(github.requests.filter(({ path }) => path.includes('/teams/'))).toHaveLength(1);
+
+  github.addTeam('acme', 'sre', ['reviewer']);
+  await world.noticed(await repo.merge(number, 'oncall'));
+  expect((await world.attempt('catalog')).execution).toMatchObject({ pullRequest: number });
+});
+
+it('does not call a merge that a force push dropped a revert', async () => {
+  const world = await localWorld();
+  const { repository, forge } = world;
+  world.shop.setLoad('catalog', 2.4);
+  const pull = await world.pull('catalog');
+  await world.stop();
+  const before = await repository.fetch(repository.main);
+  await forge.merge(pull);
+  await repository.push(repository.main, await repository.fetch(repository.main), before);
+  await world.start();
+  expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'unknown' });
 });
