@@ -8,8 +8,9 @@ import type {
 } from '../cluster/objects.ts';
 import { parseQuantity } from '../cluster/quantity.ts';
 import { selects } from '../cluster/references.ts';
-import { itemsAt, mappingAt, textAt, textsAt } from '../discovery/objects.ts';
+import { itemsAt, mappingAt, textAt } from '../discovery/objects.ts';
 import type { Impact, Strategy } from '../records/prediction.ts';
+import { countsPods } from './scopes.ts';
 
 /** With the defaults that the API server would fill in. */
 export function strategyOf(kind: WorkloadKind, { spec }: Workload): Strategy {
@@ -68,24 +69,21 @@ function costOf(podSpec: unknown, resource: string): number {
 
 /** `podSpec` is best taken from a running pod, which has its namespace's defaults and its sidecars. */
 export function quotaOf(podSpec: unknown, quotas: Quota[]): Impact['quota'] {
-  return (
-    quotas
-      // Whether a scoped quota covers these pods is not worked out, so it is not held against them.
-      .filter(({ spec }) => !spec?.scopeSelector && textsAt(spec, 'scopes.*').length === 0)
-      .flatMap(({ metadata: { name }, status }) =>
-        Object.entries(status?.hard ?? {}).flatMap(([resource, hard]) => {
-          const [cost, limit] = [costOf(podSpec, resource), parseQuantity(hard)];
-          if (cost === 0 || limit === undefined) return [];
-          const left = limit - (parseQuantity(status?.used?.[resource]) ?? 0);
-          return {
-            name,
-            resource,
-            room: Math.max(0, Math.floor(Number((left / cost).toFixed(6)))),
-          };
-        }),
-      )
-      .sort((a, b) => a.room - b.room)[0]
-  );
+  return quotas
+    .filter((quota) => countsPods(quota, podSpec))
+    .flatMap(({ metadata: { name }, status }) =>
+      Object.entries(status?.hard ?? {}).flatMap(([resource, hard]) => {
+        const [cost, limit] = [costOf(podSpec, resource), parseQuantity(hard)];
+        if (cost === 0 || limit === undefined) return [];
+        const left = limit - (parseQuantity(status?.used?.[resource]) ?? 0);
+        return {
+          name,
+          resource,
+          room: Math.max(0, Math.floor(Number((left / cost).toFixed(6)))),
+        };
+      }),
+    )
+    .sort((a, b) => a.room - b.room)[0];
 }
 
 /** By the pod's owner, and the hash that a Deployment adds to the names of its ReplicaSets. */
