@@ -11,10 +11,10 @@ async function withPull(settings) {
   return { ...world, number: (await world.repo.openPull('oncall', 'change')).number };
 }
 
-/** Tokens expire by the real clock. */
 function skipAhead(duration) {
-  vi.setSystemTime(Date.now() + duration);
-  onTestFinished(() => vi.useRealTimers());
+  const now = performance.now.bind(performance);
+  const spy = vi.spyOn(performance, 'now').mockImplementation(() => now() + duration);
+  onTestFinished(() => spy.mockRestore());
 }
 
 describe("the App's token", () => {
@@ -27,10 +27,17 @@ describe("the App's token", () => {
   });
 
   it('is renewed by a write that finds it expired', async () => {
-    const { repo, forge, number } = await withPull();
+    const { repo, forge, client, number } = await withPull();
+    const first = await client.token();
     skipAhead(HOUR);
     await forge.addComment(number, 'Later');
     expect(repo.comments(number)).toHaveLength(1);
+    expect(await client.token()).not.toBe(first);
+  });
+
+  it.each([HOUR, -HOUR])("is issued though GitHub's clock is %i ms ahead", async (clockAheadMs) => {
+    const { forge } = await githubForgeWorld({ clockAheadMs });
+    expect(await forge.openPulls()).toEqual([]);
   });
 
   it('is kept if it is refused while new, and replaced once for all if it is refused later', async () => {

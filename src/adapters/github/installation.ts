@@ -31,6 +31,7 @@ export async function openInstallation(
   appId: number,
 ): Promise<Installation> {
   const inTurn = mutex();
+  // Its age is not measured by the machine's clock, which can be set back.
   let held: { token: string; id: number; at: number } | undefined;
 
   async function lookUp(): Promise<{ id: number; app_slug: string }> {
@@ -46,10 +47,10 @@ export async function openInstallation(
   }
 
   async function token(refused?: string): Promise<string> {
-    if (held && held.token !== refused && Date.now() < held.at + USED_FOR) return held.token;
+    if (held && held.token !== refused && performance.now() < held.at + USED_FOR) return held.token;
     const { id } = await lookUp();
-    if (held?.id === id && Date.now() < held.at + SPREADING) return held.token;
-    const at = Date.now();
+    if (held?.id === id && performance.now() < held.at + SPREADING) return held.token;
+    const at = performance.now();
     const { data } = await asApp.rest.apps.createInstallationAccessToken({ installation_id: id });
     held = { token: data.token, id, at };
     return data.token;

@@ -91,7 +91,7 @@ export function authenticate(site, header) {
   if (!header) return undefined;
   const [scheme, credential = ''] = header.split(' ');
   const token = /^basic$/i.test(scheme) ? basicSecret(credential) : credential;
-  if (/^bearer$/i.test(scheme) && token.startsWith('eyJ')) return authenticateApp(site.app, token);
+  if (/^bearer$/i.test(scheme) && token.startsWith('eyJ')) return authenticateApp(site, token);
   const actor = site.tokens.get(token);
   if (!actor || actor.expiresAt <= Date.now()) throw new Refusal(401, 'Bad credentials');
   return actor;
@@ -102,7 +102,7 @@ function basicSecret(credential) {
   return password || user;
 }
 
-function authenticateApp(app, jwt) {
+function authenticateApp({ app, settings }, jwt) {
   const [header, claims = '', signature = ''] = jwt.split('.');
   const signed = Buffer.from(`${header}.${claims}`);
   if (!verify('RSA-SHA256', signed, keys.publicKey, Buffer.from(signature, 'base64url'))) {
@@ -112,9 +112,17 @@ function authenticateApp(app, jwt) {
   if (![String(app.id), app.clientId].includes(String(iss))) {
     throw new Refusal(401, 'Integration not found');
   }
-  const secondsLeft = exp - Date.now() / 1000;
-  if (!(secondsLeft > 0 && secondsLeft <= MAX_JWT_LIFE_SECONDS)) {
-    throw new Refusal(401, "'Expiration time' claim ('exp') must be within the next ten minutes");
-  }
+  const now = Date.now() + settings.clockAheadMs;
+  const secondsLeft = exp - now / 1000;
+  // Octokit knows these by their wording, and signs again for the time in the Date header.
+  const refuse = (why) =>
+    new Refusal(401, `'Expiration time' claim ('exp') ${why}`, {
+      headers: { date: new Date(now).toUTCString() },
+    });
+  if (!(secondsLeft > 0))
+    throw refuse(
+      'must be a numeric value representing the future time at which the assertion expires',
+    );
+  if (secondsLeft > MAX_JWT_LIFE_SECONDS) throw refuse('is too far in the future');
   return { kind: 'app', login: app.login, appId: app.id };
 }

@@ -18,6 +18,8 @@ export function createSite({ root, now }) {
     settings: {
       webhookUrl: undefined,
       outage: false,
+      /** Of the client's, as far as an App's JWT goes. */
+      clockAheadMs: 0,
       privateMode: false,
       maxPageSize: 100,
       commitPullsLagMs: 90_000,
