@@ -44,6 +44,14 @@ describe('a restart while the forge is down', () => {
     expect(world.shop.cluster.writes).toHaveLength(2);
   });
 
+  it('takes back a miss on standby too, since the leader may never have fetched its claim', async () => {
+    const world = await withMissRunning();
+    takeDown(world);
+    await world.start({ lease: { hold: async () => false, release: async () => undefined } });
+    await world.pass('6m');
+    expect(await world.replicas('catalog')).toBe(2);
+  });
+
   it('claims nothing that it had seen merged (promise 4)', async () => {
     const world = await overloaded(SCALE);
     const pull = await world.pull('catalog');

@@ -122,7 +122,9 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     onForgeChange: forgeChanged,
     rulesSettled: (snapshot) => rules.vouchesFor(snapshot),
   };
-  const { election, leads, whileLeading } = lead(context, ports.lease, () => wake([everything]));
+  const { election, leads, whileLeading, forgeReached } = lead(context, ports.lease, () =>
+    wake([everything]),
+  );
 
   /** A stage's controllers, if this process runs that stage. They rest while another replica leads. */
   function of(stage: Stage, ...controllers: (Controller | undefined)[]): Controller[] {
@@ -150,6 +152,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   const reader = readable.cluster;
   const adviser = models && openAdviser({ ...ports, models, stop: stopping.signal });
   const reconciler = { ...context, forge, cluster, manifests, telemetry, state: ports.state };
+  const reasoner = { ...context, forge };
   const board = 'findIssue' in forge ? forge : undefined;
   const outbox = openOutbox(ports.state, ports.notifier, clock, (route) =>
     wake([outbox.sender], [route]),
@@ -206,7 +209,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   );
   const byIncident = [
     ...of('reconcile', reconcile(reconciler)),
-    ...of('reason', reason(context, readable, adviser)),
+    ...of('reason', reason(reasoner, readable, adviser)),
     ...proposers,
     ...of('detect', detectResolution(context, readable)),
     ...learners,
@@ -238,7 +241,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   ]);
   const everyProposal = sweep('proposals', proposers, () => overviews);
 
-  const branch = pollBranch(context, pollInterval);
+  const branch = pollBranch(context, pollInterval, forgeReached);
   const poller = pollPulls(context, forge, pollInterval, (open, changed, ended) => {
     wake(reviewers, [...open.map(({ number }) => number), ...ended].map(String));
     const own = open.filter((pull) => pull.own && isGrantBranch(pull.branch, environment));

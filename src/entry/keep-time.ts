@@ -2,6 +2,9 @@ import { STEP, type SteadyClock } from '../adapters/system/clock.ts';
 import { formatDuration, MINUTE, SECOND, type Time } from '../core/time.ts';
 import type { Log } from '../ports/log.ts';
 
+/** Often, since stopping waits for it too. A look costs nothing while the clocks agree. */
+const LOOK_EVERY = SECOND / 4;
+
 /** How long the cluster's word stands. Its own clock may be set next. */
 const ASK_AGAIN = MINUTE;
 
@@ -36,11 +39,7 @@ export async function clockSteps(
         );
       ignored = { step, until: clock.now() + ASK_AGAIN };
     }
-    await new Promise<void>((resolve) => {
-      const end = (): void => (cancel(), stop.removeEventListener('abort', end), resolve());
-      const cancel = clock.at(clock.now() + SECOND, end);
-      stop.addEventListener('abort', end);
-    });
+    await new Promise<void>((resolve) => clock.at(clock.now() + LOOK_EVERY, resolve));
   }
   return false;
 }

@@ -119,14 +119,19 @@ async function stopTaking(server: Server): Promise<void> {
 export async function run(workspace: Workspace, options: RunOptions): Promise<void> {
   const state = stateOfRun(workspace, options.environment);
   const token = await alertToken(workspace);
-  const log = jsonLog([token, ...secretsIn(process.env)]);
+  let app: App | undefined;
+  // The last valid rules' patterns, which outlast a broken config.
+  let patterns: string[] = [];
+  const log = jsonLog([token, ...secretsIn(process.env)], undefined, async () => {
+    const rules = await app?.records.latest.rules().catch(() => undefined);
+    return (patterns = rules?.ok ? rules.config.settings.redact : patterns);
+  });
   const stopping = new AbortController();
   const stopped = once(stopping.signal, 'abort');
   for (const signal of ['SIGTERM', 'SIGINT'])
     process.on(signal, () => (stopping.signal.aborted ? process.exit(1) : stopping.abort()));
 
   clock.hold();
-  let app: App | undefined;
   const [metrics, tracing] = [openMetrics(clock), await tracingIfAsked(log)];
   const clones = clonesOfRun(state, options.only);
   const access = await accessForge(workspace, clones, log, () => app?.forgeChanged());

@@ -13,6 +13,11 @@ export interface Leadership {
   leads: () => boolean;
   /** Makes a controller do nothing while another replica leads. */
   whileLeading: (controller: Controller) => Controller;
+  /**
+   * Says whether the forge has answered. While it does not, a standby sees claims through as well,
+   * since the leader may never have fetched one that this replica holds.
+   */
+  forgeReached: (reached: boolean) => void;
 }
 
 function whileLeading(controller: Controller, leads: () => boolean, clock: Clock): Controller {
@@ -41,9 +46,16 @@ export function lead(
 ): Leadership {
   let until: Time = lease ? 0 : Infinity;
   const leads = (): boolean => clock.now() < until;
+  let cutOff = false;
   return {
     leads,
-    whileLeading: (controller) => whileLeading(controller, leads, clock),
+    whileLeading: (controller) =>
+      whileLeading(controller, controller.seesThrough ? () => cutOff || leads() : leads, clock),
+    forgeReached(reached) {
+      const begins = !reached && !cutOff;
+      cutOff = !reached;
+      if (begins && !leads()) elected();
+    },
     election: lease && {
       name: 'lease',
       concurrency: 1,

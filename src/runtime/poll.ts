@@ -4,12 +4,20 @@ import type { Context } from './context.ts';
 import { waitUntil, type Controller } from './queue.ts';
 
 /** Looks at the default branch. A webhook only makes this happen sooner, so losing one loses nothing. */
-export function pollBranch({ records, clock }: Context, interval: Duration): Controller {
+export function pollBranch(
+  { records, clock }: Context,
+  interval: Duration,
+  looked: (reached: boolean) => void,
+): Controller {
   return {
     name: 'fetch',
     concurrency: 1,
     async step() {
-      await records.sync();
+      await records.sync().catch((error: unknown) => {
+        looked(false);
+        throw error;
+      });
+      looked(true);
       return waitUntil(clock.now() + interval);
     },
   };

@@ -68,8 +68,14 @@ export function steadyClock(machine: Machine): SteadyClock {
       return () => clearTimeout(timer);
     },
     hold: () => void (held = true),
-    step: () => (now(), Math.round(step)),
-    follow: () => (now(), follow()),
+    step() {
+      now();
+      return Math.round(step);
+    },
+    follow() {
+      now();
+      follow();
+    },
   };
 }
 
