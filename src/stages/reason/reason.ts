@@ -9,10 +9,12 @@ import { phaseOf, type Attempt, type Incident } from '../../core/records/fold.ts
 import type { Proposal } from '../../core/records/proposal.ts';
 import { endsAt, firing, resolveCommand } from '../../core/records/status.ts';
 import { MINUTE, type Time } from '../../core/time.ts';
+import type { PullFinder } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/story.ts';
 import { proposalOf } from '../../runtime/case.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { endUnmerged } from '../../runtime/drafts.ts';
+import { droppedMerge } from '../../runtime/dropped-merge.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { doubtAboutRecovery } from '../../tools/recovery.ts';
 import { openToolbox, type Sources } from '../../tools/toolbox.ts';
@@ -72,7 +74,11 @@ async function endingByCluster(
 }
 
 /** Diagnoses an incident when one is due, and takes back a proposal that has stopped being right. */
-export function reason(context: Context, sources: Sources, adviser?: Adviser): Controller {
+export function reason(
+  context: Context & { forge: PullFinder },
+  sources: Sources,
+  adviser?: Adviser,
+): Controller {
   const { environment, records, clock } = context;
   return {
     name: 'reason',
@@ -114,7 +120,7 @@ export function reason(context: Context, sources: Sources, adviser?: Adviser): C
               ends > now ? ends : Infinity,
             ),
           );
-        await endUnmerged(context, waiting, ending);
+        await endUnmerged(context, waiting, (await droppedMerge(context, attempt)) ?? ending);
         return DONE;
       }
 
