@@ -108,6 +108,17 @@ describe('a file that is meant as config', () => {
   });
 });
 
+it.each([
+  ['Ｃｏｍｐｏｎｅｎｔ', 'unknown kind'],
+  ['Service', '"pullcord/tier" does nothing on the kind "Service"'],
+])('refuses an entity of the kind %s, whose tier would be lost', async (kind, message) => {
+  const metadata = { name: 'cart', labels: { 'pullcord/tier': 'standard' } };
+  const text = JSON.stringify({ ...ENTITY, kind, metadata });
+  expect((await loaded({ 'catalogs/cart.yaml': text })).problems).toMatchObject([
+    { message: expect.stringContaining(message) },
+  ]);
+});
+
 it('leaves notes, files set aside and those of other tools alone', async () => {
   const notes = [
     'catalogs/README.md',

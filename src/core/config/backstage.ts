@@ -112,7 +112,11 @@ export function isResource(entity: unknown): boolean {
 /** A Resource is usually outside the cluster, so it is a service only if it has a key of Pullcord's. */
 export function isService(entity: unknown): boolean {
   if (!isResource(entity)) return Entity.safeParse(entity).data?.kind.toLowerCase() === 'component';
-  return select(entity, 'metadata.labels|annotations.*').some(({ path }) =>
+  return ownKeysOf(entity).length > 0;
+}
+
+function ownKeysOf(entity: unknown): Pick<Mistake, 'path'>[] {
+  return select(entity, 'metadata.labels|annotations.*').filter(({ path }) =>
     OWN_KEY.test(String(path.at(-1))),
   );
 }
@@ -134,12 +138,18 @@ export function* checkOwnKeys(component: unknown): Generator<Mistake> {
 
 const KINDS = ['Component', 'Resource'];
 
-/** An entity may be of any kind and hold any key, so these two mistakes would pass unseen. */
+/** An entity may be of any kind and hold any key, so these mistakes would pass unseen. */
 export function* checkEntity(entity: unknown, catalogKeys: string[]): Generator<Mistake> {
   const kind = Entity.safeParse(entity).data?.kind ?? '';
-  const meant = closest(kind, KINDS);
+  const meant = closest(kind.normalize('NFKC'), KINDS);
   if (meant && meant.toLowerCase() !== kind.toLowerCase())
-    yield { path: ['kind'], message: `unknown kind ${quote(kind)}`, fix: suggest(kind, KINDS) };
+    yield { path: ['kind'], message: `unknown kind ${quote(kind)}`, fix: suggest(meant, KINDS) };
+  else if (!meant && kind !== '') {
+    for (const { path } of ownKeysOf(entity)) {
+      const message = `${quote(String(path.at(-1)))} does nothing on the kind ${quote(kind)}`;
+      yield { path, message, fix: 'Put it on a Component or a Resource.' };
+    }
+  }
   for (const { path } of select(entity, catalogKeys.join('|'))) {
     const message = `${quote(String(path[0]))} is inside a Backstage entity`;
     yield { path, message, fix: 'Put a line with "---" above it.' };
