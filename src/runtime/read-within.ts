@@ -1,3 +1,4 @@
+import { MAX_RECORD_LENGTH } from '../core/records/codec.ts';
 import type { Oid } from '../core/records/fields.ts';
 import { TooLarge, type GitObjects } from '../ports/repository.ts';
 
@@ -13,4 +14,8 @@ export function readWithin(git: GitObjects, oid: Oid, limit: number): Promise<st
     if (error instanceof TooLarge) return ' '.repeat(limit + 1);
     throw error;
   });
+}
+
+export function readRecordText(git: GitObjects, oid: Oid): Promise<string> {
+  return readWithin(git, oid, MAX_RECORD_LENGTH);
 }

@@ -31,7 +31,7 @@ export function refuse(kind: Decision['kind'], reasons: Reason[]): Decision {
 }
 
 /** Anyone can open a pull request, so what is parsed is kept to a size that parses quickly. */
-const MAX_PROPOSAL_LENGTH = 512 * 1024;
+export const MAX_PROPOSAL_LENGTH = 512 * 1024;
 
 function readProposal(path: string, text: string): Proposal | Reason {
   if (text.length > MAX_PROPOSAL_LENGTH) return scope('The proposal is larger than 512 KiB');
