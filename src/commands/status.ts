@@ -45,11 +45,11 @@ async function latestReports(runs: Run[]): Promise<HealthReport[]> {
 }
 
 async function spoolTrouble(runs: Run[], now: Time): Promise<string[]> {
-  const batches = await Promise.all(runs.map(({ spool }) => spool.oldest(1000)));
-  const reports = batches.flat().flatMap((batch) => batch.reports);
-  const late = reports.some(({ receivedAt }) => receivedAt < now - MINUTE);
+  const backlogs = await Promise.all(runs.map(({ spool }) => spool.backlog()));
+  const waiting = backlogs.reduce((sum, { alerts }) => sum + alerts, 0);
+  const late = backlogs.some(({ since = now }) => since < now - MINUTE);
   return late
-    ? [`${count(reports.length, 'alert')} on disk, not yet in git. Is pullcord run running?`]
+    ? [`${count(waiting, 'alert')} on disk, not yet in git. Is pullcord run running?`]
     : [];
 }
 

@@ -3,6 +3,7 @@ import type { Attempt, Incident } from '../core/records/fold.ts';
 import { formatTime, type Time } from '../core/time.ts';
 import { truncate } from './escape.ts';
 import { evidenceBlocks } from './evidence.ts';
+import { describeLinks } from './links.ts';
 import { RESULT_WORDS } from './progress.ts';
 import { subjectOf } from './pull-request.ts';
 import { scopeOf } from './scope.ts';
@@ -41,8 +42,9 @@ export function timelineOf(incident: Incident): Moment[] {
   const reports = [opening, ...events].flatMap((report): Moment[] => {
     if ('url' in report) return [[report.at, `${describeLinked(report)}: ${report.url}`]];
     if ('command' in report) return [[report.at, describeCommand(report)]];
-    const lines = report.signals.map(({ name, summary, endedAt, silenced, service }) => {
+    const lines = report.signals.map(({ name, summary, endedAt, silenced, unwatched, service }) => {
       const what = service && service.name !== cause?.name ? `${name} on ${service.name}` : name;
+      if (unwatched) return `${what} is not watched any more, since its source was switched off`;
       if (endedAt !== undefined) return `${what} cleared`;
       return silenced
         ? `${what} was silenced`
@@ -66,6 +68,7 @@ export function describeIncident(incident: Incident, style: Style): string {
   return blocks([
     `${style.strong(incident.id)} ${style.text(`${subjectOf(incident)} in ${incident.opening.environment}, ${incident.resolution ? 'closed' : 'open'}`)}`,
     style.text(scopeOf(incident).join(' ')),
+    describeLinks(incident.signals, style),
     list(
       timelineOf(incident).map(([at, text]) => `${formatTime(at)}  ${style.text(sentence(text))}`),
     ),

@@ -2,8 +2,10 @@ import { causeOf } from '../core/cause.ts';
 import type { NoticeKind, Occasion } from '../core/notices.ts';
 import type { Incident } from '../core/records/fold.ts';
 import { leadSignal } from '../core/records/status.ts';
+import type { Severity } from '../core/severity.ts';
 import { formatDuration, toInstant, type Time } from '../core/time.ts';
 import { inert, oneLine, truncate } from './escape.ts';
+import { addressesOf, linkLines } from './links.ts';
 import { RESULT_WORDS } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { sentence } from './style.ts';
@@ -22,8 +24,11 @@ export interface Notice {
   /** The service that alerted first, if it is another. */
   alerted?: string;
   forced?: boolean;
+  severity?: Severity;
   text: string;
   url?: string;
+  /** The addresses that the incident's alerts gave, by kind. */
+  links?: ReturnType<typeof addressesOf>;
 }
 
 function news(
@@ -67,14 +72,16 @@ export function noticeOf(
     service: service?.name,
     alerted: alerted?.name === service?.name ? undefined : alerted?.name,
     forced: attempt.diagnosis?.request?.force === undefined ? undefined : true,
+    severity: lead.severity,
     text: oneLine(`${trouble} ${sentence(truncate(news(occasion, pull?.openedAt ?? at), 1500))}`),
     url: (link ?? pull)?.url,
+    links: addressesOf(incident.signals),
   };
 }
 
 /** Slack acts on whatever is between angle brackets, such as `<!channel>`, and links any address. */
-export function slackMessage({ text, url }: Notice): object {
-  const escaped = [inert(text), url]
+export function slackMessage({ text, url, links }: Notice): object {
+  const escaped = [inert(text), url, ...linkLines(links)]
     .filter(Boolean)
     .join('\n')
     .replaceAll('&', '&amp;')

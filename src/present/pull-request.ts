@@ -15,6 +15,7 @@ import { beganAt, leadSignal } from '../core/records/status.ts';
 import { formatDuration, formatTime } from '../core/time.ts';
 import { inert, truncate } from './escape.ts';
 import { chart, evidenceBlocks } from './evidence.ts';
+import { describeLinks } from './links.ts';
 import { describePrediction } from './prediction.ts';
 import { diffOf, reversibility } from './steps.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
@@ -48,12 +49,14 @@ export function placeOf(
 }
 
 /** The incident as the diagnosis saw it, so that later alerts do not reword what is under review. */
-function leadWhenDiagnosed({ incident, diagnosis }: Pitch): ReturnType<typeof leadSignal> {
+function signalsWhenDiagnosed({ incident, diagnosis }: Pitch): Signal[] {
   const reports = [incident.opening, ...incident.events.slice(0, diagnosis.eventsSeen)];
   const signals = reports.flatMap((report) => ('signals' in report ? report.signals : []));
-  return leadSignal({
-    signals: [...new Map(signals.map((signal) => [signal.fingerprint, signal])).values()],
-  });
+  return [...new Map(signals.map((signal) => [signal.fingerprint, signal])).values()];
+}
+
+function leadWhenDiagnosed(pitch: Pitch): Signal {
+  return leadSignal({ signals: signalsWhenDiagnosed(pitch) });
 }
 
 export function pullTitle(pitch: Pitch): string {
@@ -87,6 +90,7 @@ function trouble(pitch: Pitch, style: Style): string {
   );
   return blocks([
     `${style.strong(`${truncate(name, 120)} on ${nameOf(incident, lead.service ?? incident.opening.service)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,
+    describeLinks(signalsWhenDiagnosed(pitch), style),
     charted[0],
     `Likely cause: ${style.strong(proposal.failureClass)} in ${style.text(proposal.service.name)}, confidence ${proposal.confidence}${sign ? `\nWhy: ${style.text(sentence(truncate(sign.shows, 240)))}` : ''}`,
   ]);

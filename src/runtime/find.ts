@@ -1,9 +1,10 @@
 import { servicesOf } from '../core/cascade.ts';
 import { causeOf } from '../core/cause.ts';
 import { UserError } from '../core/errors.ts';
+import { spelt } from '../core/intake.ts';
 import { RecordError } from '../core/records/codec.ts';
 import type { Incident } from '../core/records/fold.ts';
-import { incidentIdOf, incidentPathOfBranch } from '../core/records/paths.ts';
+import { incidentIdOf, incidentPathOfBranch, slug } from '../core/records/paths.ts';
 import { formatTime } from '../core/time.ts';
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -30,7 +31,18 @@ export function incidentPaths(snapshot: Snapshot): AsyncGenerator<string> {
   return pathsBelow(snapshot, 'incidents', 3);
 }
 
-/** The open incident with this id, or on this service. */
+function stemOf(id: string): string {
+  return id.slice(0, id.lastIndexOf('-'));
+}
+
+/** For one with no service: by how its id starts, or by its alert's name in any script. */
+function isCalled({ id, opening }: Incident, name: string): boolean {
+  const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
+  const names = [stemOf(id), ...opening.signals.map((signal) => signal.name)];
+  return !opening.service && names.some((other) => folded(other) === folded(name));
+}
+
+/** The open incident with this id, on this service, or for this alert. */
 export async function findOpenIncident(
   snapshot: Snapshot,
   name: string,
@@ -45,10 +57,12 @@ export async function findOpenIncident(
   const found =
     own.length > 0
       ? own
-      : open.filter((incident) =>
-          [causeOf(incident), ...servicesOf(incident.signals)].some(
-            (service) => service?.name === name,
-          ),
+      : open.filter(
+          (incident) =>
+            isCalled(incident, name) ||
+            [causeOf(incident), ...servicesOf(incident.signals)].some(
+              (service) => service?.name === name,
+            ),
         );
   // One that only waits to be looked at gives way to trouble that is going on.
   const live = found.filter(({ recovery }) => !recovery);
@@ -78,13 +92,13 @@ export async function findIncident(
   }
   const open = await findOpenIncident(snapshot, name);
   if (open) return { incident: open };
-  const closed: Incident[] = [];
+  const [closed, stems] = [[] as Incident[], [spelt(name), slug(name)]];
   for await (const path of incidentPaths(snapshot)) {
     const id = incidentIdOf(path);
-    const namesake = closed.length < SUGGESTIONS && id.slice(0, id.lastIndexOf('-')) === name;
+    const namesake = closed.length < SUGGESTIONS && [name, ...stems].includes(stemOf(id));
     const incident = id === name || namesake ? await snapshot.incident(path) : undefined;
     if (incident?.id === name) return { incident };
-    if (incident) closed.push(incident);
+    if (incident && (stemOf(id) === name || isCalled(incident, name))) closed.push(incident);
   }
   // Never picked for the person, since the name could be about to revert last month's fix.
   const recent = closed

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ObjectName } from '../cluster/objects.ts';
 import { HOUR, MINUTE } from '../time.ts';
-import { Matchers } from './alert-sources.ts';
+import { MatcherList } from './alert-sources.ts';
 import { duration, Name, Tenant } from './fields.ts';
 import { MEANINGS } from './label-meanings.ts';
 import { McpServers, ModelSettings } from './models.ts';
@@ -23,7 +23,7 @@ export const Environment = z.strictObject({
   /** Without a list, every namespace is watched. */
   namespaces: z.array(ObjectName).min(1).optional(),
   /** Says which alerts are its own, where several clusters' arrive together. All must hold. */
-  match: z.array(Matchers).min(1).optional(),
+  match: MatcherList.refine((list) => list.length > 0, 'give at least one matcher').optional(),
   prometheus: ServerUrl.optional(),
   /** Given this, it is polled for silences and for what its webhook lost. */
   alertmanager: ServerUrl.optional(),
