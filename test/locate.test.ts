@@ -3,6 +3,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { describeRef } from '../src/core/cluster/objects.ts';
 import { Refusal } from '../src/core/errors.ts';
 import { LONG, place, shop } from './support/locating.ts';
+import { localWorld } from './support/world.ts';
 
 const on = (labels) => ({ namespace: 'shop', ...labels });
 const scrapedBy = (job, namespace, pod) => ({
@@ -330,4 +331,13 @@ describe('an alert that says which cluster it is from', () => {
     expect(place(await shop().find(app('https://kubernetes.default.svc')))).toBe('cart');
     expect(place(await shop().find(app('https://west.example:6443')))).toBe('nothing');
   });
+});
+
+it('files a probe from a namespace that is not watched, and drops what an environment’s match leaves out', async () => {
+  const production = { namespaces: ['shop'], match: ['cluster="east"'] };
+  const world = await localWorld({ settings: { environments: { production } } });
+  const probe = { ...PROBE, alertname: 'Down', instance: 'https://cdn.example' };
+  await world.alert({ ...probe, service: 'cart', cluster: 'east' });
+  await world.alert({ ...probe, service: 'search', cluster: 'west' });
+  expect(await world.incidents()).toMatchObject([{ opening: { service: { name: 'cart' } } }]);
 });
