@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { parse, stringify } from 'yaml';
 import { z } from 'zod';
@@ -11,16 +12,8 @@ export const MAX_RECORD_LENGTH = 8 * 1024 * 1024;
 
 export class RecordError extends UserError {}
 
-export function encodeRecord<S extends z.ZodType<object, object>>(
-  schema: S,
-  record: z.output<S>,
-): string {
-  return stringify(
-    { version: FORMAT_VERSION, ...z.encode(schema, record) },
-    // A block scalar does not always read back as it was written.
-    { aliasDuplicateObjects: false, lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true },
-  );
-}
+/** Only a storm's records are longer. */
+export const LARGE_RECORD = 32 * 1024;
 
 /** An incident is folded again at each new record, and parsing the old ones would be most of that. */
 const decoded = new LRUCache<string, { schema: z.ZodType; record: unknown }>({
@@ -29,17 +22,40 @@ const decoded = new LRUCache<string, { schema: z.ZodType; record: unknown }>({
   sizeCalculation: (_, text) => text.length,
 });
 
+/** A storm's records do not fit there. These are known by their hash, for as long as anything holds them. */
+const held = new LRUCache<string, { schema: z.ZodType; record: WeakRef<object> }>({ max: 4000 });
+
+export function encodeRecord<S extends z.ZodType<object, object>>(
+  schema: S,
+  record: z.output<S>,
+): string {
+  const fields = z.encode(schema, record);
+  const text = stringify(
+    { version: FORMAT_VERSION, ...fields },
+    // A block scalar does not always read back as it was written.
+    { aliasDuplicateObjects: false, lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true },
+  );
+  // It is about to be read back, and parsing takes several times as long as writing.
+  if (text.length > LARGE_RECORD)
+    decoded.set(text, { schema, record: schema.parse(JSON.parse(JSON.stringify(fields))) });
+  return text;
+}
+
 /** The same text gives the same object, so a record is never changed in place. */
 export function decodeRecord<S extends z.ZodType>(
   schema: S,
   path: string,
   text: string,
 ): z.output<S> {
+  const key = text.length > LARGE_RECORD ? hash('sha256', text) : undefined;
+  const weak = key === undefined ? undefined : held.get(key);
+  const alive = weak?.schema === schema ? weak.record.deref() : undefined;
+  if (alive) return alive as z.output<S>;
   const known = decoded.get(text);
-  if (known?.schema === schema) return known.record as z.output<S>;
-  const record = decodeAfresh(schema, path, text);
+  const record = known?.schema === schema ? known.record : decodeAfresh(schema, path, text);
   decoded.set(text, { schema, record });
-  return record;
+  if (key !== undefined) held.set(key, { schema, record: new WeakRef(record as object) });
+  return record as z.output<S>;
 }
 
 function decodeAfresh<S extends z.ZodType>(schema: S, path: string, text: string): z.output<S> {

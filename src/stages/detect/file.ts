@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { callsIn } from '../../core/cascade.ts';
 import type { Config } from '../../core/config/config.ts';
 import { incidentKey, incidentName, newIncidentPath, type Located } from '../../core/intake.ts';
@@ -59,6 +60,7 @@ export async function fileReports(
   { environment, config }: { environment: string; config: Config },
   reports: Located[],
   now: Time,
+  interruption: AbortSignal,
 ): Promise<Filing> {
   const { incidents, damaged } = await snapshot.open();
   const here = incidents.filter(
@@ -85,6 +87,12 @@ export async function fileReports(
     if (news) router.add({ ...report, signal: { ...news, service: report.service } });
   }
 
+  /** Writing a storm's records takes seconds, in which requests are answered and a graver alert may come. */
+  async function breathe(): Promise<void> {
+    await nextTurn();
+    interruption.throwIfAborted();
+  }
+
   const files: Draft['files'] = {};
   const arrivals: Arrival[] = [];
   for (const { key, open, opener, added } of router.changed) {
@@ -106,6 +114,7 @@ export async function fileReports(
       const event = { kind: 'signals', at: now, signals: some } as const;
       Object.assign(files, eventFile({ path, events }, event));
       events.push(event);
+      if (records.length > 1) await breathe();
     }
     arrivals.push({ id: incidentIdOf(path), opens: !open, signals });
   }

@@ -61,14 +61,15 @@ export function detectIntake(
   async function file(reports: Located[], config: Config, turn: Turn): Promise<Filing> {
     let filing: Filing = { drafts: [], left: [], damage: [] };
     if (reports.length === 0) return filing;
-    turn.interruption.signal.throwIfAborted();
+    const { signal } = turn.interruption;
+    signal.throwIfAborted();
     await records.write(
       turn.priority,
       async (snapshot) => {
-        filing = await fileReports(snapshot, { environment, config }, reports, clock.now());
+        filing = await fileReports(snapshot, { environment, config }, reports, clock.now(), signal);
         return filing.drafts;
       },
-      turn.interruption.signal,
+      signal,
     );
     return filing;
   }

@@ -5,10 +5,12 @@ import { needsReconciling, type Incident } from '../../core/records/fold.ts';
 import type { Signal } from '../../core/records/incident.ts';
 import { firing } from '../../core/records/status.ts';
 import type { Time } from '../../core/time.ts';
-import type { SourcePlan } from './source.ts';
+
+/** The pulled sources that run, by name. */
+type Plans = ReadonlyMap<string, { covers?: (signal: Signal) => boolean }>;
 
 /** Whether anything could still say that a signal is over. */
-function isWatched(signal: Signal, config: Config, plans: Map<string, SourcePlan>): boolean {
+function isWatched(signal: Signal, config: Config, plans: Plans): boolean {
   const { source } = signal;
   if (source === 'alertmanager' || source === `${WEBHOOK}grafana`) return true;
   if (source.startsWith(WEBHOOK))
@@ -25,7 +27,7 @@ function isWatched(signal: Signal, config: Config, plans: Map<string, SourcePlan
 export function leftUnwatched(
   incidents: Incident[],
   config: Config,
-  plans: Map<string, SourcePlan>,
+  plans: Plans,
   now: Time,
 ): { signals: Signal[]; later: boolean } {
   const [signals, waiting] = [[] as Signal[], [] as Signal[]];
