@@ -60,7 +60,7 @@ describe.each(Object.entries(SOURCES))('the signal of %s', (_, start) => {
       rig.workloads = workloads;
       expect(await rig.pass(duration)).toEqual([]);
     }
-    expect(await rig.pass('15m')).toMatchObject([{ endedAt: expect.any(Number) }]);
+    expect(await rig.pass('15m')).toMatchObject([{ endedAt: expect.any(Number), unwatched: true }]);
   });
 
   it('stays while the catalog says that the deleted service should be there', async () => {

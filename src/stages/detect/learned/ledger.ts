@@ -63,13 +63,13 @@ export class Ledger {
   }
 
   /** An end from before the signal began, as when history is read again, is some earlier one's. */
-  end(fingerprint: string, at: Time): void {
+  end(fingerprint: string, at: Time, how?: Pick<Signal, 'unwatched'>): void {
     const entry = this.#entries.get(fingerprint);
     if (!entry || at < entry.signal.startedAt) return;
     this.#entries.delete(fingerprint);
     if (entry.status === 'dismissed') return;
     this.#ending.set(fingerprint, entry.signal.startedAt);
-    this.#news.push({ ...entry.signal, endedAt: at });
+    this.#news.push({ ...entry.signal, ...how, endedAt: at });
   }
 
   /** Ends the signals of services that have stayed gone, which no data will ever end. Gives those services. */
@@ -81,7 +81,7 @@ export class Ledger {
       const since = before.get(signal.fingerprint) ?? at;
       this.#goneSince.set(signal.fingerprint, since);
       if (at < since + GONE_FOR_GOOD) continue;
-      this.end(signal.fingerprint, at);
+      this.end(signal.fingerprint, at, { unwatched: true });
       ended.push(signal.service);
     }
     return ended;
