@@ -7,7 +7,7 @@ COPY . .
 RUN npm run bundle:image && mkdir /state
 
 FROM node:24-alpine
-# Git makes the first clone, and repacks it.
+# Git indexes what is fetched, and repacks the clone.
 RUN apk add --no-cache git
 COPY --from=build /build/bundle/image /app
 COPY --from=build --chown=1000:1000 /state /var/lib/pullcord

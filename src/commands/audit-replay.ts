@@ -21,6 +21,7 @@ import { RulesReview } from '../core/records/rules-review.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { readTrailer, RESTORED } from '../present/commit.ts';
 import { gatherCase } from '../runtime/case.ts';
+import { readRecordText } from '../runtime/read-within.ts';
 import { Snapshot } from '../runtime/snapshot.ts';
 import { entryAtCommit } from '../runtime/tree.ts';
 import { changesThatAdded, historyOf, recordChanges, type Moment } from './audit-history.ts';
@@ -115,7 +116,7 @@ class Replay {
       this.#find(place, 'unreadable', 'It is not a plain file');
       return;
     }
-    const record = readRecord(schema, 'It', await this.#git.readBlob(file.oid));
+    const record = readRecord(schema, 'It', await readRecordText(this.#git, file.oid));
     if (record instanceof RecordError) {
       this.#find(place, 'unreadable', record.message);
       return;

@@ -30,7 +30,7 @@ export interface AuditOptions extends Filter {
 /** Reads the clone first, so that a claim which was never pushed can still be checked. */
 function either(clone: GitObjects, forge: GitObjects): GitObjects {
   return {
-    readBlob: (oid) => clone.readBlob(oid).catch(() => forge.readBlob(oid)),
+    readBlob: (...asked) => clone.readBlob(...asked).catch(() => forge.readBlob(...asked)),
     readTree: (oid) => clone.readTree(oid).catch(() => forge.readTree(oid)),
     readCommit: (oid) => clone.readCommit(oid).catch(() => forge.readCommit(oid)),
   };

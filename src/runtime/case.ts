@@ -3,6 +3,7 @@ import type { LoadedConfig } from '../core/config/config.ts';
 import { roleOf } from '../core/config/files.ts';
 import { addedProposal, changesRules } from '../core/governance/decide.ts';
 import type { Case, FileChange } from '../core/governance/decision.ts';
+import { MAX_PROPOSAL_LENGTH } from '../core/governance/fix.ts';
 import { same } from '../core/json.ts';
 import { RecordError } from '../core/records/codec.ts';
 import type { Consent, Member } from '../core/records/execution.ts';
@@ -14,6 +15,7 @@ import type { Time } from '../core/time.ts';
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { recentlyProposed } from './find.ts';
+import { readWithin } from './read-within.ts';
 import { ruleChanges } from './rule-changes.ts';
 import { rulesUnder, Snapshot } from './snapshot.ts';
 import { diffCommits } from './tree.ts';
@@ -166,7 +168,9 @@ export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): P
     ...common,
     claims: await base.claims(),
     added: {
-      text: added.after.plain ? await base.git.readBlob(added.after.oid) : '',
+      text: added.after.plain
+        ? await readWithin(base.git, added.after.oid, MAX_PROPOSAL_LENGTH)
+        : '',
       basisRules: await rulesAtBasis(base, attempt),
       setbackAt: granted ? await base.lastSetback(granted) : undefined,
     },

@@ -1,8 +1,10 @@
+import { MAX_FILE_BYTES } from '../core/config/files.ts';
 import { changesRules } from '../core/governance/decide.ts';
 import type { FileChange, FileVersion } from '../core/governance/decision.ts';
 import { same } from '../core/json.ts';
 import type { Oid } from '../core/records/fields.ts';
 import type { GitObjects } from '../ports/repository.ts';
+import { readWithin } from './read-within.ts';
 import { diffCommits } from './tree.ts';
 
 /** A change of rules, as it reached the default branch. A rebased pull request is one. */
@@ -63,7 +65,8 @@ export async function landingsSince(
 async function linesChanged(git: GitObjects, { before, after }: FileChange): Promise<object> {
   const counts = new Map<string, number>();
   const add = async (file: FileVersion | undefined, step: number): Promise<void> => {
-    const text = file?.plain ? await git.readBlob(file.oid) : (file?.oid ?? '');
+    const read = file?.plain ? await readWithin(git, file.oid, MAX_FILE_BYTES) : undefined;
+    const text = read !== undefined && read.length <= MAX_FILE_BYTES ? read : (file?.oid ?? '');
     for (const line of text.split('\n')) counts.set(line, (counts.get(line) ?? 0) + step);
   };
   await add(before, -1);

@@ -18,6 +18,7 @@ import type { Time } from '../core/time.ts';
 import { MODE, type GitObjects, type TreeEntry } from '../ports/repository.ts';
 import { memoFor } from './cache.ts';
 import { configFilesIn, readConfig } from './config-files.ts';
+import { readRecordText } from './read-within.ts';
 import { rulesMark } from './rule-changes.ts';
 import { entryAt, filesIn } from './tree.ts';
 
@@ -122,7 +123,7 @@ export class Snapshot {
         isRulesReviewPath(`${RULES_REVIEWS}/${name}`),
       );
       if (!last) return { number: 0 };
-      const text = last.mode === MODE.file ? await this.git.readBlob(last.oid) : '';
+      const text = last.mode === MODE.file ? await readRecordText(this.git, last.oid) : '';
       const review = readRecord(RulesReview, last.name, text);
       return {
         number: Number.parseInt(last.name, 10),
@@ -156,7 +157,7 @@ export class Snapshot {
       );
       const texts = files.map(async ([name, { oid }]) => {
         // A proposal is whatever someone merged, so the fold takes only its hash.
-        const text = name.endsWith('/proposal.yaml') ? '' : await this.git.readBlob(oid);
+        const text = name.endsWith('/proposal.yaml') ? '' : await readRecordText(this.git, oid);
         return [name, { oid, text }] as const;
       });
       return foldIncident(path, new Map(await Promise.all(texts)));
@@ -167,7 +168,7 @@ export class Snapshot {
     const pointer = `${OPEN}/${name}`;
     const path = await pointers(this.git)(
       oid,
-      async () => decodeRecord(OpenPointer, pointer, await this.git.readBlob(oid)).incident,
+      async () => decodeRecord(OpenPointer, pointer, await readRecordText(this.git, oid)).incident,
     );
     const incident = await this.incident(path);
     if (!incident) throw new RecordError(`${pointer} points to ${path}, which is not there.`);
@@ -205,7 +206,7 @@ export class Snapshot {
     return Promise.all(
       entries.map(async ({ name, oid }) => {
         const pointer = `${CLAIMS}/${name}`;
-        const claim = decodeRecord(ClaimPointer, pointer, await this.git.readBlob(oid));
+        const claim = decodeRecord(ClaimPointer, pointer, await readRecordText(this.git, oid));
         const path = recordPath({ path: claim.attempt }, 'outcome');
         const outcome = await this.read(path);
         const result =
