@@ -60,7 +60,7 @@ describe('notifications', () => {
         body: {
           ...{ id: `${cart.id}/1/proposed`, kind: 'proposed', at: '2026-03-10T03:00:40.000Z' },
           ...{ environment: 'production', incident: cart.id, service: 'cart' },
-          ...{ text: text('cart', cart), url: 'pullcord show 2' },
+          ...{ text: text('cart', cart), url: 'pullcord show 2', severity: 'warning' },
         },
       },
     ]);
