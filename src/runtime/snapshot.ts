@@ -10,7 +10,7 @@ import { setbackFolder, type Granted } from '../core/learning/grants.ts';
 import { decodeRecord, RecordError } from '../core/records/codec.ts';
 import { ClaimPointer, Outcome, type Claim } from '../core/records/execution.ts';
 import type { Oid } from '../core/records/fields.ts';
-import { foldIncident, type Incident } from '../core/records/fold.ts';
+import type { Incident } from '../core/records/fold.ts';
 import { OpenPointer } from '../core/records/incident.ts';
 import { CLAIMS, OPEN, recordPath } from '../core/records/paths.ts';
 import { isRulesReviewPath, RULES_REVIEWS, RulesReview } from '../core/records/rules-review.ts';
@@ -18,15 +18,15 @@ import type { Time } from '../core/time.ts';
 import { MODE, type GitObjects, type TreeEntry } from '../ports/repository.ts';
 import { memoFor } from './cache.ts';
 import { configFilesIn, readConfig } from './config-files.ts';
+import { readIncident } from './incident-folders.ts';
 import { readRecordText } from './read-within.ts';
 import { rulesMark } from './rule-changes.ts';
-import { entryAt, filesIn } from './tree.ts';
+import { entryAt } from './tree.ts';
 
 // Keyed by content hash, so these hold for every commit.
 const configs = memoFor<LoadedConfig>(16);
 const reviews = memoFor<LastReview>(16);
 const inForce = memoFor<LoadedConfig>(16);
-const incidents = memoFor<Incident>(2000);
 const pointers = memoFor<string>(4000);
 const parsedConfigs = new LRUCache<string, LoadedConfig>({ max: 16 });
 
@@ -151,17 +151,7 @@ export class Snapshot {
   async incident(path: string): Promise<Incident | undefined> {
     const entry = await this.entry(path);
     if (entry?.mode !== MODE.folder) return undefined;
-    return incidents(this.git)(`${path} ${entry.oid}`, async () => {
-      const files = [...(await filesIn(this.git, entry.oid))].filter(([name]) =>
-        name.endsWith('.yaml'),
-      );
-      const texts = files.map(async ([name, { oid }]) => {
-        // A proposal is whatever someone merged, so the fold takes only its hash.
-        const text = name.endsWith('/proposal.yaml') ? '' : await readRecordText(this.git, oid);
-        return [name, { oid, text }] as const;
-      });
-      return foldIncident(path, new Map(await Promise.all(texts)));
-    });
+    return readIncident(this.git, path, entry.oid);
   }
 
   async #pointedAt({ name, oid }: TreeEntry): Promise<Incident> {
