@@ -1,6 +1,8 @@
 import { openClone } from '../adapters/git/remote.ts';
+import { asAccount } from '../adapters/github/author.ts';
 import { defaultBranch, type Client } from '../adapters/github/client.ts';
 import { githubForge } from '../adapters/github/forge.ts';
+import { signing, type Holds } from '../adapters/github/signing.ts';
 import type { Board, Forge, PullRequest } from '../ports/forge.ts';
 import type { Log } from '../ports/log.ts';
 import type { Repository } from '../ports/repository.ts';
@@ -11,9 +13,10 @@ export async function connectGitHub(
   gitdir: string,
   named?: string,
   log?: Log,
+  holds: Holds = 'records',
 ): Promise<{ repository: Repository; forge: Forge & Board }> {
   const branch = named ?? (await defaultBranch(client));
-  const repository = await openClone(
+  const clone = await openClone(
     gitdir,
     {
       url: client.address.cloneUrl,
@@ -22,6 +25,7 @@ export async function connectGitHub(
     },
     log,
   );
+  const repository = signing(asAccount(clone, client), client, holds);
 
   async function fetchHead({ number, head, branch: from }: PullRequest): Promise<void> {
     const isReadable = async (): Promise<boolean> =>

@@ -1,7 +1,8 @@
+import { LRUCache } from 'lru-cache';
 import { UserError } from '../../core/errors.ts';
 import type { Oid } from '../../core/records/fields.ts';
 import { toTime } from '../../core/time.ts';
-import type { GitObjects } from '../../ports/repository.ts';
+import { MAX_BLOB_BYTES, TooLarge, type GitObjects } from '../../ports/repository.ts';
 import { cachedObjects } from '../../runtime/cache.ts';
 import { where, type Client } from './client.ts';
 
@@ -9,8 +10,11 @@ import { where, type Client } from './client.ts';
 export function remoteObjects(client: Client): GitObjects {
   const { git } = client.octokit.rest;
   const repository = where(client);
+  // A file is found through its folder, which gives its size.
+  const sizes = new LRUCache<Oid, number>({ max: 100_000 });
   return cachedObjects({
-    async readBlob(file_sha) {
+    async readBlob(file_sha, maxBytes = MAX_BLOB_BYTES) {
+      if ((sizes.get(file_sha) ?? 0) > maxBytes) throw new TooLarge(file_sha, maxBytes);
       const { data } = await git.getBlob({ ...repository, file_sha });
       return Buffer.from(data.content, 'base64').toString('utf8');
     },
@@ -19,6 +23,7 @@ export function remoteObjects(client: Client): GitObjects {
       // What is left out could be the very change that matters.
       if (data.truncated)
         throw new UserError(`GitHub lists only part of the folder ${tree_sha}: it is too large.`);
+      for (const { sha, size } of data.tree) if (size) sizes.set(sha, size);
       return data.tree.map(({ path, mode, sha }) => ({ name: path, mode, oid: sha }));
     },
     async readCommit(commit_sha) {

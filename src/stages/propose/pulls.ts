@@ -84,7 +84,13 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     const ref = `refs/heads/${branchOf(attempt)}`;
     if ((await repository.push(ref, undefined, commit)) === 'pushed') return;
     const found = await repository.fetch(ref);
-    if (found !== commit && (await repository.push(ref, found, commit)) === 'moved')
+    // GitHub's signed copy has another hash, and a rule may forbid replacing it.
+    const [mine, theirs] = [
+      await repository.readCommit(commit),
+      found === undefined ? undefined : await repository.readCommit(found),
+    ];
+    if (theirs?.tree === mine.tree && theirs.parents.join() === start.commit) return;
+    if ((await repository.push(ref, found, commit)) === 'moved')
       throw new Error(`${ref} keeps moving.`);
   }
 

@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import { unsignedIn } from '../signing.ts';
 import { atLeast, roleOf } from './access.ts';
 import { commitsBetween, NO_COMMIT } from './git.ts';
 import { protectionRefusals } from './protection.ts';
@@ -75,6 +76,7 @@ export async function mergeRefusals(repo, pull, rules, method) {
   const reasons = [];
   for (const { type, parameters } of rules) {
     if (type === 'pull_request') reasons.push(...unmetReviews(repo, pull, parameters, method));
+    if (type === 'required_signatures') reasons.push(...(await unsignedIn(repo, pull)));
     if (type !== 'required_status_checks') continue;
     reasons.push(...unmetChecks(repo, pull.head.sha, parameters));
     if (!parameters?.strict_required_status_checks_policy) continue;

@@ -1,3 +1,4 @@
+import { signingRoutes } from '../signing.ts';
 import { accountRoutes } from './accounts.ts';
 import { appRoutes } from './apps.ts';
 import { gitRoutes } from './git.ts';
@@ -17,5 +18,6 @@ export const routes = {
   ...issueRoutes,
   ...pullRoutes,
   ...rulesetRoutes,
+  ...signingRoutes,
   ...statusRoutes,
 };
