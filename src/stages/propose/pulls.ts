@@ -1,11 +1,11 @@
 import { waitingForRoom } from '../../core/admission.ts';
 import { ownersOf } from '../../core/notices.ts';
 import { encodeRecord } from '../../core/records/codec.ts';
-import type { Outcome } from '../../core/records/execution.ts';
 import type { Oid } from '../../core/records/fields.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/records/fold.ts';
 import { branchOf, incidentPathOfBranch } from '../../core/records/paths.ts';
 import { Proposal } from '../../core/records/proposal.ts';
+import { severityOfWork } from '../../core/severity.ts';
 import { MINUTE, type Time } from '../../core/time.ts';
 import type { Forge, PullRequest } from '../../ports/forge.ts';
 import { AUTHOR, formatMessage } from '../../present/commit.ts';
@@ -19,7 +19,7 @@ import { proposalOf } from '../../runtime/case.ts';
 import { ensureComment } from '../../runtime/comment.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { endUnmerged } from '../../runtime/drafts.ts';
-import { wasEverMerged } from '../../runtime/lineage.ts';
+import { droppedMerge } from '../../runtime/dropped-merge.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { Snapshot } from '../../runtime/snapshot.ts';
 import { changeTree, commitThatAdded, entryAtCommit } from '../../runtime/tree.ts';
@@ -40,23 +40,6 @@ async function branchPoint({ git, commit: tip }: Snapshot, basis: Oid): Promise<
     (await entryAtCommit(git, commit, WORKFLOWS))?.oid;
   const unchanged = (await workflowsAt(basis)) === (await workflowsAt(tip));
   return new Snapshot(git, unchanged ? basis : await commitThatAdded(git, tip, WORKFLOWS));
-}
-
-/** For a pull request that is over, while the default branch lacks its proposal. */
-async function endingOf(
-  snapshot: Snapshot,
-  attempt: Attempt,
-  { state }: PullRequest,
-): Promise<Pick<Outcome, 'result' | 'reason'>> {
-  if (state === 'closed')
-    return { result: 'rejected', reason: 'its pull request was closed without being merged' };
-  if (await wasEverMerged(snapshot, attempt))
-    return { result: 'withdrawn', reason: 'it was reverted before it ran' };
-  return {
-    result: 'unknown',
-    reason:
-      'its pull request was merged, but history has been rewritten without that merge, so only a person can tell whether it ran',
-  };
 }
 
 /** Keeps each attempt's pull request true to its records. */
@@ -127,7 +110,7 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     if (!pull) {
       if (!(await hasRoom(snapshot, incident, config.settings.pullRequests.maxOpen)))
         return clock.now() + RECHECK;
-      const token = pushes.take('routine', clock.now());
+      const token = pushes.take(severityOfWork(incident), clock.now());
       if (token !== 'taken') return token;
       await pushBranch(incident, attempt, proposal);
       pull = await forge.open({ branch: branchOf(attempt), ...text });
@@ -146,8 +129,17 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     const pull = await forge.pullFrom(branchOf(attempt));
     if (!pull || pull.state === 'open') return offer(snapshot, incident, attempt, pull);
     // Read after the forge, so that a proposal which is missing now really was merged and taken away.
-    const latest = await records.sync();
-    await endUnmerged(context, { incident, attempt }, await endingOf(latest, attempt, pull));
+    await records.sync();
+    await endUnmerged(
+      context,
+      { incident, attempt },
+      pull.state === 'closed'
+        ? { result: 'rejected', reason: 'its pull request was closed without being merged' }
+        : ((await droppedMerge({ records, forge }, attempt)) ?? {
+            result: 'withdrawn',
+            reason: 'it was reverted before it ran',
+          }),
+    );
     return Infinity;
   }
 
