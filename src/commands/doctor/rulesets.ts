@@ -61,7 +61,10 @@ function bypassFault(
   doing: string,
 ): Finding | false {
   if (rules.length === 0 || appBypasses) return false;
-  const allow = `Put the App on the bypass list of ${name}, as "Always allow".`;
+  const why = rules.some(({ type }) => type === 'required_signatures')
+    ? ' Records are never signed, since GitHub could sign only a few hundred an hour.'
+    : '';
+  const allow = `Put the App on the bypass list of ${name}, as "Always allow".${why}`;
   if (appBypasses === undefined)
     return RULESETS.warn(`GitHub does not say whether the App may push past ${name}.`, allow);
   return rules.every(({ type }) => type.endsWith('_pattern'))
