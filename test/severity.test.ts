@@ -1,14 +1,17 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
+import { stateInMemory } from '../src/adapters/memory/local-state.ts';
 import { memoryRepository } from '../src/adapters/memory/repository.ts';
 import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
 import { alertSignal } from '../src/core/alerts.ts';
 import { overflowFor } from '../src/core/overflow.ts';
 import { firing } from '../src/core/records/status.ts';
 import { MAX_PASSED_OVER } from '../src/core/severity.ts';
+import { toInstant } from '../src/core/time.ts';
 import { settle } from '../src/entry/demo/world.ts';
 import { Budget, UNLIMITED } from '../src/runtime/budget.ts';
 import { Records } from '../src/runtime/records.ts';
+import { openOutbox } from '../src/stages/propose/outbox.ts';
 import { commitFiles, localWorld, START } from './support/world.ts';
 
 const PUSHES = { perMinute: 6, burst: 12, reserve: 3 };
@@ -113,6 +116,21 @@ describe('a critical alert', () => {
     }
     const titles = (await world.forge.openPulls()).map(({ title }) => / on (\w+) /.exec(title)[1]);
     expect(titles.sort()).toEqual(['cart', 'search']);
+  });
+});
+
+describe('a critical notice', () => {
+  it('is sent next, though noise was posted before it', async () => {
+    const sent = [];
+    const post = (id, severity) =>
+      outbox.post({ id, severity, at: toInstant(START) }, [{ name: 'team' }]);
+    async function send(_route, { id }) {
+      if (sent.push(id) === 1) await post('grave', 'critical');
+    }
+    const outbox = openOutbox(stateInMemory(), { send }, new SimulatedClock(START), () => {});
+    for (const id of 'abc') await post(id, 'info');
+    await outbox.sender.step('team');
+    expect(sent).toEqual(['a', 'grave', 'b', 'c']);
   });
 });
 

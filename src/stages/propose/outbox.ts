@@ -1,5 +1,6 @@
 import type { Route } from '../../core/config/settings.ts';
 import { Refusal } from '../../core/errors.ts';
+import { Turns, type Severity } from '../../core/severity.ts';
 import { DAY, toTime } from '../../core/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { LocalState } from '../../ports/local-state.ts';
@@ -59,12 +60,18 @@ export function openOutbox(
       name: 'notify',
       concurrency: 8,
       async step(name) {
+        const [turns, tried] = [new Turns(), new Set<Letter>()];
+        const severityOf = ({ notice }: Letter): Severity => notice.severity ?? 'critical';
         let refusal: Refusal | undefined;
-        for (const letter of (await load()).filter(
-          ({ sent, notice }) => !sent && isFresh(notice),
-        )) {
-          if (name === '') wake(letter.route.name);
-          if (letter.route.name !== name) continue;
+        // Chosen anew after each, since a graver notice may have been posted meanwhile.
+        for (;;) {
+          const unsent = (await load()).filter(({ sent, notice }) => !sent && isFresh(notice));
+          if (name === '') for (const { route } of unsent) wake(route.name);
+          const due = unsent.filter((letter) => letter.route.name === name && !tried.has(letter));
+          const severity = turns.next(due.map(severityOf));
+          const letter = due.find((found) => severityOf(found) === severity);
+          if (!letter) break;
+          tried.add(letter);
           try {
             await notifier.send(letter.route, letter.notice);
           } catch (error) {
