@@ -1,6 +1,8 @@
 import { describe, expect, it, vi } from 'vitest';
 import { parseNotification } from '../src/core/notification.ts';
 import { Refusal } from '../src/core/errors.ts';
+import { decodeRecord, encodeRecord, MAX_RECORD_LENGTH } from '../src/core/records/codec.ts';
+import { IncidentEvent } from '../src/core/records/incident.ts';
 import { settle } from '../src/entry/demo/world.ts';
 import { filesIn } from '../src/runtime/tree.ts';
 import { localWorld, START } from './support/world.ts';
@@ -201,6 +203,22 @@ describe('intake', () => {
     expect(Object.keys(signals[0].labels)).toHaveLength(304);
     expect(await world.log()).toHaveLength(2);
     expect(await world.spool.oldest(1)).toEqual([]);
+  });
+
+  it('parses none of a storm again when more is added to it', () => {
+    const signals = parseNotification(
+      'alertmanager',
+      { alerts: Array(200).fill({ status: 'firing', labels: on('cart'), ...fired(0) }) },
+      START,
+    ).map(({ signal }) => signal);
+    const event = { kind: 'signals', at: START, signals };
+    const text = encodeRecord(IncidentEvent, event);
+    const first = decodeRecord(IncidentEvent, 'event', text);
+    // With a comment, it is another text, and is parsed.
+    expect(decodeRecord(IncidentEvent, 'event', `${text}#`)).toStrictEqual(first);
+    for (const filler of 'ab')
+      decodeRecord(IncidentEvent, 'event', `${text}#${filler.repeat(MAX_RECORD_LENGTH / 2)}`);
+    expect(decodeRecord(IncidentEvent, 'event', text)).toBe(first);
   });
 
   it('waits a while for a cluster that does not answer, however many alerts follow', async () => {
