@@ -211,6 +211,8 @@ describe('the console on GitHub', () => {
   it("takes a terminal's command as that person's comment, though the answer cannot be posted", async () => {
     const { world } = shared;
     const { github, repo, clock, app } = world;
+    // The commands and the restart before this have spent the budgets.
+    await world.pass('4m');
     const terminal = (login) => {
       const token = github.tokenFor(login);
       const client = tokenClient(parseAddress(repo.url), token, { clock, writeSpacing: 0 });
