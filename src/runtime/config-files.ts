@@ -1,9 +1,10 @@
 import type { Problem } from '../core/config/config.ts';
-import { isConfigPath, isReadFrom } from '../core/config/files.ts';
+import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../core/config/files.ts';
 import { linkProblem } from '../core/config/strays.ts';
 import type { FileVersion } from '../core/governance/decision.ts';
 import type { Oid } from '../core/records/fields.ts';
 import type { GitObjects } from '../ports/repository.ts';
+import { readWithin } from './read-within.ts';
 import { filesIn, versionOf } from './tree.ts';
 
 /** The files of a commit's tree that are part of the rules, by path. */
@@ -26,7 +27,7 @@ export async function readConfig(
 ): Promise<{ texts: Map<string, string>; unreadable: Problem[] }> {
   const texts = [...files]
     .filter(([, { link }]) => !link)
-    .map(async ([path, { oid }]) => [path, await git.readBlob(oid)] as const);
+    .map(async ([path, { oid }]) => [path, await readWithin(git, oid, MAX_FILE_BYTES)] as const);
   return {
     texts: new Map(await Promise.all(texts)),
     unreadable: [...files].flatMap(([path, { link }]) =>

@@ -3,11 +3,14 @@ import { digest } from '../core/json.ts';
 import type { ToolData } from '../core/records/observation.ts';
 import { memo } from '../runtime/cache.ts';
 import { documentsOf } from '../runtime/documents.ts';
+import { readWithin } from '../runtime/read-within.ts';
 import type { Snapshot } from '../runtime/snapshot.ts';
 import { redactAndCap } from './redact-and-cap.ts';
 
 const MAX_FILES = 2000;
 const MAX_TEXT = 50_000;
+/** Room for pictures that are pasted in. A larger runbook is found by its name alone. */
+const MAX_FILE = 4 * 1024 * 1024;
 const MAX_RESULTS = 3;
 
 /** A result that scores under this share of the best only has a word in common. */
@@ -63,7 +66,8 @@ export async function searchRunbooks(
       storeFields: fields,
       tokenize,
     });
-    for (const [path, oid] of files) built.add(runbookOf(path, await snapshot.git.readBlob(oid)));
+    for (const [path, oid] of files)
+      built.add(runbookOf(path, await readWithin(snapshot.git, oid, MAX_FILE)));
     return built;
   });
   // The parts of a name such as `HighErrorRate` are in half of all runbooks, so they count only
