@@ -125,6 +125,7 @@ const OPEN_ENDED = [
     (name) => [': ', '=', ' = ', ' : ', ':', ' => '].map((sign) => `${name}${sign}%`),
   ),
   'authorization: %',
+  `Password:${' '.repeat(30)}%`,
   'login password=% user=app',
   'password: %, user: app',
   'password: %\nuser: app',
@@ -150,6 +151,7 @@ const PHRASES = [
   'no more secrets',
   'permission denied swordfish',
   'timeout123',
+  'pass=phrase',
   'one, two; three',
 ];
 

@@ -18,7 +18,8 @@ const NEAR = 320;
 
 /** Quotes are escaped in JSON that sits inside JSON. */
 export const QUOTE = String.raw`\\{0,7}["']`;
-export const GAP = String.raw`[ \t]{0,16}`;
+/** Wide enough for values that are lined up in a column. */
+export const GAP = String.raw`[ \t]{0,64}`;
 export const ASSIGN = String.raw`(?:${QUOTE})?(?:${GAP}(?::=|=>|=(?!= |~"))|${GAP}:)${GAP}`;
 /** What a language prints before a string: Rust's `Some("`, Python's `b'`. */
 export const WRAPPER = String.raw`(?:(?:Some|Ok|String|Secret[a-z]{0,6})\(){0,3}[bu]?`;
@@ -46,7 +47,7 @@ export const HARMLESS = [
 
 const FIELD = String.raw`[a-z_][\w./-]{0,40}`;
 /** Nothing, the next field, or what has an end of its own and is masked by other patterns. */
-const NO_VALUE = String.raw`\s|$|(?<=[ \t])${FIELD}=[^=\s]|[,;)}\]](?:\s|$)|${WRAPPER}${QUOTE}|[{\[](?:[\s"\]}]|\\")|\{${FIELD}: |(?<=:):`;
+const NO_VALUE = String.raw`\s|$|(?<=\w= )${FIELD}=[^=\s]|[,;)}\]](?:\s|$)|${WRAPPER}${QUOTE}|[{\[](?:[\s"\]}]|\\")|\{${FIELD}: |(?<=:):`;
 const LEAD = new RegExp(
   `(?:(${DESCRIBING_NAME})|${SECRET_NAME}|authorization)${ASSIGN}(?!(?<==)[>]|(?<=:)=|${NO_VALUE}|${HARMLESS})`,
   'gi',
@@ -100,7 +101,7 @@ function secretLength(text: string, lead: RegExpExecArray, names: SecretNames): 
   const before = earlier.slice(earlier.lastIndexOf('\n') + 1);
   const near = text.slice(start, start + NEAR);
   const value = near.slice(0, endOfValue(near, 0, before, false)).trimEnd();
-  const chosen = IS_PASSWORD.test(before.slice(-96));
+  const chosen = IS_PASSWORD.test(before.slice(-160));
   const [word = ''] = value.split(/[,;:.]?(?:\s|$)/, 1);
 
   if (lead[1] !== undefined) {
