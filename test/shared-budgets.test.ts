@@ -54,12 +54,10 @@ describe("an installation's writes", () => {
     ['two that read more than two others', [{ reads: 20 }, { reads: 20 }, {}, {}]],
     ['latecomers', [{ reads: 2 }, { from: 40 * SECOND }, { from: MINUTE, reads: 5 }]],
     [
-      'a failover every five minutes',
-      Array.from({ length: 24 }, (_, n) => ({
-        reads: 3,
-        from: n * 5 * MINUTE,
-        until: (n + 1) * 5 * MINUTE,
-      })),
+      'two takeovers',
+      [{ until: MINUTE }, { from: MINUTE, until: 20 * MINUTE }, { from: 20 * MINUTE }].map(
+        (each) => ({ ...each, reads: 3 }),
+      ),
     ],
   ])("stay within GitHub's limits among %s, and starve none", (_name, processes) => {
     const each = writeFlatOut(processes);

@@ -14,8 +14,11 @@ const MARGIN = 1.5;
 /** A request that timed out may have been counted, and is no sign of company. */
 const NOISE = 2;
 
-/** What a newcomer may write at once, however busy the installation has been: a pull request and its checks. */
-const TO_BEGIN_WITH = 3;
+/** What a newcomer may write at once, however busy the installation has been. GitHub's limits leave room for it. */
+const TO_BEGIN_WITH = 12;
+
+/** Pullcord reads before it writes, and about a quarter of its counted requests are writes. */
+const WRITES_AT_MOST = 1 / 3;
 
 /** Recent requests: this process's, the writes among those, and everyone else's. */
 interface Tally {
@@ -96,6 +99,7 @@ export class WriteShare {
     this.#lately.own += own;
     if (!isFirst) this.#lately.others += recent;
     // Whoever made them may be gone, so they are paid for once. A budget that outlasted a restart already has.
-    else if (this.#budget.isFull(now)) this.#budget.cede(recent, now, TO_BEGIN_WITH);
+    else if (this.#budget.isFull(now))
+      this.#budget.cede(recent * WRITES_AT_MOST, now, TO_BEGIN_WITH);
   }
 }
