@@ -47,7 +47,8 @@ export function failure(response: ApiResponse, doing: string): Error {
     return new Refusal(`Kubernetes refused to ${doing}: ${reason}`);
   }
   const message = `Could not ${doing} (HTTP ${code}): ${reason}`;
-  if (code === 429) return new Throttled(message, Date.now() + (Number(retryAfter) || 1) * SECOND);
+  const delay = (Number(retryAfter) || 1) * SECOND;
+  if (code === 429) return new Throttled(message, Date.now() + delay, delay);
   // Not a refusal, since a token that is being rotated gets the same answer for a moment.
   if (code === 401) return new Error(`${message}. Renew the credentials of this context.`);
   return new Error(message);
