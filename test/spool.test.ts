@@ -177,6 +177,15 @@ describe('the spool on disk', () => {
     await expect(spool.checkRoom()).resolves.toBeUndefined();
   });
 
+  it('has room for grave alerts although it was left overfull', async () => {
+    const folder = scratch();
+    writeFileSync(join(folder, '0000000000000001-400000-0-00000000.batch'), '');
+    const spool = await openSpool(folder);
+    await expect(spool.checkRoom(1, 'warning')).resolves.toBeUndefined();
+    await expect(spool.checkRoom(1, 'info')).rejects.toThrow('400000 alerts');
+    await expect(spool.checkRoom(MAX_WAITING.info)).rejects.toThrow('400000 alerts');
+  });
+
   it('lets alerts past a notification that it cannot parse', async () => {
     const spool = await openSpool(scratch(), { error: vi.fn() });
     await spool.append([{ sender: 'grafana', receivedAt: 1, alerts: 1, body: '{"alerts":[1]}' }]);

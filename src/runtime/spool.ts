@@ -66,6 +66,10 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
   const entries = async (): Promise<Entry[]> => entriesIn(await readdir(folder));
   let sequence = Number.parseInt((await entries()).at(-1)?.place ?? '0', 10);
 
+  // A spool that was left overfull must not keep out grave alerts until it has drained.
+  const left = (await entries()).reduce((sum, { alerts }) => sum + alerts, 0);
+  let excess = left > MAX_WAITING.critical ? left - MAX_WAITING.info : 0;
+
   async function write(place: string, items: (Report | Parcel)[]): Promise<string> {
     const { name, content } = encode(place, items);
     await writeWhole(join(folder, name), content, { mode: 0o600 });
@@ -164,7 +168,8 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
       ]);
       if (bavail * bsize < Math.min(RESERVE_BYTES, (blocks * bsize) / 4))
         throw new Error(`The disk that holds ${folder} is full. Free some space, or enlarge it.`);
-      if (alerts + more > MAX_WAITING[severity])
+      excess = Math.min(excess, Math.max(0, alerts - MAX_WAITING.info));
+      if (alerts - excess + more > MAX_WAITING[severity])
         throw new Error(`${alerts} alerts are already waiting to be recorded. Try again later.`);
     },
   };
