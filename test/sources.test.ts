@@ -5,7 +5,7 @@ import { alertSignal } from '../src/core/alerts.ts';
 import { advance } from '../src/core/cluster/episodes.ts';
 import { nodeSymptoms, podSymptoms, workloadSymptoms } from '../src/core/cluster/symptoms.ts';
 import { KubernetesSettings } from '../src/core/config/alert-sources.ts';
-import { firing } from '../src/core/records/status.ts';
+import { firing, recoveredAt } from '../src/core/records/status.ts';
 import { HOUR, MINUTE, toInstant } from '../src/core/time.ts';
 import { leftUnwatched } from '../src/stages/detect/unwatched.ts';
 import { configWith } from './support/sources.ts';
@@ -153,6 +153,9 @@ describe('the sources', () => {
     expect((await world.incident('cart')).signals).toMatchObject([
       { name: 'CrashLooping', endedAt: world.clock.now(), unwatched: true },
     ]);
+    expect(recoveredAt(await world.incident('cart'))).toBeUndefined();
+    await world.until(async () => (await world.incident('cart')).resolution, '5m');
+    expect((await world.log()).at(-1)).toContain('close, no longer watched');
   });
 
   it('end nothing that is unwatched while a fix is being judged', () => {

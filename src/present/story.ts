@@ -5,7 +5,7 @@ import type { Attempt, Incident } from '../core/records/fold.ts';
 import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/records/incident.ts';
 import type { Proposal } from '../core/records/proposal.ts';
 import { formatTime } from '../core/time.ts';
-import { isHeard } from '../core/records/status.ts';
+import { isHeard, wentUnwatched } from '../core/records/status.ts';
 import type { Message } from './commit.ts';
 import { describeStep } from './steps.ts';
 
@@ -39,7 +39,7 @@ export function signalsMessage(arrivals: Arrival[]): Message {
         ? `${names(fired)} fired`
         : silenced.length > 0
           ? `${names(silenced)} silenced`
-          : `${names(signals)} cleared`;
+          : `${names(signals)} ${signals.every(({ unwatched }) => unwatched) ? 'no longer watched' : 'cleared'}`;
     return about({ id }, opens ? `open, ${what}` : what);
   });
   const [only, ...others] = messages;
@@ -172,7 +172,8 @@ export function recoveryMessage(incident: Incident): Message {
 }
 
 export function resolutionMessage(incident: Incident, { by }: Resolution): Message {
-  return about(incident, by ? `close, on the word of ${by.login}` : 'close, recovered', [], {
+  const why = wentUnwatched(incident) ? 'no longer watched' : 'recovered';
+  return about(incident, by ? `close, on the word of ${by.login}` : `close, ${why}`, [], {
     Result: 'resolved',
   });
 }

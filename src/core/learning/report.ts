@@ -3,7 +3,7 @@ import { floorReasons } from '../governance/policy.ts';
 import { runsOf } from '../prediction/track-record.ts';
 import type { Decline } from '../records/diagnosis.ts';
 import type { Attempt, Incident } from '../records/fold.ts';
-import { beganAt, recoveredAt } from '../records/status.ts';
+import { beganAt, recoveredAt, wentUnwatched } from '../records/status.ts';
 import type { Duration, Time } from '../time.ts';
 
 /** `null` where there is nothing to measure. */
@@ -135,7 +135,7 @@ function shadowOf(incidents: Incident[], config: Config | undefined): Report['sh
     )
       return [];
     const { id, resolution } = incident;
-    const recovered = resolution !== undefined && !resolution.by;
+    const recovered = resolution !== undefined && !resolution.by && !wentUnwatched(incident);
     return {
       incident: id,
       service,

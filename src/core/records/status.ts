@@ -30,10 +30,20 @@ export function beganAt(incident: Incident): Time {
   return Math.min(...incident.opening.signals.map(({ startedAt }) => startedAt));
 }
 
-/** When the last signal was seen to end. Silence is not recovery: each must have said so. */
-export function recoveredAt(incident: Incident): Time | undefined {
+function lastEndAt(incident: Incident): Time | undefined {
   if (firing(incident).length > 0) return undefined;
   return incident.signals.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), 0);
+}
+
+/** Whether it stopped firing only because a source was switched off. */
+export function wentUnwatched(incident: Incident): boolean {
+  const at = lastEndAt(incident);
+  return incident.signals.some(({ unwatched, recordedAt }) => unwatched && recordedAt === at);
+}
+
+/** When the last signal was seen to end. Silence is not recovery: each must have said so. */
+export function recoveredAt(incident: Incident): Time | undefined {
+  return wentUnwatched(incident) ? undefined : lastEndAt(incident);
 }
 
 export function lastCommand(incident: Incident, name: Command['name']): CommandEvent | undefined {
@@ -63,11 +73,10 @@ export function resolveCommand(incident: Incident): CommandEvent | undefined {
 
 /** When the incident is over, if nothing fires again first. Waiting is what absorbs a flap. */
 export function endsAt(incident: Incident, config: Config): Time | undefined {
-  const recovered = recoveredAt(incident);
+  const ended = lastEndAt(incident);
   const resolved = incident.resolution ?? resolveCommand(incident);
   return (
-    resolved?.at ??
-    (recovered === undefined ? undefined : recovered + config.settings.detection.settle)
+    resolved?.at ?? (ended === undefined ? undefined : ended + config.settings.detection.settle)
   );
 }
 

@@ -74,6 +74,7 @@ export function detectSources(
   { kinds, spool, state, health, leads, wake, arrived }: SourceFrame,
 ): Controller & { stop(): void } {
   let plans = new Map<string, SourcePlan>();
+  let followed: Config | undefined;
   const running = new Map<string, { source: Source; settings: string }>();
   const failures = new Map<string, { count: number; reason: string }>();
 
@@ -95,7 +96,10 @@ export function detectSources(
     const now = clock.now();
     const { signals, later } = leftUnwatched(await openHere(), config, plans, now);
     await report(signals, now, true);
-    return waitUntil(later ? now + MINUTE : Infinity);
+    // A source's last reports may still be on their way to git.
+    const changed = (followed ?? config) !== config;
+    followed = config;
+    return waitUntil(later || changed ? now + MINUTE : Infinity);
   }
 
   async function sourceFor(plan: SourcePlan): Promise<Source> {
