@@ -7,7 +7,7 @@ import { expiryOf } from '../../core/governance/policy.ts';
 import type { Outcome } from '../../core/records/execution.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/records/fold.ts';
 import type { Proposal } from '../../core/records/proposal.ts';
-import { endsAt, firing, resolveCommand } from '../../core/records/status.ts';
+import { endsAt, firing, resolveCommand, wentUnwatched } from '../../core/records/status.ts';
 import { MINUTE, type Time } from '../../core/time.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/story.ts';
@@ -45,6 +45,8 @@ function endingByRecords(
   if (over) {
     const resolved = resolveCommand(incident);
     if (resolved) return { result: 'withdrawn', reason: describeCommand(resolved) };
+    if (wentUnwatched(incident))
+      return { result: 'withdrawn', reason: 'the source of its signals was switched off' };
     return { result: 'withdrawn', reason: 'the incident recovered before it was merged' };
   }
   const request = nextDiagnosis(incident, config)?.request;
