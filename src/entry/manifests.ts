@@ -32,6 +32,7 @@ export function manifestsOnGitHub(
       join(state, 'manifests', `${digest([address.cloneUrl, branch])}.git`),
       branch,
       log,
+      'manifests',
     );
   });
 }
