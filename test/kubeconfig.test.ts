@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { delimiter, join } from 'node:path';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connectCluster } from '../src/adapters/kubernetes/cluster.ts';
 import { kubeconfigFor } from './cluster/support/accounts.ts';
 import { scratch } from './support/command-line.ts';
@@ -49,6 +49,14 @@ it("acts as the kubeconfig's user, with that user's groups", async () => {
     'impersonate-user': ['sre'],
     'impersonate-group': ['a', 'b'],
   });
+});
+
+it('passes over an empty file in KUBECONFIG', async () => {
+  const { ask, at, write } = await signingIn({ token: 't' });
+  write('empty', '\n');
+  vi.stubEnv('KUBECONFIG', [at('empty'), at('kubeconfig')].join(delimiter));
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect(await ask(connectCluster({}))).toBe('t');
 });
 
 describe('a credential plugin', () => {

@@ -122,6 +122,8 @@ function problemOf(error: unknown): string {
 function read(file: string): KubeConfig {
   const config = new KubeConfig();
   try {
+    // To kubectl an empty file is an empty config. The library fails on one.
+    if (readFileSync(file, 'utf8').trim() === '') return config;
     config.loadFromFile(file);
     complete(config, file);
   } catch (error) {
