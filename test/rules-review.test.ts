@@ -7,8 +7,11 @@ import { pullReader } from '../src/adapters/github/pulls.ts';
 import { stateInMemory } from '../src/adapters/memory/local-state.ts';
 import { audit } from '../src/commands/audit.ts';
 import { judgeConfig } from '../src/commands/doctor/files.ts';
+import { environmentToRun } from '../src/commands/environment.ts';
 import { status } from '../src/commands/status.ts';
 import { DAY } from '../src/core/time.ts';
+import { Snapshot } from '../src/runtime/snapshot.ts';
+import { changeTree } from '../src/runtime/tree.ts';
 import { sharedWorld } from './support/github-world.ts';
 import { commitFiles, localWorld, shopFiles } from './support/world.ts';
 
@@ -159,6 +162,105 @@ describe('a change of rules that is pushed with no pull request', () => {
     await push(world, policyWith({ expiry: '9h' }));
     await push(world, policyWith({ expiry: '10h' }));
     expect(await hours(world)).toBe(9);
+  });
+});
+
+describe("a team's rules", () => {
+  const author = { name: 'oncall', email: 'oncall@shop.example' };
+
+  /** Approved pull requests, on a history that the test is free to rewrite. */
+  async function teamWorld() {
+    const world = await localWorld({ policy: TEAM });
+    const { repository: git, clock } = world;
+    const tip = () => git.fetch(git.main);
+    const write = async (from, files, parents) => {
+      const tree = await changeTree(git, (await git.readCommit(from)).tree, files);
+      return git.writeCommit({ tree, parents, message: 'Change\n', author, at: clock.now() });
+    };
+    const moveTo = async (commit) => {
+      await git.push(git.main, await tip(), commit);
+      await world.noticed();
+      await world.pass('1m');
+    };
+    const pulls = [];
+    const person = (login) => ({ id: login, login, bot: false });
+    const forge = {
+      ...world.forge,
+      pullsThatMerged: async (commit) =>
+        pulls.flatMap(({ head, number }) => (head === commit ? number : [])),
+      pull: async (number) => pulls[number - 1],
+      mergeBase: async ({ base }) => base,
+      reviews: async (number) => [
+        { by: person('reviewer'), state: 'approved', at: 0, commit: pulls[number - 1].head },
+      ],
+      member: async (account) => ({ ...account, canWrite: true, verified: true, teams: [] }),
+    };
+    await restart(world, 0, { forge });
+    const approved = async (files) => {
+      const [base, by] = [await tip(), person('oncall')];
+      const head = await write(base, files, [base]);
+      const merge = { by, at: clock.now() };
+      pulls.push({ number: pulls.length + 1, base, head, author: by, merge });
+      await moveTo(head);
+      return head;
+    };
+    return { world, forge, tip, write, moveTo, approved };
+  }
+
+  it.each([
+    ['a force push', async (_team, loosened) => loosened],
+    [
+      'a merge from a stale clone',
+      async ({ tip, write }, loosened) =>
+        write(await tip(), policyWith({ expiry: '9h' }), [loosened, await tip()]),
+    ],
+  ])('do not get a reverted pull request back from %s', async (_how, bringBack) => {
+    const team = await teamWorld();
+    const loosened = await team.approved(policyWith({ expiry: '9h' }));
+    expect(await hours(team.world)).toBe(9);
+    await team.approved(policyWith({}));
+    await team.moveTo(await bringBack(team, loosened));
+    expect(await hours(team.world)).toBe(2);
+    expect((await team.world.app.records.latest.rules()).waiting).toHaveLength(1);
+  });
+
+  it('keep an approved change that a pull into a stale clone brings along', async () => {
+    const { world, tip, write, moveTo, approved, forge } = await teamWorld();
+    const stale = await tip();
+    await world.stop();
+    await approved(policyWith({ expiry: '9h' }));
+    const notes = { 'notes.md': 'Notes' };
+    await moveTo(
+      await write(await tip(), notes, [await write(stale, notes, [stale]), await tip()]),
+    );
+    await restart(world, 0, { forge });
+    expect(await hours(world)).toBe(9);
+  });
+
+  it('can be read from a new clone after history is squashed', async () => {
+    const { world, tip, write, moveTo } = await teamWorld();
+    const root = await write(await tip(), {}, []);
+    await moveTo(root);
+    const { number, review } = await world.app.records.latest.lastReview();
+    expect([number, review]).toMatchObject([2, { commit: root, reviewed: root, skipped: [] }]);
+  });
+
+  it('let a process start for an environment that was named while none ran', async () => {
+    const world = await localWorld({ policy: TEAM });
+    await world.stop();
+    const environments = { eu: { namespaces: ['shop'] } };
+    const files = shopFiles({ policy: { ...TEAM, live: {} }, settings: { environments } });
+    const commit = await commitFiles(world.repository, files);
+    const head = new Snapshot(world.repository, commit);
+    expect(await environmentToRun(head, undefined)).toBe('production');
+    await expect(environmentToRun(head, 'us')).rejects.toThrow('Name an environment');
+    await restart(world, 0, {
+      environment: await environmentToRun(head, 'eu'),
+      acceptRules: commit,
+    });
+    world.shop.setLoad('catalog', 2.4);
+    await world.pull('catalog');
+    expect((await world.incident('catalog')).opening.environment).toBe('eu');
   });
 });
 

@@ -1,6 +1,7 @@
 import type { LoadedConfig } from '../core/config/config.ts';
 import { UserError } from '../core/errors.ts';
 import { formatProblems } from '../present/problems.ts';
+import type { Snapshot } from '../runtime/snapshot.ts';
 
 /** One process serves one environment. With several, it must be told which. */
 export function chooseEnvironment(rules: LoadedConfig, requested: string | undefined): string {
@@ -15,4 +16,14 @@ export function chooseEnvironment(rules: LoadedConfig, requested: string | undef
   if (chosen === undefined || !names.includes(chosen))
     throw new UserError(`Name an environment with --environment: ${names.join(', ')}.`);
   return chosen;
+}
+
+/** Only a running process judges a change of rules, so one may start on what is yet to be judged. */
+export async function environmentToRun(
+  snapshot: Snapshot,
+  requested: string | undefined,
+): Promise<string> {
+  const rules = await snapshot.rules();
+  const isInForce = rules.ok && (requested === undefined || rules.config.policies.has(requested));
+  return chooseEnvironment(isInForce ? rules : await snapshot.writtenRules(), requested);
 }

@@ -4,6 +4,7 @@ import type { FileChange, FileVersion } from '../core/governance/decision.ts';
 import { same } from '../core/json.ts';
 import type { Oid } from '../core/records/fields.ts';
 import type { GitObjects } from '../ports/repository.ts';
+import { lineage } from './lineage.ts';
 import { readWithin } from './read-within.ts';
 import { diffCommits } from './tree.ts';
 
@@ -31,6 +32,24 @@ export async function ruleChanges(
   return (await diffCommits(git, from, to)).filter(changesRules);
 }
 
+export async function isAncestor(git: GitObjects, earlier: Oid, later: Oid): Promise<boolean> {
+  return (await lineage(git, earlier, later)).lost.length === 0;
+}
+
+/**
+ * A force push or a merge can bring back a pull request that was approved, and then reverted. To be
+ * sure reads every commit since, which is spared where history is straight and its dates agree.
+ */
+async function cameAfter(
+  git: GitObjects,
+  since: Oid,
+  commit: Oid,
+  straight: boolean,
+): Promise<boolean> {
+  const isNewer = (await git.readCommit(commit)).at > (await git.readCommit(since)).at;
+  return (straight && isNewer) || isAncestor(git, since, commit);
+}
+
 /** What has changed the rules since they were as at `since`, oldest first. */
 export async function landingsSince(
   git: GitObjects,
@@ -41,9 +60,10 @@ export async function landingsSince(
   if (since === undefined) return [{ commit: head }];
   const goal = await rulesMark(git, since);
   const found: Landing[] = [];
+  let straight = true;
   for (let commit = head; ;) {
     const own = await rulesMark(git, commit);
-    if (own === goal) return found;
+    if (own === goal) break;
     const { parents } = await git.readCommit(commit);
     const marks = await Promise.all(parents.map((oid) => rulesMark(git, oid)));
     const pull =
@@ -57,8 +77,13 @@ export async function landingsSince(
     const [later] = found;
     if (pull !== undefined && later?.pull === pull) later.parent = parent;
     else if (marks[index] !== own) found.unshift({ parent, commit, pull });
+    if (pull === undefined && parents.length > 1) straight = false;
     commit = parent;
   }
+  const [first] = found;
+  return !first || (await cameAfter(git, since, first.commit, straight))
+    ? found
+    : [{ parent: since, commit: head }];
 }
 
 /** How many times each line is added, or taken out. */

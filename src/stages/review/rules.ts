@@ -17,7 +17,7 @@ import type { LocalState } from '../../ports/local-state.ts';
 import { rulesReviewMessage, waitingNote } from '../../present/rules.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import { landingsSince, rulesMark } from '../../runtime/rule-changes.ts';
+import { isAncestor, landingsSince, rulesMark } from '../../runtime/rule-changes.ts';
 import { rulesUnder, type Snapshot } from '../../runtime/snapshot.ts';
 import { judgeLandings } from './judge-rules.ts';
 
@@ -62,6 +62,7 @@ export function reviewRules(
   /** Corrected once only, so that two processes which disagree do not fill the history. */
   let corrected: Oid | undefined;
   let lastSettled: string | undefined;
+  let lastRewrite: Oid | undefined;
   let lookup: { mark: string; until: Time } | undefined;
 
   async function load(): Promise<RulesVerdict | undefined> {
@@ -151,6 +152,18 @@ export function reviewRules(
     return written;
   }
 
+  /** A new clone lacks what a force push dropped, so rules that outlived one are recorded again. */
+  async function renew(agreed: RulesVerdict): Promise<RulesVerdict | undefined> {
+    const [snapshot, rewrite] = [records.latest, records.rewrites.at(-1)?.id];
+    if (rewrite === lastRewrite || agreed.reviewed !== agreed.commit) return agreed;
+    const renewed =
+      (await covers(agreed, snapshot)) && !(await isAncestor(git, agreed.commit, snapshot.commit))
+        ? await record(takenAsWritten(snapshot.commit), snapshot)
+        : agreed;
+    if (renewed) lastRewrite = rewrite;
+    return renewed;
+  }
+
   async function tell(skipped: string[]): Promise<void> {
     const rules = await records.latest.rules();
     const waiting = rules.ok ? rules.waiting : undefined;
@@ -197,6 +210,9 @@ export function reviewRules(
       if (!agreed) return waitUntil(clock.now());
       await tell(agreed.skipped);
       await keep(agreed);
+      const renewed = await renew(agreed);
+      if (!renewed) return waitUntil(clock.now());
+      await keep(renewed);
 
       const { number } = await records.latest.lastReview();
       const reached = `${number} ${agreed.commit}`;
