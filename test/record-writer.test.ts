@@ -121,6 +121,18 @@ describe('the record writer', () => {
     expect((await lastingBudget(allowance, state, 0)).take('urgent', 0)).toBe(10_000);
   });
 
+  it('owes no more for restarting with its clock set back', async () => {
+    const state = stateInMemory();
+    (await lastingBudget(ALLOWANCE, state, START)).take('routine', START);
+    await nextTurn();
+    const earlier = START - 60 * MINUTE;
+    const budget = await lastingBudget(ALLOWANCE, state, earlier);
+    expect([budget.take('routine', earlier), budget.take('routine', earlier)]).toEqual([
+      'taken',
+      earlier + 10 * SECOND,
+    ]);
+  });
+
   it('does not keep a stopping process waiting for the budget', async () => {
     const { records } = await writer(ALLOWANCE);
     for (const path of ['a', 'b']) await records.write('routine', once(path));

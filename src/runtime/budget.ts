@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { Severity } from '../core/severity.ts';
 import { MINUTE, type Duration, type Time } from '../core/time.ts';
 import type { LocalState } from '../ports/local-state.ts';
@@ -19,6 +20,9 @@ export interface Allowance {
   reserve: number;
 }
 
+const Saved = z.object({ fullAt: z.number(), at: z.number() });
+type Saved = z.infer<typeof Saved>;
+
 export const UNLIMITED: Allowance = { perMinute: Infinity, burst: Infinity, reserve: 0 };
 
 /**
@@ -28,13 +32,13 @@ export const UNLIMITED: Allowance = { perMinute: Infinity, burst: Infinity, rese
 export class Budget {
   readonly #allowance: Allowance;
   readonly #interval: Duration;
-  readonly #onSpend?: (fullAt: Time) => void;
+  readonly #onSpend?: (spent: Saved) => void;
   #fullAt: Time;
 
   /** How many tokens one use costs: 1 alone, and 3 with a third of the allowance. */
   cost: (now: Time) => number = () => 1;
 
-  constructor(allowance: Allowance, fullAt: Time = 0, onSpend?: (fullAt: Time) => void) {
+  constructor(allowance: Allowance, fullAt: Time = 0, onSpend?: (spent: Saved) => void) {
     this.#fullAt = fullAt;
     this.#onSpend = onSpend;
     this.#allowance = allowance;
@@ -62,7 +66,7 @@ export class Budget {
   spend(tokens: number, now: Time): void {
     if (!this.isLimited) return;
     this.#fullAt = Math.max(this.#fullAt, now) + tokens * this.#interval;
-    this.#onSpend?.(this.#fullAt);
+    this.#onSpend?.({ fullAt: this.#fullAt, at: now });
   }
 
   /** Gives up tokens that another process has used, but keeps enough for that many routine uses. */
@@ -94,13 +98,10 @@ export async function lastingBudget(
   now: Time,
   name = 'push-budget',
 ): Promise<Budget> {
-  const saved = Number((await state.load(name)) ?? 0) || 0;
+  const { fullAt = 0, at = 0 } = Saved.safeParse(await state.load(name)).data ?? {};
   const inOrder = mutex();
-  // It can never be emptier than empty, whatever the clock did meanwhile.
-  const fullAt = Math.min(saved, now + ((allowance.burst * MINUTE) / allowance.perMinute || 0));
-  return new Budget(
-    allowance,
-    fullAt,
-    (next) => void inOrder(() => state.save(name, next)).catch(() => undefined),
-  );
+  // A clock that has been set back since must not add to what is owed.
+  return new Budget(allowance, fullAt - Math.max(0, at - now), (next) => {
+    void inOrder(() => state.save(name, next)).catch(() => undefined);
+  });
 }
