@@ -10,7 +10,7 @@ import { systemClock as clock } from '../adapters/system/clock.ts';
 import { stateOnDisk } from '../adapters/system/local-state.ts';
 import { jsonLog, secretsIn } from '../adapters/system/log.ts';
 import type { Tracing } from '../adapters/tracing/otlp.ts';
-import { chooseEnvironment } from '../commands/environment.ts';
+import { environmentToRun } from '../commands/environment.ts';
 import type { Environment } from '../core/config/settings.ts';
 import { messageOf, UserError } from '../core/errors.ts';
 import { SECOND, type Time } from '../core/time.ts';
@@ -53,10 +53,10 @@ async function start(
   const ports = { ...forge, ...rest, repository, only: options.only, clock };
   const records = await openRecords(ports);
   const rules = await records.latest.rules();
-  const environment = chooseEnvironment(rules, options.environment);
+  const environment = await environmentToRun(records.latest, options.environment);
+  const settings = rules.ok ? rules.config.settings.environments[environment] : undefined;
   // Says at once if there is no such cluster, rather than at the first alert.
-  if (rules.ok)
-    connectCluster({ context: rules.config.settings.environments[environment]?.context });
+  if (settings) connectCluster({ context: settings.context });
 
   const present = async (): Promise<Environment> =>
     (await rulesFor(records.latest, environment)).settings;
