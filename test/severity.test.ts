@@ -6,6 +6,7 @@ import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
 import { alertSignal } from '../src/core/alerts.ts';
 import { overflowFor } from '../src/core/overflow.ts';
 import { firing } from '../src/core/records/status.ts';
+import { MAX_HELD } from '../src/core/routing.ts';
 import { MAX_PASSED_OVER } from '../src/core/severity.ts';
 import { toInstant } from '../src/core/time.ts';
 import { settle } from '../src/entry/demo/world.ts';
@@ -178,6 +179,29 @@ describe('a flood of distinct alerts', () => {
     const { incidents } = await world.app.records.latest.open();
     expect(incidents).toHaveLength(1202);
     expect(incidents.find(({ id }) => id.startsWith('info-overflow-')).signals).toHaveLength(10);
+  });
+
+  it('is kept in git and out of memory, once too many signals are held', async () => {
+    const world = await localWorld();
+    const [first, ...more] = noise(world, 3, () => 'Noise');
+    await deliver(world, [first]);
+    const { latest } = world.app.records;
+    const [incident] = (await latest.open()).incidents;
+    const signals = Array.from({ length: MAX_HELD }, (_, n) => ({
+      ...first.signal,
+      fingerprint: `${n}`,
+    }));
+    vi.spyOn(latest, 'open').mockResolvedValue({
+      incidents: [{ ...incident, signals }],
+      damaged: [],
+    });
+    await deliver(world, [...more, report(world, { alertname: 'Noise', severity: 'critical' })]);
+
+    const [{ path, signals: held }] = await world.incidents();
+    expect(held.map(({ severity }) => severity)).toEqual(['info', 'critical']);
+    const [{ oid }] = await world.app.records.latest.list(`${path}/surplus`);
+    const lines = (await world.repository.readBlob(oid)).trim().split('\n');
+    expect(lines.map((line) => JSON.parse(line).labels.instance)).toEqual(['1', '2']);
   });
 
   it('leaves the last places to alerts that can get a fix', () => {

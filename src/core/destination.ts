@@ -23,6 +23,10 @@ export class Destination {
   /** The report that opens it, if it is not open yet. */
   readonly opener?: Located;
   readonly added: Located[] = [];
+  /** Signals for which there is no room among those that are held. */
+  readonly surplus: Signal[] = [];
+  /** How many of its signals fire, at each severity. */
+  readonly firing = { critical: 0, warning: 0, info: 0 };
   readonly #window: Duration;
   readonly #latest = new Map<string, Signal>();
   readonly #shares = new Map<string, Share>();
@@ -52,6 +56,8 @@ export class Destination {
     if (signal.endedAt === undefined) peers?.set(fingerprint, signal);
     if (before && before.severity !== 'info') this.#aboveInfo--;
     if (signal.severity !== 'info') this.#aboveInfo++;
+    if (before && before.endedAt === undefined) this.firing[before.severity]--;
+    if (signal.endedAt === undefined) this.firing[signal.severity]++;
     this.#latest.set(fingerprint, signal);
   }
 

@@ -6,6 +6,12 @@ import type { Incident } from './records/fold.ts';
 import type { ServiceRef, Signal } from './records/incident.ts';
 import type { Duration } from './time.ts';
 
+/** Open incidents are held in memory, with every one of their signals. */
+export const MAX_HELD = 100_000;
+
+/** Past that, an incident in which so many fire learns nothing from another of their severity. */
+const ENOUGH_FIRING = 20;
+
 /** Causes before their effects, so that callers find the incident of what they call. */
 export function inFilingOrder(reports: Located[], calls: Calls): Located[] {
   const order = deepestFirst(servicesOf(reports), calls);
@@ -42,7 +48,9 @@ export class Router {
 
   /** Those that something was added to. */
   get changed(): Destination[] {
-    return [...this.#byKey.values()].filter(({ added }) => added.length > 0);
+    return [...this.#byKey.values()].filter(
+      ({ added, surplus }) => added.length + surplus.length > 0,
+    );
   }
 
   /** The latest word on a fingerprint in any open incident. */
@@ -58,6 +66,11 @@ export class Router {
     const to =
       this.#holder(signal) ?? (own?.isOnlyInfo === false ? own : (this.#host(report) ?? own));
     const chosen = to ?? this.#open(key, { opener: report });
+    const isFull = this.#byFingerprint.size >= MAX_HELD && !this.held(signal.fingerprint);
+    if (isFull && chosen.firing[signal.severity] >= ENOUGH_FIRING) {
+      chosen.surplus.push(signal);
+      return;
+    }
     chosen.added.push(report);
     this.#hold(chosen, signal);
   }

@@ -2,9 +2,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { callsIn } from '../../core/cascade.ts';
 import type { Config } from '../../core/config/config.ts';
 import { incidentKey, incidentName, newIncidentPath, type Located } from '../../core/intake.ts';
+import { digest } from '../../core/json.ts';
 import { newsAfterClose, newsIn } from '../../core/news.ts';
 import { encodeRecord } from '../../core/records/codec.ts';
-import { Opening, OpenPointer, type Signal } from '../../core/records/incident.ts';
+import { Opening, OpenPointer, Signal } from '../../core/records/incident.ts';
 import { incidentIdOf, OPEN } from '../../core/records/paths.ts';
 import { inFilingOrder, Router } from '../../core/routing.ts';
 import type { Time } from '../../core/time.ts';
@@ -44,6 +45,18 @@ function inRecords(signals: Signal[]): Signal[][] {
     room -= length;
   }
   return records;
+}
+
+/** Keeps signals in git, one to a line, where no fold reads them. The same ones are kept once. */
+async function surplusFile(
+  snapshot: Snapshot,
+  incidentPath: string,
+  signals: Signal[],
+): Promise<Draft['files'] | undefined> {
+  if (signals.length === 0) return undefined;
+  const text = signals.map((signal) => `${JSON.stringify(Signal.encode(signal))}\n`).join('');
+  const path = `${incidentPath}/surplus/${digest(text)}.jsonl`;
+  return (await snapshot.entry(path)) ? undefined : { [path]: text };
 }
 
 export interface Filing {
@@ -95,7 +108,7 @@ export async function fileReports(
 
   const files: Draft['files'] = {};
   const arrivals: Arrival[] = [];
-  for (const { key, open, opener, added } of router.changed) {
+  for (const { key, open, opener, added, surplus } of router.changed) {
     const signals = added.map(({ signal }) => signal);
     const records = inRecords(signals);
     let path = open?.path ?? '';
@@ -116,7 +129,10 @@ export async function fileReports(
       events.push(event);
       if (records.length > 1) await breathe();
     }
-    arrivals.push({ id: incidentIdOf(path), opens: !open, signals });
+    const noted = await surplusFile(snapshot, path, surplus);
+    Object.assign(files, noted);
+    if (signals.length > 0 || noted)
+      arrivals.push({ id: incidentIdOf(path), opens: !open, signals: [...signals, ...surplus] });
   }
   return {
     drafts: arrivals.length > 0 ? [{ message: signalsMessage(arrivals), files }] : [],
