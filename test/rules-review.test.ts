@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { parseAddress } from '../src/adapters/github/address.ts';
@@ -9,6 +10,8 @@ import { audit } from '../src/commands/audit.ts';
 import { judgeConfig } from '../src/commands/doctor/files.ts';
 import { environmentToRun } from '../src/commands/environment.ts';
 import { status } from '../src/commands/status.ts';
+import { encodeRecord } from '../src/core/records/codec.ts';
+import { RulesReview, rulesReviewPath, takenAsWritten } from '../src/core/records/rules-review.ts';
 import { DAY } from '../src/core/time.ts';
 import { Snapshot } from '../src/runtime/snapshot.ts';
 import { changeTree } from '../src/runtime/tree.ts';
@@ -30,6 +33,8 @@ const hours = async (world) => (await policyOf(world)).expiry / 3_600_000;
 const audited = ({ app: { records } }, options) =>
   audit(records.repository, records.latest.commit, options);
 const recordsOf = async ({ app }) => (await app.records.latest.list('incidents/rules')).length;
+
+const forged = (commit) => encodeRecord(RulesReview, { at: 0, ...takenAsWritten(commit) });
 
 async function restart(world, after = 0, overrides = {}) {
   await world.stop();
@@ -118,15 +123,7 @@ describe('a change of rules that is pushed with no pull request', () => {
   it.each([
     ['removed', () => ({ 'incidents/rules/000001.yaml': null })],
     ['damaged', () => ({ 'incidents/rules/000002.yaml': 'nonsense' })],
-    [
-      'forged',
-      (commit) => ({
-        'incidents/rules/000002.yaml': stringify({
-          ...{ version: 1, at: '2026-03-10T03:00:00Z', commit, reviewed: commit },
-          ...{ tightened: [], skipped: [] },
-        }),
-      }),
-    ],
+    ['forged', (commit) => ({ 'incidents/rules/000002.yaml': forged(commit) })],
   ])('gains nothing when the record of reviews is %s with it', async (_how, tamper) => {
     const world = await localWorld({ policy: TEAM });
     world.shop.setLoad('catalog', 2.4);
@@ -262,6 +259,38 @@ describe("a team's rules", () => {
     await world.pull('catalog');
     expect((await world.incident('catalog')).opening.environment).toBe('eu');
   });
+});
+
+it('never loosens, over any run of pushes, tampering and restarts', async () => {
+  const change = fc.record({
+    expiry: fc.integer({ min: 1, max: 8 }),
+    singleOperator: fc.boolean(),
+    tamper: fc.constantFrom('no', 'remove', 'forge'),
+    stopped: fc.boolean(),
+  });
+  await fc.assert(
+    fc.asyncProperty(fc.array(change, { minLength: 2, maxLength: 5 }), async (changes) => {
+      const world = await localWorld({ policy: { ...TEAM, expiry: '6h' } });
+      const commit = (files) => commitFiles(world.repository, files, world.clock.now());
+      let least = 6;
+      for (const { expiry, singleOperator, tamper, stopped } of changes) {
+        const number = (await world.app.records.latest.lastReview()).number;
+        if (stopped) await world.stop();
+        const pushed = await commit(policyWith({ singleOperator, expiry: `${expiry}h` }));
+        if (tamper === 'remove') await commit({ [rulesReviewPath(number)]: null });
+        if (tamper === 'forge') await commit({ [rulesReviewPath(number + 1)]: forged(pushed) });
+        await (stopped ? world.start() : world.noticed());
+        await world.pass(tamper === 'no' ? '40s' : '12m');
+        least = Math.min(least, expiry);
+        expect([await hours(world), (await policyOf(world)).singleOperator]).toEqual([
+          least,
+          false,
+        ]);
+      }
+      await world.stop();
+    }),
+    { numRuns: 10 },
+  );
 });
 
 describe('on GitHub', () => {

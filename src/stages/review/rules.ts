@@ -11,7 +11,7 @@ import {
   RulesVerdict,
   takenAsWritten,
 } from '../../core/records/rules-review.ts';
-import { SECOND, type Time } from '../../core/time.ts';
+import { MINUTE, SECOND, type Time } from '../../core/time.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import { rulesReviewMessage, waitingNote } from '../../present/rules.ts';
@@ -24,6 +24,9 @@ import { judgeLandings } from './judge-rules.ts';
 /** The branch can move a moment before the forge shows its pull request as merged. */
 const LOOKUP_GRACE = 30 * SECOND;
 const LOOKUP_RETRY = 3 * SECOND;
+
+/** Between corrections of one record, so that two processes which disagree do not fill the history. */
+const CORRECTION_GAP = 10 * MINUTE;
 
 const SAVED = 'rules-review';
 
@@ -59,8 +62,7 @@ export function reviewRules(
   let saved: Promise<RulesVerdict | undefined> | undefined;
   /** What was known before the last change of rules. */
   let previous: RulesVerdict | undefined;
-  /** Corrected once only, so that two processes which disagree do not fill the history. */
-  let corrected: Oid | undefined;
+  let corrected: { commit: Oid; at: Time } | undefined;
   let lastSettled: string | undefined;
   let lastRewrite: Oid | undefined;
   let lookup: { mark: string; until: Time } | undefined;
@@ -139,16 +141,16 @@ export function reviewRules(
     const { review } = await snapshot.lastReview();
     if (!review || !(await covers(review, snapshot))) return record(own, snapshot);
     if (await isAcceptable(review, own)) return { ...withoutNews(review), skipped: own.skipped };
-    if (corrected === own.commit)
+    if (corrected?.commit === own.commit && clock.now() < corrected.at + CORRECTION_GAP)
       throw new UserError(
-        `${RULES_REVIEWS} keeps saying that rules were reviewed which this process saw skip review. Nothing new starts until the rules are changed by a pull request.`,
+        `${RULES_REVIEWS} keeps saying that rules were reviewed which this process saw skip review. Nothing new starts while it does. Change the rules by a pull request.`,
       );
     const skipped = [
       ...own.skipped,
       `${RULES_REVIEWS} was changed to allow more than was reviewed`,
     ];
     const written = await record({ ...own, skipped }, snapshot);
-    corrected = written?.commit;
+    if (written) corrected = { commit: own.commit, at: clock.now() };
     return written;
   }
 
