@@ -65,6 +65,26 @@ describe.each([
     ['a probe, by whole segments', { ...PROBE, instance: 'https://shop.example/cartoon' }, 'mail'],
     ['a probe, by a wildcard', { ...PROBE, instance: 'https://a.basket.example' }, 'cart'],
     ['a probe, by an HTTPRoute', { ...PROBE, instance: 'https://gate.example/v1/x' }, 'cart'],
+    ['a probe, by a pattern', { ...PROBE, instance: 'https://1.example/cart/up' }, 'cart'],
+    ['a probe, past a pattern', { ...PROBE, instance: 'https://1.example/cartoon' }, 'mail'],
+    ['a probe, by a lookahead', { ...PROBE, instance: 'https://1.example/go/a' }, 'cart'],
+    ['a probe, by a star', { ...PROBE, instance: 'https://1.example/find/a' }, 'search-green'],
+    ['a probe, by a deep wildcard', { ...PROBE, instance: 'https://a.b.gate.example/v1' }, 'cart'],
+    ['a probe, with a final dot', { ...PROBE, instance: 'https://shop.example./cart' }, 'cart'],
+    ['a probe, by cluster IP', { ...PROBE, instance: '10.96.0.5:80' }, 'cart'],
+    ['a probe, by a bare name', { job: 'blackbox', instance: 'cart-http:80' }, 'cart'],
+    [
+      'a probe of an Ingress',
+      on({ ingress: 'site', instance: 'https://shop.example/cart' }),
+      'cart',
+    ],
+    [
+      'an Ingress’s rule',
+      on({ ingress: 'patterns', host: '1.example', path: '/cart(/|$)(.*)' }),
+      'cart',
+    ],
+    ['a host and a path', { host: 'shop.example', path: '/cart' }, 'cart'],
+    ['a host of several', { host: 'shop.example' }, 'Address shop.example'],
     ['a probe, by DNS', { ...PROBE, instance: 'cart-http.shop.svc.cluster.local:80' }, 'cart'],
     ['a probe, by short DNS', { ...PROBE, instance: 'http://cart-http.shop:80/up' }, 'cart'],
     [
@@ -256,6 +276,19 @@ describe('an alert that says which cluster it is from', () => {
     expect(found).toEqual({
       unmatched: expect.stringMatching(/cluster="east".*production\.match/),
     });
+  });
+
+  it.each([
+    [{ env: 'staging' }, 'nothing'],
+    [{ deployment_environment: 'eu-dev2' }, 'nothing'],
+    [{ clusterName: 'east' }, 'nothing'],
+    [{ 'k8s.cluster.name': 'east' }, 'nothing'],
+    [{ env: 'prod' }, 'cart'],
+    [{ env: 'latest' }, 'cart'],
+    [{ env: 'staging', cluster: 'production' }, 'cart'],
+    [{ env: 'staging', pod: 'cart-5b8c6d7f9-k4m2p' }, 'cart'],
+  ])('may say so with %j', async (labels, expected) => {
+    expect(place(await shop().find(on({ app: 'cart', ...labels })))).toBe(expected);
   });
 
   it('is this one’s by the environment’s name, its context, or its matchers', async () => {

@@ -84,9 +84,19 @@ export function shop(environments: object = { production: {} }, settings = {}) {
     rules: [{ host: '*.basket.example' }],
     defaultBackend: backend('cart-http'),
   });
+  const patterns = {
+    '/*': 'post',
+    '/cart(/|$)(.*)': 'cart-http',
+    '/find/*': 'search',
+    '/go/(?!x)': 'cart-http',
+  };
+  put('Ingress', 'patterns', {
+    rules: [rule('1.example', ...Object.entries(patterns).map(([at, name]) => path(at, name)))],
+  });
+  put('Service', 'pinned', { selector: { app: 'cart' }, clusterIP: '10.96.0.5' });
   const backendRefs = [{ name: 'cart-http' }, { name: 'post', weight: 0 }];
   put('HTTPRoute', 'gate', {
-    hostnames: ['gate.example'],
+    hostnames: ['gate.example', '*.gate.example'],
     rules: [{ matches: [{ path: { type: 'PathPrefix', value: '/v1' } }], backendRefs }],
   });
   put('IngressRoute', 'front', {

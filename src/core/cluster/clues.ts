@@ -103,14 +103,18 @@ class Labels {
       .slice(0, 1);
   }
 
-  /** A host alone counts too, as a TCP probe gives it. */
-  address(label: string): Clue[] {
+  /** A host alone counts too. Unless it is known to be one, it must look like a domain name. */
+  address(label: string, isHost = false): Clue[] {
     const text = this.text(label) ?? '';
-    const whole = text.includes('://') ? text : /^[a-z][\w-]*\./i.test(text) ? `tcp://${text}` : '';
+    const isBare = isHost || /^[\w-]+\.[\w.-]*[a-z]/i.test(text);
+    const whole = text.includes('://') ? text : isBare ? `tcp://${text}` : '';
     if (whole.length > 2000 || !URL.canParse(whole)) return [];
     // Without a password or a query, which a record must not repeat.
     const { hostname, pathname } = new URL(whole);
-    const name = `${hostname.toLowerCase()}${pathname}`;
+    // A proxy's `host` counts the requests for every path, unless it has a `path` beside it.
+    const path =
+      pathname || (label === 'host' ? (/^\/.{0,2000}/.exec(this.raw.path ?? '')?.[0] ?? '') : '/');
+    const name = hostname.toLowerCase().replace(/\.$/, '') + path;
     return hostname ? [{ kind: 'url', name, namespace: this.namespace, roams: true }] : [];
   }
 }
@@ -166,6 +170,10 @@ function ingress(labels: Labels): Clue[] {
   return [
     ...labels.clue('Service', 'service_name'),
     ...labels.clue('Service', 'service', { scraped: true }),
+    // The host and path tell an Ingress's backends apart.
+    ...['host', ...(labels.text('instance')?.includes('://') ? ['instance'] : [])]
+      .flatMap((label) => labels.address(label))
+      .map((clue) => ({ ...clue, scraped: true, roams: labels.namespace === undefined })),
     ...route,
     ...names(labels, {}),
   ];
@@ -197,7 +205,9 @@ function probe(labels: Labels): Clue[] {
   const isProbe =
     labels.text('instance')?.includes('://') === true ||
     labels.scraper.some((name) => /blackbox|^probe\//.test(name));
-  const addresses = isProbe ? ADDRESS_LABELS.flatMap((label) => labels.address(label)) : [];
+  const addresses = isProbe
+    ? ADDRESS_LABELS.flatMap((label) => labels.address(label, label === 'instance'))
+    : [];
   // Prometheus can have each pod probed at its own IP address, and then the pod is the subject.
   const isOfPod = /^(\w+:\/\/)?(\d+\.|\[)/.test(labels.text('instance') ?? '');
   const pod = isOfPod && labels.namespace ? labels.clue('Pod', 'pod', { scraped: true }) : [];

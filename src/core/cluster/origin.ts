@@ -7,13 +7,25 @@ const DESTINATION_LABELS = ['dest_server', 'destination_cluster'];
 /** What those two write when it is their own cluster, or they do not know. */
 const LOCAL = /^(|unknown|Kubernetes|https:\/\/kubernetes\.default\.svc[\w.:/]*)$/;
 
+/** Where an alert has several, the likeliest to name a Kubernetes cluster comes first. */
 const CLUSTER_LABELS = [
-  ...['cluster', 'k8s_cluster_name', 'k8s_cluster', 'kubernetes_cluster', 'kube_cluster_name'],
-  ...['cluster_name', 'cluster_id'],
+  /^cluster$/,
+  /^(k8s|kube|kubernetes)[_.]?cluster([_.]?(name|id))?$/i,
+  /^cluster[_.]?(name|id)$/i,
 ];
 
-/** These say nothing of a cluster, unless they hold the name of another environment. */
-const ENVIRONMENT_LABELS = ['environment', 'env'];
+/** These say nothing of a cluster, unless they name another environment or another stage. */
+const ENVIRONMENT_LABEL = /^(deployment[_.])?env(ironment)?([_.]name)?$/i;
+
+const BEFORE_PRODUCTION =
+  /(?<![a-z])(stag(e|ing)|stg|dev(elop(ment)?)?|test(ing)?|qa|uat|sandbox|(pre|non)-?prod(uction)?)(?![a-z])/i;
+
+/** Whether just one of them is for production, which an environment is unless its name says otherwise. */
+function isOtherStage(value: string, environment: string): boolean {
+  return BEFORE_PRODUCTION.test(environment)
+    ? /^pro?d/i.test(value)
+    : BEFORE_PRODUCTION.test(value);
+}
 
 /** The cluster that an alert says it is from, where the settings do not say that it is this one. */
 export interface Origin {
@@ -35,11 +47,17 @@ export function originOf(
     Object.entries(environments)
       .filter(([name, { context }]) => value !== undefined && [name, context].includes(value))
       .map(([name]) => name);
+  const named = (pattern: RegExp): string[] =>
+    Object.keys(labels)
+      .filter((key) => pattern.test(key))
+      .sort();
+  const stages = named(ENVIRONMENT_LABEL);
   const label = [
     ...DESTINATION_LABELS.filter((key) => !LOCAL.test(labels[key] ?? '')),
-    ...ENVIRONMENT_LABELS.filter((key) => called(labels[key]).some((name) => name !== environment)),
+    ...stages.filter((key) => called(labels[key]).some((name) => name !== environment)),
     ...labelsFor(detection.labels, 'cluster'),
-    ...CLUSTER_LABELS,
+    ...CLUSTER_LABELS.flatMap(named),
+    ...stages.filter((key) => isOtherStage(labels[key] ?? '', environment)),
   ].find((key) => Object.hasOwn(labels, key) && labels[key] !== '');
   const value = label && labels[label];
   if (!label || !value || called(value).includes(environment)) return undefined;

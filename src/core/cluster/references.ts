@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { RE2JS } from 're2js';
 import { qualified } from '../discovery/dns.ts';
 import type {
   HttpRoute,
@@ -93,6 +94,8 @@ export function canonicalName(workload: string, podLabels: Labels = {}): string 
 export interface Route {
   /** Left out, it takes any host. */
   host?: string;
+  /** A `*` in the host stands for any number of labels, where an Ingress's stands for one. */
+  deep?: boolean;
   path: string;
   exact: boolean;
   to: ServiceName;
@@ -121,7 +124,7 @@ export function gatewayRoutes({ metadata, spec = {} }: HttpRoute): Route[] {
       .flatMap(({ name, namespace = metadata.namespace }) =>
         (spec.hostnames ?? [undefined]).flatMap((host) =>
           matches.map(({ path: { value = '/', type } = {} }) => ({
-            ...{ host, path: value, exact: type === 'Exact' },
+            ...{ host, deep: true, path: value, exact: type === 'Exact' },
             to: serviceName(namespace, name),
           })),
         ),
@@ -129,24 +132,42 @@ export function gatewayRoutes({ metadata, spec = {} }: HttpRoute): Route[] {
   );
 }
 
+function takesHost({ host, deep }: Route, hostname: string): boolean {
+  if (deep && host?.startsWith('*.')) return hostname.endsWith(host.slice(1));
+  return host === hostname || host === hostname.replace(/^[^.]+/, '*');
+}
+
+/** Cloud load balancers write a prefix as `/cart/*`, and ingress-nginx and Envoy take a regular expression. */
+function takesPath({ path, exact }: Route, pathname: string): boolean {
+  if (exact || path === pathname) return path === pathname;
+  const prefix = path.replace(/\/\*$/, '/');
+  if (!/[*+?([|^$]/.test(prefix)) return `${pathname}/`.startsWith(prefix.replace(/\/?$/, '/'));
+  try {
+    return RE2JS.compile(path).matcher(pathname).lookingAt();
+  } catch {
+    // RE2 has no lookahead. What comes before the first group must be there in any case.
+    return pathname.startsWith(path.replace(/\(.*/, ''));
+  }
+}
+
 /**
- * The Services that answer for an address: by the closest host, and then the longest path. A route
- * for any host does not count, since nothing says that the address leads to this cluster at all.
+ * The Services that answer for an address: by the closest host, and then the longest path, or at any
+ * path if it has none. A route for any host does not count, since nothing says that the address
+ * leads to this cluster at all.
  */
 export function routedTo(
   routes: Route[],
   { hostname, pathname }: Pick<URL, 'hostname' | 'pathname'>,
 ): ServiceName[] {
-  const wildcard = hostname.replace(/^[^.]+/, '*');
-  const fitting = routes
-    .filter(({ host }) => host === hostname || host === wildcard)
-    .filter(({ path, exact }) =>
-      exact ? path === pathname : `${pathname}/`.startsWith(path.replace(/\/?$/, '/')),
-    );
+  const fitting = routes.filter(
+    (route) => takesHost(route, hostname) && (pathname === '' || takesPath(route, pathname)),
+  );
+  const byPath = (a: Route, b: Route): number =>
+    pathname === '' ? 0 : Number(b.exact) - Number(a.exact) || b.path.length - a.path.length;
   const behind = (a: Route, b: Route): number =>
     Number(b.host === hostname) - Number(a.host === hostname) ||
-    Number(b.exact) - Number(a.exact) ||
-    b.path.length - a.path.length;
+    (b.host ?? '').length - (a.host ?? '').length ||
+    byPath(a, b);
   const [best] = fitting.toSorted(behind);
   return fitting.filter((route) => best && behind(route, best) === 0).map(({ to }) => to);
 }

@@ -159,7 +159,7 @@ export class Trail {
   /** By the cluster's DNS or a Service's IP address, and otherwise by what routes the host. */
   async #fromAddress({ name, namespace, roams }: Clue): Promise<AnyRef[]> {
     const [hostname = ''] = name.split('/');
-    const address = { hostname, pathname: name.slice(hostname.length) || '/' };
+    const address = { hostname, pathname: name.slice(hostname.length) };
     const near = <T extends AnyRef>(refs: T[]): T[] =>
       refs.filter((ref) => roams === true || ref.namespace === namespace);
     const inFull = serviceAt(hostname);
@@ -175,7 +175,7 @@ export class Trail {
         ({ metadata, spec }) =>
           hostname === spec?.clusterIP ||
           hostname === `${metadata.name}.${metadata.namespace}` ||
-          (hostname === metadata.name && metadata.namespace === namespace),
+          (hostname === metadata.name && metadata.namespace === (namespace ?? metadata.namespace)),
       )
       .map(({ metadata: { namespace, name } }) => ({ kind: 'Service', namespace, name }));
     return this.#try(this.#fromAll(direct.length > 0 ? direct : routedTo(routes, address)));
