@@ -47,6 +47,8 @@ export interface Repository extends GitObjects {
   writeCommit(commit: Commit): Promise<Oid>;
   /** Where the forge has `ref` now. Its history can be read afterwards. */
   fetch(ref: string): Promise<Oid | undefined>;
+  /** Only where others can run `git gc`. What that has removed may still be read from a cache. */
+  isPruned?(commit: Oid): Promise<boolean>;
   /**
    * Moves `ref` on the forge, only if it is still at `from`. Throws a `Refusal` when the forge's
    * rules forbid it; after any other error the push may have happened. Where the rules ask for

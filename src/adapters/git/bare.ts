@@ -41,10 +41,12 @@ export async function openBareRepository(gitdir: string): Promise<Repository> {
   const main = await readHead(gitdir);
   const locks = new Locks(gitdir);
   const sweep = sweeper(locks);
+  const objects = openObjects(gitdir);
 
   return {
-    ...namingCures(openObjects(gitdir)),
+    ...namingCures(objects),
     main,
+    isPruned: (commit) => objects.lacks(commit),
     async fetch(ref) {
       await sweep();
       return readRef(gitdir, ref);

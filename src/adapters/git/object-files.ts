@@ -57,6 +57,15 @@ export class ObjectFiles {
     }
   }
 
+  /** Whether no file on disk holds it at this moment. A damaged one counts as holding it. */
+  async lacks(oid: string): Promise<boolean> {
+    this.#packs.refresh();
+    return this.read(oid).then(
+      (object) => object === undefined,
+      () => false,
+    );
+  }
+
   /** The likeliest reason why an object that should be here is not. This reads every index whole. */
   whyMissing(oid: string): DamagedFile {
     return (

@@ -10,6 +10,7 @@ export interface ObjectStore extends Omit<Repository, 'main' | 'fetch' | 'push'>
   /** What isomorphic-git needs for any other call on this repository. */
   location(): { fs: PromiseFsClient; gitdir: string };
   whyMissing(oid: string): DamagedFile;
+  lacks(oid: string): Promise<boolean>;
 }
 
 export const SUBMODULE = '160000';
@@ -60,6 +61,7 @@ export function openObjects(gitdir: string, { isCopy = false } = {}): ObjectStor
     ...cachedObjects(reader),
     location,
     whyMissing: (oid) => files.whyMissing(oid),
+    lacks: (oid) => files.lacks(oid),
     writeBlob: (text) => git.writeBlob({ fs, gitdir, blob: Buffer.from(text) }),
     writeTree: (entries) =>
       git.writeTree({

@@ -115,6 +115,11 @@ export class Packs {
     throw [...failures.values()][0];
   }
 
+  /** Lets go of the packs that have been deleted, which can be read for as long as they are open. */
+  refresh(): void {
+    this.#rescan();
+  }
+
   /** A pack whose objects cannot even be looked for. */
   unusable(): DamagedFile | undefined {
     this.#rescan();
