@@ -1,4 +1,4 @@
-import type { Known, Report } from './intake.ts';
+import { bare, type Known, type Report } from './intake.ts';
 import type { Signal } from './records/incident.ts';
 import { MINUTE, type Time } from './time.ts';
 
@@ -29,6 +29,22 @@ function asHeard({ signal, receivedAt, undated }: Report): Signal {
   return startedAt > receivedAt
     ? startingAt(receivedAt, ended, undated ? undefined : statedStart(signal))
     : ended;
+}
+
+/**
+ * What was heard in the future, as before a clock was set back, is taken as heard before the report.
+ * Otherwise every word on that alert would look overtaken until the clock had caught up.
+ */
+export function heardBefore(
+  known: Known | undefined,
+  { receivedAt }: Report,
+  now: Time,
+): Known | undefined {
+  if (!known || Math.max(known.startedAt, known.endHeardAt ?? 0) <= now + MINUTE / 2) return known;
+  const at = receivedAt - REDELIVERY - 1;
+  const ended = known.endedAt === undefined ? {} : { endedAt: at, endHeardAt: at };
+  const start = Math.min(known.startedAt, at);
+  return { ...startingAt(start, bare({ ...known, ...ended }), statedStart(known)), recordedAt: at };
 }
 
 /** The signal to record for a report, or nothing if it repeats what is known or is older. */

@@ -3,7 +3,7 @@ import { callsIn } from '../../core/cascade.ts';
 import type { Config } from '../../core/config/config.ts';
 import { incidentKey, incidentName, newIncidentPath, type Located } from '../../core/intake.ts';
 import { digest } from '../../core/json.ts';
-import { newsAfterClose, newsIn } from '../../core/news.ts';
+import { heardBefore, newsAfterClose, newsIn } from '../../core/news.ts';
 import { encodeRecord } from '../../core/records/codec.ts';
 import { Opening, OpenPointer, Signal } from '../../core/records/incident.ts';
 import { incidentIdOf, OPEN } from '../../core/records/paths.ts';
@@ -95,8 +95,8 @@ export async function fileReports(
     }
     const held = router.held(report.signal.fingerprint);
     const news = held
-      ? newsIn(report, { recordedAt: now, ...held })
-      : newsAfterClose(report, await past.known(report));
+      ? newsIn(report, heardBefore({ recordedAt: now, ...held }, report, now))
+      : newsAfterClose(report, heardBefore(await past.known(report), report, now));
     if (news) router.add({ ...report, signal: { ...news, service: report.service } });
   }
 
