@@ -121,6 +121,18 @@ describe('a force push', () => {
     expect(await world.record('catalog', 'undo')).toMatchObject({ result: 'undone' });
   });
 
+  it('that clears an incident away gets none of its later records back', async () => {
+    const world = await ran();
+    const { path } = await world.incident('catalog');
+    await world.record('catalog', 'outcome');
+    await world.stop();
+    await forcePush(world, world.before.merge);
+    await commitFiles(world.repository, { [path]: null, 'incidents/open': null });
+    await world.start();
+    const left = [...(await filesAt(world, await tipOf(world))).keys()];
+    expect(left.filter((file) => file.startsWith(path))).toEqual([]);
+  });
+
   it('that drops no record is told of, and changes nothing', async () => {
     const world = await overloaded(SCALE, { settings });
     const before = await tipOf(world);

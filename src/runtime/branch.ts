@@ -20,6 +20,8 @@ const SHOWN_FOR = DAY;
 
 const MAX_COMMITS = 2000;
 
+const PRUNED = 'That commit is gone from this disk, so Pullcord cannot say what was lost.';
+
 async function fetchMain(repository: Repository): Promise<Oid> {
   const head = await repository.fetch(repository.main);
   if (head === undefined)
@@ -65,7 +67,7 @@ export class Branch {
     if (bookmark) await branch.writers.lookBack(branch.latest.commit, clock.now());
     if (start === place?.tip) await unlessDown(branch.#catchUp(), clock);
     else {
-      if (place) branch.#note(place.tip, 'Its clone is new, so Pullcord cannot say what was lost.');
+      if (place) branch.#note(place.tip, PRUNED);
       await branch.#save(branch.latest.commit);
     }
     return branch;
@@ -136,6 +138,12 @@ export class Branch {
       return [];
     }
     for (let pushes = 0; to !== from; pushes++) {
+      // A commit made from what is remembered of it would name objects that are gone, and break every pull.
+      if (await repository.isPruned?.(from)) {
+        this.#note(from, PRUNED);
+        await this.#advance(to);
+        break;
+      }
       const found = await lineage(repository, from, to);
       const commits = await restoringCommits(repository, { from, to, ...found }, this.#clock.now());
       if (commits.length === 0) {

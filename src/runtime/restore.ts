@@ -37,10 +37,12 @@ async function lostRecords(move: Move, changes: FileChange[]): Promise<string[]>
   const lost: string[] = [];
   for (const { path } of changes.filter((change) => tamperingIn(change) === 'removed')) {
     const incident = incidentPathOf(path);
+    const opening = `${incident ?? ''}/incident.yaml`;
+    const remains = (await move.next.entry(opening)) !== undefined;
+    // The later records of an incident that was cleared away would be a folder that cannot be read.
+    if (!remains && !(await isUntouched(move, opening))) continue;
     const isLost =
-      (await isUntouched(move, path)) ||
-      (OF_A_CHANGE.includes(basename(path)) &&
-        (await move.next.entry(`${incident ?? ''}/incident.yaml`)) !== undefined);
+      (await isUntouched(move, path)) || (remains && OF_A_CHANGE.includes(basename(path)));
     // A folder that cannot be read was no record, and may have been dropped for that reason.
     if (isLost && (!incident || (await readableIncidents(move.old, [incident])).length > 0))
       lost.push(path);
