@@ -1,5 +1,7 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { steadyClock } from '../src/adapters/system/clock.ts';
+import { parseNotification } from '../src/core/notification.ts';
+import { firing } from '../src/core/records/status.ts';
 import { HOUR, MINUTE, SECOND } from '../src/core/time.ts';
 import { clockSteps } from '../src/entry/keep-time.ts';
 import { fixFiles } from './support/actions.ts';
@@ -117,6 +119,31 @@ describe('a start after the clock has stepped', () => {
     await world.pass('2m');
     expect(await world.replicas('catalog')).toBe(2);
     expect((await world.attempt('catalog')).outcome.result).toBe('no-effect');
+  });
+
+  it('back still hears an alert end, and another fire again', async () => {
+    const world = await localWorld();
+    const [ending, returning] = ['cart', 'search'].map((deployment) => ({
+      alertname: 'Noisy',
+      namespace: 'shop',
+      deployment,
+    }));
+    const startsAt = new Date(START).toISOString();
+    for (const labels of [ending, returning]) await world.alert(labels);
+    await world.pass('20s');
+    await world.alert(returning, { status: 'resolved', startsAt });
+
+    await restart(world, -HOUR);
+    const now = world.clock.now() - HOUR;
+    const alerts = [
+      { labels: ending, status: 'resolved', startsAt, endsAt: new Date(now).toISOString() },
+      { labels: returning, status: 'firing', startsAt: new Date(now).toISOString() },
+    ];
+    await world.spool.append(parseNotification('alertmanager', { alerts }, now));
+    world.app.alertsArrived();
+    await world.pass('10s');
+    expect(firing(await world.incident('cart'))).toHaveLength(0);
+    expect(firing(await world.incident('search'))).toHaveLength(1);
   });
 
   it('back does not leave an incident waiting for its diagnosis', async () => {
