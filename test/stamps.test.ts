@@ -188,6 +188,25 @@ describe('the reason for an automatic undo reaches the replica that records it',
     });
   });
 
+  it('from the stamp that called off a step, though the revert behind that is reverted', async () => {
+    const world = await overloaded([SET_ENV, SCALE]);
+    const { cluster } = world.shop;
+    dieAfter(world, cluster, 'patch');
+    await world.merge('catalog');
+    const path = `${(await world.attempt('catalog')).path}/proposal.yaml`;
+    const text = await world.app.records.latest.read(path);
+    await commitFiles(world.repository, { [path]: null });
+    const died = dieAfter(world, cluster, 'patch', stamps('undo'));
+    await takeOver(world);
+    expect(died()).toBe(true);
+    await commitFiles(world.repository, { [path]: text });
+    await takeOver(world);
+    expect(await world.record('catalog', 'outcome')).toMatchObject({
+      result: 'reverted',
+      written: 1,
+    });
+  });
+
   it('though a person reverts meanwhile', async () => {
     const world = await overloaded([SET_ENV], { action: UNREACHABLE });
     const died = dieAfter(world, world.shop.cluster, 'patch', stamps('undo'));

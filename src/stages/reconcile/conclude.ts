@@ -47,7 +47,16 @@ export async function conclude(
       await next.hand.pause?.('do');
       return held(stopped);
     }
-    steps = await closeClaim(reconciler, job);
+    steps = await closeClaim(reconciler, job, (written) =>
+      written === outcome.written
+        ? outcome
+        : {
+            ...outcome,
+            written,
+            result: 'failed',
+            reason: `${outcome.reason}, though step ${written} was written meanwhile`,
+          },
+    );
   }
   if (isOvertaken(conclusion, steps)) return 'overtaken';
   const { written } = outcome;

@@ -7,7 +7,7 @@ import type { GitObjects } from '../../ports/repository.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { entryAtCommit } from '../../runtime/tree.ts';
 import { activeIncidents } from '../../runtime/watch.ts';
-import { isAuthentic, type Ending } from './authorise.ts';
+import { isAuthentic } from './authorise.ts';
 import { notedOutcome } from './conclude.ts';
 import { recordEnd } from './finish.ts';
 import {
@@ -76,16 +76,26 @@ async function endEarly(reconciler: Reconciler, job: Job): Promise<StepResult> {
     return held(stopped);
   }
 
-  const steps = await closeClaim(reconciler, job);
+  const revertedAfter = (written: number): Outcome => ({
+    at: clock.now(),
+    written,
+    ...(written > 0
+      ? { result: 'reverted', reason: 'it was reverted before it had been verified' }
+      : { result: 'withdrawn', reason: 'it was reverted before anything was written' }),
+  });
+  const steps = await closeClaim(reconciler, job, revertedAfter);
   const written = countWritten(steps);
   const begun = await openCommand(steps)?.hand.write('do');
   if (begun && begun.kind !== 'unknown') return waitUntil(clock.now() + SECOND);
-  const ending: Ending = begun
-    ? { result: 'unknown', reason: `step ${written + 1}: ${begun.reason}` }
-    : written > 0
-      ? { result: 'reverted', reason: 'it was reverted before it had been verified' }
-      : { result: 'withdrawn', reason: 'it was reverted before anything was written' };
-  const outcome = (await notedOutcome(steps)) ?? { at: clock.now(), written, ...ending };
+  const outcome: Outcome =
+    (await notedOutcome(steps)) ??
+    (begun
+      ? {
+          ...revertedAfter(written),
+          result: 'unknown',
+          reason: `step ${written + 1}: ${begun.reason}`,
+        }
+      : revertedAfter(written));
   const noted = { ...job, note: await noteOf(reconciler, outcome) };
   const toUndo = (await readMarks(reconciler, noted)).slice(0, written);
   // The operator is waiting for the undo, and not for its record.

@@ -1,10 +1,18 @@
 import { reverse, undoMeans, type Step } from '../../core/change/edit.ts';
-import type { Undo } from '../../core/records/execution.ts';
+import type { Outcome, Undo } from '../../core/records/execution.ts';
 import { formatDuration, SECOND } from '../../core/time.ts';
 import { describeStep } from '../../present/steps.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import type { Write } from './hands/hand.ts';
-import { countWritten, readMarks, syncWithin, withDoubt, type Marked } from './hands/hands.ts';
+import {
+  countWritten,
+  handFor,
+  readMarks,
+  syncWithin,
+  withDoubt,
+  type Marked,
+} from './hands/hands.ts';
+import { noteOf } from './hands/note.ts';
 import type { Job, Reconciler } from './job.ts';
 import { held, writesStopped } from './kill-switch.ts';
 import { readReplicas } from './measure.ts';
@@ -12,13 +20,18 @@ import { readReplicas } from './measure.ts';
 type Unwound = Omit<Undo, 'at'>;
 
 /** Makes sure that no further step is ever written, and returns the steps as they then stand. */
-export async function closeClaim(reconciler: Reconciler, job: Job): Promise<Marked[]> {
+export async function closeClaim(
+  reconciler: Reconciler,
+  job: Job,
+  endingAfter: (written: number) => Outcome,
+): Promise<Marked[]> {
   for (let cancelled = -1; ;) {
     const steps = await readMarks(reconciler, job);
     // Steps are written in order, so stopping the next one stops them all.
     const next = steps[countWritten(steps)];
     if (!next || next.index === cancelled) return steps;
-    await next.hand.cancel('do');
+    const note = await noteOf(reconciler, endingAfter(next.index));
+    await handFor(reconciler, { ...next, note }).cancel('do');
     cancelled = next.index;
   }
 }
