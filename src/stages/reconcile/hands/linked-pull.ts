@@ -51,15 +51,23 @@ export async function callOffLinked(
 ): Promise<'pushed' | 'moved'> {
   const { repository } = target;
   const ref = `refs/heads/${branchFor(linked)}`;
-  const pushed = await repository
-    .push(ref, await repository.fetch(ref), empty)
-    .catch((error: unknown) => {
-      // Rules that refuse this push would refuse the edit's too.
-      if (error instanceof Refusal) return 'pushed' as const;
-      throw error;
+  const head = await repository.fetch(ref);
+  const push = (commit: Oid): Promise<'pushed' | 'moved' | undefined> =>
+    repository.push(ref, head, commit).catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+      return undefined;
     });
+  let pushed = await push(empty);
+  // A rule against force pushes refuses that, and has let the edit's commit in.
+  if (!pushed && head !== undefined) {
+    const [last, mark] = [await repository.readCommit(head), await repository.readCommit(empty)];
+    pushed = await push(
+      await repository.writeCommit({ ...mark, tree: last.tree, parents: [head] }),
+    );
+  }
   await closeLinked(target, linked);
-  return pushed;
+  // Rules that refuse even that would refuse the edit's push too.
+  return pushed ?? 'pushed';
 }
 
 async function isCalledOff(git: GitObjects, head: Oid | undefined): Promise<boolean> {
