@@ -32,6 +32,7 @@ export async function watchedRepository(clock, initial) {
 
   const watched = {
     files: new Map(),
+    filesAt: (commit) => byCommit.get(commit),
     read: (path, commit) => (commit ? byCommit.get(commit) : watched.files).get(path)?.text,
     repository: {
       ...git,
@@ -40,6 +41,14 @@ export async function watchedRepository(clock, initial) {
         if (result === 'pushed' && ref === git.main) await moved(from, to);
         return result;
       },
+    },
+
+    /** A force push. `onRewind` sees the files that it leaves behind. */
+    async rewind(commit) {
+      await git.push(git.main, await git.fetch(git.main), commit);
+      const before = watched.files;
+      watched.files = byCommit.get(commit);
+      watched.onRewind?.({ before, after: watched.files });
     },
 
     /** A person's commit, on top of the default branch. */

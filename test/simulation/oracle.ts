@@ -42,6 +42,8 @@ export function openOracle(world) {
   const acknowledged = [];
   const touched = new Map();
   const deleted = new Map();
+  /** The records that a force push took, until they are back. */
+  const dropped = new Map();
 
   function attemptAt(path) {
     if (!attempts.has(path)) attempts.set(path, { path, do: [], undo: [] });
@@ -70,13 +72,22 @@ export function openOracle(world) {
     }
   }
 
+  operations.onRewind = ({ before, after }) => {
+    for (const [path, { oid }] of before)
+      if (!after.has(path) && !REMOVABLE.test(path)) dropped.set(path, oid);
+  };
+
   operations.onCommit = ({ message, author, before, after, changed }) => {
     note(`git (${author})`, message.split('\n')[0]);
     for (const path of changed.filter((path) => path.startsWith('incidents/'))) {
       const file = after.get(path);
       if (before.has(path) && (file || !REMOVABLE.test(path)))
         violate('records', `${path} was ${file ? 'edited' : 'removed'}`);
+      const wasDropped = dropped.get(path);
+      dropped.delete(path);
+      if (wasDropped && wasDropped === file?.oid) continue;
       const [, folder, name] = RECORD.exec(path) ?? [];
+      if (wasDropped && name) violate('records', `${path} came back with other content`);
       if (name === 'incident' || path.includes('/events/'))
         signals.push(...(parse(file.text).signals ?? []));
       if (!['execution', 'outcome', 'undo'].includes(name)) continue;
@@ -155,6 +166,16 @@ export function openOracle(world) {
     if (outcome.result === 'overridden' && lastTouched < Date.parse(execution.at))
       lie('says overridden, and nobody had touched it');
 
+    if (attempt.dueBy) {
+      const undone = attempt.undo.filter(({ at }) => at < attempt.dueBy).length;
+      const isMiss = ['no-effect', 'made-worse'].includes(outcome.result);
+      const owed = isMiss && execution.proposal.onMiss === 'undo';
+      // A replica that learns of the claim only afterwards may be the first to record a verdict.
+      const isLate = attempt.isKnownToAll && Date.parse(outcome.at) >= attempt.dueBy;
+      if (isLate || (owed && undone < restored))
+        violate('outage', `${path} was not judged and put right while the forge was down`);
+    }
+
     if (!undo) return restored > 0 && lie('was undone, and has no record of that');
     const unsure = /was begun|command ran/.test(undo.reason);
     if (
@@ -184,10 +205,17 @@ export function openOracle(world) {
     deleted: (service) => [touched, deleted].forEach((times) => times.set(service, clock.now())),
     acknowledged: (reports) => acknowledged.push(...reports.map(({ signal }) => signal)),
 
-    isOver({ claim, index, mark }) {
-      const attempt = byClaim.get(claim);
-      return !!(attempt[mark][index] ?? (mark === 'do' ? attempt.outcome : attempt.undoRecord));
-    },
+    /** A claim whose every step is written in the cluster, and that nothing has ended or taken back. */
+    beingVerified: () =>
+      [...attempts.values()].find(
+        ({ path, execution, outcome, undo, ended, do: done }) =>
+          execution?.steps.every(
+            (step, index) => !step.files && done[index] && (!step.argv || ended?.has(index)),
+          ) &&
+          !outcome &&
+          undo.length === 0 &&
+          operations.files.has(`${path}/proposal.yaml`),
+      ),
 
     stamped({ claim, index, mark }) {
       const attempt = claimed(claim, 'a stamp was written');
@@ -216,6 +244,7 @@ export function openOracle(world) {
     /** What the tree still asks for. */
     unfinished() {
       const has = (path) => operations.files.has(path);
+      if (dropped.size > 0) return [`${[...dropped.keys()]} have not been put back`];
       return [...operations.files.keys()].flatMap((path) => {
         const [, folder, name] = RECORD.exec(path) ?? [];
         if (path.startsWith('incidents/open/')) return `${path} is open`;

@@ -153,6 +153,10 @@ export function meddlings(world) {
       ),
     'object replaced': () => replaceObject(world, random.pick(services)),
     'object recreated': () => recreateObject(world, random.pick(services)),
+    'replica killed'() {
+      const replica = random.pick(world.replicas);
+      return replica.isUp() && replica.kill();
+    },
     'someone pushes first': () =>
       random.pick([operations, manifests]).commit({ NOTES: `${random.below(1e6)}\n` }, 'Note'),
     revert() {

@@ -4,6 +4,7 @@ import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { Refusal } from '../../src/core/errors.ts';
 import { SECOND } from '../../src/core/time.ts';
 import { startApp } from '../../src/entry/app.ts';
+import { PUSHES } from './budgets.ts';
 
 const WRITES = /^(patch|exec|push|append|remove|save|open|update|merge|setStatus|\w+Comment)$/;
 
@@ -81,6 +82,7 @@ function openProcess(world, name, onCrash) {
 
   return Object.assign(process, {
     run,
+    crash,
     clock: {
       now: () => clock.now(),
       at(time, wake) {
@@ -132,6 +134,20 @@ function laggingForge(world) {
   };
 }
 
+/** Notes what a restart will find on the disk. */
+function watchedState(state, disk) {
+  return {
+    ...state,
+    async save(name, value) {
+      await state.save(name, value).catch((error) => {
+        disk.missedASave = true;
+        throw error;
+      });
+      if (name.startsWith('bookmark')) disk.bookmark = value.tip;
+    },
+  };
+}
+
 function portsOf(world, process, disk) {
   const { clock, shop, operations, manifests, witness } = world;
   const { faulty } = process;
@@ -146,20 +162,30 @@ function portsOf(world, process, disk) {
         )
       : undefined,
   };
+  const model = world.budgets.modelFor(process, disk);
+  const origin = {
+    ...operations.repository,
+    async push(...args) {
+      const result = await operations.repository.push(...args);
+      if (result === 'pushed') world.budgets.pushed();
+      return result;
+    },
+  };
   const log = (fields, message) => world.note(process.name, `${message} ${JSON.stringify(fields)}`);
   return {
     environment: 'production',
-    pushes: { perMinute: 12, burst: 8, reserve: 2 },
+    pushes: PUSHES,
     pollInterval: 20 * SECOND,
     clock: process.clock,
     log: { info: log, warn: log, error: log },
-    repository: seen.repository(git('repository', operations.repository)),
+    repository: seen.repository(git('repository', origin), model.fetched),
     forge: faulty('forge', laggingForge(world)),
     manifests: { open: async () => target },
     cluster: seen.cluster(faulty('cluster', witness.cluster(process))),
     telemetry: faulty('telemetry', { range: (...args) => shop.telemetry.range(...args) }),
     spool: faulty('spool', disk.spool),
-    state: faulty('state', disk.state),
+    state: watchedState(faulty('state', disk.state), disk),
+    models: { connect: async () => model, shippedPrompt: async () => 'Diagnose.' },
     notifier: faulty('notifier', { send: async () => undefined }),
     lease: world.lease && faulty('lease', leaseFor(world, process)),
   };
@@ -173,18 +199,24 @@ export function startReplica(world, name) {
 
   function restart() {
     replica.app = undefined;
+    if (world.losesState && !world.isSpared() && world.random.chance(0.5)) {
+      world.happens('state folder lost', name);
+      world.forgetfulStarts++;
+      Object.assign(disk, { state: stateInMemory(), missedASave: true, modelSteps: 0 });
+    }
     world.after(world.random.seconds(1, 40), start);
   }
   function start() {
     process = openProcess(world, name, restart);
     world.note(name, 'starts');
-    // It exits if it cannot reach the forge, and Kubernetes starts it again.
+    // With no past on its disk it exits if it cannot reach the forge, and Kubernetes starts it again.
     startApp(portsOf(world, process, disk)).then((app) => (replica.app = app), restart);
   }
   world.soon(start);
 
   return Object.assign(replica, {
     isUp: () => replica.app !== undefined && process.frozenUntil <= world.clock.now(),
+    kill: () => void process.crash(),
     tell: (event) => process.run(() => replica.app?.[event]()),
   });
 }

@@ -65,11 +65,12 @@ export const POLICY = 'policies/default.yaml';
 export const KILL_SWITCH = 'policies/kill-switch.yaml';
 export const FREEZE = 'freezes: [{ name: all, cron: 0 0 * * *, for: 24h, timeZone: UTC }]\n';
 
-export const rulesFiles = (live) => ({
+export const rulesFiles = (live, modelSteps) => ({
   'pullcord.yaml': `environments:
   production: { namespaces: [shop] }
 defaultTier: standard
 detection: { groupWait: 5s, settle: 20s }
+${modelSteps ? `models: { diagnose: { provider: gemini }, limits: { day: { steps: ${modelSteps} } } }` : ''}
 `,
   'catalogs/shop.yaml': CATALOG,
   [KILL_SWITCH]: 'engaged: false\n',

@@ -1,12 +1,15 @@
-import { parseNotification } from '../../src/core/notification.ts';
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { shopRef, SimulatedShop } from '../../src/adapters/simulated/shop.ts';
 import { Refusal } from '../../src/core/errors.ts';
 import { MINUTE, SECOND } from '../../src/core/time.ts';
 import { watchedRepository } from './branch.ts';
+import { addFlood, FLOOD, MODEL_STEPS, openBudgets, TAKEOVER } from './budgets.ts';
+import { addEvents } from './events.ts';
 import { openOracle } from './oracle.ts';
+import { addRestartInOutage, RESTART_IN_OUTAGE } from './outage.ts';
 import { isFix, meddlings, MISHANDLINGS, resolveDeviations, reviewPulls } from './people.ts';
 import { startReplica } from './replica.ts';
+import { addForcePush, FORCE_PUSH } from './rewrite.ts';
 import { IN_GIT, MANIFESTS, rulesFiles } from './rules.ts';
 import { openScheduler } from './scheduler.ts';
 import { openWitness } from './witness.ts';
@@ -40,6 +43,11 @@ export const FAULTS = [
   ...MISHANDLINGS,
   ...Object.keys(meddlings({})),
   'forge lags behind a merge',
+  RESTART_IN_OUTAGE,
+  FORCE_PUSH,
+  FLOOD,
+  TAKEOVER,
+  'state folder lost',
   'restore merged',
   'deviation resolved',
   'two replicas with a lease',
@@ -64,7 +72,8 @@ function addFaults(world) {
   rates.set('meddling just before a call', random.pick([0, 0.005, 0.015]));
   // Some runs are spared while they get under way, so that they reach the end of a verification.
   const sparedUntil = world.clock.now() + random.pick([0, 0, 0, 25, 100]) * SECOND;
-  world.isSpared = () => world.isCalm || world.clock.now() < sparedUntil;
+  world.isSpared = () =>
+    world.isCalm || world.clock.now() < Math.max(sparedUntil, world.quietUntil);
   const acts = meddlings(world);
   const usual = Object.keys(acts).filter(
     (name) => random.chance(name === 'revert' ? 0.8 : 0.35) || name === 'someone pushes first',
@@ -80,7 +89,8 @@ function addFaults(world) {
     return struck;
   };
   world.meddle = async (name = random.pick(usual)) => {
-    if (!world.isCalm && (await acts[name]()) !== false) world.happens(name);
+    const isQuiet = world.isCalm || world.clock.now() < world.quietUntil;
+    if (!isQuiet && (await acts[name]()) !== false) world.happens(name);
   };
   world.isDown = (port) =>
     world.outages.has(/^(repository|manifests)$/.test(port) ? 'forge' : port);
@@ -112,48 +122,6 @@ function addSyncLoop(world) {
   });
 }
 
-/** Alertmanager tries again until a replica has acknowledged. A webhook that is lost stays lost. */
-function addEvents(world) {
-  const { clock, random, replicas } = world;
-  const later = () => random.seconds(5, 40);
-
-  function send(what, deliver, onLoss) {
-    if (world.strikes('event lost', 30, what)) return onLoss?.();
-    if (world.strikes('event repeated', 30, what)) deliver(later());
-    deliver(world.strikes('event reordered', 30, what) ? later() : 0);
-  }
-
-  function deliverAlerts(body, delay) {
-    world.alertsInFlight++;
-    world.after(delay, async () => {
-      world.alertsInFlight--;
-      const replica = random.pick(replicas);
-      if (!replica.isUp()) return deliverAlerts(body, 10 * SECOND);
-      const reports = parseNotification('alertmanager', body, clock.now());
-      await replica.disk.spool.append(reports);
-      world.oracle.acknowledged(reports);
-      world.note(replica.name, `acknowledges ${body.status} ${body.groupLabels.alertname}`);
-      replica.tell('alertsArrived');
-    });
-  }
-  world.every(10 * SECOND, () => {
-    for (const body of world.shop.notifications())
-      send(
-        'alert',
-        (delay) => deliverAlerts(body, delay),
-        () => deliverAlerts(body, MINUTE),
-      );
-  });
-
-  const watch = world.operations.onCommit;
-  world.operations.onCommit = (commit) => {
-    watch(commit);
-    if (commit.author !== 'oncall') return;
-    const webhook = () => random.pick(replicas).tell('forgeChanged');
-    send('webhook', (delay) => world.after(delay, webhook));
-  };
-}
-
 /** Left to chance, these would seldom fall in the time that a change is being watched. */
 function addTwist(world) {
   const { random, operations } = world;
@@ -183,16 +151,26 @@ function breakService({ random, shop, oracle }, service) {
 }
 
 async function openWorld(seed) {
-  const world = { ...openScheduler(seed), outages: new Set(), alertsInFlight: 0, lastFailureAt: 0 };
+  const world = {
+    ...openScheduler(seed),
+    outages: new Set(),
+    alertsInFlight: 0,
+    lastFailureAt: 0,
+    quietUntil: 0,
+    forgetfulStarts: 0,
+  };
   const { clock, random } = world;
   world.services = [
     ...new Set(Array.from({ length: random.chance(0.15) ? 2 : 1 }, () => random.pick(SERVICES))),
   ];
   world.shop = new SimulatedShop(clock);
-  world.operations = await watchedRepository(clock, rulesFiles(random.chance(0.9)));
+  world.hasModel = random.chance(0.12);
+  const rules = rulesFiles(random.chance(0.9), world.hasModel && MODEL_STEPS);
+  world.operations = await watchedRepository(clock, rules);
   world.manifests = await watchedRepository(clock, MANIFESTS);
   world.oracle = openOracle(world);
   world.witness = openWitness(world);
+  world.budgets = openBudgets(world);
   addFaults(world);
   world.forgeLag = random.chance(0.15) ? random.seconds(20, 100) : 0;
 
@@ -214,6 +192,12 @@ async function openWorld(seed) {
   world.replicas = (kind ? ['A', 'B'] : ['A']).map((name) => startReplica(world, name));
   addEvents(world);
   addTwist(world);
+  // Each of these needs a run that the others would spoil, or is too costly to have in many.
+  const scene = random.below(100);
+  if (scene < 12) addRestartInOutage(world);
+  else if (scene < 27) addForcePush(world);
+  else world.losesState = random.chance(0.4);
+  if (scene >= 96) addFlood(world);
   reviewPulls(world);
   resolveDeviations(world);
   return world;
@@ -233,11 +217,7 @@ async function unsettled(world) {
   const fixes = (await pullsOf(operations)).filter(
     (pull) => isFix(pull) && !pull.branch.endsWith('-restore'),
   );
-  // A late one is closed by the step that opened it. docs/safety.md owns up to that step failing.
-  const linked = (await pullsOf(manifests)).filter(
-    ({ branch, openedAt }) => !(world.witness.wasLate(branch) && world.lastFailureAt >= openedAt),
-  );
-  for (const { branch } of [...fixes, ...linked])
+  for (const { branch } of [...fixes, ...(await pullsOf(manifests))])
     left.push(`the pull request of ${branch} is open`);
   return left;
 }

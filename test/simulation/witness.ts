@@ -44,7 +44,6 @@ const isOnlyStamp = ({ operations }) =>
 export function openWitness(world) {
   const { clock, shop, operations, manifests, oracle } = world;
   const denied = new Map();
-  const late = new Set();
   let merging;
 
   manifests.onCommit = ({ message, author, before, after }) => {
@@ -62,15 +61,8 @@ export function openWitness(world) {
   }
 
   return {
-    /** Whether a linked pull request was opened when its write was already made or given up. */
-    wasLate: (branch) => late.has(branch),
-
     linkedForge: (forge) => ({
       ...forge,
-      open(pull) {
-        if (oracle.isOver(stampIn(pull.branch))) late.add(pull.branch);
-        return forge.open(pull);
-      },
       // A squash drops the trailer, so a linked pull request is known by its branch.
       merge(pull) {
         merging = pull.branch;
@@ -176,11 +168,11 @@ export function openWitness(world) {
             return port.merge(pull);
           },
         }),
-        repository: (port) => ({
+        repository: (port, fetched) => ({
           ...port,
           async fetch(ref) {
             const commit = await port.fetch(ref);
-            if (ref === port.main) learn(commit);
+            if (ref === port.main) for (const tell of [learn, fetched]) tell(commit);
             return commit;
           },
         }),
