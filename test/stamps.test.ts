@@ -122,6 +122,33 @@ it.each([
   expect(shop.cluster.writes).toHaveLength(once);
 });
 
+it("takes no other operations repository's stamp in the manifests for a lost claim", async () => {
+  const { world, repository } = await inGit(false, BRIEF);
+  await world.pull('catalog');
+  const head = await repository.fetch(repository.main);
+  const message = 'Scale web\n\nIncident: web-123456\nPullcord-Stamp: 0123456789abcdef.1.do\n';
+  const theirs = { ...(await repository.readCommit(head)), parents: [head], message };
+  const commit = await repository.writeCommit({ ...theirs, at: world.clock.now() });
+  await repository.push(repository.main, head, commit);
+  await world.merge('catalog');
+  expect(await world.record('catalog', 'outcome')).toMatchObject({ written: 1 });
+});
+
+it('takes back no fix that ended well elsewhere, on coming back a day later without the forge', async () => {
+  const world = await overloaded([SCALE]);
+  await world.merge('catalog');
+  await world.stop();
+  await takeOver(world);
+  expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'fixed' });
+  await world.stop();
+  world.clock.advanceTo(world.clock.now() + 24 * 3600_000);
+  world.shop.setLoad('catalog', 6);
+  const down = () => Promise.reject(new Error('HTTP 503'));
+  await world.start({ repository: { ...world.repository, fetch: down, push: down } });
+  await world.pass('7m');
+  expect(await world.replicas('catalog')).toBe(4);
+});
+
 it('judges a miss in time though its stamp lies an hour ahead of the clock', async () => {
   const world = await overloaded([SCALE], { action: UNREACHABLE });
   await world.merge('catalog');

@@ -1,6 +1,6 @@
 import { same } from '../../core/json.ts';
 import { attemptOf } from '../../core/records/fold.ts';
-import { formatDuration, SECOND, type Time } from '../../core/time.ts';
+import { formatDuration, HOUR, SECOND, type Time } from '../../core/time.ts';
 import type { Sample } from '../../core/verification.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { authorise, awaitMerge, isAuthentic, type Ending } from './authorise.ts';
@@ -149,6 +149,16 @@ async function advance(
   );
 }
 
+/**
+ * Whether a verification has gone unwatched for so long that another replica may have ended it well,
+ * and today's readings would say nothing of the fix.
+ */
+function wasAway({ execution }: Job, steps: Marked[], { samples }: Notes, now: Time): boolean {
+  const writtenAt = Math.max(...steps.map(({ doneAt }) => doneAt ?? Infinity));
+  const dueAt = writtenAt + execution.proposal.success.window;
+  return now > Math.max(dueAt, samples.at(-1)?.at ?? 0) + HOUR;
+}
+
 /** Takes a claim from its first write to its outcome. `fresh` means that this very step pushed it. */
 export async function runClaim(
   reconciler: Reconciler,
@@ -161,14 +171,15 @@ export async function runClaim(
     const steps = fresh
       ? stepsOf(job).map((claimed) => ({ ...claimed, hand: handFor(reconciler, claimed) }))
       : await readMarks(reconciler, job);
-    if (!fresh && !isStamped(steps)) {
+    const isUnproven = !fresh && !isStamped(steps);
+    if (isUnproven || wasAway(job, steps, notes, clock.now())) {
       const latest = await records.sync();
       // What has come in may be a revert, or another replica's outcome.
       if (
         !same(attemptOf(await latest.incident(job.incident.path), job.attempt.number), job.attempt)
       )
         return waitUntil(clock.now());
-      if (!(await isAuthentic(forge, latest, job.attempt, job.execution))) {
+      if (isUnproven && !(await isAuthentic(forge, latest, job.attempt, job.execution))) {
         await recordEnd(reconciler, job, {
           outcome: { at: clock.now(), written: 0, ...NOT_AUTHENTIC },
         });

@@ -187,7 +187,8 @@ export function gitHand(reconciler: Reconciler, claimed: Claimed<GitEdit>): Hand
     marks: async () => marksOn(await branchNow()),
     async stamps() {
       const { repository, head } = await branchNow();
-      return stampsSince(repository, head, claimedAt);
+      // Other operations repositories may write to this branch, and their claims are not on record here.
+      return stampsSince(repository, head, claimedAt, incident.id);
     },
     async note() {
       const branch = await branchNow();

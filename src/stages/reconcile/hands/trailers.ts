@@ -13,15 +13,24 @@ const TRAILERS = new RegExp(`^${STAMP_TRAILER}: (\\S+)$(?:\\n${NOTE_TRAILER}: (\
 
 const stampsByHead = memoFor<Stamps>(200);
 
-/** The stamps in a branch's history since a claim. It looks a day further back, for clocks that are wrong. */
-export function stampsSince(git: GitObjects, head: Oid, claimedAt: Time): Promise<Stamps> {
-  return stampsByHead(git)(`${head} ${claimedAt}`, async () => {
+/**
+ * The stamps in a branch's history since a claim, of every commit or of those that name `incident`.
+ * It looks a day further back, for clocks that are wrong.
+ */
+export function stampsSince(
+  git: GitObjects,
+  head: Oid,
+  claimedAt: Time,
+  incident = '',
+): Promise<Stamps> {
+  return stampsByHead(git)(`${head} ${claimedAt} ${incident}`, async () => {
     const stamps = new Map<string, Stamp>();
     const commits = new Set([head]);
     for (const oid of commits) {
       const { message, parents, at } = await git.readCommit(oid);
       if (at < claimedAt - DAY) continue;
-      for (const [, name = '', note] of message.matchAll(TRAILERS)) stamps.set(name, { at, note });
+      const trailers = message.includes(incident) ? message.matchAll(TRAILERS) : [];
+      for (const [, name = '', note] of trailers) stamps.set(name, { at, note });
       for (const parent of parents) commits.add(parent);
     }
     return stamps;
