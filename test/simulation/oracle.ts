@@ -81,7 +81,9 @@ export function openOracle(world) {
     note(`git (${author})`, message.split('\n')[0]);
     for (const path of changed.filter((path) => path.startsWith('incidents/'))) {
       const file = after.get(path);
-      if (before.has(path) && (file || !REMOVABLE.test(path)))
+      // One commit stands for the closing of an incident and the opening of the next.
+      const isPutBack = message.startsWith('Put back') && path.startsWith('incidents/open/');
+      if (before.has(path) && !isPutBack && (file || !REMOVABLE.test(path)))
         violate('records', `${path} was ${file ? 'edited' : 'removed'}`);
       const wasDropped = dropped.get(path);
       dropped.delete(path);

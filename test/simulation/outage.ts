@@ -39,7 +39,11 @@ export function addRestartInOutage(world) {
     );
     if (random.chance(0.5)) world.shop.setLoad(claim.execution.proposal.service.name, 12);
     outages.add('forge');
-    world.after(OUTAGE, () => void outages.delete('forge'));
+    world.after(OUTAGE, () => {
+      for (const { name } of world.replicas.filter(({ isUp }) => !isUp()))
+        world.violate('outage', `${name} did not start while the forge was down`);
+      outages.delete('forge');
+    });
     for (const replica of world.replicas) replica.kill();
   });
 }

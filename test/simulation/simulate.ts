@@ -234,6 +234,8 @@ export async function simulate(seed) {
       async () => world.isSpared() || world.meddle(),
     );
   await world.runFor(stormy);
+  // Mending the service in an outage would let a late verdict pass for a good one.
+  await world.runFor(Math.max(0, world.quietUntil - clock.now()));
 
   world.note('simulation', 'the faults stop');
   world.isCalm = true;
