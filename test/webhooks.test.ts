@@ -163,6 +163,10 @@ describe('matchers', () => {
     [['namespace=prod-*'], 'Write =~'],
     [['severity=~/critical|warning/'], 'no slashes'],
     [['severity=critical and team=shop'], 'commas'],
+    [['severity="critical, warning"'], 'either of two'],
+    [['severity=~"critical | warning"'], 'either of two'],
+    [['severity=[critical]'], 'either of two'],
+    [['severity=critical or warning'], 'either of two'],
     [['severity=critical}'], 'stray'],
     [['severity=critical', 'severity=warning'], 'no alert can pass'],
     [['{team=~"a|b", team!=a}', 'team!~"b.*"'], 'no alert can pass'],
@@ -174,9 +178,9 @@ describe('matchers', () => {
 
   it('read back what was quoted, and refuse the rest with a reason', () => {
     const matcher = fc.record({
-      label: fc.string().map((text) => `a${text}`),
+      label: fc.string().map((text) => `a${text}a`),
       operator: fc.constantFrom('=', '!='),
-      value: fc.string().map((text) => `${text.replaceAll('.', '')} a`),
+      value: fc.string().map((text) => `${text.replaceAll('.', '')}:a`),
     });
     const quote = (text) => `"${text.replace(/["\\]/g, '\\$&')}"`;
     fc.assert(

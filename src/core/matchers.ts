@@ -42,6 +42,13 @@ function slipIn(label: string, operator: string, value: string): string | undefi
     return 'separate matchers with commas, or put quotes around the value';
   if (!isQuoted && /^[{]|[;}]$/.test(text) && !operator.endsWith('~'))
     return 'remove the stray brace or semicolon, or put quotes around the value';
+  // Other labels can hold commas, and a pattern's brackets are a class of characters.
+  const isList =
+    /^[\w-]+( +\| *[\w-]+| *\| +[\w-]+)+$/.test(text) ||
+    (label === 'severity' && /^\w+(, *\w+)+$/.test(text)) ||
+    (!isQuoted && /^\w+( or \w+)+$/i.test(text)) ||
+    (!isQuoted && !operator.endsWith('~') && /^\[.*\]$/.test(text));
+  if (isList) return `for either of two values write ${label}=~"a|b", with no spaces`;
   if (operator.endsWith('~'))
     return /^\/.*\|.*\/i?$/.test(text) && !text.includes('|/')
       ? 'write the pattern with no slashes around it'

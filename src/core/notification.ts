@@ -74,7 +74,7 @@ function check<T>(schema: z.ZodType<T>, value: unknown, grafana: boolean, index?
   const [{ path, message } = { path: [], message: '' }] = parsed.error.issues;
   const field = [...(index === undefined ? [] : ['alerts', index]), ...path].join('.');
   const what = grafana ? 'a Grafana' : 'an Alertmanager';
-  throw new UserError(`This is not ${what} notification: ${field}: ${message}.`);
+  throw new UserError(`This is not ${what} notification: ${field || 'the body'}: ${message}.`);
 }
 
 /** Throws a `UserError` at the first thing in a body that will never parse, or that is past a limit. */
