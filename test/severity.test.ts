@@ -7,7 +7,7 @@ import { alertSignal } from '../src/core/alerts.ts';
 import { overflowFor } from '../src/core/overflow.ts';
 import { firing } from '../src/core/records/status.ts';
 import { MAX_HELD } from '../src/core/routing.ts';
-import { MAX_PASSED_OVER } from '../src/core/severity.ts';
+import { MAX_PASSED_OVER, severityOfWork } from '../src/core/severity.ts';
 import { toInstant } from '../src/core/time.ts';
 import { settle } from '../src/entry/demo/world.ts';
 import { Budget, UNLIMITED } from '../src/runtime/budget.ts';
@@ -202,6 +202,15 @@ describe('a flood of distinct alerts', () => {
     const [{ oid }] = await world.app.records.latest.list(`${path}/surplus`);
     const lines = (await world.repository.readBlob(oid)).trim().split('\n');
     expect(lines.map((line) => JSON.parse(line).labels.instance)).toEqual(['1', '2']);
+  });
+
+  it('with no service is worked after those of its severity that can get a fix', () => {
+    const incident = (service) => ({
+      opening: { service },
+      attempts: [],
+      signals: [{ severity: 'critical' }],
+    });
+    expect([{}, undefined].map(incident).map(severityOfWork)).toEqual(['critical', 'warning']);
   });
 
   it('leaves the last places to alerts that can get a fix', () => {

@@ -16,7 +16,11 @@ export function gravest(severities: Severity[]): Severity {
 
 /** The severity at which an incident's work is taken. A merged fix, or its revert, is never noise. */
 export function severityOfWork(incident: Incident): Severity {
-  return incident.attempts.some(needsReconciling) ? 'critical' : leadSignal(incident).severity;
+  if (incident.attempts.some(needsReconciling)) return 'critical';
+  const { severity } = leadSignal(incident);
+  // With no service it can get no fix, so it makes way for those of its severity that can.
+  if (incident.opening.service) return severity;
+  return severity === 'critical' ? 'warning' : 'info';
 }
 
 /** How many turns in a row may go to graver work. */
