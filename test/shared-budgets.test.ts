@@ -169,3 +169,16 @@ describe("the model's day", () => {
     expect(world.server.requests).toHaveLength(3);
   });
 });
+
+it.each(['warning', 'critical'])(
+  'opens a pull request while %s alerts ask for every push',
+  async (severity) => {
+    const world = await localWorld({ ports: { pushes: PUSHES } });
+    world.shop.setLoad('catalog', 2.4);
+    for (let sent = 0; sent < 150 && (await world.forge.openPulls()).length === 0; sent++) {
+      await world.alert({ alertname: 'Flood', instance: `${world.clock.now()}`, severity });
+      await world.pass('2s');
+    }
+    expect(await world.forge.openPulls()).toHaveLength(1);
+  },
+);

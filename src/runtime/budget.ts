@@ -53,10 +53,10 @@ export class Budget {
     return this.#fullAt <= now;
   }
 
-  /** Pays for one use, or says when it can. */
-  take(priority: Priority, now: Time): 'taken' | Time {
+  /** Pays for one use, or says when it can. With a `headStart` it is served before its equals. */
+  take(priority: Priority, now: Time, headStart: Duration = 0): 'taken' | Time {
     if (!this.isLimited) return 'taken';
-    const availableAt = Math.ceil(this.#fullAt - this.#mayOwe(priority, now));
+    const availableAt = Math.ceil(this.#fullAt - this.#mayOwe(priority, now)) - headStart;
     if (availableAt > now) return availableAt;
     this.spend(this.cost(now), now);
     return 'taken';

@@ -6,7 +6,7 @@ import { phaseOf, type Attempt, type Incident } from '../../core/records/fold.ts
 import { branchOf, incidentPathOfBranch } from '../../core/records/paths.ts';
 import { Proposal } from '../../core/records/proposal.ts';
 import { severityOfWork } from '../../core/severity.ts';
-import { MINUTE, type Time } from '../../core/time.ts';
+import { MINUTE, SECOND, type Time } from '../../core/time.ts';
 import type { Forge, PullRequest } from '../../ports/forge.ts';
 import { AUTHOR, formatMessage } from '../../present/commit.ts';
 import { progressOf } from '../../present/progress.ts';
@@ -25,6 +25,9 @@ import { Snapshot } from '../../runtime/snapshot.ts';
 import { changeTree, commitThatAdded, entryAtCommit } from '../../runtime/tree.ts';
 
 /** Catches a pull request that opened and closed between two looks at the forge. */
+/** After this, a pull request no longer gives way to more severe work. */
+const LONGEST_WAIT = MINUTE;
+
 const RECHECK = MINUTE;
 
 const RETRY_HINT = `Nothing more is proposed for this incident unless someone comments ${markdown.code('/pullcord retry')}.`;
@@ -110,8 +113,12 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     if (!pull) {
       if (!(await hasRoom(snapshot, incident, config.settings.pullRequests.maxOpen)))
         return clock.now() + RECHECK;
-      const token = pushes.take(severityOfWork(incident), clock.now());
-      if (token !== 'taken') return token;
+      const outranksAt = proposal.proposedAt + LONGEST_WAIT;
+      const outranks = clock.now() >= outranksAt;
+      const priority = outranks ? 'critical' : severityOfWork(incident);
+      // Records can share a later push. A branch cannot, and in a storm would never get one.
+      const token = pushes.take(priority, clock.now(), SECOND);
+      if (token !== 'taken') return outranks ? token : Math.min(token, outranksAt);
       await pushBranch(incident, attempt, proposal);
       pull = await forge.open({ branch: branchOf(attempt), ...text });
       log.info({ incident: incident.id, url: pull.url }, 'opened a pull request');
