@@ -47,7 +47,7 @@ async function start(
   options: RunOptions,
   metrics: Metrics,
   rest: Pick<Ports, 'spool' | 'log' | 'state' | 'notifier' | 'health' | 'observer'>,
-): Promise<{ app: App; clusterTime: () => Promise<Time | undefined> }> {
+): Promise<{ app: App; environment: string; clusterTime: () => Promise<Time | undefined> }> {
   const forge = await access.connect(rest.state);
   const repository = metrics.metered(forge.repository);
   const ports = { ...forge, ...rest, repository, only: options.only, clock };
@@ -77,7 +77,11 @@ async function start(
     records,
   );
   rest.log.info({ environment }, 'running');
-  return { app, clusterTime: async () => clusterTime({ context: (await present()).context }) };
+  return {
+    app,
+    environment,
+    clusterTime: async () => clusterTime({ context: (await present()).context }),
+  };
 }
 
 async function tracingIfAsked(log: Log): Promise<Tracing | undefined> {
@@ -152,9 +156,11 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
   countRefusals(server, metrics);
   log.info({ address: server.address() }, 'listening');
 
+  // Once chosen it stays, so a config that has since broken or gained another ends no later start.
+  let { environment } = options;
   try {
     while (!stopping.signal.aborted) {
-      const started = await start(access, options, metrics, {
+      const started = await start(access, { ...options, environment }, metrics, {
         spool,
         log,
         health,
@@ -171,6 +177,7 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
         return undefined;
       });
       app = started?.app;
+      environment ??= started?.environment;
       if (started && !(await clockSteps(clock, started.clusterTime, log, stopping.signal))) break;
       // Every stage holds times in memory. A new start has none from before the step.
       await app?.stop();
