@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { inconsistenciesOf } from '../core/audit-claim.ts';
+import { asRecorded, inconsistenciesOf } from '../core/audit-claim.ts';
 import {
   readRecord,
   schemaOf,
@@ -42,15 +42,25 @@ async function decideAgain(
   before: Snapshot,
   attempt: { path: string },
   execution: Execution,
-): Promise<string[]> {
+): Promise<{ flaws: string[]; unchecked?: string }> {
   const path = recordPath(attempt, 'proposal');
   try {
     const changes = await changesThatAdded(before.git, before.commit, path);
     const facts = await gatherCase(before, { changes, consent: execution.consent }, execution.at);
-    return inconsistenciesOf(execution, attempt, decide(facts), before.commit);
+    // What an earlier version took for valid rules, this one may refuse.
+    const [problem] = [facts.rules, facts.added?.basisRules].flatMap((rules) =>
+      rules?.ok === false ? rules.problems : [],
+    );
+    const decision = problem ? asRecorded(execution) : decide(facts);
+    return {
+      flaws: inconsistenciesOf(execution, attempt, decision, before.commit),
+      unchecked:
+        problem &&
+        `It was not decided again, since this version refuses the rules of that time (${problem.file}:${problem.line}: ${problem.message})`,
+    };
   } catch (error) {
     // A forged record can name a commit that is not there. That must not hide the other findings.
-    return [`It cannot be decided again: ${messageOf(error)}`];
+    return { flaws: [`It cannot be decided again: ${messageOf(error)}`] };
   }
 }
 
@@ -146,10 +156,11 @@ class Replay {
     if (this.#claims.get(attempt.path)?.claim === claim) return;
     const before = parent === undefined ? undefined : new Snapshot(this.#git, parent);
     const content = (await before?.entry(recordPath(attempt, 'proposal')))?.oid;
-    const flaws =
+    const { flaws, unchecked } =
       before && content !== undefined
         ? await decideAgain(before, attempt, execution)
-        : ['It claims a proposal that had not been merged'];
+        : { flaws: ['It claims a proposal that had not been merged'] };
+    if (unchecked) this.#audit.notes.push({ ...place, message: unchecked });
     for (const flaw of flaws) this.#find(place, 'ungoverned', flaw);
     const verdict = flaws.length > 0 ? 'failed' : 'consistent';
     const change: AuditedChange = { ...place, execution, verdict };

@@ -1,5 +1,5 @@
 import { flawsOf } from './governance/claim.ts';
-import type { Decision, FileChange } from './governance/decision.ts';
+import { check, type Decision, type FileChange } from './governance/decision.ts';
 import { same } from './json.ts';
 import type { Consent, Execution, Review } from './records/execution.ts';
 import type { Account, Oid } from './records/fields.ts';
@@ -14,6 +14,12 @@ function failing(...checks: (string | false | undefined)[]): string[] {
 
 function logins(accounts: Account[]): string {
   return accounts.map(({ login }) => login).join(', ') || 'nobody';
+}
+
+/** The decision that a claim says was made. */
+export function asRecorded({ decision, approvers, proposal }: Execution): Decision {
+  const [governance, approval] = [check([], decision.governance), check([], decision.approval)];
+  return { kind: 'proposal', governance, approval, approvers, proposal, notes: [] };
 }
 
 /** How a claim differs from what deciding again at `parent`, the commit before it, gives. */

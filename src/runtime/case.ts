@@ -98,16 +98,24 @@ async function rulesAtBasis(
   return basis === undefined ? undefined : new Snapshot(base.git, basis).rules();
 }
 
-/** The one valid proposal for an attempt. */
+/** The one valid proposal for an attempt. An earlier version's may have none under this one. */
+export async function draftAtBasis(
+  base: Snapshot,
+  incident: Incident,
+  attempt: Attempt,
+): Promise<Proposal | { cannot: string }> {
+  const rules = await rulesAtBasis(base, attempt);
+  return rules?.ok
+    ? draftProposal(incident, attempt, rules.config)
+    : { cannot: 'the rules that it was made under are not valid' };
+}
+
 export async function proposalOf(
   base: Snapshot,
   incident: Incident,
   attempt: Attempt,
 ): Promise<Proposal> {
-  const rules = await rulesAtBasis(base, attempt);
-  const proposal = rules?.ok
-    ? draftProposal(incident, attempt, rules.config)
-    : { cannot: 'the rules at its basis are not valid' };
+  const proposal = await draftAtBasis(base, incident, attempt);
   if ('cannot' in proposal)
     throw new RecordError(`${attempt.path} gives no proposal: ${proposal.cannot}.`);
   return proposal;

@@ -3,7 +3,7 @@ import { resolveCommand } from '../core/records/status.ts';
 import { doubtOf, witnessedAt } from '../core/recovery.ts';
 import type { Time } from '../core/time.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import { proposalOf } from '../runtime/case.ts';
+import { draftAtBasis } from '../runtime/case.ts';
 import type { Snapshot } from '../runtime/snapshot.ts';
 import { readValues } from './query.ts';
 
@@ -19,8 +19,9 @@ export async function doubtAboutRecovery(
 ): Promise<string | undefined> {
   const attempt = incident.attempts.findLast(({ diagnosis }) => diagnosis?.choice);
   if (!attempt || (incident.resolution ?? resolveCommand(incident))) return undefined;
-  const { success } =
-    attempt.execution?.proposal ?? (await proposalOf(snapshot, incident, attempt));
+  const proposal = attempt.execution?.proposal ?? (await draftAtBasis(snapshot, incident, attempt));
+  if ('cannot' in proposal) return undefined;
+  const { success } = proposal;
   const { query } = success;
   if (!query) return undefined;
 

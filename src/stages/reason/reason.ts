@@ -11,7 +11,7 @@ import { endsAt, firing, resolveCommand, wentUnwatched } from '../../core/record
 import { MINUTE, type Time } from '../../core/time.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/story.ts';
-import { proposalOf } from '../../runtime/case.ts';
+import { draftAtBasis } from '../../runtime/case.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { endUnmerged } from '../../runtime/drafts.ts';
 import { droppedMerge } from '../../runtime/dropped-merge.ts';
@@ -103,11 +103,16 @@ export function reason(
 
       const attempt = incident.attempts.find((found) => phaseOf(found) === 'proposed');
       if (attempt) {
-        const waiting = {
-          incident,
-          attempt,
-          proposal: await proposalOf(snapshot, incident, attempt),
-        };
+        const proposal = await draftAtBasis(snapshot, incident, attempt);
+        if ('cannot' in proposal) {
+          await endUnmerged(
+            context,
+            { incident, attempt },
+            { result: 'stale', reason: proposal.cannot },
+          );
+          return DONE;
+        }
+        const waiting = { incident, attempt, proposal };
         const [now, ends] = [clock.now(), endsAt(incident, config) ?? Infinity];
         const over =
           ends <= now && !(await doubtAboutRecovery(sources.telemetry, snapshot, incident, now));
