@@ -26,7 +26,9 @@ it.each([
 ])('measures requests at the Services that select a workload', async (kind, sources) => {
   const world = shop();
   world.put('Service', 'cart-admin', { selector: { app: 'cart' } });
-  expect(patterns(await asked(world, kind, sources))).toEqual(new Set(['cart-admin|cart-http']));
+  expect(patterns(await asked(world, kind, sources))).toEqual(
+    new Set(['cart-admin|cart-http|pinned']),
+  );
 });
 
 it('does not give a workload the requests of a namesake Service that selects another', async () => {

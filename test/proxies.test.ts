@@ -132,7 +132,7 @@ describe('behind a proxy', () => {
 
   it('git goes through it', async () => {
     await behind(await startProxy());
-    const server = await serve(() => [403, 'reached']);
+    const server = await serve(() => [400, 'reached']);
     const remote = { url: `${far(server.url)}/ops.git`, token: async () => 't', branch: 'main' };
     const fetching = openClone(join(scratch(), 'clone'), remote).then((git) => git.fetch(git.main));
     await expect(fetching).rejects.toThrow('reached');
