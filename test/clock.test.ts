@@ -121,6 +121,17 @@ describe('a start after the clock has stepped', () => {
     expect((await world.attempt('catalog')).outcome.result).toBe('no-effect');
   });
 
+  it('or not, again and again, still comes to the end of the window', async () => {
+    const world = await localWorld({ files: fixFiles([{ verb: 'scale', by: 2 }]) });
+    world.shop.lockContention('catalog');
+    await world.merge('catalog');
+    for (let restarts = 0; restarts < 6; restarts++) {
+      await world.pass('2m');
+      await restart(world, 0);
+    }
+    expect((await world.attempt('catalog')).outcome?.result).toBe('no-effect');
+  });
+
   it('back still hears an alert end, and another fire again', async () => {
     const world = await localWorld();
     const [ending, returning] = ['cart', 'search'].map((deployment) => ({

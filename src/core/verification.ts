@@ -24,6 +24,8 @@ export interface Watch {
   syncWithin: Duration;
   /** Oldest first, and all taken after the write. */
   samples: Sample[];
+  /** How long it was watched before a restart, and so before these samples. */
+  watchedBefore?: Duration;
   /** Whether every signal of the incident has been seen to end. */
   recovered: boolean;
 }
@@ -82,11 +84,11 @@ function keptItsPods({ criterion }: Watch, from: Sample | undefined, { pods }: S
 }
 
 /**
- * Time counts from the first look at the change. A stamp's own time may be another clock's, or from
+ * Only time in which the change was watched counts. A stamp's own time may be another clock's, or from
  * before this one stepped, and would then cut the window short or keep it open.
  */
-function watchedFrom({ samples, writtenAt }: Watch): Time {
-  return samples[0]?.at ?? writtenAt;
+function watchedFrom({ samples, writtenAt, watchedBefore = 0 }: Watch): Time {
+  return (samples[0]?.at ?? writtenAt) - watchedBefore;
 }
 
 /** The window starts when the change is live. A rollout gets one of its own, for each step forward. */

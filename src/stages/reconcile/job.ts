@@ -12,6 +12,7 @@ import type { ManifestWriter } from '../../ports/manifest-writer.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { SeenStamps } from './hands/seen.ts';
+import type { TimeWatched } from './watched.ts';
 
 /** What the reconciler works with. It is the only stage that holds a writer. */
 export interface ReconcilerPorts extends Context {
@@ -24,6 +25,7 @@ export interface ReconcilerPorts extends Context {
 
 export interface Reconciler extends ReconcilerPorts {
   seen: SeenStamps;
+  watched: TimeWatched;
   /** By claim, the undos that are over and wait only for their records. */
   unrecorded: LRUCache<Oid, { verified?: Undo }>;
 }

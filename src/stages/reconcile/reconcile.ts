@@ -14,6 +14,7 @@ import { stepsOf, type Reconciler, type ReconcilerPorts } from './job.ts';
 import { held } from './kill-switch.ts';
 import { resumeUndo, undoReverted } from './revert.ts';
 import { NOT_AUTHENTIC, runClaim, type Notes } from './run.ts';
+import { timeWatched } from './watched.ts';
 
 const RETRY = 2 * SECOND;
 
@@ -28,6 +29,7 @@ export function reconcile(ports: ReconcilerPorts): Controller {
   const reconciler: Reconciler = {
     ...ports,
     seen: seenStamps(ports),
+    watched: timeWatched(ports.state),
     unrecorded: new LRUCache({ max: 1000 }),
   };
   const { environment, records, clock } = reconciler;

@@ -51,6 +51,7 @@ export async function verify(
     writtenAt: Math.max(...steps.map(({ doneAt }) => doneAt ?? 0)),
     syncWithin: Math.max(...steps.map(({ step }) => syncWithin(step))),
     samples,
+    watchedBefore: await reconciler.watched(job.claim, sample.at - (samples[0] ?? sample).at),
     recovered: recoveredAt(job.incident) !== undefined,
   });
   if (!finding) return at + interval;
