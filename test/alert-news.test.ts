@@ -28,6 +28,27 @@ describe('an alert that fires again with its old start', () => {
     expect(firing(await world.incident('cart'))).toEqual([]);
   });
 
+  it.each(['10s', '5m'])(
+    'ends, when it is filed %s after an end that was heard later',
+    async (delay) => {
+      const world = await localWorld();
+      const { startsAt } = await world.alert(CART);
+      const end = { status: 'resolved', startsAt, endsAt: startsAt };
+      await world.alert(CART, end);
+      await world.pass('5s');
+      // Another replica takes this one, and is slow to file it.
+      const signal = alertSignal('alertmanager', { labels: CART, startedAt: Date.parse(startsAt) });
+      const late = { signal, receivedAt: world.clock.now() };
+      await world.pass(delay);
+      await world.alert(CART, end);
+      await world.stop();
+      await world.spool.append([late]);
+      await world.start();
+      const { signals } = await world.incident('cart');
+      expect(signals).toMatchObject([{ startedAt: late.receivedAt, endedAt: late.receivedAt }]);
+    },
+  );
+
   it('leaves the last word standing, whatever the skew, however late it is filed and however often', () => {
     const word = fc.record({ fires: fc.boolean(), restarts: fc.boolean() });
     const skews = fc.constantFrom(-2 * HOUR, -SECOND, 0, 3 * SECOND, 2 * HOUR);

@@ -33,6 +33,11 @@ export type Location = Pick<Opening, 'service' | 'about' | 'affects' | 'unmatche
 /** A report whose service has been looked for. */
 export type Located = Report & Location;
 
+/** Without its location, which is looked for again. */
+export function asReport({ signal, receivedAt, current, undated }: Report): Report {
+  return { signal, receivedAt, current, undated };
+}
+
 export type Known = Signal & { recordedAt: Time };
 
 /** A known signal as a record holds it, without what the fold adds. */

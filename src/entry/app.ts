@@ -32,6 +32,7 @@ import { activeIncidents, watchTree } from '../runtime/watch.ts';
 import { detectComments } from '../stages/detect/comments.ts';
 import { reportHealth } from '../stages/detect/health.ts';
 import { detectIntake } from '../stages/detect/intake.ts';
+import { repeatedEnds } from '../stages/detect/repeated-ends.ts';
 import { detectResolution } from '../stages/detect/resolve.ts';
 import { detectSources } from '../stages/detect/source.ts';
 import { learn, recallWins } from '../stages/learn/learn.ts';
@@ -165,8 +166,9 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   ];
 
   const health = ports.health ?? (await Health.open(ports.state, clock, ports.only));
+  const ends = repeatedEnds(context, ports.spool, ports.state);
   // Every replica drains its own spool, leading or not.
-  const intake = detectIntake(context, readable, ports.spool, health);
+  const intake = detectIntake(context, readable, ports.spool, health, ends);
   const detects = (ports.only ?? STAGES).includes('detect');
   const sources = detectSources(context, {
     kinds: detects ? sourceKinds({ ...ports, records, cluster: reader }) : [],
@@ -264,6 +266,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
       ...overviews,
       ...(rulesChanged ? [intake, sources, ...pulls, ...guards, ...recall] : []),
     ]);
+    if ((await ends.due()).length > 0) wake([intake]);
     if (proposers.length > 0) await announce(troubles);
   });
 

@@ -1,7 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { callsIn } from '../../core/cascade.ts';
 import type { Config } from '../../core/config/config.ts';
-import { incidentKey, incidentName, newIncidentPath, type Located } from '../../core/intake.ts';
+import {
+  asReport,
+  incidentKey,
+  incidentName,
+  newIncidentPath,
+  type Located,
+  type Report,
+} from '../../core/intake.ts';
 import { digest } from '../../core/json.ts';
 import { heardBefore, newsAfterClose, newsIn } from '../../core/news.ts';
 import { encodeRecord } from '../../core/records/codec.ts';
@@ -65,6 +72,8 @@ export interface Filing {
   left: Located[];
   /** What a person must repair before those can be filed. */
   damage: string[];
+  /** Ends that were no news. */
+  repeated: Report[];
 }
 
 /** Files reports under their incidents, in one commit however many incidents there are. */
@@ -83,6 +92,7 @@ export async function fileReports(
   const router = new Router(environment, here, calls, config.settings.detection.cascade);
   const past = pastOf(snapshot, environment, config, now);
   const left: Located[] = [];
+  const repeated: Report[] = [];
   const damage = new Set<string>();
 
   for (const report of inFilingOrder(reports, calls)) {
@@ -98,6 +108,7 @@ export async function fileReports(
       ? newsIn(report, heardBefore({ recordedAt: now, ...held }, report, now))
       : newsAfterClose(report, heardBefore(await past.known(report), report, now));
     if (news) router.add({ ...report, signal: { ...news, service: report.service } });
+    else if (report.signal.endedAt !== undefined) repeated.push(asReport(report));
   }
 
   /** Writing a storm's records takes seconds, in which requests are answered and a graver alert may come. */
@@ -138,5 +149,6 @@ export async function fileReports(
     drafts: arrivals.length > 0 ? [{ message: signalsMessage(arrivals), files }] : [],
     left,
     damage: [...damage],
+    repeated,
   };
 }

@@ -1,5 +1,5 @@
 import type { Config } from '../../core/config/config.ts';
-import type { Located, Report } from '../../core/intake.ts';
+import { asReport, type Located, type Report } from '../../core/intake.ts';
 import { gravest, isGraver, MAX_PASSED_OVER, Turns, type Severity } from '../../core/severity.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
 import type { Backlog, Batch, Spool } from '../../ports/spool.ts';
@@ -10,6 +10,7 @@ import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime
 import { openDrops } from './dropped.ts';
 import { fileReports, type Filing } from './file.ts';
 import { alertLocator } from './locator.ts';
+import type { RepeatedEnds } from './repeated-ends.ts';
 import { openSorter, type Sorted } from './sort.ts';
 
 /** About the most that one commit takes on, since a graver alert must wait while one is built. */
@@ -37,6 +38,7 @@ export function detectIntake(
   { cluster, telemetry }: { cluster: ClusterReader; telemetry: Telemetry },
   spool: Spool,
   health: Health,
+  ends: RepeatedEnds,
 ): Controller {
   const { environment, records, clock } = context;
   const [turns, drops] = [new Turns(), openDrops(context, health)];
@@ -59,7 +61,7 @@ export function detectIntake(
   }
 
   async function file(reports: Located[], config: Config, turn: Turn): Promise<Filing> {
-    let filing: Filing = { drafts: [], left: [], damage: [] };
+    let filing: Filing = { drafts: [], left: [], damage: [], repeated: [] };
     if (reports.length === 0) return filing;
     const { signal } = turn.interruption;
     signal.throwIfAborted();
@@ -115,7 +117,7 @@ export function detectIntake(
       taken.push({ ...batch, ...(await sorter.sort(due)) });
     }
     const located = taken.flatMap((batch) => batch.located).sort(byArrival);
-    const { drafts, left, damage } = await file(located, config, turn);
+    const { drafts, left, damage, repeated } = await file(located, config, turn);
 
     const kept = [...taken.flatMap(({ waiting }) => waiting), ...left];
     const tried = taken.reduce((sum, { reports }) => sum + reports.length, 0);
@@ -127,15 +129,8 @@ export function detectIntake(
       return { kind: 'stalled', reason: `Alerts wait in the spool: ${damage.join(' ')}` };
     }
     // What cannot be filed yet goes to the back, so that it holds up no other alert.
-    if (kept.length > 0)
-      await spool.append(
-        kept.map(({ signal, receivedAt, current, undated }) => ({
-          signal,
-          receivedAt,
-          current,
-          undated,
-        })),
-      );
+    if (kept.length > 0) await spool.append(kept.map(asReport));
+    await ends.keep(repeated);
     await release(taken, turn, new Set(kept), config);
     return waitUntil(clock.now());
   }
@@ -146,6 +141,7 @@ export function detectIntake(
     // If the spool cannot be read, the step that follows says so.
     addedMeanwhile: () => void (current && makeWay(current).catch(() => undefined)),
     async step() {
+      await ends.refile();
       const backlog = await spool.backlog();
       if (backlog.severities.length === 0) return DONE;
       const turn = (current = nextTurn(backlog));

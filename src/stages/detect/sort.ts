@@ -1,6 +1,12 @@
 import type { Config } from '../../core/config/config.ts';
 import type { Drop } from '../../core/drops.ts';
-import { incidentKey, type Located, type Location, type Report } from '../../core/intake.ts';
+import {
+  asReport,
+  incidentKey,
+  type Located,
+  type Location,
+  type Report,
+} from '../../core/intake.ts';
 import { overflowFor } from '../../core/overflow.ts';
 import type { Incident } from '../../core/records/fold.ts';
 import type { Signal } from '../../core/records/incident.ts';
@@ -75,12 +81,12 @@ export async function openSorter(
   }
 
   function withRoom(report: Located): Located {
-    const { signal, receivedAt, current, undated } = report;
+    const { signal } = report;
     if (known.has(signal.fingerprint)) return report;
     const key = incidentKey(environment, report, signal);
     if (keys.has(key)) return report;
     const overflow = overflowFor(report, keys.size);
-    if (overflow) return { signal, receivedAt, current, undated, ...overflow };
+    if (overflow) return { ...asReport(report), ...overflow };
     keys.add(key);
     sorter.newIncidents++;
     return report;
