@@ -186,7 +186,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     forge,
     state: ports.state,
     announce: async (...told) => (leads() && reviewers.length > 0 ? announce(...told) : undefined),
-    settled: () => wake([everything, intake]),
+    settled: () => wake([everything]),
     accept: ports.acceptRules,
   });
   const proposers = of(
