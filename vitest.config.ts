@@ -1,22 +1,37 @@
 import { defineConfig } from 'vitest/config';
 
+/** These start Pullcord as its own process, or drive several repositories through real git. */
+const SLOW = [
+  'action-entry',
+  'clock-restart',
+  'command-line',
+  'linked-pull',
+  'proxies',
+  'signed-commits',
+].map((name) => `test/${name}.test.ts`);
+
+const SELF_CONTAINED = {
+  setupFiles: ['test/support/setup.ts'],
+  // Loading the program again for each file would double the time.
+  isolate: false,
+  unstubEnvs: true,
+  maxWorkers: '100%',
+  testTimeout: 60_000,
+  hookTimeout: 60_000,
+};
+
 export default defineConfig({
   test: {
     projects: [
       {
         test: {
+          ...SELF_CONTAINED,
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/action/**', 'test/cluster/**'],
-          setupFiles: ['test/support/setup.ts'],
-          // Loading the program again for each file would double the time.
-          isolate: false,
-          unstubEnvs: true,
-          maxWorkers: '100%',
-          testTimeout: 60_000,
-          hookTimeout: 60_000,
+          exclude: ['test/action/**', 'test/cluster/**', ...SLOW],
         },
       },
+      { test: { ...SELF_CONTAINED, name: 'slow', include: SLOW } },
       {
         test: {
           name: 'action',

@@ -35,6 +35,7 @@ jobs:
       - run: npm ci
       - run: npm run lint
       - run: npm test
+      - run: npm run test:slow
       - run: npm run simulate -- --seeds 200
       - run: npm run test:package
 
