@@ -70,7 +70,10 @@ async function operate() {
     token: ALERT_TOKEN,
   });
   onTestFinished(stop);
-  await repo.commit('oncall', 'main', { 'pullcord.yaml': settings(prometheusUrl) });
+  await repo.commit('oncall', 'monitoring', { 'pullcord.yaml': settings(prometheusUrl) });
+  const { number } = await repo.openPull('oncall', 'monitoring');
+  repo.review(number, 'reviewer');
+  await repo.merge(number, 'oncall');
 
   const state = (pull, check) => repo.statuses(pull.head.sha)[`pullcord/${check}`]?.state;
   const pathOf = (pull, name) => `${pull.head.ref.replace('pullcord/', 'incidents/')}/${name}.yaml`;
@@ -79,7 +82,7 @@ async function operate() {
     pullcord,
     pathOf,
     async proposed() {
-      const pull = await eventually(() => repo.pulls[0] ?? false);
+      const pull = await eventually(() => repo.pulls[1] ?? false);
       await eventually(() =>
         expect([state(pull, 'governance'), state(pull, 'approval')]).toEqual([
           'success',
@@ -141,7 +144,7 @@ describe('the loop, on a real cluster and the stand-in for GitHub', () => {
 
     expect(await pullcord.stop()).toBe(0);
     expect(pullcord.errors()).toEqual([]);
-    expect(repo.pulls).toHaveLength(1);
+    expect(repo.pulls).toHaveLength(2);
     await git(repo.dir, 'fsck', '--strict');
   });
 

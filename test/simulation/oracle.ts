@@ -178,7 +178,12 @@ export function openOracle(world) {
         violate('outage', `${path} was not judged and put right while the forge was down`);
     }
 
-    if (!undo) return restored > 0 && lie('was undone, and has no record of that');
+    if (!undo)
+      return (
+        restored > 0 &&
+        !ownsUp(outcome, 0, attempt.undo) &&
+        lie('was undone, and has no record of that')
+      );
     const unsure = /was begun|command ran/.test(undo.reason);
     if (
       restored !== undo.steps.length &&

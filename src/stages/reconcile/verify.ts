@@ -3,7 +3,7 @@ import { recoveredAt } from '../../core/records/status.ts';
 import type { Time } from '../../core/time.ts';
 import { isMiss, judgeSamples, sampleInterval, type Sample } from '../../core/verification.ts';
 import { describeStep } from '../../present/steps.ts';
-import { syncWithin, type Marked } from './hands/hands.ts';
+import { syncWithin, withDoubt, type Marked } from './hands/hands.ts';
 import type { Job, Reconciler } from './job.ts';
 import { judge } from './judge.ts';
 import { takeSample } from './measure.ts';
@@ -39,7 +39,10 @@ export async function verify(
     return {
       at,
       result: 'overridden',
-      reason: `someone else has changed what was written (${describeStep(lost.step)})`,
+      reason: withDoubt(
+        `someone else has changed what was written (${describeStep(lost.step)})`,
+        lost,
+      ),
       takeBack: false,
     };
 
