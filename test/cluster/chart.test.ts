@@ -208,6 +208,10 @@ describe('the chart', () => {
     // Well before the Lease would lapse, so it was given up.
     await eventually(async () => !['', before].includes(await holder()), { timeout: 20_000 });
     expect(collector.received).toMatch(/reconcile.*incidents\/.*cart/s);
-    await tool('helm', 'uninstall', 'pullcord', '-n', control, '--cascade=foreground', '--wait');
+    // Helm's own wait can give up while the StatefulSet is still terminating.
+    await tool('helm', 'uninstall', 'pullcord', '-n', control);
+    await eventually(async () => (await inControl('get', 'pods', '-o', 'name')) === '', {
+      timeout: 90_000,
+    });
   });
 });
