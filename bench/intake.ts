@@ -110,7 +110,10 @@ function pullcord(): Promise<{ taken: number; filedAfter: number }> {
     defer(() => running.kill());
     const latest = await observer(repo.dir);
     // That push happens once in a repository's life.
-    await eventually('the first rules to be recorded', async () => (await (await latest()).lastReview()).review);
+    await eventually(
+      'the first rules to be recorded',
+      async () => (await (await latest()).lastReview()).review,
+    );
     const bodies = batches.map((alerts) => JSON.stringify({ alerts }));
     const start = performance.now();
     const taken = await rate(running.alertUrl, bodies);
