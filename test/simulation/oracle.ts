@@ -168,7 +168,8 @@ export function openOracle(world) {
     if (outcome.result === 'overridden' && lastTouched < Date.parse(execution.at))
       lie('says overridden, and nobody had touched it');
 
-    if (attempt.dueBy) {
+    // A write that went unseen with its object leaves nothing to judge.
+    if (attempt.dueBy && !ownsUp(outcome, outcome.written, attempt.do)) {
       const undone = attempt.undo.filter(({ at }) => at < attempt.dueBy).length;
       const isMiss = ['no-effect', 'made-worse'].includes(outcome.result);
       const owed = isMiss && execution.proposal.onMiss === 'undo';
