@@ -1,10 +1,13 @@
 import { defineConfig } from 'vitest/config';
 
-/** These start Pullcord as its own process, or drive several repositories through real git. */
+/** These start Pullcord as its own process, or take whole incidents through real git. */
 const SLOW = [
   'action-entry',
+  'audit',
   'clock-restart',
   'command-line',
+  'github-loop',
+  'github-stand-in',
   'linked-pull',
   'proxies',
   'signed-commits',
