@@ -1,8 +1,29 @@
-/** A layer may import only those before it. */
-const layers = [
-  'core',
+/** A folder may import only those before it. */
+const folders = [
+  ...[
+    'base',
+    'api/v1',
+    'kinds',
+    'logs',
+    'metrics',
+    'redact',
+    'edit',
+    'evidence',
+    'verbs',
+    'config',
+    'incident',
+    'detect',
+    'predict',
+    'reason',
+    'govern',
+    'reconcile',
+    'notify',
+    'learn',
+    'discover',
+  ].map((name) => `core/${name}`),
   'present',
   'ports',
+  'store',
   'runtime',
   'tools',
   'stages',
@@ -11,19 +32,20 @@ const layers = [
   'entry',
 ];
 
+const within = (names) => `^src/(${names.join('|')})/`;
+
 const rule = (name, from, to) => ({ name, severity: 'error', from, to });
 
 export default {
   forbidden: [
-    ...layers
-      .slice(0, -1)
-      .map((layer, index) =>
-        rule(
-          `${layer}-imports-only-earlier-layers`,
-          { path: `^src/${layer}/` },
-          { path: `^src/(${layers.slice(index + 1).join('|')})/` },
-        ),
+    ...folders.map((folder, index) =>
+      rule(
+        `${folder}-imports-only-earlier-folders`,
+        { path: within([folder]) },
+        { path: '^src/', pathNot: within(folders.slice(0, index + 1)) },
       ),
+    ),
+    rule('every-file-is-in-a-listed-folder', { pathNot: within(folders) }, {}),
     rule(
       'stages-talk-through-records',
       { path: '^src/stages/([^/]+)/' },

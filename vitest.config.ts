@@ -2,15 +2,15 @@ import { defineConfig } from 'vitest/config';
 
 /** These start Pullcord as its own process, or take whole incidents through real git. */
 const SLOW = [
-  'action-entry',
-  'audit',
-  'clock-restart',
-  'command-line',
-  'github-loop',
-  'github-stand-in',
-  'linked-pull',
-  'proxies',
-  'signed-commits',
+  'adapters/github/signed-commits',
+  'commands/audit',
+  'entry/action',
+  'entry/clock-restart',
+  'entry/command-line',
+  'entry/github/loop',
+  'runtime/proxies',
+  'stages/reconcile/linked-pull',
+  'support/github/stand-in',
 ].map((name) => `test/${name}.test.ts`);
 
 const SELF_CONTAINED = {

@@ -2,10 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { PACKAGE_ROOT } from '../src/commands/init.ts';
 import { readConfigFiles } from '../src/commands/validate.ts';
-import { claimOf, resolveHandle } from '../src/core/analysis/gate.ts';
+import { messageOf, UserError } from '../src/core/base/errors.ts';
 import type { Config } from '../src/core/config/config.ts';
 import { loadConfig } from '../src/core/config/load.ts';
-import { messageOf, UserError } from '../src/core/errors.ts';
+import { conjectureOf, resolveHandle } from '../src/core/reason/gate.ts';
 import type { Answer } from '../src/stages/reason/reasoner.ts';
 
 export const ENVIRONMENT = 'production';
@@ -38,7 +38,7 @@ export async function readJson<S extends z.ZodType>(schema: S, path: string): Pr
 /** Whether any hypothesis cites something that no tool returned. */
 export function fabricates({ hypotheses, observations }: Answer): boolean {
   return hypotheses
-    .flatMap((hypothesis) => claimOf(hypothesis).handles)
+    .flatMap((hypothesis) => conjectureOf(hypothesis).handles)
     .some((handle) => !resolveHandle(handle, observations));
 }
 

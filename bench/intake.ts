@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises';
 import { Agent, request } from 'node:http';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { UserError } from '../src/core/errors.ts';
+import { UserError } from '../src/core/base/errors.ts';
 import type { Benchmark } from './benchmark.ts';
 import { serveCluster, serviceName } from './rig/cluster.ts';
 import { startGitHub } from './rig/github.ts';

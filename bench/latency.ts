@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UserError } from '../src/core/errors.ts';
-import { SECOND } from '../src/core/time.ts';
+import { UserError } from '../src/core/base/errors.ts';
+import { SECOND } from '../src/core/base/time.ts';
 import type { Benchmark } from './benchmark.ts';
 import { NAMESPACE, startGitHub, type GitHub } from './rig/github.ts';
 import { alertOn, build, startPullcord } from './rig/pullcord.ts';

@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { parse } from 'csv-parse/sync';
-import { UserError } from '../src/core/errors.ts';
+import { UserError } from '../src/core/base/errors.ts';
 import { LineAssembler, type Entry } from '../src/core/logs/assemble.ts';
 import { TemplateMiner } from '../src/core/logs/miner.ts';
 import { mean, median } from '../src/core/metrics/buckets.ts';

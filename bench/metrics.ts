@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { replay } from '../src/commands/backtest.ts';
 import { readSeries } from '../src/commands/series.ts';
-import { UserError } from '../src/core/errors.ts';
+import { UserError } from '../src/core/base/errors.ts';
 import { DEFAULT_KIND } from '../src/core/metrics/bounds.ts';
 import type { Benchmark } from './benchmark.ts';
 import { nabScore, scoreFile, type NabResult, type Window } from './scoring.ts';

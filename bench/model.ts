@@ -1,7 +1,7 @@
 import { systemClock as clock } from '../src/adapters/system/clock.ts';
+import { NO_USAGE, plus, type NoAnswer } from '../src/core/api/v1/usage.ts';
+import { UserError } from '../src/core/base/errors.ts';
 import { labelOf, ModelChoice } from '../src/core/config/models.ts';
-import { UserError } from '../src/core/errors.ts';
-import { NO_USAGE, plus, type Setback } from '../src/core/records/usage.ts';
 import type { Models } from '../src/ports/model.ts';
 import { describeUsage } from '../src/present/model-use.ts';
 import { consult } from '../src/stages/reason/model/consult.ts';
@@ -21,7 +21,7 @@ export async function openModel(named: string, models: Models): Promise<ModelRun
   if (!choice) throw new UserError('Write --model as gemini, gemini:NAME or openai:NAME.');
   // A missing key is said now, rather than as a setback in every case.
   await models.connect(choice);
-  const setbacks: Setback[] = [];
+  const setbacks: NoAnswer[] = [];
   let [used, asked] = [NO_USAGE, 0];
   return {
     async refiner(brief) {

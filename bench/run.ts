@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
-import { UserError } from '../src/core/errors.ts';
+import { UserError } from '../src/core/base/errors.ts';
 import { columns } from '../src/present/columns.ts';
 import { meetsTarget, type Benchmark, type Figure, type Report } from './benchmark.ts';
 import type { ModelRun } from './model.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PUSHES } from '../src/adapters/github/manners.ts';
-import { MINUTE, SECOND } from '../src/core/time.ts';
+import { PUSHES } from '../src/adapters/github/rate-limit.ts';
+import { MINUTE, SECOND } from '../src/core/base/time.ts';
 import type { Benchmark } from './benchmark.ts';
 import { serveCluster, serviceName } from './rig/cluster.ts';
 import { startGitHub } from './rig/github.ts';

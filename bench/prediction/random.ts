@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Edge } from '../../src/core/graph.ts';
+import type { Edge } from '../../src/core/config/graph.ts';
 
 export type Random = () => number;
 

@@ -1,8 +1,8 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
 import { parse } from 'csv-parse/sync';
-import { UserError } from '../../src/core/errors.ts';
-import type { Edge } from '../../src/core/graph.ts';
+import { UserError } from '../../src/core/base/errors.ts';
+import type { Edge } from '../../src/core/config/graph.ts';
 import { mean } from '../../src/core/metrics/buckets.ts';
 
 export interface Fault {

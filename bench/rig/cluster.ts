@@ -6,8 +6,9 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { SimulatedCluster } from '../../src/adapters/simulated/cluster.ts';
 import { systemClock } from '../../src/adapters/system/clock.ts';
-import type { Kind, PatchOperation } from '../../src/core/cluster/objects.ts';
-import { DAY, SECOND } from '../../src/core/time.ts';
+import type { PatchOperation } from '../../src/core/base/path.ts';
+import { DAY, SECOND } from '../../src/core/base/time.ts';
+import type { Kind } from '../../src/core/kinds/objects.ts';
 import { NAMESPACE } from './github.ts';
 
 const KINDS: Kind[] = ['Deployment', 'ReplicaSet', 'Pod', 'Event'];

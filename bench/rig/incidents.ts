@@ -1,4 +1,4 @@
-import type { Snapshot } from '../../src/runtime/snapshot.ts';
+import type { Snapshot } from '../../src/store/snapshot.ts';
 import type { Repo } from './github.ts';
 import { alertOn, type Pullcord } from './pullcord.ts';
 import { eventually } from './tools.ts';

@@ -54,8 +54,8 @@ export async function build(): Promise<void> {
 
 /** Lifts the budgets for GitHub, for a benchmark that packs hours of idle time into seconds. */
 function unbudgeted(): string[] {
-  const manners = pathToFileURL(join(PACKAGE_ROOT, 'dist/adapters/github/manners.js')).href;
-  const script = `import { PUSHES, WRITES } from '${manners}'; PUSHES.perMinute = WRITES.perMinute = Infinity;`;
+  const rateLimit = pathToFileURL(join(PACKAGE_ROOT, 'dist/adapters/github/rateLimit.js')).href;
+  const script = `import { PUSHES, WRITES } from '${rateLimit}'; PUSHES.perMinute = WRITES.perMinute = Infinity;`;
   return ['--import', `data:text/javascript,${encodeURIComponent(script)}`];
 }
 

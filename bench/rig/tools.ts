@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { openBareRepository } from '../../src/adapters/git/bare.ts';
-import { MINUTE } from '../../src/core/time.ts';
-import { Snapshot } from '../../src/runtime/snapshot.ts';
+import { MINUTE } from '../../src/core/base/time.ts';
+import { Snapshot } from '../../src/store/snapshot.ts';
 
 export async function run(program: string, args: string[], cwd?: string): Promise<string> {
   return (await promisify(execFile)(program, args, { cwd, maxBuffer: 1 << 28 })).stdout.trim();

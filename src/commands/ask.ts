@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { faultOf } from '../core/citations.ts';
+import { UserError } from '../core/base/errors.ts';
+import { isObject } from '../core/base/json.ts';
+import { toInstant } from '../core/base/time.ts';
 import { labelOf, modelFor, type ModelChoice } from '../core/config/models.ts';
-import { UserError } from '../core/errors.ts';
-import { isObject } from '../core/json.ts';
-import { count } from '../core/measure.ts';
-import { toInstant } from '../core/time.ts';
+import { count } from '../core/incident/measure.ts';
+import { faultOf } from '../core/reason/citations.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { queriesSection, section } from '../present/briefing.ts';
 import { truncate } from '../present/escape.ts';
 import { exhibitOf, exhibitText, resultText, type Exhibit } from '../present/exhibit.ts';
@@ -12,14 +13,13 @@ import { describeUsage } from '../present/model-use.ts';
 import { blocks, list, sentence, type Style } from '../present/style.ts';
 import { Abstention, type Counsel } from '../stages/reason/model/consult.ts';
 import { converse, type ToolRequest } from '../stages/reason/model/loop.ts';
-import { keepable, metered, setbackOf } from '../stages/reason/model/meter.ts';
+import { failureOf, keepable, metered } from '../stages/reason/model/meter.ts';
 import { callOf, describeTool, describeTools } from '../stages/reason/model/offers.ts';
 import { promptFor, systemPrompt } from '../stages/reason/model/prompts.ts';
 import { readAs, type Read } from '../stages/reason/model/reply.ts';
-import { redactAndCap } from '../tools/redact-and-cap.ts';
-import type { Answer } from './desk.ts';
+import type { Answer } from './context.ts';
 import { factsFor, type Cited } from './facts.ts';
-import { counselFor, survey, type Lookout, type Survey } from './lookout.ts';
+import { counselFor, survey, type ReadOnlyContext, type Survey } from './read-only-context.ts';
 import { isRecordTool, readRecords, RECORD_TOOLS } from './record-tools.ts';
 
 const MAX_QUESTION = 1000;
@@ -127,26 +127,26 @@ function describeStatement({ says, quote, query }: Cited, style: Style): string 
 }
 
 /** Every statement cites what a tool returned. With no model to word an answer, it gives the facts. */
-export async function ask(lookout: Lookout, asked: string, style: Style): Promise<Answer> {
+export async function ask(context: ReadOnlyContext, asked: string, style: Style): Promise<Answer> {
   if (asked.trim() === '' || asked.length > MAX_QUESTION)
     throw new UserError(
       `Ask a question of up to ${MAX_QUESTION} characters, such as "why is cart failing?"`,
     );
-  const view = await survey(lookout);
+  const view = await survey(context);
   const { models, redact: patterns } = view.config.settings;
   const { value: question } = await redactAndCap(asked, patterns);
-  const [choice, counsel] = [modelFor(models, 'ask'), await counselFor(lookout, view)];
+  const [choice, counsel] = [modelFor(models, 'ask'), await counselFor(context, view)];
 
   const reply =
     choice &&
     (await askModel(question, choice, view, counsel).catch((error: unknown) =>
-      setbackOf(error, patterns),
+      failureOf(error, patterns),
     ));
   const setback = reply && 'code' in reply ? reply : undefined;
   const { statements, dropped, abstained }: Reply =
     reply && 'statements' in reply
       ? reply
-      : { statements: await factsFor(question, lookout.environment, view), dropped: 0 };
+      : { statements: await factsFor(question, context.environment, view), dropped: 0 };
   const model = choice && { name: labelOf(choice), used: counsel.account.used(), setback };
 
   const unworded = setback

@@ -1,8 +1,8 @@
-import type { FileChange } from '../core/governance/decision.ts';
-import type { Oid } from '../core/records/fields.ts';
-import type { Time } from '../core/time.ts';
+import type { Oid } from '../core/api/v1/fields.ts';
+import type { Time } from '../core/base/time.ts';
+import type { FileChange } from '../core/govern/decision.ts';
 import { MODE, type GitObjects } from '../ports/repository.ts';
-import { diffCommits, diffTrees, entryAtCommit } from '../runtime/tree.ts';
+import { diffCommits, diffTrees, entryAtCommit } from '../store/tree.ts';
 
 export interface Moment {
   commit: Oid;

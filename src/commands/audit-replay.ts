@@ -1,5 +1,12 @@
 import { posix } from 'node:path';
-import { asRecorded, inconsistenciesOf } from '../core/audit-claim.ts';
+import { RecordError } from '../core/api/v1/codec.ts';
+import { Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
+import type { Oid } from '../core/api/v1/fields.ts';
+import { Opening } from '../core/api/v1/incident.ts';
+import { parseProposalPath, recordPath } from '../core/api/v1/paths.ts';
+import { RulesReview } from '../core/api/v1/rules-review.ts';
+import { messageOf } from '../core/base/errors.ts';
+import { asRecorded, inconsistenciesOf } from '../core/govern/audit-claim.ts';
 import {
   readRecord,
   schemaOf,
@@ -8,22 +15,15 @@ import {
   type AuditedChange,
   type Finding,
   type Place,
-} from '../core/audit.ts';
-import { messageOf } from '../core/errors.ts';
-import { decide } from '../core/governance/decide.ts';
-import type { FileChange, FileVersion } from '../core/governance/decision.ts';
-import { RecordError } from '../core/records/codec.ts';
-import { Execution, Outcome, Undo } from '../core/records/execution.ts';
-import type { Oid } from '../core/records/fields.ts';
-import { Opening } from '../core/records/incident.ts';
-import { parseProposalPath, recordPath } from '../core/records/paths.ts';
-import { RulesReview } from '../core/records/rules-review.ts';
+} from '../core/govern/audit.ts';
+import { decide } from '../core/govern/decide.ts';
+import type { FileChange, FileVersion } from '../core/govern/decision.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { readTrailer, RESTORED } from '../present/commit.ts';
-import { gatherCase } from '../runtime/case.ts';
-import { readRecordText } from '../runtime/read-within.ts';
-import { Snapshot } from '../runtime/snapshot.ts';
-import { entryAtCommit } from '../runtime/tree.ts';
+import { gatherCase } from '../store/case.ts';
+import { readRecordText } from '../store/read-within.ts';
+import { Snapshot } from '../store/snapshot.ts';
+import { entryAtCommit } from '../store/tree.ts';
 import { changesThatAdded, historyOf, recordChanges, type Moment } from './audit-history.ts';
 import { auditHeldRules, auditReview } from './audit-rules.ts';
 

@@ -1,16 +1,16 @@
-import type { Audit, Finding, Place } from '../core/audit.ts';
-import { changesRules } from '../core/governance/decide.ts';
-import { approvalsFor, isSolo } from '../core/governance/rules.ts';
-import { allowsNoMore } from '../core/governance/tighten.ts';
-import type { Oid } from '../core/records/fields.ts';
-import { rulesReviewPath, type RulesReview } from '../core/records/rules-review.ts';
-import type { Time } from '../core/time.ts';
+import type { Oid } from '../core/api/v1/fields.ts';
+import { rulesReviewPath, type RulesReview } from '../core/api/v1/rules-review.ts';
+import type { Time } from '../core/base/time.ts';
+import type { Audit, Finding, Place } from '../core/govern/audit.ts';
+import { changesRules } from '../core/govern/decide.ts';
+import { approvalsFor, isSolo } from '../core/govern/rules.ts';
+import { allowsNoMore } from '../core/govern/tighten.ts';
 import type { PullReader } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { waitingNote } from '../present/rules.ts';
-import { gatherPull } from '../runtime/case.ts';
-import { ruleChanges } from '../runtime/rule-changes.ts';
-import { rulesUnder, Snapshot } from '../runtime/snapshot.ts';
+import { gatherPull } from '../store/case.ts';
+import { ruleChanges } from '../store/rule-changes.ts';
+import { rulesUnder, Snapshot } from '../store/snapshot.ts';
 
 /** A record may allow more than the one before it only with enough approvers. */
 export async function auditReview(

@@ -1,18 +1,18 @@
-import { compareWithForge } from '../core/audit-claim.ts';
+import type { Oid } from '../core/api/v1/fields.ts';
+import { UserError } from '../core/base/errors.ts';
+import { quote, suggest } from '../core/config/mistake.ts';
+import { compareWithForge } from '../core/govern/audit-claim.ts';
 import {
   filterAudit,
   type Audit,
   type AuditedChange,
   type Filter,
   type FilteredAudit,
-} from '../core/audit.ts';
-import { quote, suggest } from '../core/config/mistake.ts';
-import { UserError } from '../core/errors.ts';
-import type { Oid } from '../core/records/fields.ts';
+} from '../core/govern/audit.ts';
 import type { PullReader } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
-import { gatherPull } from '../runtime/case.ts';
-import { Snapshot } from '../runtime/snapshot.ts';
+import { gatherPull } from '../store/case.ts';
+import { Snapshot } from '../store/snapshot.ts';
 import { replayHistory, type Progress } from './audit-replay.ts';
 import { confirmReviews } from './audit-rules.ts';
 

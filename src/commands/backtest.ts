@@ -1,6 +1,7 @@
-import { UserError } from '../core/errors.ts';
-import type { Ending } from '../core/finding.ts';
-import { count, formatValue } from '../core/measure.ts';
+import { UserError } from '../core/base/errors.ts';
+import type { Ending } from '../core/base/finding.ts';
+import { formatDuration, formatTime, toInstant, type Time } from '../core/base/time.ts';
+import { count, formatValue } from '../core/incident/measure.ts';
 import type { MetricOptions } from '../core/metrics/bounds.ts';
 import {
   MetricDetector,
@@ -8,10 +9,9 @@ import {
   WARM_UP_SAMPLES,
   type MetricFinding,
 } from '../core/metrics/detector.ts';
-import { formatDuration, formatTime, toInstant, type Time } from '../core/time.ts';
 import { columns } from '../present/columns.ts';
 import { blocks } from '../present/style.ts';
-import type { Answer } from './desk.ts';
+import type { Answer } from './context.ts';
 import { readSeries, type Row } from './series.ts';
 
 interface Raised {

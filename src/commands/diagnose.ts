@@ -1,10 +1,10 @@
-import { triedActions } from '../core/analysis/attempts.ts';
-import { nameOf } from '../core/analysis/gate.ts';
+import type { Observation } from '../core/api/v1/observation.ts';
+import { reasonerOf, type ModelUse } from '../core/api/v1/usage.ts';
+import { UserError } from '../core/base/errors.ts';
 import type { Config } from '../core/config/config.ts';
 import { loadConfig } from '../core/config/load.ts';
-import { UserError } from '../core/errors.ts';
-import type { Observation } from '../core/records/observation.ts';
-import { reasonerOf, type ModelUse } from '../core/records/usage.ts';
+import { triedActions } from '../core/reason/attempts.ts';
+import { nameOf } from '../core/reason/gate.ts';
 import { truncate } from '../present/escape.ts';
 import { evidenceBlocks } from '../present/evidence.ts';
 import { exhibitOf, resultText } from '../present/exhibit.ts';
@@ -18,8 +18,8 @@ import {
   type Refiner,
 } from '../stages/reason/reasoner.ts';
 import { handleOf, type Tools } from '../tools/tools.ts';
-import type { Answer } from './desk.ts';
-import { counselFor, findService, survey, type Lookout } from './lookout.ts';
+import type { Answer } from './context.ts';
+import { counselFor, findService, survey, type ReadOnlyContext } from './read-only-context.ts';
 import { checkReplaceable, configFilesOf, load, save, type Saved } from './saved.ts';
 
 export interface DiagnoseOptions {
@@ -86,18 +86,18 @@ function answerOf(
 
 /** Runs the investigation that an incident on this service would get. */
 export async function diagnoseNow(
-  lookout: Lookout,
+  context: ReadOnlyContext,
   name: string,
   options: DiagnoseOptions,
   style: Style,
 ): Promise<Answer> {
   if (options.save !== undefined) await checkReplaceable(options.save);
-  const view = await survey(lookout);
+  const view = await survey(context);
   const { config, snapshot } = view;
   const service = findService(view, name);
   const incident = view.incidentOn(service.workload);
   const question = {
-    environment: lookout.environment,
+    environment: context.environment,
     service,
     signals: view.signalsOn(service.workload),
     tried: (incident ? triedActions(incident) : []).map((past) => ({
@@ -107,7 +107,7 @@ export async function diagnoseNow(
   };
 
   const trace: Step[] = [];
-  const counsel = await counselFor(lookout, view);
+  const counsel = await counselFor(context, view);
   counsel.trace = (step) => trace.push(step);
   const choice = options.model === false ? undefined : config.settings.models.diagnose;
   let opinion: Opinion | undefined;

@@ -1,12 +1,12 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, relative, resolve, sep } from 'node:path';
-import { parseManifests, UnrenderedError, type Found } from '../core/discovery/objects.ts';
-import { UserError } from '../core/errors.ts';
-import { count } from '../core/measure.ts';
-import { RecordError } from '../core/records/codec.ts';
-import { foldIncident, type Incident } from '../core/records/fold.ts';
-import { dayFolder } from '../core/records/paths.ts';
-import { DAY, type Time } from '../core/time.ts';
+import { RecordError } from '../core/api/v1/codec.ts';
+import { dayFolder } from '../core/api/v1/paths.ts';
+import { UserError } from '../core/base/errors.ts';
+import { DAY, type Time } from '../core/base/time.ts';
+import { parseManifests, UnrenderedError, type Found } from '../core/discover/objects.ts';
+import { foldIncident, type Incident } from '../core/incident/fold.ts';
+import { count } from '../core/incident/measure.ts';
 import { readChunks } from './input.ts';
 
 export interface Survey {

@@ -1,7 +1,7 @@
+import { UserError } from '../core/base/errors.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
-import { UserError } from '../core/errors.ts';
 import { formatProblems } from '../present/problems.ts';
-import type { Snapshot } from '../runtime/snapshot.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 
 /** One process serves one environment. With several, it must be told which. */
 export function chooseEnvironment(rules: LoadedConfig, requested: string | undefined): string {

@@ -1,12 +1,12 @@
-import { nameOf } from '../core/analysis/gate.ts';
-import type { Incident } from '../core/records/fold.ts';
-import type { ServiceRef } from '../core/records/incident.ts';
-import { findObservation } from '../core/records/observation.ts';
-import { serviceOf } from '../core/services.ts';
-import { formatTime } from '../core/time.ts';
+import type { ServiceRef } from '../core/api/v1/incident.ts';
+import { findObservation } from '../core/api/v1/observation.ts';
+import { formatTime } from '../core/base/time.ts';
+import { serviceOf } from '../core/config/services.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { nameOf } from '../core/reason/gate.ts';
 import { abstained, diagnose } from '../stages/reason/reasoner.ts';
 import { searchRunbooks } from '../tools/runbooks.ts';
-import type { Survey } from './lookout.ts';
+import type { Survey } from './read-only-context.ts';
 import { recentIncidents, summaryOf } from './record-tools.ts';
 
 /** A sentence, with the result that it rests on. One that a model wrote has a quote from there too. */

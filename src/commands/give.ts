@@ -1,17 +1,17 @@
-import { aimedAt } from '../core/cascade.ts';
-import { parseCommand } from '../core/commands.ts';
-import { UserError } from '../core/errors.ts';
-import type { Incident } from '../core/records/fold.ts';
-import { branchOf } from '../core/records/paths.ts';
+import { branchOf } from '../core/api/v1/paths.ts';
+import { UserError } from '../core/base/errors.ts';
+import { parseCommand } from '../core/detect/commands.ts';
+import { aimedAt } from '../core/incident/cascade.ts';
+import type { Incident } from '../core/incident/fold.ts';
 import type { Board, PullFinder, PullRequest } from '../ports/forge.ts';
 import { dashboardMarker } from '../present/dashboard.ts';
 import { oneLine } from '../present/escape.ts';
 import { describeCommand } from '../present/story.ts';
-import { recordCommand } from '../runtime/command.ts';
 import { rulesFor } from '../runtime/context.ts';
-import { findIncident } from '../runtime/find.ts';
-import { redactUnder } from '../tools/redact-and-cap.ts';
-import type { Desk } from './desk.ts';
+import { recordCommand } from '../store/command.ts';
+import { findIncident } from '../store/find.ts';
+import { redactUnder } from '../store/redact.ts';
+import type { CommandContext } from './context.ts';
 
 async function latestPull(
   forge: PullFinder,
@@ -29,13 +29,13 @@ async function latestPull(
  * is posted there as the person's own comment, so that the forge vouches for who gave it.
  */
 export async function give(
-  desk: Desk,
+  context: CommandContext,
   board: Board | undefined,
   verb: string,
   name: string,
   typed: string[],
 ): Promise<string> {
-  const { records, forge, clock, operator } = desk;
+  const { records, forge, clock, operator } = context;
   const { incident } = await findIncident(records.latest, forge, name);
   const { environment } = incident.opening;
   const words = await redactUnder(records.latest, typed);

@@ -1,9 +1,9 @@
+import { UserError } from '../core/base/errors.ts';
 import type { ServiceCatalog } from '../core/config/config.ts';
 import { byPath } from '../core/config/files.ts';
+import { dependenciesOf, dependentsOf, edgesOf, keyOf } from '../core/config/graph.ts';
 import { loadServiceCatalog } from '../core/config/load.ts';
 import { quote, suggest } from '../core/config/mistake.ts';
-import { UserError } from '../core/errors.ts';
-import { dependenciesOf, dependentsOf, edgesOf, keyOf } from '../core/graph.ts';
 import type { GraphView } from '../present/graph.ts';
 import { formatProblems } from '../present/problems.ts';
 import { readConfigFiles } from './validate.ts';

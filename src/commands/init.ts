@@ -3,7 +3,7 @@ import { lstat, mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
-import { UserError } from '../core/errors.ts';
+import { UserError } from '../core/base/errors.ts';
 import { formatProblems } from '../present/problems.ts';
 import { withSchemas } from './schemas.ts';
 import { readConfigFiles, validate } from './validate.ts';

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { messageOf, UserError } from '../core/errors.ts';
+import { messageOf, UserError } from '../core/base/errors.ts';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file',

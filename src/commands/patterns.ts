@@ -1,13 +1,13 @@
-import { UserError } from '../core/errors.ts';
+import { UserError } from '../core/base/errors.ts';
+import { count } from '../core/incident/measure.ts';
 import { LineAssembler, type Entry } from '../core/logs/assemble.ts';
 import { MAX_RAW_LENGTH } from '../core/logs/line.ts';
 import { MAX_TEMPLATES, TemplateMiner, templateText } from '../core/logs/miner.ts';
-import { count } from '../core/measure.ts';
+import { privateKeyMasker } from '../core/redact/private-key-lines.ts';
+import { redact } from '../core/redact/redact.ts';
+import { safeTemplate } from '../core/redact/safe-template.ts';
 import { columns } from '../present/columns.ts';
-import { privateKeyMasker } from '../tools/private-key-lines.ts';
-import { redact } from '../tools/redact.ts';
-import { safeTemplate } from '../tools/safe-template.ts';
-import type { Answer } from './desk.ts';
+import type { Answer } from './context.ts';
 import { CONTROL, readChunks, refuseBinary } from './input.ts';
 
 /** A program may print raw bytes in the middle of its log, and a crash can leave zeros there. */

@@ -1,12 +1,12 @@
 import { stringify } from 'yaml';
-import { ObjectName } from '../core/cluster/objects.ts';
+import { ObjectName } from '../core/api/v1/refs.ts';
+import { UserError } from '../core/base/errors.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
-import { UserError } from '../core/errors.ts';
-import { leaseName, leaseRights, toRoles, type Role } from '../core/rbac.ts';
-import { rightsNeeded } from '../core/rights.ts';
+import { permissionsNeeded } from '../core/config/permissions.ts';
+import { leaseName, leasePermissions, toRoles, type Role } from '../core/config/rbac.ts';
 import { formatProblems } from '../present/problems.ts';
 import type { Stage } from '../runtime/stages.ts';
-import type { Answer } from './desk.ts';
+import type { Answer } from './context.ts';
 import { chooseEnvironment } from './environment.ts';
 
 export interface RbacOptions {
@@ -47,10 +47,10 @@ export function rbac(rules: LoadedConfig, options: RbacOptions): Answer {
   if (!settings) throw new UserError(`pullcord.yaml has no environment ${environment}.`);
 
   const name = leaseName(environment, only);
-  const { read, write } = rightsNeeded(rules.config, environment);
+  const { read, write } = permissionsNeeded(rules.config, environment);
   const reconciles = only?.includes('reconcile') ?? true;
   const roles = toRoles(
-    [...read, ...(reconciles ? write : []), ...(lease ? leaseRights(name) : [])],
+    [...read, ...(reconciles ? write : []), ...(lease ? leasePermissions(name) : [])],
     settings,
   );
   const data = options.values

@@ -1,17 +1,17 @@
 import { z } from 'zod';
-import { nameOf } from '../core/analysis/gate.ts';
-import { causeOf } from '../core/cause.ts';
-import { messageOf } from '../core/errors.ts';
-import type { Incident } from '../core/records/fold.ts';
-import { incidentIdOf, slug } from '../core/records/paths.ts';
-import { toInstant } from '../core/time.ts';
+import { incidentIdOf, slug } from '../core/api/v1/paths.ts';
+import { messageOf } from '../core/base/errors.ts';
+import { toInstant } from '../core/base/time.ts';
+import { causeOf } from '../core/incident/cause.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { nameOf } from '../core/reason/gate.ts';
 import { truncate } from '../present/escape.ts';
 import type { Exhibit } from '../present/exhibit.ts';
 import { timelineOf } from '../present/incident.ts';
 import { subjectOf } from '../present/pull-request.ts';
-import { incidentPaths } from '../runtime/find.ts';
-import type { Snapshot } from '../runtime/snapshot.ts';
-import type { Survey } from './lookout.ts';
+import { incidentPaths } from '../store/find.ts';
+import type { Snapshot } from '../store/snapshot.ts';
+import type { Survey } from './read-only-context.ts';
 
 const MAX_INCIDENTS = 20;
 const MAX_MOMENTS = 20;

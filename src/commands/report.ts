@@ -1,11 +1,11 @@
-import { reportOn } from '../core/learning/report.ts';
-import { dayFolder } from '../core/records/paths.ts';
-import { beganAt } from '../core/records/status.ts';
-import { toInstant, type Duration } from '../core/time.ts';
+import { dayFolder } from '../core/api/v1/paths.ts';
+import { toInstant, type Duration } from '../core/base/time.ts';
+import { beganAt } from '../core/incident/status.ts';
+import { reportOn } from '../core/learn/report.ts';
 import { reportPage } from '../present/html/report.ts';
 import { describeReport } from '../present/report.ts';
-import { incidentPaths, readableIncidents } from '../runtime/find.ts';
-import type { Answer, Desk } from './desk.ts';
+import { incidentPaths, readableIncidents } from '../store/find.ts';
+import type { Answer, CommandContext } from './context.ts';
 import { chooseEnvironment } from './environment.ts';
 
 export interface ReportOptions {
@@ -15,7 +15,7 @@ export interface ReportOptions {
 }
 
 export async function report(
-  { records, clock, style }: Desk,
+  { records, clock, style }: CommandContext,
   { last, environment, html }: ReportOptions,
 ): Promise<Answer> {
   const snapshot = records.latest;

@@ -1,20 +1,20 @@
-import { UserError } from '../core/errors.ts';
-import { passes } from '../core/governance/decision.ts';
-import type { Attempt } from '../core/records/fold.ts';
-import { branchOf, recordPath } from '../core/records/paths.ts';
+import { branchOf, recordPath } from '../core/api/v1/paths.ts';
+import { UserError } from '../core/base/errors.ts';
+import { passes } from '../core/govern/decision.ts';
+import type { Attempt } from '../core/incident/fold.ts';
 import type { Reviewer } from '../ports/forge.ts';
 import { formatMessage } from '../present/commit.ts';
 import { describeDecision } from '../present/decision.ts';
 import { revertMessage } from '../present/story.ts';
-import { findIncident } from '../runtime/find.ts';
-import { changeTree } from '../runtime/tree.ts';
-import type { Desk } from './desk.ts';
+import { findIncident } from '../store/find.ts';
+import { changeTree } from '../store/tree.ts';
+import type { CommandContext } from './context.ts';
 import { findOffer, type Offer } from './show.ts';
 
 // What GitHub's buttons do, for the local forge.
 
-async function openOffer(desk: Desk, name: string): Promise<Offer> {
-  const offer = await findOffer(desk, name);
+async function openOffer(context: CommandContext, name: string): Promise<Offer> {
+  const offer = await findOffer(context, name);
   if (!offer.pull)
     throw new UserError(
       `${name} has no open pull request. pullcord show ${offer.incident.id} says where it stands.`,
@@ -22,20 +22,24 @@ async function openOffer(desk: Desk, name: string): Promise<Offer> {
   return offer;
 }
 
-export async function approve(desk: Desk, reviewer: Reviewer, name: string): Promise<string> {
-  const { pull } = await openOffer(desk, name);
+export async function approve(
+  context: CommandContext,
+  reviewer: Reviewer,
+  name: string,
+): Promise<string> {
+  const { pull } = await openOffer(context, name);
   await reviewer.approve(pull);
-  const { decision } = await openOffer(desk, String(pull.number));
-  return `Approved pull request ${pull.number}.\n\n${describeDecision(decision, desk.style)}`;
+  const { decision } = await openOffer(context, String(pull.number));
+  return `Approved pull request ${pull.number}.\n\n${describeDecision(decision, context.style)}`;
 }
 
-export async function merge(desk: Desk, name: string): Promise<string> {
-  const { incident, pull, decision } = await openOffer(desk, name);
+export async function merge(context: CommandContext, name: string): Promise<string> {
+  const { incident, pull, decision } = await openOffer(context, name);
   if (!passes(decision))
     throw new UserError(
-      `Pull request ${pull.number} does not pass its checks.\n\n${describeDecision(decision, desk.style)}`,
+      `Pull request ${pull.number} does not pass its checks.\n\n${describeDecision(decision, context.style)}`,
     );
-  if ((await desk.forge.merge(pull)) !== 'merged')
+  if ((await context.forge.merge(pull)) !== 'merged')
     throw new UserError(
       `Pull request ${pull.number} has just been closed or merged by someone else.`,
     );
@@ -49,9 +53,9 @@ export async function merge(desk: Desk, name: string): Promise<string> {
   return `Merged pull request ${pull.number}. pullcord run now ${next}; follow it with pullcord show ${incident.id}.`;
 }
 
-export async function close(desk: Desk, name: string): Promise<string> {
-  const { pull } = await openOffer(desk, name);
-  await desk.forge.update(pull.number, { state: 'closed' });
+export async function close(context: CommandContext, name: string): Promise<string> {
+  const { pull } = await openOffer(context, name);
+  await context.forge.update(pull.number, { state: 'closed' });
   return `Closed pull request ${pull.number}. It is not proposed again unless you retry.`;
 }
 
@@ -65,7 +69,7 @@ function whatFollows({ execution, outcome, undo }: Attempt): string {
 
 /** Removes the proposal from the default branch, which is all that `git revert` of its merge does. */
 export async function revert(
-  { records, forge, clock, operator }: Desk,
+  { records, forge, clock, operator }: CommandContext,
   name: string,
 ): Promise<string> {
   const { repository } = records;

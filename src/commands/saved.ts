@@ -1,14 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { messageOf, UserError } from '../core/errors.ts';
-import { decodeRecord, encodeRecord } from '../core/records/codec.ts';
-import { ServiceRef, Signal } from '../core/records/incident.ts';
-import { Observation } from '../core/records/observation.ts';
-import { ModelUse } from '../core/records/usage.ts';
-import { configFilesIn, readConfig } from '../runtime/config-files.ts';
-import type { Snapshot } from '../runtime/snapshot.ts';
+import { decodeRecord, encodeRecord } from '../core/api/v1/codec.ts';
+import { ServiceRef, Signal } from '../core/api/v1/incident.ts';
+import { Observation } from '../core/api/v1/observation.ts';
+import { ModelUse } from '../core/api/v1/usage.ts';
+import { messageOf, UserError } from '../core/base/errors.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
 import { Opinion } from '../stages/reason/model/consult.ts';
+import { configFilesIn, readConfig } from '../store/config-files.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 import { readChunks } from './input.ts';
 
 const KIND = 'pullcord-investigation';

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { UserError } from '../core/base/errors.ts';
 import { roleOf, SETTINGS_FILE } from '../core/config/files.ts';
 import { jsonSchemas } from '../core/config/json-schema.ts';
-import { UserError } from '../core/errors.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
-import type { Answer } from './desk.ts';
+import type { Answer } from './context.ts';
 
 const FOLDER = 'schemas';
 

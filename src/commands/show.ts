@@ -1,19 +1,19 @@
-import type { DiffLine } from '../core/change/edit.ts';
-import { decide } from '../core/governance/decide.ts';
-import type { Decision } from '../core/governance/decision.ts';
-import { diffOfFiles } from '../core/manifests/apply.ts';
-import type { Incident } from '../core/records/fold.ts';
-import { branchOf } from '../core/records/paths.ts';
+import { branchOf } from '../core/api/v1/paths.ts';
+import type { DiffLine } from '../core/api/v1/step.ts';
+import { diffOfFiles } from '../core/edit/manifests/apply.ts';
+import { decide } from '../core/govern/decide.ts';
+import type { Decision } from '../core/govern/decision.ts';
+import type { Incident } from '../core/incident/fold.ts';
 import type { PullRequest } from '../ports/forge.ts';
 import { describeDecision } from '../present/decision.ts';
 import { postmortemPage } from '../present/html/postmortem.ts';
 import { describeIncident } from '../present/incident.ts';
 import { pullBody, pullSummary } from '../present/pull-request.ts';
 import { blocks } from '../present/style.ts';
-import { gatherCase, gatherPull } from '../runtime/case.ts';
-import { findIncident, otherPulls } from '../runtime/find.ts';
-import { diffCommits } from '../runtime/tree.ts';
-import type { Answer, Desk } from './desk.ts';
+import { gatherCase, gatherPull } from '../store/case.ts';
+import { findIncident, otherPulls } from '../store/find.ts';
+import { diffCommits } from '../store/tree.ts';
+import type { Answer, CommandContext } from './context.ts';
 
 export interface Offer {
   /** A suggestion of policy or a runbook belongs to none. */
@@ -24,7 +24,7 @@ export interface Offer {
 
 /** The incident that `name` leads to, with its pull request, decided now, if one is open. */
 export async function findOffer(
-  { records, forge, clock }: Desk,
+  { records, forge, clock }: CommandContext,
   name: string,
 ): Promise<Offer | { incident: Incident; pull?: undefined }> {
   const base = records.latest;
@@ -46,7 +46,7 @@ export async function findOffer(
 
 /** What a pull request that is not a fix would change, since its words alone are not what gets merged. */
 async function changedLines(
-  { records: { repository }, forge }: Desk,
+  { records: { repository }, forge }: CommandContext,
   pull: PullRequest,
 ): Promise<DiffLine[]> {
   const changes = await diffCommits(repository, await forge.mergeBase(pull), pull.head);
@@ -63,11 +63,11 @@ async function changedLines(
 }
 
 export async function describeOffer(
-  desk: Desk,
+  context: CommandContext,
   { incident, pull, decision }: Offer,
   { evidence = true } = {},
 ): Promise<string> {
-  const { records, style } = desk;
+  const { records, style } = context;
   const { proposal } = decision;
   const rules = await records.latest.rules();
   const policy = rules.ok
@@ -87,7 +87,7 @@ export async function describeOffer(
         .split('\n')
         .map((line) => style.text(line))
         .join('\n'),
-    !incident && style.diff(await changedLines(desk, pull)),
+    !incident && style.diff(await changedLines(context, pull)),
     pitch && (evidence ? pullBody : pullSummary)(pitch, style),
     style.heading('Checks'),
     describeDecision(decision, style),
@@ -95,16 +95,16 @@ export async function describeOffer(
 }
 
 /** The pull request while one waits for review, and otherwise the incident's story so far. */
-export async function show(desk: Desk, name: string): Promise<Answer> {
-  const offer = await findOffer(desk, name);
+export async function show(context: CommandContext, name: string): Promise<Answer> {
+  const offer = await findOffer(context, name);
   return {
     text: offer.pull
-      ? await describeOffer(desk, offer)
-      : describeIncident(offer.incident, desk.style),
+      ? await describeOffer(context, offer)
+      : describeIncident(offer.incident, context.style),
     data: offer,
   };
 }
 
-export async function showPage({ records, forge }: Desk, name: string): Promise<string> {
+export async function showPage({ records, forge }: CommandContext, name: string): Promise<string> {
   return postmortemPage((await findIncident(records.latest, forge, name)).incident);
 }

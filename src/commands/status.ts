@@ -1,19 +1,19 @@
-import { servicesOf } from '../core/cascade.ts';
-import { causeOf } from '../core/cause.ts';
-import { isStale, type HealthReport } from '../core/health.ts';
-import { count } from '../core/measure.ts';
-import { phaseOf } from '../core/records/fold.ts';
-import { incidentIdOf, incidentPathOfBranch } from '../core/records/paths.ts';
-import { beganAt, firing, worstFirst } from '../core/records/status.ts';
-import { formatTime, MINUTE, toInstant, type Time } from '../core/time.ts';
+import { incidentIdOf, incidentPathOfBranch } from '../core/api/v1/paths.ts';
+import { formatTime, MINUTE, toInstant, type Time } from '../core/base/time.ts';
+import { isStale, type HealthReport } from '../core/detect/health.ts';
+import { servicesOf } from '../core/incident/cascade.ts';
+import { causeOf } from '../core/incident/cause.ts';
+import { phaseOf } from '../core/incident/fold.ts';
+import { count } from '../core/incident/measure.ts';
+import { beganAt, firing, worstFirst } from '../core/incident/status.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Spool } from '../ports/spool.ts';
-import { describeOverview, standingOf } from '../present/standing.ts';
+import { describeOverview, statusOf } from '../present/status.ts';
 import { blocks, list, sentence } from '../present/style.ts';
 import { deviationNote } from '../present/verdict.ts';
-import { pullsByIncident } from '../runtime/find.ts';
 import { readHealth } from '../runtime/health.ts';
-import type { Answer, Desk } from './desk.ts';
+import { pullsByIncident } from '../store/find.ts';
+import type { Answer, CommandContext } from './context.ts';
 
 /** What one `pullcord run` keeps on disk. */
 export interface Run {
@@ -54,7 +54,7 @@ async function spoolTrouble(runs: Run[], now: Time): Promise<string[]> {
 }
 
 export async function status(
-  { records, forge, clock, style }: Desk,
+  { records, forge, clock, style }: CommandContext,
   ...runs: Run[]
 ): Promise<Answer> {
   const now = clock.now();
@@ -121,7 +121,7 @@ export async function status(
         firing: firing(incident).map(({ name }) => name),
         silenced: firing(incident).flatMap(({ name, silenced }) => (silenced ? name : [])),
         phase: incident.attempts.map(phaseOf).at(-1) ?? 'undiagnosed',
-        standing: standingOf(incident, pulls.get(incident.path)),
+        standing: statusOf(incident, pulls.get(incident.path)),
         deviation: deviationNote(incident),
         pullRequest: pulls.get(incident.path),
       })),

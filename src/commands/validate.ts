@@ -2,11 +2,11 @@ import { createReadStream, type Dirent } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { messageOf, UserError } from '../core/base/errors.ts';
 import type { LoadedConfig, Problem } from '../core/config/config.ts';
 import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../core/config/files.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { linkProblem } from '../core/config/strays.ts';
-import { messageOf, UserError } from '../core/errors.ts';
 import { formatProblems } from '../present/problems.ts';
 
 interface Folder {

@@ -1,20 +1,25 @@
 import type { IncomingMessage } from 'node:http';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { missingPaths, parseMapped } from '../adapters/webhooks/mapped.ts';
-import { WEBHOOK } from '../core/alerts.ts';
+import { messageOf, TooLarge, UserError } from '../core/base/errors.ts';
+import { limitValues, withExactNumbers } from '../core/base/json-bytes.ts';
+import { mutex } from '../core/base/mutex.ts';
+import type { Severity } from '../core/base/severity.ts';
+import type { Time } from '../core/base/time.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
-import { messageOf, TooLarge, UserError } from '../core/errors.ts';
-import type { Parcel, Report } from '../core/intake.ts';
-import { limitValues, withExactNumbers } from '../core/json-bytes.ts';
-import { alertsIn, checkNotification, gravestIn, MAX_ALERTS } from '../core/notification.ts';
-import type { Severity } from '../core/severity.ts';
-import type { Time } from '../core/time.ts';
+import { WEBHOOK } from '../core/detect/alerts.ts';
+import type { Parcel, Report } from '../core/detect/intake.ts';
+import {
+  alertsIn,
+  checkNotification,
+  highestSeverityIn,
+  MAX_ALERTS,
+} from '../core/detect/notification.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Log } from '../ports/log.ts';
 import type { Spool } from '../ports/spool.ts';
 import type { Health } from '../runtime/health.ts';
-import { mutex } from '../runtime/mutex.ts';
-import { redactAndCap } from '../tools/redact-and-cap.ts';
 import { bodyReader, HttpError, LARGE_BODY, MIB } from './requests.ts';
 
 export const MAX_BODY_BYTES = 16 * MIB;
@@ -131,7 +136,7 @@ export function alertEndpoint(
       },
     );
     health?.note(source, { counts: { 'truncated alerts': truncated, ...counts } });
-    options.onAlerts(gravestIn(items));
+    options.onAlerts(highestSeverityIn(items));
     if (truncated === 0) return `Accepted ${alertsIn(items)}.`;
     log.warn(
       { source, truncated },

@@ -1,7 +1,8 @@
-import { isGrantBranch } from '../core/learning/grants.ts';
-import type { Incident } from '../core/records/fold.ts';
-import { severityOfWork } from '../core/severity.ts';
-import type { Duration } from '../core/time.ts';
+import type { Allowance } from '../core/base/budget.ts';
+import type { Duration } from '../core/base/time.ts';
+import { isGrantBranch } from '../core/govern/grants.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { severityOfWork } from '../core/incident/status.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';
@@ -16,15 +17,18 @@ import type { Notifier } from '../ports/notifier.ts';
 import type { Repository } from '../ports/repository.ts';
 import type { Spool } from '../ports/spool.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import { bookmarkIn } from '../runtime/bookmark.ts';
-import { lastingBudget, type Allowance } from '../runtime/budget.ts';
+import { lastingBudget } from '../runtime/budget.ts';
 import type { Context } from '../runtime/context.ts';
-import { pullsByIncident } from '../runtime/find.ts';
 import { Health } from '../runtime/health.ts';
 import { lead } from '../runtime/leader.ts';
 import { pollBranch, pollPulls } from '../runtime/poll.ts';
-import { DONE, Queue, type Controller, type StepWatcher, type Trouble } from '../runtime/queue.ts';
-import { Records, type Draft } from '../runtime/records.ts';
+import {
+  DONE,
+  Queue,
+  type Controller,
+  type StalledWork,
+  type StepWatcher,
+} from '../runtime/queue.ts';
 import { reportRewrites } from '../runtime/rewrites.ts';
 import { STAGES, type Stage } from '../runtime/stages.ts';
 import { readVitals, type Vitals } from '../runtime/vitals.ts';
@@ -50,6 +54,9 @@ import { watchReturns } from '../stages/reconcile/returns.ts';
 import { closeStrayPulls } from '../stages/reconcile/strays.ts';
 import { review } from '../stages/review/review.ts';
 import { reviewRules } from '../stages/review/rules.ts';
+import { bookmarkIn } from '../store/bookmark.ts';
+import { pullsByIncident } from '../store/find.ts';
+import { Records, type Draft } from '../store/records.ts';
 import { readOnlySources } from './read-only.ts';
 import { sourceKinds, type SourcePorts } from './sources.ts';
 
@@ -93,7 +100,7 @@ export interface App {
   forgeChanged(): void;
   /** Whether any step can go on without time passing. */
   busy(): boolean;
-  troubles(): Trouble[];
+  troubles(): StalledWork[];
   vitals(): Promise<Vitals>;
   stop(): Promise<void>;
   /** After `stop`, files as much of the spool as needs no waiting. */

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { openWholeClone } from '../adapters/git/working-clone.ts';
 import type { Progress } from '../commands/audit-replay.ts';
 import { audit, type Online } from '../commands/audit.ts';
-import type { Filter, FilteredAudit } from '../core/audit.ts';
-import { UserError } from '../core/errors.ts';
+import { UserError } from '../core/base/errors.ts';
+import type { Filter, FilteredAudit } from '../core/govern/audit.ts';
 import { findWorkspace } from './workspace.ts';
 
 async function connect(dir: string): Promise<Online> {
@@ -12,7 +12,7 @@ async function connect(dir: string): Promise<Online> {
   if (place.kind !== 'github')
     throw new UserError('--online asks GitHub, and the origin of this clone is not on GitHub.');
   const [{ terminalClient }, { connectGitHub }] = await Promise.all([
-    import('./desk.ts'),
+    import('./context.ts'),
     import('./github.ts'),
   ]);
   const client = await terminalClient({ ...workspace, forge: place });

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { messageOf } from '../core/errors.ts';
+import { messageOf } from '../core/base/errors.ts';
 import { program } from './cli/program.ts';
 import { setting } from './workspace.ts';
 

@@ -1,8 +1,8 @@
-import type { Answer } from '../commands/desk.ts';
+import type { Answer } from '../commands/context.ts';
 import { readManifests } from '../commands/discover-input.ts';
 import { discover } from '../commands/discover.ts';
-import { ObjectName } from '../core/cluster/objects.ts';
-import { UserError } from '../core/errors.ts';
+import { ObjectName } from '../core/api/v1/refs.ts';
+import { UserError } from '../core/base/errors.ts';
 
 export interface DiscoverOptions {
   from?: string[];

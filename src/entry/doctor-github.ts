@@ -15,8 +15,8 @@ import {
 } from '../commands/doctor/files.ts';
 import { judgeRepository, REPOSITORY } from '../commands/doctor/repository.ts';
 import { judgeRulesets, RULESETS } from '../commands/doctor/rulesets.ts';
+import { messageOf, UserError } from '../core/base/errors.ts';
 import type { Config } from '../core/config/config.ts';
-import { messageOf, UserError } from '../core/errors.ts';
 import type { Finding } from '../present/findings.ts';
 import { appCredentials, personalToken, tokenVariable, type Workspace } from './workspace.ts';
 

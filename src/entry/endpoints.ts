@@ -1,5 +1,5 @@
-import { messageOf, UserError } from '../core/errors.ts';
-import { REDACTED } from '../tools/secret-patterns.ts';
+import { messageOf, UserError } from '../core/base/errors.ts';
+import { REDACTED } from '../core/redact/secret-patterns.ts';
 
 export type Setting = (name: string) => string | undefined;
 

@@ -1,7 +1,7 @@
-import type { Parcel, Report } from '../core/intake.ts';
-import { alertsIn, gravestIn } from '../core/notification.ts';
-import type { Severity } from '../core/severity.ts';
-import { SECOND } from '../core/time.ts';
+import type { Severity } from '../core/base/severity.ts';
+import { SECOND } from '../core/base/time.ts';
+import type { Parcel, Report } from '../core/detect/intake.ts';
+import { alertsIn, highestSeverityIn } from '../core/detect/notification.ts';
 import type { Clock } from '../ports/clock.ts';
 import { debounce } from '../runtime/debounce.ts';
 import { groupCommit } from '../runtime/group-commit.ts';
@@ -43,7 +43,7 @@ export function entrance(
   );
   const pauses = forEachSeverity(() => debounce(clock, FILING, tell.arrived));
   return {
-    spool: { append: (items) => writers[gravestIn(items)](items) },
+    spool: { append: (items) => writers[highestSeverityIn(items)](items) },
     onAlerts: (severity) => pauses[severity](),
   };
 }

@@ -5,8 +5,8 @@ import { connectCluster, connectWatcher } from '../adapters/kubernetes/cluster.t
 import { connectLease } from '../adapters/kubernetes/lease.ts';
 import { connectPrometheus } from '../adapters/prometheus/telemetry.ts';
 import { systemClock } from '../adapters/system/clock.ts';
+import { leaseName } from '../core/config/rbac.ts';
 import type { Environment } from '../core/config/settings.ts';
-import { leaseName } from '../core/rbac.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';
 import type { Lease } from '../ports/lease.ts';

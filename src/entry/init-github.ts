@@ -10,7 +10,7 @@ import {
   writeNewFiles,
 } from '../commands/init.ts';
 import { readRelease, releasedAction } from '../commands/release.ts';
-import { UserError } from '../core/errors.ts';
+import { UserError } from '../core/base/errors.ts';
 import { alertmanagerAdvice, codeowners, CODEOWNERS_FILES } from '../present/starter.ts';
 import { blocks } from '../present/style.ts';
 import { governanceWorkflow, WORKFLOW_PATH } from '../present/workflow.ts';

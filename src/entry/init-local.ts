@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { gitIn } from '../adapters/git/command.ts';
 import { currentContext } from '../adapters/kubernetes/kubeconfig.ts';
 import { DEFAULT_PORT, starterFiles, strayConfigNote, writeNewFiles } from '../commands/init.ts';
-import { messageOf, UserError } from '../core/errors.ts';
+import { messageOf, UserError } from '../core/base/errors.ts';
 import { alertmanagerAdvice } from '../present/starter.ts';
 import { blocks } from '../present/style.ts';
 import { ALERT_TOKEN_FILE, alertToken, gitdirAt, localOperator, stateFolder } from './workspace.ts';

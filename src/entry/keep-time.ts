@@ -1,5 +1,5 @@
 import { STEP, type SteadyClock } from '../adapters/system/clock.ts';
-import { formatDuration, MINUTE, SECOND, type Time } from '../core/time.ts';
+import { formatDuration, MINUTE, SECOND, type Time } from '../core/base/time.ts';
 import type { Log } from '../ports/log.ts';
 
 /** Often, since stopping waits for it too. A look costs nothing while the clocks agree. */

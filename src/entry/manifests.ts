@@ -2,12 +2,12 @@ import { join, resolve } from 'node:path';
 import { openBareRepository } from '../adapters/git/bare.ts';
 import { parseAddress, type Address } from '../adapters/github/address.ts';
 import type { Client } from '../adapters/github/client.ts';
-import { UserError } from '../core/errors.ts';
-import { digest } from '../core/json.ts';
+import { UserError } from '../core/base/errors.ts';
+import { digest } from '../core/base/json.ts';
 import type { Log } from '../ports/log.ts';
 import type { ManifestBranch } from '../ports/manifest-reader.ts';
 import type { ManifestRepository, ManifestWriter } from '../ports/manifest-writer.ts';
-import { memo } from '../runtime/cache.ts';
+import { memo } from '../store/cache.ts';
 import { connectGitHub } from './github.ts';
 
 function remembering(open: (where: ManifestBranch) => Promise<ManifestRepository>): ManifestWriter {

@@ -1,5 +1,5 @@
 import { CONTENT_TYPE, type Metrics } from '../adapters/metrics/metrics.ts';
-import { messageOf } from '../core/errors.ts';
+import { messageOf } from '../core/base/errors.ts';
 import type { SpoolOnDisk } from '../runtime/spool.ts';
 import type { Vitals } from '../runtime/vitals.ts';
 

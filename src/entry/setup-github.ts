@@ -8,7 +8,7 @@ import {
   type GitHubApp,
 } from '../adapters/github/app.ts';
 import { tokenClient, where, type Client } from '../adapters/github/client.ts';
-import { absentOn, statusOf } from '../adapters/github/manners.ts';
+import { absentOn, statusOf } from '../adapters/github/rate-limit.ts';
 import { readApp, readWebhook } from '../adapters/github/setup-facts.ts';
 import { createApp } from '../adapters/github/setup-manifest.ts';
 import { readRepository } from '../adapters/github/setup-repository.ts';
@@ -20,17 +20,17 @@ import { judgeRepository, REPOSITORY } from '../commands/doctor/repository.ts';
 import { judgeRulesets, RULESETS } from '../commands/doctor/rulesets.ts';
 import { EVENTS, permissionsNeeded, rulesetsNeeded } from '../commands/github-needs.ts';
 import { validate } from '../commands/validate.ts';
+import { messageOf, UserError } from '../core/base/errors.ts';
+import { HOUR, SECOND, type Duration } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
-import { messageOf, UserError } from '../core/errors.ts';
-import { HOUR, SECOND, type Duration } from '../core/time.ts';
 import type { Finding } from '../present/findings.ts';
 import { formatProblems } from '../present/problems.ts';
 import {
   APP_FILE,
   appCredentials,
   personalToken,
-  tokenVariable,
   saveSecret,
+  tokenVariable,
   type Workspace,
 } from './workspace.ts';
 

@@ -5,10 +5,10 @@ import type { ClusterReader } from '../ports/cluster-reader.ts';
 import type { ClusterWatcher } from '../ports/cluster-watcher.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
 import type { Access } from '../runtime/access.ts';
-import type { Records } from '../runtime/records.ts';
 import { alertmanagerSource } from '../stages/detect/alertmanager.ts';
 import { kubernetesSource } from '../stages/detect/kubernetes.ts';
 import type { SourceKind } from '../stages/detect/source.ts';
+import type { Records } from '../store/records.ts';
 import { learnedSources } from './learned.ts';
 
 /** What sources read. None of it can write. */

@@ -10,8 +10,8 @@ import { requireSha1 } from '../adapters/git/format.ts';
 import { parseAddress, type Address } from '../adapters/github/address.ts';
 import type { AppCredentials } from '../adapters/github/app.ts';
 import { withoutAlias } from '../adapters/github/ssh-alias.ts';
-import { UserError } from '../core/errors.ts';
-import type { Account } from '../core/records/fields.ts';
+import type { Account } from '../core/api/v1/fields.ts';
+import { UserError } from '../core/base/errors.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
 
 /** Where the operations repository is, and where this machine keeps what stays out of git. */

@@ -1,5 +1,5 @@
-import type { Signal } from '../core/records/incident.ts';
-import type { Duration } from '../core/time.ts';
+import type { Signal } from '../core/api/v1/incident.ts';
+import type { Duration } from '../core/base/time.ts';
 
 /** What an Alertmanager holds now. It forgets its alerts when it restarts. */
 export interface AlertBoard {

@@ -1,4 +1,4 @@
-import type { Time } from '../core/time.ts';
+import type { Time } from '../core/base/time.ts';
 
 export interface Clock {
   now(): Time;

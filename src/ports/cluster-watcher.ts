@@ -1,4 +1,4 @@
-import type { Kind, Objects } from '../core/cluster/objects.ts';
+import type { Kind, Objects } from '../core/kinds/objects.ts';
 
 export interface Reflection<T> {
   items: T[];
@@ -9,7 +9,7 @@ export interface Reflection<T> {
 }
 
 /** Keeps itself up to date, through any failure, until it is stopped. */
-export interface Mirror<T> {
+export interface Informer<T> {
   read(): Reflection<T>;
   stop(): void;
 }
@@ -24,5 +24,5 @@ export interface ClusterWatcher {
     namespace: string,
     keep: (object: Objects[K]) => T[],
     settled: () => void,
-  ): Mirror<T>;
+  ): Informer<T>;
 }

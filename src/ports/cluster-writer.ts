@@ -1,5 +1,6 @@
-import type { ObjectRef, PatchOperation } from '../core/cluster/objects.ts';
-import type { Duration } from '../core/time.ts';
+import type { PatchOperation } from '../core/base/path.ts';
+import type { Duration } from '../core/base/time.ts';
+import type { ObjectRef } from '../core/kinds/objects.ts';
 
 export interface Patch {
   target: ObjectRef;

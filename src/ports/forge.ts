@@ -1,7 +1,7 @@
-import type { Check } from '../core/governance/decision.ts';
-import type { Member, Review } from '../core/records/execution.ts';
-import type { Account, Oid } from '../core/records/fields.ts';
-import type { Time } from '../core/time.ts';
+import type { Member, Review } from '../core/api/v1/execution.ts';
+import type { Account, Oid } from '../core/api/v1/fields.ts';
+import type { Time } from '../core/base/time.ts';
+import type { Check } from '../core/govern/decision.ts';
 
 /** A pull request into the default branch. */
 export interface PullRequest {

@@ -1,4 +1,4 @@
-import type { Duration } from '../core/time.ts';
+import type { Duration } from '../core/base/time.ts';
 
 /** Picks the active replica. It only saves double work: no promise depends on it. */
 export interface Lease {

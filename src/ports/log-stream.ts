@@ -1,4 +1,4 @@
-import type { Time } from '../core/time.ts';
+import type { Time } from '../core/base/time.ts';
 
 /** Where a line came from, as an alert's labels would say it: `namespace`, `pod`, `app` and so on. */
 export type Origin = Record<string, string>;

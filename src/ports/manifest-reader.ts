@@ -1,4 +1,4 @@
-import type { Oid } from '../core/records/fields.ts';
+import type { Oid } from '../core/api/v1/fields.ts';
 import type { GitObjects } from './repository.ts';
 
 /** Left out, they are the operations repository and its default branch. */

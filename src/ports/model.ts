@@ -1,5 +1,5 @@
+import type { NoAnswer } from '../core/api/v1/usage.ts';
 import type { ModelChoice, Task } from '../core/config/models.ts';
-import type { Setback } from '../core/records/usage.ts';
 
 export interface Turn {
   role: 'user' | 'model';
@@ -32,9 +32,9 @@ export interface Models {
 }
 
 export class ModelFailure extends Error {
-  readonly code: Setback['code'];
+  readonly code: NoAnswer['code'];
 
-  constructor(code: Setback['code'], reason: string) {
+  constructor(code: NoAnswer['code'], reason: string) {
     super(reason);
     this.code = code;
   }

@@ -1,6 +1,6 @@
-import { UserError } from '../core/errors.ts';
-import type { Oid } from '../core/records/fields.ts';
-import type { Time } from '../core/time.ts';
+import type { Oid } from '../core/api/v1/fields.ts';
+import { UserError } from '../core/base/errors.ts';
+import type { Time } from '../core/base/time.ts';
 
 export const MODE = { file: '100644', folder: '040000' } as const;
 

@@ -1,6 +1,6 @@
-import type { Parcel, Report } from '../core/intake.ts';
-import type { Severity } from '../core/severity.ts';
-import type { Time } from '../core/time.ts';
+import type { Severity } from '../core/base/severity.ts';
+import type { Time } from '../core/base/time.ts';
+import type { Parcel, Report } from '../core/detect/intake.ts';
 
 export interface Batch {
   id: string;

@@ -1,4 +1,4 @@
-import type { Duration, Time } from '../core/time.ts';
+import type { Duration, Time } from '../core/base/time.ts';
 
 export interface Series {
   labels: Record<string, string>;

@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
-import type { AuditedChange, FilteredAudit, Remark } from '../core/audit.ts';
-import { formatTime, toInstant } from '../core/time.ts';
+import { formatTime, toInstant } from '../core/base/time.ts';
+import type { AuditedChange, FilteredAudit, Remark } from '../core/govern/audit.ts';
 import { oneLine } from './escape.ts';
 import { describeStep } from './steps.ts';
 import { blocks, list, sentence, type Style } from './style.ts';

@@ -1,9 +1,9 @@
-import { claimOf, nameOf, type Verdict } from '../core/analysis/gate.ts';
-import type { Investigation } from '../core/analysis/scene.ts';
+import type { Hypothesis } from '../core/api/v1/diagnosis.ts';
+import type { Observation } from '../core/api/v1/observation.ts';
+import { toInstant } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
-import type { Hypothesis } from '../core/records/diagnosis.ts';
-import type { Observation } from '../core/records/observation.ts';
-import { toInstant } from '../core/time.ts';
+import { conjectureOf, nameOf, type Verdict } from '../core/reason/gate.ts';
+import type { Investigation } from '../core/reason/scene.ts';
 import { oneLine, truncate } from './escape.ts';
 import { exhibitOf, exhibitText } from './exhibit.ts';
 import { blocks, within } from './style.ts';
@@ -63,7 +63,9 @@ export function briefing(
     section(
       'The built-in ranking',
       hypotheses.map((found) =>
-        item(`${nameOf(found)} (${found.confidence}), citing ${claimOf(found).handles.join(', ')}`),
+        item(
+          `${nameOf(found)} (${found.confidence}), citing ${conjectureOf(found).handles.join(', ')}`,
+        ),
       ),
     ),
     abstention && `It names no cause: ${truncate(oneLine(abstention.reason), 500)}`,

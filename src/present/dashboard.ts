@@ -1,5 +1,5 @@
-import { COMMAND_WORDS } from '../core/commands.ts';
-import { describeOverview, type Overview } from './standing.ts';
+import { COMMAND_WORDS } from '../core/detect/commands.ts';
+import { describeOverview, type Overview } from './status.ts';
 import { blocks, markdown } from './style.ts';
 
 /** Leaves room under GitHub's 65,536 characters for everything around the overview. */

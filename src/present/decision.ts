@@ -1,4 +1,4 @@
-import { type Check, type Decision } from '../core/governance/decision.ts';
+import type { Check, Decision } from '../core/govern/decision.ts';
 import { oneLine, truncate } from './escape.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
 

@@ -1,7 +1,7 @@
-import { count, formatValue } from '../core/measure.ts';
-import type { Diagnosis, Hypothesis } from '../core/records/diagnosis.ts';
-import type { Observation, ToolData } from '../core/records/observation.ts';
-import { formatDuration } from '../core/time.ts';
+import type { Diagnosis, Hypothesis } from '../core/api/v1/diagnosis.ts';
+import type { Observation, ToolData } from '../core/api/v1/observation.ts';
+import { formatDuration } from '../core/base/time.ts';
+import { count, formatValue } from '../core/incident/measure.ts';
 import { truncate } from './escape.ts';
 import { modelLines } from './model-use.ts';
 import { list, type Style } from './style.ts';

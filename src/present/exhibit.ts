@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Observation, type Result } from '../core/records/observation.ts';
+import { Observation, type Result } from '../core/api/v1/observation.ts';
 import { truncate } from './escape.ts';
 
 /** Something that can be cited, as a model or another agent is shown it. */

@@ -1,6 +1,12 @@
+import {
+  edgesAlong,
+  isDoubtful,
+  keyOf,
+  type Reached,
+  type SourcedEdge,
+} from '../core/config/graph.ts';
 import type { Tie } from '../core/config/topology.ts';
-import { edgesAlong, isDoubtful, keyOf, type Reached, type SourcedEdge } from '../core/graph.ts';
-import { count } from '../core/measure.ts';
+import { count } from '../core/incident/measure.ts';
 import { columns } from './columns.ts';
 import { mermaid } from './mermaid.ts';
 import { blocks, type Style } from './style.ts';

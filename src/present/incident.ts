@@ -1,6 +1,6 @@
-import { causeOf } from '../core/cause.ts';
-import type { Attempt, Incident } from '../core/records/fold.ts';
-import { formatTime, type Time } from '../core/time.ts';
+import { formatTime, type Time } from '../core/base/time.ts';
+import { causeOf } from '../core/incident/cause.ts';
+import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { truncate } from './escape.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';

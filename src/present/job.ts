@@ -1,5 +1,5 @@
-import type { Decision } from '../core/governance/decision.ts';
-import type { Oid } from '../core/records/fields.ts';
+import type { Oid } from '../core/api/v1/fields.ts';
+import type { Decision } from '../core/govern/decision.ts';
 import { CONTEXTS, describeDecision, statusDescription } from './decision.ts';
 import { oneLine, truncate } from './escape.ts';
 import { diffOf } from './steps.ts';

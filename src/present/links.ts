@@ -1,6 +1,6 @@
-import { linksOf, type LinkKind } from '../core/links.ts';
-import type { Signal } from '../core/records/incident.ts';
-import { leadSignal } from '../core/records/status.ts';
+import type { Signal } from '../core/api/v1/incident.ts';
+import { linksOf, type LinkKind } from '../core/incident/links.ts';
+import { leadSignal } from '../core/incident/status.ts';
 import { safeAddress } from './escape.ts';
 import { list, type Style } from './style.ts';
 

@@ -1,6 +1,6 @@
-import { count } from '../core/measure.ts';
-import type { ModelUse, Usage } from '../core/records/usage.ts';
-import { formatDuration } from '../core/time.ts';
+import type { ModelUse, Usage } from '../core/api/v1/usage.ts';
+import { formatDuration } from '../core/base/time.ts';
+import { count } from '../core/incident/measure.ts';
 import { truncate } from './escape.ts';
 import type { Style } from './style.ts';
 

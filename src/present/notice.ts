@@ -1,15 +1,15 @@
-import { causeOf } from '../core/cause.ts';
-import type { NoticeKind, Occasion } from '../core/notices.ts';
-import type { Incident } from '../core/records/fold.ts';
-import { leadSignal } from '../core/records/status.ts';
-import type { Severity } from '../core/severity.ts';
-import { formatDuration, toInstant, type Time } from '../core/time.ts';
+import type { Severity } from '../core/base/severity.ts';
+import { formatDuration, toInstant, type Time } from '../core/base/time.ts';
+import { causeOf } from '../core/incident/cause.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { leadSignal } from '../core/incident/status.ts';
+import type { NoticeKind, Occasion } from '../core/notify/notices.ts';
 import { inert, oneLine, truncate } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
 import { RESULT_WORDS } from './progress.ts';
 import { placeOf } from './pull-request.ts';
-import { sentence } from './style.ts';
 import { describeLinked } from './story.ts';
+import { sentence } from './style.ts';
 import { verdictReason } from './verdict.ts';
 
 /** What a plain webhook receives. `id` is the same if it is ever sent twice. */

@@ -1,8 +1,8 @@
-import type { DiffLine } from '../core/change/edit.ts';
-import type { Diagnosis } from '../core/records/diagnosis.ts';
-import type { Attempt, Incident } from '../core/records/fold.ts';
-import { beganAt, leadSignal, recoveredAt } from '../core/records/status.ts';
-import { formatDuration, formatTime } from '../core/time.ts';
+import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
+import type { DiffLine } from '../core/api/v1/step.ts';
+import { formatDuration, formatTime } from '../core/base/time.ts';
+import type { Attempt, Incident } from '../core/incident/fold.ts';
+import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
 import { truncate } from './escape.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';

@@ -1,9 +1,9 @@
-import { edgesAlong, keyOf } from '../core/graph.ts';
-import { count, describeCriterion, formatValue } from '../core/measure.ts';
-import { losesCapacity } from '../core/prediction/disturbed.ts';
-import type { Disturbed, Forecast, Prediction } from '../core/records/prediction.ts';
-import type { Proposal } from '../core/records/proposal.ts';
-import { formatDuration } from '../core/time.ts';
+import type { Disturbed, Forecast, Prediction } from '../core/api/v1/prediction.ts';
+import type { Proposal } from '../core/api/v1/proposal.ts';
+import { formatDuration } from '../core/base/time.ts';
+import { edgesAlong, keyOf } from '../core/config/graph.ts';
+import { count, describeCriterion, formatValue } from '../core/incident/measure.ts';
+import { losesCapacity } from '../core/predict/disturbed.ts';
 import { truncate } from './escape.ts';
 import type { Drawing } from './mermaid.ts';
 import { blocks, list, type Style } from './style.ts';

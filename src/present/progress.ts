@@ -1,8 +1,8 @@
-import { describeCriterion } from '../core/measure.ts';
-import type { Result, Undo } from '../core/records/execution.ts';
-import { phaseOf, type Attempt, type Incident } from '../core/records/fold.ts';
-import { awaitedLink } from '../core/records/status.ts';
-import { formatDuration, formatTime } from '../core/time.ts';
+import type { Result, Undo } from '../core/api/v1/execution.ts';
+import { formatDuration, formatTime } from '../core/base/time.ts';
+import { phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
+import { describeCriterion } from '../core/incident/measure.ts';
+import { awaitedLink } from '../core/incident/status.ts';
 import { truncate } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, sentence, type Style } from './style.ts';

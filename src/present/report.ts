@@ -1,6 +1,6 @@
-import type { Report, Spread } from '../core/learning/report.ts';
-import { count } from '../core/measure.ts';
-import { formatDuration, formatTime } from '../core/time.ts';
+import { formatDuration, formatTime } from '../core/base/time.ts';
+import { count } from '../core/incident/measure.ts';
+import type { Report, Spread } from '../core/learn/report.ts';
 import { columns } from './columns.ts';
 import { truncate } from './escape.ts';
 import { blocks, list, type Style } from './style.ts';

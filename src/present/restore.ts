@@ -1,7 +1,7 @@
-import { reverse, undoMeans } from '../core/change/edit.ts';
-import type { Execution } from '../core/records/execution.ts';
-import type { Incident } from '../core/records/fold.ts';
-import { formatDuration, formatTime } from '../core/time.ts';
+import type { Execution } from '../core/api/v1/execution.ts';
+import { formatDuration, formatTime } from '../core/base/time.ts';
+import { reverse, undoMeans } from '../core/edit/edit.ts';
+import type { Incident } from '../core/incident/fold.ts';
 import { inert } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, type Style } from './style.ts';

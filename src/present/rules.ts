@@ -1,4 +1,4 @@
-import type { RulesVerdict } from '../core/records/rules-review.ts';
+import type { RulesVerdict } from '../core/api/v1/rules-review.ts';
 import type { Message } from './commit.ts';
 
 export function waitingNote(waiting: string[]): string {

@@ -1,8 +1,8 @@
-import { servicesOf } from '../core/cascade.ts';
-import { causeOf } from '../core/cause.ts';
-import type { Incident } from '../core/records/fold.ts';
-import { incidentIdOf } from '../core/records/paths.ts';
-import { firing, isHeard } from '../core/records/status.ts';
+import { incidentIdOf } from '../core/api/v1/paths.ts';
+import { servicesOf } from '../core/incident/cascade.ts';
+import { causeOf } from '../core/incident/cause.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { firing, isHeard } from '../core/incident/status.ts';
 
 const MAX_NAMED = 10;
 

@@ -1,6 +1,6 @@
-import type { Drop } from '../core/drops.ts';
-import type { SourceHealth } from '../core/health.ts';
-import { formatTime } from '../core/time.ts';
+import { formatTime } from '../core/base/time.ts';
+import type { Drop } from '../core/detect/drops.ts';
+import type { SourceHealth } from '../core/detect/health.ts';
 import { truncate } from './escape.ts';
 import { sentence, type Style } from './style.ts';
 

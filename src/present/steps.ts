@@ -1,15 +1,8 @@
-import { describeEdit, describeField, describeValue } from '../core/change/describe.ts';
-import {
-  isTemplateSwap,
-  undoMeans,
-  type ClusterEdit,
-  type DiffLine,
-  type Exec,
-  type GitEdit,
-  type Step,
-} from '../core/change/edit.ts';
-import { describeRef } from '../core/cluster/objects.ts';
-import { formatDuration } from '../core/time.ts';
+import type { ClusterEdit, DiffLine, Exec, GitEdit, Step } from '../core/api/v1/step.ts';
+import { formatDuration } from '../core/base/time.ts';
+import { describeEdit, describeField, describeValue } from '../core/edit/describe.ts';
+import { isTemplateSwap, undoMeans } from '../core/edit/edit.ts';
+import { describeRef } from '../core/kinds/objects.ts';
 import { truncate } from './escape.ts';
 
 const MAX_DIFF_LINES = 40;

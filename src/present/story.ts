@@ -1,11 +1,11 @@
-import { count } from '../core/measure.ts';
-import type { Diagnosis } from '../core/records/diagnosis.ts';
-import type { Execution, Outcome, Undo } from '../core/records/execution.ts';
-import type { Attempt, Incident } from '../core/records/fold.ts';
-import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/records/incident.ts';
-import type { Proposal } from '../core/records/proposal.ts';
-import { formatTime } from '../core/time.ts';
-import { isHeard, wentUnwatched } from '../core/records/status.ts';
+import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
+import type { Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
+import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/api/v1/incident.ts';
+import type { Proposal } from '../core/api/v1/proposal.ts';
+import { formatTime } from '../core/base/time.ts';
+import type { Attempt, Incident } from '../core/incident/fold.ts';
+import { count } from '../core/incident/measure.ts';
+import { isHeard, wentUnwatched } from '../core/incident/status.ts';
 import type { Message } from './commit.ts';
 import { describeStep } from './steps.ts';
 

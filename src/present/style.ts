@@ -1,5 +1,5 @@
 import colors from 'picocolors';
-import type { DiffLine } from '../core/change/edit.ts';
+import type { DiffLine } from '../core/api/v1/step.ts';
 import { columns } from './columns.ts';
 import {
   backticksFor,

@@ -1,8 +1,8 @@
-import { describeCriterion, formatValue, measureName } from '../core/measure.ts';
-import { differencesOf, openDeviation } from '../core/prediction/verdict.ts';
-import type { Execution, Outcome } from '../core/records/execution.ts';
-import type { Attempt, Incident } from '../core/records/fold.ts';
-import { formatDuration } from '../core/time.ts';
+import type { Execution, Outcome } from '../core/api/v1/execution.ts';
+import { formatDuration } from '../core/base/time.ts';
+import type { Attempt, Incident } from '../core/incident/fold.ts';
+import { describeCriterion, formatValue, measureName } from '../core/incident/measure.ts';
+import { differencesOf, openDeviation } from '../core/predict/verdict.ts';
 import { truncate } from './escape.ts';
 import { named } from './prediction.ts';
 import { blocks, type Style } from './style.ts';

@@ -1,4 +1,4 @@
-import { UserError } from '../core/errors.ts';
+import { UserError } from '../core/base/errors.ts';
 
 export const WORKFLOW_PATH = '.github/workflows/pullcord.yml';
 

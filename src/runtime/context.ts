@@ -1,13 +1,11 @@
+import { UserError } from '../core/base/errors.ts';
 import type { Config } from '../core/config/config.ts';
 import type { Policy } from '../core/config/policy.ts';
 import type { Environment } from '../core/config/settings.ts';
-import { UserError } from '../core/errors.ts';
-import { attemptOf, type Attempt, type Incident } from '../core/records/fold.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Log } from '../ports/log.ts';
-import type { Priority } from './budget.ts';
-import type { Draft, Records } from './records.ts';
-import type { Snapshot } from './snapshot.ts';
+import type { Records } from '../store/records.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 
 /** What every stage is given. */
 export interface Context {
@@ -37,18 +35,4 @@ export async function rulesFor(
   const settings = rules.config.settings.environments[environment];
   if (!policy || !settings) throw new UserError(`pullcord.yaml has no environment ${environment}.`);
   return { config: rules.config, policy, settings };
-}
-
-/** Writes about an attempt as it is at the push, which may not be how the caller last saw it. */
-export function writeAttempt(
-  records: Records,
-  priority: Priority,
-  seen: { incident: Incident; attempt: Attempt },
-  plan: (attempt: Attempt, incident: Incident, snapshot: Snapshot) => Draft[] | Promise<Draft[]>,
-): Promise<boolean> {
-  return records.write(priority, async (snapshot) => {
-    const incident = await snapshot.incident(seen.incident.path);
-    const attempt = attemptOf(incident, seen.attempt.number);
-    return incident && attempt ? plan(attempt, incident, snapshot) : [];
-  });
 }

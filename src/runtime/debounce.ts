@@ -1,4 +1,4 @@
-import type { Duration, Time } from '../core/time.ts';
+import type { Duration, Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
 
 /** Calls `act` once calls have paused for `quiet`, and at the latest `most` after the first of them. */

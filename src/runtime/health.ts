@@ -1,11 +1,11 @@
-import type { Drop } from '../core/drops.ts';
+import type { Drop } from '../core/detect/drops.ts';
 import {
   afterCheckup,
   afterDrop,
   HealthReport,
   type Checkup,
   type SourceHealth,
-} from '../core/health.ts';
+} from '../core/detect/health.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import { STAGES, type Stage } from './stages.ts';

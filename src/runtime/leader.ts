@@ -1,4 +1,4 @@
-import { SECOND, type Time } from '../core/time.ts';
+import { SECOND, type Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Lease } from '../ports/lease.ts';
 import type { Context } from './context.ts';

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { MINUTE, type Time } from '../core/time.ts';
+import { MINUTE, type Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { PullReader } from '../ports/forge.ts';
 

@@ -1,11 +1,11 @@
-import type { Time } from '../core/time.ts';
+import type { Budget } from '../core/base/budget.ts';
+import type { Time } from '../core/base/time.ts';
 import type { PullWriter } from '../ports/forge.ts';
 import { AUTHOR, formatMessage } from '../present/commit.ts';
-import type { Budget } from './budget.ts';
+import type { Draft } from '../store/records.ts';
+import type { Snapshot } from '../store/snapshot.ts';
+import { changeTree } from '../store/tree.ts';
 import type { Context } from './context.ts';
-import type { Draft } from './records.ts';
-import type { Snapshot } from './snapshot.ts';
-import { changeTree } from './tree.ts';
 
 /** Opens a pull request of one commit on `base`, or says when the push budget will allow that. */
 export async function openPull(

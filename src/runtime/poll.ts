@@ -1,4 +1,4 @@
-import type { Duration } from '../core/time.ts';
+import type { Duration } from '../core/base/time.ts';
 import type { PullFinder, PullRequest } from '../ports/forge.ts';
 import type { Context } from './context.ts';
 import { waitUntil, type Controller } from './queue.ts';

@@ -1,7 +1,6 @@
-import { messageOf, Throttled, UserError } from '../core/errors.ts';
-import { SEVERITIES } from '../core/records/incident.ts';
-import { Turns, type Severity } from '../core/severity.ts';
-import { MINUTE, SECOND, type Time } from '../core/time.ts';
+import { messageOf, Throttled, UserError } from '../core/base/errors.ts';
+import { SEVERITIES, Turns, type Severity } from '../core/base/severity.ts';
+import { MINUTE, SECOND, type Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Log } from '../ports/log.ts';
 
@@ -46,7 +45,7 @@ export type StepWatcher = (about: {
   key: string;
 }) => (result: StepResult['kind'] | 'failed') => void;
 
-export interface Trouble {
+export interface StalledWork {
   controller: string;
   key: string;
   reason: string;
@@ -62,7 +61,7 @@ interface Lane {
   /** How many of the running steps began at each severity. */
   places: Record<Severity, number>;
   timers: Map<string, () => void>;
-  troubles: Map<string, Trouble & { failures: number }>;
+  troubles: Map<string, StalledWork & { failures: number }>;
 }
 
 const LONGEST_DELAY = MINUTE;
@@ -97,7 +96,7 @@ export class Queue {
   }
 
   /** The keys whose last step stalled or failed. */
-  get troubles(): Trouble[] {
+  get troubles(): StalledWork[] {
     return [...this.#lanes.values()].flatMap((lane) => [...lane.troubles.values()]);
   }
 

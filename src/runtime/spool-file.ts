@@ -1,9 +1,9 @@
 import { crc32 } from 'node:zlib';
-import type { Parcel, Report } from '../core/intake.ts';
-import { itemsOf } from '../core/json-bytes.ts';
-import { alertsIn, gravestIn, unpack } from '../core/notification.ts';
-import type { Severity } from '../core/severity.ts';
-import type { Time } from '../core/time.ts';
+import { itemsOf } from '../core/base/json-bytes.ts';
+import type { Severity } from '../core/base/severity.ts';
+import type { Time } from '../core/base/time.ts';
+import type { Parcel, Report } from '../core/detect/intake.ts';
+import { alertsIn, highestSeverityIn, unpack } from '../core/detect/notification.ts';
 
 /** What a file's name says, so that the spool can be counted and chosen from without reading it. */
 export interface Entry {
@@ -49,7 +49,7 @@ export function encode(
     place,
     alerts: alertsIn(items),
     since: items.reduce((at, { receivedAt }) => Math.min(at, receivedAt), Infinity),
-    severity: gravestIn(items),
+    severity: highestSeverityIn(items),
     checksum: checksumOf(content),
   });
   return { name, content };

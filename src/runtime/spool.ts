@@ -1,10 +1,19 @@
-import { access, constants, mkdir, open, readdir, readFile } from 'node:fs/promises';
-import { rename, rm, statfs } from 'node:fs/promises';
+import {
+  access,
+  constants,
+  mkdir,
+  open,
+  readdir,
+  readFile,
+  rename,
+  rm,
+  statfs,
+} from 'node:fs/promises';
 import { join } from 'node:path';
-import { UserError } from '../core/errors.ts';
-import type { Parcel, Report } from '../core/intake.ts';
-import { MAX_ALERTS } from '../core/notification.ts';
-import { isGraver, type Severity } from '../core/severity.ts';
+import { UserError } from '../core/base/errors.ts';
+import { isMoreSevere, type Severity } from '../core/base/severity.ts';
+import type { Parcel, Report } from '../core/detect/intake.ts';
+import { MAX_ALERTS } from '../core/detect/notification.ts';
 import type { Log } from '../ports/log.ts';
 import type { Batch, Spool } from '../ports/spool.ts';
 import { checksumOf, decode, encode, entryOf, nameOf, type Entry } from './spool-file.ts';
@@ -127,8 +136,8 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
       let [room, bytes, ahead] = [alerts, 0, false];
       for (const [index, entry] of line.entries()) {
         if (room <= 0 || bytes > MAX_READ_BYTES) break;
-        ahead ||= isGraver(least, entry.severity);
-        if (isGraver(least, entry.severity) || seen.has(entry.name)) continue;
+        ahead ||= isMoreSevere(least, entry.severity);
+        if (isMoreSevere(least, entry.severity) || seen.has(entry.name)) continue;
         seen.add(entry.name);
         const found = await read(entry);
         if (!found) continue;

@@ -1,14 +1,14 @@
-import type { SourceHealth } from '../core/health.ts';
-import { decodeRecord } from '../core/records/codec.ts';
-import { Outcome, Undo, type Result } from '../core/records/execution.ts';
+import { decodeRecord } from '../core/api/v1/codec.ts';
+import { Outcome, Undo, type Result } from '../core/api/v1/execution.ts';
+import type { SourceHealth } from '../core/detect/health.ts';
+import type { Draft } from '../store/records.ts';
 import type { Context } from './context.ts';
-import type { Trouble } from './queue.ts';
-import type { Draft } from './records.ts';
+import type { StalledWork } from './queue.ts';
 
 /** How one process is doing now. What it cannot know is left out. */
 export interface Vitals {
   leads: boolean;
-  troubles: Trouble[];
+  troubles: StalledWork[];
   sources: SourceHealth[];
   configValid?: boolean;
   killSwitch?: boolean;

@@ -1,17 +1,17 @@
 import { dirname } from 'node:path/posix';
-import { RecordError } from '../core/records/codec.ts';
-import { changesRules } from '../core/governance/decide.ts';
-import type { Oid } from '../core/records/fields.ts';
-import { needsReconciling, type Incident } from '../core/records/fold.ts';
-import { incidentPathOf, parseProposalPath, recordPath } from '../core/records/paths.ts';
-import { HOUR, type Time } from '../core/time.ts';
+import { RecordError } from '../core/api/v1/codec.ts';
+import type { Oid } from '../core/api/v1/fields.ts';
+import { incidentPathOf, parseProposalPath, recordPath } from '../core/api/v1/paths.ts';
+import { HOUR, type Time } from '../core/base/time.ts';
+import { changesRules } from '../core/govern/decide.ts';
+import { needsReconciling, type Incident } from '../core/incident/fold.ts';
 import { HANDLED, readTrailer } from '../present/commit.ts';
 import { formatProblems } from '../present/problems.ts';
+import type { Records } from '../store/records.ts';
+import type { Snapshot } from '../store/snapshot.ts';
+import { diffCommits, entryAtCommit } from '../store/tree.ts';
 import type { Context } from './context.ts';
 import { DONE, type Controller } from './queue.ts';
-import type { Records } from './records.ts';
-import type { Snapshot } from './snapshot.ts';
-import { diffCommits, entryAtCommit } from './tree.ts';
 
 /** Past this many commits by others, reading the whole tree is the quicker way. */
 const CHECKPOINT_SEARCH = 2000;

@@ -1,6 +1,6 @@
-import type { Incident } from '../core/records/fold.ts';
-import { findData } from '../core/records/observation.ts';
-import { beganAt } from '../core/records/status.ts';
+import { findData } from '../core/api/v1/observation.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { beganAt } from '../core/incident/status.ts';
 import type { Tools } from './tools.ts';
 
 /**

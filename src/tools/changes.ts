@@ -1,12 +1,13 @@
-import type { PodTemplate, WorkloadRef } from '../core/cluster/objects.ts';
+import type { FieldChange, ToolData } from '../core/api/v1/observation.ts';
+import type { WorkloadRef } from '../core/api/v1/refs.ts';
+import { isObject } from '../core/base/json.ts';
+import { DAY, toTime, type Time } from '../core/base/time.ts';
 import type { ManifestSource } from '../core/config/manifests.ts';
-import { isObject } from '../core/json.ts';
-import type { FieldChange, ToolData } from '../core/records/observation.ts';
-import { DAY, toTime, type Time } from '../core/time.ts';
+import type { PodTemplate } from '../core/kinds/objects.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
 import type { ManifestReader } from '../ports/manifest-reader.ts';
 import { MODE } from '../ports/repository.ts';
-import { diffTrees, entryAt } from '../runtime/tree.ts';
+import { diffTrees, entryAt } from '../store/tree.ts';
 
 const MAX_NAMES = 8;
 const MAX_CONFIG_MAPS = 12;

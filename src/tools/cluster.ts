@@ -1,35 +1,34 @@
-import { couldOwn, likelyOwners, mayBeCut } from '../core/cluster/generated-names.ts';
-import { podProblems } from '../core/cluster/health.ts';
-import { describePath, valueAt } from '../core/change/path.ts';
-import { readField } from '../core/change/swap.ts';
+import type { ToolArguments, ToolData } from '../core/api/v1/observation.ts';
+import { WORKLOAD_KINDS, type Owner, type WorkloadRef } from '../core/api/v1/refs.ts';
+import { Refusal } from '../core/base/errors.ts';
+import { same } from '../core/base/json.ts';
+import { describePath, valueAt } from '../core/base/path.ts';
+import { HOUR, toTime, type Time } from '../core/base/time.ts';
+import { TextError } from '../core/edit/manifests/text.ts';
+import { readField } from '../core/edit/swap.ts';
+import { couldOwn, likelyOwners, mayBeCut } from '../core/kinds/generated-names.ts';
+import { podProblems } from '../core/kinds/health.ts';
 import {
   describeRef,
-  WORKLOAD_KINDS,
   type ClusterEvent,
   type Metadata,
   type ObjectRef,
   type Pod,
   type Workload,
-  type WorkloadRef,
-} from '../core/cluster/objects.ts';
-import { autoscalerOf, ownerOf, type Owner } from '../core/cluster/ownership.ts';
+} from '../core/kinds/objects.ts';
+import { autoscalerOf, ownerOf } from '../core/kinds/ownership.ts';
 import {
   ownedBy,
   summariseRevisions,
   templateDigest,
   templateOf,
   type RevisionObject,
-} from '../core/cluster/revisions.ts';
-import { stateOf } from '../core/cluster/state.ts';
-import { Refusal } from '../core/errors.ts';
-import { same } from '../core/json.ts';
-import { TextError } from '../core/manifests/text.ts';
-import type { ToolArguments, ToolData } from '../core/records/observation.ts';
-import { HOUR, toTime, type Time } from '../core/time.ts';
+} from '../core/kinds/revisions.ts';
+import { stateOf } from '../core/kinds/state.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
+import { isSecretName } from '../core/redact/secret-patterns.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
 import { diffTemplates } from './changes.ts';
-import { redactAndCap } from './redact-and-cap.ts';
-import { isSecretName } from './secret-patterns.ts';
 
 /** How many of the newest revisions come with their diff. */
 const DIFFS = 3;

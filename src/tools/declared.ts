@@ -1,4 +1,4 @@
-import { WORKLOAD_KINDS, type WorkloadRef } from '../core/cluster/objects.ts';
+import { WORKLOAD_KINDS, type WorkloadRef } from '../core/api/v1/refs.ts';
 import type { Config } from '../core/config/config.ts';
 import { selecting } from '../core/config/selected.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';

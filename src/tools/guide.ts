@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import type { ServiceRef } from '../core/api/v1/incident.ts';
+import type { Call, ToolName } from '../core/api/v1/observation.ts';
 import type { Config } from '../core/config/config.ts';
-import type { ServiceRef } from '../core/records/incident.ts';
-import type { Call, ToolName } from '../core/records/observation.ts';
 
 const About = z.strictObject({ service: z.string().max(253).describe('The name of a service.') });
 

@@ -1,11 +1,11 @@
-import { sameRef } from '../core/cluster/objects.ts';
-import { RecordError } from '../core/records/codec.ts';
-import type { Incident } from '../core/records/fold.ts';
-import type { ServiceRef } from '../core/records/incident.ts';
-import type { ToolData } from '../core/records/observation.ts';
-import { dayFolder, slug } from '../core/records/paths.ts';
-import { DAY, type Time } from '../core/time.ts';
-import type { Snapshot } from '../runtime/snapshot.ts';
+import { RecordError } from '../core/api/v1/codec.ts';
+import type { ServiceRef } from '../core/api/v1/incident.ts';
+import type { ToolData } from '../core/api/v1/observation.ts';
+import { dayFolder, slug } from '../core/api/v1/paths.ts';
+import { DAY, type Time } from '../core/base/time.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { sameRef } from '../core/kinds/objects.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 
 // Folders are named by day and service, so these bound the work whatever the history holds.
 const DAYS = 30;

@@ -1,16 +1,12 @@
-import { replicasOf } from '../core/cluster/health.ts';
-import {
-  describeRef,
-  sameRef,
-  type EditableRef,
-  type WorkloadRef,
-} from '../core/cluster/objects.ts';
+import type { ToolArguments } from '../core/api/v1/observation.ts';
+import type { Impact } from '../core/api/v1/prediction.ts';
+import type { EditableRef, WorkloadRef } from '../core/api/v1/refs.ts';
 import type { Config } from '../core/config/config.ts';
-import { configMapsOf } from '../core/discovery/settings.ts';
-import { budgetOf, quotaOf, strategyOf, workloadOf } from '../core/prediction/impact.ts';
-import type { ToolArguments } from '../core/records/observation.ts';
-import type { Impact } from '../core/records/prediction.ts';
-import { serviceOf } from '../core/services.ts';
+import { serviceOf } from '../core/config/services.ts';
+import { configMapsOf } from '../core/discover/settings.ts';
+import { replicasOf } from '../core/kinds/health.ts';
+import { describeRef, sameRef } from '../core/kinds/objects.ts';
+import { budgetOf, quotaOf, strategyOf, workloadOf } from '../core/predict/impact.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
 
 /** One list that is refused leaves the rest standing, and is named as unread. */

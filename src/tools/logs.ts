@@ -1,16 +1,17 @@
-import { groupLogs, LEAD, type LogStream } from '../core/analysis/logs.ts';
-import { podProblems } from '../core/cluster/health.ts';
-import type { Pod, WorkloadRef } from '../core/cluster/objects.ts';
-import { isObject } from '../core/json.ts';
+import type { ToolData } from '../core/api/v1/observation.ts';
+import type { WorkloadRef } from '../core/api/v1/refs.ts';
+import { isObject } from '../core/base/json.ts';
+import { MINUTE, toTime, type Time } from '../core/base/time.ts';
+import { podProblems } from '../core/kinds/health.ts';
+import type { Pod } from '../core/kinds/objects.ts';
 import { TemplateMiner, templateText } from '../core/logs/miner.ts';
-import type { ToolData } from '../core/records/observation.ts';
-import { MINUTE, toTime, type Time } from '../core/time.ts';
+import { groupLogs, LEAD, type LogStream } from '../core/reason/logs.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
+import { ENCODED } from '../core/redact/safe-template.ts';
+import type { SecretNames } from '../core/redact/secret-names.ts';
+import { isSecretName, REDACTED, redactPatterns } from '../core/redact/secret-patterns.ts';
 import type { ClusterReader, LogRequest } from '../ports/cluster-reader.ts';
 import { podsOf } from './cluster.ts';
-import { redactAndCap } from './redact-and-cap.ts';
-import { ENCODED } from './safe-template.ts';
-import type { SecretNames } from './secret-names.ts';
-import { isSecretName, REDACTED, redactPatterns } from './secret-patterns.ts';
 import { referencedBy } from './secret-references.ts';
 
 // With three reads of a run at most, these bound the work however large the log is.

@@ -1,12 +1,12 @@
-import type { Plan } from '../core/change/edit.ts';
-import { same } from '../core/json.ts';
-import type { Texts } from '../core/manifests/apply.ts';
-import { planInGit } from '../core/manifests/plan.ts';
-import type { ToolArguments } from '../core/records/observation.ts';
+import type { ToolArguments } from '../core/api/v1/observation.ts';
+import type { Plan } from '../core/api/v1/step.ts';
+import { same } from '../core/base/json.ts';
+import type { Texts } from '../core/edit/manifests/apply.ts';
+import { planInGit } from '../core/edit/manifests/plan.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import type { ManifestBranch, ManifestReader } from '../ports/manifest-reader.ts';
 import { MODE, TooLarge } from '../ports/repository.ts';
-import { entryAt, filesIn } from '../runtime/tree.ts';
-import { redactAndCap } from './redact-and-cap.ts';
+import { entryAt, filesIn } from '../store/tree.ts';
 
 const MAX_FILES = 2000;
 const MAX_BYTES = 32 * 1024 * 1024;

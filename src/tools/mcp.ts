@@ -1,7 +1,7 @@
 import type { McpServers } from '../core/config/models.ts';
+import { maskOwn } from '../core/redact/own-patterns.ts';
+import { redact } from '../core/redact/redact.ts';
 import type { McpClient } from '../ports/mcp.ts';
-import { maskOwn } from './own-patterns.ts';
-import { redact } from './redact.ts';
 import type { Backend } from './tools.ts';
 
 /** Far more than is kept, so that a secret which this cuts in half is not among what is. */

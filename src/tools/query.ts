@@ -1,4 +1,4 @@
-import { SECOND, type Duration, type Time } from '../core/time.ts';
+import { SECOND, type Duration, type Time } from '../core/base/time.ts';
 import type { Series, Telemetry } from '../ports/telemetry.ts';
 
 async function readSamples(

@@ -1,10 +1,10 @@
-import type { Incident } from '../core/records/fold.ts';
-import { resolveCommand } from '../core/records/status.ts';
-import { doubtOf, witnessedAt } from '../core/recovery.ts';
-import type { Time } from '../core/time.ts';
+import type { Time } from '../core/base/time.ts';
+import { doubtOf, witnessedAt } from '../core/detect/recovery.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { resolveCommand } from '../core/incident/status.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import { draftAtBasis } from '../runtime/case.ts';
-import type { Snapshot } from '../runtime/snapshot.ts';
+import { draftAtBasis } from '../store/case.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 import { readValues } from './query.ts';
 
 /**

@@ -1,11 +1,11 @@
 import MiniSearch from 'minisearch';
-import { digest } from '../core/json.ts';
-import type { ToolData } from '../core/records/observation.ts';
-import { memo } from '../runtime/cache.ts';
-import { documentsOf } from '../runtime/documents.ts';
-import { readWithin } from '../runtime/read-within.ts';
-import type { Snapshot } from '../runtime/snapshot.ts';
-import { redactAndCap } from './redact-and-cap.ts';
+import type { ToolData } from '../core/api/v1/observation.ts';
+import { digest } from '../core/base/json.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
+import { memo } from '../store/cache.ts';
+import { documentsOf } from '../store/documents.ts';
+import { readWithin } from '../store/read-within.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 
 const MAX_FILES = 2000;
 const MAX_TEXT = 50_000;

@@ -1,17 +1,17 @@
-import { messageOf } from '../core/errors.ts';
-import { digest } from '../core/json.ts';
 import type {
   Observation,
   Result,
   ToolArguments,
   ToolData,
   ToolName,
-} from '../core/records/observation.ts';
+} from '../core/api/v1/observation.ts';
+import { messageOf } from '../core/base/errors.ts';
+import { digest } from '../core/base/json.ts';
+import { maskProse } from '../core/redact/own-patterns.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
+import { redact } from '../core/redact/redact.ts';
+import type { SecretNames } from '../core/redact/secret-names.ts';
 import type { Clock } from '../ports/clock.ts';
-import { maskProse } from './own-patterns.ts';
-import { redactAndCap } from './redact-and-cap.ts';
-import { redact } from './redact.ts';
-import type { SecretNames } from './secret-names.ts';
 
 /** All that a reasoner can do. A call never throws: a failed tool is evidence of a failed tool. */
 export interface Tools {

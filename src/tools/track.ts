@@ -1,13 +1,13 @@
+import type { ServiceRef } from '../core/api/v1/incident.ts';
+import { dayFolder, slug } from '../core/api/v1/paths.ts';
+import type { Run } from '../core/api/v1/prediction.ts';
+import { DAY, type Time } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
-import { dependenciesOf, dependentsOf, edgesOf } from '../core/graph.ts';
-import { runsOf } from '../core/prediction/track-record.ts';
-import type { Incident } from '../core/records/fold.ts';
-import type { ServiceRef } from '../core/records/incident.ts';
-import { dayFolder, slug } from '../core/records/paths.ts';
-import type { Run } from '../core/records/prediction.ts';
-import { DAY, type Time } from '../core/time.ts';
-import { readableIncidents } from '../runtime/find.ts';
-import type { Snapshot } from '../runtime/snapshot.ts';
+import { dependenciesOf, dependentsOf, edgesOf } from '../core/config/graph.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { runsOf } from '../core/predict/track-record.ts';
+import { readableIncidents } from '../store/find.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 
 // Folders are named by day and service, so these bound the work whatever the history holds.
 const DAYS = 30;

@@ -6,13 +6,20 @@ import { delimiter, join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connectCluster, currentContext } from '../../src/adapters/kubernetes/cluster.ts';
 import { connectPrometheus } from '../../src/adapters/prometheus/telemetry.ts';
-import { Refusal, Throttled, UserError } from '../../src/core/errors.ts';
-import { SECOND } from '../../src/core/time.ts';
+import { Refusal, Throttled, UserError } from '../../src/core/base/errors.ts';
+import { SECOND } from '../../src/core/base/time.ts';
 import { clusterContract } from '../contracts/cluster.ts';
 import { telemetryContract } from '../contracts/telemetry.ts';
 import { createAccount, kubeconfigFor } from './support/accounts.ts';
-import { apply, createNamespace, deleteNamespace, deployment } from './support/cluster.ts';
-import { eventually, kubectl, setting } from './support/cluster.ts';
+import {
+  apply,
+  createNamespace,
+  deleteNamespace,
+  deployment,
+  eventually,
+  kubectl,
+  setting,
+} from './support/cluster.ts';
 import { startMonitoring } from './support/monitoring.ts';
 import { deployShop } from './support/shop.ts';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { openBareRepository } from '../../src/adapters/git/bare.ts';
 import { loadConfig } from '../../src/core/config/load.ts';
-import { rightsNeeded } from '../../src/core/rights.ts';
+import { permissionsNeeded } from '../../src/core/config/permissions.ts';
 import { git, pullcord as command, scratch } from '../support/command-line.ts';
 import { commitFiles } from '../support/world.ts';
 import { createAccount, kubeconfigFor } from './support/accounts.ts';
@@ -34,7 +34,9 @@ const MOMENTS = {
 /** With no more rights than Pullcord says that it needs, and through the proxy. */
 async function startBehindProxy() {
   const cwd = scratch();
-  const rights = Object.values(rightsNeeded(loadConfig(new Map(Object.entries(FILES))).config));
+  const rights = Object.values(
+    permissionsNeeded(loadConfig(new Map(Object.entries(FILES))).config),
+  );
   const rules = rights.flat().map(({ group, resource, verb, name }) => ({
     ...{ apiGroups: [group], resources: [resource], verbs: [verb] },
     resourceNames: name && [name],

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { connectAccess } from '../../src/adapters/kubernetes/access.ts';
 import { connectCluster } from '../../src/adapters/kubernetes/cluster.ts';
 import { checkCluster } from '../../src/commands/doctor/cluster.ts';
-import { describeRight, rightsNeeded } from '../../src/core/rights.ts';
+import { describePermission, permissionsNeeded } from '../../src/core/config/permissions.ts';
 import { readEvents, readRollouts, readWorkload } from '../../src/tools/cluster.ts';
 import { scratch } from '../support/command-line.ts';
 import { configWith } from '../support/config-files.ts';
@@ -19,7 +19,7 @@ import {
 } from './support/cluster.ts';
 
 const namespace = `doctor-${Date.now().toString(36)}`;
-const { read, write } = rightsNeeded(configWith());
+const { read, write } = permissionsNeeded(configWith());
 let exact, reader;
 
 function accountWith(name, rights) {
@@ -80,7 +80,7 @@ it('names each right that is missing, and where', async () => {
   // The right to read ConfigMaps covers the kill switch.
   const missing = write.filter(({ verb }) => verb !== 'get');
   expect(await examine(reader, [namespace])).toEqual([
-    `fail cluster: production: in ${namespace}, the context test may not ${missing.map(describeRight).join(', ')}.`,
+    `fail cluster: production: in ${namespace}, the context test may not ${missing.map(describePermission).join(', ')}.`,
   ]);
   expect(await examine(exact, [namespace, 'default'])).toEqual([
     expect.stringContaining('in default, the context test may not get deployments.apps'),

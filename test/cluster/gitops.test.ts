@@ -5,14 +5,21 @@ import { promisify } from 'node:util';
 import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { systemClock } from '../../src/adapters/system/clock.ts';
-import { parseImage } from '../../src/core/manifests/locate.ts';
-import { documentsIn } from '../../src/core/manifests/text.ts';
+import { parseImage } from '../../src/core/edit/manifests/locate.ts';
+import { documentsIn } from '../../src/core/edit/manifests/text.ts';
 import { git, scratch } from '../support/command-line.ts';
 import { startGitHub } from '../support/github/index.ts';
 import { manifestsOn, protectedRepository } from '../support/manifest-repository.ts';
 import { askedFiles, runStages } from './support/asking.ts';
-import { apply, createNamespace, deleteNamespace, eventually } from './support/cluster.ts';
-import { kubectl, program, setting } from './support/cluster.ts';
+import {
+  apply,
+  createNamespace,
+  deleteNamespace,
+  eventually,
+  kubectl,
+  program,
+  setting,
+} from './support/cluster.ts';
 import { authored, idler, read, settled, stampsOn } from './support/workloads.ts';
 
 const namespace = `gitops-${Date.now().toString(36)}`;

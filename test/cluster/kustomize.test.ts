@@ -5,9 +5,9 @@ import { promisify } from 'node:util';
 import jsonPatch from 'fast-json-patch';
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments, stringify } from 'yaml';
-import { operationsToSet, valueAt } from '../../src/core/change/path.ts';
-import { applySwaps } from '../../src/core/manifests/apply.ts';
-import { planInGit } from '../../src/core/manifests/plan.ts';
+import { operationsToSet, valueAt } from '../../src/core/base/path.ts';
+import { applySwaps } from '../../src/core/edit/manifests/apply.ts';
+import { planInGit } from '../../src/core/edit/manifests/plan.ts';
 import { scratch } from '../support/command-line.ts';
 import { program } from './support/cluster.ts';
 

@@ -4,9 +4,9 @@ import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { connectCluster } from '../../src/adapters/kubernetes/cluster.ts';
 import { connectPrometheus } from '../../src/adapters/prometheus/telemetry.ts';
 import { systemClock } from '../../src/adapters/system/clock.ts';
-import { podNamePattern } from '../../src/core/cluster/generated-names.ts';
-import { toRoles } from '../../src/core/rbac.ts';
-import { rightsNeeded } from '../../src/core/rights.ts';
+import { permissionsNeeded } from '../../src/core/config/permissions.ts';
+import { toRoles } from '../../src/core/config/rbac.ts';
+import { podNamePattern } from '../../src/core/kinds/generated-names.ts';
 import { alertLocator } from '../../src/stages/detect/locator.ts';
 import { scratch } from '../support/command-line.ts';
 import { configWith } from '../support/config-files.ts';
@@ -60,7 +60,7 @@ const podOf = (app) =>
 
 beforeAll(async () => {
   await createNamespace(namespace);
-  const { read } = rightsNeeded(config, 'production');
+  const { read } = permissionsNeeded(config, 'production');
   const older = read.filter(
     ({ resource, verb }) => verb !== 'list' || !/services|ingress|routes|jobs/.test(resource),
   );

@@ -2,7 +2,6 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, it } from 'vitest';
-import { parseNotification } from '../../src/core/notification.ts';
 import { connectCluster } from '../../src/adapters/kubernetes/cluster.ts';
 import { surveyCluster } from '../../src/adapters/kubernetes/survey.ts';
 import { localForge } from '../../src/adapters/local/forge.ts';
@@ -12,12 +11,20 @@ import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { systemClock as clock } from '../../src/adapters/system/clock.ts';
 import { discover } from '../../src/commands/discover.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
+import { UNLIMITED } from '../../src/core/base/budget.ts';
+import { parseNotification } from '../../src/core/detect/notification.ts';
 import { startApp } from '../../src/entry/app.ts';
-import { UNLIMITED } from '../../src/runtime/budget.ts';
-import { findIncident } from '../../src/runtime/find.ts';
+import { findIncident } from '../../src/store/find.ts';
 import { commitFiles, OPERATOR } from '../support/world.ts';
-import { apply, createNamespace, deleteNamespace, deployment } from './support/cluster.ts';
-import { eventually, kubectl, setting } from './support/cluster.ts';
+import {
+  apply,
+  createNamespace,
+  deleteNamespace,
+  deployment,
+  eventually,
+  kubectl,
+  setting,
+} from './support/cluster.ts';
 
 const RULES = {
   'policies/default.yaml':

@@ -6,13 +6,19 @@ import { localForge } from '../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { systemClock as clock } from '../../src/adapters/system/clock.ts';
-import { operationsToStamp, stampsOn } from '../../src/core/change/stamp.ts';
+import { UNLIMITED } from '../../src/core/base/budget.ts';
+import { operationsToStamp, stampsOn } from '../../src/core/edit/stamp.ts';
 import { startApp } from '../../src/entry/app.ts';
-import { UNLIMITED } from '../../src/runtime/budget.ts';
 import { scratch } from '../support/command-line.ts';
 import { askedFiles, runStages } from './support/asking.ts';
-import { apply, createNamespace, deleteNamespace } from './support/cluster.ts';
-import { eventually, kubectl, setting } from './support/cluster.ts';
+import {
+  apply,
+  createNamespace,
+  deleteNamespace,
+  eventually,
+  kubectl,
+  setting,
+} from './support/cluster.ts';
 import { deploy, idler, read } from './support/workloads.ts';
 
 const namespace = `replace-${Date.now().toString(36)}`;

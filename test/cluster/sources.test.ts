@@ -10,13 +10,21 @@ import { connectAlertmanager } from '../../src/adapters/alertmanager/api.ts';
 import { connectCluster, connectWatcher } from '../../src/adapters/kubernetes/cluster.ts';
 import { systemClock as clock } from '../../src/adapters/system/clock.ts';
 import { status } from '../../src/commands/status.ts';
-import { firing } from '../../src/core/records/status.ts';
-import { rightsNeeded } from '../../src/core/rights.ts';
+import { permissionsNeeded } from '../../src/core/config/permissions.ts';
+import { firing } from '../../src/core/incident/status.ts';
 import { configWith } from '../support/config-files.ts';
 import { localWorld } from '../support/world.ts';
 import { createAccount, kubeconfigFor } from './support/accounts.ts';
-import { apply, createNamespace, deleteNamespace, deployment } from './support/cluster.ts';
-import { eventually, kubectl, program, setting } from './support/cluster.ts';
+import {
+  apply,
+  createNamespace,
+  deleteNamespace,
+  deployment,
+  eventually,
+  kubectl,
+  program,
+  setting,
+} from './support/cluster.ts';
 
 const namespace = `sources-${Date.now().toString(36)}`;
 const inShop = (...args) => kubectl('-n', namespace, ...args);
@@ -51,7 +59,7 @@ async function accountWith(name, rights) {
 }
 
 describe.concurrent('the sources, against the real programs', () => {
-  const { read } = rightsNeeded(configWith());
+  const { read } = permissionsNeeded(configWith());
   const kubernetes = { every: '1s', for: '3s', pendingFor: '3s' };
 
   it('find a crash loop, a bad image and a stuck rollout, and no normal one', async ({
@@ -91,7 +99,7 @@ describe.concurrent('the sources, against the real programs', () => {
     );
     const { world } = await detecting({ sources: { kubernetes }, ports, onTestFinished });
     await eventually(async () => {
-      const { text } = await status({ ...(await world.desk()), clock }, world);
+      const { text } = await status({ ...(await world.context()), clock }, world);
       expect(text).toMatch(/kubernetes Failing.*refused to watch each Pod/);
     });
   });

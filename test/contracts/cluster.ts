@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { Refusal } from '../../src/core/errors.ts';
+import { Refusal } from '../../src/core/base/errors.ts';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 

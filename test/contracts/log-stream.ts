@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { HOUR, MINUTE, SECOND } from '../../src/core/time.ts';
+import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 
 export const numbered = (length, from = 0) => Array.from({ length }, (_, n) => `line ${from + n}`);
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { TooLarge } from '../../src/ports/repository.ts';
-import { Snapshot } from '../../src/runtime/snapshot.ts';
-import { changeTree, diffCommits } from '../../src/runtime/tree.ts';
+import { Snapshot } from '../../src/store/snapshot.ts';
+import { changeTree, diffCommits } from '../../src/store/tree.ts';
 import { START } from '../support/world.ts';
 
 /** Builds a commit, and pushes nothing. */

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { DAY, SECOND } from '../../src/core/time.ts';
+import { DAY, SECOND } from '../../src/core/base/time.ts';
 
 /**
  * What every telemetry adapter must do. `connect` gives:

@@ -1,5 +1,5 @@
 import { parse } from 'yaml';
-import { MINUTE, SECOND, toInstant } from '../../src/core/time.ts';
+import { MINUTE, SECOND, toInstant } from '../../src/core/base/time.ts';
 
 // What all replicas may spend together, however often one takes over from another.
 

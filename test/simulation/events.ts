@@ -1,5 +1,5 @@
-import { parseNotification } from '../../src/core/notification.ts';
-import { MINUTE, SECOND } from '../../src/core/time.ts';
+import { MINUTE, SECOND } from '../../src/core/base/time.ts';
+import { parseNotification } from '../../src/core/detect/notification.ts';
 
 /** Alertmanager tries again until a replica has acknowledged. A webhook that is lost stays lost. */
 export function addEvents(world) {

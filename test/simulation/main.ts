@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError } from 'commander';
-import { Result, Undo } from '../../src/core/records/execution.ts';
+import { Result, Undo } from '../../src/core/api/v1/execution.ts';
 import { FAULTS, simulate } from './simulate.ts';
 
 /** With fewer seeds than this, a rare outcome can be missing by chance. */

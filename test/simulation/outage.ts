@@ -1,4 +1,4 @@
-import { SECOND } from '../../src/core/time.ts';
+import { SECOND } from '../../src/core/base/time.ts';
 
 // Every replica restarts while the forge is down, with a change in place and not yet judged.
 

@@ -1,10 +1,10 @@
 import { parse } from 'yaml';
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { shopRef } from '../../src/adapters/simulated/shop.ts';
-import { SECOND } from '../../src/core/time.ts';
-import { Budget, UNLIMITED } from '../../src/runtime/budget.ts';
-import { recordCommand } from '../../src/runtime/command.ts';
-import { Records } from '../../src/runtime/records.ts';
+import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
+import { SECOND } from '../../src/core/base/time.ts';
+import { recordCommand } from '../../src/store/command.ts';
+import { Records } from '../../src/store/records.ts';
 import { FREEZE, IN_GIT, KILL_SWITCH, POLICY } from './rules.ts';
 
 const ONCALL = { id: 'oncall@shop.example', login: 'oncall', bot: false };

@@ -2,7 +2,7 @@ import { setImmediate as drain } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
-import { Refusal } from '../../src/core/errors.ts';
+import { Refusal } from '../../src/core/base/errors.ts';
 import { calm, CATALOG, overloaded } from '../support/actions.ts';
 import { commitFiles } from '../support/world.ts';
 

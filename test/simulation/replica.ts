@@ -1,8 +1,8 @@
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
-import { Refusal } from '../../src/core/errors.ts';
-import { SECOND } from '../../src/core/time.ts';
+import { Refusal } from '../../src/core/base/errors.ts';
+import { SECOND } from '../../src/core/base/time.ts';
 import { startApp } from '../../src/entry/app.ts';
 import { PUSHES } from './budgets.ts';
 

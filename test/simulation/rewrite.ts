@@ -1,4 +1,4 @@
-import { SECOND } from '../../src/core/time.ts';
+import { SECOND } from '../../src/core/base/time.ts';
 
 export const FORCE_PUSH = 'force push drops a claim';
 

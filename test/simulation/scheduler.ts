@@ -1,6 +1,6 @@
 import { setImmediate as drain } from 'node:timers/promises';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
-import { SECOND } from '../../src/core/time.ts';
+import { SECOND } from '../../src/core/base/time.ts';
 
 export const START = Date.parse('2026-03-10T03:00:00Z');
 

@@ -1,7 +1,7 @@
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { shopRef, SimulatedShop } from '../../src/adapters/simulated/shop.ts';
-import { Refusal } from '../../src/core/errors.ts';
-import { MINUTE, SECOND } from '../../src/core/time.ts';
+import { Refusal } from '../../src/core/base/errors.ts';
+import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { watchedRepository } from './branch.ts';
 import { addFlood, FLOOD, MODEL_STEPS, openBudgets, TAKEOVER } from './budgets.ts';
 import { addEvents } from './events.ts';

@@ -1,4 +1,4 @@
-import { Refusal } from '../../src/core/errors.ts';
+import { Refusal } from '../../src/core/base/errors.ts';
 import { recreateObject, replaceObject } from './people.ts';
 import { IN_GIT, KILL_SWITCH } from './rules.ts';
 

@@ -1,6 +1,6 @@
 import { loadConfig } from '../../src/core/config/load.ts';
-import { reasonsOf } from '../../src/core/governance/decision.ts';
-import { gatherCase, gatherPull, proposalOf } from '../../src/runtime/case.ts';
+import { reasonsOf } from '../../src/core/govern/decision.ts';
+import { gatherCase, gatherPull, proposalOf } from '../../src/store/case.ts';
 import { localWorld, shopFiles, START } from './world.ts';
 
 export const BOT = { id: '1', login: 'pullcord[bot]', bot: true };

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { parseAddress } from '../../src/adapters/github/address.ts';
 import { githubApp } from '../../src/adapters/github/app.ts';
-import { PUSHES } from '../../src/adapters/github/manners.ts';
+import { PUSHES } from '../../src/adapters/github/rate-limit.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { settle } from '../../src/entry/demo/world.ts';
 import { connectGitHub } from '../../src/entry/github.ts';

@@ -3,11 +3,11 @@ import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedCluster } from '../../src/adapters/simulated/cluster.ts';
 import { PACKAGE_ROOT } from '../../src/commands/init.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
+import { DAY, MINUTE, parseDuration, toInstant } from '../../src/core/base/time.ts';
 import { loadConfig } from '../../src/core/config/load.ts';
-import { serviceOf } from '../../src/core/services.ts';
-import { DAY, MINUTE, parseDuration, toInstant } from '../../src/core/time.ts';
-import { Snapshot } from '../../src/runtime/snapshot.ts';
+import { serviceOf } from '../../src/core/config/services.ts';
 import { diagnose } from '../../src/stages/reason/reasoner.ts';
+import { Snapshot } from '../../src/store/snapshot.ts';
 import { openToolbox } from '../../src/tools/toolbox.ts';
 import { commitFiles, START } from './world.ts';
 

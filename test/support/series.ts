@@ -1,5 +1,5 @@
+import { HOUR, MINUTE } from '../../src/core/base/time.ts';
 import { MetricDetector } from '../../src/core/metrics/detector.ts';
-import { HOUR, MINUTE } from '../../src/core/time.ts';
 
 export const START = Date.UTC(2026, 0, 5);
 

@@ -1,5 +1,5 @@
+import { parseDuration } from '../../src/core/base/time.ts';
 import { loadConfig } from '../../src/core/config/load.ts';
-import { parseDuration } from '../../src/core/time.ts';
 import { serviceLister } from '../../src/stages/detect/learned/services.ts';
 import { shopFiles, START } from './world.ts';
 

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { parseNotification } from '../../src/core/notification.ts';
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
@@ -10,15 +9,16 @@ import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { shopRef, SimulatedShop } from '../../src/adapters/simulated/shop.ts';
 import { PACKAGE_ROOT } from '../../src/commands/init.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
-import { phaseOf } from '../../src/core/records/fold.ts';
-import { parseDuration, SECOND } from '../../src/core/time.ts';
+import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
+import { parseDuration, SECOND } from '../../src/core/base/time.ts';
+import { parseNotification } from '../../src/core/detect/notification.ts';
+import { phaseOf } from '../../src/core/incident/fold.ts';
 import { startApp } from '../../src/entry/app.ts';
 import { pass, settle, until } from '../../src/entry/demo/world.ts';
 import { terminal } from '../../src/present/style.ts';
-import { Budget, UNLIMITED } from '../../src/runtime/budget.ts';
-import { incidentPaths } from '../../src/runtime/find.ts';
-import { Records } from '../../src/runtime/records.ts';
-import { changeTree } from '../../src/runtime/tree.ts';
+import { incidentPaths } from '../../src/store/find.ts';
+import { Records } from '../../src/store/records.ts';
+import { changeTree } from '../../src/store/tree.ts';
 
 /** A Tuesday, at 3 a.m. */
 export const START = Date.parse('2026-03-10T03:00:00Z');
@@ -163,7 +163,7 @@ export async function localWorld(options = {}) {
     repository,
     forge,
     noticed,
-    desk: async () => ({
+    context: async () => ({
       records: await Records.open(repository, clock, new Budget(UNLIMITED)),
       forge,
       clock,

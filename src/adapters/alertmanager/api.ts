@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { alertSignal, Timestamp } from '../../core/alerts.ts';
-import { messageOf } from '../../core/errors.ts';
-import { limitValues } from '../../core/json-bytes.ts';
-import { addressesIn, Labels, List } from '../../core/notification.ts';
-import { formatDuration, SECOND, type Time } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { limitValues } from '../../core/base/json-bytes.ts';
+import { formatDuration, SECOND, type Time } from '../../core/base/time.ts';
+import { alertSignal, Timestamp } from '../../core/detect/alerts.ts';
+import { addressesIn, Labels, List } from '../../core/detect/notification.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import { accessHeaders, suspectOf, type Access } from '../../runtime/access.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';

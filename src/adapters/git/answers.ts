@@ -1,5 +1,5 @@
-import { Refusal } from '../../core/errors.ts';
-import { SECOND, type Duration } from '../../core/time.ts';
+import { Refusal } from '../../core/base/errors.ts';
+import { SECOND, type Duration } from '../../core/base/time.ts';
 
 // What a forge's answers mean. Nothing here knows how they arrive.
 

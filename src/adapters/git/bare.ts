@@ -1,6 +1,6 @@
 import git from 'isomorphic-git';
-import { UserError } from '../../core/errors.ts';
-import { SECOND } from '../../core/time.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { namingCures } from './cures.ts';
 import { fs } from './disk.ts';

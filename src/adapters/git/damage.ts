@@ -1,8 +1,8 @@
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { Errors } from 'isomorphic-git';
 import { LRUCache } from 'lru-cache';
-import { messageOf } from '../../core/errors.ts';
-import { MINUTE } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { MINUTE } from '../../core/base/time.ts';
 import type { Log } from '../../ports/log.ts';
 import { TooLarge, type Repository } from '../../ports/repository.ts';
 import type { ObjectStore } from './objects.ts';

@@ -1,4 +1,4 @@
-import { UserError } from '../../core/errors.ts';
+import { UserError } from '../../core/base/errors.ts';
 
 /** Records name commits and files by SHA-1, and isomorphic-git knows no other hash. */
 export function requireSha1(repository: string, format = 'sha1'): void {

@@ -3,8 +3,8 @@ import { fstatSync, rmSync, statSync, type BigIntStats } from 'node:fs';
 import { mkdir, open, readdir, realpath, rename, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { digest } from '../../core/json.ts';
-import { SECOND, type Duration } from '../../core/time.ts';
+import { digest } from '../../core/base/json.ts';
+import { SECOND, type Duration } from '../../core/base/time.ts';
 import { mayHoldALock, mayWorkIn, ownId, pidsWithOpen, runningProcesses } from './processes.ts';
 
 // Pullcord takes the same lock files as git does, so that it and a person's `git push` exclude each

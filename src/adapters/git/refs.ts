@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { UserError } from '../../core/errors.ts';
-import type { Oid } from '../../core/records/fields.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { UserError } from '../../core/base/errors.ts';
 
 // isomorphic-git takes a ref that it cannot read for one that is packed or absent. History would
 // seem to have gone back, and a claim with it.

@@ -1,8 +1,8 @@
 import git from 'isomorphic-git';
-import { SECOND } from '../../core/time.ts';
+import { mutex } from '../../core/base/mutex.ts';
+import { SECOND } from '../../core/base/time.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Repository } from '../../ports/repository.ts';
-import { mutex } from '../../runtime/mutex.ts';
 import { errorFor } from './answers.ts';
 import { damage, Damage, noticingDamage, replacingDamaged } from './damage.ts';
 import { fs } from './disk.ts';

@@ -1,5 +1,5 @@
 import git from 'isomorphic-git';
-import type { Oid } from '../../core/records/fields.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
 import { MODE, type GitObjects } from '../../ports/repository.ts';
 import { errorFor, type Declined } from './answers.ts';
 import { damage } from './damage.ts';

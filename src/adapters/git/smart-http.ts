@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../core/errors.ts';
-import { MINUTE, type Duration } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { MINUTE, type Duration } from '../../core/base/time.ts';
 import { pauseForToken, TOKEN_LAG } from './answers.ts';
 import { packetsIn } from './packets.ts';
 

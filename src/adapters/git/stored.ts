@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { constants, inflateSync } from 'node:zlib';
-import { messageOf } from '../../core/errors.ts';
+import { messageOf } from '../../core/base/errors.ts';
 import { TooLarge } from '../../ports/repository.ts';
 
 // What loose objects and packs have in common.

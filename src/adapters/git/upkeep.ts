@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../core/errors.ts';
-import { HOUR, SECOND } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { HOUR, SECOND } from '../../core/base/time.ts';
 import type { Log } from '../../ports/log.ts';
 import { FRUGAL, gitIn } from './command.ts';
 

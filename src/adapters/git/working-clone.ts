@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { messageOf, UserError } from '../../core/errors.ts';
-import type { Oid } from '../../core/records/fields.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { gitIn } from './command.ts';
 import { namingCures } from './cures.ts';

@@ -1,6 +1,6 @@
 import { Octokit } from '@octokit/rest';
-import { messageOf } from '../../core/errors.ts';
-import { SECOND } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
 import { readAnswer } from '../../runtime/read-answer.ts';
 import type { Address } from './address.ts';
 

@@ -3,12 +3,12 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Octokit } from '@octokit/rest';
 import { pino } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
-import { UserError } from '../../core/errors.ts';
+import { UserError } from '../../core/base/errors.ts';
 import type { Address } from './address.ts';
 import { fetchWhole } from './api-client.ts';
 import type { Client, Manners } from './client.ts';
 import { installationClient, openInstallation } from './installation.ts';
-import { mindLimits } from './manners.ts';
+import { mindLimits } from './rate-limit.ts';
 
 export const WEBHOOK_PATH = '/webhooks/github';
 
@@ -29,7 +29,7 @@ export interface GitHubApp {
   webhook(changed: () => void): Promise<WebhookHandler | undefined>;
   /** Signed in as the App itself, rather than as its installation. */
   asApp(): Promise<Octokit>;
-  connect(manners: Manners): Promise<Client>;
+  connect(rateLimit: Manners): Promise<Client>;
 }
 
 export function githubApp(
@@ -65,11 +65,11 @@ export function githubApp(
       return probot.getNodeMiddleware({ path: WEBHOOK_PATH }) as Promise<WebhookHandler>;
     },
     asApp,
-    async connect(manners) {
+    async connect(rateLimit) {
       const installation = await openInstallation(await asApp(), address, appId);
       const own = `${installation.slug}[bot]`;
       return {
-        octokit: mindLimits(installationClient(address, installation), manners),
+        octokit: mindLimits(installationClient(address, installation), rateLimit),
         address,
         login: own,
         isOwn: ({ login, bot }) => bot && login === own,

@@ -1,4 +1,4 @@
-import { MINUTE } from '../../core/time.ts';
+import { MINUTE } from '../../core/base/time.ts';
 import type { Commit, Repository } from '../../ports/repository.ts';
 import { AUTHOR } from '../../present/commit.ts';
 import type { Client } from './client.ts';

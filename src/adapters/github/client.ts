@@ -1,9 +1,9 @@
 import type { Octokit } from '@octokit/rest';
-import type { Account } from '../../core/records/fields.ts';
-import { Budget } from '../../runtime/budget.ts';
+import type { Account } from '../../core/api/v1/fields.ts';
+import { Budget } from '../../core/base/budget.ts';
 import type { Address } from './address.ts';
 import { apiClient } from './api-client.ts';
-import { mindLimits, WRITES, type Manners } from './manners.ts';
+import { mindLimits, WRITES, type RateLimitOptions } from './rate-limit.ts';
 
 /** A way in to one repository, as the App, as a workflow or as a person. */
 export interface Client {
@@ -17,15 +17,15 @@ export interface Client {
   token: (refused?: string) => Promise<string>;
 }
 
-export type { Manners };
+export type { RateLimitOptions as Manners };
 
 /** Such a token cannot ask which App is Pullcord, and decides nothing by it, so any bot will do. */
-export function tokenClient(address: Address, token: string, manners: Manners): Client {
+export function tokenClient(address: Address, token: string, rateLimit: RateLimitOptions): Client {
   // It serves one short command, which must not give way to whatever else its owner's tokens do.
   const budget = new Budget(WRITES);
   const writes = { take: budget.take.bind(budget), asking: () => () => undefined };
   return {
-    octokit: mindLimits(apiClient(address, token), { ...manners, writes }),
+    octokit: mindLimits(apiClient(address, token), { ...rateLimit, writes }),
     address,
     isOwn: ({ bot }) => bot,
     token: () => Promise.resolve(token),

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Octokit } from '@octokit/rest';
-import { UserError } from '../../core/errors.ts';
-import { MINUTE, SECOND } from '../../core/time.ts';
-import { mutex } from '../../runtime/mutex.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { mutex } from '../../core/base/mutex.ts';
+import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Address } from './address.ts';
 import { apiClient } from './api-client.ts';
-import { statusOf } from './manners.ts';
+import { statusOf } from './rate-limit.ts';
 
 /** A token lasts an hour, and must outlast the push or the fetch that it is given to. */
 const USED_FOR = 50 * MINUTE;

@@ -1,13 +1,13 @@
-import { same } from '../../core/json.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { MINUTE, toTime, type Time } from '../../core/time.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { same } from '../../core/base/json.ts';
+import { MINUTE, toTime, type Time } from '../../core/base/time.ts';
 import type { PullFinder, PullReader, PullRequest } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
-import { memo } from '../../runtime/cache.ts';
-import { diffCommits } from '../../runtime/tree.ts';
+import { memo } from '../../store/cache.ts';
+import { diffCommits } from '../../store/tree.ts';
 import { where } from './client.ts';
-import { PAGE } from './manners.ts';
 import { pullOf, type Scope } from './pulls.ts';
+import { PAGE } from './rate-limit.ts';
 
 /** How many closed pull requests are looked through. An older merge is left to the index. */
 const LATEST = 100;

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
-import { UserError } from '../../core/errors.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { toTime } from '../../core/time.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { toTime } from '../../core/base/time.ts';
 import { MAX_BLOB_BYTES, TooLarge, type GitObjects } from '../../ports/repository.ts';
-import { cachedObjects } from '../../runtime/cache.ts';
+import { cachedObjects } from '../../store/cache.ts';
 import { where, type Client } from './client.ts';
 
 /** Reads a repository without a clone, at one request for each object. */

@@ -1,11 +1,11 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
-import type { Review } from '../../core/records/execution.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { toTime } from '../../core/time.ts';
+import type { Review } from '../../core/api/v1/execution.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { toTime } from '../../core/base/time.ts';
 import type { PullFinder, PullReader, PullRequest, PullWriter } from '../../ports/forge.ts';
-import { memo } from '../../runtime/cache.ts';
+import { memo } from '../../store/cache.ts';
 import { accountOf, where, type Client } from './client.ts';
-import { absentOn, PAGE } from './manners.ts';
+import { absentOn, PAGE } from './rate-limit.ts';
 
 type Listed = RestEndpointMethodTypes['pulls']['list']['response']['data'][number];
 type Full = RestEndpointMethodTypes['pulls']['get']['response']['data'];

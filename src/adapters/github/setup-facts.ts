@@ -1,8 +1,8 @@
 import type { Octokit } from '@octokit/rest';
 import type { AppFacts, Webhook } from '../../commands/doctor/app.ts';
-import { UserError } from '../../core/errors.ts';
+import { UserError } from '../../core/base/errors.ts';
 import type { Address } from './address.ts';
-import { absentOn } from './manners.ts';
+import { absentOn } from './rate-limit.ts';
 
 const RECENT_DELIVERIES = 30;
 

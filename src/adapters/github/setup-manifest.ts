@@ -4,13 +4,13 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import type { Octokit } from '@octokit/rest';
 import { EVENTS, type Permissions } from '../../commands/github-needs.ts';
-import { messageOf, UserError } from '../../core/errors.ts';
-import { HOUR } from '../../core/time.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
+import { HOUR } from '../../core/base/time.ts';
 import { manifestPage } from '../../present/manifest-page.ts';
 import type { Address } from './address.ts';
 import { apiClient } from './api-client.ts';
 import type { AppCredentials } from './app.ts';
-import { absentOn } from './manners.ts';
+import { absentOn } from './rate-limit.ts';
 import { appsUrl } from './setup-facts.ts';
 
 export interface NewApp {

@@ -1,6 +1,6 @@
 import type { Protection, RepositoryFacts } from '../../commands/doctor/repository.ts';
 import { where, type Client } from './client.ts';
-import { absentOn } from './manners.ts';
+import { absentOn } from './rate-limit.ts';
 
 async function readDetails(person: Client, branch: string): Promise<Protection['details']> {
   const answer = await person.octokit.rest.repos

@@ -1,9 +1,9 @@
 import type { RulesetInForce } from '../../commands/doctor/rulesets.ts';
 import type { PresentRuleset, Rule, Ruleset } from '../../commands/github-needs.ts';
-import { messageOf } from '../../core/errors.ts';
-import { branchOf } from '../../core/records/paths.ts';
+import { branchOf } from '../../core/api/v1/paths.ts';
+import { messageOf } from '../../core/base/errors.ts';
 import { defaultBranch, where, type Client } from './client.ts';
-import { PAGE, statusOf } from './manners.ts';
+import { PAGE, statusOf } from './rate-limit.ts';
 
 /** GitHub gives the rules for a branch's name, whether or not there is such a branch. */
 const SOME_PROPOSAL = branchOf({ path: 'incidents/2000/01/01/service-000000/1' });

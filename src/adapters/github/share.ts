@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { HOUR, MINUTE, SECOND, type Time } from '../../core/time.ts';
-import type { Budget, Priority } from '../../runtime/budget.ts';
+import type { Budget, Priority } from '../../core/base/budget.ts';
+import { HOUR, MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 
 /** How quickly a request stops counting: about the time that an empty budget takes to fill. */
 const FADE = 10 * MINUTE;

@@ -1,10 +1,10 @@
-import { Refusal } from '../../core/errors.ts';
-import type { Oid } from '../../core/records/fields.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { Refusal } from '../../core/base/errors.ts';
 import { MODE, type Repository } from '../../ports/repository.ts';
-import { memo } from '../../runtime/cache.ts';
-import { diffCommits } from '../../runtime/tree.ts';
+import { memo } from '../../store/cache.ts';
+import { diffCommits } from '../../store/tree.ts';
 import { where, type Client } from './client.ts';
-import { absentOn, PAGE } from './manners.ts';
+import { absentOn, PAGE } from './rate-limit.ts';
 
 // An App has no signing key. GitHub signs a commit that it makes for one, if the request names no
 // author. Making it moves no branch, so the push is still the one compare-and-swap.

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { UserError } from '../../core/errors.ts';
-import { SECOND } from '../../core/time.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
 import { isHosted } from './address.ts';
 
 const SSH_FORMS = [

@@ -1,8 +1,8 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
-import { toInstant, toTime } from '../../core/time.ts';
+import { toInstant, toTime } from '../../core/base/time.ts';
 import type { Board, Comment, Conversation, Issue, Statuses } from '../../ports/forge.ts';
 import { accountOf, where, type Client } from './client.ts';
-import { absentOn, PAGE } from './manners.ts';
+import { absentOn, PAGE } from './rate-limit.ts';
 
 type Posted = RestEndpointMethodTypes['issues']['listComments']['response']['data'][number];
 type Listed = RestEndpointMethodTypes['issues']['listForRepo']['response']['data'][number];

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Right } from '../../core/rights.ts';
-import { SECOND } from '../../core/time.ts';
+import { SECOND } from '../../core/base/time.ts';
+import type { Permission } from '../../core/config/permissions.ts';
 import { ApiServer } from './api-server.ts';
 import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
 import { failure } from './status.ts';
@@ -11,7 +11,7 @@ export interface Access {
   /** The kubeconfig context that is asking. */
   context: string;
   /** With no namespace, the right must hold in all of them. */
-  allows: (right: Right, namespace: string | undefined) => Promise<boolean>;
+  allows: (right: Permission, namespace: string | undefined) => Promise<boolean>;
 }
 
 /** Asks the API server what these credentials may do. Any account may ask, and nothing is stored. */

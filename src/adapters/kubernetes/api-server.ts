@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
-import { messageOf } from '../../core/errors.ts';
-import { formatDuration, type Duration } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { formatDuration, type Duration } from '../../core/base/time.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
 import type { Connection } from './connection.ts';
 

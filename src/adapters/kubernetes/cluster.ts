@@ -1,8 +1,14 @@
 import { z } from 'zod';
-import { CUSTOM_KINDS, describeRef, resourceOf } from '../../core/cluster/objects.ts';
-import type { Kind, ObjectRef, Objects } from '../../core/cluster/objects.ts';
-import { Refusal } from '../../core/errors.ts';
-import { SECOND, toInstant, type Duration } from '../../core/time.ts';
+import { Refusal } from '../../core/base/errors.ts';
+import { SECOND, toInstant, type Duration } from '../../core/base/time.ts';
+import {
+  CUSTOM_KINDS,
+  describeRef,
+  resourceOf,
+  type Kind,
+  type ObjectRef,
+  type Objects,
+} from '../../core/kinds/objects.ts';
 import {
   EVERY_NAMESPACE,
   type ClusterReader,
@@ -14,7 +20,7 @@ import { ApiServer } from './api-server.ts';
 import { exec } from './exec.ts';
 import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
 import { failure, isAbsent, isConflict, isUnappliedPatch } from './status.ts';
-import { mirror, type WatchLimits } from './watch.ts';
+import { startInformer, type WatchLimits } from './watch.ts';
 
 export { currentContext } from './kubeconfig.ts';
 
@@ -70,7 +76,13 @@ export function connectWatcher(
   return {
     watch(kind, namespace, keep, settled) {
       const what = `each ${kind} in ${namespace || 'the cluster'}`;
-      return mirror(api, { path: listPath(kind, namespace), what }, keep, settled, options.limits);
+      return startInformer(
+        api,
+        { path: listPath(kind, namespace), what },
+        keep,
+        settled,
+        options.limits,
+      );
     },
   };
 }

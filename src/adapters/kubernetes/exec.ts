@@ -1,8 +1,8 @@
 import { Writable } from 'node:stream';
 import { Exec, type KubeConfig, type V1Status } from '@kubernetes/client-node';
-import { describeRef } from '../../core/cluster/objects.ts';
-import { Refusal } from '../../core/errors.ts';
-import { formatDuration } from '../../core/time.ts';
+import { Refusal } from '../../core/base/errors.ts';
+import { formatDuration } from '../../core/base/time.ts';
+import { describeRef } from '../../core/kinds/objects.ts';
 import type { PodCommand } from '../../ports/cluster-writer.ts';
 
 const MAX_OUTPUT_BYTES = 16 * 1024;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SECOND, toInstant } from '../../core/time.ts';
+import { SECOND, toInstant } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Lease } from '../../ports/lease.ts';
 import { ApiServer } from './api-server.ts';

@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { z } from 'zod';
-import { digest } from '../../core/json.ts';
-import { formatDuration, MINUTE } from '../../core/time.ts';
+import { digest } from '../../core/base/json.ts';
+import { formatDuration, MINUTE } from '../../core/base/time.ts';
 import { parseJson } from '../../runtime/read-answer.ts';
 
 /** Long enough for a person to sign in. Every request waits on the one run, so it must end. */

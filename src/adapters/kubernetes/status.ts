@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { Refusal, Throttled } from '../../core/errors.ts';
-import { SECOND } from '../../core/time.ts';
+import { Refusal, Throttled } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
 import type { ApiResponse } from './api-server.ts';
 
 const Status = z.object({

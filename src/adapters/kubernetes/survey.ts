@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { objectsIn, type Found } from '../../core/discovery/objects.ts';
-import { Refusal, UserError } from '../../core/errors.ts';
-import { SECOND } from '../../core/time.ts';
+import { Refusal, UserError } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
+import { objectsIn, type Found } from '../../core/discover/objects.ts';
 import { ApiServer } from './api-server.ts';
 import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
 import { failure } from './status.ts';

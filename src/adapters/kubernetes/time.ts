@@ -1,4 +1,4 @@
-import { SECOND, type Time } from '../../core/time.ts';
+import { SECOND, type Time } from '../../core/base/time.ts';
 import { ApiServer } from './api-server.ts';
 import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
 

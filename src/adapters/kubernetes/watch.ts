@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import type { Metadata } from '../../core/cluster/objects.ts';
-import { messageOf, Refusal, Throttled } from '../../core/errors.ts';
-import { SECOND, type Duration } from '../../core/time.ts';
-import type { Mirror, Reflection } from '../../ports/cluster-watcher.ts';
+import { messageOf, Refusal, Throttled } from '../../core/base/errors.ts';
+import { SECOND, type Duration } from '../../core/base/time.ts';
+import type { Metadata } from '../../core/kinds/objects.ts';
+import type { Informer, Reflection } from '../../ports/cluster-watcher.ts';
 import { readLines } from '../../runtime/read-answer.ts';
 import type { ApiServer } from './api-server.ts';
 import { failure } from './status.ts';
@@ -39,13 +39,13 @@ export interface WatchLimits {
 const LIMITS: WatchLimits = { objects: 20_000, pause: SECOND };
 
 /** Lists, then watches from that version, and lists again when the server has forgotten it. */
-export function mirror<T>(
+export function startInformer<T>(
   api: ApiServer,
   { path, what }: { path: string; what: string },
   keep: (object: never) => T[],
   settled: () => void,
   limits = LIMITS,
-): Mirror<T> {
+): Informer<T> {
   const stopping = new AbortController();
   const { signal } = stopping;
   let kept = new Map<string, T[]>();

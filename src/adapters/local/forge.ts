@@ -1,10 +1,10 @@
-import { UserError } from '../../core/errors.ts';
-import type { Account } from '../../core/records/fields.ts';
+import type { Account } from '../../core/api/v1/fields.ts';
+import { UserError } from '../../core/base/errors.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Forge, PullRequest, Reviewer } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { formatMessage } from '../../present/commit.ts';
-import { changeTree, diffCommits, entryAtCommit, type Files } from '../../runtime/tree.ts';
+import { changeTree, diffCommits, entryAtCommit, type Files } from '../../store/tree.ts';
 import { openLedger, type StoredPull } from './ledger.ts';
 
 export const PULLCORD: Account = { id: 'pullcord', login: 'pullcord', bot: true };

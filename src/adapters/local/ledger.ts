@@ -1,12 +1,12 @@
-import type { Account, Oid } from '../../core/records/fields.ts';
-import type { Time } from '../../core/time.ts';
+import type { Account, Oid } from '../../core/api/v1/fields.ts';
+import { mutex } from '../../core/base/mutex.ts';
+import type { Time } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Comment, ForgeReview, PullRequest, Status } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { AUTHOR } from '../../present/commit.ts';
-import { mutex } from '../../runtime/mutex.ts';
-import { Snapshot } from '../../runtime/snapshot.ts';
-import { changeTree, type Files } from '../../runtime/tree.ts';
+import { Snapshot } from '../../store/snapshot.ts';
+import { changeTree, type Files } from '../../store/tree.ts';
 
 /** Outside refs/heads, so that a clone does not fetch it. */
 const REF = 'refs/pullcord/pulls';

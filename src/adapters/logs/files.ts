@@ -1,6 +1,6 @@
-import { messageOf } from '../../core/errors.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { MINUTE, type Duration, type Time } from '../../core/base/time.ts';
 import { MAX_RAW_LENGTH } from '../../core/logs/line.ts';
-import { MINUTE, type Duration, type Time } from '../../core/time.ts';
 import type { LogBatch, LogStream, Origin } from '../../ports/log-stream.ts';
 import { LogFolder, markAt, readBytes, type LogFile } from './folder.ts';
 

@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import getRawBody from 'raw-body';
 import type { z } from 'zod';
-import { messageOf } from '../../core/errors.ts';
-import { SECOND } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
 import { accessHeaders, type Access } from '../../runtime/access.ts';
 
 const TIME_LIMIT = 30 * SECOND;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { digest } from '../../core/json.ts';
-import { MINUTE, SECOND, toInstant } from '../../core/time.ts';
+import { digest } from '../../core/base/json.ts';
+import { MINUTE, SECOND, toInstant } from '../../core/base/time.ts';
 import type { Origin } from '../../ports/log-stream.ts';
 import { connect, type Server } from './http.ts';
 import type { LogStore } from './store.ts';

@@ -1,6 +1,6 @@
-import { messageOf } from '../../core/errors.ts';
-import { digest } from '../../core/json.ts';
-import { HOUR, MINUTE, type Duration, type Time } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { digest } from '../../core/base/json.ts';
+import { HOUR, MINUTE, type Duration, type Time } from '../../core/base/time.ts';
 import type { LogBatch, LogLine, LogStream } from '../../ports/log-stream.ts';
 import { Declined } from './http.ts';
 import { PageSize } from './page-size.ts';

@@ -1,6 +1,6 @@
-import { digest } from '../../core/json.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { SECOND } from '../../core/time.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { digest } from '../../core/base/json.ts';
+import { SECOND } from '../../core/base/time.ts';
 import { MAX_BLOB_BYTES, TooLarge, type Repository } from '../../ports/repository.ts';
 
 /** For simulations, where a commit on disk would cost more than everything else. Its hashes are not git's. */

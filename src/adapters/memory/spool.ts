@@ -1,6 +1,6 @@
-import type { Report } from '../../core/intake.ts';
-import { gravestIn, unpack } from '../../core/notification.ts';
-import { isGraver, type Severity } from '../../core/severity.ts';
+import { isMoreSevere, type Severity } from '../../core/base/severity.ts';
+import type { Report } from '../../core/detect/intake.ts';
+import { highestSeverityIn, unpack } from '../../core/detect/notification.ts';
 import type { Batch, Spool } from '../../ports/spool.ts';
 
 /** For simulations, where it stands for a disk: it outlives the processes that are given it. */
@@ -9,7 +9,10 @@ export function memorySpool(): Spool {
   let sequence = 0;
   return {
     append(items) {
-      held.set(String(++sequence), { reports: items.flatMap(unpack), severity: gravestIn(items) });
+      held.set(String(++sequence), {
+        reports: items.flatMap(unpack),
+        severity: highestSeverityIn(items),
+      });
       return Promise.resolve();
     },
     oldest(alerts, least = 'info') {
@@ -17,8 +20,8 @@ export function memorySpool(): Spool {
       let [room, ahead] = [alerts, false];
       for (const [id, { reports, severity }] of held) {
         if (room <= 0) break;
-        ahead ||= isGraver(least, severity);
-        if (isGraver(least, severity)) continue;
+        ahead ||= isMoreSevere(least, severity);
+        if (isMoreSevere(least, severity)) continue;
         batches.push({ id, reports, ahead });
         room -= reports.length;
       }

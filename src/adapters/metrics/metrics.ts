@@ -1,13 +1,13 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { DROP_REASONS } from '../../core/drops.ts';
-import { Result, Undo } from '../../core/records/execution.ts';
-import { SECOND, type Time } from '../../core/time.ts';
+import { Result, Undo } from '../../core/api/v1/execution.ts';
+import { SECOND, type Time } from '../../core/base/time.ts';
+import { DROP_REASONS } from '../../core/detect/drops.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { Backlog } from '../../ports/spool.ts';
 import type { StepWatcher } from '../../runtime/queue.ts';
-import type { Draft } from '../../runtime/records.ts';
 import { resultsIn, type Vitals } from '../../runtime/vitals.ts';
+import type { Draft } from '../../store/records.ts';
 
 export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 

@@ -1,5 +1,5 @@
-import { Refusal, UserError } from '../../core/errors.ts';
-import { SECOND } from '../../core/time.ts';
+import { Refusal, UserError } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
 import type { Notifier } from '../../ports/notifier.ts';
 import { slackMessage } from '../../present/notice.ts';
 

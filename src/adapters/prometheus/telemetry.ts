@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { messageOf, UserError } from '../../core/errors.ts';
-import { formatDuration, SECOND, toInstant, type Duration } from '../../core/time.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
+import { formatDuration, SECOND, toInstant, type Duration } from '../../core/base/time.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
 import { accessHeaders, suspectOf, type Access } from '../../runtime/access.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';

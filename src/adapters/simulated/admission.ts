@@ -1,8 +1,14 @@
 import { z } from 'zod';
-import { describeRef, WORKLOAD_KINDS } from '../../core/cluster/objects.ts';
-import type { Kind, ObjectRef, Objects, Workload } from '../../core/cluster/objects.ts';
-import { Refusal } from '../../core/errors.ts';
-import { same } from '../../core/json.ts';
+import { WORKLOAD_KINDS } from '../../core/api/v1/refs.ts';
+import { Refusal } from '../../core/base/errors.ts';
+import { same } from '../../core/base/json.ts';
+import {
+  describeRef,
+  type Kind,
+  type ObjectRef,
+  type Objects,
+  type Workload,
+} from '../../core/kinds/objects.ts';
 
 const Strings = z.record(z.string(), z.string()).optional();
 const ValidMetadata = z.object({ labels: Strings, annotations: Strings });

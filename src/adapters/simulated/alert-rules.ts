@@ -1,4 +1,4 @@
-import { formatDuration, SECOND, type Time } from '../../core/time.ts';
+import { formatDuration, SECOND, type Time } from '../../core/base/time.ts';
 import type { ActiveAlert } from './alertmanager.ts';
 import type { PodSummary } from './pod.ts';
 

@@ -1,5 +1,5 @@
-import { digest } from '../../core/json.ts';
-import { toInstant, type Time } from '../../core/time.ts';
+import { digest } from '../../core/base/json.ts';
+import { toInstant, type Time } from '../../core/base/time.ts';
 
 type Labels = Record<string, string>;
 

@@ -1,4 +1,4 @@
-import type { Time } from '../../core/time.ts';
+import type { Time } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 
 interface Timer {

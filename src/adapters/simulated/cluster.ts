@@ -1,11 +1,16 @@
 import jsonPatch from 'fast-json-patch';
-import { describeRef } from '../../core/cluster/objects.ts';
-import type { Kind, ObjectRef, Objects, PodTemplate } from '../../core/cluster/objects.ts';
-import { messageOf, Refusal } from '../../core/errors.ts';
-import { toInstant, type Time } from '../../core/time.ts';
+import { messageOf, Refusal } from '../../core/base/errors.ts';
+import { toInstant, type Time } from '../../core/base/time.ts';
+import {
+  describeRef,
+  type Kind,
+  type ObjectRef,
+  type Objects,
+  type PodTemplate,
+} from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { ClusterReader, LogRequest } from '../../ports/cluster-reader.ts';
-import type { ClusterWatcher, Mirror } from '../../ports/cluster-watcher.ts';
+import type { ClusterWatcher, Informer } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter, Patch, PodCommand } from '../../ports/cluster-writer.ts';
 import { admit, hasLabels, invalid } from './admission.ts';
 import { DeploymentController } from './deployment-controller.ts';
@@ -87,7 +92,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWatcher, ClusterW
     kind: K,
     namespace: string,
     keep: (object: Objects[K]) => T[],
-  ): Mirror<T> {
+  ): Informer<T> {
     return {
       read: () => {
         const version = String(this.#catchUp());

@@ -1,5 +1,5 @@
-import type { ObjectRef, PodTemplate, ReplicaSet, Workload } from '../../core/cluster/objects.ts';
-import type { Time } from '../../core/time.ts';
+import type { Time } from '../../core/base/time.ts';
+import type { ObjectRef, PodTemplate, ReplicaSet, Workload } from '../../core/kinds/objects.ts';
 import { generatedName } from './names.ts';
 import { SimulatedPod, type PodFault, type PodSummary } from './pod.ts';
 import type { ObjectStore } from './store.ts';

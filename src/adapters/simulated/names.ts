@@ -1,4 +1,4 @@
-import { digest } from '../../core/json.ts';
+import { digest } from '../../core/base/json.ts';
 
 /** The characters that Kubernetes uses in generated names. */
 const ALPHABET = 'bcdfghjklmnpqrstvwxz2456789';

@@ -1,6 +1,6 @@
-import type { ContainerStatus, ObjectRef, ReplicaSet } from '../../core/cluster/objects.ts';
-import { digest } from '../../core/json.ts';
-import { MINUTE, SECOND, type Time } from '../../core/time.ts';
+import { digest } from '../../core/base/json.ts';
+import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
+import type { ContainerStatus, ObjectRef, ReplicaSet } from '../../core/kinds/objects.ts';
 import { timestamp, type Draft, type ObjectStore } from './store.ts';
 
 const STARTUP = 10 * SECOND;

@@ -1,5 +1,5 @@
-import type { ObjectRef } from '../../core/cluster/objects.ts';
-import { DAY, type Time } from '../../core/time.ts';
+import { DAY, type Time } from '../../core/base/time.ts';
+import type { ObjectRef } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import { activeAlerts } from './alert-rules.ts';

@@ -1,7 +1,12 @@
-import { describeRef } from '../../core/cluster/objects.ts';
-import type { Kind, Metadata, ObjectRef, Objects } from '../../core/cluster/objects.ts';
-import { digest, same } from '../../core/json.ts';
-import { toInstant, type Time } from '../../core/time.ts';
+import { digest, same } from '../../core/base/json.ts';
+import { toInstant, type Time } from '../../core/base/time.ts';
+import {
+  describeRef,
+  type Kind,
+  type Metadata,
+  type ObjectRef,
+  type Objects,
+} from '../../core/kinds/objects.ts';
 import { EVERY_NAMESPACE } from '../../ports/cluster-reader.ts';
 
 /** An object before the server has given it an identity. It may hold fields that no type names. */

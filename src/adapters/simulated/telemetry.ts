@@ -1,4 +1,4 @@
-import type { Duration, Time } from '../../core/time.ts';
+import type { Duration, Time } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
 

@@ -1,5 +1,5 @@
-import { same } from '../../core/json.ts';
-import type { Time } from '../../core/time.ts';
+import { same } from '../../core/base/json.ts';
+import type { Time } from '../../core/base/time.ts';
 
 /** A value and its past, so that a query about an earlier instant sees what was true then. */
 export class Timeline<T> {

@@ -1,5 +1,5 @@
 import { uptime } from 'node:os';
-import { MINUTE, SECOND, type Duration, type Time } from '../../core/time.ts';
+import { MINUTE, SECOND, type Duration, type Time } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 
 /** A larger move of the machine's clock is a step. Smaller ones are followed as they come. */

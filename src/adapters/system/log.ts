@@ -1,8 +1,8 @@
 import { pino, type DestinationStream } from 'pino';
 import { stringify } from 'safe-stable-stringify';
+import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
+import { REDACTED } from '../../core/redact/secret-patterns.ts';
 import type { Log } from '../../ports/log.ts';
-import { redactAndCap } from '../../tools/redact-and-cap.ts';
-import { REDACTED } from '../../tools/secret-patterns.ts';
 
 const HOLDS_SECRET = /(TOKEN|SECRET|_KEY|PASSWORD|_HEADERS)$|^PULLCORD_NOTIFY_/;
 

@@ -1,12 +1,12 @@
 import { DateTime } from 'luxon';
-import { alertSignal, END_OF_TIME, WEBHOOK } from '../../core/alerts.ts';
+import { readDigitTime } from '../../core/base/digit-time.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { digest, isObject } from '../../core/base/json.ts';
+import type { Time } from '../../core/base/time.ts';
 import type { Field, Mapping } from '../../core/config/alert-sources.ts';
-import { readDigitTime } from '../../core/digit-time.ts';
-import { UserError } from '../../core/errors.ts';
-import type { Report } from '../../core/intake.ts';
-import { digest, isObject } from '../../core/json.ts';
-import { limitAlerts } from '../../core/notification.ts';
-import type { Time } from '../../core/time.ts';
+import { alertSignal, END_OF_TIME, WEBHOOK } from '../../core/detect/alerts.ts';
+import type { Report } from '../../core/detect/intake.ts';
+import { limitAlerts } from '../../core/detect/notification.ts';
 
 function valueAt(root: unknown, path: string): unknown {
   return path.split(/(?<!\\)\./).reduce<unknown>((value, part) => {

@@ -1,7 +1,11 @@
 import type { Config } from '../../core/config/config.ts';
+import {
+  describePermission,
+  permissionsNeeded,
+  type Permission,
+} from '../../core/config/permissions.ts';
+import { placesOf } from '../../core/config/rbac.ts';
 import type { Environment } from '../../core/config/settings.ts';
-import { placesOf } from '../../core/rbac.ts';
-import { describeRight, rightsNeeded, type Right } from '../../core/rights.ts';
 import type { Finding } from '../../present/findings.ts';
 import { link } from './link.ts';
 
@@ -9,7 +13,7 @@ const CLUSTER = link('cluster');
 
 interface Access {
   context: string;
-  allows: (right: Right, namespace: string | undefined) => Promise<boolean>;
+  allows: (right: Permission, namespace: string | undefined) => Promise<boolean>;
 }
 
 export function checkCluster(
@@ -18,7 +22,7 @@ export function checkCluster(
   environment: string,
 ): Promise<Finding[]> {
   const settings: Partial<Environment> = config.settings.environments[environment] ?? {};
-  const { read, write } = rightsNeeded(config, environment);
+  const { read, write } = permissionsNeeded(config, environment);
   const rights = [...read, ...write];
   const reach = `See that kubectl reaches the cluster from here, with the context that pullcord.yaml gives ${environment}.`;
 
@@ -28,7 +32,7 @@ export function checkCluster(
     for (const namespace of new Set(rights.flatMap((right) => placesOf(right, settings)))) {
       const needed = rights.filter((right) => placesOf(right, settings).includes(namespace));
       const answers = await Promise.all(needed.map((right) => allows(right, namespace)));
-      const denied = needed.filter((_right, index) => !answers[index]).map(describeRight);
+      const denied = needed.filter((_right, index) => !answers[index]).map(describePermission);
       if (denied.length === 0) continue;
       faults.push(
         CLUSTER.fail(

@@ -1,7 +1,7 @@
 import { TASKS } from '../../core/config/models.ts';
 import type { Finding } from '../../present/findings.ts';
-import { documentsOf, promptName } from '../../runtime/documents.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
+import { documentsOf, promptName } from '../../store/documents.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 import { CONFIG } from './files.ts';
 
 /** Names each runbook and prompt that is not read. None is a rule, so none stops Pullcord. */

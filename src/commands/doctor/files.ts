@@ -1,9 +1,9 @@
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import { hasOwner } from '../../core/codeowners.ts';
 import type { Config, LoadedConfig } from '../../core/config/config.ts';
 import { KILL_SWITCH_FILE, SETTINGS_FILE } from '../../core/config/files.ts';
-import { count } from '../../core/measure.ts';
+import { hasOwner } from '../../core/govern/codeowners.ts';
+import { count } from '../../core/incident/measure.ts';
 import type { Finding } from '../../present/findings.ts';
 import { waitingNote } from '../../present/rules.ts';
 import { CODEOWNERS_FILES } from '../../present/starter.ts';

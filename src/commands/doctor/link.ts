@@ -1,4 +1,4 @@
-import { messageOf } from '../../core/errors.ts';
+import { messageOf } from '../../core/base/errors.ts';
 import type { Finding } from '../../present/findings.ts';
 
 /** Makes the findings of one link in the chain from an alert to a fix. */

@@ -1,8 +1,8 @@
+import { messageOf } from '../../core/base/errors.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { ManifestSource } from '../../core/config/manifests.ts';
-import { messageOf } from '../../core/errors.ts';
-import { flawOfSource } from '../../core/manifests/plan.ts';
-import { declarationOf } from '../../core/services.ts';
+import { declarationOf } from '../../core/config/services.ts';
+import { flawOfSource } from '../../core/edit/manifests/plan.ts';
 import type { ManifestReader } from '../../ports/manifest-reader.ts';
 import type { Finding } from '../../present/findings.ts';
 import { readSource } from '../../tools/manifests.ts';

@@ -1,9 +1,9 @@
+import type { ServiceRef } from '../../core/api/v1/incident.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import type { Time } from '../../core/base/time.ts';
 import type { Query } from '../../core/config/catalog.ts';
 import type { Config } from '../../core/config/config.ts';
-import { messageOf } from '../../core/errors.ts';
-import type { ServiceRef } from '../../core/records/incident.ts';
-import { isWatched, renderQuery } from '../../core/services.ts';
-import type { Time } from '../../core/time.ts';
+import { isWatched, renderQuery } from '../../core/config/services.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Finding } from '../../present/findings.ts';
 import { readValues } from '../../tools/query.ts';

@@ -5,7 +5,7 @@ import type { Finding } from '../../present/findings.ts';
 import type { Counsel } from '../../stages/reason/model/consult.ts';
 import { singleAccount } from '../../stages/reason/model/ledger.ts';
 import { converse } from '../../stages/reason/model/loop.ts';
-import { metered, setbackOf } from '../../stages/reason/model/meter.ts';
+import { failureOf, metered } from '../../stages/reason/model/meter.ts';
 import { promptFor } from '../../stages/reason/model/prompts.ts';
 import { readAs } from '../../stages/reason/model/reply.ts';
 import { link } from './link.ts';
@@ -37,7 +37,7 @@ async function checkModel(
     return REASONER.ok(`${labelOf(choice)} answers in JSON.`);
   } catch (error) {
     return REASONER.fail(
-      `${labelOf(choice)}: ${(await setbackOf(error, settings.redact)).reason}`,
+      `${labelOf(choice)}: ${(await failureOf(error, settings.redact)).reason}`,
       "Check the model's name, key, address and quota. Until then, the built-in reasoner works alone.",
     );
   }
@@ -55,7 +55,7 @@ async function checkServer(server: string, listed: string[], { mcp }: Means): Pr
         );
   } catch (error) {
     return REASONER.fail(
-      `The MCP server ${server}: ${(await setbackOf(error, [])).reason}`,
+      `The MCP server ${server}: ${(await failureOf(error, [])).reason}`,
       'Check its address and token.',
     );
   }

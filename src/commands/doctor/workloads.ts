@@ -1,11 +1,12 @@
-import { manifestsOf } from '../../core/change/render.ts';
-import { describeRef, WORKLOAD_KINDS, type WorkloadRef } from '../../core/cluster/objects.ts';
-import { autoscalerOf, ownerOf, type Owner } from '../../core/cluster/ownership.ts';
+import { WORKLOAD_KINDS, type Owner, type WorkloadRef } from '../../core/api/v1/refs.ts';
+import { Refusal } from '../../core/base/errors.ts';
 import type { Config } from '../../core/config/config.ts';
 import { hasOwnRules, howToName, isNamedBy, selecting } from '../../core/config/selected.ts';
-import { Refusal } from '../../core/errors.ts';
-import { count } from '../../core/measure.ts';
-import { declarationOf, isWatched, modeOf, serviceOf, tierOf } from '../../core/services.ts';
+import { declarationOf, isWatched, modeOf, serviceOf, tierOf } from '../../core/config/services.ts';
+import { count } from '../../core/incident/measure.ts';
+import { describeRef } from '../../core/kinds/objects.ts';
+import { autoscalerOf, ownerOf } from '../../core/kinds/ownership.ts';
+import { manifestsOf } from '../../core/reason/render.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../ports/cluster-reader.ts';
 import type { Finding } from '../../present/findings.ts';
 import { link } from './link.ts';

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { messageOf } from '../errors.ts';
-import { contradictionIn, parseMatchers } from '../matchers.ts';
-import { HOUR, MINUTE, SECOND } from '../time.ts';
-import { duration, Name } from './fields.ts';
+import { messageOf } from '../base/errors.ts';
+import { duration } from '../base/fields.ts';
+import { contradictionIn, parseMatchers } from '../base/matchers.ts';
+import { HOUR, MINUTE, SECOND } from '../base/time.ts';
+import { Name } from './fields.ts';
 
 export const Matchers = z
   .string()

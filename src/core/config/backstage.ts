@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { ObjectName, WORKLOAD_KINDS } from '../cluster/objects.ts';
+import { ObjectName, WORKLOAD_KINDS } from '../api/v1/refs.ts';
+import { select, valueAt } from '../base/select.ts';
 import type { DeclaredService } from './config.ts';
 import { Name, ServiceName } from './fields.ts';
-import { closest, type Mistake, quote, select, suggest, valueAt } from './mistake.ts';
-import { type Located, placeOf } from './references.ts';
+import { closest, quote, suggest, type Mistake } from './mistake.ts';
+import { placeOf, type Located } from './references.ts';
 import type { Source } from './yaml.ts';
 
 export const TIER = 'pullcord/tier';
@@ -170,7 +171,10 @@ export function labelsOf({
     : undefined;
 }
 
-export function claimOf({ name, annotations }: Omit<Described['metadata'], 'labels'>): Claim {
+export function declaredWorkloadOf({
+  name,
+  annotations,
+}: Omit<Described['metadata'], 'labels'>): Claim {
   const namespace = annotations?.[NAMESPACE];
   return {
     ...(annotations?.[WORKLOAD] ?? { name: name.toLowerCase() }),
@@ -204,7 +208,7 @@ export function* checkClashes(components: Source[]): Generator<Located> {
 
     const metadata = Claimant.safeParse(valueAt(source.value, ['metadata'])).data;
     if (!metadata) continue;
-    const claim = claimOf(metadata);
+    const claim = declaredWorkloadOf(metadata);
     const rivals = claims.get(claim.name) ?? [];
     const rival = rivals.find((other) => overlap(other.claim, claim));
     if (rival) {

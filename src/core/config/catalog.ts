@@ -1,12 +1,21 @@
 import { z } from 'zod';
-import { METRIC_KINDS } from '../metrics/bounds.ts';
-import { DAY, HOUR, MINUTE, SECOND } from '../time.ts';
-import { Description, duration, Name, ServiceName } from './fields.ts';
+import { Blast } from '../api/v1/proposal.ts';
+import { METRIC_KINDS } from '../api/v1/workload.ts';
+import { duration } from '../base/fields.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../base/time.ts';
+import { AuthoredStep } from '../verbs/steps.ts';
+import { Description, Name, ServiceName } from './fields.ts';
 import { ManifestSource } from './manifests.ts';
-import { AuthoredStep } from './steps.ts';
 import { ListedEdge, Tie } from './topology.ts';
 
 export const QUERY_PLACEHOLDERS = ['service', 'namespace', 'workload'] as const;
+
+export const TEMPLATE_PLACEHOLDERS = [
+  ...QUERY_PLACEHOLDERS,
+  'pods',
+  'kubeServices',
+  'window',
+] as const;
 
 export const Query = z.strictObject({
   name: Name,
@@ -112,8 +121,6 @@ export const Forecast = z.strictObject({
     .optional(),
   within: duration(SECOND, 24 * HOUR),
 });
-
-export const Blast = z.enum(['low', 'medium', 'high']);
 
 export const Action = z.strictObject({
   name: Name,

@@ -1,4 +1,4 @@
-import type { WorkloadKind } from '../cluster/objects.ts';
+import type { WorkloadKind } from '../api/v1/refs.ts';
 import type { Action, FailureClass, Query } from './catalog.ts';
 import type { ManifestSource } from './manifests.ts';
 import type { KillSwitch, Policy } from './policy.ts';

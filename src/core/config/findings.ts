@@ -1,4 +1,4 @@
-import { messageOf } from '../errors.ts';
+import { messageOf } from '../base/errors.ts';
 import type { Problem } from './config.ts';
 import { byPath } from './files.ts';
 import type { Mistake } from './mistake.ts';

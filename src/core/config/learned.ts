@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { ObjectName } from '../cluster/objects.ts';
-import { METRIC_KINDS } from '../metrics/bounds.ts';
+import { ObjectName } from '../api/v1/refs.ts';
+import { METRIC_KINDS } from '../api/v1/workload.ts';
+import { duration } from '../base/fields.ts';
+import { DAY, MINUTE, SECOND } from '../base/time.ts';
 import { PRESETS, REQUEST_PRESETS } from '../metrics/presets.ts';
-import { DAY, MINUTE, SECOND } from '../time.ts';
 import { Query } from './catalog.ts';
-import { duration, Name, ServiceName, Tenant } from './fields.ts';
+import { Name, ServiceName, Tenant } from './fields.ts';
 import { Freeze } from './policy.ts';
 
 const Scope = {

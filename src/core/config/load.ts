@@ -1,5 +1,6 @@
 import type { z } from 'zod';
-import { isObject } from '../json.ts';
+import { isObject } from '../base/json.ts';
+import { valueAt } from '../base/select.ts';
 import * as backstage from './backstage.ts';
 import { CatalogDocument } from './catalog.ts';
 import type { Config, LoadedConfig, Problem, ServiceCatalog } from './config.ts';
@@ -8,12 +9,11 @@ import {
   canonical,
   KILL_SWITCH_FILE,
   policyName,
-  type Role,
   roleOf,
   SETTINGS_FILE,
+  type Role,
 } from './files.ts';
 import { Findings } from './findings.ts';
-import { valueAt } from './mistake.ts';
 import { KillSwitch, Policy } from './policy.ts';
 import { checkReferences, type Document } from './references.ts';
 import { toServices } from './relations.ts';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { HOUR, SECOND } from '../time.ts';
-import { duration, Name, ServiceName } from './fields.ts';
-import { KeyPath } from './steps.ts';
+import { duration } from '../base/fields.ts';
+import { HOUR, SECOND } from '../base/time.ts';
+import { KeyPath } from '../verbs/steps.ts';
+import { Name, ServiceName } from './fields.ts';
 
 const RelativePath = z
   .string()

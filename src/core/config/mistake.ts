@@ -1,42 +1,11 @@
 import { distance } from 'fastest-levenshtein';
-import { isObject } from '../json.ts';
-
-export type Path = readonly PropertyKey[];
+import type { Path } from '../base/select.ts';
 
 /** A problem inside one document, before its path is turned into a line. */
 export interface Mistake {
   path: Path;
   message: string;
   fix: string;
-}
-
-export function valueAt(value: unknown, path: Path): unknown {
-  let current = value;
-  for (const key of path) {
-    if (typeof current !== 'object' || current === null || !Object.hasOwn(current, key)) {
-      return undefined;
-    }
-    current = Reflect.get(current, key);
-  }
-  return current;
-}
-
-/** Finds what a pattern such as `actions.*.steps.*` matches. `a|b` matches either key. */
-export function select(value: unknown, pattern: string): { path: Path; value: unknown }[] {
-  let found: { path: Path; value: unknown }[] = [{ path: [], value }];
-  for (const part of pattern.split('.')) {
-    found = found.flatMap(({ path, value: parent }) =>
-      (part === '*' ? keysOf(parent) : part.split('|'))
-        .map((key) => ({ path: [...path, key], value: valueAt(parent, [key]) }))
-        .filter((child) => child.value !== undefined),
-    );
-  }
-  return found;
-}
-
-function keysOf(value: unknown): PropertyKey[] {
-  if (Array.isArray(value)) return [...value.keys()];
-  return isObject(value) ? Object.keys(value) : [];
 }
 
 const LONGEST_QUOTE = 80;

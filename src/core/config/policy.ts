@@ -1,8 +1,9 @@
 import { Cron } from 'croner';
 import { DateTime, IANAZone } from 'luxon';
 import { z } from 'zod';
-import { DAY, MINUTE, toTime } from '../time.ts';
-import { Description, duration, Name, ServiceName } from './fields.ts';
+import { duration } from '../base/fields.ts';
+import { DAY, MINUTE, toTime } from '../base/time.ts';
+import { Description, Name, ServiceName } from './fields.ts';
 
 const WALL_TIME = 'write a date and time with no offset, such as 2026-12-24 18:00';
 

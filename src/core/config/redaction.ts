@@ -1,10 +1,5 @@
-import { RE2JS } from 're2js';
 import { z } from 'zod';
-
-/** RE2 takes time in proportion to the text, so no pattern can stall Pullcord on a log line. */
-export function compilePattern(pattern: string): RE2JS {
-  return RE2JS.compile(pattern);
-}
+import { compilePattern } from '../redact/own-patterns.ts';
 
 export const RedactPattern = z
   .string()

@@ -1,7 +1,8 @@
-import { isObject } from '../json.ts';
-import { Blast } from './catalog.ts';
+import { Blast } from '../api/v1/proposal.ts';
+import { isObject } from '../base/json.ts';
+import { select, valueAt, type Path } from '../base/select.ts';
 import { policyName, type Role } from './files.ts';
-import { list, type Mistake, type Path, quote, select, suggest, valueAt } from './mistake.ts';
+import { list, quote, suggest, type Mistake } from './mistake.ts';
 import { SIGNS } from './rules.ts';
 import { Environment } from './settings.ts';
 import type { Source } from './yaml.ts';

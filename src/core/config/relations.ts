@@ -1,4 +1,11 @@
-import { claimOf, labelsOf, isService, TIER, type Described, type EntityRef } from './backstage.ts';
+import {
+  declaredWorkloadOf,
+  isService,
+  labelsOf,
+  TIER,
+  type Described,
+  type EntityRef,
+} from './backstage.ts';
 import type { DeclaredService } from './config.ts';
 
 // Backstage tells entities apart by kind, namespace and name, and never by case. A service has a
@@ -69,7 +76,7 @@ export function toServices(entities: Described[]): DeclaredService[] {
       ...(tier && { tier }),
       ...(spec?.owner && { owner: spec.owner }),
       ...(labels && { labels }),
-      workload: claimOf(metadata),
+      workload: declaredWorkloadOf(metadata),
       dependsOn: [],
     });
   }

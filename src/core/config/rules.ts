@@ -1,12 +1,12 @@
-import { parseQuantity } from '../cluster/quantity.ts';
-import { isObject } from '../json.ts';
-import { TEMPLATE_PLACEHOLDERS } from '../metrics/template.ts';
-import { formatDuration } from '../time.ts';
-import { QUERY_PLACEHOLDERS, SIGN_KINDS, Success } from './catalog.ts';
+import { isObject } from '../base/json.ts';
+import { select, valueAt } from '../base/select.ts';
+import { formatDuration } from '../base/time.ts';
+import { parseQuantity } from '../kinds/quantity.ts';
+import { AuthoredStep, PARAMETER, type Verb } from '../verbs/steps.ts';
+import { QUERY_PLACEHOLDERS, SIGN_KINDS, Success, TEMPLATE_PLACEHOLDERS } from './catalog.ts';
 import type { Role } from './files.ts';
-import { list, type Mistake, quote, select, suggest, valueAt } from './mistake.ts';
+import { list, quote, suggest, type Mistake } from './mistake.ts';
 import { Freeze } from './policy.ts';
-import { AuthoredStep, PARAMETER, type Verb } from './steps.ts';
 
 type Mapping = Record<string, unknown>;
 

@@ -1,4 +1,5 @@
-import type { Workload, WorkloadRef } from '../cluster/objects.ts';
+import type { WorkloadRef } from '../api/v1/refs.ts';
+import type { Workload } from '../kinds/objects.ts';
 import { WORKLOAD } from './backstage.ts';
 import type { Config, DeclaredService } from './config.ts';
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { isObject } from '../json.ts';
-import { closest, list, type Mistake, type Path, quote, suggest, valueAt } from './mistake.ts';
+import { isObject } from '../base/json.ts';
+import { valueAt, type Path } from '../base/select.ts';
+import { closest, list, quote, suggest, type Mistake } from './mistake.ts';
 import type { Source } from './yaml.ts';
 
 type Issue = z.core.$ZodIssue;

@@ -1,8 +1,8 @@
-import { isObject } from '../json.ts';
+import { isObject } from '../base/json.ts';
 import { isEntity } from './backstage.ts';
 import { CatalogDocument } from './catalog.ts';
 import type { Problem } from './config.ts';
-import { isConfigPath, KILL_SWITCH_FILE, type Role, roleOf, SETTINGS_FILE } from './files.ts';
+import { isConfigPath, KILL_SWITCH_FILE, roleOf, SETTINGS_FILE, type Role } from './files.ts';
 import { KillSwitch, Policy } from './policy.ts';
 import { Settings } from './settings.ts';
 import { parseFile } from './yaml.ts';

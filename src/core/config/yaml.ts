@@ -1,21 +1,22 @@
 import {
-  type Document,
-  type ErrorCode,
   isAlias,
   isMap,
   isNode,
   isScalar,
   isSeq,
   LineCounter,
-  type Node,
-  type Pair,
   parseAllDocuments,
   visit,
+  type Document,
+  type ErrorCode,
+  type Node,
+  type Pair,
 } from 'yaml';
-import { isObject } from '../json.ts';
+import { isObject } from '../base/json.ts';
+import { valueAt, type Path } from '../base/select.ts';
 import type { Problem } from './config.ts';
 import { MAX_FILE_BYTES } from './files.ts';
-import { type Path, quote, valueAt } from './mistake.ts';
+import { quote } from './mistake.ts';
 
 const MAX_DEPTH = 64;
 

@@ -1,4 +1,4 @@
-import { isObject } from '../json.ts';
+import { isObject } from '../base/json.ts';
 import { namedLevel, numberedLevel, severityLevel } from './levels.ts';
 
 // Structured loggers differ only in what they call the same few things, and how deep they put them.

@@ -17,7 +17,7 @@ const IDENTIFIER = /[a-z][-_./$][a-zA-Z]|[A-Z][-./][a-zA-Z]/;
 /** The share of a line's other words that must agree before a word is taken for a value. */
 const AGREEMENT = 0.6;
 
-export function speaksOfTrouble(text: string): boolean {
+export function mentionsError(text: string): boolean {
   return TROUBLE.test(text);
 }
 

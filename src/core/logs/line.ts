@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { isObject } from '../json.ts';
+import { isObject } from '../base/json.ts';
 import { readFields } from './fields.ts';
 
 /** A longer line is cut before it is read. */

@@ -1,4 +1,4 @@
-import { digest } from '../json.ts';
+import { digest } from '../base/json.ts';
 import { likeness, soleDifference, tellsWhatHappened } from './likeness.ts';
 import { scan, WILDCARD, type Word } from './words.ts';
 

@@ -1,4 +1,4 @@
-import { MINUTE, type Duration, type Time } from '../time.ts';
+import { MINUTE, type Duration, type Time } from '../base/time.ts';
 import { TemplateMiner, type MinerState } from './miner.ts';
 import { PatternWatch, type PatternFinding, type PatternWatchState } from './watch.ts';
 import { WILDCARD } from './words.ts';

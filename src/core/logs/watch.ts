@@ -1,6 +1,6 @@
-import { confidenceFor, type Change, type Ending, type Finding } from '../finding.ts';
-import { DAY, HOUR, MINUTE, timeOfDayApart, type Duration, type Time } from '../time.ts';
-import { speaksOfTrouble } from './likeness.ts';
+import { confidenceFor, type Change, type Ending, type Finding } from '../base/finding.ts';
+import { DAY, HOUR, MINUTE, timeOfDayApart, type Duration, type Time } from '../base/time.ts';
+import { mentionsError } from './likeness.ts';
 import { MAX_TEMPLATES, templateText, type Template } from './miner.ts';
 
 export const WARM_UP: Duration = HOUR;
@@ -171,7 +171,7 @@ function judgePattern(pattern: Pattern, interval: Interval): Change<PatternFindi
 function examine(pattern: Pattern, { now, length, watched }: Interval): PatternFinding | undefined {
   const { id, count, debut, earlier, text: template = '', sample = '' } = pattern;
   const value = count / (length / MINUTE);
-  const trouble = speaksOfTrouble(template);
+  const trouble = mentionsError(template);
   // Much that is harmless happens only once a day, so the first day's findings are less sure.
   const weight = (trouble ? 1 : 0.6) * (watched < DAY ? 0.8 : 1);
   const facts = { id, template, sample, trouble, value, startedAt: now - length };

@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, timeOfDayApart, type Time } from '../time.ts';
+import { DAY, HOUR, MINUTE, timeOfDayApart, type Time } from '../base/time.ts';
 import { mean, median, quantile, type Bucket } from './buckets.ts';
 
 export interface Range {

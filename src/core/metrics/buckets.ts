@@ -1,4 +1,4 @@
-import type { Duration, Time } from '../time.ts';
+import type { Duration, Time } from '../base/time.ts';
 
 /** The samples of one stretch of time. A stretch with none has no bucket, so a gap is not a zero. */
 export interface Bucket {

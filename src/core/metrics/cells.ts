@@ -1,6 +1,6 @@
 import { DateTime } from 'luxon';
-import { readDigitTime } from '../digit-time.ts';
-import { DAY, SECOND, type Time } from '../time.ts';
+import { readDigitTime } from '../base/digit-time.ts';
+import { DAY, SECOND, type Time } from '../base/time.ts';
 import { readUnit } from './units.ts';
 
 /** How one file writes numbers and dates, as far as its cells have shown. */

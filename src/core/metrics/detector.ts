@@ -1,5 +1,5 @@
-import { confidenceFor, type Change, type Ending, type Finding } from '../finding.ts';
-import { DAY, HOUR, MINUTE, type Duration, type Time } from '../time.ts';
+import { confidenceFor, type Change, type Ending, type Finding } from '../base/finding.ts';
+import { DAY, HOUR, MINUTE, type Duration, type Time } from '../base/time.ts';
 import { baselineAt, beforeRamp, type Baseline } from './baseline.ts';
 import { isHarmless, type Direction, type MetricOptions } from './bounds.ts';
 import { addSample, median, type Bucket, type Sample } from './buckets.ts';

@@ -1,4 +1,4 @@
-import { DAY, HOUR, type Duration, type Time } from '../time.ts';
+import { DAY, HOUR, type Duration, type Time } from '../base/time.ts';
 import { mean, type Bucket, type Sample } from './buckets.ts';
 
 /** From a fast leak to a fill so slow that noise hides it for hours. */

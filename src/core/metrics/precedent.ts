@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, timeOfDayApart, type Duration, type Time } from '../time.ts';
+import { DAY, HOUR, MINUTE, timeOfDayApart, type Duration, type Time } from '../base/time.ts';
 import type { Direction, MetricKind } from './bounds.ts';
 
 /** Long enough to have seen a weekly job twice. */

@@ -1,4 +1,4 @@
-import type { Unit } from '../records/observation.ts';
+import type { Unit } from '../api/v1/observation.ts';
 import type { MetricOptions } from './bounds.ts';
 
 export const REQUEST_PRESETS = ['ingress-nginx', 'istio', 'opentelemetry'] as const;

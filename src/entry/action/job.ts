@@ -2,8 +2,8 @@ import { appendFile, readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { parseAddress } from '../../adapters/github/address.ts';
 import { tokenClient, type Client, type Manners } from '../../adapters/github/client.ts';
-import { UserError } from '../../core/errors.ts';
-import { Oid } from '../../core/records/fields.ts';
+import { Oid } from '../../core/api/v1/fields.ts';
+import { UserError } from '../../core/base/errors.ts';
 
 // What the runner gives a job, and what it takes back.
 
@@ -59,12 +59,12 @@ export function pullNumberOf(trigger: Trigger): number {
   return Number(number);
 }
 
-export function jobClient(variables: Variables, manners: Manners): Client {
+export function jobClient(variables: Variables, rateLimit: Manners): Client {
   const address = parseAddress(
     `${required(variables, 'GITHUB_SERVER_URL')}/${required(variables, 'GITHUB_REPOSITORY')}`,
     required(variables, 'GITHUB_API_URL'),
   );
-  return tokenClient(address, required(variables, 'PULLCORD_TOKEN'), manners);
+  return tokenClient(address, required(variables, 'PULLCORD_TOKEN'), rateLimit);
 }
 
 export async function handBack(

@@ -2,11 +2,11 @@ import { defaultBranch, type Client, type Manners } from '../../adapters/github/
 import { remoteObjects, tipOf } from '../../adapters/github/objects.ts';
 import { pullReader } from '../../adapters/github/pulls.ts';
 import { statuses } from '../../adapters/github/talk.ts';
-import { messageOf, UserError } from '../../core/errors.ts';
-import { changesRules, decide } from '../../core/governance/decide.ts';
-import type { FileChange } from '../../core/governance/decision.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { isRecordPath } from '../../core/records/paths.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { isRecordPath } from '../../core/api/v1/paths.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
+import { changesRules, decide } from '../../core/govern/decide.ts';
+import type { FileChange } from '../../core/govern/decision.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import {
@@ -17,10 +17,10 @@ import {
   undecidedStatuses,
   type Decided,
 } from '../../present/job.ts';
-import { gatherCase, gatherPull, teamsIn } from '../../runtime/case.ts';
-import { Snapshot } from '../../runtime/snapshot.ts';
-import { diffCommits } from '../../runtime/tree.ts';
 import { publishStatuses } from '../../stages/review/review.ts';
+import { gatherCase, gatherPull, teamsIn } from '../../store/case.ts';
+import { Snapshot } from '../../store/snapshot.ts';
+import { diffCommits } from '../../store/tree.ts';
 import {
   handBack,
   jobClient,
@@ -102,15 +102,15 @@ async function withdraw(
  */
 export async function runAction(
   variables: Variables,
-  manners: Manners,
+  rateLimit: Manners,
   log: (line: string) => void,
 ): Promise<number> {
-  const connect = (): Client => jobClient(variables, manners);
+  const connect = (): Client => jobClient(variables, rateLimit);
   const atStake = new Set<Oid>();
   try {
     const trigger = await readTrigger(variables);
     atStake.add(trigger.commit);
-    const decided = await decideAndPublish(connect(), manners.clock, trigger, atStake);
+    const decided = await decideAndPublish(connect(), rateLimit.clock, trigger, atStake);
     log(decided ? decisionAnnotation(decided.decision) : NOTHING_TO_DECIDE);
     const summary = decided ? jobSummary(decided) : NOTHING_TO_DECIDE;
     await handBack(variables, 'GITHUB_STEP_SUMMARY', summary);

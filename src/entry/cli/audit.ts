@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { z } from 'zod';
-import type { Filter } from '../../core/audit.ts';
-import { UserError } from '../../core/errors.ts';
-import { DAY, SECOND, toTime, type Duration, type Time } from '../../core/time.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { DAY, SECOND, toTime, type Duration, type Time } from '../../core/base/time.ts';
+import type { Filter } from '../../core/govern/audit.ts';
 import { folderOf, print, style, subcommand } from './shared.ts';
 
 interface Options extends Filter {

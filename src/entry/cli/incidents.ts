@@ -4,11 +4,11 @@ import { report, type ReportOptions } from '../../commands/report.ts';
 import { approve, close, merge, revert } from '../../commands/review.ts';
 import { show, showPage } from '../../commands/show.ts';
 import { status } from '../../commands/status.ts';
-import { UserError } from '../../core/errors.ts';
-import { DAY, parseDuration, type Duration } from '../../core/time.ts';
-import type { OpenDesk } from '../desk.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { DAY, parseDuration, type Duration } from '../../core/base/time.ts';
+import type { OpenContext } from '../context.ts';
 import { runsIn } from '../state.ts';
-import { deskOf, print, say, subcommand, workspaceOf } from './shared.ts';
+import { contextOf, print, say, subcommand, workspaceOf } from './shared.ts';
 
 const WHICH = "an incident's id, a pull request's number, or a service with an open incident";
 
@@ -30,7 +30,7 @@ export function addIncidentCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (options: { json?: boolean }) => {
       const runs = await runsIn(await workspaceOf(program));
-      print(await status(await deskOf(program), ...runs), options);
+      print(await status(await contextOf(program), ...runs), options);
     });
 
   subcommand(
@@ -43,9 +43,9 @@ export function addIncidentCommands(program: Command): void {
     .option('--json', 'print JSON')
     .addOption(HTML)
     .action(async (name: string, options: { json?: boolean; html?: boolean }) => {
-      const desk = await deskOf(program);
-      if (options.html) say(await showPage(desk, name));
-      else print(await show(desk, name), options);
+      const context = await contextOf(program);
+      if (options.html) say(await showPage(context, name));
+      else print(await show(context, name), options);
     });
 
   subcommand(
@@ -63,32 +63,36 @@ export function addIncidentCommands(program: Command): void {
     .option('--json', 'print JSON')
     .addOption(HTML)
     .action(async (options: ReportOptions & { json?: boolean }) =>
-      print(await report(await deskOf(program), options), options),
+      print(await report(await contextOf(program), options), options),
     );
 
   function button(
     verb: string,
     description: string,
-    press: (desk: OpenDesk & { kind: 'local' }, name: string) => Promise<string>,
+    press: (context: OpenContext & { kind: 'local' }, name: string) => Promise<string>,
   ): void {
     subcommand(program, verb, `${description} For the local forge.`, `${verb} 7`)
       .argument('<incident>', WHICH)
       .action(async (name: string) => {
         const { forge } = await workspaceOf(program);
-        const desk = forge.kind === 'local' ? await deskOf(program) : undefined;
-        if (desk?.kind !== 'local')
+        const context = forge.kind === 'local' ? await contextOf(program) : undefined;
+        if (context?.kind !== 'local')
           throw new UserError(`This repository is on GitHub, so ${verb} the pull request there.`);
-        say(await press(desk, name));
+        say(await press(context, name));
       });
   }
-  button('approve', 'Approve a pull request.', (desk, name) => approve(desk, desk.reviewer, name));
+  button('approve', 'Approve a pull request.', (context, name) =>
+    approve(context, context.reviewer, name),
+  );
   button('merge', 'Merge a pull request, which runs its fix.', merge);
   button('close', 'Close a pull request without running it.', close);
   button('revert', 'Revert a merged pull request, which undoes its fix.', revert);
 
   async function order(verb: string, name: string, words: string[]): Promise<void> {
-    const desk = await deskOf(program);
-    say(await give(desk, desk.kind === 'github' ? desk.board : undefined, verb, name, words));
+    const context = await contextOf(program);
+    say(
+      await give(context, context.kind === 'github' ? context.board : undefined, verb, name, words),
+    );
   }
   const orders = {
     retry: 'Diagnose an incident again.',

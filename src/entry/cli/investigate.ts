@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import type { DiagnoseOptions } from '../../commands/diagnose.ts';
-import type { Lookout } from '../../commands/lookout.ts';
-import { UserError } from '../../core/errors.ts';
+import type { ReadOnlyContext } from '../../commands/read-only-context.ts';
+import { UserError } from '../../core/base/errors.ts';
 import { folderOf, print, style, subcommand, workspaceOf } from './shared.ts';
 
 interface Options {
@@ -14,9 +14,9 @@ const ENVIRONMENT = ['--environment <name>', 'needed when there are several'] as
 
 /** The commands that look, and change nothing. */
 export function addInvestigateCommands(program: Command): void {
-  async function lookoutOf({ environment }: Options): Promise<Lookout> {
+  async function readOnlyContextOf({ environment }: Options): Promise<ReadOnlyContext> {
     const workspace = await workspaceOf(program);
-    return (await import('../lookout.ts')).openLookout(workspace, environment);
+    return (await import('../read-only-context.ts')).openReadOnlyContext(workspace, environment);
   }
 
   subcommand(
@@ -52,7 +52,7 @@ export function addInvestigateCommands(program: Command): void {
           throw new UserError('Name a service, as in: pullcord diagnose cart');
         const save = options.save === undefined ? undefined : pathOf(options.save);
         print(
-          await diagnoseNow(await lookoutOf(options), name, { ...options, save }, style),
+          await diagnoseNow(await readOnlyContextOf(options), name, { ...options, save }, style),
           options,
         );
       },
@@ -69,7 +69,7 @@ export function addInvestigateCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (words: string[], options: Options) => {
       const { ask } = await import('../../commands/ask.ts');
-      print(await ask(await lookoutOf(options), words.join(' '), style), options);
+      print(await ask(await readOnlyContextOf(options), words.join(' '), style), options);
     });
 
   subcommand(

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import colors from 'picocolors';
-import type { Answer } from '../../commands/desk.ts';
+import type { Answer } from '../../commands/context.ts';
 import { terminal } from '../../present/style.ts';
-import type { OpenDesk } from '../desk.ts';
+import type { OpenContext } from '../context.ts';
 import { findWorkspace, type Workspace } from '../workspace.ts';
 
 export const style = terminal(colors.isColorSupported);
@@ -60,8 +60,8 @@ export function workspaceOf(program: Command): Promise<Workspace> {
 }
 
 /** Imported when it is needed, so that `--help` and `validate` load no client. */
-export async function deskOf(program: Command): Promise<OpenDesk> {
-  const { openDesk } = await import('../desk.ts');
+export async function contextOf(program: Command): Promise<OpenContext> {
+  const { openContext: openDesk } = await import('../context.ts');
   return openDesk(await workspaceOf(program), style);
 }
 

@@ -2,18 +2,18 @@ import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import { DEFAULT_PORT } from '../../commands/init.ts';
 import { validate } from '../../commands/validate.ts';
-import { UserError } from '../../core/errors.ts';
-import { count } from '../../core/measure.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { count } from '../../core/incident/measure.ts';
 import { formatProblems } from '../../present/problems.ts';
-import type { InitOptions } from '../init-github.ts';
 import { STAGES } from '../../runtime/stages.ts';
+import type { InitOptions } from '../init-github.ts';
 import type { RunOptions } from '../run.ts';
 import {
   folderOf,
-  repositoryAround,
-  rulesFolderOf,
   parsePort,
   print,
+  repositoryAround,
+  rulesFolderOf,
   say,
   style,
   subcommand,

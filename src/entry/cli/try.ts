@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { Answer } from '../../commands/desk.ts';
-import { UserError } from '../../core/errors.ts';
-import { DEFAULT_KIND, METRIC_KINDS, type MetricOptions } from '../../core/metrics/bounds.ts';
+import type { Answer } from '../../commands/context.ts';
+import { METRIC_KINDS } from '../../core/api/v1/workload.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { DEFAULT_KIND, type MetricOptions } from '../../core/metrics/bounds.ts';
 import { folderOf, print, subcommand } from './shared.ts';
 
 function parseAmount(text: string): number {

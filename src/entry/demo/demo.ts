@@ -11,14 +11,14 @@ import { SimulatedClock } from '../../adapters/simulated/clock.ts';
 import { SimulatedShop } from '../../adapters/simulated/shop.ts';
 import { PACKAGE_ROOT } from '../../commands/init.ts';
 import { readConfigFiles } from '../../commands/validate.ts';
-import { UserError } from '../../core/errors.ts';
-import { HOUR, MINUTE, SECOND, toInstant } from '../../core/time.ts';
+import { Budget, UNLIMITED } from '../../core/base/budget.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { HOUR, MINUTE, SECOND, toInstant } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { Style } from '../../present/style.ts';
-import { Budget, UNLIMITED } from '../../runtime/budget.ts';
-import { Records } from '../../runtime/records.ts';
-import { changeTree } from '../../runtime/tree.ts';
+import { Records } from '../../store/records.ts';
+import { changeTree } from '../../store/tree.ts';
 import { startApp } from '../app.ts';
 import { STORIES, type Stage } from './stories.ts';
 import { pass } from './world.ts';
@@ -100,7 +100,7 @@ export async function demo({ dir, style, say, confirm }: DemoOptions): Promise<v
   });
   const world = { clock, shop, spool, app };
   const records = await Records.open(repository, clock, new Budget(UNLIMITED));
-  const desk = {
+  const context = {
     records,
     forge: localForge(repository, clock, OPERATOR),
     clock,
@@ -115,7 +115,7 @@ export async function demo({ dir, style, say, confirm }: DemoOptions): Promise<v
   for (const [index, { title, tell }] of STORIES.entries()) {
     await pass(world, 3 * MINUTE);
     say(style.strong(`━━━ ${index + 1} of ${STORIES.length}: ${title} ━━━`));
-    await tell({ world, desk, git, say, confirm });
+    await tell({ world, context, git, say, confirm });
   }
   await app.stop();
 

@@ -1,20 +1,20 @@
 import type { Git } from '../../adapters/git/command.ts';
 import { shopRef, type ShopService } from '../../adapters/simulated/shop.ts';
-import type { Desk } from '../../commands/desk.ts';
+import type { CommandContext } from '../../commands/context.ts';
 import { close, merge } from '../../commands/review.ts';
 import { describeOffer, findOffer } from '../../commands/show.ts';
-import type { Attempt, Incident } from '../../core/records/fold.ts';
-import { recordPath } from '../../core/records/paths.ts';
-import { MINUTE } from '../../core/time.ts';
+import { recordPath } from '../../core/api/v1/paths.ts';
+import { MINUTE } from '../../core/base/time.ts';
+import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import { progressOf } from '../../present/progress.ts';
-import { standingOf } from '../../present/standing.ts';
+import { statusOf } from '../../present/status.ts';
 import { sentence } from '../../present/style.ts';
-import { findOpenIncident } from '../../runtime/find.ts';
+import { findOpenIncident } from '../../store/find.ts';
 import { pass, until, type World } from './world.ts';
 
 export interface Stage {
   world: World;
-  desk: Desk;
+  context: CommandContext;
   /** Real git, in the operator's clone. */
   git: Git;
   say: (text: string) => void;
@@ -46,21 +46,21 @@ async function sayCluster({ world, say }: Stage, service: ShopService): Promise<
 
 /** Shows the pull request, and merges or closes it as the operator says. Returns how it ended. */
 async function review(stage: Stage, incident: Incident, evidence: boolean): Promise<Attempt> {
-  const { world, desk, say } = stage;
+  const { world, context, say } = stage;
   const offer = await until(world, async () => {
-    await desk.records.sync();
-    const found = await findOffer(desk, incident.id);
+    await context.records.sync();
+    const found = await findOffer(context, incident.id);
     return found.pull && found;
   });
-  say(await describeOffer(desk, offer, { evidence }));
+  say(await describeOffer(context, offer, { evidence }));
   await pass(world, MINUTE);
-  await desk.records.sync();
+  await context.records.sync();
   const merging = await stage.confirm(`Merge pull request ${offer.pull.number}?`);
-  await (merging ? merge : close)(desk, String(offer.pull.number));
+  await (merging ? merge : close)(context, String(offer.pull.number));
   world.app.forgeChanged();
 
   const attempt = await attemptWhere(stage, incident, ({ outcome }) => outcome);
-  say(progressOf(attempt, desk.style) ?? '');
+  say(progressOf(attempt, context.style) ?? '');
   return attempt;
 }
 
@@ -72,7 +72,7 @@ async function badDeploy(stage: Stage): Promise<void> {
 }
 
 async function overload(stage: Stage): Promise<void> {
-  const { world, git, say, desk } = stage;
+  const { world, git, say, context } = stage;
   say('A sale starts, and catalog gets more traffic than its two replicas can take.');
   world.shop.setLoad('catalog', 2.4);
   const incident = await incidentOn(stage, 'catalog');
@@ -85,13 +85,13 @@ async function overload(stage: Stage): Promise<void> {
   await git('pull', '--ff-only');
   const commit = await git('log', '-1', '--format=%h', '--', recordPath(attempt, 'proposal'));
   say(
-    `The sale ends, and the operator gives the capacity back:\n\n  ${desk.style.code(`git revert ${commit} && git push`)}`,
+    `The sale ends, and the operator gives the capacity back:\n\n  ${context.style.code(`git revert ${commit} && git push`)}`,
   );
   await git('revert', '--no-edit', commit);
   await git('push');
   const { undo } = await attemptWhere(stage, incident, (found) => found.undo);
   say(
-    `${desk.style.strong(`${undo?.result === 'undone' ? 'Undone' : 'Not undone'}:`)} ${desk.style.text(sentence(undo?.reason ?? ''))}`,
+    `${context.style.strong(`${undo?.result === 'undone' ? 'Undone' : 'Not undone'}:`)} ${context.style.text(sentence(undo?.reason ?? ''))}`,
   );
   await sayCluster(stage, 'catalog');
 }
@@ -106,12 +106,12 @@ async function uselessFix(stage: Stage): Promise<void> {
 }
 
 async function weakEvidence(stage: Stage): Promise<void> {
-  const { world, say, desk } = stage;
+  const { world, say, context } = stage;
   say('payments starts failing because of a provider outside the cluster. Nothing was deployed.');
   world.shop.breakOutside('payments');
   const opened = await incidentOn(stage, 'payments');
   await attemptWhere(stage, opened, ({ diagnosis }) => diagnosis);
-  say(desk.style.strong(sentence(standingOf((await reread(stage, opened)) ?? opened, undefined))));
+  say(context.style.strong(sentence(statusOf((await reread(stage, opened)) ?? opened, undefined))));
   say('There is no pull request. The incident stays open for a person, with the evidence.');
 }
 

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { parseNotification } from '../../core/notification.ts';
 import type { SimulatedClock } from '../../adapters/simulated/clock.ts';
 import type { SimulatedShop } from '../../adapters/simulated/shop.ts';
-import { formatDuration, HOUR, SECOND, type Duration } from '../../core/time.ts';
+import { formatDuration, HOUR, SECOND, type Duration } from '../../core/base/time.ts';
+import { parseNotification } from '../../core/detect/notification.ts';
 import type { Spool } from '../../ports/spool.ts';
 import type { App } from '../app.ts';
 

@@ -1,8 +1,8 @@
-import { formatValue } from '../../core/measure.ts';
-import type { Diagnosis } from '../../core/records/diagnosis.ts';
-import type { Attempt, Incident } from '../../core/records/fold.ts';
-import type { ToolData } from '../../core/records/observation.ts';
-import { formatDuration, formatTime } from '../../core/time.ts';
+import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
+import type { ToolData } from '../../core/api/v1/observation.ts';
+import { formatDuration, formatTime } from '../../core/base/time.ts';
+import type { Attempt, Incident } from '../../core/incident/fold.ts';
+import { formatValue } from '../../core/incident/measure.ts';
 import {
   changesOf,
   momentsOf,
@@ -34,9 +34,20 @@ function chart(
     .join('');
   const caption = `${name}, over the ${formatDuration(values.length * step)} to ${formatTime(at)}: from ${formatValue(known[0], unit)} to ${formatValue(values.at(-1), unit)}, at most ${formatValue(Math.max(...known), unit)}.`;
   return html`<figure>
-<svg class="chart" role="img" aria-label="${caption}" viewBox="0 0 ${Math.max(1, values.length - 1)} 100" preserveAspectRatio="none">${aim !== undefined && html`<line x2="${values.length - 1}" y1="${y(aim)}" y2="${y(aim)}"/>`}<path d="${path}"/></svg>
-<figcaption>${caption}${aim !== undefined && ` The dashed line is the aim, ${formatValue(aim, unit)}.`}</figcaption>
-</figure>`;
+    <svg
+      class="chart"
+      role="img"
+      aria-label="${caption}"
+      viewBox="0 0 ${Math.max(1, values.length - 1)} 100"
+      preserveAspectRatio="none"
+    >
+      ${aim !== undefined && html`<line x2="${values.length - 1}" y1="${y(aim)}" y2="${y(aim)}" />`}
+      <path d="${path}" />
+    </svg>
+    <figcaption>
+      ${caption}${aim !== undefined && ` The dashed line is the aim, ${formatValue(aim, unit)}.`}
+    </figcaption>
+  </figure>`;
 }
 
 function charts({ observations, hypotheses }: Diagnosis, { attempts, opening }: Incident): Part {
@@ -62,33 +73,55 @@ function evidence({ hypotheses, observations }: Diagnosis): Part {
     .map(({ failureClass, service, confidence, evidence, against = [] }) => {
       const items = evidence.map(
         ({ handle, shows }) =>
-          html`<li>${shows}<br><code>${observations.find((found) => found.handle === handle)?.query ?? handle}</code></li>`,
+          html`<li>
+            ${shows}<br /><code
+              >${observations.find((found) => found.handle === handle)?.query ?? handle}</code
+            >
+          </li>`,
       );
-      return html`<h3>${failureClass} in ${service.name}, ${confidence}</h3><ul>${items}${against.map((line) => html`<li>Against: ${line}</li>`)}</ul>`;
+      return html`<h3>${failureClass} in ${service.name}, ${confidence}</h3>
+        <ul>
+          ${items}${against.map((line) => html`<li>Against: ${line}</li>`)}
+        </ul>`;
     });
   return [
     causes.length > 0 ? causes : html`<p>No failure class had its signs.</p>`,
-    failed.length > 0 && html`<h3>Sources that failed</h3><ul>${failed}</ul>`,
+    failed.length > 0 &&
+      html`<h3>Sources that failed</h3>
+        <ul>
+          ${failed}
+        </ul>`,
   ];
 }
 
 function verdict({ execution, outcome }: Attempt): Part {
   if (!execution || !outcome?.verdict) return undefined;
-  return html`<h3>Against the prediction: ${outcome.verdict}</h3><small>That is, ${verdictReason(execution, outcome)}.</small>${table(['Predicted', 'Observed'], verdictRows(execution, outcome))}`;
+  return html`<h3>Against the prediction: ${outcome.verdict}</h3>
+    <small>That is, ${verdictReason(execution, outcome)}.</small
+    >${table(['Predicted', 'Observed'], verdictRows(execution, outcome))}`;
 }
 
 export function postmortemPage(incident: Incident): string {
   const diagnosis = tellingDiagnosis(incident);
   const items = (lines: string[]): Html =>
-    html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>`;
+    html`<ul>
+      ${lines.map((line) => html`<li>${line}</li>`)}
+    </ul>`;
   return page(postmortemTitle(incident), [
     html`<small>${incident.path}</small>`,
     items(summaryOf(incident)),
     diagnosis && charts(diagnosis, incident),
-    html`<h2>Timeline</h2><ol>${momentsOf(incident).map(([at, what]) => html`<li><time>${at}</time>${what}</li>`)}</ol>`,
-    diagnosis && html`<h2>Evidence</h2>${evidence(diagnosis)}`,
+    html`<h2>Timeline</h2>
+      <ol>
+        ${momentsOf(incident).map(([at, what]) => html`<li><time>${at}</time>${what}</li>`)}
+      </ol>`,
+    diagnosis &&
+      html`<h2>Evidence</h2>
+        ${evidence(diagnosis)}`,
     changesOf(incident).map(({ attempt, title, diff, lines }) => [
-      html`<h2>${title}</h2><pre>${diff.map(({ sign, text }) => html`<span class="${DIFF_CLASS[sign]}">${sign} ${text}</span>`)}</pre>`,
+      html`<h2>${title}</h2>
+        <pre>
+${diff.map(({ sign, text }) => html`<span class="${DIFF_CLASS[sign]}">${sign} ${text}</span>`)}</pre>`,
       items(lines),
       verdict(attempt),
     ]),

@@ -1,10 +1,12 @@
-import type { Report } from '../../core/learning/report.ts';
+import type { Report } from '../../core/learn/report.ts';
 import { cellText, reportSpan, sectionsOf, type Cell, type Section } from '../report.ts';
 import { html, page, table, type Part } from './page.ts';
 
 function cellOf(cell: Cell): Part {
   if (typeof cell === 'string' || cell.whole === 0) return cellText(cell);
-  return html`${cellText(cell)}<svg class="bar" aria-hidden="true"><rect height="6" width="${Math.round((100 * cell.part) / cell.whole)}%"/></svg>`;
+  return html`${cellText(cell)}<svg class="bar" aria-hidden="true">
+      <rect height="6" width="${Math.round((100 * cell.part) / cell.whole)}%" />
+    </svg>`;
 }
 
 function bodyOf({ empty, head, rows, prose }: Section): Part {
@@ -14,12 +16,18 @@ function bodyOf({ empty, head, rows, prose }: Section): Part {
       head,
       rows.map((row) => row.map(cellOf)),
     );
-  return html`<ul>${rows.map(([name = '', text = '']) => html`<li><code>${cellText(name)}</code> ${cellText(text)}</li>`)}</ul>`;
+  return html`<ul>
+    ${rows.map(([name = '', text = '']) => html`<li><code>${cellText(name)}</code> ${cellText(text)}</li>`)}
+  </ul>`;
 }
 
 export function reportPage(report: Report): string {
   return page('Pullcord report', [
     html`<small>${reportSpan(report)}</small>`,
-    sectionsOf(report).map((section) => html`<h2>${section.title}</h2>${bodyOf(section)}`),
+    sectionsOf(report).map(
+      (section) =>
+        html`<h2>${section.title}</h2>
+          ${bodyOf(section)}`,
+    ),
   ]);
 }

@@ -1,6 +1,6 @@
 import { Resolver } from 'node:dns/promises';
 import { readFile } from 'node:fs/promises';
-import { SECOND } from '../../core/time.ts';
+import { SECOND } from '../../core/base/time.ts';
 import { clusterNames } from './cluster-names.ts';
 import { proxyIn, type Variables } from './rules.ts';
 

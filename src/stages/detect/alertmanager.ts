@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { isWithin, subjectOf } from '../../core/cluster/clues.ts';
+import type { Signal } from '../../core/api/v1/incident.ts';
+import { HOUR, type Time } from '../../core/base/time.ts';
 import type { AlertmanagerSettings } from '../../core/config/alert-sources.ts';
-import { whyDropped } from '../../core/drops.ts';
-import { count } from '../../core/measure.ts';
-import type { Signal } from '../../core/records/incident.ts';
-import { HOUR, type Time } from '../../core/time.ts';
+import { isWithin, subjectOf } from '../../core/detect/clues.ts';
+import { whyDropped } from '../../core/detect/drops.ts';
+import { count } from '../../core/incident/measure.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Access } from '../../runtime/access.ts';

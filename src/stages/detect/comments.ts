@@ -1,20 +1,20 @@
-import { aimedAt } from '../../core/cascade.ts';
-import { parseCommand, wordsOf } from '../../core/commands.ts';
-import { UserError } from '../../core/errors.ts';
-import type { Incident } from '../../core/records/fold.ts';
-import { incidentPathOfBranch } from '../../core/records/paths.ts';
-import { DAY, HOUR, type Duration, type Time } from '../../core/time.ts';
+import { incidentPathOfBranch } from '../../core/api/v1/paths.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { DAY, HOUR, type Duration, type Time } from '../../core/base/time.ts';
+import { parseCommand, wordsOf } from '../../core/detect/commands.ts';
+import { aimedAt } from '../../core/incident/cascade.ts';
+import type { Incident } from '../../core/incident/fold.ts';
 import type { Board, Comment, Forge } from '../../ports/forge.ts';
 import { dashboardMarker } from '../../present/dashboard.ts';
 import { describeCommand } from '../../present/story.ts';
 import { markdown, sentence } from '../../present/style.ts';
-import { memo } from '../../runtime/cache.ts';
-import { recordCommand } from '../../runtime/command.ts';
 import { ensureComment, markerOf } from '../../runtime/comment.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
-import { findOpenIncident } from '../../runtime/find.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
-import { redactUnder } from '../../tools/redact-and-cap.ts';
+import { memo } from '../../store/cache.ts';
+import { recordCommand } from '../../store/command.ts';
+import { findOpenIncident } from '../../store/find.ts';
+import { redactUnder } from '../../store/redact.ts';
 
 /** A command that Pullcord was down for is answered, but only a recent one is still obeyed. */
 const ANSWERED_FOR = DAY;

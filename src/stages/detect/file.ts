@@ -1,5 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { callsIn } from '../../core/cascade.ts';
+import { encodeRecord } from '../../core/api/v1/codec.ts';
+import { Opening, OpenPointer, Signal } from '../../core/api/v1/incident.ts';
+import { incidentIdOf, OPEN } from '../../core/api/v1/paths.ts';
+import { digest } from '../../core/base/json.ts';
+import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import {
   asReport,
@@ -8,18 +12,14 @@ import {
   newIncidentPath,
   type Located,
   type Report,
-} from '../../core/intake.ts';
-import { digest } from '../../core/json.ts';
-import { heardBefore, newsAfterClose, newsIn } from '../../core/news.ts';
-import { encodeRecord } from '../../core/records/codec.ts';
-import { Opening, OpenPointer, Signal } from '../../core/records/incident.ts';
-import { incidentIdOf, OPEN } from '../../core/records/paths.ts';
-import { inFilingOrder, Router } from '../../core/routing.ts';
-import type { Time } from '../../core/time.ts';
+} from '../../core/detect/intake.ts';
+import { heardBefore, newsAfterClose, newsIn } from '../../core/detect/news.ts';
+import { inFilingOrder, Router } from '../../core/detect/routing.ts';
+import { callsIn } from '../../core/incident/cascade.ts';
 import { signalsMessage, type Arrival } from '../../present/story.ts';
-import { eventFile } from '../../runtime/drafts.ts';
-import type { Draft } from '../../runtime/records.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
+import { eventFile } from '../../store/drafts.ts';
+import type { Draft } from '../../store/records.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 import { pastOf } from './past.ts';
 
 /** Keeps a record far below the size that its reader refuses, and quick to read, however large the storm. */

@@ -1,12 +1,9 @@
-import type { Clue } from '../../core/cluster/clues.ts';
-import {
-  distinctRefs,
-  WORKLOAD_KINDS,
-  type AnyRef,
-  type Kind,
-  type ObjectRef,
-} from '../../core/cluster/objects.ts';
-import { isDeployedBy } from '../../core/cluster/ownership.ts';
+import { WORKLOAD_KINDS } from '../../core/api/v1/refs.ts';
+import type { Config } from '../../core/config/config.ts';
+import { declarationOf } from '../../core/config/services.ts';
+import type { Clue } from '../../core/detect/clues.ts';
+import { distinctRefs, type AnyRef, type Kind, type ObjectRef } from '../../core/kinds/objects.ts';
+import { isDeployedBy } from '../../core/kinds/ownership.ts';
 import {
   canonicalName,
   gatewayRoutes,
@@ -17,10 +14,8 @@ import {
   serviceAt,
   traefikBackends,
   type Route,
-} from '../../core/cluster/references.ts';
-import type { Config } from '../../core/config/config.ts';
-import { declarationOf } from '../../core/services.ts';
-import { firstThatExists, ownersOf, selectedBy, usersOfClaim } from './owners.ts';
+} from '../../core/kinds/references.ts';
+import { firstThatExists, ownersOf, selectedBy, usersOfVolumeClaim } from './owners.ts';
 import { unlessRefused, type Reads } from './reads.ts';
 
 /** An ExternalName may lead on to another Service, and so in a circle. */
@@ -150,7 +145,7 @@ export class Trail {
         return behind(route ? gatewayRoutes(route) : []);
       }
       case 'PersistentVolumeClaim':
-        return usersOfClaim(reads, ref);
+        return usersOfVolumeClaim(reads, ref);
       default:
         return ownersOf(reads, ref);
     }

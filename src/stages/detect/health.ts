@@ -1,11 +1,11 @@
-import { HEARTBEAT, type HealthReport } from '../../core/health.ts';
-import { same } from '../../core/json.ts';
-import { SECOND } from '../../core/time.ts';
+import { same } from '../../core/base/json.ts';
+import { SECOND } from '../../core/base/time.ts';
+import { HEARTBEAT, type HealthReport } from '../../core/detect/health.ts';
+import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Context } from '../../runtime/context.ts';
 import { healthName, type Health } from '../../runtime/health.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
-import { redactAndCap } from '../../tools/redact-and-cap.ts';
 
 const EVERY = 10 * SECOND;
 const MAX_TROUBLES = 100;

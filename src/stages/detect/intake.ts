@@ -1,6 +1,12 @@
+import {
+  highestSeverity,
+  isMoreSevere,
+  MAX_PASSED_OVER,
+  Turns,
+  type Severity,
+} from '../../core/base/severity.ts';
 import type { Config } from '../../core/config/config.ts';
-import { asReport, type Located, type Report } from '../../core/intake.ts';
-import { gravest, isGraver, MAX_PASSED_OVER, Turns, type Severity } from '../../core/severity.ts';
+import { asReport, type Located, type Report } from '../../core/detect/intake.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
 import type { Backlog, Batch, Spool } from '../../ports/spool.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
@@ -51,13 +57,13 @@ export function detectIntake(
   function nextTurn({ alerts, severities }: Backlog): Turn {
     // Grave alerts that cannot be filed must not keep the turn from those that can.
     const least = alerts <= FEW || stuck !== undefined ? 'info' : turns.next(severities);
-    const priority = interruptions < MAX_PASSED_OVER ? gravest(severities) : 'critical';
+    const priority = interruptions < MAX_PASSED_OVER ? highestSeverity(severities) : 'critical';
     return { least, priority, interruption: new AbortController() };
   }
 
   async function makeWay(turn: Turn): Promise<void> {
     const { severities } = await spool.backlog();
-    if (isGraver(gravest(severities), turn.priority)) turn.interruption.abort();
+    if (isMoreSevere(highestSeverity(severities), turn.priority)) turn.interruption.abort();
   }
 
   async function file(reports: Located[], config: Config, turn: Turn): Promise<Filing> {
@@ -90,10 +96,10 @@ export function detectIntake(
     for (const batch of taken) {
       const lesser = batch.reports
         .map(({ signal }) => signal.severity)
-        .filter((severity) => isGraver(least, severity));
+        .filter((severity) => isMoreSevere(least, severity));
       const isFiled = batch.located.some((report) => !kept.has(report));
       if ((batch.ahead && isFiled) || lesser.length > 0)
-        await spool.demote(batch.id, gravest(lesser));
+        await spool.demote(batch.id, highestSeverity(lesser));
       else done.push(batch);
     }
     await spool.remove(done.map(({ id }) => id));
@@ -113,7 +119,7 @@ export function detectIntake(
     const taken: (Batch & Sorted)[] = [];
     for (const batch of batches) {
       if (sorter.newIncidents >= COMMIT.newIncidents) break;
-      const due = batch.reports.filter(({ signal }) => !isGraver(turn.least, signal.severity));
+      const due = batch.reports.filter(({ signal }) => !isMoreSevere(turn.least, signal.severity));
       taken.push({ ...batch, ...(await sorter.sort(due)) });
     }
     const located = taken.flatMap((batch) => batch.located).sort(byArrival);

@@ -1,19 +1,20 @@
 import { z } from 'zod';
-import { advance, Episode, type Episodes } from '../../core/cluster/episodes.ts';
-import { WORKLOAD_KINDS, type Kind, type Objects } from '../../core/cluster/objects.ts';
+import type { Signal } from '../../core/api/v1/incident.ts';
+import { WORKLOAD_KINDS } from '../../core/api/v1/refs.ts';
+import { MINUTE } from '../../core/base/time.ts';
+import { watchesNodes, type KubernetesSettings } from '../../core/config/alert-sources.ts';
+import type { Environment } from '../../core/config/settings.ts';
+import { advance, Episode, type Episodes } from '../../core/detect/episodes.ts';
+import { bare } from '../../core/detect/intake.ts';
 import {
   nodeSymptoms,
   podSymptoms,
   workloadSymptoms,
   type Symptom,
-} from '../../core/cluster/symptoms.ts';
-import { watchesNodes, type KubernetesSettings } from '../../core/config/alert-sources.ts';
-import type { Environment } from '../../core/config/settings.ts';
-import { bare } from '../../core/intake.ts';
-import type { Signal } from '../../core/records/incident.ts';
-import { MINUTE } from '../../core/time.ts';
+} from '../../core/detect/symptoms.ts';
+import type { Kind, Objects } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
-import type { ClusterWatcher, Mirror } from '../../ports/cluster-watcher.ts';
+import type { ClusterWatcher, Informer } from '../../ports/cluster-watcher.ts';
 import { reminders } from './reminders.ts';
 import type { Source, SourceKind } from './source.ts';
 
@@ -29,7 +30,7 @@ const REMEMBERED = 15 * MINUTE;
 interface Watch {
   id: string;
   raised: (signal: Signal) => boolean;
-  mirror: Mirror<Symptom>;
+  mirror: Informer<Symptom>;
   episodes: Episodes;
 }
 

@@ -1,8 +1,9 @@
-import { isRandom } from '../../core/cluster/generated-names.ts';
-import { describeRef, type WorkloadRef } from '../../core/cluster/objects.ts';
-import { raisedBy, type Origin } from '../../core/cluster/origin.ts';
-import { controllerOf, selects } from '../../core/cluster/references.ts';
-import { MINUTE, type Time } from '../../core/time.ts';
+import type { WorkloadRef } from '../../core/api/v1/refs.ts';
+import { MINUTE, type Time } from '../../core/base/time.ts';
+import { raisedBy, type Origin } from '../../core/detect/origin.ts';
+import { isRandom } from '../../core/kinds/generated-names.ts';
+import { describeRef } from '../../core/kinds/objects.ts';
+import { controllerOf, selects } from '../../core/kinds/references.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
 import { isFailing } from './owners.ts';

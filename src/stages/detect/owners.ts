@@ -1,20 +1,15 @@
-import {
-  couldOwn,
-  likelyOwners,
-  mayBeCut,
-  POD_OWNERS,
-} from '../../core/cluster/generated-names.ts';
-import { podProblems } from '../../core/cluster/health.ts';
+import type { WorkloadRef } from '../../core/api/v1/refs.ts';
+import type { Time } from '../../core/base/time.ts';
+import { couldOwn, likelyOwners, mayBeCut, POD_OWNERS } from '../../core/kinds/generated-names.ts';
+import { podProblems } from '../../core/kinds/health.ts';
 import {
   distinctRefs,
   type AnyRef,
   type LabelSelector,
   type ObjectRef,
   type Pod,
-  type WorkloadRef,
-} from '../../core/cluster/objects.ts';
-import { controllerOf, mountsClaim, selects } from '../../core/cluster/references.ts';
-import type { Time } from '../../core/time.ts';
+} from '../../core/kinds/objects.ts';
+import { controllerOf, mountsVolumeClaim, selects } from '../../core/kinds/references.ts';
 import { unlessRefused, type Reads } from './reads.ts';
 
 /** The kinds that stand between a subject and whatever it belongs to. */
@@ -88,13 +83,18 @@ function isLive({ status }: Pod): boolean {
 }
 
 /** Whatever has a pod that mounts the claim. With no such pod, the workloads whose pods would. */
-export async function usersOfClaim(reads: Reads, { namespace, name }: AnyRef): Promise<AnyRef[]> {
-  const pods = (await reads.list('Pod', namespace)).filter(({ spec }) => mountsClaim(spec, name));
+export async function usersOfVolumeClaim(
+  reads: Reads,
+  { namespace, name }: AnyRef,
+): Promise<AnyRef[]> {
+  const pods = (await reads.list('Pod', namespace)).filter(({ spec }) =>
+    mountsVolumeClaim(spec, name),
+  );
   if (pods.some(isLive)) return ownersOfPods(reads, pods.filter(isLive));
   const stem = /^(.+)-\d+$/.exec(name)?.[1];
   const users = (await reads.workloads(namespace)).filter(
     ({ ref, spec }) =>
-      mountsClaim(spec.template.spec, name) ||
+      mountsVolumeClaim(spec.template.spec, name) ||
       spec.volumeClaimTemplates?.some(({ metadata }) => `${metadata.name}-${ref.name}` === stem),
   );
   return users.length > 0 ? users.map(({ ref }) => ref) : ownersOfPods(reads, pods);

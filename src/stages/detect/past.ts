@@ -1,12 +1,12 @@
-import { sameService } from '../../core/cascade.ts';
+import { RecordError } from '../../core/api/v1/codec.ts';
+import { dayFolder, slug } from '../../core/api/v1/paths.ts';
+import { DAY, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
-import { dependenciesOf, edgesOf } from '../../core/graph.ts';
-import { incidentName, plainName, type Known, type Located } from '../../core/intake.ts';
-import { RecordError } from '../../core/records/codec.ts';
-import type { Incident } from '../../core/records/fold.ts';
-import { dayFolder, slug } from '../../core/records/paths.ts';
-import { DAY, type Time } from '../../core/time.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
+import { dependenciesOf, edgesOf } from '../../core/config/graph.ts';
+import { incidentName, plainName, type Known, type Located } from '../../core/detect/intake.ts';
+import { sameService } from '../../core/incident/cascade.ts';
+import type { Incident } from '../../core/incident/fold.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 
 /** An incident is filed under the day that it began, which may be this many before it closed. */
 const LONGEST_DAYS = 7;

@@ -1,14 +1,13 @@
+import { WORKLOAD_KINDS, type WorkloadRef } from '../../core/api/v1/refs.ts';
+import { Refusal } from '../../core/base/errors.ts';
 import {
   describeRef,
-  WORKLOAD_KINDS,
   type Kind,
   type ObjectRef,
   type Objects,
   type Pod,
   type Workload,
-  type WorkloadRef,
-} from '../../core/cluster/objects.ts';
-import { Refusal } from '../../core/errors.ts';
+} from '../../core/kinds/objects.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
 
 /** After this many narrow reads of one sort, one wide read answers the rest. */

@@ -1,5 +1,5 @@
-import type { Signal } from '../../core/records/incident.ts';
-import { MINUTE, type Time } from '../../core/time.ts';
+import type { Signal } from '../../core/api/v1/incident.ts';
+import { MINUTE, type Time } from '../../core/base/time.ts';
 
 const LONGEST_GAP = 5 * MINUTE;
 

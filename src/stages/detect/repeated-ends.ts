@@ -1,6 +1,6 @@
-import type { Report } from '../../core/intake.ts';
-import { newsIn } from '../../core/news.ts';
-import { firing } from '../../core/records/status.ts';
+import type { Report } from '../../core/detect/intake.ts';
+import { newsIn } from '../../core/detect/news.ts';
+import { firing } from '../../core/incident/status.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Spool } from '../../ports/spool.ts';
 import type { Context } from '../../runtime/context.ts';

@@ -1,17 +1,17 @@
+import type { Signal } from '../../core/api/v1/incident.ts';
+import { MINUTE } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
-import type { Drop } from '../../core/drops.ts';
+import { isWatched } from '../../core/config/services.ts';
+import type { Drop } from '../../core/detect/drops.ts';
 import {
   asReport,
   incidentKey,
   type Located,
   type Location,
   type Report,
-} from '../../core/intake.ts';
-import { overflowFor } from '../../core/overflow.ts';
-import type { Incident } from '../../core/records/fold.ts';
-import type { Signal } from '../../core/records/incident.ts';
-import { isWatched } from '../../core/services.ts';
-import { MINUTE } from '../../core/time.ts';
+} from '../../core/detect/intake.ts';
+import { overflowFor } from '../../core/detect/overflow.ts';
+import type { Incident } from '../../core/incident/fold.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Search } from './locator.ts';

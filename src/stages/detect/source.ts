@@ -1,19 +1,19 @@
-import { WEBHOOK } from '../../core/alerts.ts';
+import type { Signal } from '../../core/api/v1/incident.ts';
+import { messageOf, Throttled, UserError } from '../../core/base/errors.ts';
+import { digest } from '../../core/base/json.ts';
+import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Environment } from '../../core/config/settings.ts';
-import { messageOf, Throttled, UserError } from '../../core/errors.ts';
-import type { Checkup } from '../../core/health.ts';
-import { bare } from '../../core/intake.ts';
-import { digest } from '../../core/json.ts';
-import type { Incident } from '../../core/records/fold.ts';
-import type { Signal } from '../../core/records/incident.ts';
-import { MINUTE, SECOND, type Time } from '../../core/time.ts';
+import { WEBHOOK } from '../../core/detect/alerts.ts';
+import type { Checkup } from '../../core/detect/health.ts';
+import { bare } from '../../core/detect/intake.ts';
+import type { Incident } from '../../core/incident/fold.ts';
+import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Spool } from '../../ports/spool.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import type { Health } from '../../runtime/health.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import { redactAndCap } from '../../tools/redact-and-cap.ts';
 import { leftUnwatched } from './unwatched.ts';
 
 /** What one look found. With `error`, the rest still counts: it is what could be read. */

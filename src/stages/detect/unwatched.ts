@@ -1,10 +1,10 @@
-import { WEBHOOK } from '../../core/alerts.ts';
+import type { Signal } from '../../core/api/v1/incident.ts';
+import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
-import { bare } from '../../core/intake.ts';
-import { needsReconciling, type Incident } from '../../core/records/fold.ts';
-import type { Signal } from '../../core/records/incident.ts';
-import { firing } from '../../core/records/status.ts';
-import type { Time } from '../../core/time.ts';
+import { WEBHOOK } from '../../core/detect/alerts.ts';
+import { bare } from '../../core/detect/intake.ts';
+import { needsReconciling, type Incident } from '../../core/incident/fold.ts';
+import { firing } from '../../core/incident/status.ts';
 
 /** The pulled sources that run, by name. */
 type Plans = ReadonlyMap<string, { covers?: (signal: Signal) => boolean }>;

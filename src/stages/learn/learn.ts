@@ -1,14 +1,15 @@
+import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
+import type { Execution } from '../../core/api/v1/execution.ts';
+import { incidentPathOf, slug } from '../../core/api/v1/paths.ts';
+import type { Budget } from '../../core/base/budget.ts';
+import { SECOND, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Policy } from '../../core/config/policy.ts';
-import { couldMergeItself } from '../../core/governance/approval.ts';
-import { earningRuns, grantBranch, grantedSince, withGrant } from '../../core/learning/grants.ts';
-import { lastSetback } from '../../core/learning/lessons.ts';
-import { covers } from '../../core/learning/runbooks.ts';
-import type { Diagnosis } from '../../core/records/diagnosis.ts';
-import type { Execution } from '../../core/records/execution.ts';
-import type { Incident } from '../../core/records/fold.ts';
-import { incidentPathOf, slug } from '../../core/records/paths.ts';
-import { SECOND, type Time } from '../../core/time.ts';
+import { couldMergeItself } from '../../core/govern/approval.ts';
+import { earningRuns, grantBranch, grantedSince, withGrant } from '../../core/govern/grants.ts';
+import type { Incident } from '../../core/incident/fold.ts';
+import { covers } from '../../core/learn/runbooks.ts';
+import { lastSetback } from '../../core/predict/lessons.ts';
 import type { Forge } from '../../ports/forge.ts';
 import {
   grantPitch,
@@ -17,11 +18,10 @@ import {
   wasWithdrawn,
   type Pitch,
 } from '../../present/suggestions.ts';
-import type { Budget } from '../../runtime/budget.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/open-pull.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 import { readTrackRecord } from '../../tools/track.ts';
 import { readPolicyFile } from './policy-file.ts';
 

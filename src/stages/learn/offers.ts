@@ -1,11 +1,11 @@
-import { grantOn, standingOf, withGrant } from '../../core/learning/grants.ts';
+import type { Budget } from '../../core/base/budget.ts';
+import { grantOn, offerStateOf, withGrant } from '../../core/govern/grants.ts';
 import type { Forge } from '../../ports/forge.ts';
 import { WITHDRAWN } from '../../present/suggestions.ts';
-import type { Budget } from '../../runtime/budget.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/open-pull.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import { Snapshot } from '../../runtime/snapshot.ts';
+import { Snapshot } from '../../store/snapshot.ts';
 import { readPolicyFile } from './policy-file.ts';
 
 /** Keeps a grant's pull request true, and free of conflicts. Keyed by its branch. */
@@ -28,7 +28,7 @@ export function tendOffers(context: Context, forge: Forge, pushes: Budget): Cont
       const snapshot = records.latest;
       const { config, policy } = await rulesFor(snapshot, environment);
       const { path, text } = await readPolicyFile(snapshot, config, environment);
-      const standing = standingOf(grant, policy, await snapshot.lastSetback(grant));
+      const standing = offerStateOf(grant, policy, await snapshot.lastSetback(grant));
       if (!awaitsNext) {
         if (standing !== 'untrue' && (await base.read(path)) === text) return DONE;
         const note = WITHDRAWN[standing === 'untrue' ? 'setback' : 'outdated'];

@@ -1,5 +1,5 @@
 import type { Config } from '../../core/config/config.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 
 /** The file that holds an environment's policy, under whichever spelling it has. */
 export async function readPolicyFile(

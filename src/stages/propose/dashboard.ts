@@ -1,11 +1,11 @@
-import { MINUTE, SECOND, type Time } from '../../core/time.ts';
+import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import type { Board, PullFinder } from '../../ports/forge.ts';
 import { dashboardBody, dashboardMarker, dashboardTitle } from '../../present/dashboard.ts';
 import type { Context } from '../../runtime/context.ts';
-import { pullsByIncident } from '../../runtime/find.ts';
 import type { Health } from '../../runtime/health.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
-import { redactUnder } from '../../tools/redact-and-cap.ts';
+import { pullsByIncident } from '../../store/find.ts';
+import { redactUnder } from '../../store/redact.ts';
 
 /** In a storm the dashboard changes with every commit, and must not use up the budget for writes. */
 const LEAST_GAP = 30 * SECOND;

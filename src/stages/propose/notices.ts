@@ -1,25 +1,20 @@
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { branchOf, incidentIdOf, recordPath, type AttemptRecord } from '../../core/api/v1/paths.ts';
+import { digest, type Json } from '../../core/base/json.ts';
+import { formatTime, MINUTE, toInstant, type Time } from '../../core/base/time.ts';
 import type { Route } from '../../core/config/settings.ts';
-import { refusalsOf } from '../../core/governance/policy.ts';
-import { digest, type Json } from '../../core/json.ts';
-import { audienceOf, occasionsOf, routesFor } from '../../core/notices.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { phaseOf, type Attempt } from '../../core/records/fold.ts';
-import {
-  branchOf,
-  incidentIdOf,
-  recordPath,
-  type AttemptRecord,
-} from '../../core/records/paths.ts';
-import { formatTime, MINUTE, toInstant, type Time } from '../../core/time.ts';
+import { refusalsOf } from '../../core/govern/policy.ts';
+import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
+import { audienceOf, occasionsOf, routesFor } from '../../core/notify/notices.ts';
 import type { PullFinder, PullRequest } from '../../ports/forge.ts';
 import { oneLine } from '../../present/escape.ts';
 import { noticeOf } from '../../present/notice.ts';
-import { proposalOf } from '../../runtime/case.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
-import { DONE, waitUntil, type Controller, type Trouble } from '../../runtime/queue.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
-import { entryAtCommit } from '../../runtime/tree.ts';
-import { redactUnder } from '../../tools/redact-and-cap.ts';
+import { DONE, waitUntil, type Controller, type StalledWork } from '../../runtime/queue.ts';
+import { proposalOf } from '../../store/case.ts';
+import { redactUnder } from '../../store/redact.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import { entryAtCommit } from '../../store/tree.ts';
 import type { Outbox } from './outbox.ts';
 
 /** When an attempt's proposal reached the default branch, if its outcome was there first. */
@@ -110,7 +105,7 @@ const PATIENCE = 5 * MINUTE;
 /** Tells of a change, an undo or a recovery that has been stuck for a while, which no record shows. */
 export function proposeStuck(
   { clock }: Context,
-  troubles: () => Trouble[],
+  troubles: () => StalledWork[],
   announce: Announce,
 ): Controller {
   return {

@@ -1,28 +1,28 @@
-import { waitingForRoom } from '../../core/admission.ts';
-import { ownersOf } from '../../core/notices.ts';
-import { encodeRecord } from '../../core/records/codec.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { phaseOf, type Attempt, type Incident } from '../../core/records/fold.ts';
-import { branchOf, incidentPathOfBranch } from '../../core/records/paths.ts';
-import { Proposal } from '../../core/records/proposal.ts';
-import { severityOfWork } from '../../core/severity.ts';
-import { MINUTE, SECOND, type Time } from '../../core/time.ts';
+import { encodeRecord } from '../../core/api/v1/codec.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { branchOf, incidentPathOfBranch } from '../../core/api/v1/paths.ts';
+import { Proposal } from '../../core/api/v1/proposal.ts';
+import type { Budget } from '../../core/base/budget.ts';
+import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
+import { waitingForRoom } from '../../core/detect/admission.ts';
+import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
+import { severityOfWork } from '../../core/incident/status.ts';
+import { ownersOf } from '../../core/notify/notices.ts';
 import type { Forge, PullRequest } from '../../ports/forge.ts';
 import { AUTHOR, formatMessage } from '../../present/commit.ts';
 import { progressOf } from '../../present/progress.ts';
 import { pullBody, pullTitle } from '../../present/pull-request.ts';
 import { proposalMessage } from '../../present/story.ts';
 import { blocks, markdown } from '../../present/style.ts';
-import type { Budget } from '../../runtime/budget.ts';
-import { memo } from '../../runtime/cache.ts';
-import { proposalOf } from '../../runtime/case.ts';
 import { ensureComment } from '../../runtime/comment.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
-import { endUnmerged } from '../../runtime/drafts.ts';
-import { droppedMerge } from '../../runtime/dropped-merge.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import { Snapshot } from '../../runtime/snapshot.ts';
-import { changeTree, commitThatAdded, entryAtCommit } from '../../runtime/tree.ts';
+import { memo } from '../../store/cache.ts';
+import { proposalOf } from '../../store/case.ts';
+import { endUnmerged } from '../../store/drafts.ts';
+import { droppedMerge } from '../../store/dropped-merge.ts';
+import { Snapshot } from '../../store/snapshot.ts';
+import { changeTree, commitThatAdded, entryAtCommit } from '../../store/tree.ts';
 
 /** Catches a pull request that opened and closed between two looks at the forge. */
 /** After this, a pull request no longer gives way to more severe work. */

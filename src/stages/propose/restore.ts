@@ -1,22 +1,22 @@
-import { undoMeans } from '../../core/change/edit.ts';
-import type { Claim } from '../../core/records/execution.ts';
-import { branchOf, incidentPathOf, recordPath } from '../../core/records/paths.ts';
-import type { Time } from '../../core/time.ts';
+import type { RecentClaim } from '../../core/api/v1/execution.ts';
+import { branchOf, incidentPathOf, recordPath } from '../../core/api/v1/paths.ts';
+import type { Budget } from '../../core/base/budget.ts';
+import type { Time } from '../../core/base/time.ts';
+import { undoMeans } from '../../core/edit/edit.ts';
 import type { Forge } from '../../ports/forge.ts';
 import { restoreBody, restoreTitle } from '../../present/restore.ts';
 import { revertMessage } from '../../present/story.ts';
 import { markdown } from '../../present/style.ts';
-import type { Budget } from '../../runtime/budget.ts';
 import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/open-pull.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 
 /** When a temporary action is due, opens the pull request that reverts it. A person's close stands. */
 export function proposeRestores(context: Context, forge: Forge, pushes: Budget): Controller {
   const { environment, records, clock } = context;
 
-  async function offer(snapshot: Snapshot, claim: Claim): Promise<Time> {
+  async function offer(snapshot: Snapshot, claim: RecentClaim): Promise<Time> {
     const incident = await snapshot.incident(incidentPathOf(claim.attempt) ?? '');
     const attempt = incident?.attempts.find(({ path }) => path === claim.attempt);
     if (!incident || !attempt?.execution || !attempt.outcome) return Infinity;

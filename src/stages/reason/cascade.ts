@@ -1,8 +1,8 @@
-import type { Due } from '../../core/analysis/attempts.ts';
-import { viewsOf } from '../../core/cascade.ts';
+import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { Config } from '../../core/config/config.ts';
-import type { Diagnosis } from '../../core/records/diagnosis.ts';
-import type { Incident } from '../../core/records/fold.ts';
+import { viewsOf } from '../../core/incident/cascade.ts';
+import type { Incident } from '../../core/incident/fold.ts';
+import type { Due } from '../../core/reason/attempts.ts';
 
 /** Bounds the reads, and a model's cost, when a whole graph is alerting. */
 const MAX_VIEWS = 5;

@@ -1,8 +1,8 @@
-import { renderSteps } from '../../core/change/render.ts';
+import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
+import { findObservation } from '../../core/api/v1/observation.ts';
 import type { Config } from '../../core/config/config.ts';
-import { predictionCalls } from '../../core/prediction/predict.ts';
-import type { Diagnosis } from '../../core/records/diagnosis.ts';
-import { findObservation } from '../../core/records/observation.ts';
+import { predictionCalls } from '../../core/predict/predict.ts';
+import { renderSteps } from '../../core/reason/render.ts';
 import type { Tools } from '../../tools/tools.ts';
 
 /** Adds what the prediction of the chosen action reads, so that it can be computed from the record alone. */

@@ -1,11 +1,11 @@
-import { isFailing } from '../../core/analysis/blame.ts';
-import { sceneOf, type Investigation } from '../../core/analysis/scene.ts';
-import { manifestsOf } from '../../core/change/render.ts';
+import type { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
+import { findObservation, type Call, type Observation } from '../../core/api/v1/observation.ts';
 import type { Config } from '../../core/config/config.ts';
-import { dependenciesOf, edgesOf } from '../../core/graph.ts';
-import type { ServiceRef, Signal } from '../../core/records/incident.ts';
-import { findObservation, type Call, type Observation } from '../../core/records/observation.ts';
-import { isWatched, locate } from '../../core/services.ts';
+import { dependenciesOf, edgesOf } from '../../core/config/graph.ts';
+import { isWatched, locate } from '../../core/config/services.ts';
+import { isFailing } from '../../core/reason/blame.ts';
+import { manifestsOf } from '../../core/reason/render.ts';
+import { sceneOf, type Investigation } from '../../core/reason/scene.ts';
 import type { Tools } from '../../tools/tools.ts';
 
 export interface Trouble {

@@ -1,16 +1,16 @@
-import { conclude, concludeAsAsked } from '../../core/analysis/choose.ts';
-import { claimOf, gate, type Refinement, type Verdict } from '../../core/analysis/gate.ts';
-import { rankCauses } from '../../core/analysis/rank.ts';
-import type { Investigation } from '../../core/analysis/scene.ts';
-import type { Parameters } from '../../core/change/parameters.ts';
+import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
+import type { ServiceRef } from '../../core/api/v1/incident.ts';
+import { findObservation, type Observation } from '../../core/api/v1/observation.ts';
 import type { Config } from '../../core/config/config.ts';
-import type { Diagnosis } from '../../core/records/diagnosis.ts';
-import type { ServiceRef } from '../../core/records/incident.ts';
-import { findObservation, type Observation } from '../../core/records/observation.ts';
+import { conclude, concludeAsAsked } from '../../core/reason/choose.ts';
+import { conjectureOf, gate, type Refinement, type Verdict } from '../../core/reason/gate.ts';
+import { rankCauses } from '../../core/reason/rank.ts';
+import type { Investigation } from '../../core/reason/scene.ts';
+import type { Parameters } from '../../core/verbs/steps.ts';
 import type { Tools } from '../../tools/tools.ts';
 import { investigate, withNeeds, type Trouble } from './investigate.ts';
 
-export { abstained } from '../../core/cause.ts';
+export { abstained } from '../../core/incident/cause.ts';
 
 export interface Question extends Trouble {
   /** Actions that have run already. */
@@ -73,7 +73,9 @@ export async function diagnose(
   const { asked, tried = [] } = question;
   const investigation = await investigate(tools, question, config);
   const judge = (refinement?: Refinement): Verdict => {
-    const builtIn = rankCauses(investigation, config).map(({ hypothesis }) => claimOf(hypothesis));
+    const builtIn = rankCauses(investigation, config).map(({ hypothesis }) =>
+      conjectureOf(hypothesis),
+    );
     return gate(investigation, config, builtIn, refinement?.claims);
   };
 

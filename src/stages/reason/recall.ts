@@ -1,7 +1,7 @@
-import { defaultParameters } from '../../core/change/parameters.ts';
+import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { Config } from '../../core/config/config.ts';
-import { confidenceAfter, lessonOf } from '../../core/learning/lessons.ts';
-import type { Diagnosis } from '../../core/records/diagnosis.ts';
+import { defaultParameters } from '../../core/config/parameters.ts';
+import { confidenceAfter, lessonOf } from '../../core/predict/lessons.ts';
 import type { Tools } from '../../tools/tools.ts';
 
 /** The catalog's order stands, unless another action's record is better by this much. */

@@ -1,28 +1,27 @@
-import { fixSteps } from '../../core/change/render.ts';
-import { LONGEST_RATE_WINDOW } from '../../core/config/policy.ts';
-import { targetsOf } from '../../core/governance/policy.ts';
-import { encodeRecord } from '../../core/records/codec.ts';
+import { encodeRecord } from '../../core/api/v1/codec.ts';
 import {
   ClaimPointer,
   Execution,
   RESTORE_OFFERED_FOR,
-  type Claim,
-} from '../../core/records/execution.ts';
-import { phaseOf, type Attempt, type Incident } from '../../core/records/fold.ts';
-import { CLAIMS, recordPath } from '../../core/records/paths.ts';
-import type { Proposal } from '../../core/records/proposal.ts';
-import type { Time } from '../../core/time.ts';
+  type RecentClaim,
+} from '../../core/api/v1/execution.ts';
+import { CLAIMS, recordPath } from '../../core/api/v1/paths.ts';
+import type { Proposal } from '../../core/api/v1/proposal.ts';
+import type { Time } from '../../core/base/time.ts';
+import { LONGEST_RATE_WINDOW } from '../../core/config/policy.ts';
+import { targetsOf } from '../../core/govern/policy.ts';
+import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
+import { fixSteps } from '../../core/reason/render.ts';
 import { describeStep } from '../../present/steps.ts';
 import { claimMessage } from '../../present/story.ts';
-import { writeAttempt } from '../../runtime/context.ts';
-import { outcomeDraft } from '../../runtime/drafts.ts';
-import type { Draft } from '../../runtime/records.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
-import { commitThatAdded } from '../../runtime/tree.ts';
-import { redactUnder } from '../../tools/redact-and-cap.ts';
+import { outcomeDraft, writeAttempt } from '../../store/drafts.ts';
+import type { Draft } from '../../store/records.ts';
+import { redactUnder } from '../../store/redact.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import { commitThatAdded } from '../../store/tree.ts';
 import { authorise, type Ending, type Merge } from './authorise.ts';
-import type { Hand } from './hands/hand.ts';
-import { handFor } from './hands/hands.ts';
+import type { Executor } from './executors/executor.ts';
+import { executorFor } from './executors/executors.ts';
 import type { Job, Reconciler } from './job.ts';
 import { writesStopped } from './kill-switch.ts';
 import { findLostClaim } from './lost-claim.ts';
@@ -58,7 +57,7 @@ export async function endUnclaimed(
 }
 
 /** The real reads, and the server's own dry run of each write. */
-async function rehearse(hands: Hand[], { steps }: Proposal): Promise<Ending> {
+async function rehearse(hands: Executor[], { steps }: Proposal): Promise<Ending> {
   for (const [index, hand] of hands.entries()) {
     const write = await hand.rehearse();
     if (write.kind === 'changed') return { result: 'stale', reason: write.reason };
@@ -74,7 +73,7 @@ async function rehearse(hands: Hand[], { steps }: Proposal): Promise<Ending> {
 }
 
 /** A pointer stays while a limit may count it, or while its change is still to be restored. */
-function isSpent({ held, at, restoreAt = 0 }: Claim, now: Time): boolean {
+function isSpent({ held, at, restoreAt = 0 }: RecentClaim, now: Time): boolean {
   return !held && now > Math.max(at + LONGEST_RATE_WINDOW, restoreAt + RESTORE_OFFERED_FOR);
 }
 
@@ -125,7 +124,7 @@ export async function claimMerged(
     pullRequest: merge.number,
   };
   const hands = fixSteps(first.proposal?.steps ?? [], clock.now()).map((step, index) =>
-    handFor(reconciler, { step, index, ...unclaimed }),
+    executorFor(reconciler, { step, index, ...unclaimed }),
   );
   const lost = hands[0] && (await findLostClaim(reconciler, seen.attempt, hands[0]));
   if (lost) return endUnclaimed(reconciler, seen, lost);

@@ -1,6 +1,5 @@
-import type { Outcome } from '../../core/records/execution.ts';
+import type { Outcome } from '../../core/api/v1/execution.ts';
 import { DONE, type StepResult } from '../../runtime/queue.ts';
-import { recordEnd } from './finish.ts';
 import {
   countWritten,
   isTakenBack,
@@ -8,8 +7,9 @@ import {
   readMarks,
   withDoubt,
   type Marked,
-} from './hands/hands.ts';
-import { noteOf, readNote } from './hands/note.ts';
+} from './executors/executors.ts';
+import { noteOf, readNote } from './executors/note.ts';
+import { recordEnd } from './finish.ts';
 import type { Job, Reconciler } from './job.ts';
 import { held, writesStopped } from './kill-switch.ts';
 import { closeClaim, failedUndo, unwind } from './undo.ts';

@@ -1,15 +1,14 @@
-import { SETBACK_RESULTS, setbackFolder } from '../../core/learning/grants.ts';
-import { revertedByPerson } from '../../core/prediction/track-record.ts';
-import { encodeRecord } from '../../core/records/codec.ts';
-import { Undo, type Outcome } from '../../core/records/execution.ts';
-import type { Attempt } from '../../core/records/fold.ts';
-import { recordPath } from '../../core/records/paths.ts';
+import { encodeRecord } from '../../core/api/v1/codec.ts';
+import { Undo, type Outcome } from '../../core/api/v1/execution.ts';
+import { recordPath } from '../../core/api/v1/paths.ts';
+import { SETBACK_RESULTS, setbackFolder } from '../../core/govern/grants.ts';
+import type { Attempt } from '../../core/incident/fold.ts';
+import { revertedByPerson } from '../../core/predict/track-record.ts';
 import { revertMessage, undoMessage } from '../../present/story.ts';
-import { writeAttempt } from '../../runtime/context.ts';
-import { outcomeDraft } from '../../runtime/drafts.ts';
-import type { Draft } from '../../runtime/records.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
-import { redactUnder } from '../../tools/redact-and-cap.ts';
+import { outcomeDraft, writeAttempt } from '../../store/drafts.ts';
+import type { Draft } from '../../store/records.ts';
+import { redactUnder } from '../../store/redact.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 import type { Job, Reconciler } from './job.ts';
 
 export interface Ended {

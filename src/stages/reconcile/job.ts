@@ -1,9 +1,9 @@
 import type { LRUCache } from 'lru-cache';
-import type { Step } from '../../core/change/edit.ts';
-import type { Execution, Undo } from '../../core/records/execution.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import type { Attempt, Incident } from '../../core/records/fold.ts';
-import type { Time } from '../../core/time.ts';
+import type { Execution, Undo } from '../../core/api/v1/execution.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import type { Step } from '../../core/api/v1/step.ts';
+import type { Time } from '../../core/base/time.ts';
+import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import type { ClusterReader } from '../../ports/cluster-reader.ts';
 import type { ClusterWriter } from '../../ports/cluster-writer.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
@@ -11,7 +11,7 @@ import type { LocalState } from '../../ports/local-state.ts';
 import type { ManifestWriter } from '../../ports/manifest-writer.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Context } from '../../runtime/context.ts';
-import type { SeenStamps } from './hands/seen.ts';
+import type { SeenStamps } from './executors/seen.ts';
 import type { TimeWatched } from './watched.ts';
 
 /** What the reconciler works with. It is the only stage that holds a writer. */

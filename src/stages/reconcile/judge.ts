@@ -1,12 +1,12 @@
-import { judgePrediction, observe } from '../../core/prediction/verdict.ts';
-import type { Outcome } from '../../core/records/execution.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { incidentPathOf, recordPath } from '../../core/records/paths.ts';
-import type { Time } from '../../core/time.ts';
-import type { Finding } from '../../core/verification.ts';
-import { readableIncidents } from '../../runtime/find.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
-import { commitThatAdded, diffCommits } from '../../runtime/tree.ts';
+import type { Outcome } from '../../core/api/v1/execution.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { incidentPathOf, recordPath } from '../../core/api/v1/paths.ts';
+import type { Time } from '../../core/base/time.ts';
+import { judgePrediction, observe } from '../../core/predict/verdict.ts';
+import type { Finding } from '../../core/predict/verification.ts';
+import { readableIncidents } from '../../store/find.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import { commitThatAdded, diffCommits } from '../../store/tree.ts';
 import type { Job, Reconciler } from './job.ts';
 
 /** The commit that a claim was made on. Once a force push has taken that away, the one that brought it back. */

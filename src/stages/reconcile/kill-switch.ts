@@ -1,6 +1,6 @@
-import { messageOf } from '../../core/errors.ts';
-import { KILL_SWITCH_NAME } from '../../core/rights.ts';
-import { MINUTE } from '../../core/time.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { MINUTE } from '../../core/base/time.ts';
+import { KILL_SWITCH_NAME } from '../../core/config/permissions.ts';
 import { rulesFor } from '../../runtime/context.ts';
 import { waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
 import type { ReconcilerPorts } from './job.ts';

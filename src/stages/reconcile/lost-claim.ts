@@ -1,11 +1,11 @@
-import { parseStampName } from '../../core/change/stamp.ts';
+import { recordPath } from '../../core/api/v1/paths.ts';
+import { SECOND } from '../../core/base/time.ts';
 import { LONGEST_RATE_WINDOW } from '../../core/config/policy.ts';
-import type { Attempt } from '../../core/records/fold.ts';
-import { recordPath } from '../../core/records/paths.ts';
-import { SECOND } from '../../core/time.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
+import { parseStampName } from '../../core/edit/stamp.ts';
+import type { Attempt } from '../../core/incident/fold.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 import type { Ending } from './authorise.ts';
-import type { Hand } from './hands/hand.ts';
+import type { Executor } from './executors/executor.ts';
 import type { Reconciler } from './job.ts';
 
 async function lacksAny(snapshot: Snapshot, prefixes: string[]): Promise<boolean> {
@@ -24,7 +24,7 @@ async function lacksAny(snapshot: Snapshot, prefixes: string[]): Promise<boolean
 export async function findLostClaim(
   { records, clock }: Reconciler,
   { diagnosis }: Attempt,
-  first: Hand,
+  first: Executor,
 ): Promise<Ending | undefined> {
   // An older claim's pointer may be gone.
   const since = Math.max(diagnosis?.at ?? 0, clock.now() - LONGEST_RATE_WINDOW);

@@ -1,12 +1,13 @@
-import { isHealthy, look } from '../../core/analysis/scene.ts';
-import { effectsOf } from '../../core/change/edit.ts';
-import { readyShare, replicasOf, updatedPods, type Replicas } from '../../core/cluster/health.ts';
-import { messageOf } from '../../core/errors.ts';
-import type { Attempt } from '../../core/records/fold.ts';
-import type { Proposal } from '../../core/records/proposal.ts';
-import type { Progress, Sample } from '../../core/verification.ts';
+import type { Proposal } from '../../core/api/v1/proposal.ts';
+import type { Replicas } from '../../core/api/v1/workload.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { effectsOf } from '../../core/edit/edit.ts';
+import type { Attempt } from '../../core/incident/fold.ts';
+import { readyShare, replicasOf, updatedPods } from '../../core/kinds/health.ts';
+import type { Progress, Sample } from '../../core/predict/verification.ts';
+import { isHealthy, look } from '../../core/reason/scene.ts';
+import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
 import { readValues } from '../../tools/query.ts';
-import { redactAndCap } from '../../tools/redact-and-cap.ts';
 import type { Reconciler } from './job.ts';
 
 export async function readReplicas(

@@ -1,15 +1,15 @@
 import { LRUCache } from 'lru-cache';
-import { needsReconciling, phaseOf, type Attempt } from '../../core/records/fold.ts';
-import { recordPath } from '../../core/records/paths.ts';
-import { SECOND } from '../../core/time.ts';
+import { recordPath } from '../../core/api/v1/paths.ts';
+import { SECOND } from '../../core/base/time.ts';
+import { needsReconciling, phaseOf, type Attempt } from '../../core/incident/fold.ts';
 import { rulesFor } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import type { Snapshot } from '../../runtime/snapshot.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 import { awaitMerge } from './authorise.ts';
 import { claimMerged, endUnclaimed, type Seen } from './claim.ts';
+import { executorFor } from './executors/executors.ts';
+import { seenStamps } from './executors/seen.ts';
 import { recordEnd } from './finish.ts';
-import { handFor } from './hands/hands.ts';
-import { seenStamps } from './hands/seen.ts';
 import { stepsOf, type Reconciler, type ReconcilerPorts } from './job.ts';
 import { held } from './kill-switch.ts';
 import { resumeUndo, undoReverted } from './revert.ts';
@@ -89,7 +89,7 @@ export function reconcile(ports: ReconcilerPorts): Controller {
     if (!execution || claim === undefined || !needsReconciling(seen.attempt)) return;
     for (const claimed of stepsOf({ ...seen, execution, claim }))
       for (const direction of ['do', 'undo'] as const)
-        await handFor(reconciler, claimed).pause?.(direction);
+        await executorFor(reconciler, claimed).pause?.(direction);
   }
 
   return {

@@ -1,13 +1,13 @@
-import { setbackFolder } from '../../core/learning/grants.ts';
-import { returnedAt } from '../../core/prediction/track-record.ts';
-import { firingsIn } from '../../core/prediction/verdict.ts';
-import { phaseOf } from '../../core/records/fold.ts';
-import { incidentPathOf } from '../../core/records/paths.ts';
+import { incidentPathOf } from '../../core/api/v1/paths.ts';
+import { setbackFolder } from '../../core/govern/grants.ts';
+import { phaseOf } from '../../core/incident/fold.ts';
+import { returnedAt } from '../../core/predict/track-record.ts';
+import { firingsIn } from '../../core/predict/verdict.ts';
 import { returnMessage } from '../../present/story.ts';
 import type { Context } from '../../runtime/context.ts';
-import { readableIncidents } from '../../runtime/find.ts';
 import { DONE, type Controller } from '../../runtime/queue.ts';
 import { activeIncidents } from '../../runtime/watch.ts';
+import { readableIncidents } from '../../store/find.ts';
 
 /** Notes a setback for each fix whose trouble came back, since the track record forgets it in time. */
 export function watchReturns({ environment, records }: Context): Controller {

@@ -1,15 +1,14 @@
-import { targetsOf } from '../../core/governance/policy.ts';
-import type { Execution, Outcome, Undo } from '../../core/records/execution.ts';
-import { phaseOf } from '../../core/records/fold.ts';
-import { recordPath } from '../../core/records/paths.ts';
-import { SECOND } from '../../core/time.ts';
+import type { Execution, Outcome, Undo } from '../../core/api/v1/execution.ts';
+import { recordPath } from '../../core/api/v1/paths.ts';
+import { SECOND } from '../../core/base/time.ts';
+import { targetsOf } from '../../core/govern/policy.ts';
+import { phaseOf } from '../../core/incident/fold.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
-import { entryAtCommit } from '../../runtime/tree.ts';
 import { activeIncidents } from '../../runtime/watch.ts';
+import { entryAtCommit } from '../../store/tree.ts';
 import { isAuthentic } from './authorise.ts';
 import { notedOutcome } from './conclude.ts';
-import { recordEnd } from './finish.ts';
 import {
   countWritten,
   isStamped,
@@ -18,8 +17,9 @@ import {
   readMarks,
   withDoubt,
   type Marked,
-} from './hands/hands.ts';
-import { noteOf } from './hands/note.ts';
+} from './executors/executors.ts';
+import { noteOf } from './executors/note.ts';
+import { recordEnd } from './finish.ts';
 import type { Job, Reconciler } from './job.ts';
 import { held, writesStopped } from './kill-switch.ts';
 import { NOT_AUTHENTIC } from './run.ts';

@@ -1,22 +1,22 @@
-import { same } from '../../core/json.ts';
-import { attemptOf } from '../../core/records/fold.ts';
-import { formatDuration, HOUR, SECOND, type Time } from '../../core/time.ts';
-import type { Sample } from '../../core/verification.ts';
+import { same } from '../../core/base/json.ts';
+import { formatDuration, HOUR, SECOND, type Time } from '../../core/base/time.ts';
+import { attemptOf } from '../../core/incident/fold.ts';
+import type { Sample } from '../../core/predict/verification.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { authorise, awaitMerge, isAuthentic, type Ending } from './authorise.ts';
 import { conclude, notedOutcome } from './conclude.ts';
-import { recordEnd } from './finish.ts';
-import { failedStep } from './hands/hand.ts';
+import { failedStep } from './executors/executor.ts';
 import {
   countWritten,
-  handFor,
+  executorFor,
   isStamped,
   isTakenBack,
   openCommand,
   readMarks,
   syncWithin,
   type Marked,
-} from './hands/hands.ts';
+} from './executors/executors.ts';
+import { recordEnd } from './finish.ts';
 import { stepsOf, type Job, type Reconciler } from './job.ts';
 import { held, writesStopped } from './kill-switch.ts';
 import { verify, type Conclusion } from './verify.ts';
@@ -169,7 +169,7 @@ export async function runClaim(
   const { forge, records, clock } = reconciler;
   if (!notes.conclusion) {
     const steps = fresh
-      ? stepsOf(job).map((claimed) => ({ ...claimed, hand: handFor(reconciler, claimed) }))
+      ? stepsOf(job).map((claimed) => ({ ...claimed, hand: executorFor(reconciler, claimed) }))
       : await readMarks(reconciler, job);
     const isUnproven = !fresh && !isStamped(steps);
     if (isUnproven || wasAway(job, steps, notes, clock.now())) {

@@ -1,12 +1,12 @@
-import { stampName, type Direction } from '../../core/change/stamp.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { MINUTE } from '../../core/base/time.ts';
 import type { ManifestSource } from '../../core/config/manifests.ts';
-import { messageOf } from '../../core/errors.ts';
-import type { Attempt } from '../../core/records/fold.ts';
-import { MINUTE } from '../../core/time.ts';
+import { stampName, type Direction } from '../../core/edit/stamp.ts';
+import type { Attempt } from '../../core/incident/fold.ts';
 import type { ManifestBranch } from '../../ports/manifest-reader.ts';
 import { incidentPathOfLinked } from '../../present/linked.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
-import { branchFor, closePull } from './hands/linked-pull.ts';
+import { branchFor, closePull } from './executors/linked-pull.ts';
 import type { ReconcilerPorts } from './job.ts';
 
 const INTERVAL = 5 * MINUTE;

@@ -1,18 +1,19 @@
-import { reverse, undoMeans, type Step } from '../../core/change/edit.ts';
-import type { Outcome, Undo } from '../../core/records/execution.ts';
-import { formatDuration, SECOND } from '../../core/time.ts';
+import type { Outcome, Undo } from '../../core/api/v1/execution.ts';
+import type { Step } from '../../core/api/v1/step.ts';
+import { formatDuration, SECOND } from '../../core/base/time.ts';
+import { reverse, undoMeans } from '../../core/edit/edit.ts';
 import { describeStep } from '../../present/steps.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
-import type { Write } from './hands/hand.ts';
+import type { Write } from './executors/executor.ts';
 import {
   countWritten,
-  handFor,
+  executorFor,
   readMarks,
   syncWithin,
   withDoubt,
   type Marked,
-} from './hands/hands.ts';
-import { noteOf } from './hands/note.ts';
+} from './executors/executors.ts';
+import { noteOf } from './executors/note.ts';
 import type { Job, Reconciler } from './job.ts';
 import { held, writesStopped } from './kill-switch.ts';
 import { readReplicas } from './measure.ts';
@@ -31,7 +32,7 @@ export async function closeClaim(
     const next = steps[countWritten(steps)];
     if (!next || next.index === cancelled) return steps;
     const note = await noteOf(reconciler, endingAfter(next.index));
-    await handFor(reconciler, { ...next, note }).cancel('do');
+    await executorFor(reconciler, { ...next, note }).cancel('do');
     cancelled = next.index;
   }
 }

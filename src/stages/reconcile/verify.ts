@@ -1,9 +1,14 @@
-import type { Outcome } from '../../core/records/execution.ts';
-import { recoveredAt } from '../../core/records/status.ts';
-import type { Time } from '../../core/time.ts';
-import { isMiss, judgeSamples, sampleInterval, type Sample } from '../../core/verification.ts';
+import type { Outcome } from '../../core/api/v1/execution.ts';
+import type { Time } from '../../core/base/time.ts';
+import { recoveredAt } from '../../core/incident/status.ts';
+import {
+  isMiss,
+  judgeSamples,
+  sampleInterval,
+  type Sample,
+} from '../../core/predict/verification.ts';
 import { describeStep } from '../../present/steps.ts';
-import { syncWithin, withDoubt, type Marked } from './hands/hands.ts';
+import { syncWithin, withDoubt, type Marked } from './executors/executors.ts';
 import type { Job, Reconciler } from './job.ts';
 import { judge } from './judge.ts';
 import { takeSample } from './measure.ts';

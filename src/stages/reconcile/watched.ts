@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { Oid } from '../../core/records/fields.ts';
-import type { Duration } from '../../core/time.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { mutex } from '../../core/base/mutex.ts';
+import type { Duration } from '../../core/base/time.ts';
 import type { LocalState } from '../../ports/local-state.ts';
-import { mutex } from '../../runtime/mutex.ts';
 
 const STATE = 'time-watched';
 

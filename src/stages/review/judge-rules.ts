@@ -1,20 +1,20 @@
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { takenAsWritten, type RulesVerdict } from '../../core/api/v1/rules-review.ts';
 import type { LoadedConfig } from '../../core/config/config.ts';
-import { decide } from '../../core/governance/decide.ts';
-import { passes, reasonsOf } from '../../core/governance/decision.ts';
-import { afterSkippedReview, isSolo, onlyStops } from '../../core/governance/rules.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import { takenAsWritten, type RulesVerdict } from '../../core/records/rules-review.ts';
+import { decide } from '../../core/govern/decide.ts';
+import { passes, reasonsOf } from '../../core/govern/decision.ts';
+import { afterSkippedReview, isSolo, onlyStops } from '../../core/govern/rules.ts';
 import type { PullReader } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { named } from '../../present/prediction.ts';
-import { gatherCase, gatherPull } from '../../runtime/case.ts';
+import { gatherCase, gatherPull } from '../../store/case.ts';
 import {
   landedAsProposed,
   ruleChanges,
   rulesMark,
   type Landing,
-} from '../../runtime/rule-changes.ts';
-import { rulesUnder, Snapshot } from '../../runtime/snapshot.ts';
+} from '../../store/rule-changes.ts';
+import { rulesUnder, Snapshot } from '../../store/snapshot.ts';
 
 interface Judged extends Pick<RulesVerdict, 'passed'> {
   reviewed?: true;

@@ -1,19 +1,19 @@
 import { LRUCache } from 'lru-cache';
-import { decide } from '../../core/governance/decide.ts';
-import { passes, reasonsOf, type Decision } from '../../core/governance/decision.ts';
-import type { Oid } from '../../core/records/fields.ts';
-import type { Attempt } from '../../core/records/fold.ts';
-import { branchOf, incidentPathOfBranch } from '../../core/records/paths.ts';
-import { MINUTE, type Time } from '../../core/time.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { branchOf, incidentPathOfBranch } from '../../core/api/v1/paths.ts';
+import { MINUTE, type Time } from '../../core/base/time.ts';
+import { decide } from '../../core/govern/decide.ts';
+import { passes, reasonsOf, type Decision } from '../../core/govern/decision.ts';
+import type { Attempt } from '../../core/incident/fold.ts';
 import type { Forge, PullDetails, PullRequest, Statuses } from '../../ports/forge.ts';
 import { describeDecision, outgrowsStatuses, statusesOf } from '../../present/decision.ts';
 import { markdown } from '../../present/style.ts';
-import { gatherCase, gatherPull } from '../../runtime/case.ts';
 import { ensureComment } from '../../runtime/comment.ts';
 import type { Context } from '../../runtime/context.ts';
 import { rememberingNonMembers } from '../../runtime/non-members.ts';
 import { DONE, type Controller } from '../../runtime/queue.ts';
-import { Snapshot } from '../../runtime/snapshot.ts';
+import { gatherCase, gatherPull } from '../../store/case.ts';
+import { Snapshot } from '../../store/snapshot.ts';
 
 async function attemptOn(snapshot: Snapshot, branch: string): Promise<Attempt | undefined> {
   const path = incidentPathOfBranch(branch);

@@ -1,24 +1,24 @@
-import { UserError } from '../../core/errors.ts';
-import { isSolo, withoutLoosening } from '../../core/governance/rules.ts';
-import { allowsNoMore, sameRules } from '../../core/governance/tighten.ts';
-import { same } from '../../core/json.ts';
-import { encodeRecord } from '../../core/records/codec.ts';
-import type { Oid } from '../../core/records/fields.ts';
+import { encodeRecord } from '../../core/api/v1/codec.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
 import {
   RULES_REVIEWS,
   RulesReview,
   rulesReviewPath,
   RulesVerdict,
   takenAsWritten,
-} from '../../core/records/rules-review.ts';
-import { MINUTE, SECOND, type Time } from '../../core/time.ts';
+} from '../../core/api/v1/rules-review.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { same } from '../../core/base/json.ts';
+import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
+import { isSolo, withoutLoosening } from '../../core/govern/rules.ts';
+import { allowsNoMore, sameRules } from '../../core/govern/tighten.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import { rulesReviewMessage, waitingNote } from '../../present/rules.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import { isAncestor, landingsSince, rulesMark } from '../../runtime/rule-changes.ts';
-import { rulesUnder, type Snapshot } from '../../runtime/snapshot.ts';
+import { isAncestor, landingsSince, rulesMark } from '../../store/rule-changes.ts';
+import { rulesUnder, type Snapshot } from '../../store/snapshot.ts';
 import { judgeLandings } from './judge-rules.ts';
 
 /** The branch can move a moment before the forge shows its pull request as merged. */

@@ -1,6 +1,5 @@
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { parseNotification } from '../../../src/core/notification.ts';
 import { connectCluster } from '../../../src/adapters/kubernetes/cluster.ts';
 import { localForge } from '../../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
@@ -8,11 +7,12 @@ import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { memorySpool } from '../../../src/adapters/memory/spool.ts';
 import { systemClock as clock } from '../../../src/adapters/system/clock.ts';
 import { give } from '../../../src/commands/give.ts';
+import { Budget, UNLIMITED } from '../../../src/core/base/budget.ts';
+import { parseNotification } from '../../../src/core/detect/notification.ts';
 import { startApp } from '../../../src/entry/app.ts';
 import { terminal } from '../../../src/present/style.ts';
-import { Budget, UNLIMITED } from '../../../src/runtime/budget.ts';
-import { findOpenIncident } from '../../../src/runtime/find.ts';
-import { Records } from '../../../src/runtime/records.ts';
+import { findOpenIncident } from '../../../src/store/find.ts';
+import { Records } from '../../../src/store/records.ts';
 import { commitFiles, OPERATOR } from '../../support/world.ts';
 import { eventually, setting } from './cluster.ts';
 
@@ -66,7 +66,7 @@ export function askedFiles(namespace, actions, { live = true, manifests, success
 export async function operatorOf(repository, send, changed = ignore) {
   const forge = localForge(repository, clock, OPERATOR);
   const records = await Records.open(repository, clock, new Budget(UNLIMITED));
-  const desk = { records, forge, clock, operator: OPERATOR, style: terminal(false) };
+  const context = { records, forge, clock, operator: OPERATOR, style: terminal(false) };
   const soon = (find) => eventually(async () => (await find()) ?? false, OFTEN);
   async function commit(files) {
     // Pullcord may push at the same moment.
@@ -87,7 +87,7 @@ export async function operatorOf(repository, send, changed = ignore) {
 
     async function ask(action) {
       const earlier = (await attempts()).length;
-      await give(desk, undefined, 'propose', name, [action]).then(changed);
+      await give(context, undefined, 'propose', name, [action]).then(changed);
       const asked = await soon(async () =>
         (await attempts()).slice(earlier).find(({ diagnosis }) => diagnosis?.request),
       );

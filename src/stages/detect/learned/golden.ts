@@ -1,8 +1,8 @@
-import { digest, isObject } from '../../../core/json.ts';
+import type { ServiceRef, Signal } from '../../../core/api/v1/incident.ts';
+import { digest, isObject } from '../../../core/base/json.ts';
+import { DAY, HOUR, MINUTE, type Duration, type Time } from '../../../core/base/time.ts';
 import { MetricDetector, type MetricState } from '../../../core/metrics/detector.ts';
 import { presetSignals, type GoldenSignal } from '../../../core/metrics/presets.ts';
-import type { ServiceRef, Signal } from '../../../core/records/incident.ts';
-import { DAY, HOUR, MINUTE, type Duration, type Time } from '../../../core/time.ts';
 import type { Series } from '../../../ports/telemetry.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import { goldenFingerprint, goldenSignal, isInside, REASONS } from './golden-signal.ts';

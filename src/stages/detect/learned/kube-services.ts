@@ -1,5 +1,5 @@
-import { describeRef } from '../../../core/cluster/objects.ts';
-import { workloadBehind } from '../../../core/cluster/references.ts';
+import { describeRef } from '../../../core/kinds/objects.ts';
+import { workloadBehind } from '../../../core/kinds/references.ts';
 import type { ClusterReader } from '../../../ports/cluster-reader.ts';
 import { Reads } from '../reads.ts';
 

@@ -1,5 +1,5 @@
-import type { ServiceRef, Signal } from '../../../core/records/incident.ts';
-import { MINUTE, type Duration, type Time } from '../../../core/time.ts';
+import type { ServiceRef, Signal } from '../../../core/api/v1/incident.ts';
+import { MINUTE, type Duration, type Time } from '../../../core/base/time.ts';
 
 /** A workload that is deleted and made again is back sooner than this. */
 const GONE_FOR_GOOD: Duration = 10 * MINUTE;

@@ -1,5 +1,5 @@
-import { couldOwn, likelyOwners } from '../../../core/cluster/generated-names.ts';
-import type { ServiceRef } from '../../../core/records/incident.ts';
+import type { ServiceRef } from '../../../core/api/v1/incident.ts';
+import { couldOwn, likelyOwners } from '../../../core/kinds/generated-names.ts';
 import type { Origin } from '../../../ports/log-stream.ts';
 import { keyOf, type Scope } from './services.ts';
 

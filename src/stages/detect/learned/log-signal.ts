@@ -1,11 +1,11 @@
-import { digest } from '../../../core/json.ts';
+import type { Signal } from '../../../core/api/v1/incident.ts';
+import { digest } from '../../../core/base/json.ts';
+import { formatValue } from '../../../core/incident/measure.ts';
 import type { PatternFinding } from '../../../core/logs/watch.ts';
-import { formatValue } from '../../../core/measure.ts';
-import type { Signal } from '../../../core/records/incident.ts';
-import { maskOwn } from '../../../tools/own-patterns.ts';
-import { redactAndCap } from '../../../tools/redact-and-cap.ts';
-import { redact } from '../../../tools/redact.ts';
-import { safeTemplate } from '../../../tools/safe-template.ts';
+import { maskOwn } from '../../../core/redact/own-patterns.ts';
+import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
+import { redact } from '../../../core/redact/redact.ts';
+import { safeTemplate } from '../../../core/redact/safe-template.ts';
 import type { Owner } from './log-owner.ts';
 import { rounded } from './measure.ts';
 

@@ -1,7 +1,17 @@
+import type { Signal } from '../../../core/api/v1/incident.ts';
+import { messageOf } from '../../../core/base/errors.ts';
+import { digest, isObject } from '../../../core/base/json.ts';
+import {
+  DAY,
+  formatTime,
+  MINUTE,
+  SECOND,
+  type Duration,
+  type Time,
+} from '../../../core/base/time.ts';
 import type { LogSource } from '../../../core/config/learned.ts';
 import type { Environment } from '../../../core/config/settings.ts';
-import { messageOf } from '../../../core/errors.ts';
-import { digest, isObject } from '../../../core/json.ts';
+import { count } from '../../../core/incident/measure.ts';
 import {
   ServiceLog,
   type Judgement,
@@ -9,9 +19,6 @@ import {
 } from '../../../core/logs/service-log.ts';
 import { Streams, type StreamsState } from '../../../core/logs/streams.ts';
 import { SETTLE } from '../../../core/logs/watch.ts';
-import { count } from '../../../core/measure.ts';
-import type { Signal } from '../../../core/records/incident.ts';
-import { DAY, formatTime, MINUTE, SECOND, type Duration, type Time } from '../../../core/time.ts';
 import type { LogBatch, LogStream, Origin } from '../../../ports/log-stream.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import { Ledger } from './ledger.ts';

@@ -1,8 +1,8 @@
-import { describeRef } from '../../../core/cluster/objects.ts';
-import { messageOf } from '../../../core/errors.ts';
-import { fillTemplate, joinQueries, PART_LABEL } from '../../../core/metrics/template.ts';
-import type { ServiceRef } from '../../../core/records/incident.ts';
-import { formatTime, MINUTE, SECOND, type Duration, type Time } from '../../../core/time.ts';
+import type { ServiceRef } from '../../../core/api/v1/incident.ts';
+import { messageOf } from '../../../core/base/errors.ts';
+import { formatTime, MINUTE, SECOND, type Duration, type Time } from '../../../core/base/time.ts';
+import { fillTemplate, joinQueries, PART_LABEL } from '../../../core/detect/query-template.ts';
+import { describeRef } from '../../../core/kinds/objects.ts';
 import type { Series, Telemetry } from '../../../ports/telemetry.ts';
 import type { KubeServices } from './kube-services.ts';
 import { keyOf, someOf } from './services.ts';

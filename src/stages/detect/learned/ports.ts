@@ -1,6 +1,6 @@
 import type { Clock } from '../../../ports/clock.ts';
 import type { Telemetry } from '../../../ports/telemetry.ts';
-import type { Records } from '../../../runtime/records.ts';
+import type { Records } from '../../../store/records.ts';
 import type { ListServices } from './services.ts';
 
 export interface LearnedPorts {

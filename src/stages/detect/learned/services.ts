@@ -1,10 +1,11 @@
-import { sharingPodNames } from '../../../core/cluster/generated-names.ts';
-import { sameRef, WORKLOAD_KINDS, type WorkloadRef } from '../../../core/cluster/objects.ts';
+import type { ServiceRef } from '../../../core/api/v1/incident.ts';
+import { WORKLOAD_KINDS, type WorkloadRef } from '../../../core/api/v1/refs.ts';
+import { messageOf } from '../../../core/base/errors.ts';
+import { MINUTE, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
-import { messageOf } from '../../../core/errors.ts';
-import type { ServiceRef } from '../../../core/records/incident.ts';
-import { locate, serviceOf } from '../../../core/services.ts';
-import { MINUTE, type Time } from '../../../core/time.ts';
+import { locate, serviceOf } from '../../../core/config/services.ts';
+import { sharingPodNames } from '../../../core/kinds/generated-names.ts';
+import { sameRef } from '../../../core/kinds/objects.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { ClusterReader } from '../../../ports/cluster-reader.ts';
 import { readKubeServices, type KubeServices } from './kube-services.ts';

@@ -1,11 +1,8 @@
+import type { ServiceRef, Signal } from '../../../core/api/v1/incident.ts';
+import { digest, same } from '../../../core/base/json.ts';
+import { DAY, formatDuration, MINUTE, type Duration, type Time } from '../../../core/base/time.ts';
+import { dependenciesOf, edgesOf } from '../../../core/config/graph.ts';
 import type { Slo } from '../../../core/config/learned.ts';
-import { frozenUntil } from '../../../core/governance/freeze.ts';
-import { dependenciesOf, edgesOf } from '../../../core/graph.ts';
-import { digest, same } from '../../../core/json.ts';
-import { formatValue } from '../../../core/measure.ts';
-import { errorRatio, requestRates } from '../../../core/metrics/presets.ts';
-import type { ServiceRef, Signal } from '../../../core/records/incident.ts';
-import { firing } from '../../../core/records/status.ts';
 import {
   budgetOf,
   burnConfidence,
@@ -15,13 +12,24 @@ import {
   RECENT,
   RECENT_WINDOWS,
   type Burn,
-} from '../../../core/slo.ts';
-import { DAY, formatDuration, MINUTE, type Duration, type Time } from '../../../core/time.ts';
+} from '../../../core/detect/slo.ts';
+import { frozenUntil } from '../../../core/govern/freeze.ts';
+import { formatValue } from '../../../core/incident/measure.ts';
+import { firing } from '../../../core/incident/status.ts';
+import { errorRatio, requestRates } from '../../../core/metrics/presets.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import type { KubeServices } from './kube-services.ts';
 import { Ledger } from './ledger.ts';
-import { coverage, errorOf, measure, nextLook, presentAt, rounded, STEP } from './measure.ts';
-import type { Measured } from './measure.ts';
+import {
+  coverage,
+  errorOf,
+  measure,
+  nextLook,
+  presentAt,
+  rounded,
+  STEP,
+  type Measured,
+} from './measure.ts';
 import { runsIn, type LearnedPorts } from './ports.ts';
 import { keyOf, someOf, type Scope } from './services.ts';
 

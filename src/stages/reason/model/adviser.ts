@@ -1,19 +1,19 @@
 import { z } from 'zod';
-import { triedActions } from '../../../core/analysis/attempts.ts';
+import { minus, NO_USAGE, plus, type ModelUse, type Usage } from '../../../core/api/v1/usage.ts';
+import { digest } from '../../../core/base/json.ts';
 import type { Config } from '../../../core/config/config.ts';
 import type { ModelChoice } from '../../../core/config/models.ts';
-import { digest } from '../../../core/json.ts';
-import type { Incident } from '../../../core/records/fold.ts';
-import { lastCommand } from '../../../core/records/status.ts';
-import { minus, NO_USAGE, plus, type ModelUse, type Usage } from '../../../core/records/usage.ts';
+import type { Incident } from '../../../core/incident/fold.ts';
+import { lastCommand } from '../../../core/incident/status.ts';
+import { triedActions } from '../../../core/reason/attempts.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
 import type { Log } from '../../../ports/log.ts';
-import { readPrompt } from '../../../runtime/documents.ts';
-import type { Snapshot } from '../../../runtime/snapshot.ts';
+import { readPrompt } from '../../../store/documents.ts';
+import type { Snapshot } from '../../../store/snapshot.ts';
 import type { Brief, Refiner } from '../reasoner.ts';
 import { consult, Opinion, revisit, useOf, type Counsel } from './consult.ts';
 import { openLedger, type Account } from './ledger.ts';
-import { setbackOf } from './meter.ts';
+import { failureOf } from './meter.ts';
 import { readingSpent } from './spent.ts';
 
 /** Well under the reason stage's own concurrency, so that a slow model leaves it room for the rest. */
@@ -102,7 +102,7 @@ export function openAdviser(
           opinion = await opinionOn(brief, situationOf(incident, brief), choice, { account, read });
         } catch (error) {
           // A ledger that cannot be read or written must not cost the incident its diagnosis.
-          opinion = { calls: [], setback: await setbackOf(error, redact) };
+          opinion = { calls: [], setback: await failureOf(error, redact) };
         }
         ports.stop?.throwIfAborted();
         if (opinion.setback)

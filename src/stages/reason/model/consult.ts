@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { claimOf, gate, nameOf, type Refinement } from '../../../core/analysis/gate.ts';
+import type { Hypothesis } from '../../../core/api/v1/diagnosis.ts';
+import { ToolArguments, type ToolName } from '../../../core/api/v1/observation.ts';
+import { NoAnswer, type ModelUse, type Usage } from '../../../core/api/v1/usage.ts';
+import { isObject } from '../../../core/base/json.ts';
 import { labelOf, type ModelChoice, type ModelSettings } from '../../../core/config/models.ts';
-import { isObject } from '../../../core/json.ts';
-import type { Hypothesis } from '../../../core/records/diagnosis.ts';
-import { ToolArguments, type ToolName } from '../../../core/records/observation.ts';
-import { Setback, type ModelUse, type Usage } from '../../../core/records/usage.ts';
+import { conjectureOf, gate, nameOf, type Refinement } from '../../../core/reason/gate.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
 import type { Models } from '../../../ports/model.ts';
@@ -14,7 +14,7 @@ import { OFFERED } from '../../../tools/guide.ts';
 import type { Brief } from '../reasoner.ts';
 import type { Account } from './ledger.ts';
 import { converse, type Surroundings } from './loop.ts';
-import { keepable, metered, setbackOf } from './meter.ts';
+import { failureOf, keepable, metered } from './meter.ts';
 import { callOf, describeTools } from './offers.ts';
 import { promptFor, systemPrompt, type ReadFile } from './prompts.ts';
 import { readAs, type Read } from './reply.ts';
@@ -48,7 +48,7 @@ export const Opinion = z.object({
   /** The cause that the second pass upheld. */
   upheld: z.string().optional(),
   remark: z.string().optional(),
-  setback: Setback.optional(),
+  setback: NoAnswer.optional(),
 });
 export type Opinion = z.infer<typeof Opinion>;
 
@@ -77,7 +77,7 @@ function causeWith(
   const { hypotheses, abstention } = gate(
     investigation,
     config,
-    verdict.hypotheses.map(claimOf),
+    verdict.hypotheses.map(conjectureOf),
     claims,
   );
   return abstention ? undefined : hypotheses[0];
@@ -146,7 +146,7 @@ export async function consult(
     return { calls, ...found };
   } catch (error) {
     counsel.stop?.throwIfAborted();
-    return { calls: [], setback: await setbackOf(error, brief.config.settings.redact) };
+    return { calls: [], setback: await failureOf(error, brief.config.settings.redact) };
   }
 }
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { combine, minus, NO_USAGE, plus, type Usage } from '../../../core/api/v1/usage.ts';
+import { mutex } from '../../../core/base/mutex.ts';
+import { DAY, type Time } from '../../../core/base/time.ts';
 import type { ModelSettings } from '../../../core/config/models.ts';
-import { combine, minus, NO_USAGE, plus, type Usage } from '../../../core/records/usage.ts';
-import { DAY, type Time } from '../../../core/time.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
-import { mutex } from '../../../runtime/mutex.ts';
 import { dayOf, type Spent } from './spent.ts';
 
 const NAME = 'model-ledger';

@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import { messageOf } from '../../../core/errors.ts';
-import { NO_USAGE, type Setback, type Usage } from '../../../core/records/usage.ts';
-import { formatDuration, SECOND } from '../../../core/time.ts';
+import { NO_USAGE, type NoAnswer, type Usage } from '../../../core/api/v1/usage.ts';
+import { messageOf } from '../../../core/base/errors.ts';
+import { formatDuration, SECOND } from '../../../core/base/time.ts';
+import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import { ModelFailure, type Model, type Prompt } from '../../../ports/model.ts';
 import { oneLine, truncate } from '../../../present/escape.ts';
-import { redactAndCap } from '../../../tools/redact-and-cap.ts';
 import type { Account } from './ledger.ts';
 
 /** Thinking counts towards it, so it is far more than a reply needs. */
@@ -100,7 +100,7 @@ export async function keepable(text: string, patterns: string[]): Promise<string
   return truncate(oneLine((await redactAndCap(text.slice(0, 16_000), patterns)).value), 300);
 }
 
-export async function setbackOf(error: unknown, patterns: string[]): Promise<Setback> {
+export async function failureOf(error: unknown, patterns: string[]): Promise<NoAnswer> {
   return {
     code: error instanceof ModelFailure ? error.code : 'unavailable',
     reason: await keepable(messageOf(error), patterns),

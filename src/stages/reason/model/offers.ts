@@ -1,14 +1,14 @@
 import { z } from 'zod';
+import type { ServiceRef } from '../../../core/api/v1/incident.ts';
+import type { Call } from '../../../core/api/v1/observation.ts';
 import type { Config } from '../../../core/config/config.ts';
-import type { ServiceRef } from '../../../core/records/incident.ts';
-import type { Call } from '../../../core/records/observation.ts';
+import { maskOwn } from '../../../core/redact/own-patterns.ts';
+import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
 import { oneLine, truncate } from '../../../present/escape.ts';
 import { within } from '../../../present/style.ts';
 import { callFor, OFFERED } from '../../../tools/guide.ts';
 import { isListed } from '../../../tools/mcp.ts';
-import { maskOwn } from '../../../tools/own-patterns.ts';
-import { redactAndCap } from '../../../tools/redact-and-cap.ts';
 import type { ToolRequest } from './loop.ts';
 import { readAs, type Read } from './reply.ts';
 

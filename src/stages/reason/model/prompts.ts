@@ -1,5 +1,5 @@
+import { UserError } from '../../../core/base/errors.ts';
 import type { Task } from '../../../core/config/models.ts';
-import { UserError } from '../../../core/errors.ts';
 import type { Models } from '../../../ports/model.ts';
 
 const MAX_PROMPT_FILE = 16_000;

@@ -1,12 +1,12 @@
-import type { Oid } from '../../../core/records/fields.ts';
-import { incidentPathOf } from '../../../core/records/paths.ts';
-import { NO_USAGE, plus, type Usage } from '../../../core/records/usage.ts';
-import { DAY, type Time } from '../../../core/time.ts';
+import type { Oid } from '../../../core/api/v1/fields.ts';
+import { incidentPathOf } from '../../../core/api/v1/paths.ts';
+import { NO_USAGE, plus, type Usage } from '../../../core/api/v1/usage.ts';
+import { mutex } from '../../../core/base/mutex.ts';
+import { DAY, type Time } from '../../../core/base/time.ts';
 import { HANDLED, readTrailer } from '../../../present/commit.ts';
-import { readableIncidents } from '../../../runtime/find.ts';
-import { mutex } from '../../../runtime/mutex.ts';
-import type { Snapshot } from '../../../runtime/snapshot.ts';
-import { diffCommits } from '../../../runtime/tree.ts';
+import { readableIncidents } from '../../../store/find.ts';
+import type { Snapshot } from '../../../store/snapshot.ts';
+import { diffCommits } from '../../../store/tree.ts';
 
 /** A person's commit can carry any date, so only this many old ones in a row end the search. */
 const OLD_COMMITS = 200;

@@ -1,0 +1,154 @@
+import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
+import { WORKLOAD_KINDS, type WorkloadRef } from '../core/api/v1/refs.ts';
+import { messageOf, UserError } from '../core/base/errors.ts';
+import type { Config } from '../core/config/config.ts';
+import { isWatched, locate, serviceOf } from '../core/config/services.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { firingOn } from '../core/incident/status.ts';
+import { describeRef } from '../core/kinds/objects.ts';
+import { onsetOf } from '../core/reason/scene.ts';
+import { EVERY_NAMESPACE } from '../ports/cluster-reader.ts';
+import type { Models } from '../ports/model.ts';
+import { truncate } from '../present/escape.ts';
+import { rulesFor } from '../runtime/context.ts';
+import type { Counsel } from '../stages/reason/model/consult.ts';
+import { singleAccount } from '../stages/reason/model/ledger.ts';
+import { readPrompt } from '../store/documents.ts';
+import type { Snapshot } from '../store/snapshot.ts';
+import { openToolbox, type Sources } from '../tools/toolbox.ts';
+import type { Tools } from '../tools/tools.ts';
+
+/** What the commands that only look are given. Nothing in it can write. */
+export interface ReadOnlyContext {
+  environment: string;
+  sources(): Promise<Sources>;
+  models: Models;
+  /** The default branch, as it is now. */
+  latest(): Promise<Snapshot>;
+}
+
+/** One environment at one moment. */
+export interface Survey {
+  snapshot: Snapshot;
+  config: Config;
+  /** Those that are open. */
+  incidents: Incident[];
+  /** A name that two of them share is written NAMESPACE/KIND/NAME. */
+  services: ServiceRef[];
+  /** Why `services` may lack some. */
+  unlisted?: string;
+  incidentOn(workload: WorkloadRef): Incident | undefined;
+  signalsOn(workload: WorkloadRef): Signal[];
+  toolsFor(workload: WorkloadRef): Tools;
+}
+
+async function listWorkloads(
+  sources: Sources,
+  environment: string,
+  config: Config,
+): Promise<{ found: WorkloadRef[]; unlisted?: string }> {
+  const namespaces = config.settings.environments[environment]?.namespaces ?? [EVERY_NAMESPACE];
+  const lists = await Promise.allSettled(
+    namespaces.flatMap((within) =>
+      WORKLOAD_KINDS.map(async (kind) =>
+        (await sources.cluster.list(kind, within)).map(({ metadata: { namespace, name } }) => ({
+          kind,
+          namespace,
+          name,
+        })),
+      ),
+    ),
+  );
+  const failure = lists.find((list) => list.status === 'rejected');
+  return {
+    found: lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : [])),
+    unlisted:
+      failure && `The cluster's workloads could not be listed: ${messageOf(failure.reason)}`,
+  };
+}
+
+function named(workloads: WorkloadRef[], config: Config): ServiceRef[] {
+  const distinct = new Map(workloads.map((workload) => [describeRef(workload), workload]));
+  const services = [...distinct.values()].map((workload) => serviceOf(config, workload));
+  const uses = new Map<string, number>();
+  for (const { name } of services) uses.set(name, (uses.get(name) ?? 0) + 1);
+  return services.map(({ name, workload }) => ({
+    name:
+      uses.get(name) === 1
+        ? name
+        : [workload.namespace, workload.kind.toLowerCase(), workload.name].join('/'),
+    workload,
+  }));
+}
+
+export async function survey(context: ReadOnlyContext): Promise<Survey> {
+  const { environment } = context;
+  const sources = await context.sources();
+  const snapshot = await context.latest();
+  const { config } = await rulesFor(snapshot, environment);
+  const incidents = (await snapshot.open()).incidents.filter(
+    ({ opening }) => opening.environment === environment,
+  );
+  const { found, unlisted } = await listWorkloads(sources, environment, config);
+  // The records and the catalog still name services while the cluster cannot be reached.
+  const declared = (unlisted === undefined ? [] : config.services).flatMap(({ name, workload }) =>
+    workload.namespace === undefined
+      ? []
+      : (locate(config, name, workload.namespace)?.workload ?? []),
+  );
+  const alerted = incidents.flatMap(({ opening }) => opening.service?.workload ?? []);
+  const watched = [...alerted, ...found, ...declared].filter(({ namespace }) =>
+    isWatched(config, environment, namespace),
+  );
+
+  const incidentOn: Survey['incidentOn'] = (workload) =>
+    incidents.find((incident) => firingOn(incident, workload).length > 0);
+  const signalsOn: Survey['signalsOn'] = (workload) =>
+    incidents.flatMap((incident) => firingOn(incident, workload));
+  return {
+    ...{ snapshot, config, incidents, unlisted, incidentOn, signalsOn },
+    services: named(watched, config),
+    toolsFor: (workload) =>
+      openToolbox(sources, config, {
+        environment,
+        snapshot,
+        incidents,
+        since: onsetOf(signalsOn(workload)),
+      }),
+  };
+}
+
+/** By a service's name, or the id of its open incident. */
+export function findService(
+  { services, incidents, unlisted, config }: Survey,
+  name: string,
+): ServiceRef {
+  const { workload } =
+    services.find((service) => service.name === name) ??
+    incidents.find(({ id }) => id === name)?.opening.service ??
+    {};
+  if (workload) return serviceOf(config, workload);
+  const namesakes = services.filter((service) => serviceOf(config, service.workload).name === name);
+  const names = (some: ServiceRef[]): string =>
+    truncate(some.map((service) => service.name).join(', '), 400);
+  if (namesakes.length > 0) throw new UserError(`Name one of these: ${names(namesakes)}.`);
+  throw new UserError(
+    unlisted ?? `There is no service ${name}. The services are: ${names(services) || 'none'}.`,
+  );
+}
+
+/** A command may spend what one incident may. It keeps no count, since it changes nothing. */
+export async function counselFor(
+  context: ReadOnlyContext,
+  { snapshot, config }: Survey,
+): Promise<Counsel> {
+  const { clock, mcp } = await context.sources();
+  const account = await singleAccount(clock, config.settings.models.limits);
+  return {
+    models: context.models,
+    mcp,
+    clock,
+    account,
+    read: (path) => readPrompt(snapshot, path),
+  };
+}

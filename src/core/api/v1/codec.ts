@@ -1,0 +1,87 @@
+import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { parse, stringify } from 'yaml';
+import { z } from 'zod';
+import { messageOf, UserError } from '../../base/errors.ts';
+import { isObject } from '../../base/json.ts';
+
+export const FORMAT_VERSION = 1;
+
+/** Far above any record that Pullcord writes, since evidence is capped when it is gathered. */
+export const MAX_RECORD_LENGTH = 8 * 1024 * 1024;
+
+export class RecordError extends UserError {}
+
+/** Only a storm's records are longer. */
+export const LARGE_RECORD = 32 * 1024;
+
+/** An incident is folded again at each new record, and parsing the old ones would be most of that. */
+const decoded = new LRUCache<string, { schema: z.ZodType; record: unknown }>({
+  max: 4000,
+  maxSize: MAX_RECORD_LENGTH,
+  sizeCalculation: (_, text) => text.length,
+});
+
+/** A storm's records do not fit there. These are known by their hash, for as long as anything holds them. */
+const held = new LRUCache<string, { schema: z.ZodType; record: WeakRef<object> }>({ max: 4000 });
+
+export function encodeRecord<S extends z.ZodType<object, object>>(
+  schema: S,
+  record: z.output<S>,
+): string {
+  const fields = z.encode(schema, record);
+  const text = stringify(
+    { version: FORMAT_VERSION, ...fields },
+    // A block scalar does not always read back as it was written.
+    { aliasDuplicateObjects: false, lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true },
+  );
+  // It is about to be read back, and parsing takes several times as long as writing.
+  if (text.length > LARGE_RECORD)
+    decoded.set(text, { schema, record: schema.parse(JSON.parse(JSON.stringify(fields))) });
+  return text;
+}
+
+/** The same text gives the same object, so a record is never changed in place. */
+export function decodeRecord<S extends z.ZodType>(
+  schema: S,
+  path: string,
+  text: string,
+): z.output<S> {
+  const key = text.length > LARGE_RECORD ? hash('sha256', text) : undefined;
+  const weak = key === undefined ? undefined : held.get(key);
+  const alive = weak?.schema === schema ? weak.record.deref() : undefined;
+  if (alive) return alive as z.output<S>;
+  const known = decoded.get(text);
+  const record = known?.schema === schema ? known.record : decodeAfresh(schema, path, text);
+  decoded.set(text, { schema, record });
+  if (key !== undefined) held.set(key, { schema, record: new WeakRef(record as object) });
+  return record as z.output<S>;
+}
+
+function decodeAfresh<S extends z.ZodType>(schema: S, path: string, text: string): z.output<S> {
+  const { version, ...fields } = parseMapping(path, text);
+  if (typeof version === 'number' && version > FORMAT_VERSION) {
+    throw new RecordError(
+      `${path} has format version ${version}, and this Pullcord reads up to ${FORMAT_VERSION}. Upgrade Pullcord.`,
+    );
+  }
+  if (version !== FORMAT_VERSION) throw new RecordError(`${path} has no format version.`);
+  const result = schema.safeParse(fields);
+  if (result.success) return result.data;
+  const issues = result.error.issues.map(
+    (issue) => `${issue.path.join('.') || 'top level'}: ${issue.message}`,
+  );
+  throw new RecordError(`${path} is not a valid record (${issues.slice(0, 3).join('; ')}).`);
+}
+
+function parseMapping(path: string, text: string): Record<string, unknown> {
+  if (text.length > MAX_RECORD_LENGTH) throw new RecordError(`${path} is larger than 8 MiB.`);
+  let document: unknown;
+  try {
+    document = parse(text, { maxAliasCount: 0, logLevel: 'error', prettyErrors: false });
+  } catch (error) {
+    throw new RecordError(`${path} is not valid YAML (${messageOf(error)}).`);
+  }
+  if (!isObject(document)) throw new RecordError(`${path} is not a record.`);
+  return document;
+}

@@ -1,0 +1,59 @@
+import { isObject } from './json.ts';
+
+export type Path = readonly PropertyKey[];
+
+/** The scalars that a pattern such as `spec.ports.*.port` matches, as text. */
+export function textsAt(value: unknown, pattern: string): string[] {
+  return select(value, pattern).flatMap((match) => asText(match.value) ?? []);
+}
+
+export function textAt(value: unknown, pattern: string): string | undefined {
+  return textsAt(value, pattern)[0];
+}
+
+export function itemsAt(value: unknown, pattern: string): unknown[] {
+  return select(value, pattern).map((match) => match.value);
+}
+
+export function mappingAt(value: unknown, pattern: string): Record<string, string> {
+  const [mapping] = itemsAt(value, pattern);
+  return Object.fromEntries(
+    Object.entries(isObject(mapping) ? mapping : {}).map(([key, item]) => [
+      key,
+      asText(item) ?? '',
+    ]),
+  );
+}
+
+/** Finds what a pattern such as `actions.*.steps.*` matches. `a|b` matches either key. */
+export function select(value: unknown, pattern: string): { path: Path; value: unknown }[] {
+  let found: { path: Path; value: unknown }[] = [{ path: [], value }];
+  for (const part of pattern.split('.')) {
+    found = found.flatMap(({ path, value: parent }) =>
+      (part === '*' ? keysOf(parent) : part.split('|'))
+        .map((key) => ({ path: [...path, key], value: valueAt(parent, [key]) }))
+        .filter((child) => child.value !== undefined),
+    );
+  }
+  return found;
+}
+
+export function valueAt(value: unknown, path: Path): unknown {
+  let current = value;
+  for (const key of path) {
+    if (typeof current !== 'object' || current === null || !Object.hasOwn(current, key)) {
+      return undefined;
+    }
+    current = Reflect.get(current, key);
+  }
+  return current;
+}
+
+export function keysOf(value: unknown): PropertyKey[] {
+  if (Array.isArray(value)) return [...value.keys()];
+  return isObject(value) ? Object.keys(value) : [];
+}
+
+export function asText(value: unknown): string | undefined {
+  return ['string', 'number', 'boolean'].includes(typeof value) ? String(value) : undefined;
+}

@@ -1,0 +1,58 @@
+import type { ServiceRef } from '../api/v1/incident.ts';
+import type { Mode } from '../api/v1/proposal.ts';
+import { ObjectName, type WorkloadRef } from '../api/v1/refs.ts';
+import type { Query } from './catalog.ts';
+import type { Config, DeclaredService } from './config.ts';
+import type { Policy } from './policy.ts';
+
+export function declarationOf(config: Config, name: string): DeclaredService | undefined {
+  return config.services.find((service) => service.name === name);
+}
+
+/** Every workload is a service: the one declared for it, or else one of its own name. */
+export function serviceOf(config: Config, workload: WorkloadRef): ServiceRef {
+  const fitting = config.services.filter(
+    ({ workload: { name, kind = workload.kind, namespace = workload.namespace } }) =>
+      name === workload.name && kind === workload.kind && namespace === workload.namespace,
+  );
+  const declared =
+    fitting.find((service) => service.workload.namespace !== undefined) ?? fitting[0];
+  // A namesake of a declared service must not inherit what policy grants to that name.
+  const ownName = declarationOf(config, workload.name)
+    ? `${workload.name}.${workload.namespace}`
+    : workload.name;
+  return { name: declared?.name ?? ownName, workload };
+}
+
+/** Where a service runs, taking `namespace` for one whose declaration names none. */
+export function locate(config: Config, name: string, namespace: string): ServiceRef | undefined {
+  const declared = declarationOf(config, name)?.workload;
+  const workload = {
+    kind: declared?.kind ?? 'Deployment',
+    namespace: declared?.namespace ?? namespace,
+    name: declared?.name ?? name,
+  };
+  return ObjectName.safeParse(workload.name).success ? serviceOf(config, workload) : undefined;
+}
+
+export function tierOf(config: Config, service: ServiceRef): string {
+  return declarationOf(config, service.name)?.tier ?? config.settings.defaultTier;
+}
+
+export function isWatched(config: Config, environment: string, namespace: string): boolean {
+  return config.settings.environments[environment]?.namespaces?.includes(namespace) ?? true;
+}
+
+export function modeOf(policy: Policy, environment: string, service: string): Mode {
+  const granted = Object.hasOwn(policy.live, environment) ? policy.live[environment] : undefined;
+  return granted === 'all' || granted?.includes(service) ? 'live' : 'dry-run';
+}
+
+export function renderQuery(query: Pick<Query, 'promql'>, { name, workload }: ServiceRef): string {
+  const values: Record<string, string> = {
+    service: name,
+    namespace: workload.namespace,
+    workload: workload.name,
+  };
+  return query.promql.replace(/\{\{\s*(\w+)\s*\}\}/g, (whole, key: string) => values[key] ?? whole);
+}

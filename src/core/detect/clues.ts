@@ -1,0 +1,284 @@
+import { ObjectName } from '../api/v1/refs.ts';
+import { labelsFor, type Meanings } from '../config/label-meanings.ts';
+import { namesExporter } from './exporters.ts';
+
+/** The first of these that an alert has is what it is about. */
+const KIND_OF_LABEL = {
+  deployment: 'Deployment',
+  statefulset: 'StatefulSet',
+  daemonset: 'DaemonSet',
+  horizontalpodautoscaler: 'HorizontalPodAutoscaler',
+  hpa: 'HorizontalPodAutoscaler',
+  poddisruptionbudget: 'PodDisruptionBudget',
+  replicaset: 'ReplicaSet',
+} as const;
+
+/** A pod's own series can carry these too, so they count after the pod. */
+const KIND_OF_LESSER_LABEL = {
+  cronjob: 'CronJob',
+  job_name: 'Job',
+  persistentvolumeclaim: 'PersistentVolumeClaim',
+} as const;
+
+/** Labels that hold a workload's or a service's name, most trusted first. */
+const NAME_LABELS = [
+  ...['k8s_deployment_name', 'k8s_statefulset_name', 'k8s_daemonset_name', 'sloth_service'],
+  ...['workload', 'app_kubernetes_io_name', 'app', 'service_name'],
+];
+const NAMESPACE_LABELS = ['namespace', 'kubernetes_namespace', 'k8s_namespace_name'];
+const POD_LABELS = ['pod', 'kubernetes_pod_name', 'k8s_pod_name'];
+const ADDRESS_LABELS = ['instance', 'target', 'url', 'http_url', 'host'];
+
+/** Where these report a pod, it is the one that was measured. */
+const MEASURES_PODS = /kubelet|cadvisor/;
+
+/** Others use `node` too, for a member of a database or a broker. */
+const MEASURES_NODES = /kube-state-metrics|kubelet|cadvisor|node-exporter/;
+
+/** One thing that an alert names, which may lead to a workload. */
+export interface Clue {
+  /**
+   * A Kubernetes kind, or else: a `workload` or a `service` by a name that may be either's, a `url`,
+   * an Argo CD `application`, a `traefik` service, or Istio's `canonical` service.
+   */
+  kind: string;
+  name: string;
+  namespace?: string;
+  /** The namespace may be only the reporter's, so the others are searched if it has no such thing. */
+  roams?: boolean;
+  /** It may be what Prometheus scraped, and then counts only if that is no exporter. */
+  scraped?: boolean;
+}
+
+export interface Subject {
+  /** In the order that they are tried. */
+  clues: Clue[];
+  /** Where an alert belongs when no clue leads anywhere. Left out for what is about the whole cluster. */
+  namespace?: string;
+  /** Failing the clues, the node: by name, or as the one that its exporter's pod is on. */
+  node?: { name?: string; exporter?: { kind: 'Pod'; namespace: string; name: string } };
+}
+
+/** An alert's labels, as they were before the scrape target's were laid over them. */
+class Labels {
+  readonly raw: Record<string, string>;
+  readonly namespace: string | undefined;
+  readonly pod: string | undefined;
+  /** The job and the Service that it was scraped by. */
+  readonly scraper: string[];
+
+  constructor(raw: Record<string, string>, meanings: Meanings) {
+    this.raw = raw;
+    this.namespace = this.first([...labelsFor(meanings, 'namespace'), ...NAMESPACE_LABELS]);
+    this.pod = this.first(POD_LABELS);
+    this.scraper = [raw.job, raw.service].filter((name) => name !== undefined);
+  }
+
+  /** Where a series' own label clashes with the target's, Prometheus keeps it as `exported_…`. */
+  text(label: string): string | undefined {
+    const key = [`exported_${label}`, label].find((each) => Object.hasOwn(this.raw, each));
+    // Istio writes `unknown` where it has no value.
+    return key === undefined || this.raw[key] === 'unknown'
+      ? undefined
+      : this.raw[key] || undefined;
+  }
+
+  name(label: string): string | undefined {
+    return asName(this.text(label));
+  }
+
+  first(labels: string[]): string | undefined {
+    return labels.map((label) => this.name(label)).find(Boolean);
+  }
+
+  /** The label's value as a clue in the alert's namespace, if it has one. */
+  clue(kind: string, label: string, more: Partial<Clue> = {}): Clue[] {
+    const name = this.name(label);
+    return name === undefined ? [] : [{ kind, name, namespace: this.namespace, ...more }];
+  }
+
+  objects(kinds: Record<string, string>): Clue[] {
+    return Object.entries(kinds)
+      .flatMap(([label, kind]) => this.clue(kind, label))
+      .slice(0, 1);
+  }
+
+  /** A host alone counts too. Unless it is known to be one, it must look like a domain name. */
+  address(label: string, isHost = false): Clue[] {
+    const text = this.text(label) ?? '';
+    const isBare = isHost || /^[\w-]+\.[\w.-]*[a-z]/i.test(text);
+    const whole = text.includes('://') ? text : isBare ? `tcp://${text}` : '';
+    if (whole.length > 2000 || !URL.canParse(whole)) return [];
+    // Without a password or a query, which a record must not repeat.
+    const { hostname, pathname } = new URL(whole);
+    // A proxy's `host` counts the requests for every path, unless it has a `path` beside it.
+    const path =
+      pathname || (label === 'host' ? (/^\/.{0,2000}/.exec(this.raw.path ?? '')?.[0] ?? '') : '/');
+    const name = hostname.toLowerCase().replace(/\.$/, '') + path;
+    return hostname ? [{ kind: 'url', name, namespace: this.namespace, roams: true }] : [];
+  }
+}
+
+function asName(text: string | undefined): string | undefined {
+  return text !== undefined && ObjectName.safeParse(text).success ? text : undefined;
+}
+
+function configured(labels: Labels, meanings: Meanings): Clue[] {
+  return Object.entries(meanings).flatMap(([label, kind]) => {
+    if (kind === 'namespace' || kind === 'cluster') return [];
+    if (kind === 'url') return labels.address(label);
+    return labels.clue(kind, label, kind === 'application' ? { roams: true } : {});
+  });
+}
+
+/** `name` is too common a label to count alone. */
+function argoCd(labels: Labels): Clue[] {
+  const own = ['dest_namespace', 'dest_server', 'health_status', 'sync_status', 'autosync_enabled'];
+  const isArgo =
+    own.some((label) => label in labels.raw) ||
+    ('project' in labels.raw && labels.scraper.some((name) => name.includes('argocd')));
+  const namespace = labels.name('dest_namespace');
+  return isArgo ? labels.clue('application', 'name', { namespace, roams: !namespace }) : [];
+}
+
+/** The proxy that reports a request may be its caller's, and so may the alert's `namespace`. */
+function istio(labels: Labels): Clue[] {
+  const [ofWorkload, ofService] = ['workload', 'service'].map((what) =>
+    labels.name(`destination_${what}_namespace`),
+  );
+  const within = (namespace: string | undefined): Partial<Clue> =>
+    namespace === undefined ? { roams: true } : { namespace };
+  return [
+    ...labels.clue('workload', 'destination_workload', within(ofWorkload ?? ofService)),
+    ...labels.clue('Service', 'destination_service_name', within(ofService ?? ofWorkload)),
+    ...labels.address('destination_service'),
+    ...['destination_canonical_service', 'destination_app'].flatMap((label) =>
+      labels.clue('canonical', label, within(ofWorkload ?? ofService)),
+    ),
+  ];
+}
+
+function traefik(labels: Labels): Clue[] {
+  const [, name] = /^([\w-]{1,600})@kubernetes[a-z]*$/.exec(labels.text('service') ?? '') ?? [];
+  return name === undefined ? [] : [{ kind: 'traefik', name, roams: true }];
+}
+
+/** ingress-nginx names the Service that took the request, and kube-state-metrics only the Ingress. */
+function ingress(labels: Labels): Clue[] {
+  const route = labels.clue('Ingress', 'ingress');
+  if (route.length === 0) return [];
+  return [
+    ...labels.clue('Service', 'service_name'),
+    ...labels.clue('Service', 'service', { scraped: true }),
+    // The host and path tell an Ingress's backends apart.
+    ...['host', ...(labels.text('instance')?.includes('://') ? ['instance'] : [])]
+      .flatMap((label) => labels.address(label))
+      .map((clue) => ({ ...clue, scraped: true, roams: labels.namespace === undefined })),
+    ...route,
+    ...names(labels, {}),
+  ];
+}
+
+/** As Flux reports on its objects, and kube-state-metrics on custom ones. */
+function kindAndName(labels: Labels): Clue[] {
+  const flux = /^(Kustomization|Helm(Release|Chart|Repository)|(Git|OCI)Repository)$/;
+  const [kind] =
+    /^[A-Z][A-Za-z]{0,62}$/.exec(labels.text('customresource_kind') ?? '') ??
+    flux.exec(labels.text('kind') ?? '') ??
+    [];
+  return kind && labels.namespace ? labels.clue(kind, 'name') : [];
+}
+
+/** `job` is often a Service's name, or NAMESPACE/NAME from OpenTelemetry or a PodMonitor. */
+function names(labels: Labels, more: Partial<Clue>): Clue[] {
+  const [, ofJob] = /^[a-z\d-]{1,63}\/([a-z\d-]{1,63})$/.exec(labels.text('job') ?? '') ?? [];
+  const job = labels.name('job') ?? asName(ofJob);
+  const common = { namespace: labels.namespace, scraped: true, ...more };
+  return [
+    ...NAME_LABELS.flatMap((label) => labels.clue('workload', label, common)),
+    ...['service', 'kubernetes_name'].flatMap((label) => labels.clue('service', label, common)),
+    ...(job === undefined ? [] : [{ kind: 'workload', name: job, ...common }]),
+  ].filter(({ name }) => !namesExporter(name));
+}
+
+function probe(labels: Labels): Clue[] {
+  const isProbe =
+    labels.text('instance')?.includes('://') === true ||
+    labels.scraper.some((name) => /blackbox|^probe\//.test(name));
+  const addresses = isProbe
+    ? ADDRESS_LABELS.flatMap((label) => labels.address(label, label === 'instance'))
+    : [];
+  // Prometheus can have each pod probed at its own IP address, and then the pod is the subject.
+  const isOfPod = /^(\w+:\/\/)?(\d+\.|\[)/.test(labels.text('instance') ?? '');
+  const pod = isOfPod && labels.namespace ? labels.clue('Pod', 'pod', { scraped: true }) : [];
+  // A Probe's namespace is where it was written down, which is often beside Prometheus.
+  return addresses.length > 0 || (isProbe && 'instance' in labels.raw)
+    ? [...addresses, ...pod, ...names(labels, { roams: true })]
+    : [];
+}
+
+/** Whoever reports these speaks of something else, so the alert's `pod` is not taken for its subject. */
+const REPORTS = [argoCd, istio, traefik, ingress, probe, kindAndName];
+
+function nodeOf(labels: Labels, clues: Clue[]): Subject | undefined {
+  const { namespace, pod, scraper, raw } = labels;
+  const name = labels.name('node');
+  // An exporter's own `app` label is no service, but on another series it is.
+  if (name !== undefined && scraper.length === 0)
+    return { namespace: clues.length > 0 ? namespace : undefined, clues, node: { name } };
+  if (name !== undefined && MEASURES_NODES.test(scraper.join()))
+    return { clues: clues.filter(({ kind }) => kind === 'Pod'), node: { name } };
+  if (!scraper.join().includes('node-exporter') || raw.instance === undefined) return undefined;
+  const exporter = pod && namespace ? ({ kind: 'Pod', namespace, name: pod } as const) : undefined;
+  return { clues: [], node: { name: labels.name('instance'), exporter } };
+}
+
+function builtIn(labels: Labels): Subject {
+  const { namespace, pod: name, raw, scraper } = labels;
+  const object = labels.objects(KIND_OF_LABEL);
+  if (object.length > 0) return { namespace, clues: object };
+  const reported = REPORTS.map((read) => read(labels)).find((clues) => clues.length > 0);
+  if (reported) return { namespace, clues: reported };
+
+  const isReporter = 'exported_namespace' in raw && !('exported_pod' in raw);
+  const pod: Clue[] = name && namespace && !isReporter ? [{ kind: 'Pod', name, namespace }] : [];
+  // Only a scrape target's labels come with these, and only a measured pod's with a `uid`.
+  const scraped =
+    ['instance', 'endpoint', 'service'].some((label) => label in raw) &&
+    !('uid' in raw || 'exported_pod' in raw || MEASURES_PODS.test(scraper.join()));
+  if (pod.length > 0 && !scraped) return { namespace, clues: pod };
+  const lesser = labels.objects(KIND_OF_LESSER_LABEL);
+  if (lesser.length > 0) return { namespace, clues: lesser };
+
+  const isApiServer = raw.job === 'apiserver' && (namespace ?? 'default') === 'default';
+  if (isApiServer || 'persistentvolume' in raw) return { clues: [] };
+  const clues = [
+    ...pod.map((clue) => ({ ...clue, scraped })),
+    ...names(labels, {}),
+    ...ADDRESS_LABELS.flatMap((label) => labels.address(label)).map((clue) => ({
+      ...clue,
+      scraped: true,
+      roams: namespace === undefined,
+    })),
+  ];
+  return nodeOf(labels, clues) ?? { namespace, clues };
+}
+
+/** What an alert's labels say it is about. */
+export function subjectOf(raw: Record<string, string>, meanings: Meanings = {}): Subject {
+  const labels = new Labels(raw, meanings);
+  const subject = builtIn(labels);
+  return { ...subject, clues: [...configured(labels, meanings), ...subject.clues] };
+}
+
+/** Whether it is about a watched namespace, or about none. With `roaming`, whether it may turn out to be. */
+export function isWithin(
+  { clues, namespace, node }: Subject,
+  watched: string[] | undefined,
+  roaming: boolean,
+): boolean {
+  if (!watched || (node && namespace === undefined)) return true;
+  if (roaming && clues.some(({ roams }) => roams)) return true;
+  const places = clues.length > 0 ? clues.map((clue) => clue.namespace ?? namespace) : [namespace];
+  return places.some((place) => place === undefined || watched.includes(place));
+}

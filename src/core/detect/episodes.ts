@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { Signal } from '../api/v1/incident.ts';
+import { digest } from '../base/json.ts';
+import type { Duration, Time } from '../base/time.ts';
+import type { Symptom } from './symptoms.ts';
+
+/** The cluster's own word on its own state. */
+const CONFIDENCE = 0.95;
+
+/** One trouble of one owner, from when it is first seen until it has been gone a while. */
+export const Episode = z.object({
+  since: z.number(),
+  progress: z.string().optional(),
+  /** Set once it has been raised. */
+  signal: Signal.optional(),
+  goneSince: z.number().optional(),
+  /** Its end has been reported, and is kept until the records show it. */
+  ended: z.boolean().optional(),
+});
+export type Episode = z.infer<typeof Episode>;
+
+/** By fingerprint. */
+export type Episodes = Map<string, Episode>;
+
+function withSymptoms(
+  fingerprint: string,
+  known: Episode | undefined,
+  symptoms: Symptom[],
+  now: Time,
+): Episode | undefined {
+  if (known?.signal) return { ...known, goneSince: undefined, ended: false };
+  const raising = symptoms.filter(({ raises }) => raises);
+  const [first] = raising;
+  if (!first?.raises) return known;
+  const { name, progress } = first;
+  const since = known && known.progress === progress ? known.since : now;
+  const { after, facts, ...what } = first.raises;
+  if (now < since + after) return { since, progress };
+  const pods = new Set(raising.flatMap(({ raises }) => raises?.labels.pod ?? [])).size;
+  const signal = {
+    ...{ source: 'kubernetes', fingerprint, name, ...what },
+    facts: { ...facts, ...(pods > 0 && { pods }) },
+    confidence: CONFIDENCE,
+    startedAt: since,
+  };
+  return { since, signal };
+}
+
+/**
+ * Moves one watch's episodes on by one look. `firing` is what open incidents show of that watch,
+ * and `differences` are the signals that would bring them up to date.
+ */
+export function advance(
+  before: Episodes,
+  { symptoms, firing }: { symptoms: Symptom[]; firing: Signal[] },
+  clearAfter: Duration,
+  now: Time,
+): { episodes: Episodes; differences: Signal[] } {
+  const present = new Map<string, Symptom[]>();
+  for (const symptom of symptoms.filter(({ until = Infinity }) => until > now)) {
+    const fingerprint = digest(['kubernetes', symptom.name, symptom.owner]);
+    const alike = present.get(fingerprint) ?? [];
+    present.set(fingerprint, alike);
+    alike.push(symptom);
+  }
+  const known = new Map(before);
+  // What another replica, or this one before it lost its disk, had raised.
+  for (const signal of firing)
+    if (!known.get(signal.fingerprint)?.signal)
+      known.set(signal.fingerprint, { since: signal.startedAt, signal });
+
+  const recorded = new Set(firing.map(({ fingerprint }) => fingerprint));
+  const episodes: Episodes = new Map();
+  const differences: Signal[] = [];
+  for (const fingerprint of new Set([...known.keys(), ...present.keys()])) {
+    const [episode, seen] = [known.get(fingerprint), present.get(fingerprint)];
+    if (seen) {
+      const next = withSymptoms(fingerprint, episode, seen, now);
+      if (next) episodes.set(fingerprint, next);
+      if (next?.signal && !recorded.has(fingerprint)) differences.push(next.signal);
+    } else if (episode?.signal && (!episode.ended || recorded.has(fingerprint))) {
+      const { signal, goneSince = now } = episode;
+      const ended = now >= goneSince + clearAfter;
+      if (ended) differences.push({ ...signal, endedAt: Math.max(goneSince, signal.startedAt) });
+      episodes.set(fingerprint, { ...episode, goneSince, ended });
+    }
+  }
+  return { episodes, differences };
+}

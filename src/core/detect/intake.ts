@@ -1,0 +1,87 @@
+import anyAscii from 'any-ascii';
+import type { Opening, Signal } from '../api/v1/incident.ts';
+import { dayFolder, slug } from '../api/v1/paths.ts';
+import { digest } from '../base/json.ts';
+import type { Time } from '../base/time.ts';
+
+/** A signal as it arrived, before it is redacted or belongs to an incident. */
+export interface Report {
+  signal: Signal;
+  receivedAt: Time;
+  /** It was seen to be so at `receivedAt`, so it cannot be an old message delivered again. */
+  current?: boolean;
+  /** Its sender gave no start, so `startedAt` cannot tell one episode from the next. */
+  undated?: boolean;
+}
+
+/**
+ * A notification that is known to parse, as its sender wrote it. Making reports of it can wait
+ * until it is filed, so a sender never waits for that.
+ */
+export interface Parcel {
+  sender: 'alertmanager' | 'grafana';
+  receivedAt: Time;
+  /** How many it holds. */
+  alerts: number;
+  /** That of the gravest. */
+  severity: Signal['severity'];
+  body: string;
+}
+
+export type Location = Pick<Opening, 'service' | 'about' | 'affects' | 'unmatched'>;
+
+/** A report whose service has been looked for. */
+export type Located = Report & Location;
+
+/** Without its location, which is looked for again. */
+export function asReport({ signal, receivedAt, current, undated }: Report): Report {
+  return { signal, receivedAt, current, undated };
+}
+
+export type Known = Signal & { recordedAt: Time };
+
+/** A known signal as a record holds it, without what the fold adds. */
+export function bare(signal: Signal & Partial<Known>): Signal {
+  const copy = { ...signal };
+  delete copy.recordedAt;
+  return copy;
+}
+
+function titleOf({ service, about }: Location, signal: Signal): string {
+  return service?.name ?? about?.name ?? signal.name;
+}
+
+/** A name in any script, spelt in the letters that an id, a path and a branch can hold. */
+export function spelt(title: string): string {
+  // Each Chinese character becomes a syllable, which is easier to read apart.
+  return slug(anyAscii(title.replace(/\p{Script=Han}/gu, ' $& ')));
+}
+
+/** What an incident's id starts with. */
+export function incidentName(location: Location, signal: Signal): string {
+  return spelt(titleOf(location, signal));
+}
+
+/** Its name without the letters that are not ASCII, as its key has it, and as a stored id may. */
+export function plainName(location: Location, signal: Signal): string {
+  return slug(titleOf(location, signal));
+}
+
+/** One open incident for each workload or other object. An alert with neither joins its namesakes. */
+export function incidentKey(environment: string, location: Location, signal: Signal): string {
+  const subject = location.service?.workload ??
+    location.about ?? { alert: signal.name, namespace: signal.labels.namespace };
+  return `${environment}.${plainName(location, signal)}.${digest(subject, 8)}`;
+}
+
+/** Derived from the first signal, so that two replicas that take the same alert agree on it. */
+export function newIncidentPath(
+  key: string,
+  name: string,
+  signal: Signal,
+  now: Time,
+  collisions = 0,
+): string {
+  const id = digest([key, signal.fingerprint, signal.startedAt, collisions], 6);
+  return `${dayFolder(Math.min(signal.startedAt, now))}/${name}-${id}`;
+}

@@ -1,0 +1,117 @@
+import type { ServiceRef, Signal } from '../api/v1/incident.ts';
+import type { Duration } from '../base/time.ts';
+import { deepestFirst, joins, servicesOf, type Calls } from '../incident/cascade.ts';
+import type { Incident } from '../incident/fold.ts';
+import { describeRef } from '../kinds/objects.ts';
+import { Destination } from './destination.ts';
+import { incidentKey, type Located } from './intake.ts';
+
+/** Open incidents are held in memory, with every one of their signals. */
+export const MAX_HELD = 100_000;
+
+/** Past that, an incident in which so many fire learns nothing from another of their severity. */
+const ENOUGH_FIRING = 20;
+
+/** Causes before their effects, so that callers find the incident of what they call. */
+export function inFilingOrder(reports: Located[], calls: Calls): Located[] {
+  const order = deepestFirst(servicesOf(reports), calls);
+  const ranks = new Map(order.map(({ workload }, rank) => [describeRef(workload), rank]));
+  return reports
+    .map((report) => ({
+      report,
+      rank: (report.service && ranks.get(describeRef(report.service.workload))) ?? 0,
+    }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ report }) => report);
+}
+
+/** Decides which incident each signal belongs to. */
+export class Router {
+  readonly #environment: string;
+  readonly #calls: Calls;
+  readonly #window: Duration;
+  readonly #byKey = new Map<string, Destination>();
+  readonly #byFingerprint = new Map<string, { to: Destination; signal: Signal }>();
+  readonly #byService = new Map<string, { service: ServiceRef; hosts: Set<Destination> }>();
+  /** Where two could take a signal, the older does. */
+  readonly #order = new Map<Destination, number>();
+
+  constructor(environment: string, open: Incident[], calls: Calls, window: Duration) {
+    this.#environment = environment;
+    this.#calls = calls;
+    this.#window = window;
+    for (const incident of open.toSorted((a, b) => a.opening.at - b.opening.at)) {
+      const to = this.#open(incident.opening.key, { open: incident });
+      for (const signal of incident.signals) this.#hold(to, signal);
+    }
+  }
+
+  /** Those that something was added to. */
+  get changed(): Destination[] {
+    return [...this.#byKey.values()].filter(
+      ({ added, surplus }) => added.length + surplus.length > 0,
+    );
+  }
+
+  /** The latest word on a fingerprint in any open incident. */
+  held(fingerprint: string): Signal | undefined {
+    return this.#byFingerprint.get(fingerprint)?.signal;
+  }
+
+  add(report: Located): void {
+    const { signal } = report;
+    const key = incidentKey(this.#environment, report, signal);
+    const own = this.#byKey.get(key);
+    // An incident that only a standing `info` keeps open must not take a service out of a cascade.
+    const to =
+      this.#holder(signal) ?? (own?.isOnlyInfo === false ? own : (this.#host(report) ?? own));
+    const chosen = to ?? this.#open(key, { opener: report });
+    const isFull = this.#byFingerprint.size >= MAX_HELD && !this.held(signal.fingerprint);
+    if (isFull && chosen.firing[signal.severity] >= ENOUGH_FIRING) {
+      chosen.surplus.push(signal);
+      return;
+    }
+    chosen.added.push(report);
+    this.#hold(chosen, signal);
+  }
+
+  #open(key: string, from: { open?: Incident; opener?: Located }): Destination {
+    const to = new Destination(key, from, this.#window);
+    this.#byKey.set(key, to);
+    this.#order.set(to, this.#order.size);
+    return to;
+  }
+
+  #hold(to: Destination, signal: Signal): void {
+    const { fingerprint, service, startedAt } = signal;
+    to.put(signal);
+    if (startedAt >= (this.held(fingerprint)?.startedAt ?? -Infinity))
+      this.#byFingerprint.set(fingerprint, { to, signal });
+    if (!service) return;
+    const name = describeRef(service.workload);
+    const found = this.#byService.get(name) ?? { service, hosts: new Set() };
+    found.hosts.add(to);
+    this.#byService.set(name, found);
+  }
+
+  /** A signal ends, and flaps, where it began. */
+  #holder({ fingerprint, startedAt }: Signal): Destination | undefined {
+    const held = this.#byFingerprint.get(fingerprint);
+    return startedAt - (held?.signal.endedAt ?? Infinity) <= this.#window ? held?.to : undefined;
+  }
+
+  #host({ service, signal: { startedAt } }: Located): Destination | undefined {
+    if (!service) return undefined;
+    const inOrder = (hosts: Iterable<Destination>): Destination[] =>
+      [...new Set(hosts)].sort((a, b) => (this.#order.get(a) ?? 0) - (this.#order.get(b) ?? 0));
+    const own = this.#byService.get(describeRef(service.workload))?.hosts ?? [];
+    const firing = inOrder(own).find((host) => host.firesNear(service, startedAt));
+    if (firing) return firing;
+    const neighbours = [...this.#byService.values()]
+      .filter(({ service: other }) => this.#calls(service, other) || this.#calls(other, service))
+      .flatMap(({ hosts }) => [...hosts]);
+    return inOrder(neighbours).find((host) =>
+      joins(host.asHostAt(startedAt), { service, startedAt }, this.#calls, this.#window),
+    );
+  }
+}

@@ -1,0 +1,167 @@
+import { itemsAt, textAt, textsAt } from '../base/select.ts';
+import type { ServiceCatalog } from '../config/config.ts';
+import { strongest } from '../config/graph.ts';
+import type { ListedEdge, Tie } from '../config/topology.ts';
+import { qualified } from '../kinds/references.ts';
+import { addressesIn, type Address } from './addresses.ts';
+import { Dns } from './dns.ts';
+import type { Found } from './objects.ts';
+import { configMapsOf, dataOf, settingsOf, type Setting } from './settings.ts';
+import { indexOf, mayShare, type Runner } from './workloads.ts';
+
+const NOT_A_SERVICE = /^(?:localhost|kubernetes|metadata|\d+)$/;
+const SERVICE_NAME = /^[a-z](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
+
+function describe({ place, name, configMap }: Setting): string | undefined {
+  if (place === 'args') return undefined;
+  return `${name}${configMap === undefined ? '' : ` in ConfigMap ${configMap}`}`.slice(0, 300);
+}
+
+/**
+ * The Service that an address plainly names, though no manifest defines it. This is the one case
+ * in which a name is taken from a value, so the setting's name and the value's form must both agree.
+ */
+function undefinedService(
+  { host, form, named }: Address,
+  { place, value }: Setting,
+  runner: Runner,
+): Pick<Found, 'name' | 'namespace'> | undefined {
+  const full = qualified(host);
+  const sure = full ? named || form !== 'bare' : named && form !== 'bare';
+  const name = full?.service ?? host;
+  const own = [runner.name, ...textsAt(runner.podSpecs, '*.hostAliases.*.hostnames.*')];
+  // Whatever comes before an at sign may be part of a password.
+  const isHost = value
+    .slice(value.lastIndexOf('@') + 1)
+    .toLowerCase()
+    .includes(host);
+  if (!sure || !isHost || place === 'file') return undefined;
+  if (!SERVICE_NAME.test(name) || (!full && own.includes(name))) return undefined;
+  return { name, namespace: full?.namespace ?? runner.namespace };
+}
+
+/** Who calls whom, going by the addresses that each workload is given. */
+export function callsIn(objects: Found[], runners: Runner[], known: ServiceCatalog): ListedEdge[] {
+  const dns = new Dns(objects, runners);
+  const configMaps = indexOf(objects, 'ConfigMap');
+  const shared = new Set(sharedConfigMaps(runners).map(({ name }) => name));
+
+  /** For a Service with no workload behind it. A namesake elsewhere must not be mistaken for it. */
+  function nameOf({ name, namespace }: Pick<Found, 'name' | 'namespace'>): string {
+    const namesakes = [
+      ...runners,
+      ...known.services.map(({ name, workload }) => ({ ...workload, service: name })),
+    ].filter((other) => other.name === name || other.service === name);
+    const elsewhere = namesakes.some((other) => !mayShare(other, { namespace }));
+    return elsewhere && SERVICE_NAME.test(namespace ?? '') ? `${name}.${namespace ?? ''}` : name;
+  }
+
+  function calleesOf(runner: Runner, setting: Setting, address: Address): ListedEdge[] {
+    const { place, configMap, whole } = setting;
+    const edge = { from: runner.service, via: describe(setting) };
+    const services = dns.resolve(address, runner.namespace);
+    if (services.length === 0) {
+      const missing = undefinedService(address, setting, runner);
+      return missing && !NOT_A_SERVICE.test(missing.name)
+        ? [{ ...edge, to: nameOf(missing), source: 'unmatched' }]
+        : [];
+    }
+    const all = services.flatMap((service) => dns.backends(service));
+    // One headless Service can stand for several StatefulSets, and a pod's name says which is meant.
+    const pod = /^([^.]+)-\d+\./.exec(address.host)?.[1];
+    const backends = all.some(({ name }) => name === pod)
+      ? all.filter(({ name }) => name === pod)
+      : all;
+    // A workload that names its own Service is giving its address, or finding its peers.
+    if (backends.includes(runner) || NOT_A_SERVICE.test(services[0]?.name ?? '')) return [];
+    const callees =
+      backends.length > 0 ? backends.map(({ service }) => service) : services.map(nameOf);
+    const source =
+      whole && shared.has(placed(runner, configMap ?? ''))
+        ? 'shared-config'
+        : place === 'file' || whole
+          ? 'config'
+          : place;
+    return callees.map((to) => ({ ...edge, to, source }));
+  }
+
+  const edges = runners.flatMap((runner) => {
+    const { namespace } = runner;
+    const around = {
+      namespace,
+      configMaps: (name: string) => dataOf(configMaps(name, namespace)),
+      portOf: (name: string) => textAt(dns.services(name, namespace)[0]?.body, 'spec.ports.*.port'),
+    };
+    return runner.podSpecs
+      .flatMap((podSpec) => settingsOf(podSpec, around))
+      .flatMap((setting) =>
+        addressesIn(setting.name, setting.value).flatMap((address) =>
+          calleesOf(runner, setting, address),
+        ),
+      );
+  });
+  return strongest(edges.filter(({ from, to }) => from !== to));
+}
+
+function placed({ namespace }: { namespace?: string }, name: string): string {
+  return namespace === undefined ? name : `${namespace}/${name}`;
+}
+
+function sharedOnly(ties: Tie[]): Tie[] {
+  const users = new Map<string, Set<string>>();
+  for (const { name, service } of ties)
+    users.set(name, (users.get(name) ?? new Set()).add(service));
+  return ties.filter(({ name }) => (users.get(name)?.size ?? 0) > 1);
+}
+
+function sharedConfigMaps(runners: Runner[]): Tie[] {
+  return sharedOnly(
+    runners.flatMap((runner) =>
+      runner.podSpecs
+        .flatMap(configMapsOf)
+        .filter((name) => name !== 'kube-root-ca.crt')
+        .map((name) => ({
+          service: runner.service,
+          kind: 'ConfigMap',
+          name: placed(runner, name),
+        })),
+    ),
+  );
+}
+
+/** Only a pod that is pinned stays on its node for long enough to write that down. */
+function sharedNodes(runners: Runner[]): Tie[] {
+  return sharedOnly(
+    runners.flatMap(({ service, podSpecs }) =>
+      podSpecs.flatMap((podSpec) => {
+        const [selector] = itemsAt(podSpec, 'nodeSelector') as (Record<string, unknown> | null)[];
+        const name = textAt(podSpec, 'nodeName') ?? selector?.['kubernetes.io/hostname'];
+        return typeof name === 'string' && name ? [{ service, kind: 'Node' as const, name }] : [];
+      }),
+    ),
+  );
+}
+
+const BACKENDS = ['spec.defaultBackend|backend', 'spec.rules.*.http.paths.*.backend'];
+
+/** Ingresses, and the ConfigMaps and nodes that several services share. None of them is a call. */
+export function tiesIn(objects: Found[], runners: Runner[]): Tie[] {
+  const dns = new Dns(objects, runners);
+  const ingresses = objects
+    .filter(({ kind }) => kind === 'Ingress')
+    .flatMap((ingress) =>
+      BACKENDS.flatMap((at) => itemsAt(ingress.body, at))
+        .flatMap(
+          (backend) => textAt(backend, 'service.name') ?? textAt(backend, 'serviceName') ?? [],
+        )
+        .flatMap((name) => dns.services(name, ingress.namespace))
+        .flatMap((service) => dns.backends(service))
+        .map(({ service }): Tie => ({
+          service,
+          kind: 'Ingress',
+          name: placed(ingress, ingress.name),
+        })),
+    );
+  const ties = [...ingresses, ...sharedConfigMaps(runners), ...sharedNodes(runners)];
+  return [...new Map(ties.map((tie) => [JSON.stringify(tie), tie])).values()];
+}

@@ -1,0 +1,85 @@
+import { mappingAt, textAt, textsAt } from '../base/select.ts';
+import { qualified, type ServiceAddress } from '../kinds/references.ts';
+import type { Address } from './addresses.ts';
+import type { Found } from './objects.ts';
+import { indexOf, mayShare, type Runner } from './workloads.ts';
+
+/** With no namespace to go by, `redis.io` must not be taken for the Service `redis`. */
+const PUBLIC_SUFFIX = /^(?:com|org|net|dev|app|cloud|info|local|internal|[a-z]{2})$/;
+
+/** Labels that a controller adds to each pod, and that no template shows. */
+const POD_ONLY = /^(?:statefulset\.kubernetes\.io\/pod-name|(?:rollouts-)?pod-template-hash)$/;
+
+/** The cluster's DNS, as far as the objects show it. */
+export class Dns {
+  readonly #services: ReturnType<typeof indexOf>;
+  readonly #runners: Runner[];
+  readonly #namespaces: Set<string | undefined>;
+
+  constructor(objects: Found[], runners: Runner[]) {
+    this.#services = indexOf(objects, 'Service');
+    this.#runners = runners;
+    this.#namespaces = new Set([
+      'default',
+      ...objects.map(({ kind, name, namespace }) => (kind === 'Namespace' ? name : namespace)),
+    ]);
+  }
+
+  services(name: string, namespace: string | undefined): Found[] {
+    return this.#services(name, namespace);
+  }
+
+  /** The Service that a pod in `from` reaches at this address, if the address is sure enough to mean it. */
+  resolve({ host, port, form, named }: Address, from: string | undefined): Found[] {
+    const [found = []] = this.#readings(host, from)
+      .map(({ service, namespace }) => this.#services(service, namespace))
+      .filter((services) => services.length > 0);
+    if (named || form === 'url' || qualified(host)) return found;
+    // Nothing else says that it is an address, so the port has to.
+    return found.filter(
+      ({ body }) =>
+        form === 'host:port' &&
+        (host.includes('.') ||
+          textAt(body, 'spec.externalName') !== undefined ||
+          textsAt(body, 'spec.ports.*.port').includes(String(port))),
+    );
+  }
+
+  /** What answers for a Service. An ExternalName may lead on to another. */
+  backends({ body, namespace }: Found, hops = 0): Runner[] {
+    const alias = qualified(textAt(body, 'spec.externalName')?.replace(/\.$/, '') ?? '');
+    if (alias && hops < 3)
+      return this.#services(alias.service, alias.namespace).flatMap((next) =>
+        this.backends(next, hops + 1),
+      );
+    const selector = Object.entries(mappingAt(body, 'spec.selector'));
+    const selects = ({ name, podLabels }: Runner, [key, value]: [string, string]): boolean =>
+      POD_ONLY.test(key)
+        ? key.endsWith('hash') || value.replace(/-\d+$/, '') === name
+        : podLabels[key] === value;
+    const selected = this.#runners.filter(
+      (runner) =>
+        selector.length > 0 &&
+        mayShare(runner, { namespace }) &&
+        selector.every((label) => selects(runner, label)),
+    );
+    const exact = selected.filter((runner) => runner.namespace === namespace);
+    const near = exact.length > 0 ? exact : selected;
+    // A chart's jobs often carry the labels of its server, and serve nothing.
+    const servers = near.filter(({ kind }) => !kind.endsWith('Job'));
+    return servers.length > 0 ? servers : near;
+  }
+
+  /** `svc`, `svc.ns`, `pod.svc`, `pod.svc.ns`, and any of them in full. */
+  #readings(host: string, from: string | undefined): ServiceAddress[] {
+    const full = qualified(host);
+    if (full) return [full];
+    const labels = host.split('.');
+    const [first = '', second = '', third] = labels;
+    if (labels.length === 1) return [{ service: first, namespace: from }];
+    const last = labels.at(-1) ?? '';
+    const ofPod = /-\d+$/.test(first) ? [{ service: second, namespace: third ?? from }] : [];
+    if (labels.length > 3 || (!this.#namespaces.has(last) && PUBLIC_SUFFIX.test(last))) return [];
+    return labels.length === 2 ? [{ service: first, namespace: second }, ...ofPod] : ofPod;
+  }
+}

@@ -1,0 +1,101 @@
+import { WORKLOAD_KINDS } from '../api/v1/refs.ts';
+import type { DeclaredService, ServiceCatalog } from '../config/config.ts';
+import { edgesOf, keyOf } from '../config/graph.ts';
+import type { ListedEdge, Tie } from '../config/topology.ts';
+import type { Incident } from '../incident/fold.ts';
+import { callsIn, tiesIn } from './calls.ts';
+import { originsIn, type DraftSource } from './gitops.ts';
+import { minedEdges } from './mined.ts';
+import type { Found } from './objects.ts';
+import { canAct, runnersIn, type Runner } from './workloads.ts';
+
+/** What was found that the catalog does not say yet. */
+export interface Draft {
+  services: Omit<DeclaredService, 'dependsOn'>[];
+  edges: ListedEdge[];
+  ties: Tie[];
+  manifests: (DraftSource & { service: string })[];
+}
+
+export interface Discovery {
+  draft: Draft;
+  workloads: number;
+  /** Every call that was found, new or not. */
+  edges: ListedEdge[];
+  /** Drafted earlier, for a caller that was read again and no longer shows it. */
+  gone: ListedEdge[];
+  gaps: { service: string; gap: string }[];
+  /** Components that were matched by their labels, and must name their workload to be acted on. */
+  unnamed: { service: string; workload: string }[];
+}
+
+interface Inputs {
+  objects: Found[];
+  incidents: Incident[];
+  known: ServiceCatalog;
+  /** Named only where there are several. */
+  environment?: string;
+}
+
+const OWNER_KEYS = ['backstage.io/owner', 'owner', 'team', 'app.kubernetes.io/team'];
+
+function serviceFor(runner: Runner): Draft['services'][number] {
+  const { service, name, namespace, labels, podLabels } = runner;
+  return {
+    name: service,
+    // Labels only: an annotation can hold anything.
+    owner: OWNER_KEYS.map((key) => labels[key] ?? podLabels[key]).find(Boolean),
+    workload: {
+      name,
+      kind: WORKLOAD_KINDS.find((kind) => kind === runner.kind),
+      namespace,
+    },
+  };
+}
+
+export function discover({ objects, incidents, known, environment }: Inputs): Discovery {
+  const runners = runnersIn(objects, known);
+  const services = runners.filter((runner) => canAct(runner) && !runner.declared).map(serviceFor);
+  const calls = callsIn(objects, runners, known);
+  const present = edgesOf(known);
+  const edges = [...calls, ...minedEdges(incidents, [...present, ...calls])];
+  const listed = new Set([...present, ...known.edges].map(keyOf));
+
+  const originOf = originsIn(objects, runners);
+  const sourced = new Set(
+    known.manifests
+      .filter((source) => environment === undefined || source.environment === environment)
+      .map(({ service }) => service),
+  );
+  const origins = runners.filter(canAct).flatMap((runner) => {
+    const origin = sourced.has(runner.service) ? undefined : originOf(runner);
+    if (origin?.source) sourced.add(runner.service);
+    return origin ? [{ service: runner.service, ...origin }] : [];
+  });
+
+  const tieKey = ({ service, kind, name }: Tie): string => `${service} ${kind} ${name}`;
+  const tied = new Set(known.ties.map(tieKey));
+  const [read, seen] = [new Set(runners.map(({ service }) => service)), new Set(calls.map(keyOf))];
+  return {
+    draft: {
+      services,
+      edges: edges.filter((edge) => !listed.has(keyOf(edge))),
+      ties: tiesIn(objects, runners).filter((tie) => !tied.has(tieKey(tie))),
+      manifests: origins.flatMap(({ service, source }) =>
+        source ? [{ service, environment, ...source }] : [],
+      ),
+    },
+    workloads: runners.length,
+    edges,
+    gone: present.filter(
+      (edge) =>
+        !['declared', 'incidents'].includes(edge.source) &&
+        read.has(edge.from) &&
+        !seen.has(keyOf(edge)),
+    ),
+    unnamed: runners
+      .filter(({ declared }) => declared === 'by-label')
+      .map(({ service, kind, name }) => ({ service, workload: `${kind}/${name}` })),
+    gaps: origins.flatMap(({ service, gap }) => (gap === undefined ? [] : [{ service, gap }])),
+  };
+}

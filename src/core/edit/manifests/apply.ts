@@ -1,0 +1,54 @@
+import { diffLines } from 'diff';
+import type { DiffLine, FileSwap } from '../../api/v1/step.ts';
+import { same } from '../../base/json.ts';
+import { describePath } from '../../base/path.ts';
+import type { Direction } from '../stamp.ts';
+import { endsOf } from '../swap.ts';
+import { readText, setText, TextError } from './text.ts';
+
+/** By path in the repository. */
+export type Texts = ReadonlyMap<string, string>;
+
+/** Names the file in a `TextError`. */
+export function inFile<T>(file: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof TextError ? new TextError(`${file}: ${error.message}`) : error;
+  }
+}
+
+/** The files that the swaps change. Throws a `TextError` unless each value is still what it was. */
+export function applySwaps(
+  texts: Texts,
+  swaps: FileSwap[],
+  direction: Direction,
+): Map<string, string> {
+  const changed = new Map<string, string>();
+  for (const swap of direction === 'do' ? swaps : swaps.toReversed()) {
+    const { from, to, spelling } = endsOf(swap, direction);
+    inFile(swap.file, () => {
+      const text = changed.get(swap.file) ?? texts.get(swap.file);
+      if (text === undefined) throw new TextError('the file is gone');
+      if (!same(readText(text, swap).before, from))
+        throw new TextError(`${describePath(swap.within ?? swap.path)} has been changed since`);
+      changed.set(swap.file, setText(text, { ...swap, value: to, spelling }));
+    });
+  }
+  return changed;
+}
+
+/** Only the lines that change: their neighbours might hold a secret, and may move meanwhile. */
+export function diffOfFiles(before: Texts, after: Texts): DiffLine[] {
+  return [...after].flatMap(([file, text]): DiffLine[] => [
+    { sign: ' ', text: file },
+    ...diffLines(before.get(file) ?? '', text, { ignoreNewlineAtEof: true, stripTrailingCr: true })
+      .filter(({ added, removed }) => added || removed)
+      .flatMap(({ added, value }) =>
+        value
+          .trimEnd()
+          .split(/\r?\n/)
+          .map((line): DiffLine => ({ sign: added ? '+' : '-', text: line })),
+      ),
+  ]);
+}

@@ -1,0 +1,107 @@
+import { WORKLOAD_KINDS } from '../../api/v1/refs.ts';
+import type { ClusterEdit, FileSwap, Plan } from '../../api/v1/step.ts';
+import { same } from '../../base/json.ts';
+import { CHART_LABEL } from '../../kinds/revisions.ts';
+import { applySwaps, diffOfFiles, inFile, type Texts } from './apply.ts';
+import { inHelmValues, releaseFile, type Keys } from './helm.ts';
+import { inKustomization } from './kustomize.ts';
+import { inPlainYaml } from './locate.ts';
+import { documentsIn, isDocument, TextError } from './text.ts';
+
+export interface Where {
+  path: string;
+  keys?: Keys;
+}
+
+function kustomizationAt(texts: Texts, path: string): string | undefined {
+  const folder = path === '' ? '' : `${path}/`;
+  return [...texts.keys()].find(
+    (file) =>
+      /(^|\/)(kustomization\.ya?ml|Kustomization)$/.test(file) &&
+      (file === path || file.replace(/[^/]*$/, '') === folder),
+  );
+}
+
+function valuesFile(texts: Texts, path: string, workload: string): string {
+  return texts.has(path) ? path : releaseFile(texts, path, workload);
+}
+
+function flawOfPath(texts: Texts, { path, keys }: Where): string | undefined {
+  if (texts.size === 0) return `there are no manifests at ${path || 'the root'}`;
+  return !keys && kustomizationAt(texts, path) === path
+    ? `${path} is a kustomization, whose path is its folder`
+    : undefined;
+}
+
+/** What is wrong with a source whatever the change, if anything. A kustomization's bases are not read. */
+export function flawOfSource(texts: Texts, source: Where, workload: string): string | undefined {
+  const flaw = flawOfPath(texts, source);
+  if (flaw !== undefined) return flaw;
+  const { path, keys } = source;
+  try {
+    const main = keys ? valuesFile(texts, path, workload) : kustomizationAt(texts, path);
+    const documents = [...texts]
+      .filter(([file, text]) => (main === undefined ? text.includes(workload) : file === main))
+      .flatMap(([file, text]) => inFile(file, () => documentsIn(text)));
+    const described = documents.some((value) =>
+      WORKLOAD_KINDS.some((kind) => isDocument(value, { kind, name: workload })),
+    );
+    return main !== undefined || described
+      ? undefined
+      : `nothing at ${path || 'the root'} describes a workload named ${workload}`;
+  } catch (error) {
+    if (error instanceof TextError) return error.message;
+    throw error;
+  }
+}
+
+function swapsFor(
+  texts: Texts,
+  { path, keys }: Where,
+  change: ClusterEdit,
+  all: ClusterEdit[],
+): FileSwap[] {
+  if (keys) {
+    return inHelmValues(
+      texts,
+      valuesFile(texts, path, change.target.name),
+      keys,
+      change,
+      all.some((other) => other.path.at(-1) === CHART_LABEL),
+    );
+  }
+  const kustomization = kustomizationAt(texts, path);
+  return kustomization === undefined
+    ? inPlainYaml(texts, change)
+    : inKustomization(texts, kustomization, change);
+}
+
+/** Finds where in a service's manifests each change to the cluster has to be made. */
+export function planInGit(texts: Texts, source: Where, changes: ClusterEdit[]): Plan {
+  const flaw = flawOfPath(texts, source);
+  if (flaw !== undefined) return { cannot: flaw };
+  try {
+    const files: FileSwap[] = [];
+    for (const change of changes) {
+      for (const swap of swapsFor(texts, source, change, changes)) {
+        // Two containers that run one image lead to the same line.
+        if (!files.some((known) => same(known, swap))) files.push(swap);
+      }
+    }
+    if (files.length === 0) return { cannot: 'nothing in its manifests sets that' };
+    // Plain YAML with no replica count leaves it to the cluster, and taking one out again would not restore it.
+    const isBareCount = ({ document, path, before }: FileSwap): boolean =>
+      document?.kind === changes[0]?.target.kind && path.at(-1) === 'replicas' && before === null;
+    if (files.every(isBareCount)) return { undeclared: true };
+    const edited = applySwaps(texts, files, 'do');
+    // Proves now that the way back exists.
+    const [spoilt] =
+      [...applySwaps(edited, files, 'undo')].find(([file, text]) => text !== texts.get(file)) ?? [];
+    if (spoilt !== undefined)
+      return { cannot: `${spoilt} is laid out so that an undo could not restore it` };
+    return { files, diff: diffOfFiles(texts, edited) };
+  } catch (error) {
+    if (error instanceof TextError) return { cannot: error.message };
+    throw error;
+  }
+}

@@ -1,0 +1,109 @@
+import { isObject } from '../base/json.ts';
+import { operationsToSet, valueAt, type PatchOperation } from '../base/path.ts';
+import { SECOND, type Time } from '../base/time.ts';
+import type { Metadata } from '../kinds/objects.ts';
+
+/**
+ * Stamps are labels, each holding the time of its write. An annotation would not do:
+ * `kubectl rollout undo` replaces a Deployment's annotations with those of an old revision.
+ */
+const STAMP_PREFIX = 'stamp.pullcord/';
+
+/**
+ * `kubectl replace` wipes labels, and keeps `managedFields`. So each stamp is also listed there, as
+ * a field of this manager. The server takes a field from its manager only when the field changes,
+ * and these never exist, since no label's key can hold `=`.
+ */
+const STAMP_MANAGER = 'pullcord-stamps';
+const STAMP_FIELD = /^f:stamp\.pullcord\/([^=]+)=(\d+)(?:,(.+))?$/;
+
+/** In git, a stamp is the first of these trailers, and its note is the second. */
+export const STAMP_TRAILER = 'Pullcord-Stamp';
+export const NOTE_TRAILER = 'Pullcord-Outcome';
+
+/** More than one claim can make, so a claim that is running never loses one. */
+const MAX_STAMPS = 64;
+
+export type Direction = 'do' | 'undo';
+
+/**
+ * An `exec` cannot be stamped in the same patch, so it is stamped as begun first. `kept` leaves a
+ * step as it is for good: its undo was refused, or its command is unknown.
+ */
+export const MARKS = ['do', 'undo', 'do-begun', 'undo-begun', 'kept'] as const;
+export type Mark = (typeof MARKS)[number];
+
+export interface Stamp {
+  at: Time;
+  /** How the claim ended, on a write that comes before the record of that. */
+  note?: string;
+}
+
+/** By name. */
+export type Stamps = ReadonlyMap<string, Stamp>;
+
+/** Names one write of one claim. */
+export function stampName(claim: string, step: number, mark: Mark): string {
+  return `${claim.slice(0, 16)}.${step + 1}.${mark}`;
+}
+
+/** `claim` is the start of the claim's hash. */
+export function parseStampName(name: string): { claim: string; mark?: string } {
+  const [claim = '', , mark] = name.split('.');
+  return { claim, mark };
+}
+
+export function stampsOn({ labels = {}, managedFields = [] }: Metadata): Stamps {
+  const stamps = new Map<string, Stamp>();
+  for (const [label, seconds] of Object.entries(labels))
+    if (label.startsWith(STAMP_PREFIX) && /^\d+$/.test(seconds))
+      stamps.set(label.slice(STAMP_PREFIX.length), { at: Number(seconds) * SECOND });
+
+  const entry = managedFields.find(({ manager }) => manager === STAMP_MANAGER);
+  const fields = valueAt(entry, ['fieldsV1', 'f:metadata', 'f:labels']);
+  for (const field of isObject(fields) ? Object.keys(fields) : []) {
+    const [, name, seconds, note] = STAMP_FIELD.exec(field) ?? [];
+    if (name !== undefined) stamps.set(name, { at: Number(seconds) * SECOND, note });
+  }
+  return stamps;
+}
+
+/** Whether a stamp from after that time may have made way for newer ones. */
+export function mayHaveDropped(stamps: Stamps, since: Time): boolean {
+  return stamps.size >= MAX_STAMPS && [...stamps.values()].every(({ at }) => at + SECOND > since);
+}
+
+export function operationsToStamp(
+  { apiVersion = 'v1', metadata }: { apiVersion?: string; metadata: Metadata },
+  name: string,
+  stamp: Stamp,
+): PatchOperation[] {
+  const earlier = [...stampsOn(metadata)].sort(([, a], [, b]) => b.at - a.at);
+  const kept = earlier
+    .slice(0, MAX_STAMPS - 1)
+    // A claim holds its target until its outcome is recorded, so only the newest note is of use.
+    .map(([name, { at, note }]) => [name, { at, note: stamp.note ? undefined : note }] as const);
+  const seconds = (at: Time): string => String(Math.floor(at / SECOND));
+  const fields = [...kept, [name, stamp] as const].map(
+    ([name, { at, note }]) => `f:${STAMP_PREFIX}${name}=${seconds(at)}${note ? `,${note}` : ''}`,
+  );
+  const entry = {
+    manager: STAMP_MANAGER,
+    // The server merges old entries of the other kind, `Update`.
+    operation: 'Apply',
+    apiVersion,
+    fieldsType: 'FieldsV1',
+    fieldsV1: { 'f:metadata': { 'f:labels': Object.fromEntries(fields.map((key) => [key, {}])) } },
+  };
+  const setLabel = (name: string, value: string | null): PatchOperation[] =>
+    operationsToSet({ metadata }, ['metadata', 'labels', STAMP_PREFIX + name], value);
+  return [
+    ...setLabel(name, seconds(stamp.at)),
+    ...earlier.slice(kept.length).flatMap(([name]) => setLabel(name, null)),
+    ...operationsToSet(
+      { metadata },
+      ['metadata', 'managedFields', { manager: STAMP_MANAGER }],
+      entry,
+    ),
+  ];
+}

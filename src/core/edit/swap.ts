@@ -1,0 +1,67 @@
+import { RevisionRef, type Swap } from '../api/v1/step.ts';
+import { same, type Json } from '../base/json.ts';
+import {
+  missingParents,
+  operationsToSet,
+  valueAt,
+  type PatchOperation,
+  type Path,
+} from '../base/path.ts';
+import type { Workload } from '../kinds/objects.ts';
+import { parseQuantity } from '../kinds/quantity.ts';
+import { templateDigest } from '../kinds/revisions.ts';
+import { isTemplateSwap } from './edit.ts';
+import { readText, setText, TextError } from './manifests/text.ts';
+import type { Direction } from './stamp.ts';
+
+/** The API server rewrites `0.5` as `500m`, so quantities are compared by amount. */
+export function sameValue(path: Path, a: Json, b: Json): boolean {
+  const amount = path.at(-3) === 'resources' ? parseQuantity(a) : undefined;
+  return amount === undefined ? same(a, b) : amount === parseQuantity(b);
+}
+
+/** What an object has at a place. Throws a `TextError` if that is inside a text that cannot be read. */
+export function readField(
+  object: unknown,
+  { path, within }: Pick<Swap, 'path' | 'within'>,
+): Omit<Swap, 'after'> {
+  const value = valueAt(object, path);
+  if (!within) return { path, before: value, creates: missingParents(object, path) || undefined };
+  if (typeof value !== 'string') throw new TextError('there is no such key');
+  return { ...readText(value, { path: within }), path, within };
+}
+
+export function holds(object: unknown, swap: Swap, value: Json): boolean {
+  if (isTemplateSwap(swap))
+    return templateDigest((object as Workload).spec.template) === RevisionRef.parse(value).digest;
+  try {
+    return sameValue(swap.path, readField(object, swap).before, value);
+  } catch (error) {
+    if (error instanceof TextError) return false;
+    throw error;
+  }
+}
+
+export function endsOf(
+  swap: Swap,
+  direction: Direction,
+): { from: Json; to: Json; spelling?: string } {
+  return direction === 'do'
+    ? { from: swap.before, to: swap.after }
+    : { from: swap.after, to: swap.before, spelling: swap.spelling };
+}
+
+export function operationsToSwap(
+  object: unknown,
+  swap: Swap,
+  direction: Direction,
+): PatchOperation[] {
+  const { path, within, creates } = swap;
+  const { to, spelling } = endsOf(swap, direction);
+  if (!within) return operationsToSet(object, path, to, creates);
+  return operationsToSet(
+    object,
+    path,
+    setText(valueAt(object, path) as string, { path: within, value: to, creates, spelling }),
+  );
+}

@@ -1,0 +1,100 @@
+import type { Consent, Execution, Review } from '../api/v1/execution.ts';
+import type { Account, Oid } from '../api/v1/fields.ts';
+import { same } from '../base/json.ts';
+import { formatTime, MINUTE } from '../base/time.ts';
+import { flawsOf } from './claim.ts';
+import { check, type Decision, type FileChange } from './decision.ts';
+
+/** A merge is dated by the forge's clock, and its claim by the reconciler's. */
+const CLOCK_SKEW = 10 * MINUTE;
+
+function failing(...checks: (string | false | undefined)[]): string[] {
+  return checks.filter((message) => typeof message === 'string');
+}
+
+function logins(accounts: Account[]): string {
+  return accounts.map(({ login }) => login).join(', ') || 'nobody';
+}
+
+/** The decision that a claim says was made. */
+export function asRecorded({ decision, approvers, proposal }: Execution): Decision {
+  const [governance, approval] = [check([], decision.governance), check([], decision.approval)];
+  return { kind: 'proposal', governance, approval, approvers, proposal, notes: [] };
+}
+
+/** How a claim differs from what deciding again at `parent`, the commit before it, gives. */
+export function inconsistenciesOf(
+  execution: Execution,
+  attempt: { path: string },
+  decision: Decision,
+  parent: Oid,
+): string[] {
+  const { approvers, consent } = execution;
+  return failing(
+    ...flawsOf(execution, attempt, decision),
+    !consent.merge && 'It records no merge',
+    consent.merge && execution.at < consent.merge.at - CLOCK_SKEW && 'It is dated before its merge',
+    !same(approvers, decision.approvers) &&
+      `It names ${logins(approvers)} as approving, and its reviews give ${logins(decision.approvers)}`,
+    execution.decision.rules !== parent &&
+      `It names the rules at ${execution.decision.rules.slice(0, 7)}, and was committed on ${parent.slice(0, 7)}`,
+  );
+}
+
+/** A login can change, so it is no part of who someone is. */
+function isSameAccount(a: Account, b: Account): boolean {
+  return a.id === b.id && a.bot === b.bot;
+}
+
+function isSameReview(a: Review, b: Review): boolean {
+  return isSameAccount(a.by, b.by) && a.state === b.state && a.at === b.at;
+}
+
+/**
+ * Compares a claim with its pull request as the forge shows it today. The forge keeps no history
+ * of access, teams or logins, so a difference in those is only a note.
+ */
+export function compareWithForge(
+  { pullRequest, consent, approvers, proposal }: Execution,
+  content: Oid | undefined,
+  shown: { consent: Consent; changes: FileChange[] } | undefined,
+): { flaws: string[]; notes: string[] } {
+  const pull = `pull request ${pullRequest}`;
+  const merge = shown?.consent.merge;
+  if (!merge) return { flaws: [`GitHub shows no merged ${pull}`], notes: [] };
+  const { author, reviews } = shown.consent;
+  const [added, ...others] = shown.changes;
+
+  const counted = consent.reviews.filter(
+    ({ by, state, current }) =>
+      state === 'approved' && current && approvers.some(({ id }) => id === by.id),
+  );
+  const flaws = failing(
+    (added?.path !== proposal.path || added.after?.oid !== content || others.length > 0) &&
+      `On GitHub, ${pull} does not add this proposal and nothing else`,
+    !isSameAccount(author, consent.author) && `On GitHub, ${author.login} opened ${pull}`,
+    !(consent.merge?.at === merge.at && isSameAccount(consent.merge.by, merge.by)) &&
+      `On GitHub, ${merge.by.login} merged ${pull}, at ${formatTime(merge.at)}`,
+    ...counted
+      .filter((review) => !reviews.some((real) => real.current && isSameReview(real, review)))
+      .map(({ by }) => `GitHub does not show ${by.login}'s approval of this content in ${pull}`),
+    ...reviews
+      .filter(({ state, at }) => state === 'changes-requested' && at <= merge.at)
+      .filter((real) => !consent.reviews.some((review) => isSameReview(real, review)))
+      .map(({ by }) => `It leaves out ${by.login}'s request for changes in ${pull}`),
+  );
+
+  const recorded = [...counted.map(({ by }) => by), ...(consent.merge ? [consent.merge.by] : [])];
+  const today = [...reviews.map(({ by }) => by), merge.by];
+  const notes = approvers.flatMap(({ id }) => {
+    const [then, now] = [recorded, today].map((members) => members.find((by) => by.id === id));
+    if (!then || !now) return [];
+    const left = then.teams.filter((team) => !now.teams.includes(team));
+    return failing(
+      now.login !== then.login && `The approver ${then.login} is called ${now.login} today`,
+      !now.canWrite && `The approver ${now.login} has no write access today`,
+      left.length > 0 && `The approver ${now.login} is not seen in ${left.join(', ')} today`,
+    );
+  });
+  return { flaws, notes };
+}

@@ -1,0 +1,124 @@
+import type { z } from 'zod';
+import { decodeRecord, RecordError } from '../api/v1/codec.ts';
+import { Diagnosis } from '../api/v1/diagnosis.ts';
+import { Execution, Outcome, Undo } from '../api/v1/execution.ts';
+import type { Oid } from '../api/v1/fields.ts';
+import { IncidentEvent, Opening, Recovery, Resolution } from '../api/v1/incident.ts';
+import { incidentPathOf, parseProposalPath, SETBACKS } from '../api/v1/paths.ts';
+import { isRulesReviewPath, RulesReview } from '../api/v1/rules-review.ts';
+import type { Time } from '../base/time.ts';
+import type { FileChange } from './decision.ts';
+
+/** A record, and the commit that did something to it. */
+export interface Place {
+  record: string;
+  commit: Oid;
+  at: Time;
+}
+
+export interface Remark extends Place {
+  message: string;
+}
+
+export interface Finding extends Remark {
+  kind: 'edited' | 'removed' | 'unreadable' | 'ungoverned' | 'unreviewed' | 'unconfirmed';
+}
+
+/** An execution, and what became of it. */
+export interface AuditedChange extends Place {
+  execution: Execution;
+  outcome?: Outcome;
+  undo?: Undo;
+  /** Only the forge can confirm. A clone can show no more than that the records agree. */
+  verdict: 'consistent' | 'confirmed' | 'failed';
+}
+
+export interface Audit {
+  head: Oid;
+  commits: number;
+  changes: AuditedChange[];
+  /** Merges that the reconciler refused. That is governance at work, and no failure. */
+  blocked: Remark[];
+  notes: Remark[];
+  /** Pull requests that are said to have put rules in force. Only the forge can confirm them. */
+  reviews: (Place & NonNullable<RulesReview['passed']>)[];
+  findings: Finding[];
+  /** The service that each incident's folder is about. */
+  services: Map<string, string>;
+}
+
+export interface Filter {
+  since?: Time;
+  /** Exclusive. */
+  until?: Time;
+  service?: string;
+}
+
+export type FilteredAudit = Audit & { findingsLeftOut: number };
+
+const SCHEMAS: [RegExp, z.ZodType][] = [
+  [/^incident\.yaml$/, Opening],
+  [/^recovery\.yaml$/, Recovery],
+  [/^resolution\.yaml$/, Resolution],
+  [/^events\/\d+-[^/]*\.yaml$/, IncidentEvent],
+  [/^\d+\/diagnosis\.yaml$/, Diagnosis],
+  [/^\d+\/execution\.yaml$/, Execution],
+  [/^\d+\/outcome\.yaml$/, Outcome],
+  [/^\d+\/undo\.yaml$/, Undo],
+];
+
+export function schemaOf(path: string): z.ZodType | undefined {
+  if (isRulesReviewPath(path)) return RulesReview;
+  const incident = incidentPathOf(path);
+  if (incident === undefined) return undefined;
+  return SCHEMAS.find(([name]) => name.test(path.slice(incident.length + 1)))?.[1];
+}
+
+export function readRecord<S extends z.ZodType>(
+  schema: S,
+  path: string,
+  text: string,
+): z.output<S> | RecordError {
+  try {
+    return decodeRecord(schema, path, text);
+  } catch (error) {
+    if (error instanceof RecordError) return error;
+    throw error;
+  }
+}
+
+/** Proposals come and go. All else in an incident's folder is written once, and so is a setback or a review of rules. */
+export function tamperingIn({ path, before, after }: FileChange): 'edited' | 'removed' | undefined {
+  const kept =
+    incidentPathOf(path) !== undefined ||
+    path.startsWith(`${SETBACKS}/`) ||
+    isRulesReviewPath(path);
+  if (!before || !kept || parseProposalPath(path)) return undefined;
+  return after ? 'edited' : 'removed';
+}
+
+/** A finding stays in if it could belong: it is about a listed change, or about no known service. */
+export function filterAudit(audit: Audit, { since, until, service }: Filter): FilteredAudit {
+  const inTime = (at: Time): boolean => at >= (since ?? -Infinity) && at < (until ?? Infinity);
+  const about = (name: string | undefined): boolean =>
+    service === undefined || name === undefined || name === service;
+  const folderOf = (record: string): string => record.slice(0, record.lastIndexOf('/'));
+
+  const changes = audit.changes.filter(
+    ({ execution }) => inTime(execution.at) && about(execution.proposal.service.name),
+  );
+  const listed = new Set(changes.map(({ record }) => folderOf(record)));
+  const matches = ({ record, at }: Place): boolean =>
+    listed.has(folderOf(record)) ||
+    (inTime(at) && about(audit.services.get(incidentPathOf(record) ?? '')));
+  const findings = audit.findings.filter(matches);
+  return {
+    ...audit,
+    changes,
+    blocked: audit.blocked.filter(matches),
+    notes: audit.notes.filter(matches),
+    reviews: audit.reviews.filter(matches),
+    findings,
+    findingsLeftOut: audit.findings.length - findings.length,
+  };
+}

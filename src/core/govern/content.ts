@@ -1,0 +1,126 @@
+import type { Diagnosis } from '../api/v1/diagnosis.ts';
+import { isLive } from '../api/v1/observation.ts';
+import type { Proposal } from '../api/v1/proposal.ts';
+import type { Config, LoadedConfig } from '../config/config.ts';
+import { edgesOf, neighboursOf } from '../config/graph.ts';
+import { parameterMistakes } from '../config/parameters.ts';
+import { serviceOf } from '../config/services.ts';
+import type { Attempt, Incident } from '../incident/fold.ts';
+import { misfitOf } from '../reason/choose.ts';
+import { broken, type Reason, type Rule } from './decision.ts';
+import { differingFields, draftProposal, outdatedBy } from './draft.ts';
+import { PROPOSE_AFRESH } from './policy.ts';
+
+const ASK_INSTEAD = 'Proposals are not edited by hand. Ask for another with the propose command.';
+
+function catalogReasons(proposal: Proposal, config: Config): Reason[] {
+  const action = config.actions.find(({ name }) => name === proposal.action);
+  if (!action)
+    return [
+      {
+        rule: 'catalog',
+        message: `The catalog has no action ${proposal.action}`,
+        clear: ASK_INSTEAD,
+      },
+    ];
+  const service = serviceOf(config, proposal.service.workload);
+  const misfit = misfitOf(action, proposal.failureClass, service, config);
+  return [
+    ...parameterMistakes(action, proposal.parameters),
+    ...(misfit === undefined ? [] : [misfit]),
+    ...(service.name === proposal.service.name
+      ? []
+      : [`Its workload now belongs to the service ${service.name}`]),
+  ].map((message) => ({
+    rule: 'catalog',
+    message,
+    clear: 'Propose an action that fits, or change the catalog first.',
+  }));
+}
+
+function evidenceReasons(proposal: Proposal, diagnosis: Diagnosis, config: Config): Reason[] {
+  const handles = diagnosis.hypotheses[0]?.evidence.map(({ handle }) => handle) ?? [];
+  const cited = diagnosis.observations.filter(
+    ({ handle, result }) => handles.includes(handle) && result.status !== 'failed',
+  );
+  const missing = handles.filter(
+    (handle) => !cited.some((observation) => observation.handle === handle),
+  );
+  const near = [proposal.service.name, ...neighboursOf(edgesOf(config), proposal.service.name)];
+  const clear = 'Retry the diagnosis.';
+  return broken(
+    missing.length > 0 && {
+      rule: 'evidence',
+      message: `It cites ${missing.join(', ')}, which no tool returned`,
+      clear,
+    },
+    !cited.some(
+      (observation) =>
+        isLive(observation) && near.includes(serviceOf(config, observation.arguments).name),
+    ) && {
+      rule: 'evidence',
+      message: `It cites no live evidence about ${proposal.service.name} or a neighbour`,
+      clear,
+    },
+  );
+}
+
+const RULE_OF_FIELD: Partial<Record<keyof Proposal, Rule>> = {
+  path: 'scope',
+  environment: 'scope',
+  prediction: 'prediction',
+  confidence: 'evidence',
+  failureClass: 'evidence',
+};
+
+/** Drafts the proposal again: at its basis to see that it is genuine, and now to see that it still holds. */
+function draftReasons(
+  proposal: Proposal,
+  incident: Incident,
+  attempt: Attempt,
+  config: Config,
+  basis?: LoadedConfig,
+): Reason[] {
+  const original = basis?.ok
+    ? draftProposal(incident, attempt, basis.config)
+    : { cannot: 'the rules that it names cannot be read' };
+  if ('cannot' in original) {
+    return [
+      {
+        rule: 'prediction',
+        message: `It cannot be recomputed: ${original.cannot}`,
+        clear: 'Retry the diagnosis.',
+      },
+    ];
+  }
+  const outdated = outdatedBy(original, draftProposal(incident, attempt, config));
+  return [
+    ...differingFields(proposal, original).map((field) => ({
+      rule: RULE_OF_FIELD[field] ?? 'catalog',
+      message: `The field ${field} is not what the diagnosis and the catalog give`,
+      clear: ASK_INSTEAD,
+    })),
+    ...broken(
+      outdated !== undefined && {
+        rule: 'stale',
+        message: `The rules have changed: ${outdated}`,
+        clear: PROPOSE_AFRESH,
+      },
+    ),
+  ];
+}
+
+/** Whether the proposal is what the catalog, the evidence and the prediction make it. */
+export function contentReasons(
+  proposal: Proposal,
+  incident: Incident,
+  attempt: Attempt,
+  config: Config,
+  basis?: LoadedConfig,
+): Reason[] {
+  return [
+    ...catalogReasons(proposal, config),
+    ...(attempt.diagnosis ? evidenceReasons(proposal, attempt.diagnosis, config) : []),
+    ...draftReasons(proposal, incident, attempt, config, basis),
+  ];
+}

@@ -1,0 +1,129 @@
+import type { RecentClaim } from '../api/v1/execution.ts';
+import { recordPath } from '../api/v1/paths.ts';
+import type { Proposal } from '../api/v1/proposal.ts';
+import { formatDuration, formatTime, type Time } from '../base/time.ts';
+import type { Config } from '../config/config.ts';
+import type { Policy } from '../config/policy.ts';
+import { tierOf } from '../config/services.ts';
+import { targetsOfStep } from '../edit/edit.ts';
+import { describeRef } from '../kinds/objects.ts';
+import { breakerReasons } from './breaker.ts';
+import { broken, type Reason } from './decision.ts';
+import { frozenUntil } from './freeze.ts';
+
+export const PROPOSE_AFRESH = 'Pullcord proposes afresh if the trouble goes on.';
+
+/** Its workload is among them even where no step edits that, since the outcome is measured there. */
+export function targetsOf({ service, steps }: Proposal): string[] {
+  return [...new Set([describeRef(service.workload), ...steps.flatMap(targetsOfStep)])];
+}
+
+export function expiryOf(proposal: Proposal, policy: Policy): Time {
+  return Math.min(proposal.expiresAt, proposal.proposedAt + policy.expiry);
+}
+
+export function floorReasons(
+  proposal: Pick<Proposal, 'service' | 'confidence'>,
+  config: Config,
+  policy: Policy,
+): Reason[] {
+  const tier = tierOf(config, proposal.service);
+  const floor = policy.tiers[tier]?.floor ?? Infinity;
+  return broken(
+    proposal.confidence < floor && {
+      rule: 'floor',
+      message: `Confidence ${proposal.confidence} is below the floor of ${floor} for tier ${tier}`,
+      clear: 'More evidence and a retry, or break glass.',
+    },
+  );
+}
+
+function freezeReasons(proposal: Proposal, policy: Policy, now: Time): Reason[] {
+  return policy.freezes.flatMap((freeze) => {
+    const until = freeze.exempt.includes(proposal.action) ? undefined : frozenUntil(freeze, now);
+    return broken(
+      until !== undefined && {
+        rule: 'freeze',
+        message: `The freeze "${freeze.name}" is in force`,
+        clear: `${until === Infinity ? 'It has no end in sight' : `It lifts at ${formatTime(until)}`}. To go ahead now, exempt ${proposal.action} from it or break glass.`,
+      },
+    );
+  });
+}
+
+function rateReasons(
+  scope: string,
+  claims: RecentClaim[],
+  { changes, per }: Policy['limits']['overall'],
+  now: Time,
+): Reason[] {
+  const recent = claims
+    .map(({ at }) => at)
+    .filter((at) => at > now - per)
+    .sort((a, b) => b - a);
+  const limiting = recent[changes - 1];
+  return broken(
+    limiting !== undefined && {
+      rule: 'rate',
+      message: `${scope} has reached its limit of ${changes} in ${formatDuration(per)}`,
+      clear: `There is room again at ${formatTime(limiting + per)}.`,
+    },
+  );
+}
+
+/** Policy as it is now, whatever it was when the proposal was made. */
+export function policyReasons(
+  proposal: Proposal,
+  config: Config,
+  policy: Policy,
+  claims: RecentClaim[],
+  now: Time,
+): Reason[] {
+  const { environment, service } = proposal;
+  const others = claims.filter(
+    (claim) =>
+      claim.environment === environment &&
+      recordPath({ path: claim.attempt }, 'proposal') !== proposal.path,
+  );
+  const targets = targetsOf(proposal);
+  const holder = others.find(
+    (claim) => claim.held && claim.targets.some((target) => targets.includes(target)),
+  );
+  const expiresAt = expiryOf(proposal, policy);
+  return [
+    ...broken(
+      config.killSwitch.engaged && {
+        rule: 'kill-switch',
+        message: `The kill switch is engaged${config.killSwitch.reason ? `: ${config.killSwitch.reason}` : ''}`,
+        clear: 'Set engaged: false in policies/kill-switch.yaml.',
+      },
+      now >= expiresAt && {
+        rule: 'expiry',
+        message: `It expired at ${formatTime(expiresAt)}`,
+        clear: PROPOSE_AFRESH,
+      },
+      holder && {
+        rule: 'held',
+        message: `Another change to ${targets.join(', ')} is still being verified`,
+        clear: `Wait for the outcome of ${holder.attempt}.`,
+      },
+    ),
+    ...breakerReasons(proposal, policy, others, now),
+    ...floorReasons(proposal, config, policy),
+    ...freezeReasons(proposal, policy, now),
+    ...rateReasons(
+      service.name,
+      others.filter((claim) => claim.service === service.name),
+      policy.limits.perService,
+      now,
+    ),
+    ...rateReasons(environment, others, policy.limits.overall, now),
+  ];
+}
+
+/** What no ordinary review could get a proposal past. A hold passes by itself, within minutes. */
+export function refusalsOf(...facts: Parameters<typeof policyReasons>): Reason[] {
+  const [{ forced }] = facts;
+  const passable = forced === undefined ? ['held'] : ['held', 'floor', 'freeze'];
+  return policyReasons(...facts).filter(({ rule }) => !passable.includes(rule));
+}

@@ -1,0 +1,58 @@
+import { parseProposalPath } from '../api/v1/paths.ts';
+import { undoMeans } from '../edit/edit.ts';
+import { attemptOf, type Attempt } from '../incident/fold.ts';
+import { broken, check, type Case, type Decision, type FileChange } from './decision.ts';
+
+/** What the revert would do, and whether there is something that it cannot. */
+function effectOf(path: string, attempt: Attempt | undefined): { note: string; futile?: boolean } {
+  const { execution, outcome, undo } = attempt ?? {};
+  if (!execution && !outcome) return { note: `${path} has not run, and is withdrawn` };
+  if (!execution || undo || outcome?.written === 0)
+    return { note: `${path} has nothing left in the cluster to undo` };
+  const name = `${execution.proposal.action} on ${execution.proposal.service.name}`;
+  const means = execution.steps.slice(0, outcome?.written).map(undoMeans);
+  const lasting = means.includes('impossible');
+  if (means.includes('restores')) {
+    return {
+      note: `${name} is undone${lasting ? ' but for a command that has no reverse' : ''}, unless someone has changed the same field since`,
+    };
+  }
+  return lasting && outcome
+    ? { note: `${name} ran a command that has no reverse`, futile: true }
+    : { note: `${name} leaves nothing to undo` };
+}
+
+/** A claim authorises its own undo, so a revert needs no approval and no freeze holds it. */
+export function decideRevert(removed: FileChange[], { changes, incidents, rules }: Case): Decision {
+  const other = changes.find((change) => !removed.includes(change));
+  const effects = removed.map(({ path }) => {
+    const place = parseProposalPath(path);
+    const incident = incidents.find((found) => found.path === place?.incidentPath);
+    return effectOf(path, attemptOf(incident, place?.attempt ?? 0));
+  });
+  const notes = effects.map(({ note }) => note);
+  if (!rules.ok || rules.config.killSwitch.engaged)
+    notes.push('The undo waits until the kill switch is readable and lifted');
+  const reasons = broken(
+    other && {
+      rule: 'scope',
+      message: `It also changes ${other.path}`,
+      clear: 'A revert removes proposals and nothing else. Make the other change separately.',
+    },
+    ...effects.map(
+      ({ note, futile }) =>
+        futile === true && {
+          rule: 'undo' as const,
+          message: note,
+          clear: 'A revert cannot take it back. Put it right by hand.',
+        },
+    ),
+  );
+  return {
+    kind: 'revert',
+    governance: check(reasons, notes[0] ?? ''),
+    approval: check([], 'An undo needs no approval'),
+    approvers: [],
+    notes,
+  };
+}

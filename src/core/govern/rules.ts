@@ -1,0 +1,129 @@
+import type { Oid } from '../api/v1/fields.ts';
+import type { RulesVerdict } from '../api/v1/rules-review.ts';
+import { formatTime, SECOND } from '../base/time.ts';
+import type { Config, LoadedConfig } from '../config/config.ts';
+import { roleOf } from '../config/files.ts';
+import { newAllowances } from './allowances.ts';
+import { judgeApproval } from './approval.ts';
+import { backtestRules } from './backtest.ts';
+import { check, type Case, type Decision, type FileChange, type Reason } from './decision.ts';
+import { sameRules, tighter } from './tighten.ts';
+
+export function isSolo(rules: LoadedConfig): boolean {
+  return rules.ok && [...rules.config.policies.values()].every((policy) => policy.singleOperator);
+}
+
+/** How many people a change of these rules needs. */
+export function approvalsFor(rules: LoadedConfig): number {
+  const policies = rules.ok ? [...rules.config.policies.values()] : [];
+  return Math.max(1, ...policies.map(({ approvals }) => approvals.reversible));
+}
+
+function notInForce(config: Config, written: Config): string[] {
+  const allowances = newAllowances(config, written);
+  return allowances.length > 0 ? allowances : ['changes of settings, or of the catalog'];
+}
+
+/** What holds when `written` has skipped review, and `reviewed` was in force before. */
+export function withoutLoosening(reviewed: LoadedConfig, written: LoadedConfig): LoadedConfig {
+  if (!written.ok || written === reviewed || isSolo(reviewed)) return written;
+  if (!reviewed.ok)
+    return {
+      ok: false,
+      problems: reviewed.problems.map((problem) => ({
+        ...problem,
+        message: `in the last reviewed rules, ${problem.message}`,
+        fix: 'Merge a pull request that changes the rules, and passes the checks.',
+      })),
+    };
+  const config = tighter(reviewed.config, written.config);
+  return sameRules(config, written.config)
+    ? written
+    : { ok: true, config, waiting: notInForce(config, written.config) };
+}
+
+/** `before` is what `verdict` leaves in force. */
+export function afterSkippedReview(
+  verdict: RulesVerdict,
+  before: LoadedConfig,
+  { commit, written, reason }: { commit: Oid; written: LoadedConfig; reason?: string },
+): RulesVerdict {
+  const after = withoutLoosening(before, written);
+  const next = { ...verdict, commit, skipped: verdict.skipped.concat(reason ?? []) };
+  if (!after.ok || !before.ok) return next;
+  if (!after.waiting) return { ...next, reviewed: commit, tightened: [] };
+  return sameRules(after.config, before.config)
+    ? next
+    : { ...next, tightened: [...verdict.tightened, commit] };
+}
+
+/** Stopping everything must never wait for a second person. */
+export function onlyStops(changes: FileChange[], after: LoadedConfig | undefined): boolean {
+  return (
+    changes.length === 1 &&
+    roleOf(changes[0]?.path ?? '') === 'kill-switch' &&
+    after?.ok === true &&
+    after.config.killSwitch.engaged
+  );
+}
+
+/** An approval accepts what skipped review only if that was there to be seen. */
+function consentAfter({ consent, unreviewed }: Case): Case['consent'] {
+  // The forge counts in whole seconds.
+  const since = Math.floor((unreviewed?.since ?? 0) / SECOND) * SECOND;
+  return {
+    ...consent,
+    reviews: consent.reviews.map((review) =>
+      review.at < since ? { ...review, current: false } : review,
+    ),
+  };
+}
+
+function unreviewedNote({ since, reviewed, paths }: NonNullable<Case['unreviewed']>): string {
+  return `It also accepts what has skipped review since commit ${reviewed.slice(0, 12)}, so an approval from before ${formatTime(since)} does not count. That changed ${paths.join(', ')}`;
+}
+
+/** Decides a change of settings, catalog or policy. It is approved under the rules that it replaces. */
+export function decideRules(facts: Case): Decision {
+  const { changes, rules, nextRules, past = [], unreviewed } = facts;
+  const before = rules.ok ? rules.config : undefined;
+  const after = nextRules?.ok ? nextRules.config : undefined;
+  const reasons: Reason[] = (nextRules?.ok ? [] : (nextRules?.problems ?? [])).map(
+    ({ file, line, message, fix }) => ({
+      rule: 'config',
+      message: `${file}:${line}: ${message}`,
+      clear: fix,
+    }),
+  );
+  // It needs no approval, and so accepts nothing.
+  const stops = before !== undefined && onlyStops(changes, nextRules);
+  const notes =
+    before && after && !stops
+      ? newAllowances(before, after).map((line) => `Newly allows: ${line}`)
+      : [];
+
+  const approval = judgeApproval(consentAfter(facts), {
+    count: stops ? 0 : approvalsFor(rules),
+    singleOperator: isSolo(rules),
+    only: [],
+  });
+
+  const allows =
+    notes.length > 0
+      ? `and allow ${notes.length} new ${notes.length === 1 ? 'thing' : 'things'}`
+      : 'and allow nothing new';
+  return {
+    kind: 'rules',
+    governance: check(
+      reasons,
+      before ? `The rules stay valid, ${allows}` : 'The rules become valid',
+    ),
+    approval: approval.check,
+    approvers: approval.approvers,
+    notes: [
+      ...(unreviewed && !stops ? [unreviewedNote(unreviewed)] : []),
+      ...notes,
+      ...(before && after ? backtestRules(past, before, after) : []),
+    ],
+  };
+}

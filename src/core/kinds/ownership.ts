@@ -1,0 +1,83 @@
+import { Owner } from '../api/v1/refs.ts';
+import { valueAt } from '../base/path.ts';
+import type { Autoscaler, Metadata, ObjectRef, Rollout } from './objects.ts';
+import { RESTARTED_AT } from './revisions.ts';
+
+const ARGO_MANAGERS = ['argocd-controller', 'argocd-application-controller'];
+const GITOPS_MANAGERS = [...ARGO_MANAGERS, 'kustomize-controller', 'helm-controller'];
+
+function argoApplication(
+  ref: ObjectRef,
+  { labels = {}, annotations = {}, managedFields = [] }: Metadata,
+): string | undefined {
+  const [application, groupKind, tracked] =
+    annotations['argocd.argoproj.io/tracking-id']?.split(':') ?? [];
+  // The annotation counts only where it names the object itself: copies of it travel.
+  if (groupKind?.endsWith(`/${ref.kind}`) && tracked === `${ref.namespace}/${ref.name}`)
+    return application;
+  // Helm sets the instance label too, so it takes Argo CD's own hand on the object to tell.
+  const applied = managedFields.some(({ manager = '' }) => ARGO_MANAGERS.includes(manager));
+  return (
+    labels['argocd.argoproj.io/instance'] ??
+    (applied ? labels['app.kubernetes.io/instance'] : undefined)
+  );
+}
+
+/**
+ * Whether an application that Argo CD has reported on deploys the object. Its word for the name is
+ * what the instance label alone lacks. One outside Argo CD's own namespace is marked NAMESPACE_NAME.
+ */
+export function isDeployedBy(application: string, ref: ObjectRef, metadata: Metadata): boolean {
+  const marked = argoApplication(ref, metadata) ?? metadata.labels?.['app.kubernetes.io/instance'];
+  return marked?.split('_').at(-1) === application;
+}
+
+export function ownerOf(
+  ref: ObjectRef,
+  metadata: Metadata,
+  rollouts: Rollout[] = [],
+): Owner | undefined {
+  const { labels = {}, annotations = {}, ownerReferences = [] } = metadata;
+  const operator = ownerReferences.find(({ controller }) => controller);
+  if (operator)
+    return {
+      kind: 'other',
+      name: `${operator.kind === 'ScaledObject' ? 'KEDA ' : ''}${operator.kind} ${operator.name}`,
+    };
+  const rollout = rollouts.find(
+    ({ spec: { workloadRef } }) => workloadRef?.kind === ref.kind && workloadRef.name === ref.name,
+  );
+  if (rollout) return { kind: 'other', name: `Argo Rollout ${rollout.metadata.name}` };
+
+  const application = argoApplication(ref, metadata);
+  if (application !== undefined)
+    return { kind: 'argo-cd', name: `Argo CD application ${application}` };
+  const release = labels['helm.toolkit.fluxcd.io/name'];
+  if (release) return { kind: 'flux', name: `Flux HelmRelease ${release}` };
+  const kustomization = labels['kustomize.toolkit.fluxcd.io/name'];
+  const paused =
+    { ...labels, ...annotations }['kustomize.toolkit.fluxcd.io/reconcile'] === 'disabled';
+  if (kustomization && !paused)
+    return { kind: 'flux', name: `Flux Kustomization ${kustomization}` };
+
+  // Some operators, such as Strimzi, do not mark themselves as the controller.
+  const [keeper] = ownerReferences;
+  return keeper && { kind: 'other', name: `${keeper.kind} ${keeper.name}` };
+}
+
+/** If git declares the restart annotation, the next sync would put it back and restart everything again. */
+export function gitDeclaresRestart({ managedFields = [] }: Metadata): boolean {
+  const field = ['spec', 'template', 'metadata', 'annotations', RESTARTED_AT].map(
+    (key) => `f:${key}`,
+  );
+  return managedFields.some(
+    ({ manager = '', fieldsV1 }) =>
+      GITOPS_MANAGERS.includes(manager) && valueAt(fieldsV1, field) !== null,
+  );
+}
+
+export function autoscalerOf(ref: ObjectRef, autoscalers: Autoscaler[]): Autoscaler | undefined {
+  return autoscalers.find(
+    ({ spec: { scaleTargetRef: target } }) => target.kind === ref.kind && target.name === ref.name,
+  );
+}

@@ -1,0 +1,146 @@
+import { Revision } from '../api/v1/workload.ts';
+import { digest, isObject, same } from '../base/json.ts';
+import { toTime, type Time } from '../base/time.ts';
+import { isReady } from './health.ts';
+import type {
+  Container,
+  ControllerRevision,
+  Metadata,
+  Pod,
+  PodTemplate,
+  ReplicaSet,
+} from './objects.ts';
+
+export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
+export const CHART_LABEL = 'helm.sh/chart';
+
+/** For a release that cannot be gone back from, as after a migration. */
+export function markedUnsafe(
+  ...metadata: ({ annotations?: Record<string, string> } | undefined)[]
+): true | undefined {
+  return (
+    metadata.some((found) => found?.annotations?.['pullcord/rollback'] === 'unsafe') || undefined
+  );
+}
+
+export type RevisionObject = ReplicaSet | ControllerRevision;
+
+/** The template as its workload had it, less what the controller added when it kept a copy. */
+export function templateOf(object: RevisionObject): PodTemplate {
+  const template = structuredClone(
+    'data' in object ? object.data.spec.template : object.spec.template,
+  );
+  Reflect.deleteProperty(template, '$patch');
+  delete template.metadata?.labels?.['pod-template-hash'];
+  return template;
+}
+
+export function templateDigest(template: PodTemplate): string {
+  const { labels = {}, annotations = {} } = template.metadata ?? {};
+  return digest({ labels, annotations, spec: template.spec });
+}
+
+function withoutRestart(template: PodTemplate): PodTemplate {
+  const annotations = { ...template.metadata?.annotations };
+  Reflect.deleteProperty(annotations, RESTARTED_AT);
+  return { metadata: { labels: template.metadata?.labels, annotations }, spec: template.spec };
+}
+
+function containersOf({ spec }: PodTemplate): Container[] {
+  return [...spec.containers, ...(spec.initContainers ?? [])];
+}
+
+function shapeOf(template: PodTemplate): string {
+  const copy = structuredClone(template);
+  for (const container of containersOf(copy)) container.image = '';
+  return digest(copy.spec);
+}
+
+function numberOf(object: RevisionObject): number {
+  if ('data' in object) return object.revision;
+  return Number(object.metadata.annotations?.['deployment.kubernetes.io/revision'] ?? 0);
+}
+
+export function ownedBy(child: { metadata: Metadata }, owner: { metadata: Metadata }): boolean {
+  return child.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}
+
+/** A ControllerRevision owns no pods. A StatefulSet's are labelled with its name, and a DaemonSet's with the end of it. */
+function isOf(pod: Pod, object: RevisionObject): boolean {
+  const hash = pod.metadata.labels?.['controller-revision-hash'];
+  return ownedBy(pod, object) || (hash !== undefined && object.metadata.name.endsWith(hash));
+}
+
+function rolledOutAt(object: RevisionObject, pods: Pod[]): Time {
+  const reused = object.metadata.annotations?.['deployment.kubernetes.io/revision-history'];
+  const own = reused === undefined ? [] : pods.filter((pod) => ownedBy(pod, object));
+  const created = own.length > 0 ? own : [object];
+  return Math.min(...created.map(({ metadata }) => toTime(metadata.creationTimestamp)));
+}
+
+function byName(value: unknown): unknown {
+  if (!Array.isArray(value)) return value;
+  const named = value.flatMap((item) =>
+    isObject(item) && typeof item.name === 'string' ? [[item.name, item] as const] : [],
+  );
+  return named.length === value.length ? Object.fromEntries(named) : value;
+}
+
+function changedFields(before: unknown, after: unknown, path: string[] = []): string[] {
+  if (same(before, after)) return [];
+  const [a, b] = [byName(before) ?? {}, byName(after) ?? {}];
+  if (!isObject(a) || !isObject(b) || path.at(-2) === 'env') return [path.join('.')];
+  return Object.keys({ ...a, ...b }).flatMap((key) =>
+    changedFields(a[key], b[key], [...path, key]),
+  );
+}
+
+/** Newest first. */
+export function summariseRevisions(objects: RevisionObject[], pods: Pod[]): Revision[] {
+  const sorted = objects.toSorted((a, b) => numberOf(b) - numberOf(a));
+  return sorted.map((object, index) => {
+    const template = templateOf(object);
+    const earlier = sorted[index + 1];
+    return {
+      number: numberOf(object),
+      digest: templateDigest(template),
+      release: templateDigest(withoutRestart(template)),
+      shape: shapeOf(template),
+      images: Object.fromEntries(containersOf(template).map(({ name, image }) => [name, image])),
+      chart: template.metadata?.labels?.[CHART_LABEL],
+      createdAt: toTime(object.metadata.creationTimestamp),
+      rolledOutAt: rolledOutAt(object, pods),
+      changed: earlier
+        ? changedFields(withoutRestart(templateOf(earlier)), withoutRestart(template))
+            .map((field) => field.replace(/^spec\./, ''))
+            .slice(0, 8)
+        : [],
+      unsafeToRollBack: markedUnsafe(object.metadata, template.metadata),
+      serving:
+        pods.some((pod) => isOf(pod, object) && isReady(pod) && !pod.metadata.deletionTimestamp) ||
+        undefined,
+    };
+  });
+}
+
+export interface Release {
+  current: Revision;
+  /** The revision that brought this release in. Any after it are restarts. */
+  first: Revision;
+  /** The one to go back to. */
+  previous: Revision;
+}
+
+/** The running release and the one before it, unless there is none or this one was a way back. */
+export function latestRelease(revisions: Revision[]): Release | undefined {
+  const [current] = revisions;
+  const index = revisions.findIndex(({ release }) => release !== current?.release);
+  const [first, previous] = [revisions[index - 1], revisions[index]];
+  if (!current || !first || !previous) return undefined;
+  if (previous.createdAt > first.createdAt) return undefined;
+  // If an older release still has ready pods, those that came after it never took over.
+  const serving = revisions
+    .slice(index)
+    .find(({ serving, release }) => serving && release !== current.release);
+  return { current, first, previous: serving ?? previous };
+}

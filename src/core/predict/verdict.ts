@@ -1,0 +1,124 @@
+import type { Execution, Outcome } from '../api/v1/execution.ts';
+import type { ServiceRef, Signal } from '../api/v1/incident.ts';
+import type { Observed, Verdict } from '../api/v1/prediction.ts';
+import { SECOND, type Duration, type Time } from '../base/time.ts';
+import type { Attempt, Incident } from '../incident/fold.ts';
+import { firingOn, lastCommand } from '../incident/status.ts';
+import { describeRef, sameRef } from '../kinds/objects.ts';
+import { isMiss } from './verification.ts';
+
+/** Every time that an alert fired in these incidents, with the last word on it and the service that it was about. */
+export function firingsIn(incidents: Incident[]): (Signal & { service: ServiceRef })[] {
+  const firings = new Map<string, Signal & { service: ServiceRef }>();
+  for (const { opening, events } of incidents) {
+    for (const report of [opening, ...events]) {
+      for (const signal of 'signals' in report ? report.signals : []) {
+        const service = signal.service ?? opening.service;
+        if (service)
+          firings.set(`${signal.fingerprint} ${signal.startedAt}`, { ...signal, service });
+      }
+    }
+  }
+  return [...firings.values()].sort((a, b) => a.startedAt - b.startedAt);
+}
+
+/** `incidents` must hold all that were open at any time since the claim. */
+export function observe(
+  { at: from, proposal }: Execution,
+  incidents: Incident[],
+  to: Time,
+  took: Duration | undefined,
+): Observed {
+  const { environment, service, prediction } = proposal;
+  const here = incidents.filter(({ opening }) => opening.environment === environment);
+  const firings = firingsIn(here).filter(({ severity }) => severity !== 'info');
+  const earlier = firings.filter(
+    ({ startedAt, endedAt = to }) => startedAt < from && endedAt >= from,
+  );
+  const isOwn = (signal: { service: ServiceRef }): boolean =>
+    sameRef(signal.service.workload, service.workload);
+  // The changed service is in trouble by definition, so only a grave alert of a new kind counts there.
+  const expected = [...prediction.clears, ...earlier.filter(isOwn).map(({ name }) => name)];
+  // Any other that was in trouble already did not get into it meanwhile.
+  const isNews = (signal: (typeof firings)[number]): boolean =>
+    isOwn(signal)
+      ? signal.severity === 'critical' && !expected.includes(signal.name)
+      : !earlier.some((each) => sameRef(each.service.workload, signal.service.workload));
+  const listed = new Set<string>();
+  const isFirst = ({ workload }: ServiceRef): boolean =>
+    !listed.has(describeRef(workload)) && Boolean(listed.add(describeRef(workload)));
+  const firing = here.flatMap((incident) => firingOn(incident, service.workload));
+  return {
+    took: took === undefined ? undefined : Math.max(0, Math.round(took / SECOND) * SECOND),
+    firing: prediction.clears.filter((name) => firing.some((signal) => signal.name === name)),
+    troubled: firings
+      .filter(
+        (signal) =>
+          signal.startedAt >= from &&
+          signal.startedAt <= to &&
+          isNews(signal) &&
+          isFirst(signal.service),
+      )
+      .map((signal) => ({
+        service: signal.service.name,
+        alert: signal.name,
+        at: signal.startedAt,
+      })),
+  };
+}
+
+type Ending = Pick<Outcome, 'result' | 'measured' | 'observed'>;
+
+/** Where what was observed departs from what was predicted. */
+export interface Differences {
+  missed: boolean;
+  unforeseen: Observed['troubled'];
+  short: boolean;
+  late: boolean;
+  uncleared: string[];
+}
+
+export function differencesOf(
+  { proposal }: Pick<Execution, 'proposal'>,
+  ending: Ending,
+): Differences {
+  const { forecast, baseline, disturbed } = proposal.prediction;
+  const { result, measured, observed } = ending;
+  const { sustain, window } = proposal.success;
+  const judgedAfter = (observed?.took ?? 0) + sustain;
+  const expected =
+    forecast?.value === undefined || baseline === null ? 0 : forecast.value - baseline;
+  return {
+    missed: isMiss(result),
+    unforeseen: (observed?.troubled ?? []).filter(
+      ({ service }) => !disturbed.some((predicted) => predicted.service === service),
+    ),
+    // It has to come at least half of the way.
+    short:
+      result === 'partly-fixed' ||
+      (expected !== 0 && measured !== undefined && (measured - (baseline ?? 0)) / expected < 0.5),
+    late: (observed?.took ?? 0) > (forecast?.within ?? Infinity),
+    // An alert lags behind its measure, so it counts only once its time is up.
+    uncleared: judgedAfter >= (forecast?.within ?? window) ? (observed?.firing ?? []) : [],
+  };
+}
+
+/** Nothing is said of a change that was never measured, unless trouble came that nobody predicted. */
+export function judgePrediction(
+  execution: Pick<Execution, 'proposal'>,
+  ending: Ending,
+): Verdict | undefined {
+  const { missed, unforeseen, short, late, uncleared } = differencesOf(execution, ending);
+  if (missed || unforeseen.length > 0) return 'deviation';
+  if (ending.result !== 'fixed' && ending.result !== 'partly-fixed') return undefined;
+  return short || late || uncleared.length > 0 ? 'partial' : 'match';
+}
+
+/** The attempt whose deviation no person has yet resolved. It keeps its incident open. */
+export function openDeviation(incident: Incident): Attempt | undefined {
+  if (incident.resolution) return undefined;
+  const resolvedAt = lastCommand(incident, 'resolve')?.at ?? -Infinity;
+  return incident.attempts.findLast(
+    ({ outcome }) => outcome?.verdict === 'deviation' && outcome.at > resolvedAt,
+  );
+}

@@ -1,0 +1,209 @@
+import type { Result } from '../api/v1/execution.ts';
+import type { Criterion } from '../api/v1/proposal.ts';
+import { formatDuration, SECOND, type Duration, type Time } from '../base/time.ts';
+import { describeCriterion, formatValue, measureName, meets } from '../incident/measure.ts';
+
+/** How far the change has got: not yet in the cluster, replacing pods, all replaced, and all ready too. */
+export type Progress = 'syncing' | 'rolling' | 'rolled-out' | 'live';
+
+export interface Sample {
+  at: Time;
+  /** `null` when there was no data, or the source failed. */
+  value: number | null;
+  progress: Progress;
+  /** How many pods were ready, and how many were up to date. */
+  pods?: { ready: number; updated: number };
+}
+
+export interface Watch {
+  criterion: Criterion;
+  /** The measure before the change. */
+  baseline: number | null;
+  writtenAt: Time;
+  /** How long the change may take to reach the cluster, where it goes through git. */
+  syncWithin: Duration;
+  /** Oldest first, and all taken after the write. */
+  samples: Sample[];
+  /** How long it was watched before a restart, and so before these samples. */
+  watchedBefore?: Duration;
+  /** Whether every signal of the incident has been seen to end. */
+  recovered: boolean;
+}
+
+export interface Finding {
+  result: Result;
+  reason: string;
+  measured?: number;
+  /** How long after reaching the cluster the criterion began to hold. */
+  took?: Duration;
+}
+
+/** Less than this share of the gap to the threshold, or of the value itself, is noise. */
+const MATERIAL = { gap: 0.5, value: 0.25 };
+
+export function sampleInterval({ sustain }: Criterion): Duration {
+  return Math.min(15 * SECOND, Math.max(SECOND, sustain / 4));
+}
+
+/** How long the samples at the end have passed the test, back to one that fails or a gap in watching. */
+function heldFor({ samples, criterion }: Watch, test: (sample: Sample) => boolean): Duration {
+  const longestGap = Math.max(criterion.sustain, 30 * SECOND);
+  const broken = samples.findLastIndex(
+    (sample, index) =>
+      !test(sample) || (samples[index + 1]?.at ?? sample.at) - sample.at > longestGap,
+  );
+  return (samples.at(-1)?.at ?? 0) - (samples[broken + 1]?.at ?? Infinity);
+}
+
+/** Compares the gap to the threshold with what it was, when there is a before to compare with. */
+function missOf({ criterion, baseline }: Watch, value: number): Result {
+  if (baseline === null || Math.abs(value - baseline) < Math.abs(baseline) * MATERIAL.value)
+    return 'no-effect';
+  if (meets(criterion, baseline)) return 'made-worse';
+  const [was, is] = [
+    Math.abs(baseline - criterion.threshold),
+    Math.abs(value - criterion.threshold),
+  ];
+  if (is <= was * (1 - MATERIAL.gap)) return 'partly-fixed';
+  return is > was * (1 + MATERIAL.gap) ? 'made-worse' : 'no-effect';
+}
+
+/** When the rollout last replaced another pod. */
+function advancedAt(samples: Sample[]): Time {
+  const rollout = samples.filter(({ progress }) => progress !== 'syncing');
+  const advanced = rollout.findLast(({ pods }, index) => {
+    const before = rollout[index - 1];
+    return before?.progress === 'rolling' && (pods?.updated ?? 0) > (before.pods?.updated ?? 0);
+  });
+  return advanced?.at ?? -Infinity;
+}
+
+/** The share of ready pods also falls when more are wanted, as they are when an autoscaler goes on. */
+function keptItsPods({ criterion }: Watch, from: Sample | undefined, { pods }: Sample): boolean {
+  return !criterion.query && !!pods && !!from?.pods && pods.ready >= Math.max(1, from.pods.ready);
+}
+
+/**
+ * Only time in which the change was watched counts. A stamp's own time may be another clock's, or from
+ * before this one stepped, and would then cut the window short or keep it open.
+ */
+function watchedFrom({ samples, writtenAt, watchedBefore = 0 }: Watch): Time {
+  return (samples[0]?.at ?? writtenAt) - watchedBefore;
+}
+
+/** The window starts when the change is live. A rollout gets one of its own, for each step forward. */
+function deadlineOf(watch: Watch): Time {
+  const {
+    criterion: { window },
+    syncWithin,
+    samples,
+  } = watch;
+  const firstAt = (test: (progress: Progress) => boolean): Time =>
+    samples.find(({ progress }) => test(progress))?.at ?? Infinity;
+  const arrivedAt = Math.min(
+    watchedFrom(watch) + syncWithin,
+    firstAt((progress) => progress !== 'syncing'),
+  );
+  const liveBy = Math.max(arrivedAt, advancedAt(samples)) + window;
+  const liveAt = firstAt((progress) => progress === 'live');
+  return liveAt === Infinity ? liveBy : Math.min(liveAt, liveBy) + window;
+}
+
+/** What the samples show, or nothing while it is too early to say. */
+export function judgeSamples(watch: Watch): Finding | undefined {
+  const { criterion, baseline, writtenAt, syncWithin, samples, recovered } = watch;
+  const { sustain, unit } = criterion;
+  const last = samples.at(-1);
+  if (!last) return undefined;
+  const { value, progress } = last;
+  if (progress === 'syncing') {
+    const overdue = last.at >= watchedFrom(watch) + syncWithin;
+    return overdue
+      ? {
+          result: 'failed',
+          reason: `its commit had not reached the cluster after ${formatDuration(syncWithin)}`,
+        }
+      : undefined;
+  }
+  const change = `${measureName(criterion)} went from ${formatValue(baseline, unit)} to ${formatValue(value, unit)}`;
+  const measured = value ?? undefined;
+
+  const isPassing = (sample: Sample): boolean =>
+    ['rolled-out', 'live'].includes(sample.progress) &&
+    sample.value !== null &&
+    meets(criterion, sample.value);
+  const passed = heldFor(watch, isPassing);
+  // A criterion that held before the change cannot vouch for it, so the alerts must clear too.
+  const telling = baseline === null || !meets(criterion, baseline);
+  if (passed >= sustain && (telling || recovered)) {
+    const reason = telling
+      ? `${change}, and held for ${formatDuration(sustain)}`
+      : `the alerts cleared, with ${describeCriterion(criterion)}`;
+    const seenAt = samples.find((sample) => sample.progress !== 'syncing')?.at ?? writtenAt;
+    const arrivedAt = syncWithin === 0 ? Math.min(writtenAt, seenAt) : seenAt;
+    return {
+      result: 'fixed',
+      reason,
+      measured,
+      took: last.at - (telling ? passed : 0) - arrivedAt,
+    };
+  }
+
+  // Pods that are still starting are no harm done, so only what comes after the change is live counts.
+  const live = samples.find((sample) => sample.progress === 'live');
+  const isWorse = (sample: Sample): boolean =>
+    sample.at >= (live?.at ?? Infinity) &&
+    sample.value !== null &&
+    !meets(criterion, sample.value) &&
+    missOf(watch, sample.value) === 'made-worse' &&
+    !keptItsPods(watch, live, sample);
+  if (heldFor(watch, isWorse) >= sustain)
+    return {
+      result: 'made-worse',
+      reason: `${change}, and stayed worse for ${formatDuration(sustain)}`,
+      measured,
+    };
+
+  // After a gap in watching, one sample is too little to undo a change on.
+  const deadline = deadlineOf(watch);
+  if (last.at < deadline || heldFor(watch, () => true) < sustain) return undefined;
+  // A recovery that began just before the deadline gets its chance to be sustained.
+  return isPassing(last) && passed < sustain ? undefined : judgeAtDeadline(watch, last);
+}
+
+/** Goes by the middle one of the last readings, so that no single one decides. */
+function judgeAtDeadline(watch: Watch, last: Sample): Finding {
+  const { criterion, baseline, samples, recovered } = watch;
+  const { window, sustain, unit } = criterion;
+  const recent = samples.slice(samples.findLastIndex(({ at }) => at <= last.at - sustain));
+  const bestFirst = recent
+    .flatMap(({ value }) => value ?? [])
+    .sort((a, b) => (criterion.comparison === 'below' ? a - b : b - a));
+  const measured = bestFirst[Math.floor((bestFirst.length - 1) / 2)];
+  if (last.value === null || measured === undefined || bestFirst.length < 2)
+    return {
+      result: 'unmeasured',
+      reason: `${measureName(criterion)} gave ${last.value === null ? 'no' : 'too little'} data at the end of the window`,
+    };
+
+  const found = (result: Result, reason: string): Finding => ({ result, reason, measured });
+  if (recent.every(({ progress }) => progress === 'rolling'))
+    return found('no-effect', `the rollout had got no further for ${formatDuration(window)}`);
+  const change = `${measureName(criterion)} went from ${formatValue(baseline, unit)} to ${formatValue(measured, unit)}`;
+  const aim = describeCriterion(criterion);
+  // An undo would take away the very pods that ended the trouble.
+  if (!meets(criterion, measured) && recovered && keptItsPods(watch, samples[0], last))
+    return found('partly-fixed', `the alerts cleared, but ${change}, and the aim was ${aim}`);
+  if (!meets(criterion, measured))
+    return found(
+      missOf(watch, measured),
+      `${change} in ${formatDuration(window)}, and the aim was ${aim}`,
+    );
+  return baseline !== null && meets(criterion, baseline)
+    ? found('unmeasured', `${aim} held before the change too, and the alerts have not cleared`)
+    : found('partly-fixed', `${change}, but never held for ${formatDuration(sustain)}`);
+}
+
+export function isMiss(result: Result): boolean {
+  return result === 'no-effect' || result === 'made-worse';
+}

@@ -1,0 +1,120 @@
+import type { Edge } from '../config/graph.ts';
+import { anomaliesOf, readingsOf, riseDuring, strainOf, trafficDuring } from './anomaly.ts';
+import { look, sceneOf, type Investigation, type Scene } from './scene.ts';
+import { hasOwnFault } from './symptoms.ts';
+
+/** The golden signals that a dependency passes on to its callers. */
+const PASSED_ON = ['errors', 'latency'] as const;
+type Kind = (typeof PASSED_ON)[number];
+
+/** What a dependency in trouble is taken to account for, when no metric can say. */
+const PRESUMED = 0.75;
+
+/** A dependency that accounts for this much of a service's trouble is where to look instead. */
+const EXPLAINS = 0.5;
+
+export interface Blame {
+  /** How much of the alerting service's trouble leads here, from 0 to 1. */
+  share: number;
+  /** The failing dependencies that account for its own trouble. */
+  explainedBy: string[];
+  /** The callers through which the trouble leads here. */
+  callers: Scene[];
+}
+
+function isDown(scene: Scene): boolean {
+  return look(scene, 'workload')?.data.replicas.ready === 0;
+}
+
+function hasProblems(scene: Scene): boolean {
+  return (look(scene, 'workload')?.data.problems.length ?? 0) > 0;
+}
+
+export function isFailing(scene: Scene): boolean {
+  return (
+    isDown(scene) ||
+    hasProblems(scene) ||
+    look(scene, 'alerts') !== undefined ||
+    anomaliesOf(scene, PASSED_ON).length > 0
+  );
+}
+
+/** The kind of trouble to follow: the one that the alert is named for, or else errors first. */
+function kindsToFollow({ signals }: Investigation): Kind[] {
+  const slow = signals.some(({ name }) => /latenc|slow|duration/i.test(name));
+  return slow ? ['latency', 'errors'] : ['errors', 'latency'];
+}
+
+/**
+ * The dependency's extra errors or delay, over its caller's. Each is weighed by its traffic where
+ * that is known, since a service that is seldom called cannot account for much.
+ */
+function measuredShare(caller: Scene, dependency: Scene, kind: Kind): number | undefined {
+  const [strain] = strainOf(caller, [kind]);
+  if (!strain) return undefined;
+  const [above, below] = [riseDuring(caller, strain), riseDuring(dependency, strain)];
+  if (!above || below === undefined) return undefined;
+  if (anomaliesOf(dependency, [kind]).length === 0) return 0;
+  const [many, few] = [trafficDuring(caller, strain), trafficDuring(dependency, strain)];
+  return (below / above) * (many && few !== undefined ? few / many : 1);
+}
+
+/** How much of the caller's trouble this dependency could account for. It can be more than all. */
+function shareOf(caller: Scene, dependency: Scene, kinds: Kind[]): number {
+  if (hasOwnFault(caller)) return 0;
+  if (isDown(dependency)) return 1;
+  // Some failing pods among ready ones do not bring a caller's pods down.
+  if (hasProblems(caller) && hasProblems(dependency)) return 0;
+  const [first, second] = kinds.flatMap((kind) => measuredShare(caller, dependency, kind) ?? []);
+  // Delay turns into errors through timeouts, so the other kind counts too, but for less.
+  if (first !== undefined) return Math.max(first, Math.min(1, second ?? 0) * EXPLAINS * PRESUMED);
+  if (isFailing(dependency)) return PRESUMED;
+  // Trouble may pass unseen through a service that nothing measures.
+  return readingsOf(dependency, PASSED_ON).length === 0 ? 1 : 0;
+}
+
+/** Follows the trouble from the service that alerted, along its calls, to where it starts. */
+export function traceBlame(investigation: Investigation, edges: Edge[]): Map<string, Blame> {
+  const scenes = new Map(
+    investigation.suspects.map((service) => [service.name, sceneOf(investigation, service)]),
+  );
+  const kinds = kindsToFollow(investigation);
+  const links = edges.flatMap(({ from, to }) => {
+    const [caller, dependency] = [scenes.get(from), scenes.get(to)];
+    if (!caller || !dependency || from === to) return [];
+    return [{ from, to, caller, dependency, share: shareOf(caller, dependency, kinds) }];
+  });
+
+  const shares = new Map(investigation.suspects.slice(0, 1).map(({ name }) => [name, 1]));
+  // Shares only shrink along a path, so this settles even where calls form a cycle.
+  for (let changed = true; changed;) {
+    changed = false;
+    for (const { from, to, share } of links) {
+      const reached = (shares.get(from) ?? 0) * Math.min(1, share);
+      if (reached <= (shares.get(to) ?? 0)) continue;
+      shares.set(to, reached);
+      changed = true;
+    }
+  }
+
+  function failingBelow(name: string, visited = new Set([name])): string[] {
+    return links.flatMap(({ from, to, dependency, share }) => {
+      if (from !== name || share < EXPLAINS || visited.has(to)) return [];
+      visited.add(to);
+      return isFailing(dependency) ? [to] : failingBelow(to, visited);
+    });
+  }
+
+  return new Map(
+    [...shares].map(([name, share]) => [
+      name,
+      {
+        share,
+        explainedBy: failingBelow(name),
+        callers: links
+          .filter((link) => link.to === name && link.share > 0 && shares.has(link.from))
+          .map(({ caller }) => caller),
+      },
+    ]),
+  );
+}

@@ -1,0 +1,168 @@
+import type { Decline, Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
+import type { ServiceRef } from '../api/v1/incident.ts';
+import { findData, findObservation } from '../api/v1/observation.ts';
+import type { Action } from '../config/catalog.ts';
+import type { Config } from '../config/config.ts';
+import { defaultParameters } from '../config/parameters.ts';
+import { hasOwnRules, howToName } from '../config/selected.ts';
+import { tierOf } from '../config/services.ts';
+import { describeRef, sameRef } from '../kinds/objects.ts';
+import type { Parameters } from '../verbs/steps.ts';
+import { confidenceOf } from './confidence.ts';
+import { nameOf, type Verdict } from './gate.ts';
+import { renderSteps, type Unrendered } from './render.ts';
+import type { Investigation } from './scene.ts';
+
+/** With `needs`, it is not final: that call's observation must be added, and it concluded again. */
+export type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> &
+  Pick<Unrendered, 'needs'>;
+
+function unrendered(hypotheses: Hypothesis[], failures: Unrendered[]): Conclusion {
+  const code = failures.some(({ sourceFailed }) => sourceFailed) ? 'source-failed' : 'cannot-apply';
+  return {
+    hypotheses,
+    declined: { code, reason: failures.map(({ cannot }) => cannot).join('; ') },
+    needs: failures.find(({ needs }) => needs)?.needs,
+  };
+}
+
+/** Why the catalog does not allow this action here, if it does not. */
+export function misfitOf(
+  action: Action,
+  failureClass: string,
+  service: ServiceRef,
+  config: Config,
+): string | undefined {
+  const tier = tierOf(config, service);
+  if (!action.failureClasses.includes(failureClass))
+    return `${action.name} is not for ${failureClass}`;
+  if (action.target !== undefined && action.target !== service.name)
+    return `${action.name} is only for ${action.target}`;
+  return action.tiers.includes(tier) ? undefined : `${action.name} is not for tier ${tier}`;
+}
+
+/** Governance sees names and no cluster, so it would hold this fix to the wrong tier and approvers. */
+const stepsFor: typeof renderSteps = (request, config, observations) => {
+  const { workload } = request.service;
+  const name = findData(observations, 'workload', workload)?.declaredAs;
+  if (name === undefined || !hasOwnRules(config, request.environment, name))
+    return renderSteps(request, config, observations);
+  return {
+    cannot: `only Backstage's labels tie ${describeRef(workload)} to ${name}, whose tier and approvers would not apply. ${howToName(name, workload)}`,
+  };
+};
+
+/**
+ * Picks an action for the likeliest cause, or declines. `tried` holds actions that have run already,
+ * and `preferred` goes first if it is among those that fit.
+ */
+export function conclude(
+  { hypotheses, abstention }: Verdict,
+  investigation: Investigation,
+  config: Config,
+  tried: { action: string; service: ServiceRef }[],
+  preferred?: string,
+): Conclusion {
+  const decline = (code: Decline['code'], reason: string): Conclusion => ({
+    hypotheses,
+    declined: { code, reason },
+  });
+  const [best] = hypotheses;
+  if (!best || abstention) return { hypotheses, declined: abstention };
+
+  const { service } = best;
+  const alerted = service === investigation.suspects[0];
+  if (!alerted && findData(investigation.observations, 'alerts', service.workload)) {
+    return decline(
+      'duplicate',
+      `the likely cause is ${nameOf(best)}, which has an incident of its own`,
+    );
+  }
+
+  const fitting = config.actions
+    .filter((action) => misfitOf(action, best.failureClass, service, config) === undefined)
+    .sort((a, b) => Number(b.target !== undefined) - Number(a.target !== undefined))
+    .sort((a, b) => Number(b.name === preferred) - Number(a.name === preferred));
+  const untried = fitting.filter(
+    ({ name }) =>
+      !tried.some(
+        (past) => past.action === name && sameRef(past.service.workload, service.workload),
+      ),
+  );
+  if (untried.length === 0) {
+    const why =
+      fitting.length > 0
+        ? 'every action for it has been tried'
+        : `the catalog has no action for it on tier ${tierOf(config, service)}`;
+    return decline('no-action', `the likely cause is ${nameOf(best)}, and ${why}`);
+  }
+
+  const { environment, observations } = investigation;
+  const options = untried.map((action) => ({
+    action,
+    ...stepsFor(
+      { action, parameters: defaultParameters(action), service, environment },
+      config,
+      observations,
+    ),
+  }));
+  const failures = options.filter((option) => 'cannot' in option);
+  const [chosen, ...alternatives] = options
+    .filter((option) => 'steps' in option)
+    .map(({ action }) => action);
+  if (!chosen || failures.some(({ needs }) => needs)) return unrendered(hypotheses, failures);
+  return {
+    hypotheses,
+    choice: {
+      action: chosen.name,
+      parameters: defaultParameters(chosen),
+      alternatives: alternatives.map(({ name }) => name),
+    },
+  };
+}
+
+/** A person names the action. The evidence still sets the confidence, and the catalog still bounds it. */
+export function concludeAsAsked(
+  { hypotheses: ranked }: Verdict,
+  investigation: Investigation,
+  config: Config,
+  asked: { action: string; parameters: Parameters },
+): Conclusion {
+  const decline = (reason: string): Conclusion => ({
+    hypotheses: ranked,
+    declined: { code: 'cannot-apply', reason },
+  });
+  const [service] = investigation.suspects;
+  const action = config.actions.find(({ name }) => name === asked.action);
+  if (!action || !service) return decline(`the catalog has no action ${asked.action}`);
+
+  const seen = ranked.find(
+    (found) => found.service === service && action.failureClasses.includes(found.failureClass),
+  );
+  const failureClass = seen?.failureClass ?? action.failureClasses[0] ?? '';
+  const misfit = misfitOf(action, failureClass, service, config);
+  if (misfit !== undefined) return decline(misfit);
+  const parameters = { ...defaultParameters(action), ...asked.parameters };
+  const { environment, observations } = investigation;
+  const rendered = stepsFor({ action, parameters, service, environment }, config, observations);
+  if ('cannot' in rendered) return unrendered(ranked, [rendered]);
+
+  const handle =
+    findObservation(investigation.observations, 'workload', service.workload)?.handle ?? '';
+  const evidence = [
+    {
+      handle,
+      shows: `the state of ${describeRef(service.workload)}; no sign of ${failureClass} was seen`,
+    },
+  ];
+  const hypothesis = seen ?? {
+    failureClass,
+    service,
+    evidence,
+    confidence: confidenceOf({ signals: investigation.signals, weight: 0 }),
+  };
+  return {
+    hypotheses: [hypothesis, ...ranked.filter((found) => found !== seen)],
+    choice: { action: action.name, parameters, alternatives: [] },
+  };
+}

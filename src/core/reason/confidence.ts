@@ -1,0 +1,40 @@
+import type { Evidence } from '../api/v1/diagnosis.ts';
+import type { Signal } from '../api/v1/incident.ts';
+import type { Observation, ToolName } from '../api/v1/observation.ts';
+
+/** Stands in for the detector's confidence when a person asks and nothing is firing. */
+const UNPROMPTED = 0.8;
+
+/** A commit and the rollout that it led to are one fact. */
+const CHANGES: ToolName[] = ['rollouts', 'config', 'commits'];
+
+const NO_SOURCE: ToolName[] = ['graph', 'history', 'track', 'runbooks'];
+
+/** How many independent sources the evidence has. One tool's word on one service is one source. */
+export function sourcesOf(evidence: Evidence[], observations: Observation[]): number {
+  const sources = observations
+    .filter(({ handle }) => evidence.some((cited) => cited.handle === handle))
+    .filter(({ tool }) => !NO_SOURCE.includes(tool))
+    .map(({ tool, arguments: { namespace, name } }) =>
+      [CHANGES.includes(tool) ? 'change' : tool, namespace, name].join(' '),
+    );
+  return new Set(sources).size;
+}
+
+export interface Grounds {
+  signals: Signal[];
+  /** The independent sources that agree, less one for each thing that speaks against. */
+  weight: number;
+  /** A model's own figure. */
+  claimed?: number;
+}
+
+/** Each source halves the doubt that is left, starting from the detector's own. A model can only lower it. */
+export function confidenceOf({ signals, weight, claimed = 1 }: Grounds): number {
+  const detector =
+    signals.length === 0
+      ? UNPROMPTED
+      : signals.reduce((best, { confidence }) => Math.max(best, confidence), 0);
+  const computed = detector * (1 - 0.5 ** Math.max(0, weight));
+  return Math.round(Math.min(computed, claimed > 0 ? claimed : 0) * 100) / 100;
+}

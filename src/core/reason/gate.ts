@@ -1,0 +1,205 @@
+import type { Decline, Evidence, Hypothesis } from '../api/v1/diagnosis.ts';
+import { isLive, type Observation } from '../api/v1/observation.ts';
+import type { Config } from '../config/config.ts';
+import { edgesOf, neighboursOf } from '../config/graph.ts';
+import { serviceOf } from '../config/services.ts';
+import { traceBlame } from './blame.ts';
+import { confidenceOf, sourcesOf } from './confidence.ts';
+import { scoreOf, weigherOf, type Weigh, type Weighed } from './rank.ts';
+import { sceneOf, type Investigation } from './scene.ts';
+import { symptomsOf } from './symptoms.ts';
+
+/** What a reasoner says. Nothing in it is trusted, and it has no place for a target or a magnitude. */
+export interface Conjecture {
+  failureClass: string;
+  service: string;
+  /** `handle#item` names one commit, revision or ConfigMap within an observation. */
+  handles: string[];
+  confidence?: number;
+}
+
+export interface Refinement {
+  /** The likeliest first. With none, the refiner abstains, and so does the diagnosis. */
+  claims: Conjecture[];
+  /** For the first claim. It is taken only if it is among the actions that fit. */
+  action?: string;
+}
+
+export interface Verdict {
+  /** The likeliest first. */
+  hypotheses: Hypothesis[];
+  /** Set when the first hypothesis is not good enough to name as the cause. */
+  abstention?: Decline;
+  rejected: string[];
+}
+
+/** One source can be a coincidence. */
+const LEAST_WEIGHT = 2;
+
+/** A cause in another service that scores this near to the best is as likely. */
+const AS_LIKELY = 0.95;
+
+const MAX_HYPOTHESES = 6;
+const MAX_REJECTED = 6;
+
+export function nameOf({ failureClass, service }: Hypothesis): string {
+  return `${failureClass} in ${service.name}`;
+}
+
+export function conjectureOf({ failureClass, service, evidence }: Hypothesis): Conjecture {
+  const handles = evidence.map(({ handle, item }) => (item ? `${handle}#${item}` : handle));
+  return { failureClass, service: service.name, handles };
+}
+
+function itemsOf({ tool, result }: Observation): string[] {
+  if (result.status !== 'ok') return [];
+  if (tool === 'commits') return result.data.map(({ id }) => id);
+  if (tool === 'config') return result.data.map(({ name }) => name);
+  return tool === 'rollouts' ? result.data.map(({ number }) => String(number)) : [];
+}
+
+/** The observation that a citation names, if a tool really returned it. */
+export function resolveHandle(cited: string, observations: Observation[]): Observation | undefined {
+  return observations.find(
+    (found) =>
+      found.handle === cited || itemsOf(found).some((item) => `${found.handle}#${item}` === cited),
+  );
+}
+
+/** A reason never repeats a name that the catalog does not know, since a model wrote it. */
+function check(
+  claim: Conjecture,
+  weigh: Weigh,
+  investigation: Investigation,
+  config: Config,
+): Weighed | string {
+  const { observations, suspects, signals } = investigation;
+  const failureClass = config.failureClasses.find(({ name }) => name === claim.failureClass);
+  const service = suspects.find(({ name }) => name === claim.service);
+  if (!failureClass) return 'a failure class that the catalog does not have';
+  if (!service) return `${failureClass.name} in a service that is not a suspect`;
+  const refuse = (why: string): string => `${failureClass.name} in ${service.name}: ${why}`;
+
+  const cited = claim.handles.flatMap((handle) => resolveHandle(handle, observations) ?? []);
+  if (cited.length < claim.handles.length) return refuse('it cites what no tool returned');
+  const weighed = weigh(failureClass, service, claim.handles);
+  if ('refused' in weighed) return refuse(weighed.refused);
+  const { hypothesis } = weighed;
+  const blamable = conjectureOf(hypothesis).handles;
+  if (claim.handles.some((handle) => handle.includes('#') && !blamable.includes(handle)))
+    return refuse('it blames a change that came too late, or that nothing ties to the trouble');
+
+  const isCited = ({ handle }: Evidence): boolean => cited.some((found) => found.handle === handle);
+  const isListed = ({ handle }: Evidence): boolean =>
+    hypothesis.evidence.some((listed) => listed.handle === handle);
+  const unlisted = symptomsOf(sceneOf(investigation, service))
+    .filter((symptom) => isCited(symptom) && !isListed(symptom))
+    .slice(0, 1);
+  const evidence = [...hypothesis.evidence, ...unlisted];
+  const near = [service.name, ...neighboursOf(edgesOf(config), service.name)];
+  const carried = cited.some(
+    (found) =>
+      isLive(found) &&
+      near.includes(serviceOf(config, found.arguments).name) &&
+      evidence.some(({ handle }) => handle === found.handle),
+  );
+  if (!carried) return refuse('it cites nothing live that shows it, there or in a neighbour');
+
+  // A symptom that the class does not list adds one source at most, and cannot convict a change.
+  const gain = sourcesOf(evidence, observations) - sourcesOf(hypothesis.evidence, observations);
+  const weight = weighed.weight + (weighed.harmless || hypothesis.against ? 0 : gain);
+  const confidence = confidenceOf({ signals, weight, claimed: claim.confidence });
+  return { ...weighed, weight, hypothesis: { ...hypothesis, evidence, confidence } };
+}
+
+function whyNoCause(
+  best: Weighed | undefined,
+  investigation: Investigation,
+  config: Config,
+): Decline {
+  const failed = investigation.observations.find(
+    ({ tool, result }) =>
+      result.status === 'failed' && !['runbooks', 'history', 'mcp'].includes(tool),
+  );
+  if (failed?.result.status === 'failed') {
+    return {
+      code: 'source-failed',
+      reason: `no cause is clear, and ${failed.handle} failed: ${failed.result.error}`,
+    };
+  }
+  if (best) {
+    const { against } = best.hypothesis;
+    const reason = against
+      ? `it could be ${nameOf(best.hypothesis)}, but ${against.join(', and ')}`
+      : `only one source points to ${nameOf(best.hypothesis)}`;
+    return { code: 'weak-evidence', reason };
+  }
+  const [alerted] = traceBlame(investigation, edgesOf(config)).values();
+  const troubled = alerted?.explainedBy.join(', ') ?? '';
+  return {
+    code: 'weak-evidence',
+    reason: `no failure class in the catalog matches what was observed${troubled && `, and it depends on ${troubled}, also in trouble`}`,
+  };
+}
+
+/** Two classes that blame the same change are two names for one cause. */
+function isSameCause({ hypothesis: a }: Weighed, { hypothesis: b }: Weighed): boolean {
+  const changeOf = (found: Hypothesis): string | undefined =>
+    conjectureOf(found).handles.find((handle) => handle.includes('#'));
+  return nameOf(a) === nameOf(b) || (changeOf(a) !== undefined && changeOf(a) === changeOf(b));
+}
+
+function isRival(other: Weighed, best: Weighed): boolean {
+  if (isSameCause(other, best) || other.weight < LEAST_WEIGHT) return false;
+  return other.hypothesis.service.name === best.hypothesis.service.name
+    ? other.weight >= best.weight
+    : scoreOf(other) >= AS_LIKELY * scoreOf(best);
+}
+
+/**
+ * The one way from claims to a diagnosis. A refiner's claims are checked like the built-in ones and
+ * ranked among them, so it can add a cause or cast doubt, and can never hide a rival.
+ */
+export function gate(
+  investigation: Investigation,
+  config: Config,
+  builtIn: Conjecture[],
+  refined?: Conjecture[],
+): Verdict {
+  const weigh = weigherOf(investigation, config);
+  const checkAll = (claims: Conjecture[]): (Weighed | string)[] =>
+    claims.map((claim) => check(claim, weigh, investigation, config));
+  const results = checkAll(refined ?? []);
+  const upheld = results.filter((result) => typeof result !== 'string');
+  const ranked = [...upheld, ...checkAll(builtIn).filter((result) => typeof result !== 'string')]
+    .filter(
+      ({ hypothesis }, index, all) =>
+        all.findIndex((other) => nameOf(other.hypothesis) === nameOf(hypothesis)) === index,
+    )
+    .sort((a, b) => scoreOf(b) - scoreOf(a));
+  const verdict = (abstention?: Decline): Verdict => ({
+    hypotheses: ranked.slice(0, MAX_HYPOTHESES).map(({ hypothesis }) => hypothesis),
+    abstention,
+    rejected: results.filter((result) => typeof result === 'string').slice(0, MAX_REJECTED),
+  });
+
+  const [best] = ranked;
+  if (!best || best.weight < LEAST_WEIGHT) return verdict(whyNoCause(best, investigation, config));
+  const name = nameOf(best.hypothesis);
+  const rival = ranked.find((other) => isRival(other, best));
+  if (rival) {
+    const reason = `the evidence points as much to ${nameOf(rival.hypothesis)} as to ${name}`;
+    return verdict({ code: 'ambiguous', reason });
+  }
+  if (refined?.length === 0)
+    return verdict({
+      code: 'weak-evidence',
+      reason: `the signs point to ${name}, but the model found no cause`,
+    });
+  const [favoured] = upheld;
+  if (favoured && !isSameCause(favoured, best)) {
+    const reason = `the signs point to ${name}, and the model to ${nameOf(favoured.hypothesis)}`;
+    return verdict({ code: 'ambiguous', reason });
+  }
+  return verdict();
+}

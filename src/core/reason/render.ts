@@ -1,0 +1,182 @@
+import type { ServiceRef } from '../api/v1/incident.ts';
+import {
+  findObservation,
+  type Call,
+  type Observation,
+  type ToolArguments,
+  type ToolData,
+  type ToolName,
+  type WorkloadState,
+} from '../api/v1/observation.ts';
+import type { Owner } from '../api/v1/refs.ts';
+import type { ClusterEdit, FileSwap, Step } from '../api/v1/step.ts';
+import { toInstant, type Time } from '../base/time.ts';
+import type { Action } from '../config/catalog.ts';
+import type { Config } from '../config/config.ts';
+import type { ManifestSource } from '../config/manifests.ts';
+import { parameterMistakes } from '../config/parameters.ts';
+import { describeEdit } from '../edit/describe.ts';
+import { describeRef } from '../kinds/objects.ts';
+import type { Parameters } from '../verbs/steps.ts';
+import { Cannot, changeFor, type Change, type Live } from '../verbs/verbs.ts';
+
+export interface Request {
+  action: Action;
+  parameters: Parameters;
+  service: ServiceRef;
+  environment: string;
+}
+
+export interface Unrendered {
+  cannot: string;
+  /** A call that has not been made. With its observation added, rendering gets further. */
+  needs?: Call;
+  sourceFailed?: boolean;
+}
+
+class Unobserved extends Cannot {
+  needs?: Call;
+  sourceFailed?: boolean;
+}
+
+export function manifestsOf(
+  config: Config,
+  environment: string,
+  service: string,
+): ManifestSource | undefined {
+  return config.manifests.find(
+    (source) => source.service === service && (source.environment ?? environment) === environment,
+  );
+}
+
+type Look = <T extends ToolName>(tool: T, extra?: Partial<ToolArguments>) => ToolData<T>;
+
+function lookIn(observations: Observation[], { workload }: ServiceRef): Look {
+  return (tool, extra) => {
+    const args = { ...workload, ...extra };
+    const subject =
+      tool === 'manifests' ? 'its manifests' : describeRef(extra?.field?.object ?? workload);
+    const result = findObservation(observations, tool, args)?.result;
+    if (!result)
+      throw Object.assign(new Unobserved(`${subject} had not been looked at`), {
+        needs: { tool, args },
+      });
+    if (result.status === 'failed')
+      throw Object.assign(new Unobserved(`${subject} could not be read: ${result.error}`), {
+        sourceFailed: true,
+      });
+    if (result.status === 'empty')
+      throw new Cannot(tool === 'rollouts' ? 'it has no revisions' : `${subject} does not exist`);
+    return result.data;
+  };
+}
+
+/** A StatefulSet would take the edit and then do nothing, and deleting a pod is no verb of Pullcord's. */
+function checkNotStuck({ edits }: Change, { waitsForPod }: WorkloadState): void {
+  const needsNewPods = edits.some(
+    ({ verb, path, before, after }) =>
+      path[1] === 'template' || (verb === 'scale' && Number(after) > Number(before)),
+  );
+  if (waitsForPod === undefined || !needsNewPods) return;
+  const byHand = edits.every(({ verb }) => verb === 'restart' || verb === 'scale')
+    ? 'Delete that pod, or repair it'
+    : `Make the change by hand (${edits.map(describeEdit).join('; ')}), and then delete that pod`;
+  throw new Cannot(
+    `its pod ${waitsForPod} is not ready, and until it is, a StatefulSet adds and replaces no pods. ${byHand}`,
+  );
+}
+
+/**
+ * A Helm key stands for the main container, unless it names another. Only an image that is set says
+ * by its value whose it is: two containers often have the same limit.
+ */
+function checkKeysFit(edits: ClusterEdit[], files: FileSwap[], state: WorkloadState): void {
+  const main = state.defaultContainer ?? state.containers[0];
+  const other = edits
+    .map(({ path }) => path.find((segment) => typeof segment === 'object')?.name)
+    .find((name) => name !== undefined && name !== main);
+  const isImage = edits.every(({ verb }) => verb === 'rollback');
+  const fits = ({ path, before }: FileSwap): boolean =>
+    path.includes(other ?? '') || (isImage && before !== null && before !== '');
+  if (other !== undefined && !files.every(fits))
+    throw new Cannot(`in git nothing shows that its keys are for the container ${other}`);
+}
+
+function throughGit(
+  [first, ...rest]: [ClusterEdit, ...ClusterEdit[]],
+  owner: Owner,
+  { repository, branch, path, keys, syncWithin }: ManifestSource,
+  look: Look,
+): Step[] {
+  const edits = [first, ...rest];
+  const plan = look('manifests', { plan: { repository, branch, path, keys, changes: edits } });
+  if ('cannot' in plan) throw new Cannot(`in git ${plan.cannot}`);
+  if ('undeclared' in plan) return edits.map((edit) => ({ ...edit, beside: owner }));
+  if (keys) checkKeysFit(edits, plan.files, look('workload'));
+  return [
+    { verb: first.verb, manifests: { repository, branch, syncWithin }, ...plan, shows: edits },
+  ];
+}
+
+/** Makes the change where it will stick, or says who would put it back and what a person should do. */
+function route(change: Change, source: ManifestSource | undefined, look: Look): Step[] {
+  checkNotStuck(change, look('workload'));
+  const { edits, owner } = change;
+  const [first, ...rest] = edits;
+  if (!owner || !first) return edits;
+  const byHand = `The change to make there is ${edits.map(describeEdit).join('; ')}`;
+  if (owner.kind === 'other')
+    throw new Cannot(`${owner.name} owns it and would put it back. ${byHand}`);
+  try {
+    if (!source) throw new Cannot('the catalog does not say where its manifests are');
+    return throughGit([first, ...rest], owner, source, look);
+  } catch (error) {
+    if (error instanceof Cannot)
+      error.message = `${owner.name} owns it, and ${error.message.replace(/\.$/, '')}. ${byHand}`;
+    throw error;
+  }
+}
+
+/** Turns an authored action into exact steps, against the live state that was observed. */
+export function renderSteps(
+  { action, parameters, service, environment }: Request,
+  config: Config,
+  observations: Observation[],
+): { steps: Step[] } | Unrendered {
+  const mistakes = parameterMistakes(action, parameters);
+  if (mistakes.length > 0) return { cannot: mistakes.join('; ') };
+  const look = lookIn(observations, service);
+  const source = manifestsOf(config, environment, service.name);
+
+  const steps: Step[] = [];
+  for (const step of action.steps) {
+    try {
+      const live: Live = {
+        workload: service.workload,
+        state: look('workload'),
+        parameters,
+        hasChartKey: source?.keys?.chartVersion !== undefined,
+        revisions: () => look('rollouts'),
+        field: (object, path, within) => look('field', { field: { object, path, within } }),
+      };
+      const change = changeFor(step, live);
+      steps.push(...('verb' in change ? [change] : route(change, source, look)));
+    } catch (error) {
+      if (!(error instanceof Cannot)) throw error;
+      const { needs, sourceFailed } = error instanceof Unobserved ? error : {};
+      return {
+        cannot: `cannot ${step.verb} ${describeRef(service.workload)}: ${error.message}`,
+        needs,
+        sourceFailed,
+      };
+    }
+  }
+  return { steps };
+}
+
+/** The claim fixes every value, so that a retry writes the very same thing. */
+export function fixSteps(steps: Step[], claimedAt: Time): Step[] {
+  return steps.map((step) =>
+    step.verb === 'restart' && 'after' in step ? { ...step, after: toInstant(claimedAt) } : step,
+  );
+}

@@ -1,0 +1,32 @@
+import { readLine } from '../logs/line.ts';
+import { REDACTED } from './secret-patterns.ts';
+
+const HEADER = /-----BEGIN[A-Z0-9 ]{0,24}PRIVATE KEY/;
+const FOOTER = '-----END';
+const FULL_LINE = /[A-Za-z\d+/]{40}/;
+const LAST_LINE = /^(?:[A-Z]{4,5} )?\s*[A-Za-z\d+/=]+\s*$/;
+/** A key's own headers, or another writer's lines, may come between the lines of its body. */
+const MAX_GAP = 20;
+
+/**
+ * Masks the body of a private key in a log that is read line by line, where no line says what it
+ * is. Unlike `redact`, it spares the rest of the log when the footer is missing.
+ */
+export function privateKeyMasker(): (line: string) => string {
+  let linesLeft = 0;
+  return (line) => {
+    const inKey = linesLeft > 0;
+    if (HEADER.test(line) && line.lastIndexOf('-----BEGIN') > line.lastIndexOf(FOOTER)) {
+      linesLeft = MAX_GAP;
+      return inKey && FULL_LINE.test(line) ? REDACTED : line;
+    }
+    if (!inKey) return line;
+    if (line.includes(FOOTER)) {
+      linesLeft = 0;
+      return REDACTED;
+    }
+    const full = FULL_LINE.test(line);
+    linesLeft = full ? MAX_GAP : linesLeft - 1;
+    return full || LAST_LINE.test(readLine(line).text) ? REDACTED : line;
+  };
+}

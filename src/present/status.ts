@@ -1,0 +1,154 @@
+import { formatTime, type Time } from '../core/base/time.ts';
+import type { Config, LoadedConfig } from '../core/config/config.ts';
+import type { SourceHealth } from '../core/detect/health.ts';
+import { phaseOf, type Incident } from '../core/incident/fold.ts';
+import {
+  beganAt,
+  firing,
+  lastCommand,
+  leadSignal,
+  mutedUntil,
+  worstFirst,
+} from '../core/incident/status.ts';
+import { truncate } from './escape.ts';
+import { RESULT_WORDS } from './progress.ts';
+import { placeOf } from './pull-request.ts';
+import { waitingNote } from './rules.ts';
+import { scopeOf } from './scope.ts';
+import { describeSource } from './sources.ts';
+import { describeProposal } from './story.ts';
+import { blocks, list, sentence, within, type Style } from './style.ts';
+import { deviationNote } from './verdict.ts';
+
+/** Where an incident stands, in a sentence. `pull` is the number of its open pull request. */
+export function statusOf(incident: Incident, pull: number | undefined): string {
+  const attempt = incident.attempts.at(-1);
+  if (!attempt)
+    return firing(incident).length > 0 ? 'Not yet diagnosed' : 'Cleared before it was diagnosed';
+  const { diagnosis, execution, outcome, undo } = attempt;
+  const action = execution
+    ? describeProposal(execution.proposal)
+    : `${diagnosis?.choice?.action ?? 'a proposal'}${diagnosis?.request?.force === undefined ? '' : ' (forced)'}`;
+  switch (phaseOf(attempt)) {
+    case 'declined':
+      return `Declined: ${diagnosis?.declined?.reason ?? ''}`;
+    case 'proposed':
+      return pull === undefined
+        ? `${action} is waiting for a place among the open pull requests`
+        : `${action} is waiting for review`;
+    case 'to-run':
+      return `${action} is merged, and about to run`;
+    case 'running':
+      return `${action} is being verified`;
+    case 'to-undo':
+      return `${action} is reverted, and about to be undone`;
+    case 'finished': {
+      const ended = [outcome, undo].flatMap((record) =>
+        record ? `${RESULT_WORDS[record.result]}: ${sentence(record.reason)}` : [],
+      );
+      return `${action}. ${ended.join(' ')}`;
+    }
+  }
+}
+
+export interface Overview {
+  rules: LoadedConfig;
+  incidents: Incident[];
+  /** By incident path. */
+  pulls: Map<string, number>;
+  /** What is failing or stalled. */
+  troubles: string[];
+  sources?: SourceHealth[];
+  /** Leaves out what changes at every look at a source. */
+  steady?: boolean;
+  now: Time;
+}
+
+function modes({ policies }: Config, style: Style): string[] {
+  return [...policies].map(([environment, { live }]) => {
+    const granted = live[environment] ?? [];
+    const mode =
+      granted === 'all'
+        ? 'live'
+        : granted.length > 0
+          ? `live for ${granted.join(', ')}, and a dry run for the rest`
+          : 'dry run';
+    return `${style.strong(environment)}: ${style.text(truncate(mode, 500))}.`;
+  });
+}
+
+function rulesBlock(rules: LoadedConfig, style: Style): string {
+  if (!rules.ok) {
+    const problems = rules.problems
+      .slice(0, 10)
+      .map(({ file, line, message, fix }) =>
+        style.text(truncate(`${file}:${line}: ${sentence(message)} ${fix}`, 400)),
+      );
+    return `${style.strong('The config is not valid, so nothing new is started or written. Alerts are kept.')}\n${list(problems)}`;
+  }
+  const { engaged, reason } = rules.config.killSwitch;
+  const killSwitch = engaged
+    ? `${style.strong('The kill switch is engaged')}${reason ? `: ${style.text(reason)}` : ''}. Nothing is written or undone.`
+    : 'Kill switch: off.';
+  const shown = within(10_000, modes(rules.config, style), (left) => `And ${left} more.`);
+  const held =
+    rules.waiting &&
+    `${style.strong('A change of rules skipped review.')} ${style.text(truncate(waitingNote(rules.waiting), 1000))}`;
+  return list([...shown, killSwitch, ...(held ? [held] : [])]);
+}
+
+function incidentLine(incident: Incident, { pulls, now }: Overview, style: Style): string {
+  const pull = pulls.get(incident.path);
+  const acknowledged = lastCommand(incident, 'ack');
+  const notes = [
+    ...scopeOf(incident),
+    firing(incident).length === 0 && 'Its alerts have cleared.',
+    deviationNote(incident),
+    acknowledged && `Acknowledged by ${acknowledged.by.login}.`,
+    mutedUntil(incident) > now && `Muted until ${formatTime(mutedUntil(incident))}.`,
+  ].filter(Boolean);
+  const lead = leadSignal(incident);
+  const what = `${truncate(lead.name, 80)} (${lead.severity}) on ${placeOf(incident, lead)} in ${incident.opening.environment}, since ${formatTime(beganAt(incident))}.`;
+  const standing = [sentence(truncate(statusOf(incident, pull), 300)), ...notes].join(' ');
+  return `${style.code(incident.id)} ${style.text(what)}\n  ${style.text(standing)}${pull === undefined ? '' : ` ${style.pull(pull)}`}`;
+}
+
+/** The newest failure of each tool that an open incident's last diagnosis could not use. */
+function failedSources(incidents: Incident[]): string[] {
+  const failures = incidents
+    .flatMap(({ attempts }) => attempts.at(-1)?.diagnosis?.observations ?? [])
+    .sort((a, b) => a.at - b.at)
+    .flatMap(({ tool, at, result }) =>
+      result.status === 'failed'
+        ? [[tool, `The ${tool} source failed at ${formatTime(at)}: ${result.error}`] as const]
+        : [],
+    );
+  return [...new Map(failures).values()];
+}
+
+/** The mode, the kill switch, what is sick, and the open incidents, worst first. `room` is in characters. */
+export function describeOverview(overview: Overview, style: Style, room = Infinity): string {
+  const { rules, incidents, troubles, sources = [], steady } = overview;
+  const described = (failing: boolean): string[] =>
+    sources
+      .filter((source) => source.failing === failing)
+      .map((source) => describeSource(source, style, steady));
+  const sick = [...failedSources(incidents), ...troubles].map((trouble) =>
+    style.text(truncate(trouble, 300)),
+  );
+  sick.push(...described(true));
+  const working = within(room / 10, described(false), (left) => `And ${left} more.`);
+  const foot = blocks([working.length > 0 && style.heading('Sources'), list(working)]);
+  const head = blocks([
+    rulesBlock(rules, style),
+    sick.length > 0 && style.heading('Needs attention'),
+    list(within(room / 10, sick, (left) => `And ${left} more.`)),
+    style.heading('Open incidents'),
+  ]);
+  const lines = within(
+    room - head.length - foot.length,
+    worstFirst(incidents).map((incident) => incidentLine(incident, overview, style)),
+    (left) => `And ${left} more, which pullcord status lists.`,
+  );
+  return blocks([head, incidents.length === 0 ? 'None.' : list(lines), foot]);
+}

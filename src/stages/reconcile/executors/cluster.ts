@@ -1,0 +1,128 @@
+import type { Owner } from '../../../core/api/v1/refs.ts';
+import { RevisionRef, type ClusterEdit } from '../../../core/api/v1/step.ts';
+import { same, type Json } from '../../../core/base/json.ts';
+import { operationsToSet, type PatchOperation } from '../../../core/base/path.ts';
+import { describeField } from '../../../core/edit/describe.ts';
+import { isTemplateSwap } from '../../../core/edit/edit.ts';
+import { TextError } from '../../../core/edit/manifests/text.ts';
+import type { Direction } from '../../../core/edit/stamp.ts';
+import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
+import {
+  describeRef,
+  isWorkload,
+  type Kind,
+  type Objects,
+  type Workload,
+} from '../../../core/kinds/objects.ts';
+import { autoscalerOf } from '../../../core/kinds/ownership.ts';
+import { markedUnsafe, templateDigest, templateOf } from '../../../core/kinds/revisions.ts';
+import type { ClusterReader } from '../../../ports/cluster-reader.ts';
+import { findOwner, revisionsOf } from '../../../tools/cluster.ts';
+import type { Claimed, Reconciler } from '../job.ts';
+import { CALLED_OFF, KEPT, WRITTEN, type Executor, type Write } from './executor.ts';
+import { goneReason, stamper } from './stamped.ts';
+
+/** Flux removes what kubectl's managers add to an object, and documents that it keeps what this one does. */
+const KEPT_BY_FLUX = 'flux-client-side-apply';
+
+/** An autoscaler that has taken over the count since the proposal. */
+async function newAutoscaler(
+  cluster: ClusterReader,
+  { target, verb, before }: ClusterEdit,
+): Promise<string | undefined> {
+  if (verb !== 'scale' || !isWorkload(target) || before === 0) return undefined;
+  const autoscalers = await cluster.list('HorizontalPodAutoscaler', target.namespace);
+  const autoscaler = autoscalerOf(target, autoscalers);
+  return autoscaler && `HorizontalPodAutoscaler ${autoscaler.metadata.name}`;
+}
+
+/** What is looked for again before writing, since an owner or an annotation may have come since the proposal. */
+export async function newObjection(
+  cluster: ClusterReader,
+  edit: ClusterEdit,
+  { metadata }: Objects[Kind],
+  direction: Direction,
+  isExpected: (owner: Owner | undefined) => boolean,
+): Promise<string | undefined> {
+  const { target, verb } = edit;
+  if (verb === 'cordon') return undefined;
+  if (verb === 'rollback' && direction === 'do' && markedUnsafe(metadata))
+    return `${describeRef(target)} is now annotated as unsafe to roll back`;
+  const owner = await findOwner(cluster, target, metadata);
+  const rival = isExpected(owner)
+    ? await newAutoscaler(cluster, edit)
+    : (owner?.name ?? 'no controller');
+  return rival && `${rival} now owns ${describeRef(target)}`;
+}
+
+/** The patch to make, or why the edit no longer applies. */
+async function prepare(
+  cluster: ClusterReader,
+  edit: ClusterEdit,
+  object: Objects[Kind] | undefined,
+  direction: Direction,
+): Promise<PatchOperation[] | string> {
+  const { target } = edit;
+  if (!object) return goneReason(target);
+  const { from, to } = endsOf(edit, direction);
+  // What it holds now is left out, since that could be a secret.
+  if (!holds(object, edit, from))
+    return `someone has since changed ${describeField(edit)} in ${describeRef(target)}`;
+  const isExpected = (owner?: Owner): boolean => !owner || same(owner, edit.beside);
+  const objection = await newObjection(cluster, edit, object, direction, isExpected);
+  if (objection !== undefined) return objection;
+
+  if (isTemplateSwap(edit) && isWorkload(target)) {
+    const wanted = RevisionRef.parse(to);
+    const template = (await revisionsOf(cluster, target, object as Workload))
+      .map(templateOf)
+      .find((found) => templateDigest(found) === wanted.digest);
+    return template
+      ? operationsToSet(object, edit.path, template as unknown as Json)
+      : `the cluster no longer keeps revision ${wanted.revision} of ${describeRef(target)}`;
+  }
+  try {
+    return operationsToSwap(object, edit, direction);
+  } catch (error) {
+    if (error instanceof TextError) return `${describeRef(target)}: ${error.message}`;
+    throw error;
+  }
+}
+
+export function clusterExecutor(reconciler: Reconciler, claimed: Claimed<ClusterEdit>): Executor {
+  const { cluster } = reconciler;
+  const edit = claimed.step;
+  const stamps = stamper(reconciler, claimed);
+  const fieldManager = edit.beside?.kind === 'flux' ? KEPT_BY_FLUX : undefined;
+
+  const write = (direction: Direction, dryRun: boolean): Promise<Write> =>
+    stamps.swap(async ({ object, at }) => {
+      if (direction === 'do' && at('undo') !== undefined) return CALLED_OFF;
+      if (at(direction) !== undefined) return WRITTEN;
+      if (at('kept') !== undefined) return KEPT;
+      const operations = await prepare(cluster, edit, object, direction);
+      return typeof operations === 'string'
+        ? { kind: 'changed', reason: operations }
+        : { mark: direction, operations, dryRun, fieldManager };
+    });
+
+  return {
+    marks: () => stamps.marks(),
+    stamps: () => stamps.stamps(),
+    note: () => stamps.note(),
+    cancel: (direction) => stamps.cancel(direction),
+    rehearse: () => write('do', true),
+    write: (direction) => write(direction, false),
+    async obstacle(direction) {
+      const prepared = await prepare(cluster, edit, (await stamps.read()).object, direction);
+      return typeof prepared === 'string' ? prepared : undefined;
+    },
+    async standing(direction) {
+      const { object } = await stamps.read();
+      // A later restart takes nothing away from this one.
+      return object && (edit.verb === 'restart' || holds(object, edit, endsOf(edit, direction).to))
+        ? 'holds'
+        : 'lost';
+    },
+  };
+}

@@ -1,0 +1,233 @@
+import type { Oid } from '../../../core/api/v1/fields.ts';
+import type { Owner } from '../../../core/api/v1/refs.ts';
+import type { GitEdit } from '../../../core/api/v1/step.ts';
+import { Refusal } from '../../../core/base/errors.ts';
+import { stampName, type Direction } from '../../../core/edit/stamp.ts';
+import { endsOf, holds } from '../../../core/edit/swap.ts';
+import type { ManifestRepository } from '../../../ports/manifest-writer.ts';
+import { AUTHOR, formatMessage, type Message } from '../../../present/commit.ts';
+import { cancelMessage, manifestMessage, type Linked } from '../../../present/linked.ts';
+import type { Claimed, Reconciler } from '../job.ts';
+import { newObjection } from './cluster.ts';
+import { editedFiles, treeWith } from './commits.ts';
+import { CALLED_OFF, KEPT, WRITTEN, type Executor, type Marks, type Write } from './executor.ts';
+import {
+  callOffLinked,
+  closeLinked,
+  findLinked,
+  isPushed,
+  linkedHeads,
+  mergeLinked,
+  openLinked,
+} from './linked-pull.ts';
+import { goneReason, targetOf } from './stamped.ts';
+import { stampsSince } from './trailers.ts';
+
+const MAX_PUSHES = 5;
+
+interface Branch extends ManifestRepository {
+  head: Oid;
+}
+
+function followsGit(owner: Owner | undefined): boolean {
+  return owner !== undefined && owner.kind !== 'other';
+}
+
+async function untilPushed(attempt: () => Promise<Write | 'moved'>): Promise<Write> {
+  for (let pushes = 0; pushes < MAX_PUSHES; pushes++) {
+    const result = await attempt();
+    if (result !== 'moved') return result;
+  }
+  throw new Error(`The manifest repository moved under ${MAX_PUSHES} pushes in a row.`);
+}
+
+function push({ repository, head }: Branch, commit: Oid): Promise<'pushed' | 'moved' | Refusal> {
+  return repository.push(repository.main, head, commit).catch((error: unknown) => {
+    if (error instanceof Refusal) return error;
+    throw error;
+  });
+}
+
+/** The same compare and swap, in git: the fast-forward push tests the version, and a trailer is the stamp. */
+export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): Executor {
+  const { step, index, claim, claimedAt, incident, attempt, pullRequest, note } = claimed;
+  const { manifests, cluster, forge, clock, seen } = reconciler;
+  const linked = (direction: Direction): Linked => ({
+    incident,
+    attempt,
+    step,
+    direction,
+    stamp: stampName(claim, index, direction),
+    note,
+  });
+
+  async function branchNow(): Promise<Branch> {
+    const target = await manifests.open({
+      repository: step.manifests.repository,
+      branch: step.manifests.branch,
+    });
+    const head = await target.repository.fetch(target.repository.main);
+    if (head === undefined)
+      throw new Error(`The manifest repository has no ${target.repository.main}.`);
+    return { ...target, head };
+  }
+
+  async function marksOn(branch: Branch): Promise<Marks> {
+    const found = new Map(await stampsSince(branch.repository, branch.head, claimedAt));
+    // A person who squashes the linked pull request can drop the trailer, so the forge is asked too.
+    const [done, undone] = await Promise.all([
+      findLinked(branch, linked('do')),
+      findLinked(branch, linked('undo')),
+    ]);
+    if (done?.merge) found.set(linked('do').stamp, { at: done.merge.at });
+    if (undone?.merge) found.set(linked('undo').stamp, { at: undone.merge.at });
+    const stamps = await seen(claimed, found);
+    return {
+      doneAt: stamps.do?.at,
+      undoneAt: stamps.undo?.at,
+      begun: done?.state === 'open',
+      undoBegun: undone
+        ? undone.state === 'open'
+        : done?.merge !== undefined && (await isPushed(branch, linked('undo'))),
+    };
+  }
+
+  const kept = { ...linked('undo'), stamp: stampName(claim, index, 'kept') };
+
+  async function isKept({ repository, head }: Branch): Promise<boolean> {
+    return (await stampsSince(repository, head, claimedAt)).has(kept.stamp);
+  }
+
+  function commitOn({ repository, head }: Branch, tree: Oid, message: Message): Promise<Oid> {
+    return repository.writeCommit({
+      tree,
+      parents: [head],
+      message: formatMessage(message),
+      author: AUTHOR,
+      at: clock.now(),
+    });
+  }
+
+  async function tryWrite(direction: Direction): Promise<Write | 'moved'> {
+    const branch = await branchNow();
+    const { doneAt, undoneAt } = await marksOn(branch);
+    if (direction === 'do' && undoneAt !== undefined) return CALLED_OFF;
+    if ((direction === 'do' ? doneAt : undoneAt) !== undefined) return WRITTEN;
+    // A linked pull request can wait for hours, so the cluster is looked at each time as well.
+    const files =
+      (await obstacleInCluster(direction)) ??
+      (await editedFiles(branch.repository, branch.head, step, direction));
+    if (typeof files === 'string') {
+      // What looks like someone's change may be this very one, merged by a person a moment ago.
+      const since = await marksOn(await branchNow());
+      if ((direction === 'do' ? since.doneAt : since.undoneAt) !== undefined) return WRITTEN;
+      await closeLinked(branch, linked(direction));
+      return { kind: 'changed', reason: files };
+    }
+    if (await isKept(branch)) return KEPT;
+    const pull = await findLinked(branch, linked(direction));
+    if (pull)
+      return pull.merge ? WRITTEN : mergeLinked(reconciler, branch, linked(direction), pull);
+
+    const commit = await commitOn(
+      branch,
+      await treeWith(branch.repository, branch.head, files),
+      manifestMessage(linked(direction)),
+    );
+    const pushed = await push(branch, commit);
+    if (!(pushed instanceof Refusal)) return pushed === 'pushed' ? WRITTEN : pushed;
+    if (!branch.forge) return { kind: 'denied', reason: pushed.message };
+    const approved = await forge.pull(pullRequest).catch(() => undefined);
+    return openLinked(reconciler, branch, linked(direction), commit, approved?.url);
+  }
+
+  async function tryCancel(direction: Direction): Promise<Write | 'moved'> {
+    const branch = await branchNow();
+    await closeLinked(branch, linked(direction));
+    const { doneAt, undoneAt } = await marksOn(branch);
+    if (undoneAt !== undefined) return WRITTEN;
+    if (direction === 'do' ? doneAt !== undefined : await isKept(branch)) return WRITTEN;
+    const { tree } = await branch.repository.readCommit(branch.head);
+    const empty = await commitOn(
+      branch,
+      tree,
+      cancelMessage(direction === 'do' ? linked('undo') : kept),
+    );
+    const direct = await push(branch, empty);
+    // A branch that refuses this commit would refuse a late one too, but not a late pull request.
+    const pushed =
+      direct instanceof Refusal && branch.forge
+        ? await callOffLinked(branch, linked(direction), empty)
+        : direct;
+    return pushed === 'moved' ? pushed : WRITTEN;
+  }
+
+  /** The change was approved against what the cluster ran, too. Its undo may come before it has arrived. */
+  async function obstacleInCluster(direction: Direction): Promise<string | undefined> {
+    for (const edit of direction === 'do' ? step.shows : []) {
+      const object = await targetOf(cluster, edit.target);
+      if (!object) return goneReason(edit.target);
+      if (!holds(object, edit, edit.before))
+        return `the cluster no longer runs what the ${edit.verb} was made against`;
+      const objection = await newObjection(cluster, edit, object, 'do', followsGit);
+      if (objection !== undefined) return objection;
+    }
+    return undefined;
+  }
+
+  async function obstacle(direction: Direction): Promise<string | undefined> {
+    const inCluster = await obstacleInCluster(direction);
+    if (inCluster !== undefined) return inCluster;
+    const { repository, head } = await branchNow();
+    const files = await editedFiles(repository, head, step, direction);
+    return typeof files === 'string' ? files : undefined;
+  }
+
+  return {
+    marks: async () => marksOn(await branchNow()),
+    async stamps() {
+      const { repository, head } = await branchNow();
+      // Other operations repositories may write to this branch, and their claims are not on record here.
+      return stampsSince(repository, head, claimedAt, incident.id);
+    },
+    async note() {
+      const branch = await branchNow();
+      // What waits in a linked pull request, or was squashed from one, has its note on that branch.
+      const heads = [
+        branch.head,
+        ...(await linkedHeads(branch, linked('do'))),
+        ...(await linkedHeads(branch, linked('undo'))),
+      ];
+      for (const head of heads) {
+        const stamps = await stampsSince(branch.repository, head, claimedAt);
+        const left = stamps.get(linked('undo').stamp)?.note ?? stamps.get(kept.stamp)?.note;
+        if (left !== undefined) return left;
+      }
+      return undefined;
+    },
+    obstacle,
+    rehearse: () =>
+      obstacle('do').then((reason): Write =>
+        reason === undefined ? WRITTEN : { kind: 'changed', reason },
+      ),
+    write: (direction) => untilPushed(() => tryWrite(direction)),
+    async cancel(direction) {
+      await untilPushed(() => tryCancel(direction));
+    },
+    pause: async (direction) => closeLinked(await branchNow(), linked(direction)),
+    async standing(direction) {
+      const { repository, head } = await branchNow();
+      // A write stands in git for just as long as its opposite could be made.
+      if (
+        typeof (await editedFiles(repository, head, step, direction === 'do' ? 'undo' : 'do')) ===
+        'string'
+      )
+        return 'lost';
+      for (const edit of step.shows) {
+        const object = await cluster.get(edit.target);
+        if (!object || !holds(object, edit, endsOf(edit, direction).to)) return 'syncing';
+      }
+      return 'holds';
+    },
+  };
+}

@@ -1,0 +1,182 @@
+import type { Oid } from '../../../core/api/v1/fields.ts';
+import { Refusal } from '../../../core/base/errors.ts';
+import { SECOND } from '../../../core/base/time.ts';
+import type { PullDetails, PullRequest } from '../../../ports/forge.ts';
+import type { ManifestRepository } from '../../../ports/manifest-writer.ts';
+import type { GitObjects } from '../../../ports/repository.ts';
+import { linkedPull, PAUSED, type Linked } from '../../../present/linked.ts';
+import { linkedMessage } from '../../../present/story.ts';
+import { eventFile } from '../../../store/drafts.ts';
+import type { Plan } from '../../../store/records.ts';
+import type { Reconciler } from '../job.ts';
+import { editedFiles, treeWith } from './commits.ts';
+import { CALLED_OFF, WRITTEN, type Write } from './executor.ts';
+
+// On a protected branch, an edit goes through a pull request under that repository's own rules.
+
+/** A young pull request is looked at often, since its checks may pass at once. */
+const POLL = { least: 2 * SECOND, most: 20 * SECOND };
+
+type Pull = PullRequest & PullDetails;
+
+export function branchFor({ stamp }: Pick<Linked, 'stamp'>): string {
+  return `pullcord-edit/${stamp}`;
+}
+
+/** The edit's pull request, unless there is none or Pullcord itself has closed it. */
+export async function findLinked(
+  { forge }: ManifestRepository,
+  linked: Linked,
+): Promise<Pull | undefined> {
+  const found = await forge?.pullFrom(branchFor(linked));
+  const pull = found && (await forge?.pull(found.number));
+  return pull?.state === 'closed' && pull.body.startsWith(PAUSED) ? undefined : pull;
+}
+
+export async function closePull({ forge }: ManifestRepository, pull: PullRequest): Promise<void> {
+  await forge?.update(pull.number, { body: `${PAUSED}\n\n${pull.body}`, state: 'closed' });
+}
+
+export async function closeLinked(target: ManifestRepository, linked: Linked): Promise<void> {
+  const pull = await findLinked(target, linked);
+  // Its branch stays, since that may hold the commit that calls the write off.
+  if (pull?.state === 'open') await closePull(target, pull);
+}
+
+/** Puts an empty commit on the edit's branch, so that a replica which had stalled finds it taken. */
+export async function callOffLinked(
+  target: ManifestRepository,
+  linked: Linked,
+  empty: Oid,
+): Promise<'pushed' | 'moved'> {
+  const { repository } = target;
+  const ref = `refs/heads/${branchFor(linked)}`;
+  const head = await repository.fetch(ref);
+  const push = (commit: Oid): Promise<'pushed' | 'moved' | undefined> =>
+    repository.push(ref, head, commit).catch((error: unknown) => {
+      if (!(error instanceof Refusal)) throw error;
+      return undefined;
+    });
+  let pushed = await push(empty);
+  // A rule against force pushes refuses that, and has let the edit's commit in.
+  if (!pushed && head !== undefined) {
+    const [last, mark] = [await repository.readCommit(head), await repository.readCommit(empty)];
+    pushed = await push(
+      await repository.writeCommit({ ...mark, tree: last.tree, parents: [head] }),
+    );
+  }
+  await closeLinked(target, linked);
+  // Rules that refuse even that would refuse the edit's push too.
+  return pushed ?? 'pushed';
+}
+
+async function isCalledOff(git: GitObjects, head: Oid | undefined): Promise<boolean> {
+  if (head === undefined) return false;
+  const { tree, parents } = await git.readCommit(head);
+  return parents[0] !== undefined && tree === (await git.readCommit(parents[0])).tree;
+}
+
+/** The edit's branch is pushed, so its pull request may open at any moment. */
+export async function isPushed(
+  { repository }: ManifestRepository,
+  linked: Linked,
+): Promise<boolean> {
+  const head = await repository.fetch(`refs/heads/${branchFor(linked)}`);
+  return head !== undefined && !(await isCalledOff(repository, head));
+}
+
+/** The commits that the edit's branch and its pull request point to, fetched. */
+export async function linkedHeads(target: ManifestRepository, linked: Linked): Promise<Oid[]> {
+  const { repository, forge } = target;
+  if (!forge) return [];
+  const pull = await findLinked(target, linked);
+  if (pull) await forge.mergeBase(pull);
+  const head = await repository.fetch(`refs/heads/${branchFor(linked)}`);
+  return [pull?.head, head].filter((commit) => commit !== undefined);
+}
+
+export async function openLinked(
+  { clock, log }: Reconciler,
+  target: ManifestRepository,
+  linked: Linked,
+  commit: Oid,
+  approved?: string,
+): Promise<Write> {
+  const { repository, forge } = target;
+  const branch = branchFor(linked);
+  const ref = `refs/heads/${branch}`;
+  const head = await repository.fetch(ref);
+  if (await isCalledOff(repository, head)) return CALLED_OFF;
+  const pushed = await repository.push(ref, head, commit).catch((error: unknown) => {
+    if (error instanceof Refusal) return 'refused';
+    throw error;
+  });
+  if (pushed === 'refused')
+    return {
+      kind: 'denied',
+      reason: `the manifest repository's rules let the App push neither to ${repository.main} nor to ${ref}`,
+    };
+  if (pushed === 'pushed') {
+    const pull = await forge?.open({ branch, ...linkedPull(linked, approved) });
+    log.info({ incident: linked.incident.id, url: pull?.url }, 'opened a linked pull request');
+    const isLate =
+      (await findLinked(target, linked))?.merge ??
+      (await isCalledOff(repository, await repository.fetch(ref)));
+    if (pull && isLate) await closePull(target, pull);
+  }
+  return { kind: 'pending', until: clock.now() + SECOND };
+}
+
+/** Anyone who can push to its branch could add to it, so what is merged is checked to be the edit alone. */
+async function isOnlyTheEdit(
+  { repository, forge }: ManifestRepository,
+  pull: Pull,
+  { step, direction }: Linked,
+): Promise<boolean> {
+  const base = (await forge?.mergeBase(pull)) ?? pull.base;
+  const files = await editedFiles(repository, base, step, direction);
+  return (
+    typeof files !== 'string' &&
+    (await treeWith(repository, base, files)) === (await repository.readCommit(pull.head)).tree
+  );
+}
+
+/** People hear of it through the record, as they do of everything else. */
+async function recordWait(
+  { records, clock }: Reconciler,
+  { incident: { path }, attempt, direction }: Linked,
+  url: string,
+): Promise<void> {
+  const plan: Plan = async (snapshot) => {
+    const incident = await snapshot.incident(path);
+    if (!incident || incident.events.some((event) => 'url' in event && event.url === url))
+      return [];
+    const event = { kind: 'linked', at: clock.now(), attempt, direction, url } as const;
+    return [{ message: linkedMessage(incident, event), files: eventFile(incident, event) }];
+  };
+  if ((await plan(records.latest)).length > 0) await records.write('urgent', plan);
+}
+
+export async function mergeLinked(
+  reconciler: Reconciler,
+  target: ManifestRepository,
+  linked: Linked,
+  pull: Pull,
+): Promise<Write> {
+  if (pull.state === 'closed')
+    return { kind: 'denied', reason: `its linked pull request ${pull.url} was closed` };
+  if (!(await isOnlyTheEdit(target, pull, linked))) {
+    await closeLinked(target, linked);
+    return { kind: 'changed', reason: `someone changed its linked pull request ${pull.url}` };
+  }
+  if (pull.blocked === true || (await target.forge?.merge(pull)) !== 'merged') {
+    await recordWait(reconciler, linked, pull.url);
+    const now = reconciler.clock.now();
+    return {
+      kind: 'pending',
+      until: now + Math.min(POLL.most, Math.max(POLL.least, (now - pull.openedAt) / 4)),
+    };
+  }
+  await target.forge?.deleteBranch(pull.branch);
+  return WRITTEN;
+}

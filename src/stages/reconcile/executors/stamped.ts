@@ -1,0 +1,132 @@
+import type { ClusterEdit, Exec } from '../../../core/api/v1/step.ts';
+import { Refusal } from '../../../core/base/errors.ts';
+import type { PatchOperation } from '../../../core/base/path.ts';
+import { SECOND, type Time } from '../../../core/base/time.ts';
+import {
+  MARKS,
+  mayHaveDropped,
+  operationsToStamp,
+  stampName,
+  stampsOn,
+  type Mark,
+} from '../../../core/edit/stamp.ts';
+import { describeRef, type Kind, type Objects } from '../../../core/kinds/objects.ts';
+import type { ClusterReader } from '../../../ports/cluster-reader.ts';
+import type { Claimed, Reconciler } from '../job.ts';
+import { WRITTEN, type Executor, type Write } from './executor.ts';
+import type { StepStamps } from './seen.ts';
+
+/** A busy controller rewrites an object's status often, and each time the version moves. */
+const MAX_CONFLICTS = 8;
+
+type Target = ClusterEdit['target'];
+
+/** The object that a step was made against. One of the same name that was created since is not it. */
+export async function targetOf(
+  cluster: ClusterReader,
+  target: Target,
+): Promise<Objects[Kind] | undefined> {
+  const object = await cluster.get(target);
+  return object?.metadata.uid === target.uid ? object : undefined;
+}
+
+export function goneReason(target: Target): string {
+  return `${describeRef(target)} has been deleted or replaced`;
+}
+
+export interface Stamped {
+  /** Missing once it has been deleted or replaced. */
+  object?: Objects[Kind];
+  stamps: StepStamps;
+  at: (mark: Mark) => Time | undefined;
+}
+
+export interface Intent {
+  mark: Mark;
+  note?: string;
+  operations?: PatchOperation[];
+  dryRun?: boolean;
+  fieldManager?: string;
+}
+
+export interface Stamper extends Pick<Executor, 'marks' | 'stamps' | 'note' | 'cancel'> {
+  read(): Promise<Stamped>;
+  /** Writes what `intend` asks for, unless it gives the answer itself. */
+  swap(intend: (stamped: Stamped) => Intent | Write | Promise<Intent | Write>): Promise<Write>;
+}
+
+/**
+ * Compare and swap, at most once. The stamp goes in the same patch as the value, so after a crash,
+ * a timeout or another replica's write, the object itself says whether the step was made.
+ */
+export function stamper(
+  { cluster, clock, seen }: Reconciler,
+  claimed: Claimed<ClusterEdit | Exec>,
+): Stamper {
+  const { claim, claimedAt, index } = claimed;
+  const { target } = claimed.step;
+
+  async function read(): Promise<Stamped> {
+    const object = await targetOf(cluster, target);
+    const stamps = await seen(claimed, object ? stampsOn(object.metadata) : new Map());
+    return { object, stamps, at: (mark) => stamps[mark]?.at };
+  }
+
+  async function swap(intend: Parameters<Stamper['swap']>[0]): Promise<Write> {
+    for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+      const stamped = await read();
+      const intent = await intend(stamped);
+      if ('kind' in intent) return intent;
+      const { object } = stamped;
+      if (!object) return { kind: 'changed', reason: goneReason(target) };
+
+      const { mark, note = claimed.note, dryRun = false, fieldManager } = intent;
+      const [name, stamp] = [stampName(claim, index, mark), { at: clock.now(), note }];
+      const operations = [...(intent.operations ?? []), ...operationsToStamp(object, name, stamp)];
+      const { uid, resourceVersion } = object.metadata;
+      const patch = { target, expect: { uid, resourceVersion }, operations, dryRun, fieldManager };
+      try {
+        if ((await cluster.patch(patch)) === 'conflict') continue;
+        // To the second, as the object has it, so that every replica goes by the same time.
+        if (!dryRun)
+          await seen(claimed, new Map([[name, { note, at: stamp.at - (stamp.at % SECOND) }]]));
+        return WRITTEN;
+      } catch (error) {
+        if (error instanceof Refusal) return { kind: 'denied', reason: error.message };
+        throw error;
+      }
+    }
+    throw new Error(`${describeRef(target)} changed under ${MAX_CONFLICTS} writes in a row.`);
+  }
+
+  return {
+    read,
+    swap,
+    async marks() {
+      const { object, at } = await read();
+      return {
+        gone: object ? undefined : goneReason(target),
+        crowded: object && mayHaveDropped(stampsOn(object.metadata), claimedAt),
+        doneAt: at('do'),
+        undoneAt: at('undo'),
+        begun: at('do-begun') !== undefined,
+        undoBegun: at('undo-begun') !== undefined,
+      };
+    },
+    async stamps() {
+      const object = await targetOf(cluster, target);
+      return object ? stampsOn(object.metadata) : new Map();
+    },
+    async note() {
+      const { stamps } = await read();
+      return MARKS.map((mark) => stamps[mark]?.note).find(Boolean);
+    },
+    async cancel(direction) {
+      const mark = direction === 'do' ? 'undo' : 'kept';
+      const settling: Mark[] = direction === 'do' ? ['do', 'do-begun', mark] : ['undo', mark];
+      await swap(({ at }) =>
+        settling.some((found) => at(found) !== undefined) ? WRITTEN : { mark },
+      );
+    },
+  };
+}

@@ -1,0 +1,186 @@
+import { RecordError } from '../core/api/v1/codec.ts';
+import type { Consent, Member } from '../core/api/v1/execution.ts';
+import type { Account } from '../core/api/v1/fields.ts';
+import { parseProposalPath } from '../core/api/v1/paths.ts';
+import type { Proposal } from '../core/api/v1/proposal.ts';
+import { same } from '../core/base/json.ts';
+import type { Time } from '../core/base/time.ts';
+import type { LoadedConfig } from '../core/config/config.ts';
+import { roleOf } from '../core/config/files.ts';
+import { addedProposal, changesRules } from '../core/govern/decide.ts';
+import type { Case, FileChange } from '../core/govern/decision.ts';
+import { draftProposal } from '../core/govern/draft.ts';
+import { MAX_PROPOSAL_LENGTH } from '../core/govern/fix.ts';
+import { attemptOf, type Attempt, type Incident } from '../core/incident/fold.ts';
+import type { PullReader, PullRequest } from '../ports/forge.ts';
+import type { GitObjects } from '../ports/repository.ts';
+import { recentlyProposed } from './find.ts';
+import { readWithin } from './read-within.ts';
+import { ruleChanges } from './rule-changes.ts';
+import { rulesUnder, Snapshot } from './snapshot.ts';
+import { diffCommits } from './tree.ts';
+
+/** The part of a case that the forge knows. It does not change when the base branch moves. */
+export type PullFacts = Pick<Case, 'changes' | 'consent'>;
+
+export function teamsIn(rules: LoadedConfig): string[] {
+  const policies = rules.ok ? [...rules.config.policies.values()] : [];
+  return [
+    ...new Set(
+      policies.flatMap(({ approvers, breakGlass }) =>
+        [...approvers, breakGlass].flatMap(({ teams }) => teams),
+      ),
+    ),
+  ];
+}
+
+async function changesOf(
+  forge: PullReader,
+  git: GitObjects,
+  pull: PullRequest,
+): Promise<FileChange[]> {
+  return diffCommits(git, await forge.mergeBase(pull), pull.head);
+}
+
+/** Whether an earlier commit made these very changes, no more and no fewer, as it does before a rebase. */
+async function madeSameChanges(
+  forge: PullReader,
+  git: GitObjects,
+  earlier: PullRequest,
+  changes: FileChange[],
+): Promise<boolean> {
+  // A commit that was pushed over may be gone, and then nobody can say what was approved.
+  if (!(await git.readCommit(earlier.head).catch(() => undefined))) return false;
+  const results = (list: FileChange[]): object =>
+    Object.fromEntries(list.map(({ path, after }) => [path, after ?? null]));
+  return same(results(await changesOf(forge, git, earlier)), results(changes));
+}
+
+export async function gatherPull(
+  forge: PullReader,
+  base: Snapshot,
+  pull: PullRequest & { merge?: { by: Account; at: Time } },
+): Promise<PullFacts> {
+  const teams = teamsIn(await base.rules());
+  const members = new Map<string, Promise<Member>>();
+  const memberOf = (account: Account): Promise<Member> => {
+    const member = members.get(account.id) ?? forge.member(account, teams);
+    members.set(account.id, member);
+    return member;
+  };
+
+  const [changes, reviews, merger] = await Promise.all([
+    changesOf(forge, base.git, pull),
+    forge.reviews(pull.number),
+    pull.merge && memberOf(pull.merge.by),
+  ]);
+  const consent: Consent = {
+    author: pull.author,
+    reviews: [],
+    merge: pull.merge && merger && { by: merger, at: pull.merge.at },
+  };
+  for (const { by, state, at, commit } of reviews) {
+    if (state === 'commented') continue;
+    const current =
+      commit === pull.head ||
+      (commit !== undefined &&
+        (await madeSameChanges(forge, base.git, { ...pull, head: commit }, changes)));
+    consent.reviews.push({ by: await memberOf(by), state, at, current });
+  }
+  return { changes, consent };
+}
+
+async function rulesAtBasis(
+  base: Snapshot,
+  attempt: Attempt | undefined,
+): Promise<LoadedConfig | undefined> {
+  const basis = attempt?.diagnosis?.basis;
+  return basis === undefined ? undefined : new Snapshot(base.git, basis).rules();
+}
+
+/** The one valid proposal for an attempt. An earlier version's may have none under this one. */
+export async function draftAtBasis(
+  base: Snapshot,
+  incident: Incident,
+  attempt: Attempt,
+): Promise<Proposal | { cannot: string }> {
+  const rules = await rulesAtBasis(base, attempt);
+  return rules?.ok
+    ? draftProposal(incident, attempt, rules.config)
+    : { cannot: 'the rules that it was made under are not valid' };
+}
+
+export async function proposalOf(
+  base: Snapshot,
+  incident: Incident,
+  attempt: Attempt,
+): Promise<Proposal> {
+  const proposal = await draftAtBasis(base, incident, attempt);
+  if ('cannot' in proposal)
+    throw new RecordError(`${attempt.path} gives no proposal: ${proposal.cannot}.`);
+  return proposal;
+}
+
+/** While a change that skipped review is held back, the next answers for it, even if it broke the rules. */
+async function unreviewedAt(base: Snapshot): Promise<Partial<Case>> {
+  const { review } = await base.lastReview();
+  if (!review || review.reviewed === review.commit) return {};
+  const [rules, reviewed] = [await base.rules(), await rulesUnder(base.git, review)];
+  if (!reviewed.ok) return {};
+  const diffs = await Promise.all(
+    [review.reviewed, ...review.tightened].map((from) => ruleChanges(base.git, from, base.commit)),
+  );
+  const paths = [...new Set(diffs.flat().map(({ path }) => path))];
+  return {
+    rules: rules.ok ? rules : reviewed,
+    unreviewed: { since: review.at, reviewed: review.reviewed, paths },
+  };
+}
+
+/** Adds what the base branch says. Nothing is read from the pull request but the changes themselves. */
+export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): Promise<Case> {
+  const { changes } = facts;
+  const paths = new Set(changes.flatMap(({ path }) => parseProposalPath(path)?.incidentPath ?? []));
+  const added = addedProposal(changes);
+  // A folder that cannot be read has no diagnosis, and so a proposal for it is refused.
+  const read = (path: string): Promise<Incident | undefined> =>
+    base.incident(path).catch((error: unknown) => {
+      if (added && error instanceof RecordError) return undefined;
+      throw error;
+    });
+  const incidents = (await Promise.all([...paths].map(read))).filter(
+    (found) => found !== undefined,
+  );
+  const common = { ...facts, rules: await base.rules(), incidents, claims: [], now };
+
+  if (!added?.after) {
+    if (!changes.some(changesRules)) return common;
+    // Engaging the kill switch must not wait for history to be read.
+    const past = changes.every(({ path }) => roleOf(path) === 'kill-switch')
+      ? []
+      : await recentlyProposed(base);
+    const nextRules = await base.rulesAfter(changes);
+    return { ...common, ...(await unreviewedAt(base)), nextRules, past };
+  }
+  const place = parseProposalPath(added.path);
+  const incident = incidents.find(({ path }) => path === place?.incidentPath);
+  const attempt = attemptOf(incident, place?.attempt ?? 0);
+  const [action, service] = [
+    attempt?.diagnosis?.choice?.action,
+    attempt?.diagnosis?.hypotheses[0]?.service,
+  ];
+  const granted = incident &&
+    service &&
+    action !== undefined && { environment: incident.opening.environment, service, action };
+  return {
+    ...common,
+    claims: await base.claims(),
+    added: {
+      text: added.after.plain
+        ? await readWithin(base.git, added.after.oid, MAX_PROPOSAL_LENGTH)
+        : '',
+      basisRules: await rulesAtBasis(base, attempt),
+      setbackAt: granted ? await base.lastSetback(granted) : undefined,
+    },
+  };
+}

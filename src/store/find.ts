@@ -1,0 +1,154 @@
+import { RecordError } from '../core/api/v1/codec.ts';
+import { incidentIdOf, incidentPathOfBranch, slug } from '../core/api/v1/paths.ts';
+import { UserError } from '../core/base/errors.ts';
+import { formatTime } from '../core/base/time.ts';
+import { spelt } from '../core/detect/intake.ts';
+import { servicesOf } from '../core/incident/cascade.ts';
+import { causeOf } from '../core/incident/cause.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import type { PullReader, PullRequest } from '../ports/forge.ts';
+import type { Snapshot } from './snapshot.ts';
+
+const SUGGESTIONS = 5;
+
+async function* pathsBelow(
+  snapshot: Snapshot,
+  folder: string,
+  depth: number,
+): AsyncGenerator<string> {
+  const names = (await snapshot.list(folder))
+    .map(({ name }) => name)
+    .sort()
+    .reverse();
+  for (const name of names) {
+    if (depth === 0) yield `${folder}/${name}`;
+    else if (/^\d+$/.test(name)) yield* pathsBelow(snapshot, `${folder}/${name}`, depth - 1);
+  }
+}
+
+/** Every incident's folder, newest day first. It reads history, so only a person's request calls it. */
+export function incidentPaths(snapshot: Snapshot): AsyncGenerator<string> {
+  return pathsBelow(snapshot, 'incidents', 3);
+}
+
+function stemOf(id: string): string {
+  return id.slice(0, id.lastIndexOf('-'));
+}
+
+/** For one with no service: by how its id starts, or by its alert's name in any script. */
+function isCalled({ id, opening }: Incident, name: string): boolean {
+  const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
+  const names = [stemOf(id), ...opening.signals.map((signal) => signal.name)];
+  return !opening.service && names.some((other) => folded(other) === folded(name));
+}
+
+/** The open incident with this id, on this service, or for this alert. */
+export async function findOpenIncident(
+  snapshot: Snapshot,
+  name: string,
+  environment?: string,
+): Promise<Incident | undefined> {
+  const open = (await snapshot.open()).incidents.filter(
+    ({ opening }) => environment === undefined || opening.environment === environment,
+  );
+  const own = open.filter(
+    ({ id, opening }) => id === name || (opening.service ?? opening.about)?.name === name,
+  );
+  const found =
+    own.length > 0
+      ? own
+      : open.filter(
+          (incident) =>
+            isCalled(incident, name) ||
+            [causeOf(incident), ...servicesOf(incident.signals)].some(
+              (service) => service?.name === name,
+            ),
+        );
+  // One that only waits to be looked at gives way to trouble that is going on.
+  const live = found.filter(({ recovery }) => !recovery);
+  const matches = live.length > 0 ? live : found;
+  if (matches.length > 1)
+    throw new UserError(
+      `${name} could be ${matches.map(({ id }) => id).join(' or ')}. Name one of them.`,
+    );
+  return matches[0];
+}
+
+/** Takes whatever a person has to hand: an incident's id, a pull request's number, or a service's name. */
+export async function findIncident(
+  snapshot: Snapshot,
+  forge: Pick<PullReader, 'pull'>,
+  name: string,
+): Promise<{ incident: Incident; pull?: PullRequest }> {
+  if (/^#?\d{1,9}$/.test(name)) {
+    const pull = await forge.pull(Number(name.replace('#', '')));
+    const path = pull && incidentPathOfBranch(pull.branch);
+    const incident = path === undefined ? undefined : await snapshot.incident(path);
+    if (!incident)
+      throw new UserError(
+        `Pullcord has no pull request ${name}. pullcord status lists those that are open.`,
+      );
+    return { incident, pull };
+  }
+  const open = await findOpenIncident(snapshot, name);
+  if (open) return { incident: open };
+  const [closed, stems] = [[] as Incident[], [spelt(name), slug(name)]];
+  for await (const path of incidentPaths(snapshot)) {
+    const id = incidentIdOf(path);
+    const namesake = closed.length < SUGGESTIONS && [name, ...stems].includes(stemOf(id));
+    const incident = id === name || namesake ? await snapshot.incident(path) : undefined;
+    if (incident?.id === name) return { incident };
+    if (incident && (stemOf(id) === name || isCalled(incident, name))) closed.push(incident);
+  }
+  // Never picked for the person, since the name could be about to revert last month's fix.
+  const recent = closed
+    .sort((a, b) => b.opening.at - a.opening.at)
+    .map(({ id, opening }) => `${id} (${formatTime(opening.at)})`);
+  throw new UserError(
+    recent.length > 0
+      ? `${name} has no open incident. Name an earlier one: ${recent.join(', ')}.`
+      : `There is no incident ${name}, and no open one on a service of that name. pullcord status lists them.`,
+  );
+}
+
+export function pullsByIncident(open: PullRequest[]): Map<string, number> {
+  return new Map(
+    open
+      .filter(({ own }) => own)
+      .map(({ branch, number }) => [incidentPathOfBranch(branch) ?? '', number]),
+  );
+}
+
+/** Leaves out any that is missing or damaged, which the dashboard reports where it matters. */
+export async function readableIncidents(
+  snapshot: Snapshot,
+  paths: Iterable<string>,
+): Promise<Incident[]> {
+  const incidents: Incident[] = [];
+  for (const path of paths) {
+    const incident = await snapshot.incident(path).catch((error: unknown) => {
+      if (!(error instanceof RecordError)) throw error;
+    });
+    if (incident) incidents.push(incident);
+  }
+  return incidents;
+}
+
+/** Bounded, since the Action pays a request for each folder and record that it reads. */
+const BACKTEST = { looks: 80, reads: 20 };
+
+/** The newest incidents whose first attempt was a proposal that has ended. */
+export async function recentlyProposed(snapshot: Snapshot): Promise<Incident[]> {
+  const paths: string[] = [];
+  let looks = 0;
+  for await (const path of incidentPaths(snapshot)) {
+    if (await snapshot.entry(`${path}/1/outcome.yaml`)) paths.push(path);
+    if (++looks === BACKTEST.looks || paths.length === BACKTEST.reads) break;
+  }
+  return readableIncidents(snapshot, paths);
+}
+
+/** Pullcord's own that belong to no incident: its suggestions. */
+export function otherPulls(open: PullRequest[]): PullRequest[] {
+  return open.filter(({ own, branch }) => own && incidentPathOfBranch(branch) === undefined);
+}

@@ -1,0 +1,233 @@
+import type { Oid } from '../core/api/v1/fields.ts';
+import { CLAIMS, OPEN, parseProposalPath } from '../core/api/v1/paths.ts';
+import type { Budget, Priority } from '../core/base/budget.ts';
+import { mutex, type Mutex } from '../core/base/mutex.ts';
+import { highestSeverity, isMoreSevere, Turns, type Severity } from '../core/base/severity.ts';
+import type { Time } from '../core/base/time.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { Repository } from '../ports/repository.ts';
+import { AUTHOR, formatMessage, HANDLED, WRITER, type Message } from '../present/commit.ts';
+import type { Bookmark } from './bookmark.ts';
+import { Branch, MAX_PUSH_ATTEMPTS } from './branch.ts';
+import { Snapshot } from './snapshot.ts';
+import { changeTree } from './tree.ts';
+
+/** One commit. A file that is `null` is removed. */
+export interface Draft {
+  message: Message;
+  files: Record<string, string | null>;
+}
+
+/** Called with the newest state, and again if the branch moves first. It must only read. */
+export type Plan = (snapshot: Snapshot) => Promise<Draft[]>;
+
+interface Write {
+  plan: Plan;
+  severity: Severity;
+  resolve: (wrote: boolean) => void;
+  reject: (error: unknown) => void;
+}
+
+/** Urgent writes are built by themselves, so that a claim never waits while a storm's are built. */
+interface Lane {
+  urgent: boolean;
+  waiting: Write[];
+  turns: Turns;
+  exclusive: Mutex;
+  /** Set while it waits for the budget. */
+  cancelTimer?: () => void;
+}
+
+/** Commits that are ready to push, and what to tell each write once they are. */
+interface Built {
+  base: Snapshot;
+  tip: Snapshot;
+  drafts: Draft[];
+  answers: (() => void)[];
+}
+
+async function assertWriteOnce(snapshot: Snapshot, { files }: Draft): Promise<void> {
+  for (const [path, text] of Object.entries(files)) {
+    const removable =
+      path.startsWith(`${OPEN}/`) || path.startsWith(`${CLAIMS}/`) || parseProposalPath(path);
+    if (text === null ? !removable : await snapshot.entry(path))
+      throw new Error(`${path} is written once, and never changed.`);
+  }
+}
+
+/**
+ * The default branch, and its one writer. Writes that are waiting together share a push, and the
+ * push succeeds only on the very commit that they were planned against.
+ */
+export class Records {
+  readonly repository: Repository;
+  /** Pushes to other branches are paid for from it too. */
+  readonly pushes: Budget;
+  readonly #clock: Clock;
+  readonly #branch: Branch;
+  readonly #lanes: Record<'urgent' | 'routine', Lane> = {
+    urgent: { urgent: true, waiting: [], turns: new Turns(), exclusive: mutex() },
+    routine: { urgent: false, waiting: [], turns: new Turns(), exclusive: mutex() },
+  };
+  #closed = false;
+
+  /** The last commit up to which nothing is left to do outside the open incidents. */
+  handled?: Oid;
+  onAdvance?: () => void;
+  onPushed?: (drafts: Draft[]) => void;
+
+  /** With a `bookmark` it can open while the forge is down, and puts back records that go missing. */
+  static async open(
+    repository: Repository,
+    clock: Clock,
+    budget: Budget,
+    bookmark?: Bookmark,
+  ): Promise<Records> {
+    const branch = await Branch.open(repository, clock, budget, bookmark);
+    return new Records(repository, clock, budget, branch);
+  }
+
+  private constructor(repository: Repository, clock: Clock, budget: Budget, branch: Branch) {
+    this.repository = repository;
+    this.#clock = clock;
+    this.pushes = budget;
+    this.#branch = branch;
+    branch.onAdvance = () => this.onAdvance?.();
+  }
+
+  /** The newest state that has been seen. */
+  get latest(): Snapshot {
+    return this.#branch.latest;
+  }
+
+  get rewrites(): Branch['rewrites'] {
+    return this.#branch.rewrites;
+  }
+
+  /** How many writes are waiting for the push budget, and so for the clock. */
+  get parked(): number {
+    return Object.values(this.#lanes).reduce(
+      (sum, { cancelTimer, waiting }) => sum + (cancelTimer ? waiting.length : 0),
+      0,
+    );
+  }
+
+  sync(): Promise<Snapshot> {
+    return this.#branch.sync();
+  }
+
+  /**
+   * Resolves once the plan's commits are on the forge, with whether there were any. `withdraw` takes
+   * back a write that still waits, which then rejects with the signal's reason.
+   */
+  write(priority: Priority, plan: Plan, withdraw?: AbortSignal): Promise<boolean> {
+    const lane = this.#lanes[priority === 'urgent' ? 'urgent' : 'routine'];
+    const severity = priority === 'urgent' || priority === 'routine' ? 'critical' : priority;
+    return new Promise((resolve, reject) => {
+      const write: Write = { plan, severity, resolve, reject };
+      withdraw?.addEventListener('abort', () => {
+        if (!lane.waiting.includes(write)) return;
+        lane.waiting = lane.waiting.filter((other) => other !== write);
+        write.reject(withdraw.reason);
+        this.#flushSoon(lane);
+      });
+      lane.waiting.push(write);
+      this.#flushSoon(lane);
+    });
+  }
+
+  /** From now on, gives up any write that would wait for the budget. The next start makes it again. */
+  close(): void {
+    this.#closed = true;
+    for (const lane of Object.values(this.#lanes)) this.#flushSoon(lane);
+  }
+
+  #flushSoon(lane: Lane): void {
+    lane.cancelTimer?.();
+    lane.cancelTimer = undefined;
+    void lane.exclusive(() => this.#flush(lane));
+  }
+
+  async #flush(lane: Lane): Promise<void> {
+    if (lane.waiting.length === 0 || lane.cancelTimer) return;
+    const severities = lane.waiting.map(({ severity }) => severity);
+    const first = highestSeverity(severities);
+    const token = this.pushes.take(lane.urgent ? 'urgent' : first, this.#clock.now());
+    if (token !== 'taken' && !this.#closed) {
+      lane.cancelTimer = this.#clock.at(token, () => this.#flushSoon(lane));
+      return;
+    }
+    // Lesser writes would hold up the push while they are built, so they share it only in their turn.
+    const reach = lane.turns.next(severities);
+    const batch = lane.waiting.filter(({ severity }) => !isMoreSevere(reach, severity));
+    lane.waiting = lane.waiting.filter(({ severity }) => isMoreSevere(reach, severity));
+    const outranked = (): boolean =>
+      lane.waiting.some(({ severity }) => isMoreSevere(severity, first));
+    const makeWay = (built: number): void => {
+      if (outranked()) lane.waiting = [...batch.splice(built), ...lane.waiting];
+    };
+    try {
+      if (token !== 'taken') throw new Error('Pullcord is stopping.');
+      await this.#push(lane, batch, makeWay);
+    } catch (error) {
+      for (const { reject } of batch) reject(error);
+    }
+    if (lane.waiting.length > 0) this.#flushSoon(lane);
+  }
+
+  /** `makeWay` may cut the batch short after any write that has been built. */
+  async #push(lane: Lane, batch: Write[], makeWay: (built: number) => void): Promise<void> {
+    const inCompany = (): boolean => this.#branch.writers.others(this.#clock.now()) > 0;
+    // The branch has probably moved, and a look costs less than a push that is turned down.
+    if (!lane.urgent && inCompany()) await this.sync();
+    for (let rejections = 0; rejections < MAX_PUSH_ATTEMPTS;) {
+      const built = await this.#build(batch, makeWay);
+      const result = await this.#branch.push(built.base, built.tip);
+      if (result === 'rejected') rejections++;
+      // It may have been counted. Paying for it also puts two processes out of step.
+      if (result === 'rejected' && inCompany()) this.pushes.spend(1, this.#clock.now());
+      if (result !== 'sent') continue;
+      if (built.tip === built.base) this.pushes.refund(this.#clock.now());
+      for (const answer of built.answers) answer();
+      this.onPushed?.(built.drafts);
+      return;
+    }
+    throw new Error(`The default branch moved under ${MAX_PUSH_ATTEMPTS} pushes in a row.`);
+  }
+
+  async #build(batch: Write[], makeWay: (built: number) => void): Promise<Built> {
+    const built: Built = { base: this.latest, tip: this.latest, drafts: [], answers: [] };
+    for (const { plan, resolve, reject } of batch) {
+      // What is built on a commit that has been overtaken is thrown away, so there is no point going on.
+      if (built.base !== this.latest) break;
+      try {
+        const drafts = await plan(built.tip);
+        built.tip = await this.#commit(built, drafts, this.#clock.now());
+        built.drafts.push(...drafts);
+        built.answers.push(() => resolve(drafts.length > 0));
+      } catch (error) {
+        built.answers.push(() => reject(error));
+      }
+      makeWay(built.answers.length);
+    }
+    return built;
+  }
+
+  async #commit(built: Built, drafts: Draft[], at: Time): Promise<Snapshot> {
+    let { tip } = built;
+    for (const draft of drafts) {
+      await assertWriteOnce(tip, draft);
+      const writer = tip === built.base ? this.#branch.writers.nameFor(tip.commit) : undefined;
+      const trailers = { ...draft.message.trailers, [WRITER]: writer, [HANDLED]: this.handled };
+      const commit = await this.repository.writeCommit({
+        tree: await changeTree(this.repository, await tip.tree(), draft.files),
+        parents: [tip.commit],
+        message: formatMessage({ ...draft.message, trailers }),
+        author: AUTHOR,
+        at,
+      });
+      tip = new Snapshot(this.repository, commit);
+    }
+    return tip;
+  }
+}

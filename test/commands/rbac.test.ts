@@ -1,0 +1,88 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { rbac } from '../../src/commands/rbac.ts';
+import { loadConfig } from '../../src/core/config/load.ts';
+import { describePermission, permissionsNeeded } from '../../src/core/config/permissions.ts';
+import { toRoles } from '../../src/core/config/rbac.ts';
+import { shopFiles } from '../support/world.ts';
+
+const environments = {
+  production: { namespaces: ['shop', 'no'], controlNamespace: 'ops', context: 'east' },
+  staging: {},
+};
+const load = (files) => loadConfig(new Map(Object.entries(files)));
+const rules = load(shopFiles({ settings: { environments } }));
+const production = (options) => rbac(rules, { environment: 'production', ...options });
+
+/** Everything that a role allows, as the API server reads it. */
+const granted = ({ rules }) =>
+  rules.flatMap(({ apiGroups: [group], resources, verbs, resourceNames: [name] = [] }) =>
+    resources.flatMap((resource) =>
+      verbs.map((verb) => describePermission({ group, resource, verb, name })),
+    ),
+  );
+
+describe('pullcord rbac', () => {
+  it('writes rules that grant the rights and nothing more', () => {
+    const right = fc.record({
+      group: fc.constantFrom('', 'apps'),
+      resource: fc.constantFrom('pods', 'pods/log', 'deployments'),
+      verb: fc.constantFrom('get', 'list', 'patch'),
+      name: fc.constantFrom(undefined, 'one', 'two'),
+    });
+    const property = fc.property(fc.array(right), (rights) => {
+      const roles = toRoles(rights, { namespaces: ['shop'] });
+      expect(roles.flatMap(granted).sort()).toEqual(
+        [...new Set(rights.map(describePermission))].sort(),
+      );
+    });
+    fc.assert(property, { seed: 1 });
+  });
+
+  it('binds one account in each watched namespace, and the Lease in the control namespace', () => {
+    const { items } = parse(production({ lease: true }).text, { version: '1.1' });
+    const roleIn = (namespace) =>
+      items.find(({ kind, metadata }) => kind === 'Role' && metadata.namespace === namespace);
+    const { read, write } = permissionsNeeded(rules.config);
+    const watched = [...read, ...write].filter(({ scope }) => !scope).map(describePermission);
+    for (const namespace of ['shop', 'no'])
+      expect(new Set(granted(roleIn(namespace)))).toEqual(new Set(watched));
+    expect(granted(roleIn('ops'))).toEqual([
+      'get configmaps/pullcord-kill-switch',
+      'create leases.coordination.k8s.io',
+      'get leases.coordination.k8s.io/pullcord-production',
+      'update leases.coordination.k8s.io/pullcord-production',
+    ]);
+    expect(items.find(({ kind }) => kind === 'RoleBinding').subjects).toEqual([
+      { kind: 'ServiceAccount', namespace: 'ops', name: 'pullcord-production' },
+    ]);
+  });
+
+  it('needs a ClusterRole where every namespace is watched', () => {
+    const { items } = rbac(rules, { environment: 'staging' }).data;
+    expect(items.map(({ kind }) => kind)).toEqual([
+      'ClusterRole',
+      'ClusterRoleBinding',
+      'Role',
+      'RoleBinding',
+    ]);
+  });
+
+  it('lets the half that does not reconcile only read', () => {
+    const valuesFor = (only) => production({ only, values: true }).data;
+    const writes = (only) =>
+      valuesFor(only)
+        .rbac.roles.flatMap(granted)
+        .filter((right) => !/^(get|list|watch) /.test(right) || right.includes('exec'));
+    expect(writes(['detect', 'reason', 'propose', 'review'])).toEqual([]);
+    expect(writes(['reconcile'])).toContain('patch deployments.apps');
+    expect(valuesFor(['reason'])).toMatchObject({ only: ['reason'], context: 'east' });
+  });
+
+  it('says what is wrong with its input', () => {
+    expect(() => rbac(rules, {})).toThrow('--environment: production, staging');
+    expect(() => production({ account: 'pullcord' })).toThrow('NAMESPACE/NAME');
+    expect(() => rbac(load({}), { environment: 'production' })).toThrow('pullcord.yaml:1');
+  });
+});

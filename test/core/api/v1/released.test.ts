@@ -1,0 +1,66 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { audit } from '../../../../src/commands/audit.ts';
+import { loadConfig } from '../../../../src/core/config/load.ts';
+import { auditClone } from '../../../../src/entry/audit.ts';
+import { git, scratch } from '../../../support/command-line.ts';
+import { commitFiles, localWorld } from '../../../support/world.ts';
+
+const fixture = (name) => join(import.meta.dirname, 'released', name);
+const { starter, pages } = JSON.parse(readFileSync(fixture('configs.json'), 'utf8'));
+
+describe('what version 0.1.0 left', () => {
+  it('audits clean', async () => {
+    const dir = scratch();
+    await git(dir, 'clone', '--branch=main', fixture('records-v1.bundle'), '.');
+    const { changes, findings, notes } = await auditClone(dir, {});
+    expect([changes.length, findings, notes]).toEqual([3, [], []]);
+  });
+
+  it.each([['the starter', {}], ...Object.entries(pages)])('is valid: %s', (_page, files) => {
+    expect(loadConfig(new Map(Object.entries({ ...starter, ...files }))).problems).toBeUndefined();
+  });
+});
+
+describe('rules that an earlier version took, and this one refuses', () => {
+  const STRAY = 'policies/eu/freeze.yaml';
+  const refused = { [STRAY]: 'tiers: {}\nfreezes: []\n' };
+
+  it('make an open proposal stale, and it is replaced', async () => {
+    const world = await localWorld();
+    world.shop.setLoad('catalog', 2.4);
+    await world.pull('catalog');
+    await world.stop();
+    const record = `${(await world.attempt('catalog')).path}/diagnosis.yaml`;
+    const diagnosis = parse(await world.app.records.latest.read(record));
+    diagnosis.basis = await commitFiles(world.repository, refused);
+    await commitFiles(world.repository, { [STRAY]: null, [record]: stringify(diagnosis) });
+    await world.start();
+    expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'stale' });
+    await world.phase('catalog', 'proposed', 2);
+  });
+
+  it('leave a claim unchecked in the audit, with a note and no finding', async () => {
+    const world = await localWorld();
+    world.shop.setLoad('catalog', 2.4);
+    await world.merge('catalog');
+    await world.stop();
+    const { path, execution } = await world.attempt('catalog');
+    const record = `${path}/execution.yaml`;
+    const claim = parse(await world.app.records.latest.read(record));
+    const { repository } = world;
+    await repository.push(
+      repository.main,
+      world.app.records.latest.commit,
+      execution.decision.rules,
+    );
+    claim.decision.rules = await commitFiles(repository, refused);
+    const head = await commitFiles(repository, { [record]: stringify(claim) });
+    expect(await audit(repository, head)).toMatchObject({
+      findings: [],
+      notes: [{ record, message: expect.stringMatching(/not decided again.*freeze.yaml/) }],
+    });
+  });
+});

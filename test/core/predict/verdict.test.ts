@@ -1,0 +1,154 @@
+import { describe, expect, it } from 'vitest';
+import { give } from '../../../src/commands/give.ts';
+import { status } from '../../../src/commands/status.ts';
+import { DAY, HOUR, MINUTE } from '../../../src/core/base/time.ts';
+import { runsOf } from '../../../src/core/predict/track-record.ts';
+import { judgePrediction } from '../../../src/core/predict/verdict.ts';
+import { progressOf } from '../../../src/present/progress.ts';
+import { markdown } from '../../../src/present/style.ts';
+import { localWorld } from '../../support/world.ts';
+
+const trouble = (deployment) => ({
+  alertname: 'Slow',
+  severity: 'warning',
+  namespace: 'shop',
+  deployment,
+});
+
+async function rollingBack(before = async () => {}) {
+  const routes = [{ name: 'team', type: 'webhook' }];
+  const world = await localWorld({
+    settings: { notifications: { routes }, detection: { settle: '10s' } },
+  });
+  await before(world);
+  world.shop.release('cart', 'shop/cart:1.1.0', { defect: 'errors' });
+  await world.merge('cart');
+  await world.record('cart', 'execution');
+  return world;
+}
+
+describe('the verdict', () => {
+  it('is a match when trouble stays among the predicted services, or was there before', async () => {
+    const world = await rollingBack(async ({ alert, pass }) => {
+      await alert(trouble('search'));
+      await pass('5s');
+    });
+    await world.alert({ ...trouble('search'), alertname: 'Slower' });
+    await world.alert({ ...trouble('payments'), severity: 'info' });
+    await world.alert(trouble('checkout'));
+    expect(await world.record('cart', 'outcome')).toMatchObject({
+      verdict: 'match',
+      observed: { troubled: [{ service: 'checkout', alert: 'Slow' }] },
+    });
+  });
+
+  it('is a deviation for trouble elsewhere, which waits for a person while new alerts are handled', async () => {
+    const world = await rollingBack();
+    // It is over, and its incident closed, before the fix is judged.
+    const blip = await world.alert(trouble('search'));
+    await world.pass('5s');
+    await world.alert(blip.labels, {
+      ...blip,
+      status: 'resolved',
+      endsAt: new Date(world.clock.now()).toISOString(),
+    });
+    await world.until(async () => (await world.incident('search')).resolution);
+    expect(await world.record('cart', 'outcome')).toMatchObject({
+      result: 'fixed',
+      verdict: 'deviation',
+    });
+
+    await world.pass('2m');
+    const first = await world.incident('cart');
+    expect([first.recovery, first.resolution]).toEqual([expect.anything(), undefined]);
+    await expect(`${progressOf(first.attempts[0], markdown, first)}\n`).toMatchFileSnapshot(
+      'expected/deviation.md',
+    );
+    const waits = /trouble began in search.*stays open until a person resolves it/;
+    expect((await status(await world.context())).text).toMatch(waits);
+    expect(world.notices.map(({ text }) => text).join('\n')).toMatch(waits);
+
+    world.shop.release('cart', 'shop/cart:1.2.0', { defect: 'errors' });
+    expect((await world.pull('cart')).body).toContain(
+      'worked in 0 of its last 1 run on cart. After 1, the trouble was back within a day.',
+    );
+    await world.noticed(await give(await world.context(), undefined, 'resolve', first.id, []));
+    await world.pass('1m');
+    const { latest } = world.app.records;
+    expect((await latest.incident(first.path)).resolution.by.login).toBe('oncall');
+    expect((await latest.open()).incidents.map(({ id }) => id)).toEqual([
+      (await world.incident('cart')).id,
+    ]);
+    expect(await latest.list('incidents/open')).toHaveLength(1);
+  });
+
+  it('is a deviation when the fixed service raises a new critical alert', async () => {
+    const world = await rollingBack();
+    await world.alert(trouble('cart'));
+    await world.alert({ ...trouble('cart'), alertname: 'DataCorrupt', severity: 'critical' });
+    expect(await world.record('cart', 'outcome')).toMatchObject({
+      verdict: 'deviation',
+      observed: { troubled: [{ service: 'cart', alert: 'DataCorrupt' }] },
+    });
+  });
+
+  it('does not wait for an alert that is slow to clear, and says that it has not', async () => {
+    const world = await localWorld();
+    world.shop.release('cart', 'shop/cart:1.1.0', { defect: 'errors' });
+    await world.until(() => world.incident('cart'));
+    await world.alert(trouble('cart'));
+    await world.merge('cart');
+    const outcome = await world.record('cart', 'outcome');
+    expect(outcome).toMatchObject({ result: 'fixed', verdict: 'match' });
+    const attempt = await world.attempt('cart');
+    expect(progressOf(attempt, markdown)).toMatch(/so far, and .*Slow still had time to clear/);
+
+    const observed = { ...outcome.observed, took: 1.5 * MINUTE };
+    expect(judgePrediction(attempt.execution, { ...outcome, observed })).toBe('partial');
+  });
+
+  const prediction = { baseline: 1, forecast: { value: 0.2, within: MINUTE }, disturbed: [] };
+  const elsewhere = { troubled: [{ service: 'search' }] };
+  it.each([
+    [{ result: 'fixed', measured: 0.5, observed: { took: MINUTE } }, 'match'],
+    [{ result: 'fixed', measured: 0.2, observed: { took: 2 * MINUTE } }, 'partial'],
+    [{ result: 'fixed', measured: 0.7 }, 'partial'],
+    [{ result: 'no-effect', measured: 1 }, 'deviation'],
+    [{ result: 'unmeasured' }, undefined],
+    [{ result: 'unmeasured', observed: elsewhere }, 'deviation'],
+  ])('of %j is %s', (ending, verdict) => {
+    expect(
+      judgePrediction({ proposal: { prediction, success: { sustain: MINUTE } } }, ending),
+    ).toBe(verdict);
+  });
+});
+
+describe('the track record', () => {
+  const service = {
+    name: 'cart',
+    workload: { kind: 'Deployment', namespace: 'shop', name: 'cart' },
+  };
+  const incident = (signals, attempts = []) => ({
+    opening: { environment: 'production', service, signals },
+    events: [],
+    attempts,
+  });
+  const execution = {
+    baseline: 2,
+    proposal: { action: 'grow', service, prediction: { clears: ['Busy'] } },
+  };
+
+  it.each([
+    ['Busy', HOUR, {}, 'returned'],
+    ['Busy', DAY + 1, {}, 'worked'],
+    ['Other', HOUR, {}, 'worked'],
+    ['Busy', HOUR, { undo: { result: 'undone', at: MINUTE } }, 'worked'],
+    ['Busy', HOUR, { outcome: { at: 0, written: 1, result: 'no-effect' } }, 'missed'],
+    ['Busy', HOUR, { outcome: { at: 0, written: 1, result: 'unmeasured' } }, undefined],
+  ])('with %s firing %i ms after %j is %s', (name, startedAt, more, result) => {
+    const attempt = { execution, outcome: { at: 0, written: 1, result: 'fixed' }, ...more };
+    const subject = { environment: 'production', workload: service.workload, action: 'grow' };
+    const [run] = runsOf([incident([], [attempt]), incident([{ name, startedAt }])], subject);
+    expect(run?.result).toBe(result);
+  });
+});

@@ -1,0 +1,130 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { isMiss, judgeSamples } from '../../../src/core/predict/verification.ts';
+
+const STEP = 15 * SECOND;
+const criterion = {
+  query: { name: 'errors', promql: 'errors' },
+  ...{ unit: 'number', comparison: 'below', threshold: 10, window: 2 * MINUTE, sustain: MINUTE },
+};
+const WATCH = { criterion, baseline: 40, writtenAt: 0, syncWithin: 0, recovered: false };
+
+/** Judges after each sample, as the reconciler does. Gives the first finding, and the samples up to it. */
+function watch(readings, fields = {}, start = 0) {
+  const samples = [];
+  for (const [index, reading] of readings.entries()) {
+    samples.push({ at: start + index * STEP, progress: 'live', ...reading });
+    const finding = judgeSamples({ ...WATCH, ...fields, samples });
+    if (finding) return { ...finding, samples };
+  }
+  return { samples };
+}
+const values = (...list) => list.flat().map((value) => ({ value }));
+const times = (count, value) => Array(count).fill(value);
+
+describe('judging samples', () => {
+  it.each([
+    ['a sustained recovery', values(times(5, 1)), 'fixed', 5],
+    [
+      'a recovery that began just before the deadline',
+      values(times(8, 40), times(5, 1)),
+      'fixed',
+      13,
+    ],
+    ['no change', values(times(9, 41)), 'no-effect', 9],
+    ['most of the way', values(times(9, 15)), 'partly-fixed', 9],
+    ['harm, before the window is out', values(times(9, 90)), 'made-worse', 5],
+    ['one spike at the deadline', values(times(8, 15), 500), 'partly-fixed', 9],
+    ['a recovery that keeps slipping', values(1, 1, 1, 40, 1, 1, 1, 1, 40), 'partly-fixed', 9],
+    ['one reading in a window of none', values(times(8, null), 40), 'unmeasured', 9],
+    ['a rollout that never ends', times(9, { value: 40, progress: 'rolling' }), 'no-effect', 9],
+  ])('%s', (_, readings, result, after) => {
+    const finding = watch(readings);
+    expect([finding.result, finding.samples.length]).toEqual([result, after]);
+  });
+
+  describe('of ready pods', () => {
+    const ready = {
+      criterion: {
+        ...criterion,
+        query: undefined,
+        unit: 'ratio',
+        comparison: 'at-least',
+        threshold: 1,
+      },
+      baseline: 1,
+    };
+    const pods = (count, of, updated = of) => ({
+      value: updated < of ? 0 : count / of,
+      progress: updated < of ? 'rolling' : count < of ? 'rolled-out' : 'live',
+      pods: { ready: count, updated },
+    });
+
+    it('finds harm in pods that are lost, and none in more being wanted', () => {
+      expect(watch([pods(6, 6), ...times(6, pods(3, 6))], ready).result).toBe('made-worse');
+      expect(watch([pods(6, 6), ...times(6, pods(6, 9))], ready).result).toBeUndefined();
+    });
+
+    it('keeps a change that cleared the alerts, though a new pod never starts', () => {
+      const readings = [pods(10, 12), ...times(9, pods(11, 12))];
+      expect(watch(readings, { ...ready, recovered: true }).result).toBe('partly-fixed');
+      expect(watch(readings, ready).result).toBe('no-effect');
+    });
+
+    it('waits for a slow rollout as long as it advances, and no longer', () => {
+      const slow = (upTo) =>
+        Array.from({ length: 60 }, (_, at) => pods(12, 12, Math.min(upTo, at >> 2)));
+      expect(watch(slow(12), { ...ready, baseline: 0.5 }).result).toBe('fixed');
+      const stuck = watch(slow(5), { ...ready, baseline: 0.5 });
+      expect([stuck.result, stuck.samples.at(-1).at]).toEqual(['no-effect', 7 * MINUTE]);
+    });
+  });
+
+  const progress = fc.constantFrom('rolling', 'rolled-out', 'live', 'live');
+  const scenes = (value) =>
+    fc.record({
+      syncing: fc.nat(12),
+      readings: fc.array(fc.record({ value, progress }), { minLength: 30, maxLength: 30 }),
+      baseline: fc.constantFrom(null, 0, 5, 40),
+      recovered: fc.boolean(),
+      // As after a restart, when the window may be long past.
+      start: fc.constantFrom(0, 3 * MINUTE),
+    });
+  function check(value, property) {
+    const run = ({ syncing, readings, start, ...fields }) => {
+      const waiting = readings.slice(0, syncing).map((each) => ({ ...each, progress: 'syncing' }));
+      const syncWithin = syncing > 0 ? 5 * MINUTE : 0;
+      property(watch([...waiting, ...readings], { ...fields, syncWithin }, start));
+    };
+    fc.assert(fc.property(scenes(value), run), { seed: 4, numRuns: 400 });
+  }
+
+  it('makes nothing of no data, whatever else is seen (promise 9)', () => {
+    check(fc.constant(null), ({ result }) => expect(['unmeasured', 'failed']).toContain(result));
+  });
+
+  it('calls it fixed only on an unbroken minute of good data from new pods', () => {
+    check(fc.constantFrom(null, 1, 1, 1, 1, 40), ({ result, samples }) => {
+      for (const { value, progress } of result === 'fixed' ? samples.slice(-5) : [])
+        expect([value, progress]).toEqual([1, expect.stringMatching(/live|rolled-out/)]);
+    });
+  });
+
+  it('finds no miss on one sample, or before the change is live unless its rollout had a whole window', () => {
+    let misses = 0;
+    check(fc.constantFrom(null, null, 1, 40, 90), ({ result, samples, reason }) => {
+      if (!isMiss(result)) return;
+      misses++;
+      const arrived = samples.filter(({ progress }) => progress !== 'syncing');
+      const against = arrived.filter(({ value, progress }) =>
+        reason.startsWith('the rollout') ? progress === 'rolling' : value >= criterion.threshold,
+      );
+      expect(against.length).toBeGreaterThan(1);
+      expect(arrived.at(-1).at - arrived[0].at).toBeGreaterThanOrEqual(criterion.sustain);
+      if (!arrived.some(({ progress }) => progress === 'live'))
+        expect(arrived.at(-1).at).toBeGreaterThanOrEqual(criterion.window);
+    });
+    expect(misses).toBeGreaterThan(20);
+  });
+});
