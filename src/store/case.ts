@@ -10,6 +10,7 @@ import { roleOf } from '../core/config/files.ts';
 import { addedProposal, changesRules } from '../core/govern/decide.ts';
 import type { Case, FileChange } from '../core/govern/decision.ts';
 import { draftProposal } from '../core/govern/draft.ts';
+import { otherDrafter } from '../core/govern/drafter.ts';
 import { MAX_PROPOSAL_LENGTH } from '../core/govern/fix.ts';
 import { attemptOf, type Attempt, type Incident } from '../core/incident/fold.ts';
 import type { PullReader, PullRequest } from '../ports/forge.ts';
@@ -98,7 +99,7 @@ async function rulesAtBasis(
   return basis === undefined ? undefined : new Snapshot(base.git, basis).rules();
 }
 
-/** The one valid proposal for an attempt. An earlier version's may have none under this one. */
+/** What this version drafts for an attempt, under the rules that it was diagnosed with. */
 export async function draftAtBasis(
   base: Snapshot,
   incident: Incident,
@@ -110,15 +111,14 @@ export async function draftAtBasis(
     : { cannot: 'the rules that it was made under are not valid' };
 }
 
-export async function proposalOf(
+/** The proposal to offer for an attempt. Where there is none, the attempt is about to end as stale. */
+export async function offerFor(
   base: Snapshot,
   incident: Incident,
   attempt: Attempt,
-): Promise<Proposal> {
-  const proposal = await draftAtBasis(base, incident, attempt);
-  if ('cannot' in proposal)
-    throw new RecordError(`${attempt.path} gives no proposal: ${proposal.cannot}.`);
-  return proposal;
+): Promise<Proposal | { cannot: string }> {
+  const cannot = otherDrafter(attempt);
+  return cannot === undefined ? draftAtBasis(base, incident, attempt) : { cannot };
 }
 
 /** While a change that skipped review is held back, the next answers for it, even if it broke the rules. */

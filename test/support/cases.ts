@@ -1,6 +1,6 @@
 import { loadConfig } from '../../src/core/config/load.ts';
 import { reasonsOf } from '../../src/core/govern/decision.ts';
-import { gatherCase, gatherPull, proposalOf } from '../../src/store/case.ts';
+import { gatherCase, gatherPull, draftAtBasis } from '../../src/store/case.ts';
 import { localWorld, shopFiles, START } from './world.ts';
 
 export const BOT = { id: '1', login: 'pullcord[bot]', bot: true };
@@ -54,7 +54,7 @@ export async function offerFor(service, trouble, options = {}) {
     pitch: {
       incident,
       diagnosis: attempt.diagnosis,
-      proposal: await proposalOf(base, incident, attempt),
+      proposal: await draftAtBasis(base, incident, attempt),
       policy: facts.rules.config.policies.get('production'),
     },
   };

@@ -65,7 +65,7 @@ export async function modelWorld(
       await world.print('search', ...Array(3).fill('ERROR no free handle after 30s, 50 in use'));
       await world.fire('PoolWaiting', 'search', fields);
     },
-    context() {
+    readOnlyContext() {
       const { cluster, telemetry } = world.shop;
       return {
         environment: 'production',

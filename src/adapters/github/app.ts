@@ -6,9 +6,9 @@ import { Probot, ProbotOctokit } from 'probot';
 import { UserError } from '../../core/base/errors.ts';
 import type { Address } from './address.ts';
 import { fetchWhole } from './api-client.ts';
-import type { Client, Manners } from './client.ts';
+import type { Client } from './client.ts';
 import { installationClient, openInstallation } from './installation.ts';
-import { mindLimits } from './rate-limit.ts';
+import { mindLimits, type RateLimitOptions } from './rate-limit.ts';
 
 export const WEBHOOK_PATH = '/webhooks/github';
 
@@ -29,7 +29,7 @@ export interface GitHubApp {
   webhook(changed: () => void): Promise<WebhookHandler | undefined>;
   /** Signed in as the App itself, rather than as its installation. */
   asApp(): Promise<Octokit>;
-  connect(rateLimit: Manners): Promise<Client>;
+  connect(rateLimit: RateLimitOptions): Promise<Client>;
 }
 
 export function githubApp(

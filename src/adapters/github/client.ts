@@ -17,8 +17,6 @@ export interface Client {
   token: (refused?: string) => Promise<string>;
 }
 
-export type { RateLimitOptions as Manners };
-
 /** Such a token cannot ask which App is Pullcord, and decides nothing by it, so any bot will do. */
 export function tokenClient(address: Address, token: string, rateLimit: RateLimitOptions): Client {
   // It serves one short command, which must not give way to whatever else its owner's tokens do.

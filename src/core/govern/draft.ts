@@ -70,6 +70,7 @@ export function draftProposal(
     requestedBy: diagnosis.request?.by,
     forced: diagnosis.request?.force,
     basis: diagnosis.basis,
+    drafter: diagnosis.drafter,
     proposedAt: diagnosis.at,
     expiresAt: diagnosis.at + policy.expiry,
   };

@@ -1,7 +1,8 @@
 import { appendFile, readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { parseAddress } from '../../adapters/github/address.ts';
-import { tokenClient, type Client, type Manners } from '../../adapters/github/client.ts';
+import { tokenClient, type Client } from '../../adapters/github/client.ts';
+import type { RateLimitOptions } from '../../adapters/github/rate-limit.ts';
 import { Oid } from '../../core/api/v1/fields.ts';
 import { UserError } from '../../core/base/errors.ts';
 
@@ -59,7 +60,7 @@ export function pullNumberOf(trigger: Trigger): number {
   return Number(number);
 }
 
-export function jobClient(variables: Variables, rateLimit: Manners): Client {
+export function jobClient(variables: Variables, rateLimit: RateLimitOptions): Client {
   const address = parseAddress(
     `${required(variables, 'GITHUB_SERVER_URL')}/${required(variables, 'GITHUB_REPOSITORY')}`,
     required(variables, 'GITHUB_API_URL'),

@@ -1,6 +1,7 @@
-import { defaultBranch, type Client, type Manners } from '../../adapters/github/client.ts';
+import { defaultBranch, type Client } from '../../adapters/github/client.ts';
 import { remoteObjects, tipOf } from '../../adapters/github/objects.ts';
 import { pullReader } from '../../adapters/github/pulls.ts';
+import type { RateLimitOptions } from '../../adapters/github/rate-limit.ts';
 import { statuses } from '../../adapters/github/talk.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { isRecordPath } from '../../core/api/v1/paths.ts';
@@ -102,7 +103,7 @@ async function withdraw(
  */
 export async function runAction(
   variables: Variables,
-  rateLimit: Manners,
+  rateLimit: RateLimitOptions,
   log: (line: string) => void,
 ): Promise<number> {
   const connect = (): Client => jobClient(variables, rateLimit);

@@ -11,7 +11,7 @@ import { oneLine } from '../../present/escape.ts';
 import { noticeOf } from '../../present/notice.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller, type StalledWork } from '../../runtime/queue.ts';
-import { proposalOf } from '../../store/case.ts';
+import { offerFor } from '../../store/case.ts';
 import { redactUnder } from '../../store/redact.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import { entryAtCommit } from '../../store/tree.ts';
@@ -77,16 +77,13 @@ export function proposeNotices(
           next = Math.min(next, at);
           continue;
         }
-        const [refusal] =
-          attempt === offered && pull
-            ? refusalsOf(
-                await proposalOf(snapshot, incident, attempt),
-                config,
-                policy,
-                await snapshot.claims(),
-                clock.now(),
-              )
-            : [];
+        const proposal =
+          attempt === offered && pull && (await offerFor(snapshot, incident, attempt));
+        // It is about to be replaced, and nobody should be woken for it.
+        if (proposal && 'cannot' in proposal) continue;
+        const [refusal] = proposal
+          ? refusalsOf(proposal, config, policy, await snapshot.claims(), clock.now())
+          : [];
         await outbox.post(
           noticeOf(incident, { ...occasion, refusal: refusal?.message }, await pullOf(attempt)),
           routesFor(routes, audienceOf(incident, occasion, config), occasion),

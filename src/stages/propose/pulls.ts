@@ -18,7 +18,7 @@ import { ensureComment } from '../../runtime/comment.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { memo } from '../../store/cache.ts';
-import { proposalOf } from '../../store/case.ts';
+import { offerFor } from '../../store/case.ts';
 import { endUnmerged } from '../../store/drafts.ts';
 import { droppedMerge } from '../../store/dropped-merge.ts';
 import { Snapshot } from '../../store/snapshot.ts';
@@ -104,8 +104,8 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     found: PullRequest | undefined,
   ): Promise<Time> {
     const { config, policy } = await rulesFor(snapshot, environment);
-    const proposal = await proposalOf(snapshot, incident, attempt);
-    if (!attempt.diagnosis) return Infinity;
+    const proposal = await offerFor(snapshot, incident, attempt);
+    if ('cannot' in proposal || !attempt.diagnosis) return Infinity;
     const pitch = { incident, diagnosis: attempt.diagnosis, proposal, policy };
     const text = { title: pullTitle(pitch), body: pullBody(pitch, markdown) };
 

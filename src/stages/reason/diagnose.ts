@@ -4,6 +4,7 @@ import { recordPath } from '../../core/api/v1/paths.ts';
 import { reasonerOf } from '../../core/api/v1/usage.ts';
 import type { Config } from '../../core/config/config.ts';
 import { serviceOf } from '../../core/config/services.ts';
+import { drafter } from '../../core/govern/drafter.ts';
 import { isInFlight, type Incident } from '../../core/incident/fold.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
 import { sameRef } from '../../core/kinds/objects.ts';
@@ -88,6 +89,7 @@ export async function recordDiagnosis(
   const found = {
     at: clock.now(),
     basis: basis.commit,
+    drafter: drafter.version,
     eventsSeen: seen.events.length,
     reasoner: reasonerOf(findings.model),
     ...findings,

@@ -13,7 +13,7 @@ import type { PullFinder } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/story.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import { draftAtBasis } from '../../store/case.ts';
+import { offerFor } from '../../store/case.ts';
 import { endUnmerged } from '../../store/drafts.ts';
 import { droppedMerge } from '../../store/dropped-merge.ts';
 import { doubtAboutRecovery } from '../../tools/recovery.ts';
@@ -103,7 +103,7 @@ export function reason(
 
       const attempt = incident.attempts.find((found) => phaseOf(found) === 'proposed');
       if (attempt) {
-        const proposal = await draftAtBasis(snapshot, incident, attempt);
+        const proposal = await offerFor(snapshot, incident, attempt);
         if ('cannot' in proposal) {
           await endUnmerged(
             context,

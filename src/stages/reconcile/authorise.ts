@@ -6,6 +6,7 @@ import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import { flawsOf } from '../../core/govern/claim.ts';
 import { addedProposal, decide } from '../../core/govern/decide.ts';
 import { passes, reasonsOf, type Decision } from '../../core/govern/decision.ts';
+import { otherDrafter } from '../../core/govern/drafter.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import { endsAt } from '../../core/incident/status.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
@@ -85,6 +86,9 @@ export async function authorise(
   now: Time,
 ): Promise<Authority> {
   if (!(await rulesSettled(snapshot))) return { kind: 'held' };
+  // Nothing runs that this very version has not drafted again.
+  const other = otherDrafter(attempt);
+  if (other !== undefined) return { kind: 'refused', ending: { result: 'stale', reason: other } };
   const decision = decide(await gatherCase(snapshot, merge, now));
   const { proposal } = decision;
   const reasons = reasonsOf(decision);

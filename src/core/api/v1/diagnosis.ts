@@ -51,6 +51,8 @@ export const Diagnosis = z.strictObject({
   at: Instant,
   /** The commit whose catalog and policy it was made under. */
   basis: Oid,
+  /** The version of the code that drafts its proposal. Left out, it is 1. */
+  drafter: z.int().optional(),
   /** How many of the incident's events it took into account. */
   eventsSeen: z.int(),
   reasoner: z.string(),

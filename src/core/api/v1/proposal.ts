@@ -43,6 +43,7 @@ export const Proposal = z.strictObject({
   forced: z.string().optional(),
   /** The commit at which the prediction recomputes. */
   basis: Oid,
+  drafter: z.int().optional(),
   proposedAt: Instant,
   expiresAt: Instant,
 });

@@ -35,7 +35,7 @@ describe('diagnose', () => {
     await world.leak();
     const [file, before] = [join(scratch(), 'search.yaml'), await world.log()];
     const live = await diagnoseNow(
-      world.context(),
+      world.readOnlyContext(),
       'search',
       { save: file, showTrace: true },
       style,
@@ -68,7 +68,7 @@ describe('diagnose', () => {
       settings: { environments: { production: {} } },
     });
     const run = (name, options) =>
-      diagnoseNow(world.context(), name, { model: false, ...options }, style);
+      diagnoseNow(world.readOnlyContext(), name, { model: false, ...options }, style);
     const file = join(scratch(), 'notes.txt');
     await expect(replay(file, undefined, {}, style)).rejects.toThrow('there is no such file');
     writeFileSync(file, 'mine');
@@ -105,7 +105,7 @@ describe('ask', () => {
     });
     await world.leak();
     const { text, failed } = await ask(
-      world.context(),
+      world.readOnlyContext(),
       'why, with password=typed-by-mistake?',
       style,
     );
@@ -116,18 +116,20 @@ describe('ask', () => {
     expect(world.server.prompts()).not.toContain('typed-by-mistake');
 
     world.server.script = inOrder({ answer: answer.slice(1) });
-    const invented = await ask(world.context(), 'how is search?', style);
+    const invented = await ask(world.readOnlyContext(), 'how is search?', style);
     expect(invented.text).toMatch(
       /^The model gave no answer \(bad-reply\)[^]*search has 2 of 2 pods ready/,
     );
     world.server.script = inOrder({ abstain: 'No tool shows costs' });
-    expect(await ask(world.context(), 'what does it cost?', style)).toMatchObject({ failed: true });
+    expect(await ask(world.readOnlyContext(), 'what does it cost?', style)).toMatchObject({
+      failed: true,
+    });
   });
 
   test('with no model, gives cited facts or says why there are none', async () => {
     const files = { 'runbooks/certificates.md': '# Renew certificates\nRun the job.' };
     const world = await modelWorld('openai', undefined, { models: { diagnose: undefined }, files });
-    const answer = (question) => ask(world.context(), question, style);
+    const answer = (question) => ask(world.readOnlyContext(), question, style);
     expect(await answer('is it raining?')).toMatchObject({
       failed: true,
       text: expect.stringContaining('Name a service'),
@@ -314,7 +316,7 @@ describe('pullcord mcp', () => {
   test('serves the read-only tools and the records, as they are at each call', async () => {
     const world = await modelWorld('openai', inOrder(LEAK));
     const [ours, theirs] = InMemoryTransport.createLinkedPair();
-    await mcpServer(world.context(), '1').connect(ours);
+    await mcpServer(world.readOnlyContext(), '1').connect(ours);
     const { client, use } = await connect(theirs);
     const { tools } = await client.listTools();
     expect(tools.every(({ annotations }) => annotations.readOnlyHint)).toBe(true);
