@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { give } from '../../../src/commands/give.ts';
 import { encodeRecord } from '../../../src/core/api/v1/codec.ts';
 import { Execution } from '../../../src/core/api/v1/execution.ts';
-import { proposalOf } from '../../../src/store/case.ts';
+import { draftAtBasis } from '../../../src/store/case.ts';
 import { changeTree, entryAtCommit } from '../../../src/store/tree.ts';
 import { overload } from '../../support/cases.ts';
 import { localWorld, OPERATOR, shopFiles } from '../../support/world.ts';
@@ -138,7 +138,7 @@ describe('none of these reaches the cluster', () => {
   it('a forged execution record, and then a revert', async () => {
     const { world, pull, path, text } = await offered();
     const [incident, at] = [await world.incident('catalog'), world.clock.now()];
-    const proposal = await proposalOf(world.app.records.latest, incident, incident.attempts[0]);
+    const proposal = await draftAtBasis(world.app.records.latest, incident, incident.attempts[0]);
     // Its `after` is what is live, so undoing it would be a write of its `before`.
     const steps = proposal.steps.map((step) => ({ ...step, before: 0, after: 2 }));
     const execution = encodeRecord(Execution, {

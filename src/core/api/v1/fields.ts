@@ -20,3 +20,13 @@ export const Account = z.strictObject({
   bot: z.boolean(),
 });
 export type Account = z.infer<typeof Account>;
+
+/** A value that only a later version knows. It is shown as it is, and nothing is done because of it. */
+export type Unknown = string & { readonly unknown: true };
+
+/** A list that a later version may add to. It is given with the meaning of each value known today. */
+export function openList<Known extends string>(
+  values: Record<Known, string>,
+): z.ZodType<Known | Unknown, string> {
+  return z.string().meta({ values }) as z.ZodType as z.ZodType<Known | Unknown, string>;
+}
