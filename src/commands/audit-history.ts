@@ -2,7 +2,7 @@ import type { Oid } from '../core/api/v1/fields.ts';
 import type { Time } from '../core/base/time.ts';
 import type { FileChange } from '../core/govern/decision.ts';
 import { MODE, type GitObjects } from '../ports/repository.ts';
-import { diffCommits, diffTrees, entryAtCommit } from '../store/tree.ts';
+import { diffCommits, diffTrees, entryAtCommit } from '../store/git/tree.ts';
 
 export interface Moment {
   commit: Oid;

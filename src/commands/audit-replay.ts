@@ -21,9 +21,9 @@ import type { FileChange, FileVersion } from '../core/govern/decision.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { readTrailer, RESTORED } from '../present/commit.ts';
 import { gatherCase } from '../store/case.ts';
-import { readRecordText } from '../store/read-within.ts';
+import { readRecordText } from '../store/git/read-within.ts';
+import { entryAtCommit } from '../store/git/tree.ts';
 import { Snapshot } from '../store/snapshot.ts';
-import { entryAtCommit } from '../store/tree.ts';
 import { changesThatAdded, historyOf, recordChanges, type Moment } from './audit-history.ts';
 import { auditHeldRules, auditReview } from './audit-rules.ts';
 

@@ -9,7 +9,7 @@ import type { PullReader } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { waitingNote } from '../present/rules.ts';
 import { gatherPull } from '../store/case.ts';
-import { ruleChanges } from '../store/rule-changes.ts';
+import { ruleChanges } from '../store/rules/changes.ts';
 import { rulesUnder, Snapshot } from '../store/snapshot.ts';
 
 /** A record may allow more than the one before it only with enough approvers. */

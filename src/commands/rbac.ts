@@ -5,13 +5,13 @@ import type { LoadedConfig } from '../core/config/config.ts';
 import { permissionsNeeded } from '../core/config/permissions.ts';
 import { leaseName, leasePermissions, toRoles, type Role } from '../core/config/rbac.ts';
 import { formatProblems } from '../present/problems.ts';
-import type { Stage } from '../runtime/stages.ts';
+import type { StageName } from '../runtime/stages.ts';
 import type { Answer } from './context.ts';
 import { chooseEnvironment } from './environment.ts';
 
 export interface RbacOptions {
   environment?: string;
-  only?: Stage[];
+  only?: StageName[];
   lease?: boolean;
   /** `NAMESPACE/NAME` */
   account?: string;

@@ -7,7 +7,7 @@ import { formatMessage } from '../present/commit.ts';
 import { describeDecision } from '../present/decision.ts';
 import { revertMessage } from '../present/story.ts';
 import { findIncident } from '../store/find.ts';
-import { changeTree } from '../store/tree.ts';
+import { changeTree } from '../store/git/tree.ts';
 import type { CommandContext } from './context.ts';
 import { findOffer, type Offer } from './show.ts';
 

@@ -7,7 +7,7 @@ import { ModelUse } from '../core/api/v1/usage.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
 import { Opinion } from '../stages/reason/model/consult.ts';
-import { configFilesIn, readConfig } from '../store/config-files.ts';
+import { configFilesIn, readConfig } from '../store/rules/files.ts';
 import type { Snapshot } from '../store/snapshot.ts';
 import { readChunks } from './input.ts';
 

@@ -12,7 +12,7 @@ import { pullBody, pullSummary } from '../present/pull-request.ts';
 import { blocks } from '../present/style.ts';
 import { gatherCase, gatherPull } from '../store/case.ts';
 import { findIncident, otherPulls } from '../store/find.ts';
-import { diffCommits } from '../store/tree.ts';
+import { diffCommits } from '../store/git/tree.ts';
 import type { Answer, CommandContext } from './context.ts';
 
 export interface Offer {

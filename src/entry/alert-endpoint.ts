@@ -8,7 +8,7 @@ import type { Severity } from '../core/base/severity.ts';
 import type { Time } from '../core/base/time.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import { WEBHOOK } from '../core/detect/alerts.ts';
-import type { Parcel, Report } from '../core/detect/intake.ts';
+import type { RawNotification, Report } from '../core/detect/intake.ts';
 import {
   alertsIn,
   checkNotification,
@@ -42,7 +42,7 @@ export interface AlertOptions {
 }
 
 interface Taken {
-  items: (Report | Parcel)[];
+  items: (Report | RawNotification)[];
   /** How many alerts the sender says that it left out. */
   truncated: number;
   /** For the source's health. */
@@ -53,7 +53,7 @@ type Parser = (body: Buffer, receivedAt: Time) => Taken;
 
 const utf8 = new TextDecoder();
 
-function parcelFrom(sender: Parcel['sender']): Parser {
+function parcelFrom(sender: RawNotification['sender']): Parser {
   return (bytes, receivedAt) => {
     const body = utf8.decode(bytes);
     const { alerts, severity, truncated } = checkNotification(sender, JSON.parse(body));

@@ -21,7 +21,9 @@ import { lastingBudget } from '../runtime/budget.ts';
 import type { Context } from '../runtime/context.ts';
 import { Health } from '../runtime/health.ts';
 import { lead } from '../runtime/leader.ts';
+import { openOutbox } from '../runtime/outbox.ts';
 import { pollBranch, pollPulls } from '../runtime/poll.ts';
+import { readProcessStatus, type ProcessStatus } from '../runtime/process-status.ts';
 import {
   DONE,
   Queue,
@@ -30,8 +32,7 @@ import {
   type StepWatcher,
 } from '../runtime/queue.ts';
 import { reportRewrites } from '../runtime/rewrites.ts';
-import { STAGES, type Stage } from '../runtime/stages.ts';
-import { readVitals, type Vitals } from '../runtime/vitals.ts';
+import { STAGES, type StageName } from '../runtime/stages.ts';
 import { activeIncidents, watchTree } from '../runtime/watch.ts';
 import { detectComments } from '../stages/detect/comments.ts';
 import { reportHealth } from '../stages/detect/health.ts';
@@ -43,7 +44,6 @@ import { learn, recallWins } from '../stages/learn/learn.ts';
 import { tendOffers } from '../stages/learn/offers.ts';
 import { proposeDashboard } from '../stages/propose/dashboard.ts';
 import { proposeNotices, proposeStuck, proposeTrouble } from '../stages/propose/notices.ts';
-import { openOutbox } from '../stages/propose/outbox.ts';
 import { proposePulls } from '../stages/propose/pulls.ts';
 import { proposeRestores } from '../stages/propose/restore.ts';
 import { openAdviser } from '../stages/reason/model/adviser.ts';
@@ -54,9 +54,9 @@ import { watchReturns } from '../stages/reconcile/returns.ts';
 import { closeStrayPulls } from '../stages/reconcile/strays.ts';
 import { review } from '../stages/review/review.ts';
 import { reviewRules } from '../stages/review/rules.ts';
-import { bookmarkIn } from '../store/bookmark.ts';
+import { savedPosition } from '../store/branch/position.ts';
 import { pullsByIncident } from '../store/find.ts';
-import { Records, type Draft } from '../store/records.ts';
+import { Records, type NewCommit } from '../store/records.ts';
 import { readOnlySources } from './read-only.ts';
 import { sourceKinds, type SourcePorts } from './sources.ts';
 
@@ -85,11 +85,11 @@ export interface Ports extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'
   /** Left out, this is the only replica. */
   lease?: Lease;
   /** Left out, every stage runs here. */
-  only?: Stage[];
+  only?: StageName[];
   /** A commit whose rules are put in force with no review. */
   acceptRules?: string;
   /** For metrics and traces. */
-  observer?: { steps: StepWatcher[]; pushed: (drafts: Draft[]) => void };
+  observer?: { steps: StepWatcher[]; pushed: (drafts: NewCommit[]) => void };
 }
 
 export interface App {
@@ -101,7 +101,7 @@ export interface App {
   /** Whether any step can go on without time passing. */
   busy(): boolean;
   troubles(): StalledWork[];
-  vitals(): Promise<Vitals>;
+  vitals(): Promise<ProcessStatus>;
   stop(): Promise<void>;
   /** After `stop`, files as much of the spool as needs no waiting. */
   fileRest(): Promise<void>;
@@ -113,7 +113,7 @@ export async function openRecords(
 ): Promise<Records> {
   const { repository, origin = '', only = STAGES, state, clock, log } = ports;
   const pushes = await lastingBudget(ports.pushes, state, clock.now());
-  const bookmark = bookmarkIn(state, [origin, repository.main, only.toSorted()], log);
+  const bookmark = savedPosition(state, [origin, repository.main, only.toSorted()], log);
   return Records.open(repository, clock, pushes, bookmark);
 }
 
@@ -135,7 +135,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   );
 
   /** A stage's controllers, if this process runs that stage. They rest while another replica leads. */
-  function of(stage: Stage, ...controllers: (Controller | undefined)[]): Controller[] {
+  function of(stage: StageName, ...controllers: (Controller | undefined)[]): Controller[] {
     const runs = (ports.only ?? STAGES).includes(stage);
     return controllers.flatMap((controller) =>
       runs && controller ? whileLeading(controller) : [],
@@ -293,7 +293,11 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     busy: () => queue.running > records.parked,
     troubles: () => queue.troubles,
     vitals: () =>
-      readVitals(context, { leads: leads(), troubles: queue.troubles, sources: health.sources }),
+      readProcessStatus(context, {
+        leads: leads(),
+        troubles: queue.troubles,
+        sources: health.sources,
+      }),
     fileRest: () => queue.runOut(intake),
     async stop() {
       const stopped = queue.stop();

@@ -1,6 +1,6 @@
 import type { Severity } from '../core/base/severity.ts';
 import { SECOND } from '../core/base/time.ts';
-import type { Parcel, Report } from '../core/detect/intake.ts';
+import type { RawNotification, Report } from '../core/detect/intake.ts';
 import { alertsIn, highestSeverityIn } from '../core/detect/notification.ts';
 import type { Clock } from '../ports/clock.ts';
 import { debounce } from '../runtime/debounce.ts';
@@ -17,7 +17,7 @@ const REPORT_BYTES = 500;
 /** Requests share a spool file until it has about this many bytes. */
 const ONE_FILE = {
   most: 4 * 1024 * 1024,
-  sizeOf: (items: (Report | Parcel)[]): number =>
+  sizeOf: (items: (Report | RawNotification)[]): number =>
     items.reduce((sum, item) => sum + ('body' in item ? item.body.length : REPORT_BYTES), 0),
 };
 

@@ -5,8 +5,8 @@ import type { Board, Forge } from '../ports/forge.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Log } from '../ports/log.ts';
 import type { Repository } from '../ports/repository.ts';
-import { memo } from '../store/cache.ts';
-import { unlessDown } from '../store/outage.ts';
+import { unlessDown } from '../store/branch/outage.ts';
+import { memo } from '../store/git/cache.ts';
 
 interface Connected {
   repository: Repository;

@@ -7,7 +7,7 @@ import { digest } from '../core/base/json.ts';
 import type { Log } from '../ports/log.ts';
 import type { ManifestBranch } from '../ports/manifest-reader.ts';
 import type { ManifestRepository, ManifestWriter } from '../ports/manifest-writer.ts';
-import { memo } from '../store/cache.ts';
+import { memo } from '../store/git/cache.ts';
 import { connectGitHub } from './github.ts';
 
 function remembering(open: (where: ManifestBranch) => Promise<ManifestRepository>): ManifestWriter {

@@ -1,7 +1,7 @@
 import { CONTENT_TYPE, type Metrics } from '../adapters/metrics/metrics.ts';
 import { messageOf } from '../core/base/errors.ts';
+import type { ProcessStatus } from '../runtime/process-status.ts';
 import type { SpoolOnDisk } from '../runtime/spool.ts';
-import type { Vitals } from '../runtime/vitals.ts';
 
 export interface Page {
   status: number;
@@ -19,7 +19,7 @@ export type Pages = Record<string, () => Promise<Page>>;
 export function probes(
   spool: SpoolOnDisk,
   metrics: Metrics,
-  vitals: () => Promise<Vitals> | undefined,
+  vitals: () => Promise<ProcessStatus> | undefined,
 ): Pages {
   const obstacle = (): Promise<string | undefined> =>
     spool.checkRoom().then(() => undefined, messageOf);

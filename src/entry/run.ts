@@ -18,7 +18,7 @@ import type { Log } from '../ports/log.ts';
 import { rulesFor } from '../runtime/context.ts';
 import { Health } from '../runtime/health.ts';
 import { openSpool } from '../runtime/spool.ts';
-import type { Stage } from '../runtime/stages.ts';
+import type { StageName } from '../runtime/stages.ts';
 import { removePartials } from '../runtime/write-whole.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
 import { entrance } from './entrance.ts';
@@ -35,7 +35,7 @@ export interface RunOptions {
   environment?: string;
   host: string;
   port: number;
-  only?: Stage[];
+  only?: StageName[];
   lease?: boolean;
 }
 

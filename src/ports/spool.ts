@@ -1,6 +1,6 @@
 import type { Severity } from '../core/base/severity.ts';
 import type { Time } from '../core/base/time.ts';
-import type { Parcel, Report } from '../core/detect/intake.ts';
+import type { RawNotification, Report } from '../core/detect/intake.ts';
 
 export interface Batch {
   id: string;
@@ -22,7 +22,7 @@ export interface Backlog {
 /** Holds alerts from their acknowledgement until they are in git. A batch waits at its gravest alert's severity. */
 export interface Spool {
   /** Resolves once they would survive a power cut. */
-  append(items: (Report | Parcel)[]): Promise<void>;
+  append(items: (Report | RawNotification)[]): Promise<void>;
   /** The oldest batches that wait at `least` or graver, in the order that they came, until they hold `alerts`. */
   oldest(alerts: number, least?: Severity): Promise<Batch[]>;
   /** Has a batch wait at another severity, in the same place in line. */

@@ -8,16 +8,16 @@ import {
 } from '../core/detect/health.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
-import { STAGES, type Stage } from './stages.ts';
+import { STAGES, type StageName } from './stages.ts';
 
 /** Processes that split the stages can share a folder, so each files its report under its first. */
-export function healthName(stages: readonly Stage[]): string {
+export function healthName(stages: readonly StageName[]): string {
   return `health.${STAGES.find((stage) => stages.includes(stage)) ?? ''}`;
 }
 
 async function readReport(
   state: LocalState,
-  stages: readonly Stage[],
+  stages: readonly StageName[],
 ): Promise<HealthReport | undefined> {
   return HealthReport.safeParse(await state.load(healthName(stages))).data;
 }
@@ -29,7 +29,7 @@ export async function readHealth(state: LocalState): Promise<HealthReport[]> {
 
 /** How each source is doing, pulled or pushed. */
 export class Health {
-  readonly stages: readonly Stage[];
+  readonly stages: readonly StageName[];
   readonly #clock: Clock;
   readonly #sources: Map<string, SourceHealth>;
 
@@ -37,12 +37,12 @@ export class Health {
   static async open(
     state: LocalState,
     clock: Clock,
-    stages: readonly Stage[] = STAGES,
+    stages: readonly StageName[] = STAGES,
   ): Promise<Health> {
     return new Health(clock, stages, (await readReport(state, stages))?.sources ?? []);
   }
 
-  private constructor(clock: Clock, stages: readonly Stage[], sources: SourceHealth[]) {
+  private constructor(clock: Clock, stages: readonly StageName[], sources: SourceHealth[]) {
     this.stages = stages;
     this.#clock = clock;
     this.#sources = new Map(sources.map((source) => [source.name, source]));

@@ -2,9 +2,9 @@ import type { Budget } from '../core/base/budget.ts';
 import type { Time } from '../core/base/time.ts';
 import type { PullWriter } from '../ports/forge.ts';
 import { AUTHOR, formatMessage } from '../present/commit.ts';
-import type { Draft } from '../store/records.ts';
+import { changeTree } from '../store/git/tree.ts';
+import type { NewCommit } from '../store/records.ts';
 import type { Snapshot } from '../store/snapshot.ts';
-import { changeTree } from '../store/tree.ts';
 import type { Context } from './context.ts';
 
 /** Opens a pull request of one commit on `base`, or says when the push budget will allow that. */
@@ -13,7 +13,13 @@ export async function openPull(
   forge: PullWriter,
   pushes: Budget,
   base: Snapshot,
-  { branch, title, body, message, files }: Draft & { branch: string; title: string; body: string },
+  {
+    branch,
+    title,
+    body,
+    message,
+    files,
+  }: NewCommit & { branch: string; title: string; body: string },
 ): Promise<'opened' | Time> {
   const token = pushes.take('routine', clock.now());
   if (token !== 'taken') return token;

@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { itemsOf } from '../core/base/json-bytes.ts';
 import type { Severity } from '../core/base/severity.ts';
 import type { Time } from '../core/base/time.ts';
-import type { Parcel, Report } from '../core/detect/intake.ts';
+import type { RawNotification, Report } from '../core/detect/intake.ts';
 import { alertsIn, highestSeverityIn, unpack } from '../core/detect/notification.ts';
 
 /** What a file's name says, so that the spool can be counted and chosen from without reading it. */
@@ -40,7 +40,7 @@ const SEPARATOR = '\x1e';
 /** The content is the items without their bodies, and then each body. */
 export function encode(
   place: string,
-  items: (Report | Parcel)[],
+  items: (Report | RawNotification)[],
 ): { name: string; content: Buffer } {
   const bodies = items.flatMap((item) => ('body' in item ? item.body : []));
   const heads = items.map((item) => ('body' in item ? { ...item, body: '' } : item));
@@ -65,7 +65,7 @@ export function* decode(content: Buffer): Generator<Report> {
     return text;
   }
   for (const head of itemsOf(nextText())) {
-    const item = JSON.parse(head) as Report | Parcel;
+    const item = JSON.parse(head) as Report | RawNotification;
     yield* unpack('body' in item ? { ...item, body: nextText().toString() } : item);
   }
 }

@@ -12,7 +12,7 @@ import {
 import { join } from 'node:path';
 import { UserError } from '../core/base/errors.ts';
 import { isMoreSevere, type Severity } from '../core/base/severity.ts';
-import type { Parcel, Report } from '../core/detect/intake.ts';
+import type { RawNotification, Report } from '../core/detect/intake.ts';
 import { MAX_ALERTS } from '../core/detect/notification.ts';
 import type { Log } from '../ports/log.ts';
 import type { Batch, Spool } from '../ports/spool.ts';
@@ -79,7 +79,7 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
   const left = (await entries()).reduce((sum, { alerts }) => sum + alerts, 0);
   let excess = left > MAX_WAITING.critical ? left - MAX_WAITING.info : 0;
 
-  async function write(place: string, items: (Report | Parcel)[]): Promise<string> {
+  async function write(place: string, items: (Report | RawNotification)[]): Promise<string> {
     const { name, content } = encode(place, items);
     await writeWhole(join(folder, name), content, { mode: 0o600 });
     return name;

@@ -1,2 +1,2 @@
 export const STAGES = ['detect', 'reason', 'propose', 'review', 'reconcile', 'learn'] as const;
-export type Stage = (typeof STAGES)[number];
+export type StageName = (typeof STAGES)[number];

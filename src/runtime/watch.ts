@@ -7,9 +7,9 @@ import { changesRules } from '../core/govern/decide.ts';
 import { needsReconciling, type Incident } from '../core/incident/fold.ts';
 import { HANDLED, readTrailer } from '../present/commit.ts';
 import { formatProblems } from '../present/problems.ts';
+import { diffCommits, entryAtCommit } from '../store/git/tree.ts';
 import type { Records } from '../store/records.ts';
 import type { Snapshot } from '../store/snapshot.ts';
-import { diffCommits, entryAtCommit } from '../store/tree.ts';
 import type { Context } from './context.ts';
 import { DONE, type Controller } from './queue.ts';
 

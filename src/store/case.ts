@@ -16,10 +16,10 @@ import { attemptOf, type Attempt, type Incident } from '../core/incident/fold.ts
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { recentlyProposed } from './find.ts';
-import { readWithin } from './read-within.ts';
-import { ruleChanges } from './rule-changes.ts';
+import { readWithin } from './git/read-within.ts';
+import { diffCommits } from './git/tree.ts';
+import { ruleChanges } from './rules/changes.ts';
 import { rulesUnder, Snapshot } from './snapshot.ts';
-import { diffCommits } from './tree.ts';
 
 /** The part of a case that the forge knows. It does not change when the base branch moves. */
 export type PullFacts = Pick<Case, 'changes' | 'consent'>;

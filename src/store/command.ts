@@ -1,8 +1,8 @@
 import type { CommandEvent } from '../core/api/v1/incident.ts';
 import { UserError } from '../core/base/errors.ts';
 import { commandMessage } from '../present/story.ts';
-import { eventFile } from './drafts.ts';
 import type { Records } from './records.ts';
+import { eventFile } from './writes.ts';
 
 /** Records what a person asked for, once. The stages act on the record. */
 export async function recordCommand(

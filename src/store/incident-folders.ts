@@ -3,9 +3,9 @@ import { LARGE_RECORD } from '../core/api/v1/codec.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { foldIncident, type Incident } from '../core/incident/fold.ts';
 import type { GitObjects } from '../ports/repository.ts';
-import { memo, type Memo } from './cache.ts';
-import { readRecordText } from './read-within.ts';
-import { filesIn } from './tree.ts';
+import { memo, type Memo } from './git/cache.ts';
+import { readRecordText } from './git/read-within.ts';
+import { filesIn } from './git/tree.ts';
 
 /** More than can be open at once. */
 const MAX_INCIDENTS = 2000;

@@ -7,19 +7,19 @@ import type { Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Repository } from '../ports/repository.ts';
 import { AUTHOR, formatMessage, HANDLED, WRITER, type Message } from '../present/commit.ts';
-import type { Bookmark } from './bookmark.ts';
-import { Branch, MAX_PUSH_ATTEMPTS } from './branch.ts';
+import { Branch, MAX_PUSH_ATTEMPTS } from './branch/branch.ts';
+import type { SavedPosition } from './branch/position.ts';
+import { changeTree } from './git/tree.ts';
 import { Snapshot } from './snapshot.ts';
-import { changeTree } from './tree.ts';
 
 /** One commit. A file that is `null` is removed. */
-export interface Draft {
+export interface NewCommit {
   message: Message;
   files: Record<string, string | null>;
 }
 
 /** Called with the newest state, and again if the branch moves first. It must only read. */
-export type Plan = (snapshot: Snapshot) => Promise<Draft[]>;
+export type Plan = (snapshot: Snapshot) => Promise<NewCommit[]>;
 
 interface Write {
   plan: Plan;
@@ -42,11 +42,11 @@ interface Lane {
 interface Built {
   base: Snapshot;
   tip: Snapshot;
-  drafts: Draft[];
+  drafts: NewCommit[];
   answers: (() => void)[];
 }
 
-async function assertWriteOnce(snapshot: Snapshot, { files }: Draft): Promise<void> {
+async function assertWriteOnce(snapshot: Snapshot, { files }: NewCommit): Promise<void> {
   for (const [path, text] of Object.entries(files)) {
     const removable =
       path.startsWith(`${OPEN}/`) || path.startsWith(`${CLAIMS}/`) || parseProposalPath(path);
@@ -74,14 +74,14 @@ export class Records {
   /** The last commit up to which nothing is left to do outside the open incidents. */
   handled?: Oid;
   onAdvance?: () => void;
-  onPushed?: (drafts: Draft[]) => void;
+  onPushed?: (drafts: NewCommit[]) => void;
 
   /** With a `bookmark` it can open while the forge is down, and puts back records that go missing. */
   static async open(
     repository: Repository,
     clock: Clock,
     budget: Budget,
-    bookmark?: Bookmark,
+    bookmark?: SavedPosition,
   ): Promise<Records> {
     const branch = await Branch.open(repository, clock, budget, bookmark);
     return new Records(repository, clock, budget, branch);
@@ -213,7 +213,7 @@ export class Records {
     return built;
   }
 
-  async #commit(built: Built, drafts: Draft[], at: Time): Promise<Snapshot> {
+  async #commit(built: Built, drafts: NewCommit[], at: Time): Promise<Snapshot> {
     let { tip } = built;
     for (const draft of drafts) {
       await assertWriteOnce(tip, draft);

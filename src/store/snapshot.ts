@@ -16,12 +16,12 @@ import { setbackFolder, type Granted } from '../core/govern/grants.ts';
 import { withoutLoosening } from '../core/govern/rules.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { MODE, type GitObjects, type TreeEntry } from '../ports/repository.ts';
-import { memoFor } from './cache.ts';
-import { configFilesIn, readConfig } from './config-files.ts';
+import { memoFor } from './git/cache.ts';
+import { readRecordText } from './git/read-within.ts';
+import { entryAt } from './git/tree.ts';
 import { readIncident } from './incident-folders.ts';
-import { readRecordText } from './read-within.ts';
-import { rulesMark } from './rule-changes.ts';
-import { entryAt } from './tree.ts';
+import { rulesFingerprint } from './rules/changes.ts';
+import { configFilesIn, readConfig } from './rules/files.ts';
 
 // Keyed by content hash, so these hold for every commit.
 const configs = memoFor<LoadedConfig>(16);
@@ -105,7 +105,11 @@ export class Snapshot {
     if (!review) return written;
     const reviewed = await rulesUnder(this.git, review);
     if (!reviewed.ok) return withoutLoosening(reviewed, written);
-    const key = [review.reviewed, ...review.tightened, await rulesMark(this.git, this.commit)];
+    const key = [
+      review.reviewed,
+      ...review.tightened,
+      await rulesFingerprint(this.git, this.commit),
+    ];
     return inForce(this.git)(key.join(), () =>
       Promise.resolve(withoutLoosening(reviewed, written)),
     );

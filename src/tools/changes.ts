@@ -7,7 +7,7 @@ import type { PodTemplate } from '../core/kinds/objects.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
 import type { ManifestReader } from '../ports/manifest-reader.ts';
 import { MODE } from '../ports/repository.ts';
-import { diffTrees, entryAt } from '../store/tree.ts';
+import { diffTrees, entryAt } from '../store/git/tree.ts';
 
 const MAX_NAMES = 8;
 const MAX_CONFIG_MAPS = 12;

@@ -6,7 +6,7 @@ import { planInGit } from '../core/edit/manifests/plan.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import type { ManifestBranch, ManifestReader } from '../ports/manifest-reader.ts';
 import { MODE, TooLarge } from '../ports/repository.ts';
-import { entryAt, filesIn } from '../store/tree.ts';
+import { entryAt, filesIn } from '../store/git/tree.ts';
 
 const MAX_FILES = 2000;
 const MAX_BYTES = 32 * 1024 * 1024;

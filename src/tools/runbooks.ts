@@ -2,9 +2,9 @@ import MiniSearch from 'minisearch';
 import type { ToolData } from '../core/api/v1/observation.ts';
 import { digest } from '../core/base/json.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
-import { memo } from '../store/cache.ts';
 import { documentsOf } from '../store/documents.ts';
-import { readWithin } from '../store/read-within.ts';
+import { memo } from '../store/git/cache.ts';
+import { readWithin } from '../store/git/read-within.ts';
 import type { Snapshot } from '../store/snapshot.ts';
 
 const MAX_FILES = 2000;

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { ensureComment } from '../../src/runtime/comment.ts';
+import { commitThatAdded } from '../../src/store/git/tree.ts';
 import { Snapshot } from '../../src/store/snapshot.ts';
-import { commitThatAdded } from '../../src/store/tree.ts';
 import { commitFiles } from '../support/world.ts';
 import { commitOn } from './repository.ts';
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { TooLarge } from '../../src/ports/repository.ts';
+import { changeTree, diffCommits } from '../../src/store/git/tree.ts';
 import { Snapshot } from '../../src/store/snapshot.ts';
-import { changeTree, diffCommits } from '../../src/store/tree.ts';
 import { START } from '../support/world.ts';
 
 /** Builds a commit, and pushes nothing. */

@@ -1,5 +1,5 @@
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
-import { changeTree } from '../../src/store/tree.ts';
+import { changeTree } from '../../src/store/git/tree.ts';
 
 async function filesIn(git, tree, known, prefix = '') {
   if (!known.has(prefix + tree)) {

@@ -5,8 +5,8 @@ import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { audit } from '../../src/commands/audit.ts';
 import { revert } from '../../src/commands/review.ts';
 import { status } from '../../src/commands/status.ts';
-import { lineage } from '../../src/store/lineage.ts';
-import { filesIn } from '../../src/store/tree.ts';
+import { divergence } from '../../src/store/git/history.ts';
+import { filesIn } from '../../src/store/git/tree.ts';
 import { calm, overloaded } from '../support/actions.ts';
 import { commitFiles } from '../support/world.ts';
 
@@ -116,7 +116,7 @@ describe('a force push', () => {
       undefined,
       'A commit on the new history',
     ]);
-    expect((await lineage(world.repository, leak, latest.commit)).lost).toContain(leak);
+    expect((await divergence(world.repository, leak, latest.commit)).lost).toContain(leak);
     await revertByCommand(world);
     expect(await world.record('catalog', 'undo')).toMatchObject({ result: 'undone' });
   });
@@ -212,7 +212,7 @@ describe('the lineage of two tips', () => {
         });
       }
       const [from, to] = [a, b].map((index) => commits[index % commits.length]);
-      const { lost, base } = await lineage(git, from.oid, to.oid);
+      const { lost, base } = await divergence(git, from.oid, to.oid);
       expect(lost.length === 0).toBe(to.history.has(from.oid));
       expect(lost).toEqual(
         expect.arrayContaining([...from.history].filter((oid) => !to.history.has(oid))),

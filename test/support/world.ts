@@ -17,8 +17,8 @@ import { startApp } from '../../src/entry/app.ts';
 import { pass, settle, until } from '../../src/entry/demo/world.ts';
 import { terminal } from '../../src/present/style.ts';
 import { incidentPaths } from '../../src/store/find.ts';
+import { changeTree } from '../../src/store/git/tree.ts';
 import { Records } from '../../src/store/records.ts';
-import { changeTree } from '../../src/store/tree.ts';
 
 /** A Tuesday, at 3 a.m. */
 export const START = Date.parse('2026-03-10T03:00:00Z');

@@ -1,7 +1,7 @@
 import git, { Errors, type PromiseFsClient } from 'isomorphic-git';
 import { SECOND } from '../../core/base/time.ts';
 import { MAX_BLOB_BYTES, MODE, type GitObjects, type Repository } from '../../ports/repository.ts';
-import { cachedObjects } from '../../store/cache.ts';
+import { cachedObjects } from '../../store/git/cache.ts';
 import { soundObjectsFs } from './disk.ts';
 import { ObjectFiles } from './object-files.ts';
 import type { DamagedFile } from './stored.ts';

@@ -3,7 +3,7 @@ import type { Oid } from '../../core/api/v1/fields.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { toTime } from '../../core/base/time.ts';
 import { MAX_BLOB_BYTES, TooLarge, type GitObjects } from '../../ports/repository.ts';
-import { cachedObjects } from '../../store/cache.ts';
+import { cachedObjects } from '../../store/git/cache.ts';
 import { where, type Client } from './client.ts';
 
 /** Reads a repository without a clone, at one request for each object. */

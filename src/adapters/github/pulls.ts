@@ -3,7 +3,7 @@ import type { Review } from '../../core/api/v1/execution.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { toTime } from '../../core/base/time.ts';
 import type { PullFinder, PullReader, PullRequest, PullWriter } from '../../ports/forge.ts';
-import { memo } from '../../store/cache.ts';
+import { memo } from '../../store/git/cache.ts';
 import { accountOf, where, type Client } from './client.ts';
 import { absentOn, PAGE } from './rate-limit.ts';
 

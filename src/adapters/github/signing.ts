@@ -1,8 +1,8 @@
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { Refusal } from '../../core/base/errors.ts';
 import { MODE, type Repository } from '../../ports/repository.ts';
-import { memo } from '../../store/cache.ts';
-import { diffCommits } from '../../store/tree.ts';
+import { memo } from '../../store/git/cache.ts';
+import { diffCommits } from '../../store/git/tree.ts';
 import { where, type Client } from './client.ts';
 import { absentOn, PAGE } from './rate-limit.ts';
 

@@ -4,7 +4,7 @@ import type { Clock } from '../../ports/clock.ts';
 import type { Forge, PullRequest, Reviewer } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { formatMessage } from '../../present/commit.ts';
-import { changeTree, diffCommits, entryAtCommit, type Files } from '../../store/tree.ts';
+import { changeTree, diffCommits, entryAtCommit, type Files } from '../../store/git/tree.ts';
 import { openLedger, type StoredPull } from './ledger.ts';
 
 export const PULLCORD: Account = { id: 'pullcord', login: 'pullcord', bot: true };

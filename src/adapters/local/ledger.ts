@@ -5,8 +5,8 @@ import type { Clock } from '../../ports/clock.ts';
 import type { Comment, ForgeReview, PullRequest, Status } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { AUTHOR } from '../../present/commit.ts';
+import { changeTree, type Files } from '../../store/git/tree.ts';
 import { Snapshot } from '../../store/snapshot.ts';
-import { changeTree, type Files } from '../../store/tree.ts';
 
 /** Outside refs/heads, so that a clone does not fetch it. */
 const REF = 'refs/pullcord/pulls';

@@ -5,9 +5,9 @@ import { DROP_REASONS } from '../../core/detect/drops.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { Backlog } from '../../ports/spool.ts';
+import { resultsIn, type ProcessStatus } from '../../runtime/process-status.ts';
 import type { StepWatcher } from '../../runtime/queue.ts';
-import { resultsIn, type Vitals } from '../../runtime/vitals.ts';
-import type { Draft } from '../../store/records.ts';
+import type { NewCommit } from '../../store/records.ts';
 
 export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
@@ -15,14 +15,14 @@ export interface Readings {
   ready: boolean;
   backlog?: Backlog;
   /** Left out until the repository has been reached. */
-  vitals?: Vitals;
+  vitals?: ProcessStatus;
 }
 
 export interface Metrics {
   alertsTaken: (count: number) => void;
   alertsRefused: (status: number) => void;
   watchStep: StepWatcher;
-  pushed: (drafts: Draft[]) => void;
+  pushed: (drafts: NewCommit[]) => void;
   /** The same repository, with its pushes and fetches counted. */
   metered: (repository: Repository) => Repository;
   render: (readings: Readings) => Promise<string>;

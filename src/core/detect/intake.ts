@@ -18,7 +18,7 @@ export interface Report {
  * A notification that is known to parse, as its sender wrote it. Making reports of it can wait
  * until it is filed, so a sender never waits for that.
  */
-export interface Parcel {
+export interface RawNotification {
   sender: 'alertmanager' | 'grafana';
   receivedAt: Time;
   /** How many it holds. */

@@ -4,7 +4,7 @@ import { isObject } from '../base/json.ts';
 import { highestSeverity, type Severity } from '../base/severity.ts';
 import type { Time } from '../base/time.ts';
 import { alertSignal, severityOf, Timestamp, WEBHOOK, type Alert } from './alerts.ts';
-import type { Parcel, Report } from './intake.ts';
+import type { RawNotification, Report } from './intake.ts';
 
 // What Alertmanager posts. Grafana's alerting is built on it, and its body only adds fields.
 
@@ -64,7 +64,7 @@ function factsOf(values: Record<string, unknown>): Record<string, number> | unde
 }
 
 /** Taken for Alertmanager's, Grafana's alerts would be ended by the first poll that missed them. */
-function isGrafana(sender: Parcel['sender'], body: unknown): boolean {
+function isGrafana(sender: RawNotification['sender'], body: unknown): boolean {
   return sender === 'grafana' || (isObject(body) && 'orgId' in body);
 }
 
@@ -79,9 +79,9 @@ function check<T>(schema: z.ZodType<T>, value: unknown, grafana: boolean, index?
 
 /** Throws a `UserError` at the first thing in a body that will never parse, or that is past a limit. */
 export function checkNotification(
-  sender: Parcel['sender'],
+  sender: RawNotification['sender'],
   body: unknown,
-): Pick<Parcel, 'alerts' | 'severity'> & { truncated: number } {
+): Pick<RawNotification, 'alerts' | 'severity'> & { truncated: number } {
   const grafana = isGrafana(sender, body);
   const { alerts, truncatedAlerts } = check(Notification, body, grafana);
   limitAlerts(alerts);
@@ -98,7 +98,7 @@ export function checkNotification(
 
 /** It applies no limit, since what has been acknowledged must be filed. */
 export function parseNotification(
-  sender: Parcel['sender'],
+  sender: RawNotification['sender'],
   body: unknown,
   receivedAt: Time,
 ): Report[] {
@@ -122,16 +122,16 @@ export function parseNotification(
   });
 }
 
-export function unpack(item: Report | Parcel): Report[] {
+export function unpack(item: Report | RawNotification): Report[] {
   return 'body' in item
     ? parseNotification(item.sender, JSON.parse(item.body), item.receivedAt)
     : [item];
 }
 
-export function alertsIn(items: (Report | Parcel)[]): number {
+export function alertsIn(items: (Report | RawNotification)[]): number {
   return items.reduce((sum, item) => sum + ('body' in item ? item.alerts : 1), 0);
 }
 
-export function highestSeverityIn(items: (Report | Parcel)[]): Severity {
+export function highestSeverityIn(items: (Report | RawNotification)[]): Severity {
   return highestSeverity(items.map((item) => ('body' in item ? item : item.signal).severity));
 }

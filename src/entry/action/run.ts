@@ -20,8 +20,8 @@ import {
 } from '../../present/job.ts';
 import { publishStatuses } from '../../stages/review/review.ts';
 import { gatherCase, gatherPull, teamsIn } from '../../store/case.ts';
+import { diffCommits } from '../../store/git/tree.ts';
 import { Snapshot } from '../../store/snapshot.ts';
-import { diffCommits } from '../../store/tree.ts';
 import {
   handBack,
   jobClient,

@@ -11,9 +11,9 @@ import { markdown, sentence } from '../../present/style.ts';
 import { ensureComment, markerOf } from '../../runtime/comment.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
-import { memo } from '../../store/cache.ts';
 import { recordCommand } from '../../store/command.ts';
 import { findOpenIncident } from '../../store/find.ts';
+import { memo } from '../../store/git/cache.ts';
 import { redactUnder } from '../../store/redact.ts';
 
 /** A command that Pullcord was down for is answered, but only a recent one is still obeyed. */

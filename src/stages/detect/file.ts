@@ -17,9 +17,9 @@ import { heardBefore, newsAfterClose, newsIn } from '../../core/detect/news.ts';
 import { inFilingOrder, Router } from '../../core/detect/routing.ts';
 import { callsIn } from '../../core/incident/cascade.ts';
 import { signalsMessage, type Arrival } from '../../present/story.ts';
-import { eventFile } from '../../store/drafts.ts';
-import type { Draft } from '../../store/records.ts';
+import type { NewCommit } from '../../store/records.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
+import { eventFile } from '../../store/writes.ts';
 import { pastOf } from './past.ts';
 
 /** Keeps a record far below the size that its reader refuses, and quick to read, however large the storm. */
@@ -59,7 +59,7 @@ async function surplusFile(
   snapshot: Snapshot,
   incidentPath: string,
   signals: Signal[],
-): Promise<Draft['files'] | undefined> {
+): Promise<NewCommit['files'] | undefined> {
   if (signals.length === 0) return undefined;
   const text = signals.map((signal) => `${JSON.stringify(Signal.encode(signal))}\n`).join('');
   const path = `${incidentPath}/surplus/${digest(text)}.jsonl`;
@@ -67,7 +67,7 @@ async function surplusFile(
 }
 
 export interface Filing {
-  drafts: Draft[];
+  drafts: NewCommit[];
   /** Reports whose incident cannot be read. */
   left: Located[];
   /** What a person must repair before those can be filed. */
@@ -117,7 +117,7 @@ export async function fileReports(
     interruption.throwIfAborted();
   }
 
-  const files: Draft['files'] = {};
+  const files: NewCommit['files'] = {};
   const arrivals: Arrival[] = [];
   for (const { key, open, opener, added, surplus } of router.changed) {
     const signals = added.map(({ signal }) => signal);

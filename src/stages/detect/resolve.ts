@@ -10,7 +10,7 @@ import { postmortemMarkdown } from '../../present/postmortem.ts';
 import { recoveryMessage, resolutionMessage } from '../../present/story.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import type { Draft } from '../../store/records.ts';
+import type { NewCommit } from '../../store/records.ts';
 import { changesDuring } from '../../tools/changed.ts';
 import { doubtAboutRecovery } from '../../tools/recovery.ts';
 import { openToolbox, type Sources } from '../../tools/toolbox.ts';
@@ -22,7 +22,7 @@ function closesAt(incident: Incident, config: Config): Time {
 }
 
 /** A deviation keeps an incident open under a pointer of its own, which frees its key for new trouble. */
-function ending(incident: Incident, at: Time, pointed: boolean, changed?: string[]): Draft {
+function ending(incident: Incident, at: Time, pointed: boolean, changed?: string[]): NewCommit {
   const { id, path, opening, recovery } = incident;
   const [byKey, waiting] = [`${OPEN}/${opening.key}`, `${OPEN}/deviation.${id}`];
   const unpoint = pointed && { [recovery ? waiting : byKey]: null };

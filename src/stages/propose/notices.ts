@@ -10,12 +10,12 @@ import type { PullFinder, PullRequest } from '../../ports/forge.ts';
 import { oneLine } from '../../present/escape.ts';
 import { noticeOf } from '../../present/notice.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
+import type { Outbox } from '../../runtime/outbox.ts';
 import { DONE, waitUntil, type Controller, type StalledWork } from '../../runtime/queue.ts';
 import { offerFor } from '../../store/case.ts';
+import { entryAtCommit } from '../../store/git/tree.ts';
 import { redactUnder } from '../../store/redact.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import { entryAtCommit } from '../../store/tree.ts';
-import type { Outbox } from './outbox.ts';
 
 /** When an attempt's proposal reached the default branch, if its outcome was there first. */
 async function lateMergeOf({ git, commit }: Snapshot, attempt: Attempt): Promise<Time | undefined> {

@@ -17,12 +17,12 @@ import { blocks, markdown } from '../../present/style.ts';
 import { ensureComment } from '../../runtime/comment.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import { memo } from '../../store/cache.ts';
 import { offerFor } from '../../store/case.ts';
-import { endUnmerged } from '../../store/drafts.ts';
-import { droppedMerge } from '../../store/dropped-merge.ts';
+import { memo } from '../../store/git/cache.ts';
+import { changeTree, commitThatAdded, entryAtCommit } from '../../store/git/tree.ts';
+import { droppedMerge } from '../../store/proposals.ts';
 import { Snapshot } from '../../store/snapshot.ts';
-import { changeTree, commitThatAdded, entryAtCommit } from '../../store/tree.ts';
+import { endUnmerged } from '../../store/writes.ts';
 
 /** Catches a pull request that opened and closed between two looks at the forge. */
 /** After this, a pull request no longer gives way to more severe work. */

@@ -13,8 +13,8 @@ import type { PullFinder, PullReader } from '../../ports/forge.ts';
 import { rulesFor } from '../../runtime/context.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { gatherCase, gatherPull, type PullFacts } from '../../store/case.ts';
+import { commitThatAdded } from '../../store/git/tree.ts';
 import { Snapshot } from '../../store/snapshot.ts';
-import { commitThatAdded } from '../../store/tree.ts';
 import { doubtAboutRecovery } from '../../tools/recovery.ts';
 import type { Reconciler } from './job.ts';
 

@@ -14,11 +14,11 @@ import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.t
 import { fixSteps } from '../../core/reason/render.ts';
 import { describeStep } from '../../present/steps.ts';
 import { claimMessage } from '../../present/story.ts';
-import { outcomeDraft, writeAttempt } from '../../store/drafts.ts';
-import type { Draft } from '../../store/records.ts';
+import { commitThatAdded } from '../../store/git/tree.ts';
+import type { NewCommit } from '../../store/records.ts';
 import { redactUnder } from '../../store/redact.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import { commitThatAdded } from '../../store/tree.ts';
+import { outcomeCommit, writeAttempt } from '../../store/writes.ts';
 import { authorise, type Ending, type Merge } from './authorise.ts';
 import type { Executor } from './executors/executor.ts';
 import { executorFor } from './executors/executors.ts';
@@ -50,7 +50,7 @@ export async function endUnclaimed(
   const value = await redactUnder(records.latest, ending);
   const wrote = await writeAttempt(records, 'routine', seen, (attempt, incident) =>
     isUnchanged(attempt, seen)
-      ? [outcomeDraft(incident, attempt, { at: clock.now(), written: 0, ...value })]
+      ? [outcomeCommit(incident, attempt, { at: clock.now(), written: 0, ...value })]
       : [],
   );
   return wrote ? { kind: 'ended', ending: value } : { kind: 'not-yet' };
@@ -81,7 +81,7 @@ async function pointerFiles(
   snapshot: Snapshot,
   { incident, attempt }: Seen,
   { at, proposal }: Execution,
-): Promise<Draft['files']> {
+): Promise<NewCommit['files']> {
   const spent = (await snapshot.claims()).filter((claim) => isSpent(claim, at));
   const pointer = {
     attempt: attempt.path,
@@ -174,7 +174,7 @@ export async function claimMerged(
       result = { kind: 'ended', ending: rehearsed };
       return [
         { message, files },
-        outcomeDraft(incident, { ...attempt, execution }, { at, written: 0, ...rehearsed }),
+        outcomeCommit(incident, { ...attempt, execution }, { at, written: 0, ...rehearsed }),
       ];
     }
     const claim = await records.repository.writeBlob(text);

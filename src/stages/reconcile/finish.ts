@@ -5,10 +5,10 @@ import { SETBACK_RESULTS, setbackFolder } from '../../core/govern/grants.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
 import { revertedByPerson } from '../../core/predict/track-record.ts';
 import { revertMessage, undoMessage } from '../../present/story.ts';
-import { outcomeDraft, writeAttempt } from '../../store/drafts.ts';
-import type { Draft } from '../../store/records.ts';
+import type { NewCommit } from '../../store/records.ts';
 import { redactUnder } from '../../store/redact.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
+import { outcomeCommit, writeAttempt } from '../../store/writes.ts';
 import type { Job, Reconciler } from './job.ts';
 
 export interface Ended {
@@ -23,7 +23,7 @@ async function setbackFile(
   snapshot: Snapshot,
   { execution: { proposal } }: Job,
   attempt: Attempt,
-): Promise<Draft['files']> {
+): Promise<NewCommit['files']> {
   const { outcome, undo } = attempt;
   const missedAt = outcome && SETBACK_RESULTS.includes(outcome.result) ? outcome.at : undefined;
   const at = missedAt ?? (undo && revertedByPerson(attempt, undo.at));
@@ -48,8 +48,8 @@ export async function recordEnd(
     undo || ended.revert ? 'urgent' : 'routine',
     job,
     async (attempt, incident, snapshot) => {
-      const drafts: Draft[] = [];
-      if (outcome && !attempt.outcome) drafts.push(outcomeDraft(incident, attempt, outcome));
+      const drafts: NewCommit[] = [];
+      if (outcome && !attempt.outcome) drafts.push(outcomeCommit(incident, attempt, outcome));
       // An undo that has happened is recorded whatever the outcome says. One that has not follows the first outcome.
       if (
         attempt.merged &&

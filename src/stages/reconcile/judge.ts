@@ -5,8 +5,8 @@ import type { Time } from '../../core/base/time.ts';
 import { judgePrediction, observe } from '../../core/predict/verdict.ts';
 import type { Finding } from '../../core/predict/verification.ts';
 import { readableIncidents } from '../../store/find.ts';
+import { commitThatAdded, diffCommits } from '../../store/git/tree.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import { commitThatAdded, diffCommits } from '../../store/tree.ts';
 import type { Job, Reconciler } from './job.ts';
 
 /** The commit that a claim was made on. Once a force push has taken that away, the one that brought it back. */

@@ -6,7 +6,7 @@ import { phaseOf } from '../../core/incident/fold.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { activeIncidents } from '../../runtime/watch.ts';
-import { entryAtCommit } from '../../store/tree.ts';
+import { entryAtCommit } from '../../store/git/tree.ts';
 import { isAuthentic } from './authorise.ts';
 import { notedOutcome } from './conclude.ts';
 import {

@@ -11,9 +11,9 @@ import { gatherCase, gatherPull } from '../../store/case.ts';
 import {
   landedAsProposed,
   ruleChanges,
-  rulesMark,
+  rulesFingerprint,
   type Landing,
-} from '../../store/rule-changes.ts';
+} from '../../store/rules/changes.ts';
 import { rulesUnder, Snapshot } from '../../store/snapshot.ts';
 
 interface Judged extends Pick<RulesVerdict, 'passed'> {
@@ -27,7 +27,7 @@ async function wasListed(base: Snapshot, known: RulesVerdict): Promise<boolean> 
   if (known.reviewed === known.commit) return true;
   const { review } = await base.lastReview();
   if (!review || review.reviewed === review.commit) return false;
-  const mark = (commit: Oid): Promise<string> => rulesMark(base.git, commit);
+  const mark = (commit: Oid): Promise<string> => rulesFingerprint(base.git, commit);
   return (await mark(review.commit)) === (await mark(known.commit));
 }
 

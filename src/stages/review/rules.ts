@@ -17,7 +17,7 @@ import type { LocalState } from '../../ports/local-state.ts';
 import { rulesReviewMessage, waitingNote } from '../../present/rules.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import { isAncestor, landingsSince, rulesMark } from '../../store/rule-changes.ts';
+import { isAncestor, landingsSince, rulesFingerprint } from '../../store/rules/changes.ts';
 import { rulesUnder, type Snapshot } from '../../store/snapshot.ts';
 import { judgeLandings } from './judge-rules.ts';
 
@@ -86,8 +86,8 @@ export function reviewRules(
   }
 
   async function covers(verdict: RulesVerdict, { commit }: Snapshot): Promise<boolean> {
-    const mark = await rulesMark(git, verdict.commit).catch(() => undefined);
-    return mark === (await rulesMark(git, commit));
+    const mark = await rulesFingerprint(git, verdict.commit).catch(() => undefined);
+    return mark === (await rulesFingerprint(git, commit));
   }
 
   async function vouchesFor(snapshot: Snapshot): Promise<boolean> {
@@ -109,7 +109,7 @@ export function reviewRules(
     const landings = await landingsSince(git, since, snapshot.commit, pullThatMerged);
     const verdict = await judgeLandings(forge, git, known, landings);
 
-    const mark = await rulesMark(git, snapshot.commit);
+    const mark = await rulesFingerprint(git, snapshot.commit);
     if (lookup?.mark !== mark) lookup = { mark, until: clock.now() + LOOKUP_GRACE };
     const unsure = verdict.skipped.length > 0 && landings.some(({ pull }) => pull === undefined);
     return unsure && clock.now() < lookup.until ? clock.now() + LOOKUP_RETRY : verdict;

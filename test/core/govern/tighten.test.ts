@@ -4,7 +4,7 @@ import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { loadConfig } from '../../../src/core/config/load.ts';
 import { newAllowances } from '../../../src/core/govern/allowances.ts';
 import { allowsNoMore, sameRules, tighter } from '../../../src/core/govern/tighten.ts';
-import { landedAsProposed, ruleChanges } from '../../../src/store/rule-changes.ts';
+import { landedAsProposed, ruleChanges } from '../../../src/store/rules/changes.ts';
 import { commitFiles, shopFiles } from '../../support/world.ts';
 
 function configOf(options) {

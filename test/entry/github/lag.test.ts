@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { commitThatAdded } from '../../../src/store/tree.ts';
+import { commitThatAdded } from '../../../src/store/git/tree.ts';
 import { githubForgeWorld } from '../../support/github-forge.ts';
 
 describe('while GitHub has not indexed a merge', () => {

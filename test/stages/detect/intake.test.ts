@@ -4,7 +4,7 @@ import { IncidentEvent } from '../../../src/core/api/v1/incident.ts';
 import { Refusal } from '../../../src/core/base/errors.ts';
 import { parseNotification } from '../../../src/core/detect/notification.ts';
 import { settle } from '../../../src/entry/demo/world.ts';
-import { filesIn } from '../../../src/store/tree.ts';
+import { filesIn } from '../../../src/store/git/tree.ts';
 import { localWorld, START } from '../../support/world.ts';
 
 /** Under kube-prometheus, `job` and `service` name the exporter. */

@@ -11,7 +11,7 @@ import { overflowFor } from '../../../src/core/detect/overflow.ts';
 import { MAX_HELD } from '../../../src/core/detect/routing.ts';
 import { firing, severityOfWork } from '../../../src/core/incident/status.ts';
 import { settle } from '../../../src/entry/demo/world.ts';
-import { openOutbox } from '../../../src/stages/propose/outbox.ts';
+import { openOutbox } from '../../../src/runtime/outbox.ts';
 import { Records } from '../../../src/store/records.ts';
 import { commitFiles, localWorld, START } from '../../support/world.ts';
 

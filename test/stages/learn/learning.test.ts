@@ -10,7 +10,7 @@ import { DAY, HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { backtestRules } from '../../../src/core/govern/backtest.ts';
 import { confidenceAfter, lessonOf } from '../../../src/core/predict/lessons.ts';
 import { STAGES } from '../../../src/runtime/stages.ts';
-import { changeTree } from '../../../src/store/tree.ts';
+import { changeTree } from '../../../src/store/git/tree.ts';
 import { calm, CATALOG, fixFiles } from '../../support/actions.ts';
 import { rulesWith } from '../../support/cases.ts';
 import { localWorld, shopFiles } from '../../support/world.ts';

@@ -3,7 +3,7 @@ import { give } from '../../../src/commands/give.ts';
 import { encodeRecord } from '../../../src/core/api/v1/codec.ts';
 import { Execution } from '../../../src/core/api/v1/execution.ts';
 import { draftAtBasis } from '../../../src/store/case.ts';
-import { changeTree, entryAtCommit } from '../../../src/store/tree.ts';
+import { changeTree, entryAtCommit } from '../../../src/store/git/tree.ts';
 import { overload } from '../../support/cases.ts';
 import { localWorld, OPERATOR, shopFiles } from '../../support/world.ts';
 

@@ -17,8 +17,8 @@ import {
   takenAsWritten,
 } from '../../../src/core/api/v1/rules-review.ts';
 import { DAY } from '../../../src/core/base/time.ts';
+import { changeTree } from '../../../src/store/git/tree.ts';
 import { Snapshot } from '../../../src/store/snapshot.ts';
-import { changeTree } from '../../../src/store/tree.ts';
 import { sharedWorld } from '../../support/github-world.ts';
 import { commitFiles, localWorld, shopFiles } from '../../support/world.ts';
 

@@ -5,8 +5,8 @@ import { mutex } from '../../../core/base/mutex.ts';
 import { DAY, type Time } from '../../../core/base/time.ts';
 import { HANDLED, readTrailer } from '../../../present/commit.ts';
 import { readableIncidents } from '../../../store/find.ts';
+import { diffCommits } from '../../../store/git/tree.ts';
 import type { Snapshot } from '../../../store/snapshot.ts';
-import { diffCommits } from '../../../store/tree.ts';
 
 /** A person's commit can carry any date, so only this many old ones in a row end the search. */
 const OLD_COMMITS = 200;

@@ -4,8 +4,8 @@ import { applySwaps } from '../../../core/edit/manifests/apply.ts';
 import { MAX_MANIFEST_LENGTH, TextError } from '../../../core/edit/manifests/text.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { MODE, type GitObjects, type Repository } from '../../../ports/repository.ts';
-import { readWithin } from '../../../store/read-within.ts';
-import { changeTree, entryAtCommit } from '../../../store/tree.ts';
+import { readWithin } from '../../../store/git/read-within.ts';
+import { changeTree, entryAtCommit } from '../../../store/git/tree.ts';
 
 /** The edited files as they would be on top of `commit`, or why the edit no longer applies there. */
 export async function editedFiles(

@@ -2,7 +2,7 @@ import type { Oid } from '../../../core/api/v1/fields.ts';
 import { DAY, type Time } from '../../../core/base/time.ts';
 import { NOTE_TRAILER, STAMP_TRAILER, type Stamp, type Stamps } from '../../../core/edit/stamp.ts';
 import type { GitObjects } from '../../../ports/repository.ts';
-import { memoFor } from '../../../store/cache.ts';
+import { memoFor } from '../../../store/git/cache.ts';
 
 const TRAILERS = new RegExp(`^${STAMP_TRAILER}: (\\S+)$(?:\\n${NOTE_TRAILER}: (\\S+)$)?`, 'gm');
 

@@ -6,7 +6,7 @@ import { IncidentEvent, Opening } from '../../../../src/core/api/v1/incident.ts'
 import { eventPath } from '../../../../src/core/api/v1/paths.ts';
 import { SEVERITIES } from '../../../../src/core/base/severity.ts';
 import { foldIncident } from '../../../../src/core/incident/fold.ts';
-import { changeTree, diffTrees, filesIn } from '../../../../src/store/tree.ts';
+import { changeTree, diffTrees, filesIn } from '../../../../src/store/git/tree.ts';
 import { localWorld } from '../../../support/world.ts';
 
 const YAML_BAIT = [

@@ -1,13 +1,13 @@
-import { Refusal } from '../../core/base/errors.ts';
-import { mutex } from '../../core/base/mutex.ts';
-import { Turns, type Severity } from '../../core/base/severity.ts';
-import { DAY, toTime } from '../../core/base/time.ts';
-import type { Route } from '../../core/config/settings.ts';
-import type { Clock } from '../../ports/clock.ts';
-import type { LocalState } from '../../ports/local-state.ts';
-import type { Notifier } from '../../ports/notifier.ts';
-import type { Notice } from '../../present/notice.ts';
-import { DONE, type Controller } from '../../runtime/queue.ts';
+import { Refusal } from '../core/base/errors.ts';
+import { mutex } from '../core/base/mutex.ts';
+import { Turns, type Severity } from '../core/base/severity.ts';
+import { DAY, toTime } from '../core/base/time.ts';
+import type { Route } from '../core/config/settings.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { LocalState } from '../ports/local-state.ts';
+import type { Notifier } from '../ports/notifier.ts';
+import type { Notice } from '../present/notice.ts';
+import { DONE, type Controller } from './queue.ts';
 
 /** Older news is not worth sending, so it need not be remembered either. */
 const SHELF_LIFE = DAY;

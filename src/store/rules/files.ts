@@ -1,11 +1,11 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import type { Problem } from '../core/config/config.ts';
-import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../core/config/files.ts';
-import { linkProblem } from '../core/config/strays.ts';
-import type { FileVersion } from '../core/govern/decision.ts';
-import type { GitObjects } from '../ports/repository.ts';
-import { readWithin } from './read-within.ts';
-import { filesIn, versionOf } from './tree.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import type { Problem } from '../../core/config/config.ts';
+import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../../core/config/files.ts';
+import { linkProblem } from '../../core/config/strays.ts';
+import type { FileVersion } from '../../core/govern/decision.ts';
+import type { GitObjects } from '../../ports/repository.ts';
+import { readWithin } from '../git/read-within.ts';
+import { filesIn, versionOf } from '../git/tree.ts';
 
 /** The files of a commit's tree that are part of the rules, by path. */
 export async function configFilesIn(git: GitObjects, tree: Oid): Promise<Map<string, FileVersion>> {

@@ -1,10 +1,10 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import { recordPath, type AttemptRecord } from '../core/api/v1/paths.ts';
-import type { GitObjects } from '../ports/repository.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { recordPath, type AttemptRecord } from '../../core/api/v1/paths.ts';
+import type { GitObjects } from '../../ports/repository.ts';
 import { entryAtCommit } from './tree.ts';
 
 /** How a branch got from one tip to another. The lists are newest first. */
-export interface Lineage {
+export interface Divergence {
   gained: Oid[];
   /** Empty unless history was rewritten. */
   lost: Oid[];
@@ -18,7 +18,7 @@ const [OLD, NEW, BOTH] = [1, 2, 3];
  * Walks back from both tips until they meet, so it costs what differs and not what history holds.
  * Unlike git, it goes by no commit's time, which is whatever its author's clock said.
  */
-export async function lineage(git: GitObjects, from: Oid, to: Oid): Promise<Lineage> {
+export async function divergence(git: GitObjects, from: Oid, to: Oid): Promise<Divergence> {
   const reachedFrom = new Map<Oid, number>();
   const parentsOf = new Map<Oid, Oid[]>();
   const unread = new Set<Oid>();

@@ -7,12 +7,12 @@ import { attemptOf, phaseOf, type Attempt, type Incident } from '../core/inciden
 import { isHeard } from '../core/incident/status.ts';
 import type { Clock } from '../ports/clock.ts';
 import { outcomeMessage } from '../present/story.ts';
-import type { Draft, Records } from './records.ts';
+import type { NewCommit, Records } from './records.ts';
 import type { Snapshot } from './snapshot.ts';
 
 // Records that more than one stage writes.
 
-export function outcomeDraft(incident: Incident, attempt: Attempt, outcome: Outcome): Draft {
+export function outcomeCommit(incident: Incident, attempt: Attempt, outcome: Outcome): NewCommit {
   return {
     message: outcomeMessage(incident, attempt, outcome),
     files: { [recordPath(attempt, 'outcome')]: encodeRecord(Outcome, outcome) },
@@ -28,7 +28,7 @@ function labelOf(event: IncidentEvent): string {
 export function eventFile(
   incident: Pick<Incident, 'path' | 'events'>,
   event: IncidentEvent,
-): Draft['files'] {
+): NewCommit['files'] {
   return {
     [eventPath(incident.path, incident.events.length + 1, labelOf(event))]: encodeRecord(
       IncidentEvent,
@@ -45,7 +45,7 @@ export function endUnmerged(
 ): Promise<boolean> {
   return writeAttempt(records, 'routine', seen, (attempt, incident) =>
     phaseOf(attempt) === 'proposed'
-      ? [outcomeDraft(incident, attempt, { at: clock.now(), result, reason, written: 0 })]
+      ? [outcomeCommit(incident, attempt, { at: clock.now(), result, reason, written: 0 })]
       : [],
   );
 }
@@ -55,7 +55,11 @@ export function writeAttempt(
   records: Records,
   priority: Priority,
   seen: { incident: Incident; attempt: Attempt },
-  plan: (attempt: Attempt, incident: Incident, snapshot: Snapshot) => Draft[] | Promise<Draft[]>,
+  plan: (
+    attempt: Attempt,
+    incident: Incident,
+    snapshot: Snapshot,
+  ) => NewCommit[] | Promise<NewCommit[]>,
 ): Promise<boolean> {
   return records.write(priority, async (snapshot) => {
     const incident = await snapshot.incident(seen.incident.path);

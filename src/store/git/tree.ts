@@ -1,6 +1,6 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import type { FileChange, FileVersion } from '../core/govern/decision.ts';
-import { MODE, type GitObjects, type Repository, type TreeEntry } from '../ports/repository.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import type { FileChange, FileVersion } from '../../core/govern/decision.ts';
+import { MODE, type GitObjects, type Repository, type TreeEntry } from '../../ports/repository.ts';
 
 /** By path: the new text, an existing entry to put there, or `null` to remove the file. */
 export type Files = Record<string, string | Omit<TreeEntry, 'name'> | null>;

@@ -1,7 +1,7 @@
 import type { Outcome } from '../core/api/v1/execution.ts';
 import { branchOf } from '../core/api/v1/paths.ts';
 import type { PullFinder } from '../ports/forge.ts';
-import { wasEverMerged } from './lineage.ts';
+import { wasEverMerged } from './git/history.ts';
 import type { Records } from './records.ts';
 
 /**

@@ -1,6 +1,6 @@
-import { UserError } from '../core/base/errors.ts';
-import { SECOND } from '../core/base/time.ts';
-import type { Clock } from '../ports/clock.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
+import type { Clock } from '../../ports/clock.ts';
 
 /** How long a start waits for the forge, before it goes on with what it has on disk. */
 const PATIENCE = 15 * SECOND;

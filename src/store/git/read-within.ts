@@ -1,6 +1,6 @@
-import { MAX_RECORD_LENGTH } from '../core/api/v1/codec.ts';
-import type { Oid } from '../core/api/v1/fields.ts';
-import { TooLarge, type GitObjects } from '../ports/repository.ts';
+import { MAX_RECORD_LENGTH } from '../../core/api/v1/codec.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { TooLarge, type GitObjects } from '../../ports/repository.ts';
 
 /** UTF-8 takes no more than this for one of a string's characters. */
 const BYTES_PER_CHARACTER = 3;

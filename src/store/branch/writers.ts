@@ -1,8 +1,8 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import type { Budget } from '../core/base/budget.ts';
-import { MINUTE, type Time } from '../core/base/time.ts';
-import type { GitObjects } from '../ports/repository.ts';
-import { readTrailer, WRITER } from '../present/commit.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import type { Budget } from '../../core/base/budget.ts';
+import { MINUTE, type Time } from '../../core/base/time.ts';
+import type { GitObjects } from '../../ports/repository.ts';
+import { readTrailer, WRITER } from '../../present/commit.ts';
 
 /** How long after its last push a process is taken to be at work, as on its pull requests' branches. */
 const AT_WORK = 5 * MINUTE;

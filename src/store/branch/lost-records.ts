@@ -1,16 +1,16 @@
 import { basename, dirname } from 'node:path/posix';
-import type { Oid } from '../core/api/v1/fields.ts';
-import { CLAIMS, incidentIdOf, incidentPathOf, OPEN, recordPath } from '../core/api/v1/paths.ts';
-import type { Time } from '../core/base/time.ts';
-import { tamperingIn } from '../core/govern/audit.ts';
-import type { FileChange } from '../core/govern/decision.ts';
-import type { Attempt } from '../core/incident/fold.ts';
-import type { Repository } from '../ports/repository.ts';
-import { AUTHOR, formatMessage, RESTORED } from '../present/commit.ts';
-import { readableIncidents } from './find.ts';
-import type { Lineage } from './lineage.ts';
-import { Snapshot } from './snapshot.ts';
-import { changeTree, diffCommits, entryAtCommit, type Files } from './tree.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { CLAIMS, incidentIdOf, incidentPathOf, OPEN, recordPath } from '../../core/api/v1/paths.ts';
+import type { Time } from '../../core/base/time.ts';
+import { tamperingIn } from '../../core/govern/audit.ts';
+import type { FileChange } from '../../core/govern/decision.ts';
+import type { Attempt } from '../../core/incident/fold.ts';
+import type { Repository } from '../../ports/repository.ts';
+import { AUTHOR, formatMessage, RESTORED } from '../../present/commit.ts';
+import { readableIncidents } from '../find.ts';
+import type { Divergence } from '../git/history.ts';
+import { changeTree, diffCommits, entryAtCommit, type Files } from '../git/tree.ts';
+import { Snapshot } from '../snapshot.ts';
 
 /** Bounds what is read of a history that was rewritten from its root. */
 const MAX_COMMITS = 2000;
@@ -18,7 +18,7 @@ const MAX_COMMITS = 2000;
 /** What says that the cluster was changed, and changed back. */
 const OF_A_CHANGE = ['execution.yaml', 'outcome.yaml', 'undo.yaml'];
 
-interface Move extends Lineage {
+interface Move extends Divergence {
   old: Snapshot;
   next: Snapshot;
 }
@@ -99,7 +99,7 @@ async function heldOnlyRecords({ old: { git }, lost, base }: Move): Promise<bool
  */
 export async function restoringCommits(
   repository: Repository,
-  { from, to, ...lineage }: Lineage & { from: Oid; to: Oid },
+  { from, to, ...lineage }: Divergence & { from: Oid; to: Oid },
   at: Time,
 ): Promise<Oid[]> {
   const [old, next] = [new Snapshot(repository, from), new Snapshot(repository, to)];

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import type { Oid } from '../core/api/v1/fields.ts';
-import type { GitObjects } from '../ports/repository.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import type { GitObjects } from '../../ports/repository.ts';
 
 export type Memo<T> = (key: string, compute: () => Promise<T>) => Promise<T>;
 

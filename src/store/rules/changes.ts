@@ -1,12 +1,12 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import { same } from '../core/base/json.ts';
-import { MAX_FILE_BYTES } from '../core/config/files.ts';
-import { changesRules } from '../core/govern/decide.ts';
-import type { FileChange, FileVersion } from '../core/govern/decision.ts';
-import type { GitObjects } from '../ports/repository.ts';
-import { lineage } from './lineage.ts';
-import { readWithin } from './read-within.ts';
-import { diffCommits } from './tree.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { same } from '../../core/base/json.ts';
+import { MAX_FILE_BYTES } from '../../core/config/files.ts';
+import { changesRules } from '../../core/govern/decide.ts';
+import type { FileChange, FileVersion } from '../../core/govern/decision.ts';
+import type { GitObjects } from '../../ports/repository.ts';
+import { divergence } from '../git/history.ts';
+import { readWithin } from '../git/read-within.ts';
+import { diffCommits } from '../git/tree.ts';
 
 /** A change of rules, as it reached the default branch. A rebased pull request is one. */
 export interface Landing {
@@ -17,7 +17,7 @@ export interface Landing {
 }
 
 /** The same for any two commits with the same rules. It reads only the top of the tree. */
-export async function rulesMark(git: GitObjects, commit: Oid): Promise<string> {
+export async function rulesFingerprint(git: GitObjects, commit: Oid): Promise<string> {
   return (await git.readTree((await git.readCommit(commit)).tree))
     .filter(({ name }) => changesRules({ path: name }))
     .map(({ name, oid }) => `${name} ${oid}`)
@@ -33,7 +33,7 @@ export async function ruleChanges(
 }
 
 export async function isAncestor(git: GitObjects, earlier: Oid, later: Oid): Promise<boolean> {
-  return (await lineage(git, earlier, later)).lost.length === 0;
+  return (await divergence(git, earlier, later)).lost.length === 0;
 }
 
 /**
@@ -58,14 +58,14 @@ export async function landingsSince(
   pullThatMerged: (commit: Oid) => Promise<number | undefined>,
 ): Promise<Landing[]> {
   if (since === undefined) return [{ commit: head }];
-  const goal = await rulesMark(git, since);
+  const goal = await rulesFingerprint(git, since);
   const found: Landing[] = [];
   let straight = true;
   for (let commit = head; ;) {
-    const own = await rulesMark(git, commit);
+    const own = await rulesFingerprint(git, commit);
     if (own === goal) break;
     const { parents } = await git.readCommit(commit);
-    const marks = await Promise.all(parents.map((oid) => rulesMark(git, oid)));
+    const marks = await Promise.all(parents.map((oid) => rulesFingerprint(git, oid)));
     const pull =
       parents.length === 0 || marks[0] === own ? undefined : await pullThatMerged(commit);
     // After someone's `git pull`, the default branch as it was is the second parent.

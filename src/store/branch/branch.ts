@@ -1,16 +1,16 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import type { Budget } from '../core/base/budget.ts';
-import { messageOf, UserError } from '../core/base/errors.ts';
-import { mutex } from '../core/base/mutex.ts';
-import { DAY } from '../core/base/time.ts';
-import type { Clock } from '../ports/clock.ts';
-import type { Repository } from '../ports/repository.ts';
-import { readTrailer, RESTORED } from '../present/commit.ts';
-import type { Bookmark, Place } from './bookmark.ts';
-import { lineage, type Lineage } from './lineage.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import type { Budget } from '../../core/base/budget.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
+import { mutex } from '../../core/base/mutex.ts';
+import { DAY } from '../../core/base/time.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Repository } from '../../ports/repository.ts';
+import { readTrailer, RESTORED } from '../../present/commit.ts';
+import { divergence, type Divergence } from '../git/history.ts';
+import { Snapshot } from '../snapshot.ts';
+import { restoringCommits } from './lost-records.ts';
 import { unlessDown } from './outage.ts';
-import { restoringCommits } from './restore.ts';
-import { Snapshot } from './snapshot.ts';
+import type { Position, SavedPosition } from './position.ts';
 import { Writers } from './writers.ts';
 
 export const MAX_PUSH_ATTEMPTS = 5;
@@ -40,11 +40,11 @@ export class Branch {
   readonly #repository: Repository;
   readonly #clock: Clock;
   readonly #budget: Budget;
-  readonly #bookmark?: Bookmark;
+  readonly #bookmark?: SavedPosition;
   /** Held for whatever moves `latest`, so that a slow fetch cannot move it backwards. */
   readonly #moving = mutex();
   #latest: Snapshot;
-  #rewrites: Place['rewrites'] = [];
+  #rewrites: Position['rewrites'] = [];
 
   onAdvance?: () => void;
 
@@ -52,7 +52,7 @@ export class Branch {
     repository: Repository,
     clock: Clock,
     budget: Budget,
-    bookmark?: Bookmark,
+    bookmark?: SavedPosition,
   ): Promise<Branch> {
     const has = async (commit: Oid): Promise<boolean> =>
       (await repository.readCommit(commit).catch(() => undefined)) !== undefined;
@@ -78,7 +78,7 @@ export class Branch {
     clock: Clock,
     budget: Budget,
     head: Oid,
-    bookmark?: Bookmark,
+    bookmark?: SavedPosition,
   ) {
     this.#repository = repository;
     this.#clock = clock;
@@ -93,7 +93,7 @@ export class Branch {
   }
 
   /** The recent times that history was rewritten or lost records, in words for a person. */
-  get rewrites(): Place['rewrites'] {
+  get rewrites(): Position['rewrites'] {
     return this.#rewrites.filter(({ at }) => at + SHOWN_FOR > this.#clock.now());
   }
 
@@ -144,7 +144,7 @@ export class Branch {
         await this.#advance(to);
         break;
       }
-      const found = await lineage(repository, from, to);
+      const found = await divergence(repository, from, to);
       const commits = await restoringCommits(repository, { from, to, ...found }, this.#clock.now());
       if (commits.length === 0) {
         await this.#noteRewrites(from, found);
@@ -175,7 +175,7 @@ export class Branch {
   }
 
   /** Whichever process put records back, each one learns of it from the commit. */
-  async #noteRewrites(from: Oid, { gained, lost }: Lineage): Promise<void> {
+  async #noteRewrites(from: Oid, { gained, lost }: Divergence): Promise<void> {
     let restored = false;
     for (const commit of gained.slice(0, MAX_COMMITS)) {
       const { message } = await this.#repository.readCommit(commit);

@@ -1,12 +1,12 @@
 import { decodeRecord } from '../core/api/v1/codec.ts';
 import { Outcome, Undo, type Result } from '../core/api/v1/execution.ts';
 import type { SourceHealth } from '../core/detect/health.ts';
-import type { Draft } from '../store/records.ts';
+import type { NewCommit } from '../store/records.ts';
 import type { Context } from './context.ts';
 import type { StalledWork } from './queue.ts';
 
 /** How one process is doing now. What it cannot know is left out. */
-export interface Vitals {
+export interface ProcessStatus {
   leads: boolean;
   troubles: StalledWork[];
   sources: SourceHealth[];
@@ -16,10 +16,10 @@ export interface Vitals {
 }
 
 /** Reads only the local clone, and answers even when that cannot be read. */
-export async function readVitals(
+export async function readProcessStatus(
   { records, environment }: Context,
-  known: Pick<Vitals, 'leads' | 'troubles' | 'sources'>,
-): Promise<Vitals> {
+  known: Pick<ProcessStatus, 'leads' | 'troubles' | 'sources'>,
+): Promise<ProcessStatus> {
   const [rules, open] = await Promise.all([
     records.latest.rules().catch(() => undefined),
     records.latest.open().catch(() => undefined),
@@ -36,7 +36,7 @@ export async function readVitals(
 }
 
 /** The results of the outcomes and undos that these commits record. */
-export function resultsIn(drafts: Draft[]): { outcomes: Result[]; undos: Undo['result'][] } {
+export function resultsIn(drafts: NewCommit[]): { outcomes: Result[]; undos: Undo['result'][] } {
   const files = (name: string): [string, string][] =>
     drafts
       .flatMap((draft) => Object.entries(draft.files))
