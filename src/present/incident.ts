@@ -4,7 +4,7 @@ import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { truncate } from './escape.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
-import { RESULT_WORDS } from './progress.ts';
+import { describeResult } from './progress.ts';
 import { subjectOf } from './pull-request.ts';
 import { scopeOf } from './scope.ts';
 import { describeStep } from './steps.ts';
@@ -32,7 +32,7 @@ function attemptMoments({ diagnosis, execution, outcome, undo }: Attempt): Momen
     ]);
   }
   for (const end of [outcome, undo])
-    if (end) moments.push([end.at, `${RESULT_WORDS[end.result]}: ${end.reason}`]);
+    if (end) moments.push([end.at, `${describeResult(end.result)}: ${end.reason}`]);
   return moments;
 }
 
@@ -42,6 +42,7 @@ export function timelineOf(incident: Incident): Moment[] {
   const reports = [opening, ...events].flatMap((report): Moment[] => {
     if ('url' in report) return [[report.at, `${describeLinked(report)}: ${report.url}`]];
     if ('command' in report) return [[report.at, describeCommand(report)]];
+    if (!('signals' in report)) return [[report.at, 'An event that only a later version knows']];
     const lines = report.signals.map(({ name, summary, endedAt, silenced, unwatched, service }) => {
       const what = service && service.name !== cause?.name ? `${name} on ${service.name}` : name;
       if (unwatched) return `${what} is not watched any more, since its source was switched off`;

@@ -6,7 +6,7 @@ import { leadSignal } from '../core/incident/status.ts';
 import type { NoticeKind, Occasion } from '../core/notify/notices.ts';
 import { inert, oneLine, truncate } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
-import { RESULT_WORDS } from './progress.ts';
+import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { describeLinked } from './story.ts';
 import { sentence } from './style.ts';
@@ -47,8 +47,8 @@ function news(
   if (kind === 'ignored')
     return `${action} was merged after that attempt had ended. Outcomes are final, so it does not run`;
   if (kind === 'outcome' && execution && outcome?.verdict === 'deviation')
-    return `${action}. ${RESULT_WORDS[outcome.result]}: ${sentence(outcome.reason)} That deviates from the prediction, since ${verdictReason(execution, outcome)}. The incident stays open until a person resolves it`;
-  if (ended) return `${action}. ${RESULT_WORDS[ended.result]}: ${ended.reason}`;
+    return `${action}. ${describeResult(outcome.result)}: ${sentence(outcome.reason)} That deviates from the prediction, since ${verdictReason(execution, outcome)}. The incident stays open until a person resolves it`;
+  if (ended) return `${action}. ${describeResult(ended.result)}: ${ended.reason}`;
   if (unopened)
     return `Escalating: ${action} has waited ${formatDuration(at - (diagnosis?.at ?? at))} for a place among the open pull requests`;
   return `${kind === 'escalation' ? 'Escalating: ' : ''}${action} has waited ${formatDuration(at - offeredAt)} for review${refused}`;

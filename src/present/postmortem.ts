@@ -6,7 +6,7 @@ import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
 import { truncate } from './escape.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';
-import { RESULT_WORDS } from './progress.ts';
+import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { diffOf } from './steps.ts';
 import { describeProposal } from './story.ts';
@@ -80,7 +80,7 @@ export function changesOf({
       `Pull request ${pullRequest}, ${by}, and merged by ${consent.merge?.by.login ?? 'nobody'}.`,
       ...(proposal.forced === undefined ? [] : [sentence(`Forced: ${proposal.forced}`)]),
       ...[outcome, undo].flatMap((end) =>
-        end ? sentence(`${RESULT_WORDS[end.result]}: ${end.reason}`) : [],
+        end ? sentence(`${describeResult(end.result)}: ${end.reason}`) : [],
       ),
     ];
     return { attempt, title: describeProposal(proposal), diff: diffOf(execution.steps), lines };

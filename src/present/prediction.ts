@@ -1,3 +1,4 @@
+import { wordsFor } from '../core/api/v1/fields.ts';
 import type { Disturbed, Forecast, Prediction } from '../core/api/v1/prediction.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { formatDuration } from '../core/base/time.ts';
@@ -13,7 +14,7 @@ const MAX_NAMED = 8;
 /** More than this many boxes, or longer names, and a phone shrinks the drawing past reading. */
 const DRAWN = { services: 6, characters: 22 };
 
-const ADJUSTED_FOR: Record<Forecast['adjustedFor'][number], string> = {
+const ADJUSTED_FOR = {
   rollout: 'a long rollout',
   quota: 'the quota',
   dependencies: 'trouble in what it calls',
@@ -31,7 +32,9 @@ function forecastLine({ success, prediction: { forecast } }: Proposal): string {
   const say = ({ value, within }: Forecast['authored']): string =>
     `${value === undefined ? 'recovery' : `about ${formatValue(value, success.unit)}`} within ${formatDuration(within)}`;
   const [adjusted, authored] = [say(forecast), say(forecast.authored)];
-  const reasons = forecast.adjustedFor.map((reason) => ADJUSTED_FOR[reason]).join(' and ');
+  const reasons = forecast.adjustedFor
+    .map((reason) => wordsFor(reason, ADJUSTED_FOR))
+    .join(' and ');
   return adjusted === authored
     ? `Forecast: ${adjusted}.`
     : `Forecast: ${adjusted}. That is the catalog's (${authored}), adjusted for ${reasons}.`;

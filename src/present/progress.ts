@@ -1,4 +1,5 @@
-import type { Result, Undo } from '../core/api/v1/execution.ts';
+import type { Outcome, Result, Undo } from '../core/api/v1/execution.ts';
+import { wordsFor } from '../core/api/v1/fields.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import { phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
 import { describeCriterion } from '../core/incident/measure.ts';
@@ -8,7 +9,7 @@ import { diffOf } from './steps.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
 import { describeVerdict } from './verdict.ts';
 
-export const RESULT_WORDS: Record<Result | Undo['result'], string> = {
+const RESULT_WORDS = {
   fixed: 'Fixed',
   'partly-fixed': 'Partly fixed',
   'no-effect': 'No effect',
@@ -29,11 +30,12 @@ export const RESULT_WORDS: Record<Result | Undo['result'], string> = {
   refused: 'Undo refused, so a person must look',
 };
 
-function verdictLine(
-  { result, reason }: { result: keyof typeof RESULT_WORDS; reason: string },
-  style: Style,
-): string {
-  return `${style.strong(`${RESULT_WORDS[result]}:`)} ${style.text(sentence(truncate(reason, 1500)))}`;
+export function describeResult(result: Result | Undo['result']): string {
+  return wordsFor(result, RESULT_WORDS);
+}
+
+function resultLine({ result, reason }: Outcome | Undo, style: Style): string {
+  return `${style.strong(`${describeResult(result)}:`)} ${style.text(sentence(truncate(reason, 1500)))}`;
 }
 
 /** Where a merged or ended attempt stands. Nothing, while it only waits for review. */
@@ -49,7 +51,7 @@ export function progressOf(
   const { success, forced } = execution?.proposal ?? {};
   const link = incident && awaitedLink(incident, attempt);
   return blocks([
-    undo && verdictLine(undo, style),
+    undo && resultLine(undo, style),
     undo && undo.steps.length > 0 && style.diff(diffOf(undo.steps)),
     phase === 'to-undo' &&
       `${style.strong('Reverted:')} the undo is under way, unless the kill switch holds it.`,
@@ -58,7 +60,7 @@ export function progressOf(
       `${style.strong('Running:')} ${link ? 'once the change is live, it is watched' : 'watching'} for ${style.text(describeCriterion(success))}, for up to ${formatDuration(success.window)}.`,
     link &&
       `${style.strong('Linked:')} the ${link.direction === 'do' ? 'edit' : 'undo'} went to ${style.link(link.url)}. While that is open, it is waiting for that repository's own reviews and checks.`,
-    outcome && verdictLine(outcome, style),
+    outcome && resultLine(outcome, style),
     describeVerdict(attempt, style, incident),
     list([
       execution &&

@@ -11,7 +11,7 @@ import {
   worstFirst,
 } from '../core/incident/status.ts';
 import { truncate } from './escape.ts';
-import { RESULT_WORDS } from './progress.ts';
+import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { waitingNote } from './rules.ts';
 import { scopeOf } from './scope.ts';
@@ -44,7 +44,7 @@ export function statusOf(incident: Incident, pull: number | undefined): string {
       return `${action} is reverted, and about to be undone`;
     case 'finished': {
       const ended = [outcome, undo].flatMap((record) =>
-        record ? `${RESULT_WORDS[record.result]}: ${sentence(record.reason)}` : [],
+        record ? `${describeResult(record.result)}: ${sentence(record.reason)}` : [],
       );
       return `${action}. ${ended.join(' ')}`;
     }

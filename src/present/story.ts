@@ -1,5 +1,6 @@
 import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
+import { wordsFor } from '../core/api/v1/fields.ts';
 import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/api/v1/incident.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { formatTime } from '../core/base/time.ts';
@@ -123,12 +124,12 @@ export function undoMessage(
   attempt: Attempt,
   { result, reason, steps }: Undo,
 ): Message {
-  const subject = {
+  const subject = wordsFor(result, {
     undone: 'undo',
     'partly-undone': 'partly undo',
     'nothing-to-undo': 'nothing to undo for',
     refused: 'refuse to undo',
-  }[result];
+  });
   return about(
     incident,
     `${subject} ${actionOf(attempt) ?? 'the proposal'}`,
@@ -152,6 +153,8 @@ export function describeCommand({ by, command }: CommandEvent): string {
       return `${by.login} muted it until ${formatTime(command.until)}`;
     case 'propose':
       return `${by.login} asked for ${command.action}${command.force === undefined ? '' : ', forced'}`;
+    case 'unknown':
+      return `${by.login} gave a command that only a later version knows`;
   }
 }
 

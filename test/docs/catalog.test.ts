@@ -18,7 +18,7 @@ it('gives examples that validate', () => {
 });
 
 it('names every key and choice of a catalog, and every outcome', () => {
-  const words = [...Result.options];
+  const words = [...Result.known];
   JSON.stringify(
     z.toJSONSchema(CatalogDocument.omit({ edges: true, ties: true }), { io: 'input' }),
     (key, value) => {

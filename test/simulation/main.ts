@@ -27,8 +27,8 @@ const [from, seeds] = options.seed ? [options.seed, 1] : [options.from, options.
 const counts = Object.fromEntries(
   [
     ...FAULTS.map((fault) => `fault ${fault}`),
-    ...Result.options.map((result) => `outcome ${result}`),
-    ...Undo.shape.result.options.map((result) => `undo ${result}`),
+    ...Result.known.map((result) => `outcome ${result}`),
+    ...Undo.shape.result.known.map((result) => `undo ${result}`),
   ].map((name) => [name, 0]),
 );
 const failures = [];

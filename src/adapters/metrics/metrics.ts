@@ -106,8 +106,8 @@ export function openMetrics(clock: Clock): Metrics {
     'moved',
     'failed',
   ]);
-  const outcomes = counter('outcomes', 'Outcomes that were recorded.', 'result', Result.options);
-  const undos = counter('undos', 'Undos that were recorded.', 'result', Undo.shape.result.options);
+  const outcomes = counter('outcomes', 'Outcomes that were recorded.', 'result', Result.known);
+  const undos = counter('undos', 'Undos that were recorded.', 'result', Undo.shape.result.known);
   const steps = new Histogram({
     name: 'pullcord_step_duration_seconds',
     help: 'How long steps took.',

@@ -23,20 +23,19 @@ function criterionOf({ success }: Action, service: ServiceRef, config: Config): 
   };
 }
 
-/**
- * A proposal is a pure function of its diagnosis and the rules. So there is one valid content for
- * each path, and anyone can check a pull request by drafting it again.
- */
-export function draftProposal(
+/** What a proposal takes as it is from its diagnosis and the rules, whichever version drafts it. */
+export type Terms = Omit<Proposal, 'steps' | 'prediction'>;
+
+export function termsOf(
   incident: Incident,
   attempt: Attempt,
   config: Config,
-): Proposal | Unrendered {
+): { terms: Terms; action: Action } | { cannot: string } {
   const { diagnosis } = attempt;
   const [hypothesis] = diagnosis?.hypotheses ?? [];
   if (!diagnosis?.choice || !hypothesis)
     return { cannot: 'no diagnosis chose an action for this attempt' };
-  const { choice, observations } = diagnosis;
+  const { choice } = diagnosis;
   const { environment } = incident.opening;
   const { service } = hypothesis;
 
@@ -44,15 +43,7 @@ export function draftProposal(
   if (!policy) return { cannot: `there is no environment ${environment}` };
   const action = config.actions.find(({ name }) => name === choice.action);
   if (!action) return { cannot: `the catalog has no action ${choice.action}` };
-  const rendered = renderSteps(
-    { action, parameters: choice.parameters, service, environment },
-    config,
-    observations,
-  );
-  if ('cannot' in rendered) return rendered;
-  const { steps } = rendered;
-
-  return {
+  const terms = {
     path: recordPath(attempt, 'proposal'),
     environment,
     mode: modeOf(policy, environment, service.name),
@@ -61,18 +52,40 @@ export function draftProposal(
     confidence: hypothesis.confidence,
     action: action.name,
     parameters: choice.parameters,
-    steps,
     blast: action.blast,
     onMiss: action.onMiss,
     lasts: action.expiresAfter,
     success: criterionOf(action, service, config),
-    prediction: predict({ action, service, steps }, config, observations),
     requestedBy: diagnosis.request?.by,
     forced: diagnosis.request?.force,
     basis: diagnosis.basis,
     drafter: diagnosis.drafter,
     proposedAt: diagnosis.at,
     expiresAt: diagnosis.at + policy.expiry,
+  };
+  return { terms, action };
+}
+
+/**
+ * A proposal is a pure function of its diagnosis and the rules. So there is one valid content for
+ * each path, and the same drafter can check a pull request by drafting it again.
+ */
+export function draftProposal(
+  incident: Incident,
+  attempt: Attempt,
+  config: Config,
+): Proposal | Unrendered {
+  const found = termsOf(incident, attempt, config);
+  if ('cannot' in found) return found;
+  const { terms, action } = found;
+  const observations = attempt.diagnosis?.observations ?? [];
+  const rendered = renderSteps({ ...terms, action }, config, observations);
+  if ('cannot' in rendered) return rendered;
+  const { steps } = rendered;
+  return {
+    ...terms,
+    steps,
+    prediction: predict({ action, service: terms.service, steps }, config, observations),
   };
 }
 

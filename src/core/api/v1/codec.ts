@@ -4,6 +4,8 @@ import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
+import { valueAt } from '../../base/select.ts';
+import { UNKNOWN } from './fields.ts';
 
 export const FORMAT_VERSION = 1;
 
@@ -68,10 +70,54 @@ function decodeAfresh<S extends z.ZodType>(schema: S, path: string, text: string
   if (version !== FORMAT_VERSION) throw new RecordError(`${path} has no format version.`);
   const result = schema.safeParse(fields);
   if (result.success) return result.data;
+  const known = withoutAdditions(schema, fields, result.error);
+  if (known) return known;
   const issues = result.error.issues.map(
     (issue) => `${issue.path.join('.') || 'top level'}: ${issue.message}`,
   );
   throw new RecordError(`${path} is not a valid record (${issues.slice(0, 3).join('; ')}).`);
+}
+
+const partlyRead = new WeakSet<object>();
+
+/** Whether the text held more than this version knows of. */
+export function hasAdditions(record: object): boolean {
+  return partlyRead.has(record);
+}
+
+/**
+ * Reads a record less the fields, events and commands that a later version added. A step is acted
+ * on, so it is read whole or not at all.
+ */
+function withoutAdditions<S extends z.ZodType>(
+  schema: S,
+  fields: object,
+  { issues }: z.ZodError,
+): z.output<S> | undefined {
+  for (const issue of issues) {
+    const holder = valueAt(
+      fields,
+      issue.path.slice(0, issue.code === 'invalid_union' ? -1 : Infinity),
+    );
+    if (issue.path.includes('steps') || !isObject(holder)) return undefined;
+    if (issue.code === 'unrecognized_keys')
+      for (const key of issue.keys) Reflect.deleteProperty(holder, key);
+    else if (
+      issue.code === 'invalid_union' &&
+      issue.discriminator &&
+      isNewKind(holder[issue.discriminator])
+    )
+      holder[issue.discriminator] = UNKNOWN;
+    else return undefined;
+  }
+  const { data, error } = schema.safeParse(fields);
+  if (error) return withoutAdditions(schema, fields, error);
+  partlyRead.add(data as object);
+  return data;
+}
+
+function isNewKind(value: unknown): boolean {
+  return typeof value === 'string' && value !== UNKNOWN;
 }
 
 function parseMapping(path: string, text: string): Record<string, unknown> {

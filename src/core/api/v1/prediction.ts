@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Instant, Span } from './fields.ts';
+import { Instant, openList, Span } from './fields.ts';
 
 /** How a workload's pods are replaced. The two limits are a count or a percentage, as Kubernetes has them. */
 export const Strategy = z.strictObject({
@@ -19,10 +19,10 @@ export const Impact = z.strictObject({
   strategy: Strategy,
   budget: Budget.optional(),
   quota: Quota.optional(),
-  /** Other services that use a ConfigMap or a node which the change touches. */
-  sharers: z.array(z.strictObject({ service: z.string(), shares: z.string() })),
-  /** What could not be read, and so is not known to be fine. */
-  unread: z.array(z.string()),
+  sharers: z
+    .array(z.strictObject({ service: z.string(), shares: z.string() }))
+    .describe('Other services that use a ConfigMap or a node which the change touches.'),
+  unread: z.array(z.string()).describe('What could not be read, and so is not known to be fine.'),
 });
 export type Impact = z.infer<typeof Impact>;
 
@@ -30,24 +30,31 @@ export type Impact = z.infer<typeof Impact>;
 export const Run = z.strictObject({
   attempt: z.string(),
   at: Instant,
-  /** `returned` is a fix whose trouble came back within a day. A person ended a `rejected` one before it was judged. */
-  result: z.enum(['worked', 'returned', 'missed', 'rejected']),
-  /** When a person took it back. */
-  revertedAt: Instant.optional(),
+  result: z
+    .enum(['worked', 'returned', 'missed', 'rejected'])
+    .describe(
+      '`returned` is a fix whose alerts came back within a day. A person ended a `rejected` one before it was judged.',
+    ),
+  revertedAt: Instant.optional().describe('When a person took it back.'),
   took: Span.optional(),
-  /** How the measure moved, as a fraction of what it was. */
-  change: z.number().optional(),
+  change: z.number().optional().describe('How the measure moved, as a fraction of what it was.'),
 });
 export type Run = z.infer<typeof Run>;
 
 export const Disturbed = z.strictObject({
   service: z.string(),
-  /** It calls the changed service, takes more connections from it, or shares something with it. */
-  as: z.enum(['caller', 'callee', 'sharer']),
-  /** From caller to callee. For a sharer, what is shared is in the middle. */
-  path: z.array(z.string()),
-  /** Whether a call on the path comes from a weak source. */
-  doubtful: z.literal(true).optional(),
+  as: z
+    .enum(['caller', 'callee', 'sharer'])
+    .describe(
+      'It calls the changed service, takes more connections from it, or shares something with it.',
+    ),
+  path: z
+    .array(z.string())
+    .describe('From caller to callee. For a sharer, what is shared is in the middle.'),
+  doubtful: z
+    .literal(true)
+    .optional()
+    .describe('Whether a call on the path comes from a weak source.'),
 });
 export type Disturbed = z.infer<typeof Disturbed>;
 
@@ -55,56 +62,72 @@ export const Pods = z.strictObject({
   before: z.int(),
   after: z.int(),
   replaced: z.int(),
-  /** How many are ready now, and the fewest that will be meanwhile. */
-  ready: z.int(),
+  ready: z.int().describe('How many are ready now, and the fewest that will be meanwhile.'),
   least: z.int(),
-  /** How many batches the rollout takes. */
-  waves: z.int(),
-  /** How many of the pods that it needs the quota has no room for. */
-  blocked: z.int(),
+  waves: z.int().describe('How many batches the rollout takes.'),
+  blocked: z.int().describe('How many of the pods that it needs the quota has no room for.'),
 });
 export type Pods = z.infer<typeof Pods>;
 
 export const Forecast = z.strictObject({
   within: Span,
   value: z.number().optional(),
-  /** The catalog's own figures, and what moved the forecast away from them. */
-  authored: z.strictObject({ within: Span, value: z.number().optional() }),
-  adjustedFor: z.array(z.enum(['rollout', 'quota', 'dependencies', 'track-record'])),
+  authored: z
+    .strictObject({ within: Span, value: z.number().optional() })
+    .describe("The catalog's own figures, and what moved the forecast away from them."),
+  adjustedFor: z.array(
+    openList({
+      rollout: 'The rollout takes several batches.',
+      quota: 'The quota has no room for some pods.',
+      dependencies: 'A service that it calls is failing too.',
+      'track-record': 'Past runs went otherwise.',
+    }),
+  ),
 });
 export type Forecast = z.infer<typeof Forecast>;
 
 export const Prediction = z.strictObject({
-  /** The alerts that should clear. */
-  clears: z.array(z.string()),
-  /** The criterion's measure before the change. `null` is unmeasured. */
-  baseline: z.number().nullable(),
-  /** `null` when the catalog authors none. */
-  forecast: Forecast.nullable(),
+  clears: z.array(z.string()).describe('The alerts that should clear.'),
+  baseline: z
+    .number()
+    .nullable()
+    .describe("The criterion's measure before the change. `null` is unmeasured."),
+  forecast: Forecast.nullable().describe('`null` when the catalog authors none.'),
   pods: Pods,
   budget: Budget.optional(),
   quota: Quota.optional(),
   disturbed: z.array(Disturbed),
-  /** Ingresses that lead to a service which may fail requests meanwhile. */
-  exposed: z.array(z.string()),
-  /** This action's runs on this service. `null` when the records could not be read. */
-  record: z.strictObject({ runs: z.int(), worked: z.int(), returned: z.int() }).nullable(),
-  /** Its latest miss or revert here, which suspends a grant to merge by itself. */
-  setbackAt: Instant.optional(),
+  exposed: z
+    .array(z.string())
+    .describe('Ingresses that lead to a service which may fail requests meanwhile.'),
+  record: z
+    .strictObject({ runs: z.int(), worked: z.int(), returned: z.int() })
+    .nullable()
+    .describe("This action's runs on this service. `null` when the records could not be read."),
+  setbackAt: Instant.optional().describe(
+    'Its latest miss or revert here, which suspends a grant to merge by itself.',
+  ),
   unread: z.array(z.string()),
 });
 export type Prediction = z.infer<typeof Prediction>;
 
-export const Verdict = z.enum(['match', 'partial', 'deviation']);
+export const Verdict = openList({
+  match:
+    'It was fixed in time, the measure came at least half way to the forecast, and any new alerts were on predicted services.',
+  partial:
+    'It helped, but later or less than predicted, or an alert that should have cleared had not.',
+  deviation: 'It did not help, or an alert began that was not predicted.',
+});
 export type Verdict = z.infer<typeof Verdict>;
 
 /** What was seen between the claim and the outcome. */
 export const Observed = z.strictObject({
-  /** How long after the change arrived the criterion began to hold. */
-  took: Span.optional(),
-  /** Those of the alerts that should clear that had not yet. */
-  firing: z.array(z.string()),
-  /** Services whose trouble began meanwhile, or the changed one with a new critical alert. */
-  troubled: z.array(z.strictObject({ service: z.string(), alert: z.string(), at: Instant })),
+  took: Span.optional().describe('How long after the change arrived the criterion began to hold.'),
+  firing: z.array(z.string()).describe('Those of the alerts that should clear that had not yet.'),
+  troubled: z
+    .array(z.strictObject({ service: z.string(), alert: z.string(), at: Instant }))
+    .describe(
+      'Services whose alerts began meanwhile, or the changed one with a new critical alert.',
+    ),
 });
 export type Observed = z.infer<typeof Observed>;

@@ -15,23 +15,30 @@ export function isRulesReviewPath(path: string): boolean {
 
 /** How far a team's rules have been reviewed. Nothing is held back while `reviewed` is `commit`. */
 export const RulesVerdict = z.strictObject({
-  /** The newest change of rules that had been looked at. */
-  commit: Oid,
-  /** The last commit whose rules were in force as they are written. */
-  reviewed: Oid,
-  /** Later commits that skipped review. What they tighten holds until a review lifts it. */
-  tightened: z.array(Oid),
-  /** The newest pull request that passed, since the last record. */
-  passed: z.strictObject({ pullRequest: z.int(), approvers: z.array(Account) }).optional(),
-  /** Whoever runs Pullcord had it take these rules with no review. */
-  accepted: z.literal(true).optional(),
-  /** What skipped review since the last record, in words. */
-  skipped: z.array(z.string()),
+  commit: Oid.describe('The newest change of rules that had been looked at.'),
+  reviewed: Oid.describe('The last commit whose rules were in force as they are written.'),
+  tightened: z
+    .array(Oid)
+    .describe(
+      'Later commits that skipped review. What they tighten holds until a review lifts it.',
+    ),
+  passed: z
+    .strictObject({ pullRequest: z.int(), approvers: z.array(Account) })
+    .optional()
+    .describe('The newest pull request that passed, since the last record.'),
+  accepted: z
+    .literal(true)
+    .optional()
+    .describe('Whoever runs Pullcord had it take these rules with no review.'),
+  skipped: z.array(z.string()).describe('What skipped review since the last record, in words.'),
 });
 export type RulesVerdict = z.infer<typeof RulesVerdict>;
 
-/** `incidents/rules/<number>.yaml`. The newest is all that the rules in force depend on. */
-export const RulesReview = z.strictObject({ at: Instant, ...RulesVerdict.shape });
+export const RulesReview = z
+  .strictObject({ at: Instant, ...RulesVerdict.shape })
+  .describe(
+    '`incidents/rules/NUMBER.yaml` says how far the rules have been reviewed. The rules in force depend only on the newest.',
+  );
 export type RulesReview = z.infer<typeof RulesReview>;
 
 export function takenAsWritten(commit: Oid): RulesVerdict {

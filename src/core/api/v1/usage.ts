@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Span } from './fields.ts';
+import { openList, Span } from './fields.ts';
 
 /** What was spent on a model. A step is one request. */
 export const Usage = z.strictObject({ steps: z.int(), time: Span, tokens: z.int() });
@@ -26,7 +26,16 @@ export function minus(a: Usage, b: Usage): Usage {
 
 /** Why a model gave no answer. */
 export const NoAnswer = z.strictObject({
-  code: z.enum(['quota', 'blocked', 'timeout', 'budget', 'busy', 'bad-reply', 'unavailable']),
+  code: openList({
+    quota: 'The server answered 429 or 402.',
+    blocked: 'The provider withheld the reply.',
+    timeout: 'Time ran out.',
+    budget: 'One of `models.limits` is reached.',
+    busy: 'Eight other incidents are with the model.',
+    'bad-reply': 'Three replies could not be used.',
+    unavailable:
+      'Anything else went wrong, such as a missing key, a wrong model name or a cut prompt.',
+  }),
   reason: z.string(),
 });
 export type NoAnswer = z.infer<typeof NoAnswer>;
@@ -35,12 +44,18 @@ export type NoAnswer = z.infer<typeof NoAnswer>;
 export const ModelUse = z.strictObject({
   name: z.string(),
   checkedBy: z.string().optional(),
-  /** Since the incident's last diagnosis, so that the sum over them is the incident's cost. */
-  used: Usage,
-  /** With one, the diagnosis is the built-in reasoner's alone. */
-  setback: NoAnswer.optional(),
-  /** Why the model named no cause, or why the second pass threw its cause out, in its own words. */
-  remark: z.string().optional(),
+  used: Usage.describe(
+    "Since the incident's last diagnosis, so that the sum over them is the incident's cost.",
+  ),
+  setback: NoAnswer.optional().describe(
+    "With one, the diagnosis is the built-in reasoner's alone.",
+  ),
+  remark: z
+    .string()
+    .optional()
+    .describe(
+      'Why the model named no cause, or why the second pass threw its cause out, in its own words.',
+    ),
 });
 export type ModelUse = z.infer<typeof ModelUse>;
 
