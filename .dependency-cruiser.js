@@ -52,13 +52,13 @@ export default {
       { path: '^src/stages/[^/]+/', pathNot: '^src/stages/$1/' },
     ),
     rule(
-      'only-entry-imports-adapters',
+      'adapters-share-only-git-and-system',
       { path: '^src/adapters/([^/]+)/' },
-      { path: '^src/adapters/', pathNot: '^src/adapters/$1/' },
+      { path: '^src/adapters/', pathNot: '^src/adapters/($1|git|system)/' },
     ),
     rule(
       'only-reconcile-gets-a-writer',
-      { pathNot: '^src/(stages/reconcile|adapters|entry)/' },
+      { pathNot: '^src/(ports|stages/reconcile|adapters|entry)/' },
       { path: '^src/ports/(cluster|manifest)-writer' },
     ),
     rule(
