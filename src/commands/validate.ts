@@ -6,7 +6,7 @@ import { messageOf, UserError } from '../core/base/errors.ts';
 import type { LoadedConfig, Problem } from '../core/config/config.ts';
 import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../core/config/files.ts';
 import { loadConfig } from '../core/config/load.ts';
-import { linkProblem } from '../core/config/strays.ts';
+import { linkProblem } from '../core/config/misplaced.ts';
 import { formatProblems } from '../present/problems.ts';
 
 interface Folder {

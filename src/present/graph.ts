@@ -1,3 +1,4 @@
+import type { Tie } from '../core/config/edges.ts';
 import {
   edgesAlong,
   isDoubtful,
@@ -5,7 +6,6 @@ import {
   type Reached,
   type SourcedEdge,
 } from '../core/config/graph.ts';
-import type { Tie } from '../core/config/topology.ts';
 import { count } from '../core/incident/measure.ts';
 import { columns } from './columns.ts';
 import { mermaid } from './mermaid.ts';

@@ -1,6 +1,6 @@
 import { WORKLOAD_KINDS, type WorkloadRef } from '../core/api/v1/refs.ts';
 import type { Config } from '../core/config/config.ts';
-import { selecting } from '../core/config/selected.ts';
+import { servicesSelecting } from '../core/config/selected.ts';
 import type { ClusterReader } from '../ports/cluster-reader.ts';
 
 /**
@@ -13,7 +13,9 @@ export async function declaredAs(
   ref: WorkloadRef,
 ): Promise<string | undefined> {
   const workload = config.services.some(({ labels }) => labels) && (await cluster.get(ref));
-  for (const { name, workload: named } of workload ? selecting(config, ref, workload) : []) {
+  for (const { name, workload: named } of workload
+    ? servicesSelecting(config, ref, workload)
+    : []) {
     const found = await Promise.all(
       (named.kind ? [named.kind] : WORKLOAD_KINDS).map((kind) =>
         cluster.get({ kind, namespace: ref.namespace, name: named.name }),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isObject } from '../../core/base/json.ts';
-import type { LogSource } from '../../core/config/learned.ts';
+import type { LogSource } from '../../core/config/telemetry-sources.ts';
 import type { Origin } from '../../ports/log-stream.ts';
 import { connect, type Server } from './http.ts';
 import { MILLISECOND, type LogStore, type Nanoseconds } from './store.ts';

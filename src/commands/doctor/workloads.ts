@@ -1,7 +1,12 @@
 import { WORKLOAD_KINDS, type Owner, type WorkloadRef } from '../../core/api/v1/refs.ts';
 import { Refusal } from '../../core/base/errors.ts';
 import type { Config } from '../../core/config/config.ts';
-import { hasOwnRules, howToName, isNamedBy, selecting } from '../../core/config/selected.ts';
+import {
+  hasOwnRules,
+  howToName,
+  isNamedBy,
+  servicesSelecting,
+} from '../../core/config/selected.ts';
 import { declarationOf, isWatched, modeOf, serviceOf, tierOf } from '../../core/config/services.ts';
 import { count } from '../../core/incident/measure.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
@@ -46,7 +51,7 @@ async function runningIn(
         owner: ownerOf(ref, metadata, rollouts.filter(beside)),
         scaler:
           scaler && ownerOf({ ...ref, kind: 'HorizontalPodAutoscaler', name: scaler.name }, scaler),
-        selectedBy: selecting(config, ref, workload).map(({ name }) => name),
+        selectedBy: servicesSelecting(config, ref, workload).map(({ name }) => name),
       };
     }),
   );

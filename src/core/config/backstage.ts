@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { ObjectName, WORKLOAD_KINDS } from '../api/v1/refs.ts';
 import { select, valueAt } from '../base/select.ts';
 import type { DeclaredService } from './config.ts';
+import { placeOf, type Located } from './cross-checks.ts';
 import { Name, ServiceName } from './fields.ts';
 import { closest, quote, suggest, type Mistake } from './mistake.ts';
-import { placeOf, type Located } from './references.ts';
-import type { Source } from './yaml.ts';
+import type { YamlDocument } from './yaml.ts';
 
 export const TIER = 'pullcord/tier';
 export const WORKLOAD = 'pullcord/workload';
@@ -86,7 +86,7 @@ const Metadata = z.object({
 });
 
 /** A Component or a Resource. */
-export const Described = z.object({
+export const ServiceEntity = z.object({
   kind: z.string().toLowerCase(),
   metadata: Metadata,
   spec: z
@@ -99,7 +99,7 @@ export const Described = z.object({
     })
     .nullish(),
 });
-export type Described = z.infer<typeof Described>;
+export type ServiceEntity = z.infer<typeof ServiceEntity>;
 
 export function isEntity(document: unknown): boolean {
   const version = valueAt(document, ['apiVersion']);
@@ -160,7 +160,7 @@ export function* checkEntity(entity: unknown, catalogKeys: string[]): Generator<
 /** The labels by which Backstage's own Kubernetes plugin finds a Component's workloads. */
 export function labelsOf({
   annotations,
-}: Described['metadata']): Record<string, string> | undefined {
+}: ServiceEntity['metadata']): Record<string, string> | undefined {
   const [id, selector] = [annotations?.[ID], annotations?.[SELECTOR]];
   if (typeof selector !== 'string') return typeof id === 'string' ? { [ID]: id } : undefined;
   const terms = selector
@@ -174,7 +174,7 @@ export function labelsOf({
 export function declaredWorkloadOf({
   name,
   annotations,
-}: Omit<Described['metadata'], 'labels'>): Claim {
+}: Omit<ServiceEntity['metadata'], 'labels'>): Claim {
   const namespace = annotations?.[NAMESPACE];
   return {
     ...(annotations?.[WORKLOAD] ?? { name: name.toLowerCase() }),
@@ -186,12 +186,12 @@ function overlap(a: Claim, b: Claim): boolean {
   return (['kind', 'namespace'] as const).every((key) => !a[key] || !b[key] || a[key] === b[key]);
 }
 
-const Claimant = Metadata.omit({ labels: true });
+const WorkloadMetadata = Metadata.omit({ labels: true });
 
 /** No two services may share a workload or, within a Backstage namespace, a name in any case. */
-export function* checkClashes(components: Source[]): Generator<Located> {
-  const names = new Map<string, Source>();
-  const claims = new Map<string, { source: Source; service: string; claim: Claim }[]>();
+export function* checkClashes(components: YamlDocument[]): Generator<Located> {
+  const names = new Map<string, YamlDocument>();
+  const claims = new Map<string, { source: YamlDocument; service: string; claim: Claim }[]>();
   const namePath = ['metadata', 'name'];
   for (const source of components) {
     const name = valueAt(source.value, namePath);
@@ -206,7 +206,7 @@ export function* checkClashes(components: Source[]): Generator<Located> {
     }
     names.set(key, source);
 
-    const metadata = Claimant.safeParse(valueAt(source.value, ['metadata'])).data;
+    const metadata = WorkloadMetadata.safeParse(valueAt(source.value, ['metadata'])).data;
     if (!metadata) continue;
     const claim = declaredWorkloadOf(metadata);
     const rivals = claims.get(claim.name) ?? [];

@@ -4,9 +4,9 @@ import { METRIC_KINDS } from '../api/v1/workload.ts';
 import { duration } from '../base/fields.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../base/time.ts';
 import { AuthoredStep } from '../verbs/steps.ts';
+import { ListedEdge, Tie } from './edges.ts';
 import { Description, Name, ServiceName } from './fields.ts';
 import { ManifestSource } from './manifests.ts';
-import { ListedEdge, Tie } from './topology.ts';
 
 export const QUERY_PLACEHOLDERS = ['service', 'namespace', 'workload'] as const;
 

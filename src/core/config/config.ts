@@ -1,9 +1,9 @@
 import type { WorkloadKind } from '../api/v1/refs.ts';
 import type { Action, FailureClass, Query } from './catalog.ts';
+import type { ListedEdge, Tie } from './edges.ts';
 import type { ManifestSource } from './manifests.ts';
 import type { KillSwitch, Policy } from './policy.ts';
 import type { Settings } from './settings.ts';
-import type { ListedEdge, Tie } from './topology.ts';
 
 /** A Backstage Component, cut down to what Pullcord uses. */
 export interface DeclaredService {

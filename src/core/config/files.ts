@@ -2,10 +2,10 @@ export const SETTINGS_FILE = 'pullcord.yaml';
 export const KILL_SWITCH_FILE = 'policies/kill-switch.yaml';
 export const MAX_FILE_BYTES = 1024 * 1024;
 
-export type Role = 'settings' | 'catalog' | 'policy' | 'kill-switch';
+export type FileRole = 'settings' | 'catalog' | 'policy' | 'kill-switch';
 
 /** What Pullcord reads a file as, if it reads it. */
-export function roleOf(path: string): Role | undefined {
+export function roleOf(path: string): FileRole | undefined {
   if (path.startsWith('catalogs/') && /\.ya?ml$/i.test(path)) return 'catalog';
   if (!/\.ya?ml$/.test(path)) return undefined;
   if (canonical(path) === SETTINGS_FILE) return 'settings';

@@ -1,5 +1,5 @@
 import type { ServiceCatalog } from './config.ts';
-import { EDGE_CONFIDENCE, type EdgeSource } from './topology.ts';
+import { EDGE_CONFIDENCE, type EdgeSource } from './edges.ts';
 
 export interface Edge {
   /** The caller. */

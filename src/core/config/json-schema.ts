@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { CatalogDocument } from './catalog.ts';
-import type { Role } from './files.ts';
+import type { FileRole } from './files.ts';
 import { KillSwitch, Policy } from './policy.ts';
 import { Settings } from './settings.ts';
 
@@ -21,7 +21,7 @@ function describeCatalog(): object {
 }
 
 /** The shape of each kind of file. Rules between fields and between files are left to the loader. */
-export function jsonSchemas(): Record<Role, object> {
+export function jsonSchemas(): Record<FileRole, object> {
   return {
     settings: describe(Settings),
     catalog: describeCatalog(),

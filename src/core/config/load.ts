@@ -1,9 +1,11 @@
 import type { z } from 'zod';
 import { isObject } from '../base/json.ts';
 import { valueAt } from '../base/select.ts';
+import { toServices } from './backstage-relations.ts';
 import * as backstage from './backstage.ts';
 import { CatalogDocument } from './catalog.ts';
 import type { Config, LoadedConfig, Problem, ServiceCatalog } from './config.ts';
+import { checkReferences, type ConfigDocument } from './cross-checks.ts';
 import {
   byPath,
   canonical,
@@ -11,17 +13,15 @@ import {
   policyName,
   roleOf,
   SETTINGS_FILE,
-  type Role,
+  type FileRole,
 } from './files.ts';
-import { Findings } from './findings.ts';
+import { misplacedConfig } from './misplaced.ts';
 import { KillSwitch, Policy } from './policy.ts';
-import { checkReferences, type Document } from './references.ts';
-import { toServices } from './relations.ts';
+import { ProblemList } from './problem-list.ts';
 import { checkRules } from './rules.ts';
 import { Settings } from './settings.ts';
 import { checkShape } from './shape.ts';
-import { strayConfig } from './strays.ts';
-import { parseFile, type Source } from './yaml.ts';
+import { parseFile, type YamlDocument } from './yaml.ts';
 
 const REQUIRED = [
   { file: SETTINGS_FILE, fix: 'Run "pullcord init" to create it.' },
@@ -38,7 +38,7 @@ export function loadConfig(
   files: ReadonlyMap<string, string>,
   unreadable: readonly Problem[] = [],
 ): LoadedConfig {
-  const findings = new Findings();
+  const findings = new ProblemList();
   const loader = new Loader(findings);
   try {
     loader.load(files, unreadable);
@@ -54,7 +54,7 @@ export function loadConfig(
 export function loadServiceCatalog(
   files: ReadonlyMap<string, string>,
 ): { ok: true; catalog: ServiceCatalog } | { ok: false; problems: Problem[] } {
-  const findings = new Findings();
+  const findings = new ProblemList();
   const loader = new Loader(findings);
   try {
     loader.loadCatalogs(files);
@@ -70,18 +70,18 @@ export function loadServiceCatalog(
 /** Takes each file through its syntax, schema and rules, then checks the names between files. */
 class Loader {
   currentFile = SETTINGS_FILE;
-  private readonly findings: Findings;
-  private readonly documents: Document[] = [];
+  private readonly findings: ProblemList;
+  private readonly documents: ConfigDocument[] = [];
   /** Files that were not read whole, with their text if there is any to search. */
-  private readonly broken: { role: Role | undefined; text?: string }[] = [];
+  private readonly broken: { role: FileRole | undefined; text?: string }[] = [];
 
   private settings: Settings | undefined;
   private killSwitch: KillSwitch | undefined;
   private readonly policies = new Map<string, Policy | undefined>();
   private readonly catalogs: z.infer<typeof CatalogDocument>[] = [];
-  private readonly entities: backstage.Described[] = [];
+  private readonly entities: backstage.ServiceEntity[] = [];
 
-  constructor(findings: Findings) {
+  constructor(findings: ProblemList) {
     this.findings = findings;
   }
 
@@ -152,10 +152,10 @@ class Loader {
   }
 
   /** Gives the required files that they stand for, so that those are not reported as missing too. */
-  private refuseStrays(files: ReadonlyMap<string, string>, only?: Role): string[] {
+  private refuseStrays(files: ReadonlyMap<string, string>, only?: FileRole): string[] {
     return [...files].flatMap(([file, text]) => {
       this.currentFile = file;
-      const stray = strayConfig(file, text);
+      const stray = misplacedConfig(file, text);
       if (!stray || stray.role !== (only ?? stray.role)) return [];
       this.findings.add(stray.problem);
       this.broken.push({ role: stray.role, text });
@@ -163,7 +163,7 @@ class Loader {
     });
   }
 
-  private readFile(file: string, role: Role, text: string): void {
+  private readFile(file: string, role: FileRole, text: string): void {
     const { sources, problems, whole } = parseFile(file, text);
     for (const problem of problems) this.findings.add(problem);
     if (!whole) this.broken.push({ role, text });
@@ -187,7 +187,7 @@ class Loader {
     }
   }
 
-  private readCatalog(source: Source, text: string): void {
+  private readCatalog(source: YamlDocument, text: string): void {
     if (valueAt(source.value, ['apiVersion']) === undefined) {
       const catalog = this.read('catalog', source, CatalogDocument);
       if (catalog) this.catalogs.push(catalog);
@@ -201,21 +201,25 @@ class Loader {
     }
   }
 
-  private readEntity(source: Source): void {
+  private readEntity(source: YamlDocument): void {
     const catalogKeys = Object.keys(CatalogDocument.shape);
     this.findings.report(source, backstage.checkEntity(source.value, catalogKeys));
     if (backstage.isService(source.value)) {
-      const service = this.read('component', source, backstage.Described);
+      const service = this.read('component', source, backstage.ServiceEntity);
       if (service) this.entities.push(service);
     } else if (backstage.isResource(source.value)) {
-      const resource = this.parse(source, backstage.Described);
+      const resource = this.parse(source, backstage.ServiceEntity);
       if (resource) this.entities.push(resource);
     } else {
       this.parse(source, backstage.Entity);
     }
   }
 
-  private read<T>(role: Document['role'], source: Source, schema: z.ZodType<T>): T | undefined {
+  private read<T>(
+    role: ConfigDocument['role'],
+    source: YamlDocument,
+    schema: z.ZodType<T>,
+  ): T | undefined {
     const value = this.parse(source, schema);
     const mistakes =
       role === 'component' ? backstage.checkOwnKeys(source.value) : checkRules(role, source.value);
@@ -224,7 +228,7 @@ class Loader {
     return value;
   }
 
-  private parse<T>(source: Source, schema: z.ZodType<T>): T | undefined {
+  private parse<T>(source: YamlDocument, schema: z.ZodType<T>): T | undefined {
     return checkShape(source, schema, (mistake) => this.findings.report(source, [mistake]));
   }
 
@@ -234,7 +238,7 @@ class Loader {
       ({ role, source }) => role === 'settings' && valueAt(source.value, ['environments']),
     );
     if (!hasEnvironments) broken.push({ role: 'settings' });
-    const mayHide = (role: Role, name: string): boolean =>
+    const mayHide = (role: FileRole, name: string): boolean =>
       broken.some((file) => file.role === role && (file.text?.includes(name) ?? true));
     for (const [source, mistake] of checkReferences({ documents, policyFiles, mayHide }))
       this.findings.report(source, [mistake]);
@@ -260,6 +264,6 @@ function isListsOnly(document: unknown): boolean {
   );
 }
 
-function emptySource(file: string): Source {
+function emptySource(file: string): YamlDocument {
   return { file, value: {}, lineOf: () => 1, rename: () => undefined };
 }

@@ -4,7 +4,7 @@ import { formatDuration } from '../base/time.ts';
 import { parseQuantity } from '../kinds/quantity.ts';
 import { AuthoredStep, PARAMETER, type Verb } from '../verbs/steps.ts';
 import { QUERY_PLACEHOLDERS, SIGN_KINDS, Success, TEMPLATE_PLACEHOLDERS } from './catalog.ts';
-import type { Role } from './files.ts';
+import type { FileRole } from './files.ts';
 import { list, quote, suggest, type Mistake } from './mistake.ts';
 import { Freeze } from './policy.ts';
 
@@ -16,7 +16,7 @@ type Rule = (mapping: Mapping) => Iterable<Mistake>;
 export const SIGNS = 'failureClasses.*.requires|supports|predicts|against|unless.*';
 
 /** Rules between the keys of one mapping. They read raw YAML, so no other mistake hides them. */
-const RULES: [role: Role, pattern: string, ...rules: Rule[]][] = [
+const RULES: [role: FileRole, pattern: string, ...rules: Rule[]][] = [
   ['catalog', 'queries.*', knownPlaceholders(QUERY_PLACEHOLDERS, 'promql')],
   ['settings', 'sources.slos.*', exactlyOne('preset', 'errors'), exactlyOne('preset', 'total')],
   ['settings', 'sources.slos.*', knownPlaceholders(TEMPLATE_PLACEHOLDERS, 'errors', 'total')],
@@ -70,7 +70,7 @@ function named(...parts: unknown[]): string {
     .join(' ');
 }
 
-export function* checkRules(role: Role, document: unknown): Generator<Mistake> {
+export function* checkRules(role: FileRole, document: unknown): Generator<Mistake> {
   for (const [, pattern, ...rules] of RULES.filter(([owner]) => owner === role)) {
     for (const { path, value } of select(document, pattern)) {
       if (!isObject(value)) continue;

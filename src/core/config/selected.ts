@@ -9,7 +9,11 @@ export function isNamedBy({ workload }: DeclaredService, ref: WorkloadRef): bool
 }
 
 /** The Components whose Backstage labels select a workload that no service names. */
-export function selecting(config: Config, ref: WorkloadRef, workload: Workload): DeclaredService[] {
+export function servicesSelecting(
+  config: Config,
+  ref: WorkloadRef,
+  workload: Workload,
+): DeclaredService[] {
   if (config.services.some((service) => isNamedBy(service, ref))) return [];
   const own = { ...workload.spec.template.metadata?.labels, ...workload.metadata.labels };
   return config.services.filter(

@@ -4,7 +4,7 @@ import { duration } from '../base/fields.ts';
 import { HOUR, MINUTE } from '../base/time.ts';
 import { MatcherList } from './alert-sources.ts';
 import { Name, Tenant } from './fields.ts';
-import { MEANINGS } from './label-meanings.ts';
+import { LABEL_MEANINGS } from './label-meanings.ts';
 import { McpServers, ModelSettings } from './models.ts';
 import { RedactPattern } from './redaction.ts';
 import { Sources } from './sources.ts';
@@ -74,7 +74,7 @@ export const Settings = z.strictObject({
       /** How long every alert must stay resolved before the incident is. */
       settle: duration(0, 24 * HOUR).prefault('5m'),
       /** What other labels of an alert hold. They are tried before those that Pullcord knows. */
-      labels: z.record(z.string().min(1).max(200), z.enum(MEANINGS)).default({}),
+      labels: z.record(z.string().min(1).max(200), z.enum(LABEL_MEANINGS)).default({}),
     })
     .prefault({}),
   pullRequests: z

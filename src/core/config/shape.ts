@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isObject } from '../base/json.ts';
 import { valueAt, type Path } from '../base/select.ts';
 import { closest, list, quote, suggest, type Mistake } from './mistake.ts';
-import type { Source } from './yaml.ts';
+import type { YamlDocument } from './yaml.ts';
 
 type Issue = z.core.$ZodIssue;
 
@@ -11,7 +11,7 @@ type Issue = z.core.$ZodIssue;
  * reported, then corrected in `source`. So it is not also missed, and its value is still checked.
  */
 export function checkShape<T>(
-  source: Source,
+  source: YamlDocument,
   schema: z.ZodType<T>,
   report: (mistake: Mistake) => void,
 ): T | undefined {
@@ -31,7 +31,7 @@ export function checkShape<T>(
   return undefined;
 }
 
-function* correctKeys(source: Source, issue: Issue): Generator<Mistake> {
+function* correctKeys(source: YamlDocument, issue: Issue): Generator<Mistake> {
   if (issue.code !== 'unrecognized_keys') return;
   for (const key of issue.keys) {
     const guess = closest(key, issue.message.split(', '));

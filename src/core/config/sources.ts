@@ -5,7 +5,7 @@ import {
   KubernetesSettings,
   Webhooks,
 } from './alert-sources.ts';
-import { LEARNED_SOURCES } from './learned.ts';
+import { LEARNED_SOURCES } from './telemetry-sources.ts';
 
 /**
  * `sources:` in `pullcord.yaml` says what to look for, the same in every environment. An address

@@ -21,7 +21,7 @@ import { quote } from './mistake.ts';
 const MAX_DEPTH = 64;
 
 /** One YAML document as plain data, which remembers where each value was written. */
-export interface Source {
+export interface YamlDocument {
   file: string;
   value: unknown;
   /** The line of the value at `path`, or of its nearest ancestor that exists. */
@@ -32,7 +32,7 @@ export interface Source {
 
 export interface ParsedFile {
   /** Empty documents are left out. */
-  sources: Source[];
+  sources: YamlDocument[];
   problems: Problem[];
   /** Whether every document could be read. */
   whole: boolean;
@@ -197,7 +197,11 @@ function reportDuplicates(pairs: Pair[], report: Report): void {
   }
 }
 
-function toSource(file: string, document: Document, lineAt: (offset: number) => number): Source {
+function toSource(
+  file: string,
+  document: Document,
+  lineAt: (offset: number) => number,
+): YamlDocument {
   const value: unknown = document.toJS();
   /** How each corrected key was spelt, by its path. */
   const spellings = new Map<string, string>();

@@ -1,5 +1,5 @@
 import { ObjectName } from '../api/v1/refs.ts';
-import { labelsFor, type Meanings } from '../config/label-meanings.ts';
+import { labelsFor, type LabelMeanings } from '../config/label-meanings.ts';
 import { namesExporter } from './exporters.ts';
 
 /** The first of these that an alert has is what it is about. */
@@ -67,7 +67,7 @@ class Labels {
   /** The job and the Service that it was scraped by. */
   readonly scraper: string[];
 
-  constructor(raw: Record<string, string>, meanings: Meanings) {
+  constructor(raw: Record<string, string>, meanings: LabelMeanings) {
     this.raw = raw;
     this.namespace = this.first([...labelsFor(meanings, 'namespace'), ...NAMESPACE_LABELS]);
     this.pod = this.first(POD_LABELS);
@@ -123,7 +123,7 @@ function asName(text: string | undefined): string | undefined {
   return text !== undefined && ObjectName.safeParse(text).success ? text : undefined;
 }
 
-function configured(labels: Labels, meanings: Meanings): Clue[] {
+function configured(labels: Labels, meanings: LabelMeanings): Clue[] {
   return Object.entries(meanings).flatMap(([label, kind]) => {
     if (kind === 'namespace' || kind === 'cluster') return [];
     if (kind === 'url') return labels.address(label);
@@ -265,7 +265,7 @@ function builtIn(labels: Labels): Subject {
 }
 
 /** What an alert's labels say it is about. */
-export function subjectOf(raw: Record<string, string>, meanings: Meanings = {}): Subject {
+export function subjectOf(raw: Record<string, string>, meanings: LabelMeanings = {}): Subject {
   const labels = new Labels(raw, meanings);
   const subject = builtIn(labels);
   return { ...subject, clues: [...configured(labels, meanings), ...subject.clues] };

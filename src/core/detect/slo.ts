@@ -1,6 +1,6 @@
 import { confidenceFor } from '../base/finding.ts';
 import { DAY, HOUR, MINUTE, type Duration } from '../base/time.ts';
-import type { Slo } from '../config/learned.ts';
+import type { Slo } from '../config/telemetry-sources.ts';
 
 export const RECENT: Duration = 5 * MINUTE;
 /** How many windows of that length are looked at, one after another. */

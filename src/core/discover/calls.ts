@@ -1,7 +1,7 @@
 import { itemsAt, textAt, textsAt } from '../base/select.ts';
 import type { ServiceCatalog } from '../config/config.ts';
+import type { ListedEdge, Tie } from '../config/edges.ts';
 import { strongest } from '../config/graph.ts';
-import type { ListedEdge, Tie } from '../config/topology.ts';
 import { qualified } from '../kinds/references.ts';
 import { addressesIn, type Address } from './addresses.ts';
 import { Dns } from './dns.ts';

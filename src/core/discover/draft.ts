@@ -1,7 +1,7 @@
 import { WORKLOAD_KINDS } from '../api/v1/refs.ts';
 import type { DeclaredService, ServiceCatalog } from '../config/config.ts';
+import type { ListedEdge, Tie } from '../config/edges.ts';
 import { edgesOf, keyOf } from '../config/graph.ts';
-import type { ListedEdge, Tie } from '../config/topology.ts';
 import type { Incident } from '../incident/fold.ts';
 import { callsIn, tiesIn } from './calls.ts';
 import { originsIn, type DraftSource } from './gitops.ts';

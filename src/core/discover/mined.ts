@@ -1,6 +1,6 @@
 import { MINUTE } from '../base/time.ts';
+import type { ListedEdge } from '../config/edges.ts';
 import { dependenciesOf, type Edge } from '../config/graph.ts';
-import type { ListedEdge } from '../config/topology.ts';
 import type { Incident } from '../incident/fold.ts';
 import { beganAt } from '../incident/status.ts';
 

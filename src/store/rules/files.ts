@@ -1,7 +1,7 @@
 import type { Oid } from '../../core/api/v1/fields.ts';
 import type { Problem } from '../../core/config/config.ts';
 import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../../core/config/files.ts';
-import { linkProblem } from '../../core/config/strays.ts';
+import { linkProblem } from '../../core/config/misplaced.ts';
 import type { FileVersion } from '../../core/govern/decision.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { readWithin } from '../git/read-within.ts';

@@ -9,8 +9,8 @@ import {
   type Duration,
   type Time,
 } from '../../../core/base/time.ts';
-import type { LogSource } from '../../../core/config/learned.ts';
 import type { Environment } from '../../../core/config/settings.ts';
+import type { LogSource } from '../../../core/config/telemetry-sources.ts';
 import { count } from '../../../core/incident/measure.ts';
 import {
   ServiceLog,

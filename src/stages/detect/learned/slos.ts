@@ -2,7 +2,7 @@ import type { ServiceRef, Signal } from '../../../core/api/v1/incident.ts';
 import { digest, same } from '../../../core/base/json.ts';
 import { DAY, formatDuration, MINUTE, type Duration, type Time } from '../../../core/base/time.ts';
 import { dependenciesOf, edgesOf } from '../../../core/config/graph.ts';
-import type { Slo } from '../../../core/config/learned.ts';
+import type { Slo } from '../../../core/config/telemetry-sources.ts';
 import {
   budgetOf,
   burnConfidence,

@@ -2,19 +2,19 @@ import { isObject } from '../base/json.ts';
 import { isEntity } from './backstage.ts';
 import { CatalogDocument } from './catalog.ts';
 import type { Problem } from './config.ts';
-import { isConfigPath, KILL_SWITCH_FILE, roleOf, SETTINGS_FILE, type Role } from './files.ts';
+import { isConfigPath, KILL_SWITCH_FILE, roleOf, SETTINGS_FILE, type FileRole } from './files.ts';
 import { KillSwitch, Policy } from './policy.ts';
 import { Settings } from './settings.ts';
 import { parseFile } from './yaml.ts';
 
-const KEYS: [Role, string[]][] = [
+const KEYS: [FileRole, string[]][] = [
   ['settings', Object.keys(Settings.shape)],
   ['catalog', Object.keys(CatalogDocument.shape)],
   ['policy', Object.keys(Policy.shape)],
   ['kill-switch', Object.keys(KillSwitch.shape)],
 ];
 
-const NOUNS: Record<Role, string> = {
+const NOUNS: Record<FileRole, string> = {
   settings: 'settings',
   catalog: 'a catalog',
   policy: 'a policy',
@@ -24,14 +24,14 @@ const NOUNS: Record<Role, string> = {
 /** A key at the margin, or a table of TOML, in text that is not sound YAML. */
 const KEY = /^\[{0,2}["']?(\w+)["']?(?:\s*[:=]|[\].])/gm;
 
-function roleOfKeys(keys: string[]): Role | undefined {
+function roleOfKeys(keys: string[]): FileRole | undefined {
   return KEYS.find(
     ([, own]) => 2 * keys.filter((key) => own.includes(key)).length > keys.length,
   )?.[0];
 }
 
 /** Other tools keep their files in folders of these names too, so only the content can tell. */
-function roleOfText(file: string, text: string): Role | undefined {
+function roleOfText(file: string, text: string): FileRole | undefined {
   const documents = parseFile(file, text).sources.flatMap(({ value }) => value);
   if (documents.some(isEntity)) return 'catalog';
   const mappings = documents.filter(isObject).map((document) => Object.keys(document));
@@ -40,7 +40,7 @@ function roleOfText(file: string, text: string): Role | undefined {
   return roleOfKeys([...text.matchAll(KEY)].map(([, key = '']) => key));
 }
 
-function homeOf(file: string, role: Role): string {
+function homeOf(file: string, role: FileRole): string {
   if (role === 'settings') return SETTINGS_FILE;
   if (role === 'kill-switch') return KILL_SWITCH_FILE;
   const stem = /([^/.]+)[^/]*$/.exec(file)?.[1] ?? role;
@@ -51,10 +51,10 @@ function homeOf(file: string, role: Role): string {
  * Config under a name that is not read. It is refused and not read where it lies, since CODEOWNERS
  * guards the exact names only.
  */
-export function strayConfig(
+export function misplacedConfig(
   file: string,
   text: string,
-): { role: Role; home: string; problem: Problem } | undefined {
+): { role: FileRole; home: string; problem: Problem } | undefined {
   const role = isConfigPath(file) && !roleOf(file) ? roleOfText(file, text) : undefined;
   if (!role) return undefined;
   const home = homeOf(file, role);

@@ -2,16 +2,16 @@ import { messageOf } from '../base/errors.ts';
 import type { Problem } from './config.ts';
 import { byPath } from './files.ts';
 import type { Mistake } from './mistake.ts';
-import type { Source } from './yaml.ts';
+import type { YamlDocument } from './yaml.ts';
 
 const MAX_PROBLEMS = 1000;
 
 class TooManyProblems extends Error {}
 
 /** Collects problems, each once. It throws at the limit, which ends the work as well as the list. */
-export class Findings {
+export class ProblemList {
   private readonly problems = new Map<string, Problem>();
-  private readonly faulted = new Map<Source, Set<string>>();
+  private readonly faulted = new Map<YamlDocument, Set<string>>();
 
   /** A mistake under an anchor is met once for each alias, and kept once. */
   add(problem: Problem): void {
@@ -20,7 +20,7 @@ export class Findings {
   }
 
   /** Skips values that an earlier check faulted, so that no mistake is told twice in other words. */
-  report(source: Source, mistakes: Iterable<Mistake>): void {
+  report(source: YamlDocument, mistakes: Iterable<Mistake>): void {
     const faulted = this.faulted.get(source) ?? new Set();
     const fresh: string[] = [];
     for (const { path, message, fix } of mistakes) {

@@ -3,15 +3,15 @@ import {
   isService,
   labelsOf,
   TIER,
-  type Described,
   type EntityRef,
+  type ServiceEntity,
 } from './backstage.ts';
 import type { DeclaredService } from './config.ts';
 
 // Backstage tells entities apart by kind, namespace and name, and never by case. A service has a
 // name alone, so the other two become part of it only where that is needed.
 
-function namespaceOf({ metadata }: Described): string {
+function namespaceOf({ metadata }: ServiceEntity): string {
   return metadata.namespace?.toLowerCase() ?? 'default';
 }
 
@@ -32,14 +32,14 @@ function nearest<T>(found: T[], namespace: string, namespaceOfItem: (item: T) =>
 }
 
 /** Resolves every relation between entities to a call between two names. */
-export function toServices(entities: Described[]): DeclaredService[] {
+export function toServices(entities: ServiceEntity[]): DeclaredService[] {
   const namesakes = byName(entities, ({ metadata }) => metadata.name);
   const providers = byName(
     entities.flatMap((entity) => (entity.spec?.providesApis ?? []).map((api) => ({ api, entity }))),
     ({ api }) => api.name,
   );
 
-  function nameOf(entity: Described): string {
+  function nameOf(entity: ServiceEntity): string {
     const [{ name }, namespace] = [entity.metadata, namespaceOf(entity)];
     const others = namesakes(name).filter((other) => other !== entity);
     const rivals = isService(entity) ? others.filter(isService) : others;
@@ -48,7 +48,7 @@ export function toServices(entities: Described[]): DeclaredService[] {
     return [name, ...home, ...(isService(entity) ? [] : ['resource'])].join('.');
   }
 
-  function resolve(ref: EntityRef, holder: Described): string[] {
+  function resolve(ref: EntityRef, holder: ServiceEntity): string[] {
     const { kind, namespace = namespaceOf(holder), name } = ref;
     if (kind === 'api') {
       const found = nearest(

@@ -1,39 +1,39 @@
 import { Blast } from '../api/v1/proposal.ts';
 import { isObject } from '../base/json.ts';
 import { select, valueAt, type Path } from '../base/select.ts';
-import { policyName, type Role } from './files.ts';
+import { policyName, type FileRole } from './files.ts';
 import { list, quote, suggest, type Mistake } from './mistake.ts';
 import { SIGNS } from './rules.ts';
 import { Environment } from './settings.ts';
-import type { Source } from './yaml.ts';
+import type { YamlDocument } from './yaml.ts';
 
-export interface Document {
+export interface ConfigDocument {
   /** A `component` is a Backstage Component in a catalog file. */
-  role: Role | 'component';
-  source: Source;
+  role: FileRole | 'component';
+  source: YamlDocument;
 }
 
-export interface Repository {
-  documents: Document[];
+export interface ConfigFiles {
+  documents: ConfigDocument[];
   /** Readable or not. */
   policyFiles: string[];
   /** Whether a part of such a file that could not be read may declare the name. */
-  mayHide(role: Role, name: string): boolean;
+  mayHide(role: FileRole, name: string): boolean;
 }
 
-export type Located = [source: Source, mistake: Mistake];
+export type Located = [source: YamlDocument, mistake: Mistake];
 
 /** A pattern that ends in `~` finds the keys of a mapping, not its values. */
-type Place = [role: Document['role'], pattern: string];
+type Place = [role: ConfigDocument['role'], pattern: string];
 
-interface Kind {
+interface DeclaredName {
   noun: string;
-  declared: [role: Role, pattern: string];
+  declared: [role: FileRole, pattern: string];
   used: Place[];
 }
 
 /** Names are checked on raw YAML, so that no other mistake in an item hides a broken reference. */
-const KINDS: Kind[] = [
+const DECLARED_NAMES: DeclaredName[] = [
   {
     noun: 'query',
     declared: ['catalog', 'queries.*.name'],
@@ -89,8 +89,8 @@ const SERVICES_USED: Place[] = [
   ['catalog', 'manifests.*.service'],
 ];
 
-export function* checkReferences(repository: Repository): Generator<Located> {
-  for (const kind of KINDS) yield* checkNames(repository, kind);
+export function* checkReferences(repository: ConfigFiles): Generator<Located> {
+  for (const kind of DECLARED_NAMES) yield* checkNames(repository, kind);
   yield* checkPolicyFiles(repository);
   yield* checkTiers(repository);
   yield* checkServices(repository);
@@ -99,12 +99,12 @@ export function* checkReferences(repository: Repository): Generator<Located> {
 }
 
 interface Mention {
-  source: Source;
+  source: YamlDocument;
   path: Path;
   name: string;
 }
 
-function find({ documents }: Repository, ...places: Place[]): Mention[] {
+function find({ documents }: ConfigFiles, ...places: Place[]): Mention[] {
   return places.flatMap(([role, pattern]) =>
     documents
       .filter((document) => document.role === role)
@@ -117,11 +117,14 @@ function find({ documents }: Repository, ...places: Place[]): Mention[] {
   );
 }
 
-export function placeOf(source: Source, path: Path): string {
+export function placeOf(source: YamlDocument, path: Path): string {
   return `${source.file}:${source.lineOf(path)}`;
 }
 
-function* checkNames(repository: Repository, { noun, declared, used }: Kind): Generator<Located> {
+function* checkNames(
+  repository: ConfigFiles,
+  { noun, declared, used }: DeclaredName,
+): Generator<Located> {
   const known = new Map<string, Mention>();
   for (const mention of find(repository, declared)) {
     const { source, path, name } = mention;
@@ -143,7 +146,7 @@ function* checkNames(repository: Repository, { noun, declared, used }: Kind): Ge
 }
 
 /** The policy that each environment names, or gets by default. */
-function policiesUsed(repository: Repository): Mention[] {
+function policiesUsed(repository: ConfigFiles): Mention[] {
   return find(repository, ['settings', 'environments~']).flatMap(({ source, path }) => {
     const environment = valueAt(source.value, path);
     if (!isObject(environment)) return [];
@@ -152,7 +155,7 @@ function policiesUsed(repository: Repository): Mention[] {
   });
 }
 
-function* checkPolicyFiles(repository: Repository): Generator<Located> {
+function* checkPolicyFiles(repository: ConfigFiles): Generator<Located> {
   const known = repository.policyFiles.map(policyName);
   for (const { source, path, name } of policiesUsed(repository)) {
     if (known.includes(name) || repository.mayHide('policy', name)) continue;
@@ -172,7 +175,7 @@ function* checkPolicyFiles(repository: Repository): Generator<Located> {
   }
 }
 
-function* checkTiers(repository: Repository): Generator<Located> {
+function* checkTiers(repository: ConfigFiles): Generator<Located> {
   const used = new Set(policiesUsed(repository).map(({ name }) => name));
   const policies = repository.documents.flatMap(({ role, source: { file, value } }) => {
     const tiers = valueAt(value, ['tiers']);
@@ -193,7 +196,7 @@ function* checkTiers(repository: Repository): Generator<Located> {
  * Any workload is a service, so most names need not be declared. One under `approvers` must be,
  * since a slip there would lift a restriction and nothing would show it.
  */
-function* checkServices(repository: Repository): Generator<Located> {
+function* checkServices(repository: ConfigFiles): Generator<Located> {
   const declared = find(repository, ['component', 'metadata.name']).map(({ name }) => name);
   const isKnown = (name: string): boolean =>
     declared.some((known) => `${name}.`.startsWith(`${known}.`)) ||
@@ -212,7 +215,7 @@ function* checkServices(repository: Repository): Generator<Located> {
   }
 }
 
-function* checkAutoMerge(repository: Repository): Generator<Located> {
+function* checkAutoMerge(repository: ConfigFiles): Generator<Located> {
   const blasts = new Map(
     find(repository, ['catalog', 'actions.*.name']).map(({ source, path, name }) => [
       name,
@@ -228,7 +231,7 @@ function* checkAutoMerge(repository: Repository): Generator<Located> {
 }
 
 /** A source that two environments shared would let a fix for staging change production. */
-function* checkManifests(repository: Repository): Generator<Located> {
+function* checkManifests(repository: ConfigFiles): Generator<Located> {
   const environments = find(repository, ['settings', 'environments~']).map(({ name }) => name);
   const known = new Map<string, Mention>();
   for (const mention of find(repository, ['catalog', 'manifests.*.service'])) {
