@@ -57,6 +57,7 @@ import { reviewRules } from '../stages/review/rules.ts';
 import { savedPosition } from '../store/branch/position.ts';
 import { pullsByIncident } from '../store/find.ts';
 import { Records, type NewCommit } from '../store/records.ts';
+import { Store } from '../store/store.ts';
 import { readOnlySources } from './read-only.ts';
 import { sourceKinds, type SourcePorts } from './sources.ts';
 
@@ -125,6 +126,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   const context: Context = {
     environment,
     records,
+    store: new Store(records, environment),
     clock,
     log,
     onForgeChange: forgeChanged,

@@ -6,11 +6,13 @@ import type { Clock } from '../ports/clock.ts';
 import type { Log } from '../ports/log.ts';
 import type { Records } from '../store/records.ts';
 import type { Snapshot } from '../store/snapshot.ts';
+import type { Store } from '../store/store.ts';
 
 /** What every stage is given. */
 export interface Context {
   environment: string;
   records: Records;
+  store: Store;
   clock: Clock;
   log: Log;
   /** Has the forge looked at again now, rather than at the next poll. */

@@ -1,84 +1,17 @@
-import { dirname } from 'node:path/posix';
-import { RecordError } from '../core/api/v1/codec.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
-import { incidentPathOf, parseProposalPath, recordPath } from '../core/api/v1/paths.ts';
 import { HOUR, type Time } from '../core/base/time.ts';
-import { changesRules } from '../core/govern/decide.ts';
 import { needsReconciling, type Incident } from '../core/incident/fold.ts';
-import { HANDLED, readTrailer } from '../present/commit.ts';
 import { formatProblems } from '../present/problems.ts';
-import { diffCommits, entryAtCommit } from '../store/git/tree.ts';
+import { changedSince, findCheckpoint } from '../store/checkpoint.ts';
 import type { Records } from '../store/records.ts';
-import type { Snapshot } from '../store/snapshot.ts';
 import type { Context } from './context.ts';
 import { DONE, type Controller } from './queue.ts';
-
-/** Past this many commits by others, reading the whole tree is the quicker way. */
-const CHECKPOINT_SEARCH = 2000;
 
 /**
  * No record says whether an undo began before its revert was reverted. Only a reconciler can tell,
  * and this process may be none, so the mark stays behind it for long enough that one has looked.
  */
 const REINSTATED_HOLD = HOUR;
-
-/** The commit that Pullcord's newest commit names as fully handled. */
-export async function findCheckpoint({ git, commit: head }: Snapshot): Promise<Oid | undefined> {
-  let commit: Oid | undefined = head;
-  for (let depth = 0; commit !== undefined && depth < CHECKPOINT_SEARCH; depth++) {
-    const { message, parents } = await git.readCommit(commit);
-    const handled = readTrailer(message, HANDLED);
-    if (handled !== undefined && (await git.readCommit(handled).catch(() => undefined)))
-      return handled;
-    commit = parents[0];
-  }
-  return undefined;
-}
-
-/** A revert that was itself reverted leaves no difference, though its undo may have begun. */
-async function reinstatedSince({ git, commit: head }: Snapshot, since?: Oid): Promise<string[]> {
-  const paths: string[] = [];
-  let commit = since && head;
-  for (let depth = 0; commit && commit !== since && depth < CHECKPOINT_SEARCH; depth++) {
-    const { message, parents } = await git.readCommit(commit);
-    const [parent] = parents;
-    if (parent !== undefined && readTrailer(message, HANDLED) === undefined) {
-      for (const { path, before } of await diffCommits(git, parent, commit)) {
-        if (before || !parseProposalPath(path)) continue;
-        const claim = recordPath({ path: dirname(path) }, 'execution');
-        if (await entryAtCommit(git, parent, claim)) paths.push(path);
-      }
-    }
-    commit = parent;
-  }
-  return paths;
-}
-
-async function changedSince(
-  snapshot: Snapshot,
-  since: Oid | undefined,
-): Promise<{ incidents: Incident[]; damage: string[]; rules: boolean; reinstated: boolean }> {
-  const changes = await diffCommits(snapshot.git, since, snapshot.commit);
-  const reinstated = await reinstatedSince(snapshot, since);
-  const touched = [...changes.map(({ path }) => path), ...reinstated];
-  const incidents: Incident[] = [];
-  const damage: string[] = [];
-  for (const path of new Set(touched.flatMap((path) => incidentPathOf(path) ?? []))) {
-    try {
-      const incident = await snapshot.incident(path);
-      if (incident) incidents.push(incident);
-    } catch (error) {
-      if (!(error instanceof RecordError)) throw error;
-      damage.push(error.message);
-    }
-  }
-  return {
-    incidents,
-    damage,
-    rules: changes.some(changesRules),
-    reinstated: reinstated.length > 0,
-  };
-}
 
 /** Every incident that may have work left: those that are open, and those changed since all was handled. */
 export async function activeIncidents(

@@ -63,7 +63,7 @@ export class Records {
   readonly repository: Repository;
   /** Pushes to other branches are paid for from it too. */
   readonly pushes: Budget;
-  readonly #clock: Clock;
+  readonly clock: Clock;
   readonly #branch: Branch;
   readonly #lanes: Record<'urgent' | 'routine', Lane> = {
     urgent: { urgent: true, waiting: [], turns: new Turns(), exclusive: mutex() },
@@ -89,7 +89,7 @@ export class Records {
 
   private constructor(repository: Repository, clock: Clock, budget: Budget, branch: Branch) {
     this.repository = repository;
-    this.#clock = clock;
+    this.clock = clock;
     this.pushes = budget;
     this.#branch = branch;
     branch.onAdvance = () => this.onAdvance?.();
@@ -152,9 +152,9 @@ export class Records {
     if (lane.waiting.length === 0 || lane.cancelTimer) return;
     const severities = lane.waiting.map(({ severity }) => severity);
     const first = highestSeverity(severities);
-    const token = this.pushes.take(lane.urgent ? 'urgent' : first, this.#clock.now());
+    const token = this.pushes.take(lane.urgent ? 'urgent' : first, this.clock.now());
     if (token !== 'taken' && !this.#closed) {
-      lane.cancelTimer = this.#clock.at(token, () => this.#flushSoon(lane));
+      lane.cancelTimer = this.clock.at(token, () => this.#flushSoon(lane));
       return;
     }
     // Lesser writes would hold up the push while they are built, so they share it only in their turn.
@@ -177,7 +177,7 @@ export class Records {
 
   /** `makeWay` may cut the batch short after any write that has been built. */
   async #push(lane: Lane, batch: Write[], makeWay: (built: number) => void): Promise<void> {
-    const inCompany = (): boolean => this.#branch.writers.others(this.#clock.now()) > 0;
+    const inCompany = (): boolean => this.#branch.writers.others(this.clock.now()) > 0;
     // The branch has probably moved, and a look costs less than a push that is turned down.
     if (!lane.urgent && inCompany()) await this.sync();
     for (let rejections = 0; rejections < MAX_PUSH_ATTEMPTS;) {
@@ -185,9 +185,9 @@ export class Records {
       const result = await this.#branch.push(built.base, built.tip);
       if (result === 'rejected') rejections++;
       // It may have been counted. Paying for it also puts two processes out of step.
-      if (result === 'rejected' && inCompany()) this.pushes.spend(1, this.#clock.now());
+      if (result === 'rejected' && inCompany()) this.pushes.spend(1, this.clock.now());
       if (result !== 'sent') continue;
-      if (built.tip === built.base) this.pushes.refund(this.#clock.now());
+      if (built.tip === built.base) this.pushes.refund(this.clock.now());
       for (const answer of built.answers) answer();
       this.onPushed?.(built.drafts);
       return;
@@ -202,7 +202,7 @@ export class Records {
       if (built.base !== this.latest) break;
       try {
         const drafts = await plan(built.tip);
-        built.tip = await this.#commit(built, drafts, this.#clock.now());
+        built.tip = await this.#commit(built, drafts, this.clock.now());
         built.drafts.push(...drafts);
         built.answers.push(() => resolve(drafts.length > 0));
       } catch (error) {

@@ -15,6 +15,7 @@ import type { FileChange } from '../core/govern/decision.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
 import { withoutLoosening } from '../core/govern/rules.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { MODE, type GitObjects, type TreeEntry } from '../ports/repository.ts';
 import { memoFor } from './git/cache.ts';
 import { readRecordText } from './git/read-within.ts';
@@ -119,6 +120,12 @@ export class Snapshot {
     return this.rulesAfter([]);
   }
 
+  /** For text on its way to git, the forge or a notice, with the patterns that the rules give. */
+  async redact<T>(outside: T): Promise<T> {
+    const rules = await this.rules();
+    return (await redactAndCap(outside, rules.ok ? rules.config.settings.redact : [])).value;
+  }
+
   async lastReview(): Promise<LastReview> {
     const folder = await this.entry(RULES_REVIEWS);
     if (folder?.mode !== MODE.folder) return { number: 0 };
@@ -156,6 +163,18 @@ export class Snapshot {
     const entry = await this.entry(path);
     if (entry?.mode !== MODE.folder) return undefined;
     return readIncident(this.git, path, entry.oid);
+  }
+
+  /** Leaves out any that is missing or damaged, which the dashboard reports where it matters. */
+  async readableIncidents(paths: Iterable<string>): Promise<Incident[]> {
+    const incidents: Incident[] = [];
+    for (const path of paths) {
+      const incident = await this.incident(path).catch((error: unknown) => {
+        if (!(error instanceof RecordError)) throw error;
+      });
+      if (incident) incidents.push(incident);
+    }
+    return incidents;
   }
 
   async #pointedAt({ name, oid }: TreeEntry): Promise<Incident> {

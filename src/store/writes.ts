@@ -1,8 +1,19 @@
+import type { z } from 'zod';
 import { encodeRecord } from '../core/api/v1/codec.ts';
-import { Outcome } from '../core/api/v1/execution.ts';
-import { IncidentEvent } from '../core/api/v1/incident.ts';
-import { eventPath, recordPath } from '../core/api/v1/paths.ts';
+import { Diagnosis } from '../core/api/v1/diagnosis.ts';
+import { ClaimPointer, Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
+import {
+  IncidentEvent,
+  Opening,
+  OpenPointer,
+  Recovery,
+  Resolution,
+} from '../core/api/v1/incident.ts';
+import { CLAIMS, eventPath, OPEN } from '../core/api/v1/paths.ts';
+import { Proposal } from '../core/api/v1/proposal.ts';
 import type { Priority } from '../core/base/budget.ts';
+import type { Time } from '../core/base/time.ts';
+import { setbackFolder, type Granted } from '../core/govern/grants.ts';
 import { attemptOf, phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
 import { isHeard } from '../core/incident/status.ts';
 import type { Clock } from '../ports/clock.ts';
@@ -10,12 +21,67 @@ import { outcomeMessage } from '../present/story.ts';
 import type { NewCommit, Records } from './records.ts';
 import type { Snapshot } from './snapshot.ts';
 
-// Records that more than one stage writes.
+// Where each record goes, and how it is encoded. A commit's files are these, spread into one object.
+
+type Files = NewCommit['files'];
+
+const SCHEMAS = {
+  // In an incident's folder.
+  incident: Opening,
+  recovery: Recovery,
+  resolution: Resolution,
+  // In an attempt's.
+  diagnosis: Diagnosis,
+  proposal: Proposal,
+  execution: Execution,
+  outcome: Outcome,
+  undo: Undo,
+};
+
+/** A record in the folder of an incident or an attempt. */
+export function recordFile<Name extends keyof typeof SCHEMAS>(
+  folder: { path: string },
+  name: Name,
+  record: z.output<(typeof SCHEMAS)[Name]>,
+): Record<string, string> {
+  return { [`${folder.path}/${name}.yaml`]: encodeRecord(SCHEMAS[name], record) };
+}
+
+/** Removes an attempt's proposal, as `git revert` would. */
+export function revertFile(attempt: { path: string }): Files {
+  return { [`${attempt.path}/proposal.yaml`]: null };
+}
+
+/** Points to an open incident. With none, it removes the pointer. */
+export function openPointerFile(name: string, incident: { path: string } | null): Files {
+  return {
+    [`${OPEN}/${name}`]: incident && encodeRecord(OpenPointer, { incident: incident.path }),
+  };
+}
+
+export function claimPointerFile(
+  incident: Incident,
+  attempt: Attempt,
+  pointer: ClaimPointer,
+): Files {
+  return { [`${CLAIMS}/${incident.id}.${attempt.number}`]: encodeRecord(ClaimPointer, pointer) };
+}
+
+/** Gives nothing if `tip` has that setback already. */
+export async function setbackFile(
+  tip: Snapshot,
+  granted: Granted,
+  attempt: Attempt,
+  at: Time,
+): Promise<Files | undefined> {
+  const path = `${setbackFolder(granted)}/${at}`;
+  return (await tip.entry(path)) ? undefined : { [path]: `${attempt.path}\n` };
+}
 
 export function outcomeCommit(incident: Incident, attempt: Attempt, outcome: Outcome): NewCommit {
   return {
     message: outcomeMessage(incident, attempt, outcome),
-    files: { [recordPath(attempt, 'outcome')]: encodeRecord(Outcome, outcome) },
+    files: recordFile(attempt, 'outcome', outcome),
   };
 }
 
@@ -28,7 +94,7 @@ function labelOf(event: IncidentEvent): string {
 export function eventFile(
   incident: Pick<Incident, 'path' | 'events'>,
   event: IncidentEvent,
-): NewCommit['files'] {
+): Files {
   return {
     [eventPath(incident.path, incident.events.length + 1, labelOf(event))]: encodeRecord(
       IncidentEvent,

@@ -142,7 +142,7 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
       { incident, attempt },
       pull.state === 'closed'
         ? { result: 'rejected', reason: 'its pull request was closed without being merged' }
-        : ((await droppedMerge({ records, forge }, attempt)) ?? {
+        : ((await droppedMerge({ ...context, forge }, attempt)) ?? {
             result: 'withdrawn',
             reason: 'it was reverted before it ran',
           }),
