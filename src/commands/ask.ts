@@ -3,7 +3,7 @@ import { UserError } from '../core/base/errors.ts';
 import { isObject } from '../core/base/json.ts';
 import { toInstant } from '../core/base/time.ts';
 import { labelOf, modelFor, type ModelChoice } from '../core/config/models.ts';
-import { count } from '../core/incident/measure.ts';
+import { count } from '../core/metrics/measure.ts';
 import { faultOf } from '../core/reason/citations.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { queriesSection, section } from '../present/briefing.ts';

@@ -1,7 +1,6 @@
 import { UserError } from '../core/base/errors.ts';
 import type { Ending } from '../core/base/finding.ts';
 import { formatDuration, formatTime, toInstant, type Time } from '../core/base/time.ts';
-import { count, formatValue } from '../core/incident/measure.ts';
 import type { MetricOptions } from '../core/metrics/bounds.ts';
 import {
   MetricDetector,
@@ -9,6 +8,7 @@ import {
   WARM_UP_SAMPLES,
   type MetricFinding,
 } from '../core/metrics/detector.ts';
+import { count, formatValue } from '../core/metrics/measure.ts';
 import { columns } from '../present/columns.ts';
 import { blocks } from '../present/style.ts';
 import type { Answer } from './context.ts';

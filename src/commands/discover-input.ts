@@ -6,7 +6,7 @@ import { UserError } from '../core/base/errors.ts';
 import { DAY, type Time } from '../core/base/time.ts';
 import { parseManifests, UnrenderedError, type Found } from '../core/discover/objects.ts';
 import { foldIncident, type Incident } from '../core/incident/fold.ts';
-import { count } from '../core/incident/measure.ts';
+import { count } from '../core/metrics/measure.ts';
 import { readChunks } from './input.ts';
 
 export interface Survey {

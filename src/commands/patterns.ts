@@ -1,8 +1,8 @@
 import { UserError } from '../core/base/errors.ts';
-import { count } from '../core/incident/measure.ts';
 import { LineAssembler, type Entry } from '../core/logs/assemble.ts';
 import { MAX_RAW_LENGTH } from '../core/logs/line.ts';
 import { MAX_TEMPLATES, TemplateMiner, templateText } from '../core/logs/miner.ts';
+import { count } from '../core/metrics/measure.ts';
 import { privateKeyMasker } from '../core/redact/private-key-lines.ts';
 import { redact } from '../core/redact/redact.ts';
 import { safeTemplate } from '../core/redact/safe-template.ts';

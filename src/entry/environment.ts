@@ -7,7 +7,7 @@ import { connectPrometheus } from '../adapters/prometheus/telemetry.ts';
 import { systemClock } from '../adapters/system/clock.ts';
 import { leaseName } from '../core/config/rbac.ts';
 import type { Environment } from '../core/config/settings.ts';
-import type { ClusterReader } from '../ports/cluster-reader.ts';
+import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';
 import type { Lease } from '../ports/lease.ts';
 import type { Telemetry } from '../ports/telemetry.ts';

@@ -6,7 +6,7 @@ import { podStream } from '../adapters/logs/pods.ts';
 import { storeStream } from '../adapters/logs/store.ts';
 import { UserError } from '../core/base/errors.ts';
 import type { Environment } from '../core/config/settings.ts';
-import type { ClusterReader } from '../ports/cluster-reader.ts';
+import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import { goldenSources } from '../stages/detect/learned/golden.ts';
 import { logSources, type OpenLog } from '../stages/detect/learned/logs.ts';
 import type { LearnedPorts } from '../stages/detect/learned/ports.ts';

@@ -1,7 +1,7 @@
 import type { Environment } from '../core/config/settings.ts';
+import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { Alertmanager } from '../ports/alertmanager.ts';
 import type { Clock } from '../ports/clock.ts';
-import type { ClusterReader } from '../ports/cluster-reader.ts';
 import type { ClusterWatcher } from '../ports/cluster-watcher.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
 import type { Access } from '../runtime/access.ts';

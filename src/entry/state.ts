@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { stateOnDisk } from '../adapters/system/local-state.ts';
 import type { Run } from '../commands/status.ts';
 import { UserError } from '../core/base/errors.ts';
-import { Name } from '../core/config/fields.ts';
+import { Name } from '../core/base/names.ts';
 import { openSpool } from '../runtime/spool.ts';
 import type { Workspace } from './workspace.ts';
 

@@ -1,7 +1,7 @@
 import { Document, isSeq, stringify, visit } from 'yaml';
 import { NAMESPACE, WORKLOAD } from '../core/config/backstage.ts';
 import type { Discovery, Draft } from '../core/discover/draft.ts';
-import { count } from '../core/incident/measure.ts';
+import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
 import { oneLine } from './escape.ts';
 import { blocks, list } from './style.ts';

@@ -6,7 +6,7 @@ import {
   type Reached,
   type SourcedEdge,
 } from '../core/config/graph.ts';
-import { count } from '../core/incident/measure.ts';
+import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
 import { mermaid } from './mermaid.ts';
 import { blocks, type Style } from './style.ts';

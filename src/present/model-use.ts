@@ -1,6 +1,6 @@
 import type { ModelUse, Usage } from '../core/api/v1/usage.ts';
 import { formatDuration } from '../core/base/time.ts';
-import { count } from '../core/incident/measure.ts';
+import { count } from '../core/metrics/measure.ts';
 import { truncate } from './escape.ts';
 import type { Style } from './style.ts';
 

@@ -3,7 +3,7 @@ import type { Disturbed, Forecast, Prediction } from '../core/api/v1/prediction.
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { edgesAlong, keyOf } from '../core/config/graph.ts';
-import { count, describeCriterion, formatValue } from '../core/incident/measure.ts';
+import { count, describeCriterion, formatValue } from '../core/metrics/measure.ts';
 import { losesCapacity } from '../core/predict/disturbed.ts';
 import { truncate } from './escape.ts';
 import type { Drawing } from './mermaid.ts';

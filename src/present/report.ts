@@ -1,6 +1,6 @@
 import { formatDuration, formatTime } from '../core/base/time.ts';
-import { count } from '../core/incident/measure.ts';
 import type { Report, Spread } from '../core/learn/report.ts';
+import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
 import { truncate } from './escape.ts';
 import { blocks, list, type Style } from './style.ts';

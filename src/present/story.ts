@@ -5,8 +5,8 @@ import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/api/
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { formatTime } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { count } from '../core/incident/measure.ts';
 import { isHeard, wentUnwatched } from '../core/incident/status.ts';
+import { count } from '../core/metrics/measure.ts';
 import type { Message } from './commit.ts';
 import { describeStep } from './steps.ts';
 

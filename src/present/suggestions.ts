@@ -5,7 +5,7 @@ import type { Run } from '../core/api/v1/prediction.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Granted } from '../core/govern/grants.ts';
 import type { Incident } from '../core/incident/fold.ts';
-import { count, describeCriterion } from '../core/incident/measure.ts';
+import { count, describeCriterion } from '../core/metrics/measure.ts';
 import { inert, truncate } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, markdown } from './style.ts';

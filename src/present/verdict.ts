@@ -1,7 +1,7 @@
 import type { Execution, Outcome } from '../core/api/v1/execution.ts';
 import { formatDuration } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { describeCriterion, formatValue, measureName } from '../core/incident/measure.ts';
+import { describeCriterion, formatValue, measureName } from '../core/metrics/measure.ts';
 import { differencesOf, openDeviation } from '../core/predict/verdict.ts';
 import { truncate } from './escape.ts';
 import { named } from './prediction.ts';

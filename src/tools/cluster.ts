@@ -6,6 +6,7 @@ import { describePath, valueAt } from '../core/base/path.ts';
 import { HOUR, toTime, type Time } from '../core/base/time.ts';
 import { TextError } from '../core/edit/manifests/text.ts';
 import { readField } from '../core/edit/swap.ts';
+import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import { couldOwn, likelyOwners, mayBeCut } from '../core/kinds/generated-names.ts';
 import { podProblems } from '../core/kinds/health.ts';
 import {
@@ -27,7 +28,6 @@ import {
 import { stateOf } from '../core/kinds/state.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { isSecretName } from '../core/redact/secret-patterns.ts';
-import type { ClusterReader } from '../ports/cluster-reader.ts';
 import { diffTemplates } from './changes.ts';
 
 /** How many of the newest revisions come with their diff. */

@@ -1,7 +1,7 @@
 import { WORKLOAD_KINDS, type WorkloadRef } from '../core/api/v1/refs.ts';
 import type { Config } from '../core/config/config.ts';
 import { servicesSelecting } from '../core/config/selected.ts';
-import type { ClusterReader } from '../ports/cluster-reader.ts';
+import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 
 /**
  * The Component that Backstage would show this workload under, where the Component's own name finds

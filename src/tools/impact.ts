@@ -4,10 +4,10 @@ import type { EditableRef, WorkloadRef } from '../core/api/v1/refs.ts';
 import type { Config } from '../core/config/config.ts';
 import { serviceOf } from '../core/config/services.ts';
 import { configMapsOf } from '../core/discover/settings.ts';
+import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import { replicasOf } from '../core/kinds/health.ts';
 import { describeRef, sameRef } from '../core/kinds/objects.ts';
 import { budgetOf, quotaOf, strategyOf, workloadOf } from '../core/predict/impact.ts';
-import type { ClusterReader } from '../ports/cluster-reader.ts';
 
 /** One list that is refused leaves the rest standing, and is named as unread. */
 export async function readImpact(

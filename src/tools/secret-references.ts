@@ -1,8 +1,8 @@
 import type { WorkloadRef } from '../core/api/v1/refs.ts';
 import { isObject } from '../core/base/json.ts';
+import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import type { SecretNames } from '../core/redact/secret-names.ts';
-import type { ClusterReader } from '../ports/cluster-reader.ts';
 
 /** In volumes, projections, variables, pull secrets and the drivers' own fields. */
 function secretsIn(value: unknown, key = ''): string[] {

@@ -2,6 +2,11 @@ import { z } from 'zod';
 import { Refusal } from '../../core/base/errors.ts';
 import { SECOND, toInstant, type Duration } from '../../core/base/time.ts';
 import {
+  EVERY_NAMESPACE,
+  type ClusterReader,
+  type LogRequest,
+} from '../../core/kinds/cluster-reader.ts';
+import {
   CUSTOM_KINDS,
   describeRef,
   resourceOf,
@@ -9,11 +14,6 @@ import {
   type ObjectRef,
   type Objects,
 } from '../../core/kinds/objects.ts';
-import {
-  EVERY_NAMESPACE,
-  type ClusterReader,
-  type LogRequest,
-} from '../../ports/cluster-reader.ts';
 import type { ClusterWatcher } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter, Patch } from '../../ports/cluster-writer.ts';
 import { ApiServer } from './api-server.ts';

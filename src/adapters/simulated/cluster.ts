@@ -1,6 +1,7 @@
 import jsonPatch from 'fast-json-patch';
 import { messageOf, Refusal } from '../../core/base/errors.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
+import type { ClusterReader, LogRequest } from '../../core/kinds/cluster-reader.ts';
 import {
   describeRef,
   type Kind,
@@ -9,7 +10,6 @@ import {
   type PodTemplate,
 } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
-import type { ClusterReader, LogRequest } from '../../ports/cluster-reader.ts';
 import type { ClusterWatcher, Informer } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter, Patch, PodCommand } from '../../ports/cluster-writer.ts';
 import { admit, hasLabels, invalid } from './admission.ts';

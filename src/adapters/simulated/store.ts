@@ -1,5 +1,6 @@
 import { digest, same } from '../../core/base/json.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
+import { EVERY_NAMESPACE } from '../../core/kinds/cluster-reader.ts';
 import {
   describeRef,
   type Kind,
@@ -7,7 +8,6 @@ import {
   type ObjectRef,
   type Objects,
 } from '../../core/kinds/objects.ts';
-import { EVERY_NAMESPACE } from '../../ports/cluster-reader.ts';
 
 /** An object before the server has given it an identity. It may hold fields that no type names. */
 export type Draft<K extends Kind> = Omit<Objects[K], 'metadata'> & {

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Config, LoadedConfig } from '../../core/config/config.ts';
 import { KILL_SWITCH_FILE, SETTINGS_FILE } from '../../core/config/files.ts';
 import { hasOwner } from '../../core/govern/codeowners.ts';
-import { count } from '../../core/incident/measure.ts';
+import { count } from '../../core/metrics/measure.ts';
 import type { Finding } from '../../present/findings.ts';
 import { waitingNote } from '../../present/rules.ts';
 import { CODEOWNERS_FILES } from '../../present/starter.ts';

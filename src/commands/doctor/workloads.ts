@@ -8,11 +8,11 @@ import {
   servicesSelecting,
 } from '../../core/config/selected.ts';
 import { declarationOf, isWatched, modeOf, serviceOf, tierOf } from '../../core/config/services.ts';
-import { count } from '../../core/incident/measure.ts';
+import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import { autoscalerOf, ownerOf } from '../../core/kinds/ownership.ts';
+import { count } from '../../core/metrics/measure.ts';
 import { manifestsOf } from '../../core/reason/render.ts';
-import { EVERY_NAMESPACE, type ClusterReader } from '../../ports/cluster-reader.ts';
 import type { Finding } from '../../present/findings.ts';
 import { link } from './link.ts';
 

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { messageOf } from '../base/errors.ts';
 import { duration } from '../base/fields.ts';
 import { contradictionIn, parseMatchers } from '../base/matchers.ts';
+import { Name } from '../base/names.ts';
 import { HOUR, MINUTE, SECOND } from '../base/time.ts';
-import { Name } from './fields.ts';
 
 export const Matchers = z
   .string()

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { ObjectName, WORKLOAD_KINDS } from '../api/v1/refs.ts';
+import { Name, ServiceName } from '../base/names.ts';
 import { select, valueAt } from '../base/select.ts';
 import type { DeclaredService } from './config.ts';
 import { placeOf, type Located } from './cross-checks.ts';
-import { Name, ServiceName } from './fields.ts';
 import { closest, quote, suggest, type Mistake } from './mistake.ts';
 import type { YamlDocument } from './yaml.ts';
 

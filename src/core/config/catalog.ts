@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { Blast } from '../api/v1/proposal.ts';
 import { METRIC_KINDS } from '../api/v1/workload.ts';
 import { duration } from '../base/fields.ts';
+import { Description, Name, ServiceName } from '../base/names.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../base/time.ts';
 import { AuthoredStep } from '../verbs/steps.ts';
 import { ListedEdge, Tie } from './edges.ts';
-import { Description, Name, ServiceName } from './fields.ts';
 import { ManifestSource } from './manifests.ts';
 
 export const QUERY_PLACEHOLDERS = ['service', 'namespace', 'workload'] as const;

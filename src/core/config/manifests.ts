@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { duration } from '../base/fields.ts';
+import { Name, ServiceName } from '../base/names.ts';
 import { HOUR, SECOND } from '../base/time.ts';
 import { KeyPath } from '../verbs/steps.ts';
-import { Name, ServiceName } from './fields.ts';
 
 const RelativePath = z
   .string()

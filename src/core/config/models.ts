@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { duration } from '../base/fields.ts';
+import { Name } from '../base/names.ts';
 import { DAY, HOUR, SECOND } from '../base/time.ts';
-import { Name } from './fields.ts';
 
 // Nothing here is an address, a program or the name of a variable. Those come from the environment,
 // so that no change to a file in git can send a key or the evidence somewhere new.

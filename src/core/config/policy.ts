@@ -2,8 +2,8 @@ import { Cron } from 'croner';
 import { DateTime, IANAZone } from 'luxon';
 import { z } from 'zod';
 import { duration } from '../base/fields.ts';
+import { Description, Name, ServiceName } from '../base/names.ts';
 import { DAY, MINUTE, toTime } from '../base/time.ts';
-import { Description, Name, ServiceName } from './fields.ts';
 
 const WALL_TIME = 'write a date and time with no offset, such as 2026-12-24 18:00';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { ObjectName } from '../api/v1/refs.ts';
 import { duration } from '../base/fields.ts';
+import { Name, Tenant } from '../base/names.ts';
 import { HOUR, MINUTE } from '../base/time.ts';
 import { MatcherList } from './alert-sources.ts';
-import { Name, Tenant } from './fields.ts';
 import { LABEL_MEANINGS } from './label-meanings.ts';
 import { McpServers, ModelSettings } from './models.ts';
 import { RedactPattern } from './redaction.ts';

@@ -1,7 +1,7 @@
 import type { Criterion } from '../api/v1/proposal.ts';
 import { HOUR, type Time } from '../base/time.ts';
 import type { Incident } from '../incident/fold.ts';
-import { meets } from '../incident/measure.ts';
+import { meets } from '../metrics/measure.ts';
 
 // Prometheus also resolves an alert whose series has vanished, so an alert's end is not enough.
 

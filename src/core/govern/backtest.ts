@@ -3,7 +3,7 @@ import { same } from '../base/json.ts';
 import type { Config } from '../config/config.ts';
 import { serviceOf } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
-import { count } from '../incident/measure.ts';
+import { count } from '../metrics/measure.ts';
 import { misfitOf } from '../reason/choose.ts';
 import { requirementOf } from './approval.ts';
 import { draftProposal } from './draft.ts';

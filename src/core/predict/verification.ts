@@ -1,7 +1,7 @@
 import type { Result } from '../api/v1/execution.ts';
 import type { Criterion } from '../api/v1/proposal.ts';
 import { formatDuration, SECOND, type Duration, type Time } from '../base/time.ts';
-import { describeCriterion, formatValue, measureName, meets } from '../incident/measure.ts';
+import { describeCriterion, formatValue, measureName, meets } from '../metrics/measure.ts';
 
 /** How far the change has got: not yet in the cluster, replacing pods, all replaced, and all ready too. */
 export type Progress = 'syncing' | 'rolling' | 'rolled-out' | 'live';

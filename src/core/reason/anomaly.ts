@@ -1,8 +1,8 @@
 import type { ToolData } from '../api/v1/observation.ts';
 import { MINUTE, type Time } from '../base/time.ts';
-import { formatValue } from '../incident/measure.ts';
 import { threshold, type MetricKind } from '../metrics/bounds.ts';
 import { mean, median, quantile } from '../metrics/buckets.ts';
+import { formatValue } from '../metrics/measure.ts';
 import { look, type Scene, type Seen } from './scene.ts';
 
 /** With fewer samples than this, nothing can be said of a signal's spread. */

@@ -2,7 +2,7 @@ import picomatch from 'picomatch';
 import type { Evidence } from '../api/v1/diagnosis.ts';
 import type { LogPattern, ToolName } from '../api/v1/observation.ts';
 import type { Sign, WorkloadSign } from '../config/catalog.ts';
-import { count, formatValue, meets } from '../incident/measure.ts';
+import { count, formatValue, meets } from '../metrics/measure.ts';
 import { anomaliesOf, readingsOf } from './anomaly.ts';
 import { mentionsOf, type Culprit } from './changes.ts';
 import { freshPatterns, speaksOfExhaustion } from './logs.ts';

@@ -1,7 +1,7 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
 import type { LogPattern, ToolData } from '../api/v1/observation.ts';
 import { METRIC_KINDS } from '../api/v1/workload.ts';
-import { count } from '../incident/measure.ts';
+import { count } from '../metrics/measure.ts';
 import { anomaliesOf, strainOf } from './anomaly.ts';
 import { culpritsOf, mentionsOf } from './changes.ts';
 import { complaintsOf, speaksOfDependency } from './logs.ts';

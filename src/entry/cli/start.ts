@@ -3,7 +3,7 @@ import { Option, type Command } from 'commander';
 import { DEFAULT_PORT } from '../../commands/init.ts';
 import { validate } from '../../commands/validate.ts';
 import { UserError } from '../../core/base/errors.ts';
-import { count } from '../../core/incident/measure.ts';
+import { count } from '../../core/metrics/measure.ts';
 import { formatProblems } from '../../present/problems.ts';
 import { STAGES } from '../../runtime/stages.ts';
 import type { InitOptions } from '../init-github.ts';

@@ -2,7 +2,7 @@ import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { ToolData } from '../../core/api/v1/observation.ts';
 import { formatDuration, formatTime } from '../../core/base/time.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
-import { formatValue } from '../../core/incident/measure.ts';
+import { formatValue } from '../../core/metrics/measure.ts';
 import {
   changesOf,
   momentsOf,

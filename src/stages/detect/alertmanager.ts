@@ -4,7 +4,7 @@ import { HOUR, type Time } from '../../core/base/time.ts';
 import type { AlertmanagerSettings } from '../../core/config/alert-sources.ts';
 import { isWithin, subjectOf } from '../../core/detect/clues.ts';
 import { whyDropped } from '../../core/detect/drops.ts';
-import { count } from '../../core/incident/measure.ts';
+import { count } from '../../core/metrics/measure.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Access } from '../../runtime/access.ts';

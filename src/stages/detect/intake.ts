@@ -7,7 +7,7 @@ import {
 } from '../../core/base/severity.ts';
 import type { Config } from '../../core/config/config.ts';
 import { asReport, type Located, type Report } from '../../core/detect/intake.ts';
-import type { ClusterReader } from '../../ports/cluster-reader.ts';
+import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { Backlog, Batch, Spool } from '../../ports/spool.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';

@@ -1,5 +1,6 @@
 import { WORKLOAD_KINDS, type WorkloadRef } from '../../core/api/v1/refs.ts';
 import { Refusal } from '../../core/base/errors.ts';
+import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import {
   describeRef,
   type Kind,
@@ -8,7 +9,6 @@ import {
   type Pod,
   type Workload,
 } from '../../core/kinds/objects.ts';
-import type { ClusterReader } from '../../ports/cluster-reader.ts';
 
 /** After this many narrow reads of one sort, one wide read answers the rest. */
 const FEW = 10;

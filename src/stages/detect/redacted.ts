@@ -1,7 +1,7 @@
 import type { Config } from '../../core/config/config.ts';
 import type { Located } from '../../core/detect/intake.ts';
 import { MAX_LABELS } from '../../core/detect/notification.ts';
-import type { ClusterReader } from '../../ports/cluster-reader.ts';
+import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { truncate } from '../../present/escape.ts';
 import { redactEach } from '../../tools/secret-references.ts';
 

@@ -12,7 +12,7 @@ import {
 } from '../../core/detect/intake.ts';
 import { overflowFor } from '../../core/detect/overflow.ts';
 import type { Incident } from '../../core/incident/fold.ts';
-import type { ClusterReader } from '../../ports/cluster-reader.ts';
+import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Search } from './locator.ts';
 import { redacted } from './redacted.ts';

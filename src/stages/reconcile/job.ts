@@ -4,7 +4,7 @@ import type { Oid } from '../../core/api/v1/fields.ts';
 import type { Step } from '../../core/api/v1/step.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
-import type { ClusterReader } from '../../ports/cluster-reader.ts';
+import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { ClusterWriter } from '../../ports/cluster-writer.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';

@@ -1,9 +1,9 @@
 import type { ServiceRef, Signal } from '../../../core/api/v1/incident.ts';
 import { digest } from '../../../core/base/json.ts';
 import { formatTime, toInstant } from '../../../core/base/time.ts';
-import { formatValue } from '../../../core/incident/measure.ts';
 import type { MetricKind } from '../../../core/metrics/bounds.ts';
 import type { MetricFinding } from '../../../core/metrics/detector.ts';
+import { formatValue } from '../../../core/metrics/measure.ts';
 import type { GoldenSignal } from '../../../core/metrics/presets.ts';
 import { rounded } from './measure.ts';
 import { keyOf } from './services.ts';

@@ -1,7 +1,7 @@
 import type { Signal } from '../../../core/api/v1/incident.ts';
 import { digest } from '../../../core/base/json.ts';
-import { formatValue } from '../../../core/incident/measure.ts';
 import type { PatternFinding } from '../../../core/logs/watch.ts';
+import { formatValue } from '../../../core/metrics/measure.ts';
 import { maskOwn } from '../../../core/redact/own-patterns.ts';
 import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
 import { redact } from '../../../core/redact/redact.ts';

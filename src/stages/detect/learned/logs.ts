@@ -11,7 +11,6 @@ import {
 } from '../../../core/base/time.ts';
 import type { Environment } from '../../../core/config/settings.ts';
 import type { LogSource } from '../../../core/config/telemetry-sources.ts';
-import { count } from '../../../core/incident/measure.ts';
 import {
   ServiceLog,
   type Judgement,
@@ -19,6 +18,7 @@ import {
 } from '../../../core/logs/service-log.ts';
 import { Streams, type StreamsState } from '../../../core/logs/streams.ts';
 import { SETTLE } from '../../../core/logs/watch.ts';
+import { count } from '../../../core/metrics/measure.ts';
 import type { LogBatch, LogStream, Origin } from '../../../ports/log-stream.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import { Ledger } from './ledger.ts';

@@ -4,10 +4,10 @@ import { messageOf } from '../../../core/base/errors.ts';
 import { MINUTE, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { locate, serviceOf } from '../../../core/config/services.ts';
+import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { sharingPodNames } from '../../../core/kinds/generated-names.ts';
 import { sameRef } from '../../../core/kinds/objects.ts';
 import type { Clock } from '../../../ports/clock.ts';
-import type { ClusterReader } from '../../../ports/cluster-reader.ts';
 import { readKubeServices, type KubeServices } from './kube-services.ts';
 
 const REFRESH = MINUTE;

@@ -14,8 +14,8 @@ import {
   type Burn,
 } from '../../../core/detect/slo.ts';
 import { frozenUntil } from '../../../core/govern/freeze.ts';
-import { formatValue } from '../../../core/incident/measure.ts';
 import { firing } from '../../../core/incident/status.ts';
+import { formatValue } from '../../../core/metrics/measure.ts';
 import { errorRatio, requestRates } from '../../../core/metrics/presets.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import type { KubeServices } from './kube-services.ts';

@@ -10,8 +10,8 @@ import {
   stampsOn,
   type Mark,
 } from '../../../core/edit/stamp.ts';
+import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { describeRef, type Kind, type Objects } from '../../../core/kinds/objects.ts';
-import type { ClusterReader } from '../../../ports/cluster-reader.ts';
 import type { Claimed, Reconciler } from '../job.ts';
 import { WRITTEN, type Executor, type Write } from './executor.ts';
 import type { StepStamps } from './seen.ts';

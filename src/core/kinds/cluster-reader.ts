@@ -1,5 +1,5 @@
-import type { Time } from '../core/base/time.ts';
-import type { Kind, ObjectRef, Objects } from '../core/kinds/objects.ts';
+import type { Time } from '../base/time.ts';
+import type { Kind, ObjectRef, Objects } from './objects.ts';
 
 /** Given to `list` in place of a namespace. */
 export const EVERY_NAMESPACE = '*';
