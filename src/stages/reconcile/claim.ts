@@ -62,7 +62,9 @@ async function rehearse(hands: Executor[], { steps }: Proposal): Promise<Ending>
     const write = await hand.rehearse();
     if (write.kind === 'changed') return { result: 'stale', reason: write.reason };
     // The server sees each step alone, and an autoscaler's new minimum is valid only after its new maximum.
-    const buildsOnLast = steps[index]?.verb === 'scale' && steps[index - 1]?.verb === 'scale';
+    const buildsOnLast = [steps[index - 1], steps[index]].every(
+      (step) => step && 'path' in step && step.target.kind === 'HorizontalPodAutoscaler',
+    );
     if (write.kind === 'denied' && !buildsOnLast)
       return { result: 'failed', reason: `the dry run was refused: ${write.reason}` };
   }

@@ -74,8 +74,9 @@ export async function unwind(
     if (lasting) return refuse(lasting);
     return {
       result: 'nothing-to-undo',
-      reason:
-        written.length === 0 ? 'nothing had been written' : 'a restart leaves nothing to undo',
+      reason: written[0]
+        ? `a ${written[0].step.verb} leaves nothing to undo`
+        : 'nothing had been written',
       steps: [],
     };
   }
@@ -97,7 +98,7 @@ export async function unwind(
         if (doneAt !== undefined) await hand.cancel('undo');
         const since = await hand.marks();
         if (since.undoneAt !== undefined) return waitUntil(reconciler.clock.now());
-        const inDoubt = step.verb === 'exec' && since.undoBegun && write.kind === 'changed';
+        const inDoubt = 'argv' in step && since.undoBegun && write.kind === 'changed';
         const reason = withDoubt(write.reason, { ...marked, ...since });
         return refuse(`${reason}${inDoubt ? '; its reverse was begun, and may have run' : ''}`);
       }

@@ -3,7 +3,7 @@ import { RevisionRef, type ClusterEdit } from '../../../core/api/v1/step.ts';
 import { same, type Json } from '../../../core/base/json.ts';
 import { operationsToSet, type PatchOperation } from '../../../core/base/path.ts';
 import { describeField } from '../../../core/edit/describe.ts';
-import { isTemplateSwap } from '../../../core/edit/edit.ts';
+import { isTemplateSwap, undoMeans } from '../../../core/edit/edit.ts';
 import { TextError } from '../../../core/edit/manifests/text.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
@@ -120,7 +120,8 @@ export function clusterExecutor(reconciler: Reconciler, claimed: Claimed<Cluster
     async standing(direction) {
       const { object } = await stamps.read();
       // A later restart takes nothing away from this one.
-      return object && (edit.verb === 'restart' || holds(object, edit, endsOf(edit, direction).to))
+      return object &&
+        (undoMeans(edit) === 'nothing' || holds(object, edit, endsOf(edit, direction).to))
         ? 'holds'
         : 'lost';
     },

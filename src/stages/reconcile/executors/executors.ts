@@ -8,7 +8,7 @@ import { gitExecutor } from './git.ts';
 
 export function executorFor(reconciler: Reconciler, claimed: Claimed): Executor {
   const { step } = claimed;
-  if (step.verb === 'exec') return execExecutor(reconciler, { ...claimed, step });
+  if ('argv' in step) return execExecutor(reconciler, { ...claimed, step });
   return 'files' in step
     ? gitExecutor(reconciler, { ...claimed, step })
     : clusterExecutor(reconciler, { ...claimed, step });
@@ -41,7 +41,9 @@ export function countWritten(steps: Marked[]): number {
 /** The command that comes next, if it was begun and has not been stamped as over. It may yet be running. */
 export function openCommand(steps: Marked[]): Marked | undefined {
   const next = steps[countWritten(steps)];
-  return next?.step.verb === 'exec' && next.begun && next.undoneAt === undefined ? next : undefined;
+  return next && 'argv' in next.step && next.begun && next.undoneAt === undefined
+    ? next
+    : undefined;
 }
 
 /** A record counts the writes that were seen, and owns up where a target took its stamps with it. */
@@ -59,7 +61,7 @@ export function isTakenBack(steps: Marked[]): boolean {
 export function isStamped(steps: Marked[]): boolean {
   return steps.some(
     ({ step, doneAt, undoneAt, begun }) =>
-      (doneAt ?? undoneAt) !== undefined || (begun === true && step.verb === 'exec'),
+      (doneAt ?? undoneAt) !== undefined || (begun === true && 'argv' in step),
   );
 }
 
