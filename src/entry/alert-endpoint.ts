@@ -34,7 +34,7 @@ export interface AlertOptions {
   spool: Pick<Spool, 'append'>;
   clock: Clock;
   log: Log;
-  /** Is given the severity of the gravest. */
+  /** Is given the highest severity among them. */
   onAlerts: (severity: Severity) => void;
   health?: Health;
   /** Nothing, until the repository has been read. */

@@ -26,22 +26,22 @@ function forEachSeverity<T>(make: (severity: Severity) => T): Record<Severity, T
 }
 
 /**
- * The spool as senders meet it: it turns alerts away while there is still room to file the rest. Each
- * severity has its own way in, so that none waits behind another's writes or for its pause.
+ * Writes alerts to the spool, and turns them away while there is still room to file the rest. Each
+ * severity has its own writer, so that none waits behind another's writes or for its pause.
  */
 export function entrance(
   spool: SpoolOnDisk,
   clock: Clock,
-  tell: { taken: (alerts: number) => void; arrived: () => void },
+  on: { taken: (alerts: number) => void; arrived: () => void },
 ): Pick<AlertOptions, 'spool' | 'onAlerts'> {
   const writers = forEachSeverity((severity) =>
     groupCommit(ONE_FILE, async (items) => {
       await spool.checkRoom(alertsIn(items), severity);
       await spool.append(items);
-      tell.taken(alertsIn(items));
+      on.taken(alertsIn(items));
     }),
   );
-  const pauses = forEachSeverity(() => debounce(clock, FILING, tell.arrived));
+  const pauses = forEachSeverity(() => debounce(clock, FILING, on.arrived));
   return {
     spool: { append: (items) => writers[highestSeverityIn(items)](items) },
     onAlerts: (severity) => pauses[severity](),

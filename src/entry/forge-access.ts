@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { openBareRepository } from '../adapters/git/bare.ts';
 import type { Address } from '../adapters/github/address.ts';
-import { githubApp, type WebhookHandler } from '../adapters/github/app.ts';
+import { githubApp } from '../adapters/github/app.ts';
 import type { Client } from '../adapters/github/client.ts';
 import { PUSHES, WRITES } from '../adapters/github/rate-limit.ts';
 import { WriteShare } from '../adapters/github/share.ts';
@@ -10,6 +10,7 @@ import { systemClock as clock } from '../adapters/system/clock.ts';
 import { UNLIMITED } from '../core/base/budget.ts';
 import { UserError } from '../core/base/errors.ts';
 import { SECOND } from '../core/base/time.ts';
+import type { ForgeWebhook } from '../ports/forge-definition.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Log } from '../ports/log.ts';
 import { lastingBudget } from '../runtime/budget.ts';
@@ -20,7 +21,7 @@ import { manifestsOnDisk, manifestsOnGitHub } from './manifests.ts';
 import { appCredentials, type Workspace } from './workspace.ts';
 
 export interface ForgeAccess {
-  webhook?: WebhookHandler;
+  webhook?: ForgeWebhook;
   connect(
     state: LocalState,
   ): Promise<

@@ -39,7 +39,7 @@ export function modelsFrom(setting: Setting): Models {
   };
 }
 
-const MCP_PATIENCE = 10 * SECOND;
+const MCP_TIMEOUT = 10 * SECOND;
 
 export function mcpFrom(setting: Setting): McpClient {
   async function use<T>(
@@ -51,12 +51,12 @@ export function mcpFrom(setting: Setting): McpClient {
     const [url, key] = [addressIn(setting, `${prefix}_URL`), keyIn(setting, `${prefix}_TOKEN`)];
     if (url === undefined) throw new UserError(`Set ${prefix}_URL to the MCP server's address.`);
     const client = await import('../adapters/mcp/client.ts');
-    const late = AbortSignal.timeout(MCP_PATIENCE);
+    const late = AbortSignal.timeout(MCP_TIMEOUT);
     const signal = AbortSignal.any(stop ? [late, stop] : [late]);
     return withoutKey(key, act(client, { url, key, fetch: guardedFetch }, signal)).catch(
       (error: unknown) => {
         throw late.aborted
-          ? new Error(`${server} did not answer within ${formatDuration(MCP_PATIENCE)}`)
+          ? new Error(`${server} did not answer within ${formatDuration(MCP_TIMEOUT)}`)
           : error;
       },
     );

@@ -2,15 +2,7 @@ import { CONTENT_TYPE, type Metrics } from '../adapters/metrics/metrics.ts';
 import { messageOf } from '../core/base/errors.ts';
 import type { ProcessStatus } from '../runtime/process-status.ts';
 import type { SpoolOnDisk } from '../runtime/spool.ts';
-
-export interface Page {
-  status: number;
-  text: string;
-  type?: string;
-}
-
-/** By path. */
-export type Pages = Record<string, () => Promise<Page>>;
+import type { Pages } from './server.ts';
 
 /**
  * Ready means only that an alert sent now would be kept. A replica that is on standby, or cut off

@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import type { Server, ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectCluster } from '../adapters/kubernetes/cluster.ts';
@@ -27,7 +26,7 @@ import { accessForge, type ForgeAccess } from './forge-access.ts';
 import { clockSteps } from './keep-time.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
 import { probes } from './probes.ts';
-import { startServer } from './server.ts';
+import { startServer, stopServer } from './server.ts';
 import { clonesOfRun, stateOfRun } from './state.ts';
 import { alertToken, setting, type Workspace } from './workspace.ts';
 
@@ -38,9 +37,6 @@ export interface RunOptions {
   only?: StageName[];
   lease?: boolean;
 }
-
-/** How long a sender has to finish its request, once Pullcord is stopping. */
-const LAST_CALL = 10 * SECOND;
 
 async function start(
   access: ForgeAccess,
@@ -94,28 +90,6 @@ async function tracingIfAsked(log: Log): Promise<Tracing | undefined> {
   return (await import('../adapters/tracing/otlp.ts')).startTracing(log);
 }
 
-function countRefusals(server: Server, metrics: Metrics): void {
-  server.on('request', ({ url }, response) => {
-    if (!url?.startsWith('/alerts/')) return;
-    response.on('finish', () => {
-      if (response.statusCode >= 400) metrics.alertsRefused(response.statusCode);
-    });
-  });
-}
-
-/** Answers the requests that are under way, and lets no sender keep its connection. */
-async function stopTaking(server: Server): Promise<void> {
-  server.prependListener('request', (_request, response: ServerResponse) =>
-    response.setHeader('connection', 'close'),
-  );
-  const timers = [
-    setInterval(() => server.closeIdleConnections(), 100),
-    setTimeout(() => server.closeAllConnections(), LAST_CALL),
-  ];
-  await once(server.close(), 'close');
-  for (const timer of timers) clearTimeout(timer);
-}
-
 /**
  * Takes alerts from the first moment, even while the forge cannot be reached, and files them
  * whichever stages it runs. SIGTERM or SIGINT drains it, and a second one ends it at once.
@@ -148,12 +122,12 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
     ...entrance(spool, clock, { taken: metrics.alertsTaken, arrived: () => app?.alertsArrived() }),
     clock,
     log,
-    github: access.webhook,
+    webhook: access.webhook,
+    onAlertsRefused: metrics.alertsRefused,
     pages: probes(spool, metrics, () => app?.vitals()),
     health,
     rules: async () => app?.records.latest.rules(),
   });
-  countRefusals(server, metrics);
   log.info({ address: server.address() }, 'listening');
 
   // Once chosen it stays, so a config that has since broken or gained another ends no later start.
@@ -186,7 +160,7 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
     }
     log.info({}, 'draining');
   } finally {
-    await stopTaking(server);
+    await stopServer(server);
     await app?.stop();
     await app?.fileRest();
     await tracing?.stop();

@@ -1,26 +1,33 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { finished } from 'node:stream';
-import type { WebhookHandler } from '../adapters/github/app.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import { MINUTE, SECOND } from '../core/base/time.ts';
+import type { ForgeWebhook } from '../ports/forge-definition.ts';
 import { alertEndpoint, type AlertOptions } from './alert-endpoint.ts';
-import type { Pages } from './probes.ts';
 import { bodyReader, demandToken, HttpError, MIB } from './requests.ts';
 
-/** GitHub sends no event larger than 25 MiB. Anyone can send here, so these take none of the alerts' memory. */
-export const GITHUB_BODIES = { each: 25 * MIB, together: 64 * MIB };
+/** Anyone can send to the forge's webhook, so its bodies take none of the alerts' memory. */
+const WEBHOOK_MEMORY = 64 * MIB;
 
 /** How long a refused sender has to finish sending. Cut off sooner, it might never read the answer. */
 const LINGER = 2 * SECOND;
+
+/** How long a sender has to finish its request, once Pullcord is stopping. */
+const SHUTDOWN_GRACE = 10 * SECOND;
+
+/** By path. */
+export type Pages = Record<string, () => Promise<{ status: number; text: string; type?: string }>>;
 
 export interface ServerOptions extends AlertOptions {
   host: string;
   port: number;
   token: string;
-  github?: WebhookHandler;
+  webhook?: ForgeWebhook;
   /** Answered to a GET. Only `/readyz` needs no token, since the kubelet sends none. */
   pages?: Pages;
+  /** Is given the status of each request with alerts that is turned away. */
+  onAlertsRefused?: (status: number) => void;
 }
 
 const PLAIN_TEXT = 'text/plain; charset=utf-8';
@@ -48,8 +55,9 @@ function refuse(response: ServerResponse, status: number, reason: string): void 
 function router(
   options: ServerOptions,
 ): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
-  const { token, pages, github } = options;
-  const [takeAlerts, withEvent] = [alertEndpoint(options), bodyReader(GITHUB_BODIES)];
+  const { token, pages, webhook } = options;
+  const takeAlerts = alertEndpoint(options);
+  const withDelivery = bodyReader({ each: webhook?.maxBytes ?? 0, together: WEBHOOK_MEMORY });
   return async (request, response) => {
     const path = request.url?.split('?')[0] ?? '';
     const target = `${request.method ?? ''} ${path}`;
@@ -63,11 +71,8 @@ function router(
     } else if (target.startsWith('POST /alerts/')) {
       demandToken(request, token);
       answer(response, 202, await takeAlerts(request, path.slice('/alerts/'.length)));
-    } else if (target === 'POST /webhooks/github' && github) {
-      // Read here, since Probot would take a body of any size before it checks the signature.
-      await withEvent(request, (body) =>
-        github(Object.assign(request, { body: body.toString() }), response),
-      );
+    } else if (webhook && target === `POST ${webhook.path}`) {
+      await withDelivery(request, (body) => webhook.handle(request, response, body));
     } else {
       throw new HttpError(
         404,
@@ -80,6 +85,10 @@ function router(
 export async function startServer(options: ServerOptions): Promise<Server> {
   const route = router(options);
   const server = createServer({ requestTimeout: MINUTE }, (request, response) => {
+    response.on('finish', () => {
+      if (request.url?.startsWith('/alerts/') && response.statusCode >= 400)
+        options.onAlertsRefused?.(response.statusCode);
+    });
     route(request, response).catch((error: unknown) => {
       const status = error instanceof HttpError ? error.status : 500;
       if (status !== 404)
@@ -98,4 +107,17 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     );
   }
   return server;
+}
+
+/** Answers the requests that are under way, and lets no sender keep its connection. */
+export async function stopServer(server: Server): Promise<void> {
+  server.prependListener('request', (_request, response: ServerResponse) =>
+    response.setHeader('connection', 'close'),
+  );
+  const timers = [
+    setInterval(() => server.closeIdleConnections(), 100),
+    setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE),
+  ];
+  await once(server.close(), 'close');
+  for (const timer of timers) clearTimeout(timer);
 }

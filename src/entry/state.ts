@@ -5,12 +5,11 @@ import type { Run } from '../commands/status.ts';
 import { UserError } from '../core/base/errors.ts';
 import { Name } from '../core/base/names.ts';
 import { openSpool } from '../runtime/spool.ts';
-import type { Workspace } from './workspace.ts';
 
 const ENVIRONMENTS = 'environments';
 
 /** Each named environment has a folder of its own, so that none takes another's alerts. */
-export function stateOfRun({ state }: Workspace, environment: string | undefined): string {
+export function stateOfRun({ state }: { state: string }, environment: string | undefined): string {
   if (environment === undefined) return state;
   if (!Name.safeParse(environment).success)
     throw new UserError('--environment takes a name from pullcord.yaml, such as production.');
@@ -23,7 +22,7 @@ export function clonesOfRun(state: string, only: string[] | undefined): string {
 }
 
 /** What each `pullcord run` on this machine keeps on disk. */
-export async function runsIn({ state }: Workspace): Promise<Run[]> {
+export async function runsIn({ state }: { state: string }): Promise<Run[]> {
   const entries = await readdir(join(state, ENVIRONMENTS), { withFileTypes: true }).catch(() => []);
   const named = entries
     .filter((entry) => entry.isDirectory())

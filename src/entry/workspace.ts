@@ -93,7 +93,7 @@ async function readIfThere(path: string): Promise<string | undefined> {
 }
 
 export async function saveSecret(
-  { state }: Pick<Workspace, 'state'>,
+  { state }: { state: string },
   name: string,
   text: string,
 ): Promise<string> {
@@ -103,7 +103,7 @@ export async function saveSecret(
 }
 
 /** A new folder for a command's own clones. In a pod, nowhere but the state folder can be written. */
-export async function scratchIn({ state }: Workspace, command: string): Promise<string> {
+export async function scratchIn({ state }: { state: string }, command: string): Promise<string> {
   await mkdir(state, { recursive: true, mode: 0o700 });
   return mkdtemp(join(state, `${command}-`));
 }
@@ -112,7 +112,7 @@ export const ALERT_TOKEN_FILE = 'alert-token';
 export const APP_FILE = 'github-app.json';
 
 /** There is no default: without one in the environment, a random one is made and kept. */
-export async function alertToken(workspace: Pick<Workspace, 'state'>): Promise<string> {
+export async function alertToken(workspace: { state: string }): Promise<string> {
   const known =
     setting('PULLCORD_ALERT_TOKEN') ??
     (await readIfThere(join(workspace.state, ALERT_TOKEN_FILE)))?.trim();

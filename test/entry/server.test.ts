@@ -9,7 +9,7 @@ import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { MAX_ALERTS, MAX_LABELS } from '../../src/core/detect/notification.ts';
 import { MAX_BODY_BYTES, MAX_VALUES } from '../../src/entry/alert-endpoint.ts';
 import { bodyReader, LARGE_BODY } from '../../src/entry/requests.ts';
-import { GITHUB_BODIES, startServer } from '../../src/entry/server.ts';
+import { startServer } from '../../src/entry/server.ts';
 import { Health } from '../../src/runtime/health.ts';
 import { openSpool } from '../../src/runtime/spool.ts';
 import { scratch } from '../support/command-line.ts';
@@ -33,7 +33,11 @@ async function serve() {
     spool: await openSpool(folder),
     log: { info: vi.fn(), warn: vi.fn(), error: vi.fn() },
     onAlerts: vi.fn(),
-    github: async (_request, response) => response.end(),
+    webhook: {
+      path: '/webhooks/forge',
+      maxBytes: 2 ** 20,
+      handle: async (_request, response) => response.end(),
+    },
     pages: {
       '/readyz': async () => ({ status: 200, text: 'ok' }),
       '/metrics': async () => ({ status: 200, text: 'pullcord_ready 1' }),
@@ -182,7 +186,7 @@ describe('the alert server', () => {
       ['alertmanager', `{"alerts":[],"unused":${many('0', MAX_VALUES)}}`, 'values'],
       ['uptime', '['.repeat(MAX_VALUES + 1), 'values'],
       ['alertmanager', ' '.repeat(MAX_BODY_BYTES + 1), 'larger than 16 MiB'],
-      ['/webhooks/github', ' '.repeat(GITHUB_BODIES.each + 1), 'larger than 25 MiB'],
+      ['/webhooks/forge', ' '.repeat(2 ** 20 + 1), 'larger than 1 MiB'],
     ]) {
       const response = await post(text, undefined, path);
       expect([response.status, await response.text()]).toEqual([

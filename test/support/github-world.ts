@@ -41,7 +41,7 @@ export async function githubWorld(options = {}) {
   const server = await startServer({
     ...{ host: '127.0.0.1', port: 0, token: 'unused', clock, onAlerts: ignore },
     log: { info: ignore, warn: ignore, error: ignore },
-    github: await app.webhook(() => {
+    webhook: await app.webhook(() => {
       heard.count++;
       heard.by?.app.forgeChanged();
     }),

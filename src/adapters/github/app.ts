@@ -1,9 +1,9 @@
 import { createPrivateKey, randomUUID } from 'node:crypto';
-import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Octokit } from '@octokit/rest';
 import { pino } from 'pino';
 import { Probot, ProbotOctokit } from 'probot';
 import { UserError } from '../../core/base/errors.ts';
+import type { ForgeWebhook } from '../../ports/forge-definition.ts';
 import type { Address } from './address.ts';
 import { fetchWhole } from './api-client.ts';
 import type { Client } from './client.ts';
@@ -19,14 +19,9 @@ export interface AppCredentials {
   webhookSecret?: string;
 }
 
-export type WebhookHandler = (
-  request: IncomingMessage,
-  response: ServerResponse,
-) => Promise<unknown>;
-
 export interface GitHubApp {
   /** Calls `changed` for each delivery whose signature holds. The payload is never read. */
-  webhook(changed: () => void): Promise<WebhookHandler | undefined>;
+  webhook(changed: () => void): Promise<ForgeWebhook | undefined>;
   /** Signed in as the App itself, rather than as its installation. */
   asApp(): Promise<Octokit>;
   connect(rateLimit: RateLimitOptions): Promise<Client>;
@@ -62,7 +57,14 @@ export function githubApp(
     async webhook(changed) {
       if (webhookSecret === undefined) return undefined;
       probot.onAny(changed);
-      return probot.getNodeMiddleware({ path: WEBHOOK_PATH }) as Promise<WebhookHandler>;
+      const middleware = await probot.getNodeMiddleware({ path: WEBHOOK_PATH });
+      return {
+        path: WEBHOOK_PATH,
+        maxBytes: 25 * 1024 * 1024,
+        // Left to read it, Probot would take a body of any size before it checks the signature.
+        handle: async (request, response, body) =>
+          middleware(Object.assign(request, { body: body.toString() }), response),
+      };
     },
     asApp,
     async connect(rateLimit) {
