@@ -7,10 +7,9 @@ import type { Board, PullFinder, PullRequest } from '../ports/forge.ts';
 import { dashboardMarker } from '../present/dashboard.ts';
 import { oneLine } from '../present/escape.ts';
 import { describeCommand } from '../present/story.ts';
-import { rulesFor } from '../runtime/context.ts';
 import { recordCommand } from '../store/command.ts';
 import { findIncident } from '../store/find.ts';
-import { redactUnder } from '../store/redact.ts';
+import { View } from '../store/store.ts';
 import type { CommandContext } from './context.ts';
 
 async function latestPull(
@@ -38,10 +37,10 @@ export async function give(
   const { records, forge, clock, operator } = context;
   const { incident } = await findIncident(records.latest, forge, name);
   const { environment } = incident.opening;
-  const words = await redactUnder(records.latest, typed);
+  const words = await records.latest.redact(typed);
   const command = parseCommand(
     [verb, ...words],
-    (await rulesFor(records.latest, environment)).config,
+    (await new View(records.latest, environment).rules()).config,
     clock.now(),
   );
   const aimed = aimedAt(name, incident, command);

@@ -4,7 +4,7 @@ import { beganAt } from '../core/incident/status.ts';
 import { reportOn } from '../core/learn/report.ts';
 import { reportPage } from '../present/html/report.ts';
 import { describeReport } from '../present/report.ts';
-import { incidentPaths, readableIncidents } from '../store/find.ts';
+import { incidentPaths } from '../store/find.ts';
 import type { Answer, CommandContext } from './context.ts';
 import { chooseEnvironment } from './environment.ts';
 
@@ -27,7 +27,7 @@ export async function report(
     if (path < dayFolder(span.from)) break;
     paths.push(path);
   }
-  const read = await readableIncidents(snapshot, paths);
+  const read = await snapshot.readableIncidents(paths);
   const incidents = read.filter(
     (incident) =>
       beganAt(incident) >= span.from &&

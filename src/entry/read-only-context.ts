@@ -7,8 +7,8 @@ import { UserError } from '../core/base/errors.ts';
 import { mutex } from '../core/base/mutex.ts';
 import type { ManifestWriter } from '../ports/manifest-writer.ts';
 import type { Repository } from '../ports/repository.ts';
-import { rulesFor } from '../runtime/context.ts';
 import { Snapshot } from '../store/snapshot.ts';
+import { View } from '../store/store.ts';
 import type { Sources } from '../tools/toolbox.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
 import { readOnlySources } from './read-only.ts';
@@ -63,7 +63,7 @@ export async function openReadOnlyContext(
     return readOnlySources({
       ...connectEnvironment(
         environment,
-        async () => (await rulesFor(snapshot, environment)).settings,
+        async () => (await new View(snapshot, environment).rules()).settings,
       ),
       manifests: await opened.manifests(),
       mcp: mcpFrom(setting),

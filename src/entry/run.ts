@@ -14,11 +14,11 @@ import { messageOf, UserError } from '../core/base/errors.ts';
 import { SECOND, type Time } from '../core/base/time.ts';
 import type { Environment } from '../core/config/settings.ts';
 import type { Log } from '../ports/log.ts';
-import { rulesFor } from '../runtime/context.ts';
 import { Health } from '../runtime/health.ts';
 import { openSpool } from '../runtime/spool.ts';
 import type { StageName } from '../runtime/stages.ts';
 import { removePartials } from '../runtime/write-whole.ts';
+import { View } from '../store/store.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
 import { entrance } from './entrance.ts';
 import { connectEnvironment, leaseFor } from './environment.ts';
@@ -55,7 +55,7 @@ async function start(
   if (settings) connectCluster({ context: settings.context });
 
   const present = async (): Promise<Environment> =>
-    (await rulesFor(records.latest, environment)).settings;
+    (await new View(records.latest, environment).rules()).settings;
   const connections = connectEnvironment(environment, present);
   const lease = options.lease ? leaseFor(environment, options.only, present) : undefined;
   const app = await startApp(
