@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { openWholeClone } from '../adapters/git/working-clone.ts';
-import type { Progress } from '../commands/audit-replay.ts';
-import { audit, type Online } from '../commands/audit.ts';
+import { audit, type Online } from '../commands/audit/audit.ts';
+import type { Progress } from '../commands/audit/replay.ts';
 import { UserError } from '../core/base/errors.ts';
 import type { Filter, FilteredAudit } from '../core/govern/audit.ts';
 import { findWorkspace } from './workspace.ts';

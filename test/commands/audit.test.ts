@@ -10,7 +10,7 @@ import { createBareRepository } from '../../src/adapters/git/bare.ts';
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
-import { audit as auditHistory } from '../../src/commands/audit.ts';
+import { audit as auditHistory } from '../../src/commands/audit/audit.ts';
 import { auditClone } from '../../src/entry/audit.ts';
 import { addAuditCommand } from '../../src/entry/cli/audit.ts';
 import { auditCsv } from '../../src/present/audit.ts';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
-import { audit } from '../../src/commands/audit.ts';
+import { audit } from '../../src/commands/audit/audit.ts';
 import { revert } from '../../src/commands/review.ts';
 import { status } from '../../src/commands/status.ts';
 import { divergence } from '../../src/store/git/history.ts';

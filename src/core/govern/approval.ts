@@ -65,7 +65,7 @@ function isAmong(member: Member, { users, teams }: People): boolean {
 }
 
 /** Each writer's last word before the merge. A comment is not a word on the matter. */
-function standingReviews({ reviews, merge }: Consent): Review[] {
+function decidingReviews({ reviews, merge }: Consent): Review[] {
   const opinions = reviews.filter(
     ({ by, state, at }) =>
       by.canWrite && !by.bot && state !== 'commented' && at <= (merge?.at ?? Infinity),
@@ -83,7 +83,7 @@ function logins(accounts: Account[]): string {
 
 export function judgeApproval(consent: Consent, requirement: Requirement): Approval {
   const { count, singleOperator, only, requester, breakGlass } = requirement;
-  const standing = standingReviews(consent);
+  const standing = decidingReviews(consent);
   const objectors = standing
     .filter(({ state }) => state === 'changes-requested')
     .map(({ by }) => by);

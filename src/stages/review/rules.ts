@@ -10,7 +10,7 @@ import {
 import { UserError } from '../../core/base/errors.ts';
 import { same } from '../../core/base/json.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
-import { isSolo, withoutLoosening } from '../../core/govern/rules.ts';
+import { isSingleOperator_, withoutLoosening } from '../../core/govern/rules.ts';
 import { allowsNoMore, sameRules } from '../../core/govern/tighten.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
@@ -81,7 +81,8 @@ export function reviewRules(
       throw error;
     });
     for (const verdict of [own, (await snapshot.lastReview()).review])
-      if (verdict && !isSolo(await rulesUnder(git, verdict))) return withoutNews(verdict);
+      if (verdict && !isSingleOperator_(await rulesUnder(git, verdict)))
+        return withoutNews(verdict);
     return undefined;
   }
 
@@ -185,7 +186,7 @@ export function reviewRules(
   /** A team's first rules are taken as they are. */
   async function begin(snapshot: Snapshot): Promise<StepResult> {
     const written = await snapshot.writtenRules();
-    if (!written.ok || isSolo(written)) return DONE;
+    if (!written.ok || isSingleOperator_(written)) return DONE;
     const first = await record(takenAsWritten(snapshot.commit), snapshot);
     if (!first) return waitUntil(clock.now());
     await keep(first);

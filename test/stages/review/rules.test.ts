@@ -6,7 +6,7 @@ import { tokenClient } from '../../../src/adapters/github/client.ts';
 import { remoteObjects } from '../../../src/adapters/github/objects.ts';
 import { pullReader } from '../../../src/adapters/github/pulls.ts';
 import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
-import { audit } from '../../../src/commands/audit.ts';
+import { audit } from '../../../src/commands/audit/audit.ts';
 import { judgeConfig } from '../../../src/commands/doctor/files.ts';
 import { environmentToRun } from '../../../src/commands/environment.ts';
 import { status } from '../../../src/commands/status.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { audit } from '../../../../src/commands/audit.ts';
+import { audit } from '../../../../src/commands/audit/audit.ts';
 import { loadConfig } from '../../../../src/core/config/load.ts';
 import { auditClone } from '../../../../src/entry/audit.ts';
 import { git, scratch } from '../../../support/command-line.ts';

@@ -1,16 +1,16 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import { rulesReviewPath, type RulesReview } from '../core/api/v1/rules-review.ts';
-import type { Time } from '../core/base/time.ts';
-import type { Audit, Finding, Place } from '../core/govern/audit.ts';
-import { changesRules } from '../core/govern/decide.ts';
-import { approvalsFor, isSolo } from '../core/govern/rules.ts';
-import { allowsNoMore } from '../core/govern/tighten.ts';
-import type { PullReader } from '../ports/forge.ts';
-import type { GitObjects } from '../ports/repository.ts';
-import { waitingNote } from '../present/rules.ts';
-import { gatherPull } from '../store/case.ts';
-import { ruleChanges } from '../store/rules/changes.ts';
-import { rulesUnder, Snapshot } from '../store/snapshot.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { rulesReviewPath, type RulesReview } from '../../core/api/v1/rules-review.ts';
+import type { Time } from '../../core/base/time.ts';
+import type { Audit, Finding, Place } from '../../core/govern/audit.ts';
+import { changesRules } from '../../core/govern/decide.ts';
+import { approvalsFor, isSingleOperator_ } from '../../core/govern/rules.ts';
+import { allowsNoMore } from '../../core/govern/tighten.ts';
+import type { PullReader } from '../../ports/forge.ts';
+import type { GitObjects } from '../../ports/repository.ts';
+import { waitingNote } from '../../present/rules.ts';
+import { gatherPull } from '../../store/case.ts';
+import { ruleChanges } from '../../store/rules/changes.ts';
+import { rulesUnder, Snapshot } from '../../store/snapshot.ts';
 
 /** A record may allow more than the one before it only with enough approvers. */
 export async function auditReview(
@@ -25,7 +25,11 @@ export async function auditReview(
   const last = parent && (await new Snapshot(git, parent).lastReview()).review;
   if (!last) return;
   const [before, after] = [await rulesUnder(git, last), await rulesUnder(git, review)];
-  if (isSolo(before) || !after.ok || (before.ok && allowsNoMore(after.config, before.config)))
+  if (
+    isSingleOperator_(before) ||
+    !after.ok ||
+    (before.ok && allowsNoMore(after.config, before.config))
+  )
     return;
   if ((review.passed?.approvers.length ?? 0) >= approvalsFor(before)) return;
   const rules = `the rules of ${review.reviewed.slice(0, 12)} in force`;

@@ -1,20 +1,20 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import { UserError } from '../core/base/errors.ts';
-import { quote, suggest } from '../core/config/mistake.ts';
-import { compareWithForge } from '../core/govern/audit-claim.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { quote, suggest } from '../../core/config/mistake.ts';
+import { compareWithForge } from '../../core/govern/audit-claim.ts';
 import {
   filterAudit,
   type Audit,
   type AuditedChange,
   type Filter,
   type FilteredAudit,
-} from '../core/govern/audit.ts';
-import type { PullReader } from '../ports/forge.ts';
-import type { GitObjects } from '../ports/repository.ts';
-import { gatherPull } from '../store/case.ts';
-import { Snapshot } from '../store/snapshot.ts';
-import { replayHistory, type Progress } from './audit-replay.ts';
-import { confirmReviews } from './audit-rules.ts';
+} from '../../core/govern/audit.ts';
+import type { PullReader } from '../../ports/forge.ts';
+import type { GitObjects } from '../../ports/repository.ts';
+import { gatherPull } from '../../store/case.ts';
+import { Snapshot } from '../../store/snapshot.ts';
+import { replayHistory, type Progress } from './replay.ts';
+import { confirmReviews } from './rules.ts';
 
 export interface Online {
   forge: PullReader;

@@ -1,10 +1,10 @@
-import type { Oid } from '../core/api/v1/fields.ts';
-import type { Time } from '../core/base/time.ts';
-import type { FileChange } from '../core/govern/decision.ts';
-import { MODE, type GitObjects } from '../ports/repository.ts';
-import { diffCommits, diffTrees, entryAtCommit } from '../store/git/tree.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import type { Time } from '../../core/base/time.ts';
+import type { FileChange } from '../../core/govern/decision.ts';
+import { MODE, type GitObjects } from '../../ports/repository.ts';
+import { diffCommits, diffTrees, entryAtCommit } from '../../store/git/tree.ts';
 
-export interface Moment {
+export interface HistoryEntry {
   commit: Oid;
   parents: Oid[];
   /** Never before a parent's, so that backdating a commit does not take it out of a period. */
@@ -15,8 +15,8 @@ export interface Moment {
  * Every commit, parents first. First parents alone would not do: after someone's `git pull`,
  * Pullcord's commits are on a second one.
  */
-export async function historyOf(git: GitObjects, head: Oid): Promise<Moment[]> {
-  const done = new Map<Oid, Moment>();
+export async function historyOf(git: GitObjects, head: Oid): Promise<HistoryEntry[]> {
+  const done = new Map<Oid, HistoryEntry>();
   const stack = [head];
   for (let commit = stack.at(-1); commit !== undefined; commit = stack.at(-1)) {
     const { parents, at } = await git.readCommit(commit);
@@ -33,7 +33,7 @@ export async function historyOf(git: GitObjects, head: Oid): Promise<Moment[]> {
 /** What a commit does under `incidents/`: against any one parent, and what no parent has. */
 export async function recordChanges(
   git: GitObjects,
-  { commit, parents }: Moment,
+  { commit, parents }: HistoryEntry,
 ): Promise<{ changes: FileChange[]; introduced: FileChange[] }> {
   const folderAt = async (oid: Oid): Promise<Oid | undefined> => {
     const entry = await entryAtCommit(git, oid, 'incidents');

@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
-import { RecordError } from '../core/api/v1/codec.ts';
-import { Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
-import type { Oid } from '../core/api/v1/fields.ts';
-import { Opening } from '../core/api/v1/incident.ts';
-import { parseProposalPath, recordPath } from '../core/api/v1/paths.ts';
-import { RulesReview } from '../core/api/v1/rules-review.ts';
-import { messageOf } from '../core/base/errors.ts';
-import { asRecorded, inconsistenciesOf } from '../core/govern/audit-claim.ts';
+import { RecordError } from '../../core/api/v1/codec.ts';
+import { Execution, Outcome, Undo } from '../../core/api/v1/execution.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { Opening } from '../../core/api/v1/incident.ts';
+import { parseProposalPath, recordPath } from '../../core/api/v1/paths.ts';
+import { RulesReview } from '../../core/api/v1/rules-review.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { asRecorded, inconsistenciesOf } from '../../core/govern/audit-claim.ts';
 import {
   readRecord,
   schemaOf,
@@ -15,17 +15,17 @@ import {
   type AuditedChange,
   type Finding,
   type Place,
-} from '../core/govern/audit.ts';
-import { decide } from '../core/govern/decide.ts';
-import type { FileChange, FileVersion } from '../core/govern/decision.ts';
-import type { GitObjects } from '../ports/repository.ts';
-import { readTrailer, RESTORED } from '../present/commit.ts';
-import { gatherCase } from '../store/case.ts';
-import { readRecordText } from '../store/git/read-within.ts';
-import { entryAtCommit } from '../store/git/tree.ts';
-import { Snapshot } from '../store/snapshot.ts';
-import { changesThatAdded, historyOf, recordChanges, type Moment } from './audit-history.ts';
-import { auditHeldRules, auditReview } from './audit-rules.ts';
+} from '../../core/govern/audit.ts';
+import { decide } from '../../core/govern/decide.ts';
+import type { FileChange, FileVersion } from '../../core/govern/decision.ts';
+import type { GitObjects } from '../../ports/repository.ts';
+import { readTrailer, RESTORED } from '../../present/commit.ts';
+import { gatherCase } from '../../store/case.ts';
+import { readRecordText } from '../../store/git/read-within.ts';
+import { entryAtCommit } from '../../store/git/tree.ts';
+import { Snapshot } from '../../store/snapshot.ts';
+import { changesThatAdded, historyOf, recordChanges, type HistoryEntry } from './history.ts';
+import { auditHeldRules, auditReview } from './rules.ts';
 
 export type Progress = (what: string, done: number, total: number) => void;
 
@@ -78,7 +78,7 @@ class Replay {
     this.#audit = audit;
   }
 
-  async visit(moment: Moment): Promise<void> {
+  async visit(moment: HistoryEntry): Promise<void> {
     const { changes, introduced } = await recordChanges(this.#git, moment);
     const placeOf = (record: string): Place => ({ record, commit: moment.commit, at: moment.at });
     const dropped = readTrailer((await this.#git.readCommit(moment.commit)).message, RESTORED);
@@ -119,7 +119,7 @@ class Replay {
     this.#find(place, kind, altered ? 'It was edited after its claim' : `It was ${kind}`);
   }
 
-  async #read(place: Place, file: FileVersion, { parents }: Moment): Promise<void> {
+  async #read(place: Place, file: FileVersion, { parents }: HistoryEntry): Promise<void> {
     const schema = schemaOf(place.record);
     if (!schema) return;
     if (!file.plain) {
