@@ -1,6 +1,5 @@
 import type { ToolArguments, ToolData } from '../core/api/v1/observation.ts';
-import { WORKLOAD_KINDS, type Owner, type WorkloadRef } from '../core/api/v1/refs.ts';
-import { Refusal } from '../core/base/errors.ts';
+import { WORKLOAD_KINDS, type WorkloadRef } from '../core/api/v1/refs.ts';
 import { same } from '../core/base/json.ts';
 import { describePath, valueAt } from '../core/base/path.ts';
 import { HOUR, toTime, type Time } from '../core/base/time.ts';
@@ -9,80 +8,19 @@ import { readField } from '../core/edit/swap.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import { couldOwn, likelyOwners, mayBeCut } from '../core/kinds/generated-names.ts';
 import { podProblems } from '../core/kinds/health.ts';
-import {
-  describeRef,
-  type ClusterEvent,
-  type Metadata,
-  type ObjectRef,
-  type Pod,
-  type Workload,
-} from '../core/kinds/objects.ts';
-import { autoscalerOf, ownerOf } from '../core/kinds/ownership.ts';
-import {
-  ownedBy,
-  summariseRevisions,
-  templateDigest,
-  templateOf,
-  type RevisionObject,
-} from '../core/kinds/revisions.ts';
+import { describeRef, type ClusterEvent, type Pod } from '../core/kinds/objects.ts';
+import { autoscalerOf } from '../core/kinds/ownership.ts';
+import { summariseRevisions, templateDigest, templateOf } from '../core/kinds/revisions.ts';
 import { stateOf } from '../core/kinds/state.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { isSecretName } from '../core/redact/secret-patterns.ts';
 import { diffTemplates } from './changes.ts';
+import { familyOf, findOwner, podsOf } from './family.ts';
+
+export { findOwner, podsOf, revisionsOf } from './family.ts';
 
 /** How many of the newest revisions come with their diff. */
 const DIFFS = 3;
-
-export async function revisionsOf(
-  cluster: ClusterReader,
-  ref: WorkloadRef,
-  workload: Workload,
-): Promise<RevisionObject[]> {
-  const kind = ref.kind === 'Deployment' ? 'ReplicaSet' : 'ControllerRevision';
-  const objects = await cluster.list(kind, ref.namespace, workload.spec.selector.matchLabels);
-  return objects.filter((object) => ownedBy(object, workload));
-}
-
-/** Selectors can overlap, so a pod counts only if its owners lead to this workload. */
-async function familyOf(
-  cluster: ClusterReader,
-  ref: WorkloadRef,
-  workload: Workload,
-): Promise<{ revisions: RevisionObject[]; pods: Pod[] }> {
-  const [revisions, pods] = await Promise.all([
-    revisionsOf(cluster, ref, workload),
-    cluster.list('Pod', ref.namespace, workload.spec.selector.matchLabels),
-  ]);
-  return {
-    revisions,
-    pods: pods.filter((pod) => [workload, ...revisions].some((owner) => ownedBy(pod, owner))),
-  };
-}
-
-/** Who would put back a change to the object. */
-export async function findOwner(
-  cluster: ClusterReader,
-  ref: ObjectRef,
-  metadata: Metadata,
-): Promise<Owner | undefined> {
-  // Where Argo Rollouts is not installed, nobody has thought to grant this.
-  const rollouts =
-    ref.kind === 'Deployment'
-      ? await cluster.list('Rollout', ref.namespace).catch((error: unknown) => {
-          if (error instanceof Refusal) return [];
-          throw error;
-        })
-      : [];
-  return ownerOf(ref, metadata, rollouts);
-}
-
-export async function podsOf(
-  cluster: ClusterReader,
-  ref: WorkloadRef,
-  workload: Workload,
-): Promise<Pod[]> {
-  return (await familyOf(cluster, ref, workload)).pods;
-}
 
 export async function readWorkload(
   cluster: ClusterReader,

@@ -6,39 +6,9 @@ import { Signal } from './incident.ts';
 import { Impact, Run } from './prediction.ts';
 import { EditableRef, Owner, WorkloadRef } from './refs.ts';
 import { ClusterEdit, Plan, Swap } from './step.ts';
-import { METRIC_KINDS, PodProblem, Replicas, Revision } from './workload.ts';
+import { METRIC_KINDS, Revision, WorkloadState, type FieldChange } from './workload.ts';
 
-export const WorkloadState = z.strictObject({
-  uid: z.string(),
-  replicas: Replicas,
-  problems: z.array(z.strictObject({ problem: PodProblem, pods: z.int(), example: z.string() })),
-  /** When the oldest pod that has a problem was created. */
-  oldestTroubledPod: Instant.optional(),
-  troubledNodes: z.array(z.string()),
-  containers: z.array(z.string()),
-  defaultContainer: z.string().optional(),
-  template: z.string(),
-  restartedAt: z.string().nullable(),
-  /** Why a change to the pod template would replace no pods. */
-  rolloutsHeld: z.string().optional(),
-  /** The unready pod that keeps a StatefulSet from adding or replacing any. */
-  waitsForPod: z.string().optional(),
-  unsafeToRollBack: z.boolean().optional(),
-  owner: Owner.optional(),
-  /** The Component that only Backstage's labels tie it to. */
-  declaredAs: z.string().optional(),
-  gitDeclaresRestart: z.boolean().optional(),
-  autoscaler: z
-    .strictObject({
-      name: z.string(),
-      uid: z.string(),
-      min: z.int(),
-      max: z.int(),
-      owner: Owner.optional(),
-    })
-    .optional(),
-});
-export type WorkloadState = z.infer<typeof WorkloadState>;
+export type { FieldChange, WorkloadState };
 
 export const Unit = z.enum(['ratio', 'seconds', 'number']);
 export type Unit = z.infer<typeof Unit>;
@@ -59,14 +29,6 @@ export const LogPattern = z.strictObject({
 });
 export type LogPattern = z.infer<typeof LogPattern>;
 
-/** One field of a pod template. A value that could be a secret is left out. */
-export const FieldChange = z.strictObject({
-  field: z.string(),
-  from: z.string().optional(),
-  to: z.string().optional(),
-});
-export type FieldChange = z.infer<typeof FieldChange>;
-
 /** What each tool returns. */
 const DATA = {
   /** One value that a verb would change. `withheld` says why it is left out, and so why it cannot be changed. */
@@ -80,7 +42,7 @@ const DATA = {
   track: z.array(Run),
   alerts: z.array(Signal.pick({ name: true, summary: true, confidence: true, startedAt: true })),
   workload: WorkloadState,
-  rollouts: z.array(Revision.extend({ diff: z.array(FieldChange).optional() })),
+  rollouts: z.array(Revision),
   events: z.array(
     z.strictObject({ reason: z.string(), message: z.string(), count: z.int(), at: Instant }),
   ),

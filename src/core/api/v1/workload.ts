@@ -1,44 +1,86 @@
 import { z } from 'zod';
-import { Instant } from './fields.ts';
+import { Instant, openList } from './fields.ts';
+import { Owner } from './refs.ts';
 
 export const Replicas = z.strictObject({
   wanted: z.int(),
   ready: z.int(),
-  /** Whether the controller has replaced every pod that the latest change made out of date. */
-  rolledOut: z.boolean(),
+  rolledOut: z
+    .boolean()
+    .describe('Whether every pod that the latest change made out of date has been replaced.'),
 });
 export type Replicas = z.infer<typeof Replicas>;
 
-export const PodProblem = z.enum([
-  'crash-looping',
-  'image-pull-failing',
-  'misconfigured',
-  'oom-killed',
-  'unschedulable',
-  'running-but-unready',
-]);
-export type PodProblem = z.infer<typeof PodProblem>;
+export const PodProblem = openList({
+  'crash-looping': 'A container keeps exiting.',
+  'image-pull-failing': "A container's image cannot be pulled.",
+  misconfigured: 'A container cannot be created, as when a ConfigMap or a Secret is missing.',
+  'oom-killed': 'A container was lately killed at its memory limit.',
+  unschedulable: 'No node can take the pod.',
+  'running-but-unready': 'The pod has had time to start, and is not ready.',
+});
+export type PodProblem = (typeof PodProblem.known)[number];
+
+export const WorkloadState = z.strictObject({
+  uid: z.string(),
+  replicas: Replicas,
+  problems: z.array(
+    z.strictObject({
+      problem: PodProblem,
+      pods: z.int(),
+      example: z.string().describe('One of those pods.'),
+      container: z.string().optional().describe('The container that has the problem there.'),
+    }),
+  ),
+  oldestTroubledPod: Instant.optional().describe('When the oldest pod with a problem was created.'),
+  troubledNodes: z.array(z.string()).describe('The nodes of the pods that have a problem.'),
+  containers: z.array(z.string()),
+  defaultContainer: z.string().optional(),
+  template: z.string().describe("The pod template's digest."),
+  restartedAt: z.string().nullable(),
+  rolloutsHeld: z.string().optional().describe('Why a new pod template would replace no pods.'),
+  waitsForPod: z
+    .string()
+    .optional()
+    .describe('The unready pod that keeps a StatefulSet from adding or replacing any.'),
+  unsafeToRollBack: z.boolean().optional(),
+  owner: Owner.optional(),
+  declaredAs: z
+    .string()
+    .optional()
+    .describe("The Component that only Backstage's labels tie it to."),
+  gitDeclaresRestart: z.boolean().optional(),
+  autoscaler: z
+    .strictObject({
+      name: z.string(),
+      uid: z.string(),
+      min: z.int(),
+      max: z.int(),
+      owner: Owner.optional(),
+    })
+    .optional(),
+});
+export type WorkloadState = z.infer<typeof WorkloadState>;
+
+export const FieldChange = z
+  .strictObject({ field: z.string(), from: z.string().optional(), to: z.string().optional() })
+  .describe('One field of a pod template. A value that could be a secret is left out.');
+export type FieldChange = z.infer<typeof FieldChange>;
 
 /** A pod template by reference. The template itself may hold secrets, so it stays in the cluster. */
 export const Revision = z.strictObject({
   number: z.int(),
   digest: z.string(),
-  /** Equal for revisions that differ only by a restart. */
-  release: z.string(),
-  /** Equal for revisions whose pods differ in nothing but their images. */
-  shape: z.string(),
-  /** By container. */
-  images: z.record(z.string(), z.string()),
-  /** As Helm labels pods, such as `cart-1.4.2`. */
-  chart: z.string().optional(),
+  release: z.string().describe('Equal for revisions that differ only by a restart.'),
+  shape: z.string().describe('Equal for revisions whose pods differ in nothing but their images.'),
+  images: z.record(z.string(), z.string()).describe('By container.'),
+  chart: z.string().optional().describe('As Helm labels pods, such as `cart-1.4.2`.'),
   createdAt: Instant,
-  /** Later than `createdAt` when an old revision was rolled out again. */
-  rolledOutAt: Instant,
-  /** Which fields differ from the revision before, without their values. */
-  changed: z.array(z.string()),
+  rolledOutAt: Instant.describe('Later than `createdAt` if an old revision was rolled out again.'),
+  changed: z.array(z.string()).describe('The fields that differ from the revision before.'),
   unsafeToRollBack: z.boolean().optional(),
-  /** Whether any of its pods is ready. */
-  serving: z.boolean().optional(),
+  serving: z.boolean().optional().describe('Whether any of its pods is ready.'),
+  diff: z.array(FieldChange).optional().describe('Only the newest revisions have one.'),
 });
 export type Revision = z.infer<typeof Revision>;
 
