@@ -1,5 +1,6 @@
-import type { FieldChange, ToolData } from '../core/api/v1/observation.ts';
+import type { ToolData } from '../core/api/v1/observation.ts';
 import type { WorkloadRef } from '../core/api/v1/refs.ts';
+import type { FieldChange } from '../core/api/v1/workload.ts';
 import { isObject } from '../core/base/json.ts';
 import { DAY, toTime, type Time } from '../core/base/time.ts';
 import type { ManifestSource } from '../core/config/manifests.ts';

@@ -6,6 +6,7 @@ import { HOUR, toTime, type Time } from '../core/base/time.ts';
 import { TextError } from '../core/edit/manifests/text.ts';
 import { readField } from '../core/edit/swap.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
+import { familyOf, findOwner, podsOf } from '../core/kinds/family.ts';
 import { couldOwn, likelyOwners, mayBeCut } from '../core/kinds/generated-names.ts';
 import { podProblems } from '../core/kinds/health.ts';
 import { describeRef, type ClusterEvent, type Pod } from '../core/kinds/objects.ts';
@@ -15,9 +16,8 @@ import { stateOf } from '../core/kinds/state.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { isSecretName } from '../core/redact/secret-patterns.ts';
 import { diffTemplates } from './changes.ts';
-import { familyOf, findOwner, podsOf } from './family.ts';
 
-export { findOwner, podsOf, revisionsOf } from './family.ts';
+export { findOwner, podsOf, revisionsOf } from '../core/kinds/family.ts';
 
 /** How many of the newest revisions come with their diff. */
 const DIFFS = 3;

@@ -3,6 +3,7 @@ import type { WorkloadRef } from '../core/api/v1/refs.ts';
 import { isObject } from '../core/base/json.ts';
 import { MINUTE, toTime, type Time } from '../core/base/time.ts';
 import type { ClusterReader, LogRequest } from '../core/kinds/cluster-reader.ts';
+import { podsOf } from '../core/kinds/family.ts';
 import { podProblems } from '../core/kinds/health.ts';
 import type { Pod } from '../core/kinds/objects.ts';
 import { TemplateMiner, templateText } from '../core/logs/miner.ts';
@@ -11,7 +12,6 @@ import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { ENCODED } from '../core/redact/safe-template.ts';
 import type { SecretNames } from '../core/redact/secret-names.ts';
 import { isSecretName, REDACTED, redactPatterns } from '../core/redact/secret-patterns.ts';
-import { podsOf } from './cluster.ts';
 import { referencedBy } from './secret-references.ts';
 
 // With three reads of a run at most, these bound the work however large the log is.

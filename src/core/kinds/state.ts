@@ -1,6 +1,5 @@
-import type { WorkloadState } from '../api/v1/observation.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
-import type { PodProblem } from '../api/v1/workload.ts';
+import type { PodProblem, WorkloadState } from '../api/v1/workload.ts';
 import type { Time } from '../base/time.ts';
 import { isReady, podProblems, replicasOf } from './health.ts';
 import type { Autoscaler, Pod, Workload } from './objects.ts';

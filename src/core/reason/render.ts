@@ -6,10 +6,10 @@ import {
   type ToolArguments,
   type ToolData,
   type ToolName,
-  type WorkloadState,
 } from '../api/v1/observation.ts';
 import type { Owner } from '../api/v1/refs.ts';
 import type { ClusterEdit, FileSwap, Step } from '../api/v1/step.ts';
+import type { WorkloadState } from '../api/v1/workload.ts';
 import { toInstant, type Time } from '../base/time.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';

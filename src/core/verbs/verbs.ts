@@ -1,7 +1,7 @@
-import type { ToolData, WorkloadState } from '../api/v1/observation.ts';
+import type { ToolData } from '../api/v1/observation.ts';
 import type { EditableRef, Owner, WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, Exec, RevisionRef } from '../api/v1/step.ts';
-import type { Revision } from '../api/v1/workload.ts';
+import type { Revision, WorkloadState } from '../api/v1/workload.ts';
 import { isObject, type Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
 import { sameValue } from '../edit/swap.ts';

@@ -8,6 +8,7 @@ import { TextError } from '../../../core/edit/manifests/text.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import { findOwner, revisionsOf } from '../../../core/kinds/family.ts';
 import {
   describeRef,
   isWorkload,
@@ -17,7 +18,6 @@ import {
 } from '../../../core/kinds/objects.ts';
 import { autoscalerOf } from '../../../core/kinds/ownership.ts';
 import { markedUnsafe, templateDigest, templateOf } from '../../../core/kinds/revisions.ts';
-import { findOwner, revisionsOf } from '../../../tools/cluster.ts';
 import type { Claimed, Reconciler } from '../job.ts';
 import { CALLED_OFF, KEPT, WRITTEN, type Executor, type Write } from './executor.ts';
 import { goneReason, stamper } from './stamped.ts';

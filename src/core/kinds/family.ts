@@ -1,9 +1,9 @@
-import type { Owner, WorkloadRef } from '../core/api/v1/refs.ts';
-import { Refusal } from '../core/base/errors.ts';
-import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
-import type { Metadata, ObjectRef, Pod, Workload } from '../core/kinds/objects.ts';
-import { ownerOf } from '../core/kinds/ownership.ts';
-import { ownedBy, type RevisionObject } from '../core/kinds/revisions.ts';
+import type { Owner, WorkloadRef } from '../api/v1/refs.ts';
+import { Refusal } from '../base/errors.ts';
+import type { ClusterReader } from './cluster-reader.ts';
+import type { Metadata, ObjectRef, Pod, Workload } from './objects.ts';
+import { ownerOf } from './ownership.ts';
+import { ownedBy, type RevisionObject } from './revisions.ts';
 
 export async function revisionsOf(
   cluster: ClusterReader,
