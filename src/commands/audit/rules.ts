@@ -3,7 +3,7 @@ import { rulesReviewPath, type RulesReview } from '../../core/api/v1/rules-revie
 import type { Time } from '../../core/base/time.ts';
 import type { Audit, Finding, Place } from '../../core/govern/audit.ts';
 import { changesRules } from '../../core/govern/decide.ts';
-import { approvalsFor, isSingleOperator_ } from '../../core/govern/rules.ts';
+import { approvalsFor, isSingleOperator } from '../../core/govern/rules.ts';
 import { allowsNoMore } from '../../core/govern/tighten.ts';
 import type { PullReader } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
@@ -26,7 +26,7 @@ export async function auditReview(
   if (!last) return;
   const [before, after] = [await rulesUnder(git, last), await rulesUnder(git, review)];
   if (
-    isSingleOperator_(before) ||
+    isSingleOperator(before) ||
     !after.ok ||
     (before.ok && allowsNoMore(after.config, before.config))
   )

@@ -9,7 +9,7 @@ import { backtestRules } from './backtest.ts';
 import { check, type Case, type Decision, type FileChange, type Reason } from './decision.ts';
 import { sameRules, tighter } from './tighten.ts';
 
-export function isSingleOperator_(rules: LoadedConfig): boolean {
+export function isSingleOperator(rules: LoadedConfig): boolean {
   return rules.ok && [...rules.config.policies.values()].every((policy) => policy.singleOperator);
 }
 
@@ -26,7 +26,7 @@ function notInForce(config: Config, written: Config): string[] {
 
 /** What holds when `written` has skipped review, and `reviewed` was in force before. */
 export function withoutLoosening(reviewed: LoadedConfig, written: LoadedConfig): LoadedConfig {
-  if (!written.ok || written === reviewed || isSingleOperator_(reviewed)) return written;
+  if (!written.ok || written === reviewed || isSingleOperator(reviewed)) return written;
   if (!reviewed.ok)
     return {
       ok: false,
@@ -104,7 +104,7 @@ export function decideRules(facts: Case): Decision {
 
   const approval = judgeApproval(consentAfter(facts), {
     count: stops ? 0 : approvalsFor(rules),
-    singleOperator: isSingleOperator_(rules),
+    singleOperator: isSingleOperator(rules),
     only: [],
   });
 

@@ -3,7 +3,7 @@ import { takenAsWritten, type RulesVerdict } from '../../core/api/v1/rules-revie
 import type { LoadedConfig } from '../../core/config/config.ts';
 import { decide } from '../../core/govern/decide.ts';
 import { passes, reasonsOf } from '../../core/govern/decision.ts';
-import { afterSkippedReview, isSingleOperator_, onlyStops } from '../../core/govern/rules.ts';
+import { afterSkippedReview, isSingleOperator, onlyStops } from '../../core/govern/rules.ts';
 import type { PullReader } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { named } from '../../present/prediction.ts';
@@ -80,7 +80,7 @@ export async function judgeLandings(
   for (const landing of landings) {
     const { commit } = landing;
     const before = await rulesUnder(git, verdict);
-    const judged: Judged = isSingleOperator_(before)
+    const judged: Judged = isSingleOperator(before)
       ? { reviewed: true, passed: verdict.passed }
       : await judge(forge, git, landing, verdict, before);
     const written = await new Snapshot(git, commit).writtenRules();

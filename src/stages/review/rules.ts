@@ -10,7 +10,7 @@ import {
 import { UserError } from '../../core/base/errors.ts';
 import { same } from '../../core/base/json.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
-import { isSingleOperator_, withoutLoosening } from '../../core/govern/rules.ts';
+import { isSingleOperator, withoutLoosening } from '../../core/govern/rules.ts';
 import { allowsNoMore, sameRules } from '../../core/govern/tighten.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
@@ -81,8 +81,7 @@ export function reviewRules(
       throw error;
     });
     for (const verdict of [own, (await snapshot.lastReview()).review])
-      if (verdict && !isSingleOperator_(await rulesUnder(git, verdict)))
-        return withoutNews(verdict);
+      if (verdict && !isSingleOperator(await rulesUnder(git, verdict))) return withoutNews(verdict);
     return undefined;
   }
 
@@ -186,7 +185,7 @@ export function reviewRules(
   /** A team's first rules are taken as they are. */
   async function begin(snapshot: Snapshot): Promise<StepResult> {
     const written = await snapshot.writtenRules();
-    if (!written.ok || isSingleOperator_(written)) return DONE;
+    if (!written.ok || isSingleOperator(written)) return DONE;
     const first = await record(takenAsWritten(snapshot.commit), snapshot);
     if (!first) return waitUntil(clock.now());
     await keep(first);
