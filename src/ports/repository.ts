@@ -19,6 +19,7 @@ export interface Commit {
   at: Time;
 }
 
+/** Limit: Reading a larger file from git is an error. */
 export const MAX_BLOB_BYTES = 32 * 1024 * 1024;
 
 /** An object that was left unread. */

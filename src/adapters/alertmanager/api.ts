@@ -9,6 +9,7 @@ import { accessHeaders, suspectOf, type Access } from '../../runtime/access.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
 
 const TIME_LIMIT = 15 * SECOND;
+/** Limit: A larger answer from Alertmanager fails the request. */
 const MAX_ANSWER_MIB = 128;
 /** Enough for 100,000 alerts. */
 const MAX_VALUES = 3_500_000;

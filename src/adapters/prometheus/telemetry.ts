@@ -5,6 +5,7 @@ import type { Series, Telemetry } from '../../ports/telemetry.ts';
 import { accessHeaders, suspectOf, type Access } from '../../runtime/access.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
 
+/** Limit: A larger answer from Prometheus counts as a failed source. */
 const MAX_ANSWER_MIB = 32;
 
 const Matrix = z.array(

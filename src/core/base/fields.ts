@@ -7,11 +7,14 @@ export function duration(
   min: Duration = 0,
   max: Duration = 366 * DAY,
 ): z.ZodType<Duration, string> {
-  return z.string(DURATION_FORM).transform((text, context) => {
-    const value = parseDuration(text);
-    if (value !== undefined && value >= min && value <= max) return value;
-    const range = `use a duration from ${formatDuration(min)} to ${formatDuration(max)}`;
-    context.addIssue(value === undefined ? DURATION_FORM : range);
-    return Number.NaN;
-  });
+  const range = `duration from ${formatDuration(min)} to ${formatDuration(max)}`;
+  return z
+    .string(DURATION_FORM)
+    .meta({ title: range })
+    .transform((text, context) => {
+      const value = parseDuration(text);
+      if (value !== undefined && value >= min && value <= max) return value;
+      context.addIssue(value === undefined ? DURATION_FORM : `use a ${range}`);
+      return Number.NaN;
+    });
 }

@@ -30,7 +30,8 @@ export function refuse(kind: Decision['kind'], reasons: Reason[]): Decision {
   return { kind, governance: check(reasons, ''), approval, approvers: [], notes: [] };
 }
 
-/** Anyone can open a pull request, so what is parsed is kept to a size that parses quickly. */
+// Anyone can open a pull request, so what is parsed is kept to a size that parses quickly.
+/** Limit: A longer proposal fails the governance check. */
 export const MAX_PROPOSAL_LENGTH = 512 * 1024;
 
 function readProposal(path: string, text: string): Proposal | Reason {

@@ -2,6 +2,7 @@ import { digest } from '../base/json.ts';
 import { likeness, soleDifference, tellsWhatHappened } from './likeness.ts';
 import { scan, WILDCARD, type Word } from './words.ts';
 
+/** Limit: `pullcord patterns` keeps this many templates, and then drops rare ones with a warning. */
 export const MAX_TEMPLATES = 2000;
 const MAX_SHAPES = 32;
 /** A place that has held this many different words holds a value, whatever they look like. */

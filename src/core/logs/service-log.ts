@@ -3,6 +3,7 @@ import { TemplateMiner, type MinerState } from './miner.ts';
 import { PatternWatch, type PatternFinding, type PatternWatchState } from './watch.ts';
 import { WILDCARD } from './words.ts';
 
+/** Limit: A log source keeps this many templates for each service, and then drops rare ones. */
 const MAX_TEMPLATES = 500;
 /** A log that should have had this many entries, and had none, is not being delivered. */
 const SURELY_SOME = 20;

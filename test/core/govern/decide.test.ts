@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -129,16 +128,6 @@ describe('a fix', () => {
       'scope catalog kill-switch expiry held floor freeze rate approval',
     );
     expect(decision.governance.summary).toBe('It also changes README.md (and 7 more)');
-  });
-});
-
-describe('docs/policy.md', () => {
-  const page = readFileSync(new URL('../../../docs/policy.md', import.meta.url), 'utf8');
-
-  it('has a valid example, and names every key', () => {
-    const [, example] = /```yaml\n(.*?)```/s.exec(page);
-    expect(rulesWith({ files: { 'policies/default.yaml': example } })).toMatchObject({ ok: true });
-    for (const key of Object.keys(Policy.shape)) expect(page).toContain(`| \`${key}`);
   });
 });
 

@@ -9,7 +9,8 @@ import { UNKNOWN } from './fields.ts';
 
 export const FORMAT_VERSION = 1;
 
-/** Far above any record that Pullcord writes, since evidence is capped when it is gathered. */
+// Far above any record that Pullcord writes, since evidence is capped when it is gathered.
+/** Limit: An incident with a longer record is reported, and left alone. */
 export const MAX_RECORD_LENGTH = 8 * 1024 * 1024;
 
 export class RecordError extends UserError {}

@@ -16,6 +16,7 @@ import { find, insert, remove, replaceScalar, sourceOf } from './splice.ts';
 /** The text cannot be read or changed as asked. The message says why, and quotes none of it. */
 export class TextError extends Error {}
 
+/** Limit: A longer manifest is not edited. */
 export const MAX_MANIFEST_LENGTH = 4 * 1024 * 1024;
 
 export type Selector = FileSwap['document'];
