@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
+import { setting } from '../src/entry/workspace.ts';
 import { UserError } from '../src/core/base/errors.ts';
 import { columns } from '../src/present/columns.ts';
 import { meetsTarget, type Benchmark, type Figure, type Report } from './benchmark.ts';
@@ -50,7 +51,6 @@ async function modelFor({ takesModel }: Benchmark, named?: string): Promise<Mode
   if (named === undefined) return undefined;
   if (!takesModel) throw new UserError('This benchmark asks no model. Leave out --model.');
   const { modelsFrom } = await import('../src/entry/models.ts');
-  const { setting } = await import('../src/entry/workspace.ts');
   return (await import('./model.ts')).openModel(named, modelsFrom(setting));
 }
 
