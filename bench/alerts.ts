@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
 import { SimulatedCluster } from '../src/adapters/simulated/cluster.ts';
 import { SimulatedTelemetry } from '../src/adapters/simulated/telemetry.ts';
-import { PACKAGE_ROOT } from '../src/commands/init.ts';
+import { PACKAGE_ROOT } from '../src/commands/package.ts';
 import { readConfigFiles } from '../src/commands/validate.ts';
 import { UserError } from '../src/core/base/errors.ts';
 import { loadConfig } from '../src/core/config/load.ts';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { PACKAGE_ROOT } from '../src/commands/init.ts';
+import { PACKAGE_ROOT } from '../src/commands/package.ts';
 import { readConfigFiles } from '../src/commands/validate.ts';
 import { messageOf, UserError } from '../src/core/base/errors.ts';
 import type { Config } from '../src/core/config/config.ts';

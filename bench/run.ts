@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
-import { setting } from '../src/entry/workspace.ts';
+import { setting } from '../src/adapters/system/variables.ts';
 import { UserError } from '../src/core/base/errors.ts';
 import { columns } from '../src/present/columns.ts';
 import { meetsTarget, type Benchmark, type Figure, type Report } from './benchmark.ts';

@@ -4,7 +4,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
-import { PACKAGE_ROOT } from '../../src/commands/init.ts';
+import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { NAMESPACE, type GitHub, type Repo } from './github.ts';
 import { eventually, run } from './tools.ts';
 

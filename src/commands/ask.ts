@@ -17,10 +17,10 @@ import { failureOf, keepable, metered } from '../stages/reason/model/meter.ts';
 import { callOf, describeTool, describeTools } from '../stages/reason/model/offers.ts';
 import { promptFor, systemPrompt } from '../stages/reason/model/prompts.ts';
 import { readAs, type Read } from '../stages/reason/model/reply.ts';
-import type { Answer } from './context.ts';
 import { factsFor, type Cited } from './facts.ts';
 import { counselFor, survey, type ReadOnlyContext, type Survey } from './read-only-context.ts';
 import { isRecordTool, readRecords, RECORD_TOOLS } from './record-tools.ts';
+import type { Answer } from './shared/context.ts';
 
 const MAX_QUESTION = 1000;
 

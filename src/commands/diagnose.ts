@@ -18,9 +18,9 @@ import {
   type Refiner,
 } from '../stages/reason/reasoner.ts';
 import { handleOf, type Tools } from '../tools/tools.ts';
-import type { Answer } from './context.ts';
 import { counselFor, findService, survey, type ReadOnlyContext } from './read-only-context.ts';
 import { checkReplaceable, configFilesOf, load, save, type Saved } from './saved.ts';
+import type { Answer } from './shared/context.ts';
 
 export interface DiagnoseOptions {
   showTrace?: boolean;

@@ -7,7 +7,7 @@ import { DAY, type Time } from '../core/base/time.ts';
 import { parseManifests, UnrenderedError, type Found } from '../core/discover/objects.ts';
 import { foldIncident, type Incident } from '../core/incident/fold.ts';
 import { count } from '../core/metrics/measure.ts';
-import { readChunks } from './input.ts';
+import { readChunks } from './shared/input.ts';
 
 export interface Survey {
   objects: Found[];

@@ -10,9 +10,9 @@ import { discover as findNews } from '../core/discover/draft.ts';
 import { describeDiscovery, DRAFT_HEADER, draftDocuments } from '../present/discovery.ts';
 import { formatProblems } from '../present/problems.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
-import type { Answer } from './context.ts';
 import { readOpenings, type Survey } from './discover-input.ts';
 import { catalogIn } from './graph.ts';
+import type { Answer } from './shared/context.ts';
 import { readConfigFiles } from './validate.ts';
 
 interface Request {

@@ -1,15 +1,12 @@
 import type { Stats } from 'node:fs';
 import { lstat, mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import { UserError } from '../core/base/errors.ts';
 import { formatProblems } from '../present/problems.ts';
+import { PACKAGE_ROOT } from './package.ts';
 import { withSchemas } from './schemas.ts';
 import { readConfigFiles, validate } from './validate.ts';
-
-/** The package's own root is an operations repository, and the starter for everyone else's. */
-export const PACKAGE_ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 export const DEFAULT_PORT = 9480;
 

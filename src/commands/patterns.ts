@@ -7,8 +7,8 @@ import { privateKeyMasker } from '../core/redact/private-key-lines.ts';
 import { redact } from '../core/redact/redact.ts';
 import { safeTemplate } from '../core/redact/safe-template.ts';
 import { columns } from '../present/columns.ts';
-import type { Answer } from './context.ts';
-import { CONTROL, readChunks, refuseBinary } from './input.ts';
+import type { Answer } from './shared/context.ts';
+import { CONTROL, readChunks, refuseBinary } from './shared/input.ts';
 
 /** A program may print raw bytes in the middle of its log, and a crash can leave zeros there. */
 function readable(line: string): string {

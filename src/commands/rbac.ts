@@ -6,8 +6,8 @@ import { permissionsNeeded } from '../core/config/permissions.ts';
 import { leaseName, leasePermissions, toRoles, type Role } from '../core/config/rbac.ts';
 import { formatProblems } from '../present/problems.ts';
 import type { StageName } from '../runtime/stages.ts';
-import type { Answer } from './context.ts';
-import { chooseEnvironment } from './environment.ts';
+import type { Answer } from './shared/context.ts';
+import { chooseEnvironment } from './shared/environment.ts';
 
 export interface RbacOptions {
   environment?: string;

@@ -5,8 +5,8 @@ import { reportOn } from '../core/learn/report.ts';
 import { reportPage } from '../present/html/report.ts';
 import { describeReport } from '../present/report.ts';
 import { incidentPaths } from '../store/find.ts';
-import type { Answer, CommandContext } from './context.ts';
-import { chooseEnvironment } from './environment.ts';
+import type { Answer, CommandContext } from './shared/context.ts';
+import { chooseEnvironment } from './shared/environment.ts';
 
 export interface ReportOptions {
   last: Duration;

@@ -8,13 +8,13 @@ import { describeDecision } from '../present/decision.ts';
 import { revertMessage } from '../present/story.ts';
 import { findIncident } from '../store/find.ts';
 import { changeTree } from '../store/git/tree.ts';
-import type { CommandContext } from './context.ts';
-import { findOffer, type Offer } from './show.ts';
+import type { CommandContext } from './shared/context.ts';
+import { findPull, type DecidedPull } from './show.ts';
 
 // What GitHub's buttons do, for the local forge.
 
-async function openOffer(context: CommandContext, name: string): Promise<Offer> {
-  const offer = await findOffer(context, name);
+async function findOpenPull(context: CommandContext, name: string): Promise<DecidedPull> {
+  const offer = await findPull(context, name);
   if (!offer.pull)
     throw new UserError(
       `${name} has no open pull request. pullcord show ${offer.incident.id} says where it stands.`,
@@ -27,14 +27,14 @@ export async function approve(
   reviewer: Reviewer,
   name: string,
 ): Promise<string> {
-  const { pull } = await openOffer(context, name);
+  const { pull } = await findOpenPull(context, name);
   await reviewer.approve(pull);
-  const { decision } = await openOffer(context, String(pull.number));
+  const { decision } = await findOpenPull(context, String(pull.number));
   return `Approved pull request ${pull.number}.\n\n${describeDecision(decision, context.style)}`;
 }
 
 export async function merge(context: CommandContext, name: string): Promise<string> {
-  const { incident, pull, decision } = await openOffer(context, name);
+  const { incident, pull, decision } = await findOpenPull(context, name);
   if (!passes(decision))
     throw new UserError(
       `Pull request ${pull.number} does not pass its checks.\n\n${describeDecision(decision, context.style)}`,
@@ -54,7 +54,7 @@ export async function merge(context: CommandContext, name: string): Promise<stri
 }
 
 export async function close(context: CommandContext, name: string): Promise<string> {
-  const { pull } = await openOffer(context, name);
+  const { pull } = await findOpenPull(context, name);
   await context.forge.update(pull.number, { state: 'closed' });
   return `Closed pull request ${pull.number}. It is not proposed again unless you retry.`;
 }

@@ -9,7 +9,7 @@ import { writeWhole } from '../runtime/write-whole.ts';
 import { Opinion } from '../stages/reason/model/consult.ts';
 import { configFilesIn, readConfig } from '../store/rules/files.ts';
 import type { Snapshot } from '../store/snapshot.ts';
-import { readChunks } from './input.ts';
+import { readChunks } from './shared/input.ts';
 
 const KIND = 'pullcord-investigation';
 const MAX_BYTES = 8 * 1024 * 1024;

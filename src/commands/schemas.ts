@@ -5,7 +5,7 @@ import { UserError } from '../core/base/errors.ts';
 import { roleOf, SETTINGS_FILE } from '../core/config/files.ts';
 import { jsonSchemas } from '../core/config/json-schema.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
-import type { Answer } from './context.ts';
+import type { Answer } from './shared/context.ts';
 
 const FOLDER = 'schemas';
 

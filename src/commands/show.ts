@@ -13,9 +13,9 @@ import { blocks } from '../present/style.ts';
 import { gatherCase, gatherPull } from '../store/case.ts';
 import { findIncident, otherPulls } from '../store/find.ts';
 import { diffCommits } from '../store/git/tree.ts';
-import type { Answer, CommandContext } from './context.ts';
+import type { Answer, CommandContext } from './shared/context.ts';
 
-export interface Offer {
+export interface DecidedPull {
   /** A suggestion of policy or a runbook belongs to none. */
   incident?: Incident;
   pull: PullRequest;
@@ -23,12 +23,12 @@ export interface Offer {
 }
 
 /** The incident that `name` leads to, with its pull request, decided now, if one is open. */
-export async function findOffer(
+export async function findPull(
   { records, forge, clock }: CommandContext,
   name: string,
-): Promise<Offer | { incident: Incident; pull?: undefined }> {
+): Promise<DecidedPull | { incident: Incident; pull?: undefined }> {
   const base = records.latest;
-  const offer = async (pull: PullRequest, incident?: Incident): Promise<Offer> => ({
+  const offer = async (pull: PullRequest, incident?: Incident): Promise<DecidedPull> => ({
     incident,
     pull,
     decision: decide(await gatherCase(base, await gatherPull(forge, base, pull), clock.now())),
@@ -62,9 +62,9 @@ async function changedLines(
   return diffOfFiles(await texts('before'), await texts('after'));
 }
 
-export async function describeOffer(
+export async function describePull(
   context: CommandContext,
-  { incident, pull, decision }: Offer,
+  { incident, pull, decision }: DecidedPull,
   { evidence = true } = {},
 ): Promise<string> {
   const { records, style } = context;
@@ -96,10 +96,10 @@ export async function describeOffer(
 
 /** The pull request while one waits for review, and otherwise the incident's story so far. */
 export async function show(context: CommandContext, name: string): Promise<Answer> {
-  const offer = await findOffer(context, name);
+  const offer = await findPull(context, name);
   return {
     text: offer.pull
-      ? await describeOffer(context, offer)
+      ? await describePull(context, offer)
       : describeIncident(offer.incident, context.style),
     data: offer,
   };

@@ -13,7 +13,7 @@ import { blocks, list, sentence } from '../present/style.ts';
 import { deviationNote } from '../present/verdict.ts';
 import { readHealth } from '../runtime/health.ts';
 import { pullsByIncident } from '../store/find.ts';
-import type { Answer, CommandContext } from './context.ts';
+import type { Answer, CommandContext } from './shared/context.ts';
 
 /** What one `pullcord run` keeps on disk. */
 export interface Run {

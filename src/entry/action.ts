@@ -1,5 +1,5 @@
+import { runAction } from '../adapters/github/action/run.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
-import { runAction } from './action/run.ts';
 import { useProxies } from './proxies.ts';
 
 await useProxies();

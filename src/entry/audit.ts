@@ -13,7 +13,7 @@ async function connect(dir: string): Promise<Online> {
     throw new UserError('--online asks GitHub, and the origin of this clone is not on GitHub.');
   const [{ terminalClient }, { connectGitHub }] = await Promise.all([
     import('./context.ts'),
-    import('./github.ts'),
+    import('../adapters/github/connect.ts'),
   ]);
   const client = await terminalClient({ ...workspace, forge: place });
   // Its own clone, since a clone has one writer.

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
+import { setting } from '../adapters/system/variables.ts';
 import { messageOf } from '../core/base/errors.ts';
 import { program } from './cli/program.ts';
-import { setting } from './workspace.ts';
 
 // A reader such as `head` may leave before everything is printed.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,22 +1,18 @@
 import { join } from 'node:path';
 import { openBareRepository } from '../adapters/git/bare.ts';
 import { accountOf, tokenClient, type Client } from '../adapters/github/client.ts';
+import { connectGitHub } from '../adapters/github/connect.ts';
+import { personalToken, tokenVariable } from '../adapters/github/credentials.ts';
 import { localForge } from '../adapters/local/forge.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
-import type { CommandContext } from '../commands/context.ts';
+import { localOperator } from '../adapters/system/working-folder.ts';
+import type { CommandContext } from '../commands/shared/context.ts';
 import { Budget, UNLIMITED } from '../core/base/budget.ts';
 import { UserError } from '../core/base/errors.ts';
 import type { Board, Reviewer } from '../ports/forge.ts';
 import type { Style } from '../present/style.ts';
 import { Records } from '../store/records.ts';
-import { connectGitHub } from './github.ts';
-import {
-  appCredentials,
-  localOperator,
-  personalToken,
-  tokenVariable,
-  type Workspace,
-} from './workspace.ts';
+import { appCredentials, type Workspace } from './workspace.ts';
 
 export type OpenContext = CommandContext &
   ({ kind: 'local'; reviewer: Reviewer } | { kind: 'github'; board: Board });

@@ -1,6 +1,6 @@
-import type { Answer } from '../commands/context.ts';
 import { readManifests } from '../commands/discover-input.ts';
 import { discover } from '../commands/discover.ts';
+import type { Answer } from '../commands/shared/context.ts';
 import { ObjectName } from '../core/api/v1/refs.ts';
 import { UserError } from '../core/base/errors.ts';
 

@@ -1,24 +1,29 @@
 import type { Address } from '../adapters/github/address.ts';
 import { githubApp, WEBHOOK_PATH } from '../adapters/github/app.ts';
 import { tokenClient, type Client } from '../adapters/github/client.ts';
-import { readApp, readWebhook } from '../adapters/github/setup-facts.ts';
-import { readRepository } from '../adapters/github/setup-repository.ts';
-import { readRulesets } from '../adapters/github/setup-rulesets.ts';
-import { systemClock as clock } from '../adapters/system/clock.ts';
-import { APP, judgeApp, judgeWebhook, WEBHOOK } from '../commands/doctor/app.ts';
+import { personalToken, tokenVariable } from '../adapters/github/credentials.ts';
 import {
-  checkOwners,
-  checkWorkflow,
-  OWNERS,
-  WORKFLOW,
-  type Read,
-} from '../commands/doctor/files.ts';
-import { judgeRepository, REPOSITORY } from '../commands/doctor/repository.ts';
-import { judgeRulesets, RULESETS } from '../commands/doctor/rulesets.ts';
+  APP,
+  judgeApp,
+  judgeWebhook,
+  readApp,
+  readWebhook,
+  WEBHOOK,
+} from '../adapters/github/setup/check-app.ts';
+import {
+  judgeRepository,
+  readRepository,
+  REPOSITORY,
+} from '../adapters/github/setup/check-repository.ts';
+import { judgeRulesets, readRulesets, RULESETS } from '../adapters/github/setup/check-rulesets.ts';
+import { checkOwners, OWNERS } from '../adapters/github/setup/codeowners.ts';
+import { checkWorkflow, WORKFLOW } from '../adapters/github/setup/workflow.ts';
+import { systemClock as clock } from '../adapters/system/clock.ts';
+import type { Read } from '../commands/doctor/config.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import type { Config } from '../core/config/config.ts';
 import type { Finding } from '../present/findings.ts';
-import { appCredentials, personalToken, tokenVariable, type Workspace } from './workspace.ts';
+import { appCredentials, type Workspace } from './workspace.ts';
 
 const RETRY = 'See that GitHub can be reached from here, and run this again.';
 

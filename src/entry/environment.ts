@@ -5,6 +5,7 @@ import { connectCluster, connectWatcher } from '../adapters/kubernetes/cluster.t
 import { connectLease } from '../adapters/kubernetes/lease.ts';
 import { connectPrometheus } from '../adapters/prometheus/telemetry.ts';
 import { systemClock } from '../adapters/system/clock.ts';
+import { setting } from '../adapters/system/variables.ts';
 import { leaseName } from '../core/config/rbac.ts';
 import type { Environment } from '../core/config/settings.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
@@ -13,7 +14,6 @@ import type { Lease } from '../ports/lease.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
 import type { Access } from '../runtime/access.ts';
 import type { SourcePorts } from './sources.ts';
-import { setting } from './workspace.ts';
 
 export interface Connections extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {
   cluster: ClusterReader & ClusterWriter;

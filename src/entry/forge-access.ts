@@ -3,8 +3,10 @@ import { openBareRepository } from '../adapters/git/bare.ts';
 import type { Address } from '../adapters/github/address.ts';
 import { githubApp } from '../adapters/github/app.ts';
 import type { Client } from '../adapters/github/client.ts';
+import { connectGitHub } from '../adapters/github/connect.ts';
+import { manifestsOnDisk, manifestsOnGitHub } from '../adapters/github/manifests.ts';
 import { PUSHES, WRITES } from '../adapters/github/rate-limit.ts';
-import { WriteShare } from '../adapters/github/share.ts';
+import { WriteShare } from '../adapters/github/write-share.ts';
 import { localForge } from '../adapters/local/forge.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
 import { UNLIMITED } from '../core/base/budget.ts';
@@ -16,8 +18,6 @@ import type { Log } from '../ports/log.ts';
 import { lastingBudget } from '../runtime/budget.ts';
 import type { Ports } from './app.ts';
 import { connectNowOrLater } from './forge-later.ts';
-import { connectGitHub } from './github.ts';
-import { manifestsOnDisk, manifestsOnGitHub } from './manifests.ts';
 import { appCredentials, type Workspace } from './workspace.ts';
 
 export interface ForgeAccess {

@@ -4,6 +4,7 @@ import type { Server } from '../adapters/logs/http.ts';
 import { lokiStore } from '../adapters/logs/loki.ts';
 import { podStream } from '../adapters/logs/pods.ts';
 import { storeStream } from '../adapters/logs/store.ts';
+import { setting } from '../adapters/system/variables.ts';
 import { UserError } from '../core/base/errors.ts';
 import type { Environment } from '../core/config/settings.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
@@ -13,7 +14,6 @@ import type { LearnedPorts } from '../stages/detect/learned/ports.ts';
 import { serviceLister } from '../stages/detect/learned/services.ts';
 import { sloSources } from '../stages/detect/learned/slos.ts';
 import type { SourceKind } from '../stages/detect/source.ts';
-import { setting } from './workspace.ts';
 
 function serverOf(environment: Environment, type: 'loki' | 'elasticsearch'): Server {
   const url = environment[type];

@@ -1,13 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type * as Mcp from '../adapters/mcp/client.ts';
-import { PACKAGE_ROOT } from '../commands/init.ts';
+import { guardedFetch, withoutKey } from '../adapters/system/guarded-fetch.ts';
+import { addressIn, keyIn, type Setting } from '../adapters/system/variables.ts';
+import { PACKAGE_ROOT } from '../commands/package.ts';
 import { UserError } from '../core/base/errors.ts';
 import { formatDuration, SECOND } from '../core/base/time.ts';
 import type { ModelChoice } from '../core/config/models.ts';
 import type { McpClient } from '../ports/mcp.ts';
 import type { Model, Models } from '../ports/model.ts';
-import { addressIn, guardedFetch, keyIn, withoutKey, type Setting } from './endpoints.ts';
 
 // Each SDK is loaded when it is first needed, so that running with no model costs nothing.
 

@@ -1,8 +1,8 @@
 import { CONTENT_TYPE, type Metrics } from '../adapters/metrics/metrics.ts';
+import type { Pages } from '../adapters/webhooks/server.ts';
 import { messageOf } from '../core/base/errors.ts';
 import type { ProcessStatus } from '../runtime/process-status.ts';
 import type { SpoolOnDisk } from '../runtime/spool.ts';
-import type { Pages } from './server.ts';
 
 /**
  * Ready means only that an alert sent now would be kept. A replica that is on standby, or cut off

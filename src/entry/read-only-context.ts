@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { openBareRepository } from '../adapters/git/bare.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
-import { chooseEnvironment } from '../commands/environment.ts';
+import { setting } from '../adapters/system/variables.ts';
 import type { ReadOnlyContext } from '../commands/read-only-context.ts';
+import { chooseEnvironment } from '../commands/shared/environment.ts';
 import { UserError } from '../core/base/errors.ts';
 import { mutex } from '../core/base/mutex.ts';
 import type { ManifestWriter } from '../ports/manifest-writer.ts';
@@ -12,7 +13,7 @@ import { View } from '../store/store.ts';
 import type { Sources } from '../tools/toolbox.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
 import { readOnlySources } from './read-only.ts';
-import { setting, type Workspace } from './workspace.ts';
+import type { Workspace } from './workspace.ts';
 
 // The clients are loaded when they are first needed, since an agent gives a server little time to start.
 
@@ -24,16 +25,21 @@ async function openRepositories(
   if (forge.kind === 'local')
     return {
       repository: await openBareRepository(forge.gitdir),
-      manifests: async () => (await import('./manifests.ts')).manifestsOnDisk(forge.gitdir, dir),
+      manifests: async () =>
+        (await import('../adapters/github/manifests.ts')).manifestsOnDisk(forge.gitdir, dir),
     };
   const { terminalClient } = await import('./context.ts');
-  const { connectGitHub } = await import('./github.ts');
+  const { connectGitHub } = await import('../adapters/github/connect.ts');
   const connect = (address = forge.address): ReturnType<typeof terminalClient> =>
     terminalClient({ ...workspace, forge: { kind: 'github', address } });
   return {
     repository: (await connectGitHub(await connect(), join(clones, 'clone.git'))).repository,
     manifests: async () =>
-      (await import('./manifests.ts')).manifestsOnGitHub(forge.address, connect, clones),
+      (await import('../adapters/github/manifests.ts')).manifestsOnGitHub(
+        forge.address,
+        connect,
+        clones,
+      ),
   };
 }
 

@@ -8,8 +8,12 @@ import { httpNotifier } from '../adapters/notify/http.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
 import { stateOnDisk } from '../adapters/system/local-state.ts';
 import { jsonLog, secretsIn } from '../adapters/system/log.ts';
+import { alertToken, clonesOfRun, stateOfRun } from '../adapters/system/state-folder.ts';
+import { setting } from '../adapters/system/variables.ts';
 import type { Tracing } from '../adapters/tracing/otlp.ts';
-import { environmentToRun } from '../commands/environment.ts';
+import { startServer, stopServer } from '../adapters/webhooks/server.ts';
+import { spoolWriter } from '../adapters/webhooks/spool-writer.ts';
+import { environmentToRun } from '../commands/shared/environment.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import { SECOND, type Time } from '../core/base/time.ts';
 import type { Environment } from '../core/config/settings.ts';
@@ -20,15 +24,12 @@ import type { StageName } from '../runtime/stages.ts';
 import { removePartials } from '../runtime/write-whole.ts';
 import { View } from '../store/store.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
-import { entrance } from './entrance.ts';
 import { connectEnvironment, leaseFor } from './environment.ts';
 import { accessForge, type ForgeAccess } from './forge-access.ts';
 import { clockSteps } from './keep-time.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
 import { probes } from './probes.ts';
-import { startServer, stopServer } from './server.ts';
-import { clonesOfRun, stateOfRun } from './state.ts';
-import { alertToken, setting, type Workspace } from './workspace.ts';
+import type { Workspace } from './workspace.ts';
 
 export interface RunOptions {
   environment?: string;
@@ -119,7 +120,10 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
   const server = await startServer({
     ...options,
     token,
-    ...entrance(spool, clock, { taken: metrics.alertsTaken, arrived: () => app?.alertsArrived() }),
+    ...spoolWriter(spool, clock, {
+      taken: metrics.alertsTaken,
+      arrived: () => app?.alertsArrived(),
+    }),
     clock,
     log,
     webhook: access.webhook,

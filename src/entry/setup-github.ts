@@ -7,32 +7,36 @@ import {
   type AppCredentials,
   type GitHubApp,
 } from '../adapters/github/app.ts';
-import { tokenClient, where, type Client } from '../adapters/github/client.ts';
+import { repoOf, tokenClient, type Client } from '../adapters/github/client.ts';
+import { personalToken, tokenVariable } from '../adapters/github/credentials.ts';
 import { absentOn, statusOf } from '../adapters/github/rate-limit.ts';
-import { readApp, readWebhook } from '../adapters/github/setup-facts.ts';
-import { createApp } from '../adapters/github/setup-manifest.ts';
-import { readRepository } from '../adapters/github/setup-repository.ts';
-import { ensureRulesets, readRulesets } from '../adapters/github/setup-rulesets.ts';
+import {
+  appPermissions,
+  EVENTS,
+  judgeApp,
+  readApp,
+  readWebhook,
+  WEBHOOK,
+  type AppFacts,
+} from '../adapters/github/setup/check-app.ts';
+import {
+  judgeRepository,
+  readRepository,
+  REPOSITORY,
+} from '../adapters/github/setup/check-repository.ts';
+import { judgeRulesets, readRulesets, RULESETS } from '../adapters/github/setup/check-rulesets.ts';
+import { createApp } from '../adapters/github/setup/create-app.ts';
+import { ensureRulesets, requiredRulesets } from '../adapters/github/setup/rulesets.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
-import { judgeApp, WEBHOOK, type AppFacts } from '../commands/doctor/app.ts';
+import { saveSecret } from '../adapters/system/state-folder.ts';
 import { anyFailed } from '../commands/doctor/link.ts';
-import { judgeRepository, REPOSITORY } from '../commands/doctor/repository.ts';
-import { judgeRulesets, RULESETS } from '../commands/doctor/rulesets.ts';
-import { EVENTS, permissionsNeeded, rulesetsNeeded } from '../commands/github-needs.ts';
 import { validate } from '../commands/validate.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import { HOUR, SECOND, type Duration } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
 import type { Finding } from '../present/findings.ts';
 import { formatProblems } from '../present/problems.ts';
-import {
-  APP_FILE,
-  appCredentials,
-  personalToken,
-  saveSecret,
-  tokenVariable,
-  type Workspace,
-} from './workspace.ts';
+import { APP_FILE, appCredentials, type Workspace } from './workspace.ts';
 
 export interface SetupOptions {
   webhookUrl?: string;
@@ -66,7 +70,7 @@ async function isOrganization(person: Client): Promise<boolean> {
   const { repos, users } = person.octokit.rest;
   const hasToken = personalToken(person.address) !== undefined;
   const account = hasToken
-    ? (await repos.get(where(person)).catch(absentOn(401, 403, 404)))?.data.owner
+    ? (await repos.get(repoOf(person)).catch(absentOn(401, 403, 404)))?.data.owner
     : (await users.getByUsername({ username: owner }).catch(absentOn(401, 403, 404)))?.data;
   if (account) return account.type === 'Organization';
   throw new UserError(
@@ -87,7 +91,7 @@ async function makeApp({
   const credentials = await createApp(person.octokit, {
     address: person.address,
     inOrganization,
-    permissions: permissionsNeeded(config, inOrganization),
+    permissions: appPermissions(config, inOrganization),
     webhookUrl,
     port,
     onReady: (url) =>
@@ -156,7 +160,7 @@ async function writeRulesets(
   if (personalToken(person.address) === undefined)
     return `${tokenVariable(person.address)} is not set`;
   try {
-    await ensureRulesets(person, (present) => rulesetsNeeded(config, appId, present));
+    await ensureRulesets(person, (present) => requiredRulesets(config, appId, present));
     return undefined;
   } catch (error) {
     if (![401, 403, 404].includes(statusOf(error) ?? 0)) throw error;
@@ -173,7 +177,7 @@ async function setUpRulesets(setup: Setup, app: GitHubApp, appId: number): Promi
   if (obstacle === undefined || !anyFailed(findings)) return findings;
 
   const files = await Promise.all(
-    rulesetsNeeded(config, appId).map((ruleset) =>
+    requiredRulesets(config, appId).map((ruleset) =>
       saveSecret(workspace, `${ruleset.name}.json`, JSON.stringify(ruleset, null, 2)),
     ),
   );

@@ -1,7 +1,3 @@
-import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readFile } from 'node:fs/promises';
-import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
@@ -10,9 +6,9 @@ import { requireSha1 } from '../adapters/git/format.ts';
 import { parseAddress, type Address } from '../adapters/github/address.ts';
 import type { AppCredentials } from '../adapters/github/app.ts';
 import { withoutAlias } from '../adapters/github/ssh-alias.ts';
-import type { Account } from '../core/api/v1/fields.ts';
+import { readIfThere, stateFolder } from '../adapters/system/state-folder.ts';
+import { setting } from '../adapters/system/variables.ts';
 import { UserError } from '../core/base/errors.ts';
-import { writeWhole } from '../runtime/write-whole.ts';
 
 /** Where the operations repository is, and where this machine keeps what stays out of git. */
 export interface Workspace {
@@ -20,10 +16,6 @@ export interface Workspace {
   state: string;
   /** The forge is wherever `origin` points: a path is the local forge, and a URL is GitHub. */
   forge: { kind: 'local'; gitdir: string } | { kind: 'github'; address: Address };
-}
-
-export function setting(name: string): string | undefined {
-  return process.env[name]?.trim() || undefined;
 }
 
 async function forgeAt(remote: string, root: string): Promise<Workspace['forge']> {
@@ -36,20 +28,6 @@ async function forgeAt(remote: string, root: string): Promise<Workspace['forge']
     anyHost: api !== undefined,
   });
   return { kind: 'github', address: parseAddress(resolved, api) };
-}
-
-/** The git folder of the repository whose top is `dir`. One that merely holds `dir` does not count. */
-export async function gitdirAt(dir: string): Promise<string | undefined> {
-  if (!existsSync(join(dir, '.git'))) return undefined;
-  const found = await gitIn(dir)('rev-parse', '--absolute-git-dir', '--show-object-format');
-  const [gitdir, format] = found.split('\n');
-  requireSha1(resolve(dir), format);
-  return gitdir;
-}
-
-/** By default inside .git, where no `git clean` reaches it and no `git add` picks it up. */
-export function stateFolder(gitdir: string): string {
-  return resolve(setting('PULLCORD_STATE') ?? join(gitdir, 'pullcord'));
 }
 
 export async function findWorkspace(dir: string): Promise<Workspace> {
@@ -82,45 +60,7 @@ export async function findWorkspace(dir: string): Promise<Workspace> {
     forge: await forgeAt(origin, root),
   };
 }
-
-async function readIfThere(path: string): Promise<string | undefined> {
-  try {
-    return await readFile(path, 'utf8');
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-    throw error;
-  }
-}
-
-export async function saveSecret(
-  { state }: { state: string },
-  name: string,
-  text: string,
-): Promise<string> {
-  await mkdir(state, { recursive: true, mode: 0o700 });
-  await writeWhole(join(state, name), text, { mode: 0o600 });
-  return join(state, name);
-}
-
-/** A new folder for a command's own clones. In a pod, nowhere but the state folder can be written. */
-export async function scratchIn({ state }: { state: string }, command: string): Promise<string> {
-  await mkdir(state, { recursive: true, mode: 0o700 });
-  return mkdtemp(join(state, `${command}-`));
-}
-
-export const ALERT_TOKEN_FILE = 'alert-token';
 export const APP_FILE = 'github-app.json';
-
-/** There is no default: without one in the environment, a random one is made and kept. */
-export async function alertToken(workspace: { state: string }): Promise<string> {
-  const known =
-    setting('PULLCORD_ALERT_TOKEN') ??
-    (await readIfThere(join(workspace.state, ALERT_TOKEN_FILE)))?.trim();
-  if (known) return known;
-  const token = randomBytes(32).toString('hex');
-  await saveSecret(workspace, ALERT_TOKEN_FILE, token);
-  return token;
-}
 
 const SavedApp = z.object({
   appId: z.int(),
@@ -153,38 +93,5 @@ export async function appCredentials({ state }: Workspace): Promise<AppCredentia
     appId: Number(appId),
     privateKey: privateKey.replaceAll('\\n', '\n'),
     webhookSecret,
-  };
-}
-
-/** As `gh` names them, so that a token for github.com is never sent to whatever other host `origin` names. */
-export function tokenVariable({ site }: Address): string {
-  return /^https:\/\/(github\.com|[\w-]+\.ghe\.com)$/.test(site)
-    ? 'GH_TOKEN'
-    : 'GH_ENTERPRISE_TOKEN';
-}
-
-export function personalToken(address: Address): string | undefined {
-  const name = tokenVariable(address);
-  return setting(name) ?? setting(name.replace('GH_', 'GITHUB_'));
-}
-
-/** A container may run as a user id that has no name. */
-function systemUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return 'operator';
-  }
-}
-
-/** Who git says is at the keyboard. Nothing checks it. */
-export async function localOperator(dir: string): Promise<Account> {
-  const read = async (key: string): Promise<string | undefined> =>
-    (await gitIn(dir)('config', key).catch(() => '')).replace(/[<>\n]/g, '') || undefined;
-  const login = (await read('user.name')) ?? systemUser();
-  return {
-    id: (await read('user.email')) ?? `${systemUser()}@localhost`,
-    login,
-    bot: false,
   };
 }

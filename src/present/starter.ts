@@ -1,23 +1,5 @@
 import { stringify } from 'yaml';
 
-/** Where GitHub looks for the file. It reads only the first that it finds. */
-export const CODEOWNERS_FILES = ['.github/CODEOWNERS', 'CODEOWNERS', 'docs/CODEOWNERS'] as const;
-
-/** What sets Pullcord's authority. Not `incidents/`: policy says who approves a fix. */
-const GUARDED = ['/.github/', '/policies/', '/catalogs/', '/pullcord.yaml', '/pullcord.yml'];
-
-/** With nobody named the lines are comments, since a line with no owner lifts an earlier one. */
-export function codeowners(owners: string[]): string {
-  const lines =
-    owners.length > 0
-      ? GUARDED.map((path) => [path, ...owners].join(' '))
-      : [
-          '# Uncomment each line, and add a user or a team with write access after its path.',
-          ...GUARDED.map((path) => `# ${path}`),
-        ];
-  return `# These files set what Pullcord may do, so a change to them needs an owner's review.\n${lines.join('\n')}\n`;
-}
-
 /**
  * Once any child route matches, Alertmanager skips the default receiver, and Pullcord's matches
  * everything. So the user's routes move under a second catch-all, which inherits that receiver.

@@ -3,8 +3,8 @@ import { cp, mkdir, readdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { PACKAGE_ROOT } from '../../src/commands/init.ts';
-import { governanceWorkflow, WORKFLOW_PATH } from '../../src/present/workflow.ts';
+import { governanceWorkflow, WORKFLOW_PATH } from '../../src/adapters/github/setup/workflow.ts';
+import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { githubWorld } from '../support/github-world.ts';
 import { scratchFolder, statesOf } from '../support/job.ts';
 

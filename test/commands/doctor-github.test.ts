@@ -1,10 +1,11 @@
 import { expect, it } from 'vitest';
 import { tokenClient } from '../../src/adapters/github/client.ts';
-import { readRepository } from '../../src/adapters/github/setup-repository.ts';
-import { readRulesets } from '../../src/adapters/github/setup-rulesets.ts';
-import { judgeRepository } from '../../src/commands/doctor/repository.ts';
-import { judgeRulesets } from '../../src/commands/doctor/rulesets.ts';
-import { rulesetsNeeded } from '../../src/commands/github-needs.ts';
+import {
+  judgeRepository,
+  readRepository,
+} from '../../src/adapters/github/setup/check-repository.ts';
+import { judgeRulesets, readRulesets } from '../../src/adapters/github/setup/check-rulesets.ts';
+import { requiredRulesets } from '../../src/adapters/github/setup/rulesets.ts';
 import { loadConfig } from '../../src/core/config/load.ts';
 import { githubForgeWorld } from '../support/github-forge.ts';
 import { faults } from '../support/operator.ts';
@@ -59,7 +60,7 @@ const configWith = (changes) => loadConfig(new Map(Object.entries(shopFiles(chan
 it("names each other ruleset that is in the App's way", async () => {
   const { github, repo, client } = await githubForgeWorld();
   const config = configWith();
-  for (const ruleset of rulesetsNeeded(config, github.app.id)) repo.addRuleset(ruleset);
+  for (const ruleset of requiredRulesets(config, github.app.id)) repo.addRuleset(ruleset);
   const everywhere = { ref_name: { include: ['~ALL'], exclude: [] } };
   const parameters = { operator: 'starts_with', pattern: 'fix' };
   repo.addRuleset({
@@ -82,7 +83,7 @@ it.each([
   ['teams', { policy: { breakGlass: { teams: ['acme/sre'] } } }, [/cannot count the approval/]],
 ])('judges a merge queue whose checks depend on %s', (_who, changes, expected) => {
   const config = configWith(changes);
-  const [review, history] = rulesetsNeeded(config, 7);
+  const [review, history] = requiredRulesets(config, 7);
   const inForce = [
     { ...review, rules: [...review.rules, { type: 'merge_queue' }], appBypasses: true },
     { ...history, appBypasses: false },

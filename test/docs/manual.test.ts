@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { isMap, parse, parseDocument, stringify } from 'yaml';
 import { z } from 'zod';
-import { PACKAGE_ROOT } from '../../src/commands/init.ts';
+import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
 import { CatalogDocument } from '../../src/core/config/catalog.ts';
 import { loadConfig } from '../../src/core/config/load.ts';

@@ -3,9 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { releasedAction } from '../../src/commands/release.ts';
+import { initGitHub, releasedAction } from '../../src/adapters/github/setup/init.ts';
 import { validate } from '../../src/commands/validate.ts';
-import { initGitHub } from '../../src/entry/init-github.ts';
 import { initLocal } from '../../src/entry/init-local.ts';
 import { findWorkspace } from '../../src/entry/workspace.ts';
 import { alertmanagerSnippet } from '../../src/present/starter.ts';

@@ -1,7 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { findWorkspace, tokenVariable } from '../../src/entry/workspace.ts';
+import { tokenVariable } from '../../src/adapters/github/credentials.ts';
+import { findWorkspace } from '../../src/entry/workspace.ts';
 import { git, scratch } from '../support/command-line.ts';
 
 const SSH = '/usr/bin/ssh';

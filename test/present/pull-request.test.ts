@@ -3,7 +3,7 @@ import { micromark } from 'micromark';
 import { gfm, gfmHtml } from 'micromark-extension-gfm';
 import { parseFragment } from 'parse5';
 import { describe, expect, it } from 'vitest';
-import { give } from '../../src/commands/give.ts';
+import { sendCommand } from '../../src/commands/send-command.ts';
 import { formatMessage } from '../../src/present/commit.ts';
 import { dashboardBody } from '../../src/present/dashboard.ts';
 import { describeDecision, statusDescription, statusesOf } from '../../src/present/decision.ts';
@@ -25,7 +25,9 @@ const forced = await offerFor(
     overload(world);
     await world.pull('catalog');
     const words = 'scale-up add=4 --force The sale starts at four'.split(' ');
-    await world.noticed(await give(await world.context(), undefined, 'propose', 'catalog', words));
+    await world.noticed(
+      await sendCommand(await world.context(), undefined, 'propose', 'catalog', words),
+    );
   },
   { policy: { breakGlass: { teams: ['acme/sre'] } } },
 );

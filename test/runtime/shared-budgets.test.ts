@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { PUSHES, WRITES } from '../../src/adapters/github/rate-limit.ts';
-import { WriteShare } from '../../src/adapters/github/share.ts';
+import { WriteShare } from '../../src/adapters/github/write-share.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
-import { give } from '../../src/commands/give.ts';
+import { sendCommand } from '../../src/commands/send-command.ts';
 import { Budget } from '../../src/core/base/budget.ts';
 import { HOUR, MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { openRecords } from '../../src/entry/app.ts';
@@ -157,7 +157,7 @@ describe("the model's day", () => {
     }
     const { startsAt } = await setbackOn('search');
     await takeOver(24 * HOUR);
-    await world.noticed(await give(await world.context(), undefined, 'retry', 'search', []));
+    await world.noticed(await sendCommand(await world.context(), undefined, 'retry', 'search', []));
     await world.record('search', 'diagnosis', 2);
     await world.fire('Noisy', 'search', { status: 'resolved', startsAt });
     await world.until(async () => (await world.incident('search')).resolution);

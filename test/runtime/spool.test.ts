@@ -5,9 +5,9 @@ import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
+import { runsIn, stateOfRun } from '../../src/adapters/system/state-folder.ts';
+import { spoolWriter } from '../../src/adapters/webhooks/spool-writer.ts';
 import { UserError } from '../../src/core/base/errors.ts';
-import { entrance } from '../../src/entry/entrance.ts';
-import { runsIn, stateOfRun } from '../../src/entry/state.ts';
 import { groupCommit } from '../../src/runtime/group-commit.ts';
 import { MAX_WAITING, openSpool } from '../../src/runtime/spool.ts';
 import { removePartials } from '../../src/runtime/write-whole.ts';
@@ -164,7 +164,7 @@ describe('the spool on disk', () => {
 
   it('turns away what would overfill it, and noise first', async () => {
     const spool = await openSpool(scratch());
-    const { append } = entrance(spool, {}, { taken() {} }).spool;
+    const { append } = spoolWriter(spool, {}, { taken() {} }).spool;
     const send = (alerts, severity) =>
       append([{ sender: 'grafana', receivedAt: 1, alerts, severity, body: '' }]);
     await send(MAX_WAITING.info - 1, 'info');

@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { parseAddress } from '../../src/adapters/github/address.ts';
 import { githubApp } from '../../src/adapters/github/app.ts';
+import { connectGitHub } from '../../src/adapters/github/connect.ts';
+import { manifestsOnGitHub } from '../../src/adapters/github/manifests.ts';
 import { PUSHES } from '../../src/adapters/github/rate-limit.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
+import { startServer } from '../../src/adapters/webhooks/server.ts';
 import { settle } from '../../src/entry/demo/world.ts';
-import { connectGitHub } from '../../src/entry/github.ts';
-import { manifestsOnGitHub } from '../../src/entry/manifests.ts';
-import { startServer } from '../../src/entry/server.ts';
 import { startGitHub } from './github/index.ts';
 import { shopFiles, START, startWorld } from './world.ts';
 

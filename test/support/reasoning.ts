@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedCluster } from '../../src/adapters/simulated/cluster.ts';
-import { PACKAGE_ROOT } from '../../src/commands/init.ts';
+import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
 import { DAY, MINUTE, parseDuration, toInstant } from '../../src/core/base/time.ts';
 import { loadConfig } from '../../src/core/config/load.ts';

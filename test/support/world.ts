@@ -7,7 +7,7 @@ import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { shopRef, SimulatedShop } from '../../src/adapters/simulated/shop.ts';
-import { PACKAGE_ROOT } from '../../src/commands/init.ts';
+import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
 import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
 import { parseDuration, SECOND } from '../../src/core/base/time.ts';

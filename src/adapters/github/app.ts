@@ -5,10 +5,9 @@ import { Probot, ProbotOctokit } from 'probot';
 import { UserError } from '../../core/base/errors.ts';
 import type { ForgeWebhook } from '../../ports/forge-definition.ts';
 import type { Address } from './address.ts';
-import { fetchWhole } from './api-client.ts';
-import type { Client } from './client.ts';
+import { fetchWhole, type Client } from './client.ts';
 import { installationClient, openInstallation } from './installation.ts';
-import { mindLimits, type RateLimitOptions } from './rate-limit.ts';
+import { withRateLimits, type RateLimitOptions } from './rate-limit.ts';
 
 export const WEBHOOK_PATH = '/webhooks/github';
 
@@ -71,7 +70,7 @@ export function githubApp(
       const installation = await openInstallation(await asApp(), address, appId);
       const own = `${installation.slug}[bot]`;
       return {
-        octokit: mindLimits(installationClient(address, installation), rateLimit),
+        octokit: withRateLimits(installationClient(address, installation), rateLimit),
         address,
         login: own,
         isOwn: ({ login, bot }) => bot && login === own,

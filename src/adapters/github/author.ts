@@ -14,7 +14,7 @@ async function authorOf({ octokit, address, login }: Client): Promise<Commit['au
 }
 
 /** Pullcord's commits are authored by the account that pushes them. Nothing is decided by an author. */
-export function asAccount(repository: Repository, client: Client): Repository {
+export function withAuthor(repository: Repository, client: Client): Repository {
   let author: Promise<Commit['author']> | undefined;
   let failedAt = Infinity;
 

@@ -1,9 +1,11 @@
-import type { Octokit } from '@octokit/rest';
+import { Octokit } from '@octokit/rest';
 import type { Account } from '../../core/api/v1/fields.ts';
 import { Budget } from '../../core/base/budget.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/time.ts';
+import { readAnswer } from '../../runtime/read-answer.ts';
 import type { Address } from './address.ts';
-import { apiClient } from './api-client.ts';
-import { mindLimits, WRITES, type RateLimitOptions } from './rate-limit.ts';
+import { withRateLimits, WRITES, type RateLimitOptions } from './rate-limit.ts';
 
 /** A way in to one repository, as the App, as a workflow or as a person. */
 export interface Client {
@@ -23,19 +25,19 @@ export function tokenClient(address: Address, token: string, rateLimit: RateLimi
   const budget = new Budget(WRITES);
   const writes = { take: budget.take.bind(budget), asking: () => () => undefined };
   return {
-    octokit: mindLimits(apiClient(address, token), { ...rateLimit, writes }),
+    octokit: withRateLimits(apiClient(address, token), { ...rateLimit, writes }),
     address,
     isOwn: ({ bot }) => bot,
     token: () => Promise.resolve(token),
   };
 }
 
-export function where({ address: { owner, repo } }: Client): { owner: string; repo: string } {
+export function repoOf({ address: { owner, repo } }: Client): { owner: string; repo: string } {
   return { owner, repo };
 }
 
 export async function defaultBranch(client: Client): Promise<string> {
-  return (await client.octokit.rest.repos.get(where(client))).data.default_branch;
+  return (await client.octokit.rest.repos.get(repoOf(client))).data.default_branch;
 }
 
 /** A deleted account has no user, and counts for nothing. */
@@ -45,4 +47,41 @@ export function accountOf(
   return user
     ? { id: String(user.id), login: user.login, bot: user.type !== 'User' }
     : { id: '', login: 'ghost', bot: true };
+}
+
+/** Above a page of 100 pull requests whose bodies are all as long as GitHub allows. */
+const MAX_ANSWER_MIB = 64;
+
+const TIME_LIMIT = 30 * SECOND;
+
+/**
+ * Reads an answer whole before Octokit sees it. Octokit takes a body that breaks off for an empty
+ * one, and its paging then takes that for the end of the list.
+ */
+export const fetchWhole: typeof fetch = async (url, init) => {
+  const response = await fetch(url, {
+    ...init,
+    signal: init?.signal ?? AbortSignal.timeout(TIME_LIMIT),
+  });
+  if (response.body === null) return response;
+  const text = await readAnswer(response.body, MAX_ANSWER_MIB).catch((error: unknown) => {
+    throw new Error(`Could not read GitHub's answer: ${messageOf(error)}.`);
+  });
+  return new Response(text, response);
+};
+
+const ignore = (): void => undefined;
+
+/** Octokit logs every failed request, expected ones included. Callers report those that matter. */
+const QUIET = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+
+/** Without a token it is anonymous. */
+export function apiClient(address: Address, token?: string): Octokit {
+  return new Octokit({
+    auth: token,
+    baseUrl: address.api,
+    userAgent: 'pullcord',
+    log: QUIET,
+    request: { fetch: fetchWhole },
+  });
 }

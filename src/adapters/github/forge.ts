@@ -1,8 +1,8 @@
 import type { Board, Forge } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
+import { board, conversation, statuses } from './issues.ts';
 import { mergeFinder } from './merged.ts';
 import { pullFinder, pullReader, pullWriter, type Scope } from './pulls.ts';
-import { board, conversation, statuses } from './talk.ts';
 
 export function githubForge(scope: Scope, git: GitObjects): Forge & Board {
   const { client } = scope;

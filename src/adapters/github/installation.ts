@@ -4,7 +4,7 @@ import { UserError } from '../../core/base/errors.ts';
 import { mutex } from '../../core/base/mutex.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Address } from './address.ts';
-import { apiClient } from './api-client.ts';
+import { apiClient } from './client.ts';
 import { statusOf } from './rate-limit.ts';
 
 /** A token lasts an hour, and must outlast the push or the fetch that it is given to. */

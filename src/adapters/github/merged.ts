@@ -5,7 +5,7 @@ import type { PullFinder, PullReader, PullRequest } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { memo } from '../../store/git/cache.ts';
 import { diffCommits } from '../../store/git/tree.ts';
-import { where } from './client.ts';
+import { repoOf } from './client.ts';
 import { pullOf, type Scope } from './pulls.ts';
 import { PAGE } from './rate-limit.ts';
 
@@ -31,7 +31,7 @@ export function mergeFinder(
   reader: Pick<PullReader, 'mergeBase'>,
 ): Pick<PullFinder, 'pullsThatMerged'> {
   const { paginate, rest } = client.octokit;
-  const repository = where(client);
+  const repository = repoOf(client);
   const joins = memo<Oid[]>(LATEST);
 
   async function* mergedSince(time: Time): AsyncGenerator<Merged> {

@@ -4,12 +4,12 @@ import { UserError } from '../../core/base/errors.ts';
 import { toTime } from '../../core/base/time.ts';
 import { MAX_BLOB_BYTES, TooLarge, type GitObjects } from '../../ports/repository.ts';
 import { cachedObjects } from '../../store/git/cache.ts';
-import { where, type Client } from './client.ts';
+import { repoOf, type Client } from './client.ts';
 
 /** Reads a repository without a clone, at one request for each object. */
 export function remoteObjects(client: Client): GitObjects {
   const { git } = client.octokit.rest;
-  const repository = where(client);
+  const repository = repoOf(client);
   // A file is found through its folder, which gives its size.
   const sizes = new LRUCache<Oid, number>({ max: 100_000 });
   return cachedObjects({
@@ -43,5 +43,5 @@ export function remoteObjects(client: Client): GitObjects {
 
 export async function tipOf(client: Client, branch: string): Promise<Oid> {
   const ref = `heads/${branch}`;
-  return (await client.octokit.rest.git.getRef({ ...where(client), ref })).data.object.sha;
+  return (await client.octokit.rest.git.getRef({ ...repoOf(client), ref })).data.object.sha;
 }

@@ -4,7 +4,7 @@ import type { Oid } from '../../core/api/v1/fields.ts';
 import { toTime } from '../../core/base/time.ts';
 import type { PullFinder, PullReader, PullRequest, PullWriter } from '../../ports/forge.ts';
 import { memo } from '../../store/git/cache.ts';
-import { accountOf, where, type Client } from './client.ts';
+import { accountOf, repoOf, type Client } from './client.ts';
 import { absentOn, PAGE } from './rate-limit.ts';
 
 type Listed = RestEndpointMethodTypes['pulls']['list']['response']['data'][number];
@@ -44,7 +44,7 @@ export function pullOf(client: Client, pull: Listed | Full): PullRequest {
 
 export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
   const { octokit } = client;
-  const repository = where(client);
+  const repository = repoOf(client);
   const mergeBases = memo<Oid>(500);
 
   async function isInTeam(username: string, team: string): Promise<boolean> {
@@ -129,7 +129,7 @@ export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
 
 export function pullFinder({ client, branch }: Scope): Omit<PullFinder, 'pullsThatMerged'> {
   const { octokit } = client;
-  const repository = where(client);
+  const repository = repoOf(client);
   const list = async (filter: { state: 'open' | 'all'; head?: string }): Promise<PullRequest[]> =>
     (
       await octokit.paginate(octokit.rest.pulls.list, {
@@ -161,7 +161,7 @@ const MERGE_METHODS = ['squash', 'merge', 'rebase'] as const;
 
 export function pullWriter({ client, branch }: Scope): PullWriter {
   const { paginate, rest } = client.octokit;
-  const repository = where(client);
+  const repository = repoOf(client);
   return {
     async open({ branch: head, title, body }) {
       return pullOf(

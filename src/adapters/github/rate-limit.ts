@@ -6,7 +6,7 @@ import { Throttled } from '../../core/base/errors.ts';
 import { mutex } from '../../core/base/mutex.ts';
 import { MINUTE, SECOND, type Duration, type Time } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
-import { WriteShare } from './share.ts';
+import { WriteShare } from './write-share.ts';
 
 /** GitHub advises six pushes a minute. */
 export const PUSHES: Allowance = { perMinute: 6, burst: 12, reserve: 3 };
@@ -80,7 +80,7 @@ function hasNextPage({ headers }: Answer): boolean {
  * quota, and writes are spaced and budgeted. Nothing is retried here, since a write that failed
  * may have happened: the queue steps again, and the step reads before it writes.
  */
-export function mindLimits(octokit: Octokit, rateLimit: RateLimitOptions): Octokit {
+export function withRateLimits(octokit: Octokit, rateLimit: RateLimitOptions): Octokit {
   const { clock, writeSpacing = SECOND, writes = new WriteShare(new Budget(WRITES)) } = rateLimit;
   const answers = new LRUCache<string, Answer>({
     max: 500,

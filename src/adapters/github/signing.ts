@@ -3,7 +3,7 @@ import { Refusal } from '../../core/base/errors.ts';
 import { MODE, type Repository } from '../../ports/repository.ts';
 import { memo } from '../../store/git/cache.ts';
 import { diffCommits } from '../../store/git/tree.ts';
-import { where, type Client } from './client.ts';
+import { repoOf, type Client } from './client.ts';
 import { absentOn, PAGE } from './rate-limit.ts';
 
 // An App has no signing key. GitHub signs a commit that it makes for one, if the request names no
@@ -20,7 +20,7 @@ async function hasSignatureRule(client: Client, ref: string): Promise<boolean> {
   const branch = ref.replace('refs/heads/', '');
   // A plan or a server without rulesets answers with one of these.
   const rules = await paginate(rest.repos.getBranchRules, {
-    ...where(client),
+    ...repoOf(client),
     ...PAGE,
     branch,
   }).catch(absentOn(403, 404));
@@ -41,7 +41,7 @@ async function signedCopy(repository: Repository, client: Client, oid: Oid): Pro
       ...(after ? { content: await repository.readBlob(after.oid) } : { sha: null }),
     }));
     const { data } = await git.createTree({
-      ...where(client),
+      ...repoOf(client),
       base_tree: parent && (await repository.readCommit(parent)).tree,
       tree: await Promise.all(entries),
     });
@@ -50,7 +50,7 @@ async function signedCopy(repository: Repository, client: Client, oid: Oid): Pro
         `GitHub cannot sign ${oid}: it stored other files than those of the commit.`,
       );
   }
-  return (await git.createCommit({ ...where(client), tree, parents, message })).data.sha;
+  return (await git.createCommit({ ...repoOf(client), tree, parents, message })).data.sha;
 }
 
 /**
@@ -58,7 +58,7 @@ async function signedCopy(repository: Repository, client: Client, oid: Oid): Pro
  * request. Records are never signed: they name each other's commits, and a storm of them would spend
  * the hour's writes. The App's bypass lets them in.
  */
-export function signing(repository: Repository, client: Client, holds: Holds): Repository {
+export function withSignatures(repository: Repository, client: Client, holds: Holds): Repository {
   const { main } = repository;
   const copies = memo<Oid>(100);
   let wasRefused = false;

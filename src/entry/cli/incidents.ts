@@ -1,13 +1,13 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { give } from '../../commands/give.ts';
+import { runsIn } from '../../adapters/system/state-folder.ts';
 import { report, type ReportOptions } from '../../commands/report.ts';
 import { approve, close, merge, revert } from '../../commands/review.ts';
+import { sendCommand } from '../../commands/send-command.ts';
 import { show, showPage } from '../../commands/show.ts';
 import { status } from '../../commands/status.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, parseDuration, type Duration } from '../../core/base/time.ts';
 import type { OpenContext } from '../context.ts';
-import { runsIn } from '../state.ts';
 import { contextOf, print, say, subcommand, workspaceOf } from './shared.ts';
 
 const WHICH = "an incident's id, a pull request's number, or a service with an open incident";
@@ -91,7 +91,13 @@ export function addIncidentCommands(program: Command): void {
   async function order(verb: string, name: string, words: string[]): Promise<void> {
     const context = await contextOf(program);
     say(
-      await give(context, context.kind === 'github' ? context.board : undefined, verb, name, words),
+      await sendCommand(
+        context,
+        context.kind === 'github' ? context.board : undefined,
+        verb,
+        name,
+        words,
+      ),
     );
   }
   const orders = {

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { readRelease } from '../../commands/release.ts';
+import { readRelease } from '../../commands/package.ts';
 import { addAuditCommand } from './audit.ts';
 import { addGraphCommands } from './graph.ts';
 import { addIncidentCommands } from './incidents.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import colors from 'picocolors';
-import type { Answer } from '../../commands/context.ts';
+import type { Answer } from '../../commands/shared/context.ts';
 import { terminal } from '../../present/style.ts';
 import type { OpenContext } from '../context.ts';
 import { findWorkspace, type Workspace } from '../workspace.ts';

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
+import type { InitOptions } from '../../adapters/github/setup/init.ts';
 import { DEFAULT_PORT } from '../../commands/init.ts';
 import { validate } from '../../commands/validate.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { count } from '../../core/metrics/measure.ts';
 import { formatProblems } from '../../present/problems.ts';
 import { STAGES } from '../../runtime/stages.ts';
-import type { InitOptions } from '../init-github.ts';
 import type { RunOptions } from '../run.ts';
 import {
   folderOf,
@@ -79,7 +79,7 @@ export function addStartCommands(program: Command): void {
         const { initLocal } = await import('../init-local.ts');
         say(await initLocal(folder));
       } else {
-        const { initGitHub } = await import('../init-github.ts');
+        const { initGitHub } = await import('../../adapters/github/setup/init.ts');
         say(await initGitHub(folder, options));
       }
     });

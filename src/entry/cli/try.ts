@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { Answer } from '../../commands/context.ts';
+import type { Answer } from '../../commands/shared/context.ts';
 import { METRIC_KINDS } from '../../core/api/v1/workload.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DEFAULT_KIND, type MetricOptions } from '../../core/metrics/bounds.ts';
@@ -68,7 +68,7 @@ export function addTryCommands(program: Command): void {
     .action(async (file: string, options: MetricOptions & { json?: boolean; series?: string }) => {
       if (options.limit !== undefined && options.kind !== 'saturation')
         throw new UserError('Only a saturation runs out. Leave out --limit, or --kind.');
-      const { backtest } = await import('../../commands/backtest.ts');
+      const { backtest } = await import('../../commands/backtest/backtest.ts');
       report(await backtest(pathOf(file), options), options);
     });
 }

@@ -9,7 +9,7 @@ import { memorySpool } from '../../adapters/memory/spool.ts';
 import { httpNotifier } from '../../adapters/notify/http.ts';
 import { SimulatedClock } from '../../adapters/simulated/clock.ts';
 import { SimulatedShop } from '../../adapters/simulated/shop.ts';
-import { PACKAGE_ROOT } from '../../commands/init.ts';
+import { PACKAGE_ROOT } from '../../commands/package.ts';
 import { readConfigFiles } from '../../commands/validate.ts';
 import { Budget, UNLIMITED } from '../../core/base/budget.ts';
 import { UserError } from '../../core/base/errors.ts';

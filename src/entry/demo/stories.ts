@@ -1,8 +1,8 @@
 import type { Git } from '../../adapters/git/command.ts';
 import { shopRef, type ShopService } from '../../adapters/simulated/shop.ts';
-import type { CommandContext } from '../../commands/context.ts';
 import { close, merge } from '../../commands/review.ts';
-import { describeOffer, findOffer } from '../../commands/show.ts';
+import type { CommandContext } from '../../commands/shared/context.ts';
+import { describePull, findPull } from '../../commands/show.ts';
 import { recordPath } from '../../core/api/v1/paths.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
@@ -49,10 +49,10 @@ async function review(stage: Stage, incident: Incident, evidence: boolean): Prom
   const { world, context, say } = stage;
   const offer = await until(world, async () => {
     await context.records.sync();
-    const found = await findOffer(context, incident.id);
+    const found = await findPull(context, incident.id);
     return found.pull && found;
   });
-  say(await describeOffer(context, offer, { evidence }));
+  say(await describePull(context, offer, { evidence }));
   await pass(world, MINUTE);
   await context.records.sync();
   const merging = await stage.confirm(`Merge pull request ${offer.pull.number}?`);

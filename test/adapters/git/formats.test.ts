@@ -4,7 +4,7 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { createBareRepository, openBareRepository } from '../../../src/adapters/git/bare.ts';
 import { openClone } from '../../../src/adapters/git/remote.ts';
 import { openWholeClone } from '../../../src/adapters/git/working-clone.ts';
-import { initGitHub } from '../../../src/entry/init-github.ts';
+import { initGitHub } from '../../../src/adapters/github/setup/init.ts';
 import { initLocal } from '../../../src/entry/init-local.ts';
 import { findWorkspace } from '../../../src/entry/workspace.ts';
 import { git, scratch } from '../../support/command-line.ts';

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parseAddress } from '../../../src/adapters/github/address.ts';
 import { tokenClient } from '../../../src/adapters/github/client.ts';
+import { connectGitHub } from '../../../src/adapters/github/connect.ts';
 import { remoteObjects } from '../../../src/adapters/github/objects.ts';
 import { systemClock } from '../../../src/adapters/system/clock.ts';
-import { connectGitHub } from '../../../src/entry/github.ts';
 import { TooLarge } from '../../../src/ports/repository.ts';
 import { AUTHOR } from '../../../src/present/commit.ts';
 import { changeTree } from '../../../src/store/git/tree.ts';

@@ -6,7 +6,7 @@ import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
 import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { memorySpool } from '../../../src/adapters/memory/spool.ts';
 import { systemClock as clock } from '../../../src/adapters/system/clock.ts';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { Budget, UNLIMITED } from '../../../src/core/base/budget.ts';
 import { parseNotification } from '../../../src/core/detect/notification.ts';
 import { startApp } from '../../../src/entry/app.ts';
@@ -87,7 +87,7 @@ export async function operatorOf(repository, send, changed = ignore) {
 
     async function ask(action) {
       const earlier = (await attempts()).length;
-      await give(context, undefined, 'propose', name, [action]).then(changed);
+      await sendCommand(context, undefined, 'propose', name, [action]).then(changed);
       const asked = await soon(async () =>
         (await attempts()).slice(earlier).find(({ diagnosis }) => diagnosis?.request),
       );

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
-import { checkDocuments } from '../../../src/commands/doctor/documents.ts';
+import { checkDocuments } from '../../../src/commands/doctor/config.ts';
 import { validate } from '../../../src/commands/validate.ts';
 import { loadConfig } from '../../../src/core/config/load.ts';
 import { changesRules } from '../../../src/core/govern/decide.ts';

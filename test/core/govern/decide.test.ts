@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { Freeze, Policy } from '../../../src/core/config/policy.ts';
 import { judgeApproval, requirementOf } from '../../../src/core/govern/approval.ts';
@@ -243,7 +243,9 @@ describe('break-glass', async () => {
     overload(world);
     await world.pull('catalog');
     const words = ['scale-up', '--force', 'the', 'sale'];
-    await world.noticed(await give(await world.context(), undefined, 'propose', 'catalog', words));
+    await world.noticed(
+      await sendCommand(await world.context(), undefined, 'propose', 'catalog', words),
+    );
   });
   const policy = {
     ...{ tiers: HIGH_FLOOR, freezes: [NIGHT], approvals: { reversible: 3 } },

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { status } from '../../../src/commands/status.ts';
 import { DAY, HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { runsOf } from '../../../src/core/predict/track-record.ts';
@@ -72,7 +72,9 @@ describe('the verdict', () => {
     expect((await world.pull('cart')).body).toContain(
       'worked in 0 of its last 1 run on cart. After 1, the trouble was back within a day.',
     );
-    await world.noticed(await give(await world.context(), undefined, 'resolve', first.id, []));
+    await world.noticed(
+      await sendCommand(await world.context(), undefined, 'resolve', first.id, []),
+    );
     await world.pass('1m');
     const { latest } = world.app.records;
     expect((await latest.incident(first.path)).resolution.by.login).toBe('oncall');

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { Refusal } from '../../../src/core/base/errors.ts';
 import { calm, CATALOG, overloaded, putSettings, SETTINGS } from '../../support/actions.ts';
 
@@ -30,7 +30,9 @@ async function revert(world) {
 /** Why the action `fix` cannot be used, as a person who asks for it is told. */
 async function declined(world) {
   await world.until(() => world.attempt('catalog'));
-  await world.noticed(await give(await world.context(), undefined, 'propose', 'catalog', ['fix']));
+  await world.noticed(
+    await sendCommand(await world.context(), undefined, 'propose', 'catalog', ['fix']),
+  );
   return (await world.record('catalog', 'diagnosis', 2)).declined?.reason;
 }
 

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { parseAddress } from '../../../src/adapters/github/address.ts';
 import { tokenClient } from '../../../src/adapters/github/client.ts';
 import { githubForge } from '../../../src/adapters/github/forge.ts';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { sharedWorld } from '../../support/github-world.ts';
 
 const bodies = (repo, number) => repo.comments(number).map(({ body }) => body);
@@ -218,7 +218,7 @@ describe('the console on GitHub', () => {
       const client = tokenClient(parseAddress(repo.url), token, { clock, writeSpacing: 0 });
       const forge = githubForge({ client, branch: 'main' });
       const operator = { id: String(github.addUser(login).id), login, bot: false };
-      return give(
+      return sendCommand(
         { records: app.records, forge, clock, operator },
         forge,
         'resolve',

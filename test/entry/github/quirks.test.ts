@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { parseAddress } from '../../../src/adapters/github/address.ts';
 import { tokenClient } from '../../../src/adapters/github/client.ts';
 import { githubForge } from '../../../src/adapters/github/forge.ts';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { githubWorld } from '../../support/github-world.ts';
 import { localWorld } from '../../support/world.ts';
 
@@ -25,7 +25,9 @@ it('with Issues turned off, says so once, and takes commands on the pull request
   const forge = githubForge({ client, branch: 'main' });
   const operator = { id: String(github.addUser('oncall').id), login: 'oncall', bot: false };
   const context = { records: app.records, forge, clock, operator };
-  expect(await give(context, forge, 'ack', 'catalog', [])).toContain(`pull request ${number}`);
+  expect(await sendCommand(context, forge, 'ack', 'catalog', [])).toContain(
+    `pull request ${number}`,
+  );
   await world.noticed();
   expect(repo.comments(number).at(-1).body).toContain('oncall acknowledged');
 

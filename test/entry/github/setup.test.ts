@@ -2,10 +2,10 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { githubApp } from '../../../src/adapters/github/app.ts';
+import { connectGitHub } from '../../../src/adapters/github/connect.ts';
+import { initGitHub } from '../../../src/adapters/github/setup/init.ts';
 import { systemClock as clock } from '../../../src/adapters/system/clock.ts';
 import { doctor } from '../../../src/entry/doctor.ts';
-import { connectGitHub } from '../../../src/entry/github.ts';
-import { initGitHub } from '../../../src/entry/init-github.ts';
 import { setUpGitHub } from '../../../src/entry/setup-github.ts';
 import { APP_FILE, appCredentials, findWorkspace } from '../../../src/entry/workspace.ts';
 import { git } from '../../support/command-line.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { show } from '../../../src/commands/show.ts';
 import { status } from '../../../src/commands/status.ts';
 import { MINUTE } from '../../../src/core/base/time.ts';
@@ -160,7 +160,7 @@ describe('a cascade', () => {
   it('takes a redelivery after it closed as old, a return as a recurrence, and a request by name', async () => {
     const world = await localWorld();
     const alerts = [await world.alert(on('frontend')), await world.alert(on('cart'))];
-    await give(await world.context(), undefined, 'propose', 'cart', ['restart']);
+    await sendCommand(await world.context(), undefined, 'propose', 'cart', ['restart']);
     await world.noticed();
     await world.pull('cart');
     for (const alert of alerts) await resolve(world, alert);

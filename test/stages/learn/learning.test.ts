@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { parse as parseHtml } from 'parse5';
 import { describe, expect, it } from 'vitest';
-import { give } from '../../../src/commands/give.ts';
 import { report } from '../../../src/commands/report.ts';
 import { merge } from '../../../src/commands/review.ts';
-import { findOffer, show, showPage } from '../../../src/commands/show.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
+import { findPull, show, showPage } from '../../../src/commands/show.ts';
 import { status } from '../../../src/commands/status.ts';
 import { DAY, HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { backtestRules } from '../../../src/core/govern/backtest.ts';
@@ -93,7 +93,7 @@ describe('earning autonomy', () => {
     await world.pass('5m');
     expect((await world.attempt('catalog')).merged).toBeUndefined();
     const { number } = await world.pull('catalog');
-    expect((await findOffer(await world.context(), String(number))).decision.notes).toEqual([
+    expect((await findPull(await world.context(), String(number))).decision.notes).toEqual([
       expect.stringContaining('suspended'),
     ]);
   });
@@ -177,7 +177,9 @@ describe('earning autonomy', () => {
     world.shop.mend('catalog');
     await world.pass('10m');
     // While its incident is open, the miss stays in the track record.
-    await world.noticed(await give(await world.context(), undefined, 'resolve', 'catalog', []));
+    await world.noticed(
+      await sendCommand(await world.context(), undefined, 'resolve', 'catalog', []),
+    );
     await closed(world);
     await later(world, 31 * DAY);
     await overload(world);

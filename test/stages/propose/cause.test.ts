@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { show } from '../../../src/commands/show.ts';
 import { status } from '../../../src/commands/status.ts';
 import { githubWorld } from '../../support/github-world.ts';
@@ -65,7 +65,9 @@ it('aims a request at the cause, unless it names the caller', async () => {
     [id, 'cart'],
     ['frontend', 'frontend'],
   ]) {
-    await world.noticed(await give(await world.context(), undefined, 'propose', name, ['restart']));
+    await world.noticed(
+      await sendCommand(await world.context(), undefined, 'propose', name, ['restart']),
+    );
     await world.until(async () =>
       (await world.forge.openPulls()).some(({ title }) => title.includes(`restart on ${target} `)),
     );

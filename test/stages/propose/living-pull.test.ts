@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { shopRef } from '../../../src/adapters/simulated/shop.ts';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { UserError } from '../../../src/core/base/errors.ts';
 import { HOUR } from '../../../src/core/base/time.ts';
 import { parseCommand, wordsOf } from '../../../src/core/detect/commands.ts';
@@ -23,7 +23,7 @@ async function offered(options) {
     },
     comments: async () => (await world.forge.comments(number)).map(({ body }) => body),
     say: async (verb, ...words) =>
-      world.noticed(await give(await world.context(), undefined, verb, 'catalog', words)),
+      world.noticed(await sendCommand(await world.context(), undefined, verb, 'catalog', words)),
   });
 }
 
@@ -278,7 +278,7 @@ describe('a command', () => {
     expect(events.map(({ by, command }) => `${by.login} ${command.name}`)).toEqual(
       ['ack', 'retry', 'propose', 'mute', 'resolve'].map((name) => `oncall ${name}`),
     );
-    await expect(give(await world.context(), undefined, 'retry', id, [])).rejects.toThrow(
+    await expect(sendCommand(await world.context(), undefined, 'retry', id, [])).rejects.toThrow(
       /is closed/,
     );
   });

@@ -4,7 +4,7 @@ import { json } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { httpNotifier } from '../../../src/adapters/notify/http.ts';
 import { shopRef } from '../../../src/adapters/simulated/shop.ts';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { overload } from '../../support/cases.ts';
 import { localWorld } from '../../support/world.ts';
 
@@ -30,7 +30,7 @@ async function notifyingWorld(routes, policy = {}, settings = {}) {
     notifier: httpNotifier((name) => `http://127.0.0.1:${server.address().port}/${SECRET}/${name}`),
     heard: () => received.map(({ to, body }) => `${to} ${body.kind}`),
     say: async (verb, service, ...words) =>
-      world.noticed(await give(await world.context(), undefined, verb, service, words)),
+      world.noticed(await sendCommand(await world.context(), undefined, verb, service, words)),
   });
 }
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { encodeRecord } from '../../../src/core/api/v1/codec.ts';
 import { Execution } from '../../../src/core/api/v1/execution.ts';
 import { draftAtBasis } from '../../../src/store/case.ts';
@@ -63,7 +63,7 @@ describe('none of these reaches the cluster', () => {
     const policy = { autoMerge: [{ action: 'scale-up', services: ['catalog'] }] };
     await world.commit({ ...shopFiles({ policy, settings }), [path]: text });
     // The next proposal would rightly merge itself.
-    await give(await world.context(), undefined, 'mute', 'catalog', ['1h']);
+    await sendCommand(await world.context(), undefined, 'mute', 'catalog', ['1h']);
     await expectRefused(world, /without a merged pull request/);
   });
 

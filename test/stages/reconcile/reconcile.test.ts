@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { give } from '../../../src/commands/give.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import {
   calm,
   CATALOG,
@@ -16,7 +16,7 @@ const setReplicas = (world, replicas) =>
 const subjects = async (world) =>
   (await world.log()).map((message) => message.split('\n')[0].replace(/^\S+-\w{6}: /, ''));
 const ask = async (world, ...words) =>
-  world.noticed(await give(await world.context(), undefined, 'propose', 'catalog', words));
+  world.noticed(await sendCommand(await world.context(), undefined, 'propose', 'catalog', words));
 const killSwitch = (world, engaged) =>
   world.commit({ 'policies/kill-switch.yaml': `engaged: ${engaged}\n` });
 

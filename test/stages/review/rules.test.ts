@@ -7,8 +7,8 @@ import { remoteObjects } from '../../../src/adapters/github/objects.ts';
 import { pullReader } from '../../../src/adapters/github/pulls.ts';
 import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
 import { audit } from '../../../src/commands/audit/audit.ts';
-import { judgeConfig } from '../../../src/commands/doctor/files.ts';
-import { environmentToRun } from '../../../src/commands/environment.ts';
+import { judgeConfig } from '../../../src/commands/doctor/config.ts';
+import { environmentToRun } from '../../../src/commands/shared/environment.ts';
 import { status } from '../../../src/commands/status.ts';
 import { encodeRecord } from '../../../src/core/api/v1/codec.ts';
 import {

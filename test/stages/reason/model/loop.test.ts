@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { stateInMemory } from '../../../../src/adapters/memory/local-state.ts';
 import { shopRef } from '../../../../src/adapters/simulated/shop.ts';
-import { give } from '../../../../src/commands/give.ts';
+import { sendCommand } from '../../../../src/commands/send-command.ts';
 import { MINUTE, SECOND } from '../../../../src/core/base/time.ts';
 import { inOrder, PROVIDERS } from '../../../support/model-server.ts';
 import { LEAK, modelWorld } from '../../../support/model-world.ts';
@@ -17,7 +17,7 @@ async function retry(world, service, script = world.server.script) {
   Object.assign(world.server, { script, requests: [] });
   const number = (await world.incident(service)).attempts.length + 1;
   await world.pass('1s');
-  await world.noticed(await give(await world.context(), undefined, 'retry', service, []));
+  await world.noticed(await sendCommand(await world.context(), undefined, 'retry', service, []));
   return world.record(service, 'diagnosis', number);
 }
 

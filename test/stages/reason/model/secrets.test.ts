@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { shopRef } from '../../../../src/adapters/simulated/shop.ts';
-import { give } from '../../../../src/commands/give.ts';
+import { sendCommand } from '../../../../src/commands/send-command.ts';
 import { toInstant } from '../../../../src/core/base/time.ts';
 import { inOrder, KEY, PROVIDERS } from '../../../support/model-server.ts';
 import { LEAK, modelWorld, POOL } from '../../../support/model-world.ts';
@@ -89,7 +89,9 @@ test.each(PROVIDERS)(
     const retry = async (script, number) => {
       world.server.script = script;
       await world.pass('1s');
-      await world.noticed(await give(await world.context(), undefined, 'retry', 'search', []));
+      await world.noticed(
+        await sendCommand(await world.context(), undefined, 'retry', 'search', []),
+      );
       await world.record('search', 'diagnosis', number);
     };
     await retry((_, http) => http.fail(401, `${KEY} is wrong, ${remark}`), 2);

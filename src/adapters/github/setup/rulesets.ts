@@ -1,0 +1,146 @@
+import type { Config } from '../../../core/config/config.ts';
+import { CONTEXTS } from '../../../present/decision.ts';
+import { repoOf, type Client } from '../client.ts';
+
+export function isSingleOperator({ policies }: Config): boolean {
+  return [...policies.values()].every(({ singleOperator }) => singleOperator);
+}
+
+export interface RequiredCheck {
+  context: string;
+  integration_id?: number | null;
+}
+
+/** Rules and rulesets are in GitHub's own format, which its settings page also imports. */
+export interface Rule {
+  type: string;
+  parameters?: { required_status_checks?: RequiredCheck[] } & Record<string, unknown>;
+}
+
+export interface Ruleset {
+  name: string;
+  target: 'branch';
+  enforcement: 'active';
+  conditions: { ref_name: { include: string[]; exclude: string[] } };
+  bypass_actors: { actor_type: string; actor_id: number; bypass_mode: 'always' }[];
+  rules: Rule[];
+}
+
+/** A ruleset as it stands, with whatever someone has added to it. */
+export interface PresentRuleset {
+  rules: Rule[];
+  branches: Partial<Ruleset['conditions']['ref_name']>;
+}
+
+const ADMIN_ROLE = 5;
+const DEFAULT_BRANCH = '~DEFAULT_BRANCH';
+
+function reviewRules(config: Config, appId: number, present: Rule[]): Rule[] {
+  const had = (type: string): Rule['parameters'] =>
+    present.find((rule) => rule.type === type)?.parameters;
+  const contexts: string[] = Object.values(CONTEXTS);
+  const pin = config.settings.pullRequests.checks === 'app' && { integration_id: appId };
+  const checks = had('required_status_checks');
+  return [
+    {
+      type: 'pull_request',
+      parameters: {
+        // Policy counts the approvals of a fix, through pullcord/approval.
+        required_approving_review_count: 0,
+        require_last_push_approval: false,
+        required_review_thread_resolution: false,
+        ...had('pull_request'),
+        require_code_owner_review: !isSingleOperator(config),
+        // Or an owner's approval of one change to policy would cover whatever is pushed after it.
+        dismiss_stale_reviews_on_push: true,
+      },
+    },
+    {
+      type: 'required_status_checks',
+      parameters: {
+        ...checks,
+        // Each record moves the default branch, so no proposal would stay up to date.
+        strict_required_status_checks_policy: false,
+        required_status_checks: [
+          ...contexts.map((context) => ({ context, ...pin })),
+          ...(checks?.required_status_checks ?? []).filter(
+            ({ context }) => !contexts.includes(context),
+          ),
+        ],
+      },
+    },
+  ];
+}
+
+/**
+ * Two rulesets, since a bypass covers a whole one: the App must push records past the first, and
+ * nobody may rewrite them. Rules, checks and branches that someone added to either, found in
+ * `present` by its name, are kept.
+ */
+export function requiredRulesets(
+  config: Config,
+  appId: number,
+  present = new Map<string, PresentRuleset>(),
+): Ruleset[] {
+  const ruleset = (
+    name: string,
+    bypass: Ruleset['bypass_actors'],
+    rulesOver: (present: Rule[]) => Rule[],
+  ): Ruleset => {
+    const had = present.get(name)?.rules ?? [];
+    const { include = [], exclude = [] } = present.get(name)?.branches ?? {};
+    const rules = rulesOver(had);
+    return {
+      name,
+      target: 'branch',
+      enforcement: 'active',
+      conditions: {
+        ref_name: {
+          include: [...new Set([DEFAULT_BRANCH, ...include])],
+          exclude: exclude.filter((pattern) => pattern !== DEFAULT_BRANCH),
+        },
+      },
+      bypass_actors: bypass,
+      rules: [...rules, ...had.filter(({ type }) => !rules.some((rule) => rule.type === type))],
+    };
+  };
+  return [
+    ruleset(
+      'pullcord-review',
+      [
+        { actor_type: 'Integration', actor_id: appId, bypass_mode: 'always' },
+        { actor_type: 'RepositoryRole', actor_id: ADMIN_ROLE, bypass_mode: 'always' },
+      ],
+      (had) => reviewRules(config, appId, had),
+    ),
+    ruleset('pullcord-history', [], () => [{ type: 'non_fast_forward' }, { type: 'deletion' }]),
+  ];
+}
+
+/** `client` is an admin's. `plan` is given the repository's own rulesets, by name. */
+export async function ensureRulesets(
+  client: Client,
+  plan: (present: Map<string, PresentRuleset>) => Ruleset[],
+): Promise<void> {
+  const { paginate, request, rest } = client.octokit;
+  const repository = repoOf(client);
+  const present = await paginate(rest.repos.getRepoRulesets, {
+    ...repository,
+    includes_parents: false,
+  });
+  const byName = new Map<string, PresentRuleset>();
+  for (const { id, name } of present) {
+    const { data } = await rest.repos.getRepoRuleset({ ...repository, ruleset_id: id });
+    byName.set(name, { rules: data.rules ?? [], branches: data.conditions?.ref_name ?? {} });
+  }
+
+  for (const ruleset of plan(byName)) {
+    const id = present.find(({ name }) => name === ruleset.name)?.id;
+    // Untyped, since rules that someone else added are passed back whatever they are.
+    const route =
+      id === undefined
+        ? 'POST /repos/{owner}/{repo}/rulesets'
+        : `PUT /repos/{owner}/{repo}/rulesets/${id}`;
+    await request(route, { ...repository, ...ruleset });
+  }
+}
