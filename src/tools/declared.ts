@@ -1,6 +1,6 @@
 import { WORKLOAD_KINDS, type WorkloadRef } from '../core/api/v1/refs.ts';
 import type { Config } from '../core/config/config.ts';
-import { servicesSelecting } from '../core/config/selected.ts';
+import { servicesSelecting } from '../core/config/services.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 
 /**

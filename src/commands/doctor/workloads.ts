@@ -2,12 +2,16 @@ import { WORKLOAD_KINDS, type Owner, type WorkloadRef } from '../../core/api/v1/
 import { Refusal } from '../../core/base/errors.ts';
 import type { Config } from '../../core/config/config.ts';
 import {
+  declarationOf,
   hasOwnRules,
   howToName,
   isNamedBy,
+  isWatched,
+  modeOf,
+  serviceOf,
   servicesSelecting,
-} from '../../core/config/selected.ts';
-import { declarationOf, isWatched, modeOf, serviceOf, tierOf } from '../../core/config/services.ts';
+  tierOf,
+} from '../../core/config/services.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import { autoscalerOf, ownerOf } from '../../core/kinds/ownership.ts';

@@ -4,6 +4,7 @@ import { duration } from '../base/fields.ts';
 import { contradictionIn, parseMatchers } from '../base/matchers.ts';
 import { Name } from '../base/names.ts';
 import { HOUR, MINUTE, SECOND } from '../base/time.ts';
+import { LABEL_MEANINGS } from './label-meanings.ts';
 
 export const Matchers = z
   .string()
@@ -108,3 +109,9 @@ export function watchesNodes(
 ): boolean {
   return enabled && (nodes ?? namespaces === undefined);
 }
+
+export function labelsFor(meanings: LabelMeanings, meaning: LabelMeanings[string]): string[] {
+  return Object.keys(meanings).filter((label) => meanings[label] === meaning);
+}
+
+export type LabelMeanings = Record<string, (typeof LABEL_MEANINGS)[number]>;

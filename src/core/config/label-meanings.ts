@@ -4,8 +4,3 @@ export const LABEL_MEANINGS = [
   ...['Deployment', 'StatefulSet', 'DaemonSet', 'Pod', 'Service', 'Ingress', 'HTTPRoute'],
   ...['HorizontalPodAutoscaler', 'PodDisruptionBudget', 'PersistentVolumeClaim'],
 ] as const;
-export type LabelMeanings = Record<string, (typeof LABEL_MEANINGS)[number]>;
-
-export function labelsFor(meanings: LabelMeanings, meaning: LabelMeanings[string]): string[] {
-  return Object.keys(meanings).filter((label) => meanings[label] === meaning);
-}

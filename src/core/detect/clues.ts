@@ -1,5 +1,5 @@
 import { ObjectName } from '../api/v1/refs.ts';
-import { labelsFor, type LabelMeanings } from '../config/label-meanings.ts';
+import { labelsFor, type LabelMeanings } from '../config/alert-sources.ts';
 import { namesExporter } from './exporters.ts';
 
 /** The first of these that an alert has is what it is about. */

@@ -1,4 +1,4 @@
-import { labelsFor } from '../config/label-meanings.ts';
+import { labelsFor } from '../config/alert-sources.ts';
 import type { Settings } from '../config/settings.ts';
 
 /** Argo CD's and Istio's name the cluster that is spoken of, which need not be the one that speaks. */
