@@ -6,7 +6,7 @@ import { Name } from '../base/names.ts';
 import { HOUR, MINUTE, SECOND } from '../base/time.ts';
 import { LABEL_MEANINGS } from './label-meanings.ts';
 
-export const Matchers = z
+const Matchers = z
   .string()
   .max(2000)
   .transform((text, context) => {
@@ -24,22 +24,21 @@ export const MatcherList = z.array(Matchers).superRefine((lists, context) => {
   if (contradiction !== undefined) context.addIssue(contradiction);
 });
 
-export const AlertSettings = z.strictObject({
-  /** An alert counts only if all of these hold. */
-  match: MatcherList.default([]),
-});
-
-/** It is polled in each environment that gives its address. */
 export const AlertmanagerSettings = z.strictObject({
-  /** The receiver that sends to Pullcord. What is routed elsewhere is not caught up on. */
-  receiver: z.string().min(1).default('pullcord'),
-  every: duration(SECOND, HOUR).prefault('30s'),
-  /** How long Prometheus may take to tell a restarted Alertmanager what is firing. */
-  warmUp: duration(0, HOUR).prefault('5m'),
+  receiver: z
+    .string()
+    .min(1)
+    .default('pullcord')
+    .describe('The receiver that sends to Pullcord. Only its alerts are caught up on.'),
+  every: duration(SECOND, HOUR).prefault('30s').describe('How often to poll.'),
+  warmUp: duration(0, HOUR)
+    .prefault('5m')
+    .describe(
+      'An alert that vanishes is ended, unless Alertmanager has been up for less than this.',
+    ),
 });
 export type AlertmanagerSettings = z.infer<typeof AlertmanagerSettings>;
 
-/** Keys joined by dots, with a number for a list's item. `\.` is a dot within a key. */
 const Path = z
   .string()
   .min(1)
@@ -55,33 +54,43 @@ const Field = z.union(
 );
 export type Field = z.infer<typeof Field>;
 
-/** Where the parts of an alert are in some other system's JSON. */
 export const Mapping = z.strictObject({
-  /** The list of alerts. Without it, the body is one alert or a list of them. */
-  alerts: Path.optional(),
-  name: Field,
-  /** What tells one alert from another. Without it, the name and the labels do. */
-  id: Path.optional(),
-  summary: Field.optional(),
-  severity: Field.optional(),
-  startedAt: Path.optional(),
-  endedAt: Path.optional(),
-  /** Addresses to show to people. */
-  runbook: Field.optional(),
-  dashboard: Field.optional(),
-  link: Field.optional(),
-  /** An alert is over when this field has one of these values. */
+  alerts: Path.optional().describe(
+    'The list of alerts. By default, the body is one alert or a list.',
+  ),
+  name: Field.describe("The alert's name."),
+  id: Path.optional().describe(
+    'What tells one alert from another. By default, the name and labels do.',
+  ),
+  summary: Field.optional().describe('A line for people to read.'),
+  severity: Field.optional().describe("It is read like an alert's `severity` label."),
+  startedAt: Path.optional().describe(
+    'When it began, as ISO 8601, digits or Unix time. By default, when it arrived.',
+  ),
+  endedAt: Path.optional().describe(
+    'When it ended. Without `resolved`, an alert that has this is over.',
+  ),
+  runbook: Field.optional().describe('The address of its runbook.'),
+  dashboard: Field.optional().describe('The address of its dashboard.'),
+  link: Field.optional().describe('Any other address to show.'),
   resolved: z
     .strictObject({
-      when: Path,
-      is: z.array(z.union([z.string(), z.number(), z.boolean()])).min(1),
+      when: Path.describe('The field to look at.'),
+      is: z
+        .array(z.union([z.string(), z.number(), z.boolean()]))
+        .min(1)
+        .describe('The values that mean it is over.'),
     })
-    .optional(),
-  labels: z.record(z.string().regex(/^[a-zA-Z][a-zA-Z0-9_]*$/), Field).default({}),
+    .optional()
+    .describe('How to tell that an alert is over.'),
+  labels: z
+    .record(z.string().regex(/^[a-zA-Z][a-zA-Z0-9_]*$/), Field)
+    .default({})
+    .describe('The labels by which it finds its service.'),
 });
 export type Mapping = z.infer<typeof Mapping>;
 
-export const Webhooks = z
+const Webhooks = z
   .record(Name, Mapping)
   .refine(
     (mappings) => !('alertmanager' in mappings || 'grafana' in mappings),
@@ -89,18 +98,45 @@ export const Webhooks = z
   );
 
 export const KubernetesSettings = z.strictObject({
-  enabled: z.boolean().default(true),
-  /** Left out, nodes are watched unless the environment lists its namespaces. */
-  nodes: z.boolean().optional(),
-  every: duration(SECOND, 5 * MINUTE).prefault('10s'),
-  /** How long trouble must last before it is raised, and be gone before it ends. */
-  for: duration(0, HOUR).prefault('1m'),
-  /** How long a pod may wait for a node, and a new node for readiness: an autoscaler takes minutes. */
-  pendingFor: duration(0, HOUR).prefault('5m'),
-  /** For StatefulSets and DaemonSets. A Deployment has its own `progressDeadlineSeconds`. */
-  stuckAfter: duration(SECOND, 24 * HOUR).prefault('10m'),
+  enabled: z.boolean().default(true).describe('Whether to watch at all.'),
+  nodes: z
+    .boolean()
+    .optional()
+    .describe('Whether to watch nodes. By default, only if the environment lists no `namespaces`.'),
+  every: duration(SECOND, 5 * MINUTE)
+    .prefault('10s')
+    .describe('How often to look at what the watches hold.'),
+  for: duration(0, HOUR)
+    .prefault('1m')
+    .describe('How long a problem must last before it is raised, and be gone before it ends.'),
+  pendingFor: duration(0, HOUR)
+    .prefault('5m')
+    .describe('How long a pod may wait for a node, or a new node take to be ready.'),
+  stuckAfter: duration(SECOND, 24 * HOUR)
+    .prefault('10m')
+    .describe(
+      'How long a StatefulSet or DaemonSet may update no pod. A Deployment has `progressDeadlineSeconds`.',
+    ),
 });
 export type KubernetesSettings = z.infer<typeof KubernetesSettings>;
+
+export const ALERT_SOURCES = {
+  alerts: z
+    .strictObject({
+      match: MatcherList.default([]).describe('Alertmanager matchers, which must all hold.'),
+    })
+    .prefault({})
+    .describe('Which alerts count.'),
+  alertmanager: AlertmanagerSettings.prefault({}).describe(
+    'How to poll, in each environment that has an `alertmanager` address.',
+  ),
+  webhooks: Webhooks.default({}).describe(
+    "Where an alert's parts are in the JSON sent to `/alerts/<name>`. Write a path such as `checks.0.name`, with `\\.` for a dot in a key, or a constant as `{ value: shop }`.",
+  ),
+  kubernetes: KubernetesSettings.prefault({}).describe(
+    'Raises `CrashLooping`, `OOMKilled`, `ImagePullFailing`, `ContainerMisconfigured`, `Unschedulable`, `RolloutStuck` and `NodeNotReady`. Silences do not reach it.',
+  ),
+};
 
 /** Nodes take a ClusterRole, which someone who lists namespaces may not have. */
 export function watchesNodes(

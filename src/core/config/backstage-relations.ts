@@ -81,9 +81,9 @@ export function toServices(entities: ServiceEntity[]): DeclaredService[] {
     });
   }
 
-  const claimants = byName([...services.values()], ({ workload }) => workload.name);
+  const byWorkload = byName([...services.values()], ({ workload }) => workload.name);
   const known = (name: string): string =>
-    services.has(name) ? name : (claimants(name)[0]?.name ?? name);
+    services.has(name) ? name : (byWorkload(name)[0]?.name ?? name);
   function call(caller: string, callee: string): void {
     const [from, to] = [known(caller), known(callee)];
     if (from === to) return;

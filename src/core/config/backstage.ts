@@ -14,18 +14,18 @@ const ID = 'backstage.io/kubernetes-id';
 const SELECTOR = 'backstage.io/kubernetes-label-selector';
 const OWN_KEY = /^pullcord[./]/i;
 
-type Claim = DeclaredService['workload'];
+type DeclaredWorkload = DeclaredService['workload'];
 
-function toClaim(text: string): Claim {
+function parseWorkload(text: string): DeclaredWorkload {
   const kind = WORKLOAD_KINDS.find((each) =>
     text.toLowerCase().startsWith(`${each.toLowerCase()}/`),
   );
   return kind ? { kind, name: text.slice(kind.length + 1) } : { name: text };
 }
 
-const WorkloadClaim = z
+const WorkloadAnnotation = z
   .string()
-  .transform(toClaim)
+  .transform(parseWorkload)
   .refine(
     ({ name }) => ObjectName.safeParse(name).success,
     `write name or Kind/name, where Kind is one of ${WORKLOAD_KINDS.join(', ')}`,
@@ -47,6 +47,7 @@ const CompoundRef = z.object({
 /** `[kind:][namespace/]name`, or the same as a mapping. */
 const EntityRef = z
   .unknown()
+  .meta({ title: 'reference' })
   .transform((value): EntityRef => {
     const [, kind, namespace, name = ''] =
       /^(?:([^:/]+):)?(?:([^:/]+)\/)?([^:/]+)$/.exec(typeof value === 'string' ? value : '') ?? [];
@@ -71,31 +72,53 @@ const EntityRefs = z.preprocess(
 export const Entity = z.object({ kind: z.string() });
 
 const Metadata = z.object({
-  name: ServiceName,
-  /** Backstage's own, which has nothing to do with the cluster's. */
-  namespace: ServiceName.nullish(),
-  labels: z.object({ [TIER]: Name.optional() }).nullish(),
+  name: ServiceName.describe("The service's name."),
+  namespace: ServiceName.nullish().describe(
+    "Backstage's own namespace, and not the cluster's. Namesakes become `api.payments` or `cart.resource`.",
+  ),
+  labels: z
+    .object({ [TIER]: Name.optional().describe('Its tier. By default, `defaultTier`.') })
+    .nullish(),
   annotations: z
     .object({
-      [WORKLOAD]: WorkloadClaim.optional(),
-      [NAMESPACE]: ObjectName.nullish(),
-      [ID]: z.unknown().optional(),
-      [SELECTOR]: z.unknown().optional(),
+      [WORKLOAD]: WorkloadAnnotation.optional().describe(
+        'Its workload, as `name` or `Kind/name`. By default, its own name in lower case.',
+      ),
+      [NAMESPACE]: ObjectName.nullish().describe('The namespace of its workload. By default, any.'),
+      [ID]: z
+        .unknown()
+        .optional()
+        .describe(
+          'If only this leads to a workload, `pullcord doctor` gives the `pullcord/workload` to add.',
+        ),
+      [SELECTOR]: z
+        .unknown()
+        .optional()
+        .describe(
+          'The same goes for this. A service with its own tier or approvers gets no fix until then.',
+        ),
     })
     .nullish(),
 });
 
 /** A Component or a Resource. */
 export const ServiceEntity = z.object({
-  kind: z.string().toLowerCase(),
+  kind: z
+    .string()
+    .toLowerCase()
+    .describe('A `Component` is a service. A `Resource` is one only if it has a `pullcord/` key.'),
   metadata: Metadata,
   spec: z
     .object({
-      owner: z.string().nullish(),
-      dependsOn: EntityRefs.optional(),
-      dependencyOf: EntityRefs.optional(),
-      providesApis: EntityRefs.optional(),
-      consumesApis: EntityRefs.optional(),
+      owner: z.string().nullish().describe('Who is asked to review, and notified.'),
+      dependsOn: EntityRefs.optional().describe(
+        'What it calls, each as `[kind:][namespace/]name`.',
+      ),
+      dependencyOf: EntityRefs.optional().describe('What calls it.'),
+      providesApis: EntityRefs.optional().describe('The APIs that it serves.'),
+      consumesApis: EntityRefs.optional().describe(
+        'It calls each entity that provides one of these.',
+      ),
     })
     .nullish(),
 });
@@ -174,7 +197,7 @@ export function labelsOf({
 export function declaredWorkloadOf({
   name,
   annotations,
-}: Omit<ServiceEntity['metadata'], 'labels'>): Claim {
+}: Omit<ServiceEntity['metadata'], 'labels'>): DeclaredWorkload {
   const namespace = annotations?.[NAMESPACE];
   return {
     ...(annotations?.[WORKLOAD] ?? { name: name.toLowerCase() }),
@@ -182,7 +205,7 @@ export function declaredWorkloadOf({
   };
 }
 
-function overlap(a: Claim, b: Claim): boolean {
+function overlap(a: DeclaredWorkload, b: DeclaredWorkload): boolean {
   return (['kind', 'namespace'] as const).every((key) => !a[key] || !b[key] || a[key] === b[key]);
 }
 
@@ -191,7 +214,10 @@ const WorkloadMetadata = Metadata.omit({ labels: true });
 /** No two services may share a workload or, within a Backstage namespace, a name in any case. */
 export function* checkClashes(components: YamlDocument[]): Generator<Located> {
   const names = new Map<string, YamlDocument>();
-  const claims = new Map<string, { source: YamlDocument; service: string; claim: Claim }[]>();
+  const owners = new Map<
+    string,
+    { source: YamlDocument; service: string; workload: DeclaredWorkload }[]
+  >();
   const namePath = ['metadata', 'name'];
   for (const source of components) {
     const name = valueAt(source.value, namePath);
@@ -208,18 +234,18 @@ export function* checkClashes(components: YamlDocument[]): Generator<Located> {
 
     const metadata = WorkloadMetadata.safeParse(valueAt(source.value, ['metadata'])).data;
     if (!metadata) continue;
-    const claim = declaredWorkloadOf(metadata);
-    const rivals = claims.get(claim.name) ?? [];
-    const rival = rivals.find((other) => overlap(other.claim, claim));
+    const workload = declaredWorkloadOf(metadata);
+    const rivals = owners.get(workload.name) ?? [];
+    const rival = rivals.find((other) => overlap(other.workload, workload));
     if (rival) {
       const path = metadata.annotations?.[WORKLOAD]
         ? ['metadata', 'annotations', WORKLOAD]
         : namePath;
-      const message = `workload ${quote(claim.name)} already belongs to service ${quote(rival.service)} at ${placeOf(rival.source, namePath)}`;
+      const message = `workload ${quote(workload.name)} already belongs to service ${quote(rival.service)} at ${placeOf(rival.source, namePath)}`;
       const fix = `Tell them apart with the "${WORKLOAD}" or "${NAMESPACE}" annotation.`;
       yield [source, { path, message, fix }];
     }
-    rivals.push({ source, service: name, claim });
-    claims.set(claim.name, rivals);
+    rivals.push({ source, service: name, workload });
+    owners.set(workload.name, rivals);
   }
 }

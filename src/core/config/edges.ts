@@ -13,23 +13,30 @@ export const EDGE_CONFIDENCE = {
 } as const;
 export type EdgeSource = keyof typeof EDGE_CONFIDENCE;
 
-/** A call that is listed under `edges`, as `pullcord discover` drafts them. */
 export const ListedEdge = z.strictObject({
-  from: ServiceName,
-  to: ServiceName,
-  source: z.enum(Object.keys(EDGE_CONFIDENCE) as EdgeSource[]).default('declared'),
-  /** Where it was seen, such as a variable's name. Never a value. */
-  via: z.string().max(300).optional(),
-  /** A person's word that there is no such call. It also keeps the edge from being drafted again. */
-  ignore: z.boolean().optional(),
+  from: ServiceName.describe('The caller.'),
+  to: ServiceName.describe('The service that it calls.'),
+  source: z
+    .enum(Object.keys(EDGE_CONFIDENCE) as EdgeSource[])
+    .default('declared')
+    .describe(
+      'How the call is known, most trusted first: a person said so, an address was in a variable, an argument, a ConfigMap or a shared ConfigMap, an address matched no Service, or their incidents kept coinciding. The last three are shown as unconfirmed.',
+    ),
+  via: z
+    .string()
+    .max(300)
+    .optional()
+    .describe("Where it was seen, such as a variable's name. It is never a value."),
+  ignore: z
+    .boolean()
+    .optional()
+    .describe('Says that there is no such call, so that `discover` does not draft it again.'),
 });
 export type ListedEdge = z.infer<typeof ListedEdge>;
 
-/** Something that a service is tied to without calling it. */
 export const Tie = z.strictObject({
-  service: ServiceName,
-  kind: z.enum(['Ingress', 'ConfigMap', 'Node']),
-  /** `NAMESPACE/NAME`, where the namespace is known. */
-  name: z.string().min(1).max(320),
+  service: ServiceName.describe('The service that is tied.'),
+  kind: z.enum(['Ingress', 'ConfigMap', 'Node']).describe('What it is tied to.'),
+  name: z.string().min(1).max(320).describe('`NAMESPACE/NAME`, if the namespace is known.'),
 });
 export type Tie = z.infer<typeof Tie>;

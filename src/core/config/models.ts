@@ -18,26 +18,34 @@ const ServedName = z
     'write the name that the server knows it by, such as qwen3:8b',
   );
 
-export const ModelChoice = z.discriminatedUnion('provider', [
-  z.strictObject({
-    provider: z.literal('gemini'),
-    name: GeminiName.default('gemini-flash-latest'),
-  }),
-  z.strictObject({ provider: z.literal('openai'), name: ServedName }),
-]);
+export const ModelChoice = z
+  .discriminatedUnion('provider', [
+    z.strictObject({
+      provider: z.literal('gemini'),
+      name: GeminiName.default('gemini-flash-latest').describe('The name of a Gemini model.'),
+    }),
+    z.strictObject({
+      provider: z.literal('openai'),
+      name: ServedName.describe('The name that any OpenAI-compatible server knows it by.'),
+    }),
+  ])
+  .meta({ title: 'Model' });
 export type ModelChoice = z.infer<typeof ModelChoice>;
 
 export const TASKS = ['diagnose', 'check', 'ask'] as const;
 export type Task = (typeof TASKS)[number];
 
-/** `models:` in `pullcord.yaml` */
 export const ModelSettings = z
   .strictObject({
-    diagnose: ModelChoice.optional(),
-    /** Naming one turns the second pass on. */
-    check: ModelChoice.optional(),
-    /** Left out, the model that diagnoses answers questions too. */
-    ask: ModelChoice.optional(),
+    diagnose: ModelChoice.optional().describe(
+      'It investigates each incident, starting from the built-in ranking.',
+    ),
+    check: ModelChoice.optional().describe(
+      'It reads only the chosen cause and its evidence, and may throw the cause out.',
+    ),
+    ask: ModelChoice.optional().describe(
+      'It answers `pullcord ask`. By default, the model that diagnoses does.',
+    ),
     limits: z
       .strictObject({
         incident: z
@@ -46,16 +54,19 @@ export const ModelSettings = z
             time: duration(SECOND, HOUR).prefault('2m'),
             tokens: z.int().min(1000).default(200_000),
           })
-          .prefault({}),
+          .prefault({})
+          .describe('For all the diagnoses of one incident, or one terminal command.'),
         day: z
           .strictObject({
             steps: z.int().min(1).default(400),
             time: duration(SECOND, 7 * DAY).prefault('1h'),
             tokens: z.int().min(1000).default(4_000_000),
           })
-          .prefault({}),
+          .prefault({})
+          .describe('For one UTC day in one environment. Terminal commands do not count.'),
       })
-      .prefault({}),
+      .prefault({})
+      .describe('What models may use. A step is one request. The counts survive a restart.'),
   })
   .refine(({ check, diagnose }) => !check || diagnose, {
     path: ['check'],
@@ -71,14 +82,13 @@ export function labelOf({ provider, name }: ModelChoice): string {
   return `${provider}:${name}`;
 }
 
-export const McpServer = z.strictObject({
-  /** Only these are ever called. What a server says of its own tools is not trusted. */
+const McpServer = z.strictObject({
   readOnlyTools: z
     .array(z.string().regex(/^[\w./-]{1,128}$/, "write a tool's whole name, with no wildcard"))
     .min(1)
-    .max(20),
+    .max(20)
+    .describe('Only these are ever called. What a server says of its own tools is ignored.'),
 });
 
-/** `mcpServers:` in `pullcord.yaml`, by name. */
 export const McpServers = z.record(Name, McpServer);
 export type McpServers = z.infer<typeof McpServers>;

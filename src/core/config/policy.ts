@@ -29,17 +29,25 @@ function isCron(pattern: string): boolean {
   }
 }
 
-/** Either one-off, with `from` and `to`, or recurring, with `cron` and `for`. */
 export const Freeze = z.strictObject({
-  name: Description,
-  timeZone: z.string().refine(isZone, 'name an IANA time zone, such as Europe/Berlin'),
-  from: WallTime.optional(),
-  to: WallTime.optional(),
-  /** When each occurrence begins. */
-  cron: z.string().refine(isCron, 'write five cron fields, such as "0 17 * * FRI"').optional(),
-  for: duration(MINUTE, 31 * DAY).optional(),
-  /** Actions that may run all the same. */
-  exempt: z.array(Name).default([]),
+  name: Description.describe('What people are shown.'),
+  timeZone: z
+    .string()
+    .refine(isZone, 'name an IANA time zone, such as Europe/Berlin')
+    .describe('`UTC` or a place, such as `Europe/Berlin`. All times are on its wall clock.'),
+  from: WallTime.optional().describe(
+    'When it begins, if it happens once, such as `2026-12-24 18:00`.',
+  ),
+  to: WallTime.optional().describe('When it ends, if it happens once.'),
+  cron: z
+    .string()
+    .refine(isCron, 'write five cron fields, such as "0 17 * * FRI"')
+    .optional()
+    .describe('When it begins, if it recurs, as five cron fields.'),
+  for: duration(MINUTE, 31 * DAY)
+    .optional()
+    .describe('How long it lasts, if it recurs.'),
+  exempt: z.array(Name).default([]).describe('The actions that may run all the same.'),
 });
 export type Freeze = z.infer<typeof Freeze>;
 
@@ -47,81 +55,122 @@ export type Freeze = z.infer<typeof Freeze>;
 export const LONGEST_RATE_WINDOW = DAY;
 
 const Rate = z.strictObject({
-  changes: z.int().min(1),
-  per: duration(MINUTE, LONGEST_RATE_WINDOW),
+  changes: z.int().min(1).describe('The most live changes.'),
+  per: duration(MINUTE, LONGEST_RATE_WINDOW).describe('The period in which they are counted.'),
 });
 
-const Misses = z.strictObject({ misses: z.int().min(1), per: Rate.shape.per });
+const Misses = z.strictObject({
+  misses: z.int().min(1).describe('How many changes may miss.'),
+  per: Rate.shape.per,
+});
 
 const People = {
-  users: z.array(z.string().regex(/^[\w-]+$/, 'write a login, without the @')).default([]),
-  teams: z.array(z.string().regex(/^[\w-]+\/[\w.-]+$/, 'write a team as org/team')).default([]),
+  users: z
+    .array(z.string().regex(/^[\w-]+$/, 'write a login, without the @'))
+    .default([])
+    .describe('Logins, without the `@`.'),
+  teams: z
+    .array(z.string().regex(/^[\w-]+\/[\w.-]+$/, 'write a team as org/team'))
+    .default([])
+    .describe('Teams, as `org/team`.'),
 };
-export interface People {
-  users: string[];
-  teams: string[];
-}
+export type People = z.infer<z.ZodObject<typeof People>>;
 
-/** A file in `policies/`, other than the kill switch. */
 export const Policy = z.strictObject({
-  /** By environment: `all`, or the services that are changed for real. The rest is a dry run. */
   live: z
     .record(
       Name,
       z.union([z.literal('all'), z.array(ServiceName)], 'write "all" or a list of services'),
     )
-    .default({}),
-  /** The least diagnosis confidence for each tier. A tier that is not here permits nothing. */
-  tiers: z.record(Name, z.strictObject({ floor: z.number().min(0).max(1) })),
+    .default({})
+    .describe(
+      'For each environment, the services that are changed for real. The rest get dry runs.',
+    ),
+  tiers: z
+    .record(
+      Name,
+      z.strictObject({
+        floor: z.number().min(0).max(1).describe('The least confidence that a proposal needs.'),
+      }),
+    )
+    .describe('The tiers of service. One that is not listed permits nothing.'),
   approvals: z
     .strictObject({
-      reversible: z.int().min(1).default(1),
-      /** For an action that is high-blast or cannot be undone. */
-      risky: z.int().min(1).default(2),
+      reversible: z
+        .int()
+        .min(1)
+        .default(1)
+        .describe('For an ordinary action, and for a change of rules.'),
+      risky: z
+        .int()
+        .min(1)
+        .default(2)
+        .describe(
+          'For an action that is high-blast or cannot be undone. It is never less than `reversible`.',
+        ),
     })
-    .prefault({}),
-  /** For the services named, only these people's approvals count. */
+    .prefault({})
+    .describe('How many people must approve.'),
   approvers: z
-    .array(z.strictObject({ services: z.array(ServiceName).min(1), ...People }))
-    .default([]),
-  /** Whose approval carries a forced proposal past floors, freezes and the approval count. */
-  breakGlass: z.strictObject(People).prefault({}),
-  /** One person runs this repository, and their merge is the approval. */
-  singleOperator: z.boolean().default(false),
-  /** Low-blast actions that need no approval on the named services. */
+    .array(
+      z.strictObject({
+        services: z.array(ServiceName).min(1).describe('Each must be declared in the catalog.'),
+        ...People,
+      }),
+    )
+    .default([])
+    .describe("For these services, only these people's approvals count."),
+  breakGlass: z
+    .strictObject(People)
+    .prefault({})
+    .describe(
+      'Who may approve a proposal that is forced past floors, freezes and the usual approvers.',
+    ),
+  singleOperator: z
+    .boolean()
+    .default(false)
+    .describe("Whether one person's merge is the approval. The local forge needs this."),
   autoMerge: z
     .array(
       z.strictObject({
-        action: Name,
-        services: z.array(ServiceName).min(1),
-        /** Left out, it holds wherever this policy does. */
-        environment: Name.optional(),
-        /** A miss, a revert or a return of the trouble after this suspends the grant. Left out, any does. */
+        action: Name.describe('It must be low-blast, and possible to undo.'),
+        services: z.array(ServiceName).min(1).describe('Where it needs no approval.'),
+        environment: Name.optional().describe('By default, every environment under this policy.'),
         since: z.iso
           .datetime({ offset: true, error: 'write a time such as 2026-03-14T09:00:00Z' })
           .transform(toTime)
-          .optional(),
+          .optional()
+          .describe('A setback after this time suspends the grant. By default, any setback does.'),
       }),
     )
-    .default([]),
-  expiry: duration(MINUTE, 7 * DAY).prefault('2h'),
+    .default([])
+    .describe('The actions that merge by themselves, unless a person asked for them.'),
+  expiry: duration(MINUTE, 7 * DAY)
+    .prefault('2h')
+    .describe('How long a proposal lasts.'),
   limits: z
     .strictObject({
-      perService: Rate.prefault({ changes: 3, per: '1h' }),
-      overall: Rate.prefault({ changes: 10, per: '1h' }),
+      perService: Rate.prefault({ changes: 3, per: '1h' }).describe('For one service.'),
+      overall: Rate.prefault({ changes: 10, per: '1h' }).describe('For the whole environment.'),
     })
-    .prefault({}),
-  /** This many changes that missed stop new ones, until the oldest of them is past the window. */
+    .prefault({})
+    .describe('How often fixes may run.'),
   breaker: z
     .strictObject({
-      perService: Misses.prefault({ misses: 3, per: '6h' }),
-      overall: Misses.prefault({ misses: 5, per: '6h' }),
+      perService: Misses.prefault({ misses: 3, per: '6h' }).describe('For one service.'),
+      overall: Misses.prefault({ misses: 5, per: '6h' }).describe('For the whole environment.'),
     })
-    .prefault({}),
-  freezes: z.array(Freeze).default([]),
+    .prefault({})
+    .describe('Too many misses stop new fixes, until the oldest of them is out of the period.'),
+  freezes: z
+    .array(Freeze)
+    .default([])
+    .describe('Times at which no fix runs. Give `from` and `to`, or `cron` and `for`.'),
 });
 export type Policy = z.infer<typeof Policy>;
 
-/** `policies/kill-switch.yaml` */
-export const KillSwitch = z.strictObject({ engaged: z.boolean(), reason: Description.optional() });
+export const KillSwitch = z.strictObject({
+  engaged: z.boolean().describe('While this is true, a merged fix is blocked and an undo waits.'),
+  reason: Description.optional().describe('What people are shown.'),
+});
 export type KillSwitch = z.infer<typeof KillSwitch>;

@@ -3,11 +3,11 @@ import { ObjectName } from '../api/v1/refs.ts';
 import { duration } from '../base/fields.ts';
 import { Name, Tenant } from '../base/names.ts';
 import { HOUR, MINUTE } from '../base/time.ts';
-import { MatcherList } from './alert-sources.ts';
+import { compilePattern } from '../redact/own-patterns.ts';
+import { ALERT_SOURCES, MatcherList } from './alert-sources.ts';
 import { LABEL_MEANINGS } from './label-meanings.ts';
 import { McpServers, ModelSettings } from './models.ts';
-import { RedactPattern } from './redaction.ts';
-import { Sources } from './sources.ts';
+import { TELEMETRY_SOURCES } from './telemetry-sources.ts';
 
 const ServerUrl = z
   .url({ protocol: /^https?$/, error: 'write an http:// or https:// address', abort: true })
@@ -17,92 +17,160 @@ const ServerUrl = z
   );
 
 export const Environment = z.strictObject({
-  /** Names a file in `policies/`, without its extension. */
-  policy: Name.default('default'),
-  /** A kubeconfig context. Without one: the current context, or the pod's service account. */
-  context: z.string().min(1).optional(),
-  /** Without a list, every namespace is watched. */
-  namespaces: z.array(ObjectName).min(1).optional(),
-  /** Says which alerts are its own, where several clusters' arrive together. All must hold. */
-  match: MatcherList.refine((list) => list.length > 0, 'give at least one matcher').optional(),
-  prometheus: ServerUrl.optional(),
-  /** Given this, it is polled for silences and for what its webhook lost. */
-  alertmanager: ServerUrl.optional(),
-  /** Sent as X-Scope-OrgID, which Mimir and Cortex ask for. */
-  prometheusTenant: Tenant.optional(),
-  alertmanagerTenant: Tenant.optional(),
-  loki: ServerUrl.optional(),
-  /** Or OpenSearch. */
-  elasticsearch: ServerUrl.optional(),
-  /** Where the cluster's own kill switch is looked for, and where replicas keep their Lease. */
-  controlNamespace: ObjectName.default('default'),
+  policy: Name.default('default').describe(
+    'The file in `policies/` that governs it, without the extension.',
+  ),
+  context: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("A kubeconfig context. By default, the current one, or the pod's service account."),
+  namespaces: z
+    .array(ObjectName)
+    .min(1)
+    .optional()
+    .describe('The namespaces to watch. By default, all of them.'),
+  match: MatcherList.refine((list) => list.length > 0, 'give at least one matcher')
+    .optional()
+    .describe("Alertmanager matchers that pick out this environment's alerts. All must hold."),
+  prometheus: ServerUrl.optional().describe('The address of Prometheus, or of Thanos or Mimir.'),
+  alertmanager: ServerUrl.optional().describe(
+    'The address at which to poll for silences and lost alerts.',
+  ),
+  prometheusTenant: Tenant.optional().describe(
+    'Sent as `X-Scope-OrgID`. Mimir takes several as `a|b`.',
+  ),
+  alertmanagerTenant: Tenant.optional().describe('Sent to Alertmanager as `X-Scope-OrgID`.'),
+  loki: ServerUrl.optional().describe('The address for log sources of type `loki`.'),
+  elasticsearch: ServerUrl.optional().describe('The address of Elasticsearch or OpenSearch.'),
+  controlNamespace: ObjectName.default('default').describe(
+    "Where the cluster's kill switch and the replicas' Lease are.",
+  ),
 });
 export type Environment = z.infer<typeof Environment>;
 
-/** Its address is a secret, so it comes from PULLCORD_NOTIFY_<NAME> in the environment. */
 export const Route = z.strictObject({
-  name: Name,
-  type: z.enum(['slack', 'webhook']),
-  /** Whose services it is for. Without owners, it takes what no other route does. */
-  owners: z.array(z.string().min(1)).min(1).optional(),
-  /** Hears only of pull requests that have waited past `escalateAfter`. */
-  escalation: z.boolean().default(false),
+  name: Name.describe('Its address comes from the variable `PULLCORD_NOTIFY_<NAME>`.'),
+  type: z.enum(['slack', 'webhook']).describe('`slack` takes the address of an incoming webhook.'),
+  owners: z
+    .array(z.string().min(1))
+    .min(1)
+    .optional()
+    .describe('Whose services it is for. By default, it takes what no other route does.'),
+  escalation: z
+    .boolean()
+    .default(false)
+    .describe('Whether it hears only of proposals that have waited past `escalateAfter`.'),
 });
 export type Route = z.infer<typeof Route>;
 
-/** `pullcord.yaml` */
+const RedactPattern = z
+  .string()
+  .min(1)
+  .max(500)
+  .superRefine((pattern, context) => {
+    try {
+      if (compilePattern(pattern).matches(''))
+        context.addIssue('write a pattern that needs at least one character');
+    } catch {
+      context.addIssue(
+        'write an RE2 regular expression, which has no look-around or back-reference',
+      );
+    }
+  });
+
+// An address belongs to its environment, and a token comes from a fixed PULLCORD_* variable, so that
+// no change of config can name another secret to send.
+const Sources = z.strictObject({ ...ALERT_SOURCES, ...TELEMETRY_SOURCES });
+
 export const Settings = z.strictObject({
   environments: z
     .record(Name, Environment)
-    .refine(
-      (environments) => Object.keys(environments).length > 0,
-      'name at least one environment',
+    .refine((environments) => Object.keys(environments).length > 0, 'name at least one environment')
+    .describe('Each entry is one cluster, or some of its namespaces.'),
+  defaultTier: Name.describe('The tier of a service that the catalog gives none.'),
+  redact: z
+    .array(RedactPattern)
+    .max(50)
+    .default([])
+    .describe(
+      'RE2 patterns to mask in alerts, evidence and the log. An action whose before-state matches one is declined.',
     ),
-  /** The tier of a workload that no catalog file gives one. */
-  defaultTier: Name,
-  /** What to mask in alerts and evidence, beside the secrets that Pullcord knows by itself. */
-  redact: z.array(RedactPattern).max(50).default([]),
-  sources: Sources.prefault({}),
-  models: ModelSettings.prefault({}),
-  mcpServers: McpServers.default({}),
+  sources: Sources.prefault({}).describe(
+    'Where signals come from. Removing a source ends its signals, marked as `unwatched`.',
+  ),
+  models: ModelSettings.prefault({}).describe('The language models to use, if any.'),
+  mcpServers: McpServers.default({}).describe('The MCP servers whose tools a model may call.'),
   detection: z
     .strictObject({
-      /** How long a new incident gathers related alerts before it is diagnosed. */
-      groupWait: duration(0, HOUR).prefault('10s'),
-      /** How close in time the alerts of services that call each other must begin, to be one incident. */
-      cascade: duration(0, HOUR).prefault('5m'),
-      /** How long every alert must stay resolved before the incident is. */
-      settle: duration(0, 24 * HOUR).prefault('5m'),
-      /** What other labels of an alert hold. They are tried before those that Pullcord knows. */
-      labels: z.record(z.string().min(1).max(200), z.enum(LABEL_MEANINGS)).default({}),
+      groupWait: duration(0, HOUR)
+        .prefault('10s')
+        .describe('How long a new incident gathers related alerts before it is diagnosed.'),
+      cascade: duration(0, HOUR)
+        .prefault('5m')
+        .describe(
+          'Alerts on services that call each other share an incident if they begin this close together. `0s` turns that off.',
+        ),
+      settle: duration(0, 24 * HOUR)
+        .prefault('5m')
+        .describe('How long every alert must stay resolved before the incident closes.'),
+      labels: z
+        .record(z.string().min(1).max(200), z.enum(LABEL_MEANINGS))
+        .default({})
+        .describe(
+          'What your own alert labels hold. `application` is an Argo CD application. They are tried first.',
+        ),
     })
-    .prefault({}),
+    .prefault({})
+    .describe('How signals become incidents.'),
   pullRequests: z
     .strictObject({
-      /** For each environment. The rest wait, worst first. */
-      maxOpen: z.int().min(1).max(100).default(10),
-      /** With `app`, a status counts only if the App set it, as when the ruleset pins checks to it. */
-      checks: z.enum(['action', 'app']).default('action'),
+      maxOpen: z
+        .int()
+        .min(1)
+        .max(100)
+        .default(10)
+        .describe(
+          'A proposal waits while its environment has this many open for incidents at least as severe.',
+        ),
+      checks: z
+        .enum(['action', 'app'])
+        .default('action')
+        .describe("Who publishes the two checks. With `app`, nobody else's status counts."),
     })
-    .prefault({}),
+    .prefault({})
+    .describe('How pull requests are opened and checked.'),
   learning: z
     .strictObject({
-      /** How many wins in a row earn the suggestion that an action merge by itself. */
       winsForAutoMerge: z
         .union(
           [z.int().min(1).max(10), z.literal('never')],
           'write a number from 1 to 10, or never',
         )
-        .default(3),
-      draftRunbooks: z.boolean().default(true),
+        .default(3)
+        .describe(
+          'How many fixes in a row must hold for a day before Pullcord suggests `autoMerge`.',
+        ),
+      draftRunbooks: z
+        .boolean()
+        .default(true)
+        .describe('Whether to offer a runbook when a fix worked and none matched.'),
     })
-    .prefault({}),
+    .prefault({})
+    .describe('What Pullcord suggests after an incident.'),
   notifications: z
     .strictObject({
-      routes: z.array(Route).default([]),
-      remindAfter: duration(MINUTE, 24 * HOUR).prefault('10m'),
-      escalateAfter: duration(MINUTE, 24 * HOUR).prefault('30m'),
+      routes: z.array(Route).default([]).describe('Where notifications go.'),
+      remindAfter: duration(MINUTE, 24 * HOUR)
+        .prefault('10m')
+        .describe(
+          'When to remind the owners of a proposal that nobody has merged or acknowledged.',
+        ),
+      escalateAfter: duration(MINUTE, 24 * HOUR)
+        .prefault('30m')
+        .describe('When to tell the escalation routes too.'),
     })
-    .prefault({}),
+    .prefault({})
+    .describe('Who is told, and when.'),
 });
 export type Settings = z.infer<typeof Settings>;

@@ -9,10 +9,12 @@ import { Query } from './catalog.ts';
 import { Freeze } from './policy.ts';
 
 const Scope = {
-  /** Without a list, it runs in every environment. */
-  environments: z.array(Name).min(1).optional(),
-  /** Without a list, it is for every service. */
-  services: z.array(ServiceName).min(1).optional(),
+  environments: z.array(Name).min(1).optional().describe('Where it runs. By default, everywhere.'),
+  services: z
+    .array(ServiceName)
+    .min(1)
+    .optional()
+    .describe('The services that it is for. By default, all.'),
 };
 
 const OBJECTIVE = 'write a percentage from 50% up to but not including 100%, such as 99.9%';
@@ -21,52 +23,77 @@ const Windowed = Query.shape.promql.refine(
   'write its range as [{{window}}]',
 );
 
-/** Has either `preset`, or `errors` and `total`. */
 export const Slo = z.strictObject({
-  name: Name,
+  name: Name.describe('`pullcord status` lists it as `slo/NAME`.'),
   ...Scope,
-  /** The share of events that must be good, as a fraction once parsed. */
   objective: z
     .string(OBJECTIVE)
     .regex(/^[5-9]\d(\.\d{1,6})? ?%$/, OBJECTIVE)
-    .transform((text) => Number.parseFloat(text) / 100),
-  period: duration(7 * DAY, 92 * DAY).prefault('30d'),
-  preset: z.enum(REQUEST_PRESETS).optional(),
-  errors: Windowed.optional(),
-  total: Windowed.optional(),
-  /** Times, such as planned maintenance, at which a burn is less surely trouble. */
-  exclusions: z.array(Freeze.omit({ exempt: true })).default([]),
+    .transform((text) => Number.parseFloat(text) / 100)
+    .describe('The share of events that must be good, such as `99.9%`.'),
+  period: duration(7 * DAY, 92 * DAY)
+    .prefault('30d')
+    .describe('What the error budget must last for.'),
+  preset: z
+    .enum(REQUEST_PRESETS)
+    .optional()
+    .describe(
+      'Measures the share of requests that do not fail. Give this, or `errors` and `total`.',
+    ),
+  errors: Windowed.optional().describe(
+    'A query template for the rate of bad events. It may have no series.',
+  ),
+  total: Windowed.optional().describe('A query template for the rate of all events.'),
+  exclusions: z
+    .array(Freeze.omit({ exempt: true }))
+    .default([])
+    .describe(
+      'Times, such as planned maintenance, at which a signal gets 30% less confidence. So do stale data and an alerting dependency, and `facts.doubts` says which.',
+    ),
 });
 export type Slo = z.infer<typeof Slo>;
 
-export const GoldenQuery = z.strictObject({
-  name: Name,
-  kind: z.enum(METRIC_KINDS),
-  promql: Query.shape.promql,
+const GoldenQuery = z.strictObject({
+  name: Name.describe('`pullcord status` lists it as `golden/NAME`.'),
+  kind: z.enum(METRIC_KINDS).describe('What it measures.'),
+  promql: Query.shape.promql.describe(
+    'A template that gives one series for one service. `{{service}}`, `{{namespace}}` and `{{workload}}` become names, `{{pods}}` and `{{kubeServices}}` become regular expressions, and `{{window}}` becomes a range.',
+  ),
   unit: Query.shape.unit,
-  limit: z.number().positive().optional(),
-  minChange: z.number().min(0).optional(),
+  limit: z
+    .number()
+    .positive()
+    .optional()
+    .describe(
+      'Where a saturation runs out. By default 1 while no value is above 1, then 100, then nowhere.',
+    ),
+  minChange: z
+    .number()
+    .min(0)
+    .optional()
+    .describe('The least change that matters. By default, 0.01 for errors and otherwise 0.'),
   ...Scope,
 });
-export type GoldenQuery = z.infer<typeof GoldenQuery>;
 
-export const GoldenSignals = z.strictObject({
-  presets: z.array(z.enum(PRESETS)).default([]),
-  queries: z.array(GoldenQuery).default([]),
-  /** For the presets, and for queries that give none of their own. */
+const GoldenSignals = z.strictObject({
+  presets: z.array(z.enum(PRESETS)).default([]).describe('Ready-made queries for these exporters.'),
+  queries: z
+    .array(GoldenQuery)
+    .default([])
+    .describe('Your own queries. They inherit `services` and `environments`.'),
   ...Scope,
 });
 
-const Log = { name: Name, ...Scope };
-const Placed = {
-  /** Whose lines these are, where they do not say so themselves. */
-  service: ServiceName.optional(),
-  namespace: ObjectName.optional(),
+const Log = { name: Name.describe('`pullcord status` lists it as `logs/NAME`.'), ...Scope };
+const LineOwner = {
+  service: ServiceName.optional().describe('The service that every line belongs to.'),
+  namespace: ObjectName.optional().describe('The namespace of lines that name none.'),
 };
-const Store = {
-  ...Placed,
-  /** How late a line may reach the store and still be read. */
-  overlap: duration(10 * SECOND, 10 * MINUTE).prefault('1m'),
+const LogStore = {
+  ...LineOwner,
+  overlap: duration(10 * SECOND, 10 * MINUTE)
+    .prefault('1m')
+    .describe('How late a line may reach the store and still be read.'),
 };
 
 const Field = z.string().regex(/^[\w@][\w@./-]*$/, 'name one field, such as kubernetes.pod.name');
@@ -81,29 +108,39 @@ const LogPath = z
 
 export const LogSource = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('pods'), ...Log }),
-  z.strictObject({ type: z.literal('files'), ...Log, ...Placed, paths: z.array(LogPath).min(1) }),
+  z.strictObject({
+    type: z.literal('files'),
+    ...Log,
+    ...LineOwner,
+    paths: z
+      .array(LogPath)
+      .min(1)
+      .describe(
+        'Globs inside `PULLCORD_LOG_ROOT`. Match only the live files, and leave the last rotated one uncompressed, as `delaycompress` does.',
+      ),
+  }),
   z.strictObject({
     type: z.literal('loki'),
     ...Log,
-    ...Store,
+    ...LogStore,
     query: z
       .string()
       .trim()
       .max(4000)
-      .regex(/^\{/, 'write a LogQL log query in quotes, such as \'{namespace="shop"}\''),
-    tenant: Tenant.optional(),
+      .regex(/^\{/, 'write a LogQL log query in quotes, such as \'{namespace="shop"}\'')
+      .describe('A LogQL log query.'),
+    tenant: Tenant.optional().describe('Sent as `X-Scope-OrgID`.'),
   }),
   z.strictObject({
     type: z.literal('elasticsearch'),
     ...Log,
-    ...Store,
+    ...LogStore,
     index: z
       .string()
       .max(255)
-      .regex(/^\.?[a-z0-9*][a-z0-9*,:._+-]*$/, 'name an index or a pattern, such as logs-*'),
-    /** In Lucene's syntax. */
-    query: z.string().trim().min(1).max(4000).optional(),
-    /** Where the usual shippers' names do not fit. */
+      .regex(/^\.?[a-z0-9*][a-z0-9*,:._+-]*$/, 'name an index or a pattern, such as logs-*')
+      .describe('An index, a data stream or a pattern.'),
+    query: z.string().trim().min(1).max(4000).optional().describe("A filter in Lucene's syntax."),
     fields: z
       .strictObject({
         time: Field.default('@timestamp'),
@@ -112,14 +149,28 @@ export const LogSource = z.discriminatedUnion('type', [
         pod: Field.optional(),
         service: Field.optional(),
       })
-      .prefault({}),
+      .prefault({})
+      .describe(
+        "Which field holds each part of a line, where the usual shippers' names do not fit.",
+      ),
   }),
 ]);
 export type LogSource = z.infer<typeof LogSource>;
 
-/** The keys under `sources:` for the sources that measure and learn. */
-export const LEARNED_SOURCES = {
-  slos: z.array(Slo).default([]),
-  goldenSignals: GoldenSignals.prefault({}),
-  logs: z.array(LogSource).default([]),
+export const TELEMETRY_SOURCES = {
+  slos: z
+    .array(Slo)
+    .default([])
+    .describe(
+      'Each raises `SloBurn`. It is critical if `facts.speed` is `fast` (2% of the budget in an hour) or `medium` (5% in 6 hours), and a warning if `slow` (10% in 3 days) or `accelerating`.',
+    ),
+  goldenSignals: GoldenSignals.prefault({}).describe(
+    'Raises `ErrorsRise`, `LatencyRise`, `SaturationRise`, `TrafficRise`, `TrafficCollapse` and `RunningOut`. Each query is read once a minute.',
+  ),
+  logs: z
+    .array(LogSource)
+    .default([])
+    .describe(
+      'Each is read every 30 seconds. `pods` can miss the last seconds of a deleted pod or a rotated log, and `elasticsearch` also reads OpenSearch.',
+    ),
 };
