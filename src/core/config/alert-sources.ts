@@ -4,7 +4,6 @@ import { duration } from '../base/fields.ts';
 import { contradictionIn, parseMatchers } from '../base/matchers.ts';
 import { Name } from '../base/names.ts';
 import { HOUR, MINUTE, SECOND } from '../base/time.ts';
-import { LABEL_MEANINGS } from './label-meanings.ts';
 
 const Matchers = z
   .string()
@@ -146,8 +145,14 @@ export function watchesNodes(
   return enabled && (nodes ?? namespaces === undefined);
 }
 
+/** What `detection.labels` can say that a label holds. */
+export const LABEL_MEANINGS = [
+  ...['service', 'namespace', 'cluster', 'url', 'application'],
+  ...['Deployment', 'StatefulSet', 'DaemonSet', 'Pod', 'Service', 'Ingress', 'HTTPRoute'],
+  ...['HorizontalPodAutoscaler', 'PodDisruptionBudget', 'PersistentVolumeClaim'],
+] as const;
+export type LabelMeanings = Record<string, (typeof LABEL_MEANINGS)[number]>;
+
 export function labelsFor(meanings: LabelMeanings, meaning: LabelMeanings[string]): string[] {
   return Object.keys(meanings).filter((label) => meanings[label] === meaning);
 }
-
-export type LabelMeanings = Record<string, (typeof LABEL_MEANINGS)[number]>;

@@ -13,7 +13,7 @@ export interface ConfigDocument {
   source: YamlDocument;
 }
 
-export interface ConfigFiles {
+interface ConfigFiles {
   documents: ConfigDocument[];
   /** Readable or not. */
   policyFiles: string[];
@@ -89,13 +89,13 @@ const SERVICES_USED: Place[] = [
   ['catalog', 'manifests.*.service'],
 ];
 
-export function* checkReferences(repository: ConfigFiles): Generator<Located> {
-  for (const kind of DECLARED_NAMES) yield* checkNames(repository, kind);
-  yield* checkPolicyFiles(repository);
-  yield* checkTiers(repository);
-  yield* checkServices(repository);
-  yield* checkAutoMerge(repository);
-  yield* checkManifests(repository);
+export function* checkReferences(files: ConfigFiles): Generator<Located> {
+  for (const names of DECLARED_NAMES) yield* checkNames(files, names);
+  yield* checkPolicyFiles(files);
+  yield* checkTiers(files);
+  yield* checkServices(files);
+  yield* checkAutoMerge(files);
+  yield* checkManifests(files);
 }
 
 interface Mention {
@@ -122,11 +122,11 @@ export function placeOf(source: YamlDocument, path: Path): string {
 }
 
 function* checkNames(
-  repository: ConfigFiles,
+  files: ConfigFiles,
   { noun, declared, used }: DeclaredName,
 ): Generator<Located> {
   const known = new Map<string, Mention>();
-  for (const mention of find(repository, declared)) {
+  for (const mention of find(files, declared)) {
     const { source, path, name } = mention;
     const first = known.get(name);
     if (first) {
@@ -138,16 +138,16 @@ function* checkNames(
   }
   const [role] = declared;
   const declare = `Declare it in ${role === 'catalog' ? 'catalogs/' : 'pullcord.yaml'}`;
-  for (const { source, path, name } of find(repository, ...used)) {
-    if (known.has(name) || repository.mayHide(role, name)) continue;
+  for (const { source, path, name } of find(files, ...used)) {
+    if (known.has(name) || files.mayHide(role, name)) continue;
     const fix = suggest(name, [...known.keys()], declare);
     yield [source, { path, message: `unknown ${noun} ${quote(name)}`, fix }];
   }
 }
 
 /** The policy that each environment names, or gets by default. */
-function policiesUsed(repository: ConfigFiles): Mention[] {
-  return find(repository, ['settings', 'environments~']).flatMap(({ source, path }) => {
+function policiesUsed(files: ConfigFiles): Mention[] {
+  return find(files, ['settings', 'environments~']).flatMap(({ source, path }) => {
     const environment = valueAt(source.value, path);
     if (!isObject(environment)) return [];
     const name = Environment.shape.policy.safeParse(environment.policy).data;
@@ -155,15 +155,15 @@ function policiesUsed(repository: ConfigFiles): Mention[] {
   });
 }
 
-function* checkPolicyFiles(repository: ConfigFiles): Generator<Located> {
-  const known = repository.policyFiles.map(policyName);
-  for (const { source, path, name } of policiesUsed(repository)) {
-    if (known.includes(name) || repository.mayHide('policy', name)) continue;
+function* checkPolicyFiles(files: ConfigFiles): Generator<Located> {
+  const known = files.policyFiles.map(policyName);
+  const used = policiesUsed(files);
+  for (const { source, path, name } of used) {
+    if (known.includes(name) || files.mayHide('policy', name)) continue;
     const create = name === 'kill-switch' ? 'Add a policy' : `Create policies/${name}.yaml`;
     const message = `unknown policy ${quote(name)}`;
     yield [source, { path, message, fix: suggest(name, known, create) }];
   }
-  const used = policiesUsed(repository);
   for (const { source, path, name } of used) {
     const environment = String(path.at(-2));
     const meant = known.find((file) => file.toLowerCase() === environment.toLowerCase());
@@ -175,15 +175,15 @@ function* checkPolicyFiles(repository: ConfigFiles): Generator<Located> {
   }
 }
 
-function* checkTiers(repository: ConfigFiles): Generator<Located> {
-  const used = new Set(policiesUsed(repository).map(({ name }) => name));
-  const policies = repository.documents.flatMap(({ role, source: { file, value } }) => {
+function* checkTiers(files: ConfigFiles): Generator<Located> {
+  const used = new Set(policiesUsed(files).map(({ name }) => name));
+  const policies = files.documents.flatMap(({ role, source: { file, value } }) => {
     const tiers = valueAt(value, ['tiers']);
     return role === 'policy' && used.has(policyName(file)) && isObject(tiers)
       ? [{ file, tiers }]
       : [];
   });
-  for (const { source, path, name } of find(repository, ...TIERS_USED)) {
+  for (const { source, path, name } of find(files, ...TIERS_USED)) {
     const lacking = policies.filter(({ tiers }) => !Object.hasOwn(tiers, name));
     if (!lacking[0]) continue;
     const message = `tier ${quote(name)} is not covered by ${list(lacking.map(({ file }) => file))}`;
@@ -196,17 +196,16 @@ function* checkTiers(repository: ConfigFiles): Generator<Located> {
  * Any workload is a service, so most names need not be declared. One under `approvers` must be,
  * since a slip there would lift a restriction and nothing would show it.
  */
-function* checkServices(repository: ConfigFiles): Generator<Located> {
-  const declared = find(repository, ['component', 'metadata.name']).map(({ name }) => name);
+function* checkServices(files: ConfigFiles): Generator<Located> {
+  const declared = find(files, ['component', 'metadata.name']).map(({ name }) => name);
   const isKnown = (name: string): boolean =>
-    declared.some((known) => `${name}.`.startsWith(`${known}.`)) ||
-    repository.mayHide('catalog', name);
-  for (const { source, path, name } of find(repository, ['policy', 'approvers.*.services.*'])) {
+    declared.some((known) => `${name}.`.startsWith(`${known}.`)) || files.mayHide('catalog', name);
+  for (const { source, path, name } of find(files, ['policy', 'approvers.*.services.*'])) {
     if (isKnown(name)) continue;
     const fix = suggest(name, declared, 'Declare it as a Component in catalogs/');
     yield [source, { path, message: `unknown service ${quote(name)}`, fix }];
   }
-  for (const { source, path, name } of find(repository, ...SERVICES_USED)) {
+  for (const { source, path, name } of find(files, ...SERVICES_USED)) {
     const meant = declared.find((known) => known.toLowerCase() === name.toLowerCase());
     const isAll = name === 'all' && path[0] === 'live';
     if (isKnown(name) || (meant === undefined && !isAll)) continue;
@@ -215,14 +214,14 @@ function* checkServices(repository: ConfigFiles): Generator<Located> {
   }
 }
 
-function* checkAutoMerge(repository: ConfigFiles): Generator<Located> {
+function* checkAutoMerge(files: ConfigFiles): Generator<Located> {
   const blasts = new Map(
-    find(repository, ['catalog', 'actions.*.name']).map(({ source, path, name }) => [
+    find(files, ['catalog', 'actions.*.name']).map(({ source, path, name }) => [
       name,
       valueAt(source.value, path.with(-1, 'blast')),
     ]),
   );
-  for (const { source, path, name } of find(repository, ['policy', 'autoMerge.*.action'])) {
+  for (const { source, path, name } of find(files, ['policy', 'autoMerge.*.action'])) {
     const blast = Blast.safeParse(blasts.get(name)).data;
     if (blast === undefined || blast === 'low') continue;
     const message = `${quote(name)} is ${blast}-blast, and only a low-blast action may merge by itself`;
@@ -231,10 +230,10 @@ function* checkAutoMerge(repository: ConfigFiles): Generator<Located> {
 }
 
 /** A source that two environments shared would let a fix for staging change production. */
-function* checkManifests(repository: ConfigFiles): Generator<Located> {
-  const environments = find(repository, ['settings', 'environments~']).map(({ name }) => name);
+function* checkManifests(files: ConfigFiles): Generator<Located> {
+  const environments = find(files, ['settings', 'environments~']).map(({ name }) => name);
   const known = new Map<string, Mention>();
-  for (const mention of find(repository, ['catalog', 'manifests.*.service'])) {
+  for (const mention of find(files, ['catalog', 'manifests.*.service'])) {
     const { source, path, name } = mention;
     const environment = valueAt(source.value, path.with(-1, 'environment'));
     const key = JSON.stringify([name, environment ?? environments[0]]);

@@ -1,5 +1,6 @@
 export const SETTINGS_FILE = 'pullcord.yaml';
 export const KILL_SWITCH_FILE = 'policies/kill-switch.yaml';
+/** Limit: A larger config file is a mistake. Its aliases count as if written out. */
 export const MAX_FILE_BYTES = 1024 * 1024;
 
 export type FileRole = 'settings' | 'catalog' | 'policy' | 'kill-switch';

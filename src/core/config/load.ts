@@ -28,8 +28,6 @@ const REQUIRED = [
   { file: KILL_SWITCH_FILE, fix: 'Create it, with the line "engaged: false".' },
 ];
 
-export { isConfigPath } from './files.ts';
-
 /**
  * Turns an operations repository's files into its rules, or into every mistake in them. It never
  * throws. `unreadable` is for files that exist, but whose text the caller could not get.
@@ -38,14 +36,8 @@ export function loadConfig(
   files: ReadonlyMap<string, string>,
   unreadable: readonly Problem[] = [],
 ): LoadedConfig {
-  const findings = new ProblemList();
-  const loader = new Loader(findings);
-  try {
-    loader.load(files, unreadable);
-  } catch (error) {
-    findings.stop(loader.currentFile, error);
-  }
-  const problems = findings.sorted();
+  const loader = new Loader();
+  const problems = loader.problemsOf(() => loader.load(files, unreadable));
   const config = problems.length === 0 ? loader.assemble() : undefined;
   return config ? { ok: true, config } : { ok: false, problems };
 }
@@ -54,14 +46,8 @@ export function loadConfig(
 export function loadServiceCatalog(
   files: ReadonlyMap<string, string>,
 ): { ok: true; catalog: ServiceCatalog } | { ok: false; problems: Problem[] } {
-  const findings = new ProblemList();
-  const loader = new Loader(findings);
-  try {
-    loader.loadCatalogs(files);
-  } catch (error) {
-    findings.stop(loader.currentFile, error);
-  }
-  const problems = findings.sorted();
+  const loader = new Loader();
+  const problems = loader.problemsOf(() => loader.loadCatalogs(files));
   return problems.length === 0
     ? { ok: true, catalog: loader.serviceCatalog() }
     : { ok: false, problems };
@@ -69,8 +55,8 @@ export function loadServiceCatalog(
 
 /** Takes each file through its syntax, schema and rules, then checks the names between files. */
 class Loader {
-  currentFile = SETTINGS_FILE;
-  private readonly findings: ProblemList;
+  private currentFile = SETTINGS_FILE;
+  private readonly problems = new ProblemList();
   private readonly documents: ConfigDocument[] = [];
   /** Files that were not read whole, with their text if there is any to search. */
   private readonly broken: { role: FileRole | undefined; text?: string }[] = [];
@@ -81,22 +67,27 @@ class Loader {
   private readonly catalogs: z.infer<typeof CatalogDocument>[] = [];
   private readonly entities: backstage.ServiceEntity[] = [];
 
-  constructor(findings: ProblemList) {
-    this.findings = findings;
+  problemsOf(load: () => void): Problem[] {
+    try {
+      load();
+    } catch (error) {
+      this.problems.stop(this.currentFile, error);
+    }
+    return this.problems.sorted();
   }
 
   load(files: ReadonlyMap<string, string>, unreadable: readonly Problem[]): void {
     for (const problem of unreadable) {
-      this.findings.add(problem);
+      this.problems.add(problem);
       // It may be a whole folder.
       this.broken.push({ role: roleOf(problem.file) ?? roleOf(`${problem.file}/any.yaml`) });
     }
     const paths = new Set([...files.keys(), ...unreadable.map(({ file }) => file)]);
-    const present = new Set([...paths, ...this.refuseStrays(files)].map(canonical));
+    const present = new Set([...paths, ...this.refuseMisplaced(files)].map(canonical));
     for (const { file, fix } of REQUIRED) {
       if (unreadable.some((folder) => file.startsWith(`${folder.file}/`))) continue;
       if (!present.has(file))
-        this.findings.add({ file, line: 1, message: 'the file is missing', fix });
+        this.problems.add({ file, line: 1, message: 'the file is missing', fix });
     }
 
     for (const [file, text] of [...files].sort(([a], [b]) => byPath(a, b))) {
@@ -105,7 +96,7 @@ class Loader {
       this.currentFile = file;
       if (canonical(file) !== file && paths.has(canonical(file))) {
         const message = `${canonical(file)} exists too`;
-        this.findings.add({ file, line: 1, message, fix: 'Merge the two files into one.' });
+        this.problems.add({ file, line: 1, message, fix: 'Merge the two files into one.' });
         this.broken.push({ role, text });
       } else {
         this.readFile(file, role, text);
@@ -115,7 +106,7 @@ class Loader {
   }
 
   loadCatalogs(files: ReadonlyMap<string, string>): void {
-    this.refuseStrays(files, 'catalog');
+    this.refuseMisplaced(files, 'catalog');
     for (const [file, text] of [...files].sort(([a], [b]) => byPath(a, b))) {
       this.currentFile = file;
       if (roleOf(file) === 'catalog') this.readFile(file, 'catalog', text);
@@ -152,20 +143,20 @@ class Loader {
   }
 
   /** Gives the required files that they stand for, so that those are not reported as missing too. */
-  private refuseStrays(files: ReadonlyMap<string, string>, only?: FileRole): string[] {
+  private refuseMisplaced(files: ReadonlyMap<string, string>, only?: FileRole): string[] {
     return [...files].flatMap(([file, text]) => {
       this.currentFile = file;
-      const stray = misplacedConfig(file, text);
-      if (!stray || stray.role !== (only ?? stray.role)) return [];
-      this.findings.add(stray.problem);
-      this.broken.push({ role: stray.role, text });
-      return stray.role === 'policy' ? [] : stray.home;
+      const misplaced = misplacedConfig(file, text);
+      if (!misplaced || misplaced.role !== (only ?? misplaced.role)) return [];
+      this.problems.add(misplaced.problem);
+      this.broken.push({ role: misplaced.role, text });
+      return misplaced.role === 'policy' ? [] : misplaced.home;
     });
   }
 
   private readFile(file: string, role: FileRole, text: string): void {
     const { sources, problems, whole } = parseFile(file, text);
-    for (const problem of problems) this.findings.add(problem);
+    for (const problem of problems) this.problems.add(problem);
     if (!whole) this.broken.push({ role, text });
     if (role === 'catalog') {
       for (const source of sources) this.readCatalog(source, text);
@@ -176,7 +167,7 @@ class Loader {
     const [source = emptySource(file), second] = sources;
     if (second) {
       const message = 'this file can hold only one YAML document';
-      this.findings.report(second, [{ path: [], message, fix: 'Remove the "---" above it.' }]);
+      this.problems.report(second, [{ path: [], message, fix: 'Remove the "---" above it.' }]);
       this.broken.push({ role, text });
     } else if (role === 'settings') {
       this.settings = this.read(role, source, Settings);
@@ -195,7 +186,7 @@ class Loader {
     } else if (!backstage.isEntity(source.value)) {
       const message = 'this document is neither a Pullcord catalog nor a Backstage entity';
       const fix = 'Write "apiVersion: backstage.io/v1alpha1", or move it out of catalogs/.';
-      this.findings.report(source, [{ path: ['apiVersion'], message, fix }]);
+      this.problems.report(source, [{ path: ['apiVersion'], message, fix }]);
     } else {
       this.readEntity(source);
     }
@@ -203,7 +194,7 @@ class Loader {
 
   private readEntity(source: YamlDocument): void {
     const catalogKeys = Object.keys(CatalogDocument.shape);
-    this.findings.report(source, backstage.checkEntity(source.value, catalogKeys));
+    this.problems.report(source, backstage.checkEntity(source.value, catalogKeys));
     if (backstage.isService(source.value)) {
       const service = this.read('component', source, backstage.ServiceEntity);
       if (service) this.entities.push(service);
@@ -223,13 +214,13 @@ class Loader {
     const value = this.parse(source, schema);
     const mistakes =
       role === 'component' ? backstage.checkOwnKeys(source.value) : checkRules(role, source.value);
-    this.findings.report(source, mistakes);
+    this.problems.report(source, mistakes);
     this.documents.push({ role, source });
     return value;
   }
 
   private parse<T>(source: YamlDocument, schema: z.ZodType<T>): T | undefined {
-    return checkShape(source, schema, (mistake) => this.findings.report(source, [mistake]));
+    return checkShape(source, schema, (mistake) => this.problems.report(source, [mistake]));
   }
 
   private checkAcrossFiles(policyFiles: string[]): void {
@@ -241,7 +232,7 @@ class Loader {
     const mayHide = (role: FileRole, name: string): boolean =>
       broken.some((file) => file.role === role && (file.text?.includes(name) ?? true));
     for (const [source, mistake] of checkReferences({ documents, policyFiles, mayHide }))
-      this.findings.report(source, [mistake]);
+      this.problems.report(source, [mistake]);
     this.checkClashes();
   }
 
@@ -250,7 +241,7 @@ class Loader {
       role === 'component' ? [source] : [],
     );
     for (const [source, mistake] of backstage.checkClashes(components))
-      this.findings.report(source, [mistake]);
+      this.problems.report(source, [mistake]);
   }
 }
 

@@ -13,10 +13,7 @@ export function declarationOf(config: Config, name: string): DeclaredService | u
 
 /** Every workload is a service: the one declared for it, or else one of its own name. */
 export function serviceOf(config: Config, workload: WorkloadRef): ServiceRef {
-  const fitting = config.services.filter(
-    ({ workload: { name, kind = workload.kind, namespace = workload.namespace } }) =>
-      name === workload.name && kind === workload.kind && namespace === workload.namespace,
-  );
+  const fitting = config.services.filter((service) => isNamedBy(service, workload));
   const declared =
     fitting.find((service) => service.workload.namespace !== undefined) ?? fitting[0];
   // A namesake of a declared service must not inherit what policy grants to that name.
@@ -41,36 +38,6 @@ export function tierOf(config: Config, service: ServiceRef): string {
   return declarationOf(config, service.name)?.tier ?? config.settings.defaultTier;
 }
 
-export function isWatched(config: Config, environment: string, namespace: string): boolean {
-  return config.settings.environments[environment]?.namespaces?.includes(namespace) ?? true;
-}
-
-export function modeOf(policy: Policy, environment: string, service: string): Mode {
-  const granted = Object.hasOwn(policy.live, environment) ? policy.live[environment] : undefined;
-  return granted === 'all' || granted?.includes(service) ? 'live' : 'dry-run';
-}
-
-export function renderQuery(query: Pick<Query, 'promql'>, { name, workload }: ServiceRef): string {
-  const values: Record<string, string> = {
-    service: name,
-    namespace: workload.namespace,
-    workload: workload.name,
-  };
-  return query.promql.replace(/\{\{\s*(\w+)\s*\}\}/g, (whole, key: string) => values[key] ?? whole);
-}
-
-/** Whether a fix for this service is held to other rules than one for an undeclared workload. */
-export function hasOwnRules(config: Config, environment: string, name: string): boolean {
-  const { defaultTier } = config.settings;
-  const { tier = defaultTier } = config.services.find((service) => service.name === name) ?? {};
-  const approvers = config.policies.get(environment)?.approvers ?? [];
-  return tier !== defaultTier || approvers.some(({ services }) => services.includes(name));
-}
-
-export function howToName(service: string, { kind, name }: WorkloadRef): string {
-  return `Give ${service} the annotation "${WORKLOAD}: ${kind}/${name}" in the catalog`;
-}
-
 export function isNamedBy({ workload }: DeclaredService, ref: WorkloadRef): boolean {
   const { name, kind = ref.kind, namespace = ref.namespace } = workload;
   return name === ref.name && kind === ref.kind && namespace === ref.namespace;
@@ -90,4 +57,34 @@ export function servicesSelecting(
       namespace === ref.namespace &&
       Object.entries(labels).every(([key, value]) => own[key] === value),
   );
+}
+
+/** Whether a fix for this service is held to other rules than one for an undeclared workload. */
+export function hasOwnRules(config: Config, environment: string, name: string): boolean {
+  const { defaultTier } = config.settings;
+  const { tier = defaultTier } = declarationOf(config, name) ?? {};
+  const approvers = config.policies.get(environment)?.approvers ?? [];
+  return tier !== defaultTier || approvers.some(({ services }) => services.includes(name));
+}
+
+export function howToName(service: string, { kind, name }: WorkloadRef): string {
+  return `Give ${service} the annotation "${WORKLOAD}: ${kind}/${name}" in the catalog`;
+}
+
+export function isWatched(config: Config, environment: string, namespace: string): boolean {
+  return config.settings.environments[environment]?.namespaces?.includes(namespace) ?? true;
+}
+
+export function modeOf(policy: Policy, environment: string, service: string): Mode {
+  const granted = Object.hasOwn(policy.live, environment) ? policy.live[environment] : undefined;
+  return granted === 'all' || granted?.includes(service) ? 'live' : 'dry-run';
+}
+
+export function renderQuery(query: Pick<Query, 'promql'>, { name, workload }: ServiceRef): string {
+  const values: Record<string, string> = {
+    service: name,
+    namespace: workload.namespace,
+    workload: workload.name,
+  };
+  return query.promql.replace(/\{\{\s*(\w+)\s*\}\}/g, (whole, key: string) => values[key] ?? whole);
 }

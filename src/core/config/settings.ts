@@ -4,8 +4,7 @@ import { duration } from '../base/fields.ts';
 import { Name, Tenant } from '../base/names.ts';
 import { HOUR, MINUTE } from '../base/time.ts';
 import { compilePattern } from '../redact/own-patterns.ts';
-import { ALERT_SOURCES, MatcherList } from './alert-sources.ts';
-import { LABEL_MEANINGS } from './label-meanings.ts';
+import { ALERT_SOURCES, LABEL_MEANINGS, MatcherList } from './alert-sources.ts';
 import { McpServers, ModelSettings } from './models.ts';
 import { TELEMETRY_SOURCES } from './telemetry-sources.ts';
 

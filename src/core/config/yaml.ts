@@ -18,6 +18,7 @@ import type { Problem } from './config.ts';
 import { MAX_FILE_BYTES } from './files.ts';
 import { quote } from './mistake.ts';
 
+/** Limit: A config file that is nested more deeply is a mistake. */
 const MAX_DEPTH = 64;
 
 /** One YAML document as plain data, which remembers where each value was written. */
@@ -30,7 +31,7 @@ export interface YamlDocument {
   rename(path: Path, from: string, to: string): void;
 }
 
-export interface ParsedFile {
+interface ParsedFile {
   /** Empty documents are left out. */
   sources: YamlDocument[];
   problems: Problem[];
