@@ -1,4 +1,4 @@
-import type { Kind, Objects } from '../core/kinds/objects.ts';
+import type { Kind, ObjectOf } from '../core/kinds/kinds.ts';
 
 export interface Reflection<T> {
   items: T[];
@@ -22,7 +22,7 @@ export interface ClusterWatcher {
   watch<K extends Kind, T>(
     kind: K,
     namespace: string,
-    keep: (object: Objects[K]) => T[],
+    keep: (object: ObjectOf<K>) => T[],
     settled: () => void,
   ): Informer<T>;
 }

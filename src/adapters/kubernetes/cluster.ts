@@ -1,3 +1,5 @@
+import { apiVersionOf, definitionOf, refuseUnlessEditable } from '../../core/kinds/kinds.ts';
+import type { ObjectOf } from '../../core/kinds/kinds.ts';
 import { z } from 'zod';
 import { Refusal } from '../../core/base/errors.ts';
 import { SECOND, toInstant, type Duration } from '../../core/base/time.ts';
@@ -6,14 +8,7 @@ import {
   type ClusterReader,
   type LogRequest,
 } from '../../core/kinds/cluster-reader.ts';
-import {
-  CUSTOM_KINDS,
-  describeRef,
-  resourceOf,
-  type Kind,
-  type ObjectRef,
-  type Objects,
-} from '../../core/kinds/objects.ts';
+import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { ClusterWatcher } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter, Patch } from '../../ports/cluster-writer.ts';
 import { ApiServer } from './api-server.ts';
@@ -25,28 +20,6 @@ import { startInformer, type WatchLimits } from './watch.ts';
 export { currentContext } from './kubeconfig.ts';
 
 const PAGE_SIZE = 250;
-
-const APIS: Record<Kind, string> = {
-  Deployment: '/apis/apps/v1',
-  StatefulSet: '/apis/apps/v1',
-  DaemonSet: '/apis/apps/v1',
-  ReplicaSet: '/apis/apps/v1',
-  ControllerRevision: '/apis/apps/v1',
-  Pod: '/api/v1',
-  Event: '/api/v1',
-  HorizontalPodAutoscaler: '/apis/autoscaling/v2',
-  PodDisruptionBudget: '/apis/policy/v1',
-  ResourceQuota: '/api/v1',
-  ConfigMap: '/api/v1',
-  Node: '/api/v1',
-  Rollout: '/apis/argoproj.io/v1alpha1',
-  Job: '/apis/batch/v1',
-  CronJob: '/apis/batch/v1',
-  Service: '/api/v1',
-  Ingress: '/apis/networking.k8s.io/v1',
-  HTTPRoute: '/apis/gateway.networking.k8s.io/v1',
-  IngressRoute: '/apis/traefik.io/v1alpha1',
-};
 
 const AnyObject = z.object({ metadata: z.object({ uid: z.string() }) });
 const Page = z.object({
@@ -87,25 +60,25 @@ export function connectWatcher(
   };
 }
 
-async function get<K extends Kind>(
+async function get<K extends string>(
   api: ApiServer,
   ref: ObjectRef<K>,
-): Promise<Objects[K] | undefined> {
+): Promise<ObjectOf<K> | undefined> {
   const response = await api.send({ method: 'GET', path: objectPath(ref) });
   if (isAbsent(response)) return undefined;
   if (!AnyObject.safeParse(response.body).success) {
     throw failure(response, `read ${describeRef(ref)}`);
   }
-  return response.body as Objects[K];
+  return response.body as ObjectOf<K>;
 }
 
-async function list<K extends Kind>(
+async function list<K extends string>(
   api: ApiServer,
   kind: K,
   namespace: string,
   labels: Record<string, string> = {},
   node?: string,
-): Promise<Objects[K][]> {
+): Promise<ObjectOf<K>[]> {
   const path = listPath(kind, namespace);
   const labelSelector = Object.entries(labels)
     .map(([key, value]) => `${key}=${value}`)
@@ -117,13 +90,13 @@ async function list<K extends Kind>(
     const query = { labelSelector, fieldSelector, limit: String(PAGE_SIZE), continue: next };
     const response = await api.send({ method: 'GET', path, query });
     // A custom kind that is not installed has no objects.
-    if (CUSTOM_KINDS.includes(kind) && response.code === 404) return [];
+    if (definitionOf(kind).custom && response.code === 404) return [];
     const page = Page.safeParse(response.body).data;
     if (!page) throw failure(response, `list each ${kind} in ${namespace || 'the cluster'}`);
     objects.push(...page.items);
     next = page.metadata.continue ?? '';
   } while (next);
-  return objects as Objects[K][];
+  return objects as ObjectOf<K>[];
 }
 
 async function logs(
@@ -153,6 +126,7 @@ async function patch(
   api: ApiServer,
   { target, expect, operations, dryRun, fieldManager = 'pullcord' }: Patch,
 ): Promise<'applied' | 'conflict'> {
+  refuseUnlessEditable(target.kind);
   const response = await api.send({
     method: 'PATCH',
     path: objectPath(target),
@@ -177,14 +151,15 @@ async function patch(
   throw new Refusal(`${failure(response, doing).message} (a path may not exist: ${paths})`);
 }
 
-function collectionPath(kind: Kind, namespace: string): string {
-  const scope =
-    kind === 'Node' || namespace === EVERY_NAMESPACE ? '' : `/namespaces/${segment(namespace)}`;
-  return `${APIS[kind]}${scope}/${resourceOf(kind)}`;
+function collectionPath(kind: string, namespace?: string): string {
+  const { group, plural, scope } = definitionOf(kind).api;
+  const within =
+    scope === 'cluster' || namespace === undefined ? '' : `/namespaces/${segment(namespace)}`;
+  return `/${group ? 'apis' : 'api'}/${apiVersionOf(kind)}${within}/${plural}`;
 }
 
-function listPath(kind: Kind, namespace: string): string {
-  return namespace === '' ? `${APIS[kind]}/${resourceOf(kind)}` : collectionPath(kind, namespace);
+function listPath(kind: string, namespace: string): string {
+  return collectionPath(kind, ['', EVERY_NAMESPACE].includes(namespace) ? undefined : namespace);
 }
 
 function objectPath(ref: ObjectRef): string {

@@ -1,14 +1,10 @@
+import type { KubeObject } from '../../core/kinds/objects.ts';
 import { z } from 'zod';
-import { WORKLOAD_KINDS } from '../../core/api/v1/refs.ts';
+import type { WorkloadRef } from '../../core/api/v1/refs.ts';
+import { isWorkload, traitsOf } from '../../core/kinds/kinds.ts';
 import { Refusal } from '../../core/base/errors.ts';
 import { same } from '../../core/base/json.ts';
-import {
-  describeRef,
-  type Kind,
-  type ObjectRef,
-  type Objects,
-  type Workload,
-} from '../../core/kinds/objects.ts';
+import { describeRef, selects, type ObjectRef, type Workload } from '../../core/kinds/objects.ts';
 
 const Strings = z.record(z.string(), z.string()).optional();
 const ValidMetadata = z.object({ labels: Strings, annotations: Strings });
@@ -26,9 +22,8 @@ const ValidWorkload = ValidObject.extend({
 });
 
 /** Validates an update and tidies `after` in place, as the API server does before it stores one. */
-export function admit(ref: ObjectRef, before: Objects[Kind], after: Objects[Kind]): void {
-  const isWorkload = WORKLOAD_KINDS.some((kind) => kind === ref.kind);
-  const issue = (isWorkload ? ValidWorkload : ValidObject).safeParse(after).error?.issues[0];
+export function admit(ref: ObjectRef, before: KubeObject, after: KubeObject): void {
+  const issue = (isWorkload(ref) ? ValidWorkload : ValidObject).safeParse(after).error?.issues[0];
   if (issue) throw invalid(ref, `${issue.path.join('.')}: ${issue.message}`);
   for (const field of ['name', 'namespace', 'uid'] as const) {
     if (before.metadata[field] !== after.metadata[field]) {
@@ -36,40 +31,34 @@ export function admit(ref: ObjectRef, before: Objects[Kind], after: Objects[Kind
     }
   }
   dropEmptyMaps(after.metadata);
-  if (isWorkload) admitWorkload(ref, before as Workload, after as Workload);
+  if (isWorkload(ref)) admitWorkload(ref, before as Workload, after as Workload);
 }
 
 export function invalid(ref: ObjectRef, reason: string): Refusal {
   return new Refusal(`${describeRef(ref)} is invalid: ${reason}`);
 }
 
-function admitWorkload(ref: ObjectRef, before: Workload, after: Workload): void {
+function admitWorkload(ref: WorkloadRef, before: Workload, after: Workload): void {
   const { selector, template } = after.spec;
   if (!same(before.spec.selector, selector)) {
     throw invalid(ref, 'spec.selector: field is immutable');
   }
-  if (!hasLabels(template.metadata, selector.matchLabels)) {
+  if (!selects(selector, template.metadata?.labels)) {
     throw invalid(
       ref,
       'spec.template.metadata.labels: `selector` does not match template `labels`',
     );
   }
   dropEmptyMaps(template.metadata ?? {});
-  if (ref.kind !== 'DaemonSet') after.spec.replicas ??= 1;
+  const { scalable, revisions } = traitsOf(ref.kind);
+  if (scalable) after.spec.replicas ??= 1;
 
   // A Deployment's annotations count, because its controller copies them onto a ReplicaSet.
   const annotated =
-    ref.kind === 'Deployment' && !same(before.metadata.annotations, after.metadata.annotations);
+    revisions === 'ReplicaSet' && !same(before.metadata.annotations, after.metadata.annotations);
   if (annotated || !same(before.spec, after.spec)) {
     after.metadata.generation = (before.metadata.generation ?? 0) + 1;
   }
-}
-
-export function hasLabels(
-  metadata: { labels?: Record<string, string> } | undefined,
-  labels: Record<string, string> = {},
-): boolean {
-  return Object.entries(labels).every(([key, value]) => metadata?.labels?.[key] === value);
 }
 
 function dropEmptyMaps(metadata: { labels?: object; annotations?: object }): void {

@@ -1,18 +1,24 @@
 import jsonPatch from 'fast-json-patch';
 import { messageOf, Refusal } from '../../core/base/errors.ts';
+import { textAt } from '../../core/base/select.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
 import type { ClusterReader, LogRequest } from '../../core/kinds/cluster-reader.ts';
 import {
-  describeRef,
+  definitionOf,
+  refuseUnlessEditable,
   type Kind,
+  type ObjectOf,
+} from '../../core/kinds/kinds.ts';
+import {
+  describeRef,
+  selects,
   type ObjectRef,
-  type Objects,
   type PodTemplate,
 } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { ClusterWatcher, Informer } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter, Patch, PodCommand } from '../../ports/cluster-writer.ts';
-import { admit, hasLabels, invalid } from './admission.ts';
+import { admit, invalid } from './admission.ts';
 import { DeploymentController } from './deployment-controller.ts';
 import type { PodFault, PodSummary } from './pod.ts';
 import { copy, ObjectStore, type Draft } from './store.ts';
@@ -50,22 +56,22 @@ export class SimulatedCluster implements ClusterReader, ClusterWatcher, ClusterW
     this.#clock = clock;
   }
 
-  get<K extends Kind>(ref: ObjectRef<K>): Promise<Objects[K] | undefined> {
-    this.#catchUp();
-    return Promise.resolve(this.#store.get(ref));
+  get<K extends string>(ref: ObjectRef<K>): Promise<ObjectOf<K> | undefined> {
+    return this.#read(ref.kind, () => this.#store.get(ref));
   }
 
-  list<K extends Kind>(
+  list<K extends string>(
     kind: K,
     namespace: string,
     labels?: Record<string, string>,
     node?: string,
-  ): Promise<Objects[K][]> {
-    this.#catchUp();
-    const objects = this.#store
-      .list(kind, namespace)
-      .filter((object) => node === undefined || (object as Objects['Pod']).spec?.nodeName === node);
-    return Promise.resolve(objects.filter((object) => hasLabels(object.metadata, labels)));
+  ): Promise<ObjectOf<K>[]> {
+    return this.#read(kind, () =>
+      this.#store
+        .list(kind, namespace)
+        .filter((object) => node === undefined || textAt(object, 'spec.nodeName') === node)
+        .filter((object) => selects({ matchLabels: labels }, object.metadata.labels)),
+    );
   }
 
   async logs(request: LogRequest): Promise<string | undefined> {
@@ -91,7 +97,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWatcher, ClusterW
   watch<K extends Kind, T>(
     kind: K,
     namespace: string,
-    keep: (object: Objects[K]) => T[],
+    keep: (object: ObjectOf<K>) => T[],
   ): Informer<T> {
     return {
       read: () => {
@@ -103,7 +109,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWatcher, ClusterW
   }
 
   patch(patch: Patch): Promise<'applied' | 'conflict'> {
-    // The executor turns a refusal into a rejection.
+    // A promise turns a refusal that is thrown inside it into a rejection.
     return new Promise((resolve) => resolve(this.#patch(patch)));
   }
 
@@ -142,7 +148,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWatcher, ClusterW
   }
 
   /** Someone else's change. It is validated like any other, and is not listed in `writes`. */
-  edit<K extends Kind>(ref: ObjectRef<K>, mutate: (object: Objects[K]) => void): void {
+  edit<K extends Kind>(ref: ObjectRef<K>, mutate: (object: ObjectOf<K>) => void): void {
     const now = this.#catchUp();
     const before = this.#store.get(ref);
     if (!before) throw new Error(`${describeRef(ref)} does not exist.`);
@@ -179,7 +185,16 @@ export class SimulatedCluster implements ClusterReader, ClusterWatcher, ClusterW
     return this.#controllers.get(describeRef(ref))?.history.at(time) ?? [];
   }
 
+  #read<T>(kind: string, read: () => T): Promise<T> {
+    this.#catchUp();
+    return new Promise((resolve) => {
+      definitionOf(kind);
+      resolve(read());
+    });
+  }
+
   #patch(patch: Patch): 'applied' | 'conflict' {
+    refuseUnlessEditable(patch.target.kind);
     const now = this.#catchUp();
     const { target, expect } = patch;
     const before = this.#store.get(target);

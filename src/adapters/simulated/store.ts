@@ -1,16 +1,12 @@
+import type { KubeObject } from '../../core/kinds/objects.ts';
+import type { ObjectOf } from '../../core/kinds/kinds.ts';
 import { digest, same } from '../../core/base/json.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
 import { EVERY_NAMESPACE } from '../../core/kinds/cluster-reader.ts';
-import {
-  describeRef,
-  type Kind,
-  type Metadata,
-  type ObjectRef,
-  type Objects,
-} from '../../core/kinds/objects.ts';
+import { describeRef, type Metadata, type ObjectRef } from '../../core/kinds/objects.ts';
 
 /** An object before the server has given it an identity. It may hold fields that no type names. */
-export type Draft<K extends Kind> = Omit<Objects[K], 'metadata'> & {
+export type Draft<K extends string> = Omit<ObjectOf<K>, 'metadata'> & {
   metadata: Partial<Metadata> & Pick<Metadata, 'name' | 'namespace'>;
 };
 
@@ -26,15 +22,15 @@ export function copy<T>(value: T): T {
 
 /** Holds objects, and gives them identities and versions. Only copies go in or out. */
 export class ObjectStore {
-  readonly #objects = new Map<string, Objects[Kind]>();
+  readonly #objects = new Map<string, KubeObject>();
   #version = 1000;
 
-  get<K extends Kind>(ref: ObjectRef<K>): Objects[K] | undefined {
+  get<K extends string>(ref: ObjectRef<K>): ObjectOf<K> | undefined {
     const object = this.#objects.get(describeRef(ref));
-    return object && (copy(object) as Objects[K]);
+    return object && (copy(object) as ObjectOf<K>);
   }
 
-  list<K extends Kind>(kind: K, namespace: string): Objects[K][] {
+  list<K extends string>(kind: K, namespace: string): ObjectOf<K>[] {
     const prefix = describeRef({
       kind,
       namespace: namespace === EVERY_NAMESPACE ? '' : namespace,
@@ -43,11 +39,11 @@ export class ObjectStore {
     return [...this.#objects.keys()]
       .filter((key) => key.startsWith(prefix))
       .sort()
-      .map((key) => copy(this.#objects.get(key)) as Objects[K]);
+      .map((key) => copy(this.#objects.get(key)) as ObjectOf<K>);
   }
 
   /** As on a real server, a write that changes nothing keeps the version. */
-  save<K extends Kind>(kind: K, draft: Draft<K>, time: Time): Objects[K] {
+  save<K extends string>(kind: K, draft: Draft<K>, time: Time): ObjectOf<K> {
     const key = describeRef({ ...draft.metadata, kind });
     const existing = this.#objects.get(key);
     const metadata: Metadata = {
@@ -56,7 +52,7 @@ export class ObjectStore {
       ...draft.metadata,
       resourceVersion: existing?.metadata.resourceVersion ?? '',
     };
-    const object = copy({ ...draft, metadata }) as Objects[K];
+    const object = copy({ ...draft, metadata }) as ObjectOf<K>;
     if (!same(object, existing)) {
       object.metadata.resourceVersion = String(++this.#version);
       this.#objects.set(key, object);

@@ -2,12 +2,12 @@ import { z } from 'zod';
 import { Signal } from '../api/v1/incident.ts';
 import { digest } from '../base/json.ts';
 import type { Duration, Time } from '../base/time.ts';
-import type { Symptom } from './symptoms.ts';
+import type { Symptom } from '../kinds/definition.ts';
 
 /** The cluster's own word on its own state. */
 const CONFIDENCE = 0.95;
 
-/** One trouble of one owner, from when it is first seen until it has been gone a while. */
+/** One symptom of one owner, from when it is first seen until it has been gone a while. */
 export const Episode = z.object({
   since: z.number(),
   progress: z.string().optional(),

@@ -1,4 +1,5 @@
 import { itemsAt, mappingAt, textAt, textsAt } from '../base/select.ts';
+import { configMapVolumes } from '../kinds/pod-template.ts';
 import type { Found } from './objects.ts';
 
 /** A piece of a workload's configuration, with its references filled in. */
@@ -65,20 +66,13 @@ function variablesOf(container: unknown, around: Surroundings): Map<string, Sett
 }
 
 function filesOf(podSpec: unknown, around: Surroundings): Setting[] {
-  return mountsOf(podSpec).flatMap((mount) => {
+  return configMapVolumes(podSpec).flatMap((mount) => {
     const configMap = textAt(mount, 'name') ?? '';
     const keys = textsAt(mount, 'items.*.key');
     return Object.entries(around.configMaps(configMap))
       .filter(([name]) => keys.length === 0 || keys.includes(name))
       .map(([name, value]) => ({ place: 'file', name, value, configMap, whole: !keys.length }));
   });
-}
-
-function mountsOf(podSpec: unknown): unknown[] {
-  return [
-    ...itemsAt(podSpec, 'volumes.*.configMap'),
-    ...itemsAt(podSpec, 'volumes.*.projected.sources.*.configMap'),
-  ];
 }
 
 export function settingsOf(podSpec: unknown, around: Surroundings): Setting[] {
@@ -93,18 +87,9 @@ export function settingsOf(podSpec: unknown, around: Surroundings): Setting[] {
   return [...own, ...files.map((file) => ({ ...file, value: expand(file.value, all, around) }))];
 }
 
-/** The ConfigMaps that a pod reads, in whatever way. */
-export function configMapsOf(podSpec: unknown): string[] {
-  const names = [
-    ...textsAt(podSpec, 'containers|initContainers.*.envFrom.*.configMapRef.name'),
-    ...textsAt(podSpec, 'containers|initContainers.*.env.*.valueFrom.configMapKeyRef.name'),
-    ...textsAt(mountsOf(podSpec), '*.name'),
-  ];
-  return [...new Set(names)];
-}
-
 export function dataOf(configMaps: Found[]): Record<string, string> {
   return Object.fromEntries(
     configMaps.flatMap(({ body }) => Object.entries(mappingAt(body, 'data'))),
   );
 }
+export { configMapsOf } from '../kinds/pod-template.ts';

@@ -1,5 +1,7 @@
+import { Refusal } from '../base/errors.ts';
+import type { ObjectOf } from './kinds.ts';
 import type { Time } from '../base/time.ts';
-import type { Kind, ObjectRef, Objects } from './objects.ts';
+import type { ObjectRef } from './objects.ts';
 
 /** Given to `list` in place of a namespace. */
 export const EVERY_NAMESPACE = '*';
@@ -16,16 +18,25 @@ export interface LogRequest {
   limitBytes: number;
 }
 
-/** Each call throws a `Refusal` when access is denied, and any other error when it may pass. */
+/** Each call throws a `Refusal` when access is denied or the kind is unknown, and any other error when it may pass. */
 export interface ClusterReader {
-  get<K extends Kind>(ref: ObjectRef<K>): Promise<Objects[K] | undefined>;
+  get<K extends string>(ref: ObjectRef<K>): Promise<ObjectOf<K> | undefined>;
   /** An empty namespace is all of them. `node` keeps only the pods that are on it. */
-  list<K extends Kind>(
+  list<K extends string>(
     kind: K,
     namespace: string,
     labels?: Record<string, string>,
     node?: string,
-  ): Promise<Objects[K][]>;
+  ): Promise<ObjectOf<K>[]>;
   /** Each line starts with an RFC 3339 time and a space. Nothing, if that run does not exist. */
   logs(request: LogRequest): Promise<string | undefined>;
+}
+
+/** What was read, or `fallback` without permission to read it. The refusal is kept in `refusals`. */
+export function unlessRefused<T>(read: Promise<T>, fallback: T, refusals?: Error[]): Promise<T> {
+  return read.catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+    refusals?.push(error);
+    return fallback;
+  });
 }

@@ -1,16 +1,18 @@
 import type { Owner, WorkloadRef } from '../api/v1/refs.ts';
-import { Refusal } from '../base/errors.ts';
-import type { ClusterReader } from './cluster-reader.ts';
-import type { Metadata, ObjectRef, Pod, Workload } from './objects.ts';
+import { unlessRefused, type ClusterReader } from './cluster-reader.ts';
+import type { Pod } from './definitions/pod.ts';
+import { rolloutCanTakeOver, type Rollout } from './definitions/rollout.ts';
+import { traitsOf } from './kinds.ts';
+import { ownedBy, type Metadata, type ObjectRef, type Workload } from './objects.ts';
 import { ownerOf } from './ownership.ts';
-import { ownedBy, type RevisionObject } from './revisions.ts';
+import type { RevisionObject } from './revisions.ts';
 
 export async function revisionsOf(
   cluster: ClusterReader,
   ref: WorkloadRef,
   workload: Workload,
 ): Promise<RevisionObject[]> {
-  const kind = ref.kind === 'Deployment' ? 'ReplicaSet' : 'ControllerRevision';
+  const kind = traitsOf(ref.kind).revisions;
   const objects = await cluster.list(kind, ref.namespace, workload.spec.selector.matchLabels);
   return objects.filter((object) => ownedBy(object, workload));
 }
@@ -31,20 +33,18 @@ export async function familyOf(
   };
 }
 
+/** Where Argo Rollouts is not installed, nobody has thought to grant this. */
+export function rolloutsIn(cluster: ClusterReader, namespace: string): Promise<Rollout[]> {
+  return unlessRefused(cluster.list('Rollout', namespace), []);
+}
+
 /** Who would put back a change to the object. */
 export async function findOwner(
   cluster: ClusterReader,
   ref: ObjectRef,
   metadata: Metadata,
 ): Promise<Owner | undefined> {
-  // Where Argo Rollouts is not installed, nobody has thought to grant this.
-  const rollouts =
-    ref.kind === 'Deployment'
-      ? await cluster.list('Rollout', ref.namespace).catch((error: unknown) => {
-          if (error instanceof Refusal) return [];
-          throw error;
-        })
-      : [];
+  const rollouts = rolloutCanTakeOver(ref.kind) ? await rolloutsIn(cluster, ref.namespace) : [];
   return ownerOf(ref, metadata, rollouts);
 }
 

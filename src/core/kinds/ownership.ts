@@ -1,7 +1,10 @@
-import { Owner } from '../api/v1/refs.ts';
+import type { Owner, WorkloadRef } from '../api/v1/refs.ts';
 import { valueAt } from '../base/path.ts';
-import type { Autoscaler, Metadata, ObjectRef, Rollout } from './objects.ts';
-import { RESTARTED_AT } from './revisions.ts';
+import type { Pod } from './definitions/pod.ts';
+import type { Rollout } from './definitions/rollout.ts';
+import { isWorkload, traitsOf, WORKLOAD_KINDS } from './kinds.ts';
+import { controllerOf, type Metadata, type ObjectRef } from './objects.ts';
+import { RESTARTED_AT } from './pod-template.ts';
 
 const ARGO_MANAGERS = ['argocd-controller', 'argocd-application-controller'];
 const GITOPS_MANAGERS = [...ARGO_MANAGERS, 'kustomize-controller', 'helm-controller'];
@@ -15,7 +18,7 @@ function argoApplication(
   // The annotation counts only where it names the object itself: copies of it travel.
   if (groupKind?.endsWith(`/${ref.kind}`) && tracked === `${ref.namespace}/${ref.name}`)
     return application;
-  // Helm sets the instance label too, so it takes Argo CD's own hand on the object to tell.
+  // Helm sets the instance label too, so it takes a field that Argo CD itself manages to tell.
   const applied = managedFields.some(({ manager = '' }) => ARGO_MANAGERS.includes(manager));
   return (
     labels['argocd.argoproj.io/instance'] ??
@@ -76,8 +79,30 @@ export function gitDeclaresRestart({ managedFields = [] }: Metadata): boolean {
   );
 }
 
-export function autoscalerOf(ref: ObjectRef, autoscalers: Autoscaler[]): Autoscaler | undefined {
-  return autoscalers.find(
-    ({ spec: { scaleTargetRef: target } }) => target.kind === ref.kind && target.name === ref.name,
+/** Whether a commit to the manifests reaches the object. Of an owner that it does not know, Pullcord assumes not. */
+export function readsGit(owner: Owner | undefined): boolean {
+  return owner?.kind === 'argo-cd' || owner?.kind === 'flux';
+}
+
+/** By the pod's owner, and the hash that a workload adds to the names of its ReplicaSets. */
+export function workloadOf({ metadata }: Pod): WorkloadRef | undefined {
+  const owner = controllerOf(metadata);
+  if (!owner || isWorkload(owner)) return owner;
+  const kind = WORKLOAD_KINDS.find((each) => traitsOf(each).revisions === owner.kind);
+  const suffix = `-${metadata.labels?.['pod-template-hash'] ?? ''}`;
+  return kind && owner.name.endsWith(suffix)
+    ? { ...owner, kind, name: owner.name.slice(0, -suffix.length) }
+    : undefined;
+}
+
+/** What Istio reports as the canonical service of a workload's pods. */
+export function canonicalName(workload: string, podLabels: Record<string, string> = {}): string {
+  return (
+    podLabels['service.istio.io/canonical-name'] ??
+    podLabels['app.kubernetes.io/name'] ??
+    podLabels.app ??
+    workload
   );
 }
+
+export { autoscalerOf } from './definitions/autoscaler.ts';

@@ -29,3 +29,9 @@ export function formatQuantity(resource: 'cpu' | 'memory', amount: number): stri
   const count = Math.ceil(Number((amount / unit).toFixed(6)));
   return count % per === 0 ? `${count / per}${large}` : `${count}${small}`;
 }
+
+/** A count, or a percentage of `total`. */
+export function scaled(limit: string, total: number, round: (value: number) => number): number {
+  const amount = Number.parseInt(limit, 10) || 0;
+  return limit.endsWith('%') ? round((amount * total) / 100) : amount;
+}

@@ -1,18 +1,21 @@
-import { Revision } from '../api/v1/workload.ts';
-import { digest, isObject, same } from '../base/json.ts';
+import type { Revision } from '../api/v1/workload.ts';
+import { digest } from '../base/json.ts';
 import { toTime, type Time } from '../base/time.ts';
-import { isReady } from './health.ts';
-import type {
-  Container,
-  ControllerRevision,
-  Metadata,
-  Pod,
-  PodTemplate,
-  ReplicaSet,
-} from './objects.ts';
+import type { ControllerRevision } from './definitions/controller-revision.ts';
+import { isReady, type Pod } from './definitions/pod.ts';
+import type { ReplicaSet } from './definitions/replica-set.ts';
+import { ownedBy, type PodTemplate } from './objects.ts';
+import {
+  CHART_LABEL,
+  changedFields,
+  containersOf,
+  diffTemplates,
+  templateDigest,
+  withoutRestart,
+} from './pod-template.ts';
 
-export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
-export const CHART_LABEL = 'helm.sh/chart';
+/** How many of the newest revisions come with their diff. */
+const DIFFS = 3;
 
 /** For a release that cannot be gone back from, as after a migration. */
 export function markedUnsafe(
@@ -35,21 +38,6 @@ export function templateOf(object: RevisionObject): PodTemplate {
   return template;
 }
 
-export function templateDigest(template: PodTemplate): string {
-  const { labels = {}, annotations = {} } = template.metadata ?? {};
-  return digest({ labels, annotations, spec: template.spec });
-}
-
-function withoutRestart(template: PodTemplate): PodTemplate {
-  const annotations = { ...template.metadata?.annotations };
-  Reflect.deleteProperty(annotations, RESTARTED_AT);
-  return { metadata: { labels: template.metadata?.labels, annotations }, spec: template.spec };
-}
-
-function containersOf({ spec }: PodTemplate): Container[] {
-  return [...spec.containers, ...(spec.initContainers ?? [])];
-}
-
 function shapeOf(template: PodTemplate): string {
   const copy = structuredClone(template);
   for (const container of containersOf(copy)) container.image = '';
@@ -59,10 +47,6 @@ function shapeOf(template: PodTemplate): string {
 function numberOf(object: RevisionObject): number {
   if ('data' in object) return object.revision;
   return Number(object.metadata.annotations?.['deployment.kubernetes.io/revision'] ?? 0);
-}
-
-export function ownedBy(child: { metadata: Metadata }, owner: { metadata: Metadata }): boolean {
-  return child.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
 }
 
 /** A ControllerRevision owns no pods. A StatefulSet's are labelled with its name, and a DaemonSet's with the end of it. */
@@ -78,29 +62,14 @@ function rolledOutAt(object: RevisionObject, pods: Pod[]): Time {
   return Math.min(...created.map(({ metadata }) => toTime(metadata.creationTimestamp)));
 }
 
-function byName(value: unknown): unknown {
-  if (!Array.isArray(value)) return value;
-  const named = value.flatMap((item) =>
-    isObject(item) && typeof item.name === 'string' ? [[item.name, item] as const] : [],
-  );
-  return named.length === value.length ? Object.fromEntries(named) : value;
-}
-
-function changedFields(before: unknown, after: unknown, path: string[] = []): string[] {
-  if (same(before, after)) return [];
-  const [a, b] = [byName(before) ?? {}, byName(after) ?? {}];
-  if (!isObject(a) || !isObject(b) || path.at(-2) === 'env') return [path.join('.')];
-  return Object.keys({ ...a, ...b }).flatMap((key) =>
-    changedFields(a[key], b[key], [...path, key]),
-  );
-}
-
 /** Newest first. */
 export function summariseRevisions(objects: RevisionObject[], pods: Pod[]): Revision[] {
   const sorted = objects.toSorted((a, b) => numberOf(b) - numberOf(a));
   return sorted.map((object, index) => {
     const template = templateOf(object);
-    const earlier = sorted[index + 1];
+    const older = sorted[index + 1];
+    const earlier = older && templateOf(older);
+    const diff = earlier && index < DIFFS ? diffTemplates(earlier, template) : [];
     return {
       number: numberOf(object),
       digest: templateDigest(template),
@@ -110,15 +79,12 @@ export function summariseRevisions(objects: RevisionObject[], pods: Pod[]): Revi
       chart: template.metadata?.labels?.[CHART_LABEL],
       createdAt: toTime(object.metadata.creationTimestamp),
       rolledOutAt: rolledOutAt(object, pods),
-      changed: earlier
-        ? changedFields(withoutRestart(templateOf(earlier)), withoutRestart(template))
-            .map((field) => field.replace(/^spec\./, ''))
-            .slice(0, 8)
-        : [],
+      changed: earlier ? changedFields(earlier, template) : [],
       unsafeToRollBack: markedUnsafe(object.metadata, template.metadata),
       serving:
         pods.some((pod) => isOf(pod, object) && isReady(pod) && !pod.metadata.deletionTimestamp) ||
         undefined,
+      ...(diff.length > 0 && { diff }),
     };
   });
 }
@@ -144,3 +110,5 @@ export function latestRelease(revisions: Revision[]): Release | undefined {
     .find(({ serving, release }) => serving && release !== current.release);
   return { current, first, previous: serving ?? previous };
 }
+export { RESTARTED_AT, CHART_LABEL, templateDigest } from './pod-template.ts';
+export { ownedBy } from './objects.ts';

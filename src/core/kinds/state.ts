@@ -1,20 +1,44 @@
-import type { WorkloadRef } from '../api/v1/refs.ts';
-import type { PodProblem, WorkloadState } from '../api/v1/workload.ts';
+import type { Strategy } from '../api/v1/prediction.ts';
+import type { WorkloadKind, WorkloadRef } from '../api/v1/refs.ts';
+import type { PodProblem, Replicas, WorkloadState } from '../api/v1/workload.ts';
+import { textAt } from '../base/select.ts';
 import type { Time } from '../base/time.ts';
-import { isReady, podProblems, replicasOf } from './health.ts';
-import type { Autoscaler, Pod, Workload } from './objects.ts';
+import { countPods, rolloutsHeld } from './define-workload.ts';
+import type { Autoscaler } from './definitions/autoscaler.ts';
+import { isReady, problemsIn, type Pod } from './definitions/pod.ts';
+import { traitsOf } from './kinds.ts';
+import type { Workload } from './objects.ts';
 import { gitDeclaresRestart, ownerOf } from './ownership.ts';
-import { markedUnsafe, RESTARTED_AT, templateDigest } from './revisions.ts';
+import { RESTARTED_AT, templateDigest } from './pod-template.ts';
+import { markedUnsafe } from './revisions.ts';
 
-function rolloutsHeld({ spec: { paused, updateStrategy } }: Workload): string | undefined {
-  if (paused) return 'its rollouts are paused';
-  if (updateStrategy?.type === 'OnDelete')
-    return 'its pods are replaced only when someone deletes them';
-  return updateStrategy?.rollingUpdate?.partition ? 'its rollouts stop at a partition' : undefined;
+export function replicasOf(kind: WorkloadKind, workload: Workload): Replicas {
+  const { wanted, ready, rolledOut } = countPods(traitsOf(kind), workload);
+  return { wanted, ready, rolledOut };
 }
 
-function waitsForPod({ kind }: WorkloadRef, { spec }: Workload, pods: Pod[]): string | undefined {
-  if (kind !== 'StatefulSet' || spec.podManagementPolicy === 'Parallel') return undefined;
+export function updatedPods({ status = {} }: Workload): number {
+  return status.updatedReplicas ?? status.updatedNumberScheduled ?? 0;
+}
+
+/** Pods of an unfinished rollout say nothing for the change, and no pods at all is not health. */
+export function readyShare({ wanted, ready, rolledOut }: Replicas): number {
+  return rolledOut && wanted > 0 ? Math.min(1, ready / wanted) : 0;
+}
+
+/** With the defaults that the API server would fill in. */
+export function strategyOf(kind: WorkloadKind, { spec }: Workload): Strategy {
+  const limit = (name: 'maxUnavailable' | 'maxSurge'): string =>
+    textAt(spec, `strategy|updateStrategy.rollingUpdate.${name}`) ?? traitsOf(kind).rollout[name];
+  return {
+    type: textAt(spec, 'strategy.type') === 'Recreate' ? 'recreate' : 'rolling',
+    maxUnavailable: limit('maxUnavailable'),
+    maxSurge: limit('maxSurge'),
+  };
+}
+
+function waitsForPod({ kind }: WorkloadRef, workload: Workload, pods: Pod[]): string | undefined {
+  if (!traitsOf(kind).waitsForEachPod?.(workload)) return undefined;
   return pods.find((pod) => !isReady(pod) && !pod.metadata.deletionTimestamp)?.metadata.name;
 }
 
@@ -33,23 +57,24 @@ export function stateOf(
   now: Time,
 ): WorkloadState {
   const { metadata, spec } = workload;
-  const problems = new Map<PodProblem, string[]>();
-  const troubledNodes = new Set<string>();
-  for (const pod of pods) {
-    for (const problem of podProblems(pod, now)) {
-      problems.set(problem, [...(problems.get(problem) ?? []), pod.metadata.name]);
-      if (pod.spec?.nodeName) troubledNodes.add(pod.spec.nodeName);
+  const problems = new Map<PodProblem, WorkloadState['problems'][number]>();
+  const nodes = new Set<string>();
+  for (const pod of pods)
+    for (const { problem, container } of problemsIn(pod, now)) {
+      const first = problems.get(problem) ?? {
+        problem,
+        pods: 0,
+        example: pod.metadata.name,
+        container,
+      };
+      problems.set(problem, { ...first, pods: first.pods + 1 });
+      if (pod.spec?.nodeName) nodes.add(pod.spec.nodeName);
     }
-  }
   return {
     uid: metadata.uid,
     replicas: replicasOf(ref.kind, workload),
-    problems: [...problems].map(([problem, names]) => ({
-      problem,
-      pods: names.length,
-      example: names[0] ?? '',
-    })),
-    troubledNodes: [...troubledNodes].sort().slice(0, 20),
+    problems: [...problems.values()],
+    troubledNodes: [...nodes].sort().slice(0, 20),
     containers: spec.template.spec.containers.map(({ name }) => name),
     defaultContainer: defaultContainer(workload),
     template: templateDigest(spec.template),

@@ -2,7 +2,8 @@ import { WORKLOAD_KINDS } from '../../core/api/v1/refs.ts';
 import type { Config } from '../../core/config/config.ts';
 import { declarationOf } from '../../core/config/services.ts';
 import type { Clue } from '../../core/detect/clues.ts';
-import { distinctRefs, type AnyRef, type Kind, type ObjectRef } from '../../core/kinds/objects.ts';
+import type { Kind } from '../../core/kinds/kinds.ts';
+import { distinctRefs, type AnyRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import { isDeployedBy } from '../../core/kinds/ownership.ts';
 import {
   canonicalName,

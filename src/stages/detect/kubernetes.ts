@@ -1,18 +1,13 @@
 import { z } from 'zod';
 import type { Signal } from '../../core/api/v1/incident.ts';
-import { WORKLOAD_KINDS } from '../../core/api/v1/refs.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import { watchesNodes, type KubernetesSettings } from '../../core/config/alert-sources.ts';
 import type { Environment } from '../../core/config/settings.ts';
 import { advance, Episode, type Episodes } from '../../core/detect/episodes.ts';
 import { bare } from '../../core/detect/intake.ts';
-import {
-  nodeSymptoms,
-  podSymptoms,
-  workloadSymptoms,
-  type Symptom,
-} from '../../core/detect/symptoms.ts';
-import type { Kind, Objects } from '../../core/kinds/objects.ts';
+import type { Symptom } from '../../core/kinds/definition.ts';
+import { definitionOf, type Kind } from '../../core/kinds/kinds.ts';
+import { watchedKinds } from '../../core/kinds/permissions.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { ClusterWatcher, Informer } from '../../ports/cluster-watcher.ts';
 import { reminders } from './reminders.ts';
@@ -30,7 +25,7 @@ const REMEMBERED = 15 * MINUTE;
 interface Watch {
   id: string;
   raised: (signal: Signal) => boolean;
-  mirror: Informer<Symptom>;
+  informer: Informer<Symptom>;
   episodes: Episodes;
 }
 
@@ -46,26 +41,26 @@ function openWatches(
   clock: Clock,
   wake: () => void,
 ): Watch[] {
-  const watch = <K extends Kind>(
-    kind: K,
-    namespace: string,
-    keep: (object: Objects[K]) => Symptom[],
-  ): Watch => ({
+  const watch = (kind: Kind, namespace: string): Watch => ({
     id: `${kind} ${namespace}`,
     raised: ({ labels }) =>
       kind.toLowerCase() in labels && (namespace === '' || labels.namespace === namespace),
-    mirror: watcher.watch(kind, namespace, keep, wake),
+    informer: watcher.watch(
+      kind,
+      namespace,
+      (object) => definitionOf(kind).symptoms?.(object, settings, clock.now()) ?? [],
+      wake,
+    ),
     episodes: new Map(),
   });
-  const watches = (environment.namespaces ?? ['']).flatMap((namespace) => [
-    watch('Pod', namespace, (pod) => podSymptoms(pod, settings, clock.now())),
-    ...WORKLOAD_KINDS.map((kind) =>
-      watch(kind, namespace, (workload) => workloadSymptoms(kind, workload, settings)),
+  return [
+    ...(environment.namespaces ?? ['']).flatMap((namespace) =>
+      watchedKinds('namespace').map((kind) => watch(kind, namespace)),
     ),
-  ]);
-  if (watchesNodes(settings, environment))
-    watches.push(watch('Node', '', (node) => nodeSymptoms(node, settings, clock.now())));
-  return watches;
+    ...(watchesNodes(settings, environment) ? watchedKinds('cluster') : []).map((kind) =>
+      watch(kind, ''),
+    ),
+  ];
 }
 
 function watchCluster(
@@ -83,8 +78,8 @@ function watchCluster(
   return {
     look(firing) {
       const now = clock.now();
-      const reflections = watches.map((watch) => ({ watch, ...watch.mirror.read() }));
-      const differences = reflections.flatMap(({ watch, items, version, error }) => {
+      const views = watches.map((watch) => ({ watch, ...watch.informer.read() }));
+      const differences = views.flatMap(({ watch, items, version, error }) => {
         // What cannot be seen has neither begun nor ended.
         if (version === undefined || error !== undefined) return [];
         const seen = { symptoms: items, firing: firing.filter(watch.raised).map(bare) };
@@ -97,9 +92,9 @@ function watchCluster(
       const episodes = Object.fromEntries(watches.map(({ id, episodes }) => [id, [...episodes]]));
       const save = hasEpisodes || hadEpisodes ? Saved.encode({ at: now, episodes }) : undefined;
       hadEpisodes = hasEpisodes;
-      const errors = [...new Set(reflections.flatMap(({ error }) => error ?? []))];
-      const pods = reflections[0]?.version;
-      const current = reflections.filter(({ version, error }) => version && !error).length;
+      const errors = [...new Set(views.flatMap(({ error }) => error ?? []))];
+      const pods = views[0]?.version;
+      const current = views.filter(({ version, error }) => version && !error).length;
       return Promise.resolve({
         signals: due(differences, now),
         current: true,
@@ -109,7 +104,7 @@ function watchCluster(
         next: now + settings.every,
       });
     },
-    stop: () => watches.forEach(({ mirror }) => mirror.stop()),
+    stop: () => watches.forEach(({ informer }) => informer.stop()),
   };
 }
 

@@ -2,6 +2,7 @@ import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import type { Time } from '../../core/base/time.ts';
 import { couldOwn, likelyOwners, mayBeCut, POD_OWNERS } from '../../core/kinds/generated-names.ts';
 import { podProblems } from '../../core/kinds/health.ts';
+import type { Kind } from '../../core/kinds/kinds.ts';
 import {
   distinctRefs,
   type AnyRef,
@@ -49,7 +50,7 @@ async function ownersOfCutName(reads: Reads, { namespace, name }: AnyRef): Promi
  */
 export async function ownersOf(reads: Reads, ref: AnyRef, depth = 0): Promise<AnyRef[]> {
   if (!BETWEEN.includes(ref.kind) || depth > MAX_DEPTH) return [ref];
-  const object = await reads.get(ref as ObjectRef);
+  const object = await reads.get(ref as ObjectRef<Kind>);
   const scaled =
     object && 'spec' in object && object.spec && 'scaleTargetRef' in object.spec
       ? object.spec.scaleTargetRef

@@ -1,23 +1,15 @@
+import type { ObjectOf } from '../../core/kinds/kinds.ts';
+import { definitionOf } from '../../core/kinds/kinds.ts';
 import { WORKLOAD_KINDS, type WorkloadRef } from '../../core/api/v1/refs.ts';
 import { Refusal } from '../../core/base/errors.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import {
-  describeRef,
-  type Kind,
-  type ObjectRef,
-  type Objects,
-  type Pod,
-  type Workload,
-} from '../../core/kinds/objects.ts';
+import { describeRef, type ObjectRef, type Pod, type Workload } from '../../core/kinds/objects.ts';
 
 /** After this many narrow reads of one sort, one wide read answers the rest. */
 const FEW = 10;
 
 /** Where the wide read is refused, narrow ones go on up to this many. */
 const MOST = 200;
-
-/** The kinds that Pullcord may `get`. It finds one of any other in a list. */
-const GETTABLE = /^(Deployment|StatefulSet|DaemonSet|ReplicaSet|Pod|Horizontal\w+|(Cron)?Job)$/;
 
 /**
  * The cluster, for one batch of alerts. Nothing is read twice, and the number of reads depends on the
@@ -39,23 +31,24 @@ export class Reads {
     return this.#watched?.includes(namespace) ?? true;
   }
 
-  get<K extends Kind>(ref: ObjectRef<K>): Promise<Objects[K] | undefined> {
+  get<K extends string>(ref: ObjectRef<K>): Promise<ObjectOf<K> | undefined> {
     const { kind, namespace, name } = ref;
-    const listed = async (): Promise<Objects[K] | undefined> => {
+    const listed = async (): Promise<ObjectOf<K> | undefined> => {
       const byName = await this.#once(`index ${kind} ${namespace}`, async () => {
         const objects = await this.list(kind, namespace);
         return new Map(objects.map((object) => [object.metadata.name, object]));
       });
       return byName.get(name);
     };
-    return GETTABLE.test(kind)
+    // One of a kind that Pullcord may not `get` is found in a list.
+    return definitionOf(kind).reads.includes('get')
       ? this.#either(`get ${kind}`, describeRef(ref), () => this.#cluster.get(ref), listed)
       : listed();
   }
 
   /** With no namespace, it lists all that are watched. */
-  async list<K extends Kind>(kind: K, namespace?: string): Promise<Objects[K][]> {
-    const read = (where: string): Promise<Objects[K][]> =>
+  async list<K extends string>(kind: K, namespace?: string): Promise<ObjectOf<K>[]> {
+    const read = (where: string): Promise<ObjectOf<K>[]> =>
       this.#once(`list ${kind} ${where}`, () => this.#ask(() => this.#cluster.list(kind, where)));
     if (namespace === undefined)
       return this.#once(`all ${kind}`, async () =>
@@ -125,11 +118,4 @@ export class Reads {
   }
 }
 
-/** What was read, or `fallback` without the right to read it. The refusal is kept in `refusals`. */
-export function unlessRefused<T>(read: Promise<T>, fallback: T, refusals?: Error[]): Promise<T> {
-  return read.catch((error: unknown) => {
-    if (!(error instanceof Refusal)) throw error;
-    refusals?.push(error);
-    return fallback;
-  });
-}
+export { unlessRefused } from '../../core/kinds/cluster-reader.ts';

@@ -1,7 +1,13 @@
 import { z } from 'zod';
+import { openList } from './fields.ts';
 
-export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'] as const;
-export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
+const KindName = z
+  .string()
+  .regex(/^[A-Z][A-Za-z0-9]{0,62}$/)
+  .describe('A Kubernetes kind. One that this version does not know is shown, and never acted on.');
+
+/** A workload is a Deployment unless something says otherwise. Other kinds come from their definitions. */
+export type WorkloadKind = 'Deployment' | (string & { readonly workload: true });
 
 /** A Kubernetes name. It is safe inside a path, a URL or a quoted PromQL label. */
 export const ObjectName = z
@@ -10,23 +16,30 @@ export const ObjectName = z
   .regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/);
 
 export const WorkloadRef = z.strictObject({
-  kind: z.enum(WORKLOAD_KINDS),
+  kind: KindName as z.ZodType as z.ZodType<WorkloadKind, string>,
   namespace: ObjectName,
   name: ObjectName,
 });
 export type WorkloadRef = z.infer<typeof WorkloadRef>;
 
-/** What an edit can be made to. */
-export const EditableRef = z.strictObject({
-  kind: z.enum([...WORKLOAD_KINDS, 'HorizontalPodAutoscaler', 'ConfigMap', 'Node']),
-  namespace: z.string(),
-  name: z.string(),
-});
+export const EditableRef = z
+  .strictObject({
+    kind: KindName,
+    namespace: z.string().describe('Empty for an object that is in no namespace.'),
+    name: z.string(),
+  })
+  .describe('What an edit is made to.');
 export type EditableRef = z.infer<typeof EditableRef>;
 
-/** A controller that would put back a change made by hand. */
-export const Owner = z.strictObject({
-  kind: z.enum(['argo-cd', 'flux', 'other']),
-  name: z.string(),
-});
+export const Owner = z
+  .strictObject({
+    kind: openList({
+      'argo-cd': 'Argo CD, which applies what is in git.',
+      flux: 'Flux, which applies what is in git.',
+      other: 'An operator, which does not read git.',
+    }),
+    name: z.string(),
+  })
+  .describe('A controller that would put back a change made by hand.');
 export type Owner = z.infer<typeof Owner>;
+export { WORKLOAD_KINDS } from '../../kinds/kinds.ts';

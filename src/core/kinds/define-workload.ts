@@ -1,0 +1,91 @@
+import type { Replicas } from '../api/v1/workload.ts';
+import { formatDuration } from '../base/time.ts';
+import type { KindDefinition, PodNames, Symptom, Waits, WorkloadTraits } from './definition.ts';
+import { describeRef, type Workload } from './objects.ts';
+import { configMapsOf } from './pod-template.ts';
+
+type Given<K extends string> = Pick<
+  KindDefinition<K>,
+  'kind' | 'description' | 'api' | 'custom'
+> & {
+  podNames: PodNames;
+  workload: WorkloadTraits;
+};
+
+/** A workload is what runs a service, and what verbs act on. This fills in what they all share. */
+export function defineWorkload<K extends string>({
+  podNames,
+  ...given
+}: Given<K>): KindDefinition<K, Workload> {
+  return {
+    ...given,
+    reads: ['get', 'list'],
+    editable: true,
+    discovery: 'required',
+    alerts: { labels: [given.kind.toLowerCase()], configurable: true },
+    pods: { template: 'spec.template', names: podNames },
+    references: ({ metadata: { namespace }, spec }) =>
+      configMapsOf(spec.template.spec).map((name) => ({ kind: 'ConfigMap', namespace, name })),
+    symptoms: (workload, waits) => stuckRollout(given.kind, given.workload, workload, waits),
+  };
+}
+
+function isObserved({ metadata, status }: Workload): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+}
+
+export function countPods(
+  traits: WorkloadTraits,
+  workload: Workload,
+): Replicas & { updated: number } {
+  const { spec, status = {} } = workload;
+  const counts = traits.counts?.(workload) ?? {
+    wanted: spec.replicas ?? 1,
+    total: status.replicas,
+    updated: status.updatedReplicas,
+    ready: status.readyReplicas,
+  };
+  const { wanted = 0, total = 0, updated = 0, ready = 0 } = counts;
+  const rolledOut = isObserved(workload) && updated >= wanted && total <= updated;
+  return { wanted, ready, rolledOut, updated };
+}
+
+/** Why a change to its pod template would not reach all of its pods. */
+export function rolloutsHeld({ spec: { paused, updateStrategy } }: Workload): string | undefined {
+  if (paused) return 'its rollouts are paused';
+  if (updateStrategy?.type === 'OnDelete')
+    return 'its pods are replaced only when someone deletes them';
+  return updateStrategy?.rollingUpdate?.partition ? 'its rollouts stop at a partition' : undefined;
+}
+
+export function isPastDeadline({ status }: Workload): boolean {
+  return status?.conditions?.some(({ reason }) => reason === 'ProgressDeadlineExceeded') ?? false;
+}
+
+function stuckRollout(
+  kind: string,
+  traits: WorkloadTraits,
+  workload: Workload,
+  waits: Waits,
+): Symptom[] {
+  const { metadata } = workload;
+  if (rolloutsHeld(workload) || metadata.deletionTimestamp) return [];
+  const { wanted, updated, ready, rolledOut } = countPods(traits, workload);
+  if (rolledOut && !isPastDeadline(workload)) return [];
+
+  const symptom = { name: 'RolloutStuck', owner: describeRef({ ...metadata, kind }) };
+  const { hasDeadline } = traits.rollout;
+  if (hasDeadline && !(isPastDeadline(workload) && isObserved(workload))) return [symptom];
+  const [after, why] = hasDeadline
+    ? [0, 'is past its progress deadline']
+    : [waits.stuckAfter, `has not moved for ${formatDuration(waits.stuckAfter)}`];
+  const raises = {
+    after,
+    severity: 'warning',
+    summary: `The rollout of ${symptom.owner} ${why}`,
+    labels: { namespace: metadata.namespace, [kind.toLowerCase()]: metadata.name },
+    facts: { wanted, updated, ready },
+  } as const;
+  const progress = hasDeadline ? undefined : `${metadata.generation ?? 0} ${updated}`;
+  return [{ ...symptom, raises, progress }];
+}

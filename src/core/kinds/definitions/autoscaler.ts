@@ -1,0 +1,34 @@
+import type { KindDefinition } from '../definition.ts';
+import type { Metadata, ObjectRef } from '../objects.ts';
+
+export interface Autoscaler {
+  metadata: Metadata;
+  spec: {
+    scaleTargetRef: { kind: string; name: string };
+    minReplicas?: number;
+    maxReplicas: number;
+  };
+}
+
+export const autoscaler: KindDefinition<'HorizontalPodAutoscaler', Autoscaler> = {
+  kind: 'HorizontalPodAutoscaler',
+  description: 'Sets the replica count of a workload, between two bounds.',
+  api: {
+    group: 'autoscaling',
+    version: 'v2',
+    plural: 'horizontalpodautoscalers',
+    scope: 'namespace',
+  },
+  reads: ['get', 'list'],
+  editable: true,
+  alerts: { labels: ['horizontalpodautoscaler', 'hpa'], configurable: true },
+  references: ({ metadata: { namespace }, spec: { scaleTargetRef: target } }) => [
+    { kind: target.kind, namespace, name: target.name },
+  ],
+};
+
+export function autoscalerOf(ref: ObjectRef, autoscalers: Autoscaler[]): Autoscaler | undefined {
+  return autoscalers.find(
+    ({ spec: { scaleTargetRef: target } }) => target.kind === ref.kind && target.name === ref.name,
+  );
+}

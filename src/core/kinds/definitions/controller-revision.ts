@@ -1,0 +1,15 @@
+import type { KindDefinition } from '../definition.ts';
+import type { Metadata, PodTemplate } from '../objects.ts';
+
+export interface ControllerRevision {
+  metadata: Metadata;
+  revision: number;
+  data: { spec: { template: PodTemplate } };
+}
+
+export const controllerRevision: KindDefinition<'ControllerRevision', ControllerRevision> = {
+  kind: 'ControllerRevision',
+  description: 'One revision of a StatefulSet or a DaemonSet.',
+  api: { group: 'apps', version: 'v1', plural: 'controllerrevisions', scope: 'namespace' },
+  reads: ['list'],
+};

@@ -1,0 +1,11 @@
+import type { KindDefinition } from '../definition.ts';
+
+export const cronJob: KindDefinition<'CronJob'> = {
+  kind: 'CronJob',
+  description: 'Starts a Job on a schedule.',
+  api: { group: 'batch', version: 'v1', plural: 'cronjobs', scope: 'namespace' },
+  reads: ['get', 'list'],
+  discovery: 'optional',
+  pods: { template: 'spec.jobTemplate.spec.template', names: 'scheduled', finish: true },
+  alerts: { labels: ['cronjob'], afterPod: true },
+};

@@ -1,0 +1,20 @@
+import { defineWorkload } from '../define-workload.ts';
+
+export const daemonSet = defineWorkload({
+  kind: 'DaemonSet',
+  description: 'A workload with one pod on each node.',
+  api: { group: 'apps', version: 'v1', plural: 'daemonsets', scope: 'namespace' },
+  podNames: 'random',
+  workload: {
+    scalable: false,
+    onEveryNode: true,
+    revisions: 'ControllerRevision',
+    rollout: { maxUnavailable: '1', maxSurge: '0', roundsUp: true },
+    counts: ({ status = {} }) => ({
+      wanted: status.desiredNumberScheduled,
+      total: status.currentNumberScheduled,
+      updated: status.updatedNumberScheduled,
+      ready: status.numberReady,
+    }),
+  },
+});

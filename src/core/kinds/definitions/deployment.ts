@@ -1,0 +1,13 @@
+import { defineWorkload } from '../define-workload.ts';
+
+export const deployment = defineWorkload({
+  kind: 'Deployment',
+  description: 'A workload whose pods are interchangeable.',
+  api: { group: 'apps', version: 'v1', plural: 'deployments', scope: 'namespace' },
+  podNames: 'hashed',
+  workload: {
+    scalable: true,
+    revisions: 'ReplicaSet',
+    rollout: { maxUnavailable: '25%', maxSurge: '25%', hasDeadline: true },
+  },
+});

@@ -1,0 +1,54 @@
+import { textsAt } from '../../base/select.ts';
+import type { KindDefinition } from '../definition.ts';
+import type { Metadata } from '../objects.ts';
+import type { Route } from '../routes.ts';
+import { serviceRef } from './service.ts';
+
+interface IngressBackend {
+  service?: { name: string };
+}
+
+export interface Ingress {
+  metadata: Metadata;
+  spec?: {
+    defaultBackend?: IngressBackend;
+    rules?: {
+      host?: string;
+      http?: { paths: { path?: string; pathType?: string; backend: IngressBackend }[] };
+    }[];
+  };
+}
+
+/** `backend` and `serviceName` are from before v1, and live on in manifests. */
+const BACKENDS = ['spec.rules.*.http.paths.*.backend', 'spec.defaultBackend|backend'].flatMap(
+  (at) => [`${at}.service.name`, `${at}.serviceName`],
+);
+
+export const ingress: KindDefinition<'Ingress', Ingress> = {
+  kind: 'Ingress',
+  description: 'Sends requests from outside the cluster to Services, by host and path.',
+  api: { group: 'networking.k8s.io', version: 'v1', plural: 'ingresses', scope: 'namespace' },
+  reads: ['list'],
+  discovery: 'optional',
+  alerts: { configurable: true },
+  references: (object) =>
+    BACKENDS.flatMap((at) => textsAt(object, at)).map((name) =>
+      serviceRef(object.metadata.namespace, name),
+    ),
+};
+
+export function ingressRoutes({ metadata: { namespace }, spec = {} }: Ingress): Route[] {
+  const routes = (spec.rules ?? []).flatMap(({ host, http }) =>
+    (http?.paths ?? []).flatMap(({ path = '/', pathType, backend: { service } }) =>
+      service
+        ? { host, path, exact: pathType === 'Exact', to: serviceRef(namespace, service.name) }
+        : [],
+    ),
+  );
+  const fallback = spec.defaultBackend?.service;
+  if (!fallback) return routes;
+  // The empty path is shorter than any rule's, so it takes only what they leave.
+  const hosts = spec.rules?.map(({ host }) => host) ?? [undefined];
+  const to = serviceRef(namespace, fallback.name);
+  return [...routes, ...hosts.map((host) => ({ host, path: '', exact: false, to }))];
+}

@@ -1,0 +1,17 @@
+import type { KindDefinition } from '../definition.ts';
+import type { Metadata, PodTemplate } from '../objects.ts';
+
+export interface ReplicaSet {
+  metadata: Metadata;
+  spec: { template: PodTemplate };
+}
+
+export const replicaSet: KindDefinition<'ReplicaSet', ReplicaSet> = {
+  kind: 'ReplicaSet',
+  description: 'One revision of a Deployment, which owns the pods of that revision.',
+  api: { group: 'apps', version: 'v1', plural: 'replicasets', scope: 'namespace' },
+  reads: ['get', 'list'],
+  partOfOwner: true,
+  pods: { template: 'spec.template' },
+  alerts: { labels: ['replicaset'] },
+};

@@ -1,0 +1,9 @@
+import type { KindDefinition } from '../definition.ts';
+
+export const replicationController: KindDefinition<'ReplicationController'> = {
+  kind: 'ReplicationController',
+  description: 'The forerunner of the ReplicaSet, which discovery finds in manifests.',
+  api: { group: '', version: 'v1', plural: 'replicationcontrollers', scope: 'namespace' },
+  reads: [],
+  pods: { template: 'spec.template' },
+};

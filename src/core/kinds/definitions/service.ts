@@ -1,0 +1,75 @@
+import type { KindDefinition } from '../definition.ts';
+import {
+  selects,
+  type LabelSelector,
+  type Metadata,
+  type ObjectRef,
+  type Workload,
+} from '../objects.ts';
+
+/** A Kubernetes Service. Elsewhere, a service is what a workload runs. */
+export interface KubeService {
+  metadata: Metadata;
+  spec?: {
+    selector?: Record<string, string>;
+    ports?: { name?: string; port: number }[];
+    clusterIP?: string;
+    externalName?: string;
+  };
+}
+
+export const service: KindDefinition<'Service', KubeService> = {
+  kind: 'Service',
+  description: 'A name and an address for the pods that it selects, or an alias for another name.',
+  api: { group: '', version: 'v1', plural: 'services', scope: 'namespace' },
+  reads: ['list'],
+  discovery: 'required',
+  alerts: { configurable: true },
+  references(object) {
+    const [alias, selector] = [serviceAt(object.spec?.externalName ?? ''), selectorOf(object)];
+    if (alias) return [alias];
+    return selector ? [{ kind: 'Pod', namespace: object.metadata.namespace, selector }] : [];
+  },
+};
+
+export function serviceRef(namespace: string, name: string): ObjectRef<'Service'> {
+  return { kind: 'Service', namespace, name };
+}
+
+/** For a Service, an empty selector is none. */
+export function selectorOf({ spec }: KubeService): LabelSelector | undefined {
+  return Object.keys(spec?.selector ?? {}).length > 0 ? { matchLabels: spec?.selector } : undefined;
+}
+
+/**
+ * The workload whose requests a Service's are, of those in its namespace. Where it selects several that
+ * run, as with a canary, they are its namesake's, and with no namesake they are nobody's.
+ */
+export function workloadBehind<W extends Workload>(service: KubeService, near: W[]): W | undefined {
+  const selector = selectorOf(service);
+  const selected = near.filter(({ spec }) => selects(selector, spec.template.metadata?.labels));
+  const running = selected.filter(({ spec }) => spec.replicas !== 0);
+  const likely = [running, selected, near].find((some) => some.length > 0) ?? [];
+  return likely !== near && likely.length === 1
+    ? likely[0]
+    : likely.find(({ metadata }) => metadata.name === service.metadata.name);
+}
+
+export interface ServiceAddress {
+  service: string;
+  namespace?: string;
+}
+
+/** `[pod.]service.namespace.svc[.cluster.local]`, whatever the cluster's own domain is. */
+export function qualified(host: string): ServiceAddress | undefined {
+  const labels = host.split('.');
+  const at = labels.indexOf('svc', 2);
+  const [service, namespace] = labels.slice(at - 2, at);
+  return (at === 2 || at === 3) && service ? { service, namespace } : undefined;
+}
+
+/** The Service that a name in the cluster's DNS stands for, if it is written in full. */
+export function serviceAt(host: string): ObjectRef<'Service'> | undefined {
+  const { service, namespace } = qualified(host.replace(/\.$/, '')) ?? {};
+  return service && namespace ? serviceRef(namespace, service) : undefined;
+}

@@ -1,0 +1,76 @@
+import type { WorkloadKind, WorkloadRef } from '../api/v1/refs.ts';
+import { Refusal } from '../base/errors.ts';
+import type { KindDefinition, Reference, WorkloadTraits } from './definition.ts';
+import { DEFINITIONS } from './list.ts';
+import type { KubeObject, ObjectRef, Workload } from './objects.ts';
+
+type Listed = (typeof DEFINITIONS)[number];
+type Objects = {
+  [D in Listed as D['kind']]: D extends KindDefinition<string, infer T> ? T : never;
+};
+
+export type Kind = keyof Objects | WorkloadKind;
+
+/** The type of a kind's objects. */
+export type ObjectOf<K extends string> = K extends keyof Objects
+  ? Objects[K]
+  : K extends WorkloadKind
+    ? Workload
+    : KubeObject;
+
+export const KINDS: readonly KindDefinition<Kind>[] = DEFINITIONS;
+
+export function kindsWhere(test: (definition: KindDefinition) => unknown): Kind[] {
+  return KINDS.filter(test).map(({ kind }) => kind);
+}
+
+export const WORKLOAD_KINDS = kindsWhere(({ workload }) => workload) as 'Deployment'[];
+
+const BY_NAME = new Map<string, KindDefinition<Kind>>(KINDS.map((each) => [each.kind, each]));
+
+/** An owner, an alert or a later version's record can name a kind that has no definition. */
+export function findKind(kind: string): KindDefinition<Kind> | undefined {
+  return BY_NAME.get(kind);
+}
+
+/** For reading or changing an object, which is refused where its kind has no definition. */
+export function definitionOf(kind: string): KindDefinition<Kind> {
+  const definition = findKind(kind);
+  if (definition) return definition;
+  throw new Refusal(`This version of Pullcord does not know the kind ${kind}. Upgrade it.`);
+}
+
+export function traitsOf(kind: WorkloadKind): WorkloadTraits {
+  const { workload } = definitionOf(kind);
+  if (workload) return workload;
+  throw new Refusal(`This version of Pullcord does not take a ${kind} for a workload. Upgrade it.`);
+}
+
+export function refuseUnlessEditable(kind: string): void {
+  if (!definitionOf(kind).editable)
+    throw new Refusal(`This version of Pullcord does not change any ${kind}.`);
+}
+
+export function isWorkload(ref: ObjectRef): ref is WorkloadRef {
+  return findKind(ref.kind)?.workload !== undefined;
+}
+
+/** As a manifest writes it, such as `apps/v1`. */
+export function apiVersionOf(kind: string): string {
+  const { group, version } = definitionOf(kind).api;
+  return group ? `${group}/${version}` : version;
+}
+
+export function referencesOf(kind: string, object: KubeObject): Reference[] {
+  return findKind(kind)?.references?.(object) ?? [];
+}
+
+/** The names of the objects of one kind that an object points at. */
+export function namesReferredTo(to: Kind, kind: string, object: KubeObject): string[] {
+  return referencesOf(kind, object).flatMap((each) =>
+    each.kind === to && 'name' in each ? each.name : [],
+  );
+}
+
+/** "Deployment, StatefulSet or DaemonSet". */
+export const ANY_WORKLOAD = WORKLOAD_KINDS.join(', ').replace(/, (\w+)$/, ' or $1');

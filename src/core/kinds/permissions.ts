@@ -1,0 +1,45 @@
+import { definitionOf, kindsWhere, type Kind } from './kinds.ts';
+
+/** One thing that Pullcord may do, in RBAC's words. */
+export interface Permission {
+  /** Empty for the core API. */
+  group: string;
+  /** With its subresource, if any, as in `pods/log`. */
+  resource: string;
+  verb: 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';
+  /** Left out, it is needed in each watched namespace. */
+  scope?: 'cluster' | 'control-namespace';
+  /** The one object that it is needed for. */
+  name?: string;
+}
+
+export function may(verb: Permission['verb'], kinds: readonly Kind[]): Permission[] {
+  return kinds.map((kind) => {
+    const { group, plural: resource, scope } = definitionOf(kind).api;
+    return { group, resource, verb, ...(scope === 'cluster' && { scope }) };
+  });
+}
+
+/** What Pullcord always needs, to follow an alert to its workload and gather evidence there. */
+export function readPermissions(verb: 'get' | 'list'): Permission[] {
+  return may(
+    verb,
+    kindsWhere(({ reads }) => reads.includes(verb)),
+  );
+}
+
+/** The kinds that show symptoms, of one scope. */
+export function watchedKinds(scope: 'namespace' | 'cluster'): Kind[] {
+  const kinds = kindsWhere((each) => 'symptoms' in each && each.api.scope === scope);
+  // Pods show the most, so they are asked for first, and reported on first.
+  return kinds.toSorted((a, b) => Number(b === 'Pod') - Number(a === 'Pod'));
+}
+
+/** What the Kubernetes source needs besides. An informer lists before it watches. */
+export function watchPermissions(scope: 'namespace' | 'cluster'): Permission[] {
+  return watchedKinds(scope).flatMap((kind) => [
+    ...(definitionOf(kind).reads.includes('list') ? [] : may('list', [kind])),
+    ...may('watch', [kind]),
+  ]);
+}
+export const resourceOf = (kind: Kind): string => definitionOf(kind).api.plural;
