@@ -1,11 +1,12 @@
 import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
-import { WORKLOAD_KINDS, type WorkloadRef } from '../core/api/v1/refs.ts';
+import type { WorkloadRef } from '../core/api/v1/refs.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import type { Config } from '../core/config/config.ts';
 import { isWatched, locate, serviceOf } from '../core/config/services.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { firingOn } from '../core/incident/status.ts';
 import { EVERY_NAMESPACE } from '../core/kinds/cluster-reader.ts';
+import { WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import { onsetOf } from '../core/reason/scene.ts';
 import type { Models } from '../ports/model.ts';

@@ -1,7 +1,8 @@
-import { WORKLOAD_KINDS, type WorkloadRef } from '../core/api/v1/refs.ts';
+import type { WorkloadRef } from '../core/api/v1/refs.ts';
 import type { Config } from '../core/config/config.ts';
 import { servicesSelecting } from '../core/config/services.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
+import { WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
 
 /**
  * The Component that Backstage would show this workload under, where the Component's own name finds

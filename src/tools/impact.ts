@@ -3,11 +3,13 @@ import type { Impact } from '../core/api/v1/prediction.ts';
 import type { EditableRef, WorkloadRef } from '../core/api/v1/refs.ts';
 import type { Config } from '../core/config/config.ts';
 import { serviceOf } from '../core/config/services.ts';
-import { configMapsOf } from '../core/discover/settings.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
-import { replicasOf } from '../core/kinds/health.ts';
+import { budgetOf } from '../core/kinds/definitions/disruption-budget.ts';
+import { quotaOf } from '../core/kinds/definitions/quota.ts';
 import { describeRef, sameRef } from '../core/kinds/objects.ts';
-import { budgetOf, quotaOf, strategyOf, workloadOf } from '../core/predict/impact.ts';
+import { workloadOf } from '../core/kinds/ownership.ts';
+import { configMapsOf } from '../core/kinds/pod-template.ts';
+import { replicasOf, strategyOf } from '../core/kinds/state.ts';
 
 /** One list that is refused leaves the rest standing, and is named as unread. */
 export async function readImpact(

@@ -2,7 +2,7 @@ import { messageOf } from '../../core/base/errors.ts';
 import { digest } from '../../core/base/json.ts';
 import { MINUTE, SECOND, toTime, type Duration, type Time } from '../../core/base/time.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import type { Pod } from '../../core/kinds/objects.ts';
+import type { Pod } from '../../core/kinds/definitions/pod.ts';
 import type { LogBatch, LogStream, Origin } from '../../ports/log-stream.ts';
 import { MAX_BEHIND } from './store.ts';
 

@@ -1,5 +1,6 @@
 import type { Time } from '../../core/base/time.ts';
-import type { ObjectRef, PodTemplate, ReplicaSet, Workload } from '../../core/kinds/objects.ts';
+import type { ReplicaSet } from '../../core/kinds/definitions/replica-set.ts';
+import type { ObjectRef, PodTemplate, Workload } from '../../core/kinds/objects.ts';
 import { generatedName } from './names.ts';
 import { SimulatedPod, type PodFault, type PodSummary } from './pod.ts';
 import type { ObjectStore } from './store.ts';

@@ -1,6 +1,8 @@
 import { digest } from '../../core/base/json.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
-import type { ContainerStatus, ObjectRef, ReplicaSet } from '../../core/kinds/objects.ts';
+import type { ContainerStatus } from '../../core/kinds/definitions/pod.ts';
+import type { ReplicaSet } from '../../core/kinds/definitions/replica-set.ts';
+import type { ObjectRef } from '../../core/kinds/objects.ts';
 import { timestamp, type Draft, type ObjectStore } from './store.ts';
 
 const STARTUP = 10 * SECOND;

@@ -1,4 +1,4 @@
-import { WORKLOAD_KINDS, type Owner, type WorkloadRef } from '../../core/api/v1/refs.ts';
+import type { Owner, WorkloadRef } from '../../core/api/v1/refs.ts';
 import { Refusal } from '../../core/base/errors.ts';
 import type { Config } from '../../core/config/config.ts';
 import {
@@ -13,8 +13,10 @@ import {
   tierOf,
 } from '../../core/config/services.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
+import { autoscalerOf } from '../../core/kinds/definitions/autoscaler.ts';
+import { WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
-import { autoscalerOf, ownerOf } from '../../core/kinds/ownership.ts';
+import { ownerOf } from '../../core/kinds/ownership.ts';
 import { count } from '../../core/metrics/measure.ts';
 import { manifestsOf } from '../../core/reason/render.ts';
 import type { Finding } from '../../present/findings.ts';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { ObjectName, WORKLOAD_KINDS } from '../api/v1/refs.ts';
+import { ObjectName } from '../api/v1/refs.ts';
 import { Name, ServiceName } from '../base/names.ts';
 import { select, valueAt } from '../base/select.ts';
+import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import type { DeclaredService } from './config.ts';
 import { placeOf, type Located } from './cross-checks.ts';
 import { closest, quote, suggest, type Mistake } from './mistake.ts';

@@ -1,4 +1,4 @@
-import { WORKLOAD_KINDS } from '../api/v1/refs.ts';
+import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import { resourceOf, type Kind } from '../kinds/objects.ts';
 import type { AuthoredStep } from '../verbs/steps.ts';
 import { watchesNodes } from './alert-sources.ts';

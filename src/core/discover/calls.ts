@@ -2,11 +2,12 @@ import { itemsAt, textAt, textsAt } from '../base/select.ts';
 import type { ServiceCatalog } from '../config/config.ts';
 import type { ListedEdge, Tie } from '../config/edges.ts';
 import { strongest } from '../config/graph.ts';
-import { qualified } from '../kinds/references.ts';
+import { qualified } from '../kinds/definitions/service.ts';
+import { configMapsOf } from '../kinds/pod-template.ts';
 import { addressesIn, type Address } from './addresses.ts';
 import { Dns } from './dns.ts';
 import type { Found } from './objects.ts';
-import { configMapsOf, dataOf, settingsOf, type Setting } from './settings.ts';
+import { dataOf, settingsOf, type Setting } from './settings.ts';
 import { indexOf, mayShare, type Runner } from './workloads.ts';
 
 const NOT_A_SERVICE = /^(?:localhost|kubernetes|metadata|\d+)$/;

@@ -1,5 +1,5 @@
 import { mappingAt, textAt, textsAt } from '../base/select.ts';
-import { qualified, type ServiceAddress } from '../kinds/references.ts';
+import { qualified, type ServiceAddress } from '../kinds/definitions/service.ts';
 import type { Address } from './addresses.ts';
 import type { Found } from './objects.ts';
 import { indexOf, mayShare, type Runner } from './workloads.ts';

@@ -1,8 +1,8 @@
-import { WORKLOAD_KINDS } from '../api/v1/refs.ts';
 import type { DeclaredService, ServiceCatalog } from '../config/config.ts';
 import type { ListedEdge, Tie } from '../config/edges.ts';
 import { edgesOf, keyOf } from '../config/graph.ts';
 import type { Incident } from '../incident/fold.ts';
+import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import { callsIn, tiesIn } from './calls.ts';
 import { originsIn, type DraftSource } from './gitops.ts';
 import { minedEdges } from './mined.ts';

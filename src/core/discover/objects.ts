@@ -1,8 +1,9 @@
 import { LineCounter, parseAllDocuments } from 'yaml';
-import { ObjectName, WORKLOAD_KINDS } from '../api/v1/refs.ts';
+import { ObjectName } from '../api/v1/refs.ts';
 import { UserError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { mappingAt, textAt } from '../base/select.ts';
+import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 
 /** A Kubernetes object, from a cluster or a file. Manifests are read as leniently as kubectl reads them. */
 export interface Found {

@@ -1,6 +1,6 @@
-import { WORKLOAD_KINDS } from '../api/v1/refs.ts';
 import { itemsAt, mappingAt, textAt } from '../base/select.ts';
 import type { DeclaredService, ServiceCatalog } from '../config/config.ts';
+import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import type { Found } from './objects.ts';
 
 /** Anything that runs pods. Pullcord acts on three kinds, but the others make calls too. */

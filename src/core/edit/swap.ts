@@ -8,8 +8,8 @@ import {
   type Path,
 } from '../base/path.ts';
 import type { Workload } from '../kinds/objects.ts';
+import { templateDigest } from '../kinds/pod-template.ts';
 import { parseQuantity } from '../kinds/quantity.ts';
-import { templateDigest } from '../kinds/revisions.ts';
 import { isTemplateSwap } from './edit.ts';
 import { readText, setText, TextError } from './manifests/text.ts';
 import type { Direction } from './stamp.ts';

@@ -2,7 +2,7 @@ import type { Impact, Pods, Strategy } from '../api/v1/prediction.ts';
 import type { WorkloadKind } from '../api/v1/refs.ts';
 import type { ClusterEdit } from '../api/v1/step.ts';
 import type { Replicas } from '../api/v1/workload.ts';
-import { scaled } from './impact.ts';
+import { scaled } from '../kinds/quantity.ts';
 
 /** A strategy that could not be read is taken to be the worst. */
 const UNKNOWN: Strategy = { type: 'recreate', maxUnavailable: '100%', maxSurge: '0' };

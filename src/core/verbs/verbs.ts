@@ -6,8 +6,9 @@ import { isObject, type Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
 import { sameValue } from '../edit/swap.ts';
 import { describeRef } from '../kinds/objects.ts';
+import { CHART_LABEL, RESTARTED_AT } from '../kinds/pod-template.ts';
 import { formatQuantity, parseQuantity } from '../kinds/quantity.ts';
-import { CHART_LABEL, latestRelease, RESTARTED_AT, type Release } from '../kinds/revisions.ts';
+import { latestRelease, type Release } from '../kinds/revisions.ts';
 import { PARAMETER, type Authored, type AuthoredStep, type Parameters } from './steps.ts';
 
 /** Thrown by a verb, to say why there can be no step. */

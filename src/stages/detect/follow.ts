@@ -1,23 +1,17 @@
-import { WORKLOAD_KINDS } from '../../core/api/v1/refs.ts';
 import type { Config } from '../../core/config/config.ts';
 import { declarationOf } from '../../core/config/services.ts';
 import type { Clue } from '../../core/detect/clues.ts';
-import type { Kind } from '../../core/kinds/kinds.ts';
+import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
+import { gatewayRoutes } from '../../core/kinds/definitions/http-route.ts';
+import { isTraefikService, traefikBackends } from '../../core/kinds/definitions/ingress-route.ts';
+import { ingressRoutes } from '../../core/kinds/definitions/ingress.ts';
+import { selectorOf, serviceAt } from '../../core/kinds/definitions/service.ts';
+import { WORKLOAD_KINDS, type Kind } from '../../core/kinds/kinds.ts';
 import { distinctRefs, type AnyRef, type ObjectRef } from '../../core/kinds/objects.ts';
-import { isDeployedBy } from '../../core/kinds/ownership.ts';
-import {
-  canonicalName,
-  gatewayRoutes,
-  ingressRoutes,
-  isTraefikService,
-  routedTo,
-  selectorOf,
-  serviceAt,
-  traefikBackends,
-  type Route,
-} from '../../core/kinds/references.ts';
+import { canonicalName, isDeployedBy } from '../../core/kinds/ownership.ts';
+import { routedTo, type Route } from '../../core/kinds/routes.ts';
 import { firstThatExists, ownersOf, selectedBy, usersOfVolumeClaim } from './owners.ts';
-import { unlessRefused, type Reads } from './reads.ts';
+import type { Reads } from './reads.ts';
 
 /** An ExternalName may lead on to another Service, and so in a circle. */
 const MAX_ALIASES = 3;

@@ -6,14 +6,15 @@ import { isWithin, subjectOf, type Clue, type Subject } from '../../core/detect/
 import { runsExporter } from '../../core/detect/exporters.ts';
 import type { Location } from '../../core/detect/intake.ts';
 import { describeDoubt, originOf } from '../../core/detect/origin.ts';
-import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import { describeRef, isWorkload, type AnyRef } from '../../core/kinds/objects.ts';
+import { unlessRefused, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
+import { isWorkload } from '../../core/kinds/kinds.ts';
+import { describeRef, type AnyRef } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import { Trail } from './follow.ts';
 import { originJudge } from './origin.ts';
 import { isFailing, ownersOfPods } from './owners.ts';
-import { Reads, unlessRefused } from './reads.ts';
+import { Reads } from './reads.ts';
 
 type Labels = Record<string, string>;
 

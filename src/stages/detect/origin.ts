@@ -1,13 +1,13 @@
 import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
 import { raisedBy, type Origin } from '../../core/detect/origin.ts';
+import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
 import { isRandom } from '../../core/kinds/generated-names.ts';
-import { describeRef } from '../../core/kinds/objects.ts';
-import { controllerOf, selects } from '../../core/kinds/references.ts';
+import { controllerOf, describeRef, selects } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
 import { isFailing } from './owners.ts';
-import { unlessRefused, type Reads } from './reads.ts';
+import type { Reads } from './reads.ts';
 
 /** How long a Prometheus that failed is left alone, so that each batch does not wait for it again. */
 const REST = 5 * MINUTE;

@@ -1,17 +1,19 @@
 import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import type { Time } from '../../core/base/time.ts';
+import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
+import { podProblems, type Pod } from '../../core/kinds/definitions/pod.ts';
+import { mountsVolumeClaim } from '../../core/kinds/definitions/volume-claim.ts';
 import { couldOwn, likelyOwners, mayBeCut, POD_OWNERS } from '../../core/kinds/generated-names.ts';
-import { podProblems } from '../../core/kinds/health.ts';
 import type { Kind } from '../../core/kinds/kinds.ts';
 import {
+  controllerOf,
   distinctRefs,
+  selects,
   type AnyRef,
   type LabelSelector,
   type ObjectRef,
-  type Pod,
 } from '../../core/kinds/objects.ts';
-import { controllerOf, mountsVolumeClaim, selects } from '../../core/kinds/references.ts';
-import { unlessRefused, type Reads } from './reads.ts';
+import type { Reads } from './reads.ts';
 
 /** The kinds that stand between a subject and whatever it belongs to. */
 const BETWEEN = ['Pod', 'ReplicaSet', 'Job', 'HorizontalPodAutoscaler'];

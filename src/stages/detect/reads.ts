@@ -1,9 +1,9 @@
-import type { ObjectOf } from '../../core/kinds/kinds.ts';
-import { definitionOf } from '../../core/kinds/kinds.ts';
-import { WORKLOAD_KINDS, type WorkloadRef } from '../../core/api/v1/refs.ts';
+import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import { Refusal } from '../../core/base/errors.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import { describeRef, type ObjectRef, type Pod, type Workload } from '../../core/kinds/objects.ts';
+import type { Pod } from '../../core/kinds/definitions/pod.ts';
+import { definitionOf, WORKLOAD_KINDS, type ObjectOf } from '../../core/kinds/kinds.ts';
+import { describeRef, type ObjectRef, type Workload } from '../../core/kinds/objects.ts';
 
 /** After this many narrow reads of one sort, one wide read answers the rest. */
 const FEW = 10;

@@ -3,7 +3,7 @@ import type { Replicas } from '../../core/api/v1/workload.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { effectsOf } from '../../core/edit/edit.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
-import { readyShare, replicasOf, updatedPods } from '../../core/kinds/health.ts';
+import { readyShare, replicasOf, updatedPods } from '../../core/kinds/state.ts';
 import type { Progress, Sample } from '../../core/predict/verification.ts';
 import { isHealthy, look } from '../../core/reason/scene.ts';
 import { redactAndCap } from '../../core/redact/redact-and-cap.ts';

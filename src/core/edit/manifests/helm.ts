@@ -1,7 +1,7 @@
 import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import type { Json } from '../../base/json.ts';
 import { describePath, valueAt, type Path } from '../../base/path.ts';
-import { CHART_LABEL } from '../../kinds/revisions.ts';
+import { CHART_LABEL } from '../../kinds/pod-template.ts';
 import { inFile, type Texts } from './apply.ts';
 import { inStep, parseImage, swapAt, type Image } from './locate.ts';
 import { documentsIn, TextError, type Selector } from './text.ts';

@@ -1,7 +1,7 @@
-import { WORKLOAD_KINDS } from '../../api/v1/refs.ts';
 import type { ClusterEdit, FileSwap, Plan } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
-import { CHART_LABEL } from '../../kinds/revisions.ts';
+import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
+import { CHART_LABEL } from '../../kinds/pod-template.ts';
 import { applySwaps, diffOfFiles, inFile, type Texts } from './apply.ts';
 import { inHelmValues, releaseFile, type Keys } from './helm.ts';
 import { inKustomization } from './kustomize.ts';

@@ -1,6 +1,6 @@
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import { workloadBehind } from '../../../core/kinds/definitions/service.ts';
 import { describeRef } from '../../../core/kinds/objects.ts';
-import { workloadBehind } from '../../../core/kinds/references.ts';
 import { Reads } from '../reads.ts';
 
 /** By `describeRef` of each workload, the names of the Kubernetes Services whose requests are its own. */

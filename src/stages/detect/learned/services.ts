@@ -1,11 +1,12 @@
 import type { ServiceRef } from '../../../core/api/v1/incident.ts';
-import { WORKLOAD_KINDS, type WorkloadRef } from '../../../core/api/v1/refs.ts';
+import type { WorkloadRef } from '../../../core/api/v1/refs.ts';
 import { messageOf } from '../../../core/base/errors.ts';
 import { MINUTE, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { locate, serviceOf } from '../../../core/config/services.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { sharingPodNames } from '../../../core/kinds/generated-names.ts';
+import { WORKLOAD_KINDS } from '../../../core/kinds/kinds.ts';
 import { sameRef } from '../../../core/kinds/objects.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import { readKubeServices, type KubeServices } from './kube-services.ts';

@@ -8,16 +8,17 @@ import { TextError } from '../../../core/edit/manifests/text.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import { autoscalerOf } from '../../../core/kinds/definitions/autoscaler.ts';
 import { findOwner, revisionsOf } from '../../../core/kinds/family.ts';
+import { isWorkload } from '../../../core/kinds/kinds.ts';
 import {
   describeRef,
-  isWorkload,
   type Kind,
   type Objects,
   type Workload,
 } from '../../../core/kinds/objects.ts';
-import { autoscalerOf } from '../../../core/kinds/ownership.ts';
-import { markedUnsafe, templateDigest, templateOf } from '../../../core/kinds/revisions.ts';
+import { templateDigest } from '../../../core/kinds/pod-template.ts';
+import { markedUnsafe, templateOf } from '../../../core/kinds/revisions.ts';
 import type { Claimed, Reconciler } from '../job.ts';
 import { CALLED_OFF, KEPT, WRITTEN, type Executor, type Write } from './executor.ts';
 import { goneReason, stamper } from './stamped.ts';

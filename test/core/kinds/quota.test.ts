@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { countsPods } from '../../../src/core/predict/scopes.ts';
+import { countsPods } from '../../../src/core/kinds/definitions/quota.ts';
 
 const SIZED = { containers: [{ resources: { limits: { memory: '1Gi' } } }] };
 const BARE = { containers: [{}] };
