@@ -92,4 +92,3 @@ export function dataOf(configMaps: Found[]): Record<string, string> {
     configMaps.flatMap(({ body }) => Object.entries(mappingAt(body, 'data'))),
   );
 }
-export { configMapsOf } from '../kinds/pod-template.ts';

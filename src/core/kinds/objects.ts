@@ -125,7 +125,6 @@ export interface Workload {
 export type Objects = Record<string, KubeObject>;
 export type AnyRef = ObjectRef;
 export { resourceOf } from './permissions.ts';
-export { isWorkload } from './kinds.ts';
 export type Kind =
   | 'Deployment'
   | 'StatefulSet'
@@ -146,8 +145,3 @@ export type Kind =
   | 'Ingress'
   | 'HTTPRoute'
   | 'IngressRoute';
-export { type Pod, type ContainerStatus } from './definitions/pod.ts';
-export { type ClusterEvent } from './definitions/event.ts';
-export { type Autoscaler } from './definitions/autoscaler.ts';
-export { type KubeService } from './definitions/service.ts';
-export { type ReplicaSet } from './definitions/replica-set.ts';

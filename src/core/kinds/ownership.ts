@@ -104,5 +104,3 @@ export function canonicalName(workload: string, podLabels: Record<string, string
     workload
   );
 }
-
-export { autoscalerOf } from './definitions/autoscaler.ts';

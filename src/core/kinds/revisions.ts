@@ -110,5 +110,3 @@ export function latestRelease(revisions: Revision[]): Release | undefined {
     .find(({ serving, release }) => serving && release !== current.release);
   return { current, first, previous: serving ?? previous };
 }
-export { RESTARTED_AT, CHART_LABEL, templateDigest } from './pod-template.ts';
-export { ownedBy } from './objects.ts';

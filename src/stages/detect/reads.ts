@@ -117,5 +117,3 @@ export class Reads {
     });
   }
 }
-
-export { unlessRefused } from '../../core/kinds/cluster-reader.ts';

@@ -42,4 +42,3 @@ export const Owner = z
   })
   .describe('A controller that would put back a change made by hand.');
 export type Owner = z.infer<typeof Owner>;
-export { WORKLOAD_KINDS } from '../../kinds/kinds.ts';

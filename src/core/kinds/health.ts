@@ -1,2 +1,0 @@
-export { podProblems, isReady } from './definitions/pod.ts';
-export { replicasOf, readyShare, updatedPods } from './state.ts';

@@ -1,1 +1,0 @@
-export { countsPods } from '../kinds/definitions/quota.ts';
