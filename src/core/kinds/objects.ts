@@ -124,7 +124,8 @@ export interface Workload {
 
 export type Objects = Record<string, KubeObject>;
 export type AnyRef = ObjectRef;
-export { resourceOf } from './permissions.ts';
+export const resourceOf = (kind: Kind): string =>
+  kind.toLowerCase() + (kind.endsWith('s') ? 'es' : 's');
 export type Kind =
   | 'Deployment'
   | 'StatefulSet'

@@ -42,4 +42,3 @@ export function watchPermissions(scope: 'namespace' | 'cluster'): Permission[] {
     ...may('watch', [kind]),
   ]);
 }
-export const resourceOf = (kind: Kind): string => definitionOf(kind).api.plural;
