@@ -1,21 +1,21 @@
-import git from 'isomorphic-git';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { UserError } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Repository } from '../../ports/repository.ts';
-import { namingCures } from './cures.ts';
-import { fs } from './disk.ts';
 import { requireSha1 } from './format.ts';
 import { Locks } from './locks.ts';
 import { openObjects } from './objects.ts';
 import { readHead, readRef } from './refs.ts';
+import { initBare, readConfig } from './without-git.ts';
 
 const BETWEEN_SWEEPS = 5 * SECOND;
 
 async function requireReadable(gitdir: string): Promise<void> {
-  const extension = (name: string): Promise<string | undefined> =>
-    git.getConfig({ fs, gitdir, path: `extensions.${name}` });
-  requireSha1(gitdir, await extension('objectformat'));
-  if ((await extension('refstorage')) === 'reftable')
+  // Few repositories have any, and the parser is slow to load.
+  if (!/extensions/i.test(await readFile(join(gitdir, 'config'), 'utf8').catch(() => ''))) return;
+  requireSha1(gitdir, await readConfig(gitdir, 'extensions.objectformat'));
+  if ((await readConfig(gitdir, 'extensions.refstorage')) === 'reftable')
     throw new UserError(
       `${gitdir} keeps its refs in a reftable, which Pullcord cannot read. Run git --git-dir="${gitdir}" refs migrate --ref-format=files`,
     );
@@ -44,7 +44,7 @@ export async function openBareRepository(gitdir: string): Promise<Repository> {
   const objects = openObjects(gitdir);
 
   return {
-    ...namingCures(objects),
+    ...objects,
     main,
     isPruned: (commit) => objects.lacks(commit),
     async fetch(ref) {
@@ -64,6 +64,6 @@ export async function openBareRepository(gitdir: string): Promise<Repository> {
 }
 
 export async function createBareRepository(gitdir: string): Promise<Repository> {
-  await git.init({ fs, gitdir, bare: true, defaultBranch: 'main' });
+  await initBare(gitdir, 'main');
   return openBareRepository(gitdir);
 }

@@ -4,19 +4,26 @@ import { UserError } from '../../core/base/errors.ts';
 
 export type Git = (...args: string[]) => Promise<string>;
 
-export class NoGit extends UserError {}
+export class NoGit extends UserError {
+  constructor() {
+    super('git is not on the PATH. Install it first.');
+  }
+}
 
 /** Settings that keep git's memory small, whatever a pack holds. */
 export const FRUGAL = [
   'pack.threads=1',
   'pack.windowMemory=32m',
   'core.bigFileThreshold=8m',
+  'core.deltaBaseCacheLimit=16m',
+  'core.packedGitWindowSize=1m',
+  'core.packedGitLimit=32m',
 ].flatMap((setting) => ['-c', setting]);
 
 /** For a repository that Pullcord makes, whatever the person's or git's own defaults are. */
 const READABLE = { GIT_DEFAULT_HASH: 'sha1', GIT_DEFAULT_REF_FORMAT: 'files' };
 
-/** The `git` program, for a person's working folder and a clone's upkeep. No record is written with it. */
+/** The `git` program, for one command at a time. */
 export function gitIn(dir: string, env: NodeJS.ProcessEnv = {}): Git {
   return async (...args) => {
     try {
@@ -27,7 +34,7 @@ export function gitIn(dir: string, env: NodeJS.ProcessEnv = {}): Git {
       return stdout.trimEnd();
     } catch (error) {
       const { code, stderr = '' } = error as { code?: unknown; stderr?: string };
-      if (code === 'ENOENT') throw new NoGit('git is not on the PATH. Install it first.');
+      if (code === 'ENOENT') throw new NoGit();
       const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg)) ?? '';
       throw new UserError(`git ${command} failed: ${stderr.trim()}`);
     }

@@ -1,102 +1,107 @@
-import { mkdir, rename, rm } from 'node:fs/promises';
-import { Errors } from 'isomorphic-git';
-import { LRUCache } from 'lru-cache';
+import { createHash } from 'node:crypto';
+import { createReadStream, existsSync } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { createInflate } from 'node:zlib';
 import { messageOf } from '../../core/base/errors.ts';
-import { MINUTE } from '../../core/base/time.ts';
-import type { Log } from '../../ports/log.ts';
-import { TooLarge, type Repository } from '../../ports/repository.ts';
-import type { ObjectStore } from './objects.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { memo } from '../../store/git/cache.ts';
 
-/** A clone lacks, or cannot read, something that it should have. */
-export class Damage extends Error {}
+// When git cannot read an object, this finds the file at fault. Only a file that fails its own
+// checksum is called damaged, since the cure removes it.
 
-/** A failing disk must not have the whole history downloaded over and over. */
-const BETWEEN_CLONES = 10 * MINUTE;
+export class DamagedFile extends Error {
+  readonly path: string;
 
-export function damage(error: unknown): Damage {
-  return new Damage(messageOf(error), { cause: error });
+  constructor(path: string, problem: string) {
+    super(`${path} ${problem}`);
+    this.path = path;
+  }
 }
 
-/** A commit may be asked for on the off chance. Anything else was named by an object that is here. */
-export function noticingDamage(objects: ObjectStore): ObjectStore {
-  const parents = new LRUCache<string, true>({ max: 1000 });
-  const blame = (error: unknown): never => {
-    throw error instanceof Errors.ObjectTypeError || error instanceof TooLarge
-      ? error
-      : damage(error);
-  };
-  return {
-    ...objects,
-    readBlob: (...asked) => objects.readBlob(...asked).catch(blame),
-    readTree: (oid) => objects.readTree(oid).catch(blame),
-    async readCommit(oid) {
-      const commit = await objects.readCommit(oid).catch((error: unknown) => {
-        if (error instanceof Errors.NotFoundError && !parents.has(oid)) throw error;
-        return blame(error);
-      });
-      for (const parent of commit.parents) parents.set(parent, true);
-      return commit;
-    },
-  };
+export function loosePath(gitdir: string, oid: Oid): string {
+  return join(gitdir, 'objects', oid.slice(0, 2), oid.slice(2));
 }
 
-/**
- * Touches only `gitdir` and two folders named after it. The damaged clone stays in use until a new
- * one is whole, since most of it still serves while the forge is down.
- */
-export async function replacingDamaged(
-  gitdir: string,
-  open: (folder: string) => Promise<Repository>,
-  log?: Log,
-): Promise<Repository> {
-  const [fresh, aside] = [`${gitdir}.new`, `${gitdir}.damaged`];
-  let clone = await open(gitdir);
-  let replacing: Promise<void> | undefined;
-  let replacedAt = -Infinity;
+/** The largest pack takes seconds to check, so a file is checked again only once it has changed. */
+const checks = memo<DamagedFile | undefined>(1000);
 
-  async function replace(reason: string): Promise<void> {
-    try {
-      if (performance.now() < replacedAt + BETWEEN_CLONES)
-        throw new Error('it was made only minutes ago, so check the disk');
-      for (const folder of [fresh, aside]) await rm(folder, { recursive: true, force: true });
-      await (await open(fresh)).fetch(clone.main);
-      // The damage may be that it is gone.
-      await mkdir(gitdir, { recursive: true });
-      await rename(gitdir, aside);
-      await rename(fresh, gitdir);
-    } catch (error) {
-      throw new Error(
-        `The clone at ${gitdir} is damaged (${reason}), and cannot be made again yet: ${messageOf(error)}`,
-        { cause: error },
-      );
-    }
-    clone = await open(gitdir);
-    replacedAt = performance.now();
-    log?.warn({ aside, reason }, 'a damaged clone was set aside, and made again');
+async function check(
+  path: string,
+  isSound: (size: number) => Promise<boolean>,
+): Promise<DamagedFile | undefined> {
+  try {
+    const { size, ino, ctimeNs } = await stat(path, { bigint: true });
+    if (size === 0n) return new DamagedFile(path, 'is empty');
+    return await checks(`${path} ${ino} ${size} ${ctimeNs}`, async () =>
+      (await isSound(Number(size)))
+        ? undefined
+        : new DamagedFile(path, 'is damaged (it fails its checksum)'),
+    );
+  } catch (error) {
+    const { code, syscall } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT') return undefined;
+    // A lack of permission or of memory says nothing about the file.
+    if (syscall !== undefined && code !== 'EIO' && code !== 'EISDIR') throw error;
+    return new DamagedFile(path, `is damaged (${messageOf(error)})`);
   }
+}
 
-  async function using<T>(use: (repository: Repository) => Promise<T>): Promise<T> {
-    const used = clone;
-    try {
-      return await use(used);
-    } catch (error) {
-      if (!(error instanceof Damage)) throw error;
-      if (used === clone)
-        await (replacing ??= replace(error.message).finally(() => (replacing = undefined)));
-      // What was being built in the old clone is gone. That fails here, and its step builds it again.
-      return use(clone);
-    }
+export function damagedLooseFile(gitdir: string, oid: Oid): Promise<DamagedFile | undefined> {
+  const path = loosePath(gitdir, oid);
+  return check(path, async () => {
+    const hash = createHash('sha1');
+    await pipeline(createReadStream(path), createInflate(), hash);
+    return hash.digest('hex') === oid;
+  });
+}
+
+/** A pack and its index each end with the checksum of all that comes before. */
+async function endsWithChecksum(path: string, size: number): Promise<boolean> {
+  const [start, hash] = [size - 20, createHash('sha1')];
+  if (start <= 0) return false;
+  await pipeline(createReadStream(path, { end: start - 1 }), hash);
+  return hash.digest().equals(await buffer(createReadStream(path, { start })));
+}
+
+async function packFilesIn(gitdir: string): Promise<string[]> {
+  const folder = join(gitdir, 'objects/pack');
+  const names = await readdir(folder).catch(() => []);
+  return names.filter((name) => /^[^.]+\.(idx|pack)$/.test(name)).map((name) => join(folder, name));
+}
+
+export async function damagedPackFile(gitdir: string): Promise<DamagedFile | undefined> {
+  for (const path of await packFilesIn(gitdir)) {
+    const damaged = await check(path, (size) => endsWithChecksum(path, size));
+    if (damaged) return damaged;
   }
+  return undefined;
+}
 
-  return {
-    main: clone.main,
-    readBlob: (...asked) => using((git) => git.readBlob(...asked)),
-    readTree: (oid) => using((git) => git.readTree(oid)),
-    readCommit: (oid) => using((git) => git.readCommit(oid)),
-    writeBlob: (text) => clone.writeBlob(text),
-    writeTree: (entries) => clone.writeTree(entries),
-    writeCommit: (commit) => clone.writeCommit(commit),
-    fetch: (ref) => using((git) => git.fetch(ref)),
-    push: (...update) => using((git) => git.push(...update)),
-  };
+/** The likeliest reason why an object that should be here is not. */
+export async function whyMissing(gitdir: string, oid: Oid): Promise<DamagedFile> {
+  const lost = (await packFilesIn(gitdir))
+    .map((path) => path.replace(/\w+$/, (ending) => (ending === 'idx' ? 'pack' : 'idx')))
+    .find((partner) => !existsSync(partner));
+  return (
+    (await damagedPackFile(gitdir)) ??
+    (lost === undefined
+      ? new DamagedFile(loosePath(gitdir, oid), 'is missing, and no pack holds that object')
+      : new DamagedFile(lost, 'is missing'))
+  );
+}
+
+/** For a repository that is no copy of a forge's, so that only a person can put it right. */
+export function cureFor(gitdir: string, { path }: DamagedFile): string {
+  const [own, pack] = [`git --git-dir="${gitdir}"`, path.replace(/\.(idx|pack)$/, '')];
+  if (path.endsWith('.idx'))
+    return `Make it again from its pack: rm -f "${path}" && ${own} index-pack "${pack}.pack"`;
+  const fromClone = `git pack-objects --all --stdout </dev/null | ${own} unpack-objects`;
+  // Git takes in no object that it believes it has.
+  const setAside = path.endsWith('.pack')
+    ? `rm -f "${pack}.idx"; mv "${path}" "${path}.damaged"; ${own} unpack-objects -r <"${path}.damaged";`
+    : `rm -f "${path}";`;
+  return `Restore it from a backup, or run this in another clone that is up to date: ${setAside} ${fromClone}`;
 }

@@ -1,23 +1,20 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, open, rename, rm, statfs } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
-import git from 'isomorphic-git';
+import { dirname, join, resolve } from 'node:path';
+import { messageOf } from '../../core/base/errors.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
-import { messageOf, UserError } from '../../core/base/errors.ts';
 import { removePartials } from '../../runtime/write-whole.ts';
 import { FRUGAL, gitIn, NoGit } from './command.ts';
-import type { ObjectStore } from './objects.ts';
 import { BAND, FLUSH, packet } from './packets.ts';
 import type { Connection } from './smart-http.ts';
+import { indexWithoutGit } from './without-git.ts';
 
-// isomorphic-git's own fetch first lists every ref, and GitHub keeps one for each pull request that
-// there has ever been. Version 2 of the protocol asks for the one ref, in one request.
+// Version 2 of the protocol asks for one ref in one request. `git fetch` takes two requests and
+// several processes to learn that nothing is new, and isomorphic-git's fetch lists every ref, of
+// which GitHub keeps one for each pull request that there has ever been (`npm run bench -- git`).
 
 const DELIMITER = '0001';
 const MIB = 1024 * 1024;
-
-/** isomorphic-git holds a whole pack in memory to index it. */
-const MAX_WITHOUT_GIT = 32 * MIB;
 
 function command(connection: Connection, name: string, lines: string[]): AsyncIterable<Buffer> {
   const request = [packet(`command=${name}`), DELIMITER, ...lines.map(packet), FLUSH];
@@ -40,10 +37,7 @@ async function roomIn(folder: string): Promise<number> {
 }
 
 /** Writes the pack as it arrives. Its name is the checksum that ends it. */
-async function receive(
-  answer: AsyncIterable<Buffer>,
-  path: string,
-): Promise<{ name: string; size: number }> {
+async function receive(answer: AsyncIterable<Buffer>, path: string): Promise<string> {
   const room = await roomIn(dirname(path));
   const [file, hash] = [await open(path, 'wx'), createHash('sha1')];
   let [size, tail] = [0, Buffer.alloc(0)];
@@ -65,15 +59,14 @@ async function receive(
   }
   const name = tail.toString('hex');
   if (hash.digest('hex') !== name) throw new Error('The forge sent no whole pack.');
-  return { name, size };
+  return name;
 }
 
 /** Readers find a pack by its index, so that is put in place last. */
-async function index(objects: ObjectStore, pack: string, size: number, via: string): Promise<void> {
-  const dir = dirname(pack);
+async function index(gitdir: string, pack: string, via: string): Promise<void> {
   try {
     // Outside any repository, so that it reads nothing but the pack.
-    await gitIn(dir)(
+    await gitIn(dirname(pack))(
       ...['--git-dir=none', ...FRUGAL, '-c', 'pack.writeReverseIndex=false'],
       ...['index-pack', '-o', via, pack],
     );
@@ -81,32 +74,30 @@ async function index(objects: ObjectStore, pack: string, size: number, via: stri
   } catch (error) {
     // Git may have been killed or found the disk full, which is no mistake of the user's.
     if (!(error instanceof NoGit)) throw new Error(messageOf(error), { cause: error });
-    if (size > MAX_WITHOUT_GIT)
-      throw new UserError(`A fetch of more than 32 MiB needs git. ${error.message}`);
-    await git.indexPack({ ...objects.location(), dir, filepath: basename(pack) });
+    await indexWithoutGit(gitdir, pack);
   }
 }
 
 /** Brings in all that `want` has and `haves` lack. Nothing of it can be read until all of it can. */
 export async function fetchPack(
-  objects: ObjectStore,
+  gitdir: string,
   connection: Connection,
   want: Oid,
   haves: Oid[],
 ): Promise<void> {
-  const dir = resolve(objects.location().gitdir, 'objects/pack');
+  const dir = resolve(gitdir, 'objects/pack');
   await mkdir(dir, { recursive: true });
   await removePartials(dir, Date.now());
   const partial = join(dir, `incoming-${randomUUID()}.partial`);
   const asked = [`want ${want}`, ...haves.map((have) => `have ${have}`)];
   try {
-    const { name, size } = await receive(
+    const name = await receive(
       command(connection, 'fetch', ['ofs-delta', 'no-progress', ...asked, 'done']),
       partial,
     );
     const pack = join(dir, `pack-${name}.pack`);
     await rename(partial, pack);
-    await index(objects, pack, size, partial);
+    await index(gitdir, pack, partial);
   } finally {
     await rm(partial, { force: true });
   }

@@ -1,6 +1,6 @@
 import { UserError } from '../../core/base/errors.ts';
 
-/** Records name commits and files by SHA-1, and isomorphic-git knows no other hash. */
+/** Records name commits and files by SHA-1. */
 export function requireSha1(repository: string, format = 'sha1'): void {
   if (format.toLowerCase() === 'sha1') return;
   throw new UserError(

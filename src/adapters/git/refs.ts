@@ -1,10 +1,11 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import type { Oid } from '../../core/api/v1/fields.ts';
+import { mkdir, readFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { UserError } from '../../core/base/errors.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { writeWhole } from '../../runtime/write-whole.ts';
 
 // isomorphic-git takes a ref that it cannot read for one that is packed or absent. History would
-// seem to have gone back, and a claim with it.
+// seem to have gone back, and a claim with it. Asking git would start a process at every poll.
 
 const PACKED_LINE = /^(#.*|\^[\da-f]{40}|[\da-f]{40} refs\/\S+)$/;
 const MAX_SYMBOLIC_DEPTH = 5;
@@ -44,6 +45,13 @@ export async function readRef(gitdir: string, ref: string, depth = 0): Promise<O
   const target = targetIn(text);
   if (target === undefined || depth === MAX_SYMBOLIC_DEPTH) throw damaged(gitdir, path);
   return readRef(gitdir, target, depth + 1);
+}
+
+/** With no lock, so only for a clone, which has one writer. */
+export async function writeRef(gitdir: string, ref: string, oid: Oid): Promise<void> {
+  const path = join(gitdir, ref);
+  await mkdir(dirname(path), { recursive: true });
+  await writeWhole(path, `${oid}\n`);
 }
 
 /** The default branch, as a full ref. */

@@ -1,17 +1,19 @@
-import git from 'isomorphic-git';
-import { mutex } from '../../core/base/mutex.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { SECOND } from '../../core/base/time.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Repository } from '../../ports/repository.ts';
+import { mutex } from '../../core/base/mutex.ts';
 import { errorFor } from './answers.ts';
-import { damage, Damage, noticingDamage, replacingDamaged } from './damage.ts';
-import { fs } from './disk.ts';
 import { fetchPack, tipOf } from './fetch-pack.ts';
 import { requireSha1 } from './format.ts';
 import { openObjects } from './objects.ts';
+import { damage, Damage, noticingDamage, replacingDamaged } from './reclone.ts';
+import { readRef, writeRef } from './refs.ts';
 import { sendPack } from './send-pack.ts';
 import { connect, type Connection, type Server } from './smart-http.ts';
 import { upkeep } from './upkeep.ts';
+import { initBare } from './without-git.ts';
 
 export interface Remote extends Server {
   /** The default branch's name. */
@@ -48,7 +50,7 @@ async function openAsItIs(
   unsent: Set<string>,
   tidy: () => void,
 ): Promise<Repository> {
-  await git.init({ fs, gitdir, bare: true, defaultBranch: remote.branch });
+  if (!existsSync(join(gitdir, 'config'))) await initBare(gitdir, remote.branch);
   const objects = noticingDamage(openObjects(gitdir, { isCopy: true }));
   const exclusive = mutex();
 
@@ -68,13 +70,11 @@ async function openAsItIs(
 
   /** Only a ref says that a commit is here with all its history. The next fetch offers these as what it has. */
   const remember = (ref: string, value: string): Promise<void> =>
-    git.writeRef({ fs, gitdir, ref: ref === main ? ref : LAST_FETCHED, value, force: true });
+    writeRef(gitdir, ref === main ? ref : LAST_FETCHED, value);
 
   async function remembered(): Promise<string[]> {
-    const tips = [main, LAST_FETCHED].map((ref) =>
-      git.resolveRef({ fs, gitdir, ref }).catch(() => []),
-    );
-    return (await Promise.all(tips)).flat();
+    const tips = [main, LAST_FETCHED].map((ref) => readRef(gitdir, ref).catch(() => undefined));
+    return (await Promise.all(tips)).filter((tip) => tip !== undefined);
   }
 
   async function fetch(ref: string): Promise<string | undefined> {
@@ -82,7 +82,7 @@ async function openAsItIs(
     if (tip === undefined) return undefined;
     // A commit is either fetched whole or built here on top of what was, so having it is enough.
     if (await objects.readCommit(tip).catch(unlessDamage)) return tip;
-    await fetchPack(objects, connection, tip, await remembered());
+    await fetchPack(gitdir, connection, tip, await remembered());
     // The forge leaves out only what a ref here says that the clone has.
     await objects.readCommit(tip).catch((error: unknown) => Promise.reject(damage(error)));
     await remember(ref, tip);

@@ -1,14 +1,13 @@
-import git from 'isomorphic-git';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { MODE, type GitObjects } from '../../ports/repository.ts';
 import { errorFor, type Declined } from './answers.ts';
-import { damage } from './damage.ts';
-import { SUBMODULE, type ObjectStore } from './objects.ts';
+import { encodePack, SUBMODULE } from './encoding.ts';
+import type { ObjectStore } from './objects.ts';
 import { BAND, FLUSH, packet, packetsIn } from './packets.ts';
 import type { Connection } from './smart-http.ts';
 
-// isomorphic-git's own push reads every tree in the repository to learn what to send, so each
-// claim would wait on the whole history. This sends what the new commits changed.
+// A push in one request, of what the new commits changed. `git push` takes two requests and three
+// processes, and isomorphic-git's reads every tree in the repository (`npm run bench -- git`).
 
 export interface Update {
   ref: string;
@@ -41,12 +40,7 @@ async function packOf(objects: ObjectStore, commits: Oid[]): Promise<Uint8Array>
     const parent = parents[0] === undefined ? undefined : await objects.readCommit(parents[0]);
     for await (const oid of changedObjects(objects, tree, parent?.tree)) oids.add(oid);
   }
-  const { packfile } = await git
-    .packObjects({ ...objects.location(), oids: [...oids] })
-    .catch((error: unknown) => {
-      throw damage(error);
-    });
-  return packfile ?? new Uint8Array();
+  return encodePack(await Promise.all([...oids].map((oid) => objects.readObject(oid))));
 }
 
 /** A hook may print without end. */

@@ -5,7 +5,7 @@ import { HOUR, SECOND } from '../../core/base/time.ts';
 import type { Log } from '../../ports/log.ts';
 import { FRUGAL, gitIn } from './command.ts';
 
-// What real git does far better than isomorphic-git. Without it Pullcord is still right, only slower.
+// Each fetch leaves a pack, and each commit a few loose files. Left alone, they make every read slower.
 
 const MAX_PACKS = 12;
 
@@ -13,7 +13,7 @@ const MAX_PACKS = 12;
 const MAX_LOOSE = 4000;
 
 /**
- * Merges a repository's loose objects and small packs, which isomorphic-git never does. Only the
+ * Merges a repository's loose objects and small packs. Only the
  * smallest packs are rewritten, so this costs what is new. No object is ever dropped.
  */
 export async function repackIfDue(gitdir: string): Promise<void> {

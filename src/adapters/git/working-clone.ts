@@ -1,10 +1,9 @@
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import type { Oid } from '../../core/api/v1/fields.ts';
 import { messageOf, UserError } from '../../core/base/errors.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { gitIn } from './command.ts';
-import { namingCures } from './cures.ts';
 import { requireSha1 } from './format.ts';
 import { openObjects } from './objects.ts';
 
@@ -29,5 +28,5 @@ export async function openWholeClone(dir: string): Promise<{ git: GitObjects; he
     throw refuse('borrows objects from another clone. Clone it with --dissociate.');
   const head = await ask('rev-parse', '--verify', 'HEAD');
   if (!head) throw refuse('has no commits.');
-  return { git: namingCures(openObjects(gitdir)), head };
+  return { git: openObjects(gitdir), head };
 }

@@ -64,8 +64,8 @@ async function beforeFetch() {
   // The last is shorter than the checksum that it ends.
   const parts = [pack.subarray(0, 30_000), pack.subarray(30_000, -7), pack.subarray(-7)];
   const connection = { call: () => parts.map((part) => Buffer.concat([Buffer.of(1), part])) };
-  const objects = openObjects(gitdir);
-  const read = () => fetchPack(objects, connection, oid, []).then(() => objects.readBlob(oid));
+  const objects = await createBareRepository(gitdir);
+  const read = () => fetchPack(gitdir, connection, oid, []).then(() => objects.readBlob(oid));
   return { text, read, parts, files: () => readdirSync(join(gitdir, 'objects/pack')) };
 }
 
@@ -90,7 +90,7 @@ it('keeps nothing of a pack that is not whole', async () => {
   expect(files()).toEqual([]);
 });
 
-it('indexes a small fetch by itself where there is no git', async () => {
+it('indexes and reads a small fetch by itself where there is no git', async () => {
   const { text, read } = await beforeFetch();
   vi.stubEnv('PATH', scratch());
   expect(await read()).toBe(text);

@@ -4,7 +4,7 @@ import { readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { createBareRepository, openBareRepository } from '../../../src/adapters/git/bare.ts';
-import { Packs } from '../../../src/adapters/git/packs.ts';
+import { openObjects } from '../../../src/adapters/git/objects.ts';
 import { repackIfDue } from '../../../src/adapters/git/upkeep.ts';
 import { digest } from '../../../src/core/base/json.ts';
 import { git, scratch } from '../../support/command-line.ts';
@@ -46,9 +46,9 @@ it.each([
   );
   await rename(join(dir, 'wide.idx'), join(dir, '.git/objects/pack', index));
 
-  const packs = new Packs(join(dir, '.git'));
-  expect(oids.map((oid) => packs.read(oid).content.toString())).toEqual(versions);
-  expect([packs.read('0'.repeat(40)), packs.read('f'.repeat(40))]).toEqual([undefined, undefined]);
+  const objects = openObjects(join(dir, '.git'));
+  expect(await Promise.all(oids.map((oid) => objects.readBlob(oid)))).toEqual(versions);
+  expect(await objects.lacks('f'.repeat(40))).toBe(true);
 });
 
 it('merges packs once there are many, and keeps even what no ref leads to', async () => {

@@ -1,0 +1,97 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { SECOND } from '../../core/base/time.ts';
+import { TooLarge } from '../../ports/repository.ts';
+import { FRUGAL, NoGit } from './command.ts';
+import type { GitObject } from './encoding.ts';
+
+/** Git keeps a pack open after a repack has deleted it, and that takes up the disk. */
+const LIFETIME = 30 * SECOND;
+
+/** One `git cat-file --batch` process. It serves one read at a time, and none after a failure. */
+export class CatFile {
+  readonly #git: ChildProcessWithoutNullStreams;
+  readonly #output: AsyncIterator<Buffer, undefined>;
+  readonly #ended: Promise<Error>;
+  #stderr = '';
+
+  constructor(gitdir: string) {
+    const args = [`--git-dir=${gitdir}`, '--no-replace-objects', ...FRUGAL, 'cat-file', '--batch'];
+    this.#git = spawn('git', args, { env: { ...process.env, LC_ALL: 'C' } });
+    this.#ended = new Promise((resolve) => {
+      this.#git.on('error', (error: NodeJS.ErrnoException) =>
+        resolve(error.code === 'ENOENT' ? new NoGit() : error),
+      );
+      this.#git.on('close', () => resolve(this.#failure()));
+    });
+    this.#output = this.#git.stdout[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
+    this.#git.stderr.on('data', (text) => (this.#stderr = (this.#stderr + text).slice(-1000)));
+    // A write fails only if git has ended, which the read reports.
+    this.#git.stdin.on('error', () => undefined);
+    setTimeout(() => this.close(), LIFETIME).unref();
+  }
+
+  get isOpen(): boolean {
+    return this.#git.stdin.writable;
+  }
+
+  /** Git ends once it has answered what it was asked. */
+  close(): void {
+    this.#git.stdin.end();
+  }
+
+  async read(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
+    this.#keepNodeRunning('ref');
+    try {
+      this.#git.stdin.write(`${oid}\n`);
+      return await this.#answer(oid, maxBytes);
+    } catch (error) {
+      this.close();
+      this.#git.stdout.destroy();
+      this.#git.kill();
+      throw error;
+    } finally {
+      this.#keepNodeRunning('unref');
+    }
+  }
+
+  /** A line of "OID TYPE SIZE", the content and a newline. Or else a line of "OID missing". */
+  async #answer(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
+    let start = await this.#nextChunk();
+    while (!start.includes('\n')) start = Buffer.concat([start, await this.#nextChunk()]);
+    const lineEnd = start.indexOf('\n');
+    const [, type = '', digits] = start.toString('latin1', 0, lineEnd).split(' ');
+    if (digits === undefined) {
+      // Git also calls an object missing when it cannot read it, but it says why on the other pipe.
+      await nextTurn();
+      if (/^error: /m.test(this.#stderr)) throw this.#failure();
+      return undefined;
+    }
+    const size = Number(digits);
+    if (size > maxBytes) throw new TooLarge(oid, maxBytes);
+    const chunks: Buffer[] = [start.subarray(lineEnd + 1)];
+    for (let received = start.length - lineEnd - 1; received <= size;) {
+      const chunk = await this.#nextChunk();
+      chunks.push(chunk);
+      received += chunk.length;
+    }
+    return { type, content: Buffer.concat(chunks, size) };
+  }
+
+  async #nextChunk(): Promise<Buffer> {
+    const { value } = await this.#output.next();
+    if (!value) throw await this.#ended;
+    return value;
+  }
+
+  #failure(): Error {
+    return new Error(`git cat-file failed: ${this.#stderr.trim() || 'it was stopped'}`);
+  }
+
+  #keepNodeRunning(how: 'ref' | 'unref'): void {
+    this.#git[how]();
+    for (const pipe of this.#git.stdio) (pipe as Socket | null)?.[how]();
+  }
+}

@@ -1,0 +1,49 @@
+import { promises } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { UserError } from '../../core/base/errors.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
+import { writeWhole } from '../../runtime/write-whole.ts';
+import { NoGit } from './command.ts';
+import type { GitObject } from './encoding.ts';
+
+// What isomorphic-git does, so that a small repository works where git is not installed. It takes
+// a tenth of a second to load, so it is loaded only when it is needed.
+
+const library = async () => (await import('isomorphic-git')).default;
+
+/** A crash must not leave half of a file. */
+const fs = { promises: { ...promises, writeFile: writeWhole } };
+
+/** isomorphic-git holds a whole pack in memory. */
+const MAX_PACK_BYTES = 32 * 1024 * 1024;
+
+export async function initBare(gitdir: string, defaultBranch: string): Promise<void> {
+  await (await library()).init({ fs, gitdir, bare: true, defaultBranch });
+}
+
+export async function readConfig(gitdir: string, path: string): Promise<string | undefined> {
+  return (await (await library()).getConfig({ fs, gitdir, path })) as string | undefined;
+}
+
+export async function indexWithoutGit(gitdir: string, pack: string): Promise<void> {
+  if ((await promises.stat(pack)).size > MAX_PACK_BYTES)
+    throw new UserError(`A fetch of more than 32 MiB needs git. ${new NoGit().message}`);
+  await (await library()).indexPack({ fs, gitdir, dir: dirname(pack), filepath: basename(pack) });
+}
+
+/** `cache` is any object. The packs that have been read are kept in it. */
+export async function readWithoutGit(
+  gitdir: string,
+  oid: Oid,
+  cache: object,
+): Promise<GitObject | undefined> {
+  const git = await library();
+  try {
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- no other call gives the bytes
+    const { type, object } = await git.readObject({ fs, gitdir, oid, cache, format: 'content' });
+    return { type, content: Buffer.from(object as Uint8Array) };
+  } catch (error) {
+    if (error instanceof git.Errors.NotFoundError) return undefined;
+    throw error;
+  }
+}
