@@ -54,7 +54,7 @@ export async function build(): Promise<void> {
 
 /** Lifts the budgets for GitHub, for a benchmark that packs hours of idle time into seconds. */
 function unbudgeted(): string[] {
-  const rateLimit = pathToFileURL(join(PACKAGE_ROOT, 'dist/adapters/github/rateLimit.js')).href;
+  const rateLimit = pathToFileURL(join(PACKAGE_ROOT, 'dist/adapters/github/rate-limit.js')).href;
   const script = `import { PUSHES, WRITES } from '${rateLimit}'; PUSHES.perMinute = WRITES.perMinute = Infinity;`;
   return ['--import', `data:text/javascript,${encodeURIComponent(script)}`];
 }
