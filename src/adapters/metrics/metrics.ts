@@ -28,43 +28,62 @@ export interface Metrics {
   render: (readings: Readings) => Promise<string>;
 }
 
+/**
+ * Each metric's help, and then its labels. No label takes its value from an alert, a service or an
+ * incident.
+ */
+export const METRICS = {
+  ready: ['Whether this replica can take alerts.'],
+  leader: ['Whether this is the active replica.'],
+  spool_alerts: ['Alerts on disk that are not yet in git.'],
+  spool_oldest_age_seconds: ['How long the oldest of them has waited.'],
+  spool_damaged_files: ['Spool files that have been set aside.'],
+  config_valid: ['Whether the config on the default branch is valid.'],
+  kill_switch_engaged: ['Whether a kill switch stops writes.'],
+  open_incidents: ["This environment's open incidents."],
+  last_fetch_timestamp_seconds: ['When the default branch was last fetched.'],
+  stalled_work: ['Keys whose last step stalled or failed.', 'stage'],
+  source_failing: ['Whether the latest look at a source failed.', 'source'],
+  alerts_dropped_total: ['Alerts that were taken and led to no incident.', 'source', 'reason'],
+  alerts_taken_total: ['Alerts that were put on disk and acknowledged.'],
+  alert_requests_refused_total: ['Deliveries that were refused.', 'code'],
+  pushes_total: ['Pushes to the operations repository.', 'result'],
+  outcomes_total: ['Outcomes that were recorded.', 'result'],
+  undos_total: ['Undos that were recorded.', 'result'],
+  step_duration_seconds: ['How long steps took.', 'stage', 'result'],
+} as const;
+type Name = keyof typeof METRICS;
+
+function configOf(
+  name: Name,
+  registry: Registry,
+): { name: string; help: string; labelNames: string[]; registers: Registry[] } {
+  const [help, ...labelNames] = METRICS[name];
+  return { name: `pullcord_${name}`, help, labelNames, registers: [registry] };
+}
+
 /** Made anew for each scrape, so that what is unknown is absent rather than zero or stale. */
 function gauges({ ready, backlog, vitals }: Readings, now: Time, fetchedAt?: Time): Registry {
   const registry = new Registry();
-  const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
-    new Gauge({ name: `pullcord_${name}`, help, labelNames, registers: [registry] });
-  const set = (name: string, help: string, value: number | boolean | undefined): void => {
-    if (value !== undefined) gauge(name, help).set(Number(value));
+  const set = (name: Name, value: number | boolean | undefined): void => {
+    if (value !== undefined) new Gauge(configOf(name, registry)).set(Number(value));
   };
 
-  set('ready', 'Whether this replica can take alerts.', ready);
-  set('leader', 'Whether this is the active replica.', vitals?.leads ?? false);
-  set('spool_alerts', 'Alerts on disk that are not yet in git.', backlog?.alerts);
-  set(
-    'spool_oldest_age_seconds',
-    'How long the oldest of them has waited.',
-    backlog && (now - (backlog.since ?? now)) / SECOND,
-  );
-  set('spool_damaged_files', 'Spool files that have been set aside.', backlog?.damaged);
-  set('config_valid', 'Whether the config on the default branch is valid.', vitals?.configValid);
-  set('kill_switch_engaged', 'Whether a kill switch stops writes.', vitals?.killSwitch);
-  set('open_incidents', "This environment's open incidents.", vitals?.openIncidents);
-  set(
-    'last_fetch_timestamp_seconds',
-    'When the default branch was last fetched.',
-    fetchedAt && fetchedAt / SECOND,
-  );
-  const stalled = gauge('stalled_work', 'Keys whose last step stalled or failed.', 'stage');
+  set('ready', ready);
+  set('leader', vitals?.leads ?? false);
+  set('spool_alerts', backlog?.alerts);
+  set('spool_oldest_age_seconds', backlog && (now - (backlog.since ?? now)) / SECOND);
+  set('spool_damaged_files', backlog?.damaged);
+  set('config_valid', vitals?.configValid);
+  set('kill_switch_engaged', vitals?.killSwitch);
+  set('open_incidents', vitals?.openIncidents);
+  set('last_fetch_timestamp_seconds', fetchedAt && fetchedAt / SECOND);
+  const stalled = new Gauge(configOf('stalled_work', registry));
   for (const { controller } of vitals?.troubles ?? []) stalled.inc({ stage: controller });
-  const failing = gauge('source_failing', 'Whether the latest look at a source failed.', 'source');
+  const failing = new Gauge(configOf('source_failing', registry));
   for (const source of vitals?.sources ?? [])
     failing.set({ source: source.name }, Number(source.failing));
-  const drops = new Counter({
-    name: 'pullcord_alerts_dropped_total',
-    help: 'Alerts that were taken and led to no incident.',
-    labelNames: ['source', 'reason'],
-    registers: [registry],
-  });
+  const drops = new Counter(configOf('alerts_dropped_total', registry));
   for (const { name: source, dropped = [] } of vitals?.sources ?? []) {
     for (const reason of DROP_REASONS) drops.inc({ source, reason }, 0);
     for (const { reason, total } of dropped) drops.inc({ source, reason }, total);
@@ -72,48 +91,25 @@ function gauges({ ready, backlog, vitals }: Readings, now: Time, fetchedAt?: Tim
   return registry;
 }
 
-/** No label takes its value from an alert, a service or an incident. */
 export function openMetrics(clock: Clock): Metrics {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   let fetchedAt: Time | undefined;
 
   /** Each known series starts at zero, or `increase` would miss its first event. */
-  function counter(name: string, help: string, label: string, values: readonly string[]): Counter {
-    const made = new Counter({
-      name: `pullcord_${name}_total`,
-      help,
-      labelNames: [label],
-      registers: [registry],
-    });
+  function counter(name: Name, values: readonly string[] = []): Counter {
+    const made = new Counter(configOf(name, registry));
     for (const value of values) made.labels(value).inc(0);
     return made;
   }
-  const taken = new Counter({
-    name: 'pullcord_alerts_taken_total',
-    help: 'Alerts that were put on disk and acknowledged.',
-    registers: [registry],
-  });
-  const refused = counter('alert_requests_refused', 'Deliveries that were refused.', 'code', [
-    '400',
-    '401',
-    '404',
-    '413',
-    '503',
-  ]);
-  const pushes = counter('pushes', 'Pushes to the operations repository.', 'result', [
-    'pushed',
-    'moved',
-    'failed',
-  ]);
-  const outcomes = counter('outcomes', 'Outcomes that were recorded.', 'result', Result.known);
-  const undos = counter('undos', 'Undos that were recorded.', 'result', Undo.shape.result.known);
+  const taken = counter('alerts_taken_total');
+  const refused = counter('alert_requests_refused_total', ['400', '401', '404', '413', '503']);
+  const pushes = counter('pushes_total', ['pushed', 'moved', 'failed']);
+  const outcomes = counter('outcomes_total', Result.known);
+  const undos = counter('undos_total', Undo.shape.result.known);
   const steps = new Histogram({
-    name: 'pullcord_step_duration_seconds',
-    help: 'How long steps took.',
-    labelNames: ['stage', 'result'],
+    ...configOf('step_duration_seconds', registry),
     buckets: [0.01, 0.1, 0.5, 2, 10, 60],
-    registers: [registry],
   });
 
   return {
