@@ -26,7 +26,7 @@ function toManifests(roles: Role[], account: string): object[] {
   if (parts.length !== 2 || !parts.every((part) => ObjectName.safeParse(part).success))
     throw new UserError('Write --account as NAMESPACE/NAME, such as pullcord/pullcord.');
   const subjects = [{ kind: 'ServiceAccount', namespace: parts[0], name: parts[1] }];
-  // Named after the account, so that the rights of one never replace those of another.
+  // Named after the account, so that the permissions of one never replace those of another.
   const name = ['pullcord', ...parts].join(':');
   return roles.flatMap(({ namespace, rules }) => {
     const kind = namespace === undefined ? 'ClusterRole' : 'Role';
@@ -38,7 +38,7 @@ function toManifests(roles: Role[], account: string): object[] {
   });
 }
 
-/** The least rights for one `pullcord run` with these options. */
+/** The least permissions for one `pullcord run` with these options. */
 export function rbac(rules: LoadedConfig, options: RbacOptions): Answer {
   if (!rules.ok) throw new UserError(`The config is not valid:\n${formatProblems(rules.problems)}`);
   const { only, lease = false } = options;

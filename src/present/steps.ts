@@ -22,7 +22,7 @@ function repositoryOf({ manifests: { repository = 'this repository', branch } }:
 }
 
 export function describeStep(step: Step): string {
-  if (step.verb === 'exec') return `${describeRef(step.target)}: run ${commandLine(step.argv)}`;
+  if ('argv' in step) return `${describeRef(step.target)}: run ${commandLine(step.argv)}`;
   return 'files' in step
     ? `${step.shows.map(describeEdit).join('; ')}, through git in ${repositoryOf(step)}`
     : describeEdit(step);
@@ -50,7 +50,7 @@ function execDiff({ target, container, argv, timeout, reverse }: Exec): DiffLine
 
 export function diffOf(steps: Step[]): DiffLine[] {
   const lines = steps.flatMap((step): DiffLine[] => {
-    if (step.verb === 'exec') return execDiff(step);
+    if ('argv' in step) return execDiff(step);
     return 'files' in step
       ? [{ sign: ' ', text: `A commit to ${repositoryOf(step)}` }, ...step.diff]
       : editDiff(step);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { duration } from '../base/fields.ts';
 import { Name, ServiceName } from '../base/names.ts';
 import { HOUR, SECOND } from '../base/time.ts';
-import { KeyPath } from '../verbs/steps.ts';
+import { KeyPath } from '../verbs/fields.ts';
 
 const RelativePath = z
   .string()
@@ -14,21 +14,24 @@ const RelativePath = z
     'write a path inside the repository, such as apps/cart',
   );
 
-/** Where a service's manifests live, for a workload that Argo CD or Flux keeps in step with git. */
 export const ManifestSource = z.strictObject({
-  service: ServiceName,
-  /** Needed once there is more than one. */
-  environment: Name.optional(),
-  /** `OWNER/NAME` on the same GitHub, or a bare repository's path for the local forge. Left out, it is this one. */
-  repository: z.string().min(1).optional(),
-  /** Left out, it is the default branch. */
+  service: ServiceName.describe('Whose manifests these are.'),
+  environment: Name.optional().describe('You need this once there are several environments.'),
+  repository: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "`OWNER/NAME`, or a bare repository's path on the local forge. By default, this repository.",
+    ),
   branch: z
     .string()
     .regex(/^\w[\w./-]*$/, 'write the name of a branch')
-    .optional(),
-  /** A file, a folder of them, or a kustomization's folder. With `keys`, the values file, or the HelmRelease's file or folder. */
-  path: RelativePath,
-  /** For Helm: where in the file each thing is set. */
+    .optional()
+    .describe('By default, the default branch.'),
+  path: RelativePath.describe(
+    "A file, a folder of files, or a kustomization's folder. With `keys`, the values file or the HelmRelease.",
+  ),
   keys: z
     .strictObject({
       replicas: KeyPath,
@@ -42,8 +45,14 @@ export const ManifestSource = z.strictObject({
       config: KeyPath,
     })
     .partial()
-    .optional(),
-  /** How long a commit may take to reach the cluster. */
-  syncWithin: duration(SECOND, 6 * HOUR).prefault('15m'),
+    .optional()
+    .describe(
+      'For Helm, the path to each value, such as `image.tag`. It stands for the main container, unless it names another. `env` and `resources` must be in the file already, and `config` is a mapping of ConfigMap keys.',
+    ),
+  syncWithin: duration(SECOND, 6 * HOUR)
+    .prefault('15m')
+    .describe(
+      'How long a commit may take to reach the cluster. After that it is undone, as `failed`.',
+    ),
 });
 export type ManifestSource = z.infer<typeof ManifestSource>;

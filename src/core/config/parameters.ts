@@ -1,4 +1,4 @@
-import type { Parameters } from '../verbs/steps.ts';
+import type { Parameters } from '../verbs/fields.ts';
 import type { Action } from './catalog.ts';
 
 export function defaultParameters(action: Action): Parameters {

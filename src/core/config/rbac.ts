@@ -1,4 +1,4 @@
-import type { Permission } from './permissions.ts';
+import type { Permission } from '../kinds/permissions.ts';
 import type { Environment } from './settings.ts';
 
 export interface Rule {
@@ -33,7 +33,7 @@ export function leasePermissions(name: string): Permission[] {
   ];
 }
 
-/** The namespaces in which a right is needed. `undefined` is the whole cluster. */
+/** The namespaces in which a permission is needed. `undefined` is the whole cluster. */
 export function placesOf(
   { scope }: Permission,
   { namespaces, controlNamespace }: Partial<Environment>,
@@ -43,10 +43,10 @@ export function placesOf(
 }
 
 /** A rule grants every verb on every resource that it lists, so only resources with the same verbs share one. */
-function toRules(rights: Permission[]): Rule[] {
+function toRules(permissions: Permission[]): Rule[] {
   const rules = new Map<string, Rule>();
-  for (const { group, resource, name } of rights) {
-    const alike = rights.filter(
+  for (const { group, resource, name } of permissions) {
+    const alike = permissions.filter(
       (other) => other.group === group && other.resource === resource && other.name === name,
     );
     const verbs = [...new Set(alike.map(({ verb }) => verb))].sort();
@@ -61,11 +61,13 @@ function toRules(rights: Permission[]): Rule[] {
   return [...rules.values()];
 }
 
-/** Grants these rights and no others, with one role for each place. */
-export function toRoles(rights: Permission[], environment: Environment): Role[] {
-  const places = new Set(rights.flatMap((right) => placesOf(right, environment)));
+/** Grants these permissions and no others, with one role for each place. */
+export function toRoles(permissions: Permission[], environment: Environment): Role[] {
+  const places = new Set(permissions.flatMap((permission) => placesOf(permission, environment)));
   return [...places].map((namespace) => ({
     ...(namespace !== undefined && { namespace }),
-    rules: toRules(rights.filter((right) => placesOf(right, environment).includes(namespace))),
+    rules: toRules(
+      permissions.filter((permission) => placesOf(permission, environment).includes(namespace)),
+    ),
   }));
 }

@@ -1,8 +1,9 @@
 import { isObject } from '../base/json.ts';
 import { select, valueAt } from '../base/select.ts';
 import { formatDuration } from '../base/time.ts';
-import { parseQuantity } from '../kinds/quantity.ts';
-import { AuthoredStep, PARAMETER, type Verb } from '../verbs/steps.ts';
+import { PARAMETER } from '../verbs/fields.ts';
+import { AuthoredStep } from '../verbs/steps.ts';
+import { findVerb } from '../verbs/verbs.ts';
 import { QUERY_PLACEHOLDERS, SIGN_KINDS, Success, TEMPLATE_PLACEHOLDERS } from './catalog.ts';
 import type { FileRole } from './files.ts';
 import { list, quote, suggest, type Mistake } from './mistake.ts';
@@ -29,46 +30,12 @@ const RULES: [role: FileRole, pattern: string, ...rules: Rule[]][] = [
   ['catalog', SIGNS, exactlyOne(...SIGN_KINDS), threshold],
   ['catalog', 'actions.*', declaredParameters, usedParameters, separateEdits, measurableForecast],
   ['catalog', 'actions.*.parameters.*', defaultInRange],
-  [
-    'catalog',
-    'actions.*.steps.*',
-    forVerb('scale', exactlyOne('by', 'to')),
-    forVerb('scale', possibleCount),
-  ],
-  [
-    'catalog',
-    'actions.*.steps.*',
-    forVerb('setResources', exactlyOne('byPercent', 'to')),
-    forVerb('setResources', possibleQuantity),
-  ],
+  ['catalog', 'actions.*.steps.*', rulesOfVerb],
   ['catalog', 'manifests.*.keys', onlyOneImageKey],
   ['catalog', 'actions.*.success', exactlyOne('query', 'workload'), threshold, sustainFits],
   ['catalog', 'actions.*.success', onlyWith('workload', 'query', ['ready'])],
   ['policy', 'freezes.*', oneKindOfFreeze, endsAfterItBegins],
 ];
-
-/** What each verb edits. Two edits of one thing would each start from the same before-state. */
-const EDITS: Record<Verb, (step: Mapping) => string[]> = {
-  scale: () => ['the replica count'],
-  rollback: () => ['the pod template'],
-  restart: () => ['the pod template', 'the time of the last restart'],
-  setEnv: ({ container, name }) => ['the pod template', `the variable ${named(container, name)}`],
-  setResources: ({ container, of = 'limits', resource }) => [
-    'the pod template',
-    named(container, resource, of),
-  ],
-  setConfig: ({ configMap, key, path }) => [named(configMap, key, path)],
-  cordon: ({ node }) => [named('the node', node)],
-  exec: () => [],
-};
-
-function named(...parts: unknown[]): string {
-  return parts
-    .flatMap((part) =>
-      part === undefined ? [] : typeof part === 'string' ? part : JSON.stringify(part),
-    )
-    .join(' ');
-}
 
 export function* checkRules(role: FileRole, document: unknown): Generator<Mistake> {
   for (const [, pattern, ...rules] of RULES.filter(([owner]) => owner === role)) {
@@ -104,8 +71,11 @@ function onlyWith(needed: string, chosen: string, keys: string[]): Rule {
       }));
 }
 
-function forVerb(verb: Verb, rule: Rule): Rule {
-  return (step) => (step.verb === verb ? rule(step) : []);
+function* rulesOfVerb(step: Mapping): Generator<Mistake> {
+  const verb = findVerb(step);
+  if (verb?.exactlyOne) yield* exactlyOne(...verb.exactlyOne)(step);
+  for (const { field, ...mistake } of verb?.mistakes?.(step) ?? [])
+    yield { path: [field], ...mistake };
 }
 
 function threshold(mapping: Mapping): Iterable<Mistake> {
@@ -155,46 +125,11 @@ function* usedParameters(action: Mapping): Generator<Mistake> {
   }
 }
 
-function* possibleCount({ by, to, limit }: Mapping): Generator<Mistake> {
-  if (by === 0) yield { path: ['by'], message: '"by" cannot be 0', fix: 'Add or remove some.' };
-  const most = typeof limit === 'number' ? limit : Infinity;
-  if (typeof to !== 'number' || (to >= 0 && to <= most)) return;
-  const fix = to < 0 ? 'Use at least 0.' : 'Lower it, or raise "limit".';
-  yield { path: ['to'], message: `"to" cannot be ${to}`, fix };
-}
-
-/** Kubernetes takes `512m` of memory for half a byte, and `500Mi` of CPU for half a billion cores. */
-function* possibleQuantity(step: Mapping): Generator<Mistake> {
-  const { resource, byPercent } = step;
-  if (typeof byPercent === 'number' && (byPercent === 0 || byPercent <= -100)) {
-    const fix = 'Use more than -100, and not 0.';
-    yield { path: ['byPercent'], message: `"byPercent" cannot be ${byPercent}`, fix };
-  }
-  for (const key of ['to', 'limit']) {
-    const amount = parseQuantity(step[key]);
-    if (amount === undefined) continue;
-    if (resource === 'memory' && amount < 1e6)
-      yield {
-        path: [key],
-        message: 'that is less than a megabyte',
-        fix: 'Write it as 512Mi or 2Gi.',
-      };
-    if (resource === 'cpu' && amount >= 1000)
-      yield {
-        path: [key],
-        message: 'that is over a thousand cores',
-        fix: 'Write it as 500m or 2.',
-      };
-  }
-}
-
+/** Two edits of one thing would each start from the same before-state. */
 function* separateEdits(action: Mapping): Generator<Mistake> {
   const earlier: string[][] = [];
   for (const { path, value } of select(action, 'steps.*')) {
-    const edits = isObject(value)
-      ? Object.entries(EDITS).find(([verb]) => verb === value.verb)?.[1]
-      : undefined;
-    const thing = isObject(value) && edits ? edits(value) : [];
+    const thing = (isObject(value) ? findVerb(value)?.touches(value) : undefined) ?? [];
     if (thing.length === 0) continue;
     // They overlap when one is the whole of which the other is a part.
     const overlap = earlier

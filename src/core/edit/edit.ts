@@ -1,4 +1,4 @@
-import { ClusterEdit, DiffLine, Step, Swap } from '../api/v1/step.ts';
+import type { ClusterEdit, DiffLine, Step, Swap } from '../api/v1/step.ts';
 import { describeRef } from '../kinds/objects.ts';
 
 export function isTemplateSwap({ path }: Swap): boolean {
@@ -7,7 +7,7 @@ export function isTemplateSwap({ path }: Swap): boolean {
 
 /** What a revert does to a step. */
 export function undoMeans(step: Step): 'restores' | 'nothing' | 'impossible' {
-  if (step.verb === 'exec') return step.reverse ? 'restores' : 'impossible';
+  if ('argv' in step) return step.reverse ? 'restores' : 'impossible';
   return step.verb === 'restart' ? 'nothing' : 'restores';
 }
 
@@ -28,7 +28,7 @@ function reverseDiff(diff: DiffLine[]): DiffLine[] {
 
 /** Undoing swaps the two values, and reverses the order. */
 export function reverse<S extends Step>(step: S): S {
-  if (step.verb === 'exec') return { ...step, argv: step.reverse ?? step.argv, reverse: step.argv };
+  if ('argv' in step) return { ...step, argv: step.reverse ?? step.argv, reverse: step.argv };
   if (!('files' in step)) return swapped(step as S & Swap);
   return {
     ...step,
@@ -40,10 +40,10 @@ export function reverse<S extends Step>(step: S): S {
 
 /** What a step changes in the cluster, by whichever road. */
 export function effectsOf(step: Step): ClusterEdit[] {
-  if (step.verb === 'exec') return [];
+  if ('argv' in step) return [];
   return 'files' in step ? step.shows : [step];
 }
 
 export function targetsOfStep(step: Step): string[] {
-  return (step.verb === 'exec' ? [step] : effectsOf(step)).map(({ target }) => describeRef(target));
+  return ('argv' in step ? [step] : effectsOf(step)).map(({ target }) => describeRef(target));
 }

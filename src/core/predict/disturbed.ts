@@ -10,6 +10,8 @@ import {
   type SourcedEdge,
 } from '../config/graph.ts';
 import { effectsOf } from '../edit/edit.ts';
+import { addsPods } from '../edit/field.ts';
+import { findVerb } from '../verbs/verbs.ts';
 
 interface Change {
   service: string;
@@ -42,10 +44,8 @@ export function disturbedBy(
     }));
   const direct = (reached: Reached[]): Reached[] => reached.filter(({ path }) => path.length === 2);
 
-  const behaves = steps.some(({ verb }) => verb !== 'scale' && verb !== 'cordon');
-  const mayGrow = steps
-    .flatMap(effectsOf)
-    .some(({ verb, before, after }) => verb === 'scale' && Number(after) > Number(before));
+  const behaves = steps.some((step) => !findVerb(step)?.keepsBehaviour);
+  const mayGrow = steps.flatMap(effectsOf).some(addsPods);
   const callers = dependentsOf(edges, service);
   const all = [
     ...as('caller', losesCapacity(pods) ? callers : behaves ? direct(callers) : []),

@@ -2,6 +2,8 @@ import type { Impact, Pods, Strategy } from '../api/v1/prediction.ts';
 import type { WorkloadKind } from '../api/v1/refs.ts';
 import type { ClusterEdit } from '../api/v1/step.ts';
 import type { Replicas } from '../api/v1/workload.ts';
+import { replacesPods, scales } from '../edit/field.ts';
+import { traitsOf } from '../kinds/kinds.ts';
 import { scaled } from '../kinds/quantity.ts';
 
 /** A strategy that could not be read is taken to be the worst. */
@@ -9,18 +11,16 @@ const UNKNOWN: Strategy = { type: 'recreate', maxUnavailable: '100%', maxSurge: 
 
 /** An autoscaler's bounds move the count only where it lies outside them. */
 function countAfter(before: number, edits: ClusterEdit[]): number {
-  return edits
-    .filter(({ verb }) => verb === 'scale')
-    .reduce((count, { path, after }) => {
-      if (path.at(-1) === 'minReplicas') return Math.max(count, Number(after));
-      return path.at(-1) === 'maxReplicas' ? Math.min(count, Number(after)) : Number(after);
-    }, before);
+  return edits.filter(scales).reduce((count, { path, after }) => {
+    if (path.at(-1) === 'minReplicas') return Math.max(count, Number(after));
+    return path.at(-1) === 'maxReplicas' ? Math.min(count, Number(after)) : Number(after);
+  }, before);
 }
 
 /** How many pods may be missing, and how many extra, rounded as each controller rounds them. */
 function limitsOf(kind: WorkloadKind, strategy: Strategy, count: number): [number, number] {
   if (strategy.type === 'recreate') return [count, 0];
-  const round = kind === 'DaemonSet' ? Math.ceil : Math.floor;
+  const round = traitsOf(kind).rollout.roundsUp ? Math.ceil : Math.floor;
   const missing = scaled(strategy.maxUnavailable, count, round);
   const extra = scaled(strategy.maxSurge, count, Math.ceil);
   return missing === 0 && extra === 0 ? [1, 0] : [missing, extra];
@@ -45,7 +45,7 @@ export function podsDuring(
     waves: 0,
     blocked,
   };
-  if (!edits.some(({ path }) => path[1] === 'template')) return pods;
+  if (!edits.some(replacesPods)) return pods;
 
   const [missing, extra] = limitsOf(kind, impact?.strategy ?? UNKNOWN, after);
   const replaced = Math.min(before, after);

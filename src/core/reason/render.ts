@@ -10,15 +10,19 @@ import {
 import type { Owner } from '../api/v1/refs.ts';
 import type { ClusterEdit, FileSwap, Step } from '../api/v1/step.ts';
 import type { WorkloadState } from '../api/v1/workload.ts';
-import { toInstant, type Time } from '../base/time.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
-import type { ManifestSource } from '../config/manifests.ts';
 import { parameterMistakes } from '../config/parameters.ts';
 import { describeEdit } from '../edit/describe.ts';
+import { addsPods, containerIn, fieldOf, replacesPods } from '../edit/field.ts';
+import { manifestsOf, type Source } from '../edit/manifests/source.ts';
 import { describeRef } from '../kinds/objects.ts';
-import type { Parameters } from '../verbs/steps.ts';
-import { Cannot, changeFor, type Change, type Live } from '../verbs/verbs.ts';
+import { readsGit } from '../kinds/ownership.ts';
+import type { Verb } from '../verbs/definition.ts';
+import type { Parameters } from '../verbs/fields.ts';
+import { Cannot, type Change, type Live } from '../verbs/live.ts';
+import { undoMeans } from '../verbs/steps.ts';
+import { verbOf } from '../verbs/verbs.ts';
 
 export interface Request {
   action: Action;
@@ -39,15 +43,8 @@ class Unobserved extends Cannot {
   sourceFailed?: boolean;
 }
 
-export function manifestsOf(
-  config: Config,
-  environment: string,
-  service: string,
-): ManifestSource | undefined {
-  return config.manifests.find(
-    (source) => source.service === service && (source.environment ?? environment) === environment,
-  );
-}
+export { manifestsOf };
+export { fixSteps } from '../verbs/steps.ts';
 
 type Look = <T extends ToolName>(tool: T, extra?: Partial<ToolArguments>) => ToolData<T>;
 
@@ -72,13 +69,10 @@ function lookIn(observations: Observation[], { workload }: ServiceRef): Look {
 }
 
 /** A StatefulSet would take the edit and then do nothing, and deleting a pod is no verb of Pullcord's. */
-function checkNotStuck({ edits }: Change, { waitsForPod }: WorkloadState): void {
-  const needsNewPods = edits.some(
-    ({ verb, path, before, after }) =>
-      path[1] === 'template' || (verb === 'scale' && Number(after) > Number(before)),
-  );
+function checkNotStuck(edits: ClusterEdit[], { waitsForPod }: WorkloadState): void {
+  const needsNewPods = edits.some((edit) => replacesPods(edit) || addsPods(edit));
   if (waitsForPod === undefined || !needsNewPods) return;
-  const byHand = edits.every(({ verb }) => verb === 'restart' || verb === 'scale')
+  const byHand = edits.every((edit) => addsPods(edit) || undoMeans(edit) === 'nothing')
     ? 'Delete that pod, or repair it'
     : `Make the change by hand (${edits.map(describeEdit).join('; ')}), and then delete that pod`;
   throw new Cannot(
@@ -92,10 +86,8 @@ function checkNotStuck({ edits }: Change, { waitsForPod }: WorkloadState): void 
  */
 function checkKeysFit(edits: ClusterEdit[], files: FileSwap[], state: WorkloadState): void {
   const main = state.defaultContainer ?? state.containers[0];
-  const other = edits
-    .map(({ path }) => path.find((segment) => typeof segment === 'object')?.name)
-    .find((name) => name !== undefined && name !== main);
-  const isImage = edits.every(({ verb }) => verb === 'rollback');
+  const other = edits.map(containerIn).find((name) => name !== undefined && name !== main);
+  const isImage = edits.some((edit) => fieldOf(edit) === 'image');
   const fits = ({ path, before }: FileSwap): boolean =>
     path.includes(other ?? '') || (isImage && before !== null && before !== '');
   if (other !== undefined && !files.every(fits))
@@ -105,7 +97,7 @@ function checkKeysFit(edits: ClusterEdit[], files: FileSwap[], state: WorkloadSt
 function throughGit(
   [first, ...rest]: [ClusterEdit, ...ClusterEdit[]],
   owner: Owner,
-  { repository, branch, path, keys, syncWithin }: ManifestSource,
+  { repository, branch, path, keys, syncWithin }: Source,
   look: Look,
 ): Step[] {
   const edits = [first, ...rest];
@@ -119,14 +111,19 @@ function throughGit(
 }
 
 /** Makes the change where it will stick, or says who would put it back and what a person should do. */
-function route(change: Change, source: ManifestSource | undefined, look: Look): Step[] {
-  checkNotStuck(change, look('workload'));
-  const { edits, owner } = change;
+function route(
+  { name, whenOwned }: Verb,
+  { owner, ...change }: Change,
+  source: Source | undefined,
+  look: Look,
+): Step[] {
+  const edits = change.edits.map((edit) => ({ verb: name, ...edit }));
+  checkNotStuck(edits, look('workload'));
   const [first, ...rest] = edits;
-  if (!owner || !first) return edits;
+  if (!owner || !first || whenOwned === 'ignore') return edits;
   const byHand = `The change to make there is ${edits.map(describeEdit).join('; ')}`;
-  if (owner.kind === 'other')
-    throw new Cannot(`${owner.name} owns it and would put it back. ${byHand}`);
+  if (!readsGit(owner)) throw new Cannot(`${owner.name} owns it and would put it back. ${byHand}`);
+  if (whenOwned === 'beside') return edits.map((edit) => ({ ...edit, beside: owner }));
   try {
     if (!source) throw new Cannot('the catalog does not say where its manifests are');
     return throughGit([first, ...rest], owner, source, look);
@@ -159,8 +156,10 @@ export function renderSteps(
         revisions: () => look('rollouts'),
         field: (object, path, within) => look('field', { field: { object, path, within } }),
       };
-      const change = changeFor(step, live);
-      steps.push(...('verb' in change ? [change] : route(change, source, look)));
+      const verb = verbOf(step);
+      const drafted = verb.draft(step, live);
+      if ('argv' in drafted) steps.push({ verb: verb.name, ...drafted });
+      else steps.push(...route(verb, drafted, source, look));
     } catch (error) {
       if (!(error instanceof Cannot)) throw error;
       const { needs, sourceFailed } = error instanceof Unobserved ? error : {};
@@ -172,11 +171,4 @@ export function renderSteps(
     }
   }
   return { steps };
-}
-
-/** The claim fixes every value, so that a retry writes the very same thing. */
-export function fixSteps(steps: Step[], claimedAt: Time): Step[] {
-  return steps.map((step) =>
-    step.verb === 'restart' && 'after' in step ? { ...step, after: toInstant(claimedAt) } : step,
-  );
 }

@@ -3,79 +3,88 @@ import { Path } from '../../base/path.ts';
 import { Span } from './fields.ts';
 import { EditableRef, Owner, WorkloadRef } from './refs.ts';
 
-/** One compare-and-swap on a document. `null` stands for a value that is absent. */
+const Verb = z
+  .string()
+  .regex(/^[A-Za-z][A-Za-z0-9-]{0,62}$/)
+  .describe("The catalog's verb. A later version may add one, so a step is known by its shape.");
+
+const Uid = z.string().describe('Another object of the same name is not this one.');
+
+/** One compare-and-swap on a document. */
 export const Swap = z.strictObject({
-  path: Path.min(1),
-  /** Where the value is inside the JSON or YAML text at `path`. */
-  within: Path.optional(),
-  before: z.json(),
-  after: z.json(),
-  /** How many containers on the way the edit creates, so that its undo leaves none behind. */
-  creates: z.int().optional(),
-  /** How `before` was written in a text, so that an undo restores the very bytes. */
-  spelling: z.string().optional(),
+  path: Path.min(1).describe('Each part is a key, or the fields that pick an item of a list.'),
+  within: Path.optional().describe('Where the value is inside the JSON or YAML text at `path`.'),
+  before: z.json().describe('The value that must be there. `null` stands for an absent one.'),
+  after: z.json().describe('The value to write. `null` removes it.'),
+  creates: z
+    .int()
+    .optional()
+    .describe('How many parents on the way the edit creates, so that its undo leaves none behind.'),
+  spelling: z
+    .string()
+    .optional()
+    .describe('How `before` was written in a text, so that an undo restores the very bytes.'),
 });
 export type Swap = z.infer<typeof Swap>;
 
-const EditVerb = z.enum([
-  'scale',
-  'restart',
-  'rollback',
-  'setResources',
-  'setEnv',
-  'setConfig',
-  'cordon',
-]);
-
-export const ClusterEdit = z.strictObject({
-  verb: EditVerb,
-  target: EditableRef.extend({ uid: z.string() }),
-  ...Swap.shape,
-  /** An owner of the object that leaves this field alone, since git does not mention it. */
-  beside: Owner.optional(),
-});
+export const ClusterEdit = z
+  .strictObject({
+    verb: Verb,
+    target: EditableRef.extend({ uid: Uid }),
+    ...Swap.shape,
+    beside: Owner.optional().describe(
+      'An owner of the object that leaves this field alone, since git does not mention it.',
+    ),
+  })
+  .describe('An edit of one field of an object in the cluster.');
 export type ClusterEdit = z.infer<typeof ClusterEdit>;
 
-export const FileSwap = z.strictObject({
-  file: z.string(),
-  /** Which of the file's documents. Left out, it has only one. */
-  document: z.strictObject({ kind: z.string(), name: z.string() }).optional(),
+const FileSwap = z.strictObject({
+  file: z.string().describe('Its path in the repository.'),
+  document: z
+    .strictObject({ kind: z.string(), name: z.string() })
+    .optional()
+    .describe("Which of the file's documents. Left out, it has only one."),
   ...Swap.shape,
 });
 export type FileSwap = z.infer<typeof FileSwap>;
 
-export const DiffLine = z.strictObject({ sign: z.enum([' ', '-', '+']), text: z.string() });
+const DiffLine = z.strictObject({ sign: z.enum([' ', '-', '+']), text: z.string() });
 export type DiffLine = z.infer<typeof DiffLine>;
 
-/** The same edit, made in git because a controller would put it back in the cluster. It is one commit. */
-export const GitEdit = z.strictObject({
-  verb: EditVerb,
-  manifests: z.strictObject({
-    repository: z.string().optional(),
-    branch: z.string().optional(),
-    syncWithin: Span,
-  }),
-  files: z.array(FileSwap).min(1),
-  diff: z.array(DiffLine),
-  /** What the cluster shows once the commit is live. */
-  shows: z.array(ClusterEdit).min(1),
-});
+export const GitEdit = z
+  .strictObject({
+    verb: Verb,
+    manifests: z
+      .strictObject({
+        repository: z.string().optional(),
+        branch: z.string().optional(),
+        syncWithin: Span,
+      })
+      .describe("Where the commit goes, as the catalog's `manifests` had it."),
+    files: z.array(FileSwap).min(1).describe('The values that the commit sets.'),
+    diff: z.array(DiffLine).describe("The lines that change, under each file's name."),
+    shows: z.array(ClusterEdit).min(1).describe('What the cluster shows once the commit is live.'),
+  })
+  .describe('Edits made as one commit, because a controller would put them back in the cluster.');
 export type GitEdit = z.infer<typeof GitEdit>;
 
-export const Exec = z.strictObject({
-  verb: z.literal('exec'),
-  target: WorkloadRef.extend({ uid: z.string() }),
-  container: z.string(),
-  argv: z.array(z.string()).min(1),
-  timeout: Span,
-  reverse: z.array(z.string()).min(1).optional(),
-});
+export const Exec = z
+  .strictObject({
+    verb: Verb,
+    target: WorkloadRef.extend({ uid: Uid }),
+    container: z.string(),
+    argv: z.array(z.string()).min(1).describe('The program and its arguments.'),
+    timeout: Span,
+    reverse: z.array(z.string()).min(1).optional().describe('The command that undoes it.'),
+  })
+  .describe("A command to run in one of a workload's pods.");
 export type Exec = z.infer<typeof Exec>;
 
 export const Step = z.union([ClusterEdit, GitEdit, Exec]);
 export type Step = z.infer<typeof Step>;
 
-/** The `before` and `after` of a rollback in the cluster: a pod template, by reference. */
+/** The `before` and `after` of an edit of a whole pod template, which is kept by reference. */
 export const RevisionRef = z.strictObject({
   revision: z.int(),
   digest: z.string(),
@@ -83,10 +92,10 @@ export const RevisionRef = z.strictObject({
 });
 export type RevisionRef = z.infer<typeof RevisionRef>;
 
-/** Where in git a change has to be made. `undeclared` says that git does not set the field at all. */
+/** Where in git a change has to be made. */
 export const Plan = z.union([
-  GitEdit.pick({ files: true, diff: true }),
-  z.strictObject({ undeclared: z.literal(true) }),
-  z.strictObject({ cannot: z.string() }),
+  z.strictObject({ files: GitEdit.shape.files, diff: GitEdit.shape.diff }),
+  z.strictObject({ undeclared: z.literal(true).describe('Git does not set the field at all.') }),
+  z.strictObject({ cannot: z.string().describe('Why the change cannot be made in git.') }),
 ]);
 export type Plan = z.infer<typeof Plan>;

@@ -1,13 +1,13 @@
 import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import type { Json } from '../../base/json.ts';
 import { describePath, valueAt, type Path } from '../../base/path.ts';
-import { CHART_LABEL } from '../../kinds/pod-template.ts';
+import { fieldOf } from '../field.ts';
 import { inFile, type Texts } from './apply.ts';
 import { inStep, parseImage, swapAt, type Image } from './locate.ts';
+import type { Location } from './source.ts';
 import { documentsIn, TextError, type Selector } from './text.ts';
 
-/** Where in a values file each thing is set. */
-export type Keys = Record<string, Path | undefined>;
+type Keys = NonNullable<Location['keys']>;
 
 /** Helm writes the label as NAME-VERSION, with `_` for the `+` that a label cannot hold. */
 function chartVersion(label: Json): string | null {
@@ -55,6 +55,57 @@ function documentFor(texts: Texts, file: string, object: string): Selector {
   return found && { kind: 'HelmRelease', name: found.name };
 }
 
+/** Some pin a digest by writing it after the tag. */
+function pinned({ tag, digest }: Image): string {
+  return `${tag ?? ''}${digest ? `@${digest}` : ''}`;
+}
+
+/** A value to set, at a path below one of the keys. */
+type Setting = [key: string, below: Path, after: Json];
+
+/** Each way in which values can make an edit. What is in the file decides between them. */
+function waysToSet(change: ClusterEdit): Setting[] {
+  const { path, before, after } = change;
+  const field = fieldOf(change);
+  switch (field) {
+    case 'chartVersion':
+      return [[field, [], chartVersion(after)]];
+    case 'image': {
+      const [from, to] = [parseImage(before), parseImage(after)];
+      const tags = [pinned(to), ...(from.digest === to.digest ? [to.tag] : [])];
+      return [
+        [field, [], after],
+        ...(from.name === to.name ? tags : []).map((tag): Setting => ['imageTag', [], tag]),
+      ];
+    }
+    case 'resources':
+      return [[field, path.slice(-2), after]];
+    case 'config':
+      return [[field, path.slice(-1), after]];
+    case 'env':
+      // Charts take variables either as Kubernetes lists them, or as a plain mapping.
+      return [
+        [field, path.slice(-2), after],
+        [field, [valueAt(path.at(-2), ['name']) as string], after],
+      ];
+    case 'template':
+    case undefined:
+      return [];
+    default:
+      return [[field, [], after]];
+  }
+}
+
+/** What a swap in the values may be, if it is to make this edit. */
+export function settingsFor(
+  change: ClusterEdit,
+  keys: Keys,
+): Pick<FileSwap, 'path' | 'within' | 'after'>[] {
+  return waysToSet(change).flatMap(([key, below, after]) =>
+    keys[key] ? { path: [...keys[key], ...below], within: change.within, after } : [],
+  );
+}
+
 /** `chartMoves` says that the same step changes the chart's version, which may bring the image with it. */
 export function inHelmValues(
   texts: Texts,
@@ -63,26 +114,19 @@ export function inHelmValues(
   change: ClusterEdit,
   chartMoves: boolean,
 ): FileSwap[] {
+  const { path, within, before, after } = change;
   const document = documentFor(texts, file, change.target.name);
-  const at = (key: keyof Keys, rest: Path, after: Json, within?: Path): FileSwap => {
-    const path = keys[key];
-    if (!path) throw new TextError(`its manifests give no key for ${key}`);
-    return swapAt(texts, { file, document, path: [...path, ...rest], within }, after);
+  const at = (...[key, below, value]: Setting): FileSwap => {
+    if (!keys[key]) throw new TextError(`its manifests give no key for ${key}`);
+    return swapAt(texts, { file, document, path: [...keys[key], ...below], within }, value);
   };
-  const { verb, path, within, before, after } = change;
-  const field = path.at(-1);
+  const present = (key: string): Json => at(key, [], null).before;
+  const field = fieldOf(change);
 
-  if (field === CHART_LABEL)
-    return [inStep(at('chartVersion', [], chartVersion(after)), change, chartVersion(before))];
-  if (verb === 'rollback') {
+  if (field === 'image') {
     const [from, to] = [parseImage(before), parseImage(after)];
-    // Some pin a digest by writing it after the tag.
-    const pinned = ({ tag, digest }: Image): string => `${tag ?? ''}${digest ? `@${digest}` : ''}`;
     const isPinned =
-      !keys.image &&
-      keys.imageTag &&
-      from.digest &&
-      at('imageTag', [], null).before === pinned(from);
+      !keys.image && keys.imageTag && from.digest && present('imageTag') === pinned(from);
     if (isPinned && from.name === to.name && to.tag !== null)
       return [at('imageTag', [], pinned(to))];
     const swap = keys.image
@@ -96,25 +140,14 @@ export function inHelmValues(
       throw new TextError('the images differ in more than their tag');
     return [unset ? swap : inStep(swap, change, keys.image ? before : from.tag)];
   }
-  if (field === 'replicas' || field === 'minReplicas' || field === 'maxReplicas') {
-    if (verb === 'scale') return [inStep(at(field, [], after), change)];
-  }
-  if (verb === 'setResources') {
-    // Some charts drop all of their preset as soon as any resource is given.
-    if (Object.keys(at('resources', [], null).before ?? {}).length === 0 && before !== null)
-      throw new TextError(`${file} leaves resources to the chart. Copy them into it first`);
-    return [inStep(at('resources', path.slice(-2), after), change)];
-  }
-  if (verb === 'setConfig') return [inStep(at('config', path.slice(-1), after, within), change)];
-  const variable = path.at(-2);
-  if (verb !== 'setEnv' || typeof variable !== 'object')
-    throw new TextError(`no key can stand for ${describePath(path)}`);
-  // Charts take variables either as Kubernetes lists them, or as a plain mapping.
-  const variables = at('env', [], null).before;
-  if (variables === null)
+  // Some charts drop all of their preset as soon as any resource is given.
+  if (field === 'resources' && Object.keys(present(field) ?? {}).length === 0 && before !== null)
+    throw new TextError(`${file} leaves resources to the chart. Copy them into it first`);
+  if (field === 'env' && present(field) === null)
     throw new TextError(
       `${file} does not show whether the chart takes a list or a mapping. Write that key as [] or {} first`,
     );
-  const isList = Array.isArray(variables);
-  return [inStep(at('env', isList ? [variable, 'value'] : [variable.name ?? ''], after), change)];
+  const setting = waysToSet(change).at(field === 'env' && !Array.isArray(present(field)) ? 1 : 0);
+  if (!setting) throw new TextError(`no key can stand for ${describePath(path)}`);
+  return [inStep(at(...setting), change, field === 'chartVersion' ? chartVersion(before) : before)];
 }

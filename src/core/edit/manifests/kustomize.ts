@@ -2,23 +2,11 @@ import { stringify } from 'yaml';
 import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import { isObject, type Json } from '../../base/json.ts';
 import { describePath, nest, valueAt, type Path } from '../../base/path.ts';
+import { apiVersionOf } from '../../kinds/kinds.ts';
+import { fieldOf } from '../field.ts';
 import { inFile, type Texts } from './apply.ts';
-import {
-  agrees,
-  hasContainer,
-  inStep,
-  isCount,
-  isUnset,
-  parseImage,
-  placesOf,
-  swapAt,
-} from './locate.ts';
+import { agrees, hasContainer, inStep, isUnset, parseImage, placesOf, swapAt } from './locate.ts';
 import { documentsIn, TextError } from './text.ts';
-
-const API_VERSIONS: Record<string, string | undefined> = {
-  ConfigMap: 'v1',
-  HorizontalPodAutoscaler: 'autoscaling/v2',
-};
 
 const PATCHES = ['patchesStrategicMerge', 'patches'];
 
@@ -55,25 +43,30 @@ function nameBeforeAffixes(value: Json, name: string): string {
     : name;
 }
 
+/** An image, as an entry in `images` sets it. */
+export function imageEntry(image: Json): Record<string, string | null> {
+  const { name, tag, digest } = parseImage(image);
+  return { newName: name, newTag: tag, digest };
+}
+
 function imageSwaps({ texts, file }: Kustomization, change: ClusterEdit, name: string): FileSwap[] {
-  const [from, to] = [parseImage(change.before), parseImage(change.after)];
-  const swap = (field: string, before: Json, after: Json): FileSwap =>
-    inStep(swapAt(texts, { file, path: ['images', { name }, field] }, after), change, before);
-  if (to.tag === null && to.digest === null)
+  const [from, to] = [imageEntry(change.before), imageEntry(change.after)];
+  if (to.newTag === null && to.digest === null)
     throw new TextError(`${file}: an entry in images cannot take a tag away`);
   // An entry's tag or digest replaces both of the base's, so the two are always set together.
-  return [
-    ...(from.name === to.name ? [] : [swap('newName', from.name, to.name)]),
-    swap('newTag', from.tag, to.tag),
-    swap('digest', from.digest, to.digest),
-  ].filter(({ before, after }) => before !== after);
+  return Object.entries(to)
+    .filter(([key, after]) => key !== 'newName' || after !== from[key])
+    .map(([key, after]) =>
+      inStep(swapAt(texts, { file, path: ['images', { name }, key] }, after), change, from[key]),
+    )
+    .filter(({ before, after }) => before !== after);
 }
 
 /** The transformers run last, so an entry of theirs is what counts. */
 function inTransformer(kustomization: Kustomization, change: ClusterEdit): FileSwap[] | undefined {
   const { texts, file, name } = kustomization;
   const nameOf = (entry: Json | undefined): Json => valueAt(entry, ['name']);
-  if (isCount(change)) {
+  if (fieldOf(change) === 'replicas') {
     const found = listed(kustomization, 'replicas')
       .map(nameOf)
       .findLast((other) => other === name || other === change.target.name);
@@ -81,7 +74,7 @@ function inTransformer(kustomization: Kustomization, change: ClusterEdit): FileS
     const path: Path = ['replicas', { name: found }, 'count'];
     return [inStep(swapAt(texts, { file, path }, change.after), change)];
   }
-  if (change.verb !== 'rollback') return undefined;
+  if (fieldOf(change) !== 'image') return undefined;
   const [from, to] = [parseImage(change.before), parseImage(change.after)];
   const entries = listed(kustomization, 'images').filter(
     (entry) =>
@@ -116,9 +109,10 @@ function hasWord(text: string, word: string): boolean {
 
 /** The texts of the patches that cannot be edited, and that may have the last word on the field. */
 function otherPatches(kustomization: Kustomization, change: ClusterEdit, keys: string[]): string[] {
-  const { verb, path, target } = change;
+  const { path, target } = change;
+  const field = fieldOf(change);
   const segments =
-    verb === 'setEnv' ? path.slice(-2, -1) : path.slice(verb === 'setResources' ? -2 : -1);
+    field === 'env' ? path.slice(-2, -1) : path.slice(field === 'resources' ? -2 : -1);
   const words = segments.map((segment) =>
     typeof segment === 'string' ? segment : (segment.name ?? ''),
   );
@@ -179,7 +173,10 @@ function inOwnFiles(kustomization: Kustomization, change: ClusterEdit): FileSwap
   );
   const declared = [...resources, ...patches].findLast(({ before }) => before !== null);
   const isWhole = listed(kustomization, ...UNREAD).length === 0;
-  if (!declared) return isUnset(change) || (isWhole && isCount(change)) ? resources[0] : undefined;
+  if (!declared)
+    return isUnset(change) || (isWhole && fieldOf(change) === 'replicas')
+      ? resources[0]
+      : undefined;
   // With nothing else that could set it, a value that differs is someone's change on its way.
   if (isWhole) return inStep(declared, change);
   return agrees(change, declared.before, change.before) ? declared : undefined;
@@ -208,6 +205,21 @@ function sideEffectOf(
  * A strategic merge patch at the end of the list, where it wins over every other. Its `target` finds
  * the object in any namespace and API version, and never fails the build as a bare patch can.
  */
+export function addedPatch(change: ClusterEdit, name: string): { patch: string; target: Json } {
+  const { kind } = change.target;
+  const body = {
+    apiVersion: apiVersionOf(kind),
+    kind,
+    metadata: { name },
+    ...(nest(change.path, change.after) as object),
+  };
+  return {
+    patch: stringify(body, { version: '1.1', lineWidth: 0 }).trimEnd(),
+    // The name in a target is a regular expression.
+    target: { kind, name: name.replaceAll('.', '\\.') },
+  };
+}
+
 function patchSwap(kustomization: Kustomization, change: ClusterEdit): FileSwap {
   const { texts, file, name } = kustomization;
   if (change.within)
@@ -215,17 +227,8 @@ function patchSwap(kustomization: Kustomization, change: ClusterEdit): FileSwap 
   const sideEffect = sideEffectOf(kustomization, change);
   if (sideEffect !== undefined)
     throw new TextError(`${file} does not set that itself, and an added patch could ${sideEffect}`);
-  const { kind } = change.target;
-  const body = {
-    apiVersion: API_VERSIONS[kind] ?? 'apps/v1',
-    kind,
-    metadata: { name },
-    ...(nest(change.path, change.after) as object),
-  };
-  const patch = stringify(body, { version: '1.1', lineWidth: 0 }).trimEnd();
-  // The name in a target is a regular expression.
-  const target = { kind, name: name.replaceAll('.', '\\.') };
-  const swap = swapAt(texts, { file, path: ['patches', { patch }] }, { patch, target });
+  const entry = addedPatch(change, name);
+  const swap = swapAt(texts, { file, path: ['patches', { patch: entry.patch }] }, entry);
   if (swap.before !== null)
     throw new TextError(`${file} has that very patch already, and it is not what the cluster runs`);
   return swap;

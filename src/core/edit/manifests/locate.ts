@@ -2,6 +2,7 @@ import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import type { Json } from '../../base/json.ts';
 import { describePath, valueAt } from '../../base/path.ts';
 import { describeRef } from '../../kinds/objects.ts';
+import { fieldOf } from '../field.ts';
 import { sameValue } from '../swap.ts';
 import { inFile, type Texts } from './apply.ts';
 import { documentsIn, isDocument, readText, TextError, type Place } from './text.ts';
@@ -75,15 +76,11 @@ export function inPlainYaml(texts: Texts, change: ClusterEdit): FileSwap[] {
     throw new TextError(`${place.file} does not declare that container`);
   const swap = inStep(swapAt(texts, place, change.after), change);
   // Taking the line out again would not bring back a value that git never had.
-  if (swap.before === null && !isUnset(change) && !isCount(change))
+  if (swap.before === null && !isUnset(change) && fieldOf(change) !== 'replicas')
     throw new TextError(
       `${place.file} does not set ${describePath(change.within ?? change.path)}, which the cluster has from elsewhere`,
     );
   return [swap];
-}
-
-export function isCount({ path }: ClusterEdit): boolean {
-  return path.length === 2 && path[1] === 'replicas';
 }
 
 /** Whether the cluster has what it would with nothing declared. */

@@ -1,24 +1,18 @@
 import type { ClusterEdit, FileSwap, Plan } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
-import { CHART_LABEL } from '../../kinds/pod-template.ts';
+import { fieldOf } from '../field.ts';
 import { applySwaps, diffOfFiles, inFile, type Texts } from './apply.ts';
-import { inHelmValues, releaseFile, type Keys } from './helm.ts';
+import { inHelmValues, releaseFile } from './helm.ts';
 import { inKustomization } from './kustomize.ts';
 import { inPlainYaml } from './locate.ts';
+import { isKustomization, type Location } from './source.ts';
 import { documentsIn, isDocument, TextError } from './text.ts';
-
-export interface Where {
-  path: string;
-  keys?: Keys;
-}
 
 function kustomizationAt(texts: Texts, path: string): string | undefined {
   const folder = path === '' ? '' : `${path}/`;
   return [...texts.keys()].find(
-    (file) =>
-      /(^|\/)(kustomization\.ya?ml|Kustomization)$/.test(file) &&
-      (file === path || file.replace(/[^/]*$/, '') === folder),
+    (file) => isKustomization(file) && (file === path || file.replace(/[^/]*$/, '') === folder),
   );
 }
 
@@ -26,7 +20,7 @@ function valuesFile(texts: Texts, path: string, workload: string): string {
   return texts.has(path) ? path : releaseFile(texts, path, workload);
 }
 
-function flawOfPath(texts: Texts, { path, keys }: Where): string | undefined {
+function flawOfPath(texts: Texts, { path, keys }: Location): string | undefined {
   if (texts.size === 0) return `there are no manifests at ${path || 'the root'}`;
   return !keys && kustomizationAt(texts, path) === path
     ? `${path} is a kustomization, whose path is its folder`
@@ -34,7 +28,7 @@ function flawOfPath(texts: Texts, { path, keys }: Where): string | undefined {
 }
 
 /** What is wrong with a source whatever the change, if anything. A kustomization's bases are not read. */
-export function flawOfSource(texts: Texts, source: Where, workload: string): string | undefined {
+export function flawOfSource(texts: Texts, source: Location, workload: string): string | undefined {
   const flaw = flawOfPath(texts, source);
   if (flaw !== undefined) return flaw;
   const { path, keys } = source;
@@ -57,7 +51,7 @@ export function flawOfSource(texts: Texts, source: Where, workload: string): str
 
 function swapsFor(
   texts: Texts,
-  { path, keys }: Where,
+  { path, keys }: Location,
   change: ClusterEdit,
   all: ClusterEdit[],
 ): FileSwap[] {
@@ -67,7 +61,7 @@ function swapsFor(
       valuesFile(texts, path, change.target.name),
       keys,
       change,
-      all.some((other) => other.path.at(-1) === CHART_LABEL),
+      all.some((other) => fieldOf(other) === 'chartVersion'),
     );
   }
   const kustomization = kustomizationAt(texts, path);
@@ -77,7 +71,7 @@ function swapsFor(
 }
 
 /** Finds where in a service's manifests each change to the cluster has to be made. */
-export function planInGit(texts: Texts, source: Where, changes: ClusterEdit[]): Plan {
+export function planInGit(texts: Texts, source: Location, changes: ClusterEdit[]): Plan {
   const flaw = flawOfPath(texts, source);
   if (flaw !== undefined) return { cannot: flaw };
   try {

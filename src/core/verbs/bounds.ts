@@ -1,0 +1,119 @@
+import type { ServiceRef } from '../api/v1/incident.ts';
+import type { ClusterEdit, Exec, GitEdit, Step } from '../api/v1/step.ts';
+import { same } from '../base/json.ts';
+import { effectsOf } from '../edit/edit.ts';
+import { filesOutOfBounds } from '../edit/manifests/bounds.ts';
+import { manifestsOf, type Source } from '../edit/manifests/source.ts';
+import type { Bound } from './definition.ts';
+import type { Parameters } from './fields.ts';
+import { verbOf, type AuthoredStep } from './verbs.ts';
+
+interface Drafted {
+  service: ServiceRef;
+  parameters: Parameters;
+  environment: string;
+  steps: Step[];
+  /** It holds the count that an edit of an autoscaler starts from. */
+  prediction?: { pods: { before: number } };
+}
+
+/** The parts of an edit or a command that bounds hold, and what people call them. */
+const PARTS = {
+  target: 'target',
+  path: 'path',
+  within: 'path inside the text',
+  after: 'value',
+  container: 'container',
+  argv: 'command',
+  timeout: 'timeout',
+  reverse: 'reverse',
+};
+
+function partsOutOfBounds(made: ClusterEdit | Exec, bound: Bound): string[] {
+  const [actual, allowed] = [made, bound].map((each): Record<string, unknown> => {
+    const { kind, namespace, name } = each.target;
+    return { ...each, target: { kind, namespace, name } };
+  });
+  return Object.entries(PARTS).flatMap(([key, part]) => {
+    const [value, rule] = [actual?.[key], allowed?.[key]];
+    const fits =
+      typeof rule === 'function' ? (rule as (value: unknown) => boolean)(value) : same(value, rule);
+    return fits ? [] : `has a ${part} that the catalog does not allow`;
+  });
+}
+
+function commitOutOfBounds(step: GitEdit, source: Source | undefined): string[] {
+  if (!source) return ['is a commit, and the catalog does not say where the manifests are'];
+  const { repository, branch, syncWithin } = source;
+  return [
+    ...(same(step.manifests, { repository, branch, syncWithin })
+      ? []
+      : ["has another repository, branch or time to sync than the catalog's"]),
+    ...filesOutOfBounds(step, source),
+  ];
+}
+
+/** `steps` are all that one authored step became. */
+function stepOutOfBounds(
+  authored: AuthoredStep,
+  steps: Step[],
+  { service: { workload }, parameters, prediction }: Drafted,
+  source: Source | undefined,
+): string[] {
+  const verb = verbOf(authored);
+  const commit = steps.find((step) => 'files' in step);
+  const made = steps.flatMap((step) => ('files' in step ? step.shows : [step]));
+  const bounds = verb.bounds(authored, {
+    workload,
+    parameters,
+    replicas: prediction?.pods.before,
+    inGit: commit !== undefined,
+    edits: steps.flatMap(effectsOf),
+  });
+  const places = new Set(made.map((each) => JSON.stringify('path' in each && each.path)));
+  const isWhole = made.length === bounds.length && places.size === made.length;
+  if (!isWhole || made.some((each) => each.verb !== verb.name) || (commit && steps.length > 1))
+    return ['makes other edits than the catalog allows'];
+  if (commit && (verb.whenOwned ?? 'in-git') !== 'in-git')
+    return ['is a commit, which that verb never makes'];
+  return [
+    ...made.flatMap((each, index) => (bounds[index] ? partsOutOfBounds(each, bounds[index]) : [])),
+    ...(commit ? commitOutOfBounds(commit, source) : []),
+  ];
+}
+
+/** The steps that each authored one became, or nothing if they are not of its verbs, in its order. */
+function groupSteps(authored: AuthoredStep[], steps: Step[]): Step[][] | undefined {
+  const rest = [...steps];
+  const groups = authored.map(({ verb }, index) => {
+    const other = rest.findIndex((step) => step.verb !== verb);
+    const run = other < 0 ? rest.length : other;
+    // Those that an action can have twice become one step each.
+    return rest.splice(0, authored[index + 1]?.verb === verb ? Math.min(run, 1) : run);
+  });
+  return rest.length === 0 && groups.every(({ length }) => length > 0) ? groups : undefined;
+}
+
+/**
+ * Why no drafter could have made these steps of this action, whatever the live state was. What only
+ * that state decides is taken on trust: the values before, the release to go back to, the autoscaler,
+ * and a container or node that the catalog leaves open.
+ */
+export function stepsOutOfBounds(
+  action: { name: string; steps: AuthoredStep[] },
+  drafted: Drafted,
+  config: { manifests: Source[] },
+): string[] {
+  const groups = groupSteps(action.steps, drafted.steps);
+  const verbs = (steps: { verb: string }[]): string => steps.map(({ verb }) => verb).join(', ');
+  if (!groups)
+    return [
+      `Its steps are ${verbs(drafted.steps)}, and those of ${action.name} are ${verbs(action.steps)}`,
+    ];
+  const source = manifestsOf(config, drafted.environment, drafted.service.name);
+  return action.steps.flatMap((authored, index) =>
+    [...new Set(stepOutOfBounds(authored, groups[index] ?? [], drafted, source))].map(
+      (flaw) => `Step ${index + 1} of ${action.name} (${authored.verb}) ${flaw}`,
+    ),
+  );
+}

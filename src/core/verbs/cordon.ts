@@ -1,0 +1,37 @@
+import { ObjectName, type EditableRef } from '../api/v1/refs.ts';
+import type { Path } from '../base/path.ts';
+import { defineVerb } from './definition.ts';
+import { named } from './fields.ts';
+import { Cannot, setField } from './live.ts';
+
+function placeOf(name: string): { target: EditableRef; path: Path } {
+  return { target: { kind: 'Node', namespace: '', name }, path: ['spec', 'unschedulable'] };
+}
+
+export const cordon = defineVerb({
+  name: 'cordon',
+  description: 'Keeps new pods off a node, and evicts none.',
+  fields: {
+    node: ObjectName.optional().describe(
+      "The node. Left out, it is the one that all of the workload's unhealthy pods are on.",
+    ),
+  },
+  touches: ({ node }) => [named('the node', node)],
+  permissions: ({ node }) => [{ to: ['get', 'patch'], kinds: ['Node'], name: node }],
+  whenOwned: 'ignore',
+  keepsBehaviour: true,
+
+  draft({ node }, live) {
+    const { troubledNodes } = live.state;
+    const name = node ?? (troubledNodes.length === 1 ? troubledNodes[0] : undefined);
+    if (name === undefined)
+      throw new Cannot(
+        `its troubled pods are on ${troubledNodes.length} nodes, where it takes exactly one to blame`,
+      );
+    return setField(live, placeOf(name), () => true);
+  },
+
+  bounds: ({ node }, { edits: [edit] }) => [
+    { ...placeOf(node ?? edit?.target.name ?? ''), after: true },
+  ],
+});

@@ -1,0 +1,101 @@
+import type { z } from 'zod';
+import type { EditableRef, WorkloadRef } from '../api/v1/refs.ts';
+import type { ClusterEdit, Exec } from '../api/v1/step.ts';
+import type { Json } from '../base/json.ts';
+import type { Path } from '../base/path.ts';
+import type { Time } from '../base/time.ts';
+import { WORKLOAD_KINDS, type Kind } from '../kinds/kinds.ts';
+import type { Metadata } from '../kinds/objects.ts';
+import type { Parameters } from './fields.ts';
+import type { Change, Live } from './live.ts';
+
+/** A step as YAML gave it. A field may be missing or of any type, which the schema reports. */
+export type RawStep = Record<string, unknown>;
+
+export interface FieldMistake {
+  field: string;
+  message: string;
+  fix: string;
+}
+
+/** Permissions, by kind. The kind's definition gives the rest of what RBAC needs. */
+export interface Access {
+  to: ('get' | 'create' | 'patch')[];
+  kinds: readonly Kind[];
+  subresource?: string;
+  /** The one object that it is needed for. */
+  name?: string;
+}
+
+export const PATCH_WORKLOAD: Access = { to: ['patch'], kinds: WORKLOAD_KINDS };
+
+/** What is known of a proposal without the cluster. */
+export interface Proposed {
+  workload: WorkloadRef;
+  parameters: Parameters;
+  /** How many replicas its prediction starts from, if that is known. */
+  replicas?: number;
+  /** Whether the step is a commit. */
+  inGit: boolean;
+  /** The step's own edits. Take from them only what the live state decides, such as a value before. */
+  edits: ClusterEdit[];
+}
+
+/** The one value that is allowed, or a test for those that are. */
+type Allowed<T> = T | ((value: T) => boolean);
+
+export type Bound =
+  | { target: EditableRef; path: Path; within?: Path; after: Allowed<Json> }
+  | (Pick<Exec, 'argv' | 'timeout' | 'reverse'> & {
+      target: WorkloadRef;
+      container: Allowed<string>;
+    });
+
+/** All that Pullcord knows of a verb. A stored step whose verb is unknown gets the defaults. */
+export interface Verb<Fields extends z.ZodRawShape = z.ZodRawShape> {
+  name: string;
+  /** One sentence, for editors and the reference. */
+  description: string;
+  /** What a step in the catalog has beside `verb`. */
+  fields: Fields;
+  /** A step must have exactly one of these fields. */
+  exactlyOne?: string[];
+  /** Values that fit the schema, and that no live state could make right. */
+  mistakes?(step: RawStep): Iterable<FieldMistake>;
+  /**
+   * Names what the step edits, from the whole to the part. Two steps of an action may not overlap,
+   * since each would start from the same state.
+   */
+  touches(step: RawStep): string[];
+  /** What it needs beyond what the evidence tools read. */
+  permissions(step: Authored<Fields>): Access[];
+  /** The exact edits or command, from the live state. It throws `Cannot` to decline. */
+  draft(step: Authored<Fields>, live: Live): Change | Omit<Exec, 'verb'>;
+  /** What each edit, or the command, must be for some live state to have led to it, in order. */
+  bounds(step: Authored<Fields>, proposed: Proposed): Bound[];
+
+  /**
+   * Where the edit is made when Argo CD or Flux owns the object. The default is `in-git`. `beside`
+   * is for a field that git does not mention, and `ignore` for one that no owner puts back.
+   */
+  whenOwned?: 'in-git' | 'beside' | 'ignore';
+  /** Whether the edit goes to the workload's autoscaler if it has one, whose owner then counts. */
+  editsAutoscaler?: boolean;
+  /** For the prediction: callers notice nothing as long as capacity holds. */
+  keepsBehaviour?: boolean;
+  /** What people are told that the field is. The default is the end of its path. */
+  label?: string;
+  /** The default is `restores`, which swaps the two values. A command has its authored reverse. */
+  undo?: 'restores' | 'nothing';
+  /** The value to write, where the time of the claim decides it. */
+  valueAtClaim?(claimedAt: Time): Json;
+  /** Why the target, as it is just before the write, must not be edited. It follows the target's name. */
+  objection?(metadata: Metadata): string | undefined;
+}
+
+type Authored<Fields extends z.ZodRawShape> = z.infer<z.ZodObject<Fields>>;
+
+/** Gives the definition's functions the type of its fields. */
+export function defineVerb<Fields extends z.ZodRawShape>(verb: Verb<Fields>): Verb<Fields> {
+  return verb;
+}

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { ObjectName } from '../api/v1/refs.ts';
+import type { Json } from '../base/json.ts';
+
+// What the fields of several verbs share.
+
+/** The values of an action's parameters, by name. */
+export type Parameters = Record<string, number>;
+
+export const PARAMETER = /^\$[a-z0-9-]+$/;
+
+const MAGNITUDE = 'write a whole number, or $name for a parameter';
+
+/** A number, or `$name` for one of the action's parameters. */
+export const Magnitude = z.union([z.int(), z.string().regex(PARAMETER, MAGNITUDE)], MAGNITUDE);
+
+/** An authored value, or the parameter's if it is `$name`. */
+export function filled<T extends Json>(value: T, parameters: Parameters): T | number {
+  return typeof value === 'string' && PARAMETER.test(value)
+    ? (parameters[value.slice(1)] ?? Number.NaN)
+    : value;
+}
+
+/** `flags.newCheckout`, or a list where a key has a dot in it or an item is picked by `{ name: … }`. */
+export const KeyPath = z.union(
+  [
+    z
+      .string()
+      .regex(/^[^.]+(\.[^.]+)*$/)
+      .transform((text) => text.split('.')),
+    z.array(z.union([z.string(), z.strictObject({ name: z.string() })])).min(1),
+  ],
+  'write keys joined by dots, or a list of keys',
+);
+
+export const Container = ObjectName.optional().describe(
+  'The container. Left out, it is the only one, the one in `kubectl.kubernetes.io/default-container`, or the one named as the workload.',
+);
+
+/** Joins the fields that a step has into a name for what it touches. */
+export function named(...parts: unknown[]): string {
+  return parts
+    .filter((part) => part !== undefined)
+    .map((part) => (typeof part === 'string' ? part : JSON.stringify(part)))
+    .join(' ');
+}

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import type { Path } from '../base/path.ts';
+import { containerIn, containerPath } from '../edit/field.ts';
+import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
+import { Container, filled, named } from './fields.ts';
+import { checkRollsOut, chooseContainer, setField } from './live.ts';
+
+function pathOf(container: string, name: string): Path {
+  return [...containerPath(container), 'env', { name }, 'value'];
+}
+
+export const setEnv = defineVerb({
+  name: 'setEnv',
+  description: "Sets one of a container's environment variables.",
+  fields: {
+    container: Container,
+    name: z
+      .string()
+      .regex(/^[A-Za-z_][\w.-]*$/, 'write the name of an environment variable')
+      .describe('The name of the variable.'),
+    // YAML would read an unquoted 1.10 as 1.1.
+    value: z
+      .string('write the value as a string, in quotes if it is a number or true')
+      .min(1)
+      .max(500)
+      .describe(
+        'The value as a string, or `$name` for a parameter. The step is declined if the present value may be a secret.',
+      ),
+  },
+  touches: ({ container, name }) => ['the pod template', `the variable ${named(container, name)}`],
+  permissions: () => [PATCH_WORKLOAD],
+
+  draft({ container, name, value }, live) {
+    checkRollsOut(live);
+    const path = pathOf(chooseContainer(container, live), name);
+    const after = String(filled(value, live.parameters));
+    return setField(live, { target: live.workload, path }, () => after);
+  },
+
+  bounds: ({ container, name, value }, { workload, parameters, edits: [edit] }) => [
+    {
+      target: workload,
+      path: pathOf(container ?? containerIn(edit) ?? '', name),
+      after: String(filled(value, parameters)),
+    },
+  ],
+});

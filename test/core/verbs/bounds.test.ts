@@ -1,0 +1,121 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { renderSteps } from '../../../src/core/reason/render.ts';
+import { stepsOutOfBounds } from '../../../src/core/verbs/bounds.ts';
+import { VERBS } from '../../../src/core/verbs/verbs.ts';
+import { draftIn, situation } from './situations.ts';
+
+const drafts = fc
+  .sample(situation, { seed: 13, numRuns: 400 })
+  .map((each) => draftIn(each, renderSteps))
+  .filter(({ steps }) => steps);
+
+const flawsOf = (draft) => stepsOutOfBounds(draft.action, draft, draft.config);
+
+const other = (value) => {
+  if (typeof value === 'number') return value + 1;
+  return /^\d+(Mi|Gi|m)?$/.test(value) ? `9${value}` : 'other';
+};
+
+/** Each changes one step in place. It returns false, or nothing, where it does not apply. */
+const OF_EDITS = {
+  'another verb': (edit) => (edit.verb = edit.verb === 'restart' ? 'cordon' : 'restart'),
+  'another namespace': ({ target }) => (target.namespace = 'bank'),
+  'another kind': ({ target }) => (target.kind = 'StatefulSet'),
+  'another object': ({ target }, authored) =>
+    (authored.node ?? !['Node', 'HorizontalPodAutoscaler'].includes(target.kind)) &&
+    (target.name = 'bank'),
+  'another container': (edit, { container }) =>
+    container && (edit.path ? (edit.path[4] = { name: 'bank' }) : (edit.container = 'bank')),
+  'another path': ({ path }) => path?.splice(-1, 1, 'other'),
+  'another path inside a text': (edit) => edit.path && (edit.within = ['other']),
+  'another value': (edit) => edit.path && (edit.after = other(edit.after)),
+  'another command': ({ argv }) => argv?.push('--force'),
+  'another reverse': (edit) => edit.argv && (edit.reverse = edit.reverse ? undefined : ['rm']),
+  'another timeout': (edit) => edit.argv && (edit.timeout *= 2),
+};
+
+const OF_COMMITS = {
+  'another repository': ({ manifests }) => (manifests.repository = 'bank/deploy'),
+  'another branch': ({ manifests }) => (manifests.branch = 'release'),
+  'a file beside the folder': ({ files: [swap] }) =>
+    (swap.file = swap.file.replace('cart/', 'cart-2/')),
+  'a file above the folder': ({ files: [swap] }) =>
+    (swap.file = swap.file.replace('cart/', 'cart/../')),
+  'another document': ({ files: [swap] }) => (swap.document = { kind: 'Secret', name: 'cart' }),
+  'another path in a file': ({ files: [swap] }) => swap.path.push('other'),
+  'another value in a file': ({ files: [swap] }) => (swap.after = other(swap.after)),
+  'more in an added patch': ({ files: [{ path, after }] }) =>
+    after?.patch && (path[1].patch = after.patch += '\nstatus: {}'),
+  'an extra swap': ({ files }) => files.push({ ...files[0], path: ['other'] }),
+  'a missing swap': ({ files }) => files.length > 1 && files.shift(),
+};
+
+const OF_LISTS = {
+  'a missing step': (steps) => {
+    const { verb } = steps.at(-1);
+    return steps.splice(steps.findIndex((step) => step.verb === verb));
+  },
+  'a repeated step': (steps) => steps.push(steps.at(-1)),
+  'an extra step': (steps) =>
+    steps.push({ verb: 'exec', target: {}, container: 'app', argv: ['rm'], timeout: 1 }),
+  'reordered steps': (steps) => steps.length > 1 && steps.push(steps.shift()),
+};
+
+/** Every draft that `tamper` applies to, as it leaves it. */
+function tampered(tamper) {
+  const all = drafts.flatMap((draft) =>
+    draft.steps.flatMap((_, index) => {
+      const steps = JSON.parse(JSON.stringify(draft.steps));
+      // Two steps of one verb are told apart by the variable that they set.
+      const authored = draft.action.steps.find(
+        ({ verb, name }) =>
+          verb === steps[index].verb && (!name || JSON.stringify(steps[index]).includes(name)),
+      );
+      return tamper(steps[index], authored, steps) ? { ...draft, steps } : [];
+    }),
+  );
+  expect(all.length).toBeGreaterThan(0);
+  return all;
+}
+
+const uncaught = (tamper) =>
+  tampered(tamper)
+    .filter((draft) => flawsOf(draft).length === 0)
+    .map(({ steps }) => JSON.stringify(steps));
+
+describe("a proposal's bounds", () => {
+  it('hold every honest draft, of every verb, in the cluster and in git', () => {
+    const steps = drafts.flatMap((draft) => draft.steps);
+    expect(new Set(steps.map(({ verb }) => verb))).toEqual(new Set(VERBS.map(({ name }) => name)));
+    expect(steps.filter(({ files }) => files).length).toBeGreaterThan(100);
+    expect(drafts.flatMap(flawsOf)).toEqual([]);
+    expect(drafts.flatMap((draft) => flawsOf({ ...draft, prediction: undefined }))).toEqual([]);
+  });
+
+  it.each(Object.entries(OF_EDITS))('catch %s', (_, tamper) => {
+    expect(uncaught((step, authored) => tamper(step.shows?.[0] ?? step, authored))).toEqual([]);
+  });
+
+  it.each(Object.entries(OF_COMMITS))('catch %s', (_, tamper) => {
+    expect(uncaught((step) => step.files && tamper(step))).toEqual([]);
+  });
+
+  it.each(Object.entries(OF_LISTS))('catch %s', (_, tamper) => {
+    expect(uncaught((_step, _authored, steps) => tamper(steps))).toEqual([]);
+  });
+
+  it("catch the authored magnitude where it passes the action's limit", () => {
+    const isLimited = (step, { limit }) => limit && !step.files && typeof step.after === 'number';
+    const lowered = tampered((step, authored) => isLimited(step, authored) && step.after > 1).map(
+      ({ action, ...draft }) => ({
+        ...draft,
+        action: { ...action, steps: action.steps.map((step) => ({ ...step, limit: 1 })) },
+      }),
+    );
+    for (const draft of lowered)
+      expect(flawsOf(draft).join()).toMatch(
+        /\(scale\) has a value that the catalog does not allow/,
+      );
+  });
+});
