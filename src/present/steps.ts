@@ -1,35 +1,22 @@
-import type { ClusterEdit, DiffLine, Exec, GitEdit, Step } from '../core/api/v1/step.ts';
+import type { ClusterEdit, DiffLine, Exec, Step } from '../core/api/v1/step.ts';
 import { formatDuration } from '../core/base/time.ts';
-import { describeEdit, describeField, describeValue } from '../core/edit/describe.ts';
-import { isTemplateSwap, undoMeans } from '../core/edit/edit.ts';
+import { fieldOf } from '../core/edit/field.ts';
 import { describeRef } from '../core/kinds/objects.ts';
+import {
+  commandLine,
+  describeField,
+  describeRepository,
+  describeValue,
+} from '../core/verbs/describe.ts';
+import { undoMeans } from '../core/verbs/steps.ts';
 import { truncate } from './escape.ts';
 
 const MAX_DIFF_LINES = 40;
 
-/** Quoted only for reading. No shell ever sees it. */
-function commandLine(argv: string[]): string {
-  return truncate(
-    argv
-      .map((argument) => (/^[\w@%+=:,./-]+$/.test(argument) ? argument : JSON.stringify(argument)))
-      .join(' '),
-    600,
-  );
-}
-
-function repositoryOf({ manifests: { repository = 'this repository', branch } }: GitEdit): string {
-  return branch === undefined ? repository : `${repository}, branch ${branch}`;
-}
-
-export function describeStep(step: Step): string {
-  if ('argv' in step) return `${describeRef(step.target)}: run ${commandLine(step.argv)}`;
-  return 'files' in step
-    ? `${step.shows.map(describeEdit).join('; ')}, through git in ${repositoryOf(step)}`
-    : describeEdit(step);
-}
+export { describeStep } from '../core/verbs/describe.ts';
 
 function editDiff(edit: ClusterEdit): DiffLine[] {
-  const label = isTemplateSwap(edit) ? '' : `${describeField(edit)}: `;
+  const label = fieldOf(edit) === 'template' ? '' : `${describeField(edit)}: `;
   return [
     { sign: ' ', text: describeRef(edit.target) },
     { sign: '-', text: label + describeValue(edit, edit.before) },
@@ -52,7 +39,7 @@ export function diffOf(steps: Step[]): DiffLine[] {
   const lines = steps.flatMap((step): DiffLine[] => {
     if ('argv' in step) return execDiff(step);
     return 'files' in step
-      ? [{ sign: ' ', text: `A commit to ${repositoryOf(step)}` }, ...step.diff]
+      ? [{ sign: ' ', text: `A commit to ${describeRepository(step)}` }, ...step.diff]
       : editDiff(step);
   });
   const shown = lines

@@ -2,8 +2,7 @@ import { isObject } from '../base/json.ts';
 import { select, valueAt } from '../base/select.ts';
 import { formatDuration } from '../base/time.ts';
 import { PARAMETER } from '../verbs/fields.ts';
-import { AuthoredStep } from '../verbs/steps.ts';
-import { findVerb } from '../verbs/verbs.ts';
+import { AuthoredSteps, findVerb } from '../verbs/verbs.ts';
 import { QUERY_PLACEHOLDERS, SIGN_KINDS, Success, TEMPLATE_PLACEHOLDERS } from './catalog.ts';
 import type { FileRole } from './files.ts';
 import { list, quote, suggest, type Mistake } from './mistake.ts';
@@ -114,8 +113,7 @@ function* declaredParameters(action: Mapping): Generator<Mistake> {
 function* usedParameters(action: Mapping): Generator<Mistake> {
   const values = select(action, 'steps.*.*').map(({ value }) => value);
   // A step that is wrong in itself has been told of, and may be the one that was to use it.
-  const isSound = (step: unknown): boolean => AuthoredStep.safeParse(step).success;
-  if (!Array.isArray(action.steps) || !action.steps.every(isSound)) return;
+  if (!AuthoredSteps.safeParse(action.steps).success) return;
   if ([...declaredParameters(action)].length > 0) return;
   for (const { path } of select(action, 'parameters.*')) {
     const name = String(path[1]);

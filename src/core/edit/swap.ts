@@ -10,13 +10,13 @@ import {
 import type { Workload } from '../kinds/objects.ts';
 import { templateDigest } from '../kinds/pod-template.ts';
 import { parseQuantity } from '../kinds/quantity.ts';
-import { isTemplateSwap } from './edit.ts';
+import { fieldOf } from './field.ts';
 import { readText, setText, TextError } from './manifests/text.ts';
 import type { Direction } from './stamp.ts';
 
 /** The API server rewrites `0.5` as `500m`, so quantities are compared by amount. */
 export function sameValue(path: Path, a: Json, b: Json): boolean {
-  const amount = path.at(-3) === 'resources' ? parseQuantity(a) : undefined;
+  const amount = fieldOf({ path }) === 'resources' ? parseQuantity(a) : undefined;
   return amount === undefined ? same(a, b) : amount === parseQuantity(b);
 }
 
@@ -32,7 +32,7 @@ export function readField(
 }
 
 export function holds(object: unknown, swap: Swap, value: Json): boolean {
-  if (isTemplateSwap(swap))
+  if (fieldOf(swap) === 'template')
     return templateDigest((object as Workload).spec.template) === RevisionRef.parse(value).digest;
   try {
     return sameValue(swap.path, readField(object, swap).before, value);

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { EditableRef, WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, Exec } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
@@ -52,7 +52,7 @@ export type Bound =
     });
 
 /** All that Pullcord knows of a verb. A stored step whose verb is unknown gets the defaults. */
-export interface Verb<Fields extends z.ZodRawShape = z.ZodRawShape> {
+interface Definition<Fields extends z.ZodRawShape> {
   name: string;
   /** One sentence, for editors and the reference. */
   description: string;
@@ -93,9 +93,15 @@ export interface Verb<Fields extends z.ZodRawShape = z.ZodRawShape> {
   objection?(metadata: Metadata): string | undefined;
 }
 
+export type Verb<Fields extends z.ZodRawShape = z.ZodRawShape> = Definition<Fields> & {
+  /** Of a whole step in the catalog. */
+  schema: z.ZodObject;
+};
+
 type Authored<Fields extends z.ZodRawShape> = z.infer<z.ZodObject<Fields>>;
 
-/** Gives the definition's functions the type of its fields. */
-export function defineVerb<Fields extends z.ZodRawShape>(verb: Verb<Fields>): Verb<Fields> {
-  return verb;
+export function defineVerb<Fields extends z.ZodRawShape>(verb: Definition<Fields>): Verb<Fields> {
+  const { name, description, fields } = verb;
+  const schema = z.strictObject({ verb: z.literal(name), ...fields }).describe(description);
+  return { ...verb, schema };
 }

@@ -1,8 +1,8 @@
 import type { Step } from '../api/v1/step.ts';
 import type { Time } from '../base/time.ts';
-import { authoredStepSchema, findVerb } from './verbs.ts';
+import { AuthoredSteps, findVerb } from './verbs.ts';
 
-export const AuthoredStep = authoredStepSchema();
+export const AuthoredStep = AuthoredSteps.element;
 export type { Parameters } from './fields.ts';
 
 // What the verbs' definitions say of stored steps.

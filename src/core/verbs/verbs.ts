@@ -24,12 +24,13 @@ export const VERBS: Verb[] = [
 /** A step as the catalog has it. */
 export type AuthoredStep = { verb: string } & Record<string, unknown>;
 
-export function authoredStepSchema(): z.ZodType<AuthoredStep> {
-  const schemas = VERBS.map(({ name, description, fields }) =>
-    z.strictObject({ verb: z.literal(name), ...fields }).describe(description),
-  );
-  return z.discriminatedUnion('verb', schemas as [(typeof schemas)[number]]);
-}
+/** `z.array` and `z.lazy` would both keep the verbs that they first saw. */
+export const AuthoredSteps = new z.ZodArray({
+  type: 'array',
+  get element() {
+    return z.discriminatedUnion('verb', VERBS.map(({ schema }) => schema) as [z.ZodObject]);
+  },
+}) as z.ZodArray<z.ZodType<AuthoredStep>>;
 
 /** For a stored step, which another version may have made, or for a step that is not checked yet. */
 export function findVerb(step: { verb?: unknown }): Verb | undefined {
