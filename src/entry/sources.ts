@@ -8,7 +8,7 @@ import type { Access } from '../runtime/access.ts';
 import { alertmanagerSource } from '../stages/detect/alertmanager.ts';
 import { kubernetesSource } from '../stages/detect/kubernetes.ts';
 import type { SourceKind } from '../stages/detect/source.ts';
-import type { Records } from '../store/records.ts';
+import type { Store } from '../store/store.ts';
 import { learnedSources } from './learned.ts';
 
 /** What sources read. None of it can write. */
@@ -20,7 +20,7 @@ export interface SourcePorts {
   watcherFor?: (environment: Environment) => ClusterWatcher;
   alertmanagerAt?: (url: string, access: Pick<Access, 'tenant'>) => Alertmanager;
   environment: string;
-  records: Pick<Records, 'latest'>;
+  store: Pick<Store, 'latest'>;
 }
 
 const KINDS: ((ports: SourcePorts) => SourceKind)[] = [

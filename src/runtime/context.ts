@@ -7,6 +7,8 @@ import type { Log } from '../ports/log.ts';
 import type { Records } from '../store/records.ts';
 import type { Snapshot } from '../store/snapshot.ts';
 import type { Store } from '../store/store.ts';
+import type { Controller } from './queue.ts';
+import type { Notify } from './stage.ts';
 
 /** What every stage is given. */
 export interface Context {
@@ -15,8 +17,9 @@ export interface Context {
   store: Store;
   clock: Clock;
   log: Log;
-  /** Has the forge looked at again now, rather than at the next poll. */
-  onForgeChange: () => void;
+  notify: Notify;
+  /** Adds one key of a controller to the queue. */
+  wake: (controller: Controller, key?: string) => void;
   /** False for the moment in which a change of rules is being judged. Nothing new starts then. */
   rulesSettled: (snapshot: Snapshot) => Promise<boolean>;
 }

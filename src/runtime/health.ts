@@ -1,17 +1,23 @@
+import { same } from '../core/base/json.ts';
+import { SECOND } from '../core/base/time.ts';
 import type { Drop } from '../core/detect/drops.ts';
 import {
   afterCheckup,
   afterDrop,
   HealthReport,
+  HEARTBEAT,
   type Checkup,
   type SourceHealth,
 } from '../core/detect/health.ts';
+import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
+import type { Context } from './context.ts';
+import { waitUntil, type Controller } from './queue.ts';
 import { STAGES, type StageName } from './stages.ts';
 
 /** Processes that split the stages can share a folder, so each files its report under its first. */
-export function healthName(stages: readonly StageName[]): string {
+function healthName(stages: readonly StageName[]): string {
   return `health.${STAGES.find((stage) => stages.includes(stage)) ?? ''}`;
 }
 
@@ -67,4 +73,38 @@ export class Health {
   forget(name: string): void {
     this.#sources.delete(name);
   }
+}
+
+const EVERY = 10 * SECOND;
+const MAX_PROBLEMS = 100;
+
+/** Leaves the health of sources and stages where `pullcord status`, another process, finds it. */
+export function reportHealth(
+  { environment, clock }: Context,
+  state: LocalState,
+  health: Health,
+  problems: () => string[],
+): Controller {
+  let last = { at: -Infinity, seen: {} };
+  return {
+    name: 'health',
+    concurrency: 1,
+    async step() {
+      const at = clock.now();
+      const seen = { sources: health.sources, troubles: problems().slice(0, MAX_PROBLEMS) };
+      if (at >= last.at + HEARTBEAT || !same(seen, last.seen)) {
+        const shown = seen.troubles.length > 0 ? (await redactAndCap(seen.troubles)).value : [];
+        const report: HealthReport = {
+          at,
+          environment,
+          stages: [...health.stages],
+          sources: seen.sources,
+          troubles: shown,
+        };
+        await state.save(healthName(health.stages), report);
+        last = { at, seen };
+      }
+      return waitUntil(at - (at % EVERY) + EVERY);
+    },
+  };
 }

@@ -40,7 +40,7 @@ function whileLeading(controller: Controller, leads: () => boolean, clock: Clock
 
 /** `elected` must add every key again, since those that came meanwhile were dropped. */
 export function lead(
-  { clock, log }: Context,
+  { clock, log }: Pick<Context, 'clock' | 'log'>,
   lease: Lease | undefined,
   elected: () => void,
 ): Leadership {

@@ -1,39 +1,23 @@
-import type { Budget } from '../core/base/budget.ts';
 import type { Time } from '../core/base/time.ts';
 import type { PullWriter } from '../ports/forge.ts';
-import { AUTHOR, formatMessage } from '../present/commit.ts';
-import { changeTree } from '../store/git/tree.ts';
-import type { NewCommit } from '../store/records.ts';
-import type { Snapshot } from '../store/snapshot.ts';
+import { commitOn, type NewCommit } from '../store/records.ts';
+import type { View } from '../store/store.ts';
 import type { Context } from './context.ts';
 
-/** Opens a pull request of one commit on `base`, or says when the push budget will allow that. */
+/** Opens a pull request of one commit on `base`. If the push budget says to wait, it gives when to try again. */
 export async function openPull(
-  { records: { repository }, clock, onForgeChange }: Context,
+  { store: { repository, pushes }, clock, notify }: Context,
   forge: PullWriter,
-  pushes: Budget,
-  base: Snapshot,
-  {
-    branch,
-    title,
-    body,
-    message,
-    files,
-  }: NewCommit & { branch: string; title: string; body: string },
-): Promise<'opened' | Time> {
+  base: View,
+  { branch, title, body, ...change }: NewCommit & { branch: string; title: string; body: string },
+): Promise<Time | undefined> {
   const token = pushes.take('routine', clock.now());
   if (token !== 'taken') return token;
-  const commit = await repository.writeCommit({
-    tree: await changeTree(repository, await base.tree(), files),
-    parents: [base.commit],
-    message: formatMessage(message),
-    author: AUTHOR,
-    at: clock.now(),
-  });
+  const commit = await commitOn(repository, base.snapshot, change, clock.now());
   const ref = `refs/heads/${branch}`;
   if ((await repository.push(ref, await repository.fetch(ref), commit)) === 'moved')
     throw new Error(`${ref} keeps moving.`);
   await forge.open({ branch, title, body });
-  onForgeChange();
-  return 'opened';
+  notify('forge');
+  return undefined;
 }

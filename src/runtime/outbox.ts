@@ -9,10 +9,10 @@ import type { Notifier } from '../ports/notifier.ts';
 import type { Notice } from '../present/notice.ts';
 import { DONE, type Controller } from './queue.ts';
 
-/** Older news is not worth sending, so it need not be remembered either. */
-const SHELF_LIFE = DAY;
+/** An older notice is not worth sending, so it need not be remembered either. */
+const MAX_AGE = DAY;
 
-interface Letter {
+interface Delivery {
   route: Pick<Route, 'name' | 'type'>;
   notice: Notice;
   sent: boolean;
@@ -33,25 +33,27 @@ export function openOutbox(
   wake: (route: string) => void,
 ): Outbox {
   const exclusive = mutex();
-  const isFresh = ({ at }: Notice): boolean => toTime(at) > clock.now() - SHELF_LIFE;
-  let letters: Letter[] | undefined;
-  const load = (): Promise<Letter[]> =>
+  const isFresh = ({ at }: Notice): boolean => toTime(at) > clock.now() - MAX_AGE;
+  let deliveries: Delivery[] | undefined;
+  const load = (): Promise<Delivery[]> =>
     exclusive(
-      async () => (letters ??= ((await state.load('outbox')) as Letter[] | undefined) ?? []),
+      async () => (deliveries ??= ((await state.load('outbox')) as Delivery[] | undefined) ?? []),
     );
   const save = (): Promise<void> =>
     exclusive(() =>
-      state.save('outbox', (letters = letters?.filter(({ notice }) => isFresh(notice)))),
+      state.save('outbox', (deliveries = deliveries?.filter(({ notice }) => isFresh(notice)))),
     );
 
   return {
     async post(notice, routes) {
       await load();
       const isNew = ({ name }: Route): boolean =>
-        !letters?.some((letter) => letter.notice.id === notice.id && letter.route.name === name);
+        !deliveries?.some(
+          (delivery) => delivery.notice.id === notice.id && delivery.route.name === name,
+        );
       const added = isFresh(notice) ? routes.filter(isNew) : [];
       if (added.length === 0) return;
-      letters?.push(
+      deliveries?.push(
         ...added.map(({ name, type }) => ({ route: { name, type }, notice, sent: false })),
       );
       await save().finally(() => added.forEach(({ name }) => wake(name)));
@@ -60,27 +62,29 @@ export function openOutbox(
       name: 'notify',
       concurrency: 8,
       async step(name) {
-        const [turns, tried] = [new Turns(), new Set<Letter>()];
-        const severityOf = ({ notice }: Letter): Severity => notice.severity ?? 'critical';
+        const [turns, tried] = [new Turns(), new Set<Delivery>()];
+        const severityOf = ({ notice }: Delivery): Severity => notice.severity ?? 'critical';
         let refusal: Refusal | undefined;
-        // Chosen anew after each, since a graver notice may have been posted meanwhile.
+        // Chosen anew after each, since a more severe notice may have been posted meanwhile.
         for (;;) {
           const unsent = (await load()).filter(({ sent, notice }) => !sent && isFresh(notice));
           if (name === '') for (const { route } of unsent) wake(route.name);
-          const due = unsent.filter((letter) => letter.route.name === name && !tried.has(letter));
+          const due = unsent.filter(
+            (delivery) => delivery.route.name === name && !tried.has(delivery),
+          );
           const severity = turns.next(due.map(severityOf));
-          const letter = due.find((found) => severityOf(found) === severity);
-          if (!letter) break;
-          tried.add(letter);
+          const delivery = due.find((found) => severityOf(found) === severity);
+          if (!delivery) break;
+          tried.add(delivery);
           try {
-            await notifier.send(letter.route, letter.notice);
+            await notifier.send(delivery.route, delivery.notice);
           } catch (error) {
             // One notice that the route will not take must not hold up those behind it.
             if (!(error instanceof Refusal)) throw error;
             refusal = error;
             continue;
           }
-          letter.sent = true;
+          delivery.sent = true;
           await save();
         }
         if (refusal) throw refusal;

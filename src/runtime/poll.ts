@@ -1,11 +1,11 @@
 import type { Duration } from '../core/base/time.ts';
-import type { PullFinder, PullRequest } from '../ports/forge.ts';
+import type { PullFinder } from '../ports/forge.ts';
 import type { Context } from './context.ts';
-import { waitUntil, type Controller } from './queue.ts';
+import { DONE, waitUntil, type Controller } from './queue.ts';
 
 /** Looks at the default branch. A webhook only makes this happen sooner, so losing one loses nothing. */
 export function pollBranch(
-  { records, clock }: Context,
+  { store, clock }: Context,
   interval: Duration,
   looked: (reached: boolean) => void,
 ): Controller {
@@ -13,7 +13,7 @@ export function pollBranch(
     name: 'fetch',
     concurrency: 1,
     async step() {
-      await records.sync().catch((error: unknown) => {
+      await store.sync().catch((error: unknown) => {
         looked(false);
         throw error;
       });
@@ -23,12 +23,10 @@ export function pollBranch(
   };
 }
 
-/** Looks at the open pull requests. `changed` says that one has opened or closed since the last look. */
 export function pollPulls(
-  { clock }: Context,
+  { store, clock, notify }: Context,
   forge: PullFinder,
   interval: Duration,
-  seen: (open: PullRequest[], changed: boolean, ended: number[]) => void,
 ): Controller {
   let before: number[] = [];
   return {
@@ -37,13 +35,24 @@ export function pollPulls(
     async step() {
       const open = await forge.openPulls();
       const numbers = open.map(({ number }) => number);
-      seen(
-        open,
-        numbers.join() !== before.join(),
-        before.filter((number) => !numbers.includes(number)),
-      );
+      notify('pulls', { open, ended: before.filter((number) => !numbers.includes(number)) });
+      if (numbers.join() !== before.join())
+        notify('pullsChanged', { open, active: await store.activeIncidents() });
       before = numbers;
       return waitUntil(clock.now() + interval);
+    },
+  };
+}
+
+/** Adds every key again, since those that came on standby, or while the rules were in doubt, were dropped. */
+export function resync({ store, notify }: Context): Controller {
+  return {
+    name: 'takeover',
+    concurrency: 1,
+    async step() {
+      notify('incidents', await store.activeIncidents());
+      notify('resync');
+      return DONE;
     },
   };
 }

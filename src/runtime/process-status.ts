@@ -17,12 +17,12 @@ export interface ProcessStatus {
 
 /** Reads only the local clone, and answers even when that cannot be read. */
 export async function readProcessStatus(
-  { records, environment }: Context,
+  { store: { latest } }: Context,
   known: Pick<ProcessStatus, 'leads' | 'troubles' | 'sources'>,
 ): Promise<ProcessStatus> {
   const [rules, open] = await Promise.all([
-    records.latest.rules().catch(() => undefined),
-    records.latest.open().catch(() => undefined),
+    latest.snapshot.rules().catch(() => undefined),
+    latest.openIncidents().catch(() => undefined),
   ]);
   const inRepository = rules?.ok ? rules.config.killSwitch.engaged : undefined;
   const inCluster = known.troubles.some(({ controller }) => controller === 'kill-switch');
@@ -30,16 +30,15 @@ export async function readProcessStatus(
     ...known,
     configValid: rules?.ok,
     killSwitch: inRepository === undefined ? undefined : inRepository || inCluster,
-    openIncidents: open?.incidents.filter(({ opening }) => opening.environment === environment)
-      .length,
+    openIncidents: open?.length,
   };
 }
 
 /** The results of the outcomes and undos that these commits record. */
-export function resultsIn(drafts: NewCommit[]): { outcomes: Result[]; undos: Undo['result'][] } {
+export function resultsIn(commits: NewCommit[]): { outcomes: Result[]; undos: Undo['result'][] } {
   const files = (name: string): [string, string][] =>
-    drafts
-      .flatMap((draft) => Object.entries(draft.files))
+    commits
+      .flatMap((commit) => Object.entries(commit.files))
       .flatMap(([path, text]) => (text !== null && path.endsWith(name) ? [[path, text]] : []));
   return {
     outcomes: files('/outcome.yaml').map((file) => decodeRecord(Outcome, ...file).result),

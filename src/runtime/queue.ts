@@ -24,8 +24,8 @@ export function waitUntil(until: Time): StepResult {
 export interface Controller {
   name: string;
   /**
-   * How many keys of each severity may be in a step at once, so that noise takes no place from graver
-   * work. With 1, no two steps ever overlap, and the gravest key goes next.
+   * How many keys of each severity may be in a step at once, so that noise takes no place from more
+   * severe work. With 1, no two steps ever overlap, and the most severe key goes next.
    */
   concurrency: number;
   /**
@@ -37,6 +37,8 @@ export interface Controller {
   addedMeanwhile?: (key: string) => void;
   /** An error is taken as passing, and the key is retried with a growing delay. */
   step(key: string): Promise<StepResult>;
+  /** Lets go of what it holds, once its last step has ended. */
+  stop?: () => void;
 }
 
 /** Is told that a step begins, and gives what to call with how it ended. */
@@ -61,7 +63,7 @@ interface Lane {
   /** How many of the running steps began at each severity. */
   places: Record<Severity, number>;
   timers: Map<string, () => void>;
-  troubles: Map<string, StalledWork & { failures: number }>;
+  stalled: Map<string, StalledWork & { failures: number }>;
 }
 
 const LONGEST_DELAY = MINUTE;
@@ -96,11 +98,11 @@ export class Queue {
   }
 
   /** The keys whose last step stalled or failed. */
-  get troubles(): StalledWork[] {
-    return [...this.#lanes.values()].flatMap((lane) => [...lane.troubles.values()]);
+  get stalled(): StalledWork[] {
+    return [...this.#lanes.values()].flatMap((lane) => [...lane.stalled.values()]);
   }
 
-  /** With no severity, a key keeps the one that it has, and a new key goes with the gravest. */
+  /** With no severity, a key keeps the one that it has, and a new key counts as critical. */
   add(controller: Controller, key = '', given?: Severity): void {
     const lane = this.#laneOf(controller);
     const before = lane.severities.get(key) ?? 'critical';
@@ -118,6 +120,7 @@ export class Queue {
     const lanes = [...this.#lanes.values()];
     for (const lane of lanes) for (const cancel of lane.timers.values()) cancel();
     await Promise.all(lanes.flatMap((lane) => [...lane.running.values()]));
+    for (const controller of this.#lanes.keys()) controller.stop?.();
   }
 
   /** After `stop`, steps one controller for as long as it gets on without waiting. */
@@ -134,7 +137,7 @@ export class Queue {
       running: new Map(),
       places: { critical: 0, warning: 0, info: 0 },
       timers: new Map(),
-      troubles: new Map(),
+      stalled: new Map(),
     };
     this.#lanes.set(controller, lane);
     return lane;
@@ -181,11 +184,11 @@ export class Queue {
   async #step(controller: Controller, lane: Lane, key: string): Promise<Time | undefined> {
     const fields = { stage: controller.name, key };
     const report = (reason: string, message: string): number => {
-      const known = lane.troubles.get(key);
+      const known = lane.stalled.get(key);
       if (known?.reason !== reason && !this.#stopped)
         this.#log.error({ ...fields, reason }, message);
       const failures = (known?.failures ?? 0) + 1;
-      lane.troubles.set(key, {
+      lane.stalled.set(key, {
         controller: controller.name,
         key,
         reason,
@@ -213,7 +216,7 @@ export class Queue {
       report(result.reason, 'work is stalled until a person acts');
       return this.#clock.now() + LONGEST_DELAY;
     }
-    if (lane.troubles.delete(key)) this.#log.info(fields, 'work has resumed');
+    if (lane.stalled.delete(key)) this.#log.info(fields, 'work has resumed');
     if (result.kind === 'refused') this.#log.warn({ ...fields, reason: result.reason }, 'refused');
     return result.kind === 'wait' ? result.until : undefined;
   }

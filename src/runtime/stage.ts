@@ -26,11 +26,18 @@ export interface Changes {
   pullsChanged: { open: PullRequest[]; active: Incident[] };
 }
 
+/** Tells of a change, to every controller that listens for it. */
+export type Notify = <Name extends keyof Changes>(
+  name: Name,
+  ...change: Changes[Name] extends undefined ? [] : [Changes[Name]]
+) => void;
+
 export type Key = string | { key: string; severity: Severity };
 
 /** A controller, and when it runs. */
 export interface Subscription {
-  controller: Controller;
+  /** Left out where this forge or these settings have no use for it. */
+  controller: Controller | undefined;
   /** The keys that each change adds. `true` adds the empty key, for a controller that has no other. */
   wakeOn: { [Name in keyof Changes]?: true | ((change: Changes[Name]) => Key[]) };
   /** It runs on a standby too, and in a process whose `--only` leaves its stage out. */

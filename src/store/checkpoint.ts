@@ -43,10 +43,19 @@ async function reinstatedSince({ git, commit: head }: Snapshot, since?: Oid): Pr
   return paths;
 }
 
+export interface ChangedSince {
+  incidents: Incident[];
+  /** Why each of the others that changed cannot be read. */
+  damage: string[];
+  rules: boolean;
+  /** Whether a revert was itself reverted. */
+  reinstated: boolean;
+}
+
 export async function changedSince(
   snapshot: Snapshot,
   since: Oid | undefined,
-): Promise<{ incidents: Incident[]; damage: string[]; rules: boolean; reinstated: boolean }> {
+): Promise<ChangedSince> {
   const changes = await diffCommits(snapshot.git, since, snapshot.commit);
   const reinstated = await reinstatedSince(snapshot, since);
   const touched = [...changes.map(({ path }) => path), ...reinstated];

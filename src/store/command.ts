@@ -1,17 +1,27 @@
 import type { CommandEvent } from '../core/api/v1/incident.ts';
 import { UserError } from '../core/base/errors.ts';
 import { commandMessage } from '../present/story.ts';
-import type { Records } from './records.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import type { Priority } from '../core/base/budget.ts';
+import type { NewCommit } from './records.ts';
+
+/** `Records`, or one environment's `Store`. */
+interface Writer {
+  write(
+    priority: Priority,
+    plan: (tip: { incident(path: string): Promise<Incident | undefined> }) => Promise<NewCommit[]>,
+  ): Promise<boolean>;
+}
 import { eventFile } from './writes.ts';
 
 /** Records what a person asked for, once. The stages act on the record. */
 export async function recordCommand(
-  records: Records,
+  writer: Writer,
   path: string,
   event: CommandEvent,
 ): Promise<void> {
-  await records.write('routine', async (snapshot) => {
-    const incident = await snapshot.incident(path);
+  await writer.write('routine', async (tip) => {
+    const incident = await tip.incident(path);
     if (
       incident?.events.some(
         (known) =>

@@ -42,8 +42,24 @@ interface Lane {
 interface Built {
   base: Snapshot;
   tip: Snapshot;
-  drafts: NewCommit[];
+  commits: NewCommit[];
   answers: (() => void)[];
+}
+
+/** Builds the commit, and pushes nothing. */
+export async function commitOn(
+  repository: Repository,
+  parent: Snapshot,
+  { message, files }: NewCommit,
+  at: Time,
+): Promise<Oid> {
+  return repository.writeCommit({
+    tree: await changeTree(repository, await parent.tree(), files),
+    parents: [parent.commit],
+    message: formatMessage(message),
+    author: AUTHOR,
+    at,
+  });
 }
 
 async function assertWriteOnce(snapshot: Snapshot, { files }: NewCommit): Promise<void> {
@@ -74,16 +90,16 @@ export class Records {
   /** The last commit up to which nothing is left to do outside the open incidents. */
   handled?: Oid;
   onAdvance?: () => void;
-  onPushed?: (drafts: NewCommit[]) => void;
+  onPushed?: (commits: NewCommit[]) => void;
 
-  /** With a `bookmark` it can open while the forge is down, and puts back records that go missing. */
+  /** With a saved `position` it can open while the forge is down, and puts back records that go missing. */
   static async open(
     repository: Repository,
     clock: Clock,
     budget: Budget,
-    bookmark?: SavedPosition,
+    position?: SavedPosition,
   ): Promise<Records> {
-    const branch = await Branch.open(repository, clock, budget, bookmark);
+    const branch = await Branch.open(repository, clock, budget, position);
     return new Records(repository, clock, budget, branch);
   }
 
@@ -189,22 +205,22 @@ export class Records {
       if (result !== 'sent') continue;
       if (built.tip === built.base) this.pushes.refund(this.clock.now());
       for (const answer of built.answers) answer();
-      this.onPushed?.(built.drafts);
+      this.onPushed?.(built.commits);
       return;
     }
     throw new Error(`The default branch moved under ${MAX_PUSH_ATTEMPTS} pushes in a row.`);
   }
 
   async #build(batch: Write[], makeWay: (built: number) => void): Promise<Built> {
-    const built: Built = { base: this.latest, tip: this.latest, drafts: [], answers: [] };
+    const built: Built = { base: this.latest, tip: this.latest, commits: [], answers: [] };
     for (const { plan, resolve, reject } of batch) {
       // What is built on a commit that has been overtaken is thrown away, so there is no point going on.
       if (built.base !== this.latest) break;
       try {
-        const drafts = await plan(built.tip);
-        built.tip = await this.#commit(built, drafts, this.clock.now());
-        built.drafts.push(...drafts);
-        built.answers.push(() => resolve(drafts.length > 0));
+        const commits = await plan(built.tip);
+        built.tip = await this.#commit(built, commits, this.clock.now());
+        built.commits.push(...commits);
+        built.answers.push(() => resolve(commits.length > 0));
       } catch (error) {
         built.answers.push(() => reject(error));
       }
@@ -213,19 +229,14 @@ export class Records {
     return built;
   }
 
-  async #commit(built: Built, drafts: NewCommit[], at: Time): Promise<Snapshot> {
+  async #commit(built: Built, commits: NewCommit[], at: Time): Promise<Snapshot> {
     let { tip } = built;
-    for (const draft of drafts) {
-      await assertWriteOnce(tip, draft);
+    for (const planned of commits) {
+      await assertWriteOnce(tip, planned);
       const writer = tip === built.base ? this.#branch.writers.nameFor(tip.commit) : undefined;
-      const trailers = { ...draft.message.trailers, [WRITER]: writer, [HANDLED]: this.handled };
-      const commit = await this.repository.writeCommit({
-        tree: await changeTree(this.repository, await tip.tree(), draft.files),
-        parents: [tip.commit],
-        message: formatMessage({ ...draft.message, trailers }),
-        author: AUTHOR,
-        at,
-      });
+      const trailers = { ...planned.message.trailers, [WRITER]: writer, [HANDLED]: this.handled };
+      const message = { ...planned.message, trailers };
+      const commit = await commitOn(this.repository, tip, { message, files: planned.files }, at);
       tip = new Snapshot(this.repository, commit);
     }
     return tip;

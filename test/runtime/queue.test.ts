@@ -90,13 +90,13 @@ describe('the queue', () => {
     );
     await add('a');
     await runTo(100);
-    expect(queue.troubles).toMatchObject([
+    expect(queue.stalled).toMatchObject([
       { controller: 'stage', key: 'a', reason: 'down', since: 0 },
     ]);
     await runTo(1000);
     expect(steps).toEqual([0, 1, 3, 7, 15, 31, 63, 123, 183].map((second) => `a@${second}`));
     expect(log.error).toHaveBeenCalledTimes(1);
-    expect(queue.troubles).toEqual([]);
+    expect(queue.stalled).toEqual([]);
   });
 
   it.each([
@@ -107,7 +107,7 @@ describe('the queue', () => {
     await add('a');
     await runTo(90 + 0.5);
     expect(steps).toEqual(expected);
-    expect(queue.troubles).toMatchObject([{ reason: error.message }]);
+    expect(queue.stalled).toMatchObject([{ reason: error.message }]);
   });
 
   it('logs a refusal, and does not try again', async () => {
@@ -117,7 +117,7 @@ describe('the queue', () => {
     }));
     await add('a');
     await runTo(1000);
-    expect([steps, queue.troubles]).toEqual([['a@0'], []]);
+    expect([steps, queue.stalled]).toEqual([['a@0'], []]);
     expect(log.warn).toHaveBeenCalledWith(expect.objectContaining({ reason: 'frozen' }), 'refused');
   });
 

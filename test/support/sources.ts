@@ -25,7 +25,7 @@ export function sourceRig(kind, sources, { workloads = [], now = START, ...ports
   const incidents = () => [{ opening, signals: [...rig.firing, ...rig.alerts] }];
   const plans = kind({
     ...{ environment: 'production', clock, listServices: serviceLister({ list }, clock) },
-    records: { latest: { open: async () => ({ incidents: incidents() }) } },
+    store: { latest: { openIncidents: async () => incidents() } },
     ...ports,
   })(loaded.config, loaded.config.settings.environments.production);
 

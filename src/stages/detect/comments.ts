@@ -1,6 +1,7 @@
 import { incidentPathOfBranch } from '../../core/api/v1/paths.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, HOUR, type Duration, type Time } from '../../core/base/time.ts';
+import type { Config } from '../../core/config/config.ts';
 import { parseCommand, wordsOf } from '../../core/detect/commands.ts';
 import { aimedAt } from '../../core/incident/cascade.ts';
 import type { Incident } from '../../core/incident/fold.ts';
@@ -9,24 +10,23 @@ import { dashboardMarker } from '../../present/dashboard.ts';
 import { describeCommand } from '../../present/story.ts';
 import { markdown, sentence } from '../../present/style.ts';
 import { ensureComment, markerOf } from '../../runtime/comment.ts';
-import { rulesFor, type Context } from '../../runtime/context.ts';
+import type { Context } from '../../runtime/context.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
 import { recordCommand } from '../../store/command.ts';
 import { findOpenIncident } from '../../store/find.ts';
 import { memo } from '../../store/git/cache.ts';
-import { redactUnder } from '../../store/redact.ts';
 
 /** A command that Pullcord was down for is answered, but only a recent one is still obeyed. */
 const ANSWERED_FOR = DAY;
 const OBEYED_FOR = HOUR;
 
 /** Records the commands that people with write access give in comments, and answers each once. */
-export function detectComments(
-  { environment, records, clock, log }: Context,
+export function obeyComments(
+  { environment, store, clock, log }: Context,
   forge: Forge & Board,
   interval: Duration,
 ): Controller {
-  const verdicts = memo<string | undefined>(5000);
+  const handled = memo<string | undefined>(5000);
   const once = memo<unknown>(5000);
   let since: Time | undefined;
 
@@ -34,16 +34,14 @@ export function detectComments(
   async function placeOf({ on }: Comment): Promise<Incident | 'dashboard' | undefined> {
     if ((await forge.findIssue(dashboardMarker(environment)))?.number === on) return 'dashboard';
     const pull = await forge.pull(on);
-    const path = pull?.own ? incidentPathOfBranch(pull.branch) : undefined;
-    const incident = path === undefined ? undefined : await records.latest.incident(path);
-    return incident?.opening.environment === environment ? incident : undefined;
+    return pull?.own ? store.latest.incident(incidentPathOfBranch(pull.branch)) : undefined;
   }
 
   async function obey(
     comment: Comment,
     [verb = '', ...rest]: string[],
     place: Incident | 'dashboard',
-    rules: Awaited<ReturnType<typeof rulesFor>>,
+    config: Config,
   ): Promise<string> {
     // Any writer can edit anyone's comment, so an edited one does not show who asked.
     if (await forge.wasEdited(comment))
@@ -52,17 +50,14 @@ export function detectComments(
       throw new UserError('This is over an hour old. Post it again if it still holds.');
     const incident =
       place === 'dashboard'
-        ? await findOpenIncident(records.latest, rest[0] ?? '', environment)
+        ? await findOpenIncident(store.latest.snapshot, rest[0] ?? '', environment)
         : place;
     if (!incident)
       throw new UserError(
         'Name an open incident or its service after the first word, as in /pullcord retry cart.',
       );
     const words = place === 'dashboard' ? rest.slice(1) : rest;
-    const command = await redactUnder(
-      records.latest,
-      parseCommand([verb, ...words], rules.config, comment.at),
-    );
+    const command = await store.redact(parseCommand([verb, ...words], config, comment.at));
     const event = {
       kind: 'command',
       at: clock.now(),
@@ -70,7 +65,7 @@ export function detectComments(
       command: aimedAt(place === 'dashboard' ? rest[0] : undefined, incident, command),
       comment: comment.id,
     } as const;
-    await recordCommand(records, incident.path, event);
+    await recordCommand(store, incident.path, event);
     return `Recorded on ${incident.id}: ${describeCommand(event)}`;
   }
 
@@ -86,10 +81,10 @@ export function detectComments(
       );
       return undefined;
     }
-    const rules = await rulesFor(records.latest, environment);
-    return obey(comment, words, place, rules).catch(async (error: unknown) => {
+    const { config } = await store.latest.rules();
+    return obey(comment, words, place, config).catch(async (error: unknown) => {
       if (!(error instanceof UserError)) throw error;
-      return `Not done: ${await redactUnder(records.latest, error.message)}`;
+      return `Not done: ${await store.redact(error.message)}`;
     });
   }
 
@@ -113,7 +108,7 @@ export function detectComments(
         const words = comment.author.bot ? undefined : wordsOf(comment.body);
         const marker = markerOf(`reply:${comment.id}`);
         if (!words || comments.some(({ own, body }) => own && body.startsWith(marker))) continue;
-        const text = await verdicts(String(comment.id), () => handle(comment, words));
+        const text = await handled(String(comment.id), () => handle(comment, words));
         if (text !== undefined) replies.push([comment, text]);
       }
       // Last, so that a reply which cannot be posted holds up no command and no other reply.

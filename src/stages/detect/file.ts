@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { encodeRecord } from '../../core/api/v1/codec.ts';
-import { Opening, OpenPointer, Signal } from '../../core/api/v1/incident.ts';
-import { incidentIdOf, OPEN } from '../../core/api/v1/paths.ts';
+import { Signal } from '../../core/api/v1/incident.ts';
+import { incidentIdOf } from '../../core/api/v1/paths.ts';
 import { digest } from '../../core/base/json.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
@@ -19,7 +18,8 @@ import { callsIn } from '../../core/incident/cascade.ts';
 import { signalsMessage, type Arrival } from '../../present/story.ts';
 import type { NewCommit } from '../../store/records.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import { eventFile } from '../../store/writes.ts';
+import type { View } from '../../store/store.ts';
+import { eventFile, openPointerFile, recordFile } from '../../store/writes.ts';
 import { pastOf } from './past.ts';
 
 /** Keeps a record far below the size that its reader refuses, and quick to read, however large the storm. */
@@ -67,30 +67,29 @@ async function surplusFile(
 }
 
 export interface Filing {
-  drafts: NewCommit[];
+  commits: NewCommit[];
   /** Reports whose incident cannot be read. */
   left: Located[];
   /** What a person must repair before those can be filed. */
   damage: string[];
-  /** Ends that were no news. */
+  /** Ends that changed nothing. */
   repeated: Report[];
 }
 
 /** Files reports under their incidents, in one commit however many incidents there are. */
 export async function fileReports(
-  snapshot: Snapshot,
-  { environment, config }: { environment: string; config: Config },
+  view: View,
+  config: Config,
   reports: Located[],
   now: Time,
   interruption: AbortSignal,
 ): Promise<Filing> {
-  const { incidents, damaged } = await snapshot.open();
-  const here = incidents.filter(
-    ({ opening, recovery }) => opening.environment === environment && !recovery,
-  );
+  const { snapshot, environment } = view;
+  const { damaged } = await snapshot.open();
+  const here = (await view.openIncidents()).filter(({ recovery }) => !recovery);
   const calls = callsIn(config);
   const router = new Router(environment, here, calls, config.settings.detection.cascade);
-  const past = pastOf(snapshot, environment, config, now);
+  const past = pastOf(view, config, now);
   const left: Located[] = [];
   const repeated: Report[] = [];
   const damage = new Set<string>();
@@ -104,15 +103,15 @@ export async function fileReports(
       continue;
     }
     const held = router.held(report.signal.fingerprint);
-    const news = held
+    const update = held
       ? newsIn(report, heardBefore({ recordedAt: now, ...held }, report, now))
       : newsAfterClose(report, heardBefore(await past.known(report), report, now));
-    if (news) router.add({ ...report, signal: { ...news, service: report.service } });
+    if (update) router.add({ ...report, signal: { ...update, service: report.service } });
     else if (report.signal.endedAt !== undefined) repeated.push(asReport(report));
   }
 
-  /** Writing a storm's records takes seconds, in which requests are answered and a graver alert may come. */
-  async function breathe(): Promise<void> {
+  /** Writing a storm's records takes seconds, in which requests are answered and a more severe alert may come. */
+  async function yieldToOthers(): Promise<void> {
     await nextTurn();
     interruption.throwIfAborted();
   }
@@ -127,18 +126,19 @@ export async function fileReports(
       path = await unusedPath(snapshot, key, opener, now);
       const { service, about, affects, unmatched } = opener;
       const recurs = (await past.recurrence(key, opener))?.path;
-      files[`${path}/incident.yaml`] = encodeRecord(Opening, {
-        ...{ at: now, environment, key, service, about, affects, unmatched, recurs },
-        signals: records.shift() ?? [],
-      });
-      files[`${OPEN}/${key}`] = encodeRecord(OpenPointer, { incident: path });
+      const opening = { at: now, environment, key, service, about, affects, unmatched, recurs };
+      Object.assign(
+        files,
+        recordFile({ path }, 'incident', { ...opening, signals: records.shift() ?? [] }),
+        openPointerFile(key, { path }),
+      );
     }
     const events = [...(open?.events ?? [])];
     for (const some of records) {
       const event = { kind: 'signals', at: now, signals: some } as const;
       Object.assign(files, eventFile({ path, events }, event));
       events.push(event);
-      if (records.length > 1) await breathe();
+      if (records.length > 1) await yieldToOthers();
     }
     const noted = await surplusFile(snapshot, path, surplus);
     Object.assign(files, noted);
@@ -146,7 +146,7 @@ export async function fileReports(
       arrivals.push({ id: incidentIdOf(path), opens: !open, signals: [...signals, ...surplus] });
   }
   return {
-    drafts: arrivals.length > 0 ? [{ message: signalsMessage(arrivals), files }] : [],
+    commits: arrivals.length > 0 ? [{ message: signalsMessage(arrivals), files }] : [],
     left,
     damage: [...damage],
     repeated,

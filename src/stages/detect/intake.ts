@@ -10,7 +10,7 @@ import { asReport, type Located, type Report } from '../../core/detect/intake.ts
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { Backlog, Batch, Spool } from '../../ports/spool.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
-import { rulesFor, type Context } from '../../runtime/context.ts';
+import type { Context } from '../../runtime/context.ts';
 import type { Health } from '../../runtime/health.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
 import { openDrops } from './dropped.ts';
@@ -19,7 +19,7 @@ import { alertLocator } from './locator.ts';
 import type { RepeatedEnds } from './repeated-ends.ts';
 import { openSorter, type Sorted } from './sort.ts';
 
-/** About the most that one commit takes on, since a graver alert must wait while one is built. */
+/** About the most that one commit takes on, since a more severe alert must wait while one is built. */
 const COMMIT = { alerts: 5000, newIncidents: 250 };
 
 /** So few are filed together whatever their severities, which lets a cascade's alerts find each other. */
@@ -29,7 +29,7 @@ const FEW = 100;
 interface Turn {
   /** Lesser alerts are left for later. */
   least: Severity;
-  /** What its push counts as. It makes way for anything graver. */
+  /** What its push counts as. It makes way for anything more severe. */
   priority: Severity;
   interruption: AbortController;
 }
@@ -38,15 +38,13 @@ function byArrival(a: Report, b: Report): number {
   return a.receivedAt - b.receivedAt;
 }
 
-/** Moves alerts from the spool to git, the gravest first. */
-export function detectIntake(
-  context: Context,
+/** Moves alerts from the spool to git, the most severe first. */
+export function fileAlerts(
+  context: Context & { spool: Spool; health: Health },
   { cluster, telemetry }: { cluster: ClusterReader; telemetry: Telemetry },
-  spool: Spool,
-  health: Health,
   ends: RepeatedEnds,
 ): Controller {
-  const { environment, records, clock } = context;
+  const { environment, store, spool, health, clock } = context;
   const [turns, drops] = [new Turns(), openDrops(context, health)];
   const locator = alertLocator(cluster, telemetry, clock);
   let current: Turn | undefined;
@@ -55,7 +53,7 @@ export function detectIntake(
   let stuck: number | undefined;
 
   function nextTurn({ alerts, severities }: Backlog): Turn {
-    // Grave alerts that cannot be filed must not keep the turn from those that can.
+    // Severe alerts that cannot be filed must not keep the turn from those that can.
     const least = alerts <= FEW || stuck !== undefined ? 'info' : turns.next(severities);
     const priority = interruptions < MAX_PASSED_OVER ? highestSeverity(severities) : 'critical';
     return { least, priority, interruption: new AbortController() };
@@ -67,15 +65,15 @@ export function detectIntake(
   }
 
   async function file(reports: Located[], config: Config, turn: Turn): Promise<Filing> {
-    let filing: Filing = { drafts: [], left: [], damage: [], repeated: [] };
+    let filing: Filing = { commits: [], left: [], damage: [], repeated: [] };
     if (reports.length === 0) return filing;
     const { signal } = turn.interruption;
     signal.throwIfAborted();
-    await records.write(
+    await store.write(
       turn.priority,
-      async (snapshot) => {
-        filing = await fileReports(snapshot, { environment, config }, reports, clock.now(), signal);
-        return filing.drafts;
+      async (tip) => {
+        filing = await fileReports(tip, config, reports, clock.now(), signal);
+        return filing.commits;
       },
       signal,
     );
@@ -84,7 +82,7 @@ export function detectIntake(
 
   /**
    * A batch that went ahead of others is filed again in its turn. That changes nothing, unless they
-   * hold earlier news of its alerts under another severity, which it then follows as it should.
+   * hold earlier reports of its alerts under another severity, which it then follows as it should.
    */
   async function release(
     taken: (Batch & Sorted)[],
@@ -113,7 +111,7 @@ export function detectIntake(
     const batches = await spool.oldest(COMMIT.alerts, turn.least);
     // All that were chosen turned out to be damaged, or to be of a lesser severity once they were cut.
     if (batches.length === 0) return turn.least === 'info' ? DONE : waitUntil(clock.now());
-    const { config } = await rulesFor(records.latest, environment);
+    const { config } = await store.latest.rules();
     const judges = { cluster, search: locator(config, environment), dropOf: drops.judge(config) };
     const sorter = await openSorter(context, config, judges, turn.interruption.signal);
     const taken: (Batch & Sorted)[] = [];
@@ -123,11 +121,11 @@ export function detectIntake(
       taken.push({ ...batch, ...(await sorter.sort(due)) });
     }
     const located = taken.flatMap((batch) => batch.located).sort(byArrival);
-    const { drafts, left, damage, repeated } = await file(located, config, turn);
+    const { commits, left, damage, repeated } = await file(located, config, turn);
 
     const kept = [...taken.flatMap(({ waiting }) => waiting), ...left];
     const tried = taken.reduce((sum, { reports }) => sum + reports.length, 0);
-    const isFruitless = kept.length === tried && kept.length > 0 && drafts.length === 0;
+    const isFruitless = kept.length === tried && kept.length > 0 && commits.length === 0;
     stuck = isFruitless ? (stuck ?? 0) + (turn.least === 'info' ? tried : 0) : undefined;
     if (stuck !== undefined && stuck >= backlog.alerts) {
       stuck = undefined;

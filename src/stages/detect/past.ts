@@ -1,4 +1,3 @@
-import { RecordError } from '../../core/api/v1/codec.ts';
 import { dayFolder, slug } from '../../core/api/v1/paths.ts';
 import { DAY, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
@@ -6,7 +5,7 @@ import { dependenciesOf, edgesOf } from '../../core/config/graph.ts';
 import { incidentName, plainName, type Known, type Located } from '../../core/detect/intake.ts';
 import { sameService } from '../../core/incident/cascade.ts';
 import type { Incident } from '../../core/incident/fold.ts';
-import type { Snapshot } from '../../store/snapshot.ts';
+import type { View } from '../../store/store.ts';
 
 /** An incident is filed under the day that it began, which may be this many before it closed. */
 const LONGEST_DAYS = 7;
@@ -19,7 +18,7 @@ export interface Past {
 }
 
 /** Closed incidents, found by day and name rather than by reading history. */
-export function pastOf(snapshot: Snapshot, environment: string, config: Config, now: Time): Past {
+export function pastOf(view: View, config: Config, now: Time): Past {
   const edges = edgesOf(config).flatMap((edge) => [edge, { from: edge.to, to: edge.from }]);
   const found = new Map<string, Promise<{ incidents: Incident[]; known: Map<string, Known> }>>();
 
@@ -30,7 +29,7 @@ export function pastOf(snapshot: Snapshot, environment: string, config: Config, 
     const known = listings.get(day);
     if (known) return known;
     const byName = new Map<string, string[]>();
-    for (const { name: id } of await snapshot.list(day)) {
+    for (const { name: id } of await view.snapshot.list(day)) {
       const name = id.slice(0, id.lastIndexOf('-'));
       byName.set(name, [...(byName.get(name) ?? []), id]);
     }
@@ -46,13 +45,8 @@ export function pastOf(snapshot: Snapshot, environment: string, config: Config, 
     const incidents: Incident[] = [];
     for (const day of days) {
       const byName = await idsOn(day);
-      for (const id of [...names].flatMap((name) => byName.get(name) ?? [])) {
-        const incident = await snapshot.incident(`${day}/${id}`).catch((error: unknown) => {
-          if (error instanceof RecordError) return undefined;
-          throw error;
-        });
-        if (incident?.opening.environment === environment) incidents.push(incident);
-      }
+      const ids = [...names].flatMap((name) => byName.get(name) ?? []);
+      incidents.push(...(await view.readableIncidents(ids.map((id) => `${day}/${id}`))));
     }
     return incidents.sort((a, b) => a.opening.at - b.opening.at);
   }

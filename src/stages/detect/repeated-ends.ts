@@ -1,46 +1,40 @@
+import { z } from 'zod';
 import type { Report } from '../../core/detect/intake.ts';
 import { newsIn } from '../../core/detect/news.ts';
 import { firing } from '../../core/incident/status.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Spool } from '../../ports/spool.ts';
 import type { Context } from '../../runtime/context.ts';
+import { DONE, type Controller } from '../../runtime/queue.ts';
+import { savedMap } from '../../runtime/saved-map.ts';
 
-const STATE = 'repeated-ends';
 const MAX_KEPT = 500;
 
 export interface RepeatedEnds {
   keep(ends: Report[]): Promise<void>;
-  /** Those that have become news. */
-  due(): Promise<Report[]>;
-  /** Puts those back in the spool. */
+  /** Puts back in the spool those that would now end a signal. */
   refile(): Promise<void>;
+  /** Has the spool looked at when there are any. */
+  watcher: Controller;
 }
 
 /**
- * An end that was already recorded is no news. But another replica may still hold a "firing" that it
- * heard before this one, and once that is filed, only this end can close it.
+ * An end that was already recorded changes nothing. But another replica may still hold a "firing"
+ * that it heard before this one, and once that is filed, only this end can close it.
  */
-export function repeatedEnds(
-  { environment, records }: Context,
-  spool: Spool,
-  state: LocalState,
-): RepeatedEnds {
-  let kept: Report[] | undefined;
-  const load = async (): Promise<Report[]> =>
-    (kept ??= ((await state.load(STATE)) as Report[] | undefined) ?? []);
-
-  async function save(ends: Report[]): Promise<void> {
-    const latest = new Map(ends.map((end) => [end.signal.fingerprint, end]));
-    const next = [...latest.values()].slice(-MAX_KEPT);
-    await state.save(STATE, next);
-    kept = next;
-  }
+export function repeatedEnds({
+  store,
+  spool,
+  state,
+  notify,
+}: Context & { spool: Spool; state: LocalState }): RepeatedEnds {
+  const kept = savedMap(state, 'repeated-ends', z.custom<Report>(), MAX_KEPT);
 
   async function due(): Promise<Report[]> {
-    const ends = new Map((await load()).map((end) => [end.signal.fingerprint, end]));
+    const ends = await kept.load();
     if (ends.size === 0) return [];
-    return (await records.latest.open()).incidents
-      .filter(({ opening, recovery }) => opening.environment === environment && !recovery)
+    return (await store.latest.openIncidents())
+      .filter(({ recovery }) => !recovery)
       .flatMap(firing)
       .flatMap((signal) => {
         const end = ends.get(signal.fingerprint);
@@ -49,15 +43,24 @@ export function repeatedEnds(
   }
 
   return {
-    due,
     async keep(ends) {
-      if (ends.length > 0) await save([...(await load()), ...ends]);
+      for (const end of ends) kept.entries.set(end.signal.fingerprint, end);
+      if (ends.length > 0) await kept.save();
     },
     async refile() {
       const ends = await due();
       if (ends.length === 0) return;
       await spool.append(ends);
-      await save((await load()).filter((end) => !ends.includes(end)));
+      for (const { signal } of ends) kept.entries.delete(signal.fingerprint);
+      await kept.save();
+    },
+    watcher: {
+      name: 'repeated-ends',
+      concurrency: 1,
+      async step() {
+        if ((await due()).length > 0) notify('alerts');
+        return DONE;
+      },
     },
   };
 }

@@ -58,14 +58,12 @@ function locationsIn(incidents: Incident[]): Map<string, Location> {
 }
 
 export async function openSorter(
-  { environment, records, clock }: Context,
+  { environment, store, clock }: Context,
   config: Config,
   { cluster, search, dropOf }: Judges,
   interruption: AbortSignal,
 ): Promise<Sorter> {
-  const open = (await records.latest.open()).incidents.filter(
-    ({ opening }) => opening.environment === environment,
-  );
+  const open = await store.latest.openIncidents();
   const [known, keys] = [locationsIn(open), new Set(open.map(({ opening }) => opening.key))];
 
   async function find({ signal, receivedAt }: Report): Promise<Location | Drop | undefined> {

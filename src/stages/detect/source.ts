@@ -7,11 +7,10 @@ import type { Environment } from '../../core/config/settings.ts';
 import { WEBHOOK } from '../../core/detect/alerts.ts';
 import type { Checkup } from '../../core/detect/health.ts';
 import { bare } from '../../core/detect/intake.ts';
-import type { Incident } from '../../core/incident/fold.ts';
 import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Spool } from '../../ports/spool.ts';
-import { rulesFor, type Context } from '../../runtime/context.ts';
+import type { Context } from '../../runtime/context.ts';
 import type { Health } from '../../runtime/health.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
 import { leftUnwatched } from './unwatched.ts';
@@ -53,26 +52,22 @@ export interface SourcePlan {
 /** The sources of one kind that the config asks for, if any. It does no I/O. */
 export type SourceKind = (config: Config, environment: Environment, name: string) => SourcePlan[];
 
-export interface SourceFrame {
-  kinds: SourceKind[];
+export interface SourceRunnerPorts {
+  /** None in a process that does not detect. */
+  sourceKinds: SourceKind[];
   spool: Spool;
   state: LocalState;
   health: Health;
   leads: () => boolean;
-  /** Adds a key of the controller to the queue. */
-  wake: (name: string) => void;
-  /** The spool has more in it. */
-  arrived: () => void;
 }
 
 /**
  * Runs each source as its own key, so that one that fails or hangs holds up no other. The empty key
  * starts and stops them as the config asks.
  */
-export function detectSources(
-  { environment, records, clock, log }: Context,
-  { kinds, spool, state, health, leads, wake, arrived }: SourceFrame,
-): Controller & { stop(): void } {
+export function runSources(ports: Context & SourceRunnerPorts): Controller {
+  const { environment, store, clock, log, sourceKinds: kinds, spool, state, health, leads } = ports;
+  const wake = (name: string): void => ports.wake(controller, name);
   let plans = new Map<string, SourcePlan>();
   let followed: Config | undefined;
   const running = new Map<string, { source: Source; settings: string }>();
@@ -85,7 +80,7 @@ export function detectSources(
 
   /** While the config is not valid this stalls, and the sources go on as they were. */
   async function followConfig(): Promise<StepResult> {
-    const { config, settings } = await rulesFor(records.latest, environment);
+    const { config, settings } = await store.latest.rules();
     const before = [...plans.keys(), ...health.sources.map(({ name }) => name)];
     plans = new Map(
       kinds.flatMap((kind) => kind(config, settings, environment)).map((plan) => [plan.name, plan]),
@@ -94,7 +89,12 @@ export function detectSources(
       if (!name.startsWith(WEBHOOK)) wake(name);
     if (kinds.length === 0 || !leads()) return DONE;
     const now = clock.now();
-    const { signals, later } = leftUnwatched(await openHere(), config, plans, now);
+    const { signals, later } = leftUnwatched(
+      await store.latest.openIncidents(),
+      config,
+      plans,
+      now,
+    );
     await report(signals, now, true);
     // A source's last reports may still be on their way to git.
     const changed = (followed ?? config) !== config;
@@ -111,11 +111,6 @@ export function detectSources(
     return source;
   }
 
-  async function openHere(): Promise<Incident[]> {
-    const { incidents } = await records.latest.open();
-    return incidents.filter(({ opening }) => opening.environment === environment);
-  }
-
   async function report(signals: Signal[], began: Time, current?: boolean): Promise<void> {
     if (signals.length === 0) return;
     await spool.append(
@@ -126,11 +121,11 @@ export function detectSources(
         current,
       })),
     );
-    arrived();
+    ports.notify('alerts');
   }
 
   async function firingFrom(name: string): Promise<Signal[]> {
-    return (await openHere())
+    return (await store.latest.openIncidents())
       .flatMap(({ signals }) => signals)
       .filter(({ source, endedAt }) => source === name && endedAt === undefined);
   }
@@ -165,7 +160,7 @@ export function detectSources(
     failures.set(name, { count: (known?.count ?? 0) + 1, reason });
   }
 
-  return {
+  const controller: Controller = {
     name: 'sources',
     concurrency: Infinity,
     async step(name) {
@@ -182,4 +177,5 @@ export function detectSources(
     },
     stop: () => [...running.keys()].forEach(stop),
   };
+  return controller;
 }

@@ -1,10 +1,7 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { Execution } from '../../core/api/v1/execution.ts';
-import { incidentPathOf, slug } from '../../core/api/v1/paths.ts';
-import type { Budget } from '../../core/base/budget.ts';
+import { slug } from '../../core/api/v1/paths.ts';
 import { SECOND, type Time } from '../../core/base/time.ts';
-import type { Config } from '../../core/config/config.ts';
-import type { Policy } from '../../core/config/policy.ts';
 import { couldMergeItself } from '../../core/govern/approval.ts';
 import { earningRuns, grantBranch, grantedSince, withGrant } from '../../core/govern/grants.ts';
 import type { Incident } from '../../core/incident/fold.ts';
@@ -18,10 +15,10 @@ import {
   wasWithdrawn,
   type Pitch,
 } from '../../present/suggestions.ts';
-import { rulesFor, type Context } from '../../runtime/context.ts';
+import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/open-pull.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import type { Snapshot } from '../../store/snapshot.ts';
+import type { EnvironmentRules, View } from '../../store/store.ts';
 import { readTrackRecord } from '../../tools/track.ts';
 import { readPolicyFile } from './policy-file.ts';
 
@@ -31,10 +28,8 @@ interface Suggestion extends Pitch {
   files: Record<string, string>;
 }
 
-interface Win {
-  snapshot: Snapshot;
-  config: Config;
-  policy: Policy;
+interface Win extends EnvironmentRules {
+  view: View;
   incident: Incident;
   diagnosis: Diagnosis;
   execution: Execution;
@@ -42,14 +37,14 @@ interface Win {
 
 /** The grant that has been earned, or when the wins so far will have earned it. */
 async function grantFor(
-  { snapshot, config, policy, execution: { proposal } }: Win,
+  { view, config, policy, execution: { proposal } }: Win,
   now: Time,
 ): Promise<Suggestion | Time | undefined> {
   const { environment, action, service } = proposal;
   const { winsForAutoMerge } = config.settings.learning;
   if (winsForAutoMerge === 'never' || !couldMergeItself({ ...proposal, requestedBy: undefined }))
     return undefined;
-  const { incidents } = await snapshot.open();
+  const [{ snapshot }, incidents] = [view, await view.openIncidents()];
   const runs = await readTrackRecord(
     { snapshot, config, environment, incidents },
     service,
@@ -66,7 +61,7 @@ async function grantFor(
   const { wins, earnedAt } = earning;
   if (earnedAt > now) return earnedAt;
 
-  const { path, text } = await readPolicyFile(snapshot, config, environment);
+  const { path, text } = await readPolicyFile(view);
   // From the last win and not from now, so that a setback which is recorded late still suspends it.
   const lastWin = Math.max(...wins.map(({ at }) => at));
   return {
@@ -77,7 +72,7 @@ async function grantFor(
 }
 
 async function runbookFor({
-  snapshot,
+  view,
   config,
   incident,
   diagnosis,
@@ -94,7 +89,7 @@ async function runbookFor({
         (found.result.status === 'ok' &&
           found.result.data.some((runbook) => covers(runbook, execution.proposal, config)))),
   );
-  if (!config.settings.learning.draftRunbooks || covered || (await snapshot.entry(file)))
+  if (!config.settings.learning.draftRunbooks || covered || (await view.snapshot.entry(file)))
     return undefined;
   return {
     ...runbookPitch(incident, execution),
@@ -104,37 +99,31 @@ async function runbookFor({
 }
 
 /** After a fix has worked, suggests what follows from that. Only a person can merge a suggestion. */
-export function learn(context: Context, forge: Forge, pushes: Budget): Controller {
-  const { environment, records, clock } = context;
+export function learn(context: Context, forge: Forge): Controller {
+  const { store, clock } = context;
   return {
     name: 'learn',
     concurrency: 1,
     async step(path) {
-      const snapshot = records.latest;
-      const incident = await snapshot.incident(path);
+      const view = store.latest;
+      const incident = await view.incident(path);
       const { diagnosis, execution } =
         incident?.attempts.findLast(
           ({ outcome, merged }) => merged && outcome?.result === 'fixed',
         ) ?? {};
       if (!incident?.resolution || !diagnosis || !execution) return DONE;
-      const win = {
-        snapshot,
-        ...(await rulesFor(snapshot, environment)),
-        incident,
-        diagnosis,
-        execution,
-      };
+      const win = { view, ...(await view.rules()), incident, diagnosis, execution };
 
       const grant = await grantFor(win, clock.now());
       for (const suggestion of [grant, await runbookFor(win)]) {
         if (typeof suggestion !== 'object') continue;
         const earlier = await forge.pullFrom(suggestion.branch);
         if (earlier && !wasWithdrawn(earlier)) continue;
-        const opened = await openPull(context, forge, pushes, snapshot, {
+        const retryAt = await openPull(context, forge, view, {
           ...suggestion,
           message: { subject: suggestion.title },
         });
-        if (opened !== 'opened') return waitUntil(opened);
+        if (retryAt !== undefined) return waitUntil(retryAt);
       }
       return typeof grant === 'number' ? waitUntil(grant) : DONE;
     },
@@ -142,18 +131,12 @@ export function learn(context: Context, forge: Forge, pushes: Budget): Controlle
 }
 
 /** A win waits a day in a closed incident, which after a restart only its claim leads back to. */
-export function recallWins(
-  { environment, records }: Context,
-  found: (paths: string[]) => void,
-): Controller {
+export function recallWins({ store, wake }: Context, learner: Controller): Controller {
   return {
     name: 'wins',
     concurrency: 1,
     async step() {
-      const wins = (await records.latest.claims()).filter(
-        (claim) => claim.environment === environment && claim.result === 'fixed',
-      );
-      found(wins.flatMap(({ attempt }) => incidentPathOf(attempt) ?? []));
+      for (const path of await store.latest.recentlyFixed()) wake(learner, path);
       return DONE;
     },
   };

@@ -1,16 +1,15 @@
-import type { Budget } from '../../core/base/budget.ts';
 import { grantOn, offerStateOf, withGrant } from '../../core/govern/grants.ts';
 import type { Forge } from '../../ports/forge.ts';
 import { WITHDRAWN } from '../../present/suggestions.ts';
-import { rulesFor, type Context } from '../../runtime/context.ts';
+import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/open-pull.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import { readPolicyFile } from './policy-file.ts';
 
 /** Keeps a grant's pull request true, and free of conflicts. Keyed by its branch. */
-export function tendOffers(context: Context, forge: Forge, pushes: Budget): Controller {
-  const { environment, records } = context;
+export function refreshOffers(context: Context, forge: Forge): Controller {
+  const { environment, store } = context;
   return {
     name: 'offers',
     concurrency: 1,
@@ -19,30 +18,30 @@ export function tendOffers(context: Context, forge: Forge, pushes: Budget): Cont
       // Closed by an earlier step, which did not get as far as opening the next.
       const awaitsNext = pull?.state === 'closed' && pull.body.startsWith(WITHDRAWN.outdated);
       if (!pull || (pull.state !== 'open' && !awaitsNext)) return DONE;
-      const base = new Snapshot(records.repository, await forge.mergeBase(pull));
-      const offered = await new Snapshot(records.repository, pull.head).writtenRules();
+      const base = new Snapshot(store.repository, await forge.mergeBase(pull));
+      const offered = await new Snapshot(store.repository, pull.head).writtenRules();
       const offeredPolicy = offered.ok ? offered.config.policies.get(environment) : undefined;
       const grant = offeredPolicy && grantOn(branch, offeredPolicy, environment);
       if (!grant) return DONE;
 
-      const snapshot = records.latest;
-      const { config, policy } = await rulesFor(snapshot, environment);
-      const { path, text } = await readPolicyFile(snapshot, config, environment);
-      const standing = offerStateOf(grant, policy, await snapshot.lastSetback(grant));
+      const view = store.latest;
+      const { policy } = await view.rules();
+      const { path, text } = await readPolicyFile(view);
+      const state = offerStateOf(grant, policy, await view.snapshot.lastSetback(grant));
       if (!awaitsNext) {
-        if (standing !== 'untrue' && (await base.read(path)) === text) return DONE;
-        const note = WITHDRAWN[standing === 'untrue' ? 'setback' : 'outdated'];
+        if (state !== 'untrue' && (await base.read(path)) === text) return DONE;
+        const note = WITHDRAWN[state === 'untrue' ? 'setback' : 'outdated'];
         await forge.update(pull.number, { state: 'closed', body: note + pull.body });
       }
-      if (standing !== 'due') return DONE;
-      const opened = await openPull(context, forge, pushes, snapshot, {
+      if (state !== 'due') return DONE;
+      const retryAt = await openPull(context, forge, view, {
         branch,
         title: pull.title,
         body: pull.body.replace(WITHDRAWN.outdated, ''),
         message: { subject: pull.title },
         files: { [path]: withGrant(text, grant) },
       });
-      return opened === 'opened' ? DONE : waitUntil(opened);
+      return waitUntil(retryAt ?? Infinity);
     },
   };
 }

@@ -5,17 +5,21 @@ import type { Context } from '../../runtime/context.ts';
 import type { Health } from '../../runtime/health.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
 import { pullsByIncident } from '../../store/find.ts';
-import { redactUnder } from '../../store/redact.ts';
 
 /** In a storm the dashboard changes with every commit, and must not use up the budget for writes. */
 const LEAST_GAP = 30 * SECOND;
 
-/** Keeps one issue true to the environment's open incidents. `troubles` says what is sick. */
-export function proposeDashboard(
-  { environment, records, clock, log }: Context,
+/** Keeps one issue true to the environment's open incidents. `problems` are Pullcord's own. */
+export function updateDashboard(
+  {
+    environment,
+    store,
+    clock,
+    log,
+    health,
+    problems,
+  }: Context & { health: Health; problems: () => string[] },
   forge: Board & PullFinder,
-  troubles: () => string[],
-  health: Health,
 ): Controller {
   let writtenAt: Time = -Infinity;
   let hadIssues = true;
@@ -31,16 +35,13 @@ export function proposeDashboard(
       hadIssues = hasIssues;
       if (!hasIssues) return waitUntil(now + MINUTE);
 
-      const snapshot = records.latest;
-      const { incidents, damaged } = await snapshot.open();
+      const view = store.latest;
+      const { damaged } = await view.snapshot.open();
       const body = dashboardBody(environment, {
-        rules: await snapshot.rules(),
-        incidents: incidents.filter(({ opening }) => opening.environment === environment),
+        rules: await view.snapshot.rules(),
+        incidents: await view.openIncidents(),
         pulls: pullsByIncident(await forge.openPulls()),
-        troubles: await redactUnder(records.latest, [
-          ...damaged.map(({ error }) => error),
-          ...troubles(),
-        ]),
+        troubles: await store.redact([...damaged.map(({ error }) => error), ...problems()]),
         sources: health.sources,
         steady: true,
         now,

@@ -1,33 +1,32 @@
-import { encodeRecord } from '../../core/api/v1/codec.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { branchOf, incidentPathOfBranch } from '../../core/api/v1/paths.ts';
-import { Proposal } from '../../core/api/v1/proposal.ts';
-import type { Budget } from '../../core/base/budget.ts';
+import type { Proposal } from '../../core/api/v1/proposal.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import { waitingForRoom } from '../../core/detect/admission.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
 import { severityOfWork } from '../../core/incident/status.ts';
 import { ownersOf } from '../../core/notify/notices.ts';
 import type { Forge, PullRequest } from '../../ports/forge.ts';
-import { AUTHOR, formatMessage } from '../../present/commit.ts';
 import { progressOf } from '../../present/progress.ts';
 import { pullBody, pullTitle } from '../../present/pull-request.ts';
 import { proposalMessage } from '../../present/story.ts';
 import { blocks, markdown } from '../../present/style.ts';
 import { ensureComment } from '../../runtime/comment.ts';
-import { rulesFor, type Context } from '../../runtime/context.ts';
+import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { offerFor } from '../../store/case.ts';
 import { memo } from '../../store/git/cache.ts';
-import { changeTree, commitThatAdded, entryAtCommit } from '../../store/git/tree.ts';
+import { commitThatAdded, entryAtCommit } from '../../store/git/tree.ts';
 import { droppedMerge } from '../../store/proposals.ts';
+import { commitOn } from '../../store/records.ts';
 import { Snapshot } from '../../store/snapshot.ts';
-import { endUnmerged } from '../../store/writes.ts';
+import type { View } from '../../store/store.ts';
+import { recordFile } from '../../store/writes.ts';
 
-/** Catches a pull request that opened and closed between two looks at the forge. */
 /** After this, a pull request no longer gives way to more severe work. */
 const LONGEST_WAIT = MINUTE;
 
+/** Catches a pull request that opened and closed between two looks at the forge. */
 const RECHECK = MINUTE;
 
 const RETRY_HINT = `Nothing more is proposed for this incident unless someone comments ${markdown.code('/pullcord retry')}.`;
@@ -46,9 +45,8 @@ async function branchPoint({ git, commit: tip }: Snapshot, basis: Oid): Promise<
 }
 
 /** Keeps each attempt's pull request true to its records. */
-export function proposePulls(context: Context, forge: Forge, pushes: Budget): Controller {
-  const { environment, records, clock, log } = context;
-  const { repository } = records;
+export function proposePulls({ store, clock, log, notify }: Context, forge: Forge): Controller {
+  const { repository, pushes } = store;
   const once = memo<unknown>(5000);
 
   /** The commit follows from the records alone, so a retry or another replica makes the same one. */
@@ -57,16 +55,12 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     attempt: Attempt,
     proposal: Proposal,
   ): Promise<void> {
-    const start = await branchPoint(records.latest, proposal.basis);
-    const commit = await repository.writeCommit({
-      tree: await changeTree(repository, await start.tree(), {
-        [proposal.path]: encodeRecord(Proposal, proposal),
-      }),
-      parents: [start.commit],
-      message: formatMessage(proposalMessage(incident, proposal)),
-      author: AUTHOR,
-      at: proposal.proposedAt,
-    });
+    const start = await branchPoint(store.latest.snapshot, proposal.basis);
+    const change = {
+      message: proposalMessage(incident, proposal),
+      files: recordFile(attempt, 'proposal', proposal),
+    };
+    const commit = await commitOn(repository, start, change, proposal.proposedAt);
     const ref = `refs/heads/${branchOf(attempt)}`;
     if ((await repository.push(ref, undefined, commit)) === 'pushed') return;
     const found = await repository.fetch(ref);
@@ -80,10 +74,8 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
       throw new Error(`${ref} keeps moving.`);
   }
 
-  async function hasRoom(snapshot: Snapshot, incident: Incident, limit: number): Promise<boolean> {
-    const open = (await snapshot.open()).incidents.filter(
-      ({ opening }) => opening.environment === environment,
-    );
+  async function hasRoom(view: View, incident: Incident, limit: number): Promise<boolean> {
+    const open = await view.openIncidents();
     const branches = (await forge.openPulls())
       .filter(
         ({ own, branch }) => own && open.some(({ path }) => path === incidentPathOfBranch(branch)),
@@ -98,20 +90,20 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
   }
 
   async function offer(
-    snapshot: Snapshot,
+    view: View,
     incident: Incident,
     attempt: Attempt,
     found: PullRequest | undefined,
   ): Promise<Time> {
-    const { config, policy } = await rulesFor(snapshot, environment);
-    const proposal = await offerFor(snapshot, incident, attempt);
+    const { config, policy } = await view.rules();
+    const proposal = await offerFor(view.snapshot, incident, attempt);
     if ('cannot' in proposal || !attempt.diagnosis) return Infinity;
-    const pitch = { incident, diagnosis: attempt.diagnosis, proposal, policy };
-    const text = { title: pullTitle(pitch), body: pullBody(pitch, markdown) };
+    const content = { incident, diagnosis: attempt.diagnosis, proposal, policy };
+    const text = { title: pullTitle(content), body: pullBody(content, markdown) };
 
     let pull = found;
     if (!pull) {
-      if (!(await hasRoom(snapshot, incident, config.settings.pullRequests.maxOpen)))
+      if (!(await hasRoom(view, incident, config.settings.pullRequests.maxOpen)))
         return clock.now() + RECHECK;
       const outranksAt = proposal.proposedAt + LONGEST_WAIT;
       const outranks = clock.now() >= outranksAt;
@@ -122,7 +114,7 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
       await pushBranch(incident, attempt, proposal);
       pull = await forge.open({ branch: branchOf(attempt), ...text });
       log.info({ incident: incident.id, url: pull.url }, 'opened a pull request');
-      context.onForgeChange();
+      notify('forge');
     } else if (pull.title !== text.title || pull.body !== text.body) {
       await forge.update(pull.number, text);
     }
@@ -132,17 +124,17 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     return clock.now() + RECHECK;
   }
 
-  async function tend(snapshot: Snapshot, incident: Incident, attempt: Attempt): Promise<Time> {
+  /** Offers the proposal, or records why its pull request has ended. */
+  async function follow(view: View, incident: Incident, attempt: Attempt): Promise<Time> {
     const pull = await forge.pullFrom(branchOf(attempt));
-    if (!pull || pull.state === 'open') return offer(snapshot, incident, attempt, pull);
+    if (!pull || pull.state === 'open') return offer(view, incident, attempt, pull);
     // Read after the forge, so that a proposal which is missing now really was merged and taken away.
-    await records.sync();
-    await endUnmerged(
-      context,
+    await store.sync();
+    await store.endUnmerged(
       { incident, attempt },
       pull.state === 'closed'
         ? { result: 'rejected', reason: 'its pull request was closed without being merged' }
-        : ((await droppedMerge({ ...context, forge }, attempt)) ?? {
+        : ((await droppedMerge({ store, forge }, attempt)) ?? {
             result: 'withdrawn',
             reason: 'it was reverted before it ran',
           }),
@@ -157,7 +149,7 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     if (!attempt.outcome) return;
     if (pull?.state === 'open') await forge.update(pull.number, { state: 'closed' });
     await forge.deleteBranch(branchOf(attempt));
-    context.onForgeChange();
+    notify('forge');
   }
 
   /** A slow request, or a replica that had stalled, can open one after its attempt has ended. */
@@ -175,15 +167,15 @@ export function proposePulls(context: Context, forge: Forge, pushes: Budget): Co
     // One at a time, since each opening takes a place that the next one counts.
     concurrency: 1,
     async step(path) {
-      const snapshot = records.latest;
-      const incident = await snapshot.incident(path);
-      if (incident?.opening.environment !== environment) return DONE;
+      const view = store.latest;
+      const incident = await view.incident(path);
+      if (!incident) return DONE;
       let next = Infinity;
       for (const attempt of incident.attempts) {
         const progress = progressOf(attempt, markdown, incident);
         if (progress !== undefined)
           await once(`${attempt.path} ${progress}`, () => report(attempt, progress));
-        else if (phaseOf(attempt) === 'proposed') next = await tend(snapshot, incident, attempt);
+        else if (phaseOf(attempt) === 'proposed') next = await follow(view, incident, attempt);
       }
       await closeLatecomers(incident);
       return waitUntil(next);

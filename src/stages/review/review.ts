@@ -11,13 +11,14 @@ import { markdown } from '../../present/style.ts';
 import { ensureComment } from '../../runtime/comment.ts';
 import type { Context } from '../../runtime/context.ts';
 import { rememberingNonMembers } from '../../runtime/non-members.ts';
+import type { Announce } from '../../runtime/problems.ts';
 import { DONE, type Controller } from '../../runtime/queue.ts';
 import { gatherCase, gatherPull } from '../../store/case.ts';
 import { Snapshot } from '../../store/snapshot.ts';
+import type { View } from '../../store/store.ts';
 
-async function attemptOn(snapshot: Snapshot, branch: string): Promise<Attempt | undefined> {
-  const path = incidentPathOfBranch(branch);
-  const incident = path === undefined ? undefined : await snapshot.incident(path);
+async function attemptOn(view: View, branch: string): Promise<Attempt | undefined> {
+  const incident = await view.incident(incidentPathOfBranch(branch));
   return incident?.attempts.find((attempt) => branchOf(attempt) === branch);
 }
 
@@ -44,9 +45,9 @@ const MERGE_RETRY = 5 * MINUTE;
 
 /** Keeps both statuses of an open pull request true, and merges what policy lets merge by itself. */
 export function review(
-  { environment, records, clock, log, onForgeChange }: Context,
+  { environment, store, clock, log, notify }: Context,
   forge: Forge,
-  announce: (reasons: string[]) => Promise<void>,
+  announce: Announce,
 ): Controller {
   const refusedAt = new LRUCache<Oid, Time>({ max: 1000 });
   const polled = rememberingNonMembers(forge, clock);
@@ -58,7 +59,7 @@ export function review(
     decision: Decision,
   ): Promise<void> {
     return ensureComment(forge, number, 'status', async (exists) => {
-      const attempt = own ? await attemptOn(records.latest, branch) : undefined;
+      const attempt = own ? await attemptOn(store.latest, branch) : undefined;
       if (attempt?.execution ?? attempt?.outcome) return undefined;
       return exists || outgrowsStatuses(decision)
         ? describeDecision(decision, markdown)
@@ -71,7 +72,7 @@ export function review(
     if (clock.now() < (refusedAt.get(pull.head) ?? -Infinity) + MERGE_RETRY) return;
     if ((await forge.merge(pull)) === 'merged') {
       log.info({ url: pull.url }, 'merged by policy');
-      onForgeChange();
+      notify('forge');
     } else {
       log.warn({ url: pull.url }, 'the forge refused a merge that policy allows');
       refusedAt.set(pull.head, clock.now());
@@ -80,8 +81,8 @@ export function review(
 
   /** The reconciler answers for a proposal, and `reviewRules` for rules. Records take effect by being merged, so all that is left is to say so. */
   async function lookBack(pull: PullRequest & PullDetails, mergedAt: Time): Promise<void> {
-    await records.sync();
-    const base = new Snapshot(records.repository, pull.base);
+    await store.sync();
+    const base = new Snapshot(store.repository, pull.base);
     const decision = decide(await gatherCase(base, await gatherPull(forge, base, pull), mergedAt));
     if (decision.kind === 'proposal' || decision.kind === 'rules' || passes(decision)) return;
     const why = reasonsOf(decision)
@@ -99,11 +100,11 @@ export function review(
       const pull = await forge.pull(Number(number));
       if (pull?.merge && !pull.own) await lookBack(pull, pull.merge.at);
       if (pull?.state !== 'open') return DONE;
-      const base = records.latest;
+      const view = store.latest;
+      const base = view.snapshot;
       // Another environment's Pullcord answers for its own proposals, whose records it sees first.
       const path = pull.own ? incidentPathOfBranch(pull.branch) : undefined;
-      if (path !== undefined && (await base.incident(path))?.opening.environment !== environment)
-        return DONE;
+      if (path !== undefined && !(await view.incident(path))) return DONE;
 
       const rules = await base.rules();
       const settings = rules.ok ? rules.config.settings : undefined;

@@ -18,6 +18,7 @@ import { rulesReviewMessage, waitingNote } from '../../present/rules.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
 import { isAncestor, landingsSince, rulesFingerprint } from '../../store/rules/changes.ts';
+import type { Records } from '../../store/records.ts';
 import { rulesUnder, type Snapshot } from '../../store/snapshot.ts';
 import { judgeLandings } from './judge-rules.ts';
 
@@ -55,7 +56,8 @@ function withoutNews({ commit, reviewed, tightened }: RulesVerdict): RulesVerdic
  * every process works it out for itself, from where it last was, and corrects one that allows more.
  */
 export function reviewRules(
-  { records, clock, log }: Pick<Context, 'records' | 'clock' | 'log'>,
+  { clock, log }: Pick<Context, 'clock' | 'log'>,
+  records: Records,
   { forge, state, announce, settled, accept = '' }: Means,
 ): RulesReviewer {
   const git = records.repository;

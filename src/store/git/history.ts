@@ -1,7 +1,5 @@
 import type { Oid } from '../../core/api/v1/fields.ts';
-import { recordPath, type AttemptRecord } from '../../core/api/v1/paths.ts';
 import type { GitObjects } from '../../ports/repository.ts';
-import { entryAtCommit } from './tree.ts';
 
 /** How a branch got from one tip to another. The lists are newest first. */
 export interface Divergence {
@@ -48,20 +46,4 @@ export async function divergence(git: GitObjects, from: Oid, to: Oid): Promise<D
   const lost = only(OLD);
   const shared = [from, ...lost.flatMap((oid) => parentsOf.get(oid) ?? [])];
   return { gained: only(NEW), lost, base: shared.find((oid) => reachedFrom.get(oid) === BOTH) };
-}
-
-/** Whether any commit since an attempt's diagnosis has held its proposal. */
-export async function wasEverMerged(
-  { git, commit }: { git: GitObjects; commit: Oid },
-  attempt: { path: string },
-): Promise<boolean> {
-  const has = async (oid: Oid, record: AttemptRecord): Promise<boolean> =>
-    (await entryAtCommit(git, oid, recordPath(attempt, record))) !== undefined;
-  const commits = new Set([commit]);
-  for (const oid of commits) {
-    if (await has(oid, 'proposal')) return true;
-    if (!(await has(oid, 'diagnosis'))) continue;
-    for (const parent of (await git.readCommit(oid)).parents) commits.add(parent);
-  }
-  return false;
 }

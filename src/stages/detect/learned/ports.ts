@@ -1,13 +1,13 @@
 import type { Clock } from '../../../ports/clock.ts';
 import type { Telemetry } from '../../../ports/telemetry.ts';
-import type { Records } from '../../../store/records.ts';
+import type { Store } from '../../../store/store.ts';
 import type { ListServices } from './services.ts';
 
 export interface LearnedPorts {
   environment: string;
   clock: Clock;
   telemetry: Telemetry;
-  records: Pick<Records, 'latest'>;
+  store: Pick<Store, 'latest'>;
   listServices: ListServices;
 }
 

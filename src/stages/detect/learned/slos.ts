@@ -90,7 +90,7 @@ class SloSource implements Source {
       span,
     );
     if (short.series.size > 0) problems.push(...(await this.#readLongWindows(services, at)));
-    const sick = await this.#sickServices();
+    const alerting = await this.#alertingServices();
 
     const absent: ServiceRef[] = [];
     for (const service of services) {
@@ -108,7 +108,7 @@ class SloSource implements Source {
       const stale =
         silent || [read, ...long.map(([, series]) => series)].some((each) => !each || each.partial);
       const burn = findBurn(this.#slo, ratios);
-      if (burn) this.#raise(service, burn, this.#doubts(service, stale, sick, at), at);
+      if (burn) this.#raise(service, burn, this.#doubts(service, stale, alerting, at), at);
       else if (!read.partial && hasRecovered(this.#slo, ratios))
         ledger.end(this.#fingerprint(service), at);
     }
@@ -141,23 +141,21 @@ class SloSource implements Source {
     return [...this.#long.values()].flatMap(({ problems }) => problems);
   }
 
-  async #sickServices(): Promise<Set<string | undefined>> {
-    const { incidents } = await this.#ports.records.latest.open();
+  async #alertingServices(): Promise<Set<string | undefined>> {
+    const incidents = await this.#ports.store.latest.openIncidents();
     return new Set(
-      incidents
-        .filter(({ opening }) => opening.environment === this.#ports.environment)
-        .flatMap((incident) =>
-          firing(incident)
-            .filter(({ severity }) => severity !== 'info')
-            .map(({ service = incident.opening.service }) => service?.name),
-        ),
+      incidents.flatMap((incident) =>
+        firing(incident)
+          .filter(({ severity }) => severity !== 'info')
+          .map(({ service = incident.opening.service }) => service?.name),
+      ),
     );
   }
 
-  #doubts(service: ServiceRef, stale: boolean, sick: Set<unknown>, at: Time): string[] {
+  #doubts(service: ServiceRef, stale: boolean, alerting: Set<unknown>, at: Time): string[] {
     const dependencies = dependenciesOf(edgesOf(this.#scope.config), service.name)
       .map((reached) => reached.service)
-      .filter((name) => sick.has(name));
+      .filter((name) => alerting.has(name));
     const exclusion = this.#slo.exclusions.find((window) => frozenUntil(window, at) !== undefined);
     return [
       ...(stale ? ['stale data'] : []),
@@ -170,20 +168,20 @@ class SloSource implements Source {
     return digest(['slo', this.#slo.name, keyOf(service)]);
   }
 
-  /** A repeat adds no record, so a burn that has grown graver or surer begins anew. */
+  /** A repeat adds no record, so a burn that has grown more severe or surer begins anew. */
   #raise(service: ServiceRef, burn: Burn, doubts: string[], at: Time): void {
     const fingerprint = this.#fingerprint(service);
     if (doubts.length > 0) this.#doubtedAt.set(fingerprint, at);
     const known = this.#ledger.get(fingerprint);
     if (known) {
       const { signal, status } = known;
-      const graver = burn.severity === 'critical' && signal.severity !== 'critical';
+      const worse = burn.severity === 'critical' && signal.severity !== 'critical';
       const surer =
         signal.facts?.doubts !== undefined &&
         signal.severity === burn.severity &&
         at >= (this.#doubtedAt.get(fingerprint) ?? signal.startedAt) + DOUBTS_LINGER;
       const lapsed = status === 'dismissed' && at >= signal.startedAt + DISMISSAL;
-      if (!graver && !surer && !lapsed) return;
+      if (!worse && !surer && !lapsed) return;
     }
     const { name, objective } = this.#slo;
     const [window, budget] = [formatDuration(burn.window), budgetOf(this.#slo)];

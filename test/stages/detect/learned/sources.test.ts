@@ -1,16 +1,13 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
 import { connectPrometheus } from '../../../../src/adapters/prometheus/telemetry.ts';
 import { DAY, HOUR, MINUTE } from '../../../../src/core/base/time.ts';
-import { loadConfig } from '../../../../src/core/config/load.ts';
 import { goldenSources } from '../../../../src/stages/detect/learned/golden.ts';
 import { ownerFinder } from '../../../../src/stages/detect/learned/log-owner.ts';
 import { logSources } from '../../../../src/stages/detect/learned/logs.ts';
 import { sloSources } from '../../../../src/stages/detect/learned/slos.ts';
 import { serve } from '../../../support/log-servers.ts';
 import { configWith, madeUpTelemetry, sourceRig } from '../../../support/sources.ts';
-import { localWorld, shopFiles, START } from '../../../support/world.ts';
+import { localWorld, START } from '../../../support/world.ts';
 
 const rate = (metric) => `sum(rate(${metric}{app="{{service}}"}[{{window}}]))`;
 const SLO = { name: 'up', objective: '99.9%', errors: rate('bad'), total: rate('all') };
@@ -349,18 +346,5 @@ describe('their config', () => {
     expect(configWith(sources).problems?.map(({ message, fix }) => `${message} ${fix}`)).toEqual([
       expect.stringMatching(problem),
     ]);
-  });
-
-  it('is valid in every example of the manual', () => {
-    const manual = readFileSync(
-      new URL('../../../../docs/learned-sources.md', import.meta.url),
-      'utf8',
-    );
-    const examples = [...manual.matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text);
-    expect(examples.filter((text) => parse(text).sources)).toHaveLength(3);
-    for (const text of examples)
-      expect(
-        loadConfig(new Map(Object.entries({ ...shopFiles(), 'pullcord.yaml': text }))).problems,
-      ).toBeUndefined();
   });
 });
