@@ -11,7 +11,7 @@ import { changeTree } from '../store/git/tree.ts';
 import type { CommandContext } from './shared/context.ts';
 import { findPull, type DecidedPull } from './show.ts';
 
-// What GitHub's buttons do, for the local forge.
+// What a hosted forge's buttons do, for the local forge.
 
 async function findOpenPull(context: CommandContext, name: string): Promise<DecidedPull> {
   const offer = await findPull(context, name);
@@ -24,8 +24,8 @@ async function findOpenPull(context: CommandContext, name: string): Promise<Deci
 
 export async function approve(
   context: CommandContext,
-  reviewer: Reviewer,
   name: string,
+  reviewer: Reviewer,
 ): Promise<string> {
   const { pull } = await findOpenPull(context, name);
   await reviewer.approve(pull);

@@ -24,8 +24,8 @@ async function latestPull(
 }
 
 /**
- * Gives `retry`, `propose`, `ack`, `resolve` or `mute` from a terminal. Where there is a board, it
- * is posted there as the person's own comment, so that the forge vouches for who gave it.
+ * Sends `retry`, `propose`, `ack`, `resolve` or `mute` from a terminal. Where there is a board, it
+ * is posted there as the person's own comment, so that the forge vouches for who sent it.
  */
 export async function sendCommand(
   context: CommandContext,
@@ -51,10 +51,7 @@ export async function sendCommand(
   }
 
   if (incident.resolution) throw new UserError(`${incident.id} is closed.`);
-  if (operator.bot)
-    throw new UserError(
-      'Set GH_TOKEN (GH_ENTERPRISE_TOKEN for Enterprise Server) to your own token, so that GitHub can say who asked.',
-    );
+  if (operator.bot) throw new UserError(context.signInAdvice ?? 'Sign in to the forge first.');
   if (!(await forge.member(operator, [])).canWrite)
     throw new UserError(`${operator.login} has no write access to the repository.`);
   const post = (on: number, ...target: string[]): Promise<void> =>

@@ -4,20 +4,18 @@ import { audit, type Online } from '../commands/audit/audit.ts';
 import type { Progress } from '../commands/audit/replay.ts';
 import { UserError } from '../core/base/errors.ts';
 import type { Filter, FilteredAudit } from '../core/govern/audit.ts';
+import { forgeOf, HOSTED } from './forges.ts';
 import { findWorkspace } from './workspace.ts';
 
 async function connect(dir: string): Promise<Online> {
   const workspace = await findWorkspace(dir);
-  const { forge: place } = workspace;
-  if (place.kind !== 'github')
-    throw new UserError('--online asks GitHub, and the origin of this clone is not on GitHub.');
-  const [{ terminalClient }, { connectGitHub }] = await Promise.all([
-    import('./context.ts'),
-    import('../adapters/github/connect.ts'),
-  ]);
-  const client = await terminalClient({ ...workspace, forge: place });
-  // Its own clone, since a clone has one writer.
-  const { repository, forge } = await connectGitHub(client, join(workspace.state, 'audit.git'));
+  const definition = forgeOf(workspace);
+  if (!definition.hosted)
+    throw new UserError(
+      `--online asks ${HOSTED}, and the origin of this clone is not on ${HOSTED}.`,
+    );
+  const gitdir = join(workspace.state, 'audit.git');
+  const { repository, forge } = await definition.forTerminal(workspace, gitdir);
   await repository.fetch(repository.main);
   return { forge, git: repository };
 }

@@ -14,7 +14,7 @@ interface Connected {
 }
 
 /** Has every method that a port may have, and each waits for the real port. */
-function awaiting<Port extends object>(open: () => Promise<Port>): Port {
+function lazyPort<Port extends object>(open: () => Promise<Port>): Port {
   return new Proxy({} as Port, {
     has: () => true,
     get:
@@ -25,12 +25,12 @@ function awaiting<Port extends object>(open: () => Promise<Port>): Port {
 }
 
 /**
- * Signing in to GitHub and finding the default branch both need it to be up. While it is down, the
+ * Signing in to a hosted forge and finding the default branch both need it to be up. While it is down, the
  * clone in `gitdir` is read as it is, and everything else tries to connect first.
  */
 export async function connectNowOrLater(
   connect: (branch?: string) => Promise<Connected>,
-  { url, gitdir }: { url: string; gitdir: string },
+  { title, url, gitdir }: { title: string; url: string; gitdir: string },
   { state, clock, log }: { state: LocalState; clock: Clock; log: Log },
 ): Promise<Connected> {
   const name = `default-branch-${digest(url)}`;
@@ -45,17 +45,17 @@ export async function connectNowOrLater(
   if (branch !== known) await state.save(name, branch).catch(() => undefined);
   if (now) return now;
 
-  log.warn({}, 'GitHub does not answer, so work goes on from the clone');
-  const token = (): Promise<string> => Promise.reject(new Error('GitHub does not answer.'));
+  log.warn({}, `${title} does not answer, so work goes on from the clone`);
+  const token = (): Promise<string> => Promise.reject(new Error(`${title} does not answer.`));
   let readable = await openClone(gitdir, { url, branch, token }, log);
   async function connected(): Promise<Connected> {
     const ports = await once('', () => connect(branch));
     readable = ports.repository;
     return ports;
   }
-  const git = awaiting(async () => (await connected()).repository);
+  const git = lazyPort(async () => (await connected()).repository);
   return {
-    forge: awaiting(async () => (await connected()).forge),
+    forge: lazyPort(async () => (await connected()).forge),
     repository: {
       main: readable.main,
       readBlob: (...args) => readable.readBlob(...args),

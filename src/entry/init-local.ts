@@ -1,7 +1,6 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import { gitIn } from '../adapters/git/command.ts';
-import { currentContext } from '../adapters/kubernetes/kubeconfig.ts';
 import { ALERT_TOKEN_FILE, alertToken, stateFolder } from '../adapters/system/state-folder.ts';
 import { gitdirAt, localOperator } from '../adapters/system/working-folder.ts';
 import { DEFAULT_PORT, starterFiles, strayConfigNote, writeNewFiles } from '../commands/init.ts';
@@ -16,7 +15,7 @@ async function originUrl(root: string, gitdir: string): Promise<string> {
   return `./${relative(await realpath(root), join(gitdir, ORIGIN))}`;
 }
 
-async function refuseIfUnfit(root: string, gitdir: string): Promise<void> {
+async function refuseIfInUse(root: string, gitdir: string): Promise<void> {
   const git = gitIn(root);
   const origin = await git('config', 'remote.origin.url').catch(() => undefined);
   if (origin !== undefined && origin !== (await originUrl(root, gitdir)))
@@ -65,11 +64,10 @@ async function publish(root: string, paths: string[]): Promise<string> {
  * Makes a working folder whose `origin` is a bare repository inside its .git. Pullcord commits there,
  * so it never moves a branch under the operator's feet, and they pull and push as they would anywhere.
  */
-export async function initLocal(dir: string): Promise<string> {
+export async function initLocal(dir: string, context?: string): Promise<string> {
   const root = resolve(dir);
   const gitdir = await gitdirAt(root);
-  if (gitdir !== undefined) await refuseIfUnfit(root, gitdir);
-  const context = currentContext();
+  if (gitdir !== undefined) await refuseIfInUse(root, gitdir);
   const files = await starterFiles({ singleOperator: true, context });
   await writeNewFiles(root, files);
   const state = await publish(root, [...files.keys()]).catch((error: unknown) => {

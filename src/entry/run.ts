@@ -17,6 +17,7 @@ import { environmentToRun } from '../commands/shared/environment.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import { SECOND, type Time } from '../core/base/time.ts';
 import type { Environment } from '../core/config/settings.ts';
+import type { ServerAccess, Workspace } from '../ports/forge-definition.ts';
 import type { Log } from '../ports/log.ts';
 import { Health } from '../runtime/health.ts';
 import { openSpool } from '../runtime/spool.ts';
@@ -25,11 +26,10 @@ import { removePartials } from '../runtime/write-whole.ts';
 import { View } from '../store/store.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
 import { connectEnvironment, leaseFor } from './environment.ts';
-import { accessForge, type ForgeAccess } from './forge-access.ts';
+import { forgeOf } from './forges.ts';
 import { clockSteps } from './keep-time.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
 import { probes } from './probes.ts';
-import type { Workspace } from './workspace.ts';
 
 export interface RunOptions {
   environment?: string;
@@ -40,7 +40,7 @@ export interface RunOptions {
 }
 
 async function start(
-  access: ForgeAccess,
+  access: ServerAccess,
   options: RunOptions,
   metrics: Metrics,
   rest: Pick<Ports, 'spool' | 'log' | 'state' | 'notifier' | 'health' | 'observer'>,
@@ -113,7 +113,8 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
   clock.hold();
   const [metrics, tracing] = [openMetrics(clock), await tracingIfAsked(log)];
   const clones = clonesOfRun(state, options.only);
-  const access = await accessForge(workspace, clones, log, () => app?.forgeChanged());
+  const changed = (): void => app?.forgeChanged();
+  const access = await forgeOf(workspace).forServer(workspace, { clones, log, changed });
   const spool = await openSpool(join(state, 'spool'), log);
   await removePartials(join(state, 'spool'), clock.now());
   const health = await Health.open(stateOnDisk(state), clock, options.only);

@@ -63,7 +63,7 @@ it('checks the local forge, and one failing link hides no other', async () => {
   expect([code, ok]).toEqual([1, false]);
   expect(failures.map(({ link }) => link)).toEqual(['config', 'cluster', 'notifications']);
 
-  writeFileSync(join(workspace.forge.gitdir, 'HEAD'), 'ref: refs/heads/other\n');
+  writeFileSync(join(dir, workspace.remote, 'HEAD'), 'ref: refs/heads/other\n');
   expect(await examine()).toContain('fail config: The repository has no refs/heads/other yet.');
 });
 

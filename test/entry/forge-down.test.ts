@@ -1,11 +1,10 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { parseAddress } from '../../src/adapters/github/address.ts';
+import { github as definition } from '../../src/adapters/github/definition.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { systemClock } from '../../src/adapters/system/clock.ts';
 import { UserError } from '../../src/core/base/errors.ts';
 import { SECOND } from '../../src/core/base/time.ts';
 import { openRecords } from '../../src/entry/app.ts';
-import { accessForge } from '../../src/entry/forge-access.ts';
 import { fixFiles, overloaded } from '../support/actions.ts';
 import { scratch } from '../support/command-line.ts';
 import { startGitHub } from '../support/github/index.ts';
@@ -107,8 +106,9 @@ describe('a restart while the forge is down', () => {
     vi.stubEnv('PULLCORD_PRIVATE_KEY', github.app.privateKey);
     const [home, state, log] = [scratch(), stateInMemory(), { warn: vi.fn() }];
     async function start() {
-      const workspace = { state: home, forge: { kind: 'github', address: parseAddress(repo.url) } };
-      const ports = await (await accessForge(workspace, home, log, vi.fn())).connect(state);
+      const workspace = { dir: home, state: home, remote: repo.url };
+      const access = await definition.forServer(workspace, { clones: home, log, changed: vi.fn() });
+      const ports = await access.connect(state);
       return { ...ports, records: await openRecords({ ...ports, state, clock: systemClock, log }) };
     }
     await start();

@@ -89,8 +89,8 @@ describe('init', () => {
 
 describe('init --local', () => {
   async function published(dir) {
-    const { forge } = await findWorkspace(dir);
-    return git(forge.gitdir, 'log', '--format=%s');
+    const { remote } = await findWorkspace(dir);
+    return git(join(dir, remote), 'log', '--format=%s');
   }
 
   it('needs no identity or kubeconfig, and keeps out of a repository around it', async () => {

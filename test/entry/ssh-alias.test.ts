@@ -2,6 +2,8 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { tokenVariable } from '../../src/adapters/github/credentials.ts';
+import { addressOf } from '../../src/adapters/github/origin.ts';
+import { forgeOf } from '../../src/entry/forges.ts';
 import { findWorkspace } from '../../src/entry/workspace.ts';
 import { git, scratch } from '../support/command-line.ts';
 
@@ -20,7 +22,7 @@ Host git.acme.example github.com
 `;
 
 /** Real ssh, which reads its config from the account's home whatever HOME says. */
-function forgeOf(remote, dir = scratch()) {
+function workspaceAt(remote, dir = scratch()) {
   writeFileSync(join(dir, 'config'), CONFIG);
   writeFileSync(join(dir, 'ssh'), `#!/bin/sh\nexec ${SSH} -F "${dir}/config" "$@"\n`, {
     mode: 0o755,
@@ -28,8 +30,10 @@ function forgeOf(remote, dir = scratch()) {
   vi.stubEnv('PATH', `${dir}${delimiter}${process.env.PATH}`);
   vi.stubEnv('PULLCORD_REPOSITORY', remote);
   vi.stubEnv('PULLCORD_STATE', dir);
-  return findWorkspace(dir).then(({ forge }) => forge);
+  return findWorkspace(dir);
 }
+
+const addressAt = async (...args) => addressOf(await workspaceAt(...args));
 
 describe.runIf(existsSync(SSH))('an origin over SSH', () => {
   it.each([
@@ -40,7 +44,7 @@ describe.runIf(existsSync(SSH))('an origin over SSH', () => {
     'ssh://past-firewall:443/acme/ops',
     'github.com:acme/ops',
   ])('is on github.com when it is %s', async (remote) => {
-    const { address } = await forgeOf(remote);
+    const address = await addressAt(remote);
     expect(address).toMatchObject({
       api: 'https://api.github.com',
       cloneUrl: 'https://github.com/acme/ops.git',
@@ -51,7 +55,7 @@ describe.runIf(existsSync(SSH))('an origin over SSH', () => {
   it.each(['corporate:acme/ops', 'git@git.acme.example:acme/ops'])(
     'is on the Enterprise Server when it is %s',
     async (remote) => {
-      const { address } = await forgeOf(remote);
+      const address = await addressAt(remote);
       expect(address.api).toBe('https://git.acme.example/api/v3');
       expect(tokenVariable(address)).toBe('GH_ENTERPRISE_TOKEN');
     },
@@ -61,13 +65,11 @@ describe.runIf(existsSync(SSH))('an origin over SSH', () => {
     const dir = scratch();
     await git(dir, 'init');
     await git(dir, 'config', 'url.git@github-work:acme/.insteadOf', 'acme:');
-    expect((await forgeOf('acme:ops', dir)).address.cloneUrl).toBe(
-      'https://github.com/acme/ops.git',
-    );
+    expect((await addressAt('acme:ops', dir)).cloneUrl).toBe('https://github.com/acme/ops.git');
   });
 
   it('names the variable to set when nothing explains its host', async () => {
-    await expect(forgeOf('git@unheard-of:acme/ops')).rejects.toThrow(
+    await expect(addressAt('git@unheard-of:acme/ops')).rejects.toThrow(
       /unheard-of.* Set PULLCORD_REPOSITORY/,
     );
   });
@@ -75,7 +77,7 @@ describe.runIf(existsSync(SSH))('an origin over SSH', () => {
   it.each(['./with:colon', '/srv/a@b:c', 'plain', 'ops@2.git'])(
     'is not the folder %s',
     async (remote) => {
-      expect(await forgeOf(remote)).toMatchObject({ kind: 'local' });
+      expect(forgeOf(await workspaceAt(remote)).name).toBe('local');
     },
   );
 });

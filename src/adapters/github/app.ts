@@ -11,6 +11,9 @@ import { withRateLimits, type RateLimitOptions } from './rate-limit.ts';
 
 export const WEBHOOK_PATH = '/webhooks/github';
 
+/** Limit: GitHub sends no webhook delivery that is larger, so a larger body gets 413. */
+const MAX_DELIVERY_MIB = 25;
+
 export interface AppCredentials {
   appId: number;
   privateKey: string;
@@ -19,15 +22,18 @@ export interface AppCredentials {
 }
 
 export interface GitHubApp {
+  id: number;
+  hasWebhookSecret: boolean;
   /** Calls `changed` for each delivery whose signature holds. The payload is never read. */
   webhook(changed: () => void): Promise<ForgeWebhook | undefined>;
   /** Signed in as the App itself, rather than as its installation. */
   asApp(): Promise<Octokit>;
-  connect(rateLimit: RateLimitOptions): Promise<Client>;
+  /** Signed in as its installation on this repository, or on `other` of the same site. */
+  connect(rateLimit: RateLimitOptions, other?: Address): Promise<Client>;
 }
 
 export function githubApp(
-  address: Address,
+  home: Address,
   { appId, privateKey, webhookSecret }: AppCredentials,
 ): GitHubApp {
   try {
@@ -40,7 +46,7 @@ export function githubApp(
     privateKey,
     // Probot would otherwise accept the well-known secret "development".
     secret: webhookSecret ?? randomUUID(),
-    baseUrl: address.api,
+    baseUrl: home.api,
     log: pino({ level: 'silent' }),
     request: { fetch: fetchWhole },
     // Only a function's settings prevail over Probot's own.
@@ -53,20 +59,22 @@ export function githubApp(
   const asApp = async (): Promise<Octokit> => (await probot.auth()) as unknown as Octokit;
 
   return {
+    id: appId,
+    hasWebhookSecret: webhookSecret !== undefined,
     async webhook(changed) {
       if (webhookSecret === undefined) return undefined;
       probot.onAny(changed);
       const middleware = await probot.getNodeMiddleware({ path: WEBHOOK_PATH });
       return {
         path: WEBHOOK_PATH,
-        maxBytes: 25 * 1024 * 1024,
+        maxBytes: MAX_DELIVERY_MIB * 1024 * 1024,
         // Left to read it, Probot would take a body of any size before it checks the signature.
         handle: async (request, response, body) =>
           middleware(Object.assign(request, { body: body.toString() }), response),
       };
     },
     asApp,
-    async connect(rateLimit) {
+    async connect(rateLimit, address = home) {
       const installation = await openInstallation(await asApp(), address, appId);
       const own = `${installation.slug}[bot]`;
       return {

@@ -14,6 +14,31 @@ export async function gitdirAt(dir: string): Promise<string | undefined> {
   return gitdir;
 }
 
+/** The clone that `dir` is in, at any depth. */
+export async function cloneAround(
+  dir: string,
+): Promise<{ root: string; gitdir: string } | undefined> {
+  const asked = ['--show-toplevel', '--absolute-git-dir', '--show-object-format'];
+  const found = await gitIn(dir)('rev-parse', ...asked).catch(() => undefined);
+  const [root, gitdir, format] = found?.split('\n') ?? [];
+  if (root === undefined || gitdir === undefined) return undefined;
+  requireSha1(root, format);
+  return { root, gitdir };
+}
+
+/** The paths that were edited in `dir`, or changed by a commit that origin lacks. */
+export async function unpushedPaths(dir: string): Promise<string[]> {
+  if ((await gitdirAt(dir)) === undefined) return [];
+  const git = gitIn(dir, { GIT_OPTIONAL_LOCKS: '0' });
+  const edited = await git('status', '--porcelain', '-z', '--no-renames', '--untracked-files=all');
+  const committed = await git(
+    ...['log', '--format=', '--name-only', '-z', '--no-renames', '--ignore-missing'],
+    ...['HEAD', '--not', '--remotes=origin'],
+  );
+  const paths = [...edited.split('\0').map((entry) => entry.slice(3)), ...committed.split('\0')];
+  return [...new Set(paths)].sort();
+}
+
 /** A container may run as a user id that has no name. */
 function systemUser(): string {
   try {

@@ -1,16 +1,33 @@
-import type { LoadedConfig } from '../../core/config/config.ts';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../../core/base/errors.ts';
+import type { Config, LoadedConfig } from '../../core/config/config.ts';
+import { isConfigPath } from '../../core/config/files.ts';
 import { TASKS } from '../../core/config/models.ts';
 import { count } from '../../core/metrics/measure.ts';
+import type { DoctorAccess } from '../../ports/forge-definition.ts';
 import type { Finding } from '../../present/findings.ts';
 import { waitingNote } from '../../present/rules.ts';
 import { documentsOf, promptName } from '../../store/documents.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
+import { sameText } from '../init.ts';
+import { fetchLatest } from '../shared/context.ts';
+import { validate } from '../validate.ts';
 import { link } from './link.ts';
 
-export const CONFIG = link('config');
+const CONFIG = link('config');
 
-/** A file's text on the default branch. */
-export type Read = (path: string) => Promise<string | undefined>;
+export interface CheckedConfig {
+  findings: Finding[];
+  config?: Config;
+  /** Absent when the default branch could not be read. */
+  snapshot?: Snapshot;
+}
+
+export interface WorkingFolder {
+  dir: string;
+  unpushedPaths(): Promise<string[]>;
+}
 
 export function judgeConfig(rules: LoadedConfig, place: string): Finding[] {
   if (!rules.ok)
@@ -50,4 +67,51 @@ export async function checkDocuments(snapshot: Snapshot): Promise<Finding[]> {
         ),
       ),
   ];
+}
+
+/** What was changed here and differs from the default branch. A clone that is only behind has nothing. */
+async function checkUnpushed(folder: WorkingFolder, snapshot: Snapshot): Promise<Finding[]> {
+  const unpushed: string[] = [];
+  for (const path of (await folder.unpushedPaths()).filter(isConfigPath)) {
+    const here = await readFile(join(folder.dir, path), 'utf8').catch(() => undefined);
+    if (!sameText(here, await snapshot.read(path))) unpushed.push(path);
+  }
+  if (unpushed.length === 0) return [];
+  return [
+    CONFIG.warn(
+      `Changes here to ${unpushed.join(', ')} are not in force: Pullcord reads only the default branch.`,
+      'Commit them, and push or merge them.',
+    ),
+  ];
+}
+
+/** The working folder's config is used in place of the default branch's, so that a fault there hides no other. */
+async function fallBack(dir: string, faults: Finding[]): Promise<CheckedConfig> {
+  const rules = await validate(dir).catch(() => undefined);
+  if (!rules?.ok) return { findings: faults };
+  const note = CONFIG.ok("Valid in this folder, so the checks below go by this folder's.");
+  return { findings: [...faults, note], config: rules.config };
+}
+
+export async function checkConfig(
+  forge: DoctorAccess,
+  folder: WorkingFolder,
+): Promise<CheckedConfig> {
+  try {
+    const snapshot = await fetchLatest(await forge.repository());
+    const rules = await snapshot.rules();
+    const findings = [
+      ...judgeConfig(rules, 'on the default branch'),
+      ...(await CONFIG.guard('Keep fewer there.', () => checkDocuments(snapshot))),
+      ...(await CONFIG.guard('See that git status works in this folder.', () =>
+        checkUnpushed(folder, snapshot),
+      )),
+    ];
+    return {
+      snapshot,
+      ...(rules.ok ? { findings, config: rules.config } : await fallBack(folder.dir, findings)),
+    };
+  } catch (error) {
+    return fallBack(folder.dir, [CONFIG.fail(messageOf(error), forge.advice.repository)]);
+  }
 }

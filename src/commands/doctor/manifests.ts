@@ -14,6 +14,7 @@ async function checkSource(
   manifests: ManifestReader,
   config: Config,
   source: ManifestSource,
+  advice: string | undefined,
 ): Promise<Finding> {
   const { service, repository = 'this repository', path } = source;
   const workload = declarationOf(config, service)?.workload.name ?? service;
@@ -28,21 +29,22 @@ async function checkSource(
   } catch (error) {
     return MANIFESTS.fail(
       `${service}: ${messageOf(error)}`,
-      `See that ${repository} and its branch exist and, on GitHub, that the App is installed there.`,
+      `See that ${repository} and its branch exist${advice === undefined ? '' : ` and, ${advice}`}.`,
     );
   }
 }
 
-/** Reads each source as a proposal would. */
+/** Reads each source as a proposal would. `advice` is what else to check on this forge when one cannot be read. */
 export async function checkManifests(
   manifests: ManifestReader,
   config: Config,
   only: string | undefined,
+  advice?: string,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const source of config.manifests) {
     if (only === undefined || (source.environment ?? only) === only)
-      findings.push(await checkSource(manifests, config, source));
+      findings.push(await checkSource(manifests, config, source, advice));
   }
   return findings;
 }

@@ -1,8 +1,11 @@
 import type { Account } from '../../core/api/v1/fields.ts';
+import { UserError } from '../../core/base/errors.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Forge } from '../../ports/forge.ts';
+import type { Repository } from '../../ports/repository.ts';
 import type { Style } from '../../present/style.ts';
 import type { Records } from '../../store/records.ts';
+import { Snapshot } from '../../store/snapshot.ts';
 
 /** What a person at a terminal works with. The forge acts as them. */
 export interface CommandContext {
@@ -10,6 +13,8 @@ export interface CommandContext {
   forge: Forge;
   clock: Clock;
   operator: Account;
+  /** What to tell a person who has not signed in to the forge. */
+  signInAdvice?: string;
   style: Style;
 }
 
@@ -19,4 +24,10 @@ export interface Answer {
   data: unknown;
   /** Makes the exit code 1. */
   failed?: boolean;
+}
+
+export async function fetchLatest(repository: Repository): Promise<Snapshot> {
+  const head = await repository.fetch(repository.main);
+  if (head === undefined) throw new UserError(`The repository has no ${repository.main} yet.`);
+  return new Snapshot(repository, head);
 }

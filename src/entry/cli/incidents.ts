@@ -1,13 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { runsIn } from '../../adapters/system/state-folder.ts';
-import { report, type ReportOptions } from '../../commands/report.ts';
-import { approve, close, merge, revert } from '../../commands/review.ts';
-import { sendCommand } from '../../commands/send-command.ts';
-import { show, showPage } from '../../commands/show.ts';
-import { status } from '../../commands/status.ts';
+import type { ReportOptions } from '../../commands/report.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, parseDuration, type Duration } from '../../core/base/time.ts';
-import type { OpenContext } from '../context.ts';
+import { forgeOf } from '../forges.ts';
 import { contextOf, print, say, subcommand, workspaceOf } from './shared.ts';
 
 const WHICH = "an incident's id, a pull request's number, or a service with an open incident";
@@ -29,6 +24,8 @@ export function addIncidentCommands(program: Command): void {
   )
     .option('--json', 'print JSON')
     .action(async (options: { json?: boolean }) => {
+      const { runsIn } = await import('../../adapters/system/state-folder.ts');
+      const { status } = await import('../../commands/status.ts');
       const runs = await runsIn(await workspaceOf(program));
       print(await status(await contextOf(program), ...runs), options);
     });
@@ -44,6 +41,7 @@ export function addIncidentCommands(program: Command): void {
     .addOption(HTML)
     .action(async (name: string, options: { json?: boolean; html?: boolean }) => {
       const context = await contextOf(program);
+      const { show, showPage } = await import('../../commands/show.ts');
       if (options.html) say(await showPage(context, name));
       else print(await show(context, name), options);
     });
@@ -62,53 +60,44 @@ export function addIncidentCommands(program: Command): void {
     .option('-e, --environment <name>', 'only this environment')
     .option('--json', 'print JSON')
     .addOption(HTML)
-    .action(async (options: ReportOptions & { json?: boolean }) =>
-      print(await report(await contextOf(program), options), options),
-    );
+    .action(async (options: ReportOptions & { json?: boolean }) => {
+      const { report } = await import('../../commands/report.ts');
+      print(await report(await contextOf(program), options), options);
+    });
 
-  function button(
-    verb: string,
-    description: string,
-    press: (context: OpenContext & { kind: 'local' }, name: string) => Promise<string>,
-  ): void {
+  const reviews = [
+    ['approve', 'Approve a pull request.'],
+    ['merge', 'Merge a pull request, which runs its fix.'],
+    ['close', 'Close a pull request without running it.'],
+    ['revert', 'Revert a merged pull request, which undoes its fix.'],
+  ] as const;
+  for (const [verb, description] of reviews) {
     subcommand(program, verb, `${description} For the local forge.`, `${verb} 7`)
       .argument('<incident>', WHICH)
       .action(async (name: string) => {
-        const { forge } = await workspaceOf(program);
-        const context = forge.kind === 'local' ? await contextOf(program) : undefined;
-        if (context?.kind !== 'local')
-          throw new UserError(`This repository is on GitHub, so ${verb} the pull request there.`);
-        say(await press(context, name));
+        const { hosted, title } = forgeOf(await workspaceOf(program));
+        const context = hosted ? undefined : await contextOf(program);
+        if (!context?.reviewer)
+          throw new UserError(`This repository is on ${title}, so ${verb} the pull request there.`);
+        const actions = await import('../../commands/review.ts');
+        say(await actions[verb](context, name, context.reviewer));
       });
   }
-  button('approve', 'Approve a pull request.', (context, name) =>
-    approve(context, context.reviewer, name),
-  );
-  button('merge', 'Merge a pull request, which runs its fix.', merge);
-  button('close', 'Close a pull request without running it.', close);
-  button('revert', 'Revert a merged pull request, which undoes its fix.', revert);
 
-  async function order(verb: string, name: string, words: string[]): Promise<void> {
+  async function send(verb: string, name: string, words: string[]): Promise<void> {
     const context = await contextOf(program);
-    say(
-      await sendCommand(
-        context,
-        context.kind === 'github' ? context.board : undefined,
-        verb,
-        name,
-        words,
-      ),
-    );
+    const { sendCommand } = await import('../../commands/send-command.ts');
+    say(await sendCommand(context, context.board, verb, name, words));
   }
-  const orders = {
+  const plain = {
     retry: 'Diagnose an incident again.',
     ack: 'Say that you are on it, which stops reminders and escalation.',
     resolve: 'Close an incident, whatever its alerts say.',
   };
-  for (const [verb, description] of Object.entries(orders)) {
+  for (const [verb, description] of Object.entries(plain)) {
     subcommand(program, verb, description, `${verb} cart`)
       .argument('<incident>', WHICH)
-      .action((name: string) => order(verb, name, []));
+      .action((name: string) => send(verb, name, []));
   }
   subcommand(
     program,
@@ -118,7 +107,7 @@ export function addIncidentCommands(program: Command): void {
   )
     .argument('<incident>', WHICH)
     .argument('<duration>', 'up to 7d; 0s unmutes')
-    .action((name: string, length: string) => order('mute', name, [length]));
+    .action((name: string, length: string) => send('mute', name, [length]));
   subcommand(
     program,
     'propose',
@@ -133,7 +122,7 @@ export function addIncidentCommands(program: Command): void {
       'break glass: pass floors and freezes, given an approval from someone whom policy lists',
     )
     .action((name: string, action: string, parameters: string[], { force }: { force?: string }) =>
-      order('propose', name, [
+      send('propose', name, [
         action,
         ...parameters,
         ...(force === undefined ? [] : ['--force', force]),

@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
 import { anyFailed } from '../../commands/doctor/link.ts';
+import { UserError } from '../../core/base/errors.ts';
 import { formatFindings, summariseFindings, type Finding } from '../../present/findings.ts';
-import { parsePort, print, style, subcommand, workspaceOf, say } from './shared.ts';
+import { forgeOf, FORGES } from '../forges.ts';
+import { print, say, style, subcommand, workspaceOf } from './shared.ts';
 
 function report(findings: Finding[], options: { json?: boolean }, next = ''): void {
   const failed = anyFailed(findings);
@@ -10,32 +12,32 @@ function report(findings: Finding[], options: { json?: boolean }, next = ''): vo
 }
 
 export function addSetupCommands(program: Command): void {
-  subcommand(
-    subcommand(program, 'setup', 'Connect the operations repository to a forge.', 'setup github'),
-    'github',
-    "Create the GitHub App and, with an admin's token in GH_TOKEN, the rulesets. Safe to run again.",
-    'setup github --webhook-url https://pullcord.example.com',
-  )
-    .option(
-      '--webhook-url <url>',
-      'where GitHub reaches pullcord run (default: none, and it polls)',
-    )
-    .option(
-      '--port <number>',
-      'the loopback port for the browser; 0 takes any free one',
-      parsePort,
-      0,
-    )
-    .option('--json', 'print JSON')
-    .action(async (options: { webhookUrl?: string; port: number; json?: boolean }) => {
+  const parent = subcommand(
+    program,
+    'setup',
+    'Connect the operations repository to a forge.',
+    `setup ${FORGES[0].name}`,
+  );
+  for (const forge of FORGES) {
+    const { setup } = forge;
+    if (!setup) continue;
+    const command = subcommand(parent, forge.name, setup.description, setup.example);
+    for (const option of setup.options) command.addOption(option);
+    command.option('--json', 'print JSON').action(async (options: { json?: boolean }) => {
       const workspace = await workspaceOf(program);
-      const { setUpGitHub } = await import('../setup-github.ts');
-      const findings = await setUpGitHub(workspace, {
-        ...options,
-        say: options.json ? console.error : say,
-      });
-      report(findings, options, ' Next: pullcord doctor');
+      const found = forgeOf(workspace);
+      if (found !== forge)
+        throw new UserError(
+          `origin is ${found.hosted ? `on ${found.title}` : 'a folder'}, not a repository on ${forge.title}. Change it with git remote set-url origin URL, and push.`,
+        );
+      const progress = options.json ? console.error : say;
+      report(
+        await setup.run(workspace, { ...options, say: progress }),
+        options,
+        ' Next: pullcord doctor',
+      );
     });
+  }
 
   subcommand(
     program,

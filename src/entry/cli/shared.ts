@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import colors from 'picocolors';
 import type { Answer } from '../../commands/shared/context.ts';
+import type { Workspace } from '../../ports/forge-definition.ts';
 import { terminal } from '../../present/style.ts';
-import type { OpenContext } from '../context.ts';
-import { findWorkspace, type Workspace } from '../workspace.ts';
+import type { TerminalContext } from '../context.ts';
 
 export const style = terminal(colors.isColorSupported);
 
@@ -55,18 +55,12 @@ export function rulesFolderOf(program: Command, dir = '.'): string {
   return repositoryAround(folder) ?? folder;
 }
 
-export function workspaceOf(program: Command): Promise<Workspace> {
-  return findWorkspace(folderOf(program));
+export async function workspaceOf(program: Command): Promise<Workspace> {
+  return (await import('../workspace.ts')).findWorkspace(folderOf(program));
 }
 
 /** Imported when it is needed, so that `--help` and `validate` load no client. */
-export async function contextOf(program: Command): Promise<OpenContext> {
-  const { openContext: openDesk } = await import('../context.ts');
-  return openDesk(await workspaceOf(program), style);
-}
-
-export function parsePort(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
-    throw new InvalidArgumentError('A port is a number from 0 to 65535.');
-  return Number(text);
+export async function contextOf(program: Command): Promise<TerminalContext> {
+  const { openContext } = await import('../context.ts');
+  return openContext(await workspaceOf(program), style);
 }

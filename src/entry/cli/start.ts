@@ -1,16 +1,16 @@
 import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
-import type { InitOptions } from '../../adapters/github/setup/init.ts';
 import { DEFAULT_PORT } from '../../commands/init.ts';
+import { parsePort } from '../../commands/shared/options.ts';
 import { validate } from '../../commands/validate.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { count } from '../../core/metrics/measure.ts';
 import { formatProblems } from '../../present/problems.ts';
 import { STAGES } from '../../runtime/stages.ts';
+import { FORGES } from '../forges.ts';
 import type { RunOptions } from '../run.ts';
 import {
   folderOf,
-  parsePort,
   print,
   repositoryAround,
   rulesFolderOf,
@@ -50,7 +50,7 @@ export function addStartCommands(program: Command): void {
       });
     });
 
-  subcommand(
+  const init = subcommand(
     program,
     'init [dir]',
     'Write a new operations repository, in an empty folder or a clone.',
@@ -58,31 +58,19 @@ export function addStartCommands(program: Command): void {
   )
     .option('--owners <owners...>', 'who reviews changes to the rules, as @user or @org/team')
     .option('--solo', 'for one operator, whose merge is the approval')
-    .option(
-      '--action <OWNER/NAME@REF>',
-      'the Action that the workflow runs (default: this release; a checkout writes no workflow)',
-    )
-    .addOption(
-      new Option(
-        '--local',
-        'for one operator with no GitHub: pull requests are reviewed from the terminal',
-      ).conflicts(['owners', 'action']),
-    )
-    .action(async (dir: string | undefined, options: InitOptions & { local?: true }) => {
+    .action(async (dir: string | undefined, options: Record<string, unknown>) => {
       const folder = resolve(folderOf(program), dir ?? '.');
       const around = repositoryAround(folder);
       if (around !== undefined)
         throw new UserError(
           `${folder} is part of the operations repository at ${around}. Choose another folder.`,
         );
-      if (options.local) {
-        const { initLocal } = await import('../init-local.ts');
-        say(await initLocal(folder));
-      } else {
-        const { initGitHub } = await import('../../adapters/github/setup/init.ts');
-        say(await initGitHub(folder, options));
-      }
+      const forge = FORGES.find(({ name }) => options[name]) ?? FORGES[0];
+      const currentContext = async (): Promise<string | undefined> =>
+        (await import('../../adapters/kubernetes/kubeconfig.ts')).currentContext();
+      say(await forge.init.run(folder, { ...options, currentContext }));
     });
+  for (const option of FORGES.flatMap((forge) => forge.init.options)) init.addOption(option);
 
   subcommand(
     program,

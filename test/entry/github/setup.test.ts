@@ -3,11 +3,13 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { githubApp } from '../../../src/adapters/github/app.ts';
 import { connectGitHub } from '../../../src/adapters/github/connect.ts';
+import { APP_FILE, appCredentials } from '../../../src/adapters/github/credentials.ts';
+import { addressOf } from '../../../src/adapters/github/origin.ts';
 import { initGitHub } from '../../../src/adapters/github/setup/init.ts';
+import { setUpGitHub } from '../../../src/adapters/github/setup/setup.ts';
 import { systemClock as clock } from '../../../src/adapters/system/clock.ts';
 import { doctor } from '../../../src/entry/doctor.ts';
-import { setUpGitHub } from '../../../src/entry/setup-github.ts';
-import { APP_FILE, appCredentials, findWorkspace } from '../../../src/entry/workspace.ts';
+import { findWorkspace } from '../../../src/entry/workspace.ts';
 import { git } from '../../support/command-line.ts';
 import { startGitHub } from '../../support/github/index.ts';
 import { edit, faults, freshMachine, permissiveCluster } from '../../support/operator.ts';
@@ -97,7 +99,7 @@ it('goes from init to a clean doctor, and then names each link that breaks', asy
   expect(readdirSync(workspace.state)).toEqual([APP_FILE]);
 
   // The App may add to the branch. A writer may not, and not even an admin may rewrite it.
-  const client = await githubApp(workspace.forge.address, credentials).connect({ clock });
+  const client = await githubApp(await addressOf(workspace), credentials).connect({ clock });
   const { repository } = await connectGitHub(client, join(dir, '../clone.git'));
   const head = await repository.fetch(repository.main);
   const record = await repository.writeCommit({

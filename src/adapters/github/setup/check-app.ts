@@ -5,11 +5,12 @@ import type { Config } from '../../../core/config/config.ts';
 import type { Finding } from '../../../present/findings.ts';
 import type { Address } from '../address.ts';
 import { absentOn } from '../rate-limit.ts';
+import { appPermissions, EVENTS, type Permissions } from './permissions.ts';
 
 export const APP = link('app');
 export const WEBHOOK = link('webhook');
 
-export interface Installation {
+interface Installation {
   /** What the account has accepted, which may be less than what the App asks for. */
   permissions: Permissions;
   events: string[];
@@ -27,7 +28,7 @@ export interface AppFacts {
   installation: Installation | undefined;
 }
 
-export interface Webhook {
+interface Webhook {
   url: string;
   json: boolean;
   /** The most recent, newest first. */
@@ -99,7 +100,9 @@ export function judgeWebhook(
   const { origin, pathname } = new URL(hook.url);
   // A query may hold a gateway's token.
   const address = origin + pathname;
-  const unheard = EVENTS.filter((event) => installation && !installation.events.includes(event));
+  const unsubscribed = EVENTS.filter(
+    (event) => installation && !installation.events.includes(event),
+  );
   const failed = hook.deliveries.filter(({ ok }) => !ok);
   return WEBHOOK.judge(
     [
@@ -118,9 +121,9 @@ export function judgeWebhook(
           'Deliveries are not sent as JSON.',
           'Set content_type to json with PATCH /app/hook/config.',
         ),
-      unheard.length > 0 &&
+      unsubscribed.length > 0 &&
         WEBHOOK.fail(
-          `The App does not hear of ${unheard.join(', ')}.`,
+          `The App does not hear of ${unsubscribed.join(', ')}.`,
           `Subscribe at ${settingsUrl}/permissions`,
         ),
       failed[0] &&
@@ -181,34 +184,5 @@ export async function readWebhook(octokit: Octokit): Promise<Webhook | undefined
       ok: code >= 200 && code < 300,
       status,
     })),
-  };
-}
-
-export type Permissions = Record<string, string>;
-
-/** A delivery only says "look again", so these are the changes that Pullcord acts on. */
-export const EVENTS = ['issue_comment', 'pull_request', 'pull_request_review', 'push'];
-
-export function policyNamesTeams({ policies }: Config): boolean {
-  return [...policies.values()]
-    .flatMap(({ approvers, breakGlass }) => [...approvers, breakGlass])
-    .some(({ teams }) => teams.length > 0);
-}
-
-function namesTeams(config: Config): boolean {
-  return (
-    policyNamesTeams(config) ||
-    config.services.some(({ owner }) => owner !== undefined && !/^user:/i.test(owner))
-  );
-}
-
-export function appPermissions(config: Config, inOrganization: boolean): Permissions {
-  return {
-    contents: 'write',
-    issues: 'write',
-    metadata: 'read',
-    pull_requests: 'write',
-    statuses: 'write',
-    ...(inOrganization && namesTeams(config) && { members: 'read' }),
   };
 }

@@ -6,7 +6,7 @@ import { absentOn } from '../rate-limit.ts';
 export const REPOSITORY = link('repository');
 
 /** Classic branch protection, which is apart from rulesets and has no bypass for all of its rules. */
-export interface Protection {
+interface Protection {
   requiresChecks: boolean;
   /** Only an admin can read these. */
   details?: {
@@ -19,7 +19,7 @@ export interface Protection {
   };
 }
 
-export interface RepositoryFacts {
+interface RepositoryFacts {
   branch: string;
   settingsUrl: string;
   archived: boolean;

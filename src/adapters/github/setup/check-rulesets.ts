@@ -2,17 +2,18 @@ import { link } from '../../../commands/doctor/link.ts';
 import { branchOf } from '../../../core/api/v1/paths.ts';
 import { messageOf } from '../../../core/base/errors.ts';
 import type { Config } from '../../../core/config/config.ts';
+import { isSingleOperator } from '../../../core/govern/rules.ts';
 import { CONTEXTS } from '../../../present/decision.ts';
 import type { Finding } from '../../../present/findings.ts';
 import { defaultBranch, repoOf, type Client } from '../client.ts';
 import { PAGE, statusOf } from '../rate-limit.ts';
-import { policyNamesTeams } from './check-app.ts';
-import { isSingleOperator, type Rule } from './rulesets.ts';
+import { policyNamesTeams } from './permissions.ts';
+import type { Rule } from './rulesets.ts';
 
 export const RULESETS = link('rulesets');
 
 /** An active ruleset. */
-export interface RulesetInForce {
+interface RulesetInForce {
   name: string;
   /** Those on the default branch. */
   rules: Rule[];
@@ -136,7 +137,7 @@ export function judgeRulesets(
       ...checkFaults(rulesets, config, appId),
       reviews.length === 0
         ? RULESETS.fail('The default branch does not require pull requests.', SET_UP)
-        : !isSingleOperator(config) &&
+        : !isSingleOperator({ ok: true, config }) &&
           !reviews.some(({ parameters }) => parameters?.require_code_owner_review) &&
           RULESETS.fail("A change to policy needs no code owner's review.", SET_UP),
       ['non_fast_forward', 'deletion'].some((type) => rulesOf(binding, type).length === 0) &&
@@ -151,7 +152,7 @@ export function judgeRulesets(
 /** GitHub gives the rules for a branch's name, whether or not there is such a branch. */
 const SOME_PROPOSAL = branchOf({ path: 'incidents/2000/01/01/service-000000/1' });
 
-/** Only the wording tells a plan without rulesets from a token without rights. An old server has no such route. */
+/** Only the wording tells a plan without rulesets from a token without permission. An old server has no such route. */
 function absentOnPlan(error: unknown): undefined {
   const status = statusOf(error);
   if (status === 404 || (status === 403 && /upgrade to github/i.test(messageOf(error))))

@@ -1,10 +1,10 @@
-import type { Read } from '../../../commands/doctor/config.ts';
 import { link } from '../../../commands/doctor/link.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { KILL_SWITCH_FILE, SETTINGS_FILE } from '../../../core/config/files.ts';
 import { hasOwner } from '../../../core/govern/codeowners.ts';
+import { isSingleOperator } from '../../../core/govern/rules.ts';
+import type { Read } from '../../../ports/forge-definition.ts';
 import type { Finding } from '../../../present/findings.ts';
-import { isSingleOperator } from './rulesets.ts';
 import { WORKFLOW_PATH } from './workflow.ts';
 
 /** Where GitHub looks for the file. It reads only the first that it finds. */
@@ -28,7 +28,8 @@ export function codeowners(owners: string[]): string {
 export const OWNERS = link('code owners');
 
 export async function checkOwners(read: Read, config: Config | undefined): Promise<Finding[]> {
-  if (config && isSingleOperator(config)) return [OWNERS.ok('A single operator needs none.')];
+  if (config && isSingleOperator({ ok: true, config }))
+    return [OWNERS.ok('A single operator needs none.')];
   const texts = await Promise.all(CODEOWNERS_FILES.map(read));
   const index = texts.findIndex((text) => text !== undefined);
   const path = CODEOWNERS_FILES[index] ?? CODEOWNERS_FILES[0];

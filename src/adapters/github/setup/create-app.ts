@@ -9,9 +9,10 @@ import type { Address } from '../address.ts';
 import type { AppCredentials } from '../app.ts';
 import { apiClient } from '../client.ts';
 import { absentOn } from '../rate-limit.ts';
-import { appsUrl, EVENTS, type Permissions } from './check-app.ts';
+import { appsUrl } from './check-app.ts';
+import { EVENTS, type Permissions } from './permissions.ts';
 
-export interface NewApp {
+interface NewApp {
   address: Address;
   inOrganization: boolean;
   permissions: Permissions;
@@ -128,7 +129,7 @@ function html(text: string): string {
 }
 
 /** GitHub takes a manifest only as a form that the person's own browser posts. */
-export function manifestPage(action: string, manifest: object): string {
+function manifestPage(action: string, manifest: object): string {
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

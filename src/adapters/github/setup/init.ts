@@ -10,6 +10,7 @@ import {
 } from '../../../commands/init.ts';
 import { readRelease, type Release } from '../../../commands/package.ts';
 import { UserError } from '../../../core/base/errors.ts';
+import type { InitOptions } from '../../../ports/forge-definition.ts';
 import { alertmanagerAdvice } from '../../../present/starter.ts';
 import { blocks } from '../../../present/style.ts';
 import { gitIn } from '../../git/command.ts';
@@ -18,10 +19,8 @@ import { gitdirAt } from '../../system/working-folder.ts';
 import { codeowners, CODEOWNERS_FILES } from './codeowners.ts';
 import { governanceWorkflow, WORKFLOW_PATH } from './workflow.ts';
 
-export interface InitOptions {
+interface Options extends Pick<InitOptions, 'owners' | 'solo'> {
   action?: string;
-  owners?: string[];
-  solo?: boolean;
 }
 
 function parseOwners(words: string[]): string[] {
@@ -38,7 +37,7 @@ function parseOwners(words: string[]): string[] {
 async function planOwners(
   root: string,
   files: Map<string, string>,
-  { owners = [], solo }: InitOptions,
+  { owners = [], solo }: Options,
 ): Promise<string | undefined> {
   const text = codeowners(parseOwners(owners));
   const [ours] = CODEOWNERS_FILES;
@@ -52,7 +51,7 @@ async function planOwners(
 }
 
 /** Only writes files. Committing and pushing them is left to the person. */
-export async function initGitHub(root: string, options: InitOptions): Promise<string> {
+export async function initGitHub(root: string, options: Options): Promise<string> {
   const gitdir = await gitdirAt(root);
   const origin =
     gitdir && (await gitIn(root)('remote', 'get-url', 'origin').catch(() => undefined));

@@ -1,12 +1,9 @@
 import type { Config } from '../../../core/config/config.ts';
+import { isSingleOperator } from '../../../core/govern/rules.ts';
 import { CONTEXTS } from '../../../present/decision.ts';
 import { repoOf, type Client } from '../client.ts';
 
-export function isSingleOperator({ policies }: Config): boolean {
-  return [...policies.values()].every(({ singleOperator }) => singleOperator);
-}
-
-export interface RequiredCheck {
+interface RequiredCheck {
   context: string;
   integration_id?: number | null;
 }
@@ -17,7 +14,7 @@ export interface Rule {
   parameters?: { required_status_checks?: RequiredCheck[] } & Record<string, unknown>;
 }
 
-export interface Ruleset {
+interface Ruleset {
   name: string;
   target: 'branch';
   enforcement: 'active';
@@ -26,8 +23,8 @@ export interface Ruleset {
   rules: Rule[];
 }
 
-/** A ruleset as it stands, with whatever someone has added to it. */
-export interface PresentRuleset {
+/** A ruleset as GitHub has it, with whatever someone has added to it. */
+interface PresentRuleset {
   rules: Rule[];
   branches: Partial<Ruleset['conditions']['ref_name']>;
 }
@@ -50,7 +47,7 @@ function reviewRules(config: Config, appId: number, present: Rule[]): Rule[] {
         require_last_push_approval: false,
         required_review_thread_resolution: false,
         ...had('pull_request'),
-        require_code_owner_review: !isSingleOperator(config),
+        require_code_owner_review: !isSingleOperator({ ok: true, config }),
         // Or an owner's approval of one change to policy would cover whatever is pushed after it.
         dismiss_stale_reviews_on_push: true,
       },

@@ -1,15 +1,15 @@
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import type { Read } from '../../../commands/doctor/config.ts';
 import { link } from '../../../commands/doctor/link.ts';
 import { UserError } from '../../../core/base/errors.ts';
 import type { Config } from '../../../core/config/config.ts';
+import type { Read } from '../../../ports/forge-definition.ts';
 import type { Finding } from '../../../present/findings.ts';
 
 export const WORKFLOW_PATH = '.github/workflows/pullcord.yml';
 
 /** The GitHub account of this name belongs to an unrelated project. */
-export function isStrangers(action: string): boolean {
+function hasUnrelatedOwner(action: string): boolean {
   return /^pullcord\//i.test(action);
 }
 
@@ -17,7 +17,7 @@ export function isStrangers(action: string): boolean {
 export function governanceWorkflow(action: string): string {
   if (!/^\w[\w.-]*\/[\w.-]+@[\w./+-]+$/.test(action))
     throw new UserError('Name the Action as OWNER/NAME@REF, such as acme/pullcord@v1.0.0.');
-  if (isStrangers(action))
+  if (hasUnrelatedOwner(action))
     throw new UserError(
       `${action} is not this project's: that owner is unrelated. Name the repository that you got Pullcord from, or leave out --action.`,
     );
@@ -98,11 +98,11 @@ export async function checkWorkflow(read: Read, config: Config | undefined): Pro
   const workflow = text === undefined ? undefined : readWorkflow(text);
   const used = workflow ? actionsIn(workflow) : [];
   // It runs, with a token that writes statuses, whoever else publishes the checks.
-  const strange = used.find(isStrangers);
-  if (strange !== undefined)
+  const unrelated = used.find(hasUnrelatedOwner);
+  if (unrelated !== undefined)
     return [
       WORKFLOW.fail(
-        `${WORKFLOW_PATH} runs ${strange}, whose owner is unrelated to this project.`,
+        `${WORKFLOW_PATH} runs ${unrelated}, whose owner is unrelated to this project.`,
         'Name the repository that you got Pullcord from. Or delete the workflow, set pullRequests.checks to app, and run pullcord setup github.',
       ),
     ];

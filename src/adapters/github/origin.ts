@@ -2,7 +2,10 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { UserError } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { isHosted } from './address.ts';
+import type { Workspace } from '../../ports/forge-definition.ts';
+import { gitIn } from '../git/command.ts';
+import { setting } from '../system/variables.ts';
+import { isHosted, parseAddress, type Address } from './address.ts';
 
 const SSH_FORMS = [
   /^(?:git\+)?ssh:\/\/(?<user>\w[\w.-]*@)?(?<host>\w[\w.-]*)(?::\d+)?\/(?<path>.*)$/,
@@ -15,7 +18,7 @@ function isFullName(host: string): boolean {
 }
 
 /** A server's own name stands, since ssh may reach it by an address that its certificate lacks. */
-export function siteHost(written: string, bySsh: string): string {
+function siteHost(written: string, bySsh: string): string {
   return isFullName(written) && !isHosted(bySsh) ? written : bySsh;
 }
 
@@ -35,16 +38,18 @@ function sshParts(remote: string): { user: string; host: string; path: string } 
 }
 
 /**
- * The remote, with the real host in place of a name that only this person's ssh or git knows.
- * `expand` applies git's `insteadOf`. With `anyHost`, a name that nothing explains is let through.
+ * The remote, with the real host in place of a name that only this person's ssh or git knows. With
+ * `anyHost`, a name that nothing explains is let through.
  */
-export async function withoutAlias(
-  written: string,
-  { expand, anyHost }: { expand: (remote: string) => Promise<string>; anyHost: boolean },
+async function withoutAlias(
+  { remote: written, dir }: Workspace,
+  anyHost: boolean,
 ): Promise<string> {
+  const applyInsteadOf = (): Promise<string> =>
+    gitIn(dir)('ls-remote', '--get-url', '--', written).catch(() => written);
   const short = sshParts(written);
   // A full name may be rewritten to a mirror's, which has no API.
-  const remote = short && !isFullName(short.host) ? await expand(written) : written;
+  const remote = short && !isFullName(short.host) ? await applyInsteadOf() : written;
   const parts = sshParts(remote);
   if (!parts || isHosted(parts.host)) return remote;
   const host = siteHost(parts.host, (await hostBySsh(parts.user + parts.host)) ?? parts.host);
@@ -53,4 +58,9 @@ export async function withoutAlias(
       `The repository is on ${parts.host}, which is neither a full host name nor an alias that ssh knows here. Set PULLCORD_REPOSITORY to its address, as in https://github.com/OWNER/NAME.`,
     );
   return `ssh://${host}/${parts.path}`;
+}
+
+export async function addressOf(workspace: Workspace): Promise<Address> {
+  const api = setting('PULLCORD_GITHUB_API');
+  return parseAddress(await withoutAlias(workspace, api !== undefined), api);
 }

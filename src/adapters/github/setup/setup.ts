@@ -1,48 +1,33 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  githubApp,
-  WEBHOOK_PATH,
-  type AppCredentials,
-  type GitHubApp,
-} from '../adapters/github/app.ts';
-import { repoOf, tokenClient, type Client } from '../adapters/github/client.ts';
-import { personalToken, tokenVariable } from '../adapters/github/credentials.ts';
-import { absentOn, statusOf } from '../adapters/github/rate-limit.ts';
-import {
-  appPermissions,
-  EVENTS,
-  judgeApp,
-  readApp,
-  readWebhook,
-  WEBHOOK,
-  type AppFacts,
-} from '../adapters/github/setup/check-app.ts';
-import {
-  judgeRepository,
-  readRepository,
-  REPOSITORY,
-} from '../adapters/github/setup/check-repository.ts';
-import { judgeRulesets, readRulesets, RULESETS } from '../adapters/github/setup/check-rulesets.ts';
-import { createApp } from '../adapters/github/setup/create-app.ts';
-import { ensureRulesets, requiredRulesets } from '../adapters/github/setup/rulesets.ts';
-import { systemClock as clock } from '../adapters/system/clock.ts';
-import { saveSecret } from '../adapters/system/state-folder.ts';
-import { anyFailed } from '../commands/doctor/link.ts';
-import { validate } from '../commands/validate.ts';
-import { messageOf, UserError } from '../core/base/errors.ts';
-import { HOUR, SECOND, type Duration } from '../core/base/time.ts';
-import type { Config } from '../core/config/config.ts';
-import type { Finding } from '../present/findings.ts';
-import { formatProblems } from '../present/problems.ts';
-import { APP_FILE, appCredentials, type Workspace } from './workspace.ts';
+import { anyFailed } from '../../../commands/doctor/link.ts';
+import { validate } from '../../../commands/validate.ts';
+import { messageOf, UserError } from '../../../core/base/errors.ts';
+import { HOUR, SECOND, type Duration } from '../../../core/base/time.ts';
+import type { Config } from '../../../core/config/config.ts';
+import type { Workspace } from '../../../ports/forge-definition.ts';
+import type { Finding } from '../../../present/findings.ts';
+import { formatProblems } from '../../../present/problems.ts';
+import { systemClock as clock } from '../../system/clock.ts';
+import { saveSecret } from '../../system/state-folder.ts';
+import { githubApp, WEBHOOK_PATH, type AppCredentials, type GitHubApp } from '../app.ts';
+import { repoOf, tokenClient, type Client } from '../client.ts';
+import { APP_FILE, appCredentials, personalToken, tokenVariable } from '../credentials.ts';
+import { addressOf } from '../origin.ts';
+import { absentOn, statusOf } from '../rate-limit.ts';
+import { judgeApp, readApp, readWebhook, WEBHOOK, type AppFacts } from './check-app.ts';
+import { judgeRepository, readRepository, REPOSITORY } from './check-repository.ts';
+import { judgeRulesets, readRulesets, RULESETS } from './check-rulesets.ts';
+import { createApp } from './create-app.ts';
+import { appPermissions, EVENTS } from './permissions.ts';
+import { ensureRulesets, requiredRulesets } from './rulesets.ts';
 
-export interface SetupOptions {
+interface SetupOptions {
   webhookUrl?: string;
-  port: number;
+  port?: number;
   say: (text: string) => void;
-  /** Between two looks for the installation, and between two writes. */
+  /** Between two checks for the installation, and between two writes. */
   pause?: Duration;
 }
 
@@ -83,7 +68,7 @@ async function makeApp({
   config,
   person,
   webhookUrl,
-  port,
+  port = 0,
   say,
 }: Setup): Promise<AppCredentials> {
   const inOrganization = await isOrganization(person);
@@ -168,7 +153,8 @@ async function writeRulesets(
   }
 }
 
-async function setUpRulesets(setup: Setup, app: GitHubApp, appId: number): Promise<Finding[]> {
+async function setUpRulesets(setup: Setup, app: GitHubApp): Promise<Finding[]> {
+  const appId = app.id;
   const { workspace, config, person } = setup;
   const installation = await app.connect({ clock });
   if (!(await readRulesets(installation))) return judgeRulesets(undefined, config, appId);
@@ -185,18 +171,14 @@ async function setUpRulesets(setup: Setup, app: GitHubApp, appId: number): Promi
   return [
     RULESETS.fail(
       `They are not in place, and only an admin of the repository can write them: ${obstacle}.`,
-      `As an admin, run ${tokenVariable(setup.person.address)}=$(gh auth token) pullcord setup github. Or choose "New ruleset", then "Import a ruleset", at ${site}/${owner}/${repo}/settings/rules for each of ${files.join(' and ')}`,
+      `As an admin, run ${tokenVariable(person.address)}=$(gh auth token) pullcord setup github. Or choose "New ruleset", then "Import a ruleset", at ${site}/${owner}/${repo}/settings/rules for each of ${files.join(' and ')}`,
     ),
   ];
 }
 
-/** Does whatever is not done yet, from the working folder's config, and reports how things then stand. */
+/** Does whatever is not done yet, from the working folder's config, and reports the result. */
 export async function setUpGitHub(workspace: Workspace, options: SetupOptions): Promise<Finding[]> {
-  if (workspace.forge.kind === 'local')
-    throw new UserError(
-      'origin is a folder, not a repository on GitHub. Change it with git remote set-url origin URL, and push.',
-    );
-  const { address } = workspace.forge;
+  const address = await addressOf(workspace);
   const rules = await validate(workspace.dir);
   if (!rules.ok)
     throw new UserError(
@@ -212,19 +194,15 @@ export async function setUpGitHub(workspace: Workspace, options: SetupOptions): 
     person: tokenClient(address, personalToken(address) ?? '', { clock, writeSpacing: pause }),
   };
 
-  const credentials = (await appCredentials(workspace)) ?? (await makeApp(setup));
-  const app = githubApp(address, credentials);
+  const app = githubApp(address, (await appCredentials(workspace)) ?? (await makeApp(setup)));
   const facts = await waitForInstallation(setup, app);
   const again = 'Run pullcord setup github again. It keeps what is done.';
   return [
     ...judgeApp(facts, rules.config),
     ...(await WEBHOOK.guard(again, async () => [await confirmWebhook(setup, app, facts)])),
     ...(await REPOSITORY.guard(again, async () =>
-      judgeRepository(
-        await readRepository(await app.connect({ clock }), setup.person),
-        credentials.appId,
-      ),
+      judgeRepository(await readRepository(await app.connect({ clock }), setup.person), app.id),
     )),
-    ...(await RULESETS.guard(again, () => setUpRulesets(setup, app, credentials.appId))),
+    ...(await RULESETS.guard(again, () => setUpRulesets(setup, app))),
   ];
 }
