@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { SECOND } from '../../core/base/time.ts';
-import { connectNowOrLater } from '../../entry/forge-later.ts';
 import type { ForgeDefinition } from '../../ports/forge-definition.ts';
 import { lastingBudget } from '../../runtime/budget.ts';
+import { connectNowOrLater } from '../git/connect-later.ts';
 import { systemClock as clock } from '../system/clock.ts';
 import type { Address } from './address.ts';
 import { accountOf, tokenClient, type Client } from './client.ts';

@@ -23,6 +23,6 @@ export const local: ForgeDefinition = {
       ).conflicts(['owners', 'action']),
     ],
     run: async (dir, options) =>
-      (await import('../../entry/init-local.ts')).initLocal(dir, await options.currentContext()),
+      (await import('./init.ts')).initLocal(dir, await options.currentContext()),
   },
 };

@@ -5,7 +5,7 @@ import { createBareRepository, openBareRepository } from '../../../src/adapters/
 import { openClone } from '../../../src/adapters/git/remote.ts';
 import { openWholeClone } from '../../../src/adapters/git/working-clone.ts';
 import { initGitHub } from '../../../src/adapters/github/setup/init.ts';
-import { initLocal } from '../../../src/entry/init-local.ts';
+import { initLocal } from '../../../src/adapters/local/init.ts';
 import { findWorkspace } from '../../../src/entry/workspace.ts';
 import { git, scratch } from '../../support/command-line.ts';
 import { startGitHub } from '../../support/github/index.ts';

@@ -1,18 +1,18 @@
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { githubApp } from '../../../src/adapters/github/app.ts';
-import { connectGitHub } from '../../../src/adapters/github/connect.ts';
-import { APP_FILE, appCredentials } from '../../../src/adapters/github/credentials.ts';
-import { addressOf } from '../../../src/adapters/github/origin.ts';
-import { initGitHub } from '../../../src/adapters/github/setup/init.ts';
-import { setUpGitHub } from '../../../src/adapters/github/setup/setup.ts';
-import { systemClock as clock } from '../../../src/adapters/system/clock.ts';
-import { doctor } from '../../../src/entry/doctor.ts';
-import { findWorkspace } from '../../../src/entry/workspace.ts';
-import { git } from '../../support/command-line.ts';
-import { startGitHub } from '../../support/github/index.ts';
-import { edit, faults, freshMachine, permissiveCluster } from '../../support/operator.ts';
+import { githubApp } from '../../../../src/adapters/github/app.ts';
+import { connectGitHub } from '../../../../src/adapters/github/connect.ts';
+import { APP_FILE, appCredentials } from '../../../../src/adapters/github/credentials.ts';
+import { addressOf } from '../../../../src/adapters/github/origin.ts';
+import { initGitHub } from '../../../../src/adapters/github/setup/init.ts';
+import { setUpGitHub } from '../../../../src/adapters/github/setup/setup.ts';
+import { systemClock as clock } from '../../../../src/adapters/system/clock.ts';
+import { doctor } from '../../../../src/entry/doctor.ts';
+import { findWorkspace } from '../../../../src/entry/workspace.ts';
+import { git } from '../../../support/command-line.ts';
+import { startGitHub } from '../../../support/github/index.ts';
+import { edit, faults, freshMachine, permissiveCluster } from '../../../support/operator.ts';
 
 const unescape = (html) => html.replace(/&#(\d+);/g, (_all, code) => String.fromCharCode(code));
 

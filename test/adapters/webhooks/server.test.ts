@@ -4,16 +4,16 @@ import { request } from 'node:http';
 import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
-import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
-import { MAX_BODY_BYTES, MAX_VALUES } from '../../src/adapters/webhooks/alert-endpoint.ts';
-import { bodyReader, LARGE_BODY } from '../../src/adapters/webhooks/requests.ts';
-import { startServer } from '../../src/adapters/webhooks/server.ts';
-import { MAX_ALERTS, MAX_LABELS } from '../../src/core/detect/notification.ts';
-import { Health } from '../../src/runtime/health.ts';
-import { openSpool } from '../../src/runtime/spool.ts';
-import { scratch } from '../support/command-line.ts';
-import { FILES, loadWith } from '../support/config-files.ts';
+import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
+import { SimulatedClock } from '../../../src/adapters/simulated/clock.ts';
+import { MAX_BODY_BYTES, MAX_VALUES } from '../../../src/adapters/webhooks/alert-endpoint.ts';
+import { bodyReader, LARGE_BODY } from '../../../src/adapters/webhooks/requests.ts';
+import { startServer } from '../../../src/adapters/webhooks/server.ts';
+import { MAX_ALERTS, MAX_LABELS } from '../../../src/core/detect/notification.ts';
+import { Health } from '../../../src/runtime/health.ts';
+import { openSpool } from '../../../src/runtime/spool.ts';
+import { scratch } from '../../support/command-line.ts';
+import { FILES, loadWith } from '../../support/config-files.ts';
 
 const NOW = Date.parse('2026-03-10T03:00:00Z');
 const ALERT = {

@@ -3,16 +3,16 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { expect, it, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { checkOwners } from '../../src/adapters/github/setup/codeowners.ts';
-import { checkWorkflow, governanceWorkflow } from '../../src/adapters/github/setup/workflow.ts';
-import { checkQueries } from '../../src/commands/doctor/queries.ts';
-import { addSetupCommands } from '../../src/entry/cli/setup.ts';
-import { doctor } from '../../src/entry/doctor.ts';
-import { initLocal } from '../../src/entry/init-local.ts';
-import { findWorkspace } from '../../src/entry/workspace.ts';
-import { git } from '../support/command-line.ts';
-import { configWith, FILES } from '../support/config-files.ts';
-import { edit, faults, freshMachine, permissiveCluster } from '../support/operator.ts';
+import { checkOwners } from '../../../src/adapters/github/setup/codeowners.ts';
+import { checkWorkflow, governanceWorkflow } from '../../../src/adapters/github/setup/workflow.ts';
+import { initLocal } from '../../../src/adapters/local/init.ts';
+import { checkQueries } from '../../../src/commands/doctor/queries.ts';
+import { addSetupCommands } from '../../../src/entry/cli/setup.ts';
+import { doctor } from '../../../src/entry/doctor.ts';
+import { findWorkspace } from '../../../src/entry/workspace.ts';
+import { git } from '../../support/command-line.ts';
+import { configWith, FILES } from '../../support/config-files.ts';
+import { edit, faults, freshMachine, permissiveCluster } from '../../support/operator.ts';
 
 /** In this process, which has loaded the clients already. */
 async function command(dir, ...args) {

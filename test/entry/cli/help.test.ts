@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { program } from '../../src/entry/cli/program.ts';
+import { program } from '../../../src/entry/cli/program.ts';
 
 function walk(command, path = command.name()) {
   const below = command.commands.flatMap((each) => walk(each, `${path} ${each.name()}`));

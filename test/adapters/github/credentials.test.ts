@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { parseAddress } from '../../src/adapters/github/address.ts';
-import { personalToken } from '../../src/adapters/github/credentials.ts';
+import { parseAddress } from '../../../src/adapters/github/address.ts';
+import { personalToken } from '../../../src/adapters/github/credentials.ts';
 
 it.each([
   ['git@github.com:acme/ops.git', 'for-github'],

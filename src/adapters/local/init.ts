@@ -1,12 +1,12 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
-import { gitIn } from '../adapters/git/command.ts';
-import { ALERT_TOKEN_FILE, alertToken, stateFolder } from '../adapters/system/state-folder.ts';
-import { gitdirAt, localOperator } from '../adapters/system/working-folder.ts';
-import { DEFAULT_PORT, starterFiles, strayConfigNote, writeNewFiles } from '../commands/init.ts';
-import { messageOf, UserError } from '../core/base/errors.ts';
-import { alertmanagerAdvice } from '../present/starter.ts';
-import { blocks } from '../present/style.ts';
+import { DEFAULT_PORT, starterFiles, strayConfigNote, writeNewFiles } from '../../commands/init.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
+import { alertmanagerAdvice } from '../../present/starter.ts';
+import { blocks } from '../../present/style.ts';
+import { gitIn } from '../git/command.ts';
+import { ALERT_TOKEN_FILE, alertToken, stateFolder } from '../system/state-folder.ts';
+import { gitdirAt, localOperator } from '../system/working-folder.ts';
 
 const ORIGIN = 'pullcord/origin.git';
 

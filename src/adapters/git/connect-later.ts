@@ -1,12 +1,12 @@
-import { openClone } from '../adapters/git/remote.ts';
-import { digest } from '../core/base/json.ts';
-import type { Clock } from '../ports/clock.ts';
-import type { Board, Forge } from '../ports/forge.ts';
-import type { LocalState } from '../ports/local-state.ts';
-import type { Log } from '../ports/log.ts';
-import type { Repository } from '../ports/repository.ts';
-import { unlessDown } from '../store/branch/outage.ts';
-import { memo } from '../store/git/cache.ts';
+import { digest } from '../../core/base/json.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Board, Forge } from '../../ports/forge.ts';
+import type { LocalState } from '../../ports/local-state.ts';
+import type { Log } from '../../ports/log.ts';
+import type { Repository } from '../../ports/repository.ts';
+import { unlessDown } from '../../store/branch/outage.ts';
+import { memo } from '../../store/git/cache.ts';
+import { openClone } from './remote.ts';
 
 interface Connected {
   repository: Repository;

@@ -1,15 +1,18 @@
 import { expect, it } from 'vitest';
-import { tokenClient } from '../../src/adapters/github/client.ts';
+import { tokenClient } from '../../../../src/adapters/github/client.ts';
 import {
   judgeRepository,
   readRepository,
-} from '../../src/adapters/github/setup/check-repository.ts';
-import { judgeRulesets, readRulesets } from '../../src/adapters/github/setup/check-rulesets.ts';
-import { requiredRulesets } from '../../src/adapters/github/setup/rulesets.ts';
-import { loadConfig } from '../../src/core/config/load.ts';
-import { githubForgeWorld } from '../support/github-forge.ts';
-import { faults } from '../support/operator.ts';
-import { commitFiles, shopFiles } from '../support/world.ts';
+} from '../../../../src/adapters/github/setup/check-repository.ts';
+import {
+  judgeRulesets,
+  readRulesets,
+} from '../../../../src/adapters/github/setup/check-rulesets.ts';
+import { requiredRulesets } from '../../../../src/adapters/github/setup/rulesets.ts';
+import { loadConfig } from '../../../../src/core/config/load.ts';
+import { githubForgeWorld } from '../../../support/github-forge.ts';
+import { faults } from '../../../support/operator.ts';
+import { commitFiles, shopFiles } from '../../../support/world.ts';
 
 async function repositoryWorld() {
   const world = await githubForgeWorld();

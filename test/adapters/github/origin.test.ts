@@ -1,11 +1,11 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { tokenVariable } from '../../src/adapters/github/credentials.ts';
-import { addressOf } from '../../src/adapters/github/origin.ts';
-import { forgeOf } from '../../src/entry/forges.ts';
-import { findWorkspace } from '../../src/entry/workspace.ts';
-import { git, scratch } from '../support/command-line.ts';
+import { tokenVariable } from '../../../src/adapters/github/credentials.ts';
+import { addressOf } from '../../../src/adapters/github/origin.ts';
+import { forgeOf } from '../../../src/entry/forges.ts';
+import { findWorkspace } from '../../../src/entry/workspace.ts';
+import { git, scratch } from '../../support/command-line.ts';
 
 const SSH = '/usr/bin/ssh';
 

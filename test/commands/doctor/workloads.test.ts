@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { checkWorkloads } from '../../src/commands/doctor/workloads.ts';
-import { faults } from '../support/operator.ts';
-import { gist, refOf, stack } from '../support/reasoning.ts';
+import { checkWorkloads } from '../../../src/commands/doctor/workloads.ts';
+import { faults } from '../../support/operator.ts';
+import { gist, refOf, stack } from '../../support/reasoning.ts';
 
 const FLUX = { labels: { 'kustomize.toolkit.fluxcd.io/name': 'apps' } };
 const ARGO = { annotations: { 'argocd.argoproj.io/tracking-id': 'shop:apps/Deployment:shop/api' } };

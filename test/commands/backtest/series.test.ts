@@ -3,9 +3,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { readSeries } from '../../src/commands/backtest/series.ts';
-import { patterns } from '../../src/commands/patterns.ts';
-import { scratch } from '../support/command-line.ts';
+import { readSeries } from '../../../src/commands/backtest/series.ts';
+import { patterns } from '../../../src/commands/patterns.ts';
+import { scratch } from '../../support/command-line.ts';
 
 function file(content) {
   const path = join(scratch(), 'data');
