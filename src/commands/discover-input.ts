@@ -15,6 +15,7 @@ export interface Survey {
   notes: string[];
 }
 
+/** Limit: The largest file of manifests that `discover` reads. A larger one is refused. */
 const MAX_BYTES = 32 * 1024 * 1024;
 const HISTORY_DAYS = 90;
 

@@ -7,6 +7,7 @@ import { canonical, MAX_FILE_BYTES, SETTINGS_FILE } from '../core/config/files.t
 import { loadConfig, loadServiceCatalog } from '../core/config/load.ts';
 import type { Environment } from '../core/config/settings.ts';
 import { discover as findNews } from '../core/discover/draft.ts';
+import { ANY_WORKLOAD } from '../core/kinds/kinds.ts';
 import { describeDiscovery, DRAFT_HEADER, draftDocuments } from '../present/discovery.ts';
 import { formatProblems } from '../present/problems.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
@@ -71,11 +72,7 @@ export async function discover(request: Request): Promise<Answer> {
     environment: environments.length > 1 ? request.environment : undefined,
   });
   if (found.workloads === 0)
-    throw new UserError(
-      ['Found no Deployment, StatefulSet or DaemonSet, so nothing was written.', ...notes].join(
-        '\n',
-      ),
-    );
+    throw new UserError([`Found no ${ANY_WORKLOAD}, so nothing was written.`, ...notes].join('\n'));
 
   const changed = appended(present, draftDocuments(found.draft));
   const after = (config ? loadConfig : loadServiceCatalog)(new Map([...present, ...changed]));

@@ -1,6 +1,6 @@
 import type { Kind, ObjectOf } from '../core/kinds/kinds.ts';
 
-export interface Reflection<T> {
+export interface InformerState<T> {
   items: T[];
   /** The version of the cluster that it shows. Left out until the first list is in. */
   version?: string;
@@ -10,7 +10,7 @@ export interface Reflection<T> {
 
 /** Keeps itself up to date, through any failure, until it is stopped. */
 export interface Informer<T> {
-  read(): Reflection<T>;
+  read(): InformerState<T>;
   stop(): void;
 }
 

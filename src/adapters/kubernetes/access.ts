@@ -10,8 +10,8 @@ const Review = z.object({ status: z.object({ allowed: z.boolean() }) });
 export interface Access {
   /** The kubeconfig context that is asking. */
   context: string;
-  /** With no namespace, the right must hold in all of them. */
-  allows: (right: Permission, namespace: string | undefined) => Promise<boolean>;
+  /** With no namespace, the permission must hold in all of them. */
+  allows: (permission: Permission, namespace: string | undefined) => Promise<boolean>;
 }
 
 /** Asks the API server what these credentials may do. Any account may ask, and nothing is stored. */

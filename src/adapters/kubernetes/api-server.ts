@@ -6,6 +6,7 @@ import { formatDuration, type Duration } from '../../core/base/time.ts';
 import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
 import type { Connection } from './connection.ts';
 
+/** Limit: The largest answer from Kubernetes. A larger one fails the request. */
 const MAX_ANSWER_MIB = 128;
 
 export interface ApiRequest {

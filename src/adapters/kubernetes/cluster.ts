@@ -1,5 +1,3 @@
-import { apiVersionOf, definitionOf, refuseUnlessEditable } from '../../core/kinds/kinds.ts';
-import type { ObjectOf } from '../../core/kinds/kinds.ts';
 import { z } from 'zod';
 import { Refusal } from '../../core/base/errors.ts';
 import { SECOND, toInstant, type Duration } from '../../core/base/time.ts';
@@ -8,24 +6,25 @@ import {
   type ClusterReader,
   type LogRequest,
 } from '../../core/kinds/cluster-reader.ts';
+import {
+  apiVersionOf,
+  definitionOf,
+  refuseUnlessEditable,
+  type ObjectOf,
+} from '../../core/kinds/kinds.ts';
 import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { ClusterWatcher } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter, Patch } from '../../ports/cluster-writer.ts';
 import { ApiServer } from './api-server.ts';
 import { exec } from './exec.ts';
 import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
+import { listPages } from './pages.ts';
 import { failure, isAbsent, isConflict, isUnappliedPatch } from './status.ts';
 import { startInformer, type WatchLimits } from './watch.ts';
 
 export { currentContext } from './kubeconfig.ts';
 
-const PAGE_SIZE = 250;
-
 const AnyObject = z.object({ metadata: z.object({ uid: z.string() }) });
-const Page = z.object({
-  metadata: z.object({ continue: z.string().optional() }),
-  items: z.array(z.unknown()),
-});
 
 /** Throws a `UserError` at once if there is no such cluster to talk to. It makes no request. */
 export function connectCluster(
@@ -48,14 +47,7 @@ export function connectWatcher(
   const api = new ApiServer(loadKubeconfig(options), 30 * SECOND);
   return {
     watch(kind, namespace, keep, settled) {
-      const what = `each ${kind} in ${namespace || 'the cluster'}`;
-      return startInformer(
-        api,
-        { path: listPath(kind, namespace), what },
-        keep,
-        settled,
-        options.limits,
-      );
+      return startInformer(api, listingOf(kind, namespace), keep, settled, options.limits);
     },
   };
 }
@@ -79,23 +71,14 @@ async function list<K extends string>(
   labels: Record<string, string> = {},
   node?: string,
 ): Promise<ObjectOf<K>[]> {
-  const path = listPath(kind, namespace);
   const labelSelector = Object.entries(labels)
     .map(([key, value]) => `${key}=${value}`)
     .join(',');
   const fieldSelector = node === undefined ? '' : `spec.nodeName=${node}`;
   const objects: unknown[] = [];
-  let next = '';
-  do {
-    const query = { labelSelector, fieldSelector, limit: String(PAGE_SIZE), continue: next };
-    const response = await api.send({ method: 'GET', path, query });
-    // A custom kind that is not installed has no objects.
-    if (definitionOf(kind).custom && response.code === 404) return [];
-    const page = Page.safeParse(response.body).data;
-    if (!page) throw failure(response, `list each ${kind} in ${namespace || 'the cluster'}`);
+  const listing = { ...listingOf(kind, namespace), selectors: { labelSelector, fieldSelector } };
+  for await (const page of listPages(api, { ...listing, custom: definitionOf(kind).custom }))
     objects.push(...page.items);
-    next = page.metadata.continue ?? '';
-  } while (next);
   return objects as ObjectOf<K>[];
 }
 
@@ -158,8 +141,12 @@ function collectionPath(kind: string, namespace?: string): string {
   return `/${group ? 'apis' : 'api'}/${apiVersionOf(kind)}${within}/${plural}`;
 }
 
-function listPath(kind: string, namespace: string): string {
-  return collectionPath(kind, ['', EVERY_NAMESPACE].includes(namespace) ? undefined : namespace);
+function listingOf(kind: string, namespace: string): { path: string; what: string } {
+  const path = collectionPath(
+    kind,
+    ['', EVERY_NAMESPACE].includes(namespace) ? undefined : namespace,
+  );
+  return { path, what: `each ${kind} in ${namespace || 'the cluster'}` };
 }
 
 function objectPath(ref: ObjectRef): string {

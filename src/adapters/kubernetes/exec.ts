@@ -5,6 +5,7 @@ import { formatDuration } from '../../core/base/time.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import type { PodCommand } from '../../ports/cluster-writer.ts';
 
+/** Limit: How much of a command's output is read. The rest is dropped. */
 const MAX_OUTPUT_BYTES = 16 * 1024;
 
 interface Socket {

@@ -5,7 +5,8 @@ import { digest } from '../../core/base/json.ts';
 import { formatDuration, MINUTE } from '../../core/base/time.ts';
 import { parseJson } from '../../runtime/read-answer.ts';
 
-/** Long enough for a person to sign in. Every request waits on the one run, so it must end. */
+// Long enough for a person to sign in. Every request waits on the one run, so it must end.
+/** Limit: How long a kubeconfig's credential plugin may run. It is then killed, and the request fails. */
 const TIME_LIMIT = 2 * MINUTE;
 
 /** A kubeconfig's `exec`: a program that prints credentials. */

@@ -1,27 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
 import { messageOf, Refusal, Throttled } from '../../core/base/errors.ts';
 import { SECOND, type Duration } from '../../core/base/time.ts';
 import type { Metadata } from '../../core/kinds/objects.ts';
-import type { Informer, Reflection } from '../../ports/cluster-watcher.ts';
+import type { Informer, InformerState } from '../../ports/cluster-watcher.ts';
 import { readLines } from '../../runtime/read-answer.ts';
 import type { ApiServer } from './api-server.ts';
+import { listPages } from './pages.ts';
 import { failure } from './status.ts';
-
-const PAGE_SIZE = 250;
 
 /** The server ends each watch after this long, which bounds how long a dead connection goes unseen. */
 const WATCH_FOR = 60 * SECOND;
 const LONGEST_PAUSE = 30 * SECOND;
 const GONE = 410;
 
-/** Several times the largest object that Kubernetes stores. */
+// Several times the largest object that Kubernetes stores.
+/** Limit: The largest event of a Kubernetes watch. A larger one makes the watch fail and start again. */
 const MAX_EVENT_MIB = 16;
-
-const Page = z.object({
-  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
-  items: z.array(z.unknown()),
-});
 
 interface WatchEvent {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK' | 'ERROR';
@@ -36,7 +30,10 @@ export interface WatchLimits {
   pause: Duration;
 }
 
-const LIMITS: WatchLimits = { objects: 20_000, pause: SECOND };
+/** Limit: How many objects with symptoms one watch holds. Past that it shows as failing, and neither raises nor ends a signal. */
+const MAX_OBJECTS = 20_000;
+
+const LIMITS: WatchLimits = { objects: MAX_OBJECTS, pause: SECOND };
 
 /** Lists, then watches from that version, and lists again when the server has forgotten it. */
 export function startInformer<T>(
@@ -50,7 +47,7 @@ export function startInformer<T>(
   const { signal } = stopping;
   let kept = new Map<string, T[]>();
   let [listed, overfull] = [false, false];
-  let state: Omit<Reflection<T>, 'items'> = {};
+  let state: Omit<InformerState<T>, 'items'> = {};
   let version = '';
 
   /** Gives whether there was room. */
@@ -77,15 +74,11 @@ export function startInformer<T>(
 
   async function list(): Promise<void> {
     const fresh = new Map<string, T[]>();
-    let [next, fits] = ['', true];
-    do {
-      const query = { limit: String(PAGE_SIZE), continue: next };
-      const response = await api.send({ method: 'GET', path, query }, signal);
-      const page = Page.safeParse(response.body).data;
-      if (!page) throw failure(response, `list ${what}`);
+    let fits = true;
+    for await (const page of listPages(api, { path, what }, signal)) {
       for (const object of page.items) fits = put(fresh, object) && fits;
-      [next, version] = [page.metadata.continue ?? '', page.metadata.resourceVersion];
-    } while (next);
+      version = page.metadata.resourceVersion;
+    }
     [kept, listed, overfull] = [fresh, true, !fits];
   }
 

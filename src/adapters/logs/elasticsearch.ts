@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { isObject } from '../../core/base/json.ts';
 import type { LogSource } from '../../core/config/telemetry-sources.ts';
-import type { Origin } from '../../ports/log-stream.ts';
 import { connect, type Server } from './http.ts';
-import { MILLISECOND, type LogStore, type Nanoseconds } from './store.ts';
+import { firstOfEach, MILLISECOND, type LogStore, type Nanoseconds } from './store.ts';
 
 const Searched = z.object({
   timed_out: z.boolean(),
@@ -99,10 +98,9 @@ export function elasticsearchStore(server: Server, { index, query, fields }: Opt
       const ids = new Map<string, string[]>();
       for (const id of had) {
         const [inIndex = '', name = ''] = JSON.parse(id) as string[];
-        ids
-          .set(inIndex, ids.get(inIndex) ?? [])
-          .get(inIndex)
-          ?.push(name);
+        const names = ids.get(inIndex) ?? [];
+        names.push(name);
+        ids.set(inIndex, names);
       }
       const without = [...ids].map(([_index, values]) => ({
         bool: { filter: [{ term: { _index } }, { ids: { values } }] },
@@ -118,14 +116,8 @@ export function elasticsearchStore(server: Server, { index, query, fields }: Opt
         Number(/\.\d+(?=Z|[+-]|$)/.exec(textAt(source, time) ?? '')?.[0] ?? 0);
       hits.hits.sort((a, b) => a.sort[0] - b.sort[0] || fraction(a._source) - fraction(b._source));
       return hits.hits.map(({ _index, _id, _source, sort: [at] }) => {
-        const found = Object.entries(paths).flatMap(([name, tried]) =>
-          tried
-            .flatMap((path) => textAt(_source, path) ?? [])
-            .slice(0, 1)
-            .map((text) => [name, text]),
-        );
-        const { message, level, ...origin } = Object.fromEntries(found) as Origin;
-        // A shipper that parsed a JSON line has taken its level out, and the level tells of trouble.
+        const { message, level, ...origin } = firstOfEach(paths, (path) => textAt(_source, path));
+        // A shipper that parsed a JSON line has taken its level out, and the level marks the errors.
         const text = level && message ? JSON.stringify({ level, message }) : message;
         const id = JSON.stringify([_index, _id]);
         return { at: BigInt(at) * MILLISECOND, id, text, stream: JSON.stringify(origin), origin };

@@ -4,6 +4,7 @@ import { MAX_RAW_LENGTH } from '../../core/logs/line.ts';
 import type { LogBatch, LogStream, Origin } from '../../ports/log-stream.ts';
 import { LogFolder, markAt, readBytes, type LogFile } from './folder.ts';
 
+/** Limit: How many log files one source reads. It reports a failure for the rest. */
 const MAX_FILES = 1000;
 const BATCH_BYTES = 4 * 1024 * 1024;
 /** A longer backlog says little about the present, and is skipped. */

@@ -59,10 +59,9 @@ export class LogFolder {
 
   /** The files in the folder that a file really is, or was, in. */
   async beside(real: string): Promise<LogFile[]> {
-    const files: LogFile[] = [];
-    for (const path of await this.#walk(relative(this.#root, join(real, '..')), 1))
-      files.push(...[(await this.file(path).catch(() => undefined)) ?? []].flat());
-    return files;
+    const paths = await this.#walk(relative(this.#root, join(real, '..')), 1);
+    const files = await Promise.all(paths.map((path) => this.file(path).catch(() => undefined)));
+    return files.filter((file) => file !== undefined);
   }
 
   async #walk(folder: string, depth: number): Promise<string[]> {

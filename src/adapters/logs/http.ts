@@ -1,12 +1,11 @@
-import { Readable } from 'node:stream';
-import getRawBody from 'raw-body';
 import type { z } from 'zod';
 import { messageOf } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
 import { accessHeaders, type Access } from '../../runtime/access.ts';
+import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
 
 const TIME_LIMIT = 30 * SECOND;
-const MAX_ANSWER = '128mb';
+const MAX_ANSWER_MIB = 128;
 
 export interface Server extends Access {
   /** It may have a path, as behind a gateway. */
@@ -16,7 +15,7 @@ export interface Server extends Access {
 /** The server answered, and would not do it. It may do less. */
 export class Declined extends Error {}
 
-export type Ask = <T>(schema: z.ZodType<T>, path: string, body?: object) => Promise<T>;
+type Ask = <T>(schema: z.ZodType<T>, path: string, body?: object) => Promise<T>;
 
 /** Asks with GET, or with POST if there is a body. */
 export function connect(product: string, { url, ...access }: Server): Ask {
@@ -33,9 +32,7 @@ export function connect(product: string, { url, ...access }: Server): Ask {
         redirect: 'error',
         signal: AbortSignal.timeout(TIME_LIMIT),
       });
-      const stream = response.body ? Readable.fromWeb(response.body) : Readable.from([]);
-      const text = await getRawBody(stream, { limit: MAX_ANSWER, encoding: 'utf8' });
-      return { status: response.status, text };
+      return { status: response.status, text: await readAnswer(response.body, MAX_ANSWER_MIB) };
     } catch (error) {
       // Fetch says only "fetch failed", and keeps the reason in the cause.
       const reason = messageOf((error instanceof Error && error.cause) || error);
@@ -52,10 +49,8 @@ export function connect(product: string, { url, ...access }: Server): Ask {
       const Failure = status === 429 ? Error : Declined;
       throw new Failure(`${name} answered ${status}: ${text.slice(0, 4000).trim()}`);
     }
-    try {
-      return schema.parse(JSON.parse(text));
-    } catch {
-      throw new Error(`${name} did not answer with logs. Check its address and the query.`);
-    }
+    const answer = schema.safeParse(parseJson(text));
+    if (answer.success) return answer.data;
+    throw new Error(`${name} did not answer with logs. Check its address and the query.`);
   };
 }

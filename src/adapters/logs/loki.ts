@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { digest } from '../../core/base/json.ts';
 import { MINUTE, SECOND, toInstant } from '../../core/base/time.ts';
-import type { Origin } from '../../ports/log-stream.ts';
 import { connect, type Server } from './http.ts';
-import type { LogStore } from './store.ts';
+import { firstOfEach, type LogStore } from './store.ts';
 
 const Streams = z.object({
   data: z.object({
@@ -33,14 +32,6 @@ const LABELS = {
   service: ['service', 'service_name'],
 };
 
-function originOf(labels: Record<string, string>): Origin {
-  return Object.fromEntries(
-    Object.entries(LABELS).flatMap(([name, keys]) =>
-      keys.flatMap((key) => (labels[key] ? [[name, labels[key]]] : [])).slice(0, 1),
-    ),
-  ) as Origin;
-}
-
 export function lokiStore(
   server: Server,
   { query, tenant }: { query: string; tenant?: string },
@@ -55,7 +46,8 @@ export function lokiStore(
       const { data } = await ask(Streams, range({ query, ...span, direction: 'forward' }));
       return data.result
         .flatMap(({ stream: labels, values }) => {
-          const [origin, series] = [originOf(labels), digest(labels)];
+          const origin = firstOfEach(LABELS, (key) => labels[key] || undefined);
+          const series = digest(labels);
           // Not all the labels: those from a line's own metadata would part it from the next line.
           const stream = JSON.stringify([origin, labels.filename, labels.instance, labels.host]);
           return values.map(([at, text]) => {

@@ -3,9 +3,11 @@ import { digest } from '../../core/base/json.ts';
 import { MINUTE, SECOND, toTime, type Duration, type Time } from '../../core/base/time.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { Pod } from '../../core/kinds/definitions/pod.ts';
+import { controllerOf } from '../../core/kinds/objects.ts';
 import type { LogBatch, LogStream, Origin } from '../../ports/log-stream.ts';
 import { MAX_BEHIND } from './store.ts';
 
+/** Limit: How many containers' logs one source reads. It reports a failure for the rest. */
 const MAX_CONTAINERS = 500;
 const AT_ONCE = 8;
 const LIMIT_BYTES = 2 * 1024 * 1024;
@@ -40,8 +42,8 @@ type Batch = LogBatch & { gaps: Origin[] };
 const wholeSecond = (time: Time): Time => Math.floor(time / SECOND) * SECOND;
 
 /** A long pod name is cut short, so its owner is the surer way to its workload. */
-function originOf({ metadata: { namespace, name, ownerReferences } }: Pod): Origin {
-  const owner = ownerReferences?.find(({ controller }) => controller);
+function originOf({ metadata }: Pod): Origin {
+  const [{ namespace, name }, owner] = [metadata, controllerOf(metadata)];
   return { namespace, pod: name, ...(owner && { [owner.kind.toLowerCase()]: owner.name }) };
 }
 

@@ -9,7 +9,7 @@ import { PageSize } from './page-size.ts';
 export type Nanoseconds = bigint;
 export const MILLISECOND: Nanoseconds = 1_000_000n;
 
-export interface StoredLine extends Omit<LogLine, 'text'> {
+interface StoredLine extends Omit<LogLine, 'text'> {
   /** Left out for a document that has no message. */
   text?: string;
   at: Nanoseconds;
@@ -25,12 +25,26 @@ export interface LogStore {
   count(from: Time, to: Time): Promise<Map<Time, number>>;
 }
 
+/** Each shipper has its own name for a field, so each field is taken from the first name that has a value. */
+export function firstOfEach(
+  names: Record<string, string[]>,
+  valueOf: (name: string) => string | undefined,
+): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(names).flatMap(([field, tried]) => {
+      const value = tried.map(valueOf).find((each) => each !== undefined);
+      return value === undefined ? [] : [[field, value]];
+    }),
+  );
+}
+
 /** Loki's default limit, and within Elasticsearch's. */
 const PAGE = 5000;
-/** Past this many lines, the overlap shrinks. */
+/** Limit: How many recent lines of a log store are remembered. Past that, the overlap shrinks. */
 const MAX_SEEN = 100_000;
 const MAX_AT_ONE_TIME = 50_000;
-/** Older lines say little about the present, and reading them would keep the reader behind. */
+// Older lines say little about the present, and reading them would keep the reader behind.
+/** Limit: How far a reader of logs may fall behind. It then skips to the present, and reports a gap. */
 export const MAX_BEHIND: Duration = HOUR;
 const AUDIT_EVERY: Duration = 10 * MINUTE;
 const AUDIT_SPAN: Duration = HOUR;

@@ -3,12 +3,7 @@ import { messageOf, Refusal } from '../../core/base/errors.ts';
 import { textAt } from '../../core/base/select.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
 import type { ClusterReader, LogRequest } from '../../core/kinds/cluster-reader.ts';
-import {
-  definitionOf,
-  refuseUnlessEditable,
-  type Kind,
-  type ObjectOf,
-} from '../../core/kinds/kinds.ts';
+import { definitionOf, refuseUnlessEditable, type ObjectOf } from '../../core/kinds/kinds.ts';
 import {
   describeRef,
   selects,
@@ -94,7 +89,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWatcher, ClusterW
     this.#logs.set(describeRef(pod), lines);
   }
 
-  watch<K extends Kind, T>(
+  watch<K extends string, T>(
     kind: K,
     namespace: string,
     keep: (object: ObjectOf<K>) => T[],
@@ -143,12 +138,12 @@ export class SimulatedCluster implements ClusterReader, ClusterWatcher, ClusterW
   }
 
   /** Stores an object as it is, and starts no controller for it. It gets a new version. */
-  put<K extends Kind>(kind: K, object: Draft<K>): void {
+  put<K extends string>(kind: K, object: Draft<K>): void {
     this.#store.save(kind, object, this.#catchUp());
   }
 
   /** Someone else's change. It is validated like any other, and is not listed in `writes`. */
-  edit<K extends Kind>(ref: ObjectRef<K>, mutate: (object: ObjectOf<K>) => void): void {
+  edit<K extends string>(ref: ObjectRef<K>, mutate: (object: ObjectOf<K>) => void): void {
     const now = this.#catchUp();
     const before = this.#store.get(ref);
     if (!before) throw new Error(`${describeRef(ref)} does not exist.`);

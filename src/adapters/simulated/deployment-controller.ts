@@ -1,7 +1,8 @@
+import { digest } from '../../core/base/json.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { ReplicaSet } from '../../core/kinds/definitions/replica-set.ts';
+import { ALPHABET } from '../../core/kinds/generated-names.ts';
 import type { ObjectRef, PodTemplate, Workload } from '../../core/kinds/objects.ts';
-import { generatedName } from './names.ts';
 import { SimulatedPod, type PodFault, type PodSummary } from './pod.ts';
 import type { ObjectStore } from './store.ts';
 import { Timeline } from './timeline.ts';
@@ -188,4 +189,11 @@ function leastUseful(pods: SimulatedPod[]): SimulatedPod[] {
 /** The API server leaves out a count of zero, and readers must cope with that. */
 function omitZero(count: number): number | undefined {
   return count === 0 ? undefined : count;
+}
+
+/** Looks random, but follows from `seed`, so that a run replays exactly. */
+function generatedName(seed: unknown, length: number): string {
+  return [...Buffer.from(digest(seed, 2 * length), 'hex')]
+    .map((byte) => ALPHABET.charAt(byte % ALPHABET.length))
+    .join('');
 }

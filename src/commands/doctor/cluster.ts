@@ -13,7 +13,7 @@ const CLUSTER = link('cluster');
 
 interface Access {
   context: string;
-  allows: (right: Permission, namespace: string | undefined) => Promise<boolean>;
+  allows: (permission: Permission, namespace: string | undefined) => Promise<boolean>;
 }
 
 export function checkCluster(
@@ -23,16 +23,20 @@ export function checkCluster(
 ): Promise<Finding[]> {
   const settings: Partial<Environment> = config.settings.environments[environment] ?? {};
   const { read, write } = permissionsNeeded(config, environment);
-  const rights = [...read, ...write];
+  const permissions = [...read, ...write];
   const reach = `See that kubectl reaches the cluster from here, with the context that pullcord.yaml gives ${environment}.`;
 
   return CLUSTER.guard(reach, async () => {
     const { context, allows } = connect();
     const faults: Finding[] = [];
-    for (const namespace of new Set(rights.flatMap((right) => placesOf(right, settings)))) {
-      const needed = rights.filter((right) => placesOf(right, settings).includes(namespace));
-      const answers = await Promise.all(needed.map((right) => allows(right, namespace)));
-      const denied = needed.filter((_right, index) => !answers[index]).map(describePermission);
+    for (const namespace of new Set(
+      permissions.flatMap((permission) => placesOf(permission, settings)),
+    )) {
+      const needed = permissions.filter((permission) =>
+        placesOf(permission, settings).includes(namespace),
+      );
+      const answers = await Promise.all(needed.map((permission) => allows(permission, namespace)));
+      const denied = needed.filter((_permission, index) => !answers[index]).map(describePermission);
       if (denied.length === 0) continue;
       faults.push(
         CLUSTER.fail(
@@ -45,7 +49,7 @@ export function checkCluster(
     }
     return CLUSTER.judge(
       faults,
-      `${environment}: the context ${context} has all ${rights.length} rights in ${settings.namespaces?.join(', ') ?? 'all namespaces'}.`,
+      `${environment}: the context ${context} has all ${permissions.length} rights in ${settings.namespaces?.join(', ') ?? 'all namespaces'}.`,
     );
   });
 }

@@ -1,5 +1,4 @@
 import type { Owner, WorkloadRef } from '../../core/api/v1/refs.ts';
-import { Refusal } from '../../core/base/errors.ts';
 import type { Config } from '../../core/config/config.ts';
 import {
   declarationOf,
@@ -14,9 +13,10 @@ import {
 } from '../../core/config/services.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { autoscalerOf } from '../../core/kinds/definitions/autoscaler.ts';
+import { rolloutsIn } from '../../core/kinds/family.ts';
 import { WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
-import { ownerOf } from '../../core/kinds/ownership.ts';
+import { ownerOf, readsGit } from '../../core/kinds/ownership.ts';
 import { count } from '../../core/metrics/measure.ts';
 import { manifestsOf } from '../../core/reason/render.ts';
 import type { Finding } from '../../present/findings.ts';
@@ -40,11 +40,7 @@ async function runningIn(
   namespace: string,
 ): Promise<Running[]> {
   const autoscalers = await cluster.list('HorizontalPodAutoscaler', namespace);
-  // Where Argo Rollouts is not installed, nobody has thought to grant this.
-  const rollouts = await cluster.list('Rollout', namespace).catch((error: unknown) => {
-    if (error instanceof Refusal) return [];
-    throw error;
-  });
+  const rollouts = await rolloutsIn(cluster, namespace);
   const lists = WORKLOAD_KINDS.map(async (kind) =>
     (await cluster.list(kind, namespace)).map((workload): Running => {
       const { metadata } = workload;
@@ -84,7 +80,7 @@ function judgeOwners(running: Running[], config: Config, environment: string): F
       .filter(({ tiers }) => tiers.includes(tierOf(config, service)))
       .flatMap(({ steps }) => steps.map(({ verb }) => verb));
     const blocks = (each?: Owner): each is Owner =>
-      each?.kind === 'other' || (!!each && !manifestsOf(config, environment, service.name));
+      !!each && !(readsGit(each) && manifestsOf(config, environment, service.name));
     const edits = verbs.some((verb) => verb !== 'exec' && verb !== 'cordon');
     const by = [edits ? owner : undefined, verbs.includes('scale') ? scaler : undefined].find(
       blocks,
@@ -95,7 +91,7 @@ function judgeOwners(running: Running[], config: Config, environment: string): F
       declarationOf(config, service.name) !== undefined ||
       config.settings.environments[environment]?.namespaces !== undefined ||
       (policy !== undefined && modeOf(policy, environment, service.name) === 'live');
-    const kind = by.kind === 'other' ? 'operator' : 'gitOps';
+    const kind = readsGit(by) ? 'gitOps' : 'operator';
     const text = `${service.name} in ${ref.namespace} (${by === owner ? '' : 'scaling only: '}${by.name})`;
     return [{ kind, fails: kind === 'gitOps' && wanted, text }];
   });

@@ -1,24 +1,7 @@
 import { ObjectName } from '../api/v1/refs.ts';
 import { labelsFor, type LabelMeanings } from '../config/alert-sources.ts';
+import { KINDS } from '../kinds/kinds.ts';
 import { namesExporter } from './exporters.ts';
-
-/** The first of these that an alert has is what it is about. */
-const KIND_OF_LABEL = {
-  deployment: 'Deployment',
-  statefulset: 'StatefulSet',
-  daemonset: 'DaemonSet',
-  horizontalpodautoscaler: 'HorizontalPodAutoscaler',
-  hpa: 'HorizontalPodAutoscaler',
-  poddisruptionbudget: 'PodDisruptionBudget',
-  replicaset: 'ReplicaSet',
-} as const;
-
-/** A pod's own series can carry these too, so they count after the pod. */
-const KIND_OF_LESSER_LABEL = {
-  cronjob: 'CronJob',
-  job_name: 'Job',
-  persistentvolumeclaim: 'PersistentVolumeClaim',
-} as const;
 
 /** Labels that hold a workload's or a service's name, most trusted first. */
 const NAME_LABELS = [
@@ -97,9 +80,12 @@ class Labels {
     return name === undefined ? [] : [{ kind, name, namespace: this.namespace, ...more }];
   }
 
-  objects(kinds: Record<string, string>): Clue[] {
-    return Object.entries(kinds)
-      .flatMap(([label, kind]) => this.clue(kind, label))
+  /** The first object that a label names, of the kinds that count before or after the pod. */
+  object(when: 'before-pod' | 'after-pod'): Clue[] {
+    return KINDS.filter(({ alerts }) => Boolean(alerts?.afterPod) === (when === 'after-pod'))
+      .flatMap(
+        ({ kind, alerts }) => alerts?.labels?.flatMap((label) => this.clue(kind, label)) ?? [],
+      )
       .slice(0, 1);
   }
 
@@ -235,7 +221,7 @@ function nodeOf(labels: Labels, clues: Clue[]): Subject | undefined {
 
 function builtIn(labels: Labels): Subject {
   const { namespace, pod: name, raw, scraper } = labels;
-  const object = labels.objects(KIND_OF_LABEL);
+  const object = labels.object('before-pod');
   if (object.length > 0) return { namespace, clues: object };
   const reported = REPORTS.map((read) => read(labels)).find((clues) => clues.length > 0);
   if (reported) return { namespace, clues: reported };
@@ -247,7 +233,7 @@ function builtIn(labels: Labels): Subject {
     ['instance', 'endpoint', 'service'].some((label) => label in raw) &&
     !('uid' in raw || 'exported_pod' in raw || MEASURES_PODS.test(scraper.join()));
   if (pod.length > 0 && !scraped) return { namespace, clues: pod };
-  const lesser = labels.objects(KIND_OF_LESSER_LABEL);
+  const lesser = labels.object('after-pod');
   if (lesser.length > 0) return { namespace, clues: lesser };
 
   const isApiServer = raw.job === 'apiserver' && (namespace ?? 'default') === 'default';

@@ -2,13 +2,14 @@ import { itemsAt, textAt, textsAt } from '../base/select.ts';
 import type { ServiceCatalog } from '../config/config.ts';
 import type { ListedEdge, Tie } from '../config/edges.ts';
 import { strongest } from '../config/graph.ts';
+import { backendsOf } from '../kinds/definitions/ingress.ts';
 import { qualified } from '../kinds/definitions/service.ts';
 import { configMapsOf } from '../kinds/pod-template.ts';
 import { addressesIn, type Address } from './addresses.ts';
 import { Dns } from './dns.ts';
 import type { Found } from './objects.ts';
 import { dataOf, settingsOf, type Setting } from './settings.ts';
-import { indexOf, mayShare, type Runner } from './workloads.ts';
+import { indexOf, mayShare, type FoundWorkload } from './workloads.ts';
 
 const NOT_A_SERVICE = /^(?:localhost|kubernetes|metadata|\d+)$/;
 const SERVICE_NAME = /^[a-z](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
@@ -25,12 +26,12 @@ function describe({ place, name, configMap }: Setting): string | undefined {
 function undefinedService(
   { host, form, named }: Address,
   { place, value }: Setting,
-  runner: Runner,
+  workload: FoundWorkload,
 ): Pick<Found, 'name' | 'namespace'> | undefined {
   const full = qualified(host);
   const sure = full ? named || form !== 'bare' : named && form !== 'bare';
   const name = full?.service ?? host;
-  const own = [runner.name, ...textsAt(runner.podSpecs, '*.hostAliases.*.hostnames.*')];
+  const own = [workload.name, ...textsAt(workload.podSpecs, '*.hostAliases.*.hostnames.*')];
   // Whatever comes before an at sign may be part of a password.
   const isHost = value
     .slice(value.lastIndexOf('@') + 1)
@@ -38,31 +39,35 @@ function undefinedService(
     .includes(host);
   if (!sure || !isHost || place === 'file') return undefined;
   if (!SERVICE_NAME.test(name) || (!full && own.includes(name))) return undefined;
-  return { name, namespace: full?.namespace ?? runner.namespace };
+  return { name, namespace: full?.namespace ?? workload.namespace };
 }
 
 /** Who calls whom, going by the addresses that each workload is given. */
-export function callsIn(objects: Found[], runners: Runner[], known: ServiceCatalog): ListedEdge[] {
-  const dns = new Dns(objects, runners);
+export function callsIn(
+  objects: Found[],
+  workloads: FoundWorkload[],
+  known: ServiceCatalog,
+): ListedEdge[] {
+  const dns = new Dns(objects, workloads);
   const configMaps = indexOf(objects, 'ConfigMap');
-  const shared = new Set(sharedConfigMaps(runners).map(({ name }) => name));
+  const shared = new Set(sharedConfigMaps(workloads).map(({ name }) => name));
 
   /** For a Service with no workload behind it. A namesake elsewhere must not be mistaken for it. */
   function nameOf({ name, namespace }: Pick<Found, 'name' | 'namespace'>): string {
     const namesakes = [
-      ...runners,
+      ...workloads,
       ...known.services.map(({ name, workload }) => ({ ...workload, service: name })),
     ].filter((other) => other.name === name || other.service === name);
     const elsewhere = namesakes.some((other) => !mayShare(other, { namespace }));
     return elsewhere && SERVICE_NAME.test(namespace ?? '') ? `${name}.${namespace ?? ''}` : name;
   }
 
-  function calleesOf(runner: Runner, setting: Setting, address: Address): ListedEdge[] {
+  function calleesOf(workload: FoundWorkload, setting: Setting, address: Address): ListedEdge[] {
     const { place, configMap, whole } = setting;
-    const edge = { from: runner.service, via: describe(setting) };
-    const services = dns.resolve(address, runner.namespace);
+    const edge = { from: workload.service, via: describe(setting) };
+    const services = dns.resolve(address, workload.namespace);
     if (services.length === 0) {
-      const missing = undefinedService(address, setting, runner);
+      const missing = undefinedService(address, setting, workload);
       return missing && !NOT_A_SERVICE.test(missing.name)
         ? [{ ...edge, to: nameOf(missing), source: 'unmatched' }]
         : [];
@@ -74,11 +79,11 @@ export function callsIn(objects: Found[], runners: Runner[], known: ServiceCatal
       ? all.filter(({ name }) => name === pod)
       : all;
     // A workload that names its own Service is giving its address, or finding its peers.
-    if (backends.includes(runner) || NOT_A_SERVICE.test(services[0]?.name ?? '')) return [];
+    if (backends.includes(workload) || NOT_A_SERVICE.test(services[0]?.name ?? '')) return [];
     const callees =
       backends.length > 0 ? backends.map(({ service }) => service) : services.map(nameOf);
     const source =
-      whole && shared.has(placed(runner, configMap ?? ''))
+      whole && shared.has(placed(workload, configMap ?? ''))
         ? 'shared-config'
         : place === 'file' || whole
           ? 'config'
@@ -86,18 +91,18 @@ export function callsIn(objects: Found[], runners: Runner[], known: ServiceCatal
     return callees.map((to) => ({ ...edge, to, source }));
   }
 
-  const edges = runners.flatMap((runner) => {
-    const { namespace } = runner;
+  const edges = workloads.flatMap((workload) => {
+    const { namespace } = workload;
     const around = {
       namespace,
       configMaps: (name: string) => dataOf(configMaps(name, namespace)),
       portOf: (name: string) => textAt(dns.services(name, namespace)[0]?.body, 'spec.ports.*.port'),
     };
-    return runner.podSpecs
+    return workload.podSpecs
       .flatMap((podSpec) => settingsOf(podSpec, around))
       .flatMap((setting) =>
         addressesIn(setting.name, setting.value).flatMap((address) =>
-          calleesOf(runner, setting, address),
+          calleesOf(workload, setting, address),
         ),
       );
   });
@@ -115,25 +120,25 @@ function sharedOnly(ties: Tie[]): Tie[] {
   return ties.filter(({ name }) => (users.get(name)?.size ?? 0) > 1);
 }
 
-function sharedConfigMaps(runners: Runner[]): Tie[] {
+function sharedConfigMaps(workloads: FoundWorkload[]): Tie[] {
   return sharedOnly(
-    runners.flatMap((runner) =>
-      runner.podSpecs
+    workloads.flatMap((workload) =>
+      workload.podSpecs
         .flatMap(configMapsOf)
         .filter((name) => name !== 'kube-root-ca.crt')
         .map((name) => ({
-          service: runner.service,
+          service: workload.service,
           kind: 'ConfigMap',
-          name: placed(runner, name),
+          name: placed(workload, name),
         })),
     ),
   );
 }
 
 /** Only a pod that is pinned stays on its node for long enough to write that down. */
-function sharedNodes(runners: Runner[]): Tie[] {
+function sharedNodes(workloads: FoundWorkload[]): Tie[] {
   return sharedOnly(
-    runners.flatMap(({ service, podSpecs }) =>
+    workloads.flatMap(({ service, podSpecs }) =>
       podSpecs.flatMap((podSpec) => {
         const [selector] = itemsAt(podSpec, 'nodeSelector') as (Record<string, unknown> | null)[];
         const name = textAt(podSpec, 'nodeName') ?? selector?.['kubernetes.io/hostname'];
@@ -143,18 +148,13 @@ function sharedNodes(runners: Runner[]): Tie[] {
   );
 }
 
-const BACKENDS = ['spec.defaultBackend|backend', 'spec.rules.*.http.paths.*.backend'];
-
 /** Ingresses, and the ConfigMaps and nodes that several services share. None of them is a call. */
-export function tiesIn(objects: Found[], runners: Runner[]): Tie[] {
-  const dns = new Dns(objects, runners);
+export function tiesIn(objects: Found[], workloads: FoundWorkload[]): Tie[] {
+  const dns = new Dns(objects, workloads);
   const ingresses = objects
     .filter(({ kind }) => kind === 'Ingress')
     .flatMap((ingress) =>
-      BACKENDS.flatMap((at) => itemsAt(ingress.body, at))
-        .flatMap(
-          (backend) => textAt(backend, 'service.name') ?? textAt(backend, 'serviceName') ?? [],
-        )
+      backendsOf(ingress.body)
         .flatMap((name) => dns.services(name, ingress.namespace))
         .flatMap((service) => dns.backends(service))
         .map(({ service }): Tie => ({
@@ -163,6 +163,6 @@ export function tiesIn(objects: Found[], runners: Runner[]): Tie[] {
           name: placed(ingress, ingress.name),
         })),
     );
-  const ties = [...ingresses, ...sharedConfigMaps(runners), ...sharedNodes(runners)];
+  const ties = [...ingresses, ...sharedConfigMaps(workloads), ...sharedNodes(workloads)];
   return [...new Map(ties.map((tie) => [JSON.stringify(tie), tie])).values()];
 }

@@ -1,8 +1,9 @@
 import { mappingAt, textAt, textsAt } from '../base/select.ts';
-import { qualified, type ServiceAddress } from '../kinds/definitions/service.ts';
+import { qualified, serviceAt, type ServiceAddress } from '../kinds/definitions/service.ts';
+import { findKind } from '../kinds/kinds.ts';
 import type { Address } from './addresses.ts';
 import type { Found } from './objects.ts';
-import { indexOf, mayShare, type Runner } from './workloads.ts';
+import { indexOf, mayShare, type FoundWorkload } from './workloads.ts';
 
 /** With no namespace to go by, `redis.io` must not be taken for the Service `redis`. */
 const PUBLIC_SUFFIX = /^(?:com|org|net|dev|app|cloud|info|local|internal|[a-z]{2})$/;
@@ -12,27 +13,23 @@ const POD_ONLY = /^(?:statefulset\.kubernetes\.io\/pod-name|(?:rollouts-)?pod-te
 
 /** The cluster's DNS, as far as the objects show it. */
 export class Dns {
-  readonly #services: ReturnType<typeof indexOf>;
-  readonly #runners: Runner[];
+  readonly services: ReturnType<typeof indexOf>;
+  readonly #workloads: FoundWorkload[];
   readonly #namespaces: Set<string | undefined>;
 
-  constructor(objects: Found[], runners: Runner[]) {
-    this.#services = indexOf(objects, 'Service');
-    this.#runners = runners;
+  constructor(objects: Found[], workloads: FoundWorkload[]) {
+    this.services = indexOf(objects, 'Service');
+    this.#workloads = workloads;
     this.#namespaces = new Set([
       'default',
       ...objects.map(({ kind, name, namespace }) => (kind === 'Namespace' ? name : namespace)),
     ]);
   }
 
-  services(name: string, namespace: string | undefined): Found[] {
-    return this.#services(name, namespace);
-  }
-
   /** The Service that a pod in `from` reaches at this address, if the address is sure enough to mean it. */
   resolve({ host, port, form, named }: Address, from: string | undefined): Found[] {
     const [found = []] = this.#readings(host, from)
-      .map(({ service, namespace }) => this.#services(service, namespace))
+      .map(({ service, namespace }) => this.services(service, namespace))
       .filter((services) => services.length > 0);
     if (named || form === 'url' || qualified(host)) return found;
     // Nothing else says that it is an address, so the port has to.
@@ -46,27 +43,30 @@ export class Dns {
   }
 
   /** What answers for a Service. An ExternalName may lead on to another. */
-  backends({ body, namespace }: Found, hops = 0): Runner[] {
-    const alias = qualified(textAt(body, 'spec.externalName')?.replace(/\.$/, '') ?? '');
+  backends({ body, namespace }: Found, hops = 0): FoundWorkload[] {
+    const alias = serviceAt(textAt(body, 'spec.externalName') ?? '');
     if (alias && hops < 3)
-      return this.#services(alias.service, alias.namespace).flatMap((next) =>
+      return this.services(alias.name, alias.namespace).flatMap((next) =>
         this.backends(next, hops + 1),
       );
     const selector = Object.entries(mappingAt(body, 'spec.selector'));
-    const selects = ({ name, podLabels }: Runner, [key, value]: [string, string]): boolean =>
+    const selects = (
+      { name, podLabels }: FoundWorkload,
+      [key, value]: [string, string],
+    ): boolean =>
       POD_ONLY.test(key)
         ? key.endsWith('hash') || value.replace(/-\d+$/, '') === name
         : podLabels[key] === value;
-    const selected = this.#runners.filter(
-      (runner) =>
+    const selected = this.#workloads.filter(
+      (workload) =>
         selector.length > 0 &&
-        mayShare(runner, { namespace }) &&
-        selector.every((label) => selects(runner, label)),
+        mayShare(workload, { namespace }) &&
+        selector.every((label) => selects(workload, label)),
     );
-    const exact = selected.filter((runner) => runner.namespace === namespace);
+    const exact = selected.filter((workload) => workload.namespace === namespace);
     const near = exact.length > 0 ? exact : selected;
     // A chart's jobs often carry the labels of its server, and serve nothing.
-    const servers = near.filter(({ kind }) => !kind.endsWith('Job'));
+    const servers = near.filter(({ kind }) => !findKind(kind)?.pods?.finish);
     return servers.length > 0 ? servers : near;
   }
 

@@ -4,10 +4,10 @@ import { edgesOf, keyOf } from '../config/graph.ts';
 import type { Incident } from '../incident/fold.ts';
 import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import { callsIn, tiesIn } from './calls.ts';
-import { originsIn, type DraftSource } from './gitops.ts';
+import { sourcesIn, type DraftSource } from './gitops.ts';
 import { minedEdges } from './mined.ts';
 import type { Found } from './objects.ts';
-import { canAct, runnersIn, type Runner } from './workloads.ts';
+import { canAct, workloadsIn, type FoundWorkload } from './workloads.ts';
 
 /** What was found that the catalog does not say yet. */
 export interface Draft {
@@ -39,53 +39,58 @@ interface Inputs {
 
 const OWNER_KEYS = ['backstage.io/owner', 'owner', 'team', 'app.kubernetes.io/team'];
 
-function serviceFor(runner: Runner): Draft['services'][number] {
-  const { service, name, namespace, labels, podLabels } = runner;
+function serviceFor(workload: FoundWorkload): Draft['services'][number] {
+  const { service, name, namespace, labels, podLabels } = workload;
   return {
     name: service,
     // Labels only: an annotation can hold anything.
     owner: OWNER_KEYS.map((key) => labels[key] ?? podLabels[key]).find(Boolean),
     workload: {
       name,
-      kind: WORKLOAD_KINDS.find((kind) => kind === runner.kind),
+      kind: WORKLOAD_KINDS.find((kind) => kind === workload.kind),
       namespace,
     },
   };
 }
 
 export function discover({ objects, incidents, known, environment }: Inputs): Discovery {
-  const runners = runnersIn(objects, known);
-  const services = runners.filter((runner) => canAct(runner) && !runner.declared).map(serviceFor);
-  const calls = callsIn(objects, runners, known);
+  const workloads = workloadsIn(objects, known);
+  const services = workloads
+    .filter((workload) => canAct(workload) && !workload.declared)
+    .map(serviceFor);
+  const calls = callsIn(objects, workloads, known);
   const present = edgesOf(known);
   const edges = [...calls, ...minedEdges(incidents, [...present, ...calls])];
   const listed = new Set([...present, ...known.edges].map(keyOf));
 
-  const originOf = originsIn(objects, runners);
+  const sourceOf = sourcesIn(objects, workloads);
   const sourced = new Set(
     known.manifests
       .filter((source) => environment === undefined || source.environment === environment)
       .map(({ service }) => service),
   );
-  const origins = runners.filter(canAct).flatMap((runner) => {
-    const origin = sourced.has(runner.service) ? undefined : originOf(runner);
-    if (origin?.source) sourced.add(runner.service);
-    return origin ? [{ service: runner.service, ...origin }] : [];
+  const traced = workloads.filter(canAct).flatMap((workload) => {
+    const found = sourced.has(workload.service) ? undefined : sourceOf(workload);
+    if (found?.source) sourced.add(workload.service);
+    return found ? [{ service: workload.service, ...found }] : [];
   });
 
   const tieKey = ({ service, kind, name }: Tie): string => `${service} ${kind} ${name}`;
   const tied = new Set(known.ties.map(tieKey));
-  const [read, seen] = [new Set(runners.map(({ service }) => service)), new Set(calls.map(keyOf))];
+  const [read, seen] = [
+    new Set(workloads.map(({ service }) => service)),
+    new Set(calls.map(keyOf)),
+  ];
   return {
     draft: {
       services,
       edges: edges.filter((edge) => !listed.has(keyOf(edge))),
-      ties: tiesIn(objects, runners).filter((tie) => !tied.has(tieKey(tie))),
-      manifests: origins.flatMap(({ service, source }) =>
+      ties: tiesIn(objects, workloads).filter((tie) => !tied.has(tieKey(tie))),
+      manifests: traced.flatMap(({ service, source }) =>
         source ? [{ service, environment, ...source }] : [],
       ),
     },
-    workloads: runners.length,
+    workloads: workloads.length,
     edges,
     gone: present.filter(
       (edge) =>
@@ -93,9 +98,9 @@ export function discover({ objects, incidents, known, environment }: Inputs): Di
         read.has(edge.from) &&
         !seen.has(keyOf(edge)),
     ),
-    unnamed: runners
+    unnamed: workloads
       .filter(({ declared }) => declared === 'by-label')
       .map(({ service, kind, name }) => ({ service, workload: `${kind}/${name}` })),
-    gaps: origins.flatMap(({ service, gap }) => (gap === undefined ? [] : [{ service, gap }])),
+    gaps: traced.flatMap(({ service, gap }) => (gap === undefined ? [] : [{ service, gap }])),
   };
 }

@@ -2,12 +2,12 @@ import type { z } from 'zod';
 import { itemsAt, textAt, textsAt } from '../base/select.ts';
 import { ManifestSource } from '../config/manifests.ts';
 import type { Found } from './objects.ts';
-import { indexOf, type Runner } from './workloads.ts';
+import { indexOf, type FoundWorkload } from './workloads.ts';
 
 export type DraftSource = Omit<z.input<typeof ManifestSource>, 'service'>;
 
-/** `gap` is what is left for a person to do. Without a source, it says why there is none. */
-export interface Origin {
+/** Where in git a workload comes from. `gap` is what is left for a person to do. Without a source, it says why there is none. */
+interface Traced {
   source?: DraftSource;
   gap?: string;
 }
@@ -15,7 +15,7 @@ export interface Origin {
 const NO_KEYS = 'it is a Helm release: say under "keys" where its values set each thing';
 
 /** Only `OWNER/NAME` is kept, since the rest of a URL may hold a token. */
-function inRepository(url = '', revision: string | undefined, path = ''): Origin {
+function inRepository(url = '', revision: string | undefined, path = ''): Traced {
   const [, host = '', repository] =
     /^(?:[a-z+]+:\/\/)?(?:\S*@)?([\w.-]+)(?::\d+)?[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/i.exec(
       url,
@@ -56,8 +56,8 @@ function sourcesOf(application: Found): unknown[] {
 }
 
 /** By what Argo CD left on the two objects or, for manifests that it has not touched, by where they lie. */
-function applicationOf(runner: Runner, applications: Found[]): Found | undefined {
-  const { kind, name, namespace, labels, annotations, file } = runner;
+function applicationOf(workload: FoundWorkload, applications: Found[]): Found | undefined {
+  const { kind, name, namespace, labels, annotations, file } = workload;
   const tracked = annotations['argocd.argoproj.io/tracking-id']?.split(':')[0];
   const named = tracked ?? labels['argocd.argoproj.io/instance'];
   const lists = ({ body }: Found): boolean =>
@@ -87,9 +87,9 @@ function applicationOf(runner: Runner, applications: Found[]): Found | undefined
   );
 }
 
-function fromArgo(application: Found): Origin {
+function fromArgo(application: Found): Traced {
   const sources = sourcesOf(application);
-  const at = (source: unknown, path: string | undefined): Origin =>
+  const at = (source: unknown, path: string | undefined): Traced =>
     inRepository(textAt(source, 'repoURL'), textAt(source, 'targetRevision'), path);
   const source = only(sources.filter((each) => textAt(each, 'path|chart') !== undefined));
   if (source === undefined) return { gap: 'its Argo CD Application has several sources' };
@@ -104,14 +104,14 @@ function fromArgo(application: Found): Origin {
   const [, ref, inRef] = /^\$([\w-]+)\/(.+)$/.exec(values) ?? [];
   if ((ref === undefined && path === undefined) || values.includes('://'))
     return { gap: 'its Helm values are not in a file in git' };
-  const origin =
+  const traced =
     ref === undefined
       ? at(source, values.startsWith('/') ? values : `${path ?? ''}/${values}`)
       : at(
           sources.find((each) => textAt(each, 'ref') === ref),
           inRef,
         );
-  return origin.source ? { source: { ...origin.source, keys: {} }, gap: NO_KEYS } : origin;
+  return traced.source ? { source: { ...traced.source, keys: {} }, gap: NO_KEYS } : traced;
 }
 
 /** Where charts usually take each thing. A key is drafted only if the release already sets it there. */
@@ -134,10 +134,10 @@ function keysOf({ body }: Found): Record<string, string> {
 }
 
 /** Finds where in git each workload comes from, as far as Argo CD's and Flux's objects say. */
-export function originsIn(
+export function sourcesIn(
   objects: Found[],
-  runners: Runner[],
-): (runner: Runner) => Origin | undefined {
+  workloads: FoundWorkload[],
+): (workload: FoundWorkload) => Traced | undefined {
   const ofGroup = (kind: string, group: string): Found[] =>
     objects.filter(
       (object) =>
@@ -154,9 +154,10 @@ export function originsIn(
         name === labels[`${controller}.toolkit.fluxcd.io/name`] &&
         namespace === (labels[`${controller}.toolkit.fluxcd.io/namespace`] ?? namespace),
     );
-  const releaseOf = (runner: Runner): Found | undefined => labelled(runner, 'helm', releases);
+  const releaseOf = (workload: FoundWorkload): Found | undefined =>
+    labelled(workload, 'helm', releases);
 
-  function fromFlux(object: Found): Origin | undefined {
+  function fromFlux(object: Found): Traced | undefined {
     const kustomization =
       labelled(object, 'kustomize', kustomizations) ??
       only(kustomizations.filter(({ body }) => isUnder(object.file, textAt(body, 'spec.path'))));
@@ -176,28 +177,28 @@ export function originsIn(
     );
   }
 
-  function fromRelease(release: Found): Origin {
-    const origin = fromFlux(release) ?? {
+  function fromRelease(release: Found): Traced {
+    const traced = fromFlux(release) ?? {
       gap: `no Flux Kustomization shows where HelmRelease ${release.name} is kept`,
     };
-    if (!origin.source) return origin;
+    if (!traced.source) return traced;
     // In a chart of several workloads, `replicaCount` could be any one's.
-    const isAlone = runners.filter((runner) => releaseOf(runner) === release).length === 1;
+    const isAlone = workloads.filter((workload) => releaseOf(workload) === release).length === 1;
     const keys = isAlone ? keysOf(release) : {};
     const gap = Object.keys(keys).length === 0 ? NO_KEYS : undefined;
-    return { source: { ...origin.source, keys }, gap };
+    return { source: { ...traced.source, keys }, gap };
   }
 
-  return (runner) => {
-    const [release, application] = [releaseOf(runner), applicationOf(runner, applications)];
-    const origin = release
+  return (workload) => {
+    const [release, application] = [releaseOf(workload), applicationOf(workload, applications)];
+    const traced = release
       ? fromRelease(release)
       : application
         ? fromArgo(application)
-        : fromFlux(runner);
-    const fits = ManifestSource.safeParse({ ...origin?.source, service: runner.service }).success;
-    return origin?.source && !fits
+        : fromFlux(workload);
+    const fits = ManifestSource.safeParse({ ...traced?.source, service: workload.service }).success;
+    return traced?.source && !fits
       ? { gap: 'its path or branch is not one that Pullcord can use' }
-      : origin;
+      : traced;
   };
 }

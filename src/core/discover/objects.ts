@@ -3,7 +3,7 @@ import { ObjectName } from '../api/v1/refs.ts';
 import { UserError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { mappingAt, textAt } from '../base/select.ts';
-import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
+import { kindsWhere } from '../kinds/kinds.ts';
 
 /** A Kubernetes object, from a cluster or a file. Manifests are read as leniently as kubectl reads them. */
 export interface Found {
@@ -42,7 +42,7 @@ export function objectsIn(value: unknown, file?: string, kind?: string): Found[]
 }
 
 /** One of these that was passed over would leave a hole in the graph. */
-const NEEDED = [...WORKLOAD_KINDS, 'Service'];
+const NEEDED = kindsWhere(({ discovery }) => discovery === 'required');
 
 function lettersOf(kind: string): string {
   return kind.normalize('NFKC').replace(/\W/g, '').toLowerCase();

@@ -1,10 +1,10 @@
 import { itemsAt, mappingAt, textAt } from '../base/select.ts';
 import type { DeclaredService, ServiceCatalog } from '../config/config.ts';
-import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
+import { findKind } from '../kinds/kinds.ts';
 import type { Found } from './objects.ts';
 
-/** Anything that runs pods. Pullcord acts on three kinds, but the others make calls too. */
-export interface Runner extends Found {
+/** Anything that runs pods. Pullcord acts only on some kinds, but the others make calls too. */
+export interface FoundWorkload extends Found {
   service: string;
   /** `by-label` when Backstage's labels lead here, though its Component names no such workload. */
   declared: boolean | 'by-label';
@@ -13,21 +13,8 @@ export interface Runner extends Found {
   podSpecs: unknown[];
 }
 
-const TEMPLATES = new Map([
-  ...[
-    ...WORKLOAD_KINDS,
-    'Rollout',
-    'DeploymentConfig',
-    'ReplicationController',
-    'ReplicaSet',
-    'Job',
-  ].map((kind) => [kind, 'spec.template.'] as const),
-  ['CronJob', 'spec.jobTemplate.spec.template.'],
-  ['Pod', ''],
-]);
-
 export function canAct({ kind }: Found): boolean {
-  return WORKLOAD_KINDS.some((each) => each === kind);
+  return findKind(kind)?.workload !== undefined;
 }
 
 /** What a controller made speaks through its owner, and a hook is gone once it has run. */
@@ -37,7 +24,7 @@ function standsAlone(object: Found): boolean {
   return !isHook && textAt(object.body, 'metadata.ownerReferences.*.kind') === undefined;
 }
 
-/** A patch leaves out the namespace of its base. Among several namesakes, having none would claim them all. */
+/** A patch leaves out the namespace of its base. Among several namesakes, having none would match them all. */
 function namespaceFor({ name }: Found, running: Found[]): string | undefined {
   const [first, second] = new Set(
     running.flatMap((other) => (other.name === name ? (other.namespace ?? []) : [])),
@@ -45,65 +32,66 @@ function namespaceFor({ name }: Found, running: Found[]): string | undefined {
   return second === undefined ? first : 'default';
 }
 
-function merged(objects: Found[]): Omit<Runner, 'service' | 'declared'>[] {
-  const runners = new Map<string, Omit<Runner, 'service' | 'declared'>>();
-  const running = objects.filter((object) => TEMPLATES.has(object.kind) && standsAlone(object));
+type Unnamed = Omit<FoundWorkload, 'service' | 'declared'>;
+
+function merged(objects: Found[]): Unnamed[] {
+  const workloads = new Map<string, Unnamed>();
+  const running = objects.filter((object) => findKind(object.kind)?.pods && standsAlone(object));
   for (const each of running) {
     const object = { ...each, namespace: each.namespace ?? namespaceFor(each, running) };
-    const template = TEMPLATES.get(object.kind) ?? '';
+    const path = findKind(object.kind)?.pods?.template;
+    const [template] = path ? itemsAt(object.body, path) : [object.body];
     const key = `${object.name} ${object.namespace ?? ''} ${object.kind}`;
-    const known = runners.get(key);
-    runners.set(key, {
+    const known = workloads.get(key);
+    workloads.set(key, {
       ...(known ?? object),
-      podLabels: { ...known?.podLabels, ...mappingAt(object.body, `${template}metadata.labels`) },
-      podSpecs: [...(known?.podSpecs ?? []), ...itemsAt(object.body, `${template}spec`)],
+      podLabels: { ...known?.podLabels, ...mappingAt(template, 'metadata.labels') },
+      podSpecs: [...(known?.podSpecs ?? []), ...itemsAt(template, 'spec')],
     });
   }
-  return [...runners].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, runner]) => runner);
+  return [...workloads].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, workload]) => workload);
 }
 
-function isClaimed(runner: Found, { workload }: DeclaredService): boolean {
-  const { name, kind } = runner;
-  return workload.name === name && (workload.kind ?? kind) === kind && mayShare(workload, runner);
+function isDeclaredBy(workload: Found, { workload: named }: DeclaredService): boolean {
+  const { name, kind } = workload;
+  return named.name === name && (named.kind ?? kind) === kind && mayShare(named, workload);
 }
 
 /** The one workload that a Component's labels select, where its name finds none. */
-function labelled<R extends Omit<Runner, 'service' | 'declared'>>(
-  service: DeclaredService,
-  runners: R[],
-): R | undefined {
+function labelled(service: DeclaredService, workloads: Unnamed[]): Unnamed | undefined {
   const wanted = Object.entries(service.labels ?? {});
-  if (wanted.length === 0 || runners.some((runner) => isClaimed(runner, service))) return undefined;
-  const [only, other] = runners.filter(
-    (runner) =>
-      canAct(runner) &&
-      mayShare(service.workload, runner) &&
-      wanted.every(([key, value]) => (runner.labels[key] ?? runner.podLabels[key]) === value),
+  if (wanted.length === 0 || workloads.some((workload) => isDeclaredBy(workload, service)))
+    return undefined;
+  const [only, other] = workloads.filter(
+    (workload) =>
+      canAct(workload) &&
+      mayShare(service.workload, workload) &&
+      wanted.every(([key, value]) => (workload.labels[key] ?? workload.podLabels[key]) === value),
   );
   return other ? undefined : only;
 }
 
 /** Gives each its declared name, or else its own, lengthened only as far as it takes to tell it apart. */
-export function runnersIn(objects: Found[], { services }: ServiceCatalog): Runner[] {
-  const runners = merged(objects);
-  const byLabel = new Map(services.map((service) => [labelled(service, runners), service]));
+export function workloadsIn(objects: Found[], { services }: ServiceCatalog): FoundWorkload[] {
+  const workloads = merged(objects);
+  const byLabel = new Map(services.map((service) => [labelled(service, workloads), service]));
   const taken = new Set(services.map(({ name }) => name.toLowerCase()));
   // Those that Pullcord can act on have first call on a name.
-  return [...runners.filter(canAct), ...runners.filter((runner) => !canAct(runner))].map(
-    (runner) => {
-      const { name, namespace, kind } = runner;
-      const twins = runners.filter(
-        (other) => other.name === name && other.namespace !== runner.namespace,
+  return [...workloads.filter(canAct), ...workloads.filter((workload) => !canAct(workload))].map(
+    (workload) => {
+      const { name, namespace, kind } = workload;
+      const twins = workloads.filter(
+        (other) => other.name === name && other.namespace !== workload.namespace,
       );
-      const declared = services.find((service) => isClaimed(runner, service));
-      if (declared) return { ...runner, service: declared.name, declared: true };
-      const selecting = byLabel.get(runner);
-      if (selecting) return { ...runner, service: selecting.name, declared: 'by-label' as const };
+      const declared = services.find((service) => isDeclaredBy(workload, service));
+      if (declared) return { ...workload, service: declared.name, declared: true };
+      const selecting = byLabel.get(workload);
+      if (selecting) return { ...workload, service: selecting.name, declared: 'by-label' as const };
       const placed = namespace === undefined ? name : `${name}.${namespace}`;
       const names = [twins.length > 0 ? placed : name, placed, `${placed}.${kind.toLowerCase()}`];
       const service = names.find((each) => !taken.has(each)) ?? `${placed}.${taken.size}`;
       taken.add(service);
-      return { ...runner, service, declared: false };
+      return { ...workload, service, declared: false };
     },
   );
 }

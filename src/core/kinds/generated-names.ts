@@ -1,9 +1,12 @@
-import type { AnyRef, ObjectRef } from './objects.ts';
+import type { PodNames } from './definition.ts';
+import { findKind, KINDS, type Kind } from './kinds.ts';
+import type { ObjectRef } from './objects.ts';
 
 // How Kubernetes names what its controllers make. Once a pod is gone, only its name says whose it was.
 
 /** Kubernetes leaves vowels out of the names that it generates, so `cart-worker` is no ReplicaSet of `cart`. */
-const GENERATED = '[bcdfghjklmnpqrstvwxz2456789]';
+export const ALPHABET = 'bcdfghjklmnpqrstvwxz2456789';
+const GENERATED = `[${ALPHABET}]`;
 
 /** The API server cuts a prefix to this length, and adds five random characters. */
 const MAX_PREFIX = 58;
@@ -20,21 +23,28 @@ const HASH: Infix = { characters: GENERATED, min: 6, max: 10 };
 /** A CronJob names each Job after the minute that it was due. */
 const MINUTE_DUE: Infix = { characters: '[0-9]', min: 8, max: 8 };
 
-const INFIXES: Partial<Record<string, Infix>> = {
-  Deployment: HASH,
-  Rollout: HASH,
-  CronJob: MINUTE_DUE,
-};
+const INFIXES: Partial<Record<PodNames, Infix>> = { hashed: HASH, scheduled: MINUTE_DUE };
 
-/** A Rollout comes before a Deployment, since it can take over one of the same name. */
-export const POD_OWNERS = [
-  'CronJob',
-  'Rollout',
-  'Deployment',
-  'StatefulSet',
-  'DaemonSet',
-  'Job',
-] as const;
+/** What follows the owner's name in a pod's, most telling first. */
+const SUFFIXES = new Map<PodNames, string>([
+  ['scheduled', `${patternOf(MINUTE_DUE)}-${RANDOM}`],
+  ['hashed', `${patternOf(HASH)}-${RANDOM}`],
+  ['numbered', '[0-9]+'],
+  ['random', RANDOM],
+]);
+
+/** A custom kind comes first, since it may have taken over a built-in one of the same name. */
+function kindsNaming(names: PodNames): Kind[] {
+  return KINDS.filter(({ pods }) => pods?.names === names)
+    .sort((a, b) => Number(!a.custom) - Number(!b.custom))
+    .map(({ kind }) => kind);
+}
+
+export const POD_OWNERS = [...SUFFIXES.keys()].flatMap(kindsNaming);
+
+export function numbersItsPods(kind: string): boolean {
+  return findKind(kind)?.pods?.names === 'numbered';
+}
 
 function patternOf({ characters, min, max }: Infix): string {
   return `${characters}{${min},${max}}`;
@@ -55,29 +65,26 @@ export function isRandom(pod: string): boolean {
 }
 
 /** What would have given this whole name to a pod, ReplicaSet or Job, likeliest first. */
-export function likelyOwners({ kind, namespace, name }: AnyRef): ObjectRef[] {
-  const without = (suffix: string, ...owners: ObjectRef['kind'][]): ObjectRef[] => {
+export function likelyOwners({ kind, namespace, name }: ObjectRef): ObjectRef[] {
+  const without = (suffix: string, names: PodNames): ObjectRef[] => {
     const stem = new RegExp(`^(.+)-${suffix}$`).exec(name)?.[1];
     return stem === undefined
       ? []
-      : owners.map((owner) => ({ kind: owner, namespace, name: stem }));
+      : kindsNaming(names).map((owner) => ({ kind: owner, namespace, name: stem }));
   };
-  if (kind === 'ReplicaSet') return without(patternOf(HASH), 'Rollout', 'Deployment');
-  if (kind === 'Job') return without(patternOf(MINUTE_DUE), 'CronJob');
-  if (kind !== 'Pod') return [];
-  return [
-    ...without(`${patternOf(MINUTE_DUE)}-${RANDOM}`, 'CronJob'),
-    ...without(`${patternOf(HASH)}-${RANDOM}`, 'Rollout', 'Deployment'),
-    ...without('[0-9]+', 'StatefulSet'),
-    ...without(RANDOM, 'DaemonSet', 'Job'),
-  ];
+  if (kind === 'ReplicaSet') return without(patternOf(HASH), 'hashed');
+  if (kind === 'Job') return without(patternOf(MINUTE_DUE), 'scheduled');
+  return kind === 'Pod' ? [...SUFFIXES].flatMap(([names, suffix]) => without(suffix, names)) : [];
 }
 
 /** A regular expression for the names of an owner's pods, past and present. It needs no escaping in PromQL. */
-export function podNamePattern({ kind, name }: Pick<AnyRef, 'kind' | 'name'>): string {
-  if (kind === 'StatefulSet') return `${literal(name)}-[0-9]+`;
+export function podNamePattern({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): string {
+  if (numbersItsPods(kind)) return `${literal(name)}-[0-9]+`;
   const prefix = `${name}-`.slice(0, MAX_PREFIX);
-  const [infix, room] = [INFIXES[kind], MAX_PREFIX - prefix.length];
+  const [infix, room] = [
+    INFIXES[findKind(kind)?.pods?.names ?? 'random'],
+    MAX_PREFIX - prefix.length,
+  ];
   if (!infix || room === 0) return literal(prefix) + RANDOM;
   const forms = [
     ...(room > infix.min
@@ -89,7 +96,7 @@ export function podNamePattern({ kind, name }: Pick<AnyRef, 'kind' | 'name'>): s
 }
 
 /** Whether the owner would give a pod this name. Owners with long names can share the names of their pods. */
-export function couldOwn(owner: Pick<AnyRef, 'kind' | 'name'>, pod: string): boolean {
+export function couldOwn(owner: Pick<ObjectRef, 'kind' | 'name'>, pod: string): boolean {
   return (
     pod.startsWith(owner.name.slice(0, MAX_PREFIX)) &&
     new RegExp(`^${podNamePattern(owner)}$`).test(pod)
@@ -97,9 +104,9 @@ export function couldOwn(owner: Pick<AnyRef, 'kind' | 'name'>, pod: string): boo
 }
 
 /** The owners whose pods' names are cut to those of another in the same namespace. */
-export function sharingPodNames<R extends AnyRef>(owners: R[]): R[] {
+export function sharingPodNames<R extends ObjectRef>(owners: R[]): R[] {
   const long = owners.filter(
-    ({ kind, name }) => kind !== 'StatefulSet' && name.length + 1 >= MAX_PREFIX,
+    ({ kind, name }) => !numbersItsPods(kind) && name.length + 1 >= MAX_PREFIX,
   );
   const stem = ({ namespace, name }: R): string =>
     `${namespace}/${name}-`.slice(0, namespace.length + 1 + MAX_PREFIX);

@@ -123,7 +123,6 @@ export interface Workload {
 }
 
 export type Objects = Record<string, KubeObject>;
-export type AnyRef = ObjectRef;
 export const resourceOf = (kind: Kind): string =>
   kind.toLowerCase() + (kind.endsWith('s') ? 'es' : 's');
 export type Kind =

@@ -5,22 +5,16 @@ import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
 import { gatewayRoutes } from '../../core/kinds/definitions/http-route.ts';
 import { isTraefikService, traefikBackends } from '../../core/kinds/definitions/ingress-route.ts';
 import { ingressRoutes } from '../../core/kinds/definitions/ingress.ts';
-import { selectorOf, serviceAt } from '../../core/kinds/definitions/service.ts';
-import { WORKLOAD_KINDS, type Kind } from '../../core/kinds/kinds.ts';
-import { distinctRefs, type AnyRef, type ObjectRef } from '../../core/kinds/objects.ts';
+import { serviceAt, serviceRef } from '../../core/kinds/definitions/service.ts';
+import { findKind, referencesOf, WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
+import { distinctRefs, type ObjectRef } from '../../core/kinds/objects.ts';
 import { canonicalName, isDeployedBy } from '../../core/kinds/ownership.ts';
-import { routedTo, type Route } from '../../core/kinds/routes.ts';
+import { routedTo } from '../../core/kinds/routes.ts';
 import { firstThatExists, ownersOf, selectedBy, usersOfVolumeClaim } from './owners.ts';
 import type { Reads } from './reads.ts';
 
-/** An ExternalName may lead on to another Service, and so in a circle. */
-const MAX_ALIASES = 3;
-
-/** Objects that are looked for by name alone, when an alert gives no namespace. */
-const FINDABLE = [
-  ...['Service', 'Ingress', 'HTTPRoute', 'PodDisruptionBudget', 'HorizontalPodAutoscaler'],
-  ...WORKLOAD_KINDS,
-];
+/** A route leads to a Service, and an ExternalName on to another Service, and so perhaps in a circle. */
+const MAX_HOPS = 4;
 
 /** Follows one alert's clues to the workloads, or other owners, that they lead to. */
 export class Trail {
@@ -34,7 +28,7 @@ export class Trail {
     this.#config = config;
   }
 
-  async follow(clue: Clue): Promise<AnyRef[]> {
+  async follow(clue: Clue): Promise<ObjectRef[]> {
     const { kind, name, namespace, roams = false } = clue;
     if (kind === 'url') return this.#fromAddress(clue);
     if (kind === 'traefik') return this.#fromTraefik(name);
@@ -44,7 +38,7 @@ export class Trail {
       namespaces?.includes(namespace),
     );
     if (!isWatched && (!roams || isAnothers)) return [];
-    // Pullcord has no rights where it does not watch, and their lack is no news.
+    // Pullcord has no permissions where it does not watch, and their lack is no news.
     const read = this.#within(namespace, clue);
     const found = await (isWatched ? this.#try(read) : unlessRefused(read, []));
     return found.length > 0 || !roams ? found : this.#try(this.#within(undefined, clue));
@@ -55,7 +49,7 @@ export class Trail {
   }
 
   /** With no namespace, in all that are watched. */
-  async #within(namespace: string | undefined, { kind, name }: Clue): Promise<AnyRef[]> {
+  async #within(namespace: string | undefined, { kind, name }: Clue): Promise<ObjectRef[]> {
     if (kind === 'service' || kind === 'workload') return this.#named(kind, name, namespace);
     if (kind === 'application' || kind === 'canonical')
       return (await this.#reads.workloads(namespace))
@@ -66,13 +60,14 @@ export class Trail {
         )
         .map(({ ref }) => ref);
     if (namespace !== undefined) return this.#fromObject({ kind, namespace, name });
-    const isWorkload = WORKLOAD_KINDS.some((each) => each === kind);
-    if (isWorkload && declarationOf(this.#config, name))
+    const definition = findKind(kind);
+    if (definition?.workload && declarationOf(this.#config, name))
       return this.#named('workload', name, undefined);
-    return FINDABLE.includes(kind) ? this.#fromAll(await this.#namesakes(kind as Kind, name)) : [];
+    // Pods and their like are too many to look for by name alone.
+    return definition?.references ? this.#fromAll(await this.#namesakes(kind, name)) : [];
   }
 
-  async #namesakes<K extends Kind>(kind: K, name: string): Promise<ObjectRef<K>[]> {
+  async #namesakes(kind: string, name: string): Promise<ObjectRef[]> {
     return (await this.#reads.list(kind))
       .filter(({ metadata }) => metadata.name === name)
       .map(({ metadata: { namespace } }) => ({ kind, namespace, name }));
@@ -83,10 +78,10 @@ export class Trail {
     first: 'service' | 'workload',
     name: string,
     given: string | undefined,
-  ): Promise<AnyRef[]> {
+  ): Promise<ObjectRef[]> {
     const declared = declarationOf(this.#config, name)?.workload;
     const namespace = given ?? declared?.namespace;
-    const workloads = async (): Promise<AnyRef[]> => {
+    const workloads = async (): Promise<ObjectRef[]> => {
       const kinds = declared?.kind ? [declared.kind] : WORKLOAD_KINDS;
       const own = declared?.name ?? name;
       if (namespace === undefined)
@@ -96,7 +91,7 @@ export class Trail {
       if (given === undefined && !this.#reads.watches(namespace)) return refs.slice(0, 1);
       return distinctRefs([await firstThatExists(this.#reads, refs)]);
     };
-    const selected = (): Promise<AnyRef[]> => {
+    const selected = (): Promise<ObjectRef[]> => {
       const read = this.#within(namespace, { kind: 'Service', name });
       const isWatched = namespace === undefined || this.#reads.watches(namespace);
       return isWatched ? this.#try(read) : read;
@@ -107,50 +102,37 @@ export class Trail {
     return found.length > 0 ? found : other();
   }
 
-  async #fromAll(refs: AnyRef[]): Promise<AnyRef[]> {
+  async #fromAll(refs: ObjectRef[], hops = 0): Promise<ObjectRef[]> {
     const found = [];
     for (const ref of distinctRefs(refs))
-      found.push(...(this.#reads.watches(ref.namespace) ? await this.#fromObject(ref) : [ref]));
+      found.push(
+        ...(this.#reads.watches(ref.namespace) ? await this.#fromObject(ref, hops) : [ref]),
+      );
     return distinctRefs(found);
   }
 
-  async #fromObject(ref: AnyRef, aliases = 0): Promise<AnyRef[]> {
-    const { kind, namespace, name } = ref;
+  /** Whatever runs pods leads to its owner, and anything else to what it points at. */
+  async #fromObject(ref: ObjectRef, hops = 0): Promise<ObjectRef[]> {
     const reads = this.#reads;
-    const behind = (routes: Route[]): Promise<AnyRef[]> =>
-      this.#fromAll(routes.map(({ to }) => to));
-    switch (kind) {
-      case 'Service': {
-        const service = await reads.get({ kind, namespace, name });
-        const alias = serviceAt(service?.spec?.externalName ?? '');
-        if (!alias) return selectedBy(reads, namespace, service && selectorOf(service));
-        if (!reads.watches(alias.namespace)) return [];
-        return aliases < MAX_ALIASES ? this.#fromObject(alias, aliases + 1) : [];
-      }
-      case 'PodDisruptionBudget': {
-        const budget = await reads.get({ kind, namespace, name });
-        return selectedBy(reads, namespace, budget?.spec.selector);
-      }
-      case 'Ingress': {
-        const ingress = await reads.get({ kind, namespace, name });
-        return behind(ingress ? ingressRoutes(ingress) : []);
-      }
-      case 'HTTPRoute': {
-        const route = await reads.get({ kind, namespace, name });
-        return behind(route ? gatewayRoutes(route) : []);
-      }
-      case 'PersistentVolumeClaim':
-        return usersOfVolumeClaim(reads, ref);
-      default:
-        return ownersOf(reads, ref);
+    if (ref.kind === 'PersistentVolumeClaim') return usersOfVolumeClaim(reads, ref);
+    const definition = findKind(ref.kind);
+    if (!definition?.references || definition.pods) return ownersOf(reads, ref);
+    const object = hops > MAX_HOPS ? undefined : await reads.get(ref);
+    const found = [];
+    for (const to of object ? referencesOf(ref.kind, object) : []) {
+      if ('selector' in to) found.push(...(await selectedBy(reads, to.namespace, to.selector)));
+      // An alias for what is not watched does not make the alert another environment's.
+      else if (to.kind !== ref.kind || reads.watches(to.namespace))
+        found.push(...(await this.#fromAll([to], hops + 1)));
     }
+    return distinctRefs(found);
   }
 
   /** By the cluster's DNS or a Service's IP address, and otherwise by what routes the host. */
-  async #fromAddress({ name, namespace, roams }: Clue): Promise<AnyRef[]> {
+  async #fromAddress({ name, namespace, roams }: Clue): Promise<ObjectRef[]> {
     const [hostname = ''] = name.split('/');
     const address = { hostname, pathname: name.slice(hostname.length) };
-    const near = <T extends AnyRef>(refs: T[]): T[] =>
+    const near = <T extends ObjectRef>(refs: T[]): T[] =>
       refs.filter((ref) => roams === true || ref.namespace === namespace);
     const inFull = serviceAt(hostname);
     if (inFull) return this.#try(this.#fromAll(near([inFull])));
@@ -167,14 +149,14 @@ export class Trail {
           hostname === `${metadata.name}.${metadata.namespace}` ||
           (hostname === metadata.name && metadata.namespace === (namespace ?? metadata.namespace)),
       )
-      .map(({ metadata: { namespace, name } }) => ({ kind: 'Service', namespace, name }));
+      .map(({ metadata }) => serviceRef(metadata.namespace, metadata.name));
     return this.#try(this.#fromAll(direct.length > 0 ? direct : routedTo(routes, address)));
   }
 
-  async #fromTraefik(name: string): Promise<AnyRef[]> {
+  async #fromTraefik(name: string): Promise<ObjectRef[]> {
     const services = (await this.#try(this.#reads.list('Service')))
       .filter((service) => isTraefikService(name, service))
-      .map(({ metadata: { namespace, name } }) => ({ kind: 'Service', namespace, name }));
+      .map(({ metadata }) => serviceRef(metadata.namespace, metadata.name));
     const routes = services.length > 0 ? [] : await this.#try(this.#reads.list('IngressRoute'));
     const routed = routes.flatMap((route) => traefikBackends(name, route));
     return this.#try(this.#fromAll([...services, ...routed]));

@@ -7,8 +7,8 @@ import { runsExporter } from '../../core/detect/exporters.ts';
 import type { Location } from '../../core/detect/intake.ts';
 import { describeDoubt, originOf } from '../../core/detect/origin.ts';
 import { unlessRefused, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import { isWorkload } from '../../core/kinds/kinds.ts';
-import { describeRef, type AnyRef } from '../../core/kinds/objects.ts';
+import { ANY_WORKLOAD, findKind, isWorkload } from '../../core/kinds/kinds.ts';
+import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import { Trail } from './follow.ts';
@@ -45,24 +45,24 @@ const WORDS: Partial<Record<string, string>> = {
   workload: 'Service',
 };
 
-function refOf({ kind, name, namespace = '', roams }: Clue): AnyRef {
+function refOf({ kind, name, namespace = '', roams }: Clue): ObjectRef {
   // A path may hold a token, and this name is not redacted.
   const [shown = ''] = name.slice(0, 253).split('/');
   return { kind: WORDS[kind] ?? kind, namespace: roams ? '' : namespace, name: shown };
 }
 
-function serviceNames(owners: AnyRef[], config: Config): string[] | undefined {
+function serviceNames(owners: ObjectRef[], config: Config): string[] | undefined {
   const names = owners.filter(isWorkload).map((workload) => serviceOf(config, workload).name);
   return names.length > 0 ? [...new Set(names)].sort() : undefined;
 }
 
-function belongsTo(owner: AnyRef, subject: AnyRef, config: Config): Location {
+function belongsTo(owner: ObjectRef, subject: ObjectRef, config: Config): Location {
   if (isWorkload(owner)) return { service: serviceOf(config, owner) };
   const what =
     describeRef(owner) === describeRef(subject)
       ? `it is about ${describeRef(owner)}`
       : `${describeRef(subject)} belongs to ${describeRef(owner)}`;
-  return { about: owner, unmatched: `${what}, which is no Deployment, StatefulSet or DaemonSet` };
+  return { about: owner, unmatched: `${what}, which is no ${ANY_WORKLOAD}` };
 }
 
 /** A node is one incident, whatever runs on it. */
@@ -77,7 +77,11 @@ async function filter<T>(items: T[], keep: (item: T) => Promise<boolean>): Promi
 }
 
 /** Of several that share a Service, a route, a budget or an application: the one that fails, or else its namesake. */
-async function narrowed({ reads, now }: Scene, clue: Clue, owners: AnyRef[]): Promise<AnyRef[]> {
+async function narrowed(
+  { reads, now }: Scene,
+  clue: Clue,
+  owners: ObjectRef[],
+): Promise<ObjectRef[]> {
   // A volume is not one user's for failing, and namesakes in two namespaces share nothing.
   const isShared =
     !['PersistentVolumeClaim', 'Pod'].includes(clue.kind) &&
@@ -92,7 +96,7 @@ async function narrowed({ reads, now }: Scene, clue: Clue, owners: AnyRef[]): Pr
   return clue.kind === 'service' && namesakes.length === 1 ? namesakes : owners;
 }
 
-async function isSubject({ reads }: Scene, { scraped }: Clue, owner: AnyRef): Promise<boolean> {
+async function isSubject({ reads }: Scene, { scraped }: Clue, owner: ObjectRef): Promise<boolean> {
   if (!scraped || !isWorkload(owner) || !reads.watches(owner.namespace)) return true;
   const workload = await unlessRefused(reads.get(owner), undefined);
   return !workload || !runsExporter(workload.spec.template);
@@ -104,8 +108,9 @@ function deadEnd(clue: Clue): Location | undefined {
   if (['service', 'workload'].includes(clue.kind) || clue.scraped) return undefined;
   if (clue.kind === 'PersistentVolumeClaim')
     return { about, unmatched: `no workload mounts ${describeRef(about)}` };
-  const verb = clue.kind === 'Pod' || clue.kind === 'ReplicaSet' ? 'owns' : 'is behind';
-  const unmatched = `no Deployment, StatefulSet or DaemonSet ${verb} ${describeRef(about)}`;
+  const { partOfOwner, pods } = findKind(clue.kind) ?? {};
+  const verb = partOfOwner && !pods?.finish ? 'owns' : 'is behind';
+  const unmatched = `no ${ANY_WORKLOAD} ${verb} ${describeRef(about)}`;
   // Pods come and go, and each must not open an incident of its own.
   return verb === 'owns' ? { unmatched } : { about, unmatched };
 }
@@ -118,7 +123,7 @@ async function nodeLocation(
   const name = pod?.spec?.nodeName ?? node?.name;
   if (name === undefined) return undefined;
   const tenants = reads.podsOn(name).then((pods) => ownersOfPods(reads, pods));
-  // Without the right to look, the node is still named.
+  // Without permission to look, the node is still named.
   return onNode(name, serviceNames(await unlessRefused(tenants, []), config));
 }
 

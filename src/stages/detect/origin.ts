@@ -2,7 +2,8 @@ import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
 import { raisedBy, type Origin } from '../../core/detect/origin.ts';
 import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
-import { isRandom } from '../../core/kinds/generated-names.ts';
+import { isRandom, numbersItsPods } from '../../core/kinds/generated-names.ts';
+import { traitsOf } from '../../core/kinds/kinds.ts';
 import { controllerOf, describeRef, selects } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
@@ -30,7 +31,7 @@ async function hasPod(reads: Reads, { pod: name, workload, labels }: Claim): Pro
   const isSame = (uid: string | undefined, random: boolean): boolean =>
     labels.uid === undefined ? random : labels.uid === uid;
   const pod = await reads.get({ kind: 'Pod', namespace, name });
-  const random = workload.kind !== 'StatefulSet' && isRandom(name);
+  const random = !numbersItsPods(workload.kind) && isRandom(name);
   if (pod && (random || isSame(pod.metadata.uid, random))) return true;
   return (await reads.list('Event', namespace)).some(
     ({ involvedObject: it }) => it.kind === 'Pod' && it.name === name && isSame(it.uid, random),
@@ -39,14 +40,14 @@ async function hasPod(reads: Reads, { pod: name, workload, labels }: Claim): Pro
 
 /** Whether the pod is of a release that this cluster has never had. */
 async function isStranger(reads: Reads, { pod, workload }: Claim): Promise<boolean> {
-  if (pod === undefined || workload.kind !== 'Deployment') return false;
+  if (pod === undefined || traitsOf(workload.kind).revisions !== 'ReplicaSet') return false;
   const sets = await reads.list('ReplicaSet', workload.namespace);
   return !sets.some(({ metadata }) => `${metadata.name}-`.startsWith(pod.slice(0, -5)));
 }
 
 /** One of the workload's pods, whose name no other cluster has. */
 async function witnessOf(reads: Reads, ref: WorkloadRef): Promise<string | undefined> {
-  const selector = ref.kind === 'StatefulSet' ? undefined : (await reads.get(ref))?.spec.selector;
+  const selector = numbersItsPods(ref.kind) ? undefined : (await reads.get(ref))?.spec.selector;
   return (await reads.list('Pod', ref.namespace)).find(
     ({ metadata }) =>
       selects(selector, metadata.labels) && controllerOf(metadata) && isRandom(metadata.name),
@@ -103,7 +104,7 @@ export function originJudge(telemetry: Telemetry, clock: Clock): (reads: Reads) 
       if ((await raised)(claim.labels, claim.origin)) return true;
       if (!remote) await askForName(claim);
       if (proven.has(label) || rival !== undefined) return isProven();
-      // With no name to go by, it counts only where this cluster shows the trouble too.
+      // With no name to go by, it counts only where this cluster shows a fault too.
       const key = describeRef(claim.workload);
       failing.set(key, failing.get(key) ?? (await isFailing(reads, claim.workload, clock.now())));
       return failing.get(key) === true && !(await isStranger(reads, claim));

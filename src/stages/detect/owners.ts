@@ -1,22 +1,20 @@
 import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import type { Time } from '../../core/base/time.ts';
 import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
+import { isPastDeadline } from '../../core/kinds/define-workload.ts';
 import { podProblems, type Pod } from '../../core/kinds/definitions/pod.ts';
+import { rolloutCanTakeOver } from '../../core/kinds/definitions/rollout.ts';
 import { mountsVolumeClaim } from '../../core/kinds/definitions/volume-claim.ts';
 import { couldOwn, likelyOwners, mayBeCut, POD_OWNERS } from '../../core/kinds/generated-names.ts';
-import type { Kind } from '../../core/kinds/kinds.ts';
+import { findKind } from '../../core/kinds/kinds.ts';
 import {
   controllerOf,
   distinctRefs,
   selects,
-  type AnyRef,
   type LabelSelector,
   type ObjectRef,
 } from '../../core/kinds/objects.ts';
 import type { Reads } from './reads.ts';
-
-/** The kinds that stand between a subject and whatever it belongs to. */
-const BETWEEN = ['Pod', 'ReplicaSet', 'Job', 'HorizontalPodAutoscaler'];
 
 /** Owners are written by whoever made the object, and could form a loop. */
 const MAX_DEPTH = 4;
@@ -27,19 +25,19 @@ export async function firstThatExists<R extends ObjectRef>(
 ): Promise<R | undefined> {
   for (const ref of refs) {
     const read = reads.get(ref);
-    // Where Argo Rollouts is not installed, nobody has thought to grant this.
-    if (await (ref.kind === 'Rollout' ? unlessRefused(read, undefined) : read)) return ref;
+    // Where a custom kind is not installed, nobody has thought to grant this.
+    if (await (findKind(ref.kind)?.custom ? unlessRefused(read, undefined) : read)) return ref;
   }
   return undefined;
 }
 
 /** Whatever exists and would have given a pod this name, once it was cut. */
-async function ownersOfCutName(reads: Reads, { namespace, name }: AnyRef): Promise<AnyRef[]> {
-  const [found, refusals] = [new Map<string, AnyRef>(), [] as Error[]];
+async function ownersOfCutName(reads: Reads, { namespace, name }: ObjectRef): Promise<ObjectRef[]> {
+  const [found, refusals] = [new Map<string, ObjectRef>(), [] as Error[]];
   for (const kind of POD_OWNERS)
     for (const { metadata } of await unlessRefused(reads.list(kind, namespace), [], refusals)) {
       const owner = { kind, namespace, name: metadata.name };
-      const isTakenOver = kind === 'Deployment' && found.has(`Rollout ${owner.name}`);
+      const isTakenOver = rolloutCanTakeOver(kind) && found.has(`Rollout ${owner.name}`);
       if (!isTakenOver && couldOwn(owner, name)) found.set(`${kind} ${owner.name}`, owner);
     }
   if (found.size === 0 && refusals[0]) throw refusals[0];
@@ -50,33 +48,27 @@ async function ownersOfCutName(reads: Reads, { namespace, name }: AnyRef): Promi
  * What an object belongs to in the end, which may be itself. Nothing, if it is gone without a trace,
  * and several, if it is gone and each could have given it that name.
  */
-export async function ownersOf(reads: Reads, ref: AnyRef, depth = 0): Promise<AnyRef[]> {
-  if (!BETWEEN.includes(ref.kind) || depth > MAX_DEPTH) return [ref];
-  const object = await reads.get(ref as ObjectRef<Kind>);
-  const scaled =
-    object && 'spec' in object && object.spec && 'scaleTargetRef' in object.spec
-      ? object.spec.scaleTargetRef
-      : undefined;
-  const above = distinctRefs<AnyRef>(
+export async function ownersOf(reads: Reads, ref: ObjectRef, depth = 0): Promise<ObjectRef[]> {
+  const { partOfOwner, pods } = findKind(ref.kind) ?? {};
+  if (!partOfOwner || depth > MAX_DEPTH) return [ref];
+  const object = await reads.get(ref);
+  const above = distinctRefs<ObjectRef>(
     object
-      ? [
-          scaled
-            ? { kind: scaled.kind, namespace: ref.namespace, name: scaled.name }
-            : controllerOf(object.metadata),
-        ]
+      ? [controllerOf(object.metadata)]
       : ref.kind === 'Pod' && mayBeCut(ref.name)
         ? await ownersOfCutName(reads, ref)
         : [await firstThatExists(reads, likelyOwners(ref))],
   );
   if (above.length > 0) return ownersOfAll(reads, above, depth + 1);
-  return ref.kind === 'Job' || (object && ref.kind !== 'Pod') ? [ref] : [];
+  // What runs to an end is still the subject once it has been cleared away.
+  return pods?.finish || (object && ref.kind !== 'Pod') ? [ref] : [];
 }
 
-async function ownersOfAll(reads: Reads, refs: AnyRef[], depth = 0): Promise<AnyRef[]> {
+async function ownersOfAll(reads: Reads, refs: ObjectRef[], depth = 0): Promise<ObjectRef[]> {
   return distinctRefs((await Promise.all(refs.map((ref) => ownersOf(reads, ref, depth)))).flat());
 }
 
-export function ownersOfPods(reads: Reads, pods: Pod[]): Promise<AnyRef[]> {
+export function ownersOfPods(reads: Reads, pods: Pod[]): Promise<ObjectRef[]> {
   return ownersOfAll(reads, distinctRefs(pods.map(({ metadata }) => controllerOf(metadata))));
 }
 
@@ -85,11 +77,11 @@ function isLive({ status }: Pod): boolean {
   return !['Succeeded', 'Failed'].includes(status?.phase ?? '');
 }
 
-/** Whatever has a pod that mounts the claim. With no such pod, the workloads whose pods would. */
+/** Whatever has a pod that mounts the volume claim. With no such pod, the workloads whose pods would. */
 export async function usersOfVolumeClaim(
   reads: Reads,
-  { namespace, name }: AnyRef,
-): Promise<AnyRef[]> {
+  { namespace, name }: ObjectRef,
+): Promise<ObjectRef[]> {
   const pods = (await reads.list('Pod', namespace)).filter(({ spec }) =>
     mountsVolumeClaim(spec, name),
   );
@@ -110,15 +102,14 @@ export async function usersOfVolumeClaim(
 export async function selectedBy(
   reads: Reads,
   namespace: string,
-  selector: LabelSelector | undefined,
-): Promise<AnyRef[]> {
-  if (!selector) return [];
+  selector: LabelSelector,
+): Promise<ObjectRef[]> {
   const pods = (await reads.list('Pod', namespace)).filter(
     (pod) =>
       selects(selector, pod.metadata.labels) &&
       isLive(pod) &&
       // A chart's jobs often carry the labels of its server, and serve nothing.
-      controllerOf(pod.metadata)?.kind !== 'Job',
+      !findKind(controllerOf(pod.metadata)?.kind ?? '')?.pods?.finish,
   );
   const workloads = (await reads.workloads(namespace)).filter(({ spec }) =>
     selects(selector, spec.template.metadata?.labels),
@@ -134,11 +125,10 @@ export async function selectedBy(
 export async function isFailing(reads: Reads, ref: WorkloadRef, now: Time): Promise<boolean> {
   const workload = await reads.get(ref);
   if (!workload) return false;
-  const isStuck = workload.status?.conditions?.some(
-    ({ type, status, reason }) =>
-      reason === 'ProgressDeadlineExceeded' || (type === 'ReplicaFailure' && status === 'True'),
+  const cannotCreatePods = workload.status?.conditions?.some(
+    ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
   );
-  if (isStuck) return true;
+  if (cannotCreatePods || isPastDeadline(workload)) return true;
   const failing = (await reads.list('Pod', ref.namespace)).filter(
     (pod) =>
       selects(workload.spec.selector, pod.metadata.labels) && podProblems(pod, now).length > 0,

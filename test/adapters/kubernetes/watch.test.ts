@@ -12,7 +12,7 @@ const page = (resourceVersion, items, next) =>
   JSON.stringify({ metadata: { resourceVersion, continue: next }, items });
 const event = (type, object) => `${JSON.stringify({ type, object })}\n`;
 
-it('follows the cluster through a cut connection, 410 Gone, a refusal, too much trouble and an endless event', async () => {
+it('follows the cluster through a cut connection, 410 Gone, a refusal, too many objects and an endless event', async () => {
   const waiting = [];
   const server = createServer((request, response) => waiting.push([request, response]));
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -23,13 +23,13 @@ it('follows the cluster through a cut connection, 410 Gone, a refusal, too much 
   };
   writeFileSync(kubeconfig, kubeconfigFor({ cluster, token: 't' }));
   const watcher = connectWatcher({ kubeconfig, limits: { objects: 2, pause: 1 } });
-  const mirror = watcher.watch(
+  const informer = watcher.watch(
     'Pod',
     'shop',
     ({ sick, metadata }) => (sick ? [metadata.uid] : []),
     () => {},
   );
-  onTestFinished(() => (mirror.stop(), server.close().closeAllConnections()));
+  onTestFinished(() => (informer.stop(), server.close().closeAllConnections()));
 
   const patience = { interval: 2, timeout: 30_000 };
   /** Gives the response to the next request, which must be a list, or a watch from this version. */
@@ -38,11 +38,11 @@ it('follows the cluster through a cut connection, 410 Gone, a refusal, too much 
     expect(new URLSearchParams(request.url).get('resourceVersion')).toBe(version);
     return response;
   }
-  const shows = (expected) => vi.waitFor(() => expect(mirror.read()).toEqual(expected), patience);
+  const shows = (expected) => vi.waitFor(() => expect(informer.read()).toEqual(expected), patience);
 
   (await asked()).end(page('5', [pod('a', '1'), pod('well', '2', false)], 'more'));
   const second = await asked();
-  expect(mirror.read().version).toBeUndefined();
+  expect(informer.read().version).toBeUndefined();
   second.end(page('5', [pod('b', '3')]));
   const cut = await asked('5');
   cut.write(event('DELETED', pod('a', '6')) + event('BOOKMARK', pod(undefined, '9')) + '{"type":');
@@ -53,7 +53,7 @@ it('follows the cluster through a cut connection, 410 Gone, a refusal, too much 
   (await asked()).end(page('20', [pod('c', '15')]));
   (await asked('20')).writeHead(403).end(JSON.stringify({ kind: 'Status', message: 'forbidden' }));
   const allowed = await asked('20');
-  expect(mirror.read().error).toBe('Kubernetes refused to watch each Pod in shop: forbidden');
+  expect(informer.read().error).toBe('Kubernetes refused to watch each Pod in shop: forbidden');
 
   allowed.write(event('ADDED', pod('d', '21')) + event('ADDED', pod('e', '22')));
   await shows({ items: ['c', 'd'], version: '22', error: expect.stringContaining('Over 2') });
@@ -65,7 +65,7 @@ it('follows the cluster through a cut connection, 410 Gone, a refusal, too much 
 
   endless.write(Buffer.alloc(17 * 1024 * 1024, 'x'));
   const again = await asked('30');
-  expect(mirror.read().error).toMatch(/larger than 16 MiB/);
+  expect(informer.read().error).toMatch(/larger than 16 MiB/);
   const split = Buffer.from(event('ADDED', pod('é', '31')));
   again.write(split.subarray(0, split.indexOf('é') + 1));
   await shows({ items: ['e'], version: '30' });

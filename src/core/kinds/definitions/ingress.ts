@@ -1,4 +1,4 @@
-import { textsAt } from '../../base/select.ts';
+import { itemsAt, textAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
 import type { Metadata } from '../objects.ts';
 import type { Route } from '../routes.ts';
@@ -19,10 +19,12 @@ export interface Ingress {
   };
 }
 
-/** `backend` and `serviceName` are from before v1, and live on in manifests. */
-const BACKENDS = ['spec.rules.*.http.paths.*.backend', 'spec.defaultBackend|backend'].flatMap(
-  (at) => [`${at}.service.name`, `${at}.serviceName`],
-);
+/** The names of its Services. `backend` and `serviceName` are from before v1, and live on in manifests. */
+export function backendsOf(object: unknown): string[] {
+  return ['spec.rules.*.http.paths.*.backend', 'spec.defaultBackend|backend']
+    .flatMap((at) => itemsAt(object, at))
+    .flatMap((backend) => textAt(backend, 'service.name') ?? textAt(backend, 'serviceName') ?? []);
+}
 
 export const ingress: KindDefinition<'Ingress', Ingress> = {
   kind: 'Ingress',
@@ -32,9 +34,7 @@ export const ingress: KindDefinition<'Ingress', Ingress> = {
   discovery: 'optional',
   alerts: { configurable: true },
   references: (object) =>
-    BACKENDS.flatMap((at) => textsAt(object, at)).map((name) =>
-      serviceRef(object.metadata.namespace, name),
-    ),
+    backendsOf(object).map((name) => serviceRef(object.metadata.namespace, name)),
 };
 
 export function ingressRoutes({ metadata: { namespace }, spec = {} }: Ingress): Route[] {
