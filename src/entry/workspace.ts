@@ -25,5 +25,3 @@ export async function findWorkspace(dir: string): Promise<Workspace> {
     );
   return { dir: clone.root, state: stateFolder(clone.gitdir), remote };
 }
-
-export type { Workspace };
