@@ -41,8 +41,8 @@ function describeCheck(context: string, { state, summary, reasons }: Check, styl
   return `${title}\n${listed(lines)}`;
 }
 
-function furtherNotes({ governance, notes }: Decision): string[] {
-  return notes.filter((note) => note !== governance.summary);
+function furtherNotes({ governance, notes, unchecked }: Decision): string[] {
+  return notes.filter((note) => note !== governance.summary).concat(unchecked ?? []);
 }
 
 /** Every reason, each with what would clear it. */

@@ -6,7 +6,7 @@ import { Opening } from '../../core/api/v1/incident.ts';
 import { parseProposalPath, recordPath } from '../../core/api/v1/paths.ts';
 import { RulesReview } from '../../core/api/v1/rules-review.ts';
 import { messageOf } from '../../core/base/errors.ts';
-import { asRecorded, inconsistenciesOf } from '../../core/govern/audit-claim.ts';
+import { decideInHindsight, inconsistenciesOf } from '../../core/govern/audit-claim.ts';
 import {
   readRecord,
   schemaOf,
@@ -16,7 +16,6 @@ import {
   type Finding,
   type Place,
 } from '../../core/govern/audit.ts';
-import { decide } from '../../core/govern/decide.ts';
 import type { FileChange, FileVersion } from '../../core/govern/decision.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { readTrailer, RESTORED } from '../../present/commit.ts';
@@ -47,17 +46,9 @@ async function decideAgain(
   try {
     const changes = await changesThatAdded(before.git, before.commit, path);
     const facts = await gatherCase(before, { changes, consent: execution.consent }, execution.at);
-    // What an earlier version took for valid rules, this one may refuse.
-    const [problem] = [facts.rules, facts.added?.basisRules].flatMap((rules) =>
-      rules?.ok === false ? rules.problems : [],
-    );
-    const decision = problem ? asRecorded(execution) : decide(facts);
-    return {
-      flaws: inconsistenciesOf(execution, attempt, decision, before.commit),
-      unchecked:
-        problem &&
-        `It was not decided again, since this version refuses the rules of that time (${problem.file}:${problem.line}: ${problem.message})`,
-    };
+    const decision = decideInHindsight(facts, attempt, execution);
+    const flaws = inconsistenciesOf(execution, attempt, decision, before.commit);
+    return { flaws, unchecked: decision.unchecked };
   } catch (error) {
     // A forged record can name a commit that is not there. That must not hide the other findings.
     return { flaws: [`It cannot be decided again: ${messageOf(error)}`] };

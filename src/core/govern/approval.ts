@@ -83,11 +83,11 @@ function logins(accounts: Account[]): string {
 
 export function judgeApproval(consent: Consent, requirement: Requirement): Approval {
   const { count, singleOperator, only, requester, breakGlass } = requirement;
-  const standing = decidingReviews(consent);
-  const objectors = standing
+  const deciding = decidingReviews(consent);
+  const objectors = deciding
     .filter(({ state }) => state === 'changes-requested')
     .map(({ by }) => by);
-  const approving = standing
+  const approving = deciding
     .filter(({ state, current }) => state === 'approved' && current)
     .map(({ by }) => by)
     .filter(
@@ -127,7 +127,7 @@ export function judgeApproval(consent: Consent, requirement: Requirement): Appro
         message: singleOperator
           ? 'It was not merged by a person who may approve it'
           : `${approvers.length} of ${count} ${count === 1 ? 'approval' : 'approvals'}`,
-        clear: standing.some(({ by }) => !by.verified)
+        clear: deciding.some(({ by }) => !by.verified)
           ? 'Names on the local forge are self-asserted, so set singleOperator: true in the policy.'
           : `Approve this content, as ${named ? `one of ${named}` : 'someone with write access'} who did not ask for it.`,
       },

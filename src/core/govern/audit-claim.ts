@@ -3,7 +3,9 @@ import type { Account, Oid } from '../api/v1/fields.ts';
 import { same } from '../base/json.ts';
 import { formatTime, MINUTE } from '../base/time.ts';
 import { flawsOf } from './claim.ts';
-import { check, type Decision, type FileChange } from './decision.ts';
+import { decide } from './decide.ts';
+import { check, type Case, type Decision, type FileChange } from './decision.ts';
+import { otherDrafter } from './drafter.ts';
 
 /** A merge is dated by the forge's clock, and its claim by the reconciler's. */
 const CLOCK_SKEW = 10 * MINUTE;
@@ -16,10 +18,27 @@ function logins(accounts: Account[]): string {
   return accounts.map(({ login }) => login).join(', ') || 'nobody';
 }
 
-/** The decision that a claim says was made. */
-export function asRecorded({ decision, approvers, proposal }: Execution): Decision {
-  const [governance, approval] = [check([], decision.governance), check([], decision.approval)];
-  return { kind: 'proposal', governance, approval, approvers, proposal, notes: [] };
+/** Decides a claim again, unless it is another drafter's and this version refuses the rules that it took. */
+export function decideInHindsight(
+  facts: Case,
+  { path }: { path: string },
+  { decision, approvers, proposal }: Execution,
+): Decision {
+  const attempt = facts.incidents
+    .flatMap(({ attempts }) => attempts)
+    .find((each) => each.path === path);
+  const [problem] = facts.rules.ok ? [] : facts.rules.problems;
+  const other = attempt && otherDrafter(attempt);
+  if (!problem || other === undefined) return decide(facts);
+  return {
+    kind: 'proposal',
+    governance: check([], decision.governance),
+    approval: check([], decision.approval),
+    approvers,
+    proposal,
+    notes: [],
+    unchecked: `It was not decided again, since ${other} and this one refuses the rules of that time (${problem.file}:${problem.line}: ${problem.message})`,
+  };
 }
 
 /** How a claim differs from what deciding again at `parent`, the commit before it, gives. */

@@ -1,3 +1,4 @@
+import { hasAdditions } from '../api/v1/codec.ts';
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import { isLive } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
@@ -8,7 +9,8 @@ import { serviceOf } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { misfitOf } from '../reason/choose.ts';
 import { broken, type Reason, type Rule } from './decision.ts';
-import { differingFields, draftProposal, outdatedBy } from './draft.ts';
+import { differingFields, draftProposal, outdatedBy, termsOf, type Terms } from './draft.ts';
+import { otherDrafter } from './drafter.ts';
 import { PROPOSE_AFRESH } from './policy.ts';
 
 const ASK_INSTEAD = 'Proposals are not edited by hand. Ask for another with the propose command.';
@@ -73,17 +75,11 @@ const RULE_OF_FIELD: Partial<Record<keyof Proposal, Rule>> = {
   failureClass: 'evidence',
 };
 
+type Draft = (config: Config) => Proposal | { cannot: string };
+
 /** Drafts the proposal again: at its basis to see that it is genuine, and now to see that it still holds. */
-function draftReasons(
-  proposal: Proposal,
-  incident: Incident,
-  attempt: Attempt,
-  config: Config,
-  basis?: LoadedConfig,
-): Reason[] {
-  const original = basis?.ok
-    ? draftProposal(incident, attempt, basis.config)
-    : { cannot: 'the rules that it names cannot be read' };
+function draftReasons(proposal: Proposal, draft: Draft, config: Config, basis?: Config): Reason[] {
+  const original = basis ? draft(basis) : { cannot: 'the rules that it names cannot be read' };
   if ('cannot' in original) {
     return [
       {
@@ -93,7 +89,7 @@ function draftReasons(
       },
     ];
   }
-  const outdated = outdatedBy(original, draftProposal(incident, attempt, config));
+  const outdated = outdatedBy(original, draft(config));
   return [
     ...differingFields(proposal, original).map((field) => ({
       rule: RULE_OF_FIELD[field] ?? 'catalog',
@@ -110,17 +106,62 @@ function draftReasons(
   ];
 }
 
-/** Whether the proposal is what the catalog, the evidence and the prediction make it. */
-export function contentReasons(
+/** The terms as these rules give them, and the proposal's own word for all that a drafter works out. */
+function withTerms(proposal: Proposal, { success, ...terms }: Terms): Proposal {
+  const query = success.query && { ...success.query, promql: proposal.success.query?.promql ?? '' };
+  // Policy caps the expiry anyway, and the rules that set it may be past reading.
+  return { ...proposal, ...terms, expiresAt: proposal.expiresAt, success: { ...success, query } };
+}
+
+function boundsReasons(proposal: Proposal, config: Config): Reason[] {
+  const action = config.actions.find(({ name }) => name === proposal.action);
+  return (action ? stepsOutOfBounds(action, proposal, config) : []).map((message) => ({
+    rule: 'catalog',
+    message,
+    clear: ASK_INSTEAD,
+  }));
+}
+
+/**
+ * Whether the proposal is what the catalog, the evidence and the prediction make it. Of another
+ * drafter's it checks all that does not depend on drafting, and says what it could not.
+ */
+export function checkContent(
   proposal: Proposal,
   incident: Incident,
   attempt: Attempt,
   config: Config,
-  basis?: LoadedConfig,
-): Reason[] {
-  return [
+  basisRules?: LoadedConfig,
+): { reasons: Reason[]; unchecked?: string } {
+  const basis = basisRules?.ok ? basisRules.config : undefined;
+  const draft: Draft = (rules) => draftProposal(incident, attempt, rules);
+  const reasons = [
     ...catalogReasons(proposal, config),
     ...(attempt.diagnosis ? evidenceReasons(proposal, attempt.diagnosis, config) : []),
-    ...draftReasons(proposal, incident, attempt, config, basis),
   ];
+  const redrafted = [
+    ...draftReasons(proposal, draft, config, basis),
+    ...broken(
+      hasAdditions(proposal) && {
+        rule: 'scope',
+        message: 'It has fields that are no part of a proposal',
+        clear: ASK_INSTEAD,
+      },
+    ),
+  ];
+  const other = otherDrafter(attempt);
+  if (other === undefined || redrafted.length === 0) return { reasons: [...reasons, ...redrafted] };
+
+  const draftTerms: Draft = (rules) => {
+    const found = termsOf(incident, attempt, rules);
+    return 'cannot' in found ? found : withTerms(proposal, found.terms);
+  };
+  return {
+    reasons: [
+      ...reasons,
+      ...draftReasons(proposal, draftTerms, config, basis ?? config),
+      ...boundsReasons(proposal, config),
+    ],
+    unchecked: `Its steps were held to the catalog's bounds, but their exact values, its prediction and its success query could not be recomputed, since ${other}`,
+  };
 }

@@ -75,6 +75,8 @@ export interface Decision {
   approvers: Account[];
   /** Worth knowing, and no obstacle: what a revert restores, or what new rules allow. */
   notes: string[];
+  /** What could not be checked of a proposal that another version drafted. */
+  unchecked?: string;
   proposal?: Proposal;
   /** Policy lets this proposal merge by itself. */
   autoMerge?: boolean;

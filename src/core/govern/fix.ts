@@ -3,7 +3,7 @@ import { parseProposalPath } from '../api/v1/paths.ts';
 import { Proposal } from '../api/v1/proposal.ts';
 import { attemptOf } from '../incident/fold.ts';
 import { grantOf, judgeApproval, requirementOf } from './approval.ts';
-import { contentReasons } from './content.ts';
+import { checkContent } from './content.ts';
 import {
   broken,
   check,
@@ -13,6 +13,7 @@ import {
   type FileChange,
   type Reason,
 } from './decision.ts';
+import { otherDrafter } from './drafter.ts';
 import { policyReasons } from './policy.ts';
 
 const ONE_PROPOSAL = 'A fix adds one proposal.yaml, as Pullcord wrote it, and nothing else.';
@@ -55,6 +56,7 @@ export function decideFix(added: FileChange, facts: Case): Decision {
   const proposal = readProposal(added.path, facts.added?.text ?? '');
   const config = rules.ok ? rules.config : undefined;
   const policy = incident && config?.policies.get(incident.opening.environment);
+  const other = attempt && otherDrafter(attempt);
 
   const framing = broken(
     others.length > 0 &&
@@ -73,7 +75,10 @@ export function decideFix(added: FileChange, facts: Case): Decision {
     !rules.ok && {
       rule: 'config',
       message: 'The rules on the base branch are not valid',
-      clear: 'Fix what pullcord validate reports.',
+      clear:
+        other === undefined
+          ? 'Fix what pullcord validate reports.'
+          : `Have the checks and the server run the same version, since ${other}.`,
     },
     config &&
       incident &&
@@ -88,9 +93,10 @@ export function decideFix(added: FileChange, facts: Case): Decision {
 
   const grant = grantOf(proposal, policy, facts.added?.setbackAt);
   const approval = judgeApproval(consent, requirementOf(proposal, policy, facts.added?.setbackAt));
+  const content = checkContent(proposal, incident, attempt, config, facts.added?.basisRules);
   const reasons = [
     ...framing,
-    ...contentReasons(proposal, incident, attempt, config, facts.added?.basisRules),
+    ...content.reasons,
     ...policyReasons(proposal, config, policy, claims, now),
   ];
   const waived = reasons.filter(
@@ -113,6 +119,7 @@ export function decideFix(added: FileChange, facts: Case): Decision {
           ]
         : []),
     ],
+    unchecked: content.unchecked,
     proposal,
     autoMerge: grant === 'in-force',
   };
