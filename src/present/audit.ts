@@ -1,6 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
 import { formatTime, toInstant } from '../core/base/time.ts';
 import type { AuditedChange, FilteredAudit, Remark } from '../core/govern/audit.ts';
+import { count } from '../core/incident/measure.ts';
 import { oneLine } from './escape.ts';
 import { describeStep } from './steps.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
@@ -87,10 +88,6 @@ export function auditCsv({ changes }: FilteredAudit): string {
   });
 }
 
-function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
-}
-
 function section(title: string, lines: string[], style: Style): string | false {
   return lines.length > 0 && `${style.heading(title)}\n${list(lines)}`;
 }
@@ -130,7 +127,8 @@ export function describeVerdict(audit: FilteredAudit, style: Style): string {
   const scope = `${count(changes.length, 'execution')}, and ${count(audit.commits, 'commit')} up to ${audit.head.slice(0, 12)}`;
   const proof = changes.some(({ verdict }) => verdict === 'consistent')
     ? ' The records agree with each other. Only --online checks the approvals against GitHub.'
-    : changes.length > 0 && ' GitHub confirms each merge and approval.';
+    : changes.length > 0 &&
+      ` ${audit.confirmedBy ?? 'The forge'} confirms each merge and approval.`;
   return blocks([
     remarks('Blocked by the reconciler', audit.blocked),
     remarks('Notes', audit.notes),

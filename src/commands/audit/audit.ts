@@ -18,6 +18,8 @@ import { confirmReviews } from './rules.ts';
 
 export interface Online {
   forge: PullReader;
+  /** The forge's name, for messages. */
+  title: string;
   /** The forge's own objects. A clone lacks the head of a pull request that was squashed. */
   git: GitObjects;
 }
@@ -44,6 +46,7 @@ async function askForge(
   const before = new Snapshot(either(git, online.git), execution.decision.rules);
   const pull = await online.forge.pull(execution.pullRequest);
   return compareWithForge(
+    online.title,
     execution,
     (await before.entry(execution.proposal.path))?.oid,
     pull?.merge && (await gatherPull(online.forge, before, pull)),
@@ -94,7 +97,7 @@ export async function audit(
     change.verdict = flaws.length > 0 ? 'failed' : 'confirmed';
   }
   report.findings.push(
-    ...(await confirmReviews(online.forge, new Snapshot(either(git, online.git), head), report)),
+    ...(await confirmReviews(online, new Snapshot(either(git, online.git), head), report)),
   );
-  return report;
+  return { ...report, confirmedBy: online.title };
 }

@@ -57,7 +57,7 @@ export async function auditHeldRules(head: Snapshot, audit: Audit, at: Time): Pr
 }
 
 export async function confirmReviews(
-  forge: PullReader,
+  { forge, title }: { forge: PullReader; title: string },
   head: Snapshot,
   { reviews }: Audit,
 ): Promise<Finding[]> {
@@ -74,9 +74,9 @@ export async function confirmReviews(
           .filter(({ id }) => !approved(id))
           .map(
             ({ login }) =>
-              `GitHub does not show ${login}'s approval in pull request ${pullRequest}`,
+              `${title} does not show ${login}'s approval in pull request ${pullRequest}`,
           )
-      : [`GitHub shows no merged pull request ${pullRequest} that changes the rules`];
+      : [`${title} shows no merged pull request ${pullRequest} that changes the rules`];
     for (const message of flaws) findings.push({ ...place, kind: 'unconfirmed', message });
   }
   return findings;

@@ -74,13 +74,14 @@ function isSameReview(a: Review, b: Review): boolean {
  * of access, teams or logins, so a difference in those is only a note.
  */
 export function compareWithForge(
+  forge: string,
   { pullRequest, consent, approvers, proposal }: Execution,
   content: Oid | undefined,
   shown: { consent: Consent; changes: FileChange[] } | undefined,
 ): { flaws: string[]; notes: string[] } {
   const pull = `pull request ${pullRequest}`;
   const merge = shown?.consent.merge;
-  if (!merge) return { flaws: [`GitHub shows no merged ${pull}`], notes: [] };
+  if (!merge) return { flaws: [`${forge} shows no merged ${pull}`], notes: [] };
   const { author, reviews } = shown.consent;
   const [added, ...others] = shown.changes;
 
@@ -90,13 +91,13 @@ export function compareWithForge(
   );
   const flaws = failing(
     (added?.path !== proposal.path || added.after?.oid !== content || others.length > 0) &&
-      `On GitHub, ${pull} does not add this proposal and nothing else`,
-    !isSameAccount(author, consent.author) && `On GitHub, ${author.login} opened ${pull}`,
+      `On ${forge}, ${pull} does not add this proposal and nothing else`,
+    !isSameAccount(author, consent.author) && `On ${forge}, ${author.login} opened ${pull}`,
     !(consent.merge?.at === merge.at && isSameAccount(consent.merge.by, merge.by)) &&
-      `On GitHub, ${merge.by.login} merged ${pull}, at ${formatTime(merge.at)}`,
+      `On ${forge}, ${merge.by.login} merged ${pull}, at ${formatTime(merge.at)}`,
     ...counted
       .filter((review) => !reviews.some((real) => real.current && isSameReview(real, review)))
-      .map(({ by }) => `GitHub does not show ${by.login}'s approval of this content in ${pull}`),
+      .map(({ by }) => `${forge} does not show ${by.login}'s approval of this content in ${pull}`),
     ...reviews
       .filter(({ state, at }) => state === 'changes-requested' && at <= merge.at)
       .filter((real) => !consent.reviews.some((review) => isSameReview(real, review)))

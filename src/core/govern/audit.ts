@@ -54,7 +54,7 @@ export interface Filter {
   service?: string;
 }
 
-export type FilteredAudit = Audit & { findingsLeftOut: number };
+export type FilteredAudit = Audit & { findingsLeftOut: number; confirmedBy?: string };
 
 const SCHEMAS: [RegExp, z.ZodType][] = [
   [/^incident\.yaml$/, Opening],

@@ -387,7 +387,7 @@ describe('on GitHub', () => {
       clock: world.clock,
     });
     const forge = pullReader({ client, branch: 'main', fetchHead: async () => undefined });
-    const online = { forge, git: remoteObjects(client) };
+    const online = { forge, git: remoteObjects(client), title: 'GitHub' };
     expect((await audited(world, { online })).findings).toEqual([]);
 
     const path = `incidents/rules/${String(await recordsOf(world)).padStart(6, '0')}.yaml`;
