@@ -8,6 +8,7 @@ import { parameterMistakes } from '../config/parameters.ts';
 import { serviceOf } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { misfitOf } from '../reason/choose.ts';
+import { stepsOutOfBounds } from '../verbs/bounds.ts';
 import { broken, type Reason, type Rule } from './decision.ts';
 import { differingFields, draftProposal, outdatedBy, termsOf, type Terms } from './draft.ts';
 import { otherDrafter } from './drafter.ts';

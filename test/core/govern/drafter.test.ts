@@ -46,7 +46,8 @@ const TAMPERINGS = {
   'another workload': ({ steps }) => (steps[0].target.name = 'payments'),
   'another field': ({ steps }) => (steps[0].path = ['spec', 'minReadySeconds']),
   'another verb': ({ steps }) => (steps[0].verb = 'setEnv'),
-  'a further step': ({ steps }) => steps.push({ ...steps[0], before: 4, after: 6 }),
+  'a further step': ({ steps }) =>
+    steps.push({ ...structuredClone(steps[0]), before: 4, after: 6 }),
 };
 
 describe('the audit, after an upgrade that changes drafting', () => {
@@ -81,7 +82,11 @@ describe('the audit, after an upgrade that changes drafting', () => {
     const text = await latest.read(`${path}/execution.yaml`);
     upgrade();
     const audited = async (tamper) => {
-      await repository.push(repository.main, await repository.fetch(repository.main), execution.decision.rules);
+      await repository.push(
+        repository.main,
+        await repository.fetch(repository.main),
+        execution.decision.rules,
+      );
       const claim = parse(text);
       tamper(claim.proposal);
       claim.steps = structuredClone(claim.proposal.steps);

@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { audit } from '../../../../src/commands/audit/audit.ts';
 import { loadConfig } from '../../../../src/core/config/load.ts';
+import { drafter } from '../../../../src/core/govern/drafter.ts';
 import { auditClone } from '../../../../src/entry/audit.ts';
 import { git, scratch } from '../../../support/command-line.ts';
 import { commitFiles, localWorld } from '../../../support/world.ts';
@@ -42,7 +43,7 @@ describe('rules that an earlier version took, and this one refuses', () => {
     await world.phase('catalog', 'proposed', 2);
   });
 
-  it('leave a claim unchecked in the audit, with a note and no finding', async () => {
+  it('leave only another drafter’s claim unchecked in the audit, with a note and no finding', async () => {
     const world = await localWorld();
     world.shop.setLoad('catalog', 2.4);
     await world.merge('catalog');
@@ -58,6 +59,9 @@ describe('rules that an earlier version took, and this one refuses', () => {
     );
     claim.decision.rules = await commitFiles(repository, refused);
     const head = await commitFiles(repository, { [record]: stringify(claim) });
+    expect((await audit(repository, head)).findings[0]).toMatchObject({ kind: 'ungoverned' });
+    const version = vi.spyOn(drafter, 'version', 'get').mockReturnValue(drafter.version + 1);
+    onTestFinished(() => version.mockRestore());
     expect(await audit(repository, head)).toMatchObject({
       findings: [],
       notes: [{ record, message: expect.stringMatching(/not decided again.*freeze.yaml/) }],
