@@ -59,8 +59,4 @@ export function safeAddress(text: string): string | undefined {
   return origin + `${pathname}${search}${hash}`.replace(/[^\w.~/?#&=+,%-]/g, encoded);
 }
 
-export function truncate(text: string, length: number): string {
-  return text.length <= length
-    ? text
-    : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
-}
+export { truncate } from '../core/edit/text.ts';

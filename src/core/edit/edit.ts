@@ -5,11 +5,7 @@ export function isTemplateSwap({ path }: Swap): boolean {
   return path.length === 2 && path[1] === 'template';
 }
 
-/** What a revert does to a step. */
-export function undoMeans(step: Step): 'restores' | 'nothing' | 'impossible' {
-  if ('argv' in step) return step.reverse ? 'restores' : 'impossible';
-  return step.verb === 'restart' ? 'nothing' : 'restores';
-}
+export { undoMeans } from '../verbs/steps.ts';
 
 export function swapped<S extends Swap>(swap: S): S {
   return { ...swap, before: swap.after, after: swap.before };

@@ -1,10 +1,11 @@
 import type { ServiceRef } from '../api/v1/incident.ts';
+import type { Observation } from '../api/v1/observation.ts';
 import type { ClusterEdit, Exec, GitEdit, Step } from '../api/v1/step.ts';
-import { same } from '../base/json.ts';
+import { isObject, same } from '../base/json.ts';
 import { effectsOf } from '../edit/edit.ts';
 import { filesOutOfBounds } from '../edit/manifests/bounds.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
-import type { Bound } from './definition.ts';
+import type { Bound, Proposed } from './definition.ts';
 import type { Parameters } from './fields.ts';
 import { verbOf, type AuthoredStep } from './verbs.ts';
 
@@ -28,6 +29,20 @@ const PARTS = {
   timeout: 'timeout',
   reverse: 'reverse',
 };
+
+function scalarsIn(value: unknown): unknown[] {
+  return isObject(value) || Array.isArray(value)
+    ? Object.values(value).flatMap(scalarsIn)
+    : [value];
+}
+
+/** It knows nothing of any one tool, so it holds for those of a later version too. */
+function observedIn(observations: Observation[]): Proposed['wasObserved'] {
+  const seen = new Set(
+    observations.flatMap(({ result }) => (result.status === 'ok' ? scalarsIn(result.data) : [])),
+  );
+  return (value) => scalarsIn(value).every((scalar) => scalar === null || seen.has(scalar));
+}
 
 function partsOutOfBounds(made: ClusterEdit | Exec, bound: Bound): string[] {
   const [actual, allowed] = [made, bound].map((each): Record<string, unknown> => {
@@ -59,6 +74,7 @@ function stepOutOfBounds(
   steps: Step[],
   { service: { workload }, parameters, prediction }: Drafted,
   source: Source | undefined,
+  wasObserved: Proposed['wasObserved'],
 ): string[] {
   const verb = verbOf(authored);
   const commit = steps.find((step) => 'files' in step);
@@ -69,6 +85,7 @@ function stepOutOfBounds(
     replicas: prediction?.pods.before,
     inGit: commit !== undefined,
     edits: steps.flatMap(effectsOf),
+    wasObserved,
   });
   const places = new Set(made.map((each) => JSON.stringify('path' in each && each.path)));
   const isWhole = made.length === bounds.length && places.size === made.length;
@@ -78,6 +95,9 @@ function stepOutOfBounds(
     return ['is a commit, which that verb never makes'];
   return [
     ...made.flatMap((each, index) => (bounds[index] ? partsOutOfBounds(each, bounds[index]) : [])),
+    ...(made.every((each) => wasObserved([each.target.uid, 'before' in each ? each.before : null]))
+      ? []
+      : ['starts from an object or a value that no tool returned']),
     ...(commit ? commitOutOfBounds(commit, source) : []),
   ];
 }
@@ -95,14 +115,14 @@ function groupSteps(authored: AuthoredStep[], steps: Step[]): Step[][] | undefin
 }
 
 /**
- * Why no drafter could have made these steps of this action, whatever the live state was. What only
- * that state decides is taken on trust: the values before, the release to go back to, the autoscaler,
- * and a container or node that the catalog leaves open.
+ * Why no drafter could have made these steps of this action. What the live state decides, such as a
+ * value before or the release to go back to, need only be somewhere in the observations.
  */
 export function stepsOutOfBounds(
   action: { name: string; steps: AuthoredStep[] },
   drafted: Drafted,
   config: { manifests: Source[] },
+  observations?: Observation[],
 ): string[] {
   const groups = groupSteps(action.steps, drafted.steps);
   const verbs = (steps: { verb: string }[]): string => steps.map(({ verb }) => verb).join(', ');
@@ -111,8 +131,9 @@ export function stepsOutOfBounds(
       `Its steps are ${verbs(drafted.steps)}, and those of ${action.name} are ${verbs(action.steps)}`,
     ];
   const source = manifestsOf(config, drafted.environment, drafted.service.name);
+  const wasObserved = observations ? observedIn(observations) : () => true;
   return action.steps.flatMap((authored, index) =>
-    [...new Set(stepOutOfBounds(authored, groups[index] ?? [], drafted, source))].map(
+    [...new Set(stepOutOfBounds(authored, groups[index] ?? [], drafted, source, wasObserved))].map(
       (flaw) => `Step ${index + 1} of ${action.name} (${authored.verb}) ${flaw}`,
     ),
   );

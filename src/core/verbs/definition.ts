@@ -39,6 +39,8 @@ export interface Proposed {
   inGit: boolean;
   /** The step's own edits. Take from them only what the live state decides, such as a value before. */
   edits: ClusterEdit[];
+  /** Whether a tool returned each part of a value, for one that only the live state decides. */
+  wasObserved: (value: Json) => boolean;
 }
 
 /** The one value that is allowed, or a test for those that are. */

@@ -63,10 +63,11 @@ export const rollback = defineVerb({
     return { edits: [{ target: targetOf(live), path: TEMPLATE, before, after }], owner };
   },
 
-  // Only the cluster's revisions could tell which release came before.
-  bounds(_step, { workload: target, inGit, edits }) {
+  // Which of the observed releases to go back to is the drafter's choice.
+  bounds(_step, { workload: target, inGit, edits, wasObserved }) {
     if (!inGit) {
-      const after = (value: Json): boolean => revisionIn(value) < revisionIn(edits[0]?.before);
+      const after = (value: Json): boolean =>
+        wasObserved(value) && revisionIn(value) < revisionIn(edits[0]?.before);
       return [{ target, path: TEMPLATE, after }];
     }
     return edits.map((edit) => ({
@@ -75,7 +76,7 @@ export const rollback = defineVerb({
         fieldOf(edit) === 'chartVersion'
           ? CHART_PATH
           : imagePath(containerIn(edit) ?? '', edit.path.includes('initContainers')),
-      after: (value) => typeof value === 'string',
+      after: (value) => typeof value === 'string' && wasObserved(value),
     }));
   },
 });

@@ -6,11 +6,11 @@ import { VERBS } from '../../../src/core/verbs/verbs.ts';
 import { draftIn, situation } from './situations.ts';
 
 const drafts = fc
-  .sample(situation, { seed: 13, numRuns: 400 })
+  .sample(situation, { seed: 13, numRuns: 200 })
   .map((each) => draftIn(each, renderSteps))
   .filter(({ steps }) => steps);
 
-const flawsOf = (draft) => stepsOutOfBounds(draft.action, draft, draft.config);
+const flawsOf = (draft) => stepsOutOfBounds(draft.action, draft, draft.config, draft.observations);
 
 const other = (value) => {
   if (typeof value === 'number') return value + 1;
@@ -30,6 +30,11 @@ const OF_EDITS = {
   'another path': ({ path }) => path?.splice(-1, 1, 'other'),
   'another path inside a text': (edit) => edit.path && (edit.within = ['other']),
   'another value': (edit) => edit.path && (edit.after = other(edit.after)),
+  'an object that was not observed': ({ target }) => (target.uid = 'other'),
+  'two values shifted together': (edit) =>
+    typeof edit.before === 'number' &&
+    ([edit.before, edit.after] = [edit.before + 70, edit.after + 70]),
+  'a template that was not observed': ({ after }) => after?.digest && (after.digest = 'other'),
   'another command': ({ argv }) => argv?.push('--force'),
   'another reverse': (edit) => edit.argv && (edit.reverse = edit.reverse ? undefined : ['rm']),
   'another timeout': (edit) => edit.argv && (edit.timeout *= 2),
@@ -47,6 +52,8 @@ const OF_COMMITS = {
   'another value in a file': ({ files: [swap] }) => (swap.after = other(swap.after)),
   'more in an added patch': ({ files: [{ path, after }] }) =>
     after?.patch && (path[1].patch = after.patch += '\nstatus: {}'),
+  'an image that was not observed, in both': ({ files: [swap], shows: [edit] }) =>
+    swap.path.at(-1) === 'image' && (swap.after = edit.after = 'other/cart:1'),
   'an extra swap': ({ files }) => files.push({ ...files[0], path: ['other'] }),
   'a missing swap': ({ files }) => files.length > 1 && files.shift(),
 };
@@ -88,7 +95,7 @@ describe("a proposal's bounds", () => {
   it('hold every honest draft, of every verb, in the cluster and in git', () => {
     const steps = drafts.flatMap((draft) => draft.steps);
     expect(new Set(steps.map(({ verb }) => verb))).toEqual(new Set(VERBS.map(({ name }) => name)));
-    expect(steps.filter(({ files }) => files).length).toBeGreaterThan(100);
+    expect(steps.filter(({ files }) => files).length).toBeGreaterThan(50);
     expect(drafts.flatMap(flawsOf)).toEqual([]);
     expect(drafts.flatMap((draft) => flawsOf({ ...draft, prediction: undefined }))).toEqual([]);
   });

@@ -141,7 +141,13 @@ export function draftIn(situation, render) {
   for (;;) {
     const { needs, ...rendered } = render(request, config, observations);
     if (!needs)
-      return { ...request, ...rendered, config, prediction: { pods: { before: wanted } } };
+      return {
+        ...request,
+        ...rendered,
+        config,
+        observations,
+        prediction: { pods: { before: wanted } },
+      };
     const result = { status: 'ok', data: tools[needs.tool](needs.args) };
     observations.push({ tool: needs.tool, arguments: needs.args, result });
   }
