@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { UserError } from '../core/base/errors.ts';
 import { isObject } from '../core/base/json.ts';
+import { truncate } from '../core/base/text.ts';
 import { toInstant } from '../core/base/time.ts';
 import { labelOf, modelFor, type ModelChoice } from '../core/config/models.ts';
 import { count } from '../core/metrics/measure.ts';
 import { faultOf } from '../core/reason/citations.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { queriesSection, section } from '../present/briefing.ts';
-import { truncate } from '../present/escape.ts';
 import { exhibitOf, exhibitText, resultText, type Exhibit } from '../present/exhibit.ts';
 import { describeUsage } from '../present/model-use.ts';
 import { blocks, list, sentence, type Style } from '../present/style.ts';

@@ -1,11 +1,11 @@
 import type { Observation } from '../core/api/v1/observation.ts';
 import { reasonerOf, type ModelUse } from '../core/api/v1/usage.ts';
 import { UserError } from '../core/base/errors.ts';
+import { truncate } from '../core/base/text.ts';
 import type { Config } from '../core/config/config.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { triedActions } from '../core/reason/attempts.ts';
 import { nameOf } from '../core/reason/gate.ts';
-import { truncate } from '../present/escape.ts';
 import { evidenceBlocks } from '../present/evidence.ts';
 import { exhibitOf, resultText } from '../present/exhibit.ts';
 import { formatProblems } from '../present/problems.ts';

@@ -1,6 +1,7 @@
 import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
 import type { WorkloadRef } from '../core/api/v1/refs.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
+import { truncate } from '../core/base/text.ts';
 import type { Config } from '../core/config/config.ts';
 import { isWatched, locate, serviceOf } from '../core/config/services.ts';
 import type { Incident } from '../core/incident/fold.ts';
@@ -10,7 +11,6 @@ import { WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import { onsetOf } from '../core/reason/scene.ts';
 import type { Models } from '../ports/model.ts';
-import { truncate } from '../present/escape.ts';
 import { rulesFor } from '../runtime/context.ts';
 import type { Counsel } from '../stages/reason/model/consult.ts';
 import { singleAccount } from '../stages/reason/model/ledger.ts';

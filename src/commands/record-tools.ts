@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { incidentIdOf, slug } from '../core/api/v1/paths.ts';
 import { messageOf } from '../core/base/errors.ts';
+import { truncate } from '../core/base/text.ts';
 import { toInstant } from '../core/base/time.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { nameOf } from '../core/reason/gate.ts';
-import { truncate } from '../present/escape.ts';
 import type { Exhibit } from '../present/exhibit.ts';
 import { timelineOf } from '../present/incident.ts';
 import { subjectOf } from '../present/pull-request.ts';

@@ -1,10 +1,11 @@
 import type { Hypothesis } from '../core/api/v1/diagnosis.ts';
 import type { Observation } from '../core/api/v1/observation.ts';
+import { truncate } from '../core/base/text.ts';
 import { toInstant } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
 import { conjectureOf, nameOf, type Verdict } from '../core/reason/gate.ts';
 import type { Investigation } from '../core/reason/scene.ts';
-import { oneLine, truncate } from './escape.ts';
+import { oneLine } from './escape.ts';
 import { exhibitOf, exhibitText } from './exhibit.ts';
 import { blocks, within } from './style.ts';
 

@@ -1,4 +1,5 @@
-import { inert, truncate } from './escape.ts';
+import { truncate } from '../core/base/text.ts';
+import { inert } from './escape.ts';
 
 export interface Message {
   subject: string;

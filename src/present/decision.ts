@@ -1,5 +1,6 @@
+import { truncate } from '../core/base/text.ts';
 import type { Check, Decision } from '../core/govern/decision.ts';
-import { oneLine, truncate } from './escape.ts';
+import { oneLine } from './escape.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
 
 export const CONTEXTS = {

@@ -59,4 +59,4 @@ export function safeAddress(text: string): string | undefined {
   return origin + `${pathname}${search}${hash}`.replace(/[^\w.~/?#&=+,%-]/g, encoded);
 }
 
-export { truncate } from '../core/edit/text.ts';
+export { truncate } from '../core/base/text.ts';

@@ -1,8 +1,8 @@
 import type { Diagnosis, Hypothesis } from '../core/api/v1/diagnosis.ts';
 import type { Observation, ToolData } from '../core/api/v1/observation.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { count, formatValue } from '../core/metrics/measure.ts';
-import { truncate } from './escape.ts';
 import { modelLines } from './model-use.ts';
 import { list, type Style } from './style.ts';
 

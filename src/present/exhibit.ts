@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Observation, type Result } from '../core/api/v1/observation.ts';
-import { truncate } from './escape.ts';
+import { truncate } from '../core/base/text.ts';
 
 /** Something that can be cited, as a model or another agent is shown it. */
 export interface Exhibit {

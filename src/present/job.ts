@@ -1,7 +1,8 @@
 import type { Oid } from '../core/api/v1/fields.ts';
+import { truncate } from '../core/base/text.ts';
 import type { Decision } from '../core/govern/decision.ts';
 import { CONTEXTS, describeDecision, statusDescription } from './decision.ts';
-import { oneLine, truncate } from './escape.ts';
+import { oneLine } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, markdown, sentence } from './style.ts';
 

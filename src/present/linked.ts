@@ -1,11 +1,12 @@
 import { INCIDENT_PATH } from '../core/api/v1/paths.ts';
 import type { GitEdit } from '../core/api/v1/step.ts';
-import { describeEdit } from '../core/edit/describe.ts';
+import { truncate } from '../core/base/text.ts';
 import { reverse } from '../core/edit/edit.ts';
 import { NOTE_TRAILER, STAMP_TRAILER, type Direction } from '../core/edit/stamp.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import { describeEdit } from '../core/verbs/describe.ts';
 import type { Message } from './commit.ts';
-import { inert, truncate } from './escape.ts';
+import { inert } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, markdown } from './style.ts';
 

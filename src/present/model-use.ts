@@ -1,7 +1,7 @@
 import type { ModelUse, Usage } from '../core/api/v1/usage.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { count } from '../core/metrics/measure.ts';
-import { truncate } from './escape.ts';
 import type { Style } from './style.ts';
 
 export function describeUsage({ steps, time, tokens }: Usage): string {

@@ -1,10 +1,11 @@
 import type { Severity } from '../core/base/severity.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration, toInstant, type Time } from '../core/base/time.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { leadSignal } from '../core/incident/status.ts';
 import type { NoticeKind, Occasion } from '../core/notify/notices.ts';
-import { inert, oneLine, truncate } from './escape.ts';
+import { inert, oneLine } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
 import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';

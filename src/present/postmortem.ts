@@ -1,9 +1,9 @@
 import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { DiffLine } from '../core/api/v1/step.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
-import { truncate } from './escape.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';
 import { describeResult } from './progress.ts';

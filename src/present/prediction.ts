@@ -1,11 +1,11 @@
 import { wordsFor } from '../core/api/v1/fields.ts';
 import type { Disturbed, Forecast, Prediction } from '../core/api/v1/prediction.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { edgesAlong, keyOf } from '../core/config/graph.ts';
 import { count, describeCriterion, formatValue } from '../core/metrics/measure.ts';
 import { losesCapacity } from '../core/predict/disturbed.ts';
-import { truncate } from './escape.ts';
 import type { Drawing } from './mermaid.ts';
 import { blocks, list, type Style } from './style.ts';
 

@@ -1,10 +1,10 @@
 import type { Outcome, Result, Undo } from '../core/api/v1/execution.ts';
 import { wordsFor } from '../core/api/v1/fields.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import { phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
 import { awaitedLink } from '../core/incident/status.ts';
 import { describeCriterion } from '../core/metrics/measure.ts';
-import { truncate } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
 import { describeVerdict } from './verdict.ts';

@@ -1,8 +1,8 @@
+import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Report, Spread } from '../core/learn/report.ts';
 import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
-import { truncate } from './escape.ts';
 import { blocks, list, type Style } from './style.ts';
 
 /** A share is drawn as a bar where there is room for one. */

@@ -1,7 +1,8 @@
 import type { Execution } from '../core/api/v1/execution.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
-import { reverse, undoMeans } from '../core/edit/edit.ts';
+import { reverse } from '../core/edit/edit.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import { undoMeans } from '../core/verbs/steps.ts';
 import { inert } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, type Style } from './style.ts';

@@ -1,7 +1,7 @@
+import { truncate } from '../core/base/text.ts';
 import { formatTime } from '../core/base/time.ts';
 import type { Drop } from '../core/detect/drops.ts';
 import type { SourceHealth } from '../core/detect/health.ts';
-import { truncate } from './escape.ts';
 import { sentence, type Style } from './style.ts';
 
 const WHY_DROPPED: Record<Drop['reason'], string> = {

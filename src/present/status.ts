@@ -1,3 +1,4 @@
+import { truncate } from '../core/base/text.ts';
 import { formatTime, type Time } from '../core/base/time.ts';
 import type { Config, LoadedConfig } from '../core/config/config.ts';
 import type { SourceHealth } from '../core/detect/health.ts';
@@ -10,7 +11,6 @@ import {
   mutedUntil,
   worstFirst,
 } from '../core/incident/status.ts';
-import { truncate } from './escape.ts';
 import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { waitingNote } from './rules.ts';

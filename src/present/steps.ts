@@ -1,4 +1,5 @@
 import type { ClusterEdit, DiffLine, Exec, Step } from '../core/api/v1/step.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { fieldOf } from '../core/edit/field.ts';
 import { describeRef } from '../core/kinds/objects.ts';
@@ -9,7 +10,6 @@ import {
   describeValue,
 } from '../core/verbs/describe.ts';
 import { undoMeans } from '../core/verbs/steps.ts';
-import { truncate } from './escape.ts';
 
 const MAX_DIFF_LINES = 40;
 

@@ -1,15 +1,8 @@
 import colors from 'picocolors';
 import type { DiffLine } from '../core/api/v1/step.ts';
+import { truncate } from '../core/base/text.ts';
 import { columns } from './columns.ts';
-import {
-  backticksFor,
-  inert,
-  markdownCode,
-  markdownText,
-  oneLine,
-  safeAddress,
-  truncate,
-} from './escape.ts';
+import { backticksFor, inert, markdownCode, markdownText, oneLine, safeAddress } from './escape.ts';
 import { COMPACT, mermaid, narrowDirection, type Drawing } from './mermaid.ts';
 
 /** Lets one description serve a pull request and a terminal. Each method escapes what it is given. */

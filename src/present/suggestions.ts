@@ -2,11 +2,12 @@ import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { Execution } from '../core/api/v1/execution.ts';
 import { incidentIdOf, incidentPathOf } from '../core/api/v1/paths.ts';
 import type { Run } from '../core/api/v1/prediction.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Granted } from '../core/govern/grants.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { count, describeCriterion } from '../core/metrics/measure.ts';
-import { inert, truncate } from './escape.ts';
+import { inert } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, markdown } from './style.ts';
 

@@ -1,9 +1,9 @@
 import type { Execution, Outcome } from '../core/api/v1/execution.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { describeCriterion, formatValue, measureName } from '../core/metrics/measure.ts';
 import { differencesOf, openDeviation } from '../core/predict/verdict.ts';
-import { truncate } from './escape.ts';
 import { named } from './prediction.ts';
 import { blocks, type Style } from './style.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { SECOND } from '../../core/base/time.ts';
-import type { Permission } from '../../core/config/permissions.ts';
+import type { Permission } from '../../core/kinds/permissions.ts';
 import { ApiServer } from './api-server.ts';
 import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
 import { failure } from './status.ts';

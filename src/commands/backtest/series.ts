@@ -2,11 +2,12 @@ import { pipeline } from 'node:stream';
 import { CsvError, parse, type Info } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
 import { UserError } from '../../core/base/errors.ts';
+import { truncate } from '../../core/base/text.ts';
 import { HOUR } from '../../core/base/time.ts';
 import type { Sample } from '../../core/metrics/buckets.ts';
 import { readNumber, readTime, type Conventions } from '../../core/metrics/cells.ts';
 import { readHeader, type Columns } from '../../core/metrics/header.ts';
-import { oneLine, truncate } from '../../present/escape.ts';
+import { oneLine } from '../../present/escape.ts';
 import { CONTROL, readChunks, refuseBinary } from '../shared/input.ts';
 
 const HEAD_BYTES = 16_384;

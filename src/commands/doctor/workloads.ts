@@ -11,6 +11,7 @@ import {
   servicesSelecting,
   tierOf,
 } from '../../core/config/services.ts';
+import { manifestsOf } from '../../core/edit/manifests/source.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { autoscalerOf } from '../../core/kinds/definitions/autoscaler.ts';
 import { rolloutsIn } from '../../core/kinds/family.ts';
@@ -18,7 +19,6 @@ import { WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import { ownerOf, readsGit } from '../../core/kinds/ownership.ts';
 import { count } from '../../core/metrics/measure.ts';
-import { manifestsOf } from '../../core/reason/render.ts';
 import type { Finding } from '../../present/findings.ts';
 import { link } from './link.ts';
 

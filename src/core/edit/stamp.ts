@@ -30,8 +30,8 @@ export type Direction = 'do' | 'undo';
  * An `exec` cannot be stamped in the same patch, so it is stamped as begun first. `kept` leaves a
  * step as it is for good: its undo was refused, or its command is unknown.
  */
-export const MARKS = ['do', 'undo', 'do-begun', 'undo-begun', 'kept'] as const;
-export type Mark = (typeof MARKS)[number];
+export const STAMP_KINDS = ['do', 'undo', 'do-begun', 'undo-begun', 'kept'] as const;
+export type StampKind = (typeof STAMP_KINDS)[number];
 
 export interface Stamp {
   at: Time;
@@ -43,7 +43,7 @@ export interface Stamp {
 export type Stamps = ReadonlyMap<string, Stamp>;
 
 /** Names one write of one claim. */
-export function stampName(claim: string, step: number, mark: Mark): string {
+export function stampName(claim: string, step: number, mark: StampKind): string {
   return `${claim.slice(0, 16)}.${step + 1}.${mark}`;
 }
 

@@ -3,7 +3,7 @@ import type { Account } from '../api/v1/fields.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import type { Time } from '../base/time.ts';
 import type { People, Policy } from '../config/policy.ts';
-import { undoMeans } from '../edit/edit.ts';
+import { undoMeans } from '../verbs/steps.ts';
 import { broken, check, type Check } from './decision.ts';
 import { grantedSince } from './grants.ts';
 

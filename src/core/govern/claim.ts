@@ -1,7 +1,7 @@
 import type { Execution } from '../api/v1/execution.ts';
 import { recordPath } from '../api/v1/paths.ts';
 import { same } from '../base/json.ts';
-import { fixSteps } from '../reason/render.ts';
+import { fixSteps } from '../verbs/steps.ts';
 import { passes, reasonsOf, type Decision } from './decision.ts';
 
 /** How a claim differs from what the decision allows. Nothing, for a claim that was governed. */

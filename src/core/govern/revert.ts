@@ -1,6 +1,6 @@
 import { parseProposalPath } from '../api/v1/paths.ts';
-import { undoMeans } from '../edit/edit.ts';
 import { attemptOf, type Attempt } from '../incident/fold.ts';
+import { undoMeans } from '../verbs/steps.ts';
 import { broken, check, type Case, type Decision, type FileChange } from './decision.ts';
 
 /** What the revert would do, and whether there is something that it cannot. */

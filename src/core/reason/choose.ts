@@ -6,7 +6,7 @@ import type { Config } from '../config/config.ts';
 import { defaultParameters } from '../config/parameters.ts';
 import { hasOwnRules, howToName, tierOf } from '../config/services.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
-import type { Parameters } from '../verbs/steps.ts';
+import type { Parameters } from '../verbs/fields.ts';
 import { confidenceOf } from './confidence.ts';
 import { nameOf, type Verdict } from './gate.ts';
 import { renderSteps, type Unrendered } from './render.ts';

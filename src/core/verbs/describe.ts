@@ -1,7 +1,7 @@
 import { RevisionRef, type ClusterEdit, type GitEdit, type Step } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
 import { describePath } from '../base/path.ts';
-import { truncate } from '../edit/text.ts';
+import { truncate } from '../base/text.ts';
 import { containerIn, fieldOf } from '../edit/field.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { findVerb } from './verbs.ts';

@@ -1,8 +1,8 @@
+import { truncate } from '../../core/base/text.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Located } from '../../core/detect/intake.ts';
 import { MAX_LABELS } from '../../core/detect/notification.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import { truncate } from '../../present/escape.ts';
 import { redactEach } from '../../tools/secret-references.ts';
 
 const MAX_LABEL_NAME = 200;

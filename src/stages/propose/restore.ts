@@ -1,7 +1,7 @@
 import type { RecentClaim } from '../../core/api/v1/execution.ts';
 import { branchOf, incidentPathOf } from '../../core/api/v1/paths.ts';
 import type { Time } from '../../core/base/time.ts';
-import { undoMeans } from '../../core/edit/edit.ts';
+import { undoMeans } from '../../core/verbs/steps.ts';
 import type { Forge } from '../../ports/forge.ts';
 import { restoreBody, restoreTitle } from '../../present/restore.ts';
 import { revertMessage } from '../../present/story.ts';

@@ -3,8 +3,8 @@ import { findObservation, type Call, type Observation } from '../../core/api/v1/
 import type { Config } from '../../core/config/config.ts';
 import { dependenciesOf, edgesOf } from '../../core/config/graph.ts';
 import { isWatched, locate } from '../../core/config/services.ts';
+import { manifestsOf } from '../../core/edit/manifests/source.ts';
 import { isFailing } from '../../core/reason/blame.ts';
-import { manifestsOf } from '../../core/reason/render.ts';
 import { sceneOf, type Investigation } from '../../core/reason/scene.ts';
 import type { Tools } from '../../tools/tools.ts';
 

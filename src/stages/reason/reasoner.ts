@@ -6,7 +6,7 @@ import { conclude, concludeAsAsked } from '../../core/reason/choose.ts';
 import { conjectureOf, gate, type Refinement, type Verdict } from '../../core/reason/gate.ts';
 import { rankCauses } from '../../core/reason/rank.ts';
 import type { Investigation } from '../../core/reason/scene.ts';
-import type { Parameters } from '../../core/verbs/steps.ts';
+import type { Parameters } from '../../core/verbs/fields.ts';
 import type { Tools } from '../../tools/tools.ts';
 import { investigate, withNeeds, type Trouble } from './investigate.ts';
 

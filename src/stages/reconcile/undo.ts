@@ -1,8 +1,9 @@
 import type { Outcome, Undo } from '../../core/api/v1/execution.ts';
 import type { Step } from '../../core/api/v1/step.ts';
 import { formatDuration, SECOND } from '../../core/base/time.ts';
-import { reverse, undoMeans } from '../../core/edit/edit.ts';
-import { describeStep } from '../../present/steps.ts';
+import { reverse } from '../../core/edit/edit.ts';
+import { describeStep } from '../../core/verbs/describe.ts';
+import { undoMeans } from '../../core/verbs/steps.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import type { Write } from './executors/executor.ts';
 import {

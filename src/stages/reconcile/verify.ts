@@ -7,7 +7,7 @@ import {
   sampleInterval,
   type Sample,
 } from '../../core/predict/verification.ts';
-import { describeStep } from '../../present/steps.ts';
+import { describeStep } from '../../core/verbs/describe.ts';
 import { syncWithin, withDoubt, type Marked } from './executors/executors.ts';
 import type { Job, Reconciler } from './job.ts';
 import { judge } from './judge.ts';

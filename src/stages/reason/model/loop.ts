@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { digest, isObject } from '../../../core/base/json.ts';
+import { truncate } from '../../../core/base/text.ts';
 import { redact } from '../../../core/redact/redact.ts';
 import { ModelFailure, type Model, type Turn } from '../../../ports/model.ts';
-import { truncate } from '../../../present/escape.ts';
 import type { Meter } from './meter.ts';
 import { findJson, readAs, type Read } from './reply.ts';
 

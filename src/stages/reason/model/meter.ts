@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { NO_USAGE, type NoAnswer, type Usage } from '../../../core/api/v1/usage.ts';
 import { messageOf } from '../../../core/base/errors.ts';
+import { truncate } from '../../../core/base/text.ts';
 import { formatDuration, SECOND } from '../../../core/base/time.ts';
 import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import { ModelFailure, type Model, type Prompt } from '../../../ports/model.ts';
-import { oneLine, truncate } from '../../../present/escape.ts';
+import { oneLine } from '../../../present/escape.ts';
 import type { Account } from './ledger.ts';
 
 /** Thinking counts towards it, so it is far more than a reply needs. */

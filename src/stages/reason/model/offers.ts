@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import type { ServiceRef } from '../../../core/api/v1/incident.ts';
 import type { Call } from '../../../core/api/v1/observation.ts';
+import { truncate } from '../../../core/base/text.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { maskOwn } from '../../../core/redact/own-patterns.ts';
 import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
-import { oneLine, truncate } from '../../../present/escape.ts';
+import { oneLine } from '../../../present/escape.ts';
 import { within } from '../../../present/style.ts';
 import { callFor, OFFERED } from '../../../tools/guide.ts';
 import { isListed } from '../../../tools/mcp.ts';

@@ -2,8 +2,7 @@ import type { Owner } from '../../../core/api/v1/refs.ts';
 import { RevisionRef, type ClusterEdit } from '../../../core/api/v1/step.ts';
 import { same, type Json } from '../../../core/base/json.ts';
 import { operationsToSet, type PatchOperation } from '../../../core/base/path.ts';
-import { describeField } from '../../../core/edit/describe.ts';
-import { isTemplateSwap, undoMeans } from '../../../core/edit/edit.ts';
+import { isTemplateSwap } from '../../../core/edit/edit.ts';
 import { TextError } from '../../../core/edit/manifests/text.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
@@ -19,6 +18,8 @@ import {
 } from '../../../core/kinds/objects.ts';
 import { templateDigest } from '../../../core/kinds/pod-template.ts';
 import { markedUnsafe, templateOf } from '../../../core/kinds/revisions.ts';
+import { describeField } from '../../../core/verbs/describe.ts';
+import { undoMeans } from '../../../core/verbs/steps.ts';
 import type { Claimed, Reconciler } from '../job.ts';
 import { CALLED_OFF, KEPT, WRITTEN, type Executor, type Write } from './executor.ts';
 import { goneReason, stamper } from './stamped.ts';

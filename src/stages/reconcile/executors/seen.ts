@@ -2,7 +2,13 @@ import { z } from 'zod';
 import type { Oid } from '../../../core/api/v1/fields.ts';
 import { messageOf } from '../../../core/base/errors.ts';
 import { mutex } from '../../../core/base/mutex.ts';
-import { MARKS, stampName, type Mark, type Stamp, type Stamps } from '../../../core/edit/stamp.ts';
+import {
+  STAMP_KINDS,
+  stampName,
+  type Stamp,
+  type StampKind,
+  type Stamps,
+} from '../../../core/edit/stamp.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
 import type { Log } from '../../../ports/log.ts';
@@ -16,7 +22,7 @@ const Saved = z.array(
   z.tuple([z.string(), z.object({ at: z.number(), note: z.string().optional() })]),
 );
 
-export type StepStamps = Partial<Record<Mark, Stamp>>;
+export type StepStamps = Partial<Record<StampKind, Stamp>>;
 
 /** Takes what a target shows now, and gives every stamp of that step that it was ever seen to show. */
 export type SeenStamps = (
@@ -50,7 +56,7 @@ export function seenStamps({
   }
 
   return async ({ claim, index }, found) => {
-    const names = MARKS.map((mark) => [mark, stampName(claim, index, mark)] as const);
+    const names = STAMP_KINDS.map((mark) => [mark, stampName(claim, index, mark)] as const);
     let isNew = false;
     for (const [, name] of names) {
       const stamp = found.get(name);

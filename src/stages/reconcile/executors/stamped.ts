@@ -3,12 +3,12 @@ import { Refusal } from '../../../core/base/errors.ts';
 import type { PatchOperation } from '../../../core/base/path.ts';
 import { SECOND, type Time } from '../../../core/base/time.ts';
 import {
-  MARKS,
   mayHaveDropped,
   operationsToStamp,
+  STAMP_KINDS,
   stampName,
   stampsOn,
-  type Mark,
+  type StampKind,
 } from '../../../core/edit/stamp.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { describeRef, type Kind, type Objects } from '../../../core/kinds/objects.ts';
@@ -38,11 +38,11 @@ export interface Stamped {
   /** Missing once it has been deleted or replaced. */
   object?: Objects[Kind];
   stamps: StepStamps;
-  at: (mark: Mark) => Time | undefined;
+  at: (mark: StampKind) => Time | undefined;
 }
 
 export interface Intent {
-  mark: Mark;
+  mark: StampKind;
   note?: string;
   operations?: PatchOperation[];
   dryRun?: boolean;
@@ -119,11 +119,11 @@ export function stamper(
     },
     async note() {
       const { stamps } = await read();
-      return MARKS.map((mark) => stamps[mark]?.note).find(Boolean);
+      return STAMP_KINDS.map((mark) => stamps[mark]?.note).find(Boolean);
     },
     async cancel(direction) {
       const mark = direction === 'do' ? 'undo' : 'kept';
-      const settling: Mark[] = direction === 'do' ? ['do', 'do-begun', mark] : ['undo', mark];
+      const settling: StampKind[] = direction === 'do' ? ['do', 'do-begun', mark] : ['undo', mark];
       await swap(({ at }) =>
         settling.some((found) => at(found) !== undefined) ? WRITTEN : { mark },
       );
