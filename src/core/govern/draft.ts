@@ -6,6 +6,7 @@ import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { modeOf, renderQuery } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
+import { isWorkload } from '../kinds/kinds.ts';
 import { predict } from '../predict/predict.ts';
 import { renderSteps, type Unrendered } from '../reason/render.ts';
 
@@ -78,6 +79,9 @@ export function draftProposal(
   const found = termsOf(incident, attempt, config);
   if ('cannot' in found) return found;
   const { terms, action } = found;
+  const { kind } = terms.service.workload;
+  if (!isWorkload(terms.service.workload))
+    return { cannot: `this version of Pullcord does not know the kind ${kind}` };
   const observations = attempt.diagnosis?.observations ?? [];
   const rendered = renderSteps({ ...terms, action }, config, observations);
   if ('cannot' in rendered) return rendered;
