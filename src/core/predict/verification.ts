@@ -4,13 +4,13 @@ import { formatDuration, SECOND, type Duration, type Time } from '../base/time.t
 import { describeCriterion, formatValue, measureName, meets } from '../metrics/measure.ts';
 
 /** How far the change has got: not yet in the cluster, replacing pods, all replaced, and all ready too. */
-export type Progress = 'syncing' | 'rolling' | 'rolled-out' | 'live';
+export type RolloutState = 'syncing' | 'rolling' | 'rolled-out' | 'live';
 
 export interface Sample {
   at: Time;
   /** `null` when there was no data, or the source failed. */
   value: number | null;
-  progress: Progress;
+  progress: RolloutState;
   /** How many pods were ready, and how many were up to date. */
   pods?: { ready: number; updated: number };
 }
@@ -30,7 +30,7 @@ export interface Watch {
   recovered: boolean;
 }
 
-export interface Finding {
+export interface Judgement {
   result: Result;
   reason: string;
   measured?: number;
@@ -98,7 +98,7 @@ function deadlineOf(watch: Watch): Time {
     syncWithin,
     samples,
   } = watch;
-  const firstAt = (test: (progress: Progress) => boolean): Time =>
+  const firstAt = (test: (progress: RolloutState) => boolean): Time =>
     samples.find(({ progress }) => test(progress))?.at ?? Infinity;
   const arrivedAt = Math.min(
     watchedFrom(watch) + syncWithin,
@@ -110,7 +110,7 @@ function deadlineOf(watch: Watch): Time {
 }
 
 /** What the samples show, or nothing while it is too early to say. */
-export function judgeSamples(watch: Watch): Finding | undefined {
+export function judgeSamples(watch: Watch): Judgement | undefined {
   const { criterion, baseline, writtenAt, syncWithin, samples, recovered } = watch;
   const { sustain, unit } = criterion;
   const last = samples.at(-1);
@@ -172,7 +172,7 @@ export function judgeSamples(watch: Watch): Finding | undefined {
 }
 
 /** Goes by the middle one of the last readings, so that no single one decides. */
-function judgeAtDeadline(watch: Watch, last: Sample): Finding {
+function judgeAtDeadline(watch: Watch, last: Sample): Judgement {
   const { criterion, baseline, samples, recovered } = watch;
   const { window, sustain, unit } = criterion;
   const recent = samples.slice(samples.findLastIndex(({ at }) => at <= last.at - sustain));
@@ -186,12 +186,12 @@ function judgeAtDeadline(watch: Watch, last: Sample): Finding {
       reason: `${measureName(criterion)} gave ${last.value === null ? 'no' : 'too little'} data at the end of the window`,
     };
 
-  const found = (result: Result, reason: string): Finding => ({ result, reason, measured });
+  const found = (result: Result, reason: string): Judgement => ({ result, reason, measured });
   if (recent.every(({ progress }) => progress === 'rolling'))
     return found('no-effect', `the rollout had got no further for ${formatDuration(window)}`);
   const change = `${measureName(criterion)} went from ${formatValue(baseline, unit)} to ${formatValue(measured, unit)}`;
   const aim = describeCriterion(criterion);
-  // An undo would take away the very pods that ended the trouble.
+  // An undo would take away the very pods that ended the incident.
   if (!meets(criterion, measured) && recovered && keptItsPods(watch, samples[0], last))
     return found('partly-fixed', `the alerts cleared, but ${change}, and the aim was ${aim}`);
   if (!meets(criterion, measured))

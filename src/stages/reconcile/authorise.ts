@@ -1,35 +1,23 @@
-import type { Execution, Outcome } from '../../core/api/v1/execution.ts';
-import type { Oid } from '../../core/api/v1/fields.ts';
 import { branchOf, recordPath } from '../../core/api/v1/paths.ts';
-import type { Proposal } from '../../core/api/v1/proposal.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import { flawsOf } from '../../core/govern/claim.ts';
 import { addedProposal, decide } from '../../core/govern/decide.ts';
-import { passes, reasonsOf, type Decision } from '../../core/govern/decision.ts';
+import { passes, reasonsOf } from '../../core/govern/decision.ts';
 import { otherDrafter } from '../../core/govern/drafter.ts';
-import type { Attempt, Incident } from '../../core/incident/fold.ts';
+import type { Attempt } from '../../core/incident/fold.ts';
 import { endsAt } from '../../core/incident/status.ts';
-import type { PullFinder, PullReader } from '../../ports/forge.ts';
-import { rulesFor } from '../../runtime/context.ts';
-import { waitUntil, type StepResult } from '../../runtime/queue.ts';
-import { gatherCase, gatherPull, type PullFacts } from '../../store/case.ts';
-import { commitThatAdded } from '../../store/git/tree.ts';
+import type { Authorisation, Memory, Merge, OutcomeSummary } from '../../core/reconcile/state.ts';
+import { gatherCase, gatherPull } from '../../store/case.ts';
 import { Snapshot } from '../../store/snapshot.ts';
+import type { View } from '../../store/store.ts';
+import { commitThatAdded } from '../../store/git/tree.ts';
 import { doubtAboutRecovery } from '../../tools/recovery.ts';
-import type { Reconciler } from './job.ts';
-
-export type Ending = Pick<Outcome, 'result' | 'reason'>;
-
-export interface Merge extends PullFacts {
-  number: number;
-  /** The commit that brought the proposal in. */
-  commit: Oid;
-}
+import type { AttemptIn, ClaimedAttempt, Reconciler } from './context.ts';
 
 /** The merged pull request that added this very content at this very path. */
 async function findMerge(
-  forge: PullReader & PullFinder,
-  snapshot: Snapshot,
+  { forge }: Reconciler,
+  { snapshot }: View,
   attempt: Attempt,
 ): Promise<Merge | undefined> {
   const path = recordPath(attempt, 'proposal');
@@ -50,53 +38,55 @@ async function findMerge(
  */
 const PATIENCE = { usual: MINUTE, ownMerged: 10 * MINUTE };
 
-/** Gives that pull request, or when to ask again, or nothing once it is plain that there is none. */
-export async function awaitMerge(
-  { forge, clock }: Reconciler,
-  snapshot: Snapshot,
-  attempt: Attempt,
-  notes: { missingSince?: Time },
-): Promise<Merge | StepResult | undefined> {
+/** Finds the merge, and decides on it. `began` is the commit at which the attempt was read. */
+export async function authorise(
+  reconciler: Reconciler,
+  began: View,
+  seen: AttemptIn,
+  memory: Memory,
+): Promise<Authorisation> {
+  const { forge, store, clock } = reconciler;
+  const { attempt } = seen;
+  // A claim will not be decided again at a push, so it goes by the newest records.
+  const view = (): View => (attempt.execution ? store.latest : began);
   // A slow answer is as old as its question.
   const askedAt = clock.now();
-  const merge = await findMerge(forge, snapshot, attempt);
-  notes.missingSince = merge ? undefined : (notes.missingSince ?? clock.now());
-  if (notes.missingSince === undefined) return merge;
-  const waited = askedAt - notes.missingSince;
-  if (waited < PATIENCE.usual) return waitUntil(clock.now() + 2 * SECOND);
-  const mayCome =
-    waited < PATIENCE.ownMerged && (await forge.pullFrom(branchOf(attempt)))?.state === 'merged';
-  return mayCome ? waitUntil(clock.now() + 10 * SECOND) : undefined;
+  const merge = await findMerge(reconciler, view(), attempt);
+  if (merge) {
+    memory.mergeMissingSince = undefined;
+    return decideAgain(reconciler, view(), seen, merge, clock.now());
+  }
+  const waited = askedAt - (memory.mergeMissingSince ??= clock.now());
+  if (waited < PATIENCE.usual) return { kind: 'pending', until: clock.now() + 2 * SECOND };
+  if (waited < PATIENCE.ownMerged && (await forge.pullFrom(branchOf(attempt)))?.state === 'merged')
+    return { kind: 'pending', until: clock.now() + 10 * SECOND };
+  const reason = attempt.execution
+    ? 'its proposal is no longer the one that was merged'
+    : 'it reached the default branch without a merged pull request that added it';
+  return { kind: 'refused', outcome: { result: 'blocked', reason } };
 }
 
-export type Authority =
-  | { kind: 'granted'; decision: Decision; proposal: Proposal }
-  /** Another change to the target has yet to end, the alerts have paused, or new rules are being judged. */
-  | { kind: 'held' }
-  /** It has the proposal if that was in order, and only came too late. */
-  | { kind: 'refused'; ending: Ending; proposal?: Proposal };
-
-/** Decides again, on the rules and records as they are now. No status on the forge is looked at. */
-export async function authorise(
-  { telemetry, environment, rulesSettled }: Reconciler,
-  snapshot: Snapshot,
-  incident: Incident,
-  attempt: Attempt,
+/** Decides on the rules and records as they are in `view`. No status on the forge is looked at. */
+export async function decideAgain(
+  { telemetry, rulesSettled }: Reconciler,
+  view: View,
+  { incident, attempt }: AttemptIn,
   merge: Merge,
   now: Time,
-): Promise<Authority> {
-  if (!(await rulesSettled(snapshot))) return { kind: 'held' };
-  // Nothing runs that this very version has not drafted again.
-  const other = otherDrafter(attempt);
-  if (other !== undefined) return { kind: 'refused', ending: { result: 'stale', reason: other } };
+): Promise<Authorisation> {
+  const { snapshot } = view;
+  const pending = { kind: 'pending', until: now + (attempt.execution ? 5 : 2) * SECOND } as const;
+  if (!(await rulesSettled(snapshot))) return pending;
   const decision = decide(await gatherCase(snapshot, merge, now));
   const { proposal } = decision;
-  const reasons = reasonsOf(decision);
-  const refuse = (result: Ending['result'], reason: string): Authority => ({
+  const refuse = (result: OutcomeSummary['result'], reason: string): Authorisation => ({
     kind: 'refused',
-    ending: { result, reason },
+    outcome: { result, reason },
     proposal: result === 'blocked' ? undefined : proposal,
   });
+  // Nothing is claimed that this very version has not drafted again. What another has claimed is finished.
+  const other = attempt.execution ? undefined : otherDrafter(attempt);
+  if (other !== undefined) return refuse('stale', other);
 
   const decided = addedProposal(merge.changes);
   if (
@@ -105,17 +95,16 @@ export async function authorise(
     decided?.path === recordPath(attempt, 'proposal') &&
     decided.after?.oid === attempt.merged
   ) {
-    const ends = endsAt(incident, (await rulesFor(snapshot, environment)).config);
+    const ends = endsAt(incident, (await view.rules()).config);
     if (ends === undefined || (await doubtAboutRecovery(telemetry, snapshot, incident, now)))
-      return { kind: 'granted', decision, proposal };
+      return { kind: 'granted', merge, proposal, decision };
     // Between two flaps there is nothing to fix, and no reason yet to throw the approval away.
-    return ends > now
-      ? { kind: 'held' }
-      : refuse('withdrawn', 'the incident was over before it ran');
+    return ends > now ? pending : refuse('withdrawn', 'the incident was over before it ran');
   }
+  const reasons = reasonsOf(decision);
   const only = (...rules: string[]): boolean =>
     reasons.length > 0 && reasons.every(({ rule }) => rules.includes(rule));
-  if (only('held')) return { kind: 'held' };
+  if (only('held')) return pending;
   return refuse(
     only('stale', 'expiry', 'held') ? 'stale' : 'blocked',
     reasons.map(({ message }) => message).join('; ') || 'it is not what was decided',
@@ -127,21 +116,16 @@ export async function authorise(
  * its pull request is real, and deciding again at the commit before the claim allows it.
  */
 export async function isAuthentic(
-  forge: PullReader,
-  snapshot: Snapshot,
-  attempt: Attempt,
-  execution: Execution,
+  { forge, store }: Reconciler,
+  { attempt, execution }: ClaimedAttempt,
 ): Promise<boolean> {
+  const { git, commit } = store.latest.snapshot;
   const pull = await forge.pull(execution.pullRequest);
   if (!pull?.merge) return false;
-  const claimed = await commitThatAdded(
-    snapshot.git,
-    snapshot.commit,
-    recordPath(attempt, 'execution'),
-  );
-  const [parent] = (await snapshot.git.readCommit(claimed)).parents;
+  const claimed = await commitThatAdded(git, commit, recordPath(attempt, 'execution'));
+  const [parent] = (await git.readCommit(claimed)).parents;
   if (parent === undefined) return false;
-  const before = new Snapshot(snapshot.git, parent);
+  const before = new Snapshot(git, parent);
   const decision = decide(
     await gatherCase(before, await gatherPull(forge, before, pull), execution.at),
   );

@@ -1,65 +1,100 @@
-import { encodeRecord } from '../../core/api/v1/codec.ts';
 import {
-  ClaimPointer,
-  Execution,
   RESTORE_OFFERED_FOR,
+  type Execution,
   type RecentClaim,
 } from '../../core/api/v1/execution.ts';
-import { CLAIMS, recordPath } from '../../core/api/v1/paths.ts';
+import { recordPath } from '../../core/api/v1/paths.ts';
 import type { Proposal } from '../../core/api/v1/proposal.ts';
-import type { Time } from '../../core/base/time.ts';
+import { SECOND, type Time } from '../../core/base/time.ts';
 import { LONGEST_RATE_WINDOW } from '../../core/config/policy.ts';
+import { parseStampName } from '../../core/edit/stamp.ts';
 import { targetsOf } from '../../core/govern/policy.ts';
-import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
-import { describeStep } from '../../core/verbs/describe.ts';
 import { fixSteps } from '../../core/verbs/steps.ts';
+import type { Facts, Move, OutcomeSummary } from '../../core/reconcile/state.ts';
+import { describeStep } from '../../core/verbs/describe.ts';
 import { claimMessage } from '../../present/story.ts';
-import { commitThatAdded } from '../../store/git/tree.ts';
+import { DONE, type StepResult } from '../../runtime/queue.ts';
 import type { NewCommit } from '../../store/records.ts';
-import { redactUnder } from '../../store/redact.ts';
-import type { Snapshot } from '../../store/snapshot.ts';
-import { outcomeCommit, writeAttempt } from '../../store/writes.ts';
-import { authorise, type Ending, type Merge } from './authorise.ts';
+import type { View } from '../../store/store.ts';
+import { commitThatAdded } from '../../store/git/tree.ts';
+import { claimPointerFile, outcomeCommit, recordFile } from '../../store/writes.ts';
+import { decideAgain } from './authorise.ts';
+import type { AttemptIn, Reconciler } from './context.ts';
 import type { Executor } from './executors/executor.ts';
 import { executorFor } from './executors/executors.ts';
-import type { Job, Reconciler } from './job.ts';
-import { writesStopped } from './kill-switch.ts';
-import { findLostClaim } from './lost-claim.ts';
+import { readKillSwitch } from './kill-switch.ts';
 import { takeBaseline } from './measure.ts';
+import { isUnclaimed, tryAgain } from './record.ts';
 
-export interface Seen {
-  incident: Incident;
-  attempt: Attempt;
-}
-
-export type Claiming =
-  | { kind: 'claimed'; job: Job }
-  | { kind: 'ended'; ending: Ending }
-  | { kind: 'stopped'; reason: string }
-  | { kind: 'not-yet' };
-
-function isUnchanged(attempt: Attempt, seen: Seen): boolean {
-  return phaseOf(attempt) === 'to-run' && attempt.merged === seen.attempt.merged;
-}
-
-export async function endUnclaimed(
-  { records, clock }: Reconciler,
-  seen: Seen,
-  ending: Ending,
-): Promise<Claiming> {
-  const value = await redactUnder(records.latest, ending);
-  const wrote = await writeAttempt(records, 'routine', seen, (attempt, incident) =>
-    isUnchanged(attempt, seen)
-      ? [outcomeCommit(incident, attempt, { at: clock.now(), written: 0, ...value })]
-      : [],
+/** No claim has a hash yet, and any other will do for looking. */
+function previewExecutors(
+  reconciler: Reconciler,
+  { incident, attempt }: AttemptIn,
+  { steps }: Proposal,
+): Executor[] {
+  const [claim, claimedAt] = [reconciler.store.latest.commit, reconciler.clock.now()];
+  const unclaimed = { claim, claimedAt, incident, attempt: attempt.number, pullRequest: 0 };
+  return fixSteps(steps, claimedAt).map((step, index) =>
+    executorFor(reconciler, { ...unclaimed, step, index }),
   );
-  return wrote ? { kind: 'ended', ending: value } : { kind: 'not-yet' };
 }
 
-/** The real reads, and the server's own dry run of each write. */
-async function rehearse(hands: Executor[], { steps }: Proposal): Promise<Ending> {
-  for (const [index, hand] of hands.entries()) {
-    const write = await hand.rehearse();
+async function lacksAny({ snapshot }: View, prefixes: string[]): Promise<boolean> {
+  const entries = await Promise.all(
+    (await snapshot.claims()).map(({ attempt }) =>
+      snapshot.entry(recordPath({ path: attempt }, 'execution')),
+    ),
+  );
+  return prefixes.some((prefix) => !entries.some((entry) => entry?.oid.startsWith(prefix)));
+}
+
+/**
+ * A force push can drop a claim that no replica remembers, and the attempt then looks as if it had
+ * yet to run. Its stamp gives it away: a write since the diagnosis, by a claim that is not on record.
+ */
+export async function isClaimLost(
+  reconciler: Reconciler,
+  seen: AttemptIn,
+  proposal: Proposal,
+): Promise<boolean> {
+  const { store, clock } = reconciler;
+  // An older claim's pointer may be gone.
+  const since = Math.max(seen.attempt.diagnosis?.at ?? 0, clock.now() - LONGEST_RATE_WINDOW);
+  const [first] = previewExecutors(reconciler, seen, proposal);
+  const writers = [...((await first?.stamps()) ?? [])].flatMap(([name, { at }]) => {
+    const { claim, mark } = parseStampName(name);
+    return at + SECOND > since && (mark === 'do' || mark === 'do-begun') ? claim : [];
+  });
+  // Another replica may have claimed a moment ago.
+  return (
+    writers.length > 0 &&
+    (await lacksAny(store.latest, writers)) &&
+    (await lacksAny(await store.sync(), writers))
+  );
+}
+
+export async function checkTargets(
+  reconciler: Reconciler,
+  seen: AttemptIn,
+  proposal: Proposal,
+): Promise<Pick<Facts, 'killSwitch' | 'baseline' | 'obstacle'>> {
+  const [killSwitch, baseline, ...obstacles] = await Promise.all([
+    readKillSwitch(reconciler),
+    takeBaseline(reconciler, proposal, seen.attempt),
+    ...previewExecutors(reconciler, seen, proposal).map((executor) => executor.obstacle('do')),
+  ]);
+  return { killSwitch, baseline, obstacle: obstacles.find(Boolean) ?? null };
+}
+
+/** A dry run: the real reads, and the server's own dry run of each write. */
+export async function rehearse(
+  reconciler: Reconciler,
+  seen: AttemptIn,
+  proposal: Proposal,
+): Promise<OutcomeSummary> {
+  const { steps } = proposal;
+  for (const [index, executor] of previewExecutors(reconciler, seen, proposal).entries()) {
+    const write = await executor.rehearse();
     if (write.kind === 'changed') return { result: 'stale', reason: write.reason };
     // The server sees each step alone, and an autoscaler's new minimum is valid only after its new maximum.
     const buildsOnLast = [steps[index - 1], steps[index]].every(
@@ -80,85 +115,44 @@ function isSpent({ held, at, restoreAt = 0 }: RecentClaim, now: Time): boolean {
 }
 
 async function pointerFiles(
-  snapshot: Snapshot,
-  { incident, attempt }: Seen,
+  { snapshot }: View,
+  { incident, attempt }: AttemptIn,
   { at, proposal }: Execution,
 ): Promise<NewCommit['files']> {
   const spent = (await snapshot.claims()).filter((claim) => isSpent(claim, at));
-  const pointer = {
-    attempt: attempt.path,
-    at,
-    environment: proposal.environment,
-    service: proposal.service.name,
-    targets: targetsOf(proposal),
-    restoreAt: proposal.lasts === undefined ? undefined : at + proposal.lasts,
-  };
   return {
     ...Object.fromEntries(spent.map((claim) => [claim.pointer, null])),
-    [`${CLAIMS}/${incident.id}.${attempt.number}`]: encodeRecord(ClaimPointer, pointer),
+    ...claimPointerFile(incident, attempt, {
+      attempt: attempt.path,
+      at,
+      environment: proposal.environment,
+      service: proposal.service.name,
+      targets: targetsOf(proposal),
+      restoreAt: proposal.lasts === undefined ? undefined : at + proposal.lasts,
+    }),
   };
 }
 
-/** Decides, checks the live values, and pushes the claim. That push is the lock. */
-export async function claimMerged(
+/** A dry run's claim goes in one push with its outcome, so nothing can ever take it for work to do. */
+export async function pushClaim(
   reconciler: Reconciler,
-  snapshot: Snapshot,
-  seen: Seen,
-  merge: Merge,
-): Promise<Claiming> {
-  const { records, clock } = reconciler;
-  const first = await authorise(
-    reconciler,
-    snapshot,
-    seen.incident,
-    seen.attempt,
-    merge,
-    clock.now(),
-  );
-  if (first.kind === 'held') return { kind: 'not-yet' };
-
-  // No claim has a hash yet, and any other will do for looking.
-  const unclaimed = {
-    claim: snapshot.commit,
-    claimedAt: clock.now(),
-    incident: seen.incident,
-    attempt: seen.attempt.number,
-    pullRequest: merge.number,
-  };
-  const hands = fixSteps(first.proposal?.steps ?? [], clock.now()).map((step, index) =>
-    executorFor(reconciler, { step, index, ...unclaimed }),
-  );
-  const lost = hands[0] && (await findLostClaim(reconciler, seen.attempt, hands[0]));
-  if (lost) return endUnclaimed(reconciler, seen, lost);
-  if (first.kind === 'refused') return endUnclaimed(reconciler, seen, first.ending);
-  const { proposal } = first;
-
-  const [stopped, baseline, ...obstacles] = await Promise.all([
-    writesStopped(reconciler),
-    takeBaseline(reconciler, proposal, seen.attempt),
-    ...hands.map((hand) => hand.obstacle('do')),
-  ]);
-  if (stopped !== undefined) return { kind: 'stopped', reason: stopped };
-  const obstacle = obstacles.find((reason) => reason !== undefined);
-  if (obstacle !== undefined)
-    return endUnclaimed(reconciler, seen, { result: 'stale', reason: obstacle });
-  const rehearsed =
-    proposal.mode === 'live'
-      ? undefined
-      : await redactUnder(records.latest, await rehearse(hands, proposal));
-
-  let result: Claiming = { kind: 'not-yet' };
-  await writeAttempt(records, 'urgent', seen, async (attempt, incident, tip) => {
-    result = { kind: 'not-yet' };
+  seen: AttemptIn,
+  { merge, baseline, rehearsal }: Move & { kind: 'claim' },
+): Promise<Facts | StepResult> {
+  const { store, clock } = reconciler;
+  const rehearsed = rehearsal && (await store.redact(rehearsal));
+  let result: Facts | StepResult | undefined;
+  await store.writeAttempt('urgent', seen, async (attempt, incident, tip) => {
+    result = undefined;
     const at = clock.now();
     // Decided once more on the very commit that the claim goes on top of.
-    const added = await commitThatAdded(tip.git, tip.commit, recordPath(attempt, 'proposal'));
-    const authority =
-      isUnchanged(attempt, seen) && added === merge.commit
-        ? await authorise(reconciler, tip, incident, attempt, merge, at)
-        : undefined;
-    if (authority?.kind !== 'granted') return [];
-    const { governance, approval, approvers } = authority.decision;
+    const path = recordPath(attempt, 'proposal');
+    const added = await commitThatAdded(tip.snapshot.git, tip.commit, path);
+    if (!isUnclaimed(attempt, seen) || added !== merge.commit) return [];
+    const authorisation = await decideAgain(reconciler, tip, { incident, attempt }, merge, at);
+    if (authorisation.kind !== 'granted') return [];
+    const { proposal, decision } = authorisation;
+    const { governance, approval, approvers } = decision;
     const execution: Execution = {
       at,
       pullRequest: merge.number,
@@ -169,22 +163,22 @@ export async function claimMerged(
       consent: merge.consent,
       proposal,
     };
-    const text = encodeRecord(Execution, execution);
-    const files = { [recordPath(attempt, 'execution')]: text };
+    const files = recordFile(attempt, 'execution', execution);
     const message = claimMessage(incident, execution);
     if (rehearsed) {
-      result = { kind: 'ended', ending: rehearsed };
-      return [
-        { message, files },
-        outcomeCommit(incident, { ...attempt, execution }, { at, written: 0, ...rehearsed }),
-      ];
+      const { reason } = rehearsed;
+      result = rehearsed.result === 'dry-run' ? DONE : { kind: 'refused', reason };
+      const outcome = { at, written: 0, ...rehearsed };
+      return [{ message, files }, outcomeCommit(incident, { ...attempt, execution }, outcome)];
     }
-    const claim = await records.repository.writeBlob(text);
+    const claim = await store.repository.writeBlob(files[recordPath(attempt, 'execution')] ?? '');
     result = {
-      kind: 'claimed',
-      job: { incident, attempt: { ...attempt, execution, claim }, execution, claim },
+      incident,
+      attempt: { ...attempt, execution, claim },
+      justClaimed: true,
+      steps: execution.steps.map((step, index) => ({ step, index })),
     };
     return [{ message, files: { ...files, ...(await pointerFiles(tip, seen, execution)) } }];
   });
-  return result;
+  return result ?? tryAgain(reconciler);
 }

@@ -1,14 +1,17 @@
+import { incidentPathOf, recordPath } from '../../core/api/v1/paths.ts';
 import type { Proposal } from '../../core/api/v1/proposal.ts';
 import type { Replicas } from '../../core/api/v1/workload.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { effectsOf } from '../../core/edit/edit.ts';
-import type { Attempt } from '../../core/incident/fold.ts';
+import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import { readyShare, replicasOf, updatedPods } from '../../core/kinds/state.ts';
-import type { Progress, Sample } from '../../core/predict/verification.ts';
+import type { RolloutState, Sample } from '../../core/predict/verification.ts';
 import { isHealthy, look } from '../../core/reason/scene.ts';
 import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
+import type { View } from '../../store/store.ts';
+import { commitThatAdded, diffCommits } from '../../store/git/tree.ts';
 import { readValues } from '../../tools/query.ts';
-import type { Reconciler } from './job.ts';
+import type { ClaimedAttempt, Reconciler } from './context.ts';
 
 export async function readReplicas(
   { cluster }: Reconciler,
@@ -18,7 +21,7 @@ export async function readReplicas(
   return object && replicasOf(workload.kind, object);
 }
 
-function progressOf(replicas: Replicas | undefined, { steps }: Proposal): Progress {
+function progressOf(replicas: Replicas | undefined, { steps }: Proposal): RolloutState {
   // An autoscaler takes a moment to act on its new bounds.
   const unbounded = steps.flatMap(effectsOf).some(({ path: [, field], after }) => {
     const wanted = replicas?.wanted ?? 0;
@@ -55,7 +58,7 @@ export async function takeSample(reconciler: Reconciler, proposal: Proposal): Pr
 }
 
 /**
- * The measure before the change. Where the trouble was diagnosed with every pod ready, one that
+ * The measure before the change. Where the incident was diagnosed with every pod ready, one that
  * happens not to be now is no part of it, and its getting ready must not pass for the cure.
  */
 export async function takeBaseline(
@@ -67,4 +70,25 @@ export async function takeBaseline(
   const seen = look({ service, observations: diagnosis?.observations ?? [] }, 'workload');
   if (!success.query && seen && isHealthy(seen.data)) return 1;
   return (await takeSample(reconciler, proposal)).value;
+}
+
+/** Those that are open, and those that have changed since the claim, as any that has closed has. */
+export async function incidentsSinceClaim(
+  view: View,
+  { attempt, execution }: ClaimedAttempt,
+): Promise<Incident[]> {
+  const { git, commit } = view.snapshot;
+  const { rules } = execution.decision;
+  // Once a force push has taken away the commit that the claim was made on, the one that brought it back.
+  const claimedOn = await git.readCommit(rules).then(
+    () => rules,
+    () => commitThatAdded(git, commit, recordPath(attempt, 'execution')),
+  );
+  const changed = await diffCommits(git, claimedOn, commit);
+  return view.readableIncidents(
+    new Set([
+      ...(await view.openIncidents()).map(({ path }) => path),
+      ...changed.flatMap(({ path }) => incidentPathOf(path) ?? []),
+    ]),
+  );
 }

@@ -2,7 +2,9 @@ import type { Owner } from '../../../core/api/v1/refs.ts';
 import { RevisionRef, type ClusterEdit } from '../../../core/api/v1/step.ts';
 import { same, type Json } from '../../../core/base/json.ts';
 import { operationsToSet, type PatchOperation } from '../../../core/base/path.ts';
+import { describeField } from '../../../core/verbs/describe.ts';
 import { isTemplateSwap } from '../../../core/edit/edit.ts';
+import { undoMeans } from '../../../core/verbs/steps.ts';
 import { TextError } from '../../../core/edit/manifests/text.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
@@ -10,18 +12,12 @@ import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { autoscalerOf } from '../../../core/kinds/definitions/autoscaler.ts';
 import { findOwner, revisionsOf } from '../../../core/kinds/family.ts';
 import { isWorkload } from '../../../core/kinds/kinds.ts';
-import {
-  describeRef,
-  type Kind,
-  type Objects,
-  type Workload,
-} from '../../../core/kinds/objects.ts';
+import { describeRef, type KubeObject, type Workload } from '../../../core/kinds/objects.ts';
 import { templateDigest } from '../../../core/kinds/pod-template.ts';
 import { markedUnsafe, templateOf } from '../../../core/kinds/revisions.ts';
-import { describeField } from '../../../core/verbs/describe.ts';
-import { undoMeans } from '../../../core/verbs/steps.ts';
-import type { Claimed, Reconciler } from '../job.ts';
-import { CALLED_OFF, KEPT, WRITTEN, type Executor, type Write } from './executor.ts';
+import type { WriteResult } from '../../../core/reconcile/state.ts';
+import type { Reconciler } from '../context.ts';
+import { CANCELLED, UNDO_REFUSED, WRITTEN, type ClaimedStep, type Executor } from './executor.ts';
 import { goneReason, stamper } from './stamped.ts';
 
 /** Flux removes what kubectl's managers add to an object, and documents that it keeps what this one does. */
@@ -42,7 +38,7 @@ async function newAutoscaler(
 export async function newObjection(
   cluster: ClusterReader,
   edit: ClusterEdit,
-  { metadata }: Objects[Kind],
+  { metadata }: KubeObject,
   direction: Direction,
   isExpected: (owner: Owner | undefined) => boolean,
 ): Promise<string | undefined> {
@@ -61,7 +57,7 @@ export async function newObjection(
 async function prepare(
   cluster: ClusterReader,
   edit: ClusterEdit,
-  object: Objects[Kind] | undefined,
+  object: KubeObject | undefined,
   direction: Direction,
 ): Promise<PatchOperation[] | string> {
   const { target } = edit;
@@ -91,17 +87,20 @@ async function prepare(
   }
 }
 
-export function clusterExecutor(reconciler: Reconciler, claimed: Claimed<ClusterEdit>): Executor {
+export function clusterExecutor(
+  reconciler: Reconciler,
+  claimed: ClaimedStep<ClusterEdit>,
+): Executor {
   const { cluster } = reconciler;
   const edit = claimed.step;
   const stamps = stamper(reconciler, claimed);
   const fieldManager = edit.beside?.kind === 'flux' ? KEPT_BY_FLUX : undefined;
 
-  const write = (direction: Direction, dryRun: boolean): Promise<Write> =>
+  const write = (direction: Direction, dryRun: boolean): Promise<WriteResult> =>
     stamps.swap(async ({ object, at }) => {
-      if (direction === 'do' && at('undo') !== undefined) return CALLED_OFF;
+      if (direction === 'do' && at('undo') !== undefined) return CANCELLED;
       if (at(direction) !== undefined) return WRITTEN;
-      if (at('kept') !== undefined) return KEPT;
+      if (at('kept') !== undefined) return UNDO_REFUSED;
       const operations = await prepare(cluster, edit, object, direction);
       return typeof operations === 'string'
         ? { kind: 'changed', reason: operations }
@@ -109,17 +108,14 @@ export function clusterExecutor(reconciler: Reconciler, claimed: Claimed<Cluster
     });
 
   return {
-    marks: () => stamps.marks(),
-    stamps: () => stamps.stamps(),
-    note: () => stamps.note(),
-    cancel: (direction) => stamps.cancel(direction),
+    ...stamps,
     rehearse: () => write('do', true),
     write: (direction) => write(direction, false),
     async obstacle(direction) {
       const prepared = await prepare(cluster, edit, (await stamps.read()).object, direction);
       return typeof prepared === 'string' ? prepared : undefined;
     },
-    async standing(direction) {
+    async readBack(direction) {
       const { object } = await stamps.read();
       // A later restart takes nothing away from this one.
       return object &&

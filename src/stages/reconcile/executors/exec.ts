@@ -5,9 +5,10 @@ import type { Direction } from '../../../core/edit/stamp.ts';
 import { isReady, type Pod } from '../../../core/kinds/definitions/pod.ts';
 import { podsOf } from '../../../core/kinds/family.ts';
 import { describeRef, type Workload } from '../../../core/kinds/objects.ts';
-import type { Claimed, Reconciler } from '../job.ts';
-import { CALLED_OFF, failedStep, KEPT, WRITTEN, type Executor, type Write } from './executor.ts';
-import { noteOf } from './note.ts';
+import { failedStep } from '../../../core/reconcile/progress.ts';
+import type { WriteResult } from '../../../core/reconcile/state.ts';
+import type { Reconciler } from '../context.ts';
+import { CANCELLED, UNDO_REFUSED, WRITTEN, type ClaimedStep, type Executor } from './executor.ts';
 import { goneReason, stamper, type Stamped } from './stamped.ts';
 
 /** How long past its time limit another replica's command gets to stamp its end. */
@@ -17,7 +18,7 @@ const GRACE = 15 * SECOND;
  * A command cannot be stamped in the same patch. So it is stamped as begun, and only the call that
  * wrote that stamp runs it. One that is begun and never stamped as done is unknown for ever.
  */
-export function execExecutor(reconciler: Reconciler, claimed: Claimed<Exec>): Executor {
+export function execExecutor(reconciler: Reconciler, claimed: ClaimedStep<Exec>): Executor {
   const { cluster, clock } = reconciler;
   const { target, container, argv, reverse = [], timeout } = claimed.step;
   const stamps = stamper(reconciler, claimed);
@@ -38,11 +39,11 @@ export function execExecutor(reconciler: Reconciler, claimed: Claimed<Exec>): Ex
     return running.find(isReady) ?? running[0];
   }
 
-  function answerFrom({ at }: Stamped, direction: Direction): Write | undefined {
-    if (direction === 'do' && at('undo') !== undefined) return CALLED_OFF;
+  function answerFrom({ at }: Stamped, direction: Direction): WriteResult | undefined {
+    if (direction === 'do' && at('undo') !== undefined) return CANCELLED;
     if (at(direction) !== undefined) return WRITTEN;
     const begunAt = at(`${direction}-begun`);
-    if (begunAt === undefined) return at('kept') === undefined ? undefined : KEPT;
+    if (begunAt === undefined) return at('kept') === undefined ? undefined : UNDO_REFUSED;
     if (clock.now() < begunAt + timeout + GRACE)
       return { kind: 'pending', until: clock.now() + 2 * SECOND };
     return {
@@ -51,7 +52,7 @@ export function execExecutor(reconciler: Reconciler, claimed: Claimed<Exec>): Ex
     };
   }
 
-  async function run(pod: Pod, direction: Direction): Promise<Write> {
+  async function run(pod: Pod, direction: Direction): Promise<WriteResult> {
     const { namespace, name } = pod.metadata;
     try {
       const { exitCode, output } = await cluster.exec({
@@ -74,14 +75,14 @@ export function execExecutor(reconciler: Reconciler, claimed: Claimed<Exec>): Ex
     }
     const stamped = await stamps.swap(({ at }) => {
       if (at(direction) !== undefined) return WRITTEN;
-      return at('kept') === undefined ? { mark: direction } : KEPT;
+      return at('kept') === undefined ? { mark: direction } : UNDO_REFUSED;
     });
     return 'reason' in stamped
       ? { kind: 'unknown', reason: `its command ran in ${name}, but ${stamped.reason}` }
       : stamped;
   }
 
-  async function write(direction: Direction, dryRun: boolean): Promise<Write> {
+  async function write(direction: Direction, dryRun: boolean): Promise<WriteResult> {
     const chosen: { pod?: Pod } = {};
     const begun = await stamps.swap(async (stamped) => {
       const answer = answerFrom(stamped, direction);
@@ -98,21 +99,16 @@ export function execExecutor(reconciler: Reconciler, claimed: Claimed<Exec>): Ex
     // Only this call knows that it failed. Without a stamp to say so, it counts as unknown.
     if (ran.kind === 'denied' && direction === 'do') {
       const { index } = claimed;
-      const note = await noteOf(reconciler, {
-        at: clock.now(),
-        written: index,
-        ...failedStep(index, ran.reason),
-      });
-      await stamps.swap(({ at }) => (at('undo') === undefined ? { mark: 'undo', note } : WRITTEN));
+      const because = { at: clock.now(), written: index, ...failedStep(index, ran.reason) };
+      await stamps.swap(({ at }) =>
+        at('undo') === undefined ? { mark: 'undo', because } : WRITTEN,
+      );
     }
     return ran;
   }
 
   return {
-    marks: () => stamps.marks(),
-    stamps: () => stamps.stamps(),
-    note: () => stamps.note(),
-    cancel: (direction) => stamps.cancel(direction),
+    ...stamps,
     rehearse: () => write('do', true),
     async write(direction) {
       const result = await write(direction, false);
@@ -125,6 +121,6 @@ export function execExecutor(reconciler: Reconciler, claimed: Claimed<Exec>): Ex
       const stamped = await stamps.read();
       return (await choosePod(stamped)) ? undefined : noPod(stamped);
     },
-    standing: async () => ((await stamps.read()).object ? 'holds' : 'lost'),
+    readBack: async () => ((await stamps.read()).object ? 'holds' : 'lost'),
   };
 }

@@ -1,12 +1,13 @@
-import type { Step } from '../../../core/api/v1/step.ts';
-import type { Duration } from '../../../core/base/time.ts';
-import { stepsOf, type Claimed, type Job, type Reconciler } from '../job.ts';
+import type { Outcome } from '../../../core/api/v1/execution.ts';
+import { countWritten, decodeNote, type StepProgress } from '../../../core/reconcile/progress.ts';
+import type { ClaimedAttempt, Reconciler } from '../context.ts';
 import { clusterExecutor } from './cluster.ts';
 import { execExecutor } from './exec.ts';
-import type { Executor, Marks } from './executor.ts';
+import type { ClaimedStep, Executor } from './executor.ts';
 import { gitExecutor } from './git.ts';
 
-export function executorFor(reconciler: Reconciler, claimed: Claimed): Executor {
+/** By the step's shape alone, so that a verb which this version does not know is still a plain swap. */
+export function executorFor(reconciler: Reconciler, claimed: ClaimedStep): Executor {
   const { step } = claimed;
   if ('argv' in step) return execExecutor(reconciler, { ...claimed, step });
   return 'files' in step
@@ -14,18 +15,33 @@ export function executorFor(reconciler: Reconciler, claimed: Claimed): Executor 
     : clusterExecutor(reconciler, { ...claimed, step });
 }
 
-/** A step, with what its target says of it. */
-export interface Marked extends Claimed, Marks {
-  hand: Executor;
+export function executorOf(
+  reconciler: Reconciler,
+  { incident, attempt, execution, claim }: ClaimedAttempt,
+  { index, because }: Pick<ClaimedStep, 'index' | 'because'>,
+): Executor {
+  const { steps, at: claimedAt, pullRequest } = execution;
+  const step = steps[index];
+  if (!step) throw new Error(`${attempt.path} has no step ${index + 1}.`);
+  const claimed = { claim, claimedAt, pullRequest, incident, attempt: attempt.number };
+  return executorFor(reconciler, { ...claimed, step, index, because });
 }
 
-export async function readMarks(reconciler: Reconciler, job: Job): Promise<Marked[]> {
-  const read = (): Promise<Marked[]> =>
+function executorsOf(reconciler: Reconciler, claimed: ClaimedAttempt): Executor[] {
+  return claimed.execution.steps.map((_, index) => executorOf(reconciler, claimed, { index }));
+}
+
+export async function readStamps(
+  reconciler: Reconciler,
+  claimed: ClaimedAttempt,
+): Promise<StepProgress[]> {
+  const read = (): Promise<StepProgress[]> =>
     Promise.all(
-      stepsOf(job).map(async (claimed) => {
-        const hand = executorFor(reconciler, claimed);
-        return { ...claimed, hand, ...(await hand.marks()) };
-      }),
+      claimed.execution.steps.map(async (step, index) => ({
+        step,
+        index,
+        ...(await executorOf(reconciler, claimed, { index }).progress()),
+      })),
     );
   const steps = await read();
   // Targets answer at different moments, so a gap may only mean that another replica wrote meanwhile.
@@ -33,38 +49,17 @@ export async function readMarks(reconciler: Reconciler, job: Job): Promise<Marke
   return hasGap ? read() : steps;
 }
 
-/** Steps are written in order, so the last that is stamped says how many were. */
-export function countWritten(steps: Marked[]): number {
-  return steps.findLastIndex(({ doneAt }) => doneAt !== undefined) + 1;
+export async function readSavedOutcomes(
+  reconciler: Reconciler,
+  claimed: ClaimedAttempt,
+): Promise<Outcome[]> {
+  const notes = await Promise.all(executorsOf(reconciler, claimed).map((each) => each.note()));
+  return notes.flatMap((note) => (note === undefined ? [] : (decodeNote(note) ?? [])));
 }
 
-/** The command that comes next, if it was begun and has not been stamped as over. It may yet be running. */
-export function openCommand(steps: Marked[]): Marked | undefined {
-  const next = steps[countWritten(steps)];
-  return next && 'argv' in next.step && next.begun && next.undoneAt === undefined
-    ? next
-    : undefined;
-}
-
-/** A record counts the writes that were seen, and owns up where a target took its stamps with it. */
-export function withDoubt(reason: string, unseen: Marked | undefined): string {
-  if (unseen?.gone === undefined) return reason;
-  const said = reason.includes(unseen.gone) ? reason : `${reason}; ${unseen.gone}`;
-  return `${said}, so a last write that Pullcord had yet to see there is not counted`;
-}
-
-export function isTakenBack(steps: Marked[]): boolean {
-  return steps.some(({ undoneAt, undoBegun }) => undoneAt !== undefined || undoBegun === true);
-}
-
-/** Only a claim that was real can have left a stamp, since the stamp holds its hash. */
-export function isStamped(steps: Marked[]): boolean {
-  return steps.some(
-    ({ step, doneAt, undoneAt, begun }) =>
-      (doneAt ?? undoneAt) !== undefined || (begun === true && 'argv' in step),
-  );
-}
-
-export function syncWithin(step: Step): Duration {
-  return 'files' in step ? step.manifests.syncWithin : 0;
+export async function pauseLinkedPulls(
+  reconciler: Reconciler,
+  claimed: ClaimedAttempt,
+): Promise<void> {
+  for (const executor of executorsOf(reconciler, claimed)) await executor.pause?.();
 }

@@ -1,18 +1,27 @@
 import type { Oid } from '../../../core/api/v1/fields.ts';
-import type { Owner } from '../../../core/api/v1/refs.ts';
 import type { GitEdit } from '../../../core/api/v1/step.ts';
 import { Refusal } from '../../../core/base/errors.ts';
 import { stampName, type Direction } from '../../../core/edit/stamp.ts';
 import { endsOf, holds } from '../../../core/edit/swap.ts';
+import { readsGit } from '../../../core/kinds/ownership.ts';
+import type { Progress } from '../../../core/reconcile/progress.ts';
+import type { WriteResult } from '../../../core/reconcile/state.ts';
 import type { ManifestRepository } from '../../../ports/manifest-writer.ts';
 import { AUTHOR, formatMessage, type Message } from '../../../present/commit.ts';
 import { cancelMessage, manifestMessage, type Linked } from '../../../present/linked.ts';
-import type { Claimed, Reconciler } from '../job.ts';
+import type { Reconciler } from '../context.ts';
 import { newObjection } from './cluster.ts';
-import { editedFiles, treeWith } from './commits.ts';
-import { CALLED_OFF, KEPT, WRITTEN, type Executor, type Marks, type Write } from './executor.ts';
+import { editedFiles, push, stampsSince, treeWith } from './manifest-commits.ts';
 import {
-  callOffLinked,
+  CANCELLED,
+  noteOf,
+  UNDO_REFUSED,
+  WRITTEN,
+  type ClaimedStep,
+  type Executor,
+} from './executor.ts';
+import {
+  cancelLinked,
   closeLinked,
   findLinked,
   isPushed,
@@ -21,7 +30,6 @@ import {
   openLinked,
 } from './linked-pull.ts';
 import { goneReason, targetOf } from './stamped.ts';
-import { stampsSince } from './trailers.ts';
 
 const MAX_PUSHES = 5;
 
@@ -29,11 +37,7 @@ interface Branch extends ManifestRepository {
   head: Oid;
 }
 
-function followsGit(owner: Owner | undefined): boolean {
-  return owner !== undefined && owner.kind !== 'other';
-}
-
-async function untilPushed(attempt: () => Promise<Write | 'moved'>): Promise<Write> {
+async function untilPushed(attempt: () => Promise<WriteResult | 'moved'>): Promise<WriteResult> {
   for (let pushes = 0; pushes < MAX_PUSHES; pushes++) {
     const result = await attempt();
     if (result !== 'moved') return result;
@@ -41,24 +45,20 @@ async function untilPushed(attempt: () => Promise<Write | 'moved'>): Promise<Wri
   throw new Error(`The manifest repository moved under ${MAX_PUSHES} pushes in a row.`);
 }
 
-function push({ repository, head }: Branch, commit: Oid): Promise<'pushed' | 'moved' | Refusal> {
-  return repository.push(repository.main, head, commit).catch((error: unknown) => {
-    if (error instanceof Refusal) return error;
-    throw error;
-  });
+function pushMain({ repository, head }: Branch, commit: Oid): ReturnType<typeof push> {
+  return push(repository, repository.main, head, commit);
 }
 
 /** The same compare and swap, in git: the fast-forward push tests the version, and a trailer is the stamp. */
-export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): Executor {
-  const { step, index, claim, claimedAt, incident, attempt, pullRequest, note } = claimed;
-  const { manifests, cluster, forge, clock, seen } = reconciler;
+export function gitExecutor(reconciler: Reconciler, claimed: ClaimedStep<GitEdit>): Executor {
+  const { step, index, claim, claimedAt, incident, attempt, pullRequest, because } = claimed;
+  const { manifests, cluster, forge, clock, stampCache } = reconciler;
   const linked = (direction: Direction): Linked => ({
     incident,
     attempt,
     step,
     direction,
     stamp: stampName(claim, index, direction),
-    note,
   });
 
   async function branchNow(): Promise<Branch> {
@@ -72,7 +72,7 @@ export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): 
     return { ...target, head };
   }
 
-  async function marksOn(branch: Branch): Promise<Marks> {
+  async function progressOn(branch: Branch): Promise<Progress> {
     const found = new Map(await stampsSince(branch.repository, branch.head, claimedAt));
     // A person who squashes the linked pull request can drop the trailer, so the forge is asked too.
     const [done, undone] = await Promise.all([
@@ -81,7 +81,7 @@ export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): 
     ]);
     if (done?.merge) found.set(linked('do').stamp, { at: done.merge.at });
     if (undone?.merge) found.set(linked('undo').stamp, { at: undone.merge.at });
-    const stamps = await seen(claimed, found);
+    const stamps = await stampCache(claimed, found);
     return {
       doneAt: stamps.do?.at,
       undoneAt: stamps.undo?.at,
@@ -108,10 +108,10 @@ export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): 
     });
   }
 
-  async function tryWrite(direction: Direction): Promise<Write | 'moved'> {
+  async function tryWrite(direction: Direction): Promise<WriteResult | 'moved'> {
     const branch = await branchNow();
-    const { doneAt, undoneAt } = await marksOn(branch);
-    if (direction === 'do' && undoneAt !== undefined) return CALLED_OFF;
+    const { doneAt, undoneAt } = await progressOn(branch);
+    if (direction === 'do' && undoneAt !== undefined) return CANCELLED;
     if ((direction === 'do' ? doneAt : undoneAt) !== undefined) return WRITTEN;
     // A linked pull request can wait for hours, so the cluster is looked at each time as well.
     const files =
@@ -119,45 +119,47 @@ export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): 
       (await editedFiles(branch.repository, branch.head, step, direction));
     if (typeof files === 'string') {
       // What looks like someone's change may be this very one, merged by a person a moment ago.
-      const since = await marksOn(await branchNow());
+      const since = await progressOn(await branchNow());
       if ((direction === 'do' ? since.doneAt : since.undoneAt) !== undefined) return WRITTEN;
       await closeLinked(branch, linked(direction));
       return { kind: 'changed', reason: files };
     }
-    if (await isKept(branch)) return KEPT;
+    if (await isKept(branch)) return UNDO_REFUSED;
     const pull = await findLinked(branch, linked(direction));
     if (pull)
       return pull.merge ? WRITTEN : mergeLinked(reconciler, branch, linked(direction), pull);
 
+    const note = await noteOf(reconciler, because);
     const commit = await commitOn(
       branch,
       await treeWith(branch.repository, branch.head, files),
-      manifestMessage(linked(direction)),
+      manifestMessage({ ...linked(direction), note }),
     );
-    const pushed = await push(branch, commit);
+    const pushed = await pushMain(branch, commit);
     if (!(pushed instanceof Refusal)) return pushed === 'pushed' ? WRITTEN : pushed;
     if (!branch.forge) return { kind: 'denied', reason: pushed.message };
     const approved = await forge.pull(pullRequest).catch(() => undefined);
-    return openLinked(reconciler, branch, linked(direction), commit, approved?.url);
+    return openLinked(reconciler, branch, { ...linked(direction), note }, commit, approved?.url);
   }
 
-  async function tryCancel(direction: Direction): Promise<Write | 'moved'> {
+  async function tryCancel(direction: Direction): Promise<WriteResult | 'moved'> {
     const branch = await branchNow();
     await closeLinked(branch, linked(direction));
-    const { doneAt, undoneAt } = await marksOn(branch);
+    const { doneAt, undoneAt } = await progressOn(branch);
     if (undoneAt !== undefined) return WRITTEN;
     if (direction === 'do' ? doneAt !== undefined : await isKept(branch)) return WRITTEN;
     const { tree } = await branch.repository.readCommit(branch.head);
+    const note = await noteOf(reconciler, because);
     const empty = await commitOn(
       branch,
       tree,
-      cancelMessage(direction === 'do' ? linked('undo') : kept),
+      cancelMessage({ ...(direction === 'do' ? linked('undo') : kept), note }),
     );
-    const direct = await push(branch, empty);
+    const direct = await pushMain(branch, empty);
     // A branch that refuses this commit would refuse a late one too, but not a late pull request.
     const pushed =
       direct instanceof Refusal && branch.forge
-        ? await callOffLinked(branch, linked(direction), empty)
+        ? await cancelLinked(branch, linked(direction), empty)
         : direct;
     return pushed === 'moved' ? pushed : WRITTEN;
   }
@@ -169,7 +171,7 @@ export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): 
       if (!object) return goneReason(edit.target);
       if (!holds(object, edit, edit.before))
         return `the cluster no longer runs what the ${edit.verb} was made against`;
-      const objection = await newObjection(cluster, edit, object, 'do', followsGit);
+      const objection = await newObjection(cluster, edit, object, 'do', readsGit);
       if (objection !== undefined) return objection;
     }
     return undefined;
@@ -184,7 +186,7 @@ export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): 
   }
 
   return {
-    marks: async () => marksOn(await branchNow()),
+    progress: async () => progressOn(await branchNow()),
     async stamps() {
       const { repository, head } = await branchNow();
       // Other operations repositories may write to this branch, and their claims are not on record here.
@@ -207,17 +209,21 @@ export function gitExecutor(reconciler: Reconciler, claimed: Claimed<GitEdit>): 
     },
     obstacle,
     rehearse: () =>
-      obstacle('do').then((reason): Write =>
+      obstacle('do').then((reason): WriteResult =>
         reason === undefined ? WRITTEN : { kind: 'changed', reason },
       ),
     write: (direction) => untilPushed(() => tryWrite(direction)),
     async cancel(direction) {
       await untilPushed(() => tryCancel(direction));
     },
-    pause: async (direction) => closeLinked(await branchNow(), linked(direction)),
-    async standing(direction) {
+    async pause() {
+      const branch = await branchNow();
+      await closeLinked(branch, linked('do'));
+      await closeLinked(branch, linked('undo'));
+    },
+    async readBack(direction) {
       const { repository, head } = await branchNow();
-      // A write stands in git for just as long as its opposite could be made.
+      // A write holds in git for just as long as its opposite could be made.
       if (
         typeof (await editedFiles(repository, head, step, direction === 'do' ? 'undo' : 'do')) ===
         'string'

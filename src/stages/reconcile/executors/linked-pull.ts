@@ -1,16 +1,18 @@
 import type { Oid } from '../../../core/api/v1/fields.ts';
 import { Refusal } from '../../../core/base/errors.ts';
 import { SECOND } from '../../../core/base/time.ts';
+import type { WriteResult } from '../../../core/reconcile/state.ts';
 import type { PullDetails, PullRequest } from '../../../ports/forge.ts';
 import type { ManifestRepository } from '../../../ports/manifest-writer.ts';
 import type { GitObjects } from '../../../ports/repository.ts';
 import { linkedPull, PAUSED, type Linked } from '../../../present/linked.ts';
 import { linkedMessage } from '../../../present/story.ts';
-import type { Plan } from '../../../store/records.ts';
+import type { NewCommit } from '../../../store/records.ts';
+import type { View } from '../../../store/store.ts';
 import { eventFile } from '../../../store/writes.ts';
-import type { Reconciler } from '../job.ts';
-import { editedFiles, treeWith } from './commits.ts';
-import { CALLED_OFF, WRITTEN, type Write } from './executor.ts';
+import type { Reconciler } from '../context.ts';
+import { editedFiles, push, treeWith } from './manifest-commits.ts';
+import { CANCELLED, WRITTEN } from './executor.ts';
 
 // On a protected branch, an edit goes through a pull request under that repository's own rules.
 
@@ -39,12 +41,12 @@ export async function closePull({ forge }: ManifestRepository, pull: PullRequest
 
 export async function closeLinked(target: ManifestRepository, linked: Linked): Promise<void> {
   const pull = await findLinked(target, linked);
-  // Its branch stays, since that may hold the commit that calls the write off.
+  // Its branch stays, since that may hold the commit that cancels the write.
   if (pull?.state === 'open') await closePull(target, pull);
 }
 
 /** Puts an empty commit on the edit's branch, so that a replica which had stalled finds it taken. */
-export async function callOffLinked(
+export async function cancelLinked(
   target: ManifestRepository,
   linked: Linked,
   empty: Oid,
@@ -52,25 +54,19 @@ export async function callOffLinked(
   const { repository } = target;
   const ref = `refs/heads/${branchFor(linked)}`;
   const head = await repository.fetch(ref);
-  const push = (commit: Oid): Promise<'pushed' | 'moved' | undefined> =>
-    repository.push(ref, head, commit).catch((error: unknown) => {
-      if (!(error instanceof Refusal)) throw error;
-      return undefined;
-    });
-  let pushed = await push(empty);
+  let pushed = await push(repository, ref, head, empty);
   // A rule against force pushes refuses that, and has let the edit's commit in.
-  if (!pushed && head !== undefined) {
-    const [last, mark] = [await repository.readCommit(head), await repository.readCommit(empty)];
-    pushed = await push(
-      await repository.writeCommit({ ...mark, tree: last.tree, parents: [head] }),
-    );
+  if (pushed instanceof Refusal && head !== undefined) {
+    const { tree } = await repository.readCommit(head);
+    const onTop = { ...(await repository.readCommit(empty)), tree, parents: [head] };
+    pushed = await push(repository, ref, head, await repository.writeCommit(onTop));
   }
   await closeLinked(target, linked);
   // Rules that refuse even that would refuse the edit's push too.
-  return pushed ?? 'pushed';
+  return pushed === 'moved' ? pushed : 'pushed';
 }
 
-async function isCalledOff(git: GitObjects, head: Oid | undefined): Promise<boolean> {
+async function isCancelled(git: GitObjects, head: Oid | undefined): Promise<boolean> {
   if (head === undefined) return false;
   const { tree, parents } = await git.readCommit(head);
   return parents[0] !== undefined && tree === (await git.readCommit(parents[0])).tree;
@@ -82,7 +78,7 @@ export async function isPushed(
   linked: Linked,
 ): Promise<boolean> {
   const head = await repository.fetch(`refs/heads/${branchFor(linked)}`);
-  return head !== undefined && !(await isCalledOff(repository, head));
+  return head !== undefined && !(await isCancelled(repository, head));
 }
 
 /** The commits that the edit's branch and its pull request point to, fetched. */
@@ -101,17 +97,14 @@ export async function openLinked(
   linked: Linked,
   commit: Oid,
   approved?: string,
-): Promise<Write> {
+): Promise<WriteResult> {
   const { repository, forge } = target;
   const branch = branchFor(linked);
   const ref = `refs/heads/${branch}`;
   const head = await repository.fetch(ref);
-  if (await isCalledOff(repository, head)) return CALLED_OFF;
-  const pushed = await repository.push(ref, head, commit).catch((error: unknown) => {
-    if (error instanceof Refusal) return 'refused';
-    throw error;
-  });
-  if (pushed === 'refused')
+  if (await isCancelled(repository, head)) return CANCELLED;
+  const pushed = await push(repository, ref, head, commit);
+  if (pushed instanceof Refusal)
     return {
       kind: 'denied',
       reason: `the manifest repository's rules let the App push neither to ${repository.main} nor to ${ref}`,
@@ -121,7 +114,7 @@ export async function openLinked(
     log.info({ incident: linked.incident.id, url: pull?.url }, 'opened a linked pull request');
     const isLate =
       (await findLinked(target, linked))?.merge ??
-      (await isCalledOff(repository, await repository.fetch(ref)));
+      (await isCancelled(repository, await repository.fetch(ref)));
     if (pull && isLate) await closePull(target, pull);
   }
   return { kind: 'pending', until: clock.now() + SECOND };
@@ -143,18 +136,18 @@ async function isOnlyTheEdit(
 
 /** People hear of it through the record, as they do of everything else. */
 async function recordWait(
-  { records, clock }: Reconciler,
+  { store, clock }: Reconciler,
   { incident: { path }, attempt, direction }: Linked,
   url: string,
 ): Promise<void> {
-  const plan: Plan = async (snapshot) => {
-    const incident = await snapshot.incident(path);
+  const plan = async (view: View): Promise<NewCommit[]> => {
+    const incident = await view.incident(path);
     if (!incident || incident.events.some((event) => 'url' in event && event.url === url))
       return [];
     const event = { kind: 'linked', at: clock.now(), attempt, direction, url } as const;
     return [{ message: linkedMessage(incident, event), files: eventFile(incident, event) }];
   };
-  if ((await plan(records.latest)).length > 0) await records.write('urgent', plan);
+  if ((await plan(store.latest)).length > 0) await store.write('urgent', plan);
 }
 
 export async function mergeLinked(
@@ -162,7 +155,7 @@ export async function mergeLinked(
   target: ManifestRepository,
   linked: Linked,
   pull: Pull,
-): Promise<Write> {
+): Promise<WriteResult> {
   if (pull.state === 'closed')
     return { kind: 'denied', reason: `its linked pull request ${pull.url} was closed` };
   if (!(await isOnlyTheEdit(target, pull, linked))) {

@@ -1,20 +1,22 @@
+import type { Outcome } from '../../../core/api/v1/execution.ts';
 import type { ClusterEdit, Exec } from '../../../core/api/v1/step.ts';
 import { Refusal } from '../../../core/base/errors.ts';
 import type { PatchOperation } from '../../../core/base/path.ts';
 import { SECOND, type Time } from '../../../core/base/time.ts';
 import {
+  STAMP_KINDS,
   mayHaveDropped,
   operationsToStamp,
-  STAMP_KINDS,
   stampName,
   stampsOn,
   type StampKind,
 } from '../../../core/edit/stamp.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
-import { describeRef, type Kind, type Objects } from '../../../core/kinds/objects.ts';
-import type { Claimed, Reconciler } from '../job.ts';
-import { WRITTEN, type Executor, type Write } from './executor.ts';
-import type { StepStamps } from './seen.ts';
+import { describeRef, type KubeObject } from '../../../core/kinds/objects.ts';
+import type { WriteResult } from '../../../core/reconcile/state.ts';
+import type { Reconciler } from '../context.ts';
+import type { StepStamps } from '../local-state.ts';
+import { noteOf, WRITTEN, type ClaimedStep, type Executor } from './executor.ts';
 
 /** A busy controller rewrites an object's status often, and each time the version moves. */
 const MAX_CONFLICTS = 8;
@@ -25,7 +27,7 @@ type Target = ClusterEdit['target'];
 export async function targetOf(
   cluster: ClusterReader,
   target: Target,
-): Promise<Objects[Kind] | undefined> {
+): Promise<KubeObject | undefined> {
   const object = await cluster.get(target);
   return object?.metadata.uid === target.uid ? object : undefined;
 }
@@ -36,43 +38,43 @@ export function goneReason(target: Target): string {
 
 export interface Stamped {
   /** Missing once it has been deleted or replaced. */
-  object?: Objects[Kind];
+  object?: KubeObject;
   stamps: StepStamps;
   at: (mark: StampKind) => Time | undefined;
 }
 
-export interface Intent {
+interface Intent {
   mark: StampKind;
-  note?: string;
+  because?: Outcome;
   operations?: PatchOperation[];
   dryRun?: boolean;
   fieldManager?: string;
 }
 
-export interface Stamper extends Pick<Executor, 'marks' | 'stamps' | 'note' | 'cancel'> {
+interface Stamper extends Pick<Executor, 'progress' | 'stamps' | 'note' | 'cancel'> {
   read(): Promise<Stamped>;
   /** Writes what `intend` asks for, unless it gives the answer itself. */
-  swap(intend: (stamped: Stamped) => Intent | Write | Promise<Intent | Write>): Promise<Write>;
+  swap(
+    intend: (stamped: Stamped) => Intent | WriteResult | Promise<Intent | WriteResult>,
+  ): Promise<WriteResult>;
 }
 
 /**
  * Compare and swap, at most once. The stamp goes in the same patch as the value, so after a crash,
  * a timeout or another replica's write, the object itself says whether the step was made.
  */
-export function stamper(
-  { cluster, clock, seen }: Reconciler,
-  claimed: Claimed<ClusterEdit | Exec>,
-): Stamper {
+export function stamper(reconciler: Reconciler, claimed: ClaimedStep<ClusterEdit | Exec>): Stamper {
+  const { cluster, clock, stampCache } = reconciler;
   const { claim, claimedAt, index } = claimed;
   const { target } = claimed.step;
 
   async function read(): Promise<Stamped> {
     const object = await targetOf(cluster, target);
-    const stamps = await seen(claimed, object ? stampsOn(object.metadata) : new Map());
+    const stamps = await stampCache(claimed, object ? stampsOn(object.metadata) : new Map());
     return { object, stamps, at: (mark) => stamps[mark]?.at };
   }
 
-  async function swap(intend: Parameters<Stamper['swap']>[0]): Promise<Write> {
+  async function swap(intend: Parameters<Stamper['swap']>[0]): Promise<WriteResult> {
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const stamped = await read();
       const intent = await intend(stamped);
@@ -80,7 +82,8 @@ export function stamper(
       const { object } = stamped;
       if (!object) return { kind: 'changed', reason: goneReason(target) };
 
-      const { mark, note = claimed.note, dryRun = false, fieldManager } = intent;
+      const { mark, because = claimed.because, dryRun = false, fieldManager } = intent;
+      const note = await noteOf(reconciler, because);
       const [name, stamp] = [stampName(claim, index, mark), { at: clock.now(), note }];
       const operations = [...(intent.operations ?? []), ...operationsToStamp(object, name, stamp)];
       const { uid, resourceVersion } = object.metadata;
@@ -89,7 +92,10 @@ export function stamper(
         if ((await cluster.patch(patch)) === 'conflict') continue;
         // To the second, as the object has it, so that every replica goes by the same time.
         if (!dryRun)
-          await seen(claimed, new Map([[name, { note, at: stamp.at - (stamp.at % SECOND) }]]));
+          await stampCache(
+            claimed,
+            new Map([[name, { note, at: stamp.at - (stamp.at % SECOND) }]]),
+          );
         return WRITTEN;
       } catch (error) {
         if (error instanceof Refusal) return { kind: 'denied', reason: error.message };
@@ -102,7 +108,7 @@ export function stamper(
   return {
     read,
     swap,
-    async marks() {
+    async progress() {
       const { object, at } = await read();
       return {
         gone: object ? undefined : goneReason(target),

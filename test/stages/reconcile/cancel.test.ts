@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { systemClock } from '../../../src/adapters/system/clock.ts';
-import { callOffLinked, isPushed } from '../../../src/stages/reconcile/executors/linked-pull.ts';
+import { cancelLinked, isPushed } from '../../../src/stages/reconcile/executors/linked-pull.ts';
 import { commitOn } from '../../contracts/repository.ts';
 import { scratch } from '../../support/command-line.ts';
 import { startGitHub } from '../../support/github/index.ts';
@@ -22,8 +22,8 @@ it('counts a call-off only once it has landed, past a fault and a rule against f
   const empty = await commitOn(repository, base, {});
 
   github.unwellPushes = [{}];
-  await expect(callOffLinked(target, linked, empty)).rejects.toThrow('That may pass');
+  await expect(cancelLinked(target, linked, empty)).rejects.toThrow('That may pass');
   expect(await isPushed(target, linked)).toBe(true);
-  expect(await callOffLinked(target, linked, empty)).toBe('pushed');
+  expect(await cancelLinked(target, linked, empty)).toBe('pushed');
   expect(await isPushed(target, linked)).toBe(false);
 });

@@ -7,7 +7,7 @@ import type { ManifestBranch } from '../../ports/manifest-reader.ts';
 import { incidentPathOfLinked } from '../../present/linked.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
 import { branchFor, closePull } from './executors/linked-pull.ts';
-import type { ReconcilerPorts } from './job.ts';
+import type { ReconcilerPorts } from './context.ts';
 
 const INTERVAL = 5 * MINUTE;
 
@@ -19,8 +19,8 @@ function awaitedBranches({ claim = '', execution, outcome, undo }: Attempt): str
   );
 }
 
-async function closeStrays(
-  { manifests, records, environment, log }: ReconcilerPorts,
+async function closeLatePullsIn(
+  { manifests, store, log }: ReconcilerPorts,
   where: ManifestBranch,
 ): Promise<void> {
   const target = await manifests.open(where);
@@ -28,9 +28,9 @@ async function closeStrays(
     const path = pull.own ? incidentPathOfLinked(pull.body) : undefined;
     if (path === undefined) continue;
     // Fetched after the list, so that it has the claim of whatever is listed.
-    const incident = await (await records.sync()).incident(path);
+    const incident = await (await store.sync()).incident(path);
     // Other environments, and other operations repositories, may write here as well.
-    if (incident?.opening.environment !== environment) continue;
+    if (!incident) continue;
     if (incident.attempts.flatMap(awaitedBranches).includes(pull.branch)) continue;
     await closePull(target, pull);
     log.info(
@@ -41,15 +41,15 @@ async function closeStrays(
 }
 
 /** A request that timed out, or a replica that had stalled, can open a linked pull request after its claim has ended. */
-export function closeStrayPulls(ports: ReconcilerPorts): Controller {
-  const { records, environment, clock, log } = ports;
+export function closeLatePulls(ports: ReconcilerPorts): Controller {
+  const { store, environment, clock, log } = ports;
   let sources: ManifestSource[] = [];
   const failures = new Map<string, string>();
   return {
     name: 'linked-pulls',
     concurrency: 1,
     async step() {
-      const rules = await records.latest.rules();
+      const rules = await store.latest.snapshot.rules();
       if (rules.ok) sources = rules.config.manifests;
       const branches = new Map(
         sources
@@ -62,7 +62,7 @@ export function closeStrayPulls(ports: ReconcilerPorts): Controller {
       for (const [key, where] of branches) {
         // One repository that cannot be reached must not keep the others from being looked at.
         try {
-          await closeStrays(ports, where);
+          await closeLatePullsIn(ports, where);
           failures.delete(key);
         } catch (error) {
           const reason = messageOf(error);
