@@ -43,7 +43,7 @@ it('makes a SHA-1 repository where the default is another', async () => {
   vi.stubEnv('GIT_CONFIG_GLOBAL', join(dir, 'none'));
   vi.stubEnv('KUBECONFIG', join(dir, 'none'));
   await initLocal(dir);
-  const origin = await openBareRepository((await findWorkspace(dir)).forge.gitdir);
+  const origin = await openBareRepository(join(dir, '.git/pullcord/origin.git'));
   expect(await origin.fetch(origin.main)).toMatch(/^[\da-f]{40}$/);
 });
 
