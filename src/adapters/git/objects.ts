@@ -38,7 +38,7 @@ export class MissingObject extends Error {}
 
 export class WrongType extends Error {}
 
-/** No object is read past this, whatever it is for. GitHub takes none over 100 MiB. */
+/** Limit: No object in git is read past this, whatever it is for, and GitHub takes none larger. */
 const MAX_OBJECT_BYTES = 100 * 1024 * 1024;
 
 /** Reads from any sound copy. Where there are only damaged ones, it throws a `DamagedFile`. */

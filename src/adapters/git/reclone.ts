@@ -9,7 +9,8 @@ import { MissingObject, WrongType, type ObjectStore } from './objects.ts';
 /** A clone lacks, or cannot read, something that it should have. */
 export class Damage extends Error {}
 
-/** A failing disk must not have the whole history downloaded over and over. */
+// A failing disk must not have the whole history downloaded over and over.
+/** Limit: A damaged clone is made again at most this often, and is an error in between. */
 const BETWEEN_CLONES = 10 * MINUTE;
 
 export function damage(error: unknown): Damage {

@@ -22,7 +22,7 @@ export interface Connection {
   objectFormat(): Promise<string>;
 }
 
-/** How long a connection may stay silent. */
+/** Limit: A fetch or a push that is silent for this long fails, and is tried again. */
 const TIMEOUT = MINUTE;
 
 /** The body must be read, or the connection is held until it times out. */

@@ -14,7 +14,8 @@ const library = async () => (await import('isomorphic-git')).default;
 /** A crash must not leave half of a file. */
 const fs = { promises: { ...promises, writeFile: writeWhole } };
 
-/** isomorphic-git holds a whole pack in memory. */
+// isomorphic-git holds a whole pack in memory.
+/** Limit: Where git is not installed, a larger fetch fails. */
 const MAX_PACK_BYTES = 32 * 1024 * 1024;
 
 export async function initBare(gitdir: string, defaultBranch: string): Promise<void> {
