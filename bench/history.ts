@@ -1,10 +1,4 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { dayFolder } from '../src/core/api/v1/paths.ts';
-import { digest } from '../src/core/base/json.ts';
-import { DAY, SECOND, toInstant } from '../src/core/base/time.ts';
 import { HANDLED } from '../src/present/commit.ts';
 import { incidentPaths } from '../src/store/find.ts';
 import { filesIn } from '../src/store/git/tree.ts';
@@ -12,14 +6,15 @@ import type { Snapshot } from '../src/store/snapshot.ts';
 import type { Benchmark } from './benchmark.ts';
 import { serveCluster, serviceName } from './rig/cluster.ts';
 import { startGitHub, type Repo } from './rig/github.ts';
+import { importHistory, SERVICES, type Template } from './rig/history.ts';
 import { handleIncidents } from './rig/incidents.ts';
 import { build, startPullcord } from './rig/pullcord.ts';
 import { inScratch, median, observer, run } from './rig/tools.ts';
 
-const [SERVICES, PER_DAY, ROUNDS] = [200, 90, 5];
+const ROUNDS = 5;
 
 /** The records of the one incident that has been handled, to make history from. */
-async function templateIn(snapshot: Snapshot): Promise<[string, string][]> {
+async function templateIn(snapshot: Snapshot): Promise<Template> {
   const path = String((await incidentPaths(snapshot).next()).value);
   const files = await filesIn(snapshot.git, (await snapshot.entry(path))?.oid ?? '');
   return Promise.all(
@@ -30,40 +25,14 @@ async function templateIn(snapshot: Snapshot): Promise<[string, string][]> {
   );
 }
 
-/** One commit for each incident, every file different from its namesakes, up to yesterday. */
-function* importStream(template: [string, string][], size: number): Generator<string> {
-  const data = (text: string): string => `data ${Buffer.byteLength(text)}\n${text}\n`;
-  for (let index = 0; index < size; index++) {
-    const at = Date.now() - DAY - Math.round(((size - index) * DAY) / PER_DAY);
-    const service = serviceName(index % SERVICES);
-    const path = `${dayFolder(at)}/${service}-${digest(index, 6)}`;
-    const files = template.map(([name, text]) => {
-      const own = text
-        .replaceAll(serviceName(0), service)
-        .replaceAll('PATH', path)
-        .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, toInstant(at));
-      return `M 644 inline ${path}/${name}\n${data(own)}`;
-    });
-    const from = index === 0 ? 'from refs/heads/main^0\n' : '';
-    yield `commit refs/heads/history\ncommitter Pullcord <pullcord@pullcord.invalid> ${Math.floor(at / SECOND)} +0000\n${data(path)}${from}${files.join('')}`;
-  }
-}
-
-async function addHistory(repo: Repo, template: [string, string][], size: number): Promise<void> {
+async function addHistory(repo: Repo, template: Template, size: number): Promise<void> {
   const git = (...args: string[]): Promise<string> =>
     run(
       'git',
       ['-c', 'user.name=Pullcord', '-c', 'user.email=pullcord@pullcord.invalid', ...args],
       repo.dir,
     );
-  const importer = spawn('git', ['fast-import', '--quiet'], {
-    cwd: repo.dir,
-    stdio: ['pipe', 'ignore', 'inherit'],
-  });
-  await Promise.all([
-    pipeline(importStream(template, size), importer.stdin),
-    once(importer, 'close'),
-  ]);
+  await importHistory(repo.dir, template, size);
   // Pullcord's own last commit would say how far it had got.
   const message = `Close\n\n${HANDLED}: ${await git('rev-parse', 'history')}`;
   const head = await git('commit-tree', 'history^{tree}', '-p', 'history', '-m', message);

@@ -8,6 +8,7 @@ export const BENCHMARKS: Record<string, () => Promise<{ benchmark: Benchmark }>>
   storm: () => import('./storm.ts'),
   latency: () => import('./latency.ts'),
   history: () => import('./history.ts'),
+  git: () => import('./git.ts'),
   soak: () => import('./soak.ts'),
   'root-cause': () => import('./root-cause.ts'),
   triage: () => import('./triage.ts'),

@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { NAMESPACE, type GitHub, type Repo } from './github.ts';
-import { eventually, run } from './tools.ts';
+import { cpuSeconds, eventually, run } from './tools.ts';
 
 export const AUTHORIZATION = { authorization: 'Bearer bench' };
 
@@ -134,15 +134,11 @@ export async function startPullcord({
       const status = await readFile(proc('status'), 'utf8');
       const megabytes = (field: string): number =>
         Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)?.[1]) / 1024;
-      const [user = 0, system = 0] = (await readFile(proc('stat'), 'utf8'))
-        .split(' ')
-        .slice(13, 15)
-        .map(Number);
       return {
         megabytes: megabytes('VmRSS'),
         peakMegabytes: megabytes('VmHWM'),
         files: (await readdir(proc('fd'))).length,
-        cpuSeconds: (user + system) / 100,
+        cpuSeconds: cpuSeconds(child.pid ?? 0),
       };
     },
     async kill() {

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -33,6 +34,25 @@ export function median(values: number[]): number {
       (sorted[sorted.length >> 1] ?? Number.NaN)) /
     2
   );
+}
+
+/** Of a process and all that it has started, running or ended, as Linux's /proc gives it. */
+export function cpuSeconds(pid: number): number {
+  try {
+    const ticks = readFileSync(`/proc/${pid}/stat`, 'utf8')
+      .split(') ')[1]
+      ?.split(' ')
+      .slice(11, 15);
+    const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g);
+    return [
+      ...(ticks ?? []).map((count) => Number(count) / 100),
+      ...(children ?? []).map((child) => cpuSeconds(Number(child))),
+    ].reduce((sum, seconds) => sum + seconds);
+  } catch (error) {
+    // A child may end while it is being read.
+    if (existsSync(`/proc/${pid}`)) throw error;
+    return 0;
+  }
 }
 
 export type Defer = (cleanUp: () => unknown) => void;
