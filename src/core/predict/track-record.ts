@@ -18,7 +18,7 @@ interface Subject {
   action: string;
 }
 
-/** Pullcord reverts only a miss, and restoring a temporary action when it is due is no verdict on it. */
+/** Pullcord reverts only a miss, and restoring a temporary action when it is due says nothing against it. */
 export function revertedByPerson(
   { execution, outcome, merged, undo }: Attempt,
   now: Time,
@@ -57,7 +57,7 @@ export function returnedAt(
   )?.startedAt;
 }
 
-/** Each time that an action ran on a workload, newest first. A fix whose trouble returned has not worked. */
+/** Each time that an action ran on a workload, newest first. A fix whose alerts returned has not worked. */
 export function runsOf(
   incidents: Incident[],
   { environment, workload, action }: Subject,

@@ -37,9 +37,9 @@ export function observe(
   );
   const isOwn = (signal: { service: ServiceRef }): boolean =>
     sameRef(signal.service.workload, service.workload);
-  // The changed service is in trouble by definition, so only a grave alert of a new kind counts there.
+  // The changed service is unhealthy by definition, so only a critical alert of a new kind counts there.
   const expected = [...prediction.clears, ...earlier.filter(isOwn).map(({ name }) => name)];
-  // Any other that was in trouble already did not get into it meanwhile.
+  // Any other that was alerting already did not begin to meanwhile.
   const isNews = (signal: (typeof firings)[number]): boolean =>
     isOwn(signal)
       ? signal.severity === 'critical' && !expected.includes(signal.name)
@@ -67,7 +67,7 @@ export function observe(
   };
 }
 
-type Ending = Pick<Outcome, 'result' | 'measured' | 'observed'>;
+type Measured = Pick<Outcome, 'result' | 'measured' | 'observed'>;
 
 /** Where what was observed departs from what was predicted. */
 export interface Differences {
@@ -80,10 +80,10 @@ export interface Differences {
 
 export function differencesOf(
   { proposal }: Pick<Execution, 'proposal'>,
-  ending: Ending,
+  outcome: Measured,
 ): Differences {
   const { forecast, baseline, disturbed } = proposal.prediction;
-  const { result, measured, observed } = ending;
+  const { result, measured, observed } = outcome;
   const { sustain, window } = proposal.success;
   const judgedAfter = (observed?.took ?? 0) + sustain;
   const expected =
@@ -103,14 +103,14 @@ export function differencesOf(
   };
 }
 
-/** Nothing is said of a change that was never measured, unless trouble came that nobody predicted. */
+/** Nothing is said of a change that was never measured, unless an alert fired that nobody predicted. */
 export function judgePrediction(
   execution: Pick<Execution, 'proposal'>,
-  ending: Ending,
+  outcome: Measured,
 ): Verdict | undefined {
-  const { missed, unforeseen, short, late, uncleared } = differencesOf(execution, ending);
+  const { missed, unforeseen, short, late, uncleared } = differencesOf(execution, outcome);
   if (missed || unforeseen.length > 0) return 'deviation';
-  if (ending.result !== 'fixed' && ending.result !== 'partly-fixed') return undefined;
+  if (outcome.result !== 'fixed' && outcome.result !== 'partly-fixed') return undefined;
   return short || late || uncleared.length > 0 ? 'partial' : 'match';
 }
 

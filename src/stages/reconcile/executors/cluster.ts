@@ -3,8 +3,9 @@ import { RevisionRef, type ClusterEdit } from '../../../core/api/v1/step.ts';
 import { same, type Json } from '../../../core/base/json.ts';
 import { operationsToSet, type PatchOperation } from '../../../core/base/path.ts';
 import { describeField } from '../../../core/verbs/describe.ts';
-import { isTemplateSwap } from '../../../core/edit/edit.ts';
+import { fieldOf } from '../../../core/edit/field.ts';
 import { undoMeans } from '../../../core/verbs/steps.ts';
+import { findVerb } from '../../../core/verbs/verbs.ts';
 import { TextError } from '../../../core/edit/manifests/text.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
@@ -14,7 +15,7 @@ import { findOwner, revisionsOf } from '../../../core/kinds/family.ts';
 import { isWorkload } from '../../../core/kinds/kinds.ts';
 import { describeRef, type KubeObject, type Workload } from '../../../core/kinds/objects.ts';
 import { templateDigest } from '../../../core/kinds/pod-template.ts';
-import { markedUnsafe, templateOf } from '../../../core/kinds/revisions.ts';
+import { templateOf } from '../../../core/kinds/revisions.ts';
 import type { WriteResult } from '../../../core/reconcile/state.ts';
 import type { Reconciler } from '../context.ts';
 import { CANCELLED, UNDO_REFUSED, WRITTEN, type ClaimedStep, type Executor } from './executor.ts';
@@ -26,9 +27,10 @@ const KEPT_BY_FLUX = 'flux-client-side-apply';
 /** An autoscaler that has taken over the count since the proposal. */
 async function newAutoscaler(
   cluster: ClusterReader,
-  { target, verb, before }: ClusterEdit,
+  edit: ClusterEdit,
 ): Promise<string | undefined> {
-  if (verb !== 'scale' || !isWorkload(target) || before === 0) return undefined;
+  const { target, before } = edit;
+  if (fieldOf(edit) !== 'replicas' || !isWorkload(target) || before === 0) return undefined;
   const autoscalers = await cluster.list('HorizontalPodAutoscaler', target.namespace);
   const autoscaler = autoscalerOf(target, autoscalers);
   return autoscaler && `HorizontalPodAutoscaler ${autoscaler.metadata.name}`;
@@ -42,10 +44,11 @@ export async function newObjection(
   direction: Direction,
   isExpected: (owner: Owner | undefined) => boolean,
 ): Promise<string | undefined> {
-  const { target, verb } = edit;
-  if (verb === 'cordon') return undefined;
-  if (verb === 'rollback' && direction === 'do' && markedUnsafe(metadata))
-    return `${describeRef(target)} is now annotated as unsafe to roll back`;
+  const { target } = edit;
+  const verb = findVerb(edit);
+  if (verb?.whenOwned === 'ignore') return undefined;
+  const objection = direction === 'do' ? verb?.objection?.(metadata) : undefined;
+  if (objection !== undefined) return `${describeRef(target)} ${objection}`;
   const owner = await findOwner(cluster, target, metadata);
   const rival = isExpected(owner)
     ? await newAutoscaler(cluster, edit)
@@ -70,7 +73,7 @@ async function prepare(
   const objection = await newObjection(cluster, edit, object, direction, isExpected);
   if (objection !== undefined) return objection;
 
-  if (isTemplateSwap(edit) && isWorkload(target)) {
+  if (fieldOf(edit) === 'template' && isWorkload(target)) {
     const wanted = RevisionRef.parse(to);
     const template = (await revisionsOf(cluster, target, object as Workload))
       .map(templateOf)
