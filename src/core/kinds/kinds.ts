@@ -24,7 +24,7 @@ export function kindsWhere(test: (definition: KindDefinition) => unknown): Kind[
   return KINDS.filter(test).map(({ kind }) => kind);
 }
 
-export const WORKLOAD_KINDS = kindsWhere(({ workload }) => workload) as 'Deployment'[];
+export const WORKLOAD_KINDS = kindsWhere(({ workload }) => workload) as WorkloadKind[];
 
 const BY_NAME = new Map<string, KindDefinition<Kind>>(KINDS.map((each) => [each.kind, each]));
 

@@ -123,25 +123,4 @@ export interface Workload {
 }
 
 export type Objects = Record<string, KubeObject>;
-export const resourceOf = (kind: Kind): string =>
-  kind.toLowerCase() + (kind.endsWith('s') ? 'es' : 's');
-export type Kind =
-  | 'Deployment'
-  | 'StatefulSet'
-  | 'DaemonSet'
-  | 'ReplicaSet'
-  | 'ControllerRevision'
-  | 'Pod'
-  | 'Event'
-  | 'HorizontalPodAutoscaler'
-  | 'PodDisruptionBudget'
-  | 'ResourceQuota'
-  | 'ConfigMap'
-  | 'Node'
-  | 'Rollout'
-  | 'Job'
-  | 'CronJob'
-  | 'Service'
-  | 'Ingress'
-  | 'HTTPRoute'
-  | 'IngressRoute';
+export type Kind = string;

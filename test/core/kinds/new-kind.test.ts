@@ -1,0 +1,89 @@
+import { describe, expect, it, vi } from 'vitest';
+import { SimulatedClock } from '../../../src/adapters/simulated/clock.ts';
+import { SimulatedCluster } from '../../../src/adapters/simulated/cluster.ts';
+import { rbac } from '../../../src/commands/rbac.ts';
+import { loadConfig } from '../../../src/core/config/load.ts';
+import { discover } from '../../../src/core/discover/draft.ts';
+import { objectsIn } from '../../../src/core/discover/objects.ts';
+import { localWorld, shopFiles, START } from '../../support/world.ts';
+
+// What a contributor would write: one definition, and one more line in the list.
+vi.mock('../../../src/core/kinds/list.ts', async (original) => {
+  const { defineWorkload } = await import('../../../src/core/kinds/define-workload.ts');
+  const cloneSet = defineWorkload({
+    kind: 'CloneSet',
+    description: "OpenKruise's workload, which can update pods in place.",
+    api: { group: 'apps.kruise.io', version: 'v1alpha1', plural: 'clonesets', scope: 'namespace' },
+    custom: true,
+    podNames: 'random',
+    workload: {
+      scalable: true,
+      revisions: 'ControllerRevision',
+      rollout: { maxUnavailable: '20%', maxSurge: '0' },
+    },
+  });
+  return { DEFINITIONS: [...(await original()).DEFINITIONS, cloneSet] };
+});
+
+const labels = { app: 'reviews' };
+const reviews = {
+  metadata: { namespace: 'shop', name: 'reviews', uid: 'r', generation: 1 },
+  spec: {
+    replicas: 2,
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: { containers: [{ name: 'app', image: 'reviews:1' }] } },
+  },
+  status: { observedGeneration: 1, replicas: 2, updatedReplicas: 1, readyReplicas: 1 },
+};
+const workload = { kind: 'CloneSet', namespace: 'shop', name: 'reviews' };
+
+describe('a new kind of workload', () => {
+  const { config } = loadConfig(new Map(Object.entries(shopFiles())));
+
+  it('gets its permissions', () => {
+    const { items } = rbac({ ok: true, config }, { environment: 'production' }).data;
+    expect(items.flatMap(({ rules = [] }) => rules)).toContainEqual({
+      apiGroups: ['apps.kruise.io'],
+      resources: ['clonesets'],
+      verbs: ['get', 'list', 'patch', 'watch'],
+    });
+  });
+
+  it('is discovered', () => {
+    const objects = objectsIn({ kind: 'CloneSet', ...reviews });
+    expect(discover({ objects, incidents: [], known: config }).draft.services).toEqual([
+      { name: 'reviews', workload },
+    ]);
+  });
+
+  it('is watched, found by its alert, and restarted', async () => {
+    const settings = { sources: { kubernetes: { stuckAfter: '3m' } } };
+    const world = await localWorld({ settings });
+    await world.stop();
+    const { cluster } = world.shop;
+    cluster.put('CloneSet', reviews);
+    const ownerReferences = [{ kind: 'CloneSet', name: 'reviews', uid: 'r', controller: true }];
+    cluster.put('Pod', {
+      metadata: { namespace: 'shop', name: 'reviews-x7k2p', labels, ownerReferences },
+      status: { phase: 'Running' },
+    });
+    await world.start({ watcherFor: () => cluster });
+    const { opening } = await world.until(() => world.incident('reviews'));
+    expect(opening.service.workload).toEqual(workload);
+
+    await world.merge('reviews');
+    await world.until(() => cluster.writes.length > 0);
+    expect((await cluster.get(workload)).spec.template.metadata.annotations).toHaveProperty([
+      'kubectl.kubernetes.io/restartedAt',
+    ]);
+  });
+});
+
+it('refuses to read a kind that has no definition, or to change one that is not editable', async () => {
+  const cluster = new SimulatedCluster(new SimulatedClock(START));
+  await expect(cluster.get({ ...workload, kind: 'Sidecar' })).rejects.toThrow(
+    'does not know the kind Sidecar',
+  );
+  const patch = { target: { ...workload, kind: 'Pod' }, expect: {}, operations: [] };
+  await expect(cluster.patch(patch)).rejects.toThrow('does not change any Pod');
+});
