@@ -28,7 +28,7 @@ function isOtherStage(value: string, environment: string): boolean {
 }
 
 /** The cluster that an alert says it is from, where the settings do not say that it is this one. */
-export interface Origin {
+export interface NamedCluster {
   label: string;
   value: string;
   /** A pod that the alert names may be that of a reporter in some other cluster. */
@@ -37,26 +37,26 @@ export interface Origin {
   rival?: string;
 }
 
-export function originOf(
+export function namedCluster(
   labels: Record<string, string>,
   { environments, detection }: Settings,
   environment: string,
-): Origin | undefined {
+): NamedCluster | undefined {
   if (environments[environment]?.match) return undefined;
   const called = (value: string | undefined): string[] =>
     Object.entries(environments)
       .filter(([name, { context }]) => value !== undefined && [name, context].includes(value))
       .map(([name]) => name);
-  const named = (pattern: RegExp): string[] =>
+  const matching = (pattern: RegExp): string[] =>
     Object.keys(labels)
       .filter((key) => pattern.test(key))
       .sort();
-  const stages = named(ENVIRONMENT_LABEL);
+  const stages = matching(ENVIRONMENT_LABEL);
   const label = [
     ...DESTINATION_LABELS.filter((key) => !LOCAL.test(labels[key] ?? '')),
     ...stages.filter((key) => called(labels[key]).some((name) => name !== environment)),
     ...labelsFor(detection.labels, 'cluster'),
-    ...CLUSTER_LABELS.flatMap(named),
+    ...CLUSTER_LABELS.flatMap(matching),
     ...stages.filter((key) => isOtherStage(labels[key] ?? '', environment)),
   ].find((key) => Object.hasOwn(labels, key) && labels[key] !== '');
   const value = label && labels[label];
@@ -66,12 +66,12 @@ export function originOf(
 
 /**
  * Tells whether a Prometheus with these `ALERTS` series is raising an alert. It adds its external
- * labels only as it sends one, so a series that has the origin's label is from a store that holds
+ * labels only as it sends one, so a series that has the cluster's label is from a store that holds
  * several clusters, and says nothing of which is this one.
  */
 export function raisedBy(
   series: Record<string, string>[],
-): (labels: Record<string, string>, origin: Origin) => boolean {
+): (labels: Record<string, string>, named: NamedCluster) => boolean {
   const valuesOf = (labels: Record<string, string>, keys: string[]): string =>
     JSON.stringify(keys.map((key) => labels[key]));
   // By the labels that they have, so that a storm is not compared pair by pair.
@@ -89,7 +89,7 @@ export function raisedBy(
     );
 }
 
-export function describeDoubt({ label, value, rival }: Origin, environment: string): string {
+export function describeDoubt({ label, value, rival }: NamedCluster, environment: string): string {
   const said = `${label}=${JSON.stringify(value.slice(0, 100))}`;
   const why =
     rival === undefined

@@ -1,6 +1,6 @@
 import type { Config } from '../../core/config/config.ts';
 import { declarationOf } from '../../core/config/services.ts';
-import type { Clue } from '../../core/detect/clues.ts';
+import type { Candidate } from '../../core/detect/clues.ts';
 import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
 import { gatewayRoutes } from '../../core/kinds/definitions/http-route.ts';
 import { isTraefikService, traefikBackends } from '../../core/kinds/definitions/ingress-route.ts';
@@ -16,8 +16,8 @@ import type { Reads } from './reads.ts';
 /** A route leads to a Service, and an ExternalName on to another Service, and so perhaps in a circle. */
 const MAX_HOPS = 4;
 
-/** Follows one alert's clues to the workloads, or other owners, that they lead to. */
-export class Trail {
+/** Follows one alert's candidates to the workloads, or other owners, that they lead to. */
+export class Finder {
   /** What could not be read on the way. */
   readonly refusals: Error[] = [];
   readonly #reads: Reads;
@@ -28,20 +28,20 @@ export class Trail {
     this.#config = config;
   }
 
-  async follow(clue: Clue): Promise<ObjectRef[]> {
-    const { kind, name, namespace, roams = false } = clue;
-    if (kind === 'url') return this.#fromAddress(clue);
+  async follow(candidate: Candidate): Promise<ObjectRef[]> {
+    const { kind, name, namespace, roams = false } = candidate;
+    if (kind === 'url') return this.#fromAddress(candidate);
     if (kind === 'traefik') return this.#fromTraefik(name);
-    if (namespace === undefined) return this.#try(this.#within(undefined, clue));
+    if (namespace === undefined) return this.#try(this.#within(undefined, candidate));
     const isWatched = this.#reads.watches(namespace);
     const isAnothers = Object.values(this.#config.settings.environments).some(({ namespaces }) =>
       namespaces?.includes(namespace),
     );
     if (!isWatched && (!roams || isAnothers)) return [];
     // Pullcord has no permissions where it does not watch, and their lack is no news.
-    const read = this.#within(namespace, clue);
+    const read = this.#within(namespace, candidate);
     const found = await (isWatched ? this.#try(read) : unlessRefused(read, []));
-    return found.length > 0 || !roams ? found : this.#try(this.#within(undefined, clue));
+    return found.length > 0 || !roams ? found : this.#try(this.#within(undefined, candidate));
   }
 
   #try<T>(read: Promise<T[]>): Promise<T[]> {
@@ -49,7 +49,7 @@ export class Trail {
   }
 
   /** With no namespace, in all that are watched. */
-  async #within(namespace: string | undefined, { kind, name }: Clue): Promise<ObjectRef[]> {
+  async #within(namespace: string | undefined, { kind, name }: Candidate): Promise<ObjectRef[]> {
     if (kind === 'service' || kind === 'workload') return this.#named(kind, name, namespace);
     if (kind === 'application' || kind === 'canonical')
       return (await this.#reads.workloads(namespace))
@@ -129,7 +129,7 @@ export class Trail {
   }
 
   /** By the cluster's DNS or a Service's IP address, and otherwise by what routes the host. */
-  async #fromAddress({ name, namespace, roams }: Clue): Promise<ObjectRef[]> {
+  async #fromAddress({ name, namespace, roams }: Candidate): Promise<ObjectRef[]> {
     const [hostname = ''] = name.split('/');
     const address = { hostname, pathname: name.slice(hostname.length) };
     const near = <T extends ObjectRef>(refs: T[]): T[] =>

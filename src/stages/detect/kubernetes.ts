@@ -78,8 +78,8 @@ function watchCluster(
   return {
     look(firing) {
       const now = clock.now();
-      const views = watches.map((watch) => ({ watch, ...watch.informer.read() }));
-      const differences = views.flatMap(({ watch, items, version, error }) => {
+      const states = watches.map((watch) => ({ watch, ...watch.informer.read() }));
+      const differences = states.flatMap(({ watch, items, version, error }) => {
         // What cannot be seen has neither begun nor ended.
         if (version === undefined || error !== undefined) return [];
         const seen = { symptoms: items, firing: firing.filter(watch.raised).map(bare) };
@@ -92,9 +92,9 @@ function watchCluster(
       const episodes = Object.fromEntries(watches.map(({ id, episodes }) => [id, [...episodes]]));
       const save = hasEpisodes || hadEpisodes ? Saved.encode({ at: now, episodes }) : undefined;
       hadEpisodes = hasEpisodes;
-      const errors = [...new Set(views.flatMap(({ error }) => error ?? []))];
-      const pods = views[0]?.version;
-      const current = views.filter(({ version, error }) => version && !error).length;
+      const errors = [...new Set(states.flatMap(({ error }) => error ?? []))];
+      const pods = states[0]?.version;
+      const current = states.filter(({ version, error }) => version && !error).length;
       return Promise.resolve({
         signals: due(differences, now),
         current: true,

@@ -2,17 +2,17 @@ import { messageOf } from '../../core/base/errors.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import { serviceOf } from '../../core/config/services.ts';
-import { isWithin, subjectOf, type Clue, type Subject } from '../../core/detect/clues.ts';
+import { isWithin, subjectOf, type Candidate, type Subject } from '../../core/detect/clues.ts';
 import { runsExporter } from '../../core/detect/exporters.ts';
 import type { Location } from '../../core/detect/intake.ts';
-import { describeDoubt, originOf } from '../../core/detect/origin.ts';
+import { describeDoubt, namedCluster } from '../../core/detect/origin.ts';
 import { unlessRefused, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { ANY_WORKLOAD, findKind, isWorkload } from '../../core/kinds/kinds.ts';
 import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
-import { Trail } from './follow.ts';
-import { originJudge } from './origin.ts';
+import { Finder } from './follow.ts';
+import { ownClusterJudge } from './origin.ts';
 import { isFailing, ownersOfPods } from './owners.ts';
 import { Reads } from './reads.ts';
 
@@ -28,14 +28,14 @@ export interface Search {
 
 export type Locator = (config: Config, environment: string) => Search;
 
-interface Scene {
+interface Lookup {
   reads: Reads;
   config: Config;
   watched: string[] | undefined;
   now: Time;
 }
 
-/** What people call the clues that are no Kubernetes objects. */
+/** What people call the candidates that are no Kubernetes objects. */
 const WORDS: Partial<Record<string, string>> = {
   url: 'Address',
   application: 'Application',
@@ -45,7 +45,7 @@ const WORDS: Partial<Record<string, string>> = {
   workload: 'Service',
 };
 
-function refOf({ kind, name, namespace = '', roams }: Clue): ObjectRef {
+function refOf({ kind, name, namespace = '', roams }: Candidate): ObjectRef {
   // A path may hold a token, and this name is not redacted.
   const [shown = ''] = name.slice(0, 253).split('/');
   return { kind: WORDS[kind] ?? kind, namespace: roams ? '' : namespace, name: shown };
@@ -78,13 +78,13 @@ async function filter<T>(items: T[], keep: (item: T) => Promise<boolean>): Promi
 
 /** Of several that share a Service, a route, a budget or an application: the one that fails, or else its namesake. */
 async function narrowed(
-  { reads, now }: Scene,
-  clue: Clue,
+  { reads, now }: Lookup,
+  candidate: Candidate,
   owners: ObjectRef[],
 ): Promise<ObjectRef[]> {
   // A volume is not one user's for failing, and namesakes in two namespaces share nothing.
   const isShared =
-    !['PersistentVolumeClaim', 'Pod'].includes(clue.kind) &&
+    !['PersistentVolumeAlert', 'Pod'].includes(candidate.kind) &&
     new Set(owners.map(({ namespace }) => namespace)).size === 1;
   if (owners.length < 2 || !isShared) return owners;
   const failing = await filter(
@@ -92,23 +92,27 @@ async function narrowed(
     async (owner) => isWorkload(owner) && unlessRefused(isFailing(reads, owner, now), false),
   );
   if (failing.length === 1) return failing;
-  const namesakes = owners.filter(({ name }) => name === clue.name);
-  return clue.kind === 'service' && namesakes.length === 1 ? namesakes : owners;
+  const namesakes = owners.filter(({ name }) => name === candidate.name);
+  return candidate.kind === 'service' && namesakes.length === 1 ? namesakes : owners;
 }
 
-async function isSubject({ reads }: Scene, { scraped }: Clue, owner: ObjectRef): Promise<boolean> {
+async function isSubject(
+  { reads }: Lookup,
+  { scraped }: Candidate,
+  owner: ObjectRef,
+): Promise<boolean> {
   if (!scraped || !isWorkload(owner) || !reads.watches(owner.namespace)) return true;
   const workload = await unlessRefused(reads.get(owner), undefined);
   return !workload || !runsExporter(workload.spec.template);
 }
 
-/** Why a clue led nowhere. A name that nothing has is not worth telling of. */
-function deadEnd(clue: Clue): Location | undefined {
-  const about = refOf(clue);
-  if (['service', 'workload'].includes(clue.kind) || clue.scraped) return undefined;
-  if (clue.kind === 'PersistentVolumeClaim')
+/** Why a candidate led nowhere. A name that nothing has is not worth telling of. */
+function deadEnd(candidate: Candidate): Location | undefined {
+  const about = refOf(candidate);
+  if (['service', 'workload'].includes(candidate.kind) || candidate.scraped) return undefined;
+  if (candidate.kind === 'PersistentVolumeAlert')
     return { about, unmatched: `no workload mounts ${describeRef(about)}` };
-  const { partOfOwner, pods } = findKind(clue.kind) ?? {};
+  const { partOfOwner, pods } = findKind(candidate.kind) ?? {};
   const verb = partOfOwner && !pods?.finish ? 'owns' : 'is behind';
   const unmatched = `no ${ANY_WORKLOAD} ${verb} ${describeRef(about)}`;
   // Pods come and go, and each must not open an incident of its own.
@@ -116,55 +120,57 @@ function deadEnd(clue: Clue): Location | undefined {
 }
 
 async function nodeLocation(
-  { reads, config }: Scene,
+  { reads, config }: Lookup,
   { node }: Subject,
 ): Promise<Location | undefined> {
   const pod = node?.exporter && (await unlessRefused(reads.get(node.exporter), undefined));
   const name = pod?.spec?.nodeName ?? node?.name;
   if (name === undefined) return undefined;
-  const tenants = reads.podsOn(name).then((pods) => ownersOfPods(reads, pods));
+  const owners = reads.podsOn(name).then((pods) => ownersOfPods(reads, pods));
   // Without permission to look, the node is still named.
-  return onNode(name, serviceNames(await unlessRefused(tenants, []), config));
+  return onNode(name, serviceNames(await unlessRefused(owners, []), config));
 }
 
-async function locate(scene: Scene, subject: Subject): Promise<Location | undefined> {
-  const { reads, config } = scene;
-  if (!isWithin(subject, scene.watched, true)) return undefined;
-  const trail = new Trail(reads, config);
+async function locate(lookup: Lookup, subject: Subject): Promise<Location | undefined> {
+  const { reads, config } = lookup;
+  if (!isWithin(subject, lookup.watched, true)) return undefined;
+  const finder = new Finder(reads, config);
   let miss: Location | undefined;
-  for (const clue of subject.clues) {
-    const found = await filter(await trail.follow(clue), (owner) => isSubject(scene, clue, owner));
+  for (const candidate of subject.candidates) {
+    const found = await filter(await finder.follow(candidate), (owner) =>
+      isSubject(lookup, candidate, owner),
+    );
     const watched = found.filter(({ namespace }) => namespace === '' || reads.watches(namespace));
     if (found.length > 0 && watched.length === 0) return undefined;
-    const [owner, ...others] = await narrowed(scene, clue, watched);
-    if (owner && others.length === 0) return belongsTo(owner, refOf(clue), config);
+    const [owner, ...others] = await narrowed(lookup, candidate, watched);
+    if (owner && others.length === 0) return belongsTo(owner, refOf(candidate), config);
     if (owner) {
-      const [about, affects] = [refOf(clue), serviceNames(watched, config)];
+      const [about, affects] = [refOf(candidate), serviceNames(watched, config)];
       const which = watched.slice(0, 5).map(describeRef).join(', ');
       const unmatched = `${describeRef(about)} leads to more than one workload (${which})`;
       return { about, affects, unmatched };
     }
-    miss ??= deadEnd(clue);
+    miss ??= deadEnd(candidate);
   }
-  const node = await nodeLocation(scene, subject);
+  const node = await nodeLocation(lookup, subject);
   if (node) return node;
-  const [refusal] = trail.refusals;
+  const [refusal] = finder.refusals;
   if (refusal) {
     const advice = 'Apply what pullcord rbac prints';
     return { ...miss, unmatched: `the cluster could not be read: ${refusal.message}. ${advice}` };
   }
-  if (!isWithin(subject, scene.watched, false)) return undefined;
+  if (!isWithin(subject, lookup.watched, false)) return undefined;
   return miss ?? { unmatched: 'its labels name no pod, workload or known service' };
 }
 
 export function alertLocator(cluster: ClusterReader, telemetry: Telemetry, clock: Clock): Locator {
-  const judges = new Map<string, ReturnType<typeof originJudge>>();
+  const judges = new Map<string, ReturnType<typeof ownClusterJudge>>();
   return (config, environment) => {
     const { settings } = config;
     const { namespaces, context = '' } = settings.environments[environment] ?? {};
     const reads = new Reads(cluster, namespaces);
     // What was learned of one cluster says nothing of the next that the environment is pointed at.
-    const judge = judges.get(context) ?? originJudge(telemetry, clock);
+    const judge = judges.get(context) ?? ownClusterJudge(telemetry, clock);
     judges.set(context, judge);
     const [isOwn, bySubject] = [judge(reads), new Map<string, Location | undefined>()];
 
@@ -178,12 +184,12 @@ export function alertLocator(cluster: ClusterReader, telemetry: Telemetry, clock
             await locate({ reads, config, watched: namespaces, now: clock.now() }, subject),
           );
         const location = bySubject.get(key);
-        const origin = location?.service && originOf(labels, settings, environment);
-        if (!location?.service || !origin) return location;
-        const pod = subject.clues.find(({ kind }) => kind === 'Pod')?.name;
-        return (await isOwn({ origin, labels, pod, workload: location.service.workload }))
+        const named = location?.service && namedCluster(labels, settings, environment);
+        if (!location?.service || !named) return location;
+        const pod = subject.candidates.find(({ kind }) => kind === 'Pod')?.name;
+        return (await isOwn({ named, labels, pod, workload: location.service.workload }))
           ? location
-          : { unmatched: describeDoubt(origin, environment) };
+          : { unmatched: describeDoubt(named, environment) };
       },
       giveUp(labels, error) {
         const node = subjectOf(labels, settings.detection.labels).node?.name;

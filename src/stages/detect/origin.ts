@@ -1,6 +1,6 @@
 import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
-import { raisedBy, type Origin } from '../../core/detect/origin.ts';
+import { raisedBy, type NamedCluster } from '../../core/detect/origin.ts';
 import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
 import { isRandom, numbersItsPods } from '../../core/kinds/generated-names.ts';
 import { traitsOf } from '../../core/kinds/kinds.ts';
@@ -14,18 +14,18 @@ import type { Reads } from './reads.ts';
 const REST = 5 * MINUTE;
 
 /** An alert that says which cluster it is from, and the workload here that its names lead to. */
-export interface Claim {
-  origin: Origin;
+interface Alert {
+  named: NamedCluster;
   labels: Record<string, string>;
   workload: WorkloadRef;
   /** The pod that it names as its subject. */
   pod?: string;
 }
 
-type Judge = (claim: Claim) => Promise<boolean>;
+type Judge = (alert: Alert) => Promise<boolean>;
 
 /** Whether this cluster has the very pod, or an event from when it did. */
-async function hasPod(reads: Reads, { pod: name, workload, labels }: Claim): Promise<boolean> {
+async function hasPod(reads: Reads, { pod: name, workload, labels }: Alert): Promise<boolean> {
   if (name === undefined) return false;
   const { namespace } = workload;
   const isSame = (uid: string | undefined, random: boolean): boolean =>
@@ -39,14 +39,14 @@ async function hasPod(reads: Reads, { pod: name, workload, labels }: Claim): Pro
 }
 
 /** Whether the pod is of a release that this cluster has never had. */
-async function isStranger(reads: Reads, { pod, workload }: Claim): Promise<boolean> {
+async function isOfUnknownRelease(reads: Reads, { pod, workload }: Alert): Promise<boolean> {
   if (pod === undefined || traitsOf(workload.kind).revisions !== 'ReplicaSet') return false;
   const sets = await reads.list('ReplicaSet', workload.namespace);
   return !sets.some(({ metadata }) => `${metadata.name}-`.startsWith(pod.slice(0, -5)));
 }
 
 /** One of the workload's pods, whose name no other cluster has. */
-async function witnessOf(reads: Reads, ref: WorkloadRef): Promise<string | undefined> {
+async function uniquePodOf(reads: Reads, ref: WorkloadRef): Promise<string | undefined> {
   const selector = numbersItsPods(ref.kind) ? undefined : (await reads.get(ref))?.spec.selector;
   return (await reads.list('Pod', ref.namespace)).find(
     ({ metadata }) =>
@@ -58,7 +58,7 @@ async function witnessOf(reads: Reads, ref: WorkloadRef): Promise<string | undef
  * Gives a judge for each batch, of whether an alert is this cluster's. A cluster does not know what
  * others call it, so that is learned from evidence, and is forgotten at a restart.
  */
-export function originJudge(telemetry: Telemetry, clock: Clock): (reads: Reads) => Judge {
+export function ownClusterJudge(telemetry: Telemetry, clock: Clock): (reads: Reads) => Judge {
   /** By label, the values that came with one of this cluster's own pods. */
   const proven = new Map<string, Set<string>>();
   const prove = (label: string, value: string): void =>
@@ -86,8 +86,8 @@ export function originJudge(telemetry: Telemetry, clock: Clock): (reads: Reads) 
     const [asked, failing] = [new Set<string>(), new Map<string, boolean>()];
 
     /** A store that holds several clusters has the label on the series of this one's pods. */
-    async function askForName({ origin: { label }, workload }: Claim): Promise<void> {
-      const pod = asked.has(label) ? undefined : await witnessOf(reads, workload);
+    async function askForName({ named: { label }, workload }: Alert): Promise<void> {
+      const pod = asked.has(label) ? undefined : await uniquePodOf(reads, workload);
       if (pod === undefined || !/^[a-z_]\w*$/i.test(label)) return;
       asked.add(label);
       const selector = `{namespace="${workload.namespace}",pod="${pod}"}`;
@@ -95,20 +95,20 @@ export function originJudge(telemetry: Telemetry, clock: Clock): (reads: Reads) 
         if (value !== undefined) prove(label, value);
     }
 
-    async function judge(claim: Claim): Promise<boolean> {
-      const { label, value, remote, rival } = claim.origin;
+    async function judge(alert: Alert): Promise<boolean> {
+      const { label, value, remote, rival } = alert.named;
       const isProven = (): boolean => proven.get(label)?.has(value) === true;
-      if (!isProven() && !remote && (await hasPod(reads, claim))) prove(label, value);
+      if (!isProven() && !remote && (await hasPod(reads, alert))) prove(label, value);
       if (isProven()) return true;
       raised ??= ask('ALERTS{alertstate="firing"}').then(raisedBy);
-      if ((await raised)(claim.labels, claim.origin)) return true;
-      if (!remote) await askForName(claim);
+      if ((await raised)(alert.labels, alert.named)) return true;
+      if (!remote) await askForName(alert);
       if (proven.has(label) || rival !== undefined) return isProven();
       // With no name to go by, it counts only where this cluster shows a fault too.
-      const key = describeRef(claim.workload);
-      failing.set(key, failing.get(key) ?? (await isFailing(reads, claim.workload, clock.now())));
-      return failing.get(key) === true && !(await isStranger(reads, claim));
+      const key = describeRef(alert.workload);
+      failing.set(key, failing.get(key) ?? (await isFailing(reads, alert.workload, clock.now())));
+      return failing.get(key) === true && !(await isOfUnknownRelease(reads, alert));
     }
-    return (claim) => unlessRefused(judge(claim), false);
+    return (alert) => unlessRefused(judge(alert), false);
   };
 }

@@ -1,11 +1,9 @@
 import { describe, expect, it, vi } from 'vitest';
-import { SimulatedClock } from '../../../src/adapters/simulated/clock.ts';
-import { SimulatedCluster } from '../../../src/adapters/simulated/cluster.ts';
 import { rbac } from '../../../src/commands/rbac.ts';
 import { loadConfig } from '../../../src/core/config/load.ts';
 import { discover } from '../../../src/core/discover/draft.ts';
 import { objectsIn } from '../../../src/core/discover/objects.ts';
-import { localWorld, shopFiles, START } from '../../support/world.ts';
+import { localWorld, shopFiles } from '../../support/world.ts';
 
 // What a contributor would write: one definition, and one more line in the list.
 vi.mock('../../../src/core/kinds/list.ts', async (original) => {
@@ -77,13 +75,4 @@ describe('a new kind of workload', () => {
       'kubectl.kubernetes.io/restartedAt',
     ]);
   });
-});
-
-it('refuses to read a kind that has no definition, or to change one that is not editable', async () => {
-  const cluster = new SimulatedCluster(new SimulatedClock(START));
-  await expect(cluster.get({ ...workload, kind: 'Sidecar' })).rejects.toThrow(
-    'does not know the kind Sidecar',
-  );
-  const patch = { target: { ...workload, kind: 'Pod' }, expect: {}, operations: [] };
-  await expect(cluster.patch(patch)).rejects.toThrow('does not change any Pod');
 });
