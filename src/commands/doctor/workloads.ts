@@ -19,6 +19,7 @@ import { WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import { ownerOf, readsGit } from '../../core/kinds/ownership.ts';
 import { count } from '../../core/metrics/measure.ts';
+import { verbOf } from '../../core/verbs/verbs.ts';
 import type { Finding } from '../../present/findings.ts';
 import { link } from './link.ts';
 
@@ -78,13 +79,12 @@ function judgeOwners(running: Running[], config: Config, environment: string): F
     const verbs = config.actions
       .filter(({ target = service.name }) => target === service.name)
       .filter(({ tiers }) => tiers.includes(tierOf(config, service)))
-      .flatMap(({ steps }) => steps.map(({ verb }) => verb));
+      .flatMap(({ steps }) => steps.map(verbOf));
     const blocks = (each?: Owner): each is Owner =>
       !!each && !(readsGit(each) && manifestsOf(config, environment, service.name));
-    const edits = verbs.some((verb) => verb !== 'exec' && verb !== 'cordon');
-    const by = [edits ? owner : undefined, verbs.includes('scale') ? scaler : undefined].find(
-      blocks,
-    );
+    const edits = verbs.some(({ whenOwned }) => whenOwned !== 'ignore');
+    const scales = verbs.some(({ editsAutoscaler }) => editsAutoscaler);
+    const by = [edits ? owner : undefined, scales ? scaler : undefined].find(blocks);
     if (!by) return [];
     // A cluster's add-ons are services too, and nobody has asked for those to be fixed.
     const wanted =

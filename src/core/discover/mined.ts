@@ -11,7 +11,7 @@ const LEAST_TIMES = 3;
 const STORM = 4;
 
 /**
- * A service that gets into trouble just after another, three times or more and in most of the
+ * A service that has an incident just after another, three times or more and in most of the
  * other's incidents, may be calling it. A pair that the graph already joins explains itself.
  */
 export function minedEdges(incidents: Incident[], known: Edge[]): ListedEdge[] {

@@ -1,27 +1,34 @@
-import { describe, expect, it, vi } from 'vitest';
-import { rbac } from '../../../src/commands/rbac.ts';
-import { loadConfig } from '../../../src/core/config/load.ts';
-import { discover } from '../../../src/core/discover/draft.ts';
-import { objectsIn } from '../../../src/core/discover/objects.ts';
-import { localWorld, shopFiles } from '../../support/world.ts';
+import { afterAll, describe, expect, it, vi } from 'vitest';
+import { defineWorkload } from '../../../src/core/kinds/define-workload.ts';
+import { DEFINITIONS } from '../../../src/core/kinds/list.ts';
 
 // What a contributor would write: one definition, and one more line in the list.
-vi.mock('../../../src/core/kinds/list.ts', async (original) => {
-  const { defineWorkload } = await import('../../../src/core/kinds/define-workload.ts');
-  const cloneSet = defineWorkload({
-    kind: 'CloneSet',
-    description: "OpenKruise's workload, which can update pods in place.",
-    api: { group: 'apps.kruise.io', version: 'v1alpha1', plural: 'clonesets', scope: 'namespace' },
-    custom: true,
-    podNames: 'random',
-    workload: {
-      scalable: true,
-      revisions: 'ControllerRevision',
-      rollout: { maxUnavailable: '20%', maxSurge: '0' },
-    },
-  });
-  return { DEFINITIONS: [...(await original()).DEFINITIONS, cloneSet] };
+const cloneSet = defineWorkload({
+  kind: 'CloneSet',
+  description: "OpenKruise's workload, which can update pods in place.",
+  api: { group: 'apps.kruise.io', version: 'v1alpha1', plural: 'clonesets', scope: 'namespace' },
+  custom: true,
+  podNames: 'random',
+  workload: {
+    scalable: true,
+    revisions: 'ControllerRevision',
+    rollout: { maxUnavailable: '20%', maxSurge: '0' },
+  },
 });
+const LIST = '../../../src/core/kinds/list.ts';
+vi.doMock(LIST, () => ({ DEFINITIONS: [...DEFINITIONS, cloneSet] }));
+
+// Test files share their modules, so the program is loaded afresh with that list, and dropped after.
+vi.resetModules();
+afterAll(() => {
+  vi.doUnmock(LIST);
+  vi.resetModules();
+});
+const { rbac } = await import('../../../src/commands/rbac.ts');
+const { loadConfig } = await import('../../../src/core/config/load.ts');
+const { discover } = await import('../../../src/core/discover/draft.ts');
+const { objectsIn } = await import('../../../src/core/discover/objects.ts');
+const { localWorld, shopFiles } = await import('../../support/world.ts');
 
 const labels = { app: 'reviews' };
 const reviews = {

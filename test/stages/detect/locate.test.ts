@@ -213,7 +213,7 @@ it('follows the labels that a setting adds', async () => {
   );
 });
 
-describe('with the rights of an older install', () => {
+describe('with the permissions of an older install', () => {
   function older() {
     const world = shop();
     const list = world.cluster.list.bind(world.cluster);
@@ -232,7 +232,7 @@ describe('with the rights of an older install', () => {
     expect(place(await older().find(labels))).toBe('cart');
   });
 
-  it('says which right it lacks', async () => {
+  it('says which permission it lacks', async () => {
     expect((await older().find(on({ service: 'cart-http' }))).unmatched).toBe(
       'the cluster could not be read: may not list Service. Apply what pullcord rbac prints',
     );
