@@ -14,12 +14,12 @@ import { findPull, type DecidedPull } from './show.ts';
 // What a hosted forge's buttons do, for the local forge.
 
 async function findOpenPull(context: CommandContext, name: string): Promise<DecidedPull> {
-  const offer = await findPull(context, name);
-  if (!offer.pull)
+  const found = await findPull(context, name);
+  if (!found.pull)
     throw new UserError(
-      `${name} has no open pull request. pullcord show ${offer.incident.id} says where it stands.`,
+      `${name} has no open pull request. pullcord show ${found.incident.id} says where it stands.`,
     );
-  return offer;
+  return found;
 }
 
 export async function approve(

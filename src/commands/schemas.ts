@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { mkdir, readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { UserError } from '../core/base/errors.ts';
@@ -6,6 +5,7 @@ import { roleOf, SETTINGS_FILE } from '../core/config/files.ts';
 import { jsonSchemas } from '../core/config/json-schema.ts';
 import { writeWhole } from '../runtime/write-whole.ts';
 import type { Answer } from './shared/context.ts';
+import { hasSettings } from './shared/folder.ts';
 
 const FOLDER = 'schemas';
 
@@ -33,7 +33,7 @@ export function withSchemas(files: Map<string, string>): Map<string, string> {
 
 /** Brings a repository's schemas up to this version of Pullcord. */
 export async function refreshSchemas(dir: string): Promise<Answer> {
-  if (![SETTINGS_FILE, 'pullcord.yml'].some((name) => existsSync(join(dir, name))))
+  if (!hasSettings(dir))
     throw new UserError(`${dir} has no ${SETTINGS_FILE}. Name the folder that holds it.`);
   await mkdir(join(dir, FOLDER), { recursive: true });
   const written: string[] = [];

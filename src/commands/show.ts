@@ -28,7 +28,7 @@ export async function findPull(
   name: string,
 ): Promise<DecidedPull | { incident: Incident; pull?: undefined }> {
   const base = records.latest;
-  const offer = async (pull: PullRequest, incident?: Incident): Promise<DecidedPull> => ({
+  const decided = async (pull: PullRequest, incident?: Incident): Promise<DecidedPull> => ({
     incident,
     pull,
     decision: decide(await gatherCase(base, await gatherPull(forge, base, pull), clock.now())),
@@ -36,12 +36,12 @@ export async function findPull(
   const other = otherPulls(await forge.openPulls()).find(
     ({ number }) => String(number) === name.replace('#', ''),
   );
-  if (other) return offer(other);
+  if (other) return decided(other);
 
   const { incident, pull: named } = await findIncident(base, forge, name);
   const last = incident.attempts.at(-1);
   const pull = named ?? (last && (await forge.pullFrom(branchOf(last))));
-  return pull?.state === 'open' ? offer(pull, incident) : { incident };
+  return pull?.state === 'open' ? decided(pull, incident) : { incident };
 }
 
 /** What a pull request that is not a fix would change, since its words alone are not what gets merged. */
@@ -96,12 +96,12 @@ export async function describePull(
 
 /** The pull request while one waits for review, and otherwise the incident's story so far. */
 export async function show(context: CommandContext, name: string): Promise<Answer> {
-  const offer = await findPull(context, name);
+  const found = await findPull(context, name);
   return {
-    text: offer.pull
-      ? await describePull(context, offer)
-      : describeIncident(offer.incident, context.style),
-    data: offer,
+    text: found.pull
+      ? await describePull(context, found)
+      : describeIncident(found.incident, context.style),
+    data: found,
   };
 }
 

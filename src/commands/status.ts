@@ -22,7 +22,7 @@ export interface Run {
 }
 
 /** An old report says nothing about the present, so only its age is shown. */
-function troublesIn(report: HealthReport, now: Time): string[] {
+function faultsIn(report: HealthReport, now: Time): string[] {
   return isStale(report, now)
     ? [
         `pullcord run last reported on ${report.environment} at ${formatTime(report.at)}. Is it running?`,
@@ -44,7 +44,7 @@ async function latestReports(runs: Run[]): Promise<HealthReport[]> {
   );
 }
 
-async function spoolTrouble(runs: Run[], now: Time): Promise<string[]> {
+async function spoolFaults(runs: Run[], now: Time): Promise<string[]> {
   const backlogs = await Promise.all(runs.map(({ spool }) => spool.backlog()));
   const waiting = backlogs.reduce((sum, { alerts }) => sum + alerts, 0);
   const late = backlogs.some(({ since = now }) => since < now - MINUTE);
@@ -68,10 +68,10 @@ export async function status(
       own && !incidents.some(({ path }) => path === incidentPathOfBranch(branch)),
   );
   const reports = await latestReports(runs);
-  const troubles = [
+  const faults = [
     ...damaged.map(({ error }) => error),
-    ...(await spoolTrouble(runs, now)),
-    ...reports.flatMap((report) => troublesIn(report, now)),
+    ...(await spoolFaults(runs, now)),
+    ...reports.flatMap((report) => faultsIn(report, now)),
   ];
   const sources = reports
     .filter((report) => !isStale(report, now))
@@ -84,7 +84,7 @@ export async function status(
     );
   return {
     text: blocks([
-      describeOverview({ rules, incidents, pulls, troubles, sources, now }, style),
+      describeOverview({ rules, incidents, pulls, troubles: faults, sources, now }, style),
       others.length > 0 && style.heading('Other pull requests'),
       list(
         others.map(({ title, number }) => `${style.text(sentence(title))} ${style.pull(number)}`),
@@ -99,7 +99,7 @@ export async function status(
             [...rules.config.policies].map(([name, { live }]) => [name, live[name] ?? []]),
           )
         : {},
-      troubles,
+      troubles: faults,
       otherPullRequests: others.map(({ number, title }) => ({ number, title })),
       sources: reports.flatMap((report) =>
         report.sources.map(({ lastSuccess, lastError, ...source }) => ({

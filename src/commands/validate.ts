@@ -7,7 +7,9 @@ import type { LoadedConfig, Problem } from '../core/config/config.ts';
 import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../core/config/files.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { linkProblem } from '../core/config/misplaced.ts';
+import { count } from '../core/metrics/measure.ts';
 import { formatProblems } from '../present/problems.ts';
+import type { Answer } from './shared/context.ts';
 
 interface Folder {
   files: Map<string, string>;
@@ -68,4 +70,12 @@ async function readFolder(dir: string): Promise<Folder> {
 
 async function isFolder(path: string): Promise<boolean> {
   return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
+}
+
+export function describeValidity(rules: LoadedConfig): Answer {
+  const problems = rules.ok ? [] : rules.problems;
+  const text = rules.ok
+    ? `Valid: ${count(rules.config.actions.length, 'action')}, ${count(rules.config.services.length, 'declared service')}, ${count(rules.config.policies.size, 'environment')}.`
+    : `${formatProblems(problems)}\n\n${count(problems.length, 'mistake')}.`;
+  return { text, data: { valid: rules.ok, problems }, failed: !rules.ok };
 }

@@ -40,6 +40,7 @@ export function modelsFrom(setting: Setting): Models {
   };
 }
 
+/** Limit: A call to an MCP server fails if it takes longer. */
 const MCP_TIMEOUT = 10 * SECOND;
 
 export function mcpFrom(setting: Setting): McpClient {

@@ -7,7 +7,7 @@ import { readAnswer } from '../../runtime/read-answer.ts';
 import type { Address } from './address.ts';
 import { withRateLimits, WRITES, type RateLimitOptions } from './rate-limit.ts';
 
-/** A way in to one repository, as the App, as a workflow or as a person. */
+/** A client of one repository, as the App, as a workflow or as a person. */
 export interface Client {
   octokit: Octokit;
   address: Address;
@@ -49,7 +49,7 @@ export function accountOf(
     : { id: '', login: 'ghost', bot: true };
 }
 
-/** Above a page of 100 pull requests whose bodies are all as long as GitHub allows. */
+/** Limit: A larger answer from GitHub's API is an error. A page of the longest pull requests is smaller. */
 const MAX_ANSWER_MIB = 64;
 
 const TIME_LIMIT = 30 * SECOND;

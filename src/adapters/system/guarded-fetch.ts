@@ -1,6 +1,7 @@
 import { messageOf } from '../../core/base/errors.ts';
 import { REDACTED } from '../../core/redact/secret-patterns.ts';
 
+/** Limit: A larger response from a model or an MCP server is an error. */
 const MAX_RESPONSE_BYTES = 1024 * 1024;
 
 /** Follows no redirect, which would take a key elsewhere, and stops reading at the size limit. */

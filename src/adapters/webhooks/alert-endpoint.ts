@@ -22,9 +22,13 @@ import type { Health } from '../../runtime/health.ts';
 import { missingPaths, parseMapped } from './mapped.ts';
 import { bodyReader, HttpError, LARGE_BODY, MIB } from './requests.ts';
 
+/** Limit: A request with alerts gets 413 if its body is larger. */
 export const MAX_BODY_BYTES = 16 * MIB;
 
-/** About twice what the largest body of real alerts holds. */
+/** Limit: All the alert bodies that are being read share this much memory, and the next gets 503. */
+const MAX_HELD_BYTES = 128 * MIB;
+
+/** Limit: A body with more JSON values gets 413. The largest body of real alerts holds about half as many. */
 export const MAX_VALUES = 1_500_000;
 
 /** A mapping makes a report of as little as ten bytes, so those that wait for the disk are counted too. */
@@ -94,7 +98,7 @@ export function alertEndpoint(
   options: AlertOptions,
 ): (request: IncomingMessage, name: string) => Promise<string> {
   const { spool, clock, health, log } = options;
-  const withBody = bodyReader({ each: MAX_BODY_BYTES, together: 8 * MAX_BODY_BYTES });
+  const withBody = bodyReader({ each: MAX_BODY_BYTES, together: MAX_HELD_BYTES });
   const oneAtATime = mutex();
   let inMemory = 0;
 

@@ -10,6 +10,9 @@ import { bodyReader, demandToken, HttpError, MIB } from './requests.ts';
 /** Anyone can send to the forge's webhook, so its bodies take none of the alerts' memory. */
 const WEBHOOK_MEMORY = 64 * MIB;
 
+/** Limit: A sender that takes longer to send its request gets 408. */
+const REQUEST_TIMEOUT = MINUTE;
+
 /** How long a refused sender has to finish sending. Cut off sooner, it might never read the answer. */
 const LINGER = 2 * SECOND;
 
@@ -84,7 +87,7 @@ function router(
 
 export async function startServer(options: ServerOptions): Promise<Server> {
   const route = router(options);
-  const server = createServer({ requestTimeout: MINUTE }, (request, response) => {
+  const server = createServer({ requestTimeout: REQUEST_TIMEOUT }, (request, response) => {
     response.on('finish', () => {
       if (request.url?.startsWith('/alerts/') && response.statusCode >= 400)
         options.onAlertsRefused?.(response.statusCode);

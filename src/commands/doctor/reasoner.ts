@@ -14,7 +14,7 @@ const REASONER = link('reasoner');
 
 const Ready = z.object({ ready: z.literal(true) });
 
-type Means = Omit<Counsel, 'account'>;
+type ReasonerPorts = Omit<Counsel, 'account'>;
 
 /** A token each. They overflow the small context that a local server may have by default. */
 const FILLER = ' and'.repeat(5000);
@@ -22,7 +22,7 @@ const FILLER = ' and'.repeat(5000);
 /** One request, which holds no evidence. */
 async function checkModel(
   choice: ModelChoice,
-  { models, clock }: Means,
+  { models, clock }: ReasonerPorts,
   { settings }: Config,
 ): Promise<Finding> {
   try {
@@ -43,7 +43,11 @@ async function checkModel(
   }
 }
 
-async function checkServer(server: string, listed: string[], { mcp }: Means): Promise<Finding> {
+async function checkServer(
+  server: string,
+  listed: string[],
+  { mcp }: ReasonerPorts,
+): Promise<Finding> {
   try {
     const served = (await mcp?.list(server)) ?? [];
     const missing = listed.filter((tool) => !served.some(({ name }) => name === tool));
@@ -61,7 +65,7 @@ async function checkServer(server: string, listed: string[], { mcp }: Means): Pr
   }
 }
 
-export async function checkReasoner(config: Config, means: Means): Promise<Finding[]> {
+export async function checkReasoner(config: Config, ports: ReasonerPorts): Promise<Finding[]> {
   const { models: settings, mcpServers } = config.settings;
   const tasks = TASKS.filter((task) => modelFor(settings, task));
   const choices = new Map(
@@ -69,13 +73,13 @@ export async function checkReasoner(config: Config, means: Means): Promise<Findi
   );
   const servers = Object.entries(mcpServers);
   const findings = await Promise.all([
-    ...[...choices.values()].map((choice) => checkModel(choice, means, config)),
+    ...[...choices.values()].map((choice) => checkModel(choice, ports, config)),
     ...tasks.map((task) =>
       REASONER.guard('Change the file on the default branch.', () =>
-        promptFor(task, means.read, means.models).then(() => []),
+        promptFor(task, ports.read, ports.models).then(() => []),
       ),
     ),
-    ...servers.map(([server, { readOnlyTools }]) => checkServer(server, readOnlyTools, means)),
+    ...servers.map(([server, { readOnlyTools }]) => checkServer(server, readOnlyTools, ports)),
   ]);
   if (!settings.diagnose)
     findings.unshift(REASONER.ok('The built-in one is in use. It needs no model and no key.'));

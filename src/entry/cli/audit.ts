@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, SECOND, toTime, type Duration, type Time } from '../../core/base/time.ts';
 import type { Filter } from '../../core/govern/audit.ts';
+import { HOSTED } from '../forges.ts';
 import { folderOf, print, style, subcommand } from './shared.ts';
 
 interface Options extends Filter {
@@ -46,7 +47,7 @@ export function addAuditCommand(program: Command): void {
     'audit --online --since 2026-01-01 --csv > approvals.csv',
   )
     .argument('[dir]', 'a full clone of the operations repository', '.')
-    .option('--online', 'also check each merge and approval against GitHub')
+    .option('--online', `also check each merge and approval against ${HOSTED}`)
     .option('--since <date>', 'report from this day (UTC) or time', (text) => parseTime(text, 0))
     .option('--until <date>', 'report to the end of this day (UTC), or up to this time', (text) =>
       parseTime(text, DAY),

@@ -1,8 +1,8 @@
-import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import colors from 'picocolors';
 import type { Answer } from '../../commands/shared/context.ts';
+import { repositoryAround } from '../../commands/shared/folder.ts';
 import type { Workspace } from '../../ports/forge-definition.ts';
 import { terminal } from '../../present/style.ts';
 import type { TerminalContext } from '../context.ts';
@@ -32,21 +32,6 @@ export function subcommand(
 
 export function folderOf(program: Command): string {
   return program.opts<{ directory: string }>().directory;
-}
-
-const OWN_FOLDERS = ['catalogs', 'policies', 'incidents', 'runbooks'];
-
-function hasSettings(folder: string): boolean {
-  return ['pullcord.yaml', 'pullcord.yml'].some((name) => existsSync(join(folder, name)));
-}
-
-/** The operations repository above, if `folder` is in one of Pullcord's own folders there. */
-export function repositoryAround(folder: string): string | undefined {
-  for (let inner = folder; inner !== dirname(inner); inner = dirname(inner)) {
-    if (hasSettings(inner)) return undefined;
-    if (OWN_FOLDERS.includes(basename(inner)) && hasSettings(dirname(inner))) return dirname(inner);
-  }
-  return undefined;
 }
 
 /** The folder that holds the rules, from there or from one of its own folders. */

@@ -1,24 +1,14 @@
 import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import { DEFAULT_PORT } from '../../commands/init.ts';
+import { repositoryAround } from '../../commands/shared/folder.ts';
 import { parsePort } from '../../commands/shared/options.ts';
-import { validate } from '../../commands/validate.ts';
+import { describeValidity, validate } from '../../commands/validate.ts';
 import { UserError } from '../../core/base/errors.ts';
-import { count } from '../../core/metrics/measure.ts';
-import { formatProblems } from '../../present/problems.ts';
 import { STAGES } from '../../runtime/stages.ts';
 import { FORGES } from '../forges.ts';
 import type { RunOptions } from '../run.ts';
-import {
-  folderOf,
-  print,
-  repositoryAround,
-  rulesFolderOf,
-  say,
-  style,
-  subcommand,
-  workspaceOf,
-} from './shared.ts';
+import { folderOf, print, rulesFolderOf, say, style, subcommand, workspaceOf } from './shared.ts';
 
 async function confirm(message: string): Promise<boolean> {
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
@@ -81,11 +71,7 @@ export function addStartCommands(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (dir: string | undefined, options: { json?: boolean }) => {
       const rules = await validate(rulesFolderOf(program, dir));
-      const problems = rules.ok ? [] : rules.problems;
-      const text = rules.ok
-        ? `Valid: ${count(rules.config.actions.length, 'action')}, ${count(rules.config.services.length, 'declared service')}, ${count(rules.config.policies.size, 'environment')}.`
-        : `${formatProblems(problems)}\n\n${count(problems.length, 'mistake')}.`;
-      print({ text, data: { valid: rules.ok, problems }, failed: !rules.ok }, options);
+      print(describeValidity(rules), options);
     });
 
   subcommand(
