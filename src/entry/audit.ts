@@ -17,7 +17,7 @@ async function connect(dir: string): Promise<Online> {
   const gitdir = join(workspace.state, 'audit.git');
   const { repository, forge } = await definition.forTerminal(workspace, gitdir);
   await repository.fetch(repository.main);
-  return { forge, git: repository, title: 'GitHub' };
+  return { forge, git: repository, title: definition.title };
 }
 
 export async function auditClone(

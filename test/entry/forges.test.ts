@@ -49,7 +49,8 @@ it('takes a new forge through init, setup, doctor and status with one line in th
         return 'Made.';
       },
     },
-    setup: { description: 'Add the bot.',
+    setup: {
+      description: 'Add the bot.',
       options: [new Option('--bot <name>')],
       run: async (_workspace, { bot }) => finding(`Added ${bot}.`),
     },

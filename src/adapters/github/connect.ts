@@ -5,15 +5,15 @@ import { openClone } from '../git/remote.ts';
 import { withAuthor } from './author.ts';
 import { defaultBranch, type Client } from './client.ts';
 import { githubForge } from './forge.ts';
-import { withSignatures, type Holds } from './signing.ts';
+import { withSignatures, type Contents } from './signing.ts';
 
-/** A repository on GitHub, through a bare clone at `gitdir`. `named` stands in for its default branch. */
+/** A repository on GitHub, through a bare clone at `gitdir`. `named` is used in place of its default branch. */
 export async function connectGitHub(
   client: Client,
   gitdir: string,
   named?: string,
   log?: Log,
-  holds: Holds = 'records',
+  contents: Contents = 'records',
 ): Promise<{ repository: Repository; forge: Forge & Board }> {
   const branch = named ?? (await defaultBranch(client));
   const clone = await openClone(
@@ -25,7 +25,7 @@ export async function connectGitHub(
     },
     log,
   );
-  const repository = withSignatures(withAuthor(clone, client), client, holds);
+  const repository = withSignatures(withAuthor(clone, client), client, contents);
 
   async function fetchHead({ number, head, branch: from }: PullRequest): Promise<void> {
     const isReadable = async (): Promise<boolean> =>

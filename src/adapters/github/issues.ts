@@ -1,6 +1,6 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import { toInstant, toTime } from '../../core/base/time.ts';
-import type { Board, Comment, Conversation, Issue, Statuses } from '../../ports/forge.ts';
+import type { Board, Comment, Conversation, Issue } from '../../ports/forge.ts';
 import { accountOf, repoOf, type Client } from './client.ts';
 import { absentOn, PAGE } from './rate-limit.ts';
 
@@ -20,30 +20,6 @@ function commentOf(
     author,
     own: client.isOwn(author),
     at: toTime(created_at),
-  };
-}
-
-export function statuses(client: Client): Statuses {
-  const { octokit } = client;
-  return {
-    async statuses(ref) {
-      const newestFirst = await octokit.paginate(octokit.rest.repos.listCommitStatusesForRef, {
-        ...repoOf(client),
-        ref,
-        ...PAGE,
-      });
-      return [
-        ...new Map(newestFirst.toReversed().map((status) => [status.context, status])).values(),
-      ].map(({ context, state, description, creator }) => ({
-        context,
-        state: state === 'success' || state === 'pending' ? state : 'failure',
-        description: description ?? '',
-        own: client.isOwn(accountOf(creator)),
-      }));
-    },
-    async setStatus(sha, status) {
-      await octokit.rest.repos.createCommitStatus({ ...repoOf(client), sha, ...status });
-    },
   };
 }
 

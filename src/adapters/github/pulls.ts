@@ -2,7 +2,13 @@ import type { RestEndpointMethodTypes } from '@octokit/rest';
 import type { Review } from '../../core/api/v1/execution.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { toTime } from '../../core/base/time.ts';
-import type { PullFinder, PullReader, PullRequest, PullWriter } from '../../ports/forge.ts';
+import type {
+  PullFinder,
+  PullReader,
+  PullRequest,
+  PullWriter,
+  Statuses,
+} from '../../ports/forge.ts';
 import { memo } from '../../store/git/cache.ts';
 import { accountOf, repoOf, type Client } from './client.ts';
 import { absentOn, PAGE } from './rate-limit.ts';
@@ -208,6 +214,30 @@ export function pullWriter({ client, branch }: Scope): PullWriter {
       // Looking is free, while even a delete that finds nothing counts as a write.
       if (await rest.git.getRef(ref).catch(absentOn(404)))
         await rest.git.deleteRef(ref).catch(absentOn(404, 422));
+    },
+  };
+}
+
+export function statuses(client: Client): Statuses {
+  const { octokit } = client;
+  return {
+    async statuses(ref) {
+      const newestFirst = await octokit.paginate(octokit.rest.repos.listCommitStatusesForRef, {
+        ...repoOf(client),
+        ref,
+        ...PAGE,
+      });
+      return [
+        ...new Map(newestFirst.toReversed().map((status) => [status.context, status])).values(),
+      ].map(({ context, state, description, creator }) => ({
+        context,
+        state: state === 'success' || state === 'pending' ? state : 'failure',
+        description: description ?? '',
+        own: client.isOwn(accountOf(creator)),
+      }));
+    },
+    async setStatus(sha, status) {
+      await octokit.rest.repos.createCommitStatus({ ...repoOf(client), sha, ...status });
     },
   };
 }

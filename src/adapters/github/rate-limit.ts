@@ -48,11 +48,11 @@ export function absentOn(...statuses: number[]): (error: unknown) => undefined {
   };
 }
 
-/** In the order that GitHub asks clients to back off. `strikes` counts the refusals in a row before this. */
+/** In the order that GitHub asks clients to back off. `refusals` counts those in a row before this. */
 function limitedUntil(
   { status, message = '', response }: HttpError,
   now: Time,
-  strikes: number,
+  refusals: number,
 ): Time | undefined {
   if (status !== 403 && status !== 429) return undefined;
   const headers = response?.headers ?? {};
@@ -62,7 +62,7 @@ function limitedUntil(
   const reset = Number(headers['x-ratelimit-reset']) * SECOND;
   if (spent && reset > now) return reset;
   const limited = spent || status === 429 || /rate limit/i.test(message);
-  return limited ? now + MINUTE * 2 ** Math.min(strikes, 4) : undefined;
+  return limited ? now + MINUTE * 2 ** Math.min(refusals, 4) : undefined;
 }
 
 type Answer = Awaited<ReturnType<Octokit['request']>>;
@@ -88,12 +88,13 @@ export function withRateLimits(octokit: Octokit, rateLimit: RateLimitOptions): O
     sizeCalculation: ({ data }) => JSON.stringify(data ?? null).length,
   });
   const oneAtATime = mutex();
-  let quietUntil: Time = 0;
-  let strikes = 0;
+  let pausedUntil: Time = 0;
+  let refusals = 0;
   let pageSize = PAGE.per_page;
 
   octokit.hook.wrap('request', async (request, options) => {
-    if (clock.now() < quietUntil) throw new Throttled('GitHub has asked for a pause.', quietUntil);
+    if (clock.now() < pausedUntil)
+      throw new Throttled('GitHub has asked for a pause.', pausedUntil);
     const { url } = octokit.request.endpoint.parse(options);
     const last = options.method === 'GET' ? answers.get(url) : undefined;
     // A last page that is full stays the same when another is added after it.
@@ -113,15 +114,15 @@ export function withRateLimits(octokit: Octokit, rateLimit: RateLimitOptions): O
         answered(response, clock.now());
         if (options.method === 'GET' && response.headers.etag) answers.set(url, response);
         if (hasNextPage(response) && lengthOf(response) > 0) pageSize = lengthOf(response);
-        strikes = 0;
+        refusals = 0;
         return response;
       } catch (error) {
         answered((error as HttpError).response, clock.now());
         if (known && statusOf(error) === 304) return known;
-        const until = limitedUntil(error as HttpError, clock.now(), strikes);
+        const until = limitedUntil(error as HttpError, clock.now(), refusals);
         if (until === undefined) throw error;
-        if (clock.now() >= quietUntil) strikes++;
-        throw new Throttled("GitHub's rate limit is reached.", (quietUntil = until));
+        if (clock.now() >= pausedUntil) refusals++;
+        throw new Throttled("GitHub's rate limit is reached.", (pausedUntil = until));
       }
     };
     // Only queries are sent to GraphQL.

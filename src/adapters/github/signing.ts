@@ -10,7 +10,7 @@ import { absentOn, PAGE } from './rate-limit.ts';
 // author. Making it moves no branch, so the push is still the one compare-and-swap.
 
 /** What Pullcord commits to a repository's default branch. */
-export type Holds = 'records' | 'manifests';
+export type Contents = 'records' | 'manifests';
 
 /** As a ruleset and classic branch protection word it. Only a refusal shows the second to an App. */
 const WANTS_SIGNATURES = /must have (verified|valid) signatures/i;
@@ -58,7 +58,11 @@ async function signedCopy(repository: Repository, client: Client, oid: Oid): Pro
  * request. Records are never signed: they name each other's commits, and a storm of them would spend
  * the hour's writes. The App's bypass lets them in.
  */
-export function withSignatures(repository: Repository, client: Client, holds: Holds): Repository {
+export function withSignatures(
+  repository: Repository,
+  client: Client,
+  contents: Contents,
+): Repository {
   const { main } = repository;
   const copies = memo<Oid>(100);
   let wasRefused = false;
@@ -66,7 +70,7 @@ export function withSignatures(repository: Repository, client: Client, holds: Ho
   return {
     ...repository,
     async push(ref, from, to) {
-      if (ref === main && holds === 'records') return repository.push(ref, from, to);
+      if (ref === main && contents === 'records') return repository.push(ref, from, to);
       // A push to the default branch is its own test. Any other is to be merged there.
       if (!wasRefused && (ref === main || !(await hasSignatureRule(client, main)))) {
         try {

@@ -8,14 +8,14 @@ const FADE = 10 * MINUTE;
 /** A quiet process beside a busy one still gets an eighth. */
 const HIGHEST_COST = 8;
 
-/** In company each takes a little less than its part, which leaves room for those eighths. */
+/** Beside others, each takes a little less than its part, which leaves room for those eighths. */
 const MARGIN = 1.5;
 
-/** A request that timed out may have been counted, and is no sign of company. */
+/** A request that timed out may have been counted, and is no sign of another process. */
 const NOISE = 2;
 
-/** What a newcomer may write at once, however busy the installation has been. GitHub's limits leave room for it. */
-const TO_BEGIN_WITH = 12;
+/** What a new process may write at once, however busy the installation has been. GitHub's limits leave room for it. */
+const INITIAL_WRITES = 12;
 
 /** Pullcord reads before it writes, and about a quarter of its counted requests are writes. */
 const WRITES_AT_MOST = 1 / 3;
@@ -43,8 +43,8 @@ export class WriteShare {
   readonly #budget: Budget;
   /** By the time at which GitHub starts that count again. Several can be current at once. */
   readonly #hours = new LRUCache<number, { own: number; others: number }>({ max: 8 });
-  #lately: Tally = { own: 0, writes: 0, others: 0, at: -Infinity };
-  #underWay = 0;
+  #recent: Tally = { own: 0, writes: 0, others: 0, at: -Infinity };
+  #inFlight = 0;
 
   constructor(budget: Budget) {
     this.#budget = budget;
@@ -59,21 +59,21 @@ export class WriteShare {
 
   take(priority: Priority, now: Time): 'taken' | Time {
     const token = this.#budget.take(priority, now);
-    if (token === 'taken') this.#lately.writes++;
+    if (token === 'taken') this.#recent.writes++;
     return token;
   }
 
   /** Called as a request goes out. Gives what to call with its answer, or with none. */
   asking(): (answer: Answer | undefined, now: Time) => void {
-    this.#underWay++;
+    this.#inFlight++;
     return (answer, now) => {
-      this.#underWay--;
+      this.#inFlight--;
       if (answer) this.#count(answer, now);
     };
   }
 
   #fadedTo(now: Time): Tally {
-    const { own, writes, others, at } = this.#lately;
+    const { own, writes, others, at } = this.#recent;
     const kept = Math.exp(Math.min(0, at - now) / FADE);
     return { own: own * kept, writes: writes * kept, others: others * kept, at: now };
   }
@@ -88,18 +88,18 @@ export class WriteShare {
     const own = status === 304 ? 0 : 1;
     hour.own += own;
     // Requests that have no answer yet may be in GitHub's count already.
-    const others = Math.max(0, used - hour.own - this.#underWay - hour.others);
+    const others = Math.max(0, used - hour.own - this.#inFlight - hour.others);
     hour.others += others;
 
     // They were made at some time since the last answer, and are taken as spread evenly over it.
-    const span = Math.max(1, now - Math.max(this.#lately.at, reset - HOUR)) / FADE;
+    const span = Math.max(1, now - Math.max(this.#recent.at, reset - HOUR)) / FADE;
     const recent = (others * (1 - Math.exp(-span))) / span;
-    const isFirst = this.#lately.at === -Infinity;
-    this.#lately = this.#fadedTo(now);
-    this.#lately.own += own;
-    if (!isFirst) this.#lately.others += recent;
+    const isFirst = this.#recent.at === -Infinity;
+    this.#recent = this.#fadedTo(now);
+    this.#recent.own += own;
+    if (!isFirst) this.#recent.others += recent;
     // Whoever made them may be gone, so they are paid for once. A budget that outlasted a restart already has.
     else if (this.#budget.isFull(now))
-      this.#budget.cede(recent * WRITES_AT_MOST, now, TO_BEGIN_WITH);
+      this.#budget.cede(recent * WRITES_AT_MOST, now, INITIAL_WRITES);
   }
 }

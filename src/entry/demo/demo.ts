@@ -8,7 +8,8 @@ import { stateInMemory } from '../../adapters/memory/local-state.ts';
 import { memorySpool } from '../../adapters/memory/spool.ts';
 import { httpNotifier } from '../../adapters/notify/http.ts';
 import { SimulatedClock } from '../../adapters/simulated/clock.ts';
-import { SimulatedShop } from '../../adapters/simulated/shop.ts';
+import { shopRef, SimulatedShop } from '../../adapters/simulated/shop.ts';
+import { tellStories, type Demo } from '../../commands/demo.ts';
 import { PACKAGE_ROOT } from '../../commands/package.ts';
 import { readConfigFiles } from '../../commands/validate.ts';
 import { Budget, UNLIMITED } from '../../core/base/budget.ts';
@@ -20,8 +21,7 @@ import type { Style } from '../../present/style.ts';
 import { changeTree } from '../../store/git/tree.ts';
 import { Records } from '../../store/records.ts';
 import { startApp } from '../app.ts';
-import { STORIES, type Stage } from './stories.ts';
-import { pass } from './world.ts';
+import { pass, until } from './world.ts';
 
 const OPERATOR = { id: 'operator@shop.example', login: 'operator', bot: false };
 
@@ -60,7 +60,7 @@ async function assertEmpty(dir: string): Promise<void> {
     throw new UserError(`${dir} exists and is not an empty folder. Name a new one for --dir.`);
 }
 
-export interface DemoOptions extends Pick<Stage, 'say' | 'confirm'> {
+interface DemoOptions extends Pick<Demo, 'say' | 'confirm'> {
   style: Style;
   dir?: string;
 }
@@ -109,14 +109,20 @@ export async function demo({ dir, style, say, confirm }: DemoOptions): Promise<v
   };
   const git = operatorsGit(clone, clock);
 
-  say(
-    `${style.strong('Pullcord demo.')} The cluster, its alerts and the clock are simulated. The git repository and the code are real.`,
-  );
-  for (const [index, { title, tell }] of STORIES.entries()) {
-    await pass(world, 3 * MINUTE);
-    say(style.strong(`━━━ ${index + 1} of ${STORIES.length}: ${title} ━━━`));
-    await tell({ world, context, git, say, confirm });
-  }
+  await tellStories({
+    shop,
+    app,
+    context,
+    git,
+    say,
+    confirm,
+    pass: (duration) => pass(world, duration),
+    until: (find) => until(world, find),
+    async running(service) {
+      const { spec } = (await shop.cluster.get(shopRef(service))) ?? {};
+      return `${spec?.replicas ?? 0} × ${spec?.template.spec.containers[0]?.image ?? service}`;
+    },
+  });
   await app.stop();
 
   await git('pull', '--ff-only');

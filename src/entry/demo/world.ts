@@ -43,9 +43,9 @@ export async function pass(world: World, duration: Duration): Promise<void> {
 export async function until<T>(
   world: World,
   find: () => Promise<T | undefined | false>,
-  patience: Duration = HOUR,
+  timeout: Duration = HOUR,
 ): Promise<T> {
-  const end = world.clock.now() + patience;
+  const end = world.clock.now() + timeout;
   await settle(world);
   while (world.clock.now() < end) {
     const found = await find();
@@ -56,6 +56,6 @@ export async function until<T>(
     .troubles()
     .map(({ controller, reason }) => `\n${controller}: ${reason}`);
   throw new Error(
-    `Nothing came of it in ${formatDuration(patience)} of simulated time.${troubles.join('')}`,
+    `Nothing came of it in ${formatDuration(timeout)} of simulated time.${troubles.join('')}`,
   );
 }

@@ -18,9 +18,8 @@ import { gatherCase, gatherPull, teamsIn } from '../../../store/case.ts';
 import { diffCommits } from '../../../store/git/tree.ts';
 import { Snapshot } from '../../../store/snapshot.ts';
 import { defaultBranch, type Client } from '../client.ts';
-import { statuses } from '../issues.ts';
 import { remoteObjects, tipOf } from '../objects.ts';
-import { pullReader } from '../pulls.ts';
+import { pullReader, statuses } from '../pulls.ts';
 import type { RateLimitOptions } from '../rate-limit.ts';
 import {
   appendToRunnerFile,
@@ -47,12 +46,12 @@ async function checkGroup(
     throw new UserError(`The merge group changes ${stray.path}, and its pull request does not.`);
 }
 
-/** `atStake` gains each commit that an error from then on must not leave green. */
+/** `toWithdraw` gains each commit that an error from then on must not leave green. */
 async function decideAndPublish(
   client: Client,
   clock: Clock,
   trigger: Trigger,
-  atStake: Set<Oid>,
+  toWithdraw: Set<Oid>,
 ): Promise<Decided | undefined> {
   const branch = await defaultBranch(client);
   const forge = pullReader({ client, branch, fetchHead: () => Promise.resolve() });
@@ -60,7 +59,7 @@ async function decideAndPublish(
   // A status belongs to a commit, so one set for another base would count on the default branch too.
   if (pull?.state !== 'open') return undefined;
   const commit = trigger.kind === 'queue' ? trigger.commit : pull.head;
-  atStake.add(commit);
+  toWithdraw.add(commit);
 
   const base = new Snapshot(remoteObjects(client), await tipOf(client, branch));
   const facts = await gatherPull(forge, base, pull);
@@ -72,8 +71,8 @@ async function decideAndPublish(
   const rules = await base.rules();
   const pinned = rules.ok && rules.config.settings.pullRequests.checks === 'app';
   // A job's token cannot read teams, so where they count, its answer would undo the App's right one.
-  const blind = decision.kind === 'proposal' && teamsIn(rules).length > 0;
-  const published = trigger.kind === 'queue' || !(pinned || blind);
+  const needsTeams = decision.kind === 'proposal' && teamsIn(rules).length > 0;
+  const published = trigger.kind === 'queue' || !(pinned || needsTeams);
   if (published) await publishStatuses(statuses(client), commit, decision);
   return { decision, number: pull.number, commit, rules: base.commit, published };
 }
@@ -107,11 +106,11 @@ export async function runAction(
   log: (line: string) => void,
 ): Promise<number> {
   const connect = (): Client => jobClient(variables, rateLimit);
-  const atStake = new Set<Oid>();
+  const toWithdraw = new Set<Oid>();
   try {
     const trigger = await readTrigger(variables);
-    atStake.add(trigger.commit);
-    const decided = await decideAndPublish(connect(), rateLimit.clock, trigger, atStake);
+    toWithdraw.add(trigger.commit);
+    const decided = await decideAndPublish(connect(), rateLimit.clock, trigger, toWithdraw);
     log(decided ? decisionAnnotation(decided.decision) : NOTHING_TO_DECIDE);
     const summary = decided ? jobSummary(decided) : NOTHING_TO_DECIDE;
     await appendToRunnerFile(variables, 'GITHUB_STEP_SUMMARY', summary);
@@ -119,7 +118,7 @@ export async function runAction(
   } catch (error) {
     const reason = messageOf(error);
     log(annotation('error', `Could not decide: ${reason}`));
-    const withdrawn = await withdraw(connect, atStake, reason);
+    const withdrawn = await withdraw(connect, toWithdraw, reason);
     await appendToRunnerFile(variables, 'GITHUB_OUTPUT', `withdrawn=${String(withdrawn)}`);
     await appendToRunnerFile(variables, 'GITHUB_STEP_SUMMARY', failureSummary(reason, withdrawn));
     return 1;
