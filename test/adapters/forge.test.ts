@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { parseAddress } from '../../src/adapters/github/address.ts';
 import { githubApp } from '../../src/adapters/github/app.ts';
-import { connectGitHub } from '../../src/adapters/github/connect.ts';
+import { connectGitHub } from '../../src/adapters/github/forge.ts';
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { systemClock as clock } from '../../src/adapters/system/clock.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { parseAddress } from '../../src/adapters/github/address.ts';
 import { githubApp } from '../../src/adapters/github/app.ts';
-import { connectGitHub } from '../../src/adapters/github/connect.ts';
+import { connectGitHub } from '../../src/adapters/github/forge.ts';
 import { startGitHub } from './github/index.ts';
 
 /** The App's adapters against the stand-in, with no stages. Time passes when `clock.time` is set. */

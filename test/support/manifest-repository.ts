@@ -1,6 +1,6 @@
 import { parseAddress } from '../../src/adapters/github/address.ts';
 import { githubApp } from '../../src/adapters/github/app.ts';
-import { manifestsOnGitHub } from '../../src/adapters/github/manifests.ts';
+import { manifestsOnGitHub } from '../../src/adapters/github/forge.ts';
 
 /** A repository on the stand-in where every change needs a review, and nobody may bypass that. */
 export async function protectedRepository(github, name, files) {

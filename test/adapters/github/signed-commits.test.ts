@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parseAddress } from '../../../src/adapters/github/address.ts';
 import { tokenClient } from '../../../src/adapters/github/client.ts';
-import { connectGitHub } from '../../../src/adapters/github/connect.ts';
+import { connectGitHub } from '../../../src/adapters/github/forge.ts';
 import { remoteObjects } from '../../../src/adapters/github/objects.ts';
 import { systemClock } from '../../../src/adapters/system/clock.ts';
 import { TooLarge } from '../../../src/ports/repository.ts';

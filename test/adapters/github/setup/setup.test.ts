@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { githubApp } from '../../../../src/adapters/github/app.ts';
-import { connectGitHub } from '../../../../src/adapters/github/connect.ts';
 import { APP_FILE, appCredentials } from '../../../../src/adapters/github/credentials.ts';
+import { connectGitHub } from '../../../../src/adapters/github/forge.ts';
 import { addressOf } from '../../../../src/adapters/github/origin.ts';
 import { initGitHub } from '../../../../src/adapters/github/setup/init.ts';
 import { setUpGitHub } from '../../../../src/adapters/github/setup/setup.ts';
