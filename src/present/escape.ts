@@ -58,5 +58,3 @@ export function safeAddress(text: string): string | undefined {
     `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
   return origin + `${pathname}${search}${hash}`.replace(/[^\w.~/?#&=+,%-]/g, encoded);
 }
-
-export { truncate } from '../core/base/text.ts';

@@ -96,7 +96,7 @@ function recordLine({ action, service, prediction: { record } }: Proposal): stri
 }
 
 /** The nearest of the disturbed services, with arrows from caller to callee. */
-export function drawingOf({ service, action, prediction: { disturbed } }: Proposal): Drawing {
+function drawingOf({ service, action, prediction: { disturbed } }: Proposal): Drawing {
   const shown = disturbed.slice(0, DRAWN.services);
   const short = (text: string): string => truncate(text, DRAWN.characters);
   const links = new Map<string, Drawing['links'][number]>();

@@ -21,6 +21,7 @@ import { describePrediction } from './prediction.ts';
 import { diffOf, reversibility } from './steps.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
 
+/** What a fix's pull request is written from. */
 export interface Pitch {
   incident: Incident;
   diagnosis: Diagnosis;
@@ -56,24 +57,24 @@ function signalsWhenDiagnosed({ incident, diagnosis }: Pitch): Signal[] {
   return [...new Map(signals.map((signal) => [signal.fingerprint, signal])).values()];
 }
 
-function leadWhenDiagnosed(pitch: Pitch): Signal {
-  return leadSignal({ signals: signalsWhenDiagnosed(pitch) });
+function leadWhenDiagnosed(content: Pitch): Signal {
+  return leadSignal({ signals: signalsWhenDiagnosed(content) });
 }
 
-export function pullTitle(pitch: Pitch): string {
-  const { action, service, environment, mode, forced } = pitch.proposal;
+export function pullTitle(content: Pitch): string {
+  const { action, service, environment, mode, forced } = content.proposal;
   const marks = `${forced === undefined ? '' : 'FORCED: '}${mode === 'dry-run' ? 'Dry run: ' : ''}`;
   return truncate(
     inert(
-      `${marks}${action} on ${service.name} in ${environment}, for ${leadWhenDiagnosed(pitch).name}`,
+      `${marks}${action} on ${service.name} in ${environment}, for ${leadWhenDiagnosed(content).name}`,
     ),
     200,
   );
 }
 
-function trouble(pitch: Pitch, style: Style): string {
-  const { incident, diagnosis, proposal } = pitch;
-  const lead = leadWhenDiagnosed(pitch);
+function describeProblem(content: Pitch, style: Style): string {
+  const { incident, diagnosis, proposal } = content;
+  const lead = leadWhenDiagnosed(content);
   const { name, summary } = lead;
   const { observations } = diagnosis;
   const charted = [
@@ -91,7 +92,7 @@ function trouble(pitch: Pitch, style: Style): string {
   );
   return blocks([
     `${style.strong(`${truncate(name, 120)} on ${nameOf(incident, lead.service ?? incident.opening.service)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,
-    describeLinks(signalsWhenDiagnosed(pitch), style),
+    describeLinks(signalsWhenDiagnosed(content), style),
     charted[0],
     `Likely cause: ${style.strong(proposal.failureClass)} in ${style.text(proposal.service.name)}, confidence ${proposal.confidence}${sign ? `\nWhy: ${style.text(sentence(truncate(sign.shows, 240)))}` : ''}`,
   ]);
@@ -113,8 +114,8 @@ function approvalsNeeded({ proposal, policy }: Pitch, style: Style): string {
     : `Needs ${count(needed, 'approval')}${from}.`;
 }
 
-function terms(pitch: Pitch, style: Style): string {
-  const { mode, environment, blast, steps, onMiss, requestedBy } = pitch.proposal;
+function describeTerms(content: Pitch, style: Style): string {
+  const { mode, environment, blast, steps, onMiss, requestedBy } = content.proposal;
   const restores = steps.some((step) => undoMeans(step) === 'restores');
   const miss =
     onMiss === 'undo'
@@ -126,29 +127,29 @@ function terms(pitch: Pitch, style: Style): string {
       ? `${style.strong('Live:')} merging changes ${style.text(environment)}.`
       : `${style.strong('Dry run:')} merging checks the change and writes nothing.`,
     `Risk: ${blast} blast radius, ${reversibility(steps)}.`,
-    approvalsNeeded(pitch, style),
-    pitch.proposal.lasts !== undefined &&
-      `Temporary: after ${formatDuration(pitch.proposal.lasts)}, a pull request offers to restore it.`,
-    `Expires ${formatTime(expiryOf(pitch.proposal, pitch.policy))}.`,
+    approvalsNeeded(content, style),
+    content.proposal.lasts !== undefined &&
+      `Temporary: after ${formatDuration(content.proposal.lasts)}, a pull request offers to restore it.`,
+    `Expires ${formatTime(expiryOf(content.proposal, content.policy))}.`,
     restores && mode === 'live' && `To undo, revert this pull request. ${miss}`,
-    `To say no, close it. For another fix: ${style.command('propose', pitch.incident.id, 'ACTION')}`,
+    `To say no, close it. For another fix: ${style.command('propose', content.incident.id, 'ACTION')}`,
   ]);
 }
 
 /** What is wrong, the change, what should follow, and the terms: all that a decision needs. */
-export function pullSummary(pitch: Pitch, style: Style): string {
-  const { action, parameters, steps, forced } = pitch.proposal;
+export function pullSummary(content: Pitch, style: Style): string {
+  const { action, parameters, steps, forced } = content.proposal;
   const settings = Object.entries(parameters).map(([name, value]) => ` ${name}=${value}`);
   return blocks([
     forced !== undefined &&
       `${style.strong('FORCED')} past floors, freezes and the approval count: ${style.code(truncate(forced, 240))}`,
-    trouble(pitch, style),
+    describeProblem(content, style),
     style.heading(`The change: ${action}${settings.join('')}`),
     style.diff(diffOf(steps)),
     style.heading('What should happen'),
-    describePrediction(pitch.proposal, style),
+    describePrediction(content.proposal, style),
     style.heading('Before you merge'),
-    terms(pitch, style),
+    describeTerms(content, style),
   ]);
 }
 
@@ -156,13 +157,13 @@ export function pullSummary(pitch: Pitch, style: Style): string {
 const ROOM = 60_000;
 
 /** The summary is capped piece by piece, and the evidence takes what room is left. */
-export function pullBody(pitch: Pitch, style: Style): string {
-  const summary = pullSummary(pitch, style);
+export function pullBody(content: Pitch, style: Style): string {
+  const summary = pullSummary(content, style);
   const evidence = within(
     ROOM - summary.length,
-    evidenceBlocks(pitch.diagnosis, style),
+    evidenceBlocks(content.diagnosis, style),
     () => 'The rest is in the records.',
   );
-  const records = `Records: ${style.code(pitch.incident.path)}`;
+  const records = `Records: ${style.code(content.incident.path)}`;
   return blocks([summary, style.fold('Evidence', [...evidence, records])]);
 }

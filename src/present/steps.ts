@@ -13,8 +13,6 @@ import { undoMeans } from '../core/verbs/steps.ts';
 
 const MAX_DIFF_LINES = 40;
 
-export { describeStep } from '../core/verbs/describe.ts';
-
 function editDiff(edit: ClusterEdit): DiffLine[] {
   const label = fieldOf(edit) === 'template' ? '' : `${describeField(edit)}: `;
   return [

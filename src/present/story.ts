@@ -51,7 +51,7 @@ export function signalsMessage(arrivals: Arrival[]): Message {
   };
 }
 
-export function describeDiagnosis({ hypotheses: [best], declined }: Diagnosis): string {
+function describeDiagnosis({ hypotheses: [best], declined }: Diagnosis): string {
   return declined || !best
     ? `decline, ${declined?.code ?? ''}`
     : `diagnose ${best.failureClass} in ${best.service.name}`;

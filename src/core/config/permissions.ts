@@ -5,8 +5,6 @@ import { watchesNodes } from './alert-sources.ts';
 import type { Config } from './config.ts';
 import type { Settings } from './settings.ts';
 
-export type { Permission };
-
 export const KILL_SWITCH_NAME = 'pullcord-kill-switch';
 
 function permissionsFor({ to, kinds, subresource, name }: Access): Permission[] {

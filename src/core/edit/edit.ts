@@ -1,13 +1,7 @@
 import type { ClusterEdit, DiffLine, Step, Swap } from '../api/v1/step.ts';
 import { describeRef } from '../kinds/objects.ts';
 
-export function isTemplateSwap({ path }: Swap): boolean {
-  return path.length === 2 && path[1] === 'template';
-}
-
-export { undoMeans } from '../verbs/steps.ts';
-
-export function swapped<S extends Swap>(swap: S): S {
+function swapped<S extends Swap>(swap: S): S {
   return { ...swap, before: swap.after, after: swap.before };
 }
 
@@ -34,7 +28,7 @@ export function reverse<S extends Step>(step: S): S {
   };
 }
 
-/** What a step changes in the cluster, by whichever road. */
+/** What a step changes in the cluster, directly or through git. */
 export function effectsOf(step: Step): ClusterEdit[] {
   if ('argv' in step) return [];
   return 'files' in step ? step.shows : [step];

@@ -3,7 +3,7 @@ import { SECOND } from '../base/time.ts';
 import type { Action } from '../config/catalog.ts';
 
 /** However much the cluster and the record say, the forecast stays within these multiples of the authored one. */
-export const BOUNDS = { within: [0.5, 2], change: [0.5, 1.5] } as const;
+const BOUNDS = { within: [0.5, 2], change: [0.5, 1.5] } as const;
 
 /** The authored forecast weighs as much as this many runs. */
 const PRIOR_RUNS = 3;
@@ -14,14 +14,14 @@ const USUAL_WAVES = 3;
 /** A deadline at the mean of past runs would be missed half of the time. */
 const ALLOWANCE = 1.25;
 
-/** What is left of the effect while something that the service calls is in trouble too. */
-const WITH_SICK_DEPENDENCY = 0.75;
+/** What is left of the effect while something that the service calls is unhealthy too. */
+const WITH_UNHEALTHY_DEPENDENCY = 0.75;
 
 interface Inputs {
   authored: NonNullable<Action['forecast']>;
   baseline: number | null;
   pods: Pods;
-  sickDependency: boolean;
+  unhealthyDependency: boolean;
   runs: Run[];
 }
 
@@ -35,14 +35,21 @@ function bounded(value: number, authored: number, [low, high]: readonly [number,
   return authored === 0 ? 0 : authored * Math.min(high, Math.max(low, value / authored));
 }
 
-export function forecastOf({ authored, baseline, pods, sickDependency, runs }: Inputs): Forecast {
+export function forecastOf({
+  authored,
+  baseline,
+  pods,
+  unhealthyDependency,
+  runs,
+}: Inputs): Forecast {
   const slower = Math.max(1, pods.waves / USUAL_WAVES);
   const times = runs.flatMap(({ took }) => (took === undefined ? [] : took * ALLOWANCE));
   const within = bounded(blend(authored.within * slower, times), authored.within, BOUNDS.within);
 
   const needed = Math.max(pods.after - pods.before, pods.replaced, 1);
   const share =
-    (1 - Math.min(1, pods.blocked / needed)) * (sickDependency ? WITH_SICK_DEPENDENCY : 1);
+    (1 - Math.min(1, pods.blocked / needed)) *
+    (unhealthyDependency ? WITH_UNHEALTHY_DEPENDENCY : 1);
   const changes = runs.flatMap(({ change }) => change ?? []);
   const { change } = authored;
   const valued = change !== undefined && baseline !== null;
@@ -56,7 +63,7 @@ export function forecastOf({ authored, baseline, pods, sickDependency, runs }: I
     adjustedFor: [
       ...(slower > 1 ? (['rollout'] as const) : []),
       ...(valued && pods.blocked > 0 ? (['quota'] as const) : []),
-      ...(valued && sickDependency ? (['dependencies'] as const) : []),
+      ...(valued && unhealthyDependency ? (['dependencies'] as const) : []),
       ...(times.length > 0 || (valued && changes.length > 0) ? (['track-record'] as const) : []),
     ],
   };

@@ -64,7 +64,7 @@ export function predict(
       ? replicas && readyShare(replicas)
       : findData(observations, 'query', { ...workload, query })?.values.at(-1)) ?? null;
   const below = new Set(dependenciesOf(edges, service.name).map((reached) => reached.service));
-  const sickDependency = observations.some(
+  const unhealthyDependency = observations.some(
     ({ tool, result, arguments: about }) =>
       tool === 'alerts' && result.status === 'ok' && below.has(serviceOf(config, about).name),
   );
@@ -86,7 +86,7 @@ export function predict(
     clears: [...new Set(findData(observations, 'alerts', workload)?.map(({ name }) => name))],
     baseline,
     forecast: action.forecast
-      ? forecastOf({ authored: action.forecast, baseline, pods, sickDependency, runs })
+      ? forecastOf({ authored: action.forecast, baseline, pods, unhealthyDependency, runs })
       : null,
     pods,
     budget: impact?.budget,

@@ -8,7 +8,7 @@ import {
   type ToolName,
 } from '../api/v1/observation.ts';
 import type { Owner } from '../api/v1/refs.ts';
-import type { ClusterEdit, FileSwap, Step } from '../api/v1/step.ts';
+import type { ClusterEdit, FileSwap, GitEdit, Step } from '../api/v1/step.ts';
 import type { WorkloadState } from '../api/v1/workload.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
@@ -17,14 +17,13 @@ import { addsPods, containerIn, fieldOf, replacesPods } from '../edit/field.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
-import type { Verb } from '../verbs/definition.ts';
 import { describeEdit } from '../verbs/describe.ts';
 import type { Parameters } from '../verbs/fields.ts';
-import { Cannot, type Change, type Live } from '../verbs/live.ts';
+import { Cannot, type Live } from '../verbs/live.ts';
 import { undoMeans } from '../verbs/steps.ts';
-import { verbOf } from '../verbs/verbs.ts';
+import { verbOf, type AuthoredStep } from '../verbs/verbs.ts';
 
-export interface Request {
+interface Request {
   action: Action;
   parameters: Parameters;
   service: ServiceRef;
@@ -33,7 +32,7 @@ export interface Request {
 
 export interface Unrendered {
   cannot: string;
-  /** A call that has not been made. With its observation added, rendering gets further. */
+  /** A call that has not been made. With its observation added, drafting gets further. */
   needs?: Call;
   sourceFailed?: boolean;
 }
@@ -42,9 +41,6 @@ class Unobserved extends Cannot {
   needs?: Call;
   sourceFailed?: boolean;
 }
-
-export { manifestsOf };
-export { fixSteps } from '../verbs/steps.ts';
 
 type Look = <T extends ToolName>(tool: T, extra?: Partial<ToolArguments>) => ToolData<T>;
 
@@ -69,14 +65,15 @@ function lookIn(observations: Observation[], { workload }: ServiceRef): Look {
 }
 
 /** A StatefulSet would take the edit and then do nothing, and deleting a pod is no verb of Pullcord's. */
-function checkNotStuck(edits: ClusterEdit[], { waitsForPod }: WorkloadState): void {
+function checkNotStuck(edits: ClusterEdit[], { workload, state: { waitsForPod } }: Live): void {
   const needsNewPods = edits.some((edit) => replacesPods(edit) || addsPods(edit));
   if (waitsForPod === undefined || !needsNewPods) return;
+  // A change that lasts has to be made first, or the pod would come back as it was.
   const byHand = edits.every((edit) => addsPods(edit) || undoMeans(edit) === 'nothing')
     ? 'Delete that pod, or repair it'
     : `Make the change by hand (${edits.map(describeEdit).join('; ')}), and then delete that pod`;
   throw new Cannot(
-    `its pod ${waitsForPod} is not ready, and until it is, a StatefulSet adds and replaces no pods. ${byHand}`,
+    `its pod ${waitsForPod} is not ready, and until it is, a ${workload.kind} adds and replaces no pods. ${byHand}`,
   );
 }
 
@@ -94,39 +91,40 @@ function checkKeysFit(edits: ClusterEdit[], files: FileSwap[], state: WorkloadSt
     throw new Cannot(`in git nothing shows that its keys are for the container ${other}`);
 }
 
-function throughGit(
-  [first, ...rest]: [ClusterEdit, ...ClusterEdit[]],
-  owner: Owner,
-  { repository, branch, path, keys, syncWithin }: Source,
+function beside(owner: Owner, edits: ClusterEdit[]): ClusterEdit[] {
+  return edits.map((edit) => ({ ...edit, beside: owner }));
+}
+
+/** Nothing, where git does not set the field at all. */
+function commitFor(
+  edits: ClusterEdit[],
+  source: Source | undefined,
   look: Look,
-): Step[] {
-  const edits = [first, ...rest];
+): Omit<GitEdit, 'verb'> | undefined {
+  if (!source) throw new Cannot('the catalog does not say where its manifests are');
+  const { repository, branch, path, keys, syncWithin } = source;
   const plan = look('manifests', { plan: { repository, branch, path, keys, changes: edits } });
   if ('cannot' in plan) throw new Cannot(`in git ${plan.cannot}`);
-  if ('undeclared' in plan) return edits.map((edit) => ({ ...edit, beside: owner }));
+  if ('undeclared' in plan) return undefined;
   if (keys) checkKeysFit(edits, plan.files, look('workload'));
-  return [
-    { verb: first.verb, manifests: { repository, branch, syncWithin }, ...plan, shows: edits },
-  ];
+  return { manifests: { repository, branch, syncWithin }, ...plan, shows: edits };
 }
 
 /** Makes the change where it will stick, or says who would put it back and what a person should do. */
-function route(
-  { name, whenOwned }: Verb,
-  { owner, ...change }: Change,
-  source: Source | undefined,
-  look: Look,
-): Step[] {
-  const edits = change.edits.map((edit) => ({ verb: name, ...edit }));
-  checkNotStuck(edits, look('workload'));
-  const [first, ...rest] = edits;
-  if (!owner || !first || whenOwned === 'ignore') return edits;
+function draftStep(step: AuthoredStep, live: Live, source: Source | undefined, look: Look): Step[] {
+  const verb = verbOf(step);
+  const drafted = verb.draft(step, live);
+  if ('argv' in drafted) return [{ verb: verb.name, ...drafted }];
+  const { owner } = drafted;
+  const edits = drafted.edits.map((edit) => ({ verb: verb.name, ...edit }));
+  checkNotStuck(edits, live);
+  if (!owner || verb.whenOwned === 'ignore') return edits;
   const byHand = `The change to make there is ${edits.map(describeEdit).join('; ')}`;
   if (!readsGit(owner)) throw new Cannot(`${owner.name} owns it and would put it back. ${byHand}`);
-  if (whenOwned === 'beside') return edits.map((edit) => ({ ...edit, beside: owner }));
+  if (verb.whenOwned === 'beside') return beside(owner, edits);
   try {
-    if (!source) throw new Cannot('the catalog does not say where its manifests are');
-    return throughGit([first, ...rest], owner, source, look);
+    const commit = commitFor(edits, source, look);
+    return commit ? [{ verb: verb.name, ...commit }] : beside(owner, edits);
   } catch (error) {
     if (error instanceof Cannot)
       error.message = `${owner.name} owns it, and ${error.message.replace(/\.$/, '')}. ${byHand}`;
@@ -156,10 +154,7 @@ export function renderSteps(
         revisions: () => look('rollouts'),
         field: (object, path, within) => look('field', { field: { object, path, within } }),
       };
-      const verb = verbOf(step);
-      const drafted = verb.draft(step, live);
-      if ('argv' in drafted) steps.push({ verb: verb.name, ...drafted });
-      else steps.push(...route(verb, drafted, source, look));
+      steps.push(...draftStep(step, live, source, look));
     } catch (error) {
       if (!(error instanceof Cannot)) throw error;
       const { needs, sourceFailed } = error instanceof Unobserved ? error : {};

@@ -10,9 +10,9 @@ import type { Parameters } from './fields.ts';
 import type { Change, Live } from './live.ts';
 
 /** A step as YAML gave it. A field may be missing or of any type, which the schema reports. */
-export type RawStep = Record<string, unknown>;
+type RawStep = Record<string, unknown>;
 
-export interface FieldMistake {
+interface FieldMistake {
   field: string;
   message: string;
   fix: string;

@@ -3,7 +3,6 @@ import type { Time } from '../base/time.ts';
 import { AuthoredSteps, findVerb } from './verbs.ts';
 
 export const AuthoredStep = AuthoredSteps.element;
-export type { Parameters } from './fields.ts';
 
 // What the verbs' definitions say of stored steps.
 

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { Path } from '../../base/path.ts';
 import { Span } from './fields.ts';
 import { EditableRef, Owner, WorkloadRef } from './refs.ts';
 
@@ -8,12 +7,18 @@ const Verb = z
   .regex(/^[A-Za-z][A-Za-z0-9-]{0,62}$/)
   .describe("The catalog's verb. A later version may add one, so a step is known by its shape.");
 
+export const StoredPath = z
+  .array(z.union([z.string(), z.record(z.string(), z.string())]))
+  .describe('Each part is a key, or the fields that pick an item of a list.');
+
 const Uid = z.string().describe('Another object of the same name is not this one.');
 
 /** One compare-and-swap on a document. */
 export const Swap = z.strictObject({
-  path: Path.min(1).describe('Each part is a key, or the fields that pick an item of a list.'),
-  within: Path.optional().describe('Where the value is inside the JSON or YAML text at `path`.'),
+  path: StoredPath.min(1),
+  within: StoredPath.optional().describe(
+    'Where the value is inside the JSON or YAML text at `path`.',
+  ),
   before: z.json().describe('The value that must be there. `null` stands for an absent one.'),
   after: z.json().describe('The value to write. `null` removes it.'),
   creates: z

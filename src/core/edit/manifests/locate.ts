@@ -7,7 +7,7 @@ import { sameValue } from '../swap.ts';
 import { inFile, type Texts } from './apply.ts';
 import { documentsIn, isDocument, readText, TextError, type Place } from './text.ts';
 
-export type FilePlace = Place & { file: string };
+type FilePlace = Place & { file: string };
 
 export function swapAt(
   texts: Texts,

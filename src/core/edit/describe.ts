@@ -1,1 +1,0 @@
-export { describeEdit, describeField } from '../verbs/describe.ts';
