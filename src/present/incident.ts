@@ -3,12 +3,12 @@ import { formatTime, type Time } from '../core/base/time.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { describeStep } from '../core/verbs/describe.ts';
+import { describeCommand, describeLinked, describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
 import { describeResult } from './progress.ts';
 import { subjectOf } from './pull-request.ts';
 import { scopeOf } from './scope.ts';
-import { describeCommand, describeLinked, describeProposal } from './story.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
 import { describeVerdict } from './verdict.ts';
 

@@ -5,11 +5,11 @@ import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { leadSignal } from '../core/incident/status.ts';
 import type { NoticeKind, Occasion } from '../core/notify/notices.ts';
+import { describeLinked } from './commit-messages.ts';
 import { inert, oneLine } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
 import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
-import { describeLinked } from './story.ts';
 import { sentence } from './style.ts';
 import { verdictReason } from './verdict.ts';
 

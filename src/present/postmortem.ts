@@ -4,12 +4,12 @@ import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
+import { describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';
 import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { diffOf } from './steps.ts';
-import { describeProposal } from './story.ts';
 import { blocks, list, markdown, sentence } from './style.ts';
 import { describeVerdict } from './verdict.ts';
 

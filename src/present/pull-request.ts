@@ -22,7 +22,7 @@ import { diffOf, reversibility } from './steps.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
 
 /** What a fix's pull request is written from. */
-export interface Pitch {
+export interface PullContent {
   incident: Incident;
   diagnosis: Diagnosis;
   proposal: Proposal;
@@ -51,17 +51,17 @@ export function placeOf(
 }
 
 /** The incident as the diagnosis saw it, so that later alerts do not reword what is under review. */
-function signalsWhenDiagnosed({ incident, diagnosis }: Pitch): Signal[] {
+function signalsWhenDiagnosed({ incident, diagnosis }: PullContent): Signal[] {
   const reports = [incident.opening, ...incident.events.slice(0, diagnosis.eventsSeen)];
   const signals = reports.flatMap((report) => ('signals' in report ? report.signals : []));
   return [...new Map(signals.map((signal) => [signal.fingerprint, signal])).values()];
 }
 
-function leadWhenDiagnosed(content: Pitch): Signal {
+function leadWhenDiagnosed(content: PullContent): Signal {
   return leadSignal({ signals: signalsWhenDiagnosed(content) });
 }
 
-export function pullTitle(content: Pitch): string {
+export function pullTitle(content: PullContent): string {
   const { action, service, environment, mode, forced } = content.proposal;
   const marks = `${forced === undefined ? '' : 'FORCED: '}${mode === 'dry-run' ? 'Dry run: ' : ''}`;
   return truncate(
@@ -72,7 +72,7 @@ export function pullTitle(content: Pitch): string {
   );
 }
 
-function describeProblem(content: Pitch, style: Style): string {
+function describeProblem(content: PullContent, style: Style): string {
   const { incident, diagnosis, proposal } = content;
   const lead = leadWhenDiagnosed(content);
   const { name, summary } = lead;
@@ -98,7 +98,7 @@ function describeProblem(content: Pitch, style: Style): string {
   ]);
 }
 
-function approvalsNeeded({ proposal, policy }: Pitch, style: Style): string {
+function approvalsNeeded({ proposal, policy }: PullContent, style: Style): string {
   const { count: needed, singleOperator, only, breakGlass } = requirementOf(proposal, policy);
   const people = (breakGlass ? [breakGlass] : only).flatMap(({ users, teams }) => [
     ...users,
@@ -114,7 +114,7 @@ function approvalsNeeded({ proposal, policy }: Pitch, style: Style): string {
     : `Needs ${count(needed, 'approval')}${from}.`;
 }
 
-function describeTerms(content: Pitch, style: Style): string {
+function describeTerms(content: PullContent, style: Style): string {
   const { mode, environment, blast, steps, onMiss, requestedBy } = content.proposal;
   const restores = steps.some((step) => undoMeans(step) === 'restores');
   const miss =
@@ -137,7 +137,7 @@ function describeTerms(content: Pitch, style: Style): string {
 }
 
 /** What is wrong, the change, what should follow, and the terms: all that a decision needs. */
-export function pullSummary(content: Pitch, style: Style): string {
+export function pullSummary(content: PullContent, style: Style): string {
   const { action, parameters, steps, forced } = content.proposal;
   const settings = Object.entries(parameters).map(([name, value]) => ` ${name}=${value}`);
   return blocks([
@@ -157,7 +157,7 @@ export function pullSummary(content: Pitch, style: Style): string {
 const ROOM = 60_000;
 
 /** The summary is capped piece by piece, and the evidence takes what room is left. */
-export function pullBody(content: Pitch, style: Style): string {
+export function pullBody(content: PullContent, style: Style): string {
   const summary = pullSummary(content, style);
   const evidence = within(
     ROOM - summary.length,

@@ -11,12 +11,12 @@ import {
   mutedUntil,
   worstFirst,
 } from '../core/incident/status.ts';
+import { describeProposal } from './commit-messages.ts';
 import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { waitingNote } from './rules.ts';
 import { scopeOf } from './scope.ts';
 import { describeSource } from './sources.ts';
-import { describeProposal } from './story.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
 import { deviationNote } from './verdict.ts';
 

@@ -1,6 +1,6 @@
 import type { CommandEvent } from '../core/api/v1/incident.ts';
 import { UserError } from '../core/base/errors.ts';
-import { commandMessage } from '../present/story.ts';
+import { commandMessage } from '../present/commit-messages.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import type { Priority } from '../core/base/budget.ts';
 import type { NewCommit } from './records.ts';

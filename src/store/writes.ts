@@ -17,7 +17,7 @@ import { setbackFolder, type Granted } from '../core/govern/grants.ts';
 import { attemptOf, phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
 import { isHeard } from '../core/incident/status.ts';
 import type { Clock } from '../ports/clock.ts';
-import { outcomeMessage } from '../present/story.ts';
+import { outcomeMessage } from '../present/commit-messages.ts';
 import type { NewCommit, Records } from './records.ts';
 import type { Snapshot } from './snapshot.ts';
 

@@ -6,7 +6,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { systemClock } from '../../src/adapters/system/clock.ts';
 import { parseImage } from '../../src/core/edit/manifests/locate.ts';
-import { documentsIn } from '../../src/core/edit/manifests/text.ts';
+import { documentsIn } from '../../src/core/edit/yaml-text.ts';
 import { git, scratch } from '../support/command-line.ts';
 import { startGitHub } from '../support/github/index.ts';
 import { manifestsOn, protectedRepository } from '../support/manifest-repository.ts';

@@ -11,8 +11,8 @@ import type { Workload } from '../kinds/objects.ts';
 import { templateDigest } from '../kinds/pod-template.ts';
 import { parseQuantity } from '../kinds/quantity.ts';
 import { fieldOf } from './field.ts';
-import { readText, setText, TextError } from './manifests/text.ts';
 import type { Direction } from './stamp.ts';
+import { readText, setText, TextError } from './yaml-text.ts';
 
 /** The API server rewrites `0.5` as `500m`, so quantities are compared by amount. */
 export function sameValue(path: Path, a: Json, b: Json): boolean {

@@ -4,7 +4,7 @@ import type { Run } from '../api/v1/prediction.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import { DAY, SECOND, toInstant, type Time } from '../base/time.ts';
 import type { Policy } from '../config/policy.ts';
-import { setText } from '../edit/manifests/text.ts';
+import { setText } from '../edit/yaml-text.ts';
 import { lastSetback } from '../predict/lessons.ts';
 
 export type Granted = Pick<Proposal, 'environment' | 'action'> & { service: { name: string } };

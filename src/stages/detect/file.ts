@@ -15,7 +15,7 @@ import {
 import { heardBefore, newsAfterClose, newsIn } from '../../core/detect/news.ts';
 import { inFilingOrder, Router } from '../../core/detect/routing.ts';
 import { callsIn } from '../../core/incident/cascade.ts';
-import { signalsMessage, type Arrival } from '../../present/story.ts';
+import { signalsMessage, type Arrival } from '../../present/commit-messages.ts';
 import type { NewCommit } from '../../store/records.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';

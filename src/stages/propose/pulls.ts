@@ -7,9 +7,9 @@ import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.t
 import { severityOfWork } from '../../core/incident/status.ts';
 import { ownersOf } from '../../core/notify/notices.ts';
 import type { Forge, PullRequest } from '../../ports/forge.ts';
+import { proposalMessage } from '../../present/commit-messages.ts';
 import { progressOf } from '../../present/progress.ts';
 import { pullBody, pullTitle } from '../../present/pull-request.ts';
-import { proposalMessage } from '../../present/story.ts';
 import { blocks, markdown } from '../../present/style.ts';
 import { ensureComment } from '../../runtime/comment.ts';
 import type { Context } from '../../runtime/context.ts';

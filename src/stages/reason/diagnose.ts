@@ -9,7 +9,7 @@ import { isInFlight, type Incident } from '../../core/incident/fold.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
 import { sameRef } from '../../core/kinds/objects.ts';
 import { triedActions, type Due } from '../../core/reason/attempts.ts';
-import { diagnosisMessage } from '../../present/story.ts';
+import { diagnosisMessage } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import type { Tools } from '../../tools/tools.ts';

@@ -10,7 +10,7 @@ import { endsAt, firing, resolveCommand, wentUnwatched } from '../../core/incide
 import { nextDiagnosis } from '../../core/reason/attempts.ts';
 import { onsetOf } from '../../core/reason/scene.ts';
 import type { PullFinder } from '../../ports/forge.ts';
-import { describeCommand } from '../../present/story.ts';
+import { describeCommand } from '../../present/commit-messages.ts';
 import { rulesFor, type Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { offerFor } from '../../store/case.ts';

@@ -4,10 +4,10 @@ import type { ManifestSource } from '../../core/config/manifests.ts';
 import { stampName, type Direction } from '../../core/edit/stamp.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
 import type { ManifestBranch } from '../../ports/manifest-reader.ts';
-import { incidentPathOfLinked } from '../../present/linked.ts';
+import { incidentPathOfLinked } from '../../present/linked-pull.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
-import { branchFor, closePull } from './executors/linked-pull.ts';
 import type { ReconcilerPorts } from './context.ts';
+import { branchFor, closePull } from './executors/linked-pull.ts';
 
 const INTERVAL = 5 * MINUTE;
 

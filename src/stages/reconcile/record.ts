@@ -3,7 +3,7 @@ import { SETBACK_RESULTS } from '../../core/govern/grants.ts';
 import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
 import { revertedByPerson } from '../../core/predict/track-record.ts';
 import type { FinalRecords, OutcomeSummary } from '../../core/reconcile/state.ts';
-import { revertMessage, undoMessage } from '../../present/story.ts';
+import { revertMessage, undoMessage } from '../../present/commit-messages.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import type { NewCommit } from '../../store/records.ts';
 import { outcomeCommit, recordFile, revertFile, setbackFile } from '../../store/writes.ts';

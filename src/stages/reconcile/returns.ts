@@ -1,7 +1,7 @@
 import { phaseOf } from '../../core/incident/fold.ts';
 import { returnedAt } from '../../core/predict/track-record.ts';
 import { firingsIn } from '../../core/predict/verdict.ts';
-import { returnMessage } from '../../present/story.ts';
+import { returnMessage } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, type Controller } from '../../runtime/queue.ts';
 import type { NewCommit } from '../../store/records.ts';

@@ -4,7 +4,7 @@ import { same } from '../../base/json.ts';
 import { describePath } from '../../base/path.ts';
 import type { Direction } from '../stamp.ts';
 import { endsOf } from '../swap.ts';
-import { readText, setText, TextError } from './text.ts';
+import { readText, setText, TextError } from '../yaml-text.ts';
 
 /** By path in the repository. */
 export type Texts = ReadonlyMap<string, string>;

@@ -2,10 +2,10 @@ import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import type { Json } from '../../base/json.ts';
 import { describePath, valueAt, type Path } from '../../base/path.ts';
 import { fieldOf } from '../field.ts';
+import { documentsIn, TextError, type Selector } from '../yaml-text.ts';
 import { inFile, type Texts } from './apply.ts';
 import { inStep, parseImage, swapAt, type Image } from './locate.ts';
 import type { Location } from './source.ts';
-import { documentsIn, TextError, type Selector } from './text.ts';
 
 type Keys = NonNullable<Location['keys']>;
 

@@ -4,8 +4,8 @@ import { describePath, valueAt } from '../../base/path.ts';
 import { describeRef } from '../../kinds/objects.ts';
 import { fieldOf } from '../field.ts';
 import { sameValue } from '../swap.ts';
+import { documentsIn, isDocument, readText, TextError, type Place } from '../yaml-text.ts';
 import { inFile, type Texts } from './apply.ts';
-import { documentsIn, isDocument, readText, TextError, type Place } from './text.ts';
 
 type FilePlace = Place & { file: string };
 

@@ -2,12 +2,12 @@ import type { ClusterEdit, FileSwap, Plan } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { fieldOf } from '../field.ts';
+import { documentsIn, isDocument, TextError } from '../yaml-text.ts';
 import { applySwaps, diffOfFiles, inFile, type Texts } from './apply.ts';
 import { inHelmValues, releaseFile } from './helm.ts';
 import { inKustomization } from './kustomize.ts';
 import { inPlainYaml } from './locate.ts';
 import { isKustomization, type Location } from './source.ts';
-import { documentsIn, isDocument, TextError } from './text.ts';
 
 function kustomizationAt(texts: Texts, path: string): string | undefined {
   const folder = path === '' ? '' : `${path}/`;

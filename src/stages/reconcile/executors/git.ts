@@ -8,10 +8,9 @@ import type { Progress } from '../../../core/reconcile/progress.ts';
 import type { WriteResult } from '../../../core/reconcile/state.ts';
 import type { ManifestRepository } from '../../../ports/manifest-writer.ts';
 import { AUTHOR, formatMessage, type Message } from '../../../present/commit.ts';
-import { cancelMessage, manifestMessage, type Linked } from '../../../present/linked.ts';
+import { cancelMessage, manifestMessage, type Linked } from '../../../present/linked-pull.ts';
 import type { Reconciler } from '../context.ts';
 import { newObjection } from './cluster.ts';
-import { editedFiles, push, stampsSince, treeWith } from './manifest-commits.ts';
 import {
   CANCELLED,
   noteOf,
@@ -29,6 +28,7 @@ import {
   mergeLinked,
   openLinked,
 } from './linked-pull.ts';
+import { editedFiles, push, stampsSince, treeWith } from './manifest-commits.ts';
 import { goneReason, targetOf } from './stamped.ts';
 
 const MAX_PUSHES = 5;

@@ -5,14 +5,14 @@ import type { WriteResult } from '../../../core/reconcile/state.ts';
 import type { PullDetails, PullRequest } from '../../../ports/forge.ts';
 import type { ManifestRepository } from '../../../ports/manifest-writer.ts';
 import type { GitObjects } from '../../../ports/repository.ts';
-import { linkedPull, PAUSED, type Linked } from '../../../present/linked.ts';
-import { linkedMessage } from '../../../present/story.ts';
+import { linkedMessage } from '../../../present/commit-messages.ts';
+import { linkedPull, PAUSED, type Linked } from '../../../present/linked-pull.ts';
 import type { NewCommit } from '../../../store/records.ts';
 import type { View } from '../../../store/store.ts';
 import { eventFile } from '../../../store/writes.ts';
 import type { Reconciler } from '../context.ts';
-import { editedFiles, push, treeWith } from './manifest-commits.ts';
 import { CANCELLED, WRITTEN } from './executor.ts';
+import { editedFiles, push, treeWith } from './manifest-commits.ts';
 
 // On a protected branch, an edit goes through a pull request under that repository's own rules.
 

@@ -3,7 +3,6 @@ import type { GitEdit } from '../../../core/api/v1/step.ts';
 import { Refusal } from '../../../core/base/errors.ts';
 import { DAY, type Time } from '../../../core/base/time.ts';
 import { applySwaps } from '../../../core/edit/manifests/apply.ts';
-import { MAX_MANIFEST_LENGTH, TextError } from '../../../core/edit/manifests/text.ts';
 import {
   NOTE_TRAILER,
   STAMP_TRAILER,
@@ -11,6 +10,7 @@ import {
   type Stamp,
   type Stamps,
 } from '../../../core/edit/stamp.ts';
+import { MAX_MANIFEST_LENGTH, TextError } from '../../../core/edit/yaml-text.ts';
 import { MODE, type GitObjects, type Repository } from '../../../ports/repository.ts';
 import { memoFor } from '../../../store/git/cache.ts';
 import { readWithin } from '../../../store/git/read-within.ts';

@@ -1,8 +1,8 @@
 import jsonPatch from 'fast-json-patch';
 import { isScalar, parseAllDocuments, type Document } from 'yaml';
-import type { FileSwap, Swap } from '../../api/v1/step.ts';
-import { messageOf } from '../../base/errors.ts';
-import { isObject, same, type Json } from '../../base/json.ts';
+import type { FileSwap, Swap } from '../api/v1/step.ts';
+import { messageOf } from '../base/errors.ts';
+import { isObject, same, type Json } from '../base/json.ts';
 import {
   describePath,
   missingParents,
@@ -10,8 +10,8 @@ import {
   removable,
   valueAt,
   type Path,
-} from '../../base/path.ts';
-import { find, insert, remove, replaceScalar, sourceOf } from './splice.ts';
+} from '../base/path.ts';
+import { find, insert, remove, replaceScalar, sourceOf } from './yaml-splice.ts';
 
 /** The text cannot be read or changed as asked. The message says why, and quotes none of it. */
 export class TextError extends Error {}

@@ -4,8 +4,8 @@ import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { valueAt } from '../../../src/core/base/path.ts';
 import { applySwaps } from '../../../src/core/edit/manifests/apply.ts';
-import { readText, TextError } from '../../../src/core/edit/manifests/text.ts';
 import { operationsToSwap, readField } from '../../../src/core/edit/swap.ts';
+import { readText, TextError } from '../../../src/core/edit/yaml-text.ts';
 
 /** The text after the edit, having checked that its undo gives back the very bytes. */
 function edit(text, path, after, place = {}) {

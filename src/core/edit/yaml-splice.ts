@@ -12,8 +12,8 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
-import type { Json } from '../../base/json.ts';
-import { matches, nest, type Path, type Segment } from '../../base/path.ts';
+import type { Json } from '../base/json.ts';
+import { matches, nest, type Path, type Segment } from '../base/path.ts';
 
 // Changes YAML or JSON by cutting and inserting text, so that every other byte stays as it is.
 // Anything unusual may come out wrong here; text.ts parses the result and refuses it if so.
