@@ -1,25 +1,12 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { UserError } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Repository } from '../../ports/repository.ts';
-import { requireSha1 } from './format.ts';
+import { requireReadable } from './format.ts';
 import { Locks } from './locks.ts';
 import { openObjects } from './objects.ts';
 import { readHead, readRef } from './refs.ts';
-import { initBare, readConfig } from './without-git.ts';
+import { initBare } from './without-git.ts';
 
 const BETWEEN_SWEEPS = 5 * SECOND;
-
-async function requireReadable(gitdir: string): Promise<void> {
-  // Few repositories have any, and the parser is slow to load.
-  if (!/extensions/i.test(await readFile(join(gitdir, 'config'), 'utf8').catch(() => ''))) return;
-  requireSha1(gitdir, await readConfig(gitdir, 'extensions.objectformat'));
-  if ((await readConfig(gitdir, 'extensions.refstorage')) === 'reftable')
-    throw new UserError(
-      `${gitdir} keeps its refs in a reftable, which Pullcord cannot read. Run git --git-dir="${gitdir}" refs migrate --ref-format=files`,
-    );
-}
 
 /** Gives a function to call at each use. A command that is soon over never sweeps. */
 function sweeper(locks: Locks): () => Promise<void> {

@@ -70,7 +70,7 @@ class Reader {
     try {
       return await attempt().catch((error: unknown) => {
         if (error instanceof TooLarge) throw error;
-        // Git may have been killed, or may be missing.
+        // Git may have been killed. Or it is not installed, and the second try does without it.
         return attempt();
       });
     } catch (error) {

@@ -12,7 +12,7 @@ import { damage, Damage, noticingDamage, replacingDamaged } from './reclone.ts';
 import { readRef, writeRef } from './refs.ts';
 import { sendPack } from './send-pack.ts';
 import { connect, type Connection, type Server } from './smart-http.ts';
-import { upkeep } from './upkeep.ts';
+import { backgroundRepack } from './upkeep.ts';
 import { initBare } from './without-git.ts';
 
 export interface Remote extends Server {
@@ -35,20 +35,20 @@ function unlessDamage(error: unknown): undefined {
  */
 export function openClone(gitdir: string, remote: Remote, log?: Log): Promise<Repository> {
   const unsent = new Set<string>();
-  const tidy = upkeep(gitdir, log);
+  const repack = backgroundRepack(gitdir, log);
   const connection = connect(remote);
   const open = (folder: string): Promise<Repository> =>
-    openAsItIs(folder, remote, connection, unsent, tidy);
+    openFolder(folder, remote, connection, unsent, repack);
   return replacingDamaged(gitdir, open, log);
 }
 
 /** `unsent` holds the commits built here that the forge may lack. Every other one came from it. */
-async function openAsItIs(
+async function openFolder(
   gitdir: string,
   remote: Remote,
   connection: Connection,
   unsent: Set<string>,
-  tidy: () => void,
+  repack: () => void,
 ): Promise<Repository> {
   if (!existsSync(join(gitdir, 'config'))) await initBare(gitdir, remote.branch);
   const objects = noticingDamage(openObjects(gitdir, { isCopy: true }));
@@ -56,36 +56,36 @@ async function openAsItIs(
 
   const main = `refs/heads/${remote.branch}`;
   let seen: { tip: string | undefined; at: number } | undefined;
-  let isReadable = false;
+  let isFormatChecked = false;
 
-  async function look(ref: string): Promise<string | undefined> {
+  async function askTip(ref: string): Promise<string | undefined> {
     // A server with another hash would only hang up, so an empty clone asks first.
-    if (!isReadable && (await remembered()).length === 0)
+    if (!isFormatChecked && (await savedTips()).length === 0)
       requireSha1(remote.url, await connection.objectFormat());
-    isReadable = true;
+    isFormatChecked = true;
     const tip = await tipOf(connection, ref);
     if (ref === main) seen = { tip, at: performance.now() };
     return tip;
   }
 
   /** Only a ref says that a commit is here with all its history. The next fetch offers these as what it has. */
-  const remember = (ref: string, value: string): Promise<void> =>
+  const saveTip = (ref: string, value: string): Promise<void> =>
     writeRef(gitdir, ref === main ? ref : LAST_FETCHED, value);
 
-  async function remembered(): Promise<string[]> {
+  async function savedTips(): Promise<string[]> {
     const tips = [main, LAST_FETCHED].map((ref) => readRef(gitdir, ref).catch(() => undefined));
     return (await Promise.all(tips)).filter((tip) => tip !== undefined);
   }
 
   async function fetch(ref: string): Promise<string | undefined> {
-    const tip = await look(ref);
+    const tip = await askTip(ref);
     if (tip === undefined) return undefined;
     // A commit is either fetched whole or built here on top of what was, so having it is enough.
     if (await objects.readCommit(tip).catch(unlessDamage)) return tip;
-    await fetchPack(gitdir, connection, tip, await remembered());
+    await fetchPack(gitdir, connection, tip, await savedTips());
     // The forge leaves out only what a ref here says that the clone has.
     await objects.readCommit(tip).catch((error: unknown) => Promise.reject(damage(error)));
-    await remember(ref, tip);
+    await saveTip(ref, tip);
     return tip;
   }
 
@@ -97,7 +97,7 @@ async function openAsItIs(
     // The server checks this too, but a push that it turns down still counts against the limit.
     const justSeen =
       ref === main && seen && seen.tip === from && performance.now() < seen.at + FRESH;
-    if (!justSeen && (await look(ref)) !== from) return 'moved';
+    if (!justSeen && (await askTip(ref)) !== from) return 'moved';
     if (ref === main) seen = undefined;
     const commits = new Set(unsent.has(to) ? [to] : []);
     for (const commit of commits) {
@@ -107,12 +107,12 @@ async function openAsItIs(
     const update = { ref, from, to, commits: [...commits] };
     const answer = await sendPack(objects, connection, update);
     if (answer !== 'ok') {
-      if ((await look(ref)) !== from) return 'moved';
+      if ((await askTip(ref)) !== from) return 'moved';
       throw errorFor(ref, answer);
     }
     for (const commit of commits) unsent.delete(commit);
     // A commit that the forge made is not here until it is fetched.
-    if (await objects.readCommit(to).catch(() => undefined)) await remember(ref, to);
+    if (await objects.readCommit(to).catch(() => undefined)) await saveTip(ref, to);
     return 'pushed';
   }
 
@@ -124,7 +124,7 @@ async function openAsItIs(
       unsent.add(oid);
       return oid;
     },
-    fetch: (ref) => exclusive(() => fetch(ref)).finally(tidy),
-    push: (ref, from, to) => exclusive(() => push(ref, from, to)).finally(tidy),
+    fetch: (ref) => exclusive(() => fetch(ref)).finally(repack),
+    push: (ref, from, to) => exclusive(() => push(ref, from, to)).finally(repack),
   };
 }

@@ -34,7 +34,7 @@ export async function repackIfDue(gitdir: string): Promise<void> {
 }
 
 /** Gives a function to call after each use of a clone. It repacks in the background, when that is due. */
-export function upkeep(gitdir: string, log?: Log): () => void {
+export function backgroundRepack(gitdir: string, log?: Log): () => void {
   let nextAt = performance.now() + 5 * SECOND;
   return () => {
     if (performance.now() < nextAt) return;
