@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import library from 'isomorphic-git';
 import http from 'isomorphic-git/http/node';
-import { openClone } from '../../src/adapters/git/remote.ts';
+import { openClone } from '../../src/adapters/git/clone.ts';
 import { MODE, type Repository } from '../../src/ports/repository.ts';
 import { cachedObjects } from '../../src/store/git/cache.ts';
 import { changeTree } from '../../src/store/git/tree.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { diag } from '@opentelemetry/api';
 import { getGlobalDispatcher, setGlobalDispatcher } from 'undici';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { openClone } from '../../src/adapters/git/remote.ts';
+import { openClone } from '../../src/adapters/git/clone.ts';
 import { connectCluster } from '../../src/adapters/kubernetes/cluster.ts';
 import { lokiStore } from '../../src/adapters/logs/loki.ts';
 import { httpNotifier } from '../../src/adapters/notify/http.ts';

@@ -6,7 +6,7 @@ import type { Log } from '../../ports/log.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { unlessDown } from '../../store/branch/outage.ts';
 import { memo } from '../../store/git/cache.ts';
-import { openClone } from './remote.ts';
+import { openClone } from './clone.ts';
 
 interface Connected {
   repository: Repository;

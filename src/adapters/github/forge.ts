@@ -7,7 +7,7 @@ import type { ManifestBranch } from '../../ports/manifest-reader.ts';
 import type { ManifestRepository, ManifestWriter } from '../../ports/manifest-writer.ts';
 import type { GitObjects, Repository } from '../../ports/repository.ts';
 import { memo } from '../../store/git/cache.ts';
-import { openClone } from '../git/remote.ts';
+import { openClone } from '../git/clone.ts';
 import { parseAddress, type Address } from './address.ts';
 import { withAuthor } from './author.ts';
 import { defaultBranch, type Client } from './client.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { errorFor, isByRule, pauseForToken } from '../../../src/adapters/git/answers.ts';
-import { openClone } from '../../../src/adapters/git/remote.ts';
+import { openClone } from '../../../src/adapters/git/clone.ts';
 import { Refusal, UserError } from '../../../src/core/base/errors.ts';
 import { scratch } from '../../support/command-line.ts';
 import { startGitHub } from '../../support/github/index.ts';

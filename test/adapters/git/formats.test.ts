@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { createBareRepository, openBareRepository } from '../../../src/adapters/git/bare.ts';
-import { openClone } from '../../../src/adapters/git/remote.ts';
+import { openClone } from '../../../src/adapters/git/clone.ts';
 import { openWholeClone } from '../../../src/adapters/git/working-clone.ts';
 import { initGitHub } from '../../../src/adapters/github/setup/init.ts';
 import { initLocal } from '../../../src/adapters/local/init.ts';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { createBareRepository, openBareRepository } from '../../../src/adapters/git/bare.ts';
 import { openObjects } from '../../../src/adapters/git/objects.ts';
-import { repackIfDue } from '../../../src/adapters/git/upkeep.ts';
+import { repackIfDue } from '../../../src/adapters/git/repack.ts';
 import { digest } from '../../../src/core/base/json.ts';
 import { git, scratch } from '../../support/command-line.ts';
 

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { mutex } from '../../core/base/mutex.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Repository } from '../../ports/repository.ts';
-import { mutex } from '../../core/base/mutex.ts';
 import { errorFor } from './answers.ts';
 import { fetchPack, tipOf } from './fetch-pack.ts';
 import { requireSha1 } from './format.ts';
 import { openObjects } from './objects.ts';
 import { damage, Damage, noticingDamage, replacingDamaged } from './reclone.ts';
 import { readRef, writeRef } from './refs.ts';
+import { backgroundRepack } from './repack.ts';
 import { sendPack } from './send-pack.ts';
 import { connect, type Connection, type Server } from './smart-http.ts';
-import { backgroundRepack } from './upkeep.ts';
 import { initBare } from './without-git.ts';
 
 export interface Remote extends Server {
