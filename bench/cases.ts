@@ -3,8 +3,17 @@ import { z } from 'zod';
 import { PACKAGE_ROOT } from '../src/commands/package.ts';
 import { readConfigFiles } from '../src/commands/validate.ts';
 import { messageOf, UserError } from '../src/core/base/errors.ts';
+import type { Time } from '../src/core/base/time.ts';
 import type { Config } from '../src/core/config/config.ts';
 import { loadConfig } from '../src/core/config/load.ts';
+import {
+  toolNamed,
+  type ToolArguments,
+  type ToolData,
+  type ToolName,
+} from '../src/core/evidence/list.ts';
+import { observationOf, storedResult, type Tools } from '../src/core/evidence/observe.ts';
+import type { Cut } from '../src/core/evidence/readers.ts';
 import { conjectureOf, resolveHandle } from '../src/core/reason/gate.ts';
 import type { Answer } from '../src/stages/reason/reasoner.ts';
 
@@ -40,6 +49,23 @@ export function fabricates({ hypotheses, observations }: Answer): boolean {
   return hypotheses
     .flatMap((hypothesis) => conjectureOf(hypothesis).handles)
     .some((handle) => !resolveHandle(handle, observations));
+}
+
+type Recordings = {
+  [Name in ToolName]?: (
+    args: ToolArguments<Name>,
+    cut: Cut,
+  ) => ToolData<Name> | undefined | Promise<ToolData<Name> | undefined>;
+};
+
+/** The tools, reading a data set in place of a cluster. One with no recording finds nothing. */
+export function recordedTools(recordings: Recordings, at: Time): Tools {
+  return {
+    async call(tool, args) {
+      const result = await storedResult(toolNamed(tool), (cut) => recordings[tool]?.(args, cut));
+      return observationOf(tool, args, { at, result });
+    },
+  };
 }
 
 export interface Score {

@@ -3,16 +3,14 @@ import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { z } from 'zod';
-import type { ToolData } from '../src/core/api/v1/observation.ts';
 import { UserError } from '../src/core/base/errors.ts';
 import { digest } from '../src/core/base/json.ts';
 import { SECOND, type Time } from '../src/core/base/time.ts';
 import type { Query } from '../src/core/config/catalog.ts';
 import type { Config } from '../src/core/config/config.ts';
 import { serviceOf } from '../src/core/config/services.ts';
-import { usualOf } from '../src/core/reason/anomaly.ts';
+import { usualOf, type Series } from '../src/core/evidence/series.ts';
 import { abstained, diagnose, type Answer, type Refiner } from '../src/stages/reason/reasoner.ts';
-import { toolsFrom } from '../src/tools/tools.ts';
 import type { Benchmark, Figure } from './benchmark.ts';
 import {
   countsOf,
@@ -20,6 +18,7 @@ import {
   fabricates,
   readJson,
   readText,
+  recordedTools,
   starterConfig,
   type Score,
 } from './cases.ts';
@@ -110,7 +109,7 @@ function ask(
     startedAt: target.timestamp * SECOND,
   };
   const step = timeOf(window.rows[1]) - timeOf(window.rows[0]);
-  function read(name: string, wanted?: string): ToolData<'query'> | undefined {
+  function read(name: string, wanted?: string): Series | undefined {
     const node = config.services.find(({ workload }) => workload.name === name)?.name;
     const query = QUERIES.find((known) => known.name === wanted);
     if (node === undefined || !query) return undefined;
@@ -119,18 +118,12 @@ function ask(
     const { unit, signal } = query;
     return { unit, step, values, signal, usual: usualOf(valuesOf(past, node, query)) };
   }
-  const tools = toolsFrom(
+  const tools = recordedTools(
     {
-      alerts: {
-        query: () => 'target.json',
-        run: ({ name }) => Promise.resolve(name === service.workload.name ? [alert] : []),
-      },
-      query: {
-        query: ({ query = '' }) => query,
-        run: ({ name, query }) => Promise.resolve(read(name, query)),
-      },
+      alerts: ({ name }) => (name === service.workload.name ? [alert] : []),
+      query: ({ name, query }) => read(name, query),
     },
-    { now: () => timeOf(window.rows.at(-1)) },
+    timeOf(window.rows.at(-1)),
   );
   const signal = {
     ...alert,

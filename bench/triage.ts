@@ -2,18 +2,24 @@ import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import type { Hypothesis } from '../src/core/api/v1/diagnosis.ts';
-import type { ToolData } from '../src/core/api/v1/observation.ts';
 import { slug } from '../src/core/api/v1/paths.ts';
 import { UserError } from '../src/core/base/errors.ts';
 import { SECOND, toTime, type Time } from '../src/core/base/time.ts';
 import type { Config } from '../src/core/config/config.ts';
 import { serviceOf } from '../src/core/config/services.ts';
-import { usualOf } from '../src/core/reason/anomaly.ts';
+import { usualOf, type Series } from '../src/core/evidence/series.ts';
+import { summariseLogs } from '../src/core/evidence/tools/logs.ts';
 import { abstained, diagnose, type Answer, type Refiner } from '../src/stages/reason/reasoner.ts';
-import { summariseLogs } from '../src/tools/logs.ts';
-import { toolsFrom } from '../src/tools/tools.ts';
 import type { Benchmark } from './benchmark.ts';
-import { countsOf, ENVIRONMENT, fabricates, readJson, starterConfig, type Score } from './cases.ts';
+import {
+  countsOf,
+  ENVIRONMENT,
+  fabricates,
+  readJson,
+  recordedTools,
+  starterConfig,
+  type Score,
+} from './cases.ts';
 
 const When = z.string().transform(toTime).pipe(z.number());
 const Point = z.object({ ts: When, value: z.number().nullable() });
@@ -43,7 +49,7 @@ const WORKLOAD = { kind: 'Deployment', namespace: 'default', name: 'app' } as co
 const POINTS = 120;
 
 /** Puts uneven points on the tool's even steps. The first third stands for the signal's past. */
-function seriesOf(points: z.infer<typeof Point>[], now: Time): ToolData<'query'> | undefined {
+function seriesOf(points: z.infer<typeof Point>[], now: Time): Series | undefined {
   const sorted = points.filter(({ ts }) => ts <= now).sort((a, b) => a.ts - b.ts);
   if (!sorted[0]) return undefined;
   const step = Math.max(1, Math.ceil((now - sorted[0].ts) / (POINTS - 1) / SECOND)) * SECOND;
@@ -78,16 +84,13 @@ function ask(
   const newestFirst = commits
     .map(({ sha, ts, msg, files }) => ({ id: sha, at: ts, message: msg, files }))
     .sort((a, b) => b.at - a.at);
-  const tools = toolsFrom(
+  const tools = recordedTools(
     {
-      logs: { query: () => 'logs', run: (_args, cut) => summariseLogs([{ lines }], now, [], cut) },
-      commits: { query: () => 'commits', run: () => Promise.resolve(newestFirst) },
-      query: {
-        query: ({ query = '' }) => query,
-        run: ({ query = '' }) => Promise.resolve(seriesOf(series.get(query) ?? [], now)),
-      },
+      logs: (_workload, cut) => summariseLogs([{ lines }], now, [], cut),
+      commits: () => newestFirst,
+      query: ({ query }) => seriesOf(series.get(query) ?? [], now),
     },
-    { now: () => now },
+    now,
   );
   const service = serviceOf(config, WORKLOAD);
   return diagnose(tools, { environment: ENVIRONMENT, service, signals: [] }, config, refiner);

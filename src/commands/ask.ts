@@ -19,7 +19,7 @@ import { promptFor, systemPrompt } from '../stages/reason/model/prompts.ts';
 import { readAs, type Read } from '../stages/reason/model/reply.ts';
 import { factsFor, type Cited } from './facts.ts';
 import { counselFor, survey, type ReadOnlyContext, type Survey } from './read-only-context.ts';
-import { isRecordTool, readRecords, RECORD_TOOLS } from './record-tools.ts';
+import { incidentsTool, RECORD_TOOLS, type RecordSource } from './record-tools.ts';
 import type { Answer } from './shared/context.ts';
 
 const MAX_QUESTION = 1000;
@@ -43,13 +43,18 @@ interface Reply {
   abstained?: string;
 }
 
+function recordsOf(view: Survey): RecordSource {
+  return { snapshot: view.snapshot, survey: () => view };
+}
+
 /** Any tool that a model may call, about a service or about the records. */
 async function exhibitFor(view: Survey, request: ToolRequest): Promise<Read<Exhibit>> {
-  if (isRecordTool(request.tool)) {
-    const given = readAs<object>(RECORD_TOOLS[request.tool].arguments, request.arguments);
+  const recordTool = RECORD_TOOLS.find(({ name }) => name === request.tool);
+  if (recordTool) {
+    const given = readAs(recordTool.arguments, request.arguments);
     return 'mistake' in given
       ? given
-      : { value: await readRecords(view.snapshot, () => view, request.tool, given.value) };
+      : { value: await recordTool.read(recordsOf(view), given.value) };
   }
   const call = callOf(request, view.services, view.config);
   if ('mistake' in call) return call;
@@ -85,7 +90,7 @@ async function askModel(
 ): Promise<Reply> {
   const { models, mcp, read, clock } = counsel;
   const { config, services } = view;
-  const incidents = await readRecords(view.snapshot, () => view, 'incidents', {});
+  const incidents = await incidentsTool.read(recordsOf(view), {});
   const shown = new Map([[incidents.handle, incidents]]);
   const reply = await metered(counsel, async (meter) =>
     converse(
@@ -93,7 +98,7 @@ async function askModel(
         model: await models.connect(choice),
         system: systemPrompt(await promptFor('ask', read, models), FORMS, [
           ...(await meter.wait(describeTools(config, mcp))),
-          ...Object.entries(RECORD_TOOLS).map(([name, offer]) => describeTool(name, offer)),
+          ...RECORD_TOOLS.map(describeTool),
         ]),
         opening: blocks([
           `It is ${toInstant(clock.now())}.`,

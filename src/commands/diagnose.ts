@@ -4,6 +4,7 @@ import { UserError } from '../core/base/errors.ts';
 import { truncate } from '../core/base/text.ts';
 import type { Config } from '../core/config/config.ts';
 import { loadConfig } from '../core/config/load.ts';
+import { handleOf, observationOf, type Tools } from '../core/evidence/observe.ts';
 import { triedActions } from '../core/reason/attempts.ts';
 import { nameOf } from '../core/reason/gate.ts';
 import { evidenceBlocks } from '../present/evidence.ts';
@@ -17,7 +18,6 @@ import {
   type Answer as Found,
   type Refiner,
 } from '../stages/reason/reasoner.ts';
-import { handleOf, type Tools } from '../tools/tools.ts';
 import { counselFor, findService, survey, type ReadOnlyContext } from './read-only-context.ts';
 import { checkReplaceable, configFilesOf, load, save, type Saved } from './saved.ts';
 import type { Answer } from './shared/context.ts';
@@ -136,15 +136,10 @@ function savedTools({ observations }: Saved): Tools {
         status: 'failed',
         error: 'the saved investigation did not make this call',
       } as const;
-      const missing = {
-        handle,
-        tool,
-        arguments: args,
-        query: tool,
-        at: observations[0]?.at ?? 0,
-        result,
-      };
-      return Promise.resolve(observations.find((saved) => saved.handle === handle) ?? missing);
+      return Promise.resolve(
+        observations.find((saved) => saved.handle === handle) ??
+          observationOf(tool, args, { at: observations[0]?.at ?? 0, result }),
+      );
     },
   };
 }

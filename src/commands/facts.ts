@@ -1,7 +1,7 @@
 import type { ServiceRef } from '../core/api/v1/incident.ts';
-import { findObservation } from '../core/api/v1/observation.ts';
 import { formatTime } from '../core/base/time.ts';
 import { serviceOf } from '../core/config/services.ts';
+import { findObservation } from '../core/evidence/results.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { nameOf } from '../core/reason/gate.ts';
 import { abstained, diagnose } from '../stages/reason/reasoner.ts';

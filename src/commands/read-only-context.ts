@@ -4,20 +4,20 @@ import { messageOf, UserError } from '../core/base/errors.ts';
 import { truncate } from '../core/base/text.ts';
 import type { Config } from '../core/config/config.ts';
 import { isWatched, locate, serviceOf } from '../core/config/services.ts';
+import type { Tools } from '../core/evidence/observe.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { firingOn } from '../core/incident/status.ts';
 import { EVERY_NAMESPACE } from '../core/kinds/cluster-reader.ts';
 import { WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
 import { describeRef } from '../core/kinds/objects.ts';
-import { onsetOf } from '../core/reason/scene.ts';
+import { onsetOf } from '../core/reason/investigation.ts';
 import type { Models } from '../ports/model.ts';
-import { rulesFor } from '../runtime/context.ts';
 import type { Counsel } from '../stages/reason/model/consult.ts';
 import { singleAccount } from '../stages/reason/model/ledger.ts';
 import { readPrompt } from '../store/documents.ts';
 import type { Snapshot } from '../store/snapshot.ts';
+import { View } from '../store/store.ts';
 import { openToolbox, type Sources } from '../tools/toolbox.ts';
-import type { Tools } from '../tools/tools.ts';
 
 /** What the commands that only look are given. Nothing in it can write. */
 export interface ReadOnlyContext {
@@ -86,10 +86,9 @@ export async function survey(context: ReadOnlyContext): Promise<Survey> {
   const { environment } = context;
   const sources = await context.sources();
   const snapshot = await context.latest();
-  const { config } = await rulesFor(snapshot, environment);
-  const incidents = (await snapshot.open()).incidents.filter(
-    ({ opening }) => opening.environment === environment,
-  );
+  const records = new View(snapshot, environment);
+  const { config } = await records.rules();
+  const incidents = await records.openIncidents();
   const { found, unlisted } = await listWorkloads(sources, environment, config);
   // The records and the catalog still name services while the cluster cannot be reached.
   const declared = (unlisted === undefined ? [] : config.services).flatMap(({ name, workload }) =>

@@ -3,6 +3,7 @@ import { incidentIdOf, slug } from '../core/api/v1/paths.ts';
 import { messageOf } from '../core/base/errors.ts';
 import { truncate } from '../core/base/text.ts';
 import { toInstant } from '../core/base/time.ts';
+import type { Offer } from '../core/evidence/offers.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { nameOf } from '../core/reason/gate.ts';
@@ -16,31 +17,6 @@ import type { Survey } from './read-only-context.ts';
 const MAX_INCIDENTS = 20;
 const MAX_MOMENTS = 20;
 const MAX_SERVICES = 500;
-
-/** What the operations repository knows, beside the tools that look at one service. */
-export const RECORD_TOOLS = {
-  services: {
-    description: 'The services that can be asked about, and the metric queries.',
-    arguments: z.strictObject({}),
-  },
-  incidents: {
-    description: `Up to ${MAX_INCIDENTS} incidents: the open ones, and then the latest that are closed.`,
-    arguments: z.strictObject({
-      service: z.string().max(253).optional().describe('Only those of this service.'),
-    }),
-  },
-  incident: {
-    description: "One incident's story: its alerts, diagnosis, action and outcome.",
-    arguments: z.strictObject({
-      id: z.string().max(100).describe('As the incidents tool gives it.'),
-    }),
-  },
-};
-export type RecordTool = keyof typeof RECORD_TOOLS;
-
-export function isRecordTool(name: string): name is RecordTool {
-  return Object.hasOwn(RECORD_TOOLS, name);
-}
 
 export function summaryOf(
   incident: Incident,
@@ -100,33 +76,65 @@ async function findStory(snapshot: Snapshot, id: string): Promise<Exhibit['resul
 }
 
 /** Only the list of services needs the cluster. */
-export async function readRecords(
-  snapshot: Snapshot,
-  survey: () => Survey | Promise<Survey>,
-  tool: RecordTool,
-  { service, id = '' }: { service?: string; id?: string },
-): Promise<Exhibit> {
-  if (tool === 'services') {
-    const { services, config, unlisted } = await survey();
+export interface RecordSource {
+  snapshot: Snapshot;
+  survey(): Survey | Promise<Survey>;
+}
+
+interface RecordTool<Arguments extends object = object> extends Offer {
+  arguments: z.ZodType<Arguments>;
+  read(source: RecordSource, args: Arguments): Promise<Exhibit>;
+}
+
+const servicesTool: RecordTool = {
+  name: 'services',
+  description: 'The services that can be asked about, and the metric queries.',
+  arguments: z.strictObject({}),
+  async read(source) {
+    const { services, config, unlisted } = await source.survey();
     const data = {
       services: services.slice(0, MAX_SERVICES).map(({ name }) => name),
       queries: config.queries.map(({ name, description }) => ({ name, description })),
     };
     const cut = services.length > MAX_SERVICES || unlisted !== undefined;
     const query = 'kubectl get deployments,statefulsets,daemonsets -A';
-    return { handle: tool, query, result: { status: 'ok', data, ...(cut && { cut }) } };
-  }
-  if (tool === 'incident') {
+    return { handle: 'services', query, result: { status: 'ok', data, ...(cut && { cut }) } };
+  },
+};
+
+export const incidentsTool: RecordTool<{ service?: string }> = {
+  name: 'incidents',
+  description: `Up to ${MAX_INCIDENTS} incidents: the open ones, and then the latest that are closed.`,
+  arguments: z.strictObject({
+    service: z.string().max(253).optional().describe('Only those of this service.'),
+  }),
+  async read({ snapshot }, { service }) {
+    const found = await recentIncidents(snapshot, service);
+    const [data, cut] = [
+      found.slice(0, MAX_INCIDENTS).map(summaryOf),
+      found.length > MAX_INCIDENTS,
+    ];
+    return {
+      handle: service === undefined ? 'incidents' : `incidents:${service}`,
+      query: 'git log --oneline -- incidents',
+      result: data.length > 0 ? { status: 'ok', data, ...(cut && { cut }) } : { status: 'empty' },
+    };
+  },
+};
+
+const incidentTool: RecordTool<{ id: string }> = {
+  name: 'incident',
+  description: "One incident's story: its alerts, diagnosis, action and outcome.",
+  arguments: z.strictObject({
+    id: z.string().max(100).describe('As the incidents tool gives it.'),
+  }),
+  async read({ snapshot }, { id }) {
     const result = await findStory(snapshot, id).catch(
       (error: unknown) => ({ status: 'failed', error: messageOf(error) }) as const,
     );
     return { handle: `incident:${id}`, query: `pullcord show ${id}`, result };
-  }
-  const found = await recentIncidents(snapshot, service);
-  const [data, cut] = [found.slice(0, MAX_INCIDENTS).map(summaryOf), found.length > MAX_INCIDENTS];
-  return {
-    handle: service === undefined ? tool : `incidents:${service}`,
-    query: 'git log --oneline -- incidents',
-    result: data.length > 0 ? { status: 'ok', data, ...(cut && { cut }) } : { status: 'empty' },
-  };
-}
+  },
+};
+
+/** What `ask` and MCP clients can read of the records. These are not evidence, and no diagnosis keeps them. */
+export const RECORD_TOOLS: RecordTool[] = [servicesTool, incidentsTool, incidentTool];

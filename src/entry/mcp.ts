@@ -5,12 +5,12 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { scratchIn } from '../adapters/system/state-folder.ts';
 import { survey, type ReadOnlyContext } from '../commands/read-only-context.ts';
-import { isRecordTool, readRecords, RECORD_TOOLS } from '../commands/record-tools.ts';
+import { RECORD_TOOLS } from '../commands/record-tools.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
+import { callFor, offeredTools } from '../core/evidence/offers.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import type { Workspace } from '../ports/forge-definition.ts';
 import { exhibitOf, type Exhibit } from '../present/exhibit.ts';
-import { callFor, OFFERED } from '../tools/guide.ts';
 import { openReadOnlyContext } from './read-only-context.ts';
 
 const INSTRUCTIONS =
@@ -18,8 +18,12 @@ const INSTRUCTIONS =
 
 /** Each call sees the default branch and the cluster as they are then. */
 async function look(context: ReadOnlyContext, tool: string, given: object): Promise<Exhibit> {
-  if (isRecordTool(tool))
-    return readRecords(await context.latest(), () => survey(context), tool, given);
+  const recordTool = RECORD_TOOLS.find(({ name }) => name === tool);
+  if (recordTool)
+    return recordTool.read(
+      { snapshot: await context.latest(), survey: () => survey(context) },
+      given,
+    );
   const view = await survey(context);
   const call = callFor(tool, given, view.services, view.config);
   if ('error' in call) throw new UserError([view.unlisted, call.error].filter(Boolean).join('\n'));
@@ -47,10 +51,7 @@ async function respond(
 
 export function mcpServer(context: ReadOnlyContext, version: string): McpServer {
   const server = new McpServer({ name: 'pullcord', version }, { instructions: INSTRUCTIONS });
-  for (const [name, { description, arguments: inputSchema }] of Object.entries({
-    ...RECORD_TOOLS,
-    ...OFFERED,
-  }))
+  for (const { name, description, arguments: inputSchema } of [...RECORD_TOOLS, ...offeredTools()])
     server.registerTool(
       name,
       { description, inputSchema, annotations: { readOnlyHint: true } },

@@ -4,7 +4,7 @@ import { truncate } from '../core/base/text.ts';
 import { toInstant } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
 import { conjectureOf, nameOf, type Verdict } from '../core/reason/gate.ts';
-import type { Investigation } from '../core/reason/scene.ts';
+import type { Investigation } from '../core/reason/investigation.ts';
 import { oneLine } from './escape.ts';
 import { exhibitOf, exhibitText } from './exhibit.ts';
 import { blocks, within } from './style.ts';

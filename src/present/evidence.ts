@@ -1,7 +1,9 @@
 import type { Diagnosis, Hypothesis } from '../core/api/v1/diagnosis.ts';
-import type { Observation, ToolData } from '../core/api/v1/observation.ts';
+import type { Observation } from '../core/api/v1/observation.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
+import { interpret } from '../core/evidence/results.ts';
+import type { Series } from '../core/evidence/series.ts';
 import { count, formatValue } from '../core/metrics/measure.ts';
 import { modelLines } from './model-use.ts';
 import { list, type Style } from './style.ts';
@@ -20,11 +22,7 @@ export function sparkline(values: (number | null)[]): string {
 /** Short enough for one line of a phone. */
 const CHART_POINTS = 20;
 
-export function chart(
-  name: string,
-  { values, unit, step }: ToolData<'query'>,
-  style: Style,
-): string {
+export function chart(name: string, { values, unit, step }: Series, style: Style): string {
   const shown = values.slice(-CHART_POINTS);
   const first = shown.find((value) => value !== null);
   const change = `${name}: ${formatValue(first, unit)} → ${formatValue(shown.at(-1), unit)} over ${formatDuration(shown.length * step)}`;
@@ -52,18 +50,12 @@ function otherCause(
 
 /** Past incidents and runbooks. They are for the reader, and count for nothing in the diagnosis. */
 function background(observations: Observation[], style: Style): string[] {
-  return observations.flatMap(({ tool, result }) => {
-    if (result.status !== 'ok') return [];
-    if (tool === 'runbooks')
-      return result.data
-        .slice(0, 2)
-        .map(({ path }) => `Runbook: ${style.code(truncate(path, 200))}`);
-    if (tool !== 'history') return [];
-    return result.data.slice(0, 2).map(({ incident, attempts }) => {
-      const ends = attempts.map(({ action, result }) => (action ? `${action}, ${result}` : result));
-      return `Earlier: ${style.code(incident)} ${style.text(truncate(ends.join('; ') || 'recovered by itself', 240))}`;
+  return observations
+    .flatMap((found) => interpret(found, ({ seeAlso }, data) => seeAlso?.(data)) ?? [])
+    .map(({ label, name, note }) => {
+      const line = `${label}: ${style.code(truncate(name, 200))}`;
+      return note === undefined ? line : `${line} ${style.text(truncate(note, 240))}`;
     });
-  });
 }
 
 /** What the diagnosis rests on, what else it weighed, and what it could not see. */

@@ -1,6 +1,6 @@
-import { z } from 'zod';
-import { Observation, type Result } from '../core/api/v1/observation.ts';
+import type { Observation, Result } from '../core/api/v1/observation.ts';
 import { truncate } from '../core/base/text.ts';
+import { interpret } from '../core/evidence/results.ts';
 
 /** Something that can be cited, as a model or another agent is shown it. */
 export interface Exhibit {
@@ -13,12 +13,10 @@ export interface Exhibit {
 /** Room for the largest result that a tool ordinarily gives. */
 export const MAX_EXHIBIT = 7000;
 
-/** With its times as text, as its record has them. */
 export function exhibitOf(observation: Observation): Exhibit {
-  const { handle, query, tool, result } = z.encode(Observation, observation) as Observation;
-  return tool === 'mcp' && result.status === 'ok'
-    ? { handle, query, result: { ...result, data: result.data.join('') } }
-    : { handle, query, result };
+  const { handle, query, result } = observation;
+  const data = interpret(observation, ({ show }, found) => show?.(found));
+  return { handle, query, result: data === undefined ? result : { ...result, status: 'ok', data } };
 }
 
 /** One line of JSON, so that nothing in it can pass for the prompt around it. */

@@ -1,10 +1,10 @@
 import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
-import { findData } from '../core/api/v1/observation.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Policy } from '../core/config/policy.ts';
+import { findData, resultsOf } from '../core/evidence/results.ts';
 import { requirementOf } from '../core/govern/approval.ts';
 import { expiryOf } from '../core/govern/policy.ts';
 import { sameService } from '../core/incident/cascade.ts';
@@ -79,7 +79,7 @@ function describeProblem(content: PullContent, style: Style): string {
   const { observations } = diagnosis;
   const charted = [
     proposal.success.query?.name,
-    ...observations.map(({ arguments: { query } }) => query),
+    ...resultsOf(observations, 'query').map(({ arguments: { query } }) => query),
   ].flatMap((query) => {
     const data =
       query === undefined

@@ -1,10 +1,10 @@
-import { findData } from '../core/api/v1/observation.ts';
+import type { Tools } from '../core/evidence/observe.ts';
+import { findData } from '../core/evidence/results.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { beganAt } from '../core/incident/status.ts';
-import type { Tools } from './tools.ts';
 
 /**
- * What has changed in the blamed workload since the incident began, by whoever's hand. It lets a
+ * What has changed in the blamed workload since the incident began, whoever changed it. It lets a
  * report hold a proposal that never ran beside what people did. Nothing, if that cannot be read.
  */
 export async function changesDuring(

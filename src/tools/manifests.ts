@@ -1,23 +1,31 @@
-import type { ToolArguments } from '../core/api/v1/observation.ts';
-import type { Plan } from '../core/api/v1/step.ts';
-import { same } from '../core/base/json.ts';
+import type { Time } from '../core/base/time.ts';
 import type { Texts } from '../core/edit/manifests/apply.ts';
-import { planInGit } from '../core/edit/manifests/plan.ts';
-import { redactAndCap } from '../core/redact/redact-and-cap.ts';
-import type { ManifestBranch, ManifestReader } from '../ports/manifest-reader.ts';
-import { MODE, TooLarge } from '../ports/repository.ts';
-import { entryAt, filesIn } from '../store/git/tree.ts';
+import type { Commit, Cut, ManifestPath } from '../core/evidence/readers.ts';
+import type { ManifestReader } from '../ports/manifest-reader.ts';
+import { MODE, TooLarge, type GitObjects } from '../ports/repository.ts';
+import { diffTrees, entryAt, filesIn } from '../store/git/tree.ts';
 
+/** Limit: A service's manifests may be this many files, and 32 MiB in all. */
 const MAX_FILES = 2000;
 const MAX_BYTES = 32 * 1024 * 1024;
 
+/** Limit: The `commits` tool walks back through this many commits of the last day, Pullcord's own records included. */
+const MAX_COMMITS_WALKED = 300;
+
+async function entryIn(
+  git: GitObjects,
+  tree: string,
+  path: string,
+): Promise<{ mode: string; oid: string } | undefined> {
+  return path === '' ? { mode: MODE.folder, oid: tree } : entryAt(git, tree, path);
+}
+
 export async function readSource(
   manifests: ManifestReader,
-  { repository, branch, path }: ManifestBranch & { path: string },
+  { repository, branch, path }: ManifestPath,
 ): Promise<Texts> {
   const { git, commit } = await manifests.read({ repository, branch });
-  const { tree } = await git.readCommit(commit);
-  const entry = path === '' ? { mode: MODE.folder, oid: tree } : await entryAt(git, tree, path);
+  const entry = await entryIn(git, (await git.readCommit(commit)).tree, path);
   let room = MAX_BYTES;
   // No file is passed over for its size, since it may be the one that has the last word.
   async function read(oid: string): Promise<string> {
@@ -43,16 +51,36 @@ export async function readSource(
   return texts;
 }
 
-export async function planChanges(
+/** The commits to a service's manifests, newest first, without their authors or contents. */
+export async function readCommits(
   manifests: ManifestReader,
-  plan: NonNullable<ToolArguments['plan']>,
-  patterns: string[],
-): Promise<Plan> {
-  const planned = planInGit(await readSource(manifests, plan), plan, plan.changes);
-  // Redacting a plan would have the reconciler write "[redacted]" into the manifests.
-  const intact =
-    'cannot' in planned || same((await redactAndCap(planned, patterns)).value, planned);
-  return intact
-    ? planned
-    : { cannot: 'the lines to change are too long to keep, or may hold a secret' };
+  { repository, branch, path }: ManifestPath,
+  from: Time,
+  cut: Cut,
+): Promise<Commit[]> {
+  const { git, commit: head } = await manifests.read({ repository, branch });
+  const found: Commit[] = [];
+  let [id, commit] = [head, await git.readCommit(head)];
+  for (let walked = 0; commit.parents[0] !== undefined && commit.at >= from; walked++) {
+    if (walked === MAX_COMMITS_WALKED) {
+      cut();
+      break;
+    }
+    const parent = await git.readCommit(commit.parents[0]);
+    const [before, after] = [
+      await entryIn(git, parent.tree, path),
+      await entryIn(git, commit.tree, path),
+    ];
+    if (before?.oid !== after?.oid) {
+      const folders = [before, after].every((entry) => !entry || entry.mode === MODE.folder);
+      const files = folders
+        ? (await diffTrees(git, before?.oid, after?.oid, path && `${path}/`)).map(
+            (file) => file.path,
+          )
+        : [path];
+      found.push({ id, at: commit.at, message: commit.message, files });
+    }
+    [id, commit] = [commit.parents[0], parent];
+  }
+  return found;
 }

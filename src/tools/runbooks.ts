@@ -1,28 +1,31 @@
 import MiniSearch from 'minisearch';
-import type { ToolData } from '../core/api/v1/observation.ts';
 import { digest } from '../core/base/json.ts';
+import type { Cut, Runbook } from '../core/evidence/readers.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { documentsOf } from '../store/documents.ts';
 import { memo } from '../store/git/cache.ts';
 import { readWithin } from '../store/git/read-within.ts';
 import type { Snapshot } from '../store/snapshot.ts';
 
+/** Limit: `runbooks/` may hold this many files. With more, the search fails. */
 const MAX_FILES = 2000;
+/** Limit: This many characters of each runbook are searched. */
 const MAX_TEXT = 50_000;
-/** Room for pictures that are pasted in. A larger runbook is found by its name alone. */
+/** Limit: A runbook of more than this many characters, pasted pictures included, is found by its name alone. */
 const MAX_FILE = 4 * 1024 * 1024;
+/** Limit: A search gives this many runbooks. */
 const MAX_RESULTS = 3;
 
 /** A result that scores under this share of the best only has a word in common. */
 const RELEVANT = 0.5;
 
-interface Runbook {
+interface Indexed {
   path: string;
   title: string;
   text: string;
 }
 
-const indexes = memo<MiniSearch<Runbook>>(4);
+const indexes = memo<MiniSearch<Indexed>>(4);
 
 const WORD = /[\p{L}\d]+/gu;
 
@@ -38,7 +41,7 @@ function tokenize(text: string): string[] {
   });
 }
 
-function runbookOf(path: string, whole: string): Runbook {
+function indexed(path: string, whole: string): Indexed {
   const text = whole
     .slice(0, MAX_TEXT)
     .replace(/^\uFEFF/, '')
@@ -53,21 +56,21 @@ export async function searchRunbooks(
   snapshot: Snapshot,
   search: string,
   redact: string[],
-  cut: () => void,
-): Promise<ToolData<'runbooks'>> {
+  cut: Cut,
+): Promise<Runbook[]> {
   const files = [...(await documentsOf(snapshot, 'runbooks')).files];
   if (files.length === 0) return [];
   const index = await indexes(digest(files, 40), async () => {
     if (files.length > MAX_FILES) throw new Error(`runbooks/ holds more than ${MAX_FILES} files`);
     const fields = ['path', 'title', 'text'];
-    const built = new MiniSearch<Runbook>({
+    const built = new MiniSearch<Indexed>({
       idField: 'path',
       fields,
       storeFields: fields,
       tokenize,
     });
     for (const [path, oid] of files)
-      built.add(runbookOf(path, await readWithin(snapshot.git, oid, MAX_FILE)));
+      built.add(indexed(path, await readWithin(snapshot.git, oid, MAX_FILE)));
     return built;
   });
   // The parts of a name such as `HighErrorRate` are in half of all runbooks, so they count only
@@ -79,7 +82,7 @@ export async function searchRunbooks(
   const results = index.search({ queries }, { boost: { path: 3, title: 3 } });
   const best = results
     .filter(({ score }) => score >= RELEVANT * (results[0]?.score ?? 0))
-    .slice(0, MAX_RESULTS) as unknown as Runbook[];
+    .slice(0, MAX_RESULTS) as unknown as Indexed[];
   const found = await redactAndCap(
     best.map(({ path, title, text }) => ({ path, title, excerpt: text })),
     redact,

@@ -1,17 +1,21 @@
+import { RecordError } from '../core/api/v1/codec.ts';
 import type { ServiceRef } from '../core/api/v1/incident.ts';
 import { dayFolder, slug } from '../core/api/v1/paths.ts';
 import type { Run } from '../core/api/v1/prediction.ts';
 import { DAY, type Time } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
 import { dependenciesOf, dependentsOf, edgesOf } from '../core/config/graph.ts';
+import type { Cut } from '../core/evidence/readers.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import { sameRef } from '../core/kinds/objects.ts';
 import { runsOf } from '../core/predict/track-record.ts';
-import { readableIncidents } from '../store/find.ts';
 import type { Snapshot } from '../store/snapshot.ts';
 
 // Folders are named by day and service, so these bound the work whatever the history holds.
+/** Limit: A service's past incidents and an action's track record reach back this many days. */
 const DAYS = 30;
-const MAX_READ = 30;
+const MAX_CLOSED = 20;
+const MAX_TRACKED = 30;
 
 interface Scope {
   snapshot: Snapshot;
@@ -19,6 +23,48 @@ interface Scope {
   environment: string;
   /** The open ones, which may have begun on any day. */
   incidents: Incident[];
+}
+
+/** The folders of a service's incidents, and of those of `others`, newest day first. */
+async function recentFolders(
+  snapshot: Snapshot,
+  now: Time,
+  enough: number,
+  service: string,
+  others: string[] = [],
+): Promise<{ own: string[]; near: string[] }> {
+  const [own, near]: [string[], string[]] = [[], []];
+  const [stem, otherStems] = [slug(service), new Set(others.map((name) => slug(name)))];
+  for (let day = 0; day < DAYS && own.length < enough; day++) {
+    const folder = dayFolder(now - day * DAY);
+    for (const { name } of await snapshot.list(folder)) {
+      const about = name.slice(0, name.lastIndexOf('-'));
+      if (about === stem) own.push(`${folder}/${name}`);
+      else if (otherStems.has(about)) near.push(`${folder}/${name}`);
+    }
+  }
+  return { own, near };
+}
+
+export async function readClosedIncidents(
+  { snapshot, environment }: Scope,
+  { name, workload }: ServiceRef,
+  now: Time,
+  cut: Cut,
+): Promise<Incident[]> {
+  const { own } = await recentFolders(snapshot, now, MAX_CLOSED + 1, name);
+  if (own.length > MAX_CLOSED) cut();
+  const closed: Incident[] = [];
+  for (const path of own.slice(0, MAX_CLOSED)) {
+    const incident = await snapshot.incident(path).catch((error: unknown) => {
+      if (!(error instanceof RecordError)) throw error;
+      cut();
+    });
+    if (!incident?.resolution || incident.opening.environment !== environment) continue;
+    const about = incident.opening.service;
+    if (about && sameRef(about.workload, workload)) closed.push(incident);
+  }
+  return closed;
 }
 
 /** A service may be fixed in an incident that is named after one that calls it, or that it calls. */
@@ -30,20 +76,12 @@ export async function readTrackRecord(
 ): Promise<Run[]> {
   const edges = edgesOf(config);
   const related = [...dependentsOf(edges, name), ...dependenciesOf(edges, name)];
-  const others = new Set(related.map(({ service }) => slug(service)));
-  const [own, near]: [string[], string[]] = [[], []];
-  for (let day = 0; day < DAYS && own.length < MAX_READ; day++) {
-    const folder = dayFolder(now - day * DAY);
-    for (const entry of await snapshot.list(folder)) {
-      const about = entry.name.slice(0, entry.name.lastIndexOf('-'));
-      if (about === slug(name)) own.push(`${folder}/${entry.name}`);
-      else if (others.has(about)) near.push(`${folder}/${entry.name}`);
-    }
-  }
+  const others = related.map(({ service }) => service);
+  const { own, near } = await recentFolders(snapshot, now, MAX_TRACKED, name, others);
   const open = new Set(incidents.map(({ path }) => path));
-  const paths = [...own.slice(0, MAX_READ), ...near.slice(0, MAX_READ)].filter(
+  const paths = [...own.slice(0, MAX_TRACKED), ...near.slice(0, MAX_TRACKED)].filter(
     (path) => !open.has(path),
   );
-  const closed = await readableIncidents(snapshot, paths);
+  const closed = await snapshot.readableIncidents(paths);
   return runsOf([...closed, ...incidents], { environment, workload, action }, now);
 }

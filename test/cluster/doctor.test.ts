@@ -5,10 +5,10 @@ import { connectAccess } from '../../src/adapters/kubernetes/access.ts';
 import { connectCluster } from '../../src/adapters/kubernetes/cluster.ts';
 import { checkCluster } from '../../src/commands/doctor/cluster.ts';
 import { describePermission, permissionsNeeded } from '../../src/core/config/permissions.ts';
-import { readEvents, readRollouts, readWorkload } from '../../src/tools/cluster.ts';
 import { scratch } from '../support/command-line.ts';
 import { configWith } from '../support/config-files.ts';
 import { faults } from '../support/operator.ts';
+import { callOn } from '../support/reasoning.ts';
 import { createAccount, kubeconfigFor } from './support/accounts.ts';
 import {
   apply,
@@ -61,9 +61,10 @@ it('passes an account with just the rights needed, and they are enough to read a
   await apply(deployment({ namespace, name: 'idle', replicas: 0, container: {} }));
   const cluster = connectCluster({ kubeconfig: kubeconfigOf(exact) });
   const target = { kind: 'Deployment', namespace, name: 'idle' };
-  expect((await readWorkload(cluster, target, Date.now())).replicas.wanted).toBe(0);
-  expect(await readRollouts(cluster, target)).toBeInstanceOf(Array);
-  expect(await readEvents(cluster, target, Date.now())).toEqual([]);
+  const read = async (tool) => (await callOn(cluster, Date.now(), tool, target)).result;
+  expect((await read('workload')).data.replicas.wanted).toBe(0);
+  expect((await read('rollouts')).status).not.toBe('failed');
+  expect(await read('events')).toEqual({ status: 'empty' });
   const operations = [{ op: 'replace', path: '/spec/replicas', value: 1 }];
   await eventually(
     async () => {

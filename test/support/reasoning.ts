@@ -31,6 +31,12 @@ export function starterWith(calls, files = {}) {
   return loaded.config;
 }
 
+/** One call to a tool that reads only the cluster. */
+export function callOn(cluster, now, tool, args, config = starterWith({})) {
+  const sources = { cluster, clock: { now: () => now } };
+  return openToolbox(sources, config, { environment: 'production' }).call(tool, args);
+}
+
 /** The production tools and reasoner, for one alert on one workload. */
 export async function onAlert({ config, repository, ...sources }, workload, name, startedAt) {
   const snapshot = new Snapshot(repository, await repository.fetch(repository.main));

@@ -4,7 +4,8 @@ import { METRIC_KINDS } from '../api/v1/workload.ts';
 import { duration } from '../base/fields.ts';
 import { Description, Name, ServiceName } from '../base/names.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../base/time.ts';
-import { AuthoredStep } from '../verbs/steps.ts';
+import { TOOLS, type ToolSign } from '../evidence/list.ts';
+import { AuthoredSteps } from '../verbs/verbs.ts';
 import { ListedEdge, Tie } from './edges.ts';
 import { ManifestSource } from './manifests.ts';
 
@@ -18,135 +19,181 @@ export const TEMPLATE_PLACEHOLDERS = [
 ] as const;
 
 export const Query = z.strictObject({
-  name: Name,
-  description: Description,
-  /** Must give one series. `{{service}}`, `{{namespace}}` and `{{workload}}` are filled in. */
-  promql: z.string().trim().min(1).max(4000),
-  unit: z.enum(['ratio', 'seconds', 'number']).default('number'),
-  /** Makes it a golden signal, which is read for each suspect and compared with its own past. */
-  signal: z.enum(METRIC_KINDS).optional(),
+  name: Name.describe('Actions and signs refer to it by this name.'),
+  description: Description.describe('What it measures.'),
+  promql: z
+    .string()
+    .trim()
+    .min(1)
+    .max(4000)
+    .describe(
+      'It must give one series. `{{service}}`, `{{namespace}}` and `{{workload}}` are filled in.',
+    ),
+  unit: z
+    .enum(['ratio', 'seconds', 'number'])
+    .default('number')
+    .describe('How its values are shown.'),
+  signal: z
+    .enum(METRIC_KINDS)
+    .optional()
+    .describe('Makes it a golden signal, which a diagnosis compares with its last six hours.'),
 });
 export type Query = z.infer<typeof Query>;
 
-const Threshold = { above: z.number().optional(), below: z.number().optional() };
+const Threshold = {
+  above: z.number().optional().describe('The query must be above this. Give this or `below`.'),
+  below: z.number().optional().describe('The query must be below this.'),
+};
 
-export const WORKLOAD_SIGNS = [
-  'recent-rollout',
-  'crash-looping',
-  'image-pull-failing',
-  'misconfigured',
-  'oom-killed',
-  'unschedulable',
-  'running-but-unready',
-  'scaled-to-zero',
-  'healthy',
-] as const;
-export type WorkloadSign = (typeof WORKLOAD_SIGNS)[number];
+/** The signs that one tool can show by itself. */
+const toolSigns = Object.fromEntries(
+  TOOLS.flatMap(({ signs = [] }) => signs).map(({ name, value }) => [name, value.optional()]),
+) as { [S in ToolSign as S['name']]: z.ZodOptional<S['value']> };
 
-export const SIGN_KINDS = [
-  'alert',
-  'workload',
-  'event',
-  'query',
-  'anomaly',
-  'log',
-  'logged',
-  'change',
-  'callers',
-] as const;
-
-/** One thing to look for. It has exactly one of `SIGN_KINDS`. */
-export const Sign = z.strictObject({
-  /** Alert names; `*` matches any run of characters. */
-  alert: z.array(z.string().min(1)).min(1).optional(),
-  workload: z.enum(WORKLOAD_SIGNS).optional(),
-  /** Reasons of Kubernetes warning events. */
-  event: z.array(z.string().min(1)).min(1).optional(),
-  /** Needs exactly one of `above` and `below`. */
-  query: Name.optional(),
-  ...Threshold,
-  /** A golden signal of one of these kinds has risen far above its own past. */
-  anomaly: z.array(z.enum(METRIC_KINDS)).min(1).optional(),
-  /** A kind of trouble that the log did not show before. */
-  log: z.enum(['own-errors', 'dependency-errors', 'exhaustion']).optional(),
-  /** Phrases, in any case, of which one is in a line that the log did not show before. */
-  logged: z.array(z.string().min(1)).min(1).optional(),
-  /** A change shortly before the trouble. `any` takes a rollout too. */
-  change: z.enum(['config', 'commit', 'any']).optional(),
-  /** A service that calls this one shows trouble that could have come from here. */
-  callers: z.literal('affected').optional(),
-});
+export const Sign = z
+  .strictObject({
+    ...toolSigns,
+    ...Threshold,
+    // These weigh what several tools found.
+    log: z
+      .enum(['own-errors', 'dependency-errors', 'exhaustion'])
+      .optional()
+      .describe('The log shows errors of this kind that it did not show before.'),
+    logged: z
+      .array(z.string().min(1))
+      .min(1)
+      .optional()
+      .describe('A new kind of log line has one of these phrases, in any case.'),
+    change: z
+      .enum(['config', 'commit', 'any'])
+      .optional()
+      .describe('Such a change came shortly before the problem. `any` includes a rollout.'),
+    callers: z
+      .literal('affected')
+      .optional()
+      .describe('A service that calls this one has a problem that could come from here.'),
+  })
+  .meta({
+    title: 'Sign',
+    description: 'A sign is one thing to look for. Give one key, or `query` with a threshold.',
+  });
 export type Sign = z.infer<typeof Sign>;
 
+export const SIGN_KINDS = Object.keys(Sign.shape).filter((key) => !(key in Threshold));
+
 export const FailureClass = z.strictObject({
-  name: Name,
-  description: Description,
-  /** All of these must be seen. */
-  requires: z.array(Sign).min(1),
-  /** Each of these that is seen adds to the evidence. */
-  supports: z.array(Sign).default([]),
-  /** Each of these adds to the evidence if it is seen, and counts against it if it is absent. */
-  predicts: z.array(Sign).default([]),
-  /** Each of these that is seen counts against it. */
-  against: z.array(Sign).default([]),
-  /** Any of these rules the class out. */
-  unless: z.array(Sign).default([]),
+  name: Name.describe('Actions refer to it by this name.'),
+  description: Description.describe('What is wrong, in a sentence.'),
+  requires: z.array(Sign).min(1).describe('All of these must be seen.'),
+  supports: z.array(Sign).default([]).describe('Each one that is seen adds to the evidence.'),
+  predicts: z
+    .array(Sign)
+    .default([])
+    .describe('Each one adds to the evidence if it is seen, and counts against if it is absent.'),
+  against: z.array(Sign).default([]).describe('Each one that is seen counts against the class.'),
+  unless: z
+    .array(Sign)
+    .default([])
+    .describe('One that is seen, or cannot be measured, rules the class out.'),
 });
 export type FailureClass = z.infer<typeof FailureClass>;
 
-export const Parameter = z.strictObject({ min: z.int(), max: z.int(), default: z.int() });
+const Parameter = z.strictObject({
+  min: z.int().describe('The least that may be asked for.'),
+  max: z.int().describe('The most that may be asked for.'),
+  default: z.int().describe('What Pullcord itself proposes.'),
+});
 
-/** Has exactly one of `query` (with one of `above` and `below`) and `workload`. */
 export const Success = z.strictObject({
-  query: Name.optional(),
+  query: Name.optional().describe('The query to judge by. Give this or `workload`.'),
   ...Threshold,
-  workload: z.literal('healthy').optional(),
-  /** With `workload`: the share of wanted pods that must be ready. All of them, if left out. */
-  ready: z.number().gt(0).max(1).optional(),
-  /** How long the fix has to meet the criterion. */
-  window: duration(SECOND, 24 * HOUR),
-  /** How long it must then go on meeting it. */
-  sustain: duration(SECOND, HOUR).prefault('1m'),
+  workload: z
+    .literal('healthy')
+    .optional()
+    .describe('The rollout must be over, and the pods ready.'),
+  ready: z
+    .number()
+    .gt(0)
+    .max(1)
+    .optional()
+    .describe('With `workload`, the share of pods that must be ready. By default, all.'),
+  window: duration(SECOND, 24 * HOUR).describe(
+    'How long the fix has, from when it is live. A rollout first gets as long for each pod.',
+  ),
+  sustain: duration(SECOND, HOUR)
+    .prefault('1m')
+    .describe('How long the criterion must then hold without a break.'),
 });
 export type Success = z.infer<typeof Success>;
 
 const PERCENTAGE = 'write a signed percentage, such as -90%';
 
 export const Forecast = z.strictObject({
-  /** How the success query's value should move, as a fraction once parsed. */
   change: z
     .string(PERCENTAGE)
     .regex(/^[+-]\d+(\.\d+)? ?%$/, PERCENTAGE)
     .transform((text) => Number.parseFloat(text) / 100)
-    .optional(),
-  within: duration(SECOND, 24 * HOUR),
+    .optional()
+    .describe('How the success query should move, such as `-90%`.'),
+  within: duration(SECOND, 24 * HOUR).describe('How soon the criterion should hold.'),
 });
 
 export const Action = z.strictObject({
-  name: Name,
-  description: Description,
-  failureClasses: z.array(Name).min(1),
-  tiers: z.array(Name).min(1),
-  /** The one service that this action is for. Without it, it is for whichever is affected. */
-  target: ServiceName.optional(),
-  blast: Blast,
-  parameters: z.record(Name, Parameter).default({}),
-  steps: z.array(AuthoredStep).min(1).max(10),
-  success: Success,
-  forecast: Forecast.optional(),
-  /** `stay` is for a fix whose undo would bring the fault back. */
-  onMiss: z.enum(['undo', 'stay']).default('undo'),
-  /** Makes the action temporary: this long after it ran, a pull request offers to restore. */
-  expiresAfter: duration(MINUTE, 30 * DAY).optional(),
+  name: Name.describe('People ask for it by this name.'),
+  description: Description.describe('What it does, in a sentence for the reviewer.'),
+  failureClasses: z.array(Name).min(1).describe('The failure classes that it treats.'),
+  tiers: z.array(Name).min(1).describe('The tiers of service that it may be used on.'),
+  target: ServiceName.optional().describe(
+    'The one service that it is for. Such an action is preferred to a general one.',
+  ),
+  blast: Blast.describe('How much harm it could do, which decides the approvals that it needs.'),
+  parameters: z
+    .record(Name, Parameter)
+    .default({})
+    .describe('Whole numbers that a step can use as `$name`. Each must be used.'),
+  steps: AuthoredSteps.min(1)
+    .max(10)
+    .describe(
+      'They run in order. If one fails, the earlier ones are undone. No two may edit the same thing.',
+    ),
+  success: Success.describe(
+    'The criterion that judges the fix. If it held before the change, the alerts must clear too.',
+  ),
+  forecast: Forecast.optional().describe(
+    'What to expect. The prediction starts from this, and it never causes an undo.',
+  ),
+  onMiss: z
+    .enum(['undo', 'stay'])
+    .default('undo')
+    .describe('What to do if it did not help. Use `stay` if an undo would bring the fault back.'),
+  expiresAfter: duration(MINUTE, 30 * DAY)
+    .optional()
+    .describe('Makes it temporary. This long after it ran, a pull request offers to restore.'),
 });
 export type Action = z.infer<typeof Action>;
 
-/** One document in `catalogs/`, unless it is a Backstage entity. */
 export const CatalogDocument = z.strictObject({
-  actions: z.array(Action).default([]),
-  failureClasses: z.array(FailureClass).default([]),
-  queries: z.array(Query).default([]),
-  manifests: z.array(ManifestSource).default([]),
-  edges: z.array(ListedEdge).default([]),
-  ties: z.array(Tie).default([]),
+  actions: z
+    .array(Action)
+    .default([])
+    .describe(
+      'The fixes that Pullcord may propose. Of several that fit, it takes the first, unless another has clearly better results.',
+    ),
+  failureClasses: z
+    .array(FailureClass)
+    .default([])
+    .describe('The faults to look for. One that no action treats is left to a person.'),
+  queries: z
+    .array(Query)
+    .default([])
+    .describe('Prometheus queries, for evidence and for judging fixes.'),
+  manifests: z
+    .array(ManifestSource)
+    .default([])
+    .describe('Where the manifests are, for each service that Argo CD or Flux owns.'),
+  edges: z.array(ListedEdge).default([]).describe('Which service calls which.'),
+  ties: z
+    .array(Tie)
+    .default([])
+    .describe('What else a service is tied to: an Ingress, a shared ConfigMap or a node.'),
 });

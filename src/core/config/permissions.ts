@@ -1,3 +1,4 @@
+import { TOOLS } from '../evidence/list.ts';
 import { may, readPermissions, watchPermissions, type Permission } from '../kinds/permissions.ts';
 import type { Access } from '../verbs/definition.ts';
 import { verbOf } from '../verbs/verbs.ts';
@@ -30,6 +31,10 @@ export function describePermission({ group, resource, verb, name }: Permission):
   return `${verb} ${resource}${group && `.${group}`}${name === undefined ? '' : `/${name}`}`;
 }
 
+function once(permissions: Permission[]): Permission[] {
+  return [...new Map(permissions.map((each) => [describePermission(each), each])).values()];
+}
+
 /**
  * The least that Pullcord needs, each permission once. Only the reconciler needs `write`, and it does
  * for a dry run too, which the API server authorises like the real thing.
@@ -42,7 +47,7 @@ export function permissionsNeeded(
     .flatMap(({ steps }) => steps)
     .flatMap((step) => verbOf(step).permissions(step))
     .flatMap(permissionsFor);
-  const distinct = [...new Map(needed.map((each) => [describePermission(each), each])).values()];
+  const distinct = once(needed);
   const reads = ({ verb, resource }: Permission): boolean =>
     verb === 'get' && resource !== 'pods/exec';
   const killSwitch: Permission = {
@@ -54,9 +59,11 @@ export function permissionsNeeded(
   };
   return {
     read: [
-      ...readPermissions('get'),
-      { group: '', resource: 'pods/log', verb: 'get' },
-      ...readPermissions('list'),
+      ...once([
+        ...readPermissions('get'),
+        ...readPermissions('list'),
+        ...TOOLS.flatMap(({ permissions }) => permissions),
+      ]).sort((a, b) => a.verb.localeCompare(b.verb)),
       ...watches(settings, environment),
       ...distinct.filter(reads),
     ],

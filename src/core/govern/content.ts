@@ -1,13 +1,12 @@
 import { hasAdditions } from '../api/v1/codec.ts';
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
-import { isLive } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import type { Config, LoadedConfig } from '../config/config.ts';
-import { edgesOf, neighboursOf } from '../config/graph.ts';
 import { parameterMistakes } from '../config/parameters.ts';
 import { serviceOf } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { misfitOf } from '../reason/choose.ts';
+import { isLiveNear } from '../reason/gate.ts';
 import { stepsOutOfBounds } from '../verbs/bounds.ts';
 import { broken, type Reason, type Rule } from './decision.ts';
 import { differingFields, draftProposal, outdatedBy, termsOf, type Terms } from './draft.ts';
@@ -49,7 +48,6 @@ function evidenceReasons(proposal: Proposal, diagnosis: Diagnosis, config: Confi
   const missing = handles.filter(
     (handle) => !cited.some((observation) => observation.handle === handle),
   );
-  const near = [proposal.service.name, ...neighboursOf(edgesOf(config), proposal.service.name)];
   const clear = 'Retry the diagnosis.';
   return broken(
     missing.length > 0 && {
@@ -57,10 +55,7 @@ function evidenceReasons(proposal: Proposal, diagnosis: Diagnosis, config: Confi
       message: `It cites ${missing.join(', ')}, which no tool returned`,
       clear,
     },
-    !cited.some(
-      (observation) =>
-        isLive(observation) && near.includes(serviceOf(config, observation.arguments).name),
-    ) && {
+    !cited.some((observation) => isLiveNear(observation, proposal.service.name, config)) && {
       rule: 'evidence',
       message: `It cites no live evidence about ${proposal.service.name} or a neighbour`,
       clear,

@@ -1,6 +1,6 @@
-import type { ToolData } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import type { Config } from '../config/config.ts';
+import type { Runbook } from '../evidence/readers.ts';
 
 function mentions(text: string, name: string): boolean {
   const words = (some: string): string =>
@@ -13,7 +13,7 @@ function mentions(text: string, name: string): boolean {
 
 /** Many failures share an alert, so a runbook whose heading is about something else covers nothing here. */
 export function covers(
-  { path, title }: ToolData<'runbooks'>[number],
+  { path, title }: Runbook,
   { service, failureClass }: Pick<Proposal, 'service' | 'failureClass'>,
   { services, failureClasses }: Config,
 ): boolean {

@@ -1,5 +1,5 @@
 import type { ServiceRef } from '../api/v1/incident.ts';
-import { findData, findObservation, type Call, type Observation } from '../api/v1/observation.ts';
+import type { Observation } from '../api/v1/observation.ts';
 import type { Prediction } from '../api/v1/prediction.ts';
 import type { Step } from '../api/v1/step.ts';
 import type { Action } from '../config/catalog.ts';
@@ -7,6 +7,8 @@ import type { Config } from '../config/config.ts';
 import { dependenciesOf, edgesOf } from '../config/graph.ts';
 import { serviceOf } from '../config/services.ts';
 import { effectsOf } from '../edit/edit.ts';
+import type { Call } from '../evidence/list.ts';
+import { findData, findObservation, resultsOf } from '../evidence/results.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { readyShare } from '../kinds/state.ts';
 import { disturbedBy, losesCapacity } from './disturbed.ts';
@@ -25,7 +27,7 @@ export function predictionCalls(
   action: string,
   { workload }: ServiceRef,
   steps: Step[],
-): [Call, Call] {
+): [Call & { tool: 'impact' }, Call & { tool: 'track' }] {
   const shared = steps
     .flatMap(effectsOf)
     .map(({ target: { kind, namespace, name } }) => ({ kind, namespace, name }))
@@ -64,9 +66,8 @@ export function predict(
       ? replicas && readyShare(replicas)
       : findData(observations, 'query', { ...workload, query })?.values.at(-1)) ?? null;
   const below = new Set(dependenciesOf(edges, service.name).map((reached) => reached.service));
-  const unhealthyDependency = observations.some(
-    ({ tool, result, arguments: about }) =>
-      tool === 'alerts' && result.status === 'ok' && below.has(serviceOf(config, about).name),
+  const unhealthyDependency = resultsOf(observations, 'alerts').some(({ arguments: about }) =>
+    below.has(serviceOf(config, about).name),
   );
 
   const disturbed = disturbedBy(

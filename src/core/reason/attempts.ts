@@ -7,10 +7,10 @@ import { isInFlight, needsReconciling, type Attempt, type Incident } from '../in
 import { isHeard, mutedUntil, resolveCommand } from '../incident/status.ts';
 import { isMiss } from '../predict/verification.ts';
 
-/** Changes to the cluster that Pullcord makes for one incident before it leaves it to people. */
+/** Limit: Pullcord makes this many changes for one incident, and then leaves it to people. */
 const MAX_RUNS = 3;
 
-/** Bounds proposals that expire unread, and retries of a source that stays down. */
+/** Limit: An incident gets this many attempts, counting proposals that expire unread and retries of a source that stays down. */
 const MAX_ATTEMPTS = 12;
 
 const RETRY_FAILED_SOURCE = 2 * MINUTE;
@@ -59,7 +59,7 @@ function followUpAt(
     const policy = config.policies.get(environment);
     return policy && modeOf(policy, environment, service.name) === 'live' ? outcome.at : undefined;
   }
-  // Trouble that comes back after it had cleared is looked at again. A person's no stands.
+  // An alert that comes back after it had cleared is looked at again. A person's no stands.
   const returned = incident.signals.find(
     (signal) => isHeard(signal) && signal.startedAt > outcome.at,
   );

@@ -1,45 +1,51 @@
 import type { Edge } from '../config/graph.ts';
-import { anomaliesOf, readingsOf, riseDuring, strainOf, trafficDuring } from './anomaly.ts';
-import { look, sceneOf, type Investigation, type Scene } from './scene.ts';
+import type { ServiceView } from '../evidence/definition.ts';
+import {
+  anomaliesOf,
+  callerAnomaliesOf,
+  PASSED_ON,
+  readingsOf,
+  riseDuring,
+  trafficDuring,
+} from './anomaly.ts';
+import { resultOf, viewOf, type Investigation } from './investigation.ts';
 import { hasOwnFault } from './symptoms.ts';
 
-/** The golden signals that a dependency passes on to its callers. */
-const PASSED_ON = ['errors', 'latency'] as const;
 type Kind = (typeof PASSED_ON)[number];
 
-/** What a dependency in trouble is taken to account for, when no metric can say. */
+/** What a failing dependency is taken to account for, when no metric can say. */
 const PRESUMED = 0.75;
 
-/** A dependency that accounts for this much of a service's trouble is where to look instead. */
+/** A dependency that accounts for this much of a service's symptoms is where to look instead. */
 const EXPLAINS = 0.5;
 
 export interface Blame {
-  /** How much of the alerting service's trouble leads here, from 0 to 1. */
+  /** How much of the alerting service's failure leads here, from 0 to 1. */
   share: number;
-  /** The failing dependencies that account for its own trouble. */
+  /** The failing dependencies that account for its own symptoms. */
   explainedBy: string[];
-  /** The callers through which the trouble leads here. */
-  callers: Scene[];
+  /** The callers through which the failure leads here. */
+  callers: ServiceView[];
 }
 
-function isDown(scene: Scene): boolean {
-  return look(scene, 'workload')?.data.replicas.ready === 0;
+function isDown(view: ServiceView): boolean {
+  return resultOf(view, 'workload')?.data.replicas.ready === 0;
 }
 
-function hasProblems(scene: Scene): boolean {
-  return (look(scene, 'workload')?.data.problems.length ?? 0) > 0;
+function hasProblems(view: ServiceView): boolean {
+  return (resultOf(view, 'workload')?.data.problems.length ?? 0) > 0;
 }
 
-export function isFailing(scene: Scene): boolean {
+export function isFailing(view: ServiceView): boolean {
   return (
-    isDown(scene) ||
-    hasProblems(scene) ||
-    look(scene, 'alerts') !== undefined ||
-    anomaliesOf(scene, PASSED_ON).length > 0
+    isDown(view) ||
+    hasProblems(view) ||
+    resultOf(view, 'alerts') !== undefined ||
+    anomaliesOf(view, PASSED_ON).length > 0
   );
 }
 
-/** The kind of trouble to follow: the one that the alert is named for, or else errors first. */
+/** The kind of symptom to follow: the one that the alert is named for, or else errors first. */
 function kindsToFollow({ signals }: Investigation): Kind[] {
   const slow = signals.some(({ name }) => /latenc|slow|duration/i.test(name));
   return slow ? ['latency', 'errors'] : ['errors', 'latency'];
@@ -49,18 +55,22 @@ function kindsToFollow({ signals }: Investigation): Kind[] {
  * The dependency's extra errors or delay, over its caller's. Each is weighed by its traffic where
  * that is known, since a service that is seldom called cannot account for much.
  */
-function measuredShare(caller: Scene, dependency: Scene, kind: Kind): number | undefined {
-  const [strain] = strainOf(caller, [kind]);
-  if (!strain) return undefined;
-  const [above, below] = [riseDuring(caller, strain), riseDuring(dependency, strain)];
+function measuredShare(
+  caller: ServiceView,
+  dependency: ServiceView,
+  kind: Kind,
+): number | undefined {
+  const [anomaly] = callerAnomaliesOf(caller, [kind]);
+  if (!anomaly) return undefined;
+  const [above, below] = [riseDuring(caller, anomaly), riseDuring(dependency, anomaly)];
   if (!above || below === undefined) return undefined;
   if (anomaliesOf(dependency, [kind]).length === 0) return 0;
-  const [many, few] = [trafficDuring(caller, strain), trafficDuring(dependency, strain)];
+  const [many, few] = [trafficDuring(caller, anomaly), trafficDuring(dependency, anomaly)];
   return (below / above) * (many && few !== undefined ? few / many : 1);
 }
 
-/** How much of the caller's trouble this dependency could account for. It can be more than all. */
-function shareOf(caller: Scene, dependency: Scene, kinds: Kind[]): number {
+/** How much of the caller's symptoms this dependency could account for. It can be more than all. */
+function shareOf(caller: ServiceView, dependency: ServiceView, kinds: Kind[]): number {
   if (hasOwnFault(caller)) return 0;
   if (isDown(dependency)) return 1;
   // Some failing pods among ready ones do not bring a caller's pods down.
@@ -69,18 +79,18 @@ function shareOf(caller: Scene, dependency: Scene, kinds: Kind[]): number {
   // Delay turns into errors through timeouts, so the other kind counts too, but for less.
   if (first !== undefined) return Math.max(first, Math.min(1, second ?? 0) * EXPLAINS * PRESUMED);
   if (isFailing(dependency)) return PRESUMED;
-  // Trouble may pass unseen through a service that nothing measures.
+  // A failure may pass unseen through a service that nothing measures.
   return readingsOf(dependency, PASSED_ON).length === 0 ? 1 : 0;
 }
 
-/** Follows the trouble from the service that alerted, along its calls, to where it starts. */
+/** Follows the failure from the service that alerted, along its calls, to where it starts. */
 export function traceBlame(investigation: Investigation, edges: Edge[]): Map<string, Blame> {
-  const scenes = new Map(
-    investigation.suspects.map((service) => [service.name, sceneOf(investigation, service)]),
+  const views = new Map(
+    investigation.suspects.map((service) => [service.name, viewOf(investigation, service)]),
   );
   const kinds = kindsToFollow(investigation);
   const links = edges.flatMap(({ from, to }) => {
-    const [caller, dependency] = [scenes.get(from), scenes.get(to)];
+    const [caller, dependency] = [views.get(from), views.get(to)];
     if (!caller || !dependency || from === to) return [];
     return [{ from, to, caller, dependency, share: shareOf(caller, dependency, kinds) }];
   });

@@ -1,16 +1,16 @@
 import type { Decline, Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
-import { findData, findObservation } from '../api/v1/observation.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { defaultParameters } from '../config/parameters.ts';
 import { hasOwnRules, howToName, tierOf } from '../config/services.ts';
+import { findData, findObservation } from '../evidence/results.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Parameters } from '../verbs/fields.ts';
 import { confidenceOf } from './confidence.ts';
 import { nameOf, type Verdict } from './gate.ts';
+import type { Investigation } from './investigation.ts';
 import { renderSteps, type Unrendered } from './render.ts';
-import type { Investigation } from './scene.ts';
 
 /** With `needs`, it is not final: that call's observation must be added, and it concluded again. */
 export type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> &
@@ -157,6 +157,7 @@ export function concludeAsAsked(
   const hypothesis = seen ?? {
     failureClass,
     service,
+    target: service.workload,
     evidence,
     confidence: confidenceOf({ signals: investigation.signals, weight: 0 }),
   };

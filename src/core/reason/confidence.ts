@@ -1,27 +1,25 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
 import type { Signal } from '../api/v1/incident.ts';
-import type { Observation, ToolName } from '../api/v1/observation.ts';
+import type { Observation } from '../api/v1/observation.ts';
+import { toolNamed } from '../evidence/list.ts';
+import { roleOf } from '../evidence/results.ts';
 
 /** Stands in for the detector's confidence when a person asks and nothing is firing. */
 const UNPROMPTED = 0.8;
-
-/** A commit and the rollout that it led to are one fact. */
-const CHANGES: ToolName[] = ['rollouts', 'config', 'commits'];
-
-const NO_SOURCE: ToolName[] = ['graph', 'history', 'track', 'runbooks'];
 
 /** How many independent sources the evidence has. One tool's word on one service is one source. */
 export function sourcesOf(evidence: Evidence[], observations: Observation[]): number {
   const sources = observations
     .filter(({ handle }) => evidence.some((cited) => cited.handle === handle))
-    .filter(({ tool }) => !NO_SOURCE.includes(tool))
+    .filter((observation) => roleOf(observation) !== 'background')
     .map(({ tool, arguments: { namespace, name } }) =>
-      [CHANGES.includes(tool) ? 'change' : tool, namespace, name].join(' '),
+      // A commit and the rollout that it led to are one fact.
+      [toolNamed(tool)?.changes ? 'change' : tool, namespace, name].join(' '),
     );
   return new Set(sources).size;
 }
 
-export interface Grounds {
+interface Grounds {
   signals: Signal[];
   /** The independent sources that agree, less one for each thing that speaks against. */
   weight: number;

@@ -1,12 +1,14 @@
 import type { Decline, Evidence, Hypothesis } from '../api/v1/diagnosis.ts';
-import { isLive, type Observation } from '../api/v1/observation.ts';
+import type { Observation } from '../api/v1/observation.ts';
 import type { Config } from '../config/config.ts';
 import { edgesOf, neighboursOf } from '../config/graph.ts';
 import { serviceOf } from '../config/services.ts';
+import { toolNamed } from '../evidence/list.ts';
+import { interpret, liveWorkloadOf, roleOf } from '../evidence/results.ts';
 import { traceBlame } from './blame.ts';
 import { confidenceOf, sourcesOf } from './confidence.ts';
+import { viewOf, type Investigation } from './investigation.ts';
 import { scoreOf, weigherOf, type Weigh, type Weighed } from './rank.ts';
-import { sceneOf, type Investigation } from './scene.ts';
 import { symptomsOf } from './symptoms.ts';
 
 /** What a reasoner says. Nothing in it is trusted, and it has no place for a target or a magnitude. */
@@ -51,11 +53,15 @@ export function conjectureOf({ failureClass, service, evidence }: Hypothesis): C
   return { failureClass, service: service.name, handles };
 }
 
-function itemsOf({ tool, result }: Observation): string[] {
-  if (result.status !== 'ok') return [];
-  if (tool === 'commits') return result.data.map(({ id }) => id);
-  if (tool === 'config') return result.data.map(({ name }) => name);
-  return tool === 'rollouts' ? result.data.map(({ number }) => String(number)) : [];
+function itemsOf(observation: Observation): string[] {
+  return interpret(observation, ({ changes }, data) => changes?.items(data)) ?? [];
+}
+
+/** Whether it shows the present state of the service, or of one that it calls or that calls it. */
+export function isLiveNear(observation: Observation, service: string, config: Config): boolean {
+  const workload = liveWorkloadOf(observation);
+  const near = [service, ...neighboursOf(edgesOf(config), service)];
+  return workload !== undefined && near.includes(serviceOf(config, workload).name);
 }
 
 /** The observation that a citation names, if a tool really returned it. */
@@ -92,16 +98,14 @@ function check(
   const isCited = ({ handle }: Evidence): boolean => cited.some((found) => found.handle === handle);
   const isListed = ({ handle }: Evidence): boolean =>
     hypothesis.evidence.some((listed) => listed.handle === handle);
-  const unlisted = symptomsOf(sceneOf(investigation, service))
+  const unlisted = symptomsOf(viewOf(investigation, service))
     .filter((symptom) => isCited(symptom) && !isListed(symptom))
     .slice(0, 1);
   const evidence = [...hypothesis.evidence, ...unlisted];
-  const near = [service.name, ...neighboursOf(edgesOf(config), service.name)];
   const carried = cited.some(
     (found) =>
-      isLive(found) &&
-      near.includes(serviceOf(config, found.arguments).name) &&
-      evidence.some(({ handle }) => handle === found.handle),
+      evidence.some(({ handle }) => handle === found.handle) &&
+      isLiveNear(found, service.name, config),
   );
   if (!carried) return refuse('it cites nothing live that shows it, there or in a neighbour');
 
@@ -118,8 +122,10 @@ function whyNoCause(
   config: Config,
 ): Decline {
   const failed = investigation.observations.find(
-    ({ tool, result }) =>
-      result.status === 'failed' && !['runbooks', 'history', 'mcp'].includes(tool),
+    (found) =>
+      found.result.status === 'failed' &&
+      roleOf(found) !== 'background' &&
+      !toolNamed(found.tool)?.optional,
   );
   if (failed?.result.status === 'failed') {
     return {
@@ -135,10 +141,10 @@ function whyNoCause(
     return { code: 'weak-evidence', reason };
   }
   const [alerted] = traceBlame(investigation, edgesOf(config)).values();
-  const troubled = alerted?.explainedBy.join(', ') ?? '';
+  const failing = alerted?.explainedBy.join(', ') ?? '';
   return {
     code: 'weak-evidence',
-    reason: `no failure class in the catalog matches what was observed${troubled && `, and it depends on ${troubled}, also in trouble`}`,
+    reason: `no failure class in the catalog matches what was observed${failing && `, and it depends on ${failing}, also in trouble`}`,
   };
 }
 

@@ -1,132 +1,20 @@
-import type { LogPattern } from '../api/v1/observation.ts';
-import { MINUTE, type Time } from '../base/time.ts';
-import { LineAssembler, type Entry } from '../logs/assemble.ts';
-import { ownFrameIn } from '../logs/frame.ts';
-import { isCalm, mentionsError } from '../logs/likeness.ts';
-import { TemplateMiner } from '../logs/miner.ts';
-import type { Resource } from './mention.ts';
-import { look, type Scene } from './scene.ts';
+import { MINUTE } from '../base/time.ts';
+import type { ServiceView } from '../evidence/definition.ts';
+import type { LogPattern } from '../evidence/log-patterns.ts';
+import { resultOf } from './investigation.ts';
 
-/** What one run of one container printed, oldest first. */
-export interface LogStream {
-  lines: { at: Time; text: string }[];
-  crashed?: boolean;
-}
-
-/** Trouble can start this long before its alert. What was logged earlier is background. */
-export const LEAD = 30 * MINUTE;
-
-/** To be called new, a pattern must be missing from at least this much log before it. */
-const QUIET = MINUTE;
-
-/** A background pattern that is now this many times as common has come with the trouble. */
-const SURGE = 20;
-/** One earlier line is a stray and no background, if there are now this many. */
-const PAST_A_STRAY = 5;
 /** What fell silent this long before the alert, or before a person asked, is over. */
 const OVER = 15 * MINUTE;
 
-const EXHAUSTION =
-  /out ?of ?memory|memory ?error|cannot allocate|allocation failed|heap (?:space|limit)|too many (?:open|conn|clients|threads)|no space left|disk (?:is )?full|exhausted|(?:pool|queue)\b.{0,30}\b(?:full|limit|timed? ?out)|(?:not|n't|unable to|failed to) (?:acquire|start (?:a )?new thread)|EMFILE|ENOMEM|ENOSPC/i;
-const DEPENDENCY =
-  /connection (?:refused|reset|timed out)|(?:not|n't|unable to|failed to) (?:connect|reach|resolve(?! service| dependenc))|service not known|ECONN(?:REFUSED|RESET)|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|no such host|no route to host|unreachable|upstream|bad gateway|service unavailable|gateway time-?out|deadline exceeded|(?:i\/o|read|connect|gateway) time(?:d )?out|(?:returned|responded with|got) (?:HTTP |status )?(?:50[234]|429)\b|\b(?:50[234]|429) from|too many requests|is temporarily (?:down|unavailable)|certificate (?:has )?expired|system is (?:shutting down|starting up)/i;
-
-export function speaksOfExhaustion({ sample }: LogPattern): boolean {
-  return EXHAUSTION.test(sample);
-}
-
-export function whatRanOut(pattern: LogPattern): Resource | undefined {
-  if (!speaksOfExhaustion(pattern)) return undefined;
-  return /no space|disk|ENOSPC/i.test(pattern.sample) ? 'disk' : 'other';
-}
-
-export function speaksOfDependency(pattern: LogPattern): boolean {
-  return DEPENDENCY.test(pattern.sample) && !speaksOfExhaustion(pattern);
-}
-
-function isTrouble(message: string): boolean {
-  return (
-    !isCalm(message) &&
-    (mentionsError(message) || EXHAUSTION.test(message) || DEPENDENCY.test(message))
-  );
-}
-
-interface Logged {
-  at: Time;
-  message: string;
-  /** As they were written. */
-  lines: LogStream['lines'];
-  crashed?: boolean;
-}
-
-function entriesOf({ lines, crashed }: LogStream): Logged[] {
-  const assembler = new LineAssembler();
-  const entries: Logged[] = [];
-  let next = 0;
-  const keep = (entry: Entry | undefined): void => {
-    if (!entry) return;
-    entries.push({
-      at: lines[next]?.at ?? 0,
-      message: entry.message,
-      lines: lines.slice(next, next + entry.lines),
-      crashed,
-    });
-    next += entry.lines;
-  };
-  for (const { text } of lines) keep(assembler.push(text));
-  keep(assembler.flush());
-  return entries.filter(({ message }) => message.trim() !== '');
-}
-
-/** `samples` are its first and last lines, as they were written. */
-export type LogGroup = Omit<LogPattern, 'pattern' | 'sample'> & { samples: string[] };
-
-/** Groups lines by the statement that printed them, the most telling group first. */
-export function groupLogs(streams: LogStream[], since: Time): LogGroup[] {
-  const entries = streams.flatMap(entriesOf).sort((a, b) => a.at - b.at);
-  const miner = new TemplateMiner();
-  const groups = new Map<string, [Logged, ...Logged[]]>();
-  for (const entry of entries) {
-    const { id } = miner.add(entry.message);
-    if (!groups.get(id)?.push(entry)) groups.set(id, [entry]);
-  }
-  const begins = entries[0]?.at ?? since;
-  const interest = ({ trouble, crashed, age }: LogGroup): number =>
-    Number(trouble && age !== 'old') * 8 +
-    Number(crashed === true) * 4 +
-    Number(age === 'new') * 2 +
-    Number(trouble);
-  return [...groups.values()]
-    .map((group): LogGroup => {
-      const lately = group.filter(({ at }) => at >= since - LEAD);
-      const earlier = group.length - lately.length;
-      const old = lately.length < (earlier === 1 ? PAST_A_STRAY : earlier * SURGE);
-      const [first, last] = [(old ? undefined : lately[0]) ?? group[0], group.at(-1) ?? group[0]];
-      return {
-        samples: [first.message, last.message],
-        frame: isTrouble(first.message)
-          ? ownFrameIn(first.lines.map(({ text }) => text))
-          : undefined,
-        count: group.length,
-        firstAt: first.at,
-        lastAt: last.at,
-        age: old ? 'old' : first.at - begins >= QUIET ? 'new' : 'unknown',
-        trouble: isTrouble(first.message),
-        crashed: group.some(({ crashed }) => crashed) || undefined,
-      };
-    })
-    .sort((a, b) => interest(b) - interest(a) || b.count - a.count);
-}
-
 /** What the log has said lately and had not said before, the most telling first. */
-export function freshPatterns(scene: Scene): LogPattern[] {
-  return (look(scene, 'logs')?.data.patterns ?? []).filter(({ age }) => age !== 'old');
+export function freshPatterns(view: ServiceView): LogPattern[] {
+  return (resultOf(view, 'logs')?.data.patterns ?? []).filter(({ age }) => age !== 'old');
 }
 
-/** Fresh trouble. One line alone is everyday noise, unless a crash followed it. */
-export function complaintsOf(scene: Scene): LogPattern[] {
-  const since = (scene.alertedAt ?? look(scene, 'logs')?.at ?? 0) - OVER;
-  return freshPatterns(scene).filter(
+/** Fresh errors. One line alone is everyday noise, unless a crash followed it. */
+export function freshErrors(view: ServiceView): LogPattern[] {
+  const since = (view.alertedAt ?? resultOf(view, 'logs')?.at ?? 0) - OVER;
+  return freshPatterns(view).filter(
     ({ trouble, count, crashed, lastAt }) => trouble && (crashed ?? (count > 1 && lastAt >= since)),
   );
 }

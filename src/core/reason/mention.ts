@@ -1,3 +1,6 @@
+import type { Change } from '../evidence/definition.ts';
+import type { Resource } from '../evidence/log-patterns.ts';
+
 /** Words that any change and any error may share. */
 const COMMONPLACE = new Set(
   `about add after again all and any api app application are bad been before but can cannot change
@@ -39,7 +42,6 @@ const RESOURCES = {
     /\b(?:connection|thread|buffer|cach|worker|concurren|clos|batch|queue|limit|handles|reus)/gi,
   ],
 } as const;
-export type Resource = keyof typeof RESOURCES;
 
 function wordsOf(text: string): Set<string> {
   return new Set(wordsIn(text));
@@ -86,17 +88,7 @@ function shared(a: Set<string>, b: Set<string>): number {
   return [...a].filter((word) => b.has(word)).length;
 }
 
-export interface Subject {
-  /** The keys and variables that it changed. */
-  keys: string[];
-  /** The code that it changed: files without folder or extension, and libraries. */
-  modules: string[];
-  /** What was said of it. */
-  words: string;
-  configures: boolean;
-}
-
-export interface Symptom {
+interface Symptom {
   text: string;
   /** What it says has run out. */
   resource?: Resource;
@@ -129,7 +121,7 @@ function sharesSetting(said: string, text: string): boolean {
 
 /** How plainly a symptom's text speaks of a change. Words of `ignoring`, such as the service's name, say nothing. */
 export function mentionScore(
-  { keys, modules, words, configures }: Subject,
+  { keys = [], modules = [], words = '', configures }: Change,
   symptom: Symptom,
   ignoring: string,
 ): number {

@@ -1,23 +1,16 @@
-import type { Evidence, Hypothesis } from '../api/v1/diagnosis.ts';
+import type { Evidence, Hypothesis, Target } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { FailureClass, Sign } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { edgesOf } from '../config/graph.ts';
+import type { Finding } from '../evidence/definition.ts';
 import { isFailing, traceBlame, type Blame } from './blame.ts';
-import { culpritsOf } from './changes.ts';
+import { suspectChanges } from './changes.ts';
 import { confidenceOf, sourcesOf } from './confidence.ts';
-import { look, sceneOf, type Investigation } from './scene.ts';
-import {
-  alertSign,
-  culpritFor,
-  describeAbsence,
-  findSign,
-  isUnknown,
-  namesChange,
-  type Setting,
-} from './signs.ts';
+import { resultOf, viewOf, type Investigation } from './investigation.ts';
+import { changeFor, checkOf, namesChange, type SignContext } from './signs.ts';
 
-/** A dependency to which less of the trouble leads is a bystander. */
+/** A dependency to which less of the failure leads is a bystander. */
 const LEAST_SHARE = 0.2;
 
 /** A hypothesis, with what it is ranked by. */
@@ -25,7 +18,7 @@ export interface Weighed {
   hypothesis: Hypothesis;
   /** Independent sources for it, less what speaks against it. */
   weight: number;
-  standing: Blame;
+  blame: Blame;
   /** Set when it rests on a change, and nothing shows that the change did harm. */
   harmless: boolean;
 }
@@ -41,78 +34,82 @@ function isSymptom(sign: Sign): boolean {
   return !namesChange(sign) && sign.workload !== 'healthy';
 }
 
+interface SignsSeen extends Pick<Weighed, 'harmless'> {
+  target: Target;
+  evidence: Evidence[];
+  against: string[];
+}
+
 function weighSigns(
   { requires, supports, predicts, against, unless }: FailureClass,
-  unblamed: Setting,
+  unblamed: SignContext,
   { explainedBy }: Blame,
-): { evidence: Evidence[]; against: string[]; harmless: boolean } | { refused: string } {
-  for (const sign of unless) {
-    const [seen] = findSign(sign, unblamed);
+): SignsSeen | { refused: string } {
+  for (const check of unless.map(checkOf)) {
+    const [seen] = check.find(unblamed);
     if (seen) return { refused: `it is ruled out, since ${seen.shows}` };
-    if (isUnknown(sign, unblamed))
+    if (check.isUnknown(unblamed))
       return { refused: 'a source that could rule it out gave nothing' };
   }
-  const blamed = requires.flatMap((sign) => culpritFor(sign, unblamed) ?? [])[0];
-  const setting = { ...unblamed, blamed };
-  const find = (sign: Sign): Evidence[] => findSign(sign, setting);
+  const blamed = requires.flatMap((sign) => changeFor(sign, unblamed) ?? [])[0];
+  const context = { ...unblamed, blamed, changedAt: blamed?.at };
+  const find = (sign: Sign): Finding[] => checkOf(sign).find(context);
   const missing = requires.find((sign) => find(sign).length === 0);
-  if (missing) return { refused: describeAbsence(missing) };
+  if (missing) return { refused: checkOf(missing).absence };
 
   // A dependency with no alert of its own answers for its caller's.
-  const alerting = [setting, ...setting.callers].find((scene) => look(scene, 'alerts'));
-  const expect = (sign: Sign): Evidence[] =>
-    sign.alert ? alertSign(sign.alert, alerting ?? setting) : find(sign);
+  const alerting = [context, ...context.callers].find((view) => resultOf(view, 'alerts'));
+  const expect = (sign: Sign): Finding[] =>
+    sign.alert ? checkOf(sign).find({ ...context, ...alerting }) : find(sign);
   const absent = predicts.filter(
-    (sign) => expect(sign).length === 0 && (sign.alert ? alerting : !isUnknown(sign, setting)),
+    (sign) =>
+      expect(sign).length === 0 && (sign.alert ? alerting : !checkOf(sign).isUnknown(context)),
   );
-  const signs = [...requires, ...supports, ...predicts];
-  const alerts = signs.some(({ alert }) => alert)
+  const alerts = [...requires, ...supports, ...predicts].some(({ alert }) => alert)
     ? predicts.filter(({ alert }) => alert)
     : [{ alert: ['**'] }];
-  const predicted = predicts.filter(({ alert }) => !alert);
-  const seen = [...requires, ...supports, ...predicted];
-  const evidence = [
+  const signs = [...requires, ...supports, ...predicts.filter(({ alert }) => !alert)];
+  const findings = [
     // A failing dependency explains a caller's alerts, so they say nothing about the caller itself.
     ...(explainedBy.length > 0 ? [] : alerts.flatMap(expect)),
-    ...seen.flatMap(find),
+    ...signs.flatMap(find),
   ];
+  const evidence = new Map(findings.map((found) => [found.shows, found]));
   return {
-    evidence: [...new Map(evidence.map((item) => [item.shows, item])).values()],
+    target:
+      [blamed, ...findings].find((found) => found?.target)?.target ?? context.service.workload,
+    evidence: [...evidence.values()].map(({ handle, item, shows }) => ({ handle, item, shows })),
     against: [
-      ...absent.map(describeAbsence),
-      ...against.flatMap((sign) => findSign(sign, unblamed).slice(0, 1)).map(({ shows }) => shows),
+      ...absent.map((sign) => checkOf(sign).absence),
+      ...against.flatMap((sign) => checkOf(sign).find(unblamed)[0]?.shows ?? []),
       ...(explainedBy.length > 0
         ? [`it depends on ${explainedBy.join(', ')}, also in trouble`]
         : []),
     ],
     harmless:
-      blamed !== undefined && !seen.some((sign) => isSymptom(sign) && find(sign).length > 0),
+      blamed !== undefined && !signs.some((sign) => isSymptom(sign) && find(sign).length > 0),
   };
 }
 
 /** Gives a function that weighs any class on any suspect, by the catalog's signs and the graph. */
 export function weigherOf(investigation: Investigation, config: Config): Weigh {
   const { signals, suspects, observations } = investigation;
-  const standings = traceBlame(investigation, edgesOf(config));
+  const blames = traceBlame(investigation, edgesOf(config));
   return (failureClass, service, preferring = []) => {
-    const scene = sceneOf(investigation, service);
-    const standing = standings.get(service.name);
+    const view = viewOf(investigation, service);
+    const blame = blames.get(service.name);
     const alerted = service.name === suspects[0]?.name;
-    if (!standing || standing.share < LEAST_SHARE || !(alerted || isFailing(scene)))
+    if (!blame || blame.share < LEAST_SHARE || !(alerted || isFailing(view)))
       return { refused: `the trouble does not lead to ${service.name}` };
     const preferred = ({ handle, item }: Evidence): number =>
       Number(preferring.includes(`${handle}#${item ?? ''}`));
-    const culprits = culpritsOf(scene).sort(
+    const changes = suspectChanges(view).sort(
       (a, b) => preferred(b.evidence) - preferred(a.evidence),
     );
-    const found = weighSigns(
-      failureClass,
-      { ...scene, callers: standing.callers, culprits },
-      standing,
-    );
+    const found = weighSigns(failureClass, { ...view, callers: blame.callers, changes }, blame);
     if ('refused' in found) return found;
 
-    const { evidence, harmless } = found;
+    const { target, evidence, harmless } = found;
     const against = harmless
       ? [...found.against, 'nothing shows that the change did harm']
       : found.against;
@@ -122,16 +119,17 @@ export function weigherOf(investigation: Investigation, config: Config): Weigh {
     const hypothesis = {
       failureClass: failureClass.name,
       service,
+      target,
       evidence,
       against: against.length > 0 ? against : undefined,
       confidence: confidenceOf({ signals, weight }),
     };
-    return { hypothesis, weight, standing, harmless };
+    return { hypothesis, weight, blame, harmless };
   };
 }
 
-/** How much of the trouble it would account for, times how sure its evidence makes it. */
-export function scoreOf({ weight, standing: { share, explainedBy } }: Weighed): number {
+/** How much of the failure it would account for, times how sure its evidence makes it. */
+export function scoreOf({ weight, blame: { share, explainedBy } }: Weighed): number {
   return share * (explainedBy.length > 0 ? 0.25 : 1) * (1 - 0.5 ** Math.max(0, weight));
 }
 

@@ -1,13 +1,6 @@
 import type { ServiceRef } from '../api/v1/incident.ts';
-import {
-  findObservation,
-  type Call,
-  type Observation,
-  type ToolArguments,
-  type ToolData,
-  type ToolName,
-} from '../api/v1/observation.ts';
-import type { Owner } from '../api/v1/refs.ts';
+import type { Observation } from '../api/v1/observation.ts';
+import type { Owner, WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, FileSwap, GitEdit, Step } from '../api/v1/step.ts';
 import type { WorkloadState } from '../api/v1/workload.ts';
 import type { Action } from '../config/catalog.ts';
@@ -15,6 +8,8 @@ import type { Config } from '../config/config.ts';
 import { parameterMistakes } from '../config/parameters.ts';
 import { addsPods, containerIn, fieldOf, replacesPods } from '../edit/field.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
+import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
+import { findObservation } from '../evidence/results.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
 import { describeEdit } from '../verbs/describe.ts';
@@ -42,13 +37,18 @@ class Unobserved extends Cannot {
   sourceFailed?: boolean;
 }
 
-type Look = <T extends ToolName>(tool: T, extra?: Partial<ToolArguments>) => ToolData<T>;
+type Look = <T extends ToolName>(
+  tool: T,
+  extra?: Omit<ToolArguments<T>, keyof WorkloadRef>,
+) => ToolData<T>;
 
 function lookIn(observations: Observation[], { workload }: ServiceRef): Look {
-  return (tool, extra) => {
-    const args = { ...workload, ...extra };
+  return <T extends ToolName>(tool: T, extra?: object) => {
+    const args = { ...workload, ...extra } as ToolArguments<T>;
     const subject =
-      tool === 'manifests' ? 'its manifests' : describeRef(extra?.field?.object ?? workload);
+      tool === 'manifests'
+        ? 'its manifests'
+        : describeRef('field' in args ? args.field.object : workload);
     const result = findObservation(observations, tool, args)?.result;
     if (!result)
       throw Object.assign(new Unobserved(`${subject} had not been looked at`), {

@@ -1,165 +1,123 @@
-import picomatch from 'picomatch';
-import type { Evidence } from '../api/v1/diagnosis.ts';
-import type { LogPattern, ToolName } from '../api/v1/observation.ts';
-import type { Sign, WorkloadSign } from '../config/catalog.ts';
-import { count, formatValue, meets } from '../metrics/measure.ts';
-import { anomaliesOf, readingsOf } from './anomaly.ts';
-import { mentionsOf, type Culprit } from './changes.ts';
-import { freshPatterns, speaksOfExhaustion } from './logs.ts';
-import { hasLocalProblem, isHealthy, look, type Scene } from './scene.ts';
-import {
-  describeProblem,
-  logEvidence,
-  passedOnTo,
-  sortComplaints,
-  warningsOf,
-} from './symptoms.ts';
+import type { Sign } from '../config/catalog.ts';
+import { seenBy } from '../evidence/decode.ts';
+import type { Finding, ServiceView, SignDefinition, Tool } from '../evidence/definition.ts';
+import { toolNamed, TOOLS } from '../evidence/list.ts';
+import { speaksOfExhaustion, type LogPattern } from '../evidence/log-patterns.ts';
+import { PASSED_ON, readingsOf } from './anomaly.ts';
+import { mentionsOf, type SuspectChange } from './changes.ts';
+import { resultOf } from './investigation.ts';
+import { freshPatterns } from './logs.ts';
+import { hasLocalProblem, logEvidence, passedOnTo, sortErrors } from './symptoms.ts';
 
-export interface Setting extends Scene {
-  callers: Scene[];
+/** One service, with what has been worked out about it from all the tools together. */
+export interface SignContext extends ServiceView {
+  callers: ServiceView[];
   /** The changes that could be the cause, the likeliest first. */
-  culprits: Culprit[];
-  /** The change that the hypothesis blames. What was logged before it says nothing for it. */
-  blamed?: Culprit;
+  changes: SuspectChange[];
+  /** The change that the hypothesis blames. */
+  blamed?: SuspectChange;
+}
+
+/** How to look for one sign, as the catalog wrote it. */
+interface SignCheck {
+  /** There is no evidence if it is absent, or if nothing could show it. */
+  find(context: SignContext): Finding[];
+  /** A sign that no working source could have shown is unknown, rather than absent. */
+  isUnknown(context: SignContext): boolean;
+  /** Says that it was looked for and is not there. */
+  absence: string;
+}
+
+function anyFailed(tools: readonly Tool[], { observations }: ServiceView): boolean {
+  return observations.some(
+    ({ tool, result }) => result.status === 'failed' && tools.some(({ name }) => name === tool),
+  );
 }
 
 export function namesChange(sign: Sign): boolean {
   return sign.change !== undefined || sign.workload === 'recent-rollout';
 }
 
-export function culpritFor(sign: Sign, { culprits }: Setting): Culprit | undefined {
-  const [likeliest] = culprits;
+export function changeFor(sign: Sign, { changes }: SignContext): SuspectChange | undefined {
+  const [likeliest] = changes;
+  const from = (tool: string): SuspectChange | undefined =>
+    changes.find((change) => change.tool === tool);
   if (sign.change === 'any') return likeliest;
-  if (sign.change === 'commit') return culprits.find(({ kind }) => kind === 'commit');
-  if (sign.workload === 'recent-rollout') return culprits.find(({ kind }) => kind === 'rollout');
+  if (sign.change === 'commit') return from('commits');
+  if (sign.workload === 'recent-rollout') return from('rollouts');
   if (sign.change !== 'config') return undefined;
   // A commit speaks for itself only where the cluster shows no change that it could have made.
-  return (
-    culprits.find(({ kind }) => kind === 'config-map') ??
-    (likeliest?.configures ? likeliest : undefined)
-  );
+  return from('config') ?? (likeliest?.configures ? likeliest : undefined);
 }
 
-function seenIn(
-  seen: { handle: string } | undefined,
-  shows: string | false | undefined,
-): Evidence[] {
-  return seen && shows ? [{ handle: seen.handle, shows }] : [];
+function changeCheck(sign: Sign): SignCheck {
+  const tools = sign.change ? TOOLS.filter(({ changes }) => changes) : [toolNamed('rollouts')];
+  return {
+    find(context) {
+      const change = changeFor(sign, context);
+      return change ? [change.evidence] : [];
+    },
+    isUnknown: (context) => anyFailed(tools, context),
+    absence: 'no recent change is tied to the trouble',
+  };
 }
 
-function workloadSign(sign: WorkloadSign, scene: Scene): Evidence[] {
-  const seen = look(scene, 'workload');
-  if (!seen) return [];
-  const { wanted, ready } = seen.data.replicas;
-  if (sign === 'scaled-to-zero')
-    return seenIn(seen, wanted === 0 && `${scene.service.name} is scaled to zero`);
-  if (sign === 'healthy')
-    return seenIn(seen, isHealthy(seen.data) && `${ready} of ${count(wanted, 'pod')} ready`);
-  const found = seen.data.problems.find(({ problem }) => problem === sign);
-  return seenIn(seen, found && describeProblem(found));
-}
-
-export function alertSign(patterns: string[], scene: Scene): Evidence[] {
-  const matches = picomatch(patterns, { nocase: true, bash: true, dot: true });
-  const seen = look(scene, 'alerts');
-  const names = new Set(seen?.data.map(({ name }) => name).filter((name) => matches(name)));
-  return seenIn(seen, names.size > 0 && `${[...names].join(', ')} firing`);
-}
-
-function eventSign(reasons: string[], scene: Scene): Evidence[] {
-  const event = warningsOf(scene).find(({ reason }) => reasons.includes(reason));
-  return seenIn(look(scene, 'events'), event && `${event.reason}: ${event.message}`);
-}
-
-function querySign({ query = '', above, below }: Sign, scene: Scene): Evidence[] {
-  const bound = {
-    comparison: below === undefined ? 'above' : 'below',
-    threshold: below ?? above ?? 0,
-  } as const;
-  const seen = look(scene, 'query', query);
-  const value = seen?.data.values.at(-1) ?? null;
-  if (!seen || value === null || !meets(bound, value)) return [];
-  const { unit } = seen.data;
-  return seenIn(
-    seen,
-    `${query} is ${formatValue(value, unit)}, ${bound.comparison} ${formatValue(bound.threshold, unit)}`,
-  );
-}
-
-function patternsFor({ log, logged = [] }: Sign, setting: Setting): LogPattern[] {
+function patternsFor({ log, logged = [] }: Sign, view: ServiceView): LogPattern[] {
   if (!log)
-    return freshPatterns(setting).filter(({ sample }) =>
+    return freshPatterns(view).filter(({ sample }) =>
       logged.some((phrase) => sample.toLowerCase().includes(phrase.toLowerCase())),
     );
-  const { own, passedOn } = sortComplaints(setting);
+  const { own, passedOn } = sortErrors(view);
   if (log === 'exhaustion') return own.filter(speaksOfExhaustion);
   if (log === 'own-errors') return own;
-  // They must be the main complaint: last words if there are any, and otherwise most of the lines.
+  // They must be the main errors: last words if there are any, and otherwise most of the lines.
   const crashed = [...own, ...passedOn].some((pattern) => pattern.crashed);
   const lines = (patterns: LogPattern[]): number =>
     patterns.reduce((sum, pattern) => sum + (crashed && !pattern.crashed ? 0 : pattern.count), 0);
-  return lines(passedOn) >= lines(own) && !hasLocalProblem(setting) ? passedOn : [];
+  return lines(passedOn) >= lines(own) && !hasLocalProblem(view) ? passedOn : [];
 }
 
-function logSign(sign: Sign, setting: Setting): Evidence[] {
-  const { blamed } = setting;
-  const patterns = patternsFor(sign, setting);
-  const [best] = blamed
-    ? patterns
-        .filter(({ firstAt }) => firstAt >= blamed.at)
-        .sort((a, b) => mentionsOf(blamed, b, setting) - mentionsOf(blamed, a, setting))
-    : patterns;
-  return logEvidence(setting, best);
+function logCheck(sign: Sign): SignCheck {
+  return {
+    find(context) {
+      const { blamed } = context;
+      const patterns = patternsFor(sign, context);
+      const [best] = blamed
+        ? patterns
+            .filter(({ firstAt }) => firstAt >= blamed.at)
+            .sort((a, b) => mentionsOf(blamed, b, context) - mentionsOf(blamed, a, context))
+        : patterns;
+      return logEvidence(context, best);
+    },
+    isUnknown: (context) => !resultOf(context, 'logs'),
+    absence: `the log shows no ${sign.log ?? sign.logged?.join(' or ') ?? ''}`,
+  };
 }
 
-/** The evidence for a sign. There is none if it is absent, or if nothing could show it. */
-export function findSign(sign: Sign, setting: Setting): Evidence[] {
-  if (namesChange(sign)) {
-    const culprit = culpritFor(sign, setting);
-    return culprit ? [culprit.evidence] : [];
+const CALLERS_CHECK: SignCheck = {
+  find: ({ callers }) => callers.flatMap(passedOnTo).slice(0, 3),
+  isUnknown: ({ callers }) =>
+    !callers.some((caller) => resultOf(caller, 'logs') ?? readingsOf(caller, PASSED_ON)[0]),
+  absence: 'its callers show no trouble',
+};
+
+function toolCheck(tool: Tool, definition: SignDefinition, sign: Sign): SignCheck {
+  const value = sign[definition.name as keyof Sign];
+  return {
+    find: (view) => definition.find(value, seenBy(tool, view.observations), view, sign),
+    isUnknown: (view) =>
+      definition.isUnknown?.(value, seenBy(tool, view.observations)) ?? anyFailed([tool], view),
+    absence: definition.absence(value, sign),
+  };
+}
+
+/** Signs that weigh several tools' results are checked here, and the rest by their own tool. */
+export function checkOf(sign: Sign): SignCheck {
+  if (namesChange(sign)) return changeCheck(sign);
+  if (sign.log ?? sign.logged) return logCheck(sign);
+  for (const tool of TOOLS) {
+    const definition = tool.signs?.find(({ name }) => name in sign);
+    if (definition) return toolCheck(tool, definition, sign);
   }
-  if (sign.alert) return alertSign(sign.alert, setting);
-  if (sign.event) return eventSign(sign.event, setting);
-  if (sign.workload) return workloadSign(sign.workload, setting);
-  if (sign.log ?? sign.logged) return logSign(sign, setting);
-  if (sign.callers) return setting.callers.flatMap(passedOnTo).slice(0, 3);
-  if (!sign.anomaly) return querySign(sign, setting);
-  return anomaliesOf(setting, sign.anomaly)
-    .filter(({ since }) => since >= (setting.blamed?.at ?? 0))
-    .slice(0, 1)
-    .map(({ handle, shows }) => ({ handle, shows }));
-}
-
-function toolsOf(sign: Sign): ToolName[] {
-  if (sign.change) return ['rollouts', 'config', 'commits'];
-  if (sign.workload) return [sign.workload === 'recent-rollout' ? 'rollouts' : 'workload'];
-  return [sign.alert ? 'alerts' : 'events'];
-}
-
-/** A sign that no working source could have shown is unknown, rather than absent. */
-export function isUnknown(sign: Sign, setting: Setting): boolean {
-  if (sign.query !== undefined)
-    return (look(setting, 'query', sign.query)?.data.values.at(-1) ?? null) === null;
-  if (sign.anomaly) return readingsOf(setting, sign.anomaly).length === 0;
-  if (sign.log ?? sign.logged) return !look(setting, 'logs');
-  if (sign.callers)
-    return !setting.callers.some(
-      (caller) => look(caller, 'logs') ?? readingsOf(caller, ['errors', 'latency'])[0],
-    );
-  return setting.observations.some(
-    ({ tool, result }) => toolsOf(sign).includes(tool) && result.status === 'failed',
-  );
-}
-
-/** Says that a sign was looked for and is not there. */
-export function describeAbsence(sign: Sign): string {
-  if (sign.alert) return 'the alert is not of a kind that it would raise';
-  if (namesChange(sign)) return 'no recent change is tied to the trouble';
-  if (sign.event) return `there is no ${sign.event.join(' or ')} event`;
-  if (sign.workload) return `the workload is not ${sign.workload}`;
-  if (sign.anomaly) return `${sign.anomaly.join(' and ')} did not rise`;
-  if (sign.callers) return 'its callers show no trouble';
-  if (sign.query === undefined)
-    return `the log shows no ${sign.log ?? sign.logged?.join(' or ') ?? ''}`;
-  return `${sign.query} is not ${sign.below === undefined ? 'above' : 'below'} ${sign.below ?? sign.above ?? 0}`;
+  return CALLERS_CHECK;
 }

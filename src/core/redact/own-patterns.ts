@@ -8,9 +8,6 @@ const compiled = new LRUCache<string, ReturnType<typeof compilePattern>>({
   memoMethod: (pattern) => compilePattern(pattern),
 });
 
-/** The fields of an observation that hold outside words. The rest are names that Pullcord acts on. */
-const PROSE = ['summary', 'message', 'error', 'files', 'keys', 'diff', 'title', 'withheld'];
-
 /** Masks the user's own patterns in every string of a value. */
 export function maskOwn<T>(value: T, patterns: string[]): T {
   if (patterns.length === 0) return value;
@@ -28,12 +25,13 @@ export function maskOwn<T>(value: T, patterns: string[]): T {
   ) as T;
 }
 
-/** The same for a tool's result, where a broad pattern must not spoil an id or a status. */
-export function maskProse<T>(value: T, patterns: string[]): T {
-  if (Array.isArray(value)) return value.map((item: unknown) => maskProse(item, patterns)) as T;
+/** The same for only some fields of a tool's result, where a broad pattern must not spoil an id or a status. */
+export function maskFields<T>(value: T, patterns: string[], fields: string[]): T {
+  const within = (item: unknown): unknown => maskFields(item, patterns, fields);
+  if (Array.isArray(value)) return value.map(within) as T;
   if (!isObject(value)) return value;
   return mapFields(value, (item, key) =>
-    (PROSE.includes(key) ? maskOwn : maskProse)(item, patterns),
+    fields.includes(key) ? maskOwn(item, patterns) : within(item),
   ) as T;
 }
 

@@ -2,6 +2,7 @@ import { maskOwn } from './own-patterns.ts';
 import { redact } from './redact.ts';
 import type { SecretNames } from './secret-names.ts';
 
+/** Limit: Each piece of outside text in a record is cut to this many characters. */
 const MAX_TEXT = 1000;
 
 /**

@@ -1,10 +1,10 @@
-import type { ToolData } from '../api/v1/observation.ts';
 import type { EditableRef, Owner, WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, Exec } from '../api/v1/step.ts';
 import type { Revision, WorkloadState } from '../api/v1/workload.ts';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
 import { sameValue } from '../edit/swap.ts';
+import type { ToolData } from '../evidence/list.ts';
 import type { Parameters } from './fields.ts';
 
 // What verbs draft their steps from, and with.

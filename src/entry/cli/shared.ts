@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import colors from 'picocolors';
 import type { Answer } from '../../commands/shared/context.ts';
 import { repositoryAround } from '../../commands/shared/folder.ts';
+import { decodingResults } from '../../core/evidence/results.ts';
 import type { Workspace } from '../../ports/forge-definition.ts';
 import { terminal } from '../../present/style.ts';
 import type { TerminalContext } from '../context.ts';
@@ -14,7 +15,7 @@ export function say(text: string): void {
 }
 
 export function print({ text, data, failed }: Answer, { json }: { json?: boolean } = {}): void {
-  say(json ? JSON.stringify(data, null, 2) : text);
+  say(json ? JSON.stringify(data, decodingResults, 2) : text);
   if (failed) process.exitCode = 1;
 }
 

@@ -1,6 +1,7 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
-import type { ToolData } from '../../core/api/v1/observation.ts';
 import { formatDuration, formatTime } from '../../core/base/time.ts';
+import { resultsOf } from '../../core/evidence/results.ts';
+import type { Series } from '../../core/evidence/series.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import { formatValue } from '../../core/metrics/measure.ts';
 import {
@@ -19,7 +20,7 @@ const DIFF_CLASS = { ' ': '', '-': 'removed', '+': 'added' };
 function chart(
   name: string,
   at: number,
-  { values, unit, step }: ToolData<'query'>,
+  { values, unit, step }: Series,
   aim: number | undefined,
 ): Html {
   const known = values.filter((value) => value !== null);
@@ -53,15 +54,12 @@ function chart(
 function charts({ observations, hypotheses }: Diagnosis, { attempts, opening }: Incident): Part {
   const workload = (hypotheses[0]?.service ?? opening.service)?.workload;
   const criteria = attempts.flatMap(({ execution }) => execution?.proposal.success ?? []);
-  return observations.slice(0, 200).map(({ tool, arguments: { name, query = '' }, at, result }) => {
-    const aim = criteria.find((criterion) => criterion.query?.name === query)?.threshold;
-    return (
-      tool === 'query' &&
-      name === workload?.name &&
-      result.status === 'ok' &&
-      chart(`${query} of ${name}`, at, result.data, aim)
-    );
-  });
+  return resultsOf(observations.slice(0, 200), 'query').map(
+    ({ arguments: { name, query }, at, data }) => {
+      const aim = criteria.find((criterion) => criterion.query?.name === query)?.threshold;
+      return name === workload?.name && chart(`${query} of ${name}`, at, data, aim);
+    },
+  );
 }
 
 function evidence({ hypotheses, observations }: Diagnosis): Part {

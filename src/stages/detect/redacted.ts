@@ -3,7 +3,7 @@ import type { Config } from '../../core/config/config.ts';
 import type { Located } from '../../core/detect/intake.ts';
 import { MAX_LABELS } from '../../core/detect/notification.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import { redactEach } from '../../tools/secret-references.ts';
+import { redactEach } from '../../core/redact/secret-references.ts';
 
 const MAX_LABEL_NAME = 200;
 

@@ -2,6 +2,7 @@ import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { Execution } from '../../core/api/v1/execution.ts';
 import { slug } from '../../core/api/v1/paths.ts';
 import { SECOND, type Time } from '../../core/base/time.ts';
+import { resultsOf } from '../../core/evidence/results.ts';
 import { couldMergeItself } from '../../core/govern/approval.ts';
 import { earningRuns, grantBranch, grantedSince, withGrant } from '../../core/govern/grants.ts';
 import type { Incident } from '../../core/incident/fold.ts';
@@ -81,14 +82,13 @@ async function runbookFor({
   const { service, failureClass } = execution.proposal;
   const name = `${slug(service.name)}-${failureClass}`;
   const file = `runbooks/${name}.md`;
-  const covered = diagnosis.observations.some(
-    (found) =>
-      found.tool === 'runbooks' &&
-      // A search that failed does not show that there is none.
-      (found.result.status === 'failed' ||
-        (found.result.status === 'ok' &&
-          found.result.data.some((runbook) => covers(runbook, execution.proposal, config)))),
-  );
+  const { observations } = diagnosis;
+  const covered =
+    // A search that failed does not show that there is none.
+    observations.some(({ tool, result }) => tool === 'runbooks' && result.status === 'failed') ||
+    resultsOf(observations, 'runbooks').some(({ data }) =>
+      data.some((runbook) => covers(runbook, execution.proposal, config)),
+    );
   if (!config.settings.learning.draftRunbooks || covered || (await view.snapshot.entry(file)))
     return undefined;
   return {

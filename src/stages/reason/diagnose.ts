@@ -1,9 +1,8 @@
-import { encodeRecord } from '../../core/api/v1/codec.ts';
-import { Diagnosis, type Decline } from '../../core/api/v1/diagnosis.ts';
-import { recordPath } from '../../core/api/v1/paths.ts';
+import type { Decline, Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import { reasonerOf } from '../../core/api/v1/usage.ts';
 import type { Config } from '../../core/config/config.ts';
 import { serviceOf } from '../../core/config/services.ts';
+import type { Tools } from '../../core/evidence/observe.ts';
 import { drafter } from '../../core/govern/drafter.ts';
 import { isInFlight, type Incident } from '../../core/incident/fold.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
@@ -12,7 +11,7 @@ import { triedActions, type Due } from '../../core/reason/attempts.ts';
 import { diagnosisMessage } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import type { Tools } from '../../tools/tools.ts';
+import { recordFile } from '../../store/writes.ts';
 import { withForesight } from './foresee.ts';
 import type { Advice } from './model/adviser.ts';
 import { diagnose } from './reasoner.ts';
@@ -55,19 +54,17 @@ export async function findCause(
 }
 
 /** Two incidents can lead to one cause, and it gets one pull request. */
-function withoutDuplicate(diagnosis: Diagnosis, incident: Incident, open: Incident[]): Diagnosis {
+function withoutDuplicate(diagnosis: Diagnosis, open: Incident[]): Diagnosis {
   const target = diagnosis.choice && diagnosis.hypotheses[0]?.service;
   if (!target) return diagnosis;
-  const rival = open.find(
-    ({ opening, attempts }) =>
-      opening.environment === incident.opening.environment &&
-      attempts
-        .filter(isInFlight)
-        .some((attempt) =>
-          attempt.diagnosis?.hypotheses
-            .slice(0, 1)
-            .some(({ service }) => sameRef(service.workload, target.workload)),
-        ),
+  const rival = open.find(({ attempts }) =>
+    attempts
+      .filter(isInFlight)
+      .some((attempt) =>
+        attempt.diagnosis?.hypotheses
+          .slice(0, 1)
+          .some(({ service }) => sameRef(service.workload, target.workload)),
+      ),
   );
   if (!rival) return diagnosis;
   return {
@@ -81,7 +78,7 @@ function withoutDuplicate(diagnosis: Diagnosis, incident: Incident, open: Incide
 }
 
 export async function recordDiagnosis(
-  { records, clock }: Context,
+  { store, clock }: Context,
   basis: Snapshot,
   seen: Incident,
   findings: Findings,
@@ -95,17 +92,12 @@ export async function recordDiagnosis(
     ...findings,
   };
   const number = (seen.attempts.at(-1)?.number ?? 0) + 1;
-  await records.write(severityOfWork(seen), async (snapshot) => {
-    const incident = await snapshot.incident(seen.path);
+  await store.write(severityOfWork(seen), async (tip) => {
+    const incident = await tip.incident(seen.path);
     if (!incident || incident.resolution || incident.attempts.length !== seen.attempts.length)
       return [];
-    const diagnosis = withoutDuplicate(found, incident, (await snapshot.open()).incidents);
-    const files = {
-      [recordPath({ path: `${seen.path}/${number}` }, 'diagnosis')]: encodeRecord(
-        Diagnosis,
-        diagnosis,
-      ),
-    };
+    const diagnosis = withoutDuplicate(found, await tip.openIncidents());
+    const files = recordFile({ path: `${seen.path}/${number}` }, 'diagnosis', diagnosis);
     return [{ message: diagnosisMessage(incident, diagnosis), files }];
   });
 }

@@ -1,9 +1,9 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
-import { findObservation } from '../../core/api/v1/observation.ts';
 import type { Config } from '../../core/config/config.ts';
+import type { Tools } from '../../core/evidence/observe.ts';
 import { predictionCalls } from '../../core/predict/predict.ts';
 import { renderSteps } from '../../core/reason/render.ts';
-import type { Tools } from '../../tools/tools.ts';
+import { callMissing } from './investigate.ts';
 
 /** Adds what the prediction of the chosen action reads, so that it can be computed from the record alone. */
 export async function withForesight<
@@ -16,9 +16,10 @@ export async function withForesight<
   const { parameters } = choice;
   const rendered = renderSteps({ action, parameters, service, environment }, config, observations);
   if ('cannot' in rendered) return found;
-  const calls = predictionCalls(action.name, service, rendered.steps).filter(
-    ({ tool, args }) => !findObservation(observations, tool, args),
+  const more = await callMissing(
+    tools,
+    observations,
+    predictionCalls(action.name, service, rendered.steps),
   );
-  const more = await Promise.all(calls.map(({ tool, args }) => tools.call(tool, args)));
   return { ...found, observations: [...observations, ...more] };
 }

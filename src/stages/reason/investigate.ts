@@ -1,14 +1,17 @@
 import type { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
-import { findObservation, type Call, type Observation } from '../../core/api/v1/observation.ts';
+import type { Observation } from '../../core/api/v1/observation.ts';
 import type { Config } from '../../core/config/config.ts';
 import { dependenciesOf, edgesOf } from '../../core/config/graph.ts';
 import { isWatched, locate } from '../../core/config/services.ts';
 import { manifestsOf } from '../../core/edit/manifests/source.ts';
+import type { Tool } from '../../core/evidence/definition.ts';
+import { TOOLS, type Call } from '../../core/evidence/list.ts';
+import type { Tools } from '../../core/evidence/observe.ts';
+import { findCall } from '../../core/evidence/results.ts';
 import { isFailing } from '../../core/reason/blame.ts';
-import { sceneOf, type Investigation } from '../../core/reason/scene.ts';
-import type { Tools } from '../../tools/tools.ts';
+import { viewOf, type Investigation } from '../../core/reason/investigation.ts';
 
-export interface Trouble {
+export interface Subject {
   environment: string;
   service: ServiceRef;
   /** The signals that are firing, if any are. */
@@ -18,7 +21,9 @@ export interface Trouble {
 // These keep a record small on a large graph.
 /** The nearest dependencies, which are always glanced at. Beyond them, only failing services are followed. */
 const NEAREST = 8;
+/** Limit: A diagnosis looks at this many services, following calls from the one that alerted. */
 const MAX_SUSPECTS = 40;
+/** Limit: A diagnosis reads the changes, events and logs of this many services. */
 const MAX_EXAMINED = 8;
 
 /** The queries that a failure class looks at, or that an action for this service is judged by. */
@@ -32,46 +37,51 @@ function queriesFor(service: ServiceRef, config: Config): string[] {
   return [...new Set([...signs, ...criteria].flatMap(({ query }) => query ?? []))];
 }
 
+function routineCalls(calledFor: Tool['calledFor'], { workload }: ServiceRef): Call[] {
+  return TOOLS.filter((tool) => tool.calledFor === calledFor).map(
+    ({ name }) => ({ tool: name, args: workload }) as Call,
+  );
+}
+
+function queryCalls(names: string[], { workload }: ServiceRef): Call[] {
+  return names.map((query) => ({ tool: 'query', args: { ...workload, query } }));
+}
+
 /** Enough to tell whether a service is failing. */
-function glanceAt({ workload }: ServiceRef, config: Config): Call[] {
-  return [
-    { tool: 'alerts', args: workload },
-    { tool: 'workload', args: workload },
-    ...config.queries
-      .filter(({ signal }) => signal)
-      .map(({ name }): Call => ({ tool: 'query', args: { ...workload, query: name } })),
-  ];
+function glanceAt(service: ServiceRef, { queries }: Config): Call[] {
+  const golden = queries.filter(({ signal }) => signal).map(({ name }) => name);
+  return [...routineCalls('each-suspect', service), ...queryCalls(golden, service)];
 }
 
 /** Enough to tell why. */
 function examine(service: ServiceRef, environment: string, config: Config): Call[] {
-  const { workload, name } = service;
-  const tools = ['rollouts', 'config', 'events', 'logs'] as const;
+  const inGit = manifestsOf(config, environment, service.name) !== undefined;
   return [
-    ...tools.map((tool) => ({ tool, args: workload })),
-    ...(manifestsOf(config, environment, name)
-      ? [{ tool: 'commits', args: workload } as const]
-      : []),
-    ...queriesFor(service, config).map((query): Call => ({
-      tool: 'query',
-      args: { ...workload, query },
-    })),
+    ...routineCalls('failing-suspects', service).filter(({ tool }) => inGit || tool !== 'commits'),
+    ...queryCalls(queriesFor(service, config), service),
   ];
+}
+
+/** Makes the calls that have not been made, and gives their observations. */
+export function callMissing(
+  tools: Tools,
+  known: Observation[],
+  calls: Call[],
+): Promise<Observation[]> {
+  const missing = calls.filter(({ tool, args }) => !findCall(known, tool, args));
+  return Promise.all(missing.map(({ tool, args }) => tools.call(tool, args)));
 }
 
 /** Looks at the service that alerted, and follows what it depends on for as long as that is failing. */
 export async function investigate(
   tools: Tools,
-  { environment, service, signals }: Trouble,
+  { environment, service, signals }: Subject,
   config: Config,
 ): Promise<Investigation> {
   const investigation: Investigation = { environment, signals, suspects: [], observations: [] };
   const { suspects, observations } = investigation;
   const make = async (calls: Call[]): Promise<void> => {
-    const fresh = calls.filter(({ tool, args }) => !findObservation(observations, tool, args));
-    observations.push(
-      ...(await Promise.all(fresh.map(({ tool, args }) => tools.call(tool, args)))),
-    );
+    observations.push(...(await callMissing(tools, observations, calls)));
   };
   const edges = edgesOf(config);
   const located = (names: string[]): ServiceRef[] =>
@@ -81,28 +91,28 @@ export async function investigate(
       .filter(
         ({ name }) => name !== service.name && !suspects.some((known) => known.name === name),
       );
-  const isTroubled = (suspect: ServiceRef): boolean =>
-    suspect === service || isFailing(sceneOf(investigation, suspect));
+  const needsExamining = (suspect: ServiceRef): boolean =>
+    suspect === service || isFailing(viewOf(investigation, suspect));
 
   const nearest = located(dependenciesOf(edges, service.name).map((reached) => reached.service));
   for (let next = [service, ...nearest.slice(0, NEAREST)]; next.length > 0;) {
     suspects.push(...next);
     await make(next.flatMap((suspect) => glanceAt(suspect, config)));
-    const failing = next.filter(isTroubled).map(({ name }) => name);
+    const failing = next.filter(needsExamining).map(({ name }) => name);
     const called = edges.filter(({ from }) => failing.includes(from)).map(({ to }) => to);
     next = located(called).slice(0, MAX_SUSPECTS - suspects.length);
   }
 
-  // Those furthest along are where the trouble may start, and a caller's log says if it is felt.
-  const troubled = suspects.filter(isTroubled).reverse();
+  // Those furthest along are where the fault may start, and a caller's log says if it is felt.
+  const unwell = suspects.filter(needsExamining).reverse();
   const callers = suspects.filter(({ name }) =>
-    edges.some(({ from, to }) => from === name && troubled.some((found) => found.name === to)),
+    edges.some(({ from, to }) => from === name && unwell.some((found) => found.name === to)),
   );
-  const examined = [...new Set([service, ...troubled, ...callers])].slice(0, MAX_EXAMINED);
+  const examined = [...new Set([service, ...unwell, ...callers])].slice(0, MAX_EXAMINED);
   const search = [...new Set(signals.map(({ name }) => name))].slice(0, 3).join(' ');
   await make([
     ...examined.flatMap((suspect) => examine(suspect, environment, config)),
-    { tool: 'history', args: service.workload },
+    ...routineCalls('alerting-service', service),
     ...(search ? [{ tool: 'runbooks', args: { ...service.workload, search } } as const] : []),
   ]);
   return investigation;

@@ -3,22 +3,21 @@ import type { Proposal } from '../../core/api/v1/proposal.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Policy } from '../../core/config/policy.ts';
+import type { Tools } from '../../core/evidence/observe.ts';
 import { draftProposal, outdatedBy } from '../../core/govern/draft.ts';
 import { expiryOf } from '../../core/govern/policy.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
 import { endsAt, firing, resolveCommand, wentUnwatched } from '../../core/incident/status.ts';
 import { nextDiagnosis } from '../../core/reason/attempts.ts';
-import { onsetOf } from '../../core/reason/scene.ts';
+import { onsetOf } from '../../core/reason/investigation.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/commit-messages.ts';
-import { rulesFor, type Context } from '../../runtime/context.ts';
+import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { offerFor } from '../../store/case.ts';
 import { droppedMerge } from '../../store/proposals.ts';
-import { endUnmerged } from '../../store/writes.ts';
 import { doubtAboutRecovery } from '../../tools/recovery.ts';
 import { openToolbox, type Sources } from '../../tools/toolbox.ts';
-import type { Tools } from '../../tools/tools.ts';
 import { deepestCause } from './cascade.ts';
 import { findCause, recordDiagnosis } from './diagnose.ts';
 import { withNeeds } from './investigate.ts';
@@ -81,23 +80,21 @@ export function reason(
   sources: Sources,
   adviser?: Adviser,
 ): Controller {
-  const { environment, records, clock } = context;
+  const { environment, store, clock } = context;
   return {
     name: 'reason',
     concurrency: 32,
     async step(path) {
-      const snapshot = records.latest;
+      const view = store.latest;
+      const { snapshot } = view;
       if (!(await context.rulesSettled(snapshot))) return DONE;
-      const { config, policy } = await rulesFor(snapshot, environment);
-      const incident = await snapshot.incident(path);
+      const { config, policy } = await view.rules();
+      const incident = await view.incident(path);
       if (!incident) return DONE;
-      const open = (await snapshot.open()).incidents.filter(
-        ({ opening }) => opening.environment === environment,
-      );
       const tools = openToolbox(sources, config, {
         environment,
         snapshot,
-        incidents: open,
+        incidents: await view.openIncidents(),
         since: onsetOf(firing(incident)),
       });
 
@@ -105,8 +102,7 @@ export function reason(
       if (attempt) {
         const proposal = await offerFor(snapshot, incident, attempt);
         if ('cannot' in proposal) {
-          await endUnmerged(
-            context,
+          await store.endUnmerged(
             { incident, attempt },
             { result: 'stale', reason: proposal.cannot },
           );
@@ -127,7 +123,7 @@ export function reason(
               ends > now ? ends : Infinity,
             ),
           );
-        await endUnmerged(context, waiting, (await droppedMerge(context, attempt)) ?? ending);
+        await store.endUnmerged(waiting, (await droppedMerge(context, attempt)) ?? ending);
         return DONE;
       }
 

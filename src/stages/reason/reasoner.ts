@@ -1,18 +1,19 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { ServiceRef } from '../../core/api/v1/incident.ts';
-import { findObservation, type Observation } from '../../core/api/v1/observation.ts';
+import type { Observation } from '../../core/api/v1/observation.ts';
 import type { Config } from '../../core/config/config.ts';
+import { observationOf, type Tools } from '../../core/evidence/observe.ts';
+import { findCall } from '../../core/evidence/results.ts';
 import { conclude, concludeAsAsked } from '../../core/reason/choose.ts';
 import { conjectureOf, gate, type Refinement, type Verdict } from '../../core/reason/gate.ts';
+import type { Investigation } from '../../core/reason/investigation.ts';
 import { rankCauses } from '../../core/reason/rank.ts';
-import type { Investigation } from '../../core/reason/scene.ts';
 import type { Parameters } from '../../core/verbs/fields.ts';
-import type { Tools } from '../../tools/tools.ts';
-import { investigate, withNeeds, type Trouble } from './investigate.ts';
+import { investigate, withNeeds, type Subject } from './investigate.ts';
 
 export { abstained } from '../../core/incident/cause.ts';
 
-export interface Question extends Trouble {
+export interface Question extends Subject {
   /** Actions that have run already. */
   tried?: { action: string; service: ServiceRef }[];
   /** Set when a person names the action. */
@@ -43,18 +44,12 @@ function keepingIn(observations: Observation[], tools: Tools): Tools {
   let calls = 0;
   return {
     async call(tool, args) {
-      const known = findObservation(observations, tool, args) as Observation | undefined;
+      const known = findCall(observations, tool, args);
       if (known) return known;
       if (++calls > MAX_FURTHER_CALLS) {
         const result = { status: 'failed', error: 'no more calls are allowed' } as const;
-        return {
-          handle: 'none',
-          tool,
-          arguments: args,
-          query: tool,
-          at: observations[0]?.at ?? 0,
-          result,
-        };
+        const at = observations[0]?.at ?? 0;
+        return { ...observationOf(tool, args, { at, result }), handle: 'none' };
       }
       const made = await tools.call(tool, args);
       if (!observations.some(({ handle }) => handle === made.handle)) observations.push(made);

@@ -1,8 +1,9 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { Config } from '../../core/config/config.ts';
 import { defaultParameters } from '../../core/config/parameters.ts';
+import type { Tools } from '../../core/evidence/observe.ts';
+import { resultsOf } from '../../core/evidence/results.ts';
 import { confidenceAfter, lessonOf } from '../../core/predict/lessons.ts';
-import type { Tools } from '../../tools/tools.ts';
 
 /** The catalog's order stands, unless another action's record is better by this much. */
 const CLEARLY_BETTER = 0.25;
@@ -20,7 +21,7 @@ export async function withLessons<
   const options = await Promise.all(
     [choice.action, ...choice.alternatives].map(async (action) => {
       const track = await tools.call('track', { ...cause.service.workload, action });
-      const runs = track.tool === 'track' && track.result.status === 'ok' ? track.result.data : [];
+      const runs = resultsOf([track], 'track')[0]?.data ?? [];
       return { action, track, ...lessonOf(runs, track.at) };
     }),
   );

@@ -3,13 +3,14 @@ import type { Proposal } from '../../core/api/v1/proposal.ts';
 import type { Replicas } from '../../core/api/v1/workload.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { effectsOf } from '../../core/edit/edit.ts';
+import { findData } from '../../core/evidence/results.ts';
+import { isHealthy } from '../../core/evidence/tools/workload.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import { readyShare, replicasOf, updatedPods } from '../../core/kinds/state.ts';
 import type { RolloutState, Sample } from '../../core/predict/verification.ts';
-import { isHealthy, look } from '../../core/reason/scene.ts';
 import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
-import type { View } from '../../store/store.ts';
 import { commitThatAdded, diffCommits } from '../../store/git/tree.ts';
+import type { View } from '../../store/store.ts';
 import { readValues } from '../../tools/query.ts';
 import type { ClaimedAttempt, Reconciler } from './context.ts';
 
@@ -67,8 +68,8 @@ export async function takeBaseline(
   { diagnosis }: Attempt,
 ): Promise<number | null> {
   const { service, success } = proposal;
-  const seen = look({ service, observations: diagnosis?.observations ?? [] }, 'workload');
-  if (!success.query && seen && isHealthy(seen.data)) return 1;
+  const state = findData(diagnosis?.observations ?? [], 'workload', service.workload);
+  if (!success.query && state && isHealthy(state)) return 1;
   return (await takeSample(reconciler, proposal)).value;
 }
 

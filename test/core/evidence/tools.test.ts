@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { decodeRecord, encodeRecord } from '../../../src/core/api/v1/codec.ts';
 import { Diagnosis } from '../../../src/core/api/v1/diagnosis.ts';
 import { HOUR, toInstant } from '../../../src/core/base/time.ts';
+import { callFor } from '../../../src/core/evidence/offers.ts';
 import { maskOwn } from '../../../src/core/redact/own-patterns.ts';
-import { callFor } from '../../../src/tools/guide.ts';
 import { problemsWith } from '../../support/config-files.ts';
 import { refOf, stack } from '../../support/reasoning.ts';
 import { commitFiles, localWorld, START } from '../../support/world.ts';
@@ -83,7 +83,12 @@ describe('what changed', () => {
     const id = await commitFiles(world.repository, { 'apps/api/app.yaml': 'a', 'x.md': 'a' });
     await commitFiles(world.repository, { 'apps/web/app.yaml': 'a' });
     expect((await call(world, 'commits')).data).toEqual([
-      { id: id.slice(0, 10), at: START, message: 'Change files', files: ['apps/api/app.yaml'] },
+      {
+        id: id.slice(0, 10),
+        at: toInstant(START),
+        message: 'Change files',
+        files: ['apps/api/app.yaml'],
+      },
     ]);
   });
 });

@@ -7,8 +7,8 @@ import {
   sharingPodNames,
 } from '../../../src/core/kinds/generated-names.ts';
 import { ownerFinder } from '../../../src/stages/detect/learned/log-owner.ts';
-import { readEvents } from '../../../src/tools/cluster.ts';
 import { LONG, shop } from '../../support/locating.ts';
+import { callOn } from '../../support/reasoning.ts';
 
 const generate = (prefix) => `${prefix.slice(0, 58)}zz9wq`;
 const ref = (name, kind = 'Deployment') => ({ kind, namespace: 'shop', name });
@@ -57,6 +57,7 @@ it('reads the events of a pod whose name was cut, unless it could be another wor
       reason: 'BackOff',
       involvedObject: { kind: 'Pod', name },
     });
-  expect(await readEvents(cluster, ref(LONG), clock.now())).toMatchObject([{ reason: 'BackOff' }]);
-  expect(await readEvents(cluster, ref(TWINS[1]), clock.now())).toEqual([]);
+  const events = async (name) => (await callOn(cluster, clock.now(), 'events', ref(name))).result;
+  expect((await events(LONG)).data).toMatchObject([{ reason: 'BackOff' }]);
+  expect(await events(TWINS[1])).toEqual({ status: 'empty' });
 });

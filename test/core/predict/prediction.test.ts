@@ -7,9 +7,8 @@ import { forecastOf } from '../../../src/core/predict/forecast.ts';
 import { predict, predictionCalls } from '../../../src/core/predict/predict.ts';
 import { describePrediction } from '../../../src/present/prediction.ts';
 import { markdown } from '../../../src/present/style.ts';
-import { readWorkload } from '../../../src/tools/cluster.ts';
-import { readImpact } from '../../../src/tools/impact.ts';
 import { configWith } from '../../support/config-files.ts';
+import { callOn } from '../../support/reasoning.ts';
 
 const config = configWith({
   'catalogs/graph.yaml': `edges:
@@ -57,10 +56,9 @@ async function foreseen(steps, { spec = {}, objects = [], refuse = undefined } =
       kind === refuse ? Promise.reject(new Error('no')) : cluster.list(kind, ...rest),
   };
   const [{ args }] = predictionCalls('fix', service, steps);
-  const ok = (tool, about, data) => ({ tool, arguments: about, result: { status: 'ok', data } });
   const prediction = predict({ action: { name: 'fix', success: {} }, service, steps }, config, [
-    ok('workload', workload, await readWorkload(cluster, workload, 0)),
-    ok('impact', args, await readImpact(reader, { config, environment: 'production' }, args)),
+    await callOn(cluster, 0, 'workload', workload, config),
+    await callOn(reader, 0, 'impact', args, config),
   ]);
   const text = describePrediction({ action: 'fix', service, success, prediction }, markdown);
   return { ...prediction, text, names: prediction.disturbed.map((each) => each.service).join(' ') };

@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { jsonLog } from '../../../src/adapters/system/log.ts';
+import { redactEach } from '../../../src/core/redact/secret-references.ts';
 import { logSignal } from '../../../src/stages/detect/learned/log-signal.ts';
-import { redactEach } from '../../../src/tools/secret-references.ts';
 import { refOf, stack } from '../../support/reasoning.ts';
 
 /** `api` refers to three Secrets, and `web` to none. */

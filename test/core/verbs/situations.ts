@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { stringify } from 'yaml';
+import { z } from 'zod';
 import { planInGit } from '../../../src/core/edit/manifests/plan.ts';
 import { readField } from '../../../src/core/edit/swap.ts';
+import { toolNamed } from '../../../src/core/evidence/list.ts';
 
 // Authored steps beside live states and manifests, in every combination.
 
@@ -116,13 +118,18 @@ export function draftIn(situation, render) {
   const config = { manifests: owner ? [{ ...source, keys }] : [] };
   const revision = (number, app, chart) => ({
     ...{ number, digest: `d${number}`, release: `r${number}`, shape: 's', changed: [] },
-    ...{ createdAt: number * 1000, images: { app, proxy: 'proxy:1' }, chart },
+    ...{
+      createdAt: number * 1000,
+      rolledOutAt: number * 1000,
+      images: { app, proxy: 'proxy:1' },
+      chart,
+    },
   });
   const tools = {
     workload: () => ({
       ...{ uid: 'u', template: 'd2', restartedAt: null, problems: [], owner },
       ...{ containers: ['app', 'proxy'], defaultContainer: 'app', troubledNodes: ['node-1'] },
-      replicas: { wanted, total: wanted, updated: wanted, ready: wanted },
+      replicas: { wanted, ready: wanted, rolledOut: true },
       autoscaler: autoscaler && { name: WORKLOAD.name, uid: 'h', owner, ...autoscaler },
     }),
     rollouts: () => [revision(2, IMAGE, 'cart-2.0.0'), revision(1, previous, chart)],
@@ -148,7 +155,8 @@ export function draftIn(situation, render) {
         observations,
         prediction: { pods: { before: wanted } },
       };
-    const result = { status: 'ok', data: tools[needs.tool](needs.args) };
+    const data = z.encode(toolNamed(needs.tool).result, tools[needs.tool](needs.args));
+    const result = { status: 'ok', data };
     observations.push({ tool: needs.tool, arguments: needs.args, result });
   }
 }

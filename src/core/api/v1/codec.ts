@@ -79,6 +79,12 @@ function decodeAfresh<S extends z.ZodType>(schema: S, path: string, text: string
   throw new RecordError(`${path} is not a valid record (${issues.slice(0, 3).join('; ')}).`);
 }
 
+/** Reads a part of a record that has a schema of its own, less what a later version added. */
+export function readKnown<T>(schema: z.ZodType<T>, value: unknown): T | undefined {
+  const { data, error } = schema.safeParse(value);
+  return error ? withoutAdditions(schema, structuredClone(value) as object, error) : data;
+}
+
 const partlyRead = new WeakSet<object>();
 
 /** Whether the text held more than this version knows of. */

@@ -1,69 +1,93 @@
 import { z } from 'zod';
-import { Account, Instant, Oid } from './fields.ts';
+import { Account, Instant, Oid, openList } from './fields.ts';
 import { ServiceRef } from './incident.ts';
 import { Observation } from './observation.ts';
 import { ModelUse } from './usage.ts';
 
-/** A sign that was seen, and the handle of the observation that shows it. */
-export const Evidence = z.strictObject({
-  handle: z.string(),
-  /** The commit, revision or ConfigMap within that observation that is blamed. */
-  item: z.string().optional(),
-  shows: z.string(),
-});
+export const Evidence = z
+  .strictObject({
+    handle: z.string(),
+    item: z
+      .string()
+      .optional()
+      .describe('The commit, revision or ConfigMap within that observation that is blamed.'),
+    shows: z.string(),
+  })
+  .describe('A sign that was seen, and the handle of the observation that shows it.');
 export type Evidence = z.infer<typeof Evidence>;
+
+export const Target = z
+  .strictObject({
+    kind: z.string(),
+    namespace: z.string(),
+    name: z.string(),
+    container: z.string().optional(),
+  })
+  .describe('The object that is at fault, and its container where the evidence points to one.');
+export type Target = z.infer<typeof Target>;
 
 export const Hypothesis = z.strictObject({
   failureClass: z.string(),
   service: ServiceRef,
+  target: Target.optional(),
   evidence: z.array(Evidence),
-  /** What speaks against it, such as a predicted sign that is absent. */
-  against: z.array(z.string()).optional(),
+  against: z
+    .array(z.string())
+    .optional()
+    .describe('What speaks against it, such as a predicted sign that is absent.'),
   confidence: z.number().min(0).max(1),
 });
 export type Hypothesis = z.infer<typeof Hypothesis>;
 
-/** The action picked for the first hypothesis. */
-export const Choice = z.strictObject({
-  action: z.string(),
-  parameters: z.record(z.string(), z.number()),
-  alternatives: z.array(z.string()),
-});
+export const Choice = z
+  .strictObject({
+    action: z.string(),
+    parameters: z.record(z.string(), z.number()),
+    alternatives: z.array(z.string()),
+  })
+  .describe('The action picked for the first hypothesis.');
 export type Choice = z.infer<typeof Choice>;
 
 export const Decline = z.strictObject({
-  code: z.enum([
-    'no-service',
-    'source-failed',
-    'weak-evidence',
-    'ambiguous',
-    'no-action',
-    'cannot-apply',
-    'duplicate',
-    'attempts-spent',
-  ]),
+  code: openList({
+    'no-service': 'The alert leads to no service.',
+    'source-failed': 'Evidence that could have settled it could not be read.',
+    'weak-evidence': 'Fewer than two sources agree, or nothing shows that a change did harm.',
+    ambiguous: 'Two causes are about equally likely, or a model favours another.',
+    'no-action': 'The catalog has no action left for this cause and service.',
+    'cannot-apply': 'The action cannot be applied to the workload as it is.',
+    duplicate: 'Another incident is dealing with the same cause.',
+    'attempts-spent': 'The incident has had as many attempts as it may.',
+  }),
   reason: z.string(),
 });
 export type Decline = z.infer<typeof Decline>;
 
-/** `diagnosis.yaml`. It has a choice or a decline, never both. */
-export const Diagnosis = z.strictObject({
-  at: Instant,
-  /** The commit whose catalog and policy it was made under. */
-  basis: Oid,
-  /** The version of the code that drafts its proposal. Left out, it is 1. */
-  drafter: z.int().optional(),
-  /** How many of the incident's events it took into account. */
-  eventsSeen: z.int(),
-  reasoner: z.string(),
-  model: ModelUse.optional(),
-  /** Set when a person named the action. */
-  request: z.strictObject({ by: Account, force: z.string().optional() }).optional(),
-  choice: Choice.optional(),
-  declined: Decline.optional(),
-  hypotheses: z.array(Hypothesis),
-  /** What a model claimed that did not pass the gate, and why. */
-  rejected: z.array(z.string()).optional(),
-  observations: z.array(Observation),
-});
+export const Diagnosis = z
+  .strictObject({
+    at: Instant,
+    basis: Oid.describe('The commit whose catalog and policy it was made under.'),
+    drafter: z
+      .int()
+      .optional()
+      .describe('The version of the code that drafts its proposal. Left out, it is 1.'),
+    eventsSeen: z.int().describe("How many of the incident's events it took into account."),
+    reasoner: z.string(),
+    model: ModelUse.optional(),
+    request: z
+      .strictObject({ by: Account, force: z.string().optional() })
+      .optional()
+      .describe('Set when a person named the action.'),
+    choice: Choice.optional(),
+    declined: Decline.optional(),
+    hypotheses: z.array(Hypothesis).describe('The likeliest first.'),
+    rejected: z
+      .array(z.string())
+      .optional()
+      .describe('The causes that a model named and that did not pass the checks, and why.'),
+    observations: z.array(Observation),
+  })
+  .describe(
+    '`diagnosis.yaml` holds the evidence and the ranked causes. It has a choice or a decline, never both.',
+  );
 export type Diagnosis = z.infer<typeof Diagnosis>;

@@ -1,16 +1,15 @@
 import { z } from 'zod';
 import type { Hypothesis } from '../../../core/api/v1/diagnosis.ts';
-import { ToolArguments, type ToolName } from '../../../core/api/v1/observation.ts';
 import { NoAnswer, type ModelUse, type Usage } from '../../../core/api/v1/usage.ts';
 import { isObject } from '../../../core/base/json.ts';
 import { labelOf, type ModelChoice, type ModelSettings } from '../../../core/config/models.ts';
+import { toolNamed, type Call } from '../../../core/evidence/list.ts';
 import { conjectureOf, gate, nameOf, type Refinement } from '../../../core/reason/gate.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
 import type { Models } from '../../../ports/model.ts';
 import { briefing, checkBriefing } from '../../../present/briefing.ts';
 import { exhibitOf, exhibitText } from '../../../present/exhibit.ts';
-import { OFFERED } from '../../../tools/guide.ts';
 import type { Brief } from '../reasoner.ts';
 import type { Account } from './ledger.ts';
 import { converse, type Surroundings } from './loop.ts';
@@ -39,11 +38,17 @@ const DIAGNOSE_FORMS = [
 ];
 const CHECK_FORMS = ['{"supported": true}', '{"supported": false, "reason": "WHY"}'];
 
+/** Only what a model may ask for is made again. */
+const ModelCall = z
+  .object({ tool: z.string(), args: z.unknown() })
+  .refine(({ tool: name, args }) => {
+    const tool = toolNamed(name);
+    return (tool?.offered ?? name === 'mcp') && tool?.arguments.safeParse(args).success;
+  }) as z.ZodType<Call, Call>;
+
 /** All that came of asking a model. It can be put through the gate again, on fresh evidence, at no cost. */
 export const Opinion = z.object({
-  calls: z.array(
-    z.object({ tool: z.enum([...Object.keys(OFFERED), 'mcp'] as ToolName[]), args: ToolArguments }),
-  ),
+  calls: z.array(ModelCall),
   refinement: z.object({ claims: z.array(Claim), action: z.string().optional() }).optional(),
   /** The cause that the second pass upheld. */
   upheld: z.string().optional(),

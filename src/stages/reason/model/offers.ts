@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import type { ServiceRef } from '../../../core/api/v1/incident.ts';
-import type { Call } from '../../../core/api/v1/observation.ts';
 import { truncate } from '../../../core/base/text.ts';
 import type { Config } from '../../../core/config/config.ts';
+import type { Call } from '../../../core/evidence/list.ts';
+import { callFor, offeredTools, type Offer } from '../../../core/evidence/offers.ts';
+import { isListed } from '../../../core/evidence/tools/mcp.ts';
 import { maskOwn } from '../../../core/redact/own-patterns.ts';
 import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
 import { oneLine } from '../../../present/escape.ts';
 import { within } from '../../../present/style.ts';
-import { callFor, OFFERED } from '../../../tools/guide.ts';
-import { isListed } from '../../../tools/mcp.ts';
 import type { ToolRequest } from './loop.ts';
 import { readAs, type Read } from './reply.ts';
 
@@ -21,13 +21,10 @@ const ForeignArguments = z.strictObject({
   input: z.record(z.string(), z.unknown()).default({}),
 });
 
-export function describeTool(
-  name: string,
-  offer: { description: string; arguments: z.ZodType },
-): string {
+export function describeTool(offer: Offer): string {
   const { properties = {}, required = [] } = z.toJSONSchema(offer.arguments, { io: 'input' });
   const names = Object.keys(properties).map((key) => (required.includes(key) ? key : `${key}?`));
-  return `- ${name}(${names.join(', ')}): ${offer.description}`;
+  return `- ${offer.name}(${names.join(', ')}): ${offer.description}`;
 }
 
 /** A server that is down is still offered, by name, so that calling it leaves a failed observation. */
@@ -58,10 +55,7 @@ export async function describeTools(
   client?: McpClient,
   stop?: AbortSignal,
 ): Promise<string[]> {
-  return [
-    ...Object.entries(OFFERED).map(([name, offer]) => describeTool(name, offer)),
-    ...(await describeForeign(config, client, stop)),
-  ];
+  return [...offeredTools().map(describeTool), ...(await describeForeign(config, client, stop))];
 }
 
 /** The call that a model means, if it is one that it may make. */

@@ -2,6 +2,7 @@ import { UserError } from '../../../core/base/errors.ts';
 import type { Task } from '../../../core/config/models.ts';
 import type { Models } from '../../../ports/model.ts';
 
+/** Limit: A file in `prompts/` may have this many characters. A longer one is refused. */
 const MAX_PROMPT_FILE = 16_000;
 
 export type ReadFile = (path: string) => Promise<string | undefined>;

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 
-/** Characters, not counting any thinking. An honest reply has a few hundred. */
+/** Limit: A model's reply may have this many characters, not counting its thinking. */
 export const MAX_REPLY = 8000;
 
 export type Read<T> = { value: T } | { mistake: string };

@@ -4,7 +4,6 @@ import { NO_USAGE, plus, type Usage } from '../../../core/api/v1/usage.ts';
 import { mutex } from '../../../core/base/mutex.ts';
 import { DAY, type Time } from '../../../core/base/time.ts';
 import { HANDLED, readTrailer } from '../../../present/commit.ts';
-import { readableIncidents } from '../../../store/find.ts';
 import { diffCommits } from '../../../store/git/tree.ts';
 import type { Snapshot } from '../../../store/snapshot.ts';
 
@@ -43,7 +42,7 @@ export function readingSpent(environment: string): (at: Snapshot, now: Time) => 
       const paths = (await diffCommits(snapshot.git, read.upTo, snapshot.commit))
         .filter(({ path, after }) => after && path.endsWith('/diagnosis.yaml'))
         .flatMap(({ path }) => incidentPathOf(path) ?? []);
-      for (const { path, opening, attempts } of await readableIncidents(snapshot, new Set(paths))) {
+      for (const { path, opening, attempts } of await snapshot.readableIncidents(new Set(paths))) {
         const costs = attempts.flatMap(({ diagnosis }) =>
           diagnosis?.model?.used.steps && diagnosis.at >= day ? [diagnosis.model.used] : [],
         );

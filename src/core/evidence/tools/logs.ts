@@ -1,24 +1,32 @@
-import type { ToolData } from '../core/api/v1/observation.ts';
-import type { WorkloadRef } from '../core/api/v1/refs.ts';
-import { isObject } from '../core/base/json.ts';
-import { MINUTE, toTime, type Time } from '../core/base/time.ts';
-import type { ClusterReader, LogRequest } from '../core/kinds/cluster-reader.ts';
-import { podProblems, type Pod } from '../core/kinds/definitions/pod.ts';
-import { podsOf } from '../core/kinds/family.ts';
-import { TemplateMiner, templateText } from '../core/logs/miner.ts';
-import { groupLogs, LEAD, type LogStream } from '../core/reason/logs.ts';
-import { redactAndCap } from '../core/redact/redact-and-cap.ts';
-import { ENCODED } from '../core/redact/safe-template.ts';
-import type { SecretNames } from '../core/redact/secret-names.ts';
-import { isSecretName, REDACTED, redactPatterns } from '../core/redact/secret-patterns.ts';
-import { referencedBy } from './secret-references.ts';
+import { z } from 'zod';
+import { WorkloadRef } from '../../api/v1/refs.ts';
+import { isObject } from '../../base/json.ts';
+import { MINUTE, toTime, type Time } from '../../base/time.ts';
+import type { LogRequest } from '../../kinds/cluster-reader.ts';
+import { podProblems, type Pod } from '../../kinds/definitions/pod.ts';
+import { podsOf } from '../../kinds/family.ts';
+import { TemplateMiner, templateText } from '../../logs/miner.ts';
+import { redactAndCap } from '../../redact/redact-and-cap.ts';
+import { ENCODED } from '../../redact/safe-template.ts';
+import type { SecretNames } from '../../redact/secret-names.ts';
+import { isSecretName, REDACTED, redactPatterns } from '../../redact/secret-patterns.ts';
+import { referencedBy } from '../../redact/secret-references.ts';
+import { defineTool, kubectlName, LEAD, workloadHandle, type ReadContext } from '../definition.ts';
+import { groupLogs, LogPattern, type LogStream } from '../log-patterns.ts';
+import type { Cut } from '../readers.ts';
+import { FAMILY_PERMISSIONS } from './workload.ts';
+
+const Logs = z.strictObject({ lines: z.int(), patterns: z.array(LogPattern) });
 
 // With three reads of a run at most, these bound the work however large the log is.
+/** Limit: The `logs` tool reads this many of a workload's pods, the failing ones first. */
 const MAX_PODS = 3;
+/** Limit: The `logs` tool reads this many containers of each pod, the unready ones first. */
 const MAX_CONTAINERS = 2;
 const READ_BYTES = 128 * 1024;
 const TAIL_LINES = 300;
 
+/** Limit: The `logs` tool keeps this many patterns, new errors first. */
 const MAX_PATTERNS = 10;
 const MAX_SAMPLE = 240;
 
@@ -58,11 +66,9 @@ function secretsOf({ spec }: Pod): string[] {
 
 /** Reads the background, and if the log is too long for that to reach the end, the onset and the tail. */
 async function readRun(
-  cluster: ClusterReader,
   { crashed, ...run }: Run,
-  since: Time,
   secrets: string[],
-  cut: () => void,
+  { cluster, since, cut }: ReadContext,
 ): Promise<LogStream> {
   const lines: LogStream['lines'] = [];
   for (const part of [
@@ -95,9 +101,9 @@ export async function summariseLogs(
   streams: LogStream[],
   since: Time,
   redact: string[],
-  cut: () => void,
+  cut: Cut,
   spared: SecretNames = [],
-): Promise<ToolData<'logs'> | undefined> {
+): Promise<z.infer<typeof Logs> | undefined> {
   const groups = groupLogs(streams, since);
   if (groups.length === 0) return undefined;
   if (groups.length > MAX_PATTERNS) cut();
@@ -117,33 +123,41 @@ export async function summariseLogs(
   };
 }
 
-/** Reads the pods in trouble first, and the oldest, whose log reaches furthest back. */
-export async function readLogs(
-  cluster: ClusterReader,
-  ref: WorkloadRef,
-  { since, now, redact }: { since: Time; now: Time; redact: string[] },
-  cut: () => void,
-): Promise<ToolData<'logs'> | undefined> {
-  const workload = await cluster.get(ref);
-  if (!workload) return undefined;
-  const pods = (await podsOf(cluster, ref, workload))
-    .filter(({ status }) => status?.phase !== 'Failed')
-    .sort((a, b) => toTime(b.metadata.creationTimestamp) - toTime(a.metadata.creationTimestamp));
-  const troubled = pods.filter((pod) => podProblems(pod, now).length > 0);
-  const chosen = [...new Set([...troubled.slice(0, MAX_PODS - 1), ...pods.slice(-1), ...pods])];
-  if (chosen.length > MAX_PODS) cut();
-  const reads = await Promise.allSettled(
-    chosen
-      .slice(0, MAX_PODS)
-      .flatMap((pod) =>
-        runsOf(pod, now).map((run) => readRun(cluster, run, since, secretsOf(pod), cut)),
-      ),
-  );
-  // One node that does not answer must not hide what the other pods say.
-  const streams = reads.flatMap((read) => (read.status === 'fulfilled' ? [read.value] : []));
-  const failure = reads.find((read) => read.status === 'rejected');
-  if (failure && streams.every(({ lines }) => lines.length === 0)) throw failure.reason;
-  if (failure) cut();
-  const spared = referencedBy(workload.spec.template.spec, ref.namespace);
-  return summariseLogs(streams, since, redact, cut, spared);
-}
+export const logsTool = defineTool({
+  name: 'logs',
+  description: "Its logs as patterns with samples, a crashed container's included.",
+  arguments: WorkloadRef,
+  result: Logs,
+  role: 'live',
+  calledFor: 'failing-suspects',
+  offered: {},
+  permissions: [...FAMILY_PERMISSIONS, { group: '', resource: 'pods/log', verb: 'get' }],
+  // Reads the failing pods first, and the oldest, whose log reaches furthest back.
+  async read(ref, context) {
+    const { cluster, config, now, since, cut } = context;
+    const workload = await cluster.get(ref);
+    if (!workload) return undefined;
+    const pods = (await podsOf(cluster, ref, workload))
+      .filter(({ status }) => status?.phase !== 'Failed')
+      .sort((a, b) => toTime(b.metadata.creationTimestamp) - toTime(a.metadata.creationTimestamp));
+    const failing = pods.filter((pod) => podProblems(pod, now).length > 0);
+    const chosen = [...new Set([...failing.slice(0, MAX_PODS - 1), ...pods.slice(-1), ...pods])];
+    if (chosen.length > MAX_PODS) cut();
+    const reads = await Promise.allSettled(
+      chosen
+        .slice(0, MAX_PODS)
+        .flatMap((pod) => runsOf(pod, now).map((run) => readRun(run, secretsOf(pod), context))),
+    );
+    // One node that does not answer must not hide what the other pods say.
+    const streams = reads.flatMap((read) => (read.status === 'fulfilled' ? [read.value] : []));
+    const failure = reads.find((read) => read.status === 'rejected');
+    if (failure && streams.every(({ lines }) => lines.length === 0)) throw failure.reason;
+    if (failure) cut();
+    const spared = referencedBy(workload.spec.template.spec, ref.namespace);
+    return summariseLogs(streams, since, config.redact, cut, spared);
+  },
+  handle: workloadHandle,
+  command: (ref) => `kubectl logs --all-containers --timestamps ${kubectlName(ref)}`,
+  // Its lines are masked before they become patterns.
+  prose: [],
+});

@@ -1,8 +1,8 @@
-import type { WorkloadRef } from '../core/api/v1/refs.ts';
-import { isObject } from '../core/base/json.ts';
-import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
-import { redactAndCap } from '../core/redact/redact-and-cap.ts';
-import type { SecretNames } from '../core/redact/secret-names.ts';
+import type { WorkloadRef } from '../api/v1/refs.ts';
+import { isObject } from '../base/json.ts';
+import type { ClusterReader } from '../kinds/cluster-reader.ts';
+import { redactAndCap } from './redact-and-cap.ts';
+import type { SecretNames } from './secret-names.ts';
 
 /** In volumes, projections, variables, pull secrets and the drivers' own fields. */
 function secretsIn(value: unknown, key = ''): string[] {

@@ -1,0 +1,79 @@
+import type { Observation, Result } from '../api/v1/observation.ts';
+import type { WorkloadRef } from '../api/v1/refs.ts';
+import { isObject, same } from '../base/json.ts';
+import { decode, seenBy } from './decode.ts';
+import type { Seen, Tool } from './definition.ts';
+import { toolNamed, type ToolArguments, type ToolData, type ToolName } from './list.ts';
+
+/** A tool that only a later version has counts for nothing here. */
+export function roleOf({ tool }: Observation): Tool['role'] {
+  return toolNamed(tool)?.role ?? 'background';
+}
+
+/** The workload whose present state an observation shows, if it shows one's. */
+export function liveWorkloadOf(observation: Observation): WorkloadRef | undefined {
+  if (roleOf(observation) !== 'live') return undefined;
+  return decode(toolNamed(observation.tool as ToolName), observation).seen?.arguments;
+}
+
+export function isAbout({ arguments: args }: Observation, workload: WorkloadRef): boolean {
+  const { kind, namespace, name } = workload;
+  return args.name === name && args.namespace === namespace && args.kind === kind;
+}
+
+/** The observation that this very call made, as it is stored. */
+export function findCall(
+  observations: Observation[],
+  tool: string,
+  args: { name?: string },
+): Observation | undefined {
+  // Comparing the name first spares most of the deep comparisons.
+  return observations.find(
+    (found) =>
+      found.tool === tool && found.arguments.name === args.name && same(found.arguments, args),
+  );
+}
+
+/** The same, with its result decoded. */
+export function findObservation<Name extends ToolName>(
+  observations: Observation[],
+  tool: Name,
+  args: ToolArguments<Name>,
+): (Omit<Observation, 'result'> & { result: Result<ToolData<Name>> }) | undefined {
+  const found = findCall(observations, tool, args);
+  return found && { ...found, result: decode(toolNamed(tool), found).result };
+}
+
+export function findData<Name extends ToolName>(
+  observations: Observation[],
+  tool: Name,
+  args: ToolArguments<Name>,
+): ToolData<Name> | undefined {
+  const result = findObservation(observations, tool, args)?.result;
+  return result?.status === 'ok' ? result.data : undefined;
+}
+
+/** Each call to this tool that found something. */
+export function resultsOf<Name extends ToolName>(
+  observations: Observation[],
+  tool: Name,
+): Seen<ToolData<Name>, ToolArguments<Name>>[] {
+  return seenBy(toolNamed(tool), observations);
+}
+
+/** What a tool's own definition makes of what it found. Nothing, for a tool that this version lacks. */
+export function interpret<T>(
+  observation: Observation,
+  how: (tool: Tool, data: unknown) => T | undefined,
+): T | undefined {
+  const tool = toolNamed(observation.tool);
+  const seen = tool && decode(tool, observation).seen;
+  return seen && how(tool, seen.data);
+}
+
+/** For `JSON.stringify`, so that a time in a tool's data is a number like every other. */
+export function decodingResults(_key: string, value: unknown): unknown {
+  if (!isObject(value) || typeof value.tool !== 'string' || !isObject(value.result)) return value;
+  const data = interpret(value as Observation, (_tool, found) => found);
+  return data === undefined ? value : { ...value, result: { ...value.result, data } };
+}

@@ -1,0 +1,43 @@
+import type { ServiceRef, Signal } from '../api/v1/incident.ts';
+import type { Observation } from '../api/v1/observation.ts';
+import { HOUR, type Time } from '../base/time.ts';
+import type { Seen, ServiceView } from '../evidence/definition.ts';
+import type { ToolData, ToolName } from '../evidence/list.ts';
+import { isAbout, resultsOf } from '../evidence/results.ts';
+
+export interface Investigation {
+  environment: string;
+  /** The signals that are firing. There are none when a person asks about a quiet service. */
+  signals: Signal[];
+  /** The service that alerted, then what it depends on. */
+  suspects: ServiceRef[];
+  observations: Observation[];
+}
+
+/** Long enough for an alert with `for: 15m` that a slow rollout set off. */
+export const RECENT_CHANGE = HOUR;
+
+/** The start of the latest run of alerts. One that has been firing for days is another story, and so is a mere `info`. */
+export function onsetOf(signals: Pick<Signal, 'startedAt' | 'severity'>[]): Time | undefined {
+  const serious = signals.filter(({ severity }) => severity !== 'info');
+  const starts = (serious.length > 0 ? serious : signals)
+    .map(({ startedAt }) => startedAt)
+    .sort((a, b) => a - b);
+  return starts.find((start) => start >= (starts.at(-1) ?? 0) - RECENT_CHANGE);
+}
+
+export function viewOf({ signals, observations }: Investigation, service: ServiceRef): ServiceView {
+  return {
+    service,
+    observations: observations.filter((found) => isAbout(found, service.workload)),
+    alertedAt: onsetOf(signals),
+  };
+}
+
+/** What a tool found about the service, if it found anything. */
+export function resultOf<Name extends ToolName>(
+  { observations }: ServiceView,
+  tool: Name,
+): Seen<ToolData<Name>> | undefined {
+  return resultsOf(observations, tool)[0];
+}
