@@ -16,10 +16,12 @@ import { attemptOf, type Attempt, type Incident } from '../core/incident/fold.ts
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { recentlyProposed } from './find.ts';
+import { hasCommit } from './git/history.ts';
 import { readWithin } from './git/read-within.ts';
 import { diffCommits } from './git/tree.ts';
 import { ruleChanges } from './rules/changes.ts';
-import { rulesUnder, Snapshot } from './snapshot.ts';
+import { rulesUnder, writtenRules } from './rules/in-force.ts';
+import { Snapshot } from './snapshot.ts';
 
 /** The part of a case that the forge knows. It does not change when the base branch moves. */
 export type PullFacts = Pick<Case, 'changes' | 'consent'>;
@@ -51,7 +53,7 @@ async function madeSameChanges(
   changes: FileChange[],
 ): Promise<boolean> {
   // A commit that was pushed over may be gone, and then nobody can say what was approved.
-  if (!(await git.readCommit(earlier.head).catch(() => undefined))) return false;
+  if (!(await hasCommit(git, earlier.head))) return false;
   const results = (list: FileChange[]): object =>
     Object.fromEntries(list.map(({ path, after }) => [path, after ?? null]));
   return same(results(await changesOf(forge, git, earlier)), results(changes));
@@ -159,7 +161,7 @@ export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): P
     const past = changes.every(({ path }) => roleOf(path) === 'kill-switch')
       ? []
       : await recentlyProposed(base);
-    const nextRules = await base.rulesAfter(changes);
+    const nextRules = await writtenRules(base.git, base.commit, changes);
     return { ...common, ...(await unreviewedAt(base)), nextRules, past };
   }
   const place = parseProposalPath(added.path);

@@ -5,6 +5,7 @@ import { incidentPathOf, parseProposalPath, recordPath } from '../core/api/v1/pa
 import { changesRules } from '../core/govern/decide.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { HANDLED, readTrailer } from '../present/commit.ts';
+import { hasCommit } from './git/history.ts';
 import { diffCommits, entryAtCommit } from './git/tree.ts';
 import type { Snapshot } from './snapshot.ts';
 
@@ -17,8 +18,7 @@ export async function findCheckpoint({ git, commit: head }: Snapshot): Promise<O
   for (let depth = 0; commit !== undefined && depth < CHECKPOINT_SEARCH; depth++) {
     const { message, parents } = await git.readCommit(commit);
     const handled = readTrailer(message, HANDLED);
-    if (handled !== undefined && (await git.readCommit(handled).catch(() => undefined)))
-      return handled;
+    if (handled !== undefined && (await hasCommit(git, handled))) return handled;
     commit = parents[0];
   }
   return undefined;

@@ -64,7 +64,7 @@ export async function findOpenIncident(
               (service) => service?.name === name,
             ),
         );
-  // One that only waits to be looked at gives way to trouble that is going on.
+  // One that only waits to be looked at gives way to one that is still firing.
   const live = found.filter(({ recovery }) => !recovery);
   const matches = live.length > 0 ? live : found;
   if (matches.length > 1)
@@ -145,7 +145,7 @@ export async function recentlyProposed(snapshot: Snapshot): Promise<Incident[]> 
     if (await snapshot.entry(`${path}/1/outcome.yaml`)) paths.push(path);
     if (++looks === BACKTEST.looks || paths.length === BACKTEST.reads) break;
   }
-  return readableIncidents(snapshot, paths);
+  return snapshot.readableIncidents(paths);
 }
 
 /** Pullcord's own that belong to no incident: its suggestions. */

@@ -3,7 +3,7 @@ import { LARGE_RECORD } from '../core/api/v1/codec.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { foldIncident, type Incident } from '../core/incident/fold.ts';
 import type { GitObjects } from '../ports/repository.ts';
-import { memo, type Memo } from './git/cache.ts';
+import { memo, perRepository, type Memo } from './git/cache.ts';
 import { readRecordText } from './git/read-within.ts';
 import { filesIn } from './git/tree.ts';
 
@@ -19,14 +19,17 @@ interface Remembered {
   large: Map<Oid, string>;
 }
 
-/** One for each repository, for the reason that `memoFor` gives. */
-const caches = new WeakMap<GitObjects, LRUCache<string, Remembered>>();
+const remembered = perRepository(
+  () =>
+    new LRUCache<string, Remembered>({
+      max: MAX_INCIDENTS,
+      memoMethod: () => ({ versions: memo(VERSIONS), large: new Map() }),
+    }),
+);
 
 /** Folds an incident's folder. A storm's incident is large and has many versions, so few of each are kept. */
 export function readIncident(git: GitObjects, path: string, tree: Oid): Promise<Incident> {
-  const cache = caches.get(git) ?? new LRUCache<string, Remembered>({ max: MAX_INCIDENTS });
-  const known: Remembered = cache.get(path) ?? { versions: memo(VERSIONS), large: new Map() };
-  caches.set(git, cache.set(path, known));
+  const known = remembered(git).memo(path);
   return known.versions(tree, async () => {
     const files = [...(await filesIn(git, tree))].filter(([name]) => name.endsWith('.yaml'));
     const reads = files.map(async ([name, { oid }]) => {

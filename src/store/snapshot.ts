@@ -1,74 +1,35 @@
-import { LRUCache } from 'lru-cache';
 import { decodeRecord, RecordError } from '../core/api/v1/codec.ts';
 import { ClaimPointer, Outcome, type RecentClaim } from '../core/api/v1/execution.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { OpenPointer } from '../core/api/v1/incident.ts';
 import { CLAIMS, OPEN, recordPath } from '../core/api/v1/paths.ts';
-import { isRulesReviewPath, RULES_REVIEWS, RulesReview } from '../core/api/v1/rules-review.ts';
-import { messageOf } from '../core/base/errors.ts';
 import type { Time } from '../core/base/time.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
-import { isConfigPath } from '../core/config/files.ts';
-import { loadConfig } from '../core/config/load.ts';
-import { readRecord } from '../core/govern/audit.ts';
-import type { FileChange } from '../core/govern/decision.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
-import { withoutLoosening } from '../core/govern/rules.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { redactAndCap } from '../core/redact/redact-and-cap.ts';
 import { MODE, type GitObjects, type TreeEntry } from '../ports/repository.ts';
-import { memoFor } from './git/cache.ts';
+import { lazy, memoFor } from './git/cache.ts';
 import { readRecordText } from './git/read-within.ts';
+import { lastReview, rulesInForce, writtenRules, type LastReview } from './rules/in-force.ts';
 import { entryAt } from './git/tree.ts';
 import { readIncident } from './incident-folders.ts';
-import { rulesFingerprint } from './rules/changes.ts';
-import { configFilesIn, readConfig } from './rules/files.ts';
 
-// Keyed by content hash, so these hold for every commit.
-const configs = memoFor<LoadedConfig>(16);
-const reviews = memoFor<LastReview>(16);
-const inForce = memoFor<LoadedConfig>(16);
+export { rulesUnder } from './rules/in-force.ts';
+
+/** Keyed by content hash, so it holds for every commit. */
 const pointers = memoFor<string>(4000);
-const parsedConfigs = new LRUCache<string, LoadedConfig>({ max: 16 });
 
-export interface OpenIncidents {
+interface OpenIncidents {
   incidents: Incident[];
   /** One unreadable incident must not hide the others. */
   damaged: { key: string; error: string }[];
-}
-
-/** The newest file in `incidents/rules`. */
-export interface LastReview {
-  number: number;
-  /** Left out where there is none, or it cannot be read. */
-  review?: RulesReview;
-}
-
-/** What a review leaves in force, before the files of any later commit are looked at. */
-export async function rulesUnder(
-  git: GitObjects,
-  { reviewed, tightened }: Pick<RulesReview, 'reviewed' | 'tightened'>,
-): Promise<LoadedConfig> {
-  const commits = [reviewed, ...tightened];
-  try {
-    return await inForce(git)(commits.join(), async () => {
-      const all: LoadedConfig[] = [];
-      for (const commit of commits) all.push(await new Snapshot(git, commit).writtenRules());
-      return all.reduce(withoutLoosening);
-    });
-  } catch (error) {
-    // A record may name a commit that is not there. A pull request can still put that right.
-    const message = `a commit cannot be read (${messageOf(error)})`;
-    return { ok: false, problems: [{ file: RULES_REVIEWS, line: 1, message, fix: '' }] };
-  }
 }
 
 /** The operations repository at one commit. */
 export class Snapshot {
   readonly git: GitObjects;
   readonly commit: Oid;
-  #open?: Promise<OpenIncidents>;
-  #rules?: Promise<LoadedConfig>;
 
   constructor(git: GitObjects, commit: Oid) {
     this.git = git;
@@ -94,69 +55,22 @@ export class Snapshot {
   }
 
   /** The rules in force: those in the files, less whatever they loosen that has skipped review. */
-  rules(): Promise<LoadedConfig> {
-    return (this.#rules ??= this.#rulesInForce().catch((error: unknown) => {
-      this.#rules = undefined;
-      throw error;
-    }));
-  }
-
-  async #rulesInForce(): Promise<LoadedConfig> {
-    const [written, { review }] = [await this.writtenRules(), await this.lastReview()];
-    if (!review) return written;
-    const reviewed = await rulesUnder(this.git, review);
-    if (!reviewed.ok) return withoutLoosening(reviewed, written);
-    const key = [
-      review.reviewed,
-      ...review.tightened,
-      await rulesFingerprint(this.git, this.commit),
-    ];
-    return inForce(this.git)(key.join(), () =>
-      Promise.resolve(withoutLoosening(reviewed, written)),
-    );
-  }
+  readonly rules: () => Promise<LoadedConfig> = lazy(async () =>
+    rulesInForce(this.git, this.commit, (await this.lastReview()).review),
+  );
 
   writtenRules(): Promise<LoadedConfig> {
-    return this.rulesAfter([]);
+    return writtenRules(this.git, this.commit);
+  }
+
+  lastReview(): Promise<LastReview> {
+    return lastReview(this.git, this.commit);
   }
 
   /** For text on its way to git, the forge or a notice, with the patterns that the rules give. */
   async redact<T>(outside: T): Promise<T> {
     const rules = await this.rules();
     return (await redactAndCap(outside, rules.ok ? rules.config.settings.redact : [])).value;
-  }
-
-  async lastReview(): Promise<LastReview> {
-    const folder = await this.entry(RULES_REVIEWS);
-    if (folder?.mode !== MODE.folder) return { number: 0 };
-    return reviews(this.git)(folder.oid, async () => {
-      const last = (await this.git.readTree(folder.oid)).findLast(({ name }) =>
-        isRulesReviewPath(`${RULES_REVIEWS}/${name}`),
-      );
-      if (!last) return { number: 0 };
-      const text = last.mode === MODE.file ? await readRecordText(this.git, last.oid) : '';
-      const review = readRecord(RulesReview, last.name, text);
-      return {
-        number: Number.parseInt(last.name, 10),
-        review: review instanceof RecordError ? undefined : review,
-      };
-    });
-  }
-
-  /** The rules as they would be with these changes merged. */
-  async rulesAfter(changes: FileChange[]): Promise<LoadedConfig> {
-    const files = await configFilesIn(this.git, await this.tree());
-    for (const { path, after } of changes) {
-      if (after && isConfigPath(path)) files.set(path, after);
-      else files.delete(path);
-    }
-    const key = JSON.stringify([...files]);
-    return configs(this.git)(key, async () => {
-      const { texts, unreadable } = await readConfig(this.git, files);
-      const config = parsedConfigs.get(key) ?? loadConfig(texts, unreadable);
-      parsedConfigs.set(key, config);
-      return config;
-    });
   }
 
   async incident(path: string): Promise<Incident | undefined> {
@@ -188,14 +102,7 @@ export class Snapshot {
     return incident;
   }
 
-  open(): Promise<OpenIncidents> {
-    return (this.#open ??= this.#readOpen().catch((error: unknown) => {
-      this.#open = undefined;
-      throw error;
-    }));
-  }
-
-  async #readOpen(): Promise<OpenIncidents> {
+  readonly open = lazy(async () => {
     const open: OpenIncidents = { incidents: [], damaged: [] };
     for (const entry of await this.list(OPEN)) {
       try {
@@ -206,9 +113,9 @@ export class Snapshot {
       }
     }
     return open;
-  }
+  });
 
-  /** When an action last missed, was reverted or saw its trouble return. */
+  /** When an action last missed, was reverted or saw its symptom return. */
   async lastSetback(granted: Granted): Promise<Time | undefined> {
     const times = (await this.list(setbackFolder(granted))).map(({ name }) => Number(name) || 0);
     return times.length > 0 ? Math.max(...times) : undefined;

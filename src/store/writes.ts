@@ -11,6 +11,7 @@ import {
 } from '../core/api/v1/incident.ts';
 import { CLAIMS, eventPath, OPEN } from '../core/api/v1/paths.ts';
 import { Proposal } from '../core/api/v1/proposal.ts';
+import { RulesReview, rulesReviewPath } from '../core/api/v1/rules-review.ts';
 import type { Priority } from '../core/base/budget.ts';
 import type { Time } from '../core/base/time.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
@@ -65,6 +66,10 @@ export function claimPointerFile(
   pointer: ClaimPointer,
 ): Files {
   return { [`${CLAIMS}/${incident.id}.${attempt.number}`]: encodeRecord(ClaimPointer, pointer) };
+}
+
+export function rulesReviewFile(number: number, review: RulesReview): Files {
+  return { [rulesReviewPath(number)]: encodeRecord(RulesReview, review) };
 }
 
 /** Gives nothing if `tip` has that setback already. */

@@ -42,6 +42,21 @@ describe('the record writer', () => {
     expect(records.latest.commit).toBe(await repository.fetch(repository.main));
   });
 
+  it('shares a fetch that has not begun, and never one that is under way', async () => {
+    const { records, repository } = await writer();
+    const realFetch = repository.fetch;
+    let late;
+    const fetch = vi.spyOn(repository, 'fetch').mockImplementationOnce(async (ref) => {
+      const tip = await realFetch(ref);
+      await commitFiles({ ...repository, fetch: realFetch }, { a: 'theirs' });
+      late = records.sync();
+      return tip;
+    });
+    await Promise.all([records.sync(), records.sync(), records.sync()]);
+    expect(await (await late).read('a')).toBe('theirs');
+    expect(fetch).toHaveBeenCalledTimes(2);
+  });
+
   it('gives up on a branch that keeps moving, and claims nothing', async () => {
     const { records, push } = await writer();
     push.mockResolvedValue('moved');

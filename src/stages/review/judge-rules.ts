@@ -1,4 +1,3 @@
-import type { Oid } from '../../core/api/v1/fields.ts';
 import { takenAsWritten, type RulesVerdict } from '../../core/api/v1/rules-review.ts';
 import type { LoadedConfig } from '../../core/config/config.ts';
 import { decide } from '../../core/govern/decide.ts';
@@ -11,10 +10,11 @@ import { gatherCase, gatherPull } from '../../store/case.ts';
 import {
   landedAsProposed,
   ruleChanges,
-  rulesFingerprint,
+  haveSameRules,
   type Landing,
 } from '../../store/rules/changes.ts';
-import { rulesUnder, Snapshot } from '../../store/snapshot.ts';
+import { rulesUnder, writtenRules } from '../../store/rules/in-force.ts';
+import { Snapshot } from '../../store/snapshot.ts';
 
 interface Judged extends Pick<RulesVerdict, 'passed'> {
   reviewed?: true;
@@ -27,8 +27,7 @@ async function wasListed(base: Snapshot, known: RulesVerdict): Promise<boolean> 
   if (known.reviewed === known.commit) return true;
   const { review } = await base.lastReview();
   if (!review || review.reviewed === review.commit) return false;
-  const mark = (commit: Oid): Promise<string> => rulesFingerprint(base.git, commit);
-  return (await mark(review.commit)) === (await mark(known.commit));
+  return haveSameRules(base.git, review.commit, known.commit);
 }
 
 async function judge(
@@ -39,8 +38,7 @@ async function judge(
   rules: LoadedConfig,
 ): Promise<Judged> {
   const changes = await ruleChanges(git, parent, commit);
-  if (changes.length === 0 || onlyStops(changes, await new Snapshot(git, commit).writtenRules()))
-    return {};
+  if (changes.length === 0 || onlyStops(changes, await writtenRules(git, commit))) return {};
   const pull = number === undefined ? undefined : await forge.pull(number);
   if (!pull?.merge) {
     const files = named(
@@ -83,7 +81,7 @@ export async function judgeLandings(
     const judged: Judged = isSingleOperator(before)
       ? { reviewed: true, passed: verdict.passed }
       : await judge(forge, git, landing, verdict, before);
-    const written = await new Snapshot(git, commit).writtenRules();
+    const written = await writtenRules(git, commit);
     verdict =
       judged.reviewed && written.ok
         ? { ...takenAsWritten(commit), passed: judged.passed, skipped: verdict.skipped }

@@ -1,12 +1,5 @@
-import { encodeRecord } from '../../core/api/v1/codec.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
-import {
-  RULES_REVIEWS,
-  RulesReview,
-  rulesReviewPath,
-  RulesVerdict,
-  takenAsWritten,
-} from '../../core/api/v1/rules-review.ts';
+import { RULES_REVIEWS, RulesVerdict, takenAsWritten } from '../../core/api/v1/rules-review.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { same } from '../../core/base/json.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
@@ -17,9 +10,13 @@ import type { LocalState } from '../../ports/local-state.ts';
 import { rulesReviewMessage, waitingNote } from '../../present/rules.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import { isAncestor, landingsSince, rulesFingerprint } from '../../store/rules/changes.ts';
+import { haveSameRules, landingsSince, rulesFingerprint } from '../../store/rules/changes.ts';
+import { lazy } from '../../store/git/cache.ts';
+import { hasCommit, isAncestor } from '../../store/git/history.ts';
 import type { Records } from '../../store/records.ts';
-import { rulesUnder, type Snapshot } from '../../store/snapshot.ts';
+import { rulesInForce, rulesUnder } from '../../store/rules/in-force.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import { rulesReviewFile } from '../../store/writes.ts';
 import { judgeLandings } from './judge-rules.ts';
 
 /** The branch can move a moment before the forge shows its pull request as merged. */
@@ -31,7 +28,7 @@ const CORRECTION_GAP = 10 * MINUTE;
 
 const SAVED = 'rules-review';
 
-interface Means {
+interface RulesReviewPorts {
   forge: PullReader & PullFinder;
   state: LocalState;
   announce: (reasons: string[], about: string) => Promise<void>;
@@ -41,13 +38,13 @@ interface Means {
   accept?: string;
 }
 
-export interface RulesReviewer extends Controller {
+interface RulesReviewer extends Controller {
   /** Whether this process has seen for itself that the snapshot's rules are the ones in force. */
   vouchesFor: (snapshot: Snapshot) => Promise<boolean>;
 }
 
-/** Without what only its own record tells. */
-function withoutNews({ commit, reviewed, tightened }: RulesVerdict): RulesVerdict {
+/** How far review has got, without what happened since the record before. */
+function positionOf({ commit, reviewed, tightened }: RulesVerdict): RulesVerdict {
   return { commit, reviewed, tightened, skipped: [] };
 }
 
@@ -58,61 +55,59 @@ function withoutNews({ commit, reviewed, tightened }: RulesVerdict): RulesVerdic
 export function reviewRules(
   { clock, log }: Pick<Context, 'clock' | 'log'>,
   records: Records,
-  { forge, state, announce, settled, accept = '' }: Means,
+  { forge, state, announce, settled, accept = '' }: RulesReviewPorts,
 ): RulesReviewer {
   const git = records.repository;
-  let saved: Promise<RulesVerdict | undefined> | undefined;
   /** What was known before the last change of rules. */
   let previous: RulesVerdict | undefined;
   let corrected: { commit: Oid; at: Time } | undefined;
   let lastSettled: string | undefined;
   let lastRewrite: Oid | undefined;
-  let lookup: { mark: string; until: Time } | undefined;
+  let lookup: { rules: string; until: Time } | undefined;
 
-  async function load(): Promise<RulesVerdict | undefined> {
+  /** What this process last agreed to. */
+  let saved = lazy(async () => {
     const verdict = RulesVerdict.safeParse(await state.load(SAVED)).data;
     // A new clone lacks what a force push has dropped.
-    return verdict && (await git.readCommit(verdict.commit).catch(() => undefined)) && verdict;
-  }
+    return verdict && (await hasCommit(git, verdict.commit)) ? verdict : undefined;
+  });
 
   /** Where this process last was. A single operator's rules are not followed. */
   async function lastKnown(snapshot: Snapshot): Promise<RulesVerdict | undefined> {
-    saved ??= load();
-    const own = await saved.catch((error: unknown) => {
-      saved = undefined;
-      throw error;
-    });
-    for (const verdict of [own, (await snapshot.lastReview()).review])
-      if (verdict && !isSingleOperator(await rulesUnder(git, verdict))) return withoutNews(verdict);
+    for (const verdict of [await saved(), (await snapshot.lastReview()).review])
+      if (verdict && !isSingleOperator(await rulesUnder(git, verdict))) return positionOf(verdict);
     return undefined;
   }
 
+  /** Whether the rules are still those that the verdict looked at. */
   async function covers(verdict: RulesVerdict, { commit }: Snapshot): Promise<boolean> {
-    const mark = await rulesFingerprint(git, verdict.commit).catch(() => undefined);
-    return mark === (await rulesFingerprint(git, commit));
+    return (await hasCommit(git, verdict.commit)) && haveSameRules(git, verdict.commit, commit);
   }
 
   async function vouchesFor(snapshot: Snapshot): Promise<boolean> {
     const known = await lastKnown(snapshot);
     if (!known) return true;
-    const own = withoutLoosening(await rulesUnder(git, known), await snapshot.writtenRules());
-    const recorded = await snapshot.rules();
+    const [own, recorded] = [
+      await rulesInForce(git, snapshot.commit, known),
+      await snapshot.rules(),
+    ];
     if (!own.ok || !recorded.ok) return !recorded.ok;
-    return sameRules(own.config, recorded.config) && (!own.waiting || covers(known, snapshot));
+    const agree = own === recorded || sameRules(own.config, recorded.config);
+    return agree && (!own.waiting || covers(known, snapshot));
   }
 
   /** The verdict on all that has landed since `known`, or when to look again. */
   async function judge(known: RulesVerdict, snapshot: Snapshot): Promise<RulesVerdict | Time> {
     if (await covers(known, snapshot)) return known;
     previous = known;
-    const since = (await git.readCommit(known.commit).catch(() => undefined)) && known.commit;
+    const since = (await hasCommit(git, known.commit)) ? known.commit : undefined;
     const pullThatMerged = async (commit: Oid): Promise<number | undefined> =>
       (await forge.pullsThatMerged(commit))[0];
     const landings = await landingsSince(git, since, snapshot.commit, pullThatMerged);
     const verdict = await judgeLandings(forge, git, known, landings);
 
-    const mark = await rulesFingerprint(git, snapshot.commit);
-    if (lookup?.mark !== mark) lookup = { mark, until: clock.now() + LOOKUP_GRACE };
+    const rules = await rulesFingerprint(git, snapshot.commit);
+    if (lookup?.rules !== rules) lookup = { rules, until: clock.now() + LOOKUP_GRACE };
     const unsure = verdict.skipped.length > 0 && landings.some(({ pull }) => pull === undefined);
     return unsure && clock.now() < lookup.until ? clock.now() + LOOKUP_RETRY : verdict;
   }
@@ -120,11 +115,11 @@ export function reviewRules(
   /** Nothing, if the branch has moved on meanwhile. */
   async function record(verdict: RulesVerdict, seen: Snapshot): Promise<RulesVerdict | undefined> {
     const { number } = await seen.lastReview();
-    const text = encodeRecord(RulesReview, { ...verdict, at: clock.now() });
+    const files = rulesReviewFile(number + 1, { ...verdict, at: clock.now() });
     // Claims wait for any record but the first.
     const wrote = await records.write(number === 0 ? 'routine' : 'urgent', async (tip) =>
       (await tip.lastReview()).number === number && (await covers(verdict, tip))
-        ? [{ message: rulesReviewMessage(verdict), files: { [rulesReviewPath(number + 1)]: text } }]
+        ? [{ message: rulesReviewMessage(verdict), files }]
         : [],
     );
     return wrote ? verdict : undefined;
@@ -142,7 +137,7 @@ export function reviewRules(
   async function agree(own: RulesVerdict, snapshot: Snapshot): Promise<RulesVerdict | undefined> {
     const { review } = await snapshot.lastReview();
     if (!review || !(await covers(review, snapshot))) return record(own, snapshot);
-    if (await isAcceptable(review, own)) return { ...withoutNews(review), skipped: own.skipped };
+    if (await isAcceptable(review, own)) return { ...positionOf(review), skipped: own.skipped };
     if (corrected?.commit === own.commit && clock.now() < corrected.at + CORRECTION_GAP)
       throw new UserError(
         `${RULES_REVIEWS} keeps saying that rules were reviewed which this process saw skip review. Nothing new starts while it does. Change the rules by a pull request.`,
@@ -178,10 +173,10 @@ export function reviewRules(
   }
 
   async function keep(verdict: RulesVerdict): Promise<void> {
-    const kept = withoutNews(verdict);
-    if (same(kept, await saved)) return;
+    const kept = positionOf(verdict);
+    if (same(kept, await saved())) return;
     await state.save(SAVED, kept);
-    saved = Promise.resolve(kept);
+    saved = () => Promise.resolve(kept);
   }
 
   /** A team's first rules are taken as they are. */

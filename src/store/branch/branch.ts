@@ -6,7 +6,7 @@ import { DAY } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { readTrailer, RESTORED } from '../../present/commit.ts';
-import { divergence, type Divergence } from '../git/history.ts';
+import { divergence, hasCommit, type Divergence } from '../git/history.ts';
 import { Snapshot } from '../snapshot.ts';
 import { restoringCommits } from './lost-records.ts';
 import { unlessDown } from './outage.ts';
@@ -15,7 +15,7 @@ import { Writers } from './writers.ts';
 
 export const MAX_PUSH_ATTEMPTS = 5;
 
-/** How long a rewrite stays among the troubles. */
+/** How long a rewrite stays among the problems. */
 const SHOWN_FOR = DAY;
 
 const MAX_COMMITS = 2000;
@@ -32,7 +32,7 @@ async function fetchMain(repository: Repository): Promise<Oid> {
 }
 
 /**
- * Follows the default branch. Given a bookmark, it also keeps the record whole: it moves to a tip that
+ * Follows the default branch. Given a saved position, it also keeps the record whole: it moves to a tip that
  * has lost records only once they are back, so no stage ever acts on a history with a hole in it.
  */
 export class Branch {
@@ -40,9 +40,11 @@ export class Branch {
   readonly #repository: Repository;
   readonly #clock: Clock;
   readonly #budget: Budget;
-  readonly #bookmark?: SavedPosition;
+  readonly #saved?: SavedPosition;
   /** Held for whatever moves `latest`, so that a slow fetch cannot move it backwards. */
   readonly #moving = mutex();
+  /** A fetch that has not begun serves all who ask before it does, so a claim never waits behind a line of them. */
+  #nextSync?: Promise<Snapshot>;
   #latest: Snapshot;
   #rewrites: Position['rewrites'] = [];
 
@@ -52,22 +54,23 @@ export class Branch {
     repository: Repository,
     clock: Clock,
     budget: Budget,
-    bookmark?: SavedPosition,
+    saved?: SavedPosition,
   ): Promise<Branch> {
-    const has = async (commit: Oid): Promise<boolean> =>
-      (await repository.readCommit(commit).catch(() => undefined)) !== undefined;
-    const place = await bookmark?.load();
+    const position = await saved?.load();
     // A new clone lacks the commit until it has fetched.
-    const fetched = place && (await has(place.tip)) ? place.tip : await fetchMain(repository);
-    const start = place && (await has(place.tip)) ? place.tip : fetched;
+    const fetched =
+      position && (await hasCommit(repository, position.tip))
+        ? position.tip
+        : await fetchMain(repository);
+    const start = position && (await hasCommit(repository, position.tip)) ? position.tip : fetched;
 
-    const branch = new Branch(repository, clock, budget, start, bookmark);
-    branch.writers.name = place?.writer;
-    branch.#rewrites = place?.rewrites ?? [];
-    if (bookmark) await branch.writers.lookBack(branch.latest.commit, clock.now());
-    if (start === place?.tip) await unlessDown(branch.#catchUp(), clock);
+    const branch = new Branch(repository, clock, budget, start, saved);
+    branch.writers.name = position?.writer;
+    branch.#rewrites = position?.rewrites ?? [];
+    if (saved) await branch.writers.lookBack(branch.latest.commit, clock.now());
+    if (start === position?.tip) await unlessDown(branch.#catchUp(), clock);
     else {
-      if (place) branch.#note(place.tip, PRUNED);
+      if (position) branch.#note(position.tip, PRUNED);
       await branch.#save(branch.latest.commit);
     }
     return branch;
@@ -78,12 +81,12 @@ export class Branch {
     clock: Clock,
     budget: Budget,
     head: Oid,
-    bookmark?: SavedPosition,
+    saved?: SavedPosition,
   ) {
     this.#repository = repository;
     this.#clock = clock;
     this.#budget = budget;
-    this.#bookmark = bookmark;
+    this.#saved = saved;
     this.#latest = new Snapshot(repository, head);
     this.writers = new Writers(repository, budget);
   }
@@ -98,10 +101,11 @@ export class Branch {
   }
 
   sync(): Promise<Snapshot> {
-    return this.#moving(async () => {
+    return (this.#nextSync ??= this.#moving(async () => {
+      this.#nextSync = undefined;
       await this.writers.arrived(await this.#follow(), this.#clock.now());
       return this.#latest;
-    });
+    }));
   }
 
   /** Moves the branch from `base` to `tip`, unless it has moved already. */
@@ -133,7 +137,7 @@ export class Branch {
   async #follow(): Promise<Oid[]> {
     const [repository, from] = [this.#repository, this.#latest.commit];
     let to = await fetchMain(repository);
-    if (!this.#bookmark) {
+    if (!this.#saved) {
       await this.#advance(to);
       return [];
     }
@@ -194,7 +198,7 @@ export class Branch {
   }
 
   async #save(tip: Oid): Promise<void> {
-    await this.#bookmark?.save({ tip, writer: this.writers.name, rewrites: this.rewrites });
+    await this.#saved?.save({ tip, writer: this.writers.name, rewrites: this.rewrites });
   }
 
   /** Saved first, so that a restart never goes back to before anything that has been acted on. */

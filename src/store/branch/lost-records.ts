@@ -7,7 +7,6 @@ import type { FileChange } from '../../core/govern/decision.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { AUTHOR, formatMessage, RESTORED } from '../../present/commit.ts';
-import { readableIncidents } from '../find.ts';
 import type { Divergence } from '../git/history.ts';
 import { changeTree, diffCommits, entryAtCommit, type Files } from '../git/tree.ts';
 import { Snapshot } from '../snapshot.ts';
@@ -44,7 +43,7 @@ async function lostRecords(move: Move, changes: FileChange[]): Promise<string[]>
     const isLost =
       (await isUntouched(move, path)) || (remains && OF_A_CHANGE.includes(basename(path)));
     // A folder that cannot be read was no record, and may have been dropped for that reason.
-    if (isLost && (!incident || (await readableIncidents(move.old, [incident])).length > 0))
+    if (isLost && (!incident || (await move.old.readableIncidents([incident])).length > 0))
       lost.push(path);
   }
   return lost;
@@ -67,7 +66,7 @@ async function companions(move: Move, changes: FileChange[], lost: string[]): Pr
   const folders = new Set(lost.map(dirname));
   const incidents = new Set(lost.flatMap((path) => incidentPathOf(path) ?? []));
   const paths: string[] = [];
-  for (const { id, attempts } of await readableIncidents(move.old, incidents)) {
+  for (const { id, attempts } of await move.old.readableIncidents(incidents)) {
     for (const attempt of attempts.filter(
       ({ execution, path }) => execution && folders.has(path),
     )) {
@@ -99,11 +98,11 @@ async function heldOnlyRecords({ old: { git }, lost, base }: Move): Promise<bool
  */
 export async function restoringCommits(
   repository: Repository,
-  { from, to, ...lineage }: Divergence & { from: Oid; to: Oid },
+  { from, to, ...divergence }: Divergence & { from: Oid; to: Oid },
   at: Time,
 ): Promise<Oid[]> {
   const [old, next] = [new Snapshot(repository, from), new Snapshot(repository, to)];
-  const move = { ...lineage, old, next };
+  const move = { ...divergence, old, next };
   const changes = await diffCommits(repository, from, to);
   const lost = await lostRecords(move, changes);
   if (lost.length === 0) return [];

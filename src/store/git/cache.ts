@@ -1,34 +1,53 @@
 import { LRUCache } from 'lru-cache';
-import type { Oid } from '../../core/api/v1/fields.ts';
-import type { GitObjects } from '../../ports/repository.ts';
+import type { Commit, GitObjects, TreeEntry } from '../../ports/repository.ts';
 
 export type Memo<T> = (key: string, compute: () => Promise<T>) => Promise<T>;
 
-/** For what is computed from content that never changes. A failure is not remembered. */
-export function memo<T>(max: number): Memo<T> {
-  const cache = new LRUCache<string, Promise<T>>({ max });
+/**
+ * For what is computed from content that never changes. A failure is not remembered. It keeps `max`
+ * values, or with `sizeOf`, values of that total size.
+ */
+export function memo<T>(max: number, sizeOf?: (value: T) => number): Memo<T> {
+  const cache = new LRUCache<string, Promise<T>>({ maxSize: max });
   return (key, compute) => {
-    let value = cache.get(key);
-    if (!value) {
-      value = compute();
-      cache.set(key, value);
-      value.catch(() => cache.delete(key));
-    }
-    return value;
+    const known = cache.get(key);
+    if (known) return known;
+    const computing = compute();
+    cache.set(key, computing, { size: 1 });
+    computing.then(
+      // The cache takes a new size only with a new value.
+      (value) => sizeOf && cache.set(key, Promise.resolve(value), { size: sizeOf(value) }),
+      () => cache.delete(key),
+    );
+    return computing;
   };
 }
 
+/** Computes one value, at the first call. A failure is not remembered. */
+export function lazy<T>(compute: () => Promise<T>): () => Promise<T> {
+  let value: Promise<T> | undefined;
+  return () =>
+    (value ??= compute().catch((error: unknown) => {
+      value = undefined;
+      throw error;
+    }));
+}
+
 /**
- * A memo for each repository. A hit resolves sooner than a miss, so one memo for the whole process
+ * A cache for each repository. A hit resolves sooner than a miss, so one cache for the whole process
  * would let an earlier simulation change the order of work in the next.
  */
-export function memoFor<T>(max: number): (git: GitObjects) => Memo<T> {
-  const memos = new WeakMap<GitObjects, Memo<T>>();
+export function perRepository<T>(make: () => T): (git: GitObjects) => T {
+  const caches = new WeakMap<GitObjects, T>();
   return (git) => {
-    const found = memos.get(git) ?? memo<T>(max);
-    memos.set(git, found);
-    return found;
+    const cache = caches.get(git) ?? make();
+    caches.set(git, cache);
+    return cache;
   };
+}
+
+export function memoFor<T>(max: number): (git: GitObjects) => Memo<T> {
+  return perRepository(() => memo<T>(max));
 }
 
 const MIB = 1024 * 1024;
@@ -36,42 +55,14 @@ const MIB = 1024 * 1024;
 const OVERHEAD = 300;
 
 /** Bounded by size, since a busy day's folder is a thousand times as large as an incident's. */
-function memoised<T>(
-  maxSize: number,
-  sizeOf: (value: T) => number,
-  read: (oid: Oid, maxBytes?: number) => Promise<T>,
-): typeof read {
-  const cache = new LRUCache<string, Promise<T>>({ maxSize });
-  return (oid, maxBytes) => {
-    const key = maxBytes === undefined ? oid : `${oid} ${maxBytes}`;
-    const known = cache.get(key);
-    if (known) return known;
-    const reading = read(oid, maxBytes);
-    cache.set(key, reading, { size: OVERHEAD });
-    reading.then(
-      (value) => cache.set(key, Promise.resolve(value), { size: OVERHEAD + sizeOf(value) }),
-      () => cache.delete(key),
-    );
-    return reading;
-  };
-}
-
 export function cachedObjects(git: GitObjects): GitObjects {
+  const blobs = memo<string>(8 * MIB, ({ length }) => OVERHEAD + length);
+  const trees = memo<TreeEntry[]>(24 * MIB, ({ length }) => OVERHEAD * (1 + length));
+  const commits = memo<Commit>(MIB, ({ message }) => OVERHEAD + message.length);
   return {
-    readBlob: memoised(
-      8 * MIB,
-      ({ length }) => length,
-      (oid, maxBytes) => git.readBlob(oid, maxBytes),
-    ),
-    readTree: memoised(
-      24 * MIB,
-      ({ length }) => length * OVERHEAD,
-      (oid) => git.readTree(oid),
-    ),
-    readCommit: memoised(
-      MIB,
-      ({ message }) => message.length,
-      (oid) => git.readCommit(oid),
-    ),
+    readBlob: (oid, maxBytes) =>
+      blobs(`${oid} ${maxBytes ?? ''}`, () => git.readBlob(oid, maxBytes)),
+    readTree: (oid) => trees(oid, () => git.readTree(oid)),
+    readCommit: (oid) => commits(oid, () => git.readCommit(oid)),
   };
 }

@@ -47,3 +47,11 @@ export async function divergence(git: GitObjects, from: Oid, to: Oid): Promise<D
   const shared = [from, ...lost.flatMap((oid) => parentsOf.get(oid) ?? [])];
   return { gained: only(NEW), lost, base: shared.find((oid) => reachedFrom.get(oid) === BOTH) };
 }
+
+export async function isAncestor(git: GitObjects, earlier: Oid, later: Oid): Promise<boolean> {
+  return (await divergence(git, earlier, later)).lost.length === 0;
+}
+
+export async function hasCommit(git: GitObjects, commit: Oid): Promise<boolean> {
+  return (await git.readCommit(commit).catch(() => undefined)) !== undefined;
+}

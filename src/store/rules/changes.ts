@@ -4,7 +4,7 @@ import { MAX_FILE_BYTES } from '../../core/config/files.ts';
 import { changesRules } from '../../core/govern/decide.ts';
 import type { FileChange, FileVersion } from '../../core/govern/decision.ts';
 import type { GitObjects } from '../../ports/repository.ts';
-import { divergence } from '../git/history.ts';
+import { isAncestor } from '../git/history.ts';
 import { readWithin } from '../git/read-within.ts';
 import { diffCommits } from '../git/tree.ts';
 
@@ -24,16 +24,16 @@ export async function rulesFingerprint(git: GitObjects, commit: Oid): Promise<st
     .join();
 }
 
+export async function haveSameRules(git: GitObjects, one: Oid, other: Oid): Promise<boolean> {
+  return (await rulesFingerprint(git, one)) === (await rulesFingerprint(git, other));
+}
+
 export async function ruleChanges(
   git: GitObjects,
   from: Oid | undefined,
   to: Oid,
 ): Promise<FileChange[]> {
   return (await diffCommits(git, from, to)).filter(changesRules);
-}
-
-export async function isAncestor(git: GitObjects, earlier: Oid, later: Oid): Promise<boolean> {
-  return (await divergence(git, earlier, later)).lost.length === 0;
 }
 
 /**
@@ -65,18 +65,20 @@ export async function landingsSince(
     const own = await rulesFingerprint(git, commit);
     if (own === goal) break;
     const { parents } = await git.readCommit(commit);
-    const marks = await Promise.all(parents.map((oid) => rulesFingerprint(git, oid)));
+    const fingerprints = await Promise.all(parents.map((oid) => rulesFingerprint(git, oid)));
     const pull =
-      parents.length === 0 || marks[0] === own ? undefined : await pullThatMerged(commit);
+      parents.length === 0 || fingerprints[0] === own ? undefined : await pullThatMerged(commit);
     // After someone's `git pull`, the default branch as it was is the second parent.
     const index =
-      pull === undefined ? Math.max(0, marks.indexOf(marks.includes(own) ? own : goal)) : 0;
+      pull === undefined
+        ? Math.max(0, fingerprints.indexOf(fingerprints.includes(own) ? own : goal))
+        : 0;
     const parent = parents[index];
     // History was rewritten, so nothing in it vouches for the present rules.
     if (parent === undefined) return [{ parent: since, commit: head }];
     const [later] = found;
     if (pull !== undefined && later?.pull === pull) later.parent = parent;
-    else if (marks[index] !== own) found.unshift({ parent, commit, pull });
+    else if (fingerprints[index] !== own) found.unshift({ parent, commit, pull });
     if (pull === undefined && parents.length > 1) straight = false;
     commit = parent;
   }
