@@ -9,7 +9,7 @@ import type { Notifier } from '../ports/notifier.ts';
 import type { Notice } from '../present/notice.ts';
 import { DONE, type Controller } from './queue.ts';
 
-/** An older notice is not worth sending, so it need not be remembered either. */
+/** Limit: A notice that could not be delivered in this time is dropped. */
 const MAX_AGE = DAY;
 
 interface Delivery {

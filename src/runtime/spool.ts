@@ -13,7 +13,6 @@ import { join } from 'node:path';
 import { UserError } from '../core/base/errors.ts';
 import { isMoreSevere, type Severity } from '../core/base/severity.ts';
 import type { RawNotification, Report } from '../core/detect/intake.ts';
-import { MAX_ALERTS } from '../core/detect/notification.ts';
 import type { Log } from '../ports/log.ts';
 import type { Batch, Spool } from '../ports/spool.ts';
 import { checksumOf, decode, encode, entryOf, nameOf, type Entry } from './spool-file.ts';
@@ -28,17 +27,18 @@ const MAX_READ_BYTES = 8 * MIB;
 /** A larger batch is cut into pieces before it is read, so that its filing can stop between any two. */
 const PIECE = { alerts: 250, bytes: MIB };
 
-/** Filing alerts writes to the clone beside them. If they took the last byte, none could ever leave. */
+// Filing alerts writes to the clone beside them. If they took the last byte, none could ever leave.
+/** Limit: With less free space on the state folder's disk, alerts are answered 503. */
 const RESERVE_BYTES = 64 * MIB;
 
-/**
- * Bounds the spool while the forge is down. Senders that are turned away keep their alerts, and retry.
- * Noise is turned away first.
- */
+/** Limit: With this many alerts in the spool, info alerts are answered 503, and their senders retry. Warnings have 10,000 more, and critical alerts 20,000. */
+const SPOOL_ROOM = 100_000;
+
+/** Bounds the spool while the forge is down. An empty one has room for the largest request. */
 export const MAX_WAITING: Record<Severity, number> = {
-  info: MAX_ALERTS,
-  warning: MAX_ALERTS + 10_000,
-  critical: MAX_ALERTS + 20_000,
+  info: SPOOL_ROOM,
+  warning: SPOOL_ROOM + 10_000,
+  critical: SPOOL_ROOM + 20_000,
 };
 
 export interface SpoolOnDisk extends Spool {
@@ -75,7 +75,7 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
   const entries = async (): Promise<Entry[]> => entriesIn(await readdir(folder));
   let sequence = Number.parseInt((await entries()).at(-1)?.place ?? '0', 10);
 
-  // A spool that was left overfull must not keep out grave alerts until it has drained.
+  // A spool that was left overfull must not keep out severe alerts until it has drained.
   const left = (await entries()).reduce((sum, { alerts }) => sum + alerts, 0);
   let excess = left > MAX_WAITING.critical ? left - MAX_WAITING.info : 0;
 

@@ -74,7 +74,7 @@ export async function findOpenIncident(
   return matches[0];
 }
 
-/** Takes whatever a person has to hand: an incident's id, a pull request's number, or a service's name. */
+/** Takes whatever a person may know it by: an incident's id, a pull request's number, or a service's name. */
 export async function findIncident(
   snapshot: Snapshot,
   forge: Pick<PullReader, 'pull'>,

@@ -23,7 +23,7 @@ export interface RawNotification {
   receivedAt: Time;
   /** How many it holds. */
   alerts: number;
-  /** That of the gravest. */
+  /** The highest among them. */
   severity: Signal['severity'];
   body: string;
 }

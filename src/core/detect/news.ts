@@ -65,11 +65,13 @@ export function newsIn(report: Report, known: Known | undefined): Signal | undef
       endedAt !== undefined &&
       (endedAt >= known.startedAt || (isSame && receivedAt >= known.startedAt));
     // Only a look at the present shows a silence, or that one is over.
-    const hushed = current && endedAt === undefined && signal.silenced !== known.silenced;
-    return ends || hushed ? startingAt(known.startedAt, signal, known.statedStart) : undefined;
+    const silenceChanged = current && endedAt === undefined && signal.silenced !== known.silenced;
+    return ends || silenceChanged
+      ? startingAt(known.startedAt, signal, known.statedStart)
+      : undefined;
   }
   // Alertmanager resolves what Prometheus stops sending, and Prometheus resumes with the old start.
-  // A sender tells an episode's news in order, so the word that came last is believed.
+  // A sender tells of an episode in order, so the word that came last is believed.
   const after = (known.endHeardAt ?? known.recordedAt) + (isSame || current ? 0 : REDELIVERY);
   return endedAt === undefined && receivedAt > after
     ? startingAt(receivedAt, signal, stated)
@@ -85,6 +87,6 @@ export function newsAfterClose(report: Report, known: Known | undefined): Signal
     return fresh ? asHeard(report) : undefined;
   }
   // The end of an alert whose incident a person has already closed is no reason to open another.
-  const news = signal.silenced ? undefined : newsIn(report, known);
-  return news?.startedAt === known?.startedAt ? undefined : news;
+  const update = signal.silenced ? undefined : newsIn(report, known);
+  return update?.startedAt === known?.startedAt ? undefined : update;
 }

@@ -8,10 +8,11 @@ import type { RawNotification, Report } from './intake.ts';
 
 // What Alertmanager posts. Grafana's alerting is built on it, and its body only adds fields.
 
-/** In one request. An empty spool has room for as many. */
+/** Limit: A request with more alerts is answered 413. An empty spool has room for as many. */
 export const MAX_ALERTS = 100_000;
 
-/** Of one alert. With each name and value at its longest, they still fit in a record. */
+// With each name and value at its longest, they still fit in a record.
+/** Limit: An alert with more labels is answered 413. */
 export const MAX_LABELS = 1000;
 
 /** `z.record` would copy each one, which is most of what a check costs. */

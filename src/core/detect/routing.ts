@@ -6,7 +6,7 @@ import { describeRef } from '../kinds/objects.ts';
 import { Destination } from './destination.ts';
 import { incidentKey, type Located } from './intake.ts';
 
-/** Open incidents are held in memory, with every one of their signals. */
+/** Limit: Open incidents hold this many signals in memory. A busy incident's further signals go to its `surplus/` folder. */
 export const MAX_HELD = 100_000;
 
 /** Past that, an incident in which so many fire learns nothing from another of their severity. */
@@ -62,7 +62,7 @@ export class Router {
     const { signal } = report;
     const key = incidentKey(this.#environment, report, signal);
     const own = this.#byKey.get(key);
-    // An incident that only a standing `info` keeps open must not take a service out of a cascade.
+    // An incident that only a lasting `info` keeps open must not take a service out of a cascade.
     const to =
       this.#holder(signal) ?? (own?.isOnlyInfo === false ? own : (this.#host(report) ?? own));
     const chosen = to ?? this.#open(key, { opener: report });

@@ -47,7 +47,7 @@ function thresholdOf(target: Target, { spends, long }: (typeof RULES)[number]): 
   return Math.max(1, Math.min((spends * target.period) / long, 0.5 / budgetOf(target)));
 }
 
-/** The gravest way in which the budget is burning. A short window with no data does not hide one. */
+/** The most severe way in which the budget is burning. A short window with no data does not hide one. */
 export function findBurn(target: Target, { recent, over }: Ratios): Burn | undefined {
   const budget = budgetOf(target);
   const ratioIn = (window: Duration): number | undefined =>

@@ -77,7 +77,7 @@ function between(from: Time | undefined, to: Time | undefined): Duration | undef
   return from === undefined || to === undefined ? undefined : to - from;
 }
 
-/** Whether each attempt worked is the track record's word, so trouble that returned counts against it here too. */
+/** Whether each attempt worked is the track record's word, so a symptom that returned counts against it here too. */
 function attemptsIn(incidents: Incident[], now: Time): Tried[] {
   const proposals = incidents.flatMap(({ attempts }) =>
     attempts.flatMap(({ execution }) => execution?.proposal ?? []),

@@ -67,9 +67,9 @@ export function occasionsOf(
   const ackedAt = lastCommand(incident, 'ack')?.at ?? -Infinity;
   return incident.attempts.flatMap((attempt) => {
     const { diagnosis, merged, outcome, undo } = attempt;
-    const occasions: Occasion[] = [];
+    const due: Occasion[] = [];
     const add = (kind: NoticeKind, at: Time, urgent = false): void => {
-      if (urgent || !wasMuted(incident, at)) occasions.push({ kind, attempt, at, urgent });
+      if (urgent || !wasMuted(incident, at)) due.push({ kind, attempt, at, urgent });
     };
     const late = mergedLate.get(attempt.number);
     if (diagnosis?.declined) add('declined', diagnosis.at, true);
@@ -83,7 +83,7 @@ export function occasionsOf(
       add('undo', undo.at, undo.result !== 'undone' || undo.verified === false);
     const link = awaitedLink(incident, attempt);
     // Whoever merged or reverted takes it to be under way, and nothing moves until they hear this.
-    if (link) occasions.push({ kind: 'linked', attempt, at: link.at, urgent: true, link });
+    if (link) due.push({ kind: 'linked', attempt, at: link.at, urgent: true, link });
     if (late !== undefined) add('ignored', late, true);
     // Nobody has acknowledged a proposal that was made after they spoke.
     const acked = ackedAt >= (diagnosis?.at ?? 0);
@@ -96,9 +96,9 @@ export function occasionsOf(
     }
     if (phaseOf(attempt) === 'proposed' && diagnosis && unopened && !acked) {
       const at = Math.max(diagnosis.at + escalateAfter, muted);
-      occasions.push({ kind: 'escalation', attempt, at, urgent: false, unopened });
+      due.push({ kind: 'escalation', attempt, at, urgent: false, unopened });
     }
-    return occasions;
+    return due;
   });
 }
 
@@ -120,7 +120,7 @@ export function ownersOf(
   return [...new Set(services.map((each) => each && declarationOf(config, each.name)?.owner))];
 }
 
-/** Every owner with an alert in the incident hears its news, but not all are reminded to review. */
+/** Every owner with an alert in the incident gets its notices, but not all are reminded to review. */
 export function audienceOf(
   incident: Incident,
   { kind, attempt }: Occasion,

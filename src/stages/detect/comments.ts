@@ -16,8 +16,9 @@ import { recordCommand } from '../../store/command.ts';
 import { findOpenIncident } from '../../store/find.ts';
 import { memo } from '../../store/git/cache.ts';
 
-/** A command that Pullcord was down for is answered, but only a recent one is still obeyed. */
+/** A command that Pullcord was down for is still answered. */
 const ANSWERED_FOR = DAY;
+/** Limit: A command in an older comment is answered, but not obeyed. */
 const OBEYED_FOR = HOUR;
 
 /** Records the commands that people with write access give in comments, and answers each once. */

@@ -5,7 +5,8 @@ import { MAX_LABELS } from '../../core/detect/notification.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { redactEach } from '../../core/redact/secret-references.ts';
 
-const MAX_LABEL_NAME = 200;
+/** Limit: A label's name is cut to this. */
+const MAX_LABEL_NAME_LENGTH = 200;
 
 /** Twenty times what is kept of a text. Redacting the rest would only take time. */
 const MAX_READ = 20_000;
@@ -42,7 +43,10 @@ export async function redacted(
   );
   return reports.map((report, index) => {
     const signal = { ...report.signal, ...texts[index]?.signal };
-    const labels = mapLabels(signal.labels, (key, value) => [truncate(key, MAX_LABEL_NAME), value]);
+    const labels = mapLabels(signal.labels, (key, value) => [
+      truncate(key, MAX_LABEL_NAME_LENGTH),
+      value,
+    ]);
     return { ...report, unmatched: texts[index]?.unmatched, signal: { ...signal, labels } };
   });
 }

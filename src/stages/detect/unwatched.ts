@@ -20,7 +20,7 @@ function isWatched(signal: Signal, config: Config, plans: Plans): boolean {
 }
 
 /**
- * The news that frees signals from sources that the config has switched off: an end, or for a silence
+ * The updates that free signals from sources that the config has switched off: an end, or for a silence
  * that only the poll could lift, that it is lifted. `later` says that some must wait, since a fix
  * that is being judged would take their end for its success.
  */

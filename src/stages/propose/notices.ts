@@ -52,8 +52,8 @@ export function postNotices(
         ));
 
       let next = Infinity;
-      for (const occasion of occasionsOf(incident, config, { offeredAt, unopened, mergedLate })) {
-        const { attempt, kind, at } = occasion;
+      for (const due of occasionsOf(incident, config, { offeredAt, unopened, mergedLate })) {
+        const { attempt, kind, at } = due;
         // The forge's clock may run a little ahead, and a pull request that is open is told of now.
         if (at > clock.now() && (kind === 'reminder' || kind === 'escalation')) {
           next = Math.min(next, at);
@@ -67,8 +67,8 @@ export function postNotices(
           ? refusalsOf(proposal, config, policy, await snapshot.claims(), clock.now())
           : [];
         await outbox.post(
-          noticeOf(incident, { ...occasion, refusal: refusal?.message }, await pullOf(attempt)),
-          routesFor(routes, audienceOf(incident, occasion, config), occasion),
+          noticeOf(incident, { ...due, refusal: refusal?.message }, await pullOf(attempt)),
+          routesFor(routes, audienceOf(incident, due, config), due),
         );
       }
       // If that lookup failed, so does the step, and the proposal is told of at the next try.

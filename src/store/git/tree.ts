@@ -36,7 +36,7 @@ function folderOf(entry: TreeEntry | undefined): Oid | undefined {
   return entry?.mode === MODE.folder ? entry.oid : undefined;
 }
 
-/** Visits only the folders that differ, so it costs what changed and not what the tree holds. */
+/** Visits only the folders that differ, so it costs what changed and not what the tree hwas. */
 export async function diffTrees(
   git: GitObjects,
   from: Oid | undefined,
@@ -46,10 +46,10 @@ export async function diffTrees(
   if (from === to) return [];
   const index = async (oid: Oid | undefined): Promise<Map<string, TreeEntry>> =>
     new Map(oid === undefined ? [] : (await git.readTree(oid)).map((entry) => [entry.name, entry]));
-  const [olds, news] = [await index(from), await index(to)];
+  const [was, is] = [await index(from), await index(to)];
   const changes: FileChange[][] = [];
-  for (const name of new Set([...olds.keys(), ...news.keys()])) {
-    const [old, next] = [olds.get(name), news.get(name)];
+  for (const name of new Set([...was.keys(), ...is.keys()])) {
+    const [old, next] = [was.get(name), is.get(name)];
     if (old?.oid === next?.oid && old?.mode === next?.mode) continue;
     const [before, after] = [versionOf(old), versionOf(next)];
     if (before ?? after) changes.push([{ path: prefix + name, before, after }]);

@@ -154,7 +154,7 @@ class GoldenSource implements Source {
       if (!series) continue;
       const track = this.#track(service);
       for (const { at, value } of series.samples) {
-        // What is missing from a partial answer may be the trouble itself.
+        // What is missing from a partial answer may be the fault itself.
         if (series.partial && track.detector.open().length > 0) break;
         for (const change of track.detector.observe(at, value))
           if (change.change === 'ended')

@@ -19,7 +19,7 @@ export class Ledger {
   /** An incident goes on showing a signal until its end has left the spool. */
   readonly #ending = new Map<string, Time>();
   #goneSince = new Map<string, Time>();
-  #news: Signal[] = [];
+  #updates: Signal[] = [];
 
   /** The incidents remember the rest. */
   constructor(dismissed: Signal[] = []) {
@@ -59,7 +59,7 @@ export class Ledger {
 
   raise(signal: Signal): void {
     this.#entries.set(signal.fingerprint, { signal, status: 'sent' });
-    this.#news.push(signal);
+    this.#updates.push(signal);
   }
 
   /** An end from before the signal began, as when history is read again, is some earlier one's. */
@@ -69,7 +69,7 @@ export class Ledger {
     this.#entries.delete(fingerprint);
     if (entry.status === 'dismissed') return;
     this.#ending.set(fingerprint, entry.signal.startedAt);
-    this.#news.push({ ...entry.signal, ...how, endedAt: at });
+    this.#updates.push({ ...entry.signal, ...how, endedAt: at });
   }
 
   /** Ends the signals of services that have stayed gone, which no data will ever end. Gives those services. */
@@ -89,6 +89,6 @@ export class Ledger {
 
   /** What began and ended since the last call. */
   take(): Signal[] {
-    return this.#news.splice(0);
+    return this.#updates.splice(0);
   }
 }

@@ -32,8 +32,9 @@ const EVERY: Duration = 30 * SECOND;
 /** The cursor is saved with what was learned up to it, so a restart reads on from there. */
 const SAVE_EVERY: Duration = 10 * MINUTE;
 const FORGET_AFTER: Duration = 7 * DAY;
+/** Limit: One log source learns the logs of this many services, and reports that it leaves out the rest. */
 const MAX_LOGS = 200;
-/** For each service and severity. More would say nothing more, and bury the rest of its incident. */
+/** Limit: A log source raises this many signals for each service and severity, since more would bury the rest of the incident. */
 const MAX_SIGNALS = 10;
 
 /** `wanted` lets a reader that pays for each origin leave out those that are outside the scope. */

@@ -12,7 +12,8 @@ import type { Clock } from '../../../ports/clock.ts';
 import { readKubeServices, type KubeServices } from './kube-services.ts';
 
 const REFRESH = MINUTE;
-export const MAX_SERVICES = 500;
+/** Limit: An SLO, a golden signal or a log source reads this many services, and reports that it leaves out the rest. */
+const MAX_SERVICES = 500;
 
 export interface Scope {
   config: Config;
