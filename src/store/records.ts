@@ -3,7 +3,7 @@ import { CLAIMS, OPEN, parseProposalPath } from '../core/api/v1/paths.ts';
 import type { Budget, Priority } from '../core/base/budget.ts';
 import { mutex, type Mutex } from '../core/base/mutex.ts';
 import { highestSeverity, isMoreSevere, Turns, type Severity } from '../core/base/severity.ts';
-import type { Time } from '../core/base/time.ts';
+import { SECOND, type Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Repository } from '../ports/repository.ts';
 import { AUTHOR, formatMessage, HANDLED, WRITER, type Message } from '../present/commit.ts';
@@ -11,6 +11,9 @@ import { Branch, MAX_PUSH_ATTEMPTS } from './branch/branch.ts';
 import type { SavedPosition } from './branch/position.ts';
 import { changeTree } from './git/tree.ts';
 import { Snapshot } from './snapshot.ts';
+
+/** How soon a branch that gave way to records looks whether they have had their turn. */
+const TURN_RECHECK = 5 * SECOND;
 
 /** One commit. A file that is `null` is removed. */
 export interface NewCommit {
@@ -86,6 +89,8 @@ export class Records {
     routine: { urgent: false, waiting: [], turns: new Turns(), exclusive: mutex() },
   };
   #closed = false;
+  /** Whether a pull request's branch has been pushed since the default branch last had its turn. */
+  #branchHadTurn = false;
 
   /** The last commit up to which nothing is left to do outside the open incidents. */
   handled?: Oid;
@@ -152,6 +157,22 @@ export class Records {
     });
   }
 
+  /**
+   * Pays for the push of a pull request's branch, or says when to ask again. Records can share a later
+   * push and a branch cannot, so it goes before its equals, and once it is `overdue`, before all. But it
+   * never goes twice running while records wait, or a storm's alerts would wait for every pull request.
+   */
+  payForBranch(severity: Severity, overdue: boolean): 'taken' | Time {
+    const now = this.clock.now();
+    const yields = this.#branchHadTurn && this.#lanes.routine.waiting.length > 0;
+    const token = yields
+      ? this.pushes.take(severity, now, -SECOND)
+      : this.pushes.take(overdue ? 'critical' : severity, now, SECOND);
+    if (token !== 'taken') return yields ? Math.min(token, now + TURN_RECHECK) : token;
+    this.#branchHadTurn = true;
+    return token;
+  }
+
   /** From now on, gives up any write that would wait for the budget. The next start makes it again. */
   close(): void {
     this.#closed = true;
@@ -173,6 +194,7 @@ export class Records {
       lane.cancelTimer = this.clock.at(token, () => this.#flushSoon(lane));
       return;
     }
+    if (!lane.urgent) this.#branchHadTurn = false;
     // Lesser writes would hold up the push while they are built, so they share it only in their turn.
     const reach = lane.turns.next(severities);
     const batch = lane.waiting.filter(({ severity }) => !isMoreSevere(reach, severity));

@@ -3,6 +3,8 @@ import type { Oid } from '../core/api/v1/fields.ts';
 import { incidentPathOf } from '../core/api/v1/paths.ts';
 import type { Budget, Priority } from '../core/base/budget.ts';
 import { UserError } from '../core/base/errors.ts';
+import type { Severity } from '../core/base/severity.ts';
+import type { Time } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
 import type { Policy } from '../core/config/policy.ts';
 import type { Environment } from '../core/config/settings.ts';
@@ -107,6 +109,10 @@ export class Store {
     const changed = await changedSince(view.snapshot, this.#records.handled);
     const incidents = [...(await view.openIncidents()), ...changed.incidents.filter(view.owns)];
     return [...new Map(incidents.map((incident) => [incident.path, incident])).values()];
+  }
+
+  payForBranch(severity: Severity, overdue: boolean): 'taken' | Time {
+    return this.#records.payForBranch(severity, overdue);
   }
 
   /** For text on its way to git, the forge or a notice. */

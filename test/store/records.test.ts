@@ -57,6 +57,22 @@ describe('the record writer', () => {
     expect(fetch).toHaveBeenCalledTimes(2);
   });
 
+  it.each([false, true])('takes turns with waiting branches (overdue: %s)', async (overdue) => {
+    const { records, clock } = await writer({ perMinute: 6, burst: 12, reserve: 3 });
+    records.pushes.spend(5, clock.now());
+    let [turns, writing] = ['', undefined];
+    while (turns.length < 10) {
+      writing ??= records.write('warning', once(`file-${turns.length}`)).then(() => {
+        [turns, writing] = [`${turns}r`, undefined];
+      });
+      await nextTurn();
+      if (records.payForBranch('warning', overdue) === 'taken') turns += 'b';
+      clock.advanceTo(clock.now() + SECOND);
+      await nextTurn();
+    }
+    expect(turns).toBe('brbrbrbrbr');
+  });
+
   it('gives up on a branch that keeps moving, and claims nothing', async () => {
     const { records, push } = await writer();
     push.mockResolvedValue('moved');

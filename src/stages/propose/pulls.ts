@@ -1,7 +1,7 @@
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { branchOf, incidentPathOfBranch } from '../../core/api/v1/paths.ts';
 import type { Proposal } from '../../core/api/v1/proposal.ts';
-import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
+import { MINUTE, type Time } from '../../core/base/time.ts';
 import { waitingForRoom } from '../../core/detect/admission.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
 import { severityOfWork } from '../../core/incident/status.ts';
@@ -46,7 +46,7 @@ async function branchPoint({ git, commit: tip }: Snapshot, basis: Oid): Promise<
 
 /** Keeps each attempt's pull request true to its records. */
 export function proposePulls({ store, clock, log, notify }: Context, forge: Forge): Controller {
-  const { repository, pushes } = store;
+  const { repository } = store;
   const once = memo<unknown>(5000);
 
   /** The commit follows from the records alone, so a retry or another replica makes the same one. */
@@ -105,12 +105,10 @@ export function proposePulls({ store, clock, log, notify }: Context, forge: Forg
     if (!pull) {
       if (!(await hasRoom(view, incident, config.settings.pullRequests.maxOpen)))
         return clock.now() + RECHECK;
-      const outranksAt = proposal.proposedAt + LONGEST_WAIT;
-      const outranks = clock.now() >= outranksAt;
-      const priority = outranks ? 'critical' : severityOfWork(incident);
-      // Records can share a later push. A branch cannot, and in a storm would never get one.
-      const token = pushes.take(priority, clock.now(), SECOND);
-      if (token !== 'taken') return outranks ? token : Math.min(token, outranksAt);
+      const overdueAt = proposal.proposedAt + LONGEST_WAIT;
+      const overdue = clock.now() >= overdueAt;
+      const token = store.payForBranch(severityOfWork(incident), overdue);
+      if (token !== 'taken') return overdue ? token : Math.min(token, overdueAt);
       await pushBranch(incident, attempt, proposal);
       pull = await forge.open({ branch: branchOf(attempt), ...text });
       log.info({ incident: incident.id, url: pull.url }, 'opened a pull request');
