@@ -1,5 +1,5 @@
 import type { ServiceRef } from '../../../core/api/v1/incident.ts';
-import { couldOwn, likelyOwners } from '../../../core/kinds/generated-names.ts';
+import { couldOwn, likelyOwners, POD_OWNERS } from '../../../core/kinds/generated-names.ts';
 import type { Origin } from '../../../ports/log-stream.ts';
 import { keyOf, type Scope } from './services.ts';
 
@@ -19,7 +19,7 @@ function serviceFor(services: ServiceRef[], origin: Origin): ServiceRef | undefi
   if (given) return given;
   // Where two long names are cut to the same, the pod's does not say whose it is.
   const [owning, rival] = near.filter(({ workload }) => pod && couldOwn(workload, pod));
-  const hasOwner = ['deployment', 'statefulset', 'daemonset', 'job'].some((kind) => kind in owners);
+  const hasOwner = POD_OWNERS.some((kind) => kind.toLowerCase() in owners);
   if (owning && !rival && !hasOwner) return owning;
   for (const name of [named, app]) {
     const [only, another] = services.filter(
