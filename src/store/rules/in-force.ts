@@ -20,7 +20,9 @@ import { configFilesIn, readConfig } from './files.ts';
 const written = memoFor<LoadedConfig>(16);
 const reviews = memoFor<LastReview>(16);
 const inForce = memoFor<LoadedConfig>(16);
-const parsed = new LRUCache<string, LoadedConfig>({ max: 16 });
+
+/** It outlives a repository, so whoever changes the list of verbs in a running process must clear it. */
+export const parsedConfigs = new LRUCache<string, LoadedConfig>({ max: 16 });
 
 /** The rules as a commit's files have them, or as they would with `changes` merged. */
 export async function writtenRules(
@@ -36,8 +38,8 @@ export async function writtenRules(
   const key = JSON.stringify([...files]);
   return written(git)(key, async () => {
     const { texts, unreadable } = await readConfig(git, files);
-    const config = parsed.get(key) ?? loadConfig(texts, unreadable);
-    parsed.set(key, config);
+    const config = parsedConfigs.get(key) ?? loadConfig(texts, unreadable);
+    parsedConfigs.set(key, config);
     return config;
   });
 }
