@@ -10,7 +10,7 @@ import { discover as findNews } from '../core/discover/draft.ts';
 import { ANY_WORKLOAD } from '../core/kinds/kinds.ts';
 import { describeDiscovery, DRAFT_HEADER, draftDocuments } from '../present/discovery.ts';
 import { formatProblems } from '../present/problems.ts';
-import { writeWhole } from '../runtime/write-whole.ts';
+import { writeWhole } from '../runtime/disk/write-whole.ts';
 import { readOpenings, type Survey } from './discover-input.ts';
 import { catalogIn } from './graph.ts';
 import type { Answer } from './shared/context.ts';

@@ -5,7 +5,7 @@ import { ServiceRef, Signal } from '../core/api/v1/incident.ts';
 import { Observation } from '../core/api/v1/observation.ts';
 import { ModelUse } from '../core/api/v1/usage.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
-import { writeWhole } from '../runtime/write-whole.ts';
+import { writeWhole } from '../runtime/disk/write-whole.ts';
 import { Opinion } from '../stages/reason/model/consult.ts';
 import { configFilesIn, readConfig } from '../store/rules/files.ts';
 import type { Snapshot } from '../store/snapshot.ts';

@@ -3,7 +3,7 @@ import { join, posix } from 'node:path';
 import { UserError } from '../core/base/errors.ts';
 import { roleOf, SETTINGS_FILE } from '../core/config/files.ts';
 import { jsonSchemas } from '../core/config/json-schema.ts';
-import { writeWhole } from '../runtime/write-whole.ts';
+import { writeWhole } from '../runtime/disk/write-whole.ts';
 import type { Answer } from './shared/context.ts';
 import { hasSettings } from './shared/folder.ts';
 

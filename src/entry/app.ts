@@ -14,31 +14,31 @@ import type { Notifier } from '../ports/notifier.ts';
 import type { Repository } from '../ports/repository.ts';
 import type { Spool } from '../ports/spool.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import { lastingBudget } from '../runtime/budget.ts';
 import type { Context } from '../runtime/context.ts';
+import { savedBudget } from '../runtime/disk/saved-budget.ts';
 import { Health, reportHealth } from '../runtime/health.ts';
 import { lead } from '../runtime/leader.ts';
 import { Manager } from '../runtime/manager.ts';
 import { openOutbox } from '../runtime/outbox.ts';
 import { pollBranch, pollPulls, resync } from '../runtime/poll.ts';
-import { readProcessStatus, type ProcessStatus } from '../runtime/process-status.ts';
 import { announcer, problemsOf, reportRewrites, reportStuck } from '../runtime/problems.ts';
+import { readProcessStatus, type ProcessStatus } from '../runtime/process-status.ts';
 import { Queue, type StalledWork, type StepWatcher } from '../runtime/queue.ts';
+import { eachIncident, type Stage } from '../runtime/stage.ts';
 import { STAGES, type StageName } from '../runtime/stages.ts';
 import { watchTree } from '../runtime/watch.ts';
 import { stage as detect } from '../stages/detect/stage.ts';
 import { stage as learn } from '../stages/learn/stage.ts';
 import { stage as propose } from '../stages/propose/stage.ts';
-import { stage as reconcile } from '../stages/reconcile/stage.ts';
-import { stage as review } from '../stages/review/stage.ts';
 import { openAdviser } from '../stages/reason/model/adviser.ts';
 import { reason as diagnose } from '../stages/reason/reason.ts';
-import { eachIncident, type Stage } from '../runtime/stage.ts';
-import type { Sources } from '../tools/toolbox.ts';
+import { stage as reconcile } from '../stages/reconcile/stage.ts';
 import { reviewRules } from '../stages/review/rules.ts';
+import { stage as review } from '../stages/review/stage.ts';
 import { savedPosition } from '../store/branch/position.ts';
 import { Records, type NewCommit } from '../store/records.ts';
 import { Store } from '../store/store.ts';
+import type { Sources } from '../tools/toolbox.ts';
 import { readOnlySources } from './read-only.ts';
 import { sourceKinds, type SourcePorts } from './sources.ts';
 
@@ -105,7 +105,7 @@ export async function openRecords(
   ports: Pick<Ports, 'repository' | 'origin' | 'pushes' | 'state' | 'clock' | 'log' | 'only'>,
 ): Promise<Records> {
   const { repository, origin = '', only = STAGES, state, clock, log } = ports;
-  const pushes = await lastingBudget(ports.pushes, state, clock.now());
+  const pushes = await savedBudget(ports.pushes, state, clock.now());
   const position = savedPosition(state, [origin, repository.main, only.toSorted()], log);
   return Records.open(repository, clock, pushes, position);
 }

@@ -2,7 +2,7 @@ import { CONTENT_TYPE, type Metrics } from '../adapters/metrics/metrics.ts';
 import type { Pages } from '../adapters/webhooks/server.ts';
 import { messageOf } from '../core/base/errors.ts';
 import type { ProcessStatus } from '../runtime/process-status.ts';
-import type { SpoolOnDisk } from '../runtime/spool.ts';
+import type { SpoolOnDisk } from '../runtime/spool/spool.ts';
 
 /**
  * Ready means only that an alert sent now would be kept. A replica that is on standby, or cut off

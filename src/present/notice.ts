@@ -4,7 +4,7 @@ import { formatDuration, toInstant, type Time } from '../core/base/time.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { leadSignal } from '../core/incident/status.ts';
-import type { NoticeKind, Occasion } from '../core/notify/notices.ts';
+import type { DueNotice, NoticeKind } from '../core/notify/notices.ts';
 import { describeLinked } from './commit-messages.ts';
 import { inert, oneLine } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
@@ -33,7 +33,14 @@ export interface Notice {
 }
 
 function news(
-  { kind, attempt: { diagnosis, execution, outcome, undo }, at, link, unopened, refusal }: Occasion,
+  {
+    kind,
+    attempt: { diagnosis, execution, outcome, undo },
+    at,
+    link,
+    unopened,
+    refusal,
+  }: DueNotice,
   offeredAt: Time,
 ): string {
   const action = `${diagnosis?.request?.force === undefined ? '' : 'FORCED '}${diagnosis?.choice?.action ?? 'a proposal'}`;
@@ -57,7 +64,7 @@ function news(
 
 export function noticeOf(
   incident: Incident,
-  occasion: Occasion,
+  occasion: DueNotice,
   pull?: { url: string; openedAt: Time },
 ): Notice {
   const { environment, service: alerted } = incident.opening;

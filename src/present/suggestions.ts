@@ -11,12 +11,12 @@ import { inert } from './escape.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, markdown } from './style.ts';
 
-export interface Pitch {
+export interface SuggestionText {
   title: string;
   body: string;
 }
 
-export function grantPitch({ environment, action, service }: Granted, wins: Run[]): Pitch {
+export function grantText({ environment, action, service }: Granted, wins: Run[]): SuggestionText {
   const rows = wins.map(({ attempt, at, took }) => [
     `${incidentIdOf(incidentPathOf(attempt) ?? '')}, ${formatTime(at)}`,
     took === undefined ? 'Fixed' : `Fixed in ${formatDuration(took)}`,
@@ -47,7 +47,7 @@ export function wasWithdrawn({ state, body }: { state: string; body: string }): 
   return state === 'closed' && Object.values(WITHDRAWN).some((note) => body.startsWith(note));
 }
 
-export function runbookPitch(incident: Incident, { proposal }: Execution): Pitch {
+export function runbookText(incident: Incident, { proposal }: Execution): SuggestionText {
   const { failureClass, service, action } = proposal;
   return {
     title: inert(`Draft a runbook for ${failureClass} in ${service.name}`),

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { ensureComment } from '../../src/runtime/comment.ts';
+import { ensureComment } from '../../src/runtime/forge/comment.ts';
 import { commitThatAdded } from '../../src/store/git/tree.ts';
 import { Snapshot } from '../../src/store/snapshot.ts';
 import { commitFiles } from '../support/world.ts';

@@ -7,8 +7,8 @@ import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { jsonLog, secretsIn } from '../../src/adapters/system/log.ts';
 import { startTracing } from '../../src/adapters/tracing/otlp.ts';
 import { parseNotification } from '../../src/core/detect/notification.ts';
+import { readAnswer } from '../../src/runtime/http/read-answer.ts';
 import { DONE, Queue } from '../../src/runtime/queue.ts';
-import { readAnswer } from '../../src/runtime/read-answer.ts';
 import { localWorld, START } from '../support/world.ts';
 
 describe('metrics', () => {

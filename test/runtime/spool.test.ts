@@ -8,9 +8,9 @@ import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { runsIn, stateOfRun } from '../../src/adapters/system/state-folder.ts';
 import { spoolWriter } from '../../src/adapters/webhooks/spool-writer.ts';
 import { UserError } from '../../src/core/base/errors.ts';
-import { groupCommit } from '../../src/runtime/group-commit.ts';
-import { MAX_WAITING, openSpool } from '../../src/runtime/spool.ts';
-import { removePartials } from '../../src/runtime/write-whole.ts';
+import { removePartials } from '../../src/runtime/disk/write-whole.ts';
+import { groupCommit } from '../../src/runtime/spool/group-commit.ts';
+import { MAX_WAITING, openSpool } from '../../src/runtime/spool/spool.ts';
 import { scratch } from '../support/command-line.ts';
 
 const batch = (number) => [

@@ -6,7 +6,7 @@ import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
-import { lastingBudget } from '../../src/runtime/budget.ts';
+import { savedBudget } from '../../src/runtime/disk/saved-budget.ts';
 import { Records } from '../../src/store/records.ts';
 import { commitFiles, START } from '../support/world.ts';
 
@@ -147,18 +147,18 @@ describe('the record writer', () => {
 
   it('gets no new burst by restarting', async () => {
     const [allowance, state] = [{ perMinute: 6, burst: 2, reserve: 0 }, stateInMemory()];
-    const first = await lastingBudget(allowance, state, 0);
+    const first = await savedBudget(allowance, state, 0);
     expect([first.take('urgent', 0), first.take('urgent', 0)]).toEqual(['taken', 'taken']);
     await new Promise(setImmediate);
-    expect((await lastingBudget(allowance, state, 0)).take('urgent', 0)).toBe(10_000);
+    expect((await savedBudget(allowance, state, 0)).take('urgent', 0)).toBe(10_000);
   });
 
   it('owes no more for restarting with its clock set back', async () => {
     const state = stateInMemory();
-    (await lastingBudget(ALLOWANCE, state, START)).take('routine', START);
+    (await savedBudget(ALLOWANCE, state, START)).take('routine', START);
     await nextTurn();
     const earlier = START - 60 * MINUTE;
-    const budget = await lastingBudget(ALLOWANCE, state, earlier);
+    const budget = await savedBudget(ALLOWANCE, state, earlier);
     expect([budget.take('routine', earlier), budget.take('routine', earlier)]).toEqual([
       'taken',
       earlier + 10 * SECOND,

@@ -5,8 +5,8 @@ import { formatDuration, SECOND, type Time } from '../../core/base/time.ts';
 import { alertSignal, Timestamp } from '../../core/detect/alerts.ts';
 import { addressesIn, Labels, List } from '../../core/detect/notification.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
-import { accessHeaders, suspectOf, type Access } from '../../runtime/access.ts';
-import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
+import { accessHeaders, suspectOf, type Access } from '../../runtime/http/access.ts';
+import { parseJson, readAnswer } from '../../runtime/http/read-answer.ts';
 
 const TIME_LIMIT = 15 * SECOND;
 /** Limit: A larger answer from Alertmanager fails the request. */

@@ -1,9 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, open, rename, rm, statfs } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { messageOf } from '../../core/base/errors.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
-import { removePartials } from '../../runtime/write-whole.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { removePartials } from '../../runtime/disk/write-whole.ts';
 import { FRUGAL, gitIn, NoGit } from './command.ts';
 import { BAND, FLUSH, packet } from './packets.ts';
 import type { Connection } from './smart-http.ts';

@@ -2,10 +2,10 @@ import { mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import type { Oid } from '../../core/api/v1/fields.ts';
-import { MAX_BLOB_BYTES, TooLarge, type Repository } from '../../ports/repository.ts';
-import { cachedObjects } from '../../store/git/cache.ts';
 import { mutex } from '../../core/base/mutex.ts';
-import { writeWhole } from '../../runtime/write-whole.ts';
+import { MAX_BLOB_BYTES, TooLarge, type Repository } from '../../ports/repository.ts';
+import { writeWhole } from '../../runtime/disk/write-whole.ts';
+import { cachedObjects } from '../../store/git/cache.ts';
 import { CatFile } from './cat-file.ts';
 import { NoGit } from './command.ts';
 import {

@@ -1,8 +1,8 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { UserError } from '../../core/base/errors.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
-import { writeWhole } from '../../runtime/write-whole.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { writeWhole } from '../../runtime/disk/write-whole.ts';
 
 // isomorphic-git takes a ref that it cannot read for one that is packed or absent. History would
 // seem to have gone back, and a claim with it. Asking git would start a process at every poll.

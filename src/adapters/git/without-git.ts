@@ -1,8 +1,8 @@
 import { promises } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { UserError } from '../../core/base/errors.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
-import { writeWhole } from '../../runtime/write-whole.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { writeWhole } from '../../runtime/disk/write-whole.ts';
 import { NoGit } from './command.ts';
 import type { GitObject } from './encoding.ts';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { SECOND } from '../../core/base/time.ts';
 import type { ForgeDefinition } from '../../ports/forge-definition.ts';
-import { lastingBudget } from '../../runtime/budget.ts';
+import { savedBudget } from '../../runtime/disk/saved-budget.ts';
 import { connectNowOrLater } from '../git/connect-later.ts';
 import { systemClock as clock } from '../system/clock.ts';
 import type { Address } from './address.ts';
@@ -26,9 +26,7 @@ export const serverAccess: ForgeDefinition['forServer'] = async (workspace, opti
   return {
     webhook,
     async connect(state) {
-      const writes = new WriteShare(
-        await lastingBudget(WRITES, state, clock.now(), 'write-budget'),
-      );
+      const writes = new WriteShare(await savedBudget(WRITES, state, clock.now(), 'write-budget'));
       const connect = async (branch?: string): ReturnType<typeof connectGitHub> =>
         connectGitHub(await app.connect({ clock, writes }), clone.gitdir, branch, log);
       function connectTo(other: Address): Promise<Client> {

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 import { messageOf } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { accessHeaders, type Access } from '../../runtime/access.ts';
-import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
+import { accessHeaders, type Access } from '../../runtime/http/access.ts';
+import { parseJson, readAnswer } from '../../runtime/http/read-answer.ts';
 
 const TIME_LIMIT = 30 * SECOND;
 const MAX_ANSWER_MIB = 128;

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { messageOf, UserError } from '../../core/base/errors.ts';
 import { formatDuration, SECOND, toInstant, type Duration } from '../../core/base/time.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
-import { accessHeaders, suspectOf, type Access } from '../../runtime/access.ts';
-import { parseJson, readAnswer } from '../../runtime/read-answer.ts';
+import { accessHeaders, suspectOf, type Access } from '../../runtime/http/access.ts';
+import { parseJson, readAnswer } from '../../runtime/http/read-answer.ts';
 
 /** Limit: A larger answer from Prometheus counts as a failed source. */
 const MAX_ANSWER_MIB = 32;

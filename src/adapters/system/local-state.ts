@@ -1,7 +1,7 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { LocalState } from '../../ports/local-state.ts';
-import { writeWhole } from '../../runtime/write-whole.ts';
+import { writeWhole } from '../../runtime/disk/write-whole.ts';
 
 /** One JSON file for each name. One that is missing or damaged reads as nothing. */
 export function stateOnDisk(folder: string): LocalState {

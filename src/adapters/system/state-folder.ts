@@ -4,8 +4,8 @@ import { join, resolve } from 'node:path';
 import type { Run } from '../../commands/status.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { Name } from '../../core/base/names.ts';
-import { openSpool } from '../../runtime/spool.ts';
-import { writeWhole } from '../../runtime/write-whole.ts';
+import { writeWhole } from '../../runtime/disk/write-whole.ts';
+import { openSpool } from '../../runtime/spool/spool.ts';
 import { stateOnDisk } from './local-state.ts';
 import { setting } from './variables.ts';
 

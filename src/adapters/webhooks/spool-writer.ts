@@ -3,9 +3,9 @@ import { SECOND } from '../../core/base/time.ts';
 import type { RawNotification, Report } from '../../core/detect/intake.ts';
 import { alertsIn, highestSeverityIn } from '../../core/detect/notification.ts';
 import type { Clock } from '../../ports/clock.ts';
-import { debounce } from '../../runtime/debounce.ts';
-import { groupCommit } from '../../runtime/group-commit.ts';
-import type { SpoolOnDisk } from '../../runtime/spool.ts';
+import { debounce } from '../../runtime/spool/debounce.ts';
+import { groupCommit } from '../../runtime/spool/group-commit.ts';
+import type { SpoolOnDisk } from '../../runtime/spool/spool.ts';
 import type { AlertOptions } from './alert-endpoint.ts';
 
 /** Filing waits for a pause in a burst, so that it neither slows the senders nor spends a push on each. */

@@ -10,7 +10,8 @@ import type { GitObjects } from '../../ports/repository.ts';
 import { waitingNote } from '../../present/rules.ts';
 import { gatherPull } from '../../store/case.ts';
 import { ruleChanges } from '../../store/rules/changes.ts';
-import { rulesUnder, Snapshot } from '../../store/snapshot.ts';
+import { rulesUnder } from '../../store/rules/in-force.ts';
+import { Snapshot } from '../../store/snapshot.ts';
 
 /** A record may allow more than the one before it only with enough approvers. */
 export async function auditReview(

@@ -20,7 +20,7 @@ export type NoticeKind =
   | 'trouble';
 
 /** A moment in an incident that people should hear of. It may lie in the future. */
-export interface Occasion {
+export interface DueNotice {
   kind: NoticeKind;
   attempt: Attempt;
   at: Time;
@@ -57,17 +57,17 @@ function wasMuted({ events }: Incident, at: Time): boolean {
   return at < (ends.at(-1) ?? 0);
 }
 
-export function occasionsOf(
+export function dueNotices(
   incident: Incident,
   config: Config,
   { offeredAt, unopened, mergedLate }: Timing,
-): Occasion[] {
+): DueNotice[] {
   const { remindAfter, escalateAfter } = config.settings.notifications;
   const muted = mutedUntil(incident);
   const ackedAt = lastCommand(incident, 'ack')?.at ?? -Infinity;
   return incident.attempts.flatMap((attempt) => {
     const { diagnosis, merged, outcome, undo } = attempt;
-    const due: Occasion[] = [];
+    const due: DueNotice[] = [];
     const add = (kind: NoticeKind, at: Time, urgent = false): void => {
       if (urgent || !wasMuted(incident, at)) due.push({ kind, attempt, at, urgent });
     };
@@ -123,7 +123,7 @@ export function ownersOf(
 /** Every owner with an alert in the incident gets its notices, but not all are reminded to review. */
 export function audienceOf(
   incident: Incident,
-  { kind, attempt }: Occasion,
+  { kind, attempt }: DueNotice,
   config: Config,
 ): (string | undefined)[] {
   return ownersOf(incident, attempt, config, kind !== 'reminder' && kind !== 'escalation');
@@ -136,7 +136,7 @@ function ownerName(reference: string): string {
 export function routesFor(
   routes: Route[],
   audience: (string | undefined)[],
-  { kind, urgent }: Pick<Occasion, 'kind' | 'urgent'>,
+  { kind, urgent }: Pick<DueNotice, 'kind' | 'urgent'>,
 ): Route[] {
   const pick = (escalation: boolean): Route[] => {
     const candidates = routes.filter((route) => route.escalation === escalation);

@@ -7,13 +7,13 @@ import type { Environment } from '../../core/config/settings.ts';
 import { WEBHOOK } from '../../core/detect/alerts.ts';
 import type { Checkup } from '../../core/detect/health.ts';
 import { bare } from '../../core/detect/intake.ts';
+import { leftUnwatched } from '../../core/detect/unwatched.ts';
 import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Spool } from '../../ports/spool.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Health } from '../../runtime/health.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import { leftUnwatched } from './unwatched.ts';
 
 /** What one look found. With `error`, the rest still counts: it is what could be read. */
 export interface Look extends Checkup {

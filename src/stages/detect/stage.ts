@@ -4,8 +4,8 @@ import type { Context } from '../../runtime/context.ts';
 import { eachIncident, type Stage } from '../../runtime/stage.ts';
 import type { Sources } from '../../tools/toolbox.ts';
 import { obeyComments } from './comments.ts';
-import { fileAlerts } from './intake.ts';
-import { repeatedEnds } from './repeated-ends.ts';
+import { fileAlerts } from './filing/intake.ts';
+import { repeatedEnds } from './filing/repeated-ends.ts';
 import { resolveIncidents } from './resolve.ts';
 import { runSources, type SourceRunnerPorts } from './source.ts';
 

@@ -10,20 +10,20 @@ import { covers } from '../../core/learn/runbooks.ts';
 import { lastSetback } from '../../core/predict/lessons.ts';
 import type { Forge } from '../../ports/forge.ts';
 import {
-  grantPitch,
+  grantText,
   runbookDraft,
-  runbookPitch,
+  runbookText,
   wasWithdrawn,
-  type Pitch,
+  type SuggestionText,
 } from '../../present/suggestions.ts';
 import type { Context } from '../../runtime/context.ts';
-import { openPull } from '../../runtime/open-pull.ts';
+import { openPull } from '../../runtime/forge/open-pull.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { EnvironmentRules, View } from '../../store/store.ts';
 import { readTrackRecord } from '../../tools/track.ts';
 import { readPolicyFile } from './policy-file.ts';
 
-interface Suggestion extends Pitch {
+interface Suggestion extends SuggestionText {
   /** The same for the same suggestion, which is how a person's close is remembered. */
   branch: string;
   files: Record<string, string>;
@@ -66,7 +66,7 @@ async function grantFor(
   // From the last win and not from now, so that a setback which is recorded late still suspends it.
   const lastWin = Math.max(...wins.map(({ at }) => at));
   return {
-    ...grantPitch(proposal, wins),
+    ...grantText(proposal, wins),
     branch: grantBranch(proposal, since),
     files: { [path]: withGrant(text, { ...proposal, since: lastWin - (lastWin % SECOND) }) },
   };
@@ -92,7 +92,7 @@ async function runbookFor({
   if (!config.settings.learning.draftRunbooks || covered || (await view.snapshot.entry(file)))
     return undefined;
   return {
-    ...runbookPitch(incident, execution),
+    ...runbookText(incident, execution),
     branch: `pullcord-learn/runbook.${name}`,
     files: { [file]: runbookDraft(incident, diagnosis, execution) },
   };

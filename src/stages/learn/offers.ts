@@ -2,7 +2,7 @@ import { grantOn, offerStateOf, withGrant } from '../../core/govern/grants.ts';
 import type { Forge } from '../../ports/forge.ts';
 import { WITHDRAWN } from '../../present/suggestions.ts';
 import type { Context } from '../../runtime/context.ts';
-import { openPull } from '../../runtime/open-pull.ts';
+import { openPull } from '../../runtime/forge/open-pull.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import { readPolicyFile } from './policy-file.ts';

@@ -2,7 +2,7 @@ import { branchOf } from '../../core/api/v1/paths.ts';
 import type { Time } from '../../core/base/time.ts';
 import { refusalsOf } from '../../core/govern/policy.ts';
 import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
-import { audienceOf, occasionsOf, routesFor } from '../../core/notify/notices.ts';
+import { audienceOf, dueNotices, routesFor } from '../../core/notify/notices.ts';
 import type { PullFinder, PullRequest } from '../../ports/forge.ts';
 import { noticeOf } from '../../present/notice.ts';
 import type { Context } from '../../runtime/context.ts';
@@ -52,7 +52,7 @@ export function postNotices(
         ));
 
       let next = Infinity;
-      for (const due of occasionsOf(incident, config, { offeredAt, unopened, mergedLate })) {
+      for (const due of dueNotices(incident, config, { offeredAt, unopened, mergedLate })) {
         const { attempt, kind, at } = due;
         // The forge's clock may run a little ahead, and a pull request that is open is told of now.
         if (at > clock.now() && (kind === 'reminder' || kind === 'escalation')) {

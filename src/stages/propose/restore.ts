@@ -7,7 +7,7 @@ import { revertMessage } from '../../present/commit-messages.ts';
 import { restoreBody, restoreTitle } from '../../present/restore-pull.ts';
 import { markdown } from '../../present/style.ts';
 import type { Context } from '../../runtime/context.ts';
-import { openPull } from '../../runtime/open-pull.ts';
+import { openPull } from '../../runtime/forge/open-pull.ts';
 import { waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { View } from '../../store/store.ts';
 import { revertFile } from '../../store/writes.ts';

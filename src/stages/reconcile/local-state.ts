@@ -5,13 +5,13 @@ import type { Duration } from '../../core/base/time.ts';
 import {
   STAMP_KINDS,
   stampName,
-  type StampKind,
   type Stamp,
+  type StampKind,
   type Stamps,
 } from '../../core/edit/stamp.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Context } from '../../runtime/context.ts';
-import { savedMap } from '../../runtime/saved-map.ts';
+import { savedMap } from '../../runtime/disk/saved-map.ts';
 
 // What the reconciler keeps on its own disk. Both limits are far more than the claims that can be unfinished at once.
 

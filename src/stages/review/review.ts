@@ -8,14 +8,14 @@ import type { Attempt } from '../../core/incident/fold.ts';
 import type { Forge, PullDetails, PullRequest, Statuses } from '../../ports/forge.ts';
 import { describeDecision, outgrowsStatuses, statusesOf } from '../../present/decision.ts';
 import { markdown } from '../../present/style.ts';
-import { ensureComment } from '../../runtime/comment.ts';
 import type { Context } from '../../runtime/context.ts';
-import { rememberingNonMembers } from '../../runtime/non-members.ts';
+import { ensureComment } from '../../runtime/forge/comment.ts';
 import type { Announce } from '../../runtime/problems.ts';
 import { DONE, type Controller } from '../../runtime/queue.ts';
 import { gatherCase, gatherPull } from '../../store/case.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
+import { rememberingNonMembers } from './non-members.ts';
 
 async function attemptOn(view: View, branch: string): Promise<Attempt | undefined> {
   const incident = await view.incident(incidentPathOfBranch(branch));

@@ -11,7 +11,7 @@ import { bodyReader, LARGE_BODY } from '../../../src/adapters/webhooks/requests.
 import { startServer } from '../../../src/adapters/webhooks/server.ts';
 import { MAX_ALERTS, MAX_LABELS } from '../../../src/core/detect/notification.ts';
 import { Health } from '../../../src/runtime/health.ts';
-import { openSpool } from '../../../src/runtime/spool.ts';
+import { openSpool } from '../../../src/runtime/spool/spool.ts';
 import { scratch } from '../../support/command-line.ts';
 import { FILES, loadWith } from '../../support/config-files.ts';
 

@@ -4,7 +4,7 @@ import { openMetrics } from '../../../src/adapters/metrics/metrics.ts';
 import { status } from '../../../src/commands/status.ts';
 import { HOUR, MINUTE, SECOND, toInstant } from '../../../src/core/base/time.ts';
 import { alertSignal } from '../../../src/core/detect/alerts.ts';
-import { newsIn } from '../../../src/core/detect/news.ts';
+import { updateIn } from '../../../src/core/detect/updates.ts';
 import { firing } from '../../../src/core/incident/status.ts';
 import { localWorld, START } from '../../support/world.ts';
 
@@ -64,7 +64,7 @@ describe('an alert that fires again with its old start', () => {
         });
         let known;
         const file = (report) => {
-          const news = newsIn(report, known);
+          const news = updateIn(report, known);
           if (news) known = { ...news, recordedAt: START + HOUR };
           expect(news?.endedAt ?? news?.startedAt ?? 0).toBeLessThanOrEqual(report.receivedAt);
           return news;

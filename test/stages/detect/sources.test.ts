@@ -3,8 +3,8 @@ import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
 import { status } from '../../../src/commands/status.ts';
 import { HOUR, MINUTE, toInstant } from '../../../src/core/base/time.ts';
 import { alertSignal } from '../../../src/core/detect/alerts.ts';
+import { leftUnwatched } from '../../../src/core/detect/unwatched.ts';
 import { firing, recoveredAt } from '../../../src/core/incident/status.ts';
-import { leftUnwatched } from '../../../src/stages/detect/unwatched.ts';
 import { configWith } from '../../support/sources.ts';
 import { localWorld, shopFiles, START } from '../../support/world.ts';
 

@@ -7,9 +7,9 @@ import type { Series } from '../../../ports/telemetry.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import { goldenFingerprint, goldenSignal, isInside, REASONS } from './golden-signal.ts';
 import type { KubeServices } from './kube-services.ts';
-import { Ledger } from './ledger.ts';
 import { coverage, errorOf, measure, nextLook, onStep, presentAt, STEP } from './measure.ts';
 import { runsIn, type LearnedPorts } from './ports.ts';
+import { RaisedSignals } from './raised.ts';
 import { keyOf, type Scope } from './services.ts';
 
 /** As much as a detector keeps. */
@@ -58,7 +58,7 @@ class GoldenSource implements Source {
   readonly #query: GoldenSignal;
   readonly #scope: Scope;
   readonly #of: string;
-  readonly #ledger: Ledger;
+  readonly #ledger: RaisedSignals;
   readonly #tracks = new Map<string, Track>();
   #points = MAX_POINTS;
   #savedAt = -Infinity;
@@ -68,7 +68,7 @@ class GoldenSource implements Source {
     [this.#ports, this.#query, this.#scope] = [ports, query, scope];
     this.#of = digest([query.promql, query.kind]);
     const kept = isObject(saved) && saved.of === this.#of ? (saved as unknown as Saved) : undefined;
-    this.#ledger = new Ledger(kept?.dismissed);
+    this.#ledger = new RaisedSignals(kept?.dismissed);
     for (const [key, readTo, state] of kept?.tracks ?? [])
       this.#tracks.set(key, { readTo, detector: new MetricDetector(query, state) });
   }

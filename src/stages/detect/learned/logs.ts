@@ -21,11 +21,11 @@ import { SETTLE } from '../../../core/logs/watch.ts';
 import { count } from '../../../core/metrics/measure.ts';
 import type { LogBatch, LogStream, Origin } from '../../../ports/log-stream.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
-import { Ledger } from './ledger.ts';
 import { ownerFinder, type Owner } from './log-owner.ts';
 import { isCalm, logFingerprint, logSignal, severityOf } from './log-signal.ts';
 import { errorOf } from './measure.ts';
 import { runsIn, type LearnedPorts } from './ports.ts';
+import { RaisedSignals } from './raised.ts';
 import { keyOf, someOf, type Scope } from './services.ts';
 
 const EVERY: Duration = 30 * SECOND;
@@ -79,7 +79,7 @@ class Logs implements Source {
   readonly #scope: Scope;
   readonly #stream: LogStream;
   readonly #of: string;
-  readonly #ledger: Ledger;
+  readonly #ledger: RaisedSignals;
   readonly #streams: Streams;
   readonly #logs = new Map<string, { owner: Owner; log: ServiceLog; silent?: boolean }>();
   /** For signals that no open finding stands behind: how to count their pattern, and how long it has been calm. */
@@ -97,7 +97,7 @@ class Logs implements Source {
     [this.#ports, this.#source, this.#scope] = [ports, source, scope];
     this.#stream = open((origin) => this.#ownerOf(origin) !== undefined);
     [this.#name, this.#of] = [`logs/${source.name}`, saved.of];
-    this.#ledger = new Ledger(saved.dismissed);
+    this.#ledger = new RaisedSignals(saved.dismissed);
     this.#streams = new Streams((key, entry) => this.#logs.get(key)?.log.add(entry), saved.streams);
     for (const [owner, state] of saved.logs ?? [])
       this.#logs.set(owner.key, { owner, log: new ServiceLog(state.heardAt, state) });

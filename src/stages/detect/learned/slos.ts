@@ -19,7 +19,6 @@ import { formatValue } from '../../../core/metrics/measure.ts';
 import { errorRatio, requestRates } from '../../../core/metrics/presets.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import type { KubeServices } from './kube-services.ts';
-import { Ledger } from './ledger.ts';
 import {
   coverage,
   errorOf,
@@ -31,6 +30,7 @@ import {
   type Measured,
 } from './measure.ts';
 import { runsIn, type LearnedPorts } from './ports.ts';
+import { RaisedSignals } from './raised.ts';
 import { keyOf, someOf, type Scope } from './services.ts';
 
 /** A long window is costly to query and slow to change, so it is read this many times in its length. */
@@ -57,7 +57,7 @@ class SloSource implements Source {
   readonly #slo: Slo;
   readonly #scope: Scope;
   readonly #promql: string;
-  readonly #ledger: Ledger;
+  readonly #ledger: RaisedSignals;
   readonly #long = new Map<Duration, Measured & { at: Time; of: string }>();
   readonly #doubtedAt = new Map<string, Time>();
   #kubeServices: KubeServices | undefined;
@@ -66,7 +66,7 @@ class SloSource implements Source {
     const { preset, errors = '', total = '' } = slo;
     [this.#ports, this.#slo, this.#scope] = [ports, slo, scope];
     this.#promql = errorRatio(preset ? requestRates(preset) : { errors, total });
-    this.#ledger = new Ledger(Array.isArray(saved) ? (saved as Signal[]) : []);
+    this.#ledger = new RaisedSignals(Array.isArray(saved) ? (saved as Signal[]) : []);
   }
 
   async look(shown: Signal[]): Promise<Look> {

@@ -1,20 +1,20 @@
-import type { Signal } from '../../core/api/v1/incident.ts';
-import { MINUTE } from '../../core/base/time.ts';
-import type { Config } from '../../core/config/config.ts';
-import { isWatched } from '../../core/config/services.ts';
-import type { Drop } from '../../core/detect/drops.ts';
+import type { Signal } from '../../../core/api/v1/incident.ts';
+import { MINUTE } from '../../../core/base/time.ts';
+import type { Config } from '../../../core/config/config.ts';
+import { isWatched } from '../../../core/config/services.ts';
+import type { Drop } from '../../../core/detect/drops.ts';
 import {
   asReport,
   incidentKey,
   type Located,
   type Location,
   type Report,
-} from '../../core/detect/intake.ts';
-import { overflowFor } from '../../core/detect/overflow.ts';
-import type { Incident } from '../../core/incident/fold.ts';
-import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import type { Context } from '../../runtime/context.ts';
-import type { Search } from './locator.ts';
+} from '../../../core/detect/intake.ts';
+import { overflowFor } from '../../../core/detect/overflow.ts';
+import type { Incident } from '../../../core/incident/fold.ts';
+import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import type { Context } from '../../../runtime/context.ts';
+import type { Search } from '../locator.ts';
 import { redacted } from './redacted.ts';
 
 /** How long alerts wait for a cluster that does not answer, before they are recorded without a service. */

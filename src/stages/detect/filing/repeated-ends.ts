@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { Report } from '../../core/detect/intake.ts';
-import { newsIn } from '../../core/detect/news.ts';
-import { firing } from '../../core/incident/status.ts';
-import type { LocalState } from '../../ports/local-state.ts';
-import type { Spool } from '../../ports/spool.ts';
-import type { Context } from '../../runtime/context.ts';
-import { DONE, type Controller } from '../../runtime/queue.ts';
-import { savedMap } from '../../runtime/saved-map.ts';
+import type { Report } from '../../../core/detect/intake.ts';
+import { updateIn } from '../../../core/detect/updates.ts';
+import { firing } from '../../../core/incident/status.ts';
+import type { LocalState } from '../../../ports/local-state.ts';
+import type { Spool } from '../../../ports/spool.ts';
+import type { Context } from '../../../runtime/context.ts';
+import { savedMap } from '../../../runtime/disk/saved-map.ts';
+import { DONE, type Controller } from '../../../runtime/queue.ts';
 
 const MAX_KEPT = 500;
 
@@ -38,7 +38,7 @@ export function repeatedEnds({
       .flatMap(firing)
       .flatMap((signal) => {
         const end = ends.get(signal.fingerprint);
-        return end && newsIn(end, { ...signal, recordedAt: 0 }) ? end : [];
+        return end && updateIn(end, { ...signal, recordedAt: 0 }) ? end : [];
       });
   }
 

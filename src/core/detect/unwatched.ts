@@ -1,10 +1,10 @@
-import type { Signal } from '../../core/api/v1/incident.ts';
-import type { Time } from '../../core/base/time.ts';
-import type { Config } from '../../core/config/config.ts';
-import { WEBHOOK } from '../../core/detect/alerts.ts';
-import { bare } from '../../core/detect/intake.ts';
-import { needsReconciling, type Incident } from '../../core/incident/fold.ts';
-import { firing } from '../../core/incident/status.ts';
+import type { Signal } from '../api/v1/incident.ts';
+import type { Time } from '../base/time.ts';
+import type { Config } from '../config/config.ts';
+import { needsReconciling, type Incident } from '../incident/fold.ts';
+import { firing } from '../incident/status.ts';
+import { WEBHOOK } from './alerts.ts';
+import { bare } from './intake.ts';
 
 /** The pulled sources that run, by name. */
 type Plans = ReadonlyMap<string, { covers?: (signal: Signal) => boolean }>;

@@ -1,5 +1,5 @@
-import type { Duration, Time } from '../core/base/time.ts';
-import type { Clock } from '../ports/clock.ts';
+import type { Duration, Time } from '../../core/base/time.ts';
+import type { Clock } from '../../ports/clock.ts';
 
 /** Calls `act` once calls have paused for `quiet`, and at the latest `most` after the first of them. */
 export function debounce(

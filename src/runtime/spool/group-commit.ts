@@ -1,4 +1,4 @@
-import { mutex } from '../core/base/mutex.ts';
+import { mutex } from '../../core/base/mutex.ts';
 
 /**
  * Items that come while a write is under way share the next one, and so share its wait for the disk.

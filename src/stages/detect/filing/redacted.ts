@@ -1,9 +1,9 @@
-import { truncate } from '../../core/base/text.ts';
-import type { Config } from '../../core/config/config.ts';
-import type { Located } from '../../core/detect/intake.ts';
-import { MAX_LABELS } from '../../core/detect/notification.ts';
-import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import { redactEach } from '../../core/redact/secret-references.ts';
+import { truncate } from '../../../core/base/text.ts';
+import type { Config } from '../../../core/config/config.ts';
+import type { Located } from '../../../core/detect/intake.ts';
+import { MAX_LABELS } from '../../../core/detect/notification.ts';
+import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import { redactEach } from '../../../core/redact/secret-references.ts';
 
 /** Limit: A label's name is cut to this. */
 const MAX_LABEL_NAME_LENGTH = 200;

@@ -10,13 +10,13 @@ import {
   statfs,
 } from 'node:fs/promises';
 import { join } from 'node:path';
-import { UserError } from '../core/base/errors.ts';
-import { isMoreSevere, type Severity } from '../core/base/severity.ts';
-import type { RawNotification, Report } from '../core/detect/intake.ts';
-import type { Log } from '../ports/log.ts';
-import type { Batch, Spool } from '../ports/spool.ts';
-import { checksumOf, decode, encode, entryOf, nameOf, type Entry } from './spool-file.ts';
-import { writeWhole } from './write-whole.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { isMoreSevere, type Severity } from '../../core/base/severity.ts';
+import type { RawNotification, Report } from '../../core/detect/intake.ts';
+import type { Log } from '../../ports/log.ts';
+import type { Batch, Spool } from '../../ports/spool.ts';
+import { writeWhole } from '../disk/write-whole.ts';
+import { checksumOf, decode, encode, entryOf, nameOf, type Entry } from './file.ts';
 
 const DAMAGED = '.damaged';
 const MIB = 1024 * 1024;

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import { MINUTE, type Time } from '../core/base/time.ts';
-import type { Clock } from '../ports/clock.ts';
-import type { PullReader } from '../ports/forge.ts';
+import { MINUTE, type Time } from '../../core/base/time.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { PullReader } from '../../ports/forge.ts';
 
 const REMEMBERED_FOR = 2 * MINUTE;
 

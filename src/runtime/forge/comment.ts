@@ -1,5 +1,5 @@
-import { mutex, type Mutex } from '../core/base/mutex.ts';
-import type { Conversation } from '../ports/forge.ts';
+import { mutex, type Mutex } from '../../core/base/mutex.ts';
+import type { Conversation } from '../../ports/forge.ts';
 
 export function markerOf(purpose: string): string {
   return `<!-- pullcord:${purpose} -->`;

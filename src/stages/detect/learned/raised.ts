@@ -14,7 +14,7 @@ export interface Entry {
 }
 
 /** What a source has said is firing, kept in step with what the incidents show. */
-export class Ledger {
+export class RaisedSignals {
   readonly #entries = new Map<string, Entry>();
   /** An incident goes on showing a signal until its end has left the spool. */
   readonly #ending = new Map<string, Time>();

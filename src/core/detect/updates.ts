@@ -48,7 +48,7 @@ export function heardBefore(
 }
 
 /** The signal to record for a report, or nothing if it repeats what is known or is older. */
-export function newsIn(report: Report, known: Known | undefined): Signal | undefined {
+export function updateIn(report: Report, known: Known | undefined): Signal | undefined {
   const { receivedAt, current = false, undated = false } = report;
   const signal = asHeard(report);
   const { startedAt, endedAt } = signal;
@@ -79,7 +79,7 @@ export function newsIn(report: Report, known: Known | undefined): Signal | undef
 }
 
 /** The same, for a signal that no open incident holds. `known` is from one that is closed. */
-export function newsAfterClose(report: Report, known: Known | undefined): Signal | undefined {
+export function updateAfterClose(report: Report, known: Known | undefined): Signal | undefined {
   const { signal, receivedAt, undated } = report;
   if (undated) {
     const fresh =
@@ -87,6 +87,6 @@ export function newsAfterClose(report: Report, known: Known | undefined): Signal
     return fresh ? asHeard(report) : undefined;
   }
   // The end of an alert whose incident a person has already closed is no reason to open another.
-  const update = signal.silenced ? undefined : newsIn(report, known);
+  const update = signal.silenced ? undefined : updateIn(report, known);
   return update?.startedAt === known?.startedAt ? undefined : update;
 }

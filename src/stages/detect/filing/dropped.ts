@@ -1,13 +1,13 @@
-import type { Signal } from '../../core/api/v1/incident.ts';
-import { DAY, type Time } from '../../core/base/time.ts';
-import type { Config } from '../../core/config/config.ts';
-import { WEBHOOK } from '../../core/detect/alerts.ts';
-import { whyDropped, type Drop } from '../../core/detect/drops.ts';
-import type { Report } from '../../core/detect/intake.ts';
-import { count } from '../../core/metrics/measure.ts';
-import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
-import type { Context } from '../../runtime/context.ts';
-import type { Health } from '../../runtime/health.ts';
+import type { Signal } from '../../../core/api/v1/incident.ts';
+import { DAY, type Time } from '../../../core/base/time.ts';
+import type { Config } from '../../../core/config/config.ts';
+import { WEBHOOK } from '../../../core/detect/alerts.ts';
+import { whyDropped, type Drop } from '../../../core/detect/drops.ts';
+import type { Report } from '../../../core/detect/intake.ts';
+import { count } from '../../../core/metrics/measure.ts';
+import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
+import type { Context } from '../../../runtime/context.ts';
+import type { Health } from '../../../runtime/health.ts';
 import type { Sorted } from './sort.ts';
 
 /** The source that fails while Grafana cannot evaluate some rule. */

@@ -1,9 +1,9 @@
 import { crc32 } from 'node:zlib';
-import { itemsOf } from '../core/base/json-bytes.ts';
-import type { Severity } from '../core/base/severity.ts';
-import type { Time } from '../core/base/time.ts';
-import type { RawNotification, Report } from '../core/detect/intake.ts';
-import { alertsIn, highestSeverityIn, unpack } from '../core/detect/notification.ts';
+import { itemsOf } from '../../core/base/json-bytes.ts';
+import type { Severity } from '../../core/base/severity.ts';
+import type { Time } from '../../core/base/time.ts';
+import type { RawNotification, Report } from '../../core/detect/intake.ts';
+import { alertsIn, highestSeverityIn, unpack } from '../../core/detect/notification.ts';
 
 /** What a file's name says, so that the spool can be counted and chosen from without reading it. */
 export interface Entry {

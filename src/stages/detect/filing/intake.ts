@@ -4,18 +4,18 @@ import {
   MAX_PASSED_OVER,
   Turns,
   type Severity,
-} from '../../core/base/severity.ts';
-import type { Config } from '../../core/config/config.ts';
-import { asReport, type Located, type Report } from '../../core/detect/intake.ts';
-import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import type { Backlog, Batch, Spool } from '../../ports/spool.ts';
-import type { Telemetry } from '../../ports/telemetry.ts';
-import type { Context } from '../../runtime/context.ts';
-import type { Health } from '../../runtime/health.ts';
-import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
+} from '../../../core/base/severity.ts';
+import type { Config } from '../../../core/config/config.ts';
+import { asReport, type Located, type Report } from '../../../core/detect/intake.ts';
+import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import type { Backlog, Batch, Spool } from '../../../ports/spool.ts';
+import type { Telemetry } from '../../../ports/telemetry.ts';
+import type { Context } from '../../../runtime/context.ts';
+import type { Health } from '../../../runtime/health.ts';
+import { DONE, waitUntil, type Controller, type StepResult } from '../../../runtime/queue.ts';
+import { alertLocator } from '../locator.ts';
 import { openDrops } from './dropped.ts';
 import { fileReports, type Filing } from './file.ts';
-import { alertLocator } from './locator.ts';
 import type { RepeatedEnds } from './repeated-ends.ts';
 import { openSorter, type Sorted } from './sort.ts';
 

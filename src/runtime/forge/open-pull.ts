@@ -1,8 +1,8 @@
-import type { Time } from '../core/base/time.ts';
-import type { PullWriter } from '../ports/forge.ts';
-import { commitOn, type NewCommit } from '../store/records.ts';
-import type { View } from '../store/store.ts';
-import type { Context } from './context.ts';
+import type { Time } from '../../core/base/time.ts';
+import type { PullWriter } from '../../ports/forge.ts';
+import { commitOn, type NewCommit } from '../../store/records.ts';
+import type { View } from '../../store/store.ts';
+import type { Context } from '../context.ts';
 
 /** Opens a pull request of one commit on `base`. If the push budget says to wait, it gives when to try again. */
 export async function openPull(

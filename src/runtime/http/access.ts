@@ -1,4 +1,4 @@
-import { UserError } from '../core/base/errors.ts';
+import { UserError } from '../../core/base/errors.ts';
 
 /** What a monitoring server, or the gateway before it, wants to see on each request. */
 export interface Access {

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Signal } from '../../core/api/v1/incident.ts';
-import { incidentIdOf } from '../../core/api/v1/paths.ts';
-import { digest } from '../../core/base/json.ts';
-import type { Time } from '../../core/base/time.ts';
-import type { Config } from '../../core/config/config.ts';
+import { Signal } from '../../../core/api/v1/incident.ts';
+import { incidentIdOf } from '../../../core/api/v1/paths.ts';
+import { digest } from '../../../core/base/json.ts';
+import type { Time } from '../../../core/base/time.ts';
+import type { Config } from '../../../core/config/config.ts';
 import {
   asReport,
   incidentKey,
@@ -11,15 +11,15 @@ import {
   newIncidentPath,
   type Located,
   type Report,
-} from '../../core/detect/intake.ts';
-import { heardBefore, newsAfterClose, newsIn } from '../../core/detect/news.ts';
-import { inFilingOrder, Router } from '../../core/detect/routing.ts';
-import { callsIn } from '../../core/incident/cascade.ts';
-import { signalsMessage, type Arrival } from '../../present/commit-messages.ts';
-import type { NewCommit } from '../../store/records.ts';
-import type { Snapshot } from '../../store/snapshot.ts';
-import type { View } from '../../store/store.ts';
-import { eventFile, openPointerFile, recordFile } from '../../store/writes.ts';
+} from '../../../core/detect/intake.ts';
+import { inFilingOrder, Router } from '../../../core/detect/routing.ts';
+import { heardBefore, updateAfterClose, updateIn } from '../../../core/detect/updates.ts';
+import { callsIn } from '../../../core/incident/cascade.ts';
+import { signalsMessage, type Arrival } from '../../../present/commit-messages.ts';
+import type { NewCommit } from '../../../store/records.ts';
+import type { Snapshot } from '../../../store/snapshot.ts';
+import type { View } from '../../../store/store.ts';
+import { eventFile, openPointerFile, recordFile } from '../../../store/writes.ts';
 import { pastOf } from './past.ts';
 
 /** Keeps a record far below the size that its reader refuses, and quick to read, however large the storm. */
@@ -104,8 +104,8 @@ export async function fileReports(
     }
     const held = router.held(report.signal.fingerprint);
     const update = held
-      ? newsIn(report, heardBefore({ recordedAt: now, ...held }, report, now))
-      : newsAfterClose(report, heardBefore(await past.known(report), report, now));
+      ? updateIn(report, heardBefore({ recordedAt: now, ...held }, report, now))
+      : updateAfterClose(report, heardBefore(await past.known(report), report, now));
     if (update) router.add({ ...report, signal: { ...update, service: report.service } });
     else if (report.signal.endedAt !== undefined) repeated.push(asReport(report));
   }

@@ -1,11 +1,11 @@
-import { dayFolder, slug } from '../../core/api/v1/paths.ts';
-import { DAY, type Time } from '../../core/base/time.ts';
-import type { Config } from '../../core/config/config.ts';
-import { dependenciesOf, edgesOf } from '../../core/config/graph.ts';
-import { incidentName, plainName, type Known, type Located } from '../../core/detect/intake.ts';
-import { sameService } from '../../core/incident/cascade.ts';
-import type { Incident } from '../../core/incident/fold.ts';
-import type { View } from '../../store/store.ts';
+import { dayFolder, slug } from '../../../core/api/v1/paths.ts';
+import { DAY, type Time } from '../../../core/base/time.ts';
+import type { Config } from '../../../core/config/config.ts';
+import { dependenciesOf, edgesOf } from '../../../core/config/graph.ts';
+import { incidentName, plainName, type Known, type Located } from '../../../core/detect/intake.ts';
+import { sameService } from '../../../core/incident/cascade.ts';
+import type { Incident } from '../../../core/incident/fold.ts';
+import type { View } from '../../../store/store.ts';
 
 /** An incident is filed under the day that it began, which may be this many before it closed. */
 const LONGEST_DAYS = 7;

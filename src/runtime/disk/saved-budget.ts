@@ -1,10 +1,10 @@
-import { Budget, Saved, type Allowance } from '../core/base/budget.ts';
-import { mutex } from '../core/base/mutex.ts';
-import type { Time } from '../core/base/time.ts';
-import type { LocalState } from '../ports/local-state.ts';
+import { Budget, Saved, type Allowance } from '../../core/base/budget.ts';
+import { mutex } from '../../core/base/mutex.ts';
+import type { Time } from '../../core/base/time.ts';
+import type { LocalState } from '../../ports/local-state.ts';
 
 /** One that outlasts a restart, so that a process which keeps crashing does not get a new burst each time. */
-export async function lastingBudget(
+export async function savedBudget(
   allowance: Allowance,
   state: LocalState,
   now: Time,

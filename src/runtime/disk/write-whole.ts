@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { HOUR, type Time } from '../core/base/time.ts';
+import { HOUR, type Time } from '../../core/base/time.ts';
 
 /**
  * Leaves all of `data` at `path`, or leaves `path` as it was. The write-file-atomic package will

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { mutex } from '../core/base/mutex.ts';
-import type { LocalState } from '../ports/local-state.ts';
+import { mutex } from '../../core/base/mutex.ts';
+import type { LocalState } from '../../ports/local-state.ts';
 
 export interface SavedMap<V> {
   /** Change it in place, and then call `save`. It works from memory while the disk does not. */
