@@ -1,9 +1,10 @@
 import { hasAdditions } from '../api/v1/codec.ts';
-import type { Diagnosis } from '../api/v1/diagnosis.ts';
+import type { Observation } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import type { Config, LoadedConfig } from '../config/config.ts';
 import { parameterMistakes } from '../config/parameters.ts';
 import { serviceOf } from '../config/services.ts';
+import { toolNamed } from '../evidence/list.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { misfitOf } from '../reason/choose.ts';
 import { isLiveNear } from '../reason/gate.ts';
@@ -40,7 +41,9 @@ function catalogReasons(proposal: Proposal, config: Config): Reason[] {
   }));
 }
 
-function evidenceReasons(proposal: Proposal, diagnosis: Diagnosis, config: Config): Reason[] {
+function evidenceReasons(proposal: Proposal, attempt: Attempt, config: Config): Reason[] {
+  const { diagnosis } = attempt;
+  if (!diagnosis) return [];
   const handles = diagnosis.hypotheses[0]?.evidence.map(({ handle }) => handle) ?? [];
   const cited = diagnosis.observations.filter(
     ({ handle, result }) => handles.includes(handle) && result.status !== 'failed',
@@ -48,6 +51,10 @@ function evidenceReasons(proposal: Proposal, diagnosis: Diagnosis, config: Confi
   const missing = handles.filter(
     (handle) => !cited.some((observation) => observation.handle === handle),
   );
+  const couldBeLive = (observation: Observation): boolean =>
+    toolNamed(observation.tool)
+      ? isLiveNear(observation, proposal.service.name, config)
+      : otherDrafter(attempt) !== undefined;
   const clear = 'Retry the diagnosis.';
   return broken(
     missing.length > 0 && {
@@ -55,7 +62,7 @@ function evidenceReasons(proposal: Proposal, diagnosis: Diagnosis, config: Confi
       message: `It cites ${missing.join(', ')}, which no tool returned`,
       clear,
     },
-    !cited.some((observation) => isLiveNear(observation, proposal.service.name, config)) && {
+    !cited.some(couldBeLive) && {
       rule: 'evidence',
       message: `It cites no live evidence about ${proposal.service.name} or a neighbour`,
       clear,
@@ -109,9 +116,11 @@ function withTerms(proposal: Proposal, { success, ...terms }: Terms): Proposal {
   return { ...proposal, ...terms, expiresAt: proposal.expiresAt, success: { ...success, query } };
 }
 
-function boundsReasons(proposal: Proposal, config: Config): Reason[] {
+function boundsReasons(proposal: Proposal, { diagnosis }: Attempt, config: Config): Reason[] {
   const action = config.actions.find(({ name }) => name === proposal.action);
-  return (action ? stepsOutOfBounds(action, proposal, config) : []).map((message) => ({
+  return (
+    action ? stepsOutOfBounds(action, proposal, config, diagnosis?.observations ?? []) : []
+  ).map((message) => ({
     rule: 'catalog',
     message,
     clear: ASK_INSTEAD,
@@ -133,7 +142,7 @@ export function checkContent(
   const draft: Draft = (rules) => draftProposal(incident, attempt, rules);
   const reasons = [
     ...catalogReasons(proposal, config),
-    ...(attempt.diagnosis ? evidenceReasons(proposal, attempt.diagnosis, config) : []),
+    ...evidenceReasons(proposal, attempt, config),
   ];
   const redrafted = [
     ...draftReasons(proposal, draft, config, basis),
@@ -146,7 +155,9 @@ export function checkContent(
     ),
   ];
   const other = otherDrafter(attempt);
-  if (other === undefined || redrafted.length === 0) return { reasons: [...reasons, ...redrafted] };
+  const knowsTools = attempt.diagnosis?.observations.every(({ tool }) => toolNamed(tool));
+  if (other === undefined || (redrafted.length === 0 && knowsTools))
+    return { reasons: [...reasons, ...redrafted] };
 
   const draftTerms: Draft = (rules) => {
     const found = termsOf(incident, attempt, rules);
@@ -156,8 +167,8 @@ export function checkContent(
     reasons: [
       ...reasons,
       ...draftReasons(proposal, draftTerms, config, basis ?? config),
-      ...boundsReasons(proposal, config),
+      ...boundsReasons(proposal, attempt, config),
     ],
-    unchecked: `Its steps were held to the catalog's bounds, but their exact values, its prediction and its success query could not be recomputed, since ${other}`,
+    unchecked: `Its steps were held to the catalog's bounds, but their exact values, its prediction and its success query could not be recomputed${knowsTools ? '' : ', nor all of its evidence read'}, since ${other}`,
   };
 }

@@ -2,7 +2,8 @@ import type { Diagnosis } from '../api/v1/diagnosis.ts';
 
 /**
  * Raise the version whenever the same diagnosis and the same files of rules would give another
- * proposal, or none. No earlier drafter is kept: its proposals are held to the catalog's bounds.
+ * proposal, or none, as with a new verb or key. No other drafter is kept: its proposals are held
+ * to the catalog's bounds.
  */
 export const drafter = { version: 2 };
 

@@ -132,6 +132,20 @@ describe('the checks of another version', async () => {
     expect(passes(decideOn(tamper))).toBe(false);
   });
 
+  it('take the word of a later one for a tool that they lack, and never their own', () => {
+    const [incident] = structuredClone(facts.incidents);
+    const { hypotheses, observations } = incident.attempts[0].diagnosis;
+    observations.push({ ...observations[0], tool: 'journal', handle: 'journal:1' });
+    hypotheses[0].evidence = [{ handle: 'journal:1', shows: 'a change' }];
+    expect(rulesBroken(decide({ ...facts, incidents: [incident] }))).toEqual(['evidence']);
+    upgrade({ version: drafter.version - 1 });
+    const decision = decide({ ...facts, incidents: [incident] });
+    expect([passes(decision), decision.unchecked]).toEqual([
+      true,
+      expect.stringContaining('nor all of its evidence read'),
+    ]);
+  });
+
   it('are not what a proposal gets by naming another drafter, or by having a new field', () => {
     const lying = decideOn((proposal) => {
       proposal.drafter += 1;

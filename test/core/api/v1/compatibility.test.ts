@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { z } from 'zod';
 import { audit } from '../../../../src/commands/audit/audit.ts';
 import { show } from '../../../../src/commands/show.ts';
 import { decodeRecord, encodeRecord } from '../../../../src/core/api/v1/codec.ts';
@@ -9,6 +10,7 @@ import { Diagnosis } from '../../../../src/core/api/v1/diagnosis.ts';
 import * as executions from '../../../../src/core/api/v1/execution.ts';
 import * as incidents from '../../../../src/core/api/v1/incident.ts';
 import { Proposal } from '../../../../src/core/api/v1/proposal.ts';
+import { toolNamed } from '../../../../src/core/evidence/list.ts';
 import { commitFiles, localWorld } from '../../../support/world.ts';
 
 /** The JSON Schema of each record, as version 0.1.0 had it. */
@@ -45,8 +47,13 @@ it.each(Object.entries(RELEASED.properties))('opens whole any released %s', (nam
       const stored = { version: 1, ...fields };
       const record = decodeRecord(TODAY[name], name, JSON.stringify(stored));
       expect(parse(encodeRecord(TODAY[name], record))).toEqual(stored);
+      for (const observation of record.observations ?? []) {
+        const tool = toolNamed(observation.tool);
+        const { status, data } = observation.result;
+        if (status === 'ok') expect(z.encode(tool.result, tool.result.parse(data))).toEqual(data);
+      }
     }),
-    { numRuns: 40 },
+    { numRuns: name === 'Diagnosis' ? 120 : 25 },
   );
 });
 

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -18,6 +18,31 @@ describe('what version 0.1.0 left', () => {
     await git(dir, 'clone', '--branch=main', fixture('records-v1.bundle'), '.');
     const { changes, findings, notes } = await auditClone(dir, {});
     expect([changes.length, findings, notes]).toEqual([3, [], []]);
+  });
+
+  it('is not clean once a rollback is to something that was never seen', async () => {
+    const dir = scratch();
+    await git(dir, 'clone', '--branch=main', fixture('records-v1.bundle'), '.');
+    const { record, commit, execution } = (await auditClone(dir, {})).changes.find(
+      ({ execution }) => execution.steps[0].verb === 'rollback',
+    );
+    const claim = parse(await git(dir, 'show', `${commit}:${record}`));
+    for (const { steps } of [claim, claim.proposal]) steps[0].after.images = ['elsewhere/cart:6'];
+    const add = async (path, fields) => {
+      writeFileSync(join(dir, path), stringify({ version: 1, ...fields }));
+      await git(dir, 'add', path);
+      await git(dir, 'commit', '--message=Tamper');
+    };
+    await git(dir, 'reset', '--hard', `${commit}^`);
+    await git(dir, 'rm', '--cached', execution.proposal.path);
+    await git(dir, 'commit', '--message=Tamper');
+    await add(execution.proposal.path, claim.proposal);
+    claim.decision.rules = (await git(dir, 'rev-parse', 'HEAD')).trim();
+    await add(record, claim);
+    expect((await auditClone(dir, {})).findings[0]).toMatchObject({
+      kind: 'ungoverned',
+      message: expect.stringMatching(/Step 1 of .*rollback/),
+    });
   });
 
   it.each([['the starter', {}], ...Object.entries(pages)])('is valid: %s', (_page, files) => {
