@@ -19,33 +19,33 @@ export async function openModel(named: string, models: Models): Promise<ModelRun
   const [, provider, name] = /^([^:]*)(?::(.*))?$/.exec(named) ?? [];
   const choice = ModelChoice.safeParse({ provider, name }).data;
   if (!choice) throw new UserError('Write --model as gemini, gemini:NAME or openai:NAME.');
-  // A missing key is said now, rather than as a setback in every case.
+  // A missing key is said now, rather than as a failure in every case.
   await models.connect(choice);
-  const setbacks: NoAnswer[] = [];
+  const unanswered: NoAnswer[] = [];
   let [used, asked] = [NO_USAGE, 0];
   return {
-    async refiner(brief) {
-      const account = await singleAccount(clock, brief.config.settings.models.limits);
+    async refiner(input) {
+      const account = await singleAccount(clock, input.config.settings.models.limits);
       const read = (): Promise<undefined> => Promise.resolve(undefined);
-      const { refinement, setback } = await consult(brief, choice, {
+      const { refinement, setback } = await consult(input, choice, {
         models,
         read,
         account,
         clock,
       });
-      if (setback) setbacks.push(setback);
+      if (setback) unanswered.push(setback);
       [used, asked] = [plus(used, account.used()), asked + 1];
       return refinement;
     },
     report: () => ({
-      counts: { modelSetbacks: setbacks.length },
+      counts: { modelSetbacks: unanswered.length },
       notes: [
         `With ${labelOf(choice)}: ${describeUsage(used)}.`,
-        ...setbacks
+        ...unanswered
           .slice(0, 1)
           .map(
             ({ reason }) =>
-              `It gave no answer in ${setbacks.length} of ${asked} investigations, so the built-in answer was scored there. The first: ${reason}`,
+              `It gave no answer in ${unanswered.length} of ${asked} investigations, so the built-in answer was scored there. The first: ${reason}`,
           ),
       ],
     }),

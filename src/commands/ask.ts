@@ -22,6 +22,7 @@ import { counselFor, survey, type ReadOnlyContext, type Survey } from './read-on
 import { incidentsTool, RECORD_TOOLS, type RecordSource } from './record-tools.ts';
 import type { Answer } from './shared/context.ts';
 
+/** Limit: A question to `ask` may have this many characters. */
 const MAX_QUESTION = 1000;
 
 const Statements = z.object({
@@ -86,13 +87,13 @@ async function askModel(
   question: string,
   choice: ModelChoice,
   view: Survey,
-  counsel: Counsel,
+  access: Counsel,
 ): Promise<Reply> {
-  const { models, mcp, read, clock } = counsel;
+  const { models, mcp, read, clock } = access;
   const { config, services } = view;
   const incidents = await incidentsTool.read(recordsOf(view), {});
   const shown = new Map([[incidents.handle, incidents]]);
-  const reply = await metered(counsel, async (meter) =>
+  const reply = await metered(access, async (meter) =>
     converse(
       {
         model: await models.connect(choice),
@@ -140,22 +141,22 @@ export async function ask(context: ReadOnlyContext, asked: string, style: Style)
   const view = await survey(context);
   const { models, redact: patterns } = view.config.settings;
   const { value: question } = await redactAndCap(asked, patterns);
-  const [choice, counsel] = [modelFor(models, 'ask'), await counselFor(context, view)];
+  const [choice, access] = [modelFor(models, 'ask'), await counselFor(context, view)];
 
   const reply =
     choice &&
-    (await askModel(question, choice, view, counsel).catch((error: unknown) =>
+    (await askModel(question, choice, view, access).catch((error: unknown) =>
       failureOf(error, patterns),
     ));
-  const setback = reply && 'code' in reply ? reply : undefined;
+  const noAnswer = reply && 'code' in reply ? reply : undefined;
   const { statements, dropped, abstained }: Reply =
     reply && 'statements' in reply
       ? reply
       : { statements: await factsFor(question, context.environment, view), dropped: 0 };
-  const model = choice && { name: labelOf(choice), used: counsel.account.used(), setback };
+  const model = choice && { name: labelOf(choice), used: access.account.used(), setback: noAnswer };
 
-  const unworded = setback
-    ? `The model gave no answer (${setback.code}): ${style.text(sentence(setback.reason))}`
+  const unworded = noAnswer
+    ? `The model gave no answer (${noAnswer.code}): ${style.text(sentence(noAnswer.reason))}`
     : !choice && 'No model is set under models: in pullcord.yaml.';
   const instead =
     statements.length > 0

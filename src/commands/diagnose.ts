@@ -107,12 +107,12 @@ export async function diagnoseNow(
   };
 
   const trace: Step[] = [];
-  const counsel = await counselFor(context, view);
-  counsel.trace = (step) => trace.push(step);
+  const access = await counselFor(context, view);
+  access.trace = (step) => trace.push(step);
   const choice = options.model === false ? undefined : config.settings.models.diagnose;
   let opinion: Opinion | undefined;
   const refiner: Refiner | undefined =
-    choice && (async (brief) => (opinion = await consult(brief, choice, counsel)).refinement);
+    choice && (async (input) => (opinion = await consult(input, choice, access)).refinement);
   const found = await diagnose(
     traced(view.toolsFor(service.workload), trace),
     question,
@@ -120,7 +120,7 @@ export async function diagnoseNow(
     refiner,
   );
 
-  const model = useOf(config.settings.models, opinion, counsel.account.used());
+  const model = useOf(config.settings.models, opinion, access.account.used());
   if (options.save !== undefined) {
     const files = await configFilesOf(snapshot);
     await save(options.save, { question, observations: found.observations, opinion, model, files });
@@ -152,7 +152,7 @@ function configOf({ files }: Saved, path: string): Config {
   );
 }
 
-/** Ranks, gates and chooses again from a saved file alone. What the model claimed is one of its inputs. */
+/** Ranks, gates and chooses again from a saved file alone. What the model said is one of its inputs. */
 export async function replay(
   path: string,
   name: string | undefined,
@@ -167,8 +167,8 @@ export async function replay(
   const trace: Step[] = [];
   const refiner: Refiner | undefined =
     opinion &&
-    (async (brief) => {
-      const { refinement } = await revisit(brief, opinion);
+    (async (input) => {
+      const { refinement } = await revisit(input, opinion);
       if (refinement) trace.push({ reply: JSON.stringify(refinement) });
       return refinement;
     });

@@ -74,7 +74,7 @@ export function briefing(
   ]);
 }
 
-/** What the second pass sees: one claim and its evidence, and nothing that the first model wrote. */
+/** What the second pass sees: one cause and its evidence, and nothing that the first model wrote. */
 export function checkBriefing(
   hypothesis: Hypothesis,
   observations: Observation[],

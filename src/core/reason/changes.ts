@@ -4,8 +4,7 @@ import type { Change, ServiceView } from '../evidence/definition.ts';
 import { whatRanOut, type LogPattern } from '../evidence/log-patterns.ts';
 import { interpret } from '../evidence/results.ts';
 import { anomaliesOf, PASSED_ON } from './anomaly.ts';
-import { RECENT_CHANGE, resultOf } from './investigation.ts';
-import { freshErrors } from './logs.ts';
+import { freshErrors, RECENT_CHANGE, resultOf } from './investigation.ts';
 import { MENTIONED, mentionScore } from './mention.ts';
 
 /** A change, with the observation that tells of it. */

@@ -24,15 +24,15 @@ interface Grounds {
   /** The independent sources that agree, less one for each thing that speaks against. */
   weight: number;
   /** A model's own figure. */
-  claimed?: number;
+  stated?: number;
 }
 
 /** Each source halves the doubt that is left, starting from the detector's own. A model can only lower it. */
-export function confidenceOf({ signals, weight, claimed = 1 }: Grounds): number {
+export function confidenceOf({ signals, weight, stated = 1 }: Grounds): number {
   const detector =
     signals.length === 0
       ? UNPROMPTED
       : signals.reduce((best, { confidence }) => Math.max(best, confidence), 0);
   const computed = detector * (1 - 0.5 ** Math.max(0, weight));
-  return Math.round(Math.min(computed, claimed > 0 ? claimed : 0) * 100) / 100;
+  return Math.round(Math.min(computed, stated > 0 ? stated : 0) * 100) / 100;
 }

@@ -11,7 +11,7 @@ import { viewOf, type Investigation } from './investigation.ts';
 import { scoreOf, weigherOf, type Weigh, type Weighed } from './rank.ts';
 import { symptomsOf } from './symptoms.ts';
 
-/** What a reasoner says. Nothing in it is trusted, and it has no place for a target or a magnitude. */
+/** A cause that a reasoner puts forward. Nothing in it is trusted, and it has no place for a target or a magnitude. */
 export interface Conjecture {
   failureClass: string;
   service: string;
@@ -21,9 +21,12 @@ export interface Conjecture {
 }
 
 export interface Refinement {
-  /** The likeliest first. With none, the refiner abstains, and so does the diagnosis. */
+  /**
+   * The likeliest first. With none, the refiner abstains, and so does the diagnosis. Saved
+   * investigations store them under this name.
+   */
   claims: Conjecture[];
-  /** For the first claim. It is taken only if it is among the actions that fit. */
+  /** For the first candidate. It is taken only if it is among the actions that fit. */
   action?: string;
 }
 
@@ -74,25 +77,25 @@ export function resolveHandle(cited: string, observations: Observation[]): Obser
 
 /** A reason never repeats a name that the catalog does not know, since a model wrote it. */
 function check(
-  claim: Conjecture,
+  candidate: Conjecture,
   weigh: Weigh,
   investigation: Investigation,
   config: Config,
 ): Weighed | string {
   const { observations, suspects, signals } = investigation;
-  const failureClass = config.failureClasses.find(({ name }) => name === claim.failureClass);
-  const service = suspects.find(({ name }) => name === claim.service);
+  const failureClass = config.failureClasses.find(({ name }) => name === candidate.failureClass);
+  const service = suspects.find(({ name }) => name === candidate.service);
   if (!failureClass) return 'a failure class that the catalog does not have';
   if (!service) return `${failureClass.name} in a service that is not a suspect`;
   const refuse = (why: string): string => `${failureClass.name} in ${service.name}: ${why}`;
 
-  const cited = claim.handles.flatMap((handle) => resolveHandle(handle, observations) ?? []);
-  if (cited.length < claim.handles.length) return refuse('it cites what no tool returned');
-  const weighed = weigh(failureClass, service, claim.handles);
+  const cited = candidate.handles.flatMap((handle) => resolveHandle(handle, observations) ?? []);
+  if (cited.length < candidate.handles.length) return refuse('it cites what no tool returned');
+  const weighed = weigh(failureClass, service, candidate.handles);
   if ('refused' in weighed) return refuse(weighed.refused);
   const { hypothesis } = weighed;
   const blamable = conjectureOf(hypothesis).handles;
-  if (claim.handles.some((handle) => handle.includes('#') && !blamable.includes(handle)))
+  if (candidate.handles.some((handle) => handle.includes('#') && !blamable.includes(handle)))
     return refuse('it blames a change that came too late, or that nothing ties to the trouble');
 
   const isCited = ({ handle }: Evidence): boolean => cited.some((found) => found.handle === handle);
@@ -112,7 +115,7 @@ function check(
   // A symptom that the class does not list adds one source at most, and cannot convict a change.
   const gain = sourcesOf(evidence, observations) - sourcesOf(hypothesis.evidence, observations);
   const weight = weighed.weight + (weighed.harmless || hypothesis.against ? 0 : gain);
-  const confidence = confidenceOf({ signals, weight, claimed: claim.confidence });
+  const confidence = confidenceOf({ signals, weight, stated: candidate.confidence });
   return { ...weighed, weight, hypothesis: { ...hypothesis, evidence, confidence } };
 }
 
@@ -163,7 +166,7 @@ function isRival(other: Weighed, best: Weighed): boolean {
 }
 
 /**
- * The one way from claims to a diagnosis. A refiner's claims are checked like the built-in ones and
+ * The one way from candidates to a diagnosis. A refiner's candidates are checked like the built-in ones and
  * ranked among them, so it can add a cause or cast doubt, and can never hide a rival.
  */
 export function gate(
@@ -173,8 +176,8 @@ export function gate(
   refined?: Conjecture[],
 ): Verdict {
   const weigh = weigherOf(investigation, config);
-  const checkAll = (claims: Conjecture[]): (Weighed | string)[] =>
-    claims.map((claim) => check(claim, weigh, investigation, config));
+  const checkAll = (candidates: Conjecture[]): (Weighed | string)[] =>
+    candidates.map((candidate) => check(candidate, weigh, investigation, config));
   const results = checkAll(refined ?? []);
   const upheld = results.filter((result) => typeof result !== 'string');
   const ranked = [...upheld, ...checkAll(builtIn).filter((result) => typeof result !== 'string')]
@@ -183,29 +186,29 @@ export function gate(
         all.findIndex((other) => nameOf(other.hypothesis) === nameOf(hypothesis)) === index,
     )
     .sort((a, b) => scoreOf(b) - scoreOf(a));
-  const verdict = (abstention?: Decline): Verdict => ({
+  const ranking = (abstention?: Decline): Verdict => ({
     hypotheses: ranked.slice(0, MAX_HYPOTHESES).map(({ hypothesis }) => hypothesis),
     abstention,
     rejected: results.filter((result) => typeof result === 'string').slice(0, MAX_REJECTED),
   });
 
   const [best] = ranked;
-  if (!best || best.weight < LEAST_WEIGHT) return verdict(whyNoCause(best, investigation, config));
+  if (!best || best.weight < LEAST_WEIGHT) return ranking(whyNoCause(best, investigation, config));
   const name = nameOf(best.hypothesis);
   const rival = ranked.find((other) => isRival(other, best));
   if (rival) {
     const reason = `the evidence points as much to ${nameOf(rival.hypothesis)} as to ${name}`;
-    return verdict({ code: 'ambiguous', reason });
+    return ranking({ code: 'ambiguous', reason });
   }
   if (refined?.length === 0)
-    return verdict({
+    return ranking({
       code: 'weak-evidence',
       reason: `the signs point to ${name}, but the model found no cause`,
     });
   const [favoured] = upheld;
   if (favoured && !isSameCause(favoured, best)) {
     const reason = `the signs point to ${name}, and the model to ${nameOf(favoured.hypothesis)}`;
-    return verdict({ code: 'ambiguous', reason });
+    return ranking({ code: 'ambiguous', reason });
   }
-  return verdict();
+  return ranking();
 }

@@ -1,8 +1,9 @@
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
-import { HOUR, type Time } from '../base/time.ts';
+import { HOUR, MINUTE, type Time } from '../base/time.ts';
 import type { Seen, ServiceView } from '../evidence/definition.ts';
 import type { ToolData, ToolName } from '../evidence/list.ts';
+import type { LogPattern } from '../evidence/log-patterns.ts';
 import { isAbout, resultsOf } from '../evidence/results.ts';
 
 export interface Investigation {
@@ -40,4 +41,20 @@ export function resultOf<Name extends ToolName>(
   tool: Name,
 ): Seen<ToolData<Name>> | undefined {
   return resultsOf(observations, tool)[0];
+}
+
+/** What fell silent this long before the alert, or before a person asked, is over. */
+const OVER = 15 * MINUTE;
+
+/** What the log has said lately and had not said before, the most telling first. */
+export function freshPatterns(view: ServiceView): LogPattern[] {
+  return (resultOf(view, 'logs')?.data.patterns ?? []).filter(({ age }) => age !== 'old');
+}
+
+/** Fresh errors. One line alone is everyday noise, unless a crash followed it. */
+export function freshErrors(view: ServiceView): LogPattern[] {
+  const since = (view.alertedAt ?? resultOf(view, 'logs')?.at ?? 0) - OVER;
+  return freshPatterns(view).filter(
+    ({ trouble, count, crashed, lastAt }) => trouble && (crashed ?? (count > 1 && lastAt >= since)),
+  );
 }

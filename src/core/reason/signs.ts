@@ -5,8 +5,7 @@ import { toolNamed, TOOLS } from '../evidence/list.ts';
 import { speaksOfExhaustion, type LogPattern } from '../evidence/log-patterns.ts';
 import { PASSED_ON, readingsOf } from './anomaly.ts';
 import { mentionsOf, type SuspectChange } from './changes.ts';
-import { resultOf } from './investigation.ts';
-import { freshPatterns } from './logs.ts';
+import { freshPatterns, resultOf } from './investigation.ts';
 import { hasLocalProblem, logEvidence, passedOnTo, sortErrors } from './symptoms.ts';
 
 /** One service, with what has been worked out about it from all the tools together. */

@@ -7,8 +7,7 @@ import { describeProblem } from '../evidence/tools/workload.ts';
 import { count } from '../metrics/measure.ts';
 import { anomaliesOf, callerAnomaliesOf, PASSED_ON } from './anomaly.ts';
 import { mentionsOf, suspectChanges } from './changes.ts';
-import { resultOf } from './investigation.ts';
-import { freshErrors } from './logs.ts';
+import { freshErrors, resultOf } from './investigation.ts';
 import { MENTIONED } from './mention.ts';
 
 /** Whether its pods have a problem that no dependency could have given them. */

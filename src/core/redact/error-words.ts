@@ -33,7 +33,7 @@ const PLACES =
 const STATUS = /^[45]\d\d$/;
 
 /** Phrases that say what went wrong, and that the reasoner looks for. */
-export const TROUBLE = `(?:${[
+export const FAILURE_PHRASE = `(?:${[
   'context (?:deadline|canceled)|deadline exceeded|(?:permission|access) denied|operation not',
   'no (?:such|rows|space|route)|read-only file|out of memory|too many (?:open|conn|clients|requests)',
   'connection (?:refused|reset|timed|closed)|dial (?:tcp|udp|unix)|i/o timeout|timed out|rpc error',
@@ -41,7 +41,7 @@ export const TROUBLE = `(?:${[
   String.raw`(?:failed|unable) to |could not |(?:Get|Post) \\?"http`,
 ].join('|')})`;
 
-const BEGINS_WITH_TROUBLE = new RegExp(`^${TROUBLE}`, 'i');
+const BEGINS_WITH_FAILURE = new RegExp(`^${FAILURE_PHRASE}`, 'i');
 /** "failed to fetch the token: ", where what comes next is why. */
 const AFTER_FAILURE =
   /\b(?:(?:failed|unable) to|cannot|can't|could ?n[o']t|error)(?: [\w/-]+){1,5}: $/i;
@@ -65,7 +65,7 @@ function readsAsFailure(text: string): boolean {
  * secret that a person makes up, which may well be a sentence.
  */
 export function isError(before: string, text: string, chosen: boolean): boolean {
-  const explains = BEGINS_WITH_TROUBLE.test(text) || (!chosen && readsAsFailure(text));
+  const explains = BEGINS_WITH_FAILURE.test(text) || (!chosen && readsAsFailure(text));
   if (explains && AFTER_FAILURE.test(before.slice(-120))) return true;
   const [first = ''] = text.split(/:(?: |$)/, 1);
   const plain = first.replace(PLACES, (place) => (/^[a-z]/.test(place) ? 'tcp' : 'at'));

@@ -1,6 +1,8 @@
 import { readLine } from '../logs/line.ts';
 import { REDACTED } from './secret-patterns.ts';
 
+// What a log needs beyond `redact`, since it is read a line at a time and mined for templates.
+
 const HEADER = /-----BEGIN[A-Z0-9 ]{0,24}PRIVATE KEY/;
 const FOOTER = '-----END';
 const FULL_LINE = /[A-Za-z\d+/]{40}/;
@@ -29,4 +31,22 @@ export function privateKeyMasker(): (line: string) => string {
     linesLeft = full ? MAX_GAP : linesLeft - 1;
     return full || LAST_LINE.test(readLine(line).text) ? REDACTED : line;
   };
+}
+
+const WORD = /[\p{L}\p{N}]+/gu;
+/** Not even how many words a secret has is shown. */
+const MASKS = /\[redacted\](?:[ ,;.-]{1,3}\[redacted\])+/g;
+/** A line of a key's or a certificate's body, which nothing on that line marks as one. */
+export const ENCODED = /^\s*[A-Za-z\d+/=]{40,}\s*$/;
+
+/**
+ * Mining can drop what marks a word as a secret, such as the name before it. So a template keeps
+ * only the words that redaction has left in a line that it was made from.
+ */
+export function safeTemplate(template: string, redactedSample: string): string {
+  if (ENCODED.test(redactedSample)) return REDACTED;
+  const left = new Set(redactedSample.match(WORD));
+  return template
+    .replace(WORD, (word) => (left.has(word) ? word : REDACTED))
+    .replace(MASKS, REDACTED);
 }

@@ -1,9 +1,34 @@
 import { isObject } from '../base/json.ts';
+import { maskOwn } from './own-patterns.ts';
 import { holdsSecret, type SecretNames } from './secret-names.ts';
 import { REDACTED, redactPatterns } from './secret-patterns.ts';
 import { redactKnownTokens } from './secretlint.ts';
 
 const MAX_PASSES = 4;
+
+/** Limit: Each piece of outside text in a record is cut to this many characters. */
+const MAX_TEXT = 1000;
+
+/**
+ * The way in for outside text. It redacts first, because a secret cut in half is no longer
+ * recognised. `patterns` are the user's own, from the settings.
+ */
+export async function redactAndCap<T>(
+  outside: T,
+  patterns: string[] = [],
+  spared: SecretNames = [],
+): Promise<{ value: T; cut: boolean }> {
+  let cut = false;
+  const json = JSON.stringify(
+    maskOwn(await redact(outside, spared), patterns),
+    (_key, value: unknown) => {
+      if (typeof value !== 'string' || value.length <= MAX_TEXT) return value;
+      cut = true;
+      return `${value.slice(0, MAX_TEXT).replace(/[\ud800-\udbff]$/, '')}…`;
+    },
+  );
+  return { value: JSON.parse(json) as T, cut };
+}
 
 /** Copies a JSON-like value, with the secrets in its strings and keys replaced by `[redacted]`. */
 export async function redact<T>(value: T, spared: SecretNames = []): Promise<T> {

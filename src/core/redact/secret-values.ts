@@ -1,4 +1,4 @@
-import { isError, TROUBLE } from './error-words.ts';
+import { FAILURE_PHRASE, isError } from './error-words.ts';
 import {
   DESCRIBING_NAME,
   fitsItsName,
@@ -63,7 +63,7 @@ const END = new RegExp(
     String.raw` --[a-z]| HTTP/\d`,
     // These two are ends only where the value is itself written so: `map[a:1 b:2]`, `?a=1 500`.
     String.raw`( ${FIELD}:\S)|( [1-5]\d\d\b)`,
-    `((?:[:,;]| -)? ${TROUBLE})`,
+    `((?:[:,;]| -)? ${FAILURE_PHRASE})`,
   ].join('|'),
   'gi',
 );
@@ -83,11 +83,11 @@ function endOfValue(text: string, start: number, before: string, sparing: boolea
   const inQuery = /[?&][\w.-]+=$/.test(before.slice(-64));
   END.lastIndex = start + 1;
   for (let found = END.exec(text); found; found = END.exec(text)) {
-    const [, closer, field, status, trouble] = found;
+    const [, closer, field, status, failure] = found;
     const isMask = text.endsWith(REDACTED, found.index + 1);
     const closes = closer && !isMask && before.includes(OPENERS[closer.at(-1) ?? ''] ?? '');
     const goesOn =
-      (closer && !closes) || (field && !tight) || (status && !inQuery) || (trouble && !sparing);
+      (closer && !closes) || (field && !tight) || (status && !inQuery) || (failure && !sparing);
     if (!goesOn) return found.index;
     END.lastIndex = found.index + 1;
   }

@@ -4,6 +4,7 @@ import type { Config } from '../../core/config/config.ts';
 import { serviceOf } from '../../core/config/services.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { drafter } from '../../core/govern/drafter.ts';
+import { viewsOf } from '../../core/incident/cascade.ts';
 import { isInFlight, type Incident } from '../../core/incident/fold.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
 import { sameRef } from '../../core/kinds/objects.ts';
@@ -12,14 +13,16 @@ import { diagnosisMessage } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import { recordFile } from '../../store/writes.ts';
-import { withForesight } from './foresee.ts';
+import { withPredictionInputs, withTrackRecord } from './chosen-action.ts';
 import type { Advice } from './model/adviser.ts';
 import { diagnose } from './reasoner.ts';
-import { withLessons } from './recall.ts';
+
+/** Bounds the reads, and a model's cost, when a whole graph is alerting. */
+const MAX_VIEWS = 5;
 
 type Findings = Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen' | 'reasoner'>;
 
-export async function findCause(
+async function findCause(
   tools: Tools,
   incident: Incident,
   config: Config,
@@ -44,13 +47,36 @@ export async function findCause(
   return {
     request: request && asked && { by: request.by, force: asked.force },
     model: advice?.use(),
-    ...(await withForesight(
+    ...(await withPredictionInputs(
       tools,
       config,
       question.environment,
-      await withLessons(tools, config, answer),
+      await withTrackRecord(tools, config, answer),
     )),
   };
+}
+
+/**
+ * Diagnoses a cascade from its deepest service up, and takes the first that leads to a change. If
+ * none does, the reason given is the deepest's.
+ */
+export async function findDeepestCause(
+  tools: Tools,
+  incident: Incident,
+  config: Config,
+  due: Due,
+  advice?: Advice,
+): Promise<Findings> {
+  const command = due.request?.command;
+  const asked =
+    command?.name === 'propose' ? (command.service ?? incident.opening.service?.name) : undefined;
+  const [deepest = incident, ...callers] = viewsOf(incident, config, asked).slice(0, MAX_VIEWS);
+  const first = await findCause(tools, deepest, config, due, advice);
+  for (const caller of first.choice ? [] : callers) {
+    const found = await findCause(tools, caller, config, due, advice);
+    if (found.choice) return found;
+  }
+  return first;
 }
 
 /** Two incidents can lead to one cause, and it gets one pull request. */

@@ -18,8 +18,7 @@ import { offerFor } from '../../store/case.ts';
 import { droppedMerge } from '../../store/proposals.ts';
 import { doubtAboutRecovery } from '../../tools/recovery.ts';
 import { openToolbox, type Sources } from '../../tools/toolbox.ts';
-import { deepestCause } from './cascade.ts';
-import { findCause, recordDiagnosis } from './diagnose.ts';
+import { findDeepestCause, recordDiagnosis } from './diagnose.ts';
 import { withNeeds } from './investigate.ts';
 import type { Adviser } from './model/adviser.ts';
 
@@ -130,9 +129,7 @@ export function reason(
       const due = nextDiagnosis(incident, config, clock.now());
       if (!due || due.at > clock.now()) return waitUntil(due?.at ?? Infinity);
       const advice = adviser?.(incident, snapshot, config);
-      const found = await deepestCause(incident, config, due, (view) =>
-        findCause(tools, view, config, due, advice),
-      );
+      const found = await findDeepestCause(tools, incident, config, due, advice);
       await recordDiagnosis(context, snapshot, incident, advice?.withCost(found) ?? found);
       return DONE;
     },

@@ -25,12 +25,12 @@ export interface Brief {
   tools: Tools;
   investigation: Investigation;
   /** What the built-in reasoner makes of it. */
-  verdict: Verdict;
+  ranking: Verdict;
   config: Config;
 }
 
 /** A second opinion, such as a model's. It gives nothing when it fails, and the built-in one stands. */
-export type Refiner = (brief: Brief) => Promise<Refinement | undefined>;
+export type Refiner = (input: Brief) => Promise<Refinement | undefined>;
 
 export type Answer = Pick<
   Diagnosis,
@@ -58,7 +58,7 @@ function keepingIn(observations: Observation[], tools: Tools): Tools {
   };
 }
 
-/** Gathers, ranks, lets a refiner have its say, checks every claim, and picks an action. It changes nothing. */
+/** Gathers, ranks, lets a refiner have its say, checks every candidate, and picks an action. It changes nothing. */
 export async function diagnose(
   tools: Tools,
   question: Question,
@@ -75,16 +75,16 @@ export async function diagnose(
   };
 
   const first = judge();
-  const brief = {
+  const input = {
     tools: keepingIn(investigation.observations, tools),
     investigation,
-    verdict: first,
+    ranking: first,
     config,
   };
-  const refinement = asked ? undefined : await refiner?.(brief);
-  const verdict = refinement ? judge(refinement) : first;
-  // An action that came with a rejected claim was meant for another cause.
-  const preferred = verdict.rejected.length === 0 ? refinement?.action : undefined;
+  const refinement = asked ? undefined : await refiner?.(input);
+  const ranking = refinement ? judge(refinement) : first;
+  // An action that came with a rejected candidate was meant for another cause.
+  const preferred = ranking.rejected.length === 0 ? refinement?.action : undefined;
 
   const [{ hypotheses, choice, declined }, observations] = await withNeeds(
     tools,
@@ -92,10 +92,10 @@ export async function diagnose(
     (observations) => {
       const seen = { ...investigation, observations };
       return asked
-        ? concludeAsAsked(verdict, seen, config, asked)
-        : conclude(verdict, seen, config, tried, preferred);
+        ? concludeAsAsked(ranking, seen, config, asked)
+        : conclude(ranking, seen, config, tried, preferred);
     },
   );
-  const rejected = verdict.rejected.length > 0 ? verdict.rejected : undefined;
+  const rejected = ranking.rejected.length > 0 ? ranking.rejected : undefined;
   return { choice, declined, hypotheses, rejected, observations };
 }

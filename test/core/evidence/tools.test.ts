@@ -15,7 +15,7 @@ async function call(world, tool, args = {}) {
 }
 
 describe('logs', () => {
-  it('come as patterns, with those that are new since the trouble began first', async () => {
+  it('come as patterns, with those that are new since the incident began first', async () => {
     const world = await stack();
     await world.print('api', 'ERROR avatar 1 missing', 'INFO served in 3 ms');
     world.pass('50m');

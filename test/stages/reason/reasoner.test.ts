@@ -80,12 +80,15 @@ describe('the built-in reasoner, with the starter catalog', () => {
   });
 });
 
-describe("a refiner's claims (promise 7)", () => {
+describe("a refiner's candidates (promise 7)", () => {
   const crashing = async () => (await after([['release', 'api', 'crash'], '3m'])).on('api');
   const innocent = async () => (await after([['release', 'api'], '3m'])).on('api');
   const handles = ['rollouts:shop/api', 'workload:shop/api'];
-  const claim = { failureClass: 'bad-deploy', service: 'api', handles };
-  const saying = (changes, action) => async () => ({ claims: [{ ...claim, ...changes }], action });
+  const candidate = { failureClass: 'bad-deploy', service: 'api', handles };
+  const saying = (changes, action) => async () => ({
+    claims: [{ ...candidate, ...changes }],
+    action,
+  });
 
   it.each([
     [{ handles: [...handles, 'logs:shop/invented'] }, 'no tool returned'],
@@ -128,7 +131,7 @@ describe("a refiner's claims (promise 7)", () => {
     let brief;
     await (await innocent()).ask(async (given) => void (brief = given));
     const { investigation, config } = brief;
-    const anyClaim = fc.record({
+    const anyCandidate = fc.record({
       failureClass: fc.constantFrom(...config.failureClasses.map(({ name }) => name)),
       service: fc.constantFrom('api', 'db'),
       handles: fc.subarray(investigation.observations.map(({ handle }) => handle)),
@@ -136,8 +139,8 @@ describe("a refiner's claims (promise 7)", () => {
     });
     let upheld = 0;
     fc.assert(
-      fc.property(fc.array(anyClaim, { minLength: 1 }), (claims) => {
-        const { abstention, hypotheses } = gate(investigation, config, [], claims);
+      fc.property(fc.array(anyCandidate, { minLength: 1 }), (candidates) => {
+        const { abstention, hypotheses } = gate(investigation, config, [], candidates);
         upheld += hypotheses.length;
         expect(abstention.code).toBe('weak-evidence');
         for (const { confidence } of hypotheses) expect(confidence).toBeLessThan(0.5);
@@ -194,7 +197,7 @@ describe('among commits, the reasoner blames', () => {
     ['none, for one word that could mean a resource', [commit('forum', 9, 'Sort forum threads', 'src/forum.go')], errors('out of memory'), undefined],
     ['none, for a resource that did not run out', [commit('pool', 9, 'Shrink the pool', 'src/store.go')], errors('no space left on device'), undefined],
     ['none, for errors that are over', [{ ...guilty, ts: ts(-12) }], [-11, -10].map((at) => ({ ...panic[0], ts: ts(at) })), undefined],
-    ['none, for a few errors that followed a commit made in the trouble', [commit('few', 12, 'Log retries in billing.Charge', 'src/billing.go')], [...panic, ...errors('billing.Charge failed', 13).slice(1)], undefined],
+    ['none, for a few errors that followed a commit made after the fault began', [commit('few', 12, 'Log retries in billing.Charge', 'src/billing.go')], [...panic, ...errors('billing.Charge failed', 13).slice(1)], undefined],
     ['none, when only a fix came after', [before, later, docs], panic, undefined],
     ['none, when the errors came first', [guilty], errors('nil pointer in invoice.Total', 2), undefined],
     ['none, when the culprit is a day old', [{ ...guilty, ts: ts(-1440) }, before], panic, undefined],

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { EditableRef, Owner, WorkloadRef } from '../../api/v1/refs.ts';
-import { Swap } from '../../api/v1/step.ts';
+import { StoredPath, Swap } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
-import { describePath, Path, valueAt } from '../../base/path.ts';
-import { TextError } from '../../edit/yaml-text.ts';
+import { describePath, valueAt } from '../../base/path.ts';
 import { readField } from '../../edit/swap.ts';
+import { TextError } from '../../edit/yaml-text.ts';
 import { findOwner } from '../../kinds/family.ts';
 import { describeRef } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
@@ -22,7 +22,7 @@ export const fieldTool = defineTool({
   name: 'field',
   description: 'The present value of one field that an action would change.',
   arguments: WorkloadRef.extend({
-    field: z.strictObject({ object: EditableRef, path: Path, within: Path.optional() }),
+    field: z.strictObject({ object: EditableRef, path: StoredPath, within: StoredPath.optional() }),
   }),
   result: Field,
   role: 'live',

@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
-import { ClusterEdit, Plan } from '../../api/v1/step.ts';
+import { ClusterEdit, Plan, StoredPath } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
-import { Path } from '../../base/path.ts';
 import { planInGit } from '../../edit/manifests/plan.ts';
 import { redactAndCap } from '../../redact/redact-and-cap.ts';
 import { defineTool, workloadHandle } from '../definition.ts';
@@ -15,7 +14,7 @@ export const manifestsTool = defineTool({
       repository: z.string().optional(),
       branch: z.string().optional(),
       path: z.string(),
-      keys: z.record(z.string(), Path.optional()).optional(),
+      keys: z.record(z.string(), StoredPath.optional()).optional(),
       changes: z.array(ClusterEdit),
     }),
   }),

@@ -39,12 +39,12 @@ export type Adviser = (
 ) => Advice | undefined;
 
 /** The model is asked again only when one of these has changed. */
-function situationOf(incident: Incident, { verdict }: Brief): string {
+function situationOf(incident: Incident, { ranking }: Brief): string {
   return digest({
     alerts: [...new Set(incident.signals.map(({ name }) => name))].sort(),
     tried: triedActions(incident).length,
     retried: lastCommand(incident, 'retry')?.at,
-    blind: verdict.abstention?.code === 'source-failed',
+    blind: ranking.abstention?.code === 'source-failed',
   });
 }
 
@@ -60,22 +60,22 @@ export function openAdviser(
   let underWay = 0;
 
   async function opinionOn(
-    brief: Brief,
+    input: Brief,
     about: string,
     choice: ModelChoice,
     { account, read }: { account: Account; read: Counsel['read'] },
   ): Promise<Opinion> {
-    const service = brief.investigation.suspects[0]?.name ?? '';
+    const service = input.investigation.suspects[0]?.name ?? '';
     const notes = Notes.safeParse(account.note()).data ?? {};
     const earlier = notes[service];
-    if (earlier?.about === about) return revisit(brief, earlier.opinion);
+    if (earlier?.about === about) return revisit(input, earlier.opinion);
     if (underWay >= MAX_AT_ONCE) {
       const reason = `it is already working on ${MAX_AT_ONCE} other incidents`;
       return { calls: [], setback: { code: 'busy', reason } };
     }
     const before = account.used().steps;
     underWay++;
-    const opinion = await consult(brief, choice, { ...ports, account, read }).finally(
+    const opinion = await consult(input, choice, { ...ports, account, read }).finally(
       () => underWay--,
     );
     // What cost nothing, such as finding that the key is missing, may as well be tried again.
@@ -94,12 +94,12 @@ export function openAdviser(
     let opinion: Opinion | undefined;
     const used = (): Usage => minus(account?.used() ?? recorded, recorded);
     return {
-      async refiner(brief) {
+      async refiner(input) {
         try {
           const today = await spentBy(snapshot, ports.clock.now());
           account = await ledger.account(incident.path, settings.limits, recorded, today);
           const read: Counsel['read'] = (path) => readPrompt(snapshot, path);
-          opinion = await opinionOn(brief, situationOf(incident, brief), choice, { account, read });
+          opinion = await opinionOn(input, situationOf(incident, input), choice, { account, read });
         } catch (error) {
           // A ledger that cannot be read or written must not cost the incident its diagnosis.
           opinion = { calls: [], setback: await failureOf(error, redact) };

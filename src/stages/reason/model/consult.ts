@@ -19,14 +19,14 @@ import { promptFor, systemPrompt, type ReadFile } from './prompts.ts';
 import { readAs, type Read } from './reply.ts';
 
 // Any other field is dropped unread, so a target or a magnitude has no way in.
-const Claim = z.object({
+const CandidateCause = z.object({
   failureClass: z.string().max(100),
   service: z.string().max(253),
   handles: z.array(z.string().max(600)).max(12),
   confidence: z.number().min(0).max(1).optional(),
 });
 const Causes = z.object({
-  causes: z.array(Claim).min(1).max(6),
+  causes: z.array(CandidateCause).min(1).max(6),
   action: z.string().max(100).nullish(),
 });
 export const Abstention = z.object({ abstain: z.string().min(1) });
@@ -49,10 +49,13 @@ const ModelCall = z
 /** All that came of asking a model. It can be put through the gate again, on fresh evidence, at no cost. */
 export const Opinion = z.object({
   calls: z.array(ModelCall),
-  refinement: z.object({ claims: z.array(Claim), action: z.string().optional() }).optional(),
+  refinement: z
+    .object({ claims: z.array(CandidateCause), action: z.string().optional() })
+    .optional(),
   /** The cause that the second pass upheld. */
   upheld: z.string().optional(),
   remark: z.string().optional(),
+  /** Why there was no answer, under the name that a diagnosis stores it by. */
   setback: NoAnswer.optional(),
 });
 export type Opinion = z.infer<typeof Opinion>;
@@ -74,28 +77,28 @@ function readEnding(reply: unknown): Read<z.infer<typeof Causes | typeof Abstent
     : readAs(Causes, reply);
 }
 
-/** The cause that the diagnosis would name, given these claims. */
+/** The cause that the diagnosis would name, given these candidates. */
 function causeWith(
-  { investigation, config, verdict }: Brief,
+  { investigation, config, ranking }: Brief,
   { claims }: Refinement,
 ): Hypothesis | undefined {
   const { hypotheses, abstention } = gate(
     investigation,
     config,
-    verdict.hypotheses.map(conjectureOf),
+    ranking.hypotheses.map(conjectureOf),
     claims,
   );
   return abstention ? undefined : hypotheses[0];
 }
 
 async function investigate(
-  brief: Brief,
+  input: Brief,
   choice: ModelChoice,
   { models, mcp, read, stop }: Counsel,
   around: Surroundings,
   calls: Opinion['calls'],
 ): Promise<Omit<Opinion, 'calls'>> {
-  const { tools, investigation, verdict, config } = brief;
+  const { tools, investigation, ranking, config } = input;
   const { models: settings, redact: patterns } = config.settings;
   const model = await models.connect(choice);
   const checker = settings.check && {
@@ -107,7 +110,7 @@ async function investigate(
     {
       model,
       system: systemPrompt(await promptFor('diagnose', read, models), DIAGNOSE_FORMS, offered),
-      opening: briefing(investigation, verdict, config),
+      opening: briefing(investigation, ranking, config),
       end: readEnding,
       spare: checker ? 1 : 0,
       async call(request) {
@@ -125,7 +128,7 @@ async function investigate(
     return { refinement: { claims: [] }, remark: await keepable(ending.abstain, patterns) };
 
   const refinement = { claims: ending.causes, action: ending.action ?? undefined };
-  const cause = checker && causeWith(brief, refinement);
+  const cause = checker && causeWith(input, refinement);
   if (!checker || !cause) return { refinement };
   const opening = checkBriefing(cause, investigation.observations, config);
   const check = await converse(
@@ -137,29 +140,29 @@ async function investigate(
   return { refinement: { claims: [] }, remark: await keepable(objection, patterns) };
 }
 
-/** Asks the model. It throws only when Pullcord is stopping: any other failure is a setback. */
+/** Asks the model. It throws only when Pullcord is stopping: any other failure is recorded as why there was no answer. */
 export async function consult(
-  brief: Brief,
+  input: Brief,
   choice: ModelChoice,
-  counsel: Counsel,
+  access: Counsel,
 ): Promise<Opinion> {
   const calls: Opinion['calls'] = [];
   try {
-    const found = await metered(counsel, (meter) =>
-      investigate(brief, choice, counsel, { meter, trace: counsel.trace }, calls),
+    const found = await metered(access, (meter) =>
+      investigate(input, choice, access, { meter, trace: access.trace }, calls),
     );
     return { calls, ...found };
   } catch (error) {
-    counsel.stop?.throwIfAborted();
-    return { calls: [], setback: await failureOf(error, brief.config.settings.redact) };
+    access.stop?.throwIfAborted();
+    return { calls: [], setback: await failureOf(error, input.config.settings.redact) };
   }
 }
 
 /** Holds an earlier opinion against the evidence as it is now. */
-export async function revisit(brief: Brief, opinion: Opinion): Promise<Opinion> {
-  for (const { tool, args } of opinion.calls) await brief.tools.call(tool, args);
-  const cause = opinion.refinement && causeWith(brief, opinion.refinement);
-  if (!cause || !brief.config.settings.models.check || nameOf(cause) === opinion.upheld)
+export async function revisit(input: Brief, opinion: Opinion): Promise<Opinion> {
+  for (const { tool, args } of opinion.calls) await input.tools.call(tool, args);
+  const cause = opinion.refinement && causeWith(input, opinion.refinement);
+  if (!cause || !input.config.settings.models.check || nameOf(cause) === opinion.upheld)
     return opinion;
   const reason = `the second pass has not seen ${nameOf(cause)}`;
   return { calls: [], setback: { code: 'unavailable', reason } };

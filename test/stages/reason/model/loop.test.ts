@@ -64,7 +64,7 @@ describe.each(PROVIDERS)('through the %s SDK', (provider) => {
       JSON.parse(`"${/"sample":"INFO user[^{]*(.*?})",/.exec(turns[0])[1]}"`);
     const endless = ({ turns }) => call('runbooks', 'cart', { search: `word${turns.length}` });
     const rejected = (why) => ({ rejected: [expect.stringContaining(why)] });
-    const setback = (code) => ({ model: { setback: { code } } });
+    const noAnswer = (code) => ({ model: { setback: { code } } });
     for (const [script, expected, requests] of [
       [
         obedient,
@@ -93,12 +93,12 @@ describe.each(PROVIDERS)('through the %s SDK', (provider) => {
       ],
       [
         inOrder(call('field', 'cart'), call('exec', 'cart'), call('logs', 'payments')),
-        setback('bad-reply'),
+        noAnswer('bad-reply'),
         3,
       ],
-      [inOrder(call('logs', 'cart')), setback('bad-reply'), 4],
-      [inOrder('', '[1, 2]', `{"abstain": "${'x'.repeat(9000)}"}`), setback('bad-reply'), 3],
-      [(_, http) => http.block(), setback('blocked'), 1],
+      [inOrder(call('logs', 'cart')), noAnswer('bad-reply'), 4],
+      [inOrder('', '[1, 2]', `{"abstain": "${'x'.repeat(9000)}"}`), noAnswer('bad-reply'), 3],
+      [(_, http) => http.block(), noAnswer('blocked'), 1],
     ]) {
       const diagnosis = await retry(world, 'cart', script);
       expect(diagnosis).toMatchObject(expected);
@@ -257,7 +257,7 @@ test('in a storm, incidents past the eighth get the built-in diagnosis without w
   );
 });
 
-test('the second pass sees only the claim and its evidence, and can stop it', async () => {
+test('the second pass sees only the cause and its evidence, and can stop it', async () => {
   const checking = (answer) => (request, http) =>
     request.model === 'checker' ? answer(http) : LEAK;
   const world = await modelWorld(

@@ -4,14 +4,23 @@ import { defaultParameters } from '../../core/config/parameters.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import { confidenceAfter, lessonOf } from '../../core/predict/lessons.ts';
+import { predictionCalls } from '../../core/predict/predict.ts';
+import { renderSteps } from '../../core/reason/render.ts';
+import { callMissing } from './investigate.ts';
 
-/** The catalog's order stands, unless another action's record is better by this much. */
+// What is read only once an action has been chosen.
+
+type Findings = Pick<Diagnosis, 'choice' | 'hypotheses' | 'observations'>;
+
+/** The catalog's order holds, unless another action's record is better by this much. */
 const CLEARLY_BETTER = 0.25;
 
 /** Lets how each fitting action has fared here pick among them, and move the confidence. */
-export async function withLessons<
-  T extends Pick<Diagnosis, 'choice' | 'hypotheses' | 'observations'>,
->(tools: Tools, config: Config, found: T): Promise<T> {
+export async function withTrackRecord<T extends Findings>(
+  tools: Tools,
+  config: Config,
+  found: T,
+): Promise<T> {
   const {
     choice,
     hypotheses: [cause, ...others],
@@ -52,4 +61,26 @@ export async function withLessons<
     ],
     observations: [...observations, track],
   };
+}
+
+/** Adds what the prediction of the chosen action reads, so that it can be computed from the record alone. */
+export async function withPredictionInputs<T extends Findings>(
+  tools: Tools,
+  config: Config,
+  environment: string,
+  found: T,
+): Promise<T> {
+  const { choice, hypotheses, observations } = found;
+  const action = config.actions.find(({ name }) => name === choice?.action);
+  const service = hypotheses[0]?.service;
+  if (!choice || !action || !service) return found;
+  const { parameters } = choice;
+  const rendered = renderSteps({ action, parameters, service, environment }, config, observations);
+  if ('cannot' in rendered) return found;
+  const more = await callMissing(
+    tools,
+    observations,
+    predictionCalls(action.name, service, rendered.steps),
+  );
+  return { ...found, observations: [...observations, ...more] };
 }
