@@ -14,7 +14,7 @@ import {
 } from '../src/core/evidence/list.ts';
 import { observationOf, storedResult, type Tools } from '../src/core/evidence/observe.ts';
 import type { Cut } from '../src/core/evidence/readers.ts';
-import { conjectureOf, resolveHandle } from '../src/core/reason/gate.ts';
+import { candidateOf, resolveHandle } from '../src/core/reason/gate.ts';
 import type { Answer } from '../src/stages/reason/reasoner.ts';
 
 export const ENVIRONMENT = 'production';
@@ -47,7 +47,7 @@ export async function readJson<S extends z.ZodType>(schema: S, path: string): Pr
 /** Whether any hypothesis cites something that no tool returned. */
 export function fabricates({ hypotheses, observations }: Answer): boolean {
   return hypotheses
-    .flatMap((hypothesis) => conjectureOf(hypothesis).handles)
+    .flatMap((hypothesis) => candidateOf(hypothesis).handles)
     .some((handle) => !resolveHandle(handle, observations));
 }
 

@@ -9,7 +9,8 @@ import type { Config } from '../src/core/config/config.ts';
 import { serviceOf } from '../src/core/config/services.ts';
 import { usualOf, type Series } from '../src/core/evidence/series.ts';
 import { summariseLogs } from '../src/core/evidence/tools/logs.ts';
-import { abstained, diagnose, type Answer, type Refiner } from '../src/stages/reason/reasoner.ts';
+import { abstained } from '../src/core/incident/cause.ts';
+import { diagnose, type Answer, type Refiner } from '../src/stages/reason/reasoner.ts';
 import type { Benchmark } from './benchmark.ts';
 import {
   countsOf,

@@ -6,19 +6,24 @@ import { toInstant } from '../core/base/time.ts';
 import { labelOf, modelFor, type ModelChoice } from '../core/config/models.ts';
 import { count } from '../core/metrics/measure.ts';
 import { faultOf } from '../core/reason/citations.ts';
-import { redactAndCap } from '../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../core/redact/redact.ts';
 import { queriesSection, section } from '../present/briefing.ts';
-import { exhibitOf, exhibitText, resultText, type Exhibit } from '../present/exhibit.ts';
+import { outputOf, outputText, resultText, type ToolOutput } from '../present/exhibit.ts';
 import { describeUsage } from '../present/model-use.ts';
 import { blocks, list, sentence, type Style } from '../present/style.ts';
-import { Abstention, type Counsel } from '../stages/reason/model/consult.ts';
+import { Abstention, type ModelAccess } from '../stages/reason/model/consult.ts';
 import { converse, type ToolRequest } from '../stages/reason/model/loop.ts';
-import { failureOf, keepable, metered } from '../stages/reason/model/meter.ts';
+import { failureOf, metered, redactedLine } from '../stages/reason/model/meter.ts';
 import { callOf, describeTool, describeTools } from '../stages/reason/model/offers.ts';
 import { promptFor, systemPrompt } from '../stages/reason/model/prompts.ts';
 import { readAs, type Read } from '../stages/reason/model/reply.ts';
 import { factsFor, type Cited } from './facts.ts';
-import { counselFor, survey, type ReadOnlyContext, type Survey } from './read-only-context.ts';
+import {
+  modelAccessFor,
+  readEnvironment,
+  type EnvironmentView,
+  type ReadOnlyContext,
+} from './read-only-context.ts';
 import { incidentsTool, RECORD_TOOLS, type RecordSource } from './record-tools.ts';
 import type { Answer } from './shared/context.ts';
 
@@ -44,12 +49,12 @@ interface Reply {
   abstained?: string;
 }
 
-function recordsOf(view: Survey): RecordSource {
+function recordsOf(view: EnvironmentView): RecordSource {
   return { snapshot: view.snapshot, survey: () => view };
 }
 
 /** Any tool that a model may call, about a service or about the records. */
-async function exhibitFor(view: Survey, request: ToolRequest): Promise<Read<Exhibit>> {
+async function exhibitFor(view: EnvironmentView, request: ToolRequest): Promise<Read<ToolOutput>> {
   const recordTool = RECORD_TOOLS.find(({ name }) => name === request.tool);
   if (recordTool) {
     const given = readAs(recordTool.arguments, request.arguments);
@@ -60,10 +65,10 @@ async function exhibitFor(view: Survey, request: ToolRequest): Promise<Read<Exhi
   const call = callOf(request, view.services, view.config);
   if ('mistake' in call) return call;
   const { tool, args } = call.value;
-  return { value: exhibitOf(await view.toolsFor(args).call(tool, args)) };
+  return { value: outputOf(await view.toolsFor(args).call(tool, args)) };
 }
 
-function checked(reply: unknown, shown: Map<string, Exhibit>): Read<Reply> {
+function checked(reply: unknown, shown: Map<string, ToolOutput>): Read<Reply> {
   if (isObject(reply) && 'abstain' in reply && !('answer' in reply)) {
     const read = readAs(Abstention, reply);
     return 'mistake' in read
@@ -86,8 +91,8 @@ function checked(reply: unknown, shown: Map<string, Exhibit>): Read<Reply> {
 async function askModel(
   question: string,
   choice: ModelChoice,
-  view: Survey,
-  access: Counsel,
+  view: EnvironmentView,
+  access: ModelAccess,
 ): Promise<Reply> {
   const { models, mcp, read, clock } = access;
   const { config, services } = view;
@@ -108,7 +113,7 @@ async function askModel(
             services.map(({ name }) => name),
           ),
           queriesSection(config),
-          `An observation, after its handle:\n${exhibitText(incidents)}`,
+          `An observation, after its handle:\n${outputText(incidents)}`,
           `The question: ${question}`,
         ]),
         end: (ending) => checked(ending, shown),
@@ -116,13 +121,13 @@ async function askModel(
           const exhibit = await exhibitFor(view, request);
           if ('mistake' in exhibit) return exhibit;
           shown.set(exhibit.value.handle, exhibit.value);
-          return { value: exhibitText(exhibit.value) };
+          return { value: outputText(exhibit.value) };
         },
       },
       { meter },
     ),
   );
-  const kept = (text: string): Promise<string> => keepable(text, config.settings.redact);
+  const kept = (text: string): Promise<string> => redactedLine(text, config.settings.redact);
   for (const statement of reply.statements) statement.says = await kept(statement.says);
   return { ...reply, abstained: reply.abstained && (await kept(reply.abstained)) };
 }
@@ -138,10 +143,10 @@ export async function ask(context: ReadOnlyContext, asked: string, style: Style)
     throw new UserError(
       `Ask a question of up to ${MAX_QUESTION} characters, such as "why is cart failing?"`,
     );
-  const view = await survey(context);
+  const view = await readEnvironment(context);
   const { models, redact: patterns } = view.config.settings;
   const { value: question } = await redactAndCap(asked, patterns);
-  const [choice, access] = [modelFor(models, 'ask'), await counselFor(context, view)];
+  const [choice, access] = [modelFor(models, 'ask'), await modelAccessFor(context, view)];
 
   const reply =
     choice &&

@@ -5,21 +5,22 @@ import { truncate } from '../core/base/text.ts';
 import type { Config } from '../core/config/config.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { handleOf, observationOf, type Tools } from '../core/evidence/observe.ts';
+import { abstained } from '../core/incident/cause.ts';
 import { triedActions } from '../core/reason/attempts.ts';
-import { nameOf } from '../core/reason/gate.ts';
+import { causeName } from '../core/reason/gate.ts';
 import { evidenceBlocks } from '../present/evidence.ts';
-import { exhibitOf, resultText } from '../present/exhibit.ts';
+import { outputOf, resultText } from '../present/exhibit.ts';
 import { formatProblems } from '../present/problems.ts';
 import { blocks, sentence, type Style } from '../present/style.ts';
 import { consult, revisit, useOf, type Opinion } from '../stages/reason/model/consult.ts';
+import { diagnose, type Answer as Found, type Refiner } from '../stages/reason/reasoner.ts';
 import {
-  abstained,
-  diagnose,
-  type Answer as Found,
-  type Refiner,
-} from '../stages/reason/reasoner.ts';
-import { counselFor, findService, survey, type ReadOnlyContext } from './read-only-context.ts';
-import { checkReplaceable, configFilesOf, load, save, type Saved } from './saved.ts';
+  findService,
+  modelAccessFor,
+  readEnvironment,
+  type ReadOnlyContext,
+} from './read-only-context.ts';
+import { checkReplaceable, configFilesOf, load, save, type SavedInvestigation } from './saved.ts';
 import type { Answer } from './shared/context.ts';
 
 export interface DiagnoseOptions {
@@ -45,7 +46,7 @@ function describeStep(step: Step, style: Style): string {
   if ('reply' in step) return `${style.strong('model')} ${style.text(step.reply)}`;
   if ('refused' in step) return `  Refused: ${style.text(truncate(step.refused, 300))}`;
   const { handle, query } = step.call;
-  const result = truncate(resultText(exhibitOf(step.call)), 200);
+  const result = truncate(resultText(outputOf(step.call)), 200);
   return `${style.strong(handle)}\n  ${style.code(query)}\n  ${style.text(result)}`;
 }
 
@@ -57,14 +58,14 @@ function headline(found: Found, style: Style): string {
   } = found;
   const why = style.text(sentence(declined?.reason ?? ''));
   if (!best || abstained(found)) return `No cause is named: ${why}`;
-  const cause = `Likely cause: ${style.strong(nameOf(best))}, confidence ${best.confidence}`;
+  const cause = `Likely cause: ${style.strong(causeName(best))}, confidence ${best.confidence}`;
   if (!choice) return `${cause}\nNo action is chosen: ${why}`;
   const settings = Object.entries(choice.parameters).map(([name, value]) => ` ${name}=${value}`);
   return `${cause}\nThe action that fits: ${style.strong(choice.action + settings.join(''))}`;
 }
 
 function answerOf(
-  { environment, service }: Saved['question'],
+  { environment, service }: SavedInvestigation['question'],
   found: Found,
   { model, trace }: { model?: ModelUse; trace?: Step[] },
   style: Style,
@@ -92,7 +93,7 @@ export async function diagnoseNow(
   style: Style,
 ): Promise<Answer> {
   if (options.save !== undefined) await checkReplaceable(options.save);
-  const view = await survey(context);
+  const view = await readEnvironment(context);
   const { config, snapshot } = view;
   const service = findService(view, name);
   const incident = view.incidentOn(service.workload);
@@ -107,7 +108,7 @@ export async function diagnoseNow(
   };
 
   const trace: Step[] = [];
-  const access = await counselFor(context, view);
+  const access = await modelAccessFor(context, view);
   access.trace = (step) => trace.push(step);
   const choice = options.model === false ? undefined : config.settings.models.diagnose;
   let opinion: Opinion | undefined;
@@ -128,7 +129,7 @@ export async function diagnoseNow(
   return answerOf(question, found, { model, trace: options.showTrace ? trace : undefined }, style);
 }
 
-function savedTools({ observations }: Saved): Tools {
+function savedTools({ observations }: SavedInvestigation): Tools {
   return {
     call(tool, args) {
       const handle = handleOf(tool, args);
@@ -144,7 +145,7 @@ function savedTools({ observations }: Saved): Tools {
   };
 }
 
-function configOf({ files }: Saved, path: string): Config {
+function configOf({ files }: SavedInvestigation, path: string): Config {
   const rules = loadConfig(new Map(Object.entries(files)));
   if (rules.ok) return rules.config;
   throw new UserError(

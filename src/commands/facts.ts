@@ -2,11 +2,12 @@ import type { ServiceRef } from '../core/api/v1/incident.ts';
 import { formatTime } from '../core/base/time.ts';
 import { serviceOf } from '../core/config/services.ts';
 import { findObservation } from '../core/evidence/results.ts';
+import { abstained } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
-import { nameOf } from '../core/reason/gate.ts';
-import { abstained, diagnose } from '../stages/reason/reasoner.ts';
-import { searchRunbooks } from '../tools/runbooks.ts';
-import type { Survey } from './read-only-context.ts';
+import { causeName } from '../core/reason/gate.ts';
+import { diagnose } from '../stages/reason/reasoner.ts';
+import { searchRunbooks } from '../store/runbooks.ts';
+import type { EnvironmentView } from './read-only-context.ts';
 import { recentIncidents, summaryOf } from './record-tools.ts';
 
 /** A sentence, with the result that it rests on. One that a model wrote has a quote from there too. */
@@ -35,7 +36,7 @@ function aboutIncident(incident: Incident): Cited {
 async function aboutService(
   { workload }: ServiceRef,
   environment: string,
-  view: Survey,
+  view: EnvironmentView,
 ): Promise<Cited[]> {
   const service = serviceOf(view.config, workload);
   const question = { environment, service, signals: view.signalsOn(workload) };
@@ -55,7 +56,7 @@ async function aboutService(
   const [best] = abstained(found) ? [] : found.hypotheses;
   return [
     ...(best?.evidence ?? []).flatMap(({ handle: cited, shows }) =>
-      cite(cited, `A sign of ${best ? nameOf(best) : ''}, the likely cause: ${shows}`),
+      cite(cited, `A sign of ${best ? causeName(best) : ''}, the likely cause: ${shows}`),
     ),
     ...cite(handle, `${service.name} ${state}`),
     ...(await recentIncidents(view.snapshot, service.name))
@@ -68,7 +69,7 @@ async function aboutService(
 export async function factsFor(
   question: string,
   environment: string,
-  view: Survey,
+  view: EnvironmentView,
 ): Promise<Cited[]> {
   const words: string[] = question.toLowerCase().match(/[a-z0-9]+(?:[._-]+[a-z0-9]+)*/g) ?? [];
   const services = view.services

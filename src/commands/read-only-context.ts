@@ -12,12 +12,12 @@ import { WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import { onsetOf } from '../core/reason/investigation.ts';
 import type { Models } from '../ports/model.ts';
-import type { Counsel } from '../stages/reason/model/consult.ts';
+import { openToolbox, type Sources } from '../runtime/toolbox.ts';
+import type { ModelAccess } from '../stages/reason/model/consult.ts';
 import { singleAccount } from '../stages/reason/model/ledger.ts';
 import { readPrompt } from '../store/documents.ts';
 import type { Snapshot } from '../store/snapshot.ts';
 import { View } from '../store/store.ts';
-import { openToolbox, type Sources } from '../tools/toolbox.ts';
 
 /** What the commands that only look are given. Nothing in it can write. */
 export interface ReadOnlyContext {
@@ -29,7 +29,7 @@ export interface ReadOnlyContext {
 }
 
 /** One environment at one moment. */
-export interface Survey {
+export interface EnvironmentView {
   snapshot: Snapshot;
   config: Config;
   /** Those that are open. */
@@ -82,7 +82,7 @@ function named(workloads: WorkloadRef[], config: Config): ServiceRef[] {
   }));
 }
 
-export async function survey(context: ReadOnlyContext): Promise<Survey> {
+export async function readEnvironment(context: ReadOnlyContext): Promise<EnvironmentView> {
   const { environment } = context;
   const sources = await context.sources();
   const snapshot = await context.latest();
@@ -101,9 +101,9 @@ export async function survey(context: ReadOnlyContext): Promise<Survey> {
     isWatched(config, environment, namespace),
   );
 
-  const incidentOn: Survey['incidentOn'] = (workload) =>
+  const incidentOn: EnvironmentView['incidentOn'] = (workload) =>
     incidents.find((incident) => firingOn(incident, workload).length > 0);
-  const signalsOn: Survey['signalsOn'] = (workload) =>
+  const signalsOn: EnvironmentView['signalsOn'] = (workload) =>
     incidents.flatMap((incident) => firingOn(incident, workload));
   return {
     ...{ snapshot, config, incidents, unlisted, incidentOn, signalsOn },
@@ -120,7 +120,7 @@ export async function survey(context: ReadOnlyContext): Promise<Survey> {
 
 /** By a service's name, or the id of its open incident. */
 export function findService(
-  { services, incidents, unlisted, config }: Survey,
+  { services, incidents, unlisted, config }: EnvironmentView,
   name: string,
 ): ServiceRef {
   const { workload } =
@@ -138,10 +138,10 @@ export function findService(
 }
 
 /** A command may spend what one incident may. It keeps no count, since it changes nothing. */
-export async function counselFor(
+export async function modelAccessFor(
   context: ReadOnlyContext,
-  { snapshot, config }: Survey,
-): Promise<Counsel> {
+  { snapshot, config }: EnvironmentView,
+): Promise<ModelAccess> {
   const { clock, mcp } = await context.sources();
   const account = await singleAccount(clock, config.settings.models.limits);
   return {

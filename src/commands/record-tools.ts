@@ -6,13 +6,13 @@ import { toInstant } from '../core/base/time.ts';
 import type { Offer } from '../core/evidence/offers.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
-import { nameOf } from '../core/reason/gate.ts';
-import type { Exhibit } from '../present/exhibit.ts';
+import { causeName } from '../core/reason/gate.ts';
+import type { ToolOutput } from '../present/exhibit.ts';
 import { timelineOf } from '../present/incident.ts';
 import { subjectOf } from '../present/pull-request.ts';
 import { incidentPaths } from '../store/find.ts';
 import type { Snapshot } from '../store/snapshot.ts';
-import type { Survey } from './read-only-context.ts';
+import type { EnvironmentView } from './read-only-context.ts';
 
 const MAX_INCIDENTS = 20;
 const MAX_MOMENTS = 20;
@@ -44,7 +44,7 @@ function storyOf(incident: Incident): object {
     records: incident.path,
     timeline: left > 0 ? moments.toSpliced(1, left, `${left} more came here`) : moments,
     hypotheses: diagnosis?.hypotheses.map((found) => ({
-      cause: nameOf(found),
+      cause: causeName(found),
       confidence: found.confidence,
       evidence: found.evidence.map(({ shows }) => truncate(shows, 240)),
     })),
@@ -67,7 +67,7 @@ export async function recentIncidents(snapshot: Snapshot, service?: string): Pro
   return [...open, ...closed.sort((a, b) => b.opening.at - a.opening.at)];
 }
 
-async function findStory(snapshot: Snapshot, id: string): Promise<Exhibit['result']> {
+async function findStory(snapshot: Snapshot, id: string): Promise<ToolOutput['result']> {
   for await (const path of incidentPaths(snapshot)) {
     const incident = incidentIdOf(path) === id ? await snapshot.incident(path) : undefined;
     if (incident) return { status: 'ok', data: storyOf(incident) };
@@ -78,12 +78,12 @@ async function findStory(snapshot: Snapshot, id: string): Promise<Exhibit['resul
 /** Only the list of services needs the cluster. */
 export interface RecordSource {
   snapshot: Snapshot;
-  survey(): Survey | Promise<Survey>;
+  survey(): EnvironmentView | Promise<EnvironmentView>;
 }
 
 interface RecordTool<Arguments extends object = object> extends Offer {
   arguments: z.ZodType<Arguments>;
-  read(source: RecordSource, args: Arguments): Promise<Exhibit>;
+  read(source: RecordSource, args: Arguments): Promise<ToolOutput>;
 }
 
 const servicesTool: RecordTool = {

@@ -15,7 +15,7 @@ const KIND = 'pullcord-investigation';
 const MAX_BYTES = 8 * 1024 * 1024;
 
 /** All that an investigation took in, and none of what it concluded. */
-export const Saved = z.strictObject({
+export const SavedInvestigation = z.strictObject({
   kind: z.literal(KIND),
   question: z.strictObject({
     environment: z.string(),
@@ -29,9 +29,9 @@ export const Saved = z.strictObject({
   /** The config files, by path. */
   files: z.record(z.string(), z.string()),
 });
-export type Saved = Omit<z.infer<typeof Saved>, 'kind'>;
+export type SavedInvestigation = Omit<z.infer<typeof SavedInvestigation>, 'kind'>;
 
-export async function configFilesOf(snapshot: Snapshot): Promise<Saved['files']> {
+export async function configFilesOf(snapshot: Snapshot): Promise<SavedInvestigation['files']> {
   const { git } = snapshot;
   const { texts } = await readConfig(git, await configFilesIn(git, await snapshot.tree()));
   return Object.fromEntries(texts);
@@ -44,17 +44,17 @@ export async function checkReplaceable(path: string): Promise<void> {
     throw new UserError(`${path} exists, and is not a saved investigation. Name another file.`);
 }
 
-export async function save(path: string, saved: Saved): Promise<void> {
-  await writeWhole(path, encodeRecord(Saved, { kind: KIND, ...saved }), { mode: 0o600 }).catch(
-    (error: unknown) => {
-      throw new UserError(
-        `Cannot write ${path}: ${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`,
-      );
-    },
-  );
+export async function save(path: string, saved: SavedInvestigation): Promise<void> {
+  await writeWhole(path, encodeRecord(SavedInvestigation, { kind: KIND, ...saved }), {
+    mode: 0o600,
+  }).catch((error: unknown) => {
+    throw new UserError(
+      `Cannot write ${path}: ${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`,
+    );
+  });
 }
 
-export async function load(path: string): Promise<Saved> {
+export async function load(path: string): Promise<SavedInvestigation> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of readChunks(path)) {
@@ -64,5 +64,5 @@ export async function load(path: string): Promise<Saved> {
   const text = new TextDecoder().decode(Buffer.concat(chunks));
   if (!text.includes(KIND))
     throw new UserError(`${path} is not UTF-8 text that pullcord diagnose --save wrote.`);
-  return decodeRecord(Saved, path, text);
+  return decodeRecord(SavedInvestigation, path, text);
 }

@@ -26,6 +26,7 @@ import { readProcessStatus, type ProcessStatus } from '../runtime/process-status
 import { Queue, type StalledWork, type StepWatcher } from '../runtime/queue.ts';
 import { eachIncident, type Stage } from '../runtime/stage.ts';
 import { STAGES, type StageName } from '../runtime/stages.ts';
+import type { Sources } from '../runtime/toolbox.ts';
 import { watchTree } from '../runtime/watch.ts';
 import { stage as detect } from '../stages/detect/stage.ts';
 import { stage as learn } from '../stages/learn/stage.ts';
@@ -38,7 +39,6 @@ import { stage as review } from '../stages/review/stage.ts';
 import { savedPosition } from '../store/branch/position.ts';
 import { Records, type NewCommit } from '../store/records.ts';
 import { Store } from '../store/store.ts';
-import type { Sources } from '../tools/toolbox.ts';
 import { readOnlySources } from './read-only.ts';
 import { sourceKinds, type SourcePorts } from './sources.ts';
 

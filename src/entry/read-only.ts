@@ -1,6 +1,6 @@
 import type { ManifestReader } from '../ports/manifest-reader.ts';
 import type { ManifestWriter } from '../ports/manifest-writer.ts';
-import type { Sources } from '../tools/toolbox.ts';
+import type { Sources } from '../runtime/toolbox.ts';
 
 export function readOnlyManifests(manifests: ManifestWriter): ManifestReader {
   return {

@@ -3,10 +3,10 @@ import type { Observation } from '../core/api/v1/observation.ts';
 import { truncate } from '../core/base/text.ts';
 import { toInstant } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
-import { conjectureOf, nameOf, type Verdict } from '../core/reason/gate.ts';
+import { candidateOf, causeName, type Ranking } from '../core/reason/gate.ts';
 import type { Investigation } from '../core/reason/investigation.ts';
 import { oneLine } from './escape.ts';
-import { exhibitOf, exhibitText } from './exhibit.ts';
+import { outputOf, outputText } from './exhibit.ts';
 import { blocks, within } from './style.ts';
 
 // Characters. However large the cluster, its logs or the catalog, a briefing stays under 50,000.
@@ -33,14 +33,14 @@ function isCitedBy({ evidence }: Hypothesis, { handle }: Observation): boolean {
 }
 
 function observationsSection(observations: Observation[]): string {
-  const texts = observations.map((found) => exhibitText(exhibitOf(found)));
+  const texts = observations.map((found) => outputText(outputOf(found)));
   return section('Observations, each after its handle', texts, ROOM.observations);
 }
 
 /** What a model starts from. What the ranking cites comes first, in case the rest does not fit. */
 export function briefing(
   { environment, suspects, observations }: Investigation,
-  { hypotheses, abstention }: Verdict,
+  { hypotheses, abstention }: Ranking,
   config: Config,
 ): string {
   const cited = observations.filter((found) => hypotheses.some((each) => isCitedBy(each, found)));
@@ -65,7 +65,7 @@ export function briefing(
       'The built-in ranking',
       hypotheses.map((found) =>
         item(
-          `${nameOf(found)} (${found.confidence}), citing ${conjectureOf(found).handles.join(', ')}`,
+          `${causeName(found)} (${found.confidence}), citing ${candidateOf(found).handles.join(', ')}`,
         ),
       ),
     ),
@@ -82,7 +82,7 @@ export function checkBriefing(
 ): string {
   const meaning = failureClasses.find(({ name }) => name === hypothesis.failureClass)?.description;
   return blocks([
-    `The claim: ${nameOf(hypothesis)}. ${meaning ?? ''}`,
+    `The claim: ${causeName(hypothesis)}. ${meaning ?? ''}`,
     section(
       'What is said to show it',
       hypothesis.evidence.map(({ handle, shows }) => item(`${handle}: ${shows}`)),

@@ -3,7 +3,7 @@ import { truncate } from '../core/base/text.ts';
 import { interpret } from '../core/evidence/results.ts';
 
 /** Something that can be cited, as a model or another agent is shown it. */
-export interface Exhibit {
+export interface ToolOutput {
   handle: string;
   /** What a person would run to see the same. */
   query: string;
@@ -11,22 +11,22 @@ export interface Exhibit {
 }
 
 /** Room for the largest result that a tool ordinarily gives. */
-export const MAX_EXHIBIT = 7000;
+export const MAX_OUTPUT = 7000;
 
-export function exhibitOf(observation: Observation): Exhibit {
+export function outputOf(observation: Observation): ToolOutput {
   const { handle, query, result } = observation;
   const data = interpret(observation, ({ show }, found) => show?.(found));
   return { handle, query, result: data === undefined ? result : { ...result, status: 'ok', data } };
 }
 
 /** One line of JSON, so that nothing in it can pass for the prompt around it. */
-export function resultText({ result }: Exhibit): string {
+export function resultText({ result }: ToolOutput): string {
   const text = JSON.stringify(result, (_key, value: unknown) =>
     typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(4)) : value,
   );
-  return text.length > MAX_EXHIBIT ? `${truncate(text, MAX_EXHIBIT)} (cut)` : text;
+  return text.length > MAX_OUTPUT ? `${truncate(text, MAX_OUTPUT)} (cut)` : text;
 }
 
-export function exhibitText(exhibit: Exhibit): string {
+export function outputText(exhibit: ToolOutput): string {
   return `${exhibit.handle} ${resultText(exhibit)}`;
 }

@@ -9,7 +9,7 @@ import {
   type Checkup,
   type SourceHealth,
 } from '../core/detect/health.ts';
-import { redactAndCap } from '../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../core/redact/redact.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Context } from './context.ts';

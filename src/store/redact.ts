@@ -1,4 +1,4 @@
-import { redactAndCap } from '../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../core/redact/redact.ts';
 import type { Snapshot } from './snapshot.ts';
 
 /** The same, for text on its way to git, the forge or a notice, with the patterns that the rules give. */

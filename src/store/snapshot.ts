@@ -7,13 +7,13 @@ import type { Time } from '../core/base/time.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
 import type { Incident } from '../core/incident/fold.ts';
-import { redactAndCap } from '../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../core/redact/redact.ts';
 import { MODE, type GitObjects, type TreeEntry } from '../ports/repository.ts';
 import { lazy, memoFor } from './git/cache.ts';
 import { readRecordText } from './git/read-within.ts';
-import { lastReview, rulesInForce, writtenRules, type LastReview } from './rules/in-force.ts';
 import { entryAt } from './git/tree.ts';
 import { readIncident } from './incident-folders.ts';
+import { lastReview, rulesInForce, writtenRules, type LastReview } from './rules/in-force.ts';
 
 export { rulesUnder } from './rules/in-force.ts';
 

@@ -6,9 +6,9 @@ import { readConfigFiles } from '../../src/commands/validate.ts';
 import { DAY, MINUTE, parseDuration, toInstant } from '../../src/core/base/time.ts';
 import { loadConfig } from '../../src/core/config/load.ts';
 import { serviceOf } from '../../src/core/config/services.ts';
+import { openToolbox } from '../../src/runtime/toolbox.ts';
 import { diagnose } from '../../src/stages/reason/reasoner.ts';
 import { Snapshot } from '../../src/store/snapshot.ts';
-import { openToolbox } from '../../src/tools/toolbox.ts';
 import { commitFiles, START } from './world.ts';
 
 const STARTER = await readConfigFiles(PACKAGE_ROOT);

@@ -1,5 +1,5 @@
 import { messageOf } from '../../core/base/errors.ts';
-import { REDACTED } from '../../core/redact/secret-patterns.ts';
+import { REDACTED } from '../../core/redact/secret-values.ts';
 
 /** Limit: A larger response from a model or an MCP server is an error. */
 const MAX_RESPONSE_BYTES = 1024 * 1024;

@@ -1,7 +1,7 @@
 import { pino, type DestinationStream } from 'pino';
 import { stringify } from 'safe-stable-stringify';
-import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
-import { REDACTED } from '../../core/redact/secret-patterns.ts';
+import { redactAndCap } from '../../core/redact/redact.ts';
+import { REDACTED } from '../../core/redact/secret-values.ts';
 import type { Log } from '../../ports/log.ts';
 
 const HOLDS_SECRET = /(TOKEN|SECRET|_KEY|PASSWORD|_HEADERS)$|^PULLCORD_NOTIFY_/;

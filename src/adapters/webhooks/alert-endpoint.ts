@@ -14,7 +14,7 @@ import {
   highestSeverityIn,
   MAX_ALERTS,
 } from '../../core/detect/notification.ts';
-import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../../core/redact/redact.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Spool } from '../../ports/spool.ts';

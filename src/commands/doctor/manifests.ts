@@ -5,7 +5,7 @@ import { declarationOf } from '../../core/config/services.ts';
 import { flawOfSource } from '../../core/edit/manifests/plan.ts';
 import type { ManifestReader } from '../../ports/manifest-reader.ts';
 import type { Finding } from '../../present/findings.ts';
-import { readSource } from '../../tools/manifests.ts';
+import { readSource } from '../../store/manifests.ts';
 import { link } from './link.ts';
 
 const MANIFESTS = link('manifests');

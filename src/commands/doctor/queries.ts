@@ -6,7 +6,7 @@ import type { Config } from '../../core/config/config.ts';
 import { isWatched, renderQuery } from '../../core/config/services.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Finding } from '../../present/findings.ts';
-import { readValues } from '../../tools/query.ts';
+import { readValues } from '../../runtime/metric-values.ts';
 import { link } from './link.ts';
 
 const QUERIES = link('queries');

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Config } from '../../core/config/config.ts';
 import { labelOf, modelFor, TASKS, type ModelChoice } from '../../core/config/models.ts';
 import type { Finding } from '../../present/findings.ts';
-import type { Counsel } from '../../stages/reason/model/consult.ts';
+import type { ModelAccess } from '../../stages/reason/model/consult.ts';
 import { singleAccount } from '../../stages/reason/model/ledger.ts';
 import { converse } from '../../stages/reason/model/loop.ts';
 import { failureOf, metered } from '../../stages/reason/model/meter.ts';
@@ -14,7 +14,7 @@ const REASONER = link('reasoner');
 
 const Ready = z.object({ ready: z.literal(true) });
 
-type ReasonerPorts = Omit<Counsel, 'account'>;
+type ReasonerPorts = Omit<ModelAccess, 'account'>;
 
 /** A token each. They overflow the small context that a local server may have by default. */
 const FILLER = ' and'.repeat(5000);

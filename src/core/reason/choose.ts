@@ -8,7 +8,7 @@ import { findData, findObservation } from '../evidence/results.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Parameters } from '../verbs/fields.ts';
 import { confidenceOf } from './confidence.ts';
-import { nameOf, type Verdict } from './gate.ts';
+import { causeName, type Ranking } from './gate.ts';
 import type { Investigation } from './investigation.ts';
 import { renderSteps, type Unrendered } from './render.ts';
 
@@ -56,7 +56,7 @@ const stepsFor: typeof renderSteps = (request, config, observations) => {
  * and `preferred` goes first if it is among those that fit.
  */
 export function conclude(
-  { hypotheses, abstention }: Verdict,
+  { hypotheses, abstention }: Ranking,
   investigation: Investigation,
   config: Config,
   tried: { action: string; service: ServiceRef }[],
@@ -74,7 +74,7 @@ export function conclude(
   if (!alerted && findData(investigation.observations, 'alerts', service.workload)) {
     return decline(
       'duplicate',
-      `the likely cause is ${nameOf(best)}, which has an incident of its own`,
+      `the likely cause is ${causeName(best)}, which has an incident of its own`,
     );
   }
 
@@ -93,7 +93,7 @@ export function conclude(
       fitting.length > 0
         ? 'every action for it has been tried'
         : `the catalog has no action for it on tier ${tierOf(config, service)}`;
-    return decline('no-action', `the likely cause is ${nameOf(best)}, and ${why}`);
+    return decline('no-action', `the likely cause is ${causeName(best)}, and ${why}`);
   }
 
   const { environment, observations } = investigation;
@@ -122,7 +122,7 @@ export function conclude(
 
 /** A person names the action. The evidence still sets the confidence, and the catalog still bounds it. */
 export function concludeAsAsked(
-  { hypotheses: ranked }: Verdict,
+  { hypotheses: ranked }: Ranking,
   investigation: Investigation,
   config: Config,
   asked: { action: string; parameters: Parameters },

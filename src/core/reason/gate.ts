@@ -12,7 +12,7 @@ import { scoreOf, weigherOf, type Weigh, type Weighed } from './rank.ts';
 import { symptomsOf } from './symptoms.ts';
 
 /** A cause that a reasoner puts forward. Nothing in it is trusted, and it has no place for a target or a magnitude. */
-export interface Conjecture {
+export interface Candidate {
   failureClass: string;
   service: string;
   /** `handle#item` names one commit, revision or ConfigMap within an observation. */
@@ -25,12 +25,12 @@ export interface Refinement {
    * The likeliest first. With none, the refiner abstains, and so does the diagnosis. Saved
    * investigations store them under this name.
    */
-  claims: Conjecture[];
+  claims: Candidate[];
   /** For the first candidate. It is taken only if it is among the actions that fit. */
   action?: string;
 }
 
-export interface Verdict {
+export interface Ranking {
   /** The likeliest first. */
   hypotheses: Hypothesis[];
   /** Set when the first hypothesis is not good enough to name as the cause. */
@@ -47,11 +47,11 @@ const AS_LIKELY = 0.95;
 const MAX_HYPOTHESES = 6;
 const MAX_REJECTED = 6;
 
-export function nameOf({ failureClass, service }: Hypothesis): string {
+export function causeName({ failureClass, service }: Hypothesis): string {
   return `${failureClass} in ${service.name}`;
 }
 
-export function conjectureOf({ failureClass, service, evidence }: Hypothesis): Conjecture {
+export function candidateOf({ failureClass, service, evidence }: Hypothesis): Candidate {
   const handles = evidence.map(({ handle, item }) => (item ? `${handle}#${item}` : handle));
   return { failureClass, service: service.name, handles };
 }
@@ -77,7 +77,7 @@ export function resolveHandle(cited: string, observations: Observation[]): Obser
 
 /** A reason never repeats a name that the catalog does not know, since a model wrote it. */
 function check(
-  candidate: Conjecture,
+  candidate: Candidate,
   weigh: Weigh,
   investigation: Investigation,
   config: Config,
@@ -94,7 +94,7 @@ function check(
   const weighed = weigh(failureClass, service, candidate.handles);
   if ('refused' in weighed) return refuse(weighed.refused);
   const { hypothesis } = weighed;
-  const blamable = conjectureOf(hypothesis).handles;
+  const blamable = candidateOf(hypothesis).handles;
   if (candidate.handles.some((handle) => handle.includes('#') && !blamable.includes(handle)))
     return refuse('it blames a change that came too late, or that nothing ties to the trouble');
 
@@ -139,8 +139,8 @@ function whyNoCause(
   if (best) {
     const { against } = best.hypothesis;
     const reason = against
-      ? `it could be ${nameOf(best.hypothesis)}, but ${against.join(', and ')}`
-      : `only one source points to ${nameOf(best.hypothesis)}`;
+      ? `it could be ${causeName(best.hypothesis)}, but ${against.join(', and ')}`
+      : `only one source points to ${causeName(best.hypothesis)}`;
     return { code: 'weak-evidence', reason };
   }
   const [alerted] = traceBlame(investigation, edgesOf(config)).values();
@@ -154,8 +154,10 @@ function whyNoCause(
 /** Two classes that blame the same change are two names for one cause. */
 function isSameCause({ hypothesis: a }: Weighed, { hypothesis: b }: Weighed): boolean {
   const changeOf = (found: Hypothesis): string | undefined =>
-    conjectureOf(found).handles.find((handle) => handle.includes('#'));
-  return nameOf(a) === nameOf(b) || (changeOf(a) !== undefined && changeOf(a) === changeOf(b));
+    candidateOf(found).handles.find((handle) => handle.includes('#'));
+  return (
+    causeName(a) === causeName(b) || (changeOf(a) !== undefined && changeOf(a) === changeOf(b))
+  );
 }
 
 function isRival(other: Weighed, best: Weighed): boolean {
@@ -172,21 +174,21 @@ function isRival(other: Weighed, best: Weighed): boolean {
 export function gate(
   investigation: Investigation,
   config: Config,
-  builtIn: Conjecture[],
-  refined?: Conjecture[],
-): Verdict {
+  builtIn: Candidate[],
+  refined?: Candidate[],
+): Ranking {
   const weigh = weigherOf(investigation, config);
-  const checkAll = (candidates: Conjecture[]): (Weighed | string)[] =>
+  const checkAll = (candidates: Candidate[]): (Weighed | string)[] =>
     candidates.map((candidate) => check(candidate, weigh, investigation, config));
   const results = checkAll(refined ?? []);
   const upheld = results.filter((result) => typeof result !== 'string');
   const ranked = [...upheld, ...checkAll(builtIn).filter((result) => typeof result !== 'string')]
     .filter(
       ({ hypothesis }, index, all) =>
-        all.findIndex((other) => nameOf(other.hypothesis) === nameOf(hypothesis)) === index,
+        all.findIndex((other) => causeName(other.hypothesis) === causeName(hypothesis)) === index,
     )
     .sort((a, b) => scoreOf(b) - scoreOf(a));
-  const ranking = (abstention?: Decline): Verdict => ({
+  const ranking = (abstention?: Decline): Ranking => ({
     hypotheses: ranked.slice(0, MAX_HYPOTHESES).map(({ hypothesis }) => hypothesis),
     abstention,
     rejected: results.filter((result) => typeof result === 'string').slice(0, MAX_REJECTED),
@@ -194,10 +196,10 @@ export function gate(
 
   const [best] = ranked;
   if (!best || best.weight < LEAST_WEIGHT) return ranking(whyNoCause(best, investigation, config));
-  const name = nameOf(best.hypothesis);
+  const name = causeName(best.hypothesis);
   const rival = ranked.find((other) => isRival(other, best));
   if (rival) {
-    const reason = `the evidence points as much to ${nameOf(rival.hypothesis)} as to ${name}`;
+    const reason = `the evidence points as much to ${causeName(rival.hypothesis)} as to ${name}`;
     return ranking({ code: 'ambiguous', reason });
   }
   if (refined?.length === 0)
@@ -207,7 +209,7 @@ export function gate(
     });
   const [favoured] = upheld;
   if (favoured && !isSameCause(favoured, best)) {
-    const reason = `the signs point to ${name}, and the model to ${nameOf(favoured.hypothesis)}`;
+    const reason = `the signs point to ${name}, and the model to ${causeName(favoured.hypothesis)}`;
     return ranking({ code: 'ambiguous', reason });
   }
   return ranking();

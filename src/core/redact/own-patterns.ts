@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
 import { isObject } from '../base/json.ts';
-import { REDACTED } from './secret-patterns.ts';
+import { REDACTED } from './secret-values.ts';
 
 const compiled = new LRUCache<string, ReturnType<typeof compilePattern>>({
   max: 200,

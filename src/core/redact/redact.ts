@@ -1,7 +1,8 @@
 import { isObject } from '../base/json.ts';
 import { maskOwn } from './own-patterns.ts';
 import { holdsSecret, type SecretNames } from './secret-names.ts';
-import { REDACTED, redactPatterns } from './secret-patterns.ts';
+import { redactPatterns } from './secret-patterns.ts';
+import { REDACTED } from './secret-values.ts';
 import { redactKnownTokens } from './secretlint.ts';
 
 const MAX_PASSES = 4;

@@ -1,1 +1,1 @@
-export { ENCODED, safeTemplate } from './private-key-lines.ts';
+export { ENCODED, safeTemplate } from './log-lines.ts';

@@ -1,7 +1,7 @@
 import type { WorkloadRef } from '../api/v1/refs.ts';
 import { isObject } from '../base/json.ts';
 import type { ClusterReader } from '../kinds/cluster-reader.ts';
-import { redactAndCap } from './redact-and-cap.ts';
+import { redactAndCap } from './redact.ts';
 import type { SecretNames } from './secret-names.ts';
 
 /** In volumes, projections, variables, pull secrets and the drivers' own fields. */

@@ -1,7 +1,7 @@
 import { lintSource } from '@secretlint/core';
 import { secretLintProfiler } from '@secretlint/profiler';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
-import { REDACTED } from './secret-patterns.ts';
+import { REDACTED } from './secret-values.ts';
 
 // The profiler has no off switch, and keeps every mark of every run for the life of the process.
 secretLintProfiler.mark = () => undefined;

@@ -7,11 +7,11 @@ import { recoveryMessage, resolutionMessage } from '../../present/commit-message
 import { postmortemMarkdown } from '../../present/postmortem.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import { doubtAboutRecovery } from '../../runtime/recovery.ts';
+import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
 import type { NewCommit } from '../../store/records.ts';
 import { openPointerFile, recordFile } from '../../store/writes.ts';
-import { changesDuring } from '../../tools/changed.ts';
-import { doubtAboutRecovery } from '../../tools/recovery.ts';
-import { openToolbox, type Sources } from '../../tools/toolbox.ts';
+import { changesDuring } from './changes-during.ts';
 
 function closesAt(incident: Incident, config: Config): Time {
   if (incident.resolution || incident.attempts.some(needsReconciling)) return Infinity;

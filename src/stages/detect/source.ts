@@ -8,7 +8,7 @@ import { WEBHOOK } from '../../core/detect/alerts.ts';
 import type { Checkup } from '../../core/detect/health.ts';
 import { bare } from '../../core/detect/intake.ts';
 import { leftUnwatched } from '../../core/detect/unwatched.ts';
-import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../../core/redact/redact.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Spool } from '../../ports/spool.ts';
 import type { Context } from '../../runtime/context.ts';

@@ -2,7 +2,7 @@ import type { Duration } from '../../core/base/time.ts';
 import type { Board, Forge } from '../../ports/forge.ts';
 import type { Context } from '../../runtime/context.ts';
 import { eachIncident, type Stage } from '../../runtime/stage.ts';
-import type { Sources } from '../../tools/toolbox.ts';
+import type { Sources } from '../../runtime/toolbox.ts';
 import { obeyComments } from './comments.ts';
 import { fileAlerts } from './filing/intake.ts';
 import { repeatedEnds } from './filing/repeated-ends.ts';

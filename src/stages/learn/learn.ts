@@ -19,8 +19,8 @@ import {
 import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import { readTrackRecord } from '../../store/past-incidents.ts';
 import type { EnvironmentRules, View } from '../../store/store.ts';
-import { readTrackRecord } from '../../tools/track.ts';
 import { readPolicyFile } from './policy-file.ts';
 
 interface Suggestion extends SuggestionText {

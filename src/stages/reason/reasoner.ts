@@ -5,7 +5,7 @@ import type { Config } from '../../core/config/config.ts';
 import { observationOf, type Tools } from '../../core/evidence/observe.ts';
 import { findCall } from '../../core/evidence/results.ts';
 import { conclude, concludeAsAsked } from '../../core/reason/choose.ts';
-import { conjectureOf, gate, type Refinement, type Verdict } from '../../core/reason/gate.ts';
+import { candidateOf, gate, type Ranking, type Refinement } from '../../core/reason/gate.ts';
 import type { Investigation } from '../../core/reason/investigation.ts';
 import { rankCauses } from '../../core/reason/rank.ts';
 import type { Parameters } from '../../core/verbs/fields.ts';
@@ -20,17 +20,17 @@ export interface Question extends Subject {
   asked?: { action: string; parameters: Parameters };
 }
 
-export interface Brief {
+export interface RefinerInput {
   /** What is called through these is kept as evidence. A repeated call costs nothing. */
   tools: Tools;
   investigation: Investigation;
   /** What the built-in reasoner makes of it. */
-  ranking: Verdict;
+  ranking: Ranking;
   config: Config;
 }
 
 /** A second opinion, such as a model's. It gives nothing when it fails, and the built-in one stands. */
-export type Refiner = (input: Brief) => Promise<Refinement | undefined>;
+export type Refiner = (input: RefinerInput) => Promise<Refinement | undefined>;
 
 export type Answer = Pick<
   Diagnosis,
@@ -67,9 +67,9 @@ export async function diagnose(
 ): Promise<Answer> {
   const { asked, tried = [] } = question;
   const investigation = await investigate(tools, question, config);
-  const judge = (refinement?: Refinement): Verdict => {
+  const judge = (refinement?: Refinement): Ranking => {
     const builtIn = rankCauses(investigation, config).map(({ hypothesis }) =>
-      conjectureOf(hypothesis),
+      candidateOf(hypothesis),
     );
     return gate(investigation, config, builtIn, refinement?.claims);
   };

@@ -3,7 +3,7 @@ import type { LocalState } from '../../ports/local-state.ts';
 import type { Models } from '../../ports/model.ts';
 import type { Context } from '../../runtime/context.ts';
 import { eachIncident, type Stage } from '../../runtime/stage.ts';
-import type { Sources } from '../../tools/toolbox.ts';
+import type { Sources } from '../../runtime/toolbox.ts';
 import { openAdviser } from './model/adviser.ts';
 import { reason } from './reason.ts';
 

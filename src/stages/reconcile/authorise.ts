@@ -7,11 +7,11 @@ import { otherDrafter } from '../../core/govern/drafter.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
 import { endsAt } from '../../core/incident/status.ts';
 import type { Authorisation, Memory, Merge, OutcomeSummary } from '../../core/reconcile/state.ts';
+import { doubtAboutRecovery } from '../../runtime/recovery.ts';
 import { gatherCase, gatherPull } from '../../store/case.ts';
+import { commitThatAdded } from '../../store/git/tree.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
-import { commitThatAdded } from '../../store/git/tree.ts';
-import { doubtAboutRecovery } from '../../tools/recovery.ts';
 import type { AttemptIn, ClaimedAttempt, Reconciler } from './context.ts';
 
 /** The merged pull request that added this very content at this very path. */

@@ -8,10 +8,10 @@ import { isHealthy } from '../../core/evidence/tools/workload.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import { readyShare, replicasOf, updatedPods } from '../../core/kinds/state.ts';
 import type { RolloutState, Sample } from '../../core/predict/verification.ts';
-import { redactAndCap } from '../../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../../core/redact/redact.ts';
+import { readValues } from '../../runtime/metric-values.ts';
 import { commitThatAdded, diffCommits } from '../../store/git/tree.ts';
 import type { View } from '../../store/store.ts';
-import { readValues } from '../../tools/query.ts';
 import type { ClaimedAttempt, Reconciler } from './context.ts';
 
 export async function readReplicas(

@@ -9,7 +9,7 @@ import { openObjects } from '../../../src/adapters/git/objects.ts';
 import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { TooLarge } from '../../../src/ports/repository.ts';
 import { readWithin } from '../../../src/store/git/read-within.ts';
-import { readSource } from '../../../src/tools/manifests.ts';
+import { readSource } from '../../../src/store/manifests.ts';
 import { git, scratch } from '../../support/command-line.ts';
 import { commitFiles } from '../../support/world.ts';
 

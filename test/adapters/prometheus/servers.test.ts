@@ -2,7 +2,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { connectPrometheus } from '../../../src/adapters/prometheus/telemetry.ts';
 import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
 import { connectEnvironment } from '../../../src/entry/environment.ts';
-import { readValues } from '../../../src/tools/query.ts';
+import { readValues } from '../../../src/runtime/metric-values.ts';
 import { serve } from '../../support/log-servers.ts';
 import { stepsOf } from '../../support/sources.ts';
 

@@ -8,8 +8,8 @@ import { TextError } from '../../edit/yaml-text.ts';
 import { findOwner } from '../../kinds/family.ts';
 import { describeRef } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
-import { redactAndCap } from '../../redact/redact-and-cap.ts';
-import { isSecretName } from '../../redact/secret-patterns.ts';
+import { redactAndCap } from '../../redact/redact.ts';
+import { isSecretName } from '../../redact/secret-names.ts';
 import { defineTool, kubectlName, workloadHandle } from '../definition.ts';
 
 const Field = Swap.pick({ before: true, creates: true, spelling: true }).extend({

@@ -3,7 +3,7 @@ import { WorkloadRef } from '../../api/v1/refs.ts';
 import { ClusterEdit, Plan, StoredPath } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
 import { planInGit } from '../../edit/manifests/plan.ts';
-import { redactAndCap } from '../../redact/redact-and-cap.ts';
+import { redactAndCap } from '../../redact/redact.ts';
 import { defineTool, workloadHandle } from '../definition.ts';
 
 export const manifestsTool = defineTool({

@@ -5,7 +5,7 @@ import { WEBHOOK } from '../../../core/detect/alerts.ts';
 import { whyDropped, type Drop } from '../../../core/detect/drops.ts';
 import type { Report } from '../../../core/detect/intake.ts';
 import { count } from '../../../core/metrics/measure.ts';
-import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../../../core/redact/redact.ts';
 import type { Context } from '../../../runtime/context.ts';
 import type { Health } from '../../../runtime/health.ts';
 import type { Sorted } from './sort.ts';

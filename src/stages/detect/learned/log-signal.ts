@@ -2,10 +2,9 @@ import type { Signal } from '../../../core/api/v1/incident.ts';
 import { digest } from '../../../core/base/json.ts';
 import type { PatternFinding } from '../../../core/logs/watch.ts';
 import { formatValue } from '../../../core/metrics/measure.ts';
+import { safeTemplate } from '../../../core/redact/log-lines.ts';
 import { maskOwn } from '../../../core/redact/own-patterns.ts';
-import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
-import { redact } from '../../../core/redact/redact.ts';
-import { safeTemplate } from '../../../core/redact/safe-template.ts';
+import { redact, redactAndCap } from '../../../core/redact/redact.ts';
 import type { Owner } from './log-owner.ts';
 import { rounded } from './measure.ts';
 

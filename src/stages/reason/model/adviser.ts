@@ -10,8 +10,8 @@ import type { LocalState } from '../../../ports/local-state.ts';
 import type { Log } from '../../../ports/log.ts';
 import { readPrompt } from '../../../store/documents.ts';
 import type { Snapshot } from '../../../store/snapshot.ts';
-import type { Brief, Refiner } from '../reasoner.ts';
-import { consult, Opinion, revisit, useOf, type Counsel } from './consult.ts';
+import type { Refiner, RefinerInput } from '../reasoner.ts';
+import { consult, Opinion, revisit, useOf, type ModelAccess } from './consult.ts';
 import { openLedger, type Account } from './ledger.ts';
 import { failureOf } from './meter.ts';
 import { readingSpent } from './spent.ts';
@@ -39,7 +39,7 @@ export type Adviser = (
 ) => Advice | undefined;
 
 /** The model is asked again only when one of these has changed. */
-function situationOf(incident: Incident, { ranking }: Brief): string {
+function situationOf(incident: Incident, { ranking }: RefinerInput): string {
   return digest({
     alerts: [...new Set(incident.signals.map(({ name }) => name))].sort(),
     tried: triedActions(incident).length,
@@ -49,7 +49,7 @@ function situationOf(incident: Incident, { ranking }: Brief): string {
 }
 
 export function openAdviser(
-  ports: Pick<Counsel, 'models' | 'mcp' | 'clock' | 'stop'> & {
+  ports: Pick<ModelAccess, 'models' | 'mcp' | 'clock' | 'stop'> & {
     environment: string;
     state: LocalState;
     log: Log;
@@ -60,10 +60,10 @@ export function openAdviser(
   let underWay = 0;
 
   async function opinionOn(
-    input: Brief,
+    input: RefinerInput,
     about: string,
     choice: ModelChoice,
-    { account, read }: { account: Account; read: Counsel['read'] },
+    { account, read }: { account: Account; read: ModelAccess['read'] },
   ): Promise<Opinion> {
     const service = input.investigation.suspects[0]?.name ?? '';
     const notes = Notes.safeParse(account.note()).data ?? {};
@@ -98,7 +98,7 @@ export function openAdviser(
         try {
           const today = await spentBy(snapshot, ports.clock.now());
           account = await ledger.account(incident.path, settings.limits, recorded, today);
-          const read: Counsel['read'] = (path) => readPrompt(snapshot, path);
+          const read: ModelAccess['read'] = (path) => readPrompt(snapshot, path);
           opinion = await opinionOn(input, situationOf(incident, input), choice, { account, read });
         } catch (error) {
           // A ledger that cannot be read or written must not cost the incident its diagnosis.

@@ -4,16 +4,16 @@ import { NoAnswer, type ModelUse, type Usage } from '../../../core/api/v1/usage.
 import { isObject } from '../../../core/base/json.ts';
 import { labelOf, type ModelChoice, type ModelSettings } from '../../../core/config/models.ts';
 import { toolNamed, type Call } from '../../../core/evidence/list.ts';
-import { conjectureOf, gate, nameOf, type Refinement } from '../../../core/reason/gate.ts';
+import { candidateOf, causeName, gate, type Refinement } from '../../../core/reason/gate.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
 import type { Models } from '../../../ports/model.ts';
 import { briefing, checkBriefing } from '../../../present/briefing.ts';
-import { exhibitOf, exhibitText } from '../../../present/exhibit.ts';
-import type { Brief } from '../reasoner.ts';
+import { outputOf, outputText } from '../../../present/exhibit.ts';
+import type { RefinerInput } from '../reasoner.ts';
 import type { Account } from './ledger.ts';
-import { converse, type Surroundings } from './loop.ts';
-import { failureOf, keepable, metered } from './meter.ts';
+import { converse, type Supervision } from './loop.ts';
+import { failureOf, metered, redactedLine } from './meter.ts';
 import { callOf, describeTools } from './offers.ts';
 import { promptFor, systemPrompt, type ReadFile } from './prompts.ts';
 import { readAs, type Read } from './reply.ts';
@@ -60,7 +60,7 @@ export const Opinion = z.object({
 });
 export type Opinion = z.infer<typeof Opinion>;
 
-export interface Counsel {
+export interface ModelAccess {
   models: Models;
   mcp?: McpClient;
   /** Reads a file of the operations repository. */
@@ -68,7 +68,7 @@ export interface Counsel {
   account: Account;
   clock: Clock;
   stop?: AbortSignal;
-  trace?: Surroundings['trace'];
+  trace?: Supervision['trace'];
 }
 
 function readEnding(reply: unknown): Read<z.infer<typeof Causes | typeof Abstention>> {
@@ -79,23 +79,23 @@ function readEnding(reply: unknown): Read<z.infer<typeof Causes | typeof Abstent
 
 /** The cause that the diagnosis would name, given these candidates. */
 function causeWith(
-  { investigation, config, ranking }: Brief,
+  { investigation, config, ranking }: RefinerInput,
   { claims }: Refinement,
 ): Hypothesis | undefined {
   const { hypotheses, abstention } = gate(
     investigation,
     config,
-    ranking.hypotheses.map(conjectureOf),
+    ranking.hypotheses.map(candidateOf),
     claims,
   );
   return abstention ? undefined : hypotheses[0];
 }
 
 async function investigate(
-  input: Brief,
+  input: RefinerInput,
   choice: ModelChoice,
-  { models, mcp, read, stop }: Counsel,
-  around: Surroundings,
+  { models, mcp, read, stop }: ModelAccess,
+  around: Supervision,
   calls: Opinion['calls'],
 ): Promise<Omit<Opinion, 'calls'>> {
   const { tools, investigation, ranking, config } = input;
@@ -118,14 +118,14 @@ async function investigate(
         if ('mistake' in call) return call;
         calls.push(call.value);
         return {
-          value: exhibitText(exhibitOf(await tools.call(call.value.tool, call.value.args))),
+          value: outputText(outputOf(await tools.call(call.value.tool, call.value.args))),
         };
       },
     },
     around,
   );
   if ('abstain' in ending)
-    return { refinement: { claims: [] }, remark: await keepable(ending.abstain, patterns) };
+    return { refinement: { claims: [] }, remark: await redactedLine(ending.abstain, patterns) };
 
   const refinement = { claims: ending.causes, action: ending.action ?? undefined };
   const cause = checker && causeWith(input, refinement);
@@ -135,16 +135,16 @@ async function investigate(
     { ...checker, opening, end: (reply) => readAs(Check, reply) },
     around,
   );
-  if (check.supported) return { refinement, upheld: nameOf(cause) };
-  const objection = `the second pass does not uphold ${nameOf(cause)}. ${check.reason}`;
-  return { refinement: { claims: [] }, remark: await keepable(objection, patterns) };
+  if (check.supported) return { refinement, upheld: causeName(cause) };
+  const objection = `the second pass does not uphold ${causeName(cause)}. ${check.reason}`;
+  return { refinement: { claims: [] }, remark: await redactedLine(objection, patterns) };
 }
 
 /** Asks the model. It throws only when Pullcord is stopping: any other failure is recorded as why there was no answer. */
 export async function consult(
-  input: Brief,
+  input: RefinerInput,
   choice: ModelChoice,
-  access: Counsel,
+  access: ModelAccess,
 ): Promise<Opinion> {
   const calls: Opinion['calls'] = [];
   try {
@@ -159,12 +159,12 @@ export async function consult(
 }
 
 /** Holds an earlier opinion against the evidence as it is now. */
-export async function revisit(input: Brief, opinion: Opinion): Promise<Opinion> {
+export async function revisit(input: RefinerInput, opinion: Opinion): Promise<Opinion> {
   for (const { tool, args } of opinion.calls) await input.tools.call(tool, args);
   const cause = opinion.refinement && causeWith(input, opinion.refinement);
-  if (!cause || !input.config.settings.models.check || nameOf(cause) === opinion.upheld)
+  if (!cause || !input.config.settings.models.check || causeName(cause) === opinion.upheld)
     return opinion;
-  const reason = `the second pass has not seen ${nameOf(cause)}`;
+  const reason = `the second pass has not seen ${causeName(cause)}`;
   return { calls: [], setback: { code: 'unavailable', reason } };
 }
 

@@ -29,7 +29,7 @@ export interface Conversation<T> {
   spare?: number;
 }
 
-export interface Surroundings {
+export interface Supervision {
   meter: Meter;
   /** Hears each reply, redacted, and why any could not be used. */
   trace?: (step: { reply: string } | { refused: string }) => void;
@@ -38,7 +38,7 @@ export interface Surroundings {
 /** One JSON action for each turn, until the model gives its answer or a limit ends it. */
 export async function converse<T>(
   conversation: Conversation<T>,
-  { meter, trace }: Surroundings,
+  { meter, trace }: Supervision,
 ): Promise<T> {
   const { model, system, spare = 0 } = conversation;
   const made = new Set<string>();

@@ -3,7 +3,7 @@ import { NO_USAGE, type NoAnswer, type Usage } from '../../../core/api/v1/usage.
 import { messageOf } from '../../../core/base/errors.ts';
 import { truncate } from '../../../core/base/text.ts';
 import { formatDuration, SECOND } from '../../../core/base/time.ts';
-import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../../../core/redact/redact.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import { ModelFailure, type Model, type Prompt } from '../../../ports/model.ts';
 import { oneLine } from '../../../present/escape.ts';
@@ -97,13 +97,13 @@ export async function metered<T>(
 }
 
 /** A model's or a server's words, fit to keep: redacted, and only then cut. */
-export async function keepable(text: string, patterns: string[]): Promise<string> {
+export async function redactedLine(text: string, patterns: string[]): Promise<string> {
   return truncate(oneLine((await redactAndCap(text.slice(0, 16_000), patterns)).value), 300);
 }
 
 export async function failureOf(error: unknown, patterns: string[]): Promise<NoAnswer> {
   return {
     code: error instanceof ModelFailure ? error.code : 'unavailable',
-    reason: await keepable(messageOf(error), patterns),
+    reason: await redactedLine(messageOf(error), patterns),
   };
 }

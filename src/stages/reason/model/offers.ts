@@ -6,7 +6,7 @@ import type { Call } from '../../../core/evidence/list.ts';
 import { callFor, offeredTools, type Offer } from '../../../core/evidence/offers.ts';
 import { isListed } from '../../../core/evidence/tools/mcp.ts';
 import { maskOwn } from '../../../core/redact/own-patterns.ts';
-import { redactAndCap } from '../../../core/redact/redact-and-cap.ts';
+import { redactAndCap } from '../../../core/redact/redact.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
 import { oneLine } from '../../../present/escape.ts';
 import { within } from '../../../present/style.ts';

@@ -3,7 +3,7 @@ import type { Texts } from '../core/edit/manifests/apply.ts';
 import type { Commit, Cut, ManifestPath } from '../core/evidence/readers.ts';
 import type { ManifestReader } from '../ports/manifest-reader.ts';
 import { MODE, TooLarge, type GitObjects } from '../ports/repository.ts';
-import { diffTrees, entryAt, filesIn } from '../store/git/tree.ts';
+import { diffTrees, entryAt, filesIn } from './git/tree.ts';
 
 /** Limit: A service's manifests may be this many files, and 32 MiB in all. */
 const MAX_FILES = 2000;

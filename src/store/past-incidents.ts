@@ -9,7 +9,7 @@ import type { Cut } from '../core/evidence/readers.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { sameRef } from '../core/kinds/objects.ts';
 import { runsOf } from '../core/predict/track-record.ts';
-import type { Snapshot } from '../store/snapshot.ts';
+import type { Snapshot } from './snapshot.ts';
 
 // Folders are named by day and service, so these bound the work whatever the history holds.
 /** Limit: A service's past incidents and an action's track record reach back this many days. */

@@ -1,11 +1,11 @@
 import MiniSearch from 'minisearch';
 import { digest } from '../core/base/json.ts';
 import type { Cut, Runbook } from '../core/evidence/readers.ts';
-import { redactAndCap } from '../core/redact/redact-and-cap.ts';
-import { documentsOf } from '../store/documents.ts';
-import { memo } from '../store/git/cache.ts';
-import { readWithin } from '../store/git/read-within.ts';
-import type { Snapshot } from '../store/snapshot.ts';
+import { redactAndCap } from '../core/redact/redact.ts';
+import { documentsOf } from './documents.ts';
+import { memo } from './git/cache.ts';
+import { readWithin } from './git/read-within.ts';
+import type { Snapshot } from './snapshot.ts';
 
 /** Limit: `runbooks/` may hold this many files. With more, the search fails. */
 const MAX_FILES = 2000;

@@ -12,11 +12,11 @@ import type { Clock } from '../ports/clock.ts';
 import type { ManifestReader } from '../ports/manifest-reader.ts';
 import type { McpClient } from '../ports/mcp.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
+import { readCommits, readSource } from '../store/manifests.ts';
+import { readClosedIncidents, readTrackRecord } from '../store/past-incidents.ts';
+import { searchRunbooks } from '../store/runbooks.ts';
 import type { Snapshot } from '../store/snapshot.ts';
-import { readCommits, readSource } from './manifests.ts';
-import { readValues } from './query.ts';
-import { searchRunbooks } from './runbooks.ts';
-import { readClosedIncidents, readTrackRecord } from './track.ts';
+import { readValues } from './metric-values.ts';
 
 export interface Sources {
   cluster: ClusterReader;

@@ -1,5 +1,5 @@
 import { readLine } from '../logs/line.ts';
-import { REDACTED } from './secret-patterns.ts';
+import { REDACTED } from './secret-values.ts';
 
 // What a log needs beyond `redact`, since it is read a line at a time and mined for templates.
 

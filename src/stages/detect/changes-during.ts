@@ -1,7 +1,7 @@
-import type { Tools } from '../core/evidence/observe.ts';
-import { findData } from '../core/evidence/results.ts';
-import type { Incident } from '../core/incident/fold.ts';
-import { beganAt } from '../core/incident/status.ts';
+import type { Tools } from '../../core/evidence/observe.ts';
+import { findData } from '../../core/evidence/results.ts';
+import type { Incident } from '../../core/incident/fold.ts';
+import { beganAt } from '../../core/incident/status.ts';
 
 /**
  * What has changed in the blamed workload since the incident began, whoever changed it. It lets a

@@ -5,7 +5,7 @@ import { resolveCommand } from '../core/incident/status.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
 import { draftAtBasis } from '../store/case.ts';
 import type { Snapshot } from '../store/snapshot.ts';
-import { readValues } from './query.ts';
+import { readValues } from './metric-values.ts';
 
 /**
  * For an incident whose alerts have all ended: why that is not yet recovery, if it is not. The
