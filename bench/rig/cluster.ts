@@ -8,7 +8,7 @@ import { SimulatedCluster } from '../../src/adapters/simulated/cluster.ts';
 import { systemClock } from '../../src/adapters/system/clock.ts';
 import type { PatchOperation } from '../../src/core/base/path.ts';
 import { DAY, SECOND } from '../../src/core/base/time.ts';
-import type { Kind } from '../../src/core/kinds/objects.ts';
+import type { Kind } from '../../src/core/kinds/kinds.ts';
 import { NAMESPACE } from './github.ts';
 
 const KINDS: Kind[] = ['Deployment', 'ReplicaSet', 'Pod', 'Event'];

@@ -121,6 +121,3 @@ export interface Workload {
     conditions?: Condition[];
   };
 }
-
-export type Objects = Record<string, KubeObject>;
-export type Kind = string;
