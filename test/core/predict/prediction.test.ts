@@ -146,7 +146,7 @@ describe('the forecast', () => {
   const pods = { before: 2, after: 4, replaced: 0, ready: 2, least: 2, waves: 0, blocked: 0 };
   const authored = { change: -0.5, within: 2 * MINUTE };
   const forecast = (more) =>
-    forecastOf({ authored, baseline: 1, pods, sickDependency: false, runs: [], ...more });
+    forecastOf({ authored, baseline: 1, pods, unhealthyDependency: false, runs: [], ...more });
 
   it('is the authored one until something speaks against it', () => {
     expect(forecast()).toMatchObject({ within: 2 * MINUTE, value: 0.5, adjustedFor: [] });
@@ -156,7 +156,7 @@ describe('the forecast', () => {
       value: 0.75,
       adjustedFor: ['rollout', 'quota'],
     });
-    expect(forecast({ sickDependency: true }).value).toBe(0.625);
+    expect(forecast({ unhealthyDependency: true }).value).toBe(0.625);
     expect(forecast({ runs: [{ took: 4 * MINUTE, change: -0.1 }] })).toMatchObject({
       within: 165_000,
       value: 0.6,
