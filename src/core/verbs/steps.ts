@@ -1,8 +1,6 @@
 import type { Step } from '../api/v1/step.ts';
 import type { Time } from '../base/time.ts';
-import { AuthoredSteps, findVerb } from './verbs.ts';
-
-export const AuthoredStep = AuthoredSteps.element;
+import { findVerb } from './verbs.ts';
 
 // What the verbs' definitions say of stored steps.
 

@@ -112,17 +112,37 @@ describe("a proposal's bounds", () => {
     expect(uncaught((_step, _authored, steps) => tamper(steps))).toEqual([]);
   });
 
-  it("catch the authored magnitude where it passes the action's limit", () => {
-    const isLimited = (step, { limit }) => limit && !step.files && typeof step.after === 'number';
-    const lowered = tampered((step, authored) => isLimited(step, authored) && step.after > 1).map(
-      ({ action, ...draft }) => ({
-        ...draft,
-        action: { ...action, steps: action.steps.map((step) => ({ ...step, limit: 1 })) },
-      }),
-    );
-    for (const draft of lowered)
-      expect(flawsOf(draft).join()).toMatch(
-        /\(scale\) has a value that the catalog does not allow/,
-      );
+  it.each([
+    ['scale', 1, ({ after }) => after > 1],
+    ['setResources', '1Mi', ({ path }) => path.at(-1) === 'memory'],
+  ])(
+    "catch the authored magnitude of %s where it passes the action's limit",
+    (verb, limit, isPast) => {
+      for (const draft of tampered(
+        (step) => step.verb === verb && isPast(step.shows?.[0] ?? step),
+      )) {
+        const steps = draft.action.steps.map((step) => ({ ...step, limit }));
+        expect(flawsOf({ ...draft, action: { name: 'fix', steps } }).join()).toContain(
+          `(${verb}) has a value that the catalog does not allow`,
+        );
+      }
+    },
+  );
+
+  it('catch a commit where the catalog names no manifests', () => {
+    for (const draft of tampered((step) => step.files))
+      expect(flawsOf({ ...draft, config: { manifests: [] } }).join()).toContain('is a commit');
+  });
+
+  it('catch a commit of a field that git must not mention', () => {
+    const asCommit = (step, _authored, steps) => {
+      const { verb, target, beside, ...swap } = step;
+      const manifests = { repository: 'shop/deploy', syncWithin: 9e5 };
+      const document = { kind: target?.kind, name: target?.name };
+      const files = [{ file: 'apps/cart/all.yaml', document, ...swap }];
+      const commit = { verb, manifests, files, diff: [], shows: [step] };
+      return verb === 'restart' && beside && steps.splice(steps.indexOf(step), 1, commit);
+    };
+    expect(uncaught(asCommit)).toEqual([]);
   });
 });
