@@ -24,17 +24,17 @@ const granted = ({ rules }) =>
   );
 
 describe('pullcord rbac', () => {
-  it('writes rules that grant the rights and nothing more', () => {
-    const right = fc.record({
+  it('writes rules that grant the permissions and nothing more', () => {
+    const permission = fc.record({
       group: fc.constantFrom('', 'apps'),
       resource: fc.constantFrom('pods', 'pods/log', 'deployments'),
       verb: fc.constantFrom('get', 'list', 'patch'),
       name: fc.constantFrom(undefined, 'one', 'two'),
     });
-    const property = fc.property(fc.array(right), (rights) => {
-      const roles = toRoles(rights, { namespaces: ['shop'] });
+    const property = fc.property(fc.array(permission), (permissions) => {
+      const roles = toRoles(permissions, { namespaces: ['shop'] });
       expect(roles.flatMap(granted).sort()).toEqual(
-        [...new Set(rights.map(describePermission))].sort(),
+        [...new Set(permissions.map(describePermission))].sort(),
       );
     });
     fc.assert(property, { seed: 1 });
@@ -74,7 +74,9 @@ describe('pullcord rbac', () => {
     const writes = (only) =>
       valuesFor(only)
         .rbac.roles.flatMap(granted)
-        .filter((right) => !/^(get|list|watch) /.test(right) || right.includes('exec'));
+        .filter(
+          (permission) => !/^(get|list|watch) /.test(permission) || permission.includes('exec'),
+        );
     expect(writes(['detect', 'reason', 'propose', 'review'])).toEqual([]);
     expect(writes(['reconcile'])).toContain('patch deployments.apps');
     expect(valuesFor(['reason'])).toMatchObject({ only: ['reason'], context: 'east' });

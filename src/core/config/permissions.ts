@@ -8,6 +8,14 @@ import type { Settings } from './settings.ts';
 
 export const KILL_SWITCH_NAME = 'pullcord-kill-switch';
 
+const READ_KILL_SWITCH: Permission = {
+  group: '',
+  resource: 'configmaps',
+  verb: 'get',
+  scope: 'control-namespace',
+  name: KILL_SWITCH_NAME,
+};
+
 function permissionsFor({ to, kinds, subresource, name }: Access): Permission[] {
   return to
     .flatMap((verb) => may(verb, kinds))
@@ -35,6 +43,20 @@ function once(permissions: Permission[]): Permission[] {
   return [...new Map(permissions.map((each) => [describePermission(each), each])).values()];
 }
 
+/** What detection and the evidence tools read, whatever the catalog says. Each `get` comes first. */
+function reads(): Permission[] {
+  return once([
+    ...readPermissions('get'),
+    ...readPermissions('list'),
+    ...TOOLS.flatMap(({ permissions }) => permissions),
+  ]).sort((a, b) => a.verb.localeCompare(b.verb));
+}
+
+/** Opening a WebSocket to run a command is a `get` too. */
+function onlyReads({ verb, resource }: Permission): boolean {
+  return verb === 'get' && resource !== 'pods/exec';
+}
+
 /**
  * The least that Pullcord needs, each permission once. Only the reconciler needs `write`, and it does
  * for a dry run too, which the API server authorises like the real thing.
@@ -43,30 +65,12 @@ export function permissionsNeeded(
   { actions, settings }: Config,
   environment?: string,
 ): { read: Permission[]; write: Permission[] } {
-  const needed = actions
-    .flatMap(({ steps }) => steps)
-    .flatMap((step) => verbOf(step).permissions(step))
-    .flatMap(permissionsFor);
-  const distinct = once(needed);
-  const reads = ({ verb, resource }: Permission): boolean =>
-    verb === 'get' && resource !== 'pods/exec';
-  const killSwitch: Permission = {
-    group: '',
-    resource: 'configmaps',
-    verb: 'get',
-    scope: 'control-namespace',
-    name: KILL_SWITCH_NAME,
-  };
+  const steps = actions.flatMap((action) => action.steps);
+  const ofVerbs = once(
+    steps.flatMap((step) => verbOf(step).permissions(step)).flatMap(permissionsFor),
+  );
   return {
-    read: [
-      ...once([
-        ...readPermissions('get'),
-        ...readPermissions('list'),
-        ...TOOLS.flatMap(({ permissions }) => permissions),
-      ]).sort((a, b) => a.verb.localeCompare(b.verb)),
-      ...watches(settings, environment),
-      ...distinct.filter(reads),
-    ],
-    write: [...distinct.filter((each) => !reads(each)), killSwitch],
+    read: [...reads(), ...watches(settings, environment), ...ofVerbs.filter(onlyReads)],
+    write: [...ofVerbs.filter((each) => !onlyReads(each)), READ_KILL_SWITCH],
   };
 }

@@ -122,7 +122,7 @@ export function stepsOutOfBounds(
   action: { name: string; steps: AuthoredStep[] },
   drafted: Drafted,
   config: { manifests: Source[] },
-  observations?: Observation[],
+  observations: Observation[],
 ): string[] {
   const groups = groupSteps(action.steps, drafted.steps);
   const verbs = (steps: { verb: string }[]): string => steps.map(({ verb }) => verb).join(', ');
@@ -131,7 +131,7 @@ export function stepsOutOfBounds(
       `Its steps are ${verbs(drafted.steps)}, and those of ${action.name} are ${verbs(action.steps)}`,
     ];
   const source = manifestsOf(config, drafted.environment, drafted.service.name);
-  const wasObserved = observations ? observedIn(observations) : () => true;
+  const wasObserved = observedIn(observations);
   return action.steps.flatMap((authored, index) =>
     [...new Set(stepOutOfBounds(authored, groups[index] ?? [], drafted, source, wasObserved))].map(
       (flaw) => `Step ${index + 1} of ${action.name} (${authored.verb}) ${flaw}`,

@@ -2,9 +2,10 @@ import { expect, it } from 'vitest';
 import { describePermission, permissionsNeeded } from '../../../src/core/config/permissions.ts';
 import { ACTION, configWith } from '../../support/config-files.ts';
 
-const rightsWith = (actions) => permissionsNeeded(configWith({ 'catalogs/actions.yaml': actions }));
+const permissionsWith = (actions) =>
+  permissionsNeeded(configWith({ 'catalogs/actions.yaml': actions }));
 
-it('asks to write only what the verbs in the catalog write, each right once', () => {
+it('asks to write only what the verbs in the catalog write, each permission once', () => {
   const restarts = ACTION.replace('by: $add }', 'by: $add }\n      - { verb: restart }');
   const scaling = [
     'patch deployments.apps',
@@ -12,9 +13,9 @@ it('asks to write only what the verbs in the catalog write, each right once', ()
     'patch horizontalpodautoscalers.autoscaling',
   ];
   const killSwitch = 'get configmaps/pullcord-kill-switch';
-  expect(rightsWith('actions: []').write.map(describePermission)).toEqual([killSwitch]);
-  expect(rightsWith(ACTION).write.map(describePermission)).toEqual([...scaling, killSwitch]);
-  expect(rightsWith(restarts).write.map(describePermission)).toEqual([
+  expect(permissionsWith('actions: []').write.map(describePermission)).toEqual([killSwitch]);
+  expect(permissionsWith(ACTION).write.map(describePermission)).toEqual([...scaling, killSwitch]);
+  expect(permissionsWith(restarts).write.map(describePermission)).toEqual([
     ...scaling,
     'patch daemonsets.apps',
     killSwitch,
@@ -22,7 +23,7 @@ it('asks to write only what the verbs in the catalog write, each right once', ()
 });
 
 it('reads without writing, and never reads a Secret', () => {
-  const { read } = rightsWith(ACTION);
+  const { read } = permissionsWith(ACTION);
   expect(new Set(read.map(({ verb }) => verb))).toEqual(new Set(['get', 'list', 'watch']));
   expect(read.map(({ resource }) => resource)).not.toContain('secrets');
 });

@@ -83,9 +83,14 @@ describe('a verb that is defined in one file, and added to the list', () => {
     await revert(world);
     expect((await auditOf(world)).findings).toEqual([]);
 
-    const { proposal } = (await world.attempt('catalog')).execution;
+    const { execution, diagnosis } = await world.attempt('catalog');
     const flaws = (step) =>
-      stepsOutOfBounds({ name: 'fix', steps: [step] }, proposal, { manifests: [] });
+      stepsOutOfBounds(
+        { name: 'fix', steps: [step] },
+        execution.proposal,
+        { manifests: [] },
+        diagnosis.observations,
+      );
     expect(flaws(STEP)).toEqual([]);
     expect(flaws({ ...STEP, seconds: 10 })).toEqual([
       'Step 1 of fix (setMinReady) has a value that the catalog does not allow',
