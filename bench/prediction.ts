@@ -4,7 +4,7 @@ import { dependentsOf, edgesOf, type Edge, type SourcedEdge } from '../src/core/
 import { discover } from '../src/core/discover/draft.ts';
 import { objectsIn } from '../src/core/discover/objects.ts';
 import type { Workload } from '../src/core/kinds/objects.ts';
-import { strategyOf } from '../src/core/kinds/state.ts';
+import { strategyOf } from '../src/core/kinds/workload-state.ts';
 import { disturbedBy } from '../src/core/predict/disturbed.ts';
 import { podsDuring } from '../src/core/predict/pods.ts';
 import type { Benchmark, Figure } from './benchmark.ts';

@@ -1,5 +1,5 @@
-import { readManifests } from '../commands/discover-input.ts';
-import { discover } from '../commands/discover.ts';
+import { discover } from '../commands/discover/discover.ts';
+import { readManifests } from '../commands/discover/input.ts';
 import type { Answer } from '../commands/shared/context.ts';
 import { ObjectName } from '../core/api/v1/refs.ts';
 import { UserError } from '../core/base/errors.ts';

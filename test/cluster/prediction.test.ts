@@ -9,7 +9,7 @@ import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { systemClock as clock } from '../../src/adapters/system/clock.ts';
-import { discover } from '../../src/commands/discover.ts';
+import { discover } from '../../src/commands/discover/discover.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
 import { UNLIMITED } from '../../src/core/base/budget.ts';
 import { parseNotification } from '../../src/core/detect/notification.ts';

@@ -10,7 +10,7 @@ import { effectsOf } from '../edit/edit.ts';
 import type { Call } from '../evidence/list.ts';
 import { findData, findObservation, resultsOf } from '../evidence/results.ts';
 import { describeRef } from '../kinds/objects.ts';
-import { readyShare } from '../kinds/state.ts';
+import { readyShare } from '../kinds/workload-state.ts';
 import { disturbedBy, losesCapacity } from './disturbed.ts';
 import { forecastOf } from './forecast.ts';
 import { lastSetback } from './lessons.ts';

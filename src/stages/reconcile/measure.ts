@@ -6,7 +6,7 @@ import { effectsOf } from '../../core/edit/edit.ts';
 import { findData } from '../../core/evidence/results.ts';
 import { isHealthy } from '../../core/evidence/tools/workload.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
-import { readyShare, replicasOf, updatedPods } from '../../core/kinds/state.ts';
+import { readyShare, replicasOf, updatedPods } from '../../core/kinds/workload-state.ts';
 import type { RolloutState, Sample } from '../../core/predict/verification.ts';
 import { redactAndCap } from '../../core/redact/redact.ts';
 import { readValues } from '../../runtime/metric-values.ts';

@@ -1,5 +1,5 @@
 import { connectCluster } from '../../../src/adapters/kubernetes/cluster.ts';
-import { replicasOf } from '../../../src/core/kinds/state.ts';
+import { replicasOf } from '../../../src/core/kinds/workload-state.ts';
 import { apply, deployment, eventually, setting } from './cluster.ts';
 
 let cluster;

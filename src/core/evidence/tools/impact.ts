@@ -8,7 +8,7 @@ import { describeRef, sameRef } from '../../kinds/objects.ts';
 import { workloadOf } from '../../kinds/ownership.ts';
 import { may } from '../../kinds/permissions.ts';
 import { configMapsOf } from '../../kinds/pod-template.ts';
-import { replicasOf, strategyOf } from '../../kinds/state.ts';
+import { replicasOf, strategyOf } from '../../kinds/workload-state.ts';
 import { defineTool, workloadHandle } from '../definition.ts';
 import type { Readers } from '../readers.ts';
 

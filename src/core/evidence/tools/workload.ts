@@ -8,7 +8,7 @@ import { findOwner, podsOf } from '../../kinds/family.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import type { Workload } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
-import { stateOf } from '../../kinds/state.ts';
+import { stateOf } from '../../kinds/workload-state.ts';
 import { count } from '../../metrics/measure.ts';
 import { defineSign, defineTool, kubectlName, workloadHandle, type Seen } from '../definition.ts';
 import type { Readers } from '../readers.ts';

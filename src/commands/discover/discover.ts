@@ -1,20 +1,20 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { UserError } from '../core/base/errors.ts';
-import type { Time } from '../core/base/time.ts';
-import type { Config } from '../core/config/config.ts';
-import { canonical, MAX_FILE_BYTES, SETTINGS_FILE } from '../core/config/files.ts';
-import { loadConfig, loadServiceCatalog } from '../core/config/load.ts';
-import type { Environment } from '../core/config/settings.ts';
-import { discover as findNews } from '../core/discover/draft.ts';
-import { ANY_WORKLOAD } from '../core/kinds/kinds.ts';
-import { describeDiscovery, DRAFT_HEADER, draftDocuments } from '../present/discovery.ts';
-import { formatProblems } from '../present/problems.ts';
-import { writeWhole } from '../runtime/disk/write-whole.ts';
-import { readOpenings, type Survey } from './discover-input.ts';
-import { catalogIn } from './graph.ts';
-import type { Answer } from './shared/context.ts';
-import { readConfigFiles } from './validate.ts';
+import { UserError } from '../../core/base/errors.ts';
+import type { Time } from '../../core/base/time.ts';
+import type { Config } from '../../core/config/config.ts';
+import { canonical, MAX_FILE_BYTES, SETTINGS_FILE } from '../../core/config/files.ts';
+import { loadConfig, loadServiceCatalog } from '../../core/config/load.ts';
+import type { Environment } from '../../core/config/settings.ts';
+import { discover as findNews } from '../../core/discover/draft.ts';
+import { ANY_WORKLOAD } from '../../core/kinds/kinds.ts';
+import { describeDiscovery, DRAFT_HEADER, draftDocuments } from '../../present/discovery.ts';
+import { formatProblems } from '../../present/problems.ts';
+import { writeWhole } from '../../runtime/disk/write-whole.ts';
+import { catalogIn } from '../graph.ts';
+import type { Answer } from '../shared/context.ts';
+import { readConfigFiles } from '../validate.ts';
+import { readOpenings, type Survey } from './input.ts';
 
 interface Request {
   dir: string;
