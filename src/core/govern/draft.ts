@@ -8,7 +8,7 @@ import { modeOf, renderQuery } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { predict } from '../predict/predict.ts';
-import { renderSteps, type Unrendered } from '../reason/render.ts';
+import { draftSteps, type Undrafted } from '../reason/draft-steps.ts';
 
 function criterionOf({ success }: Action, service: ServiceRef, config: Config): Criterion {
   const { window, sustain, above, below, ready = 1 } = success;
@@ -75,7 +75,7 @@ export function draftProposal(
   incident: Incident,
   attempt: Attempt,
   config: Config,
-): Proposal | Unrendered {
+): Proposal | Undrafted {
   const found = termsOf(incident, attempt, config);
   if ('cannot' in found) return found;
   const { terms, action } = found;
@@ -83,7 +83,7 @@ export function draftProposal(
   if (!isWorkload(terms.service.workload))
     return { cannot: `this version of Pullcord does not know the kind ${kind}` };
   const observations = attempt.diagnosis?.observations ?? [];
-  const rendered = renderSteps({ ...terms, action }, config, observations);
+  const rendered = draftSteps({ ...terms, action }, config, observations);
   if ('cannot' in rendered) return rendered;
   const { steps } = rendered;
   return {

@@ -8,15 +8,15 @@ import { findData, findObservation } from '../evidence/results.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Parameters } from '../verbs/fields.ts';
 import { confidenceOf } from './confidence.ts';
+import { draftSteps, type Undrafted } from './draft-steps.ts';
 import { causeName, type Ranking } from './gate.ts';
 import type { Investigation } from './investigation.ts';
-import { renderSteps, type Unrendered } from './render.ts';
 
 /** With `needs`, it is not final: that call's observation must be added, and it concluded again. */
 export type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> &
-  Pick<Unrendered, 'needs'>;
+  Pick<Undrafted, 'needs'>;
 
-function unrendered(hypotheses: Hypothesis[], failures: Unrendered[]): Conclusion {
+function unrendered(hypotheses: Hypothesis[], failures: Undrafted[]): Conclusion {
   const code = failures.some(({ sourceFailed }) => sourceFailed) ? 'source-failed' : 'cannot-apply';
   return {
     hypotheses,
@@ -41,11 +41,11 @@ export function misfitOf(
 }
 
 /** Governance sees names and no cluster, so it would hold this fix to the wrong tier and approvers. */
-const stepsFor: typeof renderSteps = (request, config, observations) => {
+const stepsFor: typeof draftSteps = (request, config, observations) => {
   const { workload } = request.service;
   const name = findData(observations, 'workload', workload)?.declaredAs;
   if (name === undefined || !hasOwnRules(config, request.environment, name))
-    return renderSteps(request, config, observations);
+    return draftSteps(request, config, observations);
   return {
     cannot: `only Backstage's labels tie ${describeRef(workload)} to ${name}, whose tier and approvers would not apply. ${howToName(name, workload)}`,
   };

@@ -5,7 +5,7 @@ import type { Tools } from '../../core/evidence/observe.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import { confidenceAfter, lessonOf } from '../../core/predict/lessons.ts';
 import { predictionCalls } from '../../core/predict/predict.ts';
-import { renderSteps } from '../../core/reason/render.ts';
+import { draftSteps } from '../../core/reason/draft-steps.ts';
 import { callMissing } from './investigate.ts';
 
 // What is read only once an action has been chosen.
@@ -75,7 +75,7 @@ export async function withPredictionInputs<T extends Findings>(
   const service = hypotheses[0]?.service;
   if (!choice || !action || !service) return found;
   const { parameters } = choice;
-  const rendered = renderSteps({ action, parameters, service, environment }, config, observations);
+  const rendered = draftSteps({ action, parameters, service, environment }, config, observations);
   if ('cannot' in rendered) return found;
   const more = await callMissing(
     tools,

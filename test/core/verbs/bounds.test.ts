@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { renderSteps } from '../../../src/core/reason/render.ts';
+import { draftSteps } from '../../../src/core/reason/draft-steps.ts';
 import { stepsOutOfBounds } from '../../../src/core/verbs/bounds.ts';
 import { VERBS } from '../../../src/core/verbs/verbs.ts';
 import { draftIn, situation } from './situations.ts';
 
 const drafts = fc
   .sample(situation, { seed: 13, numRuns: 200 })
-  .map((each) => draftIn(each, renderSteps))
+  .map((each) => draftIn(each, draftSteps))
   .filter(({ steps }) => steps);
 
 const flawsOf = (draft) => stepsOutOfBounds(draft.action, draft, draft.config, draft.observations);

@@ -25,7 +25,7 @@ interface Request {
   environment: string;
 }
 
-export interface Unrendered {
+export interface Undrafted {
   cannot: string;
   /** A call that has not been made. With its observation added, drafting gets further. */
   needs?: Call;
@@ -133,11 +133,11 @@ function draftStep(step: AuthoredStep, live: Live, source: Source | undefined, l
 }
 
 /** Turns an authored action into exact steps, against the live state that was observed. */
-export function renderSteps(
+export function draftSteps(
   { action, parameters, service, environment }: Request,
   config: Config,
   observations: Observation[],
-): { steps: Step[] } | Unrendered {
+): { steps: Step[] } | Undrafted {
   const mistakes = parameterMistakes(action, parameters);
   if (mistakes.length > 0) return { cannot: mistakes.join('; ') };
   const look = lookIn(observations, service);
