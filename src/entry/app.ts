@@ -24,34 +24,19 @@ import { pollBranch, pollPulls, resync } from '../runtime/poll.ts';
 import { announcer, problemsOf, reportRewrites, reportStuck } from '../runtime/problems.ts';
 import { readProcessStatus, type ProcessStatus } from '../runtime/process-status.ts';
 import { Queue, type StalledWork, type StepWatcher } from '../runtime/queue.ts';
-import { eachIncident, type Stage } from '../runtime/stage.ts';
 import { STAGES, type StageName } from '../runtime/stages.ts';
 import type { Sources } from '../runtime/toolbox.ts';
 import { watchTree } from '../runtime/watch.ts';
-import { stage as detect } from '../stages/detect/stage.ts';
-import { stage as learn } from '../stages/learn/stage.ts';
-import { stage as propose } from '../stages/propose/stage.ts';
-import { openAdviser } from '../stages/reason/model/adviser.ts';
-import { reason as diagnose } from '../stages/reason/reason.ts';
-import { stage as reconcile } from '../stages/reconcile/stage.ts';
 import { reviewRules } from '../stages/review/rules.ts';
-import { stage as review } from '../stages/review/stage.ts';
+import { loadStages } from '../stages/stages.ts';
 import { savedPosition } from '../store/branch/position.ts';
 import { Records, type NewCommit } from '../store/records.ts';
 import { Store } from '../store/store.ts';
 import { readOnlySources } from './read-only.ts';
 import { sourceKinds, type SourcePorts } from './sources.ts';
 
-const reason: Stage<Context & Pick<Ports, 'forge' | 'state' | 'models'> & { sources: Sources }> = {
-  description: 'Gathers evidence, ranks causes, and picks an action from the catalog or declines.',
-  controllers(ports) {
-    const { sources, models } = ports;
-    const adviser = models && openAdviser({ ...ports, ...sources, models });
-    return [{ controller: diagnose(ports, sources, adviser), wakeOn: { incidents: eachIncident } }];
-  },
-};
-
-const DEFINITIONS = { detect, reason, propose, review, reconcile, learn };
+/** Loaded here and not at each start, where waiting for the disk would make a simulation's order vary. */
+const DEFINITIONS = await loadStages();
 
 /** Everything outside Pullcord. The demo, the tests and production differ only in what goes here. */
 export interface Ports extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {
@@ -82,7 +67,7 @@ export interface Ports extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'
   /** A commit whose rules are put in force with no review. */
   acceptRules?: string;
   /** For metrics and traces. */
-  observer?: { steps: StepWatcher[]; pushed: (drafts: NewCommit[]) => void };
+  observer?: { steps: StepWatcher[]; pushed: (commits: NewCommit[]) => void };
 }
 
 export interface App {
@@ -119,7 +104,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   const { notify, wake } = manager;
   const store = new Store(records, environment);
   const context: Context = {
-    ...{ environment, records, store, clock, log, notify, wake },
+    ...{ environment, store, clock, log, notify, wake },
     rulesSettled: (snapshot) => rules.vouchesFor(snapshot),
   };
 

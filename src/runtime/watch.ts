@@ -1,6 +1,6 @@
 import type { Oid } from '../core/api/v1/fields.ts';
 import { HOUR, type Time } from '../core/base/time.ts';
-import { needsReconciling, type Incident } from '../core/incident/fold.ts';
+import { needsReconciling } from '../core/incident/fold.ts';
 import { formatProblems } from '../present/problems.ts';
 import { changedSince, findCheckpoint, type ChangedSince } from '../store/checkpoint.ts';
 import type { Records } from '../store/records.ts';
@@ -13,16 +13,6 @@ import { DONE, type Controller } from './queue.ts';
  * and this process may be none, so the checkpoint stays behind it for long enough that one has looked.
  */
 const REINSTATED_HOLD = HOUR;
-
-/** Every incident that may have work left: those that are open, and those changed since all was handled. */
-export async function activeIncidents(
-  records: Records,
-  snapshot = records.latest,
-): Promise<Incident[]> {
-  const changed = await changedSince(snapshot, records.handled);
-  const incidents = [...(await snapshot.open()).incidents, ...changed.incidents];
-  return [...new Map(incidents.map((incident) => [incident.path, incident])).values()];
-}
 
 /**
  * Turns each move of the default branch into the changes that it makes, and moves the checkpoint.

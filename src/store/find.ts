@@ -1,4 +1,3 @@
-import { RecordError } from '../core/api/v1/codec.ts';
 import { incidentIdOf, incidentPathOfBranch, slug } from '../core/api/v1/paths.ts';
 import { UserError } from '../core/base/errors.ts';
 import { formatTime } from '../core/base/time.ts';
@@ -117,21 +116,6 @@ export function pullsByIncident(open: PullRequest[]): Map<string, number> {
       .filter(({ own }) => own)
       .map(({ branch, number }) => [incidentPathOfBranch(branch) ?? '', number]),
   );
-}
-
-/** Leaves out any that is missing or damaged, which the dashboard reports where it matters. */
-export async function readableIncidents(
-  snapshot: Snapshot,
-  paths: Iterable<string>,
-): Promise<Incident[]> {
-  const incidents: Incident[] = [];
-  for (const path of paths) {
-    const incident = await snapshot.incident(path).catch((error: unknown) => {
-      if (!(error instanceof RecordError)) throw error;
-    });
-    if (incident) incidents.push(incident);
-  }
-  return incidents;
 }
 
 /** Bounded, since the Action pays a request for each folder and record that it reads. */

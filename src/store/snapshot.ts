@@ -15,8 +15,6 @@ import { entryAt } from './git/tree.ts';
 import { readIncident } from './incident-folders.ts';
 import { lastReview, rulesInForce, writtenRules, type LastReview } from './rules/in-force.ts';
 
-export { rulesUnder } from './rules/in-force.ts';
-
 /** Keyed by content hash, so it holds for every commit. */
 const pointers = memoFor<string>(4000);
 

@@ -12,14 +12,12 @@ import {
 import { CLAIMS, eventPath, OPEN } from '../core/api/v1/paths.ts';
 import { Proposal } from '../core/api/v1/proposal.ts';
 import { RulesReview, rulesReviewPath } from '../core/api/v1/rules-review.ts';
-import type { Priority } from '../core/base/budget.ts';
 import type { Time } from '../core/base/time.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
-import { attemptOf, phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
+import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { isHeard } from '../core/incident/status.ts';
-import type { Clock } from '../ports/clock.ts';
 import { outcomeMessage } from '../present/commit-messages.ts';
-import type { NewCommit, Records } from './records.ts';
+import type { NewCommit } from './records.ts';
 import type { Snapshot } from './snapshot.ts';
 
 // Where each record goes, and how it is encoded. A commit's files are these, spread into one object.
@@ -106,35 +104,4 @@ export function eventFile(
       event,
     ),
   };
-}
-
-/** Ends an attempt whose proposal is not on the default branch. If it has got there since, it is the reconciler's. */
-export function endUnmerged(
-  { records, clock }: { records: Records; clock: Clock },
-  seen: { incident: Incident; attempt: Attempt },
-  { result, reason }: Pick<Outcome, 'result' | 'reason'>,
-): Promise<boolean> {
-  return writeAttempt(records, 'routine', seen, (attempt, incident) =>
-    phaseOf(attempt) === 'proposed'
-      ? [outcomeCommit(incident, attempt, { at: clock.now(), result, reason, written: 0 })]
-      : [],
-  );
-}
-
-/** Writes about an attempt as it is at the push, which may not be how the caller last saw it. */
-export function writeAttempt(
-  records: Records,
-  priority: Priority,
-  seen: { incident: Incident; attempt: Attempt },
-  plan: (
-    attempt: Attempt,
-    incident: Incident,
-    snapshot: Snapshot,
-  ) => NewCommit[] | Promise<NewCommit[]>,
-): Promise<boolean> {
-  return records.write(priority, async (snapshot) => {
-    const incident = await snapshot.incident(seen.incident.path);
-    const attempt = attemptOf(incident, seen.attempt.number);
-    return incident && attempt ? plan(attempt, incident, snapshot) : [];
-  });
 }
