@@ -5,7 +5,7 @@ import { SECOND } from '../../src/core/base/time.ts';
 export const START = Date.parse('2026-03-10T03:00:00Z');
 
 /** Mulberry32, from a scrambled seed so that neighbouring seeds share nothing. */
-function randomFrom(seed) {
+export function randomFrom(seed) {
   let state = Math.imul(seed ^ 0x5bd1e995, 0x85ebca6b);
   function fraction() {
     state = (state + 0x6d2b79f5) | 0;
