@@ -9,6 +9,8 @@ const REMOVABLE = /^incidents\/(open|claims)\/|\/proposal\.yaml$/;
 
 const NO_MERGE = /without a merged pull request|no longer the one that was merged/;
 
+const DISOWNED = /stands behind its execution record|version of Pullcord drafted/;
+
 const show = (value) => JSON.stringify(value);
 const isRestorable = (step) => step.verb !== 'restart' && (step.verb !== 'exec' || !!step.reverse);
 const undated = (steps) =>
@@ -64,6 +66,8 @@ export function openOracle(world) {
     if (!equal({ version: 1, ...proposal }, parse(merged)))
       refuse('promise 3', 'with a proposal other than the one merged');
     if (!equal(undated(steps), undated(proposal.steps))) refuse('promise 3', 'with other steps');
+    if (parse(before.get(`${path}/diagnosis.yaml`).text).drafter !== world.pusher.drafter)
+      refuse('promise 2', 'by a version that could not draft it again');
     if (at >= proposal.expiresAt) refuse('promise 3', 'after it had expired');
     for (const other of attempts.values()) {
       const holds = other !== attempt && other.execution && !other.outcome;
@@ -98,6 +102,8 @@ export function openOracle(world) {
       attempt[name === 'undo' ? 'undoRecord' : name] = record;
       if (attempt.approved && NO_MERGE.test(record.reason))
         violate('truth', `${folder} is said to have had no merge, and a person merged it`);
+      if (attempt.execution && DISOWNED.test(record.reason))
+        violate('truth', `${folder} had a real claim, and was not finished: ${record.reason}`);
       if (name === 'execution') {
         byClaim.set(file.oid.slice(0, 16), attempt);
         judgeClaim(attempt, before);
@@ -173,7 +179,7 @@ export function openOracle(world) {
       const undone = attempt.undo.filter(({ at }) => at < attempt.dueBy).length;
       const isMiss = ['no-effect', 'made-worse'].includes(outcome.result);
       const owed = isMiss && execution.proposal.onMiss === 'undo';
-      // A replica that learns of the claim only afterwards may be the first to record a verdict.
+      // A replica that learns of the claim only afterwards may be the first to record an outcome.
       const isLate = attempt.isKnownToAll && Date.parse(outcome.at) >= attempt.dueBy;
       if (isLate || (owed && undone < restored))
         violate('outage', `${path} was not judged and put right while the forge was down`);
@@ -192,15 +198,15 @@ export function openOracle(world) {
       !ownsUp(undo, undo.steps.length, attempt.undo)
     )
       lie(`says ${undo.result} with ${undo.steps.length} restored, and ${restored} were`);
-    const stands = steps.filter(
+    const inPlace = steps.filter(
       ({ verb }, index) =>
         verb !== 'restart' &&
         deletedAt < attempt.do[index]?.at &&
         !attempt.do[index].failed &&
         !attempt.undo[index],
     );
-    if (['undone', 'nothing-to-undo'].includes(undo.result) && stands.length > 0)
-      lie(`says ${undo.result}, and its ${stands[0].verb} still stands`);
+    if (['undone', 'nothing-to-undo'].includes(undo.result) && inPlace.length > 0)
+      lie(`says ${undo.result}, and its ${inPlace[0].verb} is still in place`);
   }
 
   const claimed = (claim, what) =>
@@ -225,13 +231,13 @@ export function openOracle(world) {
           operations.files.has(`${path}/proposal.yaml`),
       ),
 
-    stamped({ claim, index, mark }) {
+    stamped({ claim, index, kind }) {
       const attempt = claimed(claim, 'a stamp was written');
-      if (attempt && mark === 'do') (attempt.ended ??= new Set()).add(index);
+      if (attempt && kind === 'do') (attempt.ended ??= new Set()).add(index);
     },
-    wrote({ claim, index, mark, ...write }) {
+    wrote({ claim, index, kind, ...write }) {
       const attempt = claimed(claim, `${show(write.changes)} was written`);
-      if (attempt) judgeWrite(attempt, index, mark, { ...write, isKnown: () => true });
+      if (attempt) judgeWrite(attempt, index, kind, { ...write, isKnown: () => true });
     },
     ran({ claim, service, argv, failed }) {
       const isFor = ({ execution }) => execution.proposal.service.name === service;

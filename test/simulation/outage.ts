@@ -17,7 +17,7 @@ function isClear({ outages, counts, replicas, isCalm }) {
   return !isCalm && outages.size === 0 && !switched && ready;
 }
 
-/** Nothing else goes wrong meanwhile, so that the oracle can ask for the verdict before the forge is back. */
+/** Nothing else goes wrong meanwhile, so that the oracle can ask for the outcome before the forge is back. */
 export function addRestartInOutage(world) {
   const { clock, random, oracle, outages } = world;
   // Left to the storm, few runs would get as far as a change that is being verified.

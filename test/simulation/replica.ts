@@ -3,6 +3,7 @@ import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { Refusal } from '../../src/core/base/errors.ts';
 import { SECOND } from '../../src/core/base/time.ts';
+import { drafter } from '../../src/core/govern/drafter.ts';
 import { startApp } from '../../src/entry/app.ts';
 import { PUSHES } from './budgets.ts';
 
@@ -21,10 +22,12 @@ const NEVER = () => new Promise(() => undefined);
 /** One life of a replica. Each call to a port waits its turn, both going out and coming back. */
 function openProcess(world, name, onCrash) {
   const { clock, random, strikes } = world;
-  const process = { name, alive: true, frozenUntil: 0, resumedAt: -1 };
+  const process = { name, drafter: world.drafter, alive: true, frozenUntil: 0, resumedAt: -1 };
 
   function run(task) {
     if (!process.alive) return undefined;
+    // The processes share this module, and only one runs at a time.
+    drafter.version = process.drafter;
     const frozenFor = process.frozenUntil - clock.now();
     return frozenFor > 0 ? world.after(frozenFor, () => run(task)) && undefined : task();
   }
@@ -151,13 +154,13 @@ function watchedState(state, disk) {
 function portsOf(world, process, disk) {
   const { clock, shop, operations, manifests, witness } = world;
   const { faulty } = process;
-  const seen = witness.of(process);
+  const witnessed = witness.of(process);
   // Reading and writing objects touches only the clone, so a crash there is one before the next call.
   const git = (port, repository) => faulty(port, repository, ['fetch', 'push']);
   const target = {
-    repository: seen.manifests(git('manifests', world.manifestsAsPullcord)),
+    repository: witnessed.manifests(git('manifests', world.manifestsAsPullcord)),
     forge: world.isProtected
-      ? seen.linkedForge(
+      ? witnessed.linkedForge(
           faulty('manifests', witness.linkedForge(localForge(manifests.repository, clock))),
         )
       : undefined,
@@ -166,6 +169,7 @@ function portsOf(world, process, disk) {
   const origin = {
     ...operations.repository,
     async push(...args) {
+      world.pusher = process;
       const result = await operations.repository.push(...args);
       if (result === 'pushed') world.budgets.pushed();
       return result;
@@ -178,10 +182,10 @@ function portsOf(world, process, disk) {
     pollInterval: 20 * SECOND,
     clock: process.clock,
     log: { info: log, warn: log, error: log },
-    repository: seen.repository(git('repository', origin), model.fetched),
+    repository: witnessed.repository(git('repository', origin), model.fetched),
     forge: faulty('forge', laggingForge(world)),
     manifests: { open: async () => target },
-    cluster: seen.cluster(faulty('cluster', witness.cluster(process))),
+    cluster: witnessed.cluster(faulty('cluster', witness.cluster(process))),
     telemetry: faulty('telemetry', { range: (...args) => shop.telemetry.range(...args) }),
     spool: faulty('spool', disk.spool),
     state: watchedState(faulty('state', disk.state), disk),
@@ -216,6 +220,7 @@ export function startReplica(world, name) {
 
   return Object.assign(replica, {
     isUp: () => replica.app !== undefined && process.frozenUntil <= world.clock.now(),
+    drafter: () => process.drafter,
     kill: () => void process.crash(),
     tell: (event) => process.run(() => replica.app?.[event]()),
   });

@@ -2,6 +2,7 @@ import { localForge } from '../../src/adapters/local/forge.ts';
 import { shopRef, SimulatedShop } from '../../src/adapters/simulated/shop.ts';
 import { Refusal } from '../../src/core/base/errors.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
+import { drafter } from '../../src/core/govern/drafter.ts';
 import { watchedRepository } from './branch.ts';
 import { addFlood, FLOOD, MODEL_STEPS, openBudgets, TAKEOVER } from './budgets.ts';
 import { addEvents } from './events.ts';
@@ -12,9 +13,11 @@ import { startReplica } from './replica.ts';
 import { addForcePush, FORCE_PUSH } from './rewrite.ts';
 import { IN_GIT, MANIFESTS, rulesFiles } from './rules.ts';
 import { openScheduler } from './scheduler.ts';
+import { addUpgrade, UPGRADE } from './upgrade.ts';
 import { openWitness } from './witness.ts';
 
 const SERVICES = ['catalog', 'search', 'payments', 'checkout', 'frontend', IN_GIT, IN_GIT];
+const DRAFTER = drafter.version;
 const SETTINGS = { kind: 'ConfigMap', namespace: 'shop', name: 'settings' };
 
 const STRUCK = [
@@ -45,6 +48,7 @@ export const FAULTS = [
   'forge lags behind a merge',
   RESTART_IN_OUTAGE,
   FORCE_PUSH,
+  UPGRADE,
   FLOOD,
   TAKEOVER,
   'state folder lost',
@@ -134,7 +138,7 @@ function addTwist(world) {
   };
 }
 
-/** Starts some trouble, and returns what ends it. */
+/** Breaks a service, and returns what mends it. */
 function breakService({ random, shop, oracle }, service) {
   const released = service !== IN_GIT && random.chance(0.1);
   const load = random.pick([2.4, 3, 'contention']);
@@ -158,6 +162,7 @@ async function openWorld(seed) {
     lastFailureAt: 0,
     quietUntil: 0,
     forgetfulStarts: 0,
+    drafter: DRAFTER,
   };
   const { clock, random } = world;
   world.services = [
@@ -197,6 +202,7 @@ async function openWorld(seed) {
   if (scene < 12) addRestartInOutage(world);
   else if (scene < 27) addForcePush(world);
   else world.losesState = random.chance(0.4);
+  if (scene >= 22 && scene < 37) addUpgrade(world);
   if (scene >= 96) addFlood(world);
   reviewPulls(world);
   resolveDeviations(world);
@@ -222,7 +228,7 @@ async function unsettled(world) {
   return left;
 }
 
-/** One run: some minutes of trouble and faults, then calm, in which everything must come to rest. */
+/** One run: some minutes of broken services and faults, then calm, in which everything must come to rest. */
 export async function simulate(seed) {
   const world = await openWorld(seed);
   const { clock, random } = world;
@@ -234,7 +240,7 @@ export async function simulate(seed) {
       async () => world.isSpared() || world.meddle(),
     );
   await world.runFor(stormy);
-  // Mending the service in an outage would let a late verdict pass for a good one.
+  // Mending the service in an outage would let a late outcome pass for a good one.
   await world.runFor(Math.max(0, world.quietUntil - clock.now()));
 
   world.note('simulation', 'the faults stop');
@@ -249,6 +255,7 @@ export async function simulate(seed) {
     await world.runFor(15 * SECOND);
   }
   if (world.violations.length === 0) world.oracle.judgeAtRest();
+  drafter.version = DRAFTER;
   const { violations, counts, trace } = world;
   return { violations, counts, trace };
 }

@@ -7,8 +7,8 @@ import { IN_GIT, KILL_SWITCH } from './rules.ts';
 const STAMP = /([0-9a-f]{16})\.(\d+)\.((?:do|undo)(?:-begun)?|kept)/;
 
 function stampIn(text) {
-  const [, claim, step, mark] = STAMP.exec(text) ?? [];
-  return claim ? { claim, index: step - 1, mark } : {};
+  const [, claim, step, kind] = STAMP.exec(text) ?? [];
+  return claim ? { claim, index: step - 1, kind } : {};
 }
 
 /** Every value in an object by its path, with list items by name. Stamps and bookkeeping are left out. */
@@ -87,7 +87,7 @@ export function openWitness(world) {
           const changes = changesBetween(leavesOf(before), leavesOf(after));
           const { name } = patch.target;
           world.note(process.name, `patches ${name} ${JSON.stringify({ ...stamp, changes })}`);
-          if (stamp.mark?.endsWith('-begun')) begun.set(name, stamp.claim);
+          if (stamp.kind?.endsWith('-begun')) begun.set(name, stamp.claim);
           if (isOnlyStamp(patch) && changes.length === 0) oracle.stamped(stamp);
           else oracle.wrote({ ...stamp, target: name, changes });
           // Only the stamp can now tell another replica that the step has been made.
@@ -121,16 +121,16 @@ export function openWitness(world) {
       let [clearAt, engagedSince, looks] = [-1, Infinity, 0];
       const lookAtLastWrite = new Map();
 
-      function aboutToWrite(what, { claim, index, mark } = {}) {
+      function aboutToWrite(what, { claim, index, kind } = {}) {
         // Whatever it decided before a stall, it could not know better on waking.
         const justResumed = process.resumedAt === clock.now();
         const last = lookAtLastWrite.get(claim);
-        const isNextStep = last && last.step !== `${index} ${mark}`;
+        const isNextStep = last && last.step !== `${index} ${kind}`;
         if ((clearAt !== clock.now() && !justResumed) || (isNextStep && last.looks === looks))
           world.violate('promise 11', `${what} without first finding the cluster's switch off`);
         if (engagedSince < clock.now() && !justResumed)
           world.violate('promise 11', `${what} after it had fetched an engaged kill switch`);
-        if (claim) lookAtLastWrite.set(claim, { looks, step: `${index} ${mark}` });
+        if (claim) lookAtLastWrite.set(claim, { looks, step: `${index} ${kind}` });
       }
 
       function learn(commit) {
@@ -149,7 +149,7 @@ export function openWitness(world) {
           },
           patch(patch) {
             const stamp = stampIn(JSON.stringify(patch.operations));
-            if (!patch.dryRun && (!isOnlyStamp(patch) || stamp.mark?.endsWith('-begun')))
+            if (!patch.dryRun && (!isOnlyStamp(patch) || stamp.kind?.endsWith('-begun')))
               aboutToWrite(`${process.name} patched ${patch.target.name}`, stamp);
             return port.patch(patch);
           },
