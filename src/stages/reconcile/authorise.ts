@@ -79,10 +79,14 @@ export async function decideAgain(
   if (!(await rulesSettled(snapshot))) return pending;
   const decision = decide(await gatherCase(snapshot, merge, now));
   const { proposal } = decision;
+  const reasons = reasonsOf(decision);
+  const only = (...rules: string[]): boolean =>
+    reasons.length > 0 && reasons.every(({ rule }) => rules.includes(rule));
+  const isLate = only('stale', 'expiry', 'held');
   const refuse = (result: OutcomeSummary['result'], reason: string): Authorisation => ({
     kind: 'refused',
     outcome: { result, reason },
-    proposal: result === 'blocked' ? undefined : proposal,
+    proposal: result !== 'blocked' && (passes(decision) || isLate) ? proposal : undefined,
   });
   // Nothing is claimed that this very version has not drafted again. What another has claimed is finished.
   const other = attempt.execution ? undefined : otherDrafter(attempt);
@@ -101,12 +105,9 @@ export async function decideAgain(
     // Between two flaps there is nothing to fix, and no reason yet to throw the approval away.
     return ends > now ? pending : refuse('withdrawn', 'the incident was over before it ran');
   }
-  const reasons = reasonsOf(decision);
-  const only = (...rules: string[]): boolean =>
-    reasons.length > 0 && reasons.every(({ rule }) => rules.includes(rule));
   if (only('held')) return pending;
   return refuse(
-    only('stale', 'expiry', 'held') ? 'stale' : 'blocked',
+    isLate ? 'stale' : 'blocked',
     reasons.map(({ message }) => message).join('; ') || 'it is not what was decided',
   );
 }

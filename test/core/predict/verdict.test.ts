@@ -8,7 +8,7 @@ import { progressOf } from '../../../src/present/progress.ts';
 import { markdown } from '../../../src/present/style.ts';
 import { localWorld } from '../../support/world.ts';
 
-const trouble = (deployment) => ({
+const slow = (deployment) => ({
   alertname: 'Slow',
   severity: 'warning',
   namespace: 'shop',
@@ -28,24 +28,24 @@ async function rollingBack(before = async () => {}) {
 }
 
 describe('the verdict', () => {
-  it('is a match when trouble stays among the predicted services, or was there before', async () => {
+  it('is a match when alerts stay among the predicted services, or were there before', async () => {
     const world = await rollingBack(async ({ alert, pass }) => {
-      await alert(trouble('search'));
+      await alert(slow('search'));
       await pass('5s');
     });
-    await world.alert({ ...trouble('search'), alertname: 'Slower' });
-    await world.alert({ ...trouble('payments'), severity: 'info' });
-    await world.alert(trouble('checkout'));
+    await world.alert({ ...slow('search'), alertname: 'Slower' });
+    await world.alert({ ...slow('payments'), severity: 'info' });
+    await world.alert(slow('checkout'));
     expect(await world.record('cart', 'outcome')).toMatchObject({
       verdict: 'match',
       observed: { troubled: [{ service: 'checkout', alert: 'Slow' }] },
     });
   });
 
-  it('is a deviation for trouble elsewhere, which waits for a person while new alerts are handled', async () => {
+  it('is a deviation for an alert elsewhere, which waits for a person while new alerts are handled', async () => {
     const world = await rollingBack();
     // It is over, and its incident closed, before the fix is judged.
-    const blip = await world.alert(trouble('search'));
+    const blip = await world.alert(slow('search'));
     await world.pass('5s');
     await world.alert(blip.labels, {
       ...blip,
@@ -86,8 +86,8 @@ describe('the verdict', () => {
 
   it('is a deviation when the fixed service raises a new critical alert', async () => {
     const world = await rollingBack();
-    await world.alert(trouble('cart'));
-    await world.alert({ ...trouble('cart'), alertname: 'DataCorrupt', severity: 'critical' });
+    await world.alert(slow('cart'));
+    await world.alert({ ...slow('cart'), alertname: 'DataCorrupt', severity: 'critical' });
     expect(await world.record('cart', 'outcome')).toMatchObject({
       verdict: 'deviation',
       observed: { troubled: [{ service: 'cart', alert: 'DataCorrupt' }] },
@@ -98,7 +98,7 @@ describe('the verdict', () => {
     const world = await localWorld();
     world.shop.release('cart', 'shop/cart:1.1.0', { defect: 'errors' });
     await world.until(() => world.incident('cart'));
-    await world.alert(trouble('cart'));
+    await world.alert(slow('cart'));
     await world.merge('cart');
     const outcome = await world.record('cart', 'outcome');
     expect(outcome).toMatchObject({ result: 'fixed', verdict: 'match' });

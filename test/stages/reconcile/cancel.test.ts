@@ -6,7 +6,7 @@ import { scratch } from '../../support/command-line.ts';
 import { startGitHub } from '../../support/github/index.ts';
 import { manifestsOn } from '../../support/manifest-repository.ts';
 
-it('counts a call-off only once it has landed, past a fault and a rule against force pushes', async () => {
+it('counts a cancellation only once it has landed, past a fault and a rule against force pushes', async () => {
   const github = await startGitHub();
   onTestFinished(() => github.close());
   const repo = await github.createRepository('acme/ops', { files: { replicas: '2' } });

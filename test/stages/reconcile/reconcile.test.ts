@@ -261,7 +261,7 @@ describe('guards', () => {
     expect(world.shop.cluster.writes).toEqual([]);
   });
 
-  it('keeps a merge through a flap, and runs it when the trouble is back', async () => {
+  it('keeps a merge through a flap, and runs it when the alerts are back', async () => {
     const world = await overloaded(SCALE);
     await world.pull('catalog');
     calm(world);

@@ -1,9 +1,10 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { localForge } from '../../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
 import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { Refusal } from '../../../src/core/base/errors.ts';
 import { operationsToStamp, stampName, stampsOn } from '../../../src/core/edit/stamp.ts';
+import { drafter } from '../../../src/core/govern/drafter.ts';
 import { calm, CATALOG, overloaded } from '../../support/actions.ts';
 import { commitFiles } from '../../support/world.ts';
 
@@ -29,7 +30,11 @@ function dieAfter(world, port, method, when = () => true) {
   return () => port[method] === real;
 }
 
-const stamps = (mark) => (patch) => JSON.stringify(patch.operations).includes(`.${mark}=`);
+const stamps = (kind) => (patch) => JSON.stringify(patch.operations).includes(`.${kind}=`);
+function upgrade() {
+  drafter.version++;
+  onTestFinished(() => void drafter.version--);
+}
 const takeOver = (world) => world.start({ state: stateInMemory() });
 
 /** As `kubectl replace` does with a manifest: the server keeps its own part of the metadata. */
@@ -103,23 +108,42 @@ describe('a step is made once (promise 5)', () => {
 it.each([
   ['an edit', SCALE],
   ['a command', DRAIN],
-])('knows %s by its stamp when a force push has dropped the claim unseen', async (_, step) => {
-  const world = await overloaded([step]);
-  const { repository, shop } = world;
-  const pull = await world.pull('catalog');
+  ["an earlier version's edit", SCALE, upgrade],
+])(
+  'knows %s by its stamp when a force push has dropped the claim unseen',
+  async (_, step, meanwhile) => {
+    const world = await overloaded([step]);
+    const { repository, shop } = world;
+    const pull = await world.pull('catalog');
+    await world.stop();
+    await world.forge.merge(pull);
+    const merged = await repository.fetch(repository.main);
+    await world.start();
+    await world.stop();
+    const once = shop.cluster.writes.length;
+    await repository.push(repository.main, await repository.fetch(repository.main), merged);
+    meanwhile?.();
+    await takeOver(world);
+    expect(await world.record('catalog', 'outcome')).toMatchObject({
+      result: 'unknown',
+      reason: expect.stringContaining('has probably run'),
+    });
+    expect(shop.cluster.writes).toHaveLength(once);
+  },
+);
+
+it("writes and undoes an earlier version's claim that had left no stamp", async () => {
+  const world = await overloaded([SCALE], { action: BRIEF });
+  const { cluster } = world.shop;
+  cluster.patch = () => Promise.reject(new Error('the connection was lost'));
+  await world.merge('catalog');
   await world.stop();
-  await world.forge.merge(pull);
-  const merged = await repository.fetch(repository.main);
+  delete cluster.patch;
+  upgrade();
   await world.start();
-  await world.stop();
-  const once = shop.cluster.writes.length;
-  await repository.push(repository.main, await repository.fetch(repository.main), merged);
-  await takeOver(world);
-  expect(await world.record('catalog', 'outcome')).toMatchObject({
-    result: 'unknown',
-    reason: expect.stringContaining('has probably run'),
-  });
-  expect(shop.cluster.writes).toHaveLength(once);
+  expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'fixed' });
+  await world.revert('catalog');
+  expect(await world.record('catalog', 'undo')).toMatchObject({ result: 'undone' });
 });
 
 it("takes no other operations repository's stamp in the manifests for a lost claim", async () => {

@@ -107,7 +107,7 @@ export function clusterExecutor(
       const operations = await prepare(cluster, edit, object, direction);
       return typeof operations === 'string'
         ? { kind: 'changed', reason: operations }
-        : { mark: direction, operations, dryRun, fieldManager };
+        : { stampKind: direction, operations, dryRun, fieldManager };
     });
 
   return {

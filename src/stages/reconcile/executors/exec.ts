@@ -75,7 +75,7 @@ export function execExecutor(reconciler: Reconciler, claimed: ClaimedStep<Exec>)
     }
     const stamped = await stamps.swap(({ at }) => {
       if (at(direction) !== undefined) return WRITTEN;
-      return at('kept') === undefined ? { mark: direction } : UNDO_REFUSED;
+      return at('kept') === undefined ? { stampKind: direction } : UNDO_REFUSED;
     });
     return 'reason' in stamped
       ? { kind: 'unknown', reason: `its command ran in ${name}, but ${stamped.reason}` }
@@ -90,7 +90,7 @@ export function execExecutor(reconciler: Reconciler, claimed: ClaimedStep<Exec>)
       return (
         answer ??
         (chosen.pod
-          ? { mark: `${direction}-begun`, dryRun }
+          ? { stampKind: `${direction}-begun`, dryRun }
           : { kind: 'changed', reason: noPod(stamped) })
       );
     });
@@ -101,7 +101,7 @@ export function execExecutor(reconciler: Reconciler, claimed: ClaimedStep<Exec>)
       const { index } = claimed;
       const because = { at: clock.now(), written: index, ...failedStep(index, ran.reason) };
       await stamps.swap(({ at }) =>
-        at('undo') === undefined ? { mark: 'undo', because } : WRITTEN,
+        at('undo') === undefined ? { stampKind: 'undo', because } : WRITTEN,
       );
     }
     return ran;

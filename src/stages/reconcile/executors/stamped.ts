@@ -40,11 +40,11 @@ export interface Stamped {
   /** Missing once it has been deleted or replaced. */
   object?: KubeObject;
   stamps: StepStamps;
-  at: (mark: StampKind) => Time | undefined;
+  at: (kind: StampKind) => Time | undefined;
 }
 
 interface Intent {
-  mark: StampKind;
+  stampKind: StampKind;
   because?: Outcome;
   operations?: PatchOperation[];
   dryRun?: boolean;
@@ -71,7 +71,7 @@ export function stamper(reconciler: Reconciler, claimed: ClaimedStep<ClusterEdit
   async function read(): Promise<Stamped> {
     const object = await targetOf(cluster, target);
     const stamps = await stampCache(claimed, object ? stampsOn(object.metadata) : new Map());
-    return { object, stamps, at: (mark) => stamps[mark]?.at };
+    return { object, stamps, at: (kind) => stamps[kind]?.at };
   }
 
   async function swap(intend: Parameters<Stamper['swap']>[0]): Promise<WriteResult> {
@@ -82,9 +82,9 @@ export function stamper(reconciler: Reconciler, claimed: ClaimedStep<ClusterEdit
       const { object } = stamped;
       if (!object) return { kind: 'changed', reason: goneReason(target) };
 
-      const { mark, because = claimed.because, dryRun = false, fieldManager } = intent;
+      const { stampKind, because = claimed.because, dryRun = false, fieldManager } = intent;
       const note = await noteOf(reconciler, because);
-      const [name, stamp] = [stampName(claim, index, mark), { at: clock.now(), note }];
+      const [name, stamp] = [stampName(claim, index, stampKind), { at: clock.now(), note }];
       const operations = [...(intent.operations ?? []), ...operationsToStamp(object, name, stamp)];
       const { uid, resourceVersion } = object.metadata;
       const patch = { target, expect: { uid, resourceVersion }, operations, dryRun, fieldManager };
@@ -125,13 +125,14 @@ export function stamper(reconciler: Reconciler, claimed: ClaimedStep<ClusterEdit
     },
     async note() {
       const { stamps } = await read();
-      return STAMP_KINDS.map((mark) => stamps[mark]?.note).find(Boolean);
+      return STAMP_KINDS.map((kind) => stamps[kind]?.note).find(Boolean);
     },
     async cancel(direction) {
-      const mark = direction === 'do' ? 'undo' : 'kept';
-      const settling: StampKind[] = direction === 'do' ? ['do', 'do-begun', mark] : ['undo', mark];
+      const stampKind = direction === 'do' ? 'undo' : 'kept';
+      const settling: StampKind[] =
+        direction === 'do' ? ['do', 'do-begun', stampKind] : ['undo', stampKind];
       await swap(({ at }) =>
-        settling.some((found) => at(found) !== undefined) ? WRITTEN : { mark },
+        settling.some((found) => at(found) !== undefined) ? WRITTEN : { stampKind },
       );
     },
   };
