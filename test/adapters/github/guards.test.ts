@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { sharedWorld } from '../../support/github-world.ts';
 
-// The cases that any forge shows alike are in guards.test.ts.
+// The cases that any forge shows alike are in test/stages/reconcile/guards.test.ts.
 
 const CHECKS = ['pullcord/governance', 'pullcord/approval'];
 
@@ -68,6 +68,12 @@ describe('on GitHub, none of these reaches the cluster', () => {
     expect([await deliver(github.app.webhookSecret), heard.count]).toEqual([200, before + 1]);
     await noticed();
     expect(shop.cluster.writes).toEqual([]);
+  });
+
+  it('a delivery that is larger than any which GitHub sends', async () => {
+    const body = Buffer.alloc(25 * 2 ** 20 + 1);
+    const response = await fetch(shared.world.webhookUrl, { method: 'POST', body });
+    expect(await response.text()).toContain('larger than 25 MiB');
   });
 
   it('a forged green status', async () => {

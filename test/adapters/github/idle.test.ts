@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { githubWorld } from '../support/github-world.ts';
+import { githubWorld } from '../../support/github-world.ts';
 
 it('an idle Pullcord makes no commit, and no request that costs quota', async () => {
   const { github, repo, pass } = await githubWorld({ skipIdleFetches: true, webhooks: false });

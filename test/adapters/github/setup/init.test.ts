@@ -1,15 +1,10 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, it } from 'vitest';
-import { parse, stringify } from 'yaml';
-import { initGitHub, releasedAction } from '../../src/adapters/github/setup/init.ts';
-import { initLocal } from '../../src/adapters/local/init.ts';
-import { validate } from '../../src/commands/validate.ts';
-import { findWorkspace } from '../../src/entry/workspace.ts';
-import { alertmanagerSnippet } from '../../src/present/starter.ts';
-import { git } from '../support/command-line.ts';
-import { freshMachine } from '../support/operator.ts';
+import { initGitHub, releasedAction } from '../../../../src/adapters/github/setup/init.ts';
+import { validate } from '../../../../src/commands/validate.ts';
+import { git } from '../../../support/command-line.ts';
+import { freshMachine } from '../../../support/operator.ts';
 
 const action = 'acme/pullcord@v1';
 let home;
@@ -84,73 +79,5 @@ describe('init', () => {
     await expect(initGitHub(home, { action: 'pullcord' })).rejects.toThrow('OWNER/NAME@REF');
     await expect(initGitHub(home, { action: 'Pullcord/pullcord@v1' })).rejects.toThrow('unrelated');
     expect(readdirSync(home)).toEqual([]);
-  });
-});
-
-describe('init --local', () => {
-  async function published(dir) {
-    const { remote } = await findWorkspace(dir);
-    return git(join(dir, remote), 'log', '--format=%s');
-  }
-
-  it('needs no identity or kubeconfig, and keeps out of a repository around it', async () => {
-    await git(home, 'init');
-    const dir = join(home, 'on call #1', 'ops');
-    const said = await initLocal(dir);
-    expect(await published(dir)).toBe('Start the operations repository');
-    expect(await git(home, 'remote')).toBe('');
-    const token = parse(/credentials_file: (.*)/.exec(said)[1]);
-    expect(readFileSync(token, 'utf8')).toMatch(/^[0-9a-f]{64}$/);
-    await expect(initLocal(dir)).rejects.toThrow('Go on with pullcord doctor');
-  });
-
-  it.each(['pre-commit', 'pre-push'])(
-    'goes on in an empty repository after a %s hook failed',
-    async (name) => {
-      await git(home, 'init', '--initial-branch=trunk');
-      const hook = join(home, '.git/hooks', name);
-      mkdirSync(join(hook, '..'), { recursive: true });
-      writeFileSync(hook, '#!/bin/sh\necho not today >&2\nexit 1\n', { mode: 0o755 });
-      await expect(initLocal(home)).rejects.toThrow(/not today.*run the same command again/s);
-      rmSync(hook);
-      await initLocal(home);
-      expect(await published(home)).toBe('Start the operations repository');
-      expect(await git(home, 'status', '-sb')).toBe('## trunk...origin/trunk');
-    },
-  );
-
-  it('leaves a clone of something else alone', async () => {
-    await git(home, 'init');
-    await git(home, 'remote', 'add', 'origin', 'https://github.invalid/acme/ops.git');
-    await expect(initLocal(home)).rejects.toThrow('already has a remote called origin');
-    expect(readdirSync(home)).toEqual(['.git']);
-  });
-});
-
-describe.skipIf(spawnSync('amtool', ['--version']).error)('the snippet, by amtool', () => {
-  const routes = [
-    { matchers: ['team="data"'], receiver: 'data', continue: true },
-    { matchers: ['severity="critical"'], receiver: 'pager' },
-  ];
-
-  it.each([
-    [routes, 'severity=info', 'default'],
-    [routes, 'severity=critical', 'pager'],
-    [routes, 'team=data', 'data'],
-    [routes, 'team=data severity=critical', 'data,pager'],
-    [null, 'severity=critical', 'default'],
-  ])('adds Pullcord and changes no other receiver (%#)', (own, labels, receivers) => {
-    const config = parse(alertmanagerSnippet('http://127.0.0.1:9480', join(home, 'a #b: c')));
-    config.route.receiver = 'default';
-    config.route.routes[1].routes = own;
-    config.receivers.push(...['default', 'pager', 'data'].map((name) => ({ name })));
-    const file = join(home, 'alertmanager.yml');
-    writeFileSync(file, stringify(config));
-    const amtool = (...args) =>
-      execFileSync('amtool', args, { encoding: 'utf8', stdio: 'pipe' }).trim();
-    expect(amtool('check-config', file)).toContain('SUCCESS');
-    expect(amtool('config', 'routes', 'test', `--config.file=${file}`, ...labels.split(' '))).toBe(
-      `pullcord,${receivers}`,
-    );
   });
 });
