@@ -75,7 +75,7 @@ export interface ForgeWebhook {
   /** The largest delivery that the forge sends. */
   maxBytes: number;
   /** Checks the signature of `body`, and answers. */
-  handle(request: IncomingMessage, response: ServerResponse, body: Buffer): Promise<unknown>;
+  handle(request: IncomingMessage, response: ServerResponse, body: Buffer): Promise<void>;
 }
 
 export interface ServerAccess {

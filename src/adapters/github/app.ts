@@ -69,8 +69,9 @@ export function githubApp(
         path: WEBHOOK_PATH,
         maxBytes: MAX_DELIVERY_MIB * 1024 * 1024,
         // Left to read it, Probot would take a body of any size before it checks the signature.
-        handle: async (request, response, body) =>
-          middleware(Object.assign(request, { body: body.toString() }), response),
+        handle: async (request, response, body) => {
+          await middleware(Object.assign(request, { body: body.toString() }), response);
+        },
       };
     },
     asApp,
