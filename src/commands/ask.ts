@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { UserError } from '../core/base/errors.ts';
-import { isObject } from '../core/base/json.ts';
 import { truncate } from '../core/base/text.ts';
 import { toInstant } from '../core/base/time.ts';
 import { labelOf, modelFor, type ModelChoice } from '../core/config/models.ts';
@@ -11,12 +10,12 @@ import { queriesSection, section } from '../present/briefing.ts';
 import { outputOf, outputText, resultText, type ToolOutput } from '../present/exhibit.ts';
 import { describeUsage } from '../present/model-use.ts';
 import { blocks, list, sentence, type Style } from '../present/style.ts';
-import { Abstention, type ModelAccess } from '../stages/reason/model/consult.ts';
+import type { ModelAccess } from '../stages/reason/model/consult.ts';
 import { converse, type ToolRequest } from '../stages/reason/model/loop.ts';
 import { failureOf, metered, redactedLine } from '../stages/reason/model/meter.ts';
 import { callOf, describeTool, describeTools } from '../stages/reason/model/offers.ts';
 import { promptFor, systemPrompt } from '../stages/reason/model/prompts.ts';
-import { readAs, type Read } from '../stages/reason/model/reply.ts';
+import { readAs, readOrAbstain, type Read } from '../stages/reason/model/reply.ts';
 import { factsFor, type Cited } from './facts.ts';
 import {
   modelAccessFor,
@@ -50,11 +49,11 @@ interface Reply {
 }
 
 function recordsOf(view: EnvironmentView): RecordSource {
-  return { snapshot: view.snapshot, survey: () => view };
+  return { snapshot: view.snapshot, environment: () => view };
 }
 
 /** Any tool that a model may call, about a service or about the records. */
-async function exhibitFor(view: EnvironmentView, request: ToolRequest): Promise<Read<ToolOutput>> {
+async function outputFor(view: EnvironmentView, request: ToolRequest): Promise<Read<ToolOutput>> {
   const recordTool = RECORD_TOOLS.find(({ name }) => name === request.tool);
   if (recordTool) {
     const given = readAs(recordTool.arguments, request.arguments);
@@ -69,16 +68,12 @@ async function exhibitFor(view: EnvironmentView, request: ToolRequest): Promise<
 }
 
 function checked(reply: unknown, shown: Map<string, ToolOutput>): Read<Reply> {
-  if (isObject(reply) && 'abstain' in reply && !('answer' in reply)) {
-    const read = readAs(Abstention, reply);
-    return 'mistake' in read
-      ? read
-      : { value: { statements: [], dropped: 0, abstained: read.value.abstain } };
-  }
-  const read = readAs(Statements, reply);
+  const read = readOrAbstain(Statements, 'answer', reply);
   if ('mistake' in read) return read;
+  if ('abstain' in read.value)
+    return { value: { statements: [], dropped: 0, abstained: read.value.abstain } };
   const { answer } = read.value;
-  const results = new Map([...shown].map(([handle, exhibit]) => [handle, resultText(exhibit)]));
+  const results = new Map([...shown].map(([handle, output]) => [handle, resultText(output)]));
   const faults = answer.map((statement) => faultOf(statement, results));
   const statements = answer
     .filter((_statement, index) => faults[index] === undefined)
@@ -118,10 +113,10 @@ async function askModel(
         ]),
         end: (ending) => checked(ending, shown),
         async call(request) {
-          const exhibit = await exhibitFor(view, request);
-          if ('mistake' in exhibit) return exhibit;
-          shown.set(exhibit.value.handle, exhibit.value);
-          return { value: outputText(exhibit.value) };
+          const output = await outputFor(view, request);
+          if ('mistake' in output) return output;
+          shown.set(output.value.handle, output.value);
+          return { value: outputText(output.value) };
         },
       },
       { meter },

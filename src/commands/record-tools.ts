@@ -6,6 +6,7 @@ import { toInstant } from '../core/base/time.ts';
 import type { Offer } from '../core/evidence/offers.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import { definitionOf, WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
 import { causeName } from '../core/reason/gate.ts';
 import type { ToolOutput } from '../present/exhibit.ts';
 import { timelineOf } from '../present/incident.ts';
@@ -78,7 +79,7 @@ async function findStory(snapshot: Snapshot, id: string): Promise<ToolOutput['re
 /** Only the list of services needs the cluster. */
 export interface RecordSource {
   snapshot: Snapshot;
-  survey(): EnvironmentView | Promise<EnvironmentView>;
+  environment(): EnvironmentView | Promise<EnvironmentView>;
 }
 
 interface RecordTool<Arguments extends object = object> extends Offer {
@@ -91,13 +92,13 @@ const servicesTool: RecordTool = {
   description: 'The services that can be asked about, and the metric queries.',
   arguments: z.strictObject({}),
   async read(source) {
-    const { services, config, unlisted } = await source.survey();
+    const { services, config, unlisted } = await source.environment();
     const data = {
       services: services.slice(0, MAX_SERVICES).map(({ name }) => name),
       queries: config.queries.map(({ name, description }) => ({ name, description })),
     };
     const cut = services.length > MAX_SERVICES || unlisted !== undefined;
-    const query = 'kubectl get deployments,statefulsets,daemonsets -A';
+    const query = `kubectl get ${WORKLOAD_KINDS.map((kind) => definitionOf(kind).api.plural).join(',')} -A`;
     return { handle: 'services', query, result: { status: 'ok', data, ...(cut && { cut }) } };
   },
 };

@@ -27,6 +27,6 @@ export function resultText({ result }: ToolOutput): string {
   return text.length > MAX_OUTPUT ? `${truncate(text, MAX_OUTPUT)} (cut)` : text;
 }
 
-export function outputText(exhibit: ToolOutput): string {
-  return `${exhibit.handle} ${resultText(exhibit)}`;
+export function outputText(output: ToolOutput): string {
+  return `${output.handle} ${resultText(output)}`;
 }

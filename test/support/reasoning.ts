@@ -105,6 +105,18 @@ export async function stack(files = {}) {
         .at(-1);
       for (const line of lines) cluster.print({ ...refOf(metadata.name), kind: 'Pod' }, line);
     },
+    /** From now on, the service's pods say that this container was just killed for its memory. */
+    oomKill(name, container) {
+      const terminated = { reason: 'OOMKilled', exitCode: 137, finishedAt: toInstant(now) };
+      const killed = { name: container, ready: true, restartCount: 1, lastState: { terminated } };
+      const list = cluster.list.bind(cluster);
+      cluster.list = async (kind, ...rest) =>
+        structuredClone(await list(kind, ...rest)).map((object) => {
+          if (kind === 'Pod' && object.metadata.labels.app === name)
+            object.status.containerStatuses = [killed];
+          return object;
+        });
+    },
     /** Mounts a ConfigMap in a release that is then left to grow old. */
     mount(name, map) {
       edit(name, (pod) => (pod.volumes = [{ name: map, configMap: { name: map } }]));

@@ -9,9 +9,6 @@ import {
 } from './secret-names.ts';
 import { ASSIGN, GAP, HARMLESS, maskValues, QUOTE, REDACTED, WRAPPER } from './secret-values.ts';
 
-export { isSecretName } from './secret-names.ts';
-export { REDACTED } from './secret-values.ts';
-
 // Every pattern must stay linear on hostile text. So a repeat is either bounded, or cannot run over
 // the start of another match, or is sure to match once it has begun.
 

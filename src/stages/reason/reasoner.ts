@@ -11,8 +11,6 @@ import { rankCauses } from '../../core/reason/rank.ts';
 import type { Parameters } from '../../core/verbs/fields.ts';
 import { investigate, withNeeds, type Subject } from './investigate.ts';
 
-export { abstained } from '../../core/incident/cause.ts';
-
 export interface Question extends Subject {
   /** Actions that have run already. */
   tried?: { action: string; service: ServiceRef }[];

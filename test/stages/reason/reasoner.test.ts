@@ -45,6 +45,23 @@ describe('the built-in reasoner, with the starter catalog', () => {
     expect(gist(await ask())).toBe(expected);
   });
 
+  const sidecar = [
+    'edit',
+    'api',
+    (pod) => pod.containers.push({ name: 'proxy', image: 'proxy:1' }),
+  ];
+  const newProxy = ['edit', 'api', (pod) => (pod.containers[1].image = 'proxy:2')];
+  // prettier-ignore
+  it.each([
+    ['the container whose image changed', [sidecar, '3h', newProxy, '2m', ['print', 'api', ...BUG]], 'bad-deploy', { ...refOf('api'), container: 'proxy' }],
+    ['the container that is killed for its memory', [sidecar, '3h', ['oomKill', 'api', 'proxy']], 'out-of-memory', { ...refOf('api'), container: 'proxy' }],
+    ['the ConfigMap that was edited', [['mount', 'api', 'flags'], ['editKey', 'flags', 'banner'], '1m', ['print', 'api', ...BUG]], 'config-error', { ...refOf('flags'), kind: 'ConfigMap' }],
+    ['the workload, when nothing points further', [['scale', 'api', 0], '3m'], 'scaled-to-zero', refOf('api')],
+  ])('targets %s', async (_name, steps, failureClass, target) => {
+    const [best] = (await (await (await after(steps)).on('api')).ask()).hypotheses;
+    expect([best.failureClass, best.target]).toEqual([failureClass, target]);
+  });
+
   const slow = (name, seconds) => ['shift', `latency ${name}`, seconds];
   // prettier-ignore
   it.each([
@@ -116,6 +133,11 @@ describe("a refiner's candidates (promise 7)", () => {
     ]);
     expect(sure.choice).toEqual(own.choice);
     expect(gist(await ask(async () => ({ claims: [] })))).toBe('weak-evidence');
+  });
+
+  it('have their target set by the gate, whatever the refiner says', async () => {
+    const answer = await (await crashing()).ask(saying({ target: refOf('payroll') }));
+    expect(answer.hypotheses[0].target).toEqual({ ...refOf('api'), container: 'api' });
   });
 
   it('keeps what a refiner calls, once each and up to a limit', async () => {

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Hypothesis } from '../../../core/api/v1/diagnosis.ts';
 import { NoAnswer, type ModelUse, type Usage } from '../../../core/api/v1/usage.ts';
-import { isObject } from '../../../core/base/json.ts';
 import { labelOf, type ModelChoice, type ModelSettings } from '../../../core/config/models.ts';
 import { toolNamed, type Call } from '../../../core/evidence/list.ts';
 import { candidateOf, causeName, gate, type Refinement } from '../../../core/reason/gate.ts';
@@ -16,7 +15,7 @@ import { converse, type Supervision } from './loop.ts';
 import { failureOf, metered, redactedLine } from './meter.ts';
 import { callOf, describeTools } from './offers.ts';
 import { promptFor, systemPrompt, type ReadFile } from './prompts.ts';
-import { readAs, type Read } from './reply.ts';
+import { readAs, readOrAbstain } from './reply.ts';
 
 // Any other field is dropped unread, so a target or a magnitude has no way in.
 const CandidateCause = z.object({
@@ -29,7 +28,6 @@ const Causes = z.object({
   causes: z.array(CandidateCause).min(1).max(6),
   action: z.string().max(100).nullish(),
 });
-export const Abstention = z.object({ abstain: z.string().min(1) });
 const Check = z.object({ supported: z.boolean(), reason: z.string().default('') });
 
 const DIAGNOSE_FORMS = [
@@ -71,12 +69,6 @@ export interface ModelAccess {
   trace?: Supervision['trace'];
 }
 
-function readEnding(reply: unknown): Read<z.infer<typeof Causes | typeof Abstention>> {
-  return isObject(reply) && 'abstain' in reply && !('causes' in reply)
-    ? readAs(Abstention, reply)
-    : readAs(Causes, reply);
-}
-
 /** The cause that the diagnosis would name, given these candidates. */
 function causeWith(
   { investigation, config, ranking }: RefinerInput,
@@ -111,7 +103,7 @@ async function investigate(
       model,
       system: systemPrompt(await promptFor('diagnose', read, models), DIAGNOSE_FORMS, offered),
       opening: briefing(investigation, ranking, config),
-      end: readEnding,
+      end: (reply) => readOrAbstain(Causes, 'causes', reply),
       spare: checker ? 1 : 0,
       async call(request) {
         const call = callOf(request, investigation.suspects, config);

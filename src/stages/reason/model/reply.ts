@@ -1,4 +1,5 @@
-import type { z } from 'zod';
+import { z } from 'zod';
+import { isObject } from '../../../core/base/json.ts';
 
 /** Limit: A model's reply may have this many characters, not counting its thinking. */
 export const MAX_REPLY = 8000;
@@ -26,4 +27,17 @@ export function readAs<T>(schema: z.ZodType<T>, value: unknown): Read<T> {
     .slice(0, 3)
     .map(({ path, message }) => `${path.join('.') || 'the object'}: ${message}`);
   return { mistake: issues.join('; ') };
+}
+
+const Abstention = z.object({ abstain: z.string().min(1) });
+
+/** Reads a reply that ends a conversation: with its answer under `key`, or with why it has none. */
+export function readOrAbstain<T>(
+  schema: z.ZodType<T>,
+  key: string,
+  reply: unknown,
+): Read<T | z.infer<typeof Abstention>> {
+  return isObject(reply) && 'abstain' in reply && !(key in reply)
+    ? readAs(Abstention, reply)
+    : readAs(schema, reply);
 }

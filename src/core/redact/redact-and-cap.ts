@@ -1,1 +1,0 @@
-export { redactAndCap } from './redact.ts';

@@ -1,1 +1,0 @@
-export { ENCODED, safeTemplate } from './log-lines.ts';
