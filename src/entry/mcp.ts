@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { scratchIn } from '../adapters/system/state-folder.ts';
+import { mcpServer } from '../commands/mcp.ts';
 import type { Workspace } from '../ports/forge-definition.ts';
-import { mcpServer } from '../tools/mcp.ts';
 import { openReadOnlyContext } from './read-only-context.ts';
 
 /** Serves until standard input ends, or a signal comes. */

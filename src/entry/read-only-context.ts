@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { systemClock as clock } from '../adapters/system/clock.ts';
 import { setting } from '../adapters/system/variables.ts';
-import type { ReadOnlyContext } from '../commands/read-only-context.ts';
 import { fetchLatest } from '../commands/shared/context.ts';
 import { chooseEnvironment } from '../commands/shared/environment.ts';
+import type { ReadOnlyContext } from '../commands/shared/read-only-context.ts';
 import { mutex } from '../core/base/mutex.ts';
 import type { Workspace } from '../ports/forge-definition.ts';
 import type { Sources } from '../runtime/toolbox.ts';

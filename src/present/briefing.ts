@@ -6,8 +6,8 @@ import type { Config } from '../core/config/config.ts';
 import { candidateOf, causeName, type Ranking } from '../core/reason/gate.ts';
 import type { Investigation } from '../core/reason/investigation.ts';
 import { oneLine } from './escape.ts';
-import { outputOf, outputText } from './exhibit.ts';
 import { blocks, within } from './style.ts';
+import { outputOf, outputText } from './tool-output.ts';
 
 // Characters. However large the cluster, its logs or the catalog, a briefing stays under 50,000.
 const ROOM = { list: 3000, observations: 28_000 };

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
-import type { DiagnoseOptions } from '../../commands/diagnose.ts';
-import type { ReadOnlyContext } from '../../commands/read-only-context.ts';
+import type { DiagnoseOptions } from '../../commands/diagnose/diagnose.ts';
+import type { ReadOnlyContext } from '../../commands/shared/read-only-context.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { folderOf, print, style, subcommand, workspaceOf } from './shared.ts';
 
@@ -43,7 +43,7 @@ export function addInvestigateCommands(program: Command): void {
         options: Options & DiagnoseOptions & { replay?: string },
       ) => {
         const pathOf = (file: string): string => resolve(folderOf(program), file);
-        const { diagnoseNow, replay } = await import('../../commands/diagnose.ts');
+        const { diagnoseNow, replay } = await import('../../commands/diagnose/diagnose.ts');
         if (options.replay !== undefined) {
           print(await replay(pathOf(options.replay), name, options, style), options);
           return;
@@ -68,7 +68,7 @@ export function addInvestigateCommands(program: Command): void {
     .option(...ENVIRONMENT)
     .option('--json', 'print JSON')
     .action(async (words: string[], options: Options) => {
-      const { ask } = await import('../../commands/ask.ts');
+      const { ask } = await import('../../commands/ask/ask.ts');
       print(await ask(await readOnlyContextOf(options), words.join(' '), style), options);
     });
 

@@ -8,7 +8,7 @@ import type { Clock } from '../../../ports/clock.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
 import type { Models } from '../../../ports/model.ts';
 import { briefing, checkBriefing } from '../../../present/briefing.ts';
-import { outputOf, outputText } from '../../../present/exhibit.ts';
+import { outputOf, outputText } from '../../../present/tool-output.ts';
 import type { RefinerInput } from '../reasoner.ts';
 import type { Account } from './ledger.ts';
 import { converse, type Supervision } from './loop.ts';

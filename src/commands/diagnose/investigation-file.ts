@@ -1,15 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
-import { decodeRecord, encodeRecord } from '../core/api/v1/codec.ts';
-import { ServiceRef, Signal } from '../core/api/v1/incident.ts';
-import { Observation } from '../core/api/v1/observation.ts';
-import { ModelUse } from '../core/api/v1/usage.ts';
-import { messageOf, UserError } from '../core/base/errors.ts';
-import { writeWhole } from '../runtime/disk/write-whole.ts';
-import { Opinion } from '../stages/reason/model/consult.ts';
-import { configFilesIn, readConfig } from '../store/rules/files.ts';
-import type { Snapshot } from '../store/snapshot.ts';
-import { readChunks } from './shared/input.ts';
+import { decodeRecord, encodeRecord } from '../../core/api/v1/codec.ts';
+import { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
+import { Observation } from '../../core/api/v1/observation.ts';
+import { ModelUse } from '../../core/api/v1/usage.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
+import { writeWhole } from '../../runtime/disk/write-whole.ts';
+import { Opinion } from '../../stages/reason/model/consult.ts';
+import { configFilesIn, readConfig } from '../../store/rules/files.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import { readChunks } from '../shared/input.ts';
 
 const KIND = 'pullcord-investigation';
 const MAX_BYTES = 8 * 1024 * 1024;

@@ -1,14 +1,14 @@
-import type { ServiceRef } from '../core/api/v1/incident.ts';
-import { formatTime } from '../core/base/time.ts';
-import { serviceOf } from '../core/config/services.ts';
-import { findObservation } from '../core/evidence/results.ts';
-import { abstained } from '../core/incident/cause.ts';
-import type { Incident } from '../core/incident/fold.ts';
-import { causeName } from '../core/reason/gate.ts';
-import { diagnose } from '../stages/reason/reasoner.ts';
-import { searchRunbooks } from '../store/runbooks.ts';
-import type { EnvironmentView } from './read-only-context.ts';
-import { recentIncidents, summaryOf } from './record-tools.ts';
+import type { ServiceRef } from '../../core/api/v1/incident.ts';
+import { formatTime } from '../../core/base/time.ts';
+import { serviceOf } from '../../core/config/services.ts';
+import { findObservation } from '../../core/evidence/results.ts';
+import { abstained } from '../../core/incident/cause.ts';
+import type { Incident } from '../../core/incident/fold.ts';
+import { causeName } from '../../core/reason/gate.ts';
+import { diagnose } from '../../stages/reason/reasoner.ts';
+import { searchRunbooks } from '../../store/runbooks.ts';
+import type { EnvironmentView } from '../shared/read-only-context.ts';
+import { recentIncidents, summaryOf } from '../shared/record-tools.ts';
 
 /** A sentence, with the result that it rests on. One that a model wrote has a quote from there too. */
 export interface Cited {

@@ -1,30 +1,30 @@
 import { z } from 'zod';
-import { UserError } from '../core/base/errors.ts';
-import { truncate } from '../core/base/text.ts';
-import { toInstant } from '../core/base/time.ts';
-import { labelOf, modelFor, type ModelChoice } from '../core/config/models.ts';
-import { count } from '../core/metrics/measure.ts';
-import { faultOf } from '../core/reason/citations.ts';
-import { redactAndCap } from '../core/redact/redact.ts';
-import { queriesSection, section } from '../present/briefing.ts';
-import { outputOf, outputText, resultText, type ToolOutput } from '../present/exhibit.ts';
-import { describeUsage } from '../present/model-use.ts';
-import { blocks, list, sentence, type Style } from '../present/style.ts';
-import type { ModelAccess } from '../stages/reason/model/consult.ts';
-import { converse, type ToolRequest } from '../stages/reason/model/loop.ts';
-import { failureOf, metered, redactedLine } from '../stages/reason/model/meter.ts';
-import { callOf, describeTool, describeTools } from '../stages/reason/model/offers.ts';
-import { promptFor, systemPrompt } from '../stages/reason/model/prompts.ts';
-import { readAs, readOrAbstain, type Read } from '../stages/reason/model/reply.ts';
-import { factsFor, type Cited } from './facts.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { truncate } from '../../core/base/text.ts';
+import { toInstant } from '../../core/base/time.ts';
+import { labelOf, modelFor, type ModelChoice } from '../../core/config/models.ts';
+import { count } from '../../core/metrics/measure.ts';
+import { faultOf } from '../../core/reason/citations.ts';
+import { redactAndCap } from '../../core/redact/redact.ts';
+import { queriesSection, section } from '../../present/briefing.ts';
+import { describeUsage } from '../../present/model-use.ts';
+import { blocks, list, sentence, type Style } from '../../present/style.ts';
+import { outputOf, outputText, resultText, type ToolOutput } from '../../present/tool-output.ts';
+import type { ModelAccess } from '../../stages/reason/model/consult.ts';
+import { converse, type ToolRequest } from '../../stages/reason/model/loop.ts';
+import { failureOf, metered, redactedLine } from '../../stages/reason/model/meter.ts';
+import { callOf, describeTool, describeTools } from '../../stages/reason/model/offers.ts';
+import { promptFor, systemPrompt } from '../../stages/reason/model/prompts.ts';
+import { readAs, readOrAbstain, type Read } from '../../stages/reason/model/reply.ts';
+import type { Answer } from '../shared/context.ts';
 import {
   modelAccessFor,
   readEnvironment,
   type EnvironmentView,
   type ReadOnlyContext,
-} from './read-only-context.ts';
-import { incidentsTool, RECORD_TOOLS, type RecordSource } from './record-tools.ts';
-import type { Answer } from './shared/context.ts';
+} from '../shared/read-only-context.ts';
+import { incidentsTool, RECORD_TOOLS, type RecordSource } from '../shared/record-tools.ts';
+import { factsFor, type Cited } from './facts.ts';
 
 /** Limit: A question to `ask` may have this many characters. */
 const MAX_QUESTION = 1000;

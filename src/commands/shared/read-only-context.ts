@@ -1,23 +1,23 @@
-import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
-import type { WorkloadRef } from '../core/api/v1/refs.ts';
-import { messageOf, UserError } from '../core/base/errors.ts';
-import { truncate } from '../core/base/text.ts';
-import type { Config } from '../core/config/config.ts';
-import { isWatched, locate, serviceOf } from '../core/config/services.ts';
-import type { Tools } from '../core/evidence/observe.ts';
-import type { Incident } from '../core/incident/fold.ts';
-import { firingOn } from '../core/incident/status.ts';
-import { EVERY_NAMESPACE } from '../core/kinds/cluster-reader.ts';
-import { WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
-import { describeRef } from '../core/kinds/objects.ts';
-import { onsetOf } from '../core/reason/investigation.ts';
-import type { Models } from '../ports/model.ts';
-import { openToolbox, type Sources } from '../runtime/toolbox.ts';
-import type { ModelAccess } from '../stages/reason/model/consult.ts';
-import { singleAccount } from '../stages/reason/model/ledger.ts';
-import { readPrompt } from '../store/documents.ts';
-import type { Snapshot } from '../store/snapshot.ts';
-import { View } from '../store/store.ts';
+import type { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
+import type { WorkloadRef } from '../../core/api/v1/refs.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
+import { truncate } from '../../core/base/text.ts';
+import type { Config } from '../../core/config/config.ts';
+import { isWatched, locate, serviceOf } from '../../core/config/services.ts';
+import type { Tools } from '../../core/evidence/observe.ts';
+import type { Incident } from '../../core/incident/fold.ts';
+import { firingOn } from '../../core/incident/status.ts';
+import { EVERY_NAMESPACE } from '../../core/kinds/cluster-reader.ts';
+import { WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
+import { describeRef } from '../../core/kinds/objects.ts';
+import { onsetOf } from '../../core/reason/investigation.ts';
+import type { Models } from '../../ports/model.ts';
+import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
+import type { ModelAccess } from '../../stages/reason/model/consult.ts';
+import { singleAccount } from '../../stages/reason/model/ledger.ts';
+import { readPrompt } from '../../store/documents.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import { View } from '../../store/store.ts';
 
 /** What the commands that only look are given. Nothing in it can write. */
 export interface ReadOnlyContext {

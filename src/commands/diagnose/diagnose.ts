@@ -1,27 +1,33 @@
-import type { Observation } from '../core/api/v1/observation.ts';
-import { reasonerOf, type ModelUse } from '../core/api/v1/usage.ts';
-import { UserError } from '../core/base/errors.ts';
-import { truncate } from '../core/base/text.ts';
-import type { Config } from '../core/config/config.ts';
-import { loadConfig } from '../core/config/load.ts';
-import { handleOf, observationOf, type Tools } from '../core/evidence/observe.ts';
-import { abstained } from '../core/incident/cause.ts';
-import { triedActions } from '../core/reason/attempts.ts';
-import { causeName } from '../core/reason/gate.ts';
-import { evidenceBlocks } from '../present/evidence.ts';
-import { outputOf, resultText } from '../present/exhibit.ts';
-import { formatProblems } from '../present/problems.ts';
-import { blocks, sentence, type Style } from '../present/style.ts';
-import { consult, revisit, useOf, type Opinion } from '../stages/reason/model/consult.ts';
-import { diagnose, type Answer as Found, type Refiner } from '../stages/reason/reasoner.ts';
+import type { Observation } from '../../core/api/v1/observation.ts';
+import { reasonerOf, type ModelUse } from '../../core/api/v1/usage.ts';
+import { UserError } from '../../core/base/errors.ts';
+import { truncate } from '../../core/base/text.ts';
+import type { Config } from '../../core/config/config.ts';
+import { loadConfig } from '../../core/config/load.ts';
+import { handleOf, observationOf, type Tools } from '../../core/evidence/observe.ts';
+import { abstained } from '../../core/incident/cause.ts';
+import { triedActions } from '../../core/reason/attempts.ts';
+import { causeName } from '../../core/reason/gate.ts';
+import { evidenceBlocks } from '../../present/evidence.ts';
+import { formatProblems } from '../../present/problems.ts';
+import { blocks, sentence, type Style } from '../../present/style.ts';
+import { outputOf, resultText } from '../../present/tool-output.ts';
+import { consult, revisit, useOf, type Opinion } from '../../stages/reason/model/consult.ts';
+import { diagnose, type Answer as Found, type Refiner } from '../../stages/reason/reasoner.ts';
+import type { Answer } from '../shared/context.ts';
 import {
   findService,
   modelAccessFor,
   readEnvironment,
   type ReadOnlyContext,
-} from './read-only-context.ts';
-import { checkReplaceable, configFilesOf, load, save, type SavedInvestigation } from './saved.ts';
-import type { Answer } from './shared/context.ts';
+} from '../shared/read-only-context.ts';
+import {
+  checkReplaceable,
+  configFilesOf,
+  load,
+  save,
+  type SavedInvestigation,
+} from './investigation-file.ts';
 
 export interface DiagnoseOptions {
   showTrace?: boolean;
