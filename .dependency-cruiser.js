@@ -25,7 +25,6 @@ const folders = [
   'ports',
   'store',
   'runtime',
-  'tools',
   'stages',
   'commands',
   'adapters',

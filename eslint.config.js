@@ -23,7 +23,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['src/{core,present,store,runtime,tools,stages}/**/*.ts'],
+    files: ['src/{core,present,store,runtime,stages}/**/*.ts'],
     rules: {
       'no-restricted-globals': ['error', 'setTimeout', 'setInterval', 'fetch', 'process'],
       'no-restricted-properties': [

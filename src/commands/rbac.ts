@@ -5,7 +5,7 @@ import type { LoadedConfig } from '../core/config/config.ts';
 import { permissionsNeeded } from '../core/config/permissions.ts';
 import { leaseName, leasePermissions, toRoles, type Role } from '../core/config/rbac.ts';
 import { formatProblems } from '../present/problems.ts';
-import type { StageName } from '../runtime/stages.ts';
+import type { StageName } from '../stages/stages.ts';
 import type { Answer } from './shared/context.ts';
 import { chooseEnvironment } from './shared/environment.ts';
 

@@ -12,6 +12,7 @@ import { describeOverview, statusOf } from '../present/status.ts';
 import { blocks, list, sentence } from '../present/style.ts';
 import { deviationNote } from '../present/verdict.ts';
 import { readHealth } from '../runtime/health.ts';
+import { STAGES } from '../stages/stages.ts';
 import { pullsByIncident } from '../store/find.ts';
 import type { Answer, CommandContext } from './shared/context.ts';
 
@@ -32,7 +33,7 @@ function faultsIn(report: HealthReport, now: Time): string[] {
 
 /** A report is superseded by a later one from a process that runs any of the same stages. */
 async function latestReports(runs: Run[]): Promise<HealthReport[]> {
-  const reports = (await Promise.all(runs.map(({ state }) => readHealth(state)))).flat();
+  const reports = (await Promise.all(runs.map(({ state }) => readHealth(state, STAGES)))).flat();
   return reports.filter(
     ({ at, environment, stages }) =>
       !reports.some(

@@ -24,11 +24,10 @@ import { pollBranch, pollPulls, resync } from '../runtime/poll.ts';
 import { announcer, problemsOf, reportRewrites, reportStuck } from '../runtime/problems.ts';
 import { readProcessStatus, type ProcessStatus } from '../runtime/process-status.ts';
 import { Queue, type StalledWork, type StepWatcher } from '../runtime/queue.ts';
-import { STAGES, type StageName } from '../runtime/stages.ts';
 import type { Sources } from '../runtime/toolbox.ts';
 import { watchTree } from '../runtime/watch.ts';
+import { loadStages, STAGES, stagesIn, type StageName } from '../stages/stages.ts';
 import { reviewRules } from '../stages/review/rules.ts';
-import { loadStages } from '../stages/stages.ts';
 import { savedPosition } from '../store/branch/position.ts';
 import { Records, type NewCommit } from '../store/records.ts';
 import { Store } from '../store/store.ts';
@@ -78,8 +77,8 @@ export interface App {
   forgeChanged(): void;
   /** Whether any step can go on without time passing. */
   busy(): boolean;
-  troubles(): StalledWork[];
-  vitals(): Promise<ProcessStatus>;
+  stalled(): StalledWork[];
+  status(): Promise<ProcessStatus>;
   stop(): Promise<void>;
   /** After `stop`, files as much of the spool as needs no waiting. */
   fileRest(): Promise<void>;
@@ -96,7 +95,8 @@ export async function openRecords(
 }
 
 export async function startApp(ports: Ports, opened?: Records): Promise<App> {
-  const { environment, forge, spool, state, clock, log, pollInterval, only = STAGES } = ports;
+  const { environment, forge, spool, state, clock, log, pollInterval } = ports;
+  const only = stagesIn(ports.only);
   const records = opened ?? (await openRecords(ports));
   const health = ports.health ?? (await Health.open(state, clock, only));
   const queue = new Queue(clock, log, ports.observer?.steps);
@@ -180,11 +180,11 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     alertsArrived: () => notify('alerts'),
     forgeChanged: () => notify('forge'),
     busy: () => queue.running > records.parked,
-    troubles: () => queue.stalled,
-    vitals: () =>
+    stalled: () => queue.stalled,
+    status: () =>
       readProcessStatus(context, {
         leads: leads(),
-        troubles: queue.stalled,
+        stalled: queue.stalled,
         sources: health.sources,
       }),
     async fileRest() {

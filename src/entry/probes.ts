@@ -11,7 +11,7 @@ import type { SpoolOnDisk } from '../runtime/spool/spool.ts';
 export function probes(
   spool: SpoolOnDisk,
   metrics: Metrics,
-  vitals: () => Promise<ProcessStatus> | undefined,
+  status: () => Promise<ProcessStatus> | undefined,
 ): Pages {
   const obstacle = (): Promise<string | undefined> =>
     spool.checkRoom().then(() => undefined, messageOf);
@@ -24,7 +24,7 @@ export function probes(
       const text = await metrics.render({
         ready: (await obstacle()) === undefined,
         backlog: await spool.backlog().catch(() => undefined),
-        vitals: await vitals(),
+        status: await status(),
       });
       return { status: 200, text, type: CONTENT_TYPE };
     },

@@ -22,7 +22,7 @@ import type { Log } from '../ports/log.ts';
 import { removePartials } from '../runtime/disk/write-whole.ts';
 import { Health } from '../runtime/health.ts';
 import { openSpool } from '../runtime/spool/spool.ts';
-import type { StageName } from '../runtime/stages.ts';
+import { stagesIn, type StageName } from '../stages/stages.ts';
 import { View } from '../store/store.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
 import { connectEnvironment, leaseFor } from './environment.ts';
@@ -117,7 +117,7 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
   const access = await forgeOf(workspace).forServer(workspace, { clones, log, changed });
   const spool = await openSpool(join(state, 'spool'), log);
   await removePartials(join(state, 'spool'), clock.now());
-  const health = await Health.open(stateOnDisk(state), clock, options.only);
+  const health = await Health.open(stateOnDisk(state), clock, stagesIn(options.only));
   const server = await startServer({
     ...options,
     token,
@@ -129,7 +129,7 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
     log,
     webhook: access.webhook,
     onAlertsRefused: metrics.alertsRefused,
-    pages: probes(spool, metrics, () => app?.vitals()),
+    pages: probes(spool, metrics, () => app?.status()),
     health,
     rules: async () => app?.records.latest.rules(),
   });

@@ -14,41 +14,39 @@ import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Context } from './context.ts';
 import { waitUntil, type Controller } from './queue.ts';
-import { STAGES, type StageName } from './stages.ts';
 
 /** Processes that split the stages can share a folder, so each files its report under its first. */
-function healthName(stages: readonly StageName[]): string {
-  return `health.${STAGES.find((stage) => stages.includes(stage)) ?? ''}`;
+function healthName(stages: readonly string[]): string {
+  return `health.${stages[0] ?? ''}`;
 }
 
 async function readReport(
   state: LocalState,
-  stages: readonly StageName[],
+  stages: readonly string[],
 ): Promise<HealthReport | undefined> {
   return HealthReport.safeParse(await state.load(healthName(stages))).data;
 }
 
-export async function readHealth(state: LocalState): Promise<HealthReport[]> {
-  const reports = await Promise.all(STAGES.map((stage) => readReport(state, [stage])));
+export async function readHealth(
+  state: LocalState,
+  stages: readonly string[],
+): Promise<HealthReport[]> {
+  const reports = await Promise.all(stages.map((stage) => readReport(state, [stage])));
   return reports.filter((report) => report !== undefined);
 }
 
 /** How each source is doing, pulled or pushed. */
 export class Health {
-  readonly stages: readonly StageName[];
+  readonly stages: readonly string[];
   readonly #clock: Clock;
   readonly #sources: Map<string, SourceHealth>;
 
   /** Goes on from the last report, so that totals outlast a restart. */
-  static async open(
-    state: LocalState,
-    clock: Clock,
-    stages: readonly StageName[] = STAGES,
-  ): Promise<Health> {
+  static async open(state: LocalState, clock: Clock, stages: readonly string[]): Promise<Health> {
     return new Health(clock, stages, (await readReport(state, stages))?.sources ?? []);
   }
 
-  private constructor(clock: Clock, stages: readonly StageName[], sources: SourceHealth[]) {
+  private constructor(clock: Clock, stages: readonly string[], sources: SourceHealth[]) {
     this.stages = stages;
     this.#clock = clock;
     this.#sources = new Map(sources.map((source) => [source.name, source]));

@@ -8,7 +8,7 @@ import type { StalledWork } from './queue.ts';
 /** How one process is doing now. What it cannot know is left out. */
 export interface ProcessStatus {
   leads: boolean;
-  troubles: StalledWork[];
+  stalled: StalledWork[];
   sources: SourceHealth[];
   configValid?: boolean;
   killSwitch?: boolean;
@@ -18,14 +18,14 @@ export interface ProcessStatus {
 /** Reads only the local clone, and answers even when that cannot be read. */
 export async function readProcessStatus(
   { store: { latest } }: Context,
-  known: Pick<ProcessStatus, 'leads' | 'troubles' | 'sources'>,
+  known: Pick<ProcessStatus, 'leads' | 'stalled' | 'sources'>,
 ): Promise<ProcessStatus> {
   const [rules, open] = await Promise.all([
     latest.snapshot.rules().catch(() => undefined),
     latest.openIncidents().catch(() => undefined),
   ]);
   const inRepository = rules?.ok ? rules.config.killSwitch.engaged : undefined;
-  const inCluster = known.troubles.some(({ controller }) => controller === 'kill-switch');
+  const inCluster = known.stalled.some(({ controller }) => controller === 'kill-switch');
   return {
     ...known,
     configValid: rules?.ok,

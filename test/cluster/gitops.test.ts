@@ -178,7 +178,7 @@ it('rolls back plain YAML, a kustomization and Helm values through a protected r
     expect([await authored(workloadOf(name)), await stampsOn(workloadOf(name))]).toEqual([bad, []]);
   });
 
-  expect(app.troubles()).toEqual([]);
+  expect(app.stalled()).toEqual([]);
   expect(repo.pulls).toHaveLength(7);
   expect(await git(repo.dir, 'diff', repo.pull(number).mergeCommit, 'main')).toBe('');
   await git(repo.dir, 'fsck', '--strict');

@@ -347,7 +347,7 @@ describe.concurrent('what must not be written', () => {
       await kubectl('-n', own, 'create', 'configmap', 'pullcord-kill-switch');
       await act();
       await eventually(() =>
-        expect(app.troubles()).toContainEqual(
+        expect(app.stalled()).toContainEqual(
           expect.objectContaining({
             controller: 'reconcile',
             reason: expect.stringContaining(`engaged by the ConfigMap ${own}/pullcord-kill-switch`),

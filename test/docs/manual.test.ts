@@ -9,7 +9,7 @@ import { CatalogDocument } from '../../src/core/config/catalog.ts';
 import { loadConfig } from '../../src/core/config/load.ts';
 import { KillSwitch, Policy } from '../../src/core/config/policy.ts';
 import { Settings } from '../../src/core/config/settings.ts';
-import { STAGES } from '../../src/runtime/stages.ts';
+import { STAGES } from '../../src/stages/stages.ts';
 
 const filesIn = (folder, ending) =>
   readdirSync(join(PACKAGE_ROOT, folder), { recursive: true })

@@ -41,7 +41,7 @@ describe('a bad config commit', () => {
     await world.commit({ 'catalogs/shop.yaml': SHOP_FILES['catalogs/shop.yaml'] });
     expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'fixed' });
     expect((await world.pull('cart')).title).toContain('roll-back');
-    expect(world.app.troubles()).toEqual([]);
+    expect(world.app.stalled()).toEqual([]);
   });
 });
 

@@ -216,7 +216,7 @@ async function unsettled(world) {
   for (const { name, disk, app, isUp } of replicas) {
     if (!isUp()) left.push(`${name} is not running`);
     if ((await disk.spool.oldest(1)).length > 0) left.push(`${name} has alerts in its spool`);
-    for (const { controller, reason } of app?.troubles() ?? [])
+    for (const { controller, reason } of app?.stalled() ?? [])
       left.push(`${name} is stuck in ${controller}: ${reason}`);
   }
   const pullsOf = ({ repository }) => localForge(repository, clock).openPulls();

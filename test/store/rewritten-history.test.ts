@@ -148,7 +148,7 @@ describe('a force push', () => {
     const push = vi.spyOn(world.repository, 'push').mockRejectedValue(new Error('HTTP 500'));
     await world.noticed();
     await world.pass('10m');
-    expect(JSON.stringify(world.app.troubles())).toContain('cannot be put back yet');
+    expect(JSON.stringify(world.app.stalled())).toContain('cannot be put back yet');
     push.mockRestore();
     expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'fixed', written: 1 });
   });

@@ -15,7 +15,7 @@ export interface Readings {
   ready: boolean;
   backlog?: Backlog;
   /** Left out until the repository has been reached. */
-  vitals?: ProcessStatus;
+  status?: ProcessStatus;
 }
 
 export interface Metrics {
@@ -63,28 +63,28 @@ function configOf(
 }
 
 /** Made anew for each scrape, so that what is unknown is absent rather than zero or stale. */
-function gauges({ ready, backlog, vitals }: Readings, now: Time, fetchedAt?: Time): Registry {
+function gauges({ ready, backlog, status }: Readings, now: Time, fetchedAt?: Time): Registry {
   const registry = new Registry();
   const set = (name: Name, value: number | boolean | undefined): void => {
     if (value !== undefined) new Gauge(configOf(name, registry)).set(Number(value));
   };
 
   set('ready', ready);
-  set('leader', vitals?.leads ?? false);
+  set('leader', status?.leads ?? false);
   set('spool_alerts', backlog?.alerts);
   set('spool_oldest_age_seconds', backlog && (now - (backlog.since ?? now)) / SECOND);
   set('spool_damaged_files', backlog?.damaged);
-  set('config_valid', vitals?.configValid);
-  set('kill_switch_engaged', vitals?.killSwitch);
-  set('open_incidents', vitals?.openIncidents);
+  set('config_valid', status?.configValid);
+  set('kill_switch_engaged', status?.killSwitch);
+  set('open_incidents', status?.openIncidents);
   set('last_fetch_timestamp_seconds', fetchedAt && fetchedAt / SECOND);
   const stalled = new Gauge(configOf('stalled_work', registry));
-  for (const { controller } of vitals?.troubles ?? []) stalled.inc({ stage: controller });
+  for (const { controller } of status?.stalled ?? []) stalled.inc({ stage: controller });
   const failing = new Gauge(configOf('source_failing', registry));
-  for (const source of vitals?.sources ?? [])
+  for (const source of status?.sources ?? [])
     failing.set({ source: source.name }, Number(source.failing));
   const drops = new Counter(configOf('alerts_dropped_total', registry));
-  for (const { name: source, dropped = [] } of vitals?.sources ?? []) {
+  for (const { name: source, dropped = [] } of status?.sources ?? []) {
     for (const reason of DROP_REASONS) drops.inc({ source, reason }, 0);
     for (const { reason, total } of dropped) drops.inc({ source, reason }, total);
   }

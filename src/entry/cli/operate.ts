@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import { rbac, type RbacOptions } from '../../commands/rbac.ts';
 import { refreshSchemas } from '../../commands/schemas.ts';
 import { validate } from '../../commands/validate.ts';
-import { STAGES } from '../../runtime/stages.ts';
+import { STAGES } from '../../stages/stages.ts';
 import { rulesFolderOf, print, subcommand } from './shared.ts';
 
 export function addOperateCommands(program: Command): void {

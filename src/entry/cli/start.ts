@@ -5,7 +5,7 @@ import { repositoryAround } from '../../commands/shared/folder.ts';
 import { parsePort } from '../../commands/shared/options.ts';
 import { describeValidity, validate } from '../../commands/validate.ts';
 import { UserError } from '../../core/base/errors.ts';
-import { STAGES } from '../../runtime/stages.ts';
+import { STAGES } from '../../stages/stages.ts';
 import { FORGES } from '../forges.ts';
 import type { RunOptions } from '../run.ts';
 import { folderOf, print, rulesFolderOf, say, style, subcommand, workspaceOf } from './shared.ts';

@@ -52,10 +52,8 @@ export async function until<T>(
     if (found !== undefined && found !== false) return found;
     await tick(world, end);
   }
-  const troubles = world.app
-    .troubles()
-    .map(({ controller, reason }) => `\n${controller}: ${reason}`);
+  const stalled = world.app.stalled().map(({ controller, reason }) => `\n${controller}: ${reason}`);
   throw new Error(
-    `Nothing came of it in ${formatDuration(timeout)} of simulated time.${troubles.join('')}`,
+    `Nothing came of it in ${formatDuration(timeout)} of simulated time.${stalled.join('')}`,
   );
 }

@@ -25,7 +25,7 @@ describe('metrics', () => {
       observer: { pushed: metrics.pushed, steps: [metrics.watchStep] },
       repository: metrics.metered(world.repository),
     });
-    const now = async () => scrape({ vitals: await world.app.vitals() });
+    const now = async () => scrape({ status: await world.app.status() });
     world.shop.setLoad('catalog', 2.4);
     await world.merge('catalog');
     expect(await now()).toMatchObject({ open_incidents: 1, 'outcomes_total{result="fixed"}': 0 });

@@ -42,7 +42,7 @@ async function serve() {
       '/readyz': async () => ({ status: 200, text: 'ok' }),
       '/metrics': async () => ({ status: 200, text: 'pullcord_ready 1' }),
     },
-    health: await Health.open(stateInMemory(), new SimulatedClock(NOW)),
+    health: await Health.open(stateInMemory(), new SimulatedClock(NOW), ['detect']),
     rules: vi.fn(async () =>
       loadWith({
         'pullcord.yaml': `${FILES['pullcord.yaml']}sources: { webhooks: { uptime: { name: check, id: id, labels: { service: servce } } } }`,

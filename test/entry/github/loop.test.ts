@@ -98,9 +98,7 @@ describe('the loop on GitHub', () => {
     const revert = await repo.revertPull(number, 'oncall');
     await world.noticed(await repo.merge(revert.number, 'oncall', { method }));
     await world.record(service, 'undo');
-    await world.until(
-      async () => repo.issues[0].body.includes('None.') && !world.app.troubles()[0],
-    );
+    await world.until(async () => repo.issues[0].body.includes('None.') && !world.app.stalled()[0]);
 
     expect(met()).toBe(true);
     expect([await world.replicas(service), writes.length]).toEqual([2, 2]);

@@ -124,8 +124,8 @@ describe('an alert that leads to no incident', () => {
     expect((await overview(world)).text).toMatch(
       /webhook\/alertmanager .*Dropped 1 as heartbeats. Dropped 2 by the matcher team!="data". Dropped 1 for a namespace/,
     );
-    const vitals = await world.app.vitals();
-    expect(await openMetrics(world.clock).render({ ready: true, vitals })).toContain(
+    const status = await world.app.status();
+    expect(await openMetrics(world.clock).render({ ready: true, status })).toContain(
       'pullcord_alerts_dropped_total{source="webhook/alertmanager",reason="match"} 2',
     );
   });

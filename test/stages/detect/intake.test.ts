@@ -258,7 +258,7 @@ describe('intake', () => {
     for (let n = 0; n < 501; n++) await spool(world, on('cart', { alertname: 'Later' }));
     await world.alert(on('search'));
     expect(await world.incident('search')).toBeDefined();
-    expect(world.app.troubles()).toMatchObject([
+    expect(world.app.stalled()).toMatchObject([
       { reason: expect.stringContaining('Upgrade Pullcord') },
     ]);
 

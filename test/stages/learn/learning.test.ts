@@ -9,7 +9,7 @@ import { status } from '../../../src/commands/status.ts';
 import { DAY, HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { backtestRules } from '../../../src/core/govern/backtest.ts';
 import { confidenceAfter, lessonOf } from '../../../src/core/predict/lessons.ts';
-import { STAGES } from '../../../src/runtime/stages.ts';
+import { STAGES } from '../../../src/stages/stages.ts';
 import { changeTree } from '../../../src/store/git/tree.ts';
 import { calm, CATALOG, fixFiles } from '../../support/actions.ts';
 import { rulesWith } from '../../support/cases.ts';

@@ -144,14 +144,14 @@ describe('missing data', () => {
     const { signals, resolution } = await world.incident('catalog');
     expect([signals[0].endedAt > START, resolution]).toEqual([true, undefined]);
     expect(await world.states()).toEqual(['open']);
-    expect(world.app.troubles()).toMatchObject([
+    expect(world.app.stalled()).toMatchObject([
       { reason: expect.stringContaining('but saturation has no data') },
     ]);
 
     world.shop.noData(false);
     await world.pass('3m');
     expect(await world.states()).toEqual(['open']);
-    expect(world.app.troubles()).toEqual([]);
+    expect(world.app.stalled()).toEqual([]);
   });
 
   it.each([

@@ -137,7 +137,7 @@ describe('notifications', () => {
     await world.merge('catalog');
     expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'fixed' });
     expect(world.heard()).toEqual(['up proposed', 'up outcome']);
-    expect(world.app.troubles()).toMatchObject([{ reason: 'The route down answered 503.' }]);
+    expect(world.app.stalled()).toMatchObject([{ reason: 'The route down answered 503.' }]);
     expect(JSON.stringify(world.logs)).not.toContain(SECRET);
 
     await world.stop();

@@ -312,7 +312,7 @@ describe('guards', () => {
     await engage(world);
     await world.pass('15m');
     expect(await world.replicas('catalog')).toBe(4);
-    expect(world.app.troubles().map(({ controller }) => controller)).toContain('reconcile');
+    expect(world.app.stalled().map(({ controller }) => controller)).toContain('reconcile');
     await lift(world);
     expect(await world.record('catalog', 'undo')).toMatchObject({ result: 'undone' });
     expect(await world.replicas('catalog')).toBe(2);
