@@ -9,7 +9,7 @@ import type { Connection } from './connection.ts';
 /** Limit: The largest answer from Kubernetes. A larger one fails the request. */
 const MAX_ANSWER_MIB = 128;
 
-export interface ApiRequest {
+interface ApiRequest {
   method: 'GET' | 'PATCH' | 'POST' | 'PUT';
   path: string;
   query?: Record<string, string>;

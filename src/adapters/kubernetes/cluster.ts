@@ -142,10 +142,7 @@ function collectionPath(kind: string, namespace?: string): string {
 }
 
 function listingOf(kind: string, namespace: string): { path: string; what: string } {
-  const path = collectionPath(
-    kind,
-    ['', EVERY_NAMESPACE].includes(namespace) ? undefined : namespace,
-  );
+  const path = collectionPath(kind, namespace === EVERY_NAMESPACE ? undefined : namespace);
   return { path, what: `each ${kind} in ${namespace || 'the cluster'}` };
 }
 

@@ -14,7 +14,7 @@ const Found = z.object({
   }),
 });
 
-export interface LeaseOptions extends ClusterOptions {
+interface LeaseOptions extends ClusterOptions {
   namespace: string;
   name: string;
   /** This replica's name. */

@@ -6,7 +6,7 @@ const ERROR_RATIO_LIMIT = 0.05;
 const SATURATION_LIMIT = 0.9;
 const UNREADY_LIMIT = 30 * SECOND;
 
-export interface ServiceReading {
+interface ServiceReading {
   namespace: string;
   name: string;
   errorRatio: number | undefined;

@@ -1,36 +1,27 @@
 import { digest } from '../../core/base/json.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
 
-type Labels = Record<string, string>;
-
 /** A rule that holds now. */
 export interface ActiveAlert {
-  labels: Labels & { alertname: string; namespace: string };
+  labels: Record<string, string> & { alertname: string; namespace: string };
   summary: string;
 }
 
-export interface WebhookAlert {
+interface WebhookAlert {
   status: 'firing' | 'resolved';
   labels: ActiveAlert['labels'];
   annotations: { summary: string };
   startsAt: string;
   endsAt: string;
-  generatorURL: string;
   fingerprint: string;
 }
 
-/** Alertmanager's webhook body, version 4. */
+/** As much of Alertmanager's webhook body as anything reads. */
 export interface Notification {
   version: '4';
-  receiver: string;
   status: 'firing' | 'resolved';
   alerts: WebhookAlert[];
-  groupKey: string;
-  groupLabels: Labels;
-  commonLabels: Labels;
-  commonAnnotations: Labels;
-  externalURL: string;
-  truncatedAlerts: number;
+  groupLabels: { alertname: string; namespace: string };
 }
 
 const NOT_ENDED = '0001-01-01T00:00:00Z';
@@ -52,12 +43,15 @@ export class SimulatedAlertmanager {
       .filter((alert) => !this.#firing.has(alert.fingerprint))
       .map((alert) => ({ ...alert, status: 'resolved' as const, endsAt: toInstant(now) }));
 
-    const groups = new Map<string, WebhookAlert[]>();
+    const bodies = new Map<string, Notification>();
     for (const alert of structuredClone([...began, ...ended])) {
-      const key = `{}:{alertname="${alert.labels.alertname}", namespace="${alert.labels.namespace}"}`;
-      groups.set(key, [...(groups.get(key) ?? []), alert]);
+      const { alertname, namespace } = alert.labels;
+      const key = `${alertname} ${namespace}`;
+      const alerts = [...(bodies.get(key)?.alerts ?? []), alert];
+      const status = alerts.some((each) => each.status === 'firing') ? 'firing' : 'resolved';
+      bodies.set(key, { version: '4', status, alerts, groupLabels: { alertname, namespace } });
     }
-    return [...groups].map(([key, alerts]) => body(key, alerts));
+    return [...bodies.values()];
   }
 }
 
@@ -68,30 +62,6 @@ function begin({ labels, summary }: ActiveAlert, now: Time): WebhookAlert {
     annotations: { summary },
     startsAt: toInstant(now),
     endsAt: NOT_ENDED,
-    generatorURL: '',
     fingerprint: digest(labels),
   };
-}
-
-function body(groupKey: string, alerts: WebhookAlert[]): Notification {
-  return {
-    version: '4',
-    receiver: 'pullcord',
-    status: alerts.some((alert) => alert.status === 'firing') ? 'firing' : 'resolved',
-    alerts,
-    groupKey,
-    groupLabels: common(
-      alerts.map(({ labels }) => ({ alertname: labels.alertname, namespace: labels.namespace })),
-    ),
-    commonLabels: common(alerts.map((alert) => alert.labels)),
-    commonAnnotations: common(alerts.map((alert) => alert.annotations)),
-    externalURL: 'http://alertmanager.example:9093',
-    truncatedAlerts: 0,
-  };
-}
-
-function common(sets: Labels[]): Labels {
-  return Object.fromEntries(
-    Object.entries(sets[0] ?? {}).filter(([key, value]) => sets.every((set) => set[key] === value)),
-  );
 }

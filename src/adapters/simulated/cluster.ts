@@ -18,7 +18,7 @@ import { DeploymentController } from './deployment-controller.ts';
 import type { PodFault, PodSummary } from './pod.ts';
 import { copy, ObjectStore, type Draft } from './store.ts';
 
-export interface NewDeployment {
+interface NewDeployment {
   namespace: string;
   name: string;
   image: string;

@@ -164,8 +164,6 @@ export class DeploymentController {
       replicas: omitZero(this.#pods.length),
       updatedReplicas: omitZero(this.#podsOf(current).length),
       readyReplicas: omitZero(ready),
-      availableReplicas: omitZero(ready),
-      unavailableReplicas: omitZero(this.#pods.length - ready),
     };
     metadata.annotations = { ...metadata.annotations, [REVISION]: String(revisionOf(current)) };
     this.#store.save('Deployment', { ...deployment, status }, time);

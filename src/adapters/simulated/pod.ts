@@ -9,7 +9,7 @@ const STARTUP = 10 * SECOND;
 const LONGEST_BACKOFF = 5 * MINUTE;
 
 export type PodFault = 'crash' | 'bad-image' | 'unready';
-export type PodState = 'starting' | 'ready' | PodFault;
+type PodState = 'starting' | 'ready' | PodFault;
 
 /** What a pod was doing at some instant. */
 export interface PodSummary {

@@ -9,12 +9,12 @@ import type { PodSummary } from './pod.ts';
 import { SimulatedTelemetry } from './telemetry.ts';
 import { Timeline } from './timeline.ts';
 
-export const SHOP_NAMESPACE = 'shop';
+const SHOP_NAMESPACE = 'shop';
 
-export type ShopService = 'frontend' | 'checkout' | 'cart' | 'catalog' | 'payments' | 'search';
+type ShopService = 'frontend' | 'checkout' | 'cart' | 'catalog' | 'payments' | 'search';
 
 /** Each service, with those that it calls. */
-export const SHOP_CALLS: Record<ShopService, ShopService[]> = {
+const SHOP_CALLS: Record<ShopService, ShopService[]> = {
   frontend: ['cart', 'catalog', 'checkout'],
   checkout: ['cart', 'payments'],
   cart: [],
@@ -23,7 +23,7 @@ export const SHOP_CALLS: Record<ShopService, ShopService[]> = {
   search: [],
 };
 
-export type Defect = 'errors' | 'crash' | 'bad-image';
+type Defect = 'errors' | 'crash' | 'bad-image';
 
 const SERVICES = Object.keys(SHOP_CALLS) as ShopService[];
 const BASELINE_ERRORS = 0.001;

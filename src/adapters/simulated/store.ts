@@ -1,9 +1,12 @@
-import type { KubeObject } from '../../core/kinds/objects.ts';
-import type { ObjectOf } from '../../core/kinds/kinds.ts';
 import { digest, same } from '../../core/base/json.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
-import { EVERY_NAMESPACE } from '../../core/kinds/cluster-reader.ts';
-import { describeRef, type Metadata, type ObjectRef } from '../../core/kinds/objects.ts';
+import type { ObjectOf } from '../../core/kinds/kinds.ts';
+import {
+  describeRef,
+  type KubeObject,
+  type Metadata,
+  type ObjectRef,
+} from '../../core/kinds/objects.ts';
 
 /** An object before the server has given it an identity. It may hold fields that no type names. */
 export type Draft<K extends string> = Omit<ObjectOf<K>, 'metadata'> & {
@@ -31,11 +34,7 @@ export class ObjectStore {
   }
 
   list<K extends string>(kind: K, namespace: string): ObjectOf<K>[] {
-    const prefix = describeRef({
-      kind,
-      namespace: namespace === EVERY_NAMESPACE ? '' : namespace,
-      name: '',
-    });
+    const prefix = describeRef({ kind, namespace, name: '' });
     return [...this.#objects.keys()]
       .filter((key) => key.startsWith(prefix))
       .sort()

@@ -1,10 +1,10 @@
 import { Refusal } from '../base/errors.ts';
-import type { ObjectOf } from './kinds.ts';
 import type { Time } from '../base/time.ts';
+import type { ObjectOf } from './kinds.ts';
 import type { ObjectRef } from './objects.ts';
 
 /** Given to `list` in place of a namespace. */
-export const EVERY_NAMESPACE = '*';
+export const EVERY_NAMESPACE = '';
 
 export interface LogRequest {
   pod: ObjectRef<'Pod'>;
@@ -21,7 +21,7 @@ export interface LogRequest {
 /** Each call throws a `Refusal` when access is denied or the kind is unknown, and any other error when it may pass. */
 export interface ClusterReader {
   get<K extends string>(ref: ObjectRef<K>): Promise<ObjectOf<K> | undefined>;
-  /** An empty namespace is all of them. `node` keeps only the pods that are on it. */
+  /** `node` keeps only the pods that are on it. */
   list<K extends string>(
     kind: K,
     namespace: string,

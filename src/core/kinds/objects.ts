@@ -98,8 +98,7 @@ export interface Condition {
   message?: string;
 }
 
-export interface Workload {
-  metadata: Metadata;
+export interface Workload extends KubeObject {
   spec: {
     replicas?: number;
     paused?: boolean;

@@ -12,8 +12,12 @@ import { gitDeclaresRestart, ownerOf } from './ownership.ts';
 import { RESTARTED_AT, templateDigest } from './pod-template.ts';
 import { markedUnsafe } from './revisions.ts';
 
+export function podCounts(kind: WorkloadKind, workload: Workload): Replicas & { updated: number } {
+  return countPods(traitsOf(kind), workload);
+}
+
 export function replicasOf(kind: WorkloadKind, workload: Workload): Replicas {
-  const { wanted, ready, rolledOut } = countPods(traitsOf(kind), workload);
+  const { wanted, ready, rolledOut } = podCounts(kind, workload);
   return { wanted, ready, rolledOut };
 }
 

@@ -1,8 +1,7 @@
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata, ObjectRef } from '../objects.ts';
+import type { KubeObject, ObjectRef } from '../objects.ts';
 
-export interface Autoscaler {
-  metadata: Metadata;
+export interface Autoscaler extends KubeObject {
   spec: {
     scaleTargetRef: { kind: string; name: string };
     minReplicas?: number;

@@ -1,8 +1,7 @@
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata } from '../objects.ts';
+import type { KubeObject } from '../objects.ts';
 
-interface ConfigMap {
-  metadata: Metadata;
+interface ConfigMap extends KubeObject {
   data?: Record<string, string>;
 }
 

@@ -1,8 +1,7 @@
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata, PodTemplate } from '../objects.ts';
+import type { KubeObject, PodTemplate } from '../objects.ts';
 
-export interface ControllerRevision {
-  metadata: Metadata;
+export interface ControllerRevision extends KubeObject {
   revision: number;
   data: { spec: { template: PodTemplate } };
 }

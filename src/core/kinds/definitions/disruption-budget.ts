@@ -1,10 +1,9 @@
 import type { Impact } from '../../api/v1/prediction.ts';
 import type { KindDefinition } from '../definition.ts';
-import { selects, type LabelSelector, type Metadata, type Workload } from '../objects.ts';
+import { selects, type KubeObject, type LabelSelector, type Workload } from '../objects.ts';
 import { scaled } from '../quantity.ts';
 
-export interface DisruptionBudget {
-  metadata: Metadata;
+interface DisruptionBudget extends KubeObject {
   spec: {
     minAvailable?: number | string;
     maxUnavailable?: number | string;

@@ -1,8 +1,7 @@
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata } from '../objects.ts';
+import type { KubeObject } from '../objects.ts';
 
-export interface ClusterEvent {
-  metadata: Metadata;
+export interface ClusterEvent extends KubeObject {
   involvedObject: { kind?: string; name?: string; uid?: string };
   type?: string;
   reason?: string;

@@ -1,10 +1,9 @@
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata } from '../objects.ts';
+import type { KubeObject } from '../objects.ts';
 import type { Route, RouteBackend } from '../routes.ts';
 import { serviceRef } from './service.ts';
 
-export interface HttpRoute {
-  metadata: Metadata;
+interface HttpRoute extends KubeObject {
   spec?: {
     hostnames?: string[];
     rules?: {

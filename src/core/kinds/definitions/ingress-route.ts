@@ -1,11 +1,10 @@
 import { hash } from 'node:crypto';
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata, ObjectRef } from '../objects.ts';
+import type { KubeObject, ObjectRef } from '../objects.ts';
 import type { RouteBackend } from '../routes.ts';
 import { serviceRef, type KubeService } from './service.ts';
 
-export interface IngressRoute {
-  metadata: Metadata;
+export interface IngressRoute extends KubeObject {
   spec?: { routes?: { match: string; services?: RouteBackend[] }[] };
 }
 

@@ -1,6 +1,6 @@
 import { itemsAt, textAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata } from '../objects.ts';
+import type { KubeObject } from '../objects.ts';
 import type { Route } from '../routes.ts';
 import { serviceRef } from './service.ts';
 
@@ -8,8 +8,7 @@ interface IngressBackend {
   service?: { name: string };
 }
 
-export interface Ingress {
-  metadata: Metadata;
+export interface Ingress extends KubeObject {
   spec?: {
     defaultBackend?: IngressBackend;
     rules?: {

@@ -1,9 +1,8 @@
 import { toTime, type Time } from '../../base/time.ts';
 import type { KindDefinition, Symptom, Waits } from '../definition.ts';
-import type { Condition, Metadata } from '../objects.ts';
+import type { Condition, KubeObject } from '../objects.ts';
 
-interface Node {
-  metadata: Metadata;
+interface Node extends KubeObject {
   spec?: { unschedulable?: boolean };
   status?: { conditions?: Condition[] };
 }

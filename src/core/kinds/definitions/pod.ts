@@ -6,7 +6,7 @@ import {
   controllerOf,
   describeRef,
   type Condition,
-  type Metadata,
+  type KubeObject,
   type PodTemplate,
 } from '../objects.ts';
 
@@ -23,8 +23,7 @@ export interface ContainerStatus {
   lastState?: ContainerState;
 }
 
-export interface Pod {
-  metadata: Metadata;
+export interface Pod extends KubeObject {
   spec?: PodTemplate['spec'] & { nodeName?: string };
   status?: {
     phase?: string;

@@ -2,11 +2,10 @@ import type { Impact } from '../../api/v1/prediction.ts';
 import { isObject } from '../../base/json.ts';
 import { itemsAt, mappingAt, textAt, textsAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata } from '../objects.ts';
+import type { KubeObject } from '../objects.ts';
 import { parseQuantity } from '../quantity.ts';
 
-export interface Quota {
-  metadata: Metadata;
+export interface Quota extends KubeObject {
   spec?: { scopes?: string[]; scopeSelector?: object };
   status?: { hard?: Record<string, string>; used?: Record<string, string> };
 }

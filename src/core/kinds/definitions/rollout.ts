@@ -1,9 +1,8 @@
 import type { KindDefinition } from '../definition.ts';
-import type { Metadata } from '../objects.ts';
+import type { KubeObject } from '../objects.ts';
 
 /** An Argo Rollout can take over a Deployment by naming it. */
-export interface Rollout {
-  metadata: Metadata;
+export interface Rollout extends KubeObject {
   spec: { workloadRef?: { kind?: string; name?: string } };
 }
 

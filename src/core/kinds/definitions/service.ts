@@ -1,15 +1,14 @@
 import type { KindDefinition } from '../definition.ts';
 import {
   selects,
+  type KubeObject,
   type LabelSelector,
-  type Metadata,
   type ObjectRef,
   type Workload,
 } from '../objects.ts';
 
 /** A Kubernetes Service. Elsewhere, a service is what a workload runs. */
-export interface KubeService {
-  metadata: Metadata;
+export interface KubeService extends KubeObject {
   spec?: {
     selector?: Record<string, string>;
     ports?: { name?: string; port: number }[];
@@ -37,7 +36,7 @@ export function serviceRef(namespace: string, name: string): ObjectRef<'Service'
 }
 
 /** For a Service, an empty selector is none. */
-export function selectorOf({ spec }: KubeService): LabelSelector | undefined {
+function selectorOf({ spec }: KubeService): LabelSelector | undefined {
   return Object.keys(spec?.selector ?? {}).length > 0 ? { matchLabels: spec?.selector } : undefined;
 }
 
