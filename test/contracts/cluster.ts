@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { Refusal } from '../../src/core/base/errors.ts';
+import { EVERY_NAMESPACE } from '../../src/core/kinds/cluster-reader.ts';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 
@@ -95,7 +96,7 @@ export function clusterContract(connect) {
 
     it('lists across every namespace', async () => {
       const { metadata } = await cluster.get(shared);
-      const all = await cluster.list('Deployment', '*');
+      const all = await cluster.list('Deployment', EVERY_NAMESPACE);
       expect(all.map((found) => found.metadata.uid)).toContain(metadata.uid);
     });
 
