@@ -9,7 +9,8 @@ import { runDiscover } from '../../src/entry/discover.ts';
 import { describeGraph, drawGraph } from '../../src/present/graph.ts';
 import { mermaid } from '../../src/present/mermaid.ts';
 import { terminal } from '../../src/present/style.ts';
-import { pullcord, scratch } from '../support/command-line.ts';
+import { scratch } from '../support/command-line.ts';
+import { pullcordIn } from '../support/in-process.ts';
 import { served } from '../support/kubernetes-objects.ts';
 
 async function folderWith(objects) {
@@ -37,7 +38,7 @@ describe('pullcord discover', () => {
     expect(await readdir(dir)).toEqual(['k8s']);
     expect((await run()).text).toContain('Skipped 1 template');
 
-    const { stdout } = await pullcord(['graph', '--json'], { cwd: dir });
+    const { stdout } = await pullcordIn(dir, 'graph', '--json');
     expect(pairs(JSON.parse(stdout))).toEqual(['cart > db', 'web > ads', 'web > cart']);
     await writeNewFiles(dir, await starterFiles({ singleOperator: true }));
     expect((await validate(dir)).config.services).toHaveLength(3);
@@ -46,7 +47,7 @@ describe('pullcord discover', () => {
   it("writes to the repository's catalog from any of its own folders", async () => {
     const { dir, draft } = await folderWith(SHOP);
     await writeNewFiles(dir, await starterFiles({ singleOperator: true }));
-    await pullcord(['discover', '--from', '../k8s'], { cwd: join(dir, 'policies') });
+    await pullcordIn(join(dir, 'policies'), 'discover', '--from', '../k8s');
     expect(await readFile(draft, 'utf8')).toContain('from: web');
   });
 

@@ -1,31 +1,18 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Command, Option } from 'commander';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { Option } from 'commander';
+import { expect, it, onTestFinished } from 'vitest';
 import { local } from '../../src/adapters/local/definition.ts';
 import { initLocal } from '../../src/adapters/local/init.ts';
 import { VARIABLES } from '../../src/adapters/system/variables.ts';
-import { addIncidentCommands } from '../../src/entry/cli/incidents.ts';
-import { addSetupCommands } from '../../src/entry/cli/setup.ts';
-import { addStartCommands } from '../../src/entry/cli/start.ts';
 import { FORGES } from '../../src/entry/forges.ts';
 import { git } from '../support/command-line.ts';
+import { pullcordIn } from '../support/in-process.ts';
 import { freshMachine } from '../support/operator.ts';
 
 const SRC = join(import.meta.dirname, '../../src');
 
-async function pullcord(dir, ...args) {
-  const program = new Command().option('--directory <dir>', '', dir);
-  for (const add of [addStartCommands, addSetupCommands, addIncidentCommands]) add(program);
-  const write = vi.spyOn(process.stdout, 'write').mockReturnValue(true);
-  try {
-    await program.parseAsync(args, { from: 'user' });
-    return write.mock.calls.map(([text]) => text).join('');
-  } finally {
-    write.mockRestore();
-    process.exitCode = undefined;
-  }
-}
+const pullcord = async (...args) => (await pullcordIn(...args)).stdout;
 
 it('takes a new forge through init, setup, doctor and status with one line in the list', async () => {
   const dir = join(freshMachine(), 'ops');

@@ -1,27 +1,12 @@
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Command } from 'commander';
 import { expect, it, vi } from 'vitest';
 import { initLocal } from '../../../src/adapters/local/init.ts';
-import { addSetupCommands } from '../../../src/entry/cli/setup.ts';
 import { doctor } from '../../../src/entry/doctor.ts';
 import { findWorkspace } from '../../../src/entry/workspace.ts';
 import { git } from '../../support/command-line.ts';
+import { pullcordIn } from '../../support/in-process.ts';
 import { edit, faults, freshMachine, permissiveCluster } from '../../support/operator.ts';
-
-/** In this process, which has loaded the clients already. */
-async function command(dir, ...args) {
-  const program = new Command().option('--directory <dir>', '', dir);
-  addSetupCommands(program);
-  const write = vi.spyOn(process.stdout, 'write').mockReturnValue(true);
-  try {
-    await program.parseAsync(args, { from: 'user' });
-    return { code: process.exitCode, stdout: write.mock.calls.map(([text]) => text).join('') };
-  } finally {
-    write.mockRestore();
-    process.exitCode = undefined;
-  }
-}
 
 it('checks the local forge, and one failing link hides no other', async () => {
   const dir = join(freshMachine(), 'ops');
@@ -52,7 +37,7 @@ it('checks the local forge, and one failing link hides no other', async () => {
   edit(settings, 'defaultTeir', 'defaultTier');
   rmSync(process.env.KUBECONFIG);
   vi.stubEnv('PULLCORD_NOTIFY_ON_CALL', 'not an address');
-  const { code, stdout } = await command(dir, 'doctor', '--json');
+  const { code, stdout } = await pullcordIn(dir, 'doctor', '--json');
   const { ok, findings } = JSON.parse(stdout);
   const failures = findings.filter(({ status, fix }) => status === 'fail' && fix);
   expect([code, ok]).toEqual([1, false]);
