@@ -12,7 +12,7 @@ import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';
 import type { Lease } from '../ports/lease.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import type { Access } from '../runtime/http/access.ts';
+import type { Access } from '../runtime/http/monitoring-server.ts';
 import type { SourcePorts } from './sources.ts';
 
 export interface Connections extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {

@@ -4,7 +4,7 @@ import type { Alertmanager } from '../ports/alertmanager.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { ClusterWatcher } from '../ports/cluster-watcher.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import type { Access } from '../runtime/http/access.ts';
+import type { Access } from '../runtime/http/monitoring-server.ts';
 import { alertmanagerSource } from '../stages/detect/alertmanager.ts';
 import { kubernetesSource } from '../stages/detect/kubernetes.ts';
 import type { SourceKind } from '../stages/detect/source.ts';

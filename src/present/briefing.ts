@@ -13,7 +13,7 @@ import { outputOf, outputText } from './tool-output.ts';
 const ROOM = { list: 3000, observations: 28_000 };
 
 export function section(title: string, lines: string[], room = ROOM.list): string {
-  const kept = within(room, lines, (left) => `And ${left} more.`);
+  const kept = within(room, lines);
   return `${title}:\n${kept.join('\n') || 'None.'}`;
 }
 

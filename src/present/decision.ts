@@ -29,7 +29,7 @@ const MARKS = { success: '✓', pending: '…', failure: '✗' };
 const LIST_ROOM = 20_000;
 
 function listed(lines: string[]): string {
-  return list(within(LIST_ROOM, lines, (left) => `And ${left} more.`));
+  return list(within(LIST_ROOM, lines));
 }
 
 function describeCheck(context: string, { state, summary, reasons }: Check, style: Style): string {

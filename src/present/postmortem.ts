@@ -2,6 +2,7 @@ import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { DiffLine } from '../core/api/v1/step.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
+import { abstained } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
 import { describeProposal } from './commit-messages.ts';
@@ -34,11 +35,9 @@ export function summaryOf(incident: Incident): string[] {
   const { resolution } = incident;
   const [began, recovered] = [beganAt(incident), recoveredAt(incident)];
   const { declined, hypotheses: [cause] = [] } = tellingDiagnosis(incident) ?? {};
-  const doubted =
-    !cause || ['weak-evidence', 'ambiguous', 'source-failed'].includes(declined?.code ?? '');
   return [
     `Began ${formatTime(began)}${recovered === undefined ? '' : `, and its alerts cleared ${formatDuration(Math.max(0, recovered - began))} later`}.`,
-    doubted
+    !cause || abstained({ declined, hypotheses: [cause] })
       ? `No cause was established${declined ? `: ${truncate(declined.reason, 500)}` : ''}.`
       : `Cause: ${cause.failureClass} in ${cause.service.name}, with confidence ${cause.confidence}.`,
     ...(resolution?.changed?.length

@@ -60,7 +60,9 @@ export function sectionsOf({
   const declined = declines.reduce((sum, { count }) => sum + count, 0);
   return [
     {
-      ...{ title: 'Time', empty: '', head: ['From', 'Median', 'Slowest', 'Of'] },
+      title: 'Time',
+      empty: '',
+      head: ['From', 'Median', 'Slowest', 'Of'],
       rows: [
         spreadRow('alert to proposal', times.propose),
         spreadRow('proposal to merge', times.approve),
@@ -68,11 +70,9 @@ export function sectionsOf({
       ],
     },
     {
-      ...{
-        title: 'Actions',
-        empty: 'None was proposed.',
-        head: ['Action', 'Proposed', 'Worked', 'Undone'],
-      },
+      title: 'Actions',
+      empty: 'None was proposed.',
+      head: ['Action', 'Proposed', 'Worked', 'Undone'],
       rows: actions.map(({ action, proposed, ran, judged, worked, undone }) => [
         action,
         String(proposed),
@@ -81,22 +81,24 @@ export function sectionsOf({
       ]),
     },
     {
-      ...{ title: 'Declines', empty: 'None.', head: ['Reason', 'Share'] },
+      title: 'Declines',
+      empty: 'None.',
+      head: ['Reason', 'Share'],
       rows: declines.map(({ reason, count }) => [reason, { part: count, whole: declined }]),
     },
     {
-      ...{
-        title: 'Confidence against success',
-        empty: 'No change has been measured.',
-        head: ['Confidence', 'Worked'],
-      },
+      title: 'Confidence against success',
+      empty: 'No change has been measured.',
+      head: ['Confidence', 'Worked'],
       rows: confidence.map(({ from, to, judged, worked }) => [
         `${from} to ${to}`,
         { part: worked, whole: judged },
       ]),
     },
     {
-      ...{ title: 'Predictions', empty: 'None has been judged.', head: ['Verdict', 'Share'] },
+      title: 'Predictions',
+      empty: 'None has been judged.',
+      head: ['Verdict', 'Share'],
       rows:
         judged === 0
           ? []
@@ -106,11 +108,9 @@ export function sectionsOf({
             ]),
     },
     {
-      ...{
-        title: 'Model use',
-        empty: 'None: every diagnosis was the built-in one.',
-        head: ['Model', 'Fell back', 'Requests', 'Tokens'],
-      },
+      title: 'Model use',
+      empty: 'None: every diagnosis was the built-in one.',
+      head: ['Model', 'Fell back', 'Requests', 'Tokens'],
       rows: models.map(({ name, diagnoses, fellBack, steps, tokens }) => [
         name,
         { part: fellBack, whole: diagnoses },
@@ -119,24 +119,20 @@ export function sectionsOf({
       ]),
     },
     {
-      ...{
-        title: 'What Pullcord would have done',
-        empty: 'It has no proposal that did not run.',
-        head: [],
-        prose: true,
-      },
+      title: 'What Pullcord would have done',
+      empty: 'It has no proposal that did not run.',
+      head: [],
+      prose: true,
       rows: shadow.map((row) => [
         row.incident,
         `${row.action} on ${row.service} (${row.ended}). ${truncate(whatChanged(row), 500)}`,
       ]),
     },
     {
-      ...{
-        title: 'What it cannot act on yet',
-        empty: 'Nothing is known to be out of reach.',
-        head: [],
-        prose: true,
-      },
+      title: 'What it cannot act on yet',
+      empty: 'Nothing is known to be out of reach.',
+      head: [],
+      prose: true,
       rows: gaps.map(({ service, why }) => [service, truncate(why, 500)]),
     },
   ];

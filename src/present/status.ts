@@ -90,7 +90,7 @@ function rulesBlock(rules: LoadedConfig, style: Style): string {
   const killSwitch = engaged
     ? `${style.strong('The kill switch is engaged')}${reason ? `: ${style.text(reason)}` : ''}. Nothing is written or undone.`
     : 'Kill switch: off.';
-  const shown = within(10_000, modes(rules.config, style), (left) => `And ${left} more.`);
+  const shown = within(10_000, modes(rules.config, style));
   const held =
     rules.waiting &&
     `${style.strong('A change of rules skipped review.')} ${style.text(truncate(waitingNote(rules.waiting), 1000))}`;
@@ -137,12 +137,12 @@ export function describeOverview(overview: Overview, style: Style, room = Infini
     style.text(truncate(trouble, 300)),
   );
   sick.push(...described(true));
-  const working = within(room / 10, described(false), (left) => `And ${left} more.`);
+  const working = within(room / 10, described(false));
   const foot = blocks([working.length > 0 && style.heading('Sources'), list(working)]);
   const head = blocks([
     rulesBlock(rules, style),
     sick.length > 0 && style.heading('Needs attention'),
-    list(within(room / 10, sick, (left) => `And ${left} more.`)),
+    list(within(room / 10, sick)),
     style.heading('Open incidents'),
   ]);
   const lines = within(

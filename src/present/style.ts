@@ -97,7 +97,11 @@ export function list(items: Maybe[]): string {
 }
 
 /** As many of the first items as fit in `room` characters, and then a word on how many did not. */
-export function within(room: number, items: string[], more: (left: number) => string): string[] {
+export function within(
+  room: number,
+  items: string[],
+  more = (left: number): string => `And ${left} more.`,
+): string[] {
   let used = 0;
   // Each also takes a bullet and a line's end.
   const kept = items.filter(({ length }) => (used += length + 3) <= room);

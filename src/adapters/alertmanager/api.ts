@@ -1,12 +1,11 @@
 import { z } from 'zod';
-import { messageOf } from '../../core/base/errors.ts';
 import { limitValues } from '../../core/base/json-bytes.ts';
-import { formatDuration, SECOND, type Time } from '../../core/base/time.ts';
+import { SECOND, type Time } from '../../core/base/time.ts';
 import { alertSignal, Timestamp } from '../../core/detect/alerts.ts';
 import { addressesIn, Labels, List } from '../../core/detect/notification.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
-import { accessHeaders, suspectOf, type Access } from '../../runtime/http/access.ts';
-import { parseJson, readAnswer } from '../../runtime/http/read-answer.ts';
+import { monitoringServer, suspectOf, type Access } from '../../runtime/http/monitoring-server.ts';
+import { parseJson } from '../../runtime/http/read-answer.ts';
 
 const TIME_LIMIT = 15 * SECOND;
 /** Limit: A larger answer from Alertmanager fails the request. */
@@ -38,33 +37,16 @@ function alertOf(held: unknown): AlertBoard['alerts'][number] {
   };
 }
 
-/** `url` may have a path, as behind a gateway. */
 export function connectAlertmanager(url: string, access: Access = {}): Alertmanager {
-  const source = `Alertmanager at ${new URL(url).origin}`;
-  const headers = accessHeaders('Alertmanager', access);
+  const limits = { timeLimit: TIME_LIMIT, limitMiB: MAX_ANSWER_MIB };
+  const { name: source, request } = monitoringServer('Alertmanager', { url, ...access, ...limits });
 
   async function get<T>(path: string, read: (json: unknown) => T): Promise<{ data: T; at: Time }> {
-    const endpoint = new URL(url);
-    endpoint.pathname = `${endpoint.pathname.replace(/\/+$/, '')}/api/v2/${path}`;
-    const signal = AbortSignal.timeout(TIME_LIMIT);
-    const response = await fetch(endpoint, { headers, signal }).catch((error: unknown) => {
-      // Fetch says only "fetch failed", and keeps the reason in the cause.
-      const reason = signal.aborted
-        ? `no answer within ${formatDuration(TIME_LIMIT)}`
-        : messageOf((error instanceof Error && error.cause) || error);
-      throw new Error(`The request to ${source} failed: ${reason}`, { cause: error });
-    });
-    let json: unknown;
-    try {
-      const text = await readAnswer(response.body, MAX_ANSWER_MIB);
-      limitValues(Buffer.from(text), MAX_VALUES);
-      json = parseJson(text);
-    } catch (error) {
-      throw new Error(`The request to ${source} failed: ${messageOf(error)}`, { cause: error });
-    }
+    const { response, text } = await request(`/api/v2/${path}`);
+    limitValues(Buffer.from(text), MAX_VALUES);
     const at = Date.parse(response.headers.get('date') ?? '') || Date.now();
     try {
-      if (response.ok) return { data: read(json), at };
+      if (response.ok) return { data: read(parseJson(text)), at };
     } catch (error) {
       if (!(error instanceof z.ZodError)) throw error;
     }

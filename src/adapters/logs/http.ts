@@ -1,8 +1,7 @@
 import type { z } from 'zod';
-import { messageOf } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { accessHeaders, type Access } from '../../runtime/http/access.ts';
-import { parseJson, readAnswer } from '../../runtime/http/read-answer.ts';
+import { monitoringServer, type Access } from '../../runtime/http/monitoring-server.ts';
+import { parseJson } from '../../runtime/http/read-answer.ts';
 
 const TIME_LIMIT = 30 * SECOND;
 const MAX_ANSWER_MIB = 128;
@@ -18,30 +17,14 @@ export class Declined extends Error {}
 type Ask = <T>(schema: z.ZodType<T>, path: string, body?: object) => Promise<T>;
 
 /** Asks with GET, or with POST if there is a body. */
-export function connect(product: string, { url, ...access }: Server): Ask {
-  const { origin, pathname } = new URL(url);
-  const [base, name] = [origin + pathname.replace(/\/+$/, ''), `${product} at ${origin}`];
-  const headers = accessHeaders(product, access);
-
-  async function send(path: string, body?: object): Promise<{ status: number; text: string }> {
-    try {
-      const response = await fetch(base + path, {
-        method: body ? 'POST' : 'GET',
-        headers: { ...headers, ...(body && { 'content-type': 'application/json' }) },
-        body: body && JSON.stringify(body),
-        redirect: 'error',
-        signal: AbortSignal.timeout(TIME_LIMIT),
-      });
-      return { status: response.status, text: await readAnswer(response.body, MAX_ANSWER_MIB) };
-    } catch (error) {
-      // Fetch says only "fetch failed", and keeps the reason in the cause.
-      const reason = messageOf((error instanceof Error && error.cause) || error);
-      throw new Error(`The request to ${name} failed: ${reason}.`, { cause: error });
-    }
-  }
-
+export function connect(product: string, server: Server): Ask {
+  const limits = { timeLimit: TIME_LIMIT, limitMiB: MAX_ANSWER_MIB };
+  const { name, request } = monitoringServer(product, { ...server, ...limits });
   return async (schema, path, body) => {
-    const { status, text } = await send(path, body);
+    const post = { method: 'POST', headers: { 'content-type': 'application/json' } };
+    const init = body && { ...post, body: JSON.stringify(body) };
+    const { response, text } = await request(path, { ...init, redirect: 'error' });
+    const { status } = response;
     if (status === 401 || status === 403)
       throw new Error(`${name} refused access (HTTP ${status}). Check its authorization.`);
     if (status !== 200) {

@@ -1,7 +1,6 @@
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { quote, suggest } from '../../core/config/mistake.ts';
-import { compareWithForge } from '../../core/govern/audit-claim.ts';
 import {
   filterAudit,
   type Audit,
@@ -9,6 +8,7 @@ import {
   type Filter,
   type FilteredAudit,
 } from '../../core/govern/audit.ts';
+import { compareWithForge } from '../../core/govern/claim.ts';
 import type { PullReader } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { gatherPull } from '../../store/case.ts';

@@ -6,7 +6,6 @@ import { Opening } from '../../core/api/v1/incident.ts';
 import { parseProposalPath, recordPath } from '../../core/api/v1/paths.ts';
 import { RulesReview } from '../../core/api/v1/rules-review.ts';
 import { messageOf } from '../../core/base/errors.ts';
-import { decideInHindsight, inconsistenciesOf } from '../../core/govern/audit-claim.ts';
 import {
   readRecord,
   schemaOf,
@@ -16,6 +15,7 @@ import {
   type Finding,
   type Place,
 } from '../../core/govern/audit.ts';
+import { decideInHindsight, inconsistenciesOf } from '../../core/govern/claim.ts';
 import type { FileChange, FileVersion } from '../../core/govern/decision.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { readTrailer, RESTORED } from '../../present/commit.ts';

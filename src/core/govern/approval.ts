@@ -1,10 +1,11 @@
 import type { Consent, Member, Review } from '../api/v1/execution.ts';
 import type { Account } from '../api/v1/fields.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
+import { present, uniqueBy } from '../base/lists.ts';
 import type { Time } from '../base/time.ts';
 import type { People, Policy } from '../config/policy.ts';
 import { undoMeans } from '../verbs/steps.ts';
-import { broken, check, type Check } from './decision.ts';
+import { check, type Check, type Reason } from './decision.ts';
 import { grantedSince } from './grants.ts';
 
 export interface Requirement {
@@ -70,15 +71,15 @@ function decidingReviews({ reviews, merge }: Consent): Review[] {
     ({ by, state, at }) =>
       by.canWrite && !by.bot && state !== 'commented' && at <= (merge?.at ?? Infinity),
   );
-  return [...new Map(opinions.map((review) => [review.by.id, review])).values()];
+  return uniqueBy(opinions, ({ by }) => by.id);
 }
 
 function accountOf({ id, login, bot }: Account): Account {
   return { id, login, bot };
 }
 
-function logins(accounts: Account[]): string {
-  return accounts.map(({ login }) => login).join(', ');
+export function logins(accounts: Account[]): string {
+  return accounts.map(({ login }) => login).join(', ') || 'nobody';
 }
 
 export function judgeApproval(consent: Consent, requirement: Requirement): Approval {
@@ -100,16 +101,13 @@ export function judgeApproval(consent: Consent, requirement: Requirement): Appro
   const merger = consent.merge?.by;
   const operator =
     singleOperator && merger?.canWrite && !merger.bot && eligible(merger) ? [merger] : [];
-  const approvers = [
-    ...new Map(
-      [...approving.filter(eligible), ...breakers, ...operator].map((by) => [by.id, accountOf(by)]),
-    ).values(),
-  ];
+  const counted = [...approving.filter(eligible), ...breakers, ...operator];
+  const approvers = uniqueBy(counted.map(accountOf), ({ id }) => id);
 
   const enough =
     count === 0 || (singleOperator ? !merger || operator.length > 0 : approvers.length >= count);
   const named = only.flatMap(({ users, teams }) => [...users, ...teams]).join(', ');
-  const reasons = broken(
+  const reasons = present<Reason>(
     objectors.length > 0 && {
       rule: 'approval',
       message: `${logins(objectors)} requested changes`,

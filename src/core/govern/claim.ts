@@ -1,8 +1,118 @@
-import type { Execution } from '../api/v1/execution.ts';
+import type { Consent, Execution, Review } from '../api/v1/execution.ts';
+import type { Account, Oid } from '../api/v1/fields.ts';
 import { recordPath } from '../api/v1/paths.ts';
 import { same } from '../base/json.ts';
+import { present } from '../base/lists.ts';
+import { formatTime, MINUTE } from '../base/time.ts';
 import { fixSteps } from '../verbs/steps.ts';
-import { passes, reasonsOf, type Decision } from './decision.ts';
+import { logins } from './approval.ts';
+import { decide } from './decide.ts';
+import { check, passes, reasonsOf, type Case, type Decision, type FileChange } from './decision.ts';
+import { otherDrafter } from './drafter.ts';
+
+/** A merge is dated by the forge's clock, and its claim by the reconciler's. */
+const CLOCK_SKEW = 10 * MINUTE;
+
+/** Decides a claim again, unless it is another drafter's and this version refuses the rules that it took. */
+export function decideInHindsight(
+  facts: Case,
+  { path }: { path: string },
+  { decision, approvers, proposal }: Execution,
+): Decision {
+  const attempt = facts.incidents
+    .flatMap(({ attempts }) => attempts)
+    .find((each) => each.path === path);
+  const [problem] = facts.rules.ok ? [] : facts.rules.problems;
+  const other = attempt && otherDrafter(attempt);
+  if (!problem || other === undefined) return decide(facts);
+  return {
+    kind: 'proposal',
+    governance: check([], decision.governance),
+    approval: check([], decision.approval),
+    approvers,
+    proposal,
+    notes: [],
+    unchecked: `It was not decided again, since ${other} and this one refuses the rules of that time (${problem.file}:${problem.line}: ${problem.message})`,
+  };
+}
+
+/** How a claim differs from what deciding again at `parent`, the commit before it, gives. */
+export function inconsistenciesOf(
+  execution: Execution,
+  attempt: { path: string },
+  decision: Decision,
+  parent: Oid,
+): string[] {
+  const { approvers, consent } = execution;
+  return present(
+    ...flawsOf(execution, attempt, decision),
+    !consent.merge && 'It records no merge',
+    consent.merge && execution.at < consent.merge.at - CLOCK_SKEW && 'It is dated before its merge',
+    !same(approvers, decision.approvers) &&
+      `It names ${logins(approvers)} as approving, and its reviews give ${logins(decision.approvers)}`,
+    execution.decision.rules !== parent &&
+      `It names the rules at ${execution.decision.rules.slice(0, 7)}, and was committed on ${parent.slice(0, 7)}`,
+  );
+}
+
+/** A login can change, so it is no part of who someone is. */
+function isSameAccount(a: Account, b: Account): boolean {
+  return a.id === b.id && a.bot === b.bot;
+}
+
+function isSameReview(a: Review, b: Review): boolean {
+  return isSameAccount(a.by, b.by) && a.state === b.state && a.at === b.at;
+}
+
+/**
+ * Compares a claim with its pull request as the forge shows it today. The forge keeps no history
+ * of access, teams or logins, so a difference in those is only a note.
+ */
+export function compareWithForge(
+  forge: string,
+  { pullRequest, consent, approvers, proposal }: Execution,
+  content: Oid | undefined,
+  shown: { consent: Consent; changes: FileChange[] } | undefined,
+): { flaws: string[]; notes: string[] } {
+  const pull = `pull request ${pullRequest}`;
+  const merge = shown?.consent.merge;
+  if (!merge) return { flaws: [`${forge} shows no merged ${pull}`], notes: [] };
+  const { author, reviews } = shown.consent;
+  const [added, ...others] = shown.changes;
+
+  const counted = consent.reviews.filter(
+    ({ by, state, current }) =>
+      state === 'approved' && current && approvers.some(({ id }) => id === by.id),
+  );
+  const flaws = present(
+    (added?.path !== proposal.path || added.after?.oid !== content || others.length > 0) &&
+      `On ${forge}, ${pull} does not add this proposal and nothing else`,
+    !isSameAccount(author, consent.author) && `On ${forge}, ${author.login} opened ${pull}`,
+    !(consent.merge?.at === merge.at && isSameAccount(consent.merge.by, merge.by)) &&
+      `On ${forge}, ${merge.by.login} merged ${pull}, at ${formatTime(merge.at)}`,
+    ...counted
+      .filter((review) => !reviews.some((real) => real.current && isSameReview(real, review)))
+      .map(({ by }) => `${forge} does not show ${by.login}'s approval of this content in ${pull}`),
+    ...reviews
+      .filter(({ state, at }) => state === 'changes-requested' && at <= merge.at)
+      .filter((real) => !consent.reviews.some((review) => isSameReview(real, review)))
+      .map(({ by }) => `It leaves out ${by.login}'s request for changes in ${pull}`),
+  );
+
+  const recorded = [...counted.map(({ by }) => by), ...(consent.merge ? [consent.merge.by] : [])];
+  const today = [...reviews.map(({ by }) => by), merge.by];
+  const notes = approvers.flatMap(({ id }) => {
+    const [then, now] = [recorded, today].map((members) => members.find((by) => by.id === id));
+    if (!then || !now) return [];
+    const left = then.teams.filter((team) => !now.teams.includes(team));
+    return present(
+      now.login !== then.login && `The approver ${then.login} is called ${now.login} today`,
+      !now.canWrite && `The approver ${now.login} has no write access today`,
+      left.length > 0 && `The approver ${now.login} is not seen in ${left.join(', ')} today`,
+    );
+  });
+  return { flaws, notes };
+}
 
 /** How a claim differs from what the decision allows. Nothing, for a claim that was governed. */
 export function flawsOf(

@@ -1,6 +1,7 @@
 import { hasAdditions } from '../api/v1/codec.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
+import { present } from '../base/lists.ts';
 import type { Config, LoadedConfig } from '../config/config.ts';
 import { parameterMistakes } from '../config/parameters.ts';
 import { serviceOf } from '../config/services.ts';
@@ -9,7 +10,7 @@ import type { Attempt, Incident } from '../incident/fold.ts';
 import { misfitOf } from '../reason/choose.ts';
 import { isLiveNear } from '../reason/gate.ts';
 import { stepsOutOfBounds } from '../verbs/bounds.ts';
-import { broken, type Reason, type Rule } from './decision.ts';
+import type { Reason, Rule } from './decision.ts';
 import { differingFields, draftProposal, outdatedBy, termsOf, type Terms } from './draft.ts';
 import { otherDrafter } from './drafter.ts';
 import { PROPOSE_AFRESH } from './policy.ts';
@@ -56,7 +57,7 @@ function evidenceReasons(proposal: Proposal, attempt: Attempt, config: Config): 
       ? isLiveNear(observation, proposal.service.name, config)
       : otherDrafter(attempt) !== undefined;
   const clear = 'Retry the diagnosis.';
-  return broken(
+  return present<Reason>(
     missing.length > 0 && {
       rule: 'evidence',
       message: `It cites ${missing.join(', ')}, which no tool returned`,
@@ -99,7 +100,7 @@ function draftReasons(proposal: Proposal, draft: Draft, config: Config, basis?: 
       message: `The field ${field} is not what the diagnosis and the catalog give`,
       clear: ASK_INSTEAD,
     })),
-    ...broken(
+    ...present<Reason>(
       outdated !== undefined && {
         rule: 'stale',
         message: `The rules have changed: ${outdated}`,
@@ -146,7 +147,7 @@ export function checkContent(
   ];
   const redrafted = [
     ...draftReasons(proposal, draft, config, basis),
-    ...broken(
+    ...present<Reason>(
       hasAdditions(proposal) && {
         rule: 'scope',
         message: 'It has fields that are no part of a proposal',

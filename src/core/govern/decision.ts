@@ -100,8 +100,3 @@ export function passes({ governance, approval }: Decision): boolean {
 export function reasonsOf({ governance, approval }: Decision): Reason[] {
   return [...governance.reasons, ...approval.reasons];
 }
-
-/** Lets a list of rules read as a list: each entry is a reason, or false where the rule holds. */
-export function broken(...reasons: (Reason | false | undefined)[]): Reason[] {
-  return reasons.filter((reason) => reason !== false && reason !== undefined);
-}

@@ -1,11 +1,11 @@
 import { decodeRecord, RecordError } from '../api/v1/codec.ts';
 import { parseProposalPath } from '../api/v1/paths.ts';
 import { Proposal } from '../api/v1/proposal.ts';
+import { present } from '../base/lists.ts';
 import { attemptOf } from '../incident/fold.ts';
 import { grantOf, judgeApproval, requirementOf } from './approval.ts';
 import { checkContent } from './content.ts';
 import {
-  broken,
   check,
   type Case,
   type Check,
@@ -58,7 +58,7 @@ export function decideFix(added: FileChange, facts: Case): Decision {
   const policy = incident && config?.policies.get(incident.opening.environment);
   const other = attempt && otherDrafter(attempt);
 
-  const framing = broken(
+  const framing = present<Reason>(
     others.length > 0 &&
       scope(
         `It also changes ${others.slice(0, 3).join(', ')}${others.length > 3 ? ' and more' : ''}`,

@@ -1,14 +1,15 @@
 import type { RecentClaim } from '../api/v1/execution.ts';
 import { recordPath } from '../api/v1/paths.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
-import { formatDuration, formatTime, type Time } from '../base/time.ts';
+import { present } from '../base/lists.ts';
+import { formatDuration, formatTime, type Duration, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import type { Policy } from '../config/policy.ts';
 import { tierOf } from '../config/services.ts';
 import { targetsOfStep } from '../edit/edit.ts';
 import { describeRef } from '../kinds/objects.ts';
-import { breakerReasons } from './breaker.ts';
-import { broken, type Reason } from './decision.ts';
+import { isMiss } from '../predict/verification.ts';
+import type { Reason } from './decision.ts';
 import { frozenUntil } from './freeze.ts';
 
 export const PROPOSE_AFRESH = 'Pullcord proposes afresh if the trouble goes on.';
@@ -29,7 +30,7 @@ export function floorReasons(
 ): Reason[] {
   const tier = tierOf(config, proposal.service);
   const floor = policy.tiers[tier]?.floor ?? Infinity;
-  return broken(
+  return present<Reason>(
     proposal.confidence < floor && {
       rule: 'floor',
       message: `Confidence ${proposal.confidence} is below the floor of ${floor} for tier ${tier}`,
@@ -41,7 +42,7 @@ export function floorReasons(
 function freezeReasons(proposal: Proposal, policy: Policy, now: Time): Reason[] {
   return policy.freezes.flatMap((freeze) => {
     const until = freeze.exempt.includes(proposal.action) ? undefined : frozenUntil(freeze, now);
-    return broken(
+    return present<Reason>(
       until !== undefined && {
         rule: 'freeze',
         message: `The freeze "${freeze.name}" is in force`,
@@ -51,24 +52,48 @@ function freezeReasons(proposal: Proposal, policy: Policy, now: Time): Reason[] 
   });
 }
 
-function rateReasons(
-  scope: string,
+/** When there is room again, if `most` of these claims were made within `per`. */
+function fullUntil(
   claims: RecentClaim[],
-  { changes, per }: Policy['limits']['overall'],
+  most: number,
+  per: Duration,
   now: Time,
-): Reason[] {
-  const recent = claims
-    .map(({ at }) => at)
-    .filter((at) => at > now - per)
-    .sort((a, b) => b - a);
-  const limiting = recent[changes - 1];
-  return broken(
-    limiting !== undefined && {
-      rule: 'rate',
-      message: `${scope} has reached its limit of ${changes} in ${formatDuration(per)}`,
-      clear: `There is room again at ${formatTime(limiting + per)}.`,
-    },
-  );
+): Time | undefined {
+  const ends = claims.map(({ at }) => at + per).filter((end) => end > now);
+  return ends.sort((a, b) => b - a)[most - 1];
+}
+
+/** The breaker is a limit on misses: they say that Pullcord is misreading what is going on. */
+function limitReasons(
+  { service, environment }: Proposal,
+  { limits, breaker }: Policy,
+  claims: RecentClaim[],
+  now: Time,
+): Record<'rate' | 'breaker', Reason[]> {
+  const scopes = [
+    ['perService', service.name, claims.filter((claim) => claim.service === service.name)],
+    ['overall', environment, claims],
+  ] as const;
+  return {
+    rate: scopes.flatMap(([scope, name, made]) => {
+      const { changes, per } = limits[scope];
+      const until = fullUntil(made, changes, per, now);
+      if (until === undefined) return [];
+      const message = `${name} has reached its limit of ${changes} in ${formatDuration(per)}`;
+      return { rule: 'rate', message, clear: `There is room again at ${formatTime(until)}.` };
+    }),
+    breaker: scopes.flatMap(([scope, name, made]) => {
+      const { misses, per } = breaker[scope];
+      const missed = made.filter(({ result }) => result !== undefined && isMiss(result));
+      const until = fullUntil(missed, misses, per, now);
+      if (until === undefined) return [];
+      return {
+        rule: 'breaker',
+        message: `The breaker for ${name} has tripped: ${misses} changes missed in ${formatDuration(per)}`,
+        clear: `It resets at ${formatTime(until)}, or when policy allows more misses.`,
+      };
+    }),
+  };
 }
 
 /** Policy as it is now, whatever it was when the proposal was made. */
@@ -90,8 +115,9 @@ export function policyReasons(
     (claim) => claim.held && claim.targets.some((target) => targets.includes(target)),
   );
   const expiresAt = expiryOf(proposal, policy);
+  const { rate, breaker } = limitReasons(proposal, policy, others, now);
   return [
-    ...broken(
+    ...present<Reason>(
       config.killSwitch.engaged && {
         rule: 'kill-switch',
         message: `The kill switch is engaged${config.killSwitch.reason ? `: ${config.killSwitch.reason}` : ''}`,
@@ -108,16 +134,10 @@ export function policyReasons(
         clear: `Wait for the outcome of ${holder.attempt}.`,
       },
     ),
-    ...breakerReasons(proposal, policy, others, now),
+    ...breaker,
     ...floorReasons(proposal, config, policy),
     ...freezeReasons(proposal, policy, now),
-    ...rateReasons(
-      service.name,
-      others.filter((claim) => claim.service === service.name),
-      policy.limits.perService,
-      now,
-    ),
-    ...rateReasons(environment, others, policy.limits.overall, now),
+    ...rate,
   ];
 }
 

@@ -1,7 +1,8 @@
 import { parseProposalPath } from '../api/v1/paths.ts';
+import { present } from '../base/lists.ts';
 import { attemptOf, type Attempt } from '../incident/fold.ts';
 import { undoMeans } from '../verbs/steps.ts';
-import { broken, check, type Case, type Decision, type FileChange } from './decision.ts';
+import { check, type Case, type Decision, type FileChange, type Reason } from './decision.ts';
 
 /** What the revert would do, and whether there is something that it cannot. */
 function effectOf(path: string, attempt: Attempt | undefined): { note: string; futile?: boolean } {
@@ -33,7 +34,7 @@ export function decideRevert(removed: FileChange[], { changes, incidents, rules 
   const notes = effects.map(({ note }) => note);
   if (!rules.ok || rules.config.killSwitch.engaged)
     notes.push('The undo waits until the kill switch is readable and lifted');
-  const reasons = broken(
+  const reasons = present<Reason>(
     other && {
       rule: 'scope',
       message: `It also changes ${other.path}`,

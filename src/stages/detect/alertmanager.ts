@@ -7,7 +7,7 @@ import { whyDropped } from '../../core/detect/drops.ts';
 import { count } from '../../core/metrics/measure.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import type { Clock } from '../../ports/clock.ts';
-import type { Access } from '../../runtime/http/access.ts';
+import type { Access } from '../../runtime/http/monitoring-server.ts';
 import { reminders } from './reminders.ts';
 import type { Source, SourceKind } from './source.ts';
 
