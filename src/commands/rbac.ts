@@ -2,8 +2,13 @@ import { stringify } from 'yaml';
 import { ObjectName } from '../core/api/v1/refs.ts';
 import { UserError } from '../core/base/errors.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
-import { permissionsNeeded } from '../core/config/permissions.ts';
-import { leaseName, leasePermissions, toRoles, type Role } from '../core/config/rbac.ts';
+import {
+  leaseName,
+  leasePermissions,
+  permissionsNeeded,
+  toRoles,
+  type Role,
+} from '../core/config/permissions.ts';
 import { formatProblems } from '../present/problems.ts';
 import type { StageName } from '../stages/stages.ts';
 import type { Answer } from './shared/context.ts';

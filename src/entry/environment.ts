@@ -6,7 +6,7 @@ import { connectLease } from '../adapters/kubernetes/lease.ts';
 import { connectPrometheus } from '../adapters/prometheus/telemetry.ts';
 import { systemClock } from '../adapters/system/clock.ts';
 import { setting } from '../adapters/system/variables.ts';
-import { leaseName } from '../core/config/rbac.ts';
+import { leaseName } from '../core/config/permissions.ts';
 import type { Environment } from '../core/config/settings.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';

@@ -2,7 +2,7 @@ import { stringify } from 'csv-stringify/sync';
 import { formatTime, toInstant } from '../core/base/time.ts';
 import type { AuditedChange, FilteredAudit, Remark } from '../core/govern/audit.ts';
 import { count } from '../core/metrics/measure.ts';
-import { describeStep } from '../core/verbs/describe.ts';
+import { describeStep } from '../core/verbs/steps.ts';
 import { oneLine } from './escape.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
 

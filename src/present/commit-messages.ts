@@ -7,7 +7,7 @@ import { formatTime } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { isHeard, wentUnwatched } from '../core/incident/status.ts';
 import { count } from '../core/metrics/measure.ts';
-import { describeStep } from '../core/verbs/describe.ts';
+import { describeStep } from '../core/verbs/steps.ts';
 import type { Message } from './commit.ts';
 
 // Commit messages, worded so that `git log --oneline` reads as the story of each incident.

@@ -2,7 +2,7 @@ import { truncate } from '../core/base/text.ts';
 import { formatTime, type Time } from '../core/base/time.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { describeStep } from '../core/verbs/describe.ts';
+import { describeStep } from '../core/verbs/steps.ts';
 import { describeCommand, describeLinked, describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';

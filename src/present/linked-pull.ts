@@ -4,7 +4,7 @@ import { truncate } from '../core/base/text.ts';
 import { reverse } from '../core/edit/edit.ts';
 import { NOTE_TRAILER, STAMP_TRAILER, type Direction } from '../core/edit/stamp.ts';
 import type { Incident } from '../core/incident/fold.ts';
-import { describeEdit } from '../core/verbs/describe.ts';
+import { describeEdit } from '../core/verbs/steps.ts';
 import type { Message } from './commit.ts';
 import { inert } from './escape.ts';
 import { diffOf } from './steps.ts';

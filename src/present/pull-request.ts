@@ -1,9 +1,11 @@
 import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
+import type { Execution } from '../core/api/v1/execution.ts';
 import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Policy } from '../core/config/policy.ts';
+import { reverse } from '../core/edit/edit.ts';
 import { findData, resultsOf } from '../core/evidence/results.ts';
 import { requirementOf } from '../core/govern/approval.ts';
 import { expiryOf } from '../core/govern/policy.ts';
@@ -166,4 +168,24 @@ export function pullBody(content: PullContent, style: Style): string {
   );
   const records = `Records: ${style.code(content.incident.path)}`;
   return blocks([summary, style.fold('Evidence', [...evidence, records])]);
+}
+
+export function restoreTitle({ proposal: { action, service, environment } }: Execution): string {
+  return inert(`Restore ${service.name} in ${environment}, after a temporary ${action}`);
+}
+
+export function restoreBody(
+  incident: Incident,
+  { at, steps, proposal, pullRequest }: Execution,
+  style: Style,
+): string {
+  const undone = steps
+    .filter((step) => undoMeans(step) === 'restores')
+    .map(reverse)
+    .reverse();
+  return blocks([
+    `${style.strong(proposal.action)} ran at ${formatTime(at)} for ${style.code(incident.id)}, and was meant to last ${formatDuration(proposal.lasts ?? 0)}. ${style.pull(pullRequest)}`,
+    style.diff(diffOf(undone)),
+    'Merge this to restore what was there. Close it to keep the change.',
+  ]);
 }

@@ -1,15 +1,15 @@
 import type { ClusterEdit, DiffLine, Exec, Step } from '../core/api/v1/step.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
-import { fieldOf } from '../core/edit/field.ts';
+import { fieldOf } from '../core/edit/edit.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import {
   commandLine,
   describeField,
   describeRepository,
   describeValue,
-} from '../core/verbs/describe.ts';
-import { undoMeans } from '../core/verbs/steps.ts';
+  undoMeans,
+} from '../core/verbs/steps.ts';
 
 const MAX_DIFF_LINES = 40;
 

@@ -3,8 +3,11 @@ import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { rbac } from '../../src/commands/rbac.ts';
 import { loadConfig } from '../../src/core/config/load.ts';
-import { describePermission, permissionsNeeded } from '../../src/core/config/permissions.ts';
-import { toRoles } from '../../src/core/config/rbac.ts';
+import {
+  describePermission,
+  permissionsNeeded,
+  toRoles,
+} from '../../src/core/config/permissions.ts';
 import { shopFiles } from '../support/world.ts';
 
 const environments = {

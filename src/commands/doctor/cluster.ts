@@ -1,6 +1,5 @@
 import type { Config } from '../../core/config/config.ts';
-import { describePermission, permissionsNeeded } from '../../core/config/permissions.ts';
-import { placesOf } from '../../core/config/rbac.ts';
+import { describePermission, permissionsNeeded, placesOf } from '../../core/config/permissions.ts';
 import type { Environment } from '../../core/config/settings.ts';
 import type { Permission } from '../../core/kinds/permissions.ts';
 import type { Finding } from '../../present/findings.ts';

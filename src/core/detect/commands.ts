@@ -2,7 +2,7 @@ import type { Command } from '../api/v1/incident.ts';
 import { UserError } from '../base/errors.ts';
 import { DAY, parseDuration, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
-import { defaultParameters, parameterMistakes } from '../config/parameters.ts';
+import { defaultParameters, parameterMistakes } from '../verbs/fields.ts';
 
 export const COMMAND_WORDS = 'retry, propose ACTION key=value, ack, resolve, mute 2h';
 

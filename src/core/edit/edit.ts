@@ -1,5 +1,8 @@
 import type { ClusterEdit, DiffLine, Step, Swap } from '../api/v1/step.ts';
+import { same } from '../base/json.ts';
+import type { Path } from '../base/path.ts';
 import { describeRef } from '../kinds/objects.ts';
+import { CHART_LABEL } from '../kinds/pod-template.ts';
 
 function swapped<S extends Swap>(swap: S): S {
   return { ...swap, before: swap.after, after: swap.before };
@@ -36,4 +39,46 @@ export function effectsOf(step: Step): ClusterEdit[] {
 
 export function targetsOfStep(step: Step): string[] {
   return ('argv' in step ? [step] : effectsOf(step)).map(({ target }) => describeRef(target));
+}
+
+// What an edit's path says of it, whichever verb made it.
+
+export const TEMPLATE = ['spec', 'template'];
+export const CHART_PATH = [...TEMPLATE, 'metadata', 'labels', CHART_LABEL];
+
+const COUNTS = ['replicas', 'minReplicas', 'maxReplicas'] as const;
+const IN_CONTAINER = ['image', 'resources', 'env'] as const;
+
+/** The fields that get a treatment of their own. Those that Helm values can set are named as their keys. */
+export type Field =
+  (typeof COUNTS)[number] | (typeof IN_CONTAINER)[number] | 'template' | 'chartVersion' | 'config';
+
+export function fieldOf({ path }: { path: Path }): Field | undefined {
+  if (path[0] === 'data') return 'config';
+  if (same(path, TEMPLATE)) return 'template';
+  if (same(path, CHART_PATH)) return 'chartVersion';
+  return path.length === 2
+    ? COUNTS.find((field) => field === path[1])
+    : IN_CONTAINER.find((field) => field === path[containerPath('').length]);
+}
+
+/** Whether it sets the replica count, or an autoscaler's limit on it. */
+export function scales(edit: { path: Path }): boolean {
+  return COUNTS.some((field) => field === fieldOf(edit));
+}
+
+export function addsPods(edit: Swap): boolean {
+  return scales(edit) && Number(edit.after) > Number(edit.before);
+}
+
+export function replacesPods({ path }: { path: Path }): boolean {
+  return path[1] === 'template';
+}
+
+export function containerPath(name: string, list = 'containers'): Path {
+  return [...TEMPLATE, 'spec', list, { name }];
+}
+
+export function containerIn(edit: { path: Path } | undefined): string | undefined {
+  return edit?.path.find((segment) => typeof segment === 'object')?.name;
 }

@@ -10,7 +10,7 @@ import {
 import type { Workload } from '../kinds/objects.ts';
 import { templateDigest } from '../kinds/pod-template.ts';
 import { parseQuantity } from '../kinds/quantity.ts';
-import { fieldOf } from './field.ts';
+import { fieldOf } from './edit.ts';
 import type { Direction } from './stamp.ts';
 import { readText, setText, TextError } from './yaml-text.ts';
 

@@ -8,7 +8,7 @@ import { modeOf, renderQuery } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { predict } from '../predict/predict.ts';
-import { draftSteps, type Undrafted } from '../reason/draft-steps.ts';
+import { draftSteps, type Undrafted } from '../verbs/draft.ts';
 
 function criterionOf({ success }: Action, service: ServiceRef, config: Config): Criterion {
   const { window, sustain, above, below, ready = 1 } = success;

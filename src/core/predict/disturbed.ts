@@ -9,8 +9,7 @@ import {
   type Reached,
   type SourcedEdge,
 } from '../config/graph.ts';
-import { effectsOf } from '../edit/edit.ts';
-import { addsPods } from '../edit/field.ts';
+import { addsPods, effectsOf } from '../edit/edit.ts';
 import { findVerb } from '../verbs/verbs.ts';
 
 interface Change {

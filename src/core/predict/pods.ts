@@ -2,7 +2,7 @@ import type { Impact, Pods, Strategy } from '../api/v1/prediction.ts';
 import type { WorkloadKind } from '../api/v1/refs.ts';
 import type { ClusterEdit } from '../api/v1/step.ts';
 import type { Replicas } from '../api/v1/workload.ts';
-import { replacesPods, scales } from '../edit/field.ts';
+import { replacesPods, scales } from '../edit/edit.ts';
 import { traitsOf } from '../kinds/kinds.ts';
 import { scaled } from '../kinds/quantity.ts';
 

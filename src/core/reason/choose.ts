@@ -2,13 +2,12 @@ import type { Decline, Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
-import { defaultParameters } from '../config/parameters.ts';
 import { hasOwnRules, howToName, tierOf } from '../config/services.ts';
 import { findData, findObservation } from '../evidence/results.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
-import type { Parameters } from '../verbs/fields.ts';
+import { draftSteps, type Undrafted } from '../verbs/draft.ts';
+import { defaultParameters, type Parameters } from '../verbs/fields.ts';
 import { confidenceOf } from './confidence.ts';
-import { draftSteps, type Undrafted } from './draft-steps.ts';
 import { causeName, type Ranking } from './gate.ts';
 import type { Investigation } from './investigation.ts';
 

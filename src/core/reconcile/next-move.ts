@@ -1,11 +1,11 @@
 import type { Execution, Outcome } from '../api/v1/execution.ts';
 import { recordPath } from '../api/v1/paths.ts';
 import { formatDuration, HOUR, SECOND } from '../base/time.ts';
-import { describeStep } from '../verbs/describe.ts';
 import { needsReconciling, phaseOf, type Attempt } from '../incident/fold.ts';
 import { recoveredAt } from '../incident/status.ts';
 import { judgePrediction, observe } from '../predict/verdict.ts';
 import { isMiss, judgeSamples, sampleInterval } from '../predict/verification.ts';
+import { describeStep } from '../verbs/steps.ts';
 import {
   countWritten,
   failedStep,

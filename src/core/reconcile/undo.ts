@@ -1,10 +1,9 @@
 import type { Execution, Outcome, Undo } from '../api/v1/execution.ts';
 import type { Step } from '../api/v1/step.ts';
 import { formatDuration, SECOND } from '../base/time.ts';
-import { describeStep } from '../verbs/describe.ts';
 import { reverse } from '../edit/edit.ts';
-import { undoMeans } from '../verbs/steps.ts';
 import { findKind } from '../kinds/kinds.ts';
+import { describeStep, undoMeans } from '../verbs/steps.ts';
 import {
   countWritten,
   isOvertaken,

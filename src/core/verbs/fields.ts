@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { ObjectName } from '../api/v1/refs.ts';
 import type { Json } from '../base/json.ts';
+import type { Action } from '../config/catalog.ts';
 
 // What the fields of several verbs share.
 
@@ -43,4 +44,24 @@ export function named(...parts: unknown[]): string {
     .filter((part) => part !== undefined)
     .map((part) => (typeof part === 'string' ? part : JSON.stringify(part)))
     .join(' ');
+}
+
+export function defaultParameters(action: Action): Parameters {
+  return Object.fromEntries(
+    Object.entries(action.parameters).map(([name, bounds]) => [name, bounds.default]),
+  );
+}
+
+export function parameterMistakes(action: Action, parameters: Parameters): string[] {
+  const unknown = Object.keys(parameters).filter((name) => !Object.hasOwn(action.parameters, name));
+  return [
+    ...unknown.map((name) => `${action.name} has no parameter ${name}`),
+    ...Object.entries(action.parameters).flatMap(([name, { min, max }]) => {
+      const value = parameters[name];
+      const fits = value !== undefined && Number.isInteger(value) && value >= min && value <= max;
+      return fits
+        ? []
+        : [`${name} must be a whole number from ${min} to ${max}, not ${value ?? 'missing'}`];
+    }),
+  ];
 }

@@ -1,5 +1,5 @@
 import { toInstant } from '../base/time.ts';
-import { TEMPLATE } from '../edit/field.ts';
+import { TEMPLATE } from '../edit/edit.ts';
 import { RESTARTED_AT } from '../kinds/pod-template.ts';
 import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
 import { Cannot, checkRollsOut, targetOf } from './live.ts';

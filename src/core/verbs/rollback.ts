@@ -2,7 +2,7 @@ import { RevisionRef } from '../api/v1/step.ts';
 import type { Revision } from '../api/v1/workload.ts';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
-import { CHART_PATH, containerIn, containerPath, fieldOf, TEMPLATE } from '../edit/field.ts';
+import { CHART_PATH, containerIn, containerPath, fieldOf, TEMPLATE } from '../edit/edit.ts';
 import { readsGit } from '../kinds/ownership.ts';
 import { latestRelease, markedUnsafe, type Release } from '../kinds/revisions.ts';
 import { defineVerb, PATCH_WORKLOAD } from './definition.ts';

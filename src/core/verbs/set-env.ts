@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Path } from '../base/path.ts';
-import { containerIn, containerPath } from '../edit/field.ts';
+import { containerIn, containerPath } from '../edit/edit.ts';
 import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
 import { Container, filled, named } from './fields.ts';
 import { checkRollsOut, chooseContainer, setField } from './live.ts';

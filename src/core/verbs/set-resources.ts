@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
-import { containerIn, containerPath } from '../edit/field.ts';
+import { containerIn, containerPath } from '../edit/edit.ts';
 import { formatQuantity, parseQuantity } from '../kinds/quantity.ts';
 import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
 import { Container, filled, Magnitude, named, type Parameters } from './fields.ts';

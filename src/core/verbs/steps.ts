@@ -1,5 +1,10 @@
-import type { Step } from '../api/v1/step.ts';
+import { RevisionRef, type ClusterEdit, type GitEdit, type Step } from '../api/v1/step.ts';
+import type { Json } from '../base/json.ts';
+import { describePath } from '../base/path.ts';
+import { truncate } from '../base/text.ts';
 import type { Time } from '../base/time.ts';
+import { containerIn, fieldOf } from '../edit/edit.ts';
+import { describeRef } from '../kinds/objects.ts';
 import { findVerb } from './verbs.ts';
 
 // What the verbs' definitions say of stored steps.
@@ -16,4 +21,48 @@ export function fixSteps(steps: Step[], claimedAt: Time): Step[] {
     const after = findVerb(step)?.valueAtClaim?.(claimedAt);
     return after !== undefined && 'after' in step ? { ...step, after } : step;
   });
+}
+
+export function describeValue(edit: ClusterEdit, value: Json): string {
+  const ref = fieldOf(edit) === 'template' && RevisionRef.safeParse(value).data;
+  if (ref) return `revision ${ref.revision} (${ref.images.join(', ')})`;
+  if (value === null) return 'not set';
+  return typeof value === 'string' && value !== '' ? value : JSON.stringify(value);
+}
+
+/** The field as a person would name it: `replicas`, or `env[MODE] of cart`. */
+export function describeField(edit: ClusterEdit): string {
+  const { path, within = [] } = edit;
+  const label = findVerb(edit)?.label;
+  if (label !== undefined) return label;
+  const start = path.findIndex((segment) => typeof segment === 'object') + 1;
+  if (start === 0) return describePath([...path.slice(-1), ...within]);
+  const rest = path.slice(start, fieldOf(edit) === 'env' ? -1 : undefined);
+  return `${describePath(rest)} of ${containerIn(edit) ?? '…'}`;
+}
+
+export function describeEdit(edit: ClusterEdit): string {
+  return `${describeRef(edit.target)}: ${describeField(edit)} ${describeValue(edit, edit.before)} → ${describeValue(edit, edit.after)}`;
+}
+
+/** Quoted only for reading. No shell ever sees it. */
+export function commandLine(argv: string[]): string {
+  return truncate(
+    argv
+      .map((argument) => (/^[\w@%+=:,./-]+$/.test(argument) ? argument : JSON.stringify(argument)))
+      .join(' '),
+    600,
+  );
+}
+
+export function describeRepository({ manifests }: GitEdit): string {
+  const { repository = 'this repository', branch } = manifests;
+  return branch === undefined ? repository : `${repository}, branch ${branch}`;
+}
+
+export function describeStep(step: Step): string {
+  if ('argv' in step) return `${describeRef(step.target)}: run ${commandLine(step.argv)}`;
+  return 'files' in step
+    ? `${step.shows.map(describeEdit).join('; ')}, through git in ${describeRepository(step)}`
+    : describeEdit(step);
 }

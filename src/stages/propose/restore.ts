@@ -4,7 +4,7 @@ import type { Time } from '../../core/base/time.ts';
 import { undoMeans } from '../../core/verbs/steps.ts';
 import type { Forge } from '../../ports/forge.ts';
 import { revertMessage } from '../../present/commit-messages.ts';
-import { restoreBody, restoreTitle } from '../../present/restore-pull.ts';
+import { restoreBody, restoreTitle } from '../../present/pull-request.ts';
 import { markdown } from '../../present/style.ts';
 import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';

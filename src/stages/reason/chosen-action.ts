@@ -1,11 +1,11 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { Config } from '../../core/config/config.ts';
-import { defaultParameters } from '../../core/config/parameters.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import { confidenceAfter, lessonOf } from '../../core/predict/lessons.ts';
 import { predictionCalls } from '../../core/predict/predict.ts';
-import { draftSteps } from '../../core/reason/draft-steps.ts';
+import { draftSteps } from '../../core/verbs/draft.ts';
+import { defaultParameters } from '../../core/verbs/fields.ts';
 import { callMissing } from './investigate.ts';
 
 // What is read only once an action has been chosen.

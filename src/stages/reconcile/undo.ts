@@ -4,7 +4,7 @@ import { targetsOf } from '../../core/govern/policy.ts';
 import { phaseOf } from '../../core/incident/fold.ts';
 import type { StepProgress } from '../../core/reconcile/progress.ts';
 import type { Facts } from '../../core/reconcile/state.ts';
-import { describeStep } from '../../core/verbs/describe.ts';
+import { describeStep } from '../../core/verbs/steps.ts';
 import { entryAtCommit } from '../../store/git/tree.ts';
 import type { ClaimedAttempt, Reconciler } from './context.ts';
 import { executorOf, readStamps } from './executors/executors.ts';

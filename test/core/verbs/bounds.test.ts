@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { draftSteps } from '../../../src/core/reason/draft-steps.ts';
 import { stepsOutOfBounds } from '../../../src/core/verbs/bounds.ts';
+import { draftSteps } from '../../../src/core/verbs/draft.ts';
 import { VERBS } from '../../../src/core/verbs/verbs.ts';
 import { draftIn, situation } from './situations.ts';
 

@@ -1,7 +1,7 @@
 import type { ClusterEdit, FileSwap, GitEdit } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
 import { valueAt } from '../../base/path.ts';
-import { fieldOf } from '../field.ts';
+import { fieldOf } from '../edit.ts';
 import { settingsFor } from './helm.ts';
 import { addedPatch, imageEntry } from './kustomize.ts';
 import { isKustomization, type Location } from './source.ts';

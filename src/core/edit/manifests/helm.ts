@@ -1,7 +1,7 @@
 import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import type { Json } from '../../base/json.ts';
 import { describePath, valueAt, type Path } from '../../base/path.ts';
-import { fieldOf } from '../field.ts';
+import { fieldOf } from '../edit.ts';
 import { documentsIn, TextError, type Selector } from '../yaml-text.ts';
 import { inFile, type Texts } from './apply.ts';
 import { inStep, parseImage, swapAt, type Image } from './locate.ts';

@@ -3,7 +3,7 @@ import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import { isObject, type Json } from '../../base/json.ts';
 import { describePath, nest, valueAt, type Path } from '../../base/path.ts';
 import { apiVersionOf } from '../../kinds/kinds.ts';
-import { fieldOf } from '../field.ts';
+import { fieldOf } from '../edit.ts';
 import { documentsIn, TextError } from '../yaml-text.ts';
 import { inFile, type Texts } from './apply.ts';
 import { agrees, hasContainer, inStep, isUnset, parseImage, placesOf, swapAt } from './locate.ts';

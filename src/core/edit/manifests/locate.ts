@@ -2,7 +2,7 @@ import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import type { Json } from '../../base/json.ts';
 import { describePath, valueAt } from '../../base/path.ts';
 import { describeRef } from '../../kinds/objects.ts';
-import { fieldOf } from '../field.ts';
+import { fieldOf } from '../edit.ts';
 import { sameValue } from '../swap.ts';
 import { documentsIn, isDocument, readText, TextError, type Place } from '../yaml-text.ts';
 import { inFile, type Texts } from './apply.ts';

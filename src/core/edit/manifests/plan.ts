@@ -1,7 +1,7 @@
 import type { ClusterEdit, FileSwap, Plan } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
-import { fieldOf } from '../field.ts';
+import { fieldOf } from '../edit.ts';
 import { documentsIn, isDocument, TextError } from '../yaml-text.ts';
 import { applySwaps, diffOfFiles, inFile, type Texts } from './apply.ts';
 import { inHelmValues, releaseFile } from './helm.ts';

@@ -2,7 +2,7 @@ import type { Owner } from '../../../core/api/v1/refs.ts';
 import { RevisionRef, type ClusterEdit } from '../../../core/api/v1/step.ts';
 import { same, type Json } from '../../../core/base/json.ts';
 import { operationsToSet, type PatchOperation } from '../../../core/base/path.ts';
-import { fieldOf } from '../../../core/edit/field.ts';
+import { fieldOf } from '../../../core/edit/edit.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
 import { TextError } from '../../../core/edit/yaml-text.ts';
@@ -14,8 +14,7 @@ import { describeRef, type KubeObject, type Workload } from '../../../core/kinds
 import { templateDigest } from '../../../core/kinds/pod-template.ts';
 import { templateOf } from '../../../core/kinds/revisions.ts';
 import type { WriteResult } from '../../../core/reconcile/state.ts';
-import { describeField } from '../../../core/verbs/describe.ts';
-import { undoMeans } from '../../../core/verbs/steps.ts';
+import { describeField, undoMeans } from '../../../core/verbs/steps.ts';
 import { findVerb } from '../../../core/verbs/verbs.ts';
 import type { Reconciler } from '../context.ts';
 import { CANCELLED, UNDO_REFUSED, WRITTEN, type ClaimedStep, type Executor } from './executor.ts';

@@ -5,18 +5,16 @@ import type { ClusterEdit, FileSwap, GitEdit, Step } from '../api/v1/step.ts';
 import type { WorkloadState } from '../api/v1/workload.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
-import { parameterMistakes } from '../config/parameters.ts';
-import { addsPods, containerIn, fieldOf, replacesPods } from '../edit/field.ts';
+import { addsPods, containerIn, fieldOf, replacesPods } from '../edit/edit.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
 import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
 import { findObservation } from '../evidence/results.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
-import { describeEdit } from '../verbs/describe.ts';
-import type { Parameters } from '../verbs/fields.ts';
-import { Cannot, type Live } from '../verbs/live.ts';
-import { undoMeans } from '../verbs/steps.ts';
-import { verbOf, type AuthoredStep } from '../verbs/verbs.ts';
+import { parameterMistakes, type Parameters } from './fields.ts';
+import { Cannot, type Live } from './live.ts';
+import { describeEdit, undoMeans } from './steps.ts';
+import { verbOf, type AuthoredStep } from './verbs.ts';
 
 interface Request {
   action: Action;
