@@ -1,11 +1,7 @@
 import { z } from 'zod';
 import { Refusal } from '../../core/base/errors.ts';
 import { SECOND, toInstant, type Duration } from '../../core/base/time.ts';
-import {
-  EVERY_NAMESPACE,
-  type ClusterReader,
-  type LogRequest,
-} from '../../core/kinds/cluster-reader.ts';
+import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import {
   apiVersionOf,
   definitionOf,
@@ -14,15 +10,13 @@ import {
 } from '../../core/kinds/kinds.ts';
 import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { ClusterWatcher } from '../../ports/cluster-watcher.ts';
-import type { ClusterWriter, Patch } from '../../ports/cluster-writer.ts';
+import type { ClusterWriter } from '../../ports/cluster-writer.ts';
 import { ApiServer } from './api-server.ts';
 import { exec } from './exec.ts';
 import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
 import { listPages } from './pages.ts';
 import { failure, isAbsent, isConflict, isUnappliedPatch } from './status.ts';
 import { startInformer, type WatchLimits } from './watch.ts';
-
-export { currentContext } from './kubeconfig.ts';
 
 const AnyObject = z.object({ metadata: z.object({ uid: z.string() }) });
 
@@ -32,13 +26,81 @@ export function connectCluster(
 ): ClusterReader & ClusterWriter {
   const kubeconfig = loadKubeconfig(options);
   const api = new ApiServer(kubeconfig, options.timeLimit ?? 30 * SECOND);
-  return {
-    get: (ref) => get(api, ref),
-    list: (...args) => list(api, ...args),
-    logs: (request) => logs(api, request),
-    patch: (change) => patch(api, change),
+  const cluster: ClusterReader & ClusterWriter = {
+    async get(ref) {
+      const response = await api.send({ method: 'GET', path: objectPath(ref) });
+      if (isAbsent(response)) return undefined;
+      if (!AnyObject.safeParse(response.body).success) {
+        throw failure(response, `read ${describeRef(ref)}`);
+      }
+      return response.body as ObjectOf<typeof ref.kind>;
+    },
+
+    async list(kind, namespace, labels = {}, node) {
+      const labelSelector = Object.entries(labels)
+        .map(([key, value]) => `${key}=${value}`)
+        .join(',');
+      const fieldSelector = node === undefined ? '' : `spec.nodeName=${node}`;
+      const { custom } = definitionOf(kind);
+      const listing = {
+        ...listingOf(kind, namespace),
+        custom,
+        selectors: { labelSelector, fieldSelector },
+      };
+      const objects: unknown[] = [];
+      for await (const page of listPages(api, listing)) objects.push(...page.items);
+      return objects as ObjectOf<typeof kind>[];
+    },
+
+    async logs({ pod, container, previous, sinceTime, tailLines, limitBytes }) {
+      const query = {
+        container,
+        timestamps: 'true',
+        limitBytes: String(limitBytes),
+        ...(previous && { previous: 'true' }),
+        ...(sinceTime !== undefined && { sinceTime: toInstant(sinceTime) }),
+        ...(tailLines !== undefined && { tailLines: String(tailLines) }),
+      };
+      const response = await api.send({ method: 'GET', path: `${objectPath(pod)}/log`, query });
+      // The kubelet answers 200 for a run whose file it has already removed.
+      if (response.code === 200)
+        return response.text.startsWith('unable to retrieve container logs')
+          ? undefined
+          : response.text;
+      // 204 is for a pod with no node yet, and 400 for a container that has had no such run.
+      if (isAbsent(response) || response.code === 204 || response.code === 400) return undefined;
+      throw failure(response, `read the log of ${describeRef(pod)}`);
+    },
+
+    async patch({ target, expect, operations, dryRun, fieldManager = 'pullcord' }) {
+      refuseUnlessEditable(target.kind);
+      const response = await api.send({
+        method: 'PATCH',
+        path: objectPath(target),
+        query: { fieldManager, ...(dryRun && { dryRun: 'All' }) },
+        body: [
+          { op: 'test', path: '/metadata/uid', value: expect.uid },
+          { op: 'test', path: '/metadata/resourceVersion', value: expect.resourceVersion },
+          ...operations,
+        ],
+      });
+      if (AnyObject.safeParse(response.body).success) return 'applied';
+      if (isConflict(response)) return 'conflict';
+
+      const doing = `change ${describeRef(target)}`;
+      if (!isUnappliedPatch(response)) throw failure(response, doing);
+
+      // A version never comes back. So if it is still the expected one, both tests had passed.
+      const live = (await cluster.get(target))?.metadata;
+      if (live?.uid !== expect.uid || live.resourceVersion !== expect.resourceVersion)
+        return 'conflict';
+      const paths = operations.map((operation) => `${operation.op} ${operation.path}`).join(', ');
+      throw new Refusal(`${failure(response, doing).message} (a path may not exist: ${paths})`);
+    },
+
     exec: (command) => exec(kubeconfig, command),
   };
+  return cluster;
 }
 
 export function connectWatcher(
@@ -46,92 +108,9 @@ export function connectWatcher(
 ): ClusterWatcher {
   const api = new ApiServer(loadKubeconfig(options), 30 * SECOND);
   return {
-    watch(kind, namespace, keep, settled) {
-      return startInformer(api, listingOf(kind, namespace), keep, settled, options.limits);
-    },
+    watch: (kind, namespace, keep, settled) =>
+      startInformer(api, listingOf(kind, namespace), keep, settled, options.limits),
   };
-}
-
-async function get<K extends string>(
-  api: ApiServer,
-  ref: ObjectRef<K>,
-): Promise<ObjectOf<K> | undefined> {
-  const response = await api.send({ method: 'GET', path: objectPath(ref) });
-  if (isAbsent(response)) return undefined;
-  if (!AnyObject.safeParse(response.body).success) {
-    throw failure(response, `read ${describeRef(ref)}`);
-  }
-  return response.body as ObjectOf<K>;
-}
-
-async function list<K extends string>(
-  api: ApiServer,
-  kind: K,
-  namespace: string,
-  labels: Record<string, string> = {},
-  node?: string,
-): Promise<ObjectOf<K>[]> {
-  const labelSelector = Object.entries(labels)
-    .map(([key, value]) => `${key}=${value}`)
-    .join(',');
-  const fieldSelector = node === undefined ? '' : `spec.nodeName=${node}`;
-  const objects: unknown[] = [];
-  const listing = { ...listingOf(kind, namespace), selectors: { labelSelector, fieldSelector } };
-  for await (const page of listPages(api, { ...listing, custom: definitionOf(kind).custom }))
-    objects.push(...page.items);
-  return objects as ObjectOf<K>[];
-}
-
-async function logs(
-  api: ApiServer,
-  { pod, container, previous, sinceTime, tailLines, limitBytes }: LogRequest,
-): Promise<string | undefined> {
-  const query = {
-    container,
-    timestamps: 'true',
-    limitBytes: String(limitBytes),
-    ...(previous && { previous: 'true' }),
-    ...(sinceTime !== undefined && { sinceTime: toInstant(sinceTime) }),
-    ...(tailLines !== undefined && { tailLines: String(tailLines) }),
-  };
-  const response = await api.send({ method: 'GET', path: `${objectPath(pod)}/log`, query });
-  // The kubelet answers 200 for a run whose file it has already removed.
-  if (response.code === 200)
-    return response.text.startsWith('unable to retrieve container logs')
-      ? undefined
-      : response.text;
-  // 204 is for a pod with no node yet, and 400 for a container that has had no such run.
-  if (isAbsent(response) || response.code === 204 || response.code === 400) return undefined;
-  throw failure(response, `read the log of ${describeRef(pod)}`);
-}
-
-async function patch(
-  api: ApiServer,
-  { target, expect, operations, dryRun, fieldManager = 'pullcord' }: Patch,
-): Promise<'applied' | 'conflict'> {
-  refuseUnlessEditable(target.kind);
-  const response = await api.send({
-    method: 'PATCH',
-    path: objectPath(target),
-    query: { fieldManager, ...(dryRun && { dryRun: 'All' }) },
-    body: [
-      { op: 'test', path: '/metadata/uid', value: expect.uid },
-      { op: 'test', path: '/metadata/resourceVersion', value: expect.resourceVersion },
-      ...operations,
-    ],
-  });
-  if (AnyObject.safeParse(response.body).success) return 'applied';
-  if (isConflict(response)) return 'conflict';
-
-  const doing = `change ${describeRef(target)}`;
-  if (!isUnappliedPatch(response)) throw failure(response, doing);
-
-  // A version never comes back. So if it is still the expected one, both tests had passed.
-  const live = (await get(api, target))?.metadata;
-  if (live?.uid !== expect.uid || live.resourceVersion !== expect.resourceVersion)
-    return 'conflict';
-  const paths = operations.map((operation) => `${operation.op} ${operation.path}`).join(', ');
-  throw new Refusal(`${failure(response, doing).message} (a path may not exist: ${paths})`);
 }
 
 function collectionPath(kind: string, namespace?: string): string {

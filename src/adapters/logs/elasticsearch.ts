@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isObject } from '../../core/base/json.ts';
+import { groupBy } from '../../core/base/lists.ts';
 import type { LogSource } from '../../core/config/telemetry-sources.ts';
 import { connect, type Server } from './http.ts';
 import { firstOfEach, MILLISECOND, type LogStore, type Nanoseconds } from './store.ts';
@@ -95,15 +96,9 @@ export function elasticsearchStore(server: Server, { index, query, fields }: Opt
 
   return {
     async page(from, to, size, had) {
-      const ids = new Map<string, string[]>();
-      for (const id of had) {
-        const [inIndex = '', name = ''] = JSON.parse(id) as string[];
-        const names = ids.get(inIndex) ?? [];
-        names.push(name);
-        ids.set(inIndex, names);
-      }
-      const without = [...ids].map(([_index, values]) => ({
-        bool: { filter: [{ term: { _index } }, { ids: { values } }] },
+      const pairs = had.map((id) => JSON.parse(id) as [index: string, id: string]);
+      const without = [...groupBy(pairs, ([inIndex]) => inIndex)].map(([_index, some]) => ({
+        bool: { filter: [{ term: { _index } }, { ids: { values: some.map(([, id]) => id) } }] },
       }));
       const { hits } = await search(Hits, [roundedUp(from), roundedUp(to)], without, {
         size,

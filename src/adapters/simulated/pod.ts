@@ -132,10 +132,8 @@ function containerState(state: PodState, time: Time): Pick<ContainerStatus, 'sta
         state: { waiting: { reason: 'CrashLoopBackOff' } },
         lastState: { terminated: { reason: 'Error', exitCode: 1, finishedAt: timestamp(time) } },
       };
-    default: {
-      const running = { running: {}, waiting: undefined };
-      return { state: running, lastState: {} };
-    }
+    default:
+      return { state: { running: {} }, lastState: {} };
   }
 }
 

@@ -1,9 +1,7 @@
 import { DAY, type Time } from '../../core/base/time.ts';
 import type { ObjectRef } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
-import type { Telemetry } from '../../ports/telemetry.ts';
-import { activeAlerts } from './alert-rules.ts';
-import { SimulatedAlertmanager, type Notification } from './alertmanager.ts';
+import { activeAlerts, SimulatedAlertmanager, type Notification } from './alertmanager.ts';
 import { SimulatedCluster } from './cluster.ts';
 import type { PodSummary } from './pod.ts';
 import { SimulatedTelemetry } from './telemetry.ts';
@@ -47,10 +45,10 @@ export function shopRef(service: ShopService): ObjectRef<'Deployment'> {
 /** Six services on a simulated cluster. Signals follow from state, so only the right fix heals. */
 export class SimulatedShop {
   readonly cluster: SimulatedCluster;
+  readonly telemetry: SimulatedTelemetry;
   readonly #clock: Clock;
   readonly #start: Time;
   readonly #attenuation: number;
-  readonly #telemetry: SimulatedTelemetry;
   readonly #alertmanager = new SimulatedAlertmanager();
   readonly #conditions = new Timeline<Partial<Record<ShopService, Conditions>>>({});
   readonly #noData = new Timeline(false);
@@ -66,7 +64,7 @@ export class SimulatedShop {
     this.#start = clock.now();
     this.#attenuation = attenuation;
     this.cluster = new SimulatedCluster(clock);
-    this.#telemetry = new SimulatedTelemetry(clock, {
+    this.telemetry = new SimulatedTelemetry(clock, {
       shop_error_ratio: (name, time) =>
         this.#isScraped(name, time) ? this.#errorRatio(name, time) : undefined,
       shop_saturation: (name, time) =>
@@ -78,10 +76,6 @@ export class SimulatedShop {
       this.#defects.set(image, undefined);
       this.cluster.deploy({ namespace: SHOP_NAMESPACE, name, image, replicas: 2, since });
     }
-  }
-
-  get telemetry(): Telemetry {
-    return this.#telemetry;
   }
 
   /** Starts a rollout. A defect belongs to the image, so it comes back whenever the image does. */
@@ -124,7 +118,7 @@ export class SimulatedShop {
 
   /** Queries fail. Samples are still taken, and alerts still fire. */
   telemetryDown(down = true): void {
-    this.#telemetry.down = down;
+    this.telemetry.down = down;
   }
 
   /** No samples are taken, which leaves a gap. Alerts on them resolve, though nothing has healed. */

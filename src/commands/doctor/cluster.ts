@@ -25,14 +25,10 @@ export function checkCluster(
   return CLUSTER.guard(reach, async () => {
     const { context, allows } = connect();
     const faults: Finding[] = [];
-    for (const namespace of new Set(
-      permissions.flatMap((permission) => placesOf(permission, settings)),
-    )) {
-      const needed = permissions.filter((permission) =>
-        placesOf(permission, settings).includes(namespace),
-      );
-      const answers = await Promise.all(needed.map((permission) => allows(permission, namespace)));
-      const denied = needed.filter((_permission, index) => !answers[index]).map(describePermission);
+    for (const namespace of new Set(permissions.flatMap((each) => placesOf(each, settings)))) {
+      const needed = permissions.filter((each) => placesOf(each, settings).includes(namespace));
+      const answers = await Promise.all(needed.map((each) => allows(each, namespace)));
+      const denied = needed.filter((_each, index) => !answers[index]).map(describePermission);
       if (denied.length === 0) continue;
       faults.push(
         CLUSTER.fail(

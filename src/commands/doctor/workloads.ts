@@ -14,8 +14,7 @@ import {
 import { manifestsOf } from '../../core/edit/manifests/source.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { autoscalerOf } from '../../core/kinds/definitions/autoscaler.ts';
-import { rolloutsIn } from '../../core/kinds/family.ts';
-import { WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
+import { listWorkloads, rolloutsIn } from '../../core/kinds/family.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import { ownerOf, readsGit } from '../../core/kinds/ownership.ts';
 import { count } from '../../core/metrics/measure.ts';
@@ -42,35 +41,32 @@ async function runningIn(
 ): Promise<Running[]> {
   const autoscalers = await cluster.list('HorizontalPodAutoscaler', namespace);
   const rollouts = await rolloutsIn(cluster, namespace);
-  const lists = WORKLOAD_KINDS.map(async (kind) =>
-    (await cluster.list(kind, namespace)).map((workload): Running => {
-      const { metadata } = workload;
-      const ref = { kind, namespace: metadata.namespace, name: metadata.name };
-      const beside = (other: { metadata: { namespace?: string } }): boolean =>
-        other.metadata.namespace === ref.namespace;
-      const scaler = autoscalerOf(ref, autoscalers.filter(beside))?.metadata;
-      return {
-        ref,
-        owner: ownerOf(ref, metadata, rollouts.filter(beside)),
-        scaler:
-          scaler && ownerOf({ ...ref, kind: 'HorizontalPodAutoscaler', name: scaler.name }, scaler),
-        selectedBy: servicesSelecting(config, ref, workload).map(({ name }) => name),
-      };
-    }),
-  );
-  return (await Promise.all(lists)).flat();
+  return (await listWorkloads((kind) => cluster.list(kind, namespace))).map((workload) => {
+    const { ref, metadata } = workload;
+    const scaler = autoscalerOf(ref, autoscalers)?.metadata;
+    return {
+      ref,
+      owner: ownerOf(ref, metadata, rollouts),
+      scaler: scaler && ownerOf({ ...scaler, kind: 'HorizontalPodAutoscaler' }, scaler),
+      selectedBy: servicesSelecting(config, ref, workload).map(({ name }) => name),
+    };
+  });
 }
 
+const NO_MANIFESTS = {
+  what: 'Fixes will be declined, since the catalog does not say where the manifests are',
+  fix: 'Run pullcord discover, or add each under "manifests" in the catalog.',
+};
+
 const REMEDIES = {
-  gitOps: {
-    what: 'Fixes will be declined, since the catalog does not say where the manifests are',
-    fix: 'Run pullcord discover, or add each under "manifests" in the catalog.',
-  },
+  wanted: { ...NO_MANIFESTS, status: 'fail' },
+  unasked: { ...NO_MANIFESTS, status: 'warn' },
   operator: {
     what: 'Fixes will be declined, since a controller would put them back',
     fix: 'Expect a diagnosis, with the change for a person to make in what that controller reads.',
+    status: 'warn',
   },
-};
+} as const;
 
 function judgeOwners(running: Running[], config: Config, environment: string): Finding[] {
   const policy = config.policies.get(environment);
@@ -91,25 +87,18 @@ function judgeOwners(running: Running[], config: Config, environment: string): F
       declarationOf(config, service.name) !== undefined ||
       config.settings.environments[environment]?.namespaces !== undefined ||
       (policy !== undefined && modeOf(policy, environment, service.name) === 'live');
-    const kind = readsGit(by) ? 'gitOps' : 'operator';
+    const remedy = !readsGit(by) ? 'operator' : wanted ? 'wanted' : 'unasked';
     const text = `${service.name} in ${ref.namespace} (${by === owner ? '' : 'scaling only: '}${by.name})`;
-    return [{ kind, fails: kind === 'gitOps' && wanted, text }];
+    return [{ remedy, text }];
   });
-  return (
-    [
-      ['gitOps', true],
-      ['gitOps', false],
-      ['operator', false],
-    ] as const
-  ).flatMap(([kind, fails]) => {
-    const texts = held
-      .filter((each) => each.kind === kind && each.fails === fails)
-      .map(({ text }) => text);
+  return Object.entries(REMEDIES).flatMap(([name, { what, fix, status }]) => {
+    const texts = held.filter(({ remedy }) => remedy === name).map(({ text }) => text);
     if (texts.length === 0) return [];
     const more = texts.length > MAX_NAMED ? ` and ${texts.length - MAX_NAMED} more` : '';
-    const { what, fix } = REMEDIES[kind];
-    const message = `${environment}: ${what}: ${texts.slice(0, MAX_NAMED).join(', ')}${more}.`;
-    return fails ? WORKLOADS.fail(message, fix) : WORKLOADS.warn(message, fix);
+    return WORKLOADS[status](
+      `${environment}: ${what}: ${texts.slice(0, MAX_NAMED).join(', ')}${more}.`,
+      fix,
+    );
   });
 }
 

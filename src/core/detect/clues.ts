@@ -1,7 +1,7 @@
 import { ObjectName } from '../api/v1/refs.ts';
 import { labelsFor, type LabelMeanings } from '../config/alert-sources.ts';
 import { KINDS } from '../kinds/kinds.ts';
-import { namesExporter } from './exporters.ts';
+import type { PodTemplate } from '../kinds/objects.ts';
 
 /** Labels that hold a workload's or a service's name, most trusted first. */
 const NAME_LABELS = [
@@ -17,6 +17,15 @@ const MEASURES_PODS = /kubelet|cadvisor/;
 
 /** Others use `node` too, for a member of a database or a broker. */
 const MEASURES_NODES = /kube-state-metrics|kubelet|cadvisor|node-exporter/;
+
+/** Prometheus's exporters that report on something else. An app that merely has the word in its name is none. */
+const EXPORTER = new RegExp(
+  '(^|[-_/])(kube-state-metrics|kubelet|cadvisor|pushgateway|(' +
+    'node|windows|blackbox|snmp|json|sql|script|process|statsd|graphite|collectd|jmx|cloudwatch|' +
+    'stackdriver|azure-metrics|postgres(ql)?|pgbouncer|mysqld?|mongodb|redis|memcached|kafka(-lag)?|' +
+    'rabbitmq|nats|elasticsearch|consul|haproxy|apache|nginx(-prometheus)?|certificate|ssl|dcgm' +
+    ')[-_]exporter)($|[-_:@/])',
+);
 
 /** One thing that an alert names, which may lead to a workload. */
 export interface Candidate {
@@ -186,7 +195,7 @@ function names(labels: Labels, more: Partial<Candidate>): Candidate[] {
       labels.candidate('service', label, common),
     ),
     ...(job === undefined ? [] : [{ kind: 'workload', name: job, ...common }]),
-  ].filter(({ name }) => !namesExporter(name));
+  ].filter(({ name }) => !EXPORTER.test(name));
 }
 
 function probe(labels: Labels): Candidate[] {
@@ -273,4 +282,12 @@ export function isWithin(
       ? candidates.map((candidate) => candidate.namespace ?? namespace)
       : [namespace];
   return places.some((place) => place === undefined || watched.includes(place));
+}
+
+/** By the main container, which comes first: an exporter beside a database reports on its own pod. */
+export function runsExporter({ metadata, spec }: PodTemplate): boolean {
+  const { app = '', 'app.kubernetes.io/name': product = app } = metadata?.labels ?? {};
+  return [product, spec.containers[0]?.image.split('/').at(-1) ?? ''].some((text) =>
+    EXPORTER.test(text),
+  );
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Signal } from '../api/v1/incident.ts';
 import { digest } from '../base/json.ts';
+import { groupBy } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { Symptom } from '../kinds/definition.ts';
 
@@ -56,13 +57,10 @@ export function advance(
   clearAfter: Duration,
   now: Time,
 ): { episodes: Episodes; differences: Signal[] } {
-  const present = new Map<string, Symptom[]>();
-  for (const symptom of symptoms.filter(({ until = Infinity }) => until > now)) {
-    const fingerprint = digest(['kubernetes', symptom.name, symptom.owner]);
-    const alike = present.get(fingerprint) ?? [];
-    present.set(fingerprint, alike);
-    alike.push(symptom);
-  }
+  const present = groupBy(
+    symptoms.filter(({ until = Infinity }) => until > now),
+    ({ name, owner }) => digest(['kubernetes', name, owner]),
+  );
   const known = new Map(before);
   // What another replica, or this one before it lost its disk, had raised.
   for (const signal of firing)

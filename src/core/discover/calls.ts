@@ -1,3 +1,4 @@
+import { groupBy, uniqueBy } from '../base/lists.ts';
 import { itemsAt, textAt, textsAt } from '../base/select.ts';
 import type { ServiceCatalog } from '../config/config.ts';
 import type { ListedEdge, Tie } from '../config/edges.ts';
@@ -114,10 +115,8 @@ function placed({ namespace }: { namespace?: string }, name: string): string {
 }
 
 function sharedOnly(ties: Tie[]): Tie[] {
-  const users = new Map<string, Set<string>>();
-  for (const { name, service } of ties)
-    users.set(name, (users.get(name) ?? new Set()).add(service));
-  return ties.filter(({ name }) => (users.get(name)?.size ?? 0) > 1);
+  const byName = groupBy(ties, ({ name }) => name);
+  return ties.filter((tie) => byName.get(tie.name)?.some(({ service }) => service !== tie.service));
 }
 
 function sharedConfigMaps(workloads: FoundWorkload[]): Tie[] {
@@ -164,5 +163,5 @@ export function tiesIn(objects: Found[], workloads: FoundWorkload[]): Tie[] {
         })),
     );
   const ties = [...ingresses, ...sharedConfigMaps(workloads), ...sharedNodes(workloads)];
-  return [...new Map(ties.map((tie) => [JSON.stringify(tie), tie])).values()];
+  return uniqueBy(ties, (tie) => JSON.stringify(tie));
 }

@@ -1,6 +1,7 @@
+import { groupBy, unique, uniqueBy } from '../base/lists.ts';
 import { MINUTE } from '../base/time.ts';
 import type { ListedEdge } from '../config/edges.ts';
-import { dependenciesOf, type Edge } from '../config/graph.ts';
+import { dependenciesOf, keyOf, type Edge } from '../config/graph.ts';
 import type { Incident } from '../incident/fold.ts';
 import { beganAt } from '../incident/status.ts';
 
@@ -19,24 +20,22 @@ export function minedEdges(incidents: Incident[], known: Edge[]): ListedEdge[] {
     const { service, environment } = incident.opening;
     return service ? [{ service: service.name, environment, at: beganAt(incident) }] : [];
   });
-  const followed = new Map<string, Edge & { times: number }>();
-  for (const first of starts) {
+  const followed = starts.flatMap((first): Edge[] => {
     const near = starts.filter(
       ({ environment, service, at }) =>
         environment === first.environment &&
         service !== first.service &&
         Math.abs(at - first.at) <= FOLLOWS_WITHIN,
     );
-    if (new Set(near.map(({ service }) => service)).size >= STORM) continue;
+    if (new Set(near.map(({ service }) => service)).size >= STORM) return [];
     const later = near.filter(({ at }) => at > first.at).map(({ service }) => service);
-    for (const from of new Set(later)) {
-      const key = `${from} ${first.service}`;
-      followed.set(key, { from, to: first.service, times: (followed.get(key)?.times ?? 0) + 1 });
-    }
-  }
+    return unique(later).map((from) => ({ from, to: first.service }));
+  });
   const joined = (a: string, b: string): boolean =>
     dependenciesOf(known, a).some(({ service }) => service === b);
-  return [...followed.values()].flatMap(({ from, to, times }) => {
+  const byPair = groupBy(followed, keyOf);
+  return uniqueBy(followed, keyOf).flatMap(({ from, to }) => {
+    const times = byPair.get(keyOf({ from, to }))?.length ?? 0;
     const total = starts.filter(({ service }) => service === to).length;
     if (times < LEAST_TIMES || times * 2 <= total || joined(from, to) || joined(to, from))
       return [];

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/lists.ts';
 import { itemsAt, mappingAt, textAt } from '../base/select.ts';
 import type { DeclaredService, ServiceCatalog } from '../config/config.ts';
 import { findKind } from '../kinds/kinds.ts';
@@ -106,9 +107,10 @@ export function indexOf(
   objects: Found[],
   kind: string,
 ): (name: string, namespace: string | undefined) => Found[] {
-  const index = new Map<string, Found[]>();
-  for (const object of objects.filter((each) => each.kind === kind))
-    index.set(object.name, [...(index.get(object.name) ?? []), object]);
+  const index = groupBy(
+    objects.filter((each) => each.kind === kind),
+    ({ name }) => name,
+  );
   return (name, namespace) => {
     const near = (index.get(name) ?? []).filter((object) => mayShare(object, { namespace }));
     const exact = near.filter((object) => object.namespace === namespace);

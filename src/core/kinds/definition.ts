@@ -43,7 +43,7 @@ export interface KindDefinition<K extends string = string, T extends KubeObject 
 }
 
 /** One object by its name, or the pods that a selector selects. */
-export type Reference = ObjectRef | { kind: 'Pod'; namespace: string; selector: LabelSelector };
+type Reference = ObjectRef | { kind: 'Pod'; namespace: string; selector: LabelSelector };
 
 /** As in `backup-29012345-x7k2p`, `cart-7d9c6b5f4-x7k2p`, `db-0` and `agent-x7k2p`. */
 export type PodNames = 'scheduled' | 'hashed' | 'numbered' | 'random';

@@ -1,11 +1,26 @@
-import type { Owner, WorkloadRef } from '../api/v1/refs.ts';
+import type { Owner, WorkloadKind, WorkloadRef } from '../api/v1/refs.ts';
 import { unlessRefused, type ClusterReader } from './cluster-reader.ts';
 import type { Pod } from './definitions/pod.ts';
 import { rolloutCanTakeOver, type Rollout } from './definitions/rollout.ts';
-import { traitsOf } from './kinds.ts';
+import { traitsOf, WORKLOAD_KINDS } from './kinds.ts';
 import { ownedBy, type Metadata, type ObjectRef, type Workload } from './objects.ts';
 import { ownerOf } from './ownership.ts';
 import type { RevisionObject } from './revisions.ts';
+
+export type ListedWorkload = Workload & { ref: WorkloadRef };
+
+/** Of every kind. */
+export async function listWorkloads(
+  list: (kind: WorkloadKind) => Promise<Workload[]>,
+): Promise<ListedWorkload[]> {
+  const found = [];
+  for (const kind of WORKLOAD_KINDS)
+    for (const workload of await list(kind)) {
+      const { namespace, name } = workload.metadata;
+      found.push({ ...workload, ref: { kind, namespace, name } });
+    }
+  return found;
+}
 
 export async function revisionsOf(
   cluster: ClusterReader,

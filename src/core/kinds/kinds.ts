@@ -1,6 +1,6 @@
 import type { WorkloadKind, WorkloadRef } from '../api/v1/refs.ts';
 import { Refusal } from '../base/errors.ts';
-import type { KindDefinition, Reference, WorkloadTraits } from './definition.ts';
+import type { KindDefinition, WorkloadTraits } from './definition.ts';
 import { DEFINITIONS } from './list.ts';
 import type { KubeObject, ObjectRef, Workload } from './objects.ts';
 
@@ -61,13 +61,9 @@ export function apiVersionOf(kind: string): string {
   return group ? `${group}/${version}` : version;
 }
 
-export function referencesOf(kind: string, object: KubeObject): Reference[] {
-  return findKind(kind)?.references?.(object) ?? [];
-}
-
 /** The names of the objects of one kind that an object points at. */
 export function namesReferredTo(to: Kind, kind: string, object: KubeObject): string[] {
-  return referencesOf(kind, object).flatMap((each) =>
+  return (findKind(kind)?.references?.(object) ?? []).flatMap((each) =>
     each.kind === to && 'name' in each ? each.name : [],
   );
 }

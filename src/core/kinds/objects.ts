@@ -1,4 +1,5 @@
 import type { Json } from '../base/json.ts';
+import { uniqueBy } from '../base/lists.ts';
 
 /** Any object, including one of a kind that has no definition. */
 export interface ObjectRef<K extends string = string> {
@@ -10,8 +11,10 @@ export interface ObjectRef<K extends string = string> {
 
 /** Each once, in the order that they first appear. */
 export function distinctRefs<R extends ObjectRef>(refs: (R | undefined)[]): R[] {
-  const found = refs.filter((ref) => ref !== undefined);
-  return [...new Map(found.map((ref) => [describeRef(ref), ref])).values()];
+  return uniqueBy(
+    refs.filter((ref) => ref !== undefined),
+    describeRef,
+  );
 }
 
 export function describeRef(ref: ObjectRef): string {

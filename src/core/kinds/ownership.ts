@@ -3,7 +3,7 @@ import { valueAt } from '../base/path.ts';
 import type { Pod } from './definitions/pod.ts';
 import type { Rollout } from './definitions/rollout.ts';
 import { isWorkload, traitsOf, WORKLOAD_KINDS } from './kinds.ts';
-import { controllerOf, type Metadata, type ObjectRef } from './objects.ts';
+import { controllerOf, sameRef, type Metadata, type ObjectRef } from './objects.ts';
 import { RESTARTED_AT } from './pod-template.ts';
 
 const ARGO_MANAGERS = ['argocd-controller', 'argocd-application-controller'];
@@ -48,7 +48,8 @@ export function ownerOf(
       name: `${operator.kind === 'ScaledObject' ? 'KEDA ' : ''}${operator.kind} ${operator.name}`,
     };
   const rollout = rollouts.find(
-    ({ spec: { workloadRef } }) => workloadRef?.kind === ref.kind && workloadRef.name === ref.name,
+    ({ metadata: { namespace }, spec: { workloadRef: { kind = '', name = '' } = {} } }) =>
+      sameRef({ kind, namespace, name }, ref),
   );
   if (rollout) return { kind: 'other', name: `Argo Rollout ${rollout.metadata.name}` };
 

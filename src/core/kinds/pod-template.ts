@@ -1,5 +1,6 @@
 import type { FieldChange } from '../api/v1/workload.ts';
 import { digest, isObject, same } from '../base/json.ts';
+import { unique } from '../base/lists.ts';
 import { itemsAt, textsAt } from '../base/select.ts';
 import type { Container, PodTemplate } from './objects.ts';
 
@@ -31,12 +32,11 @@ export function configMapVolumes(podSpec: unknown): unknown[] {
 
 /** The ConfigMaps that a pod reads, in whatever way. */
 export function configMapsOf(podSpec: unknown): string[] {
-  const names = [
+  return unique([
     ...textsAt(podSpec, 'containers|initContainers.*.envFrom.*.configMapRef.name'),
     ...textsAt(podSpec, 'containers|initContainers.*.env.*.valueFrom.configMapKeyRef.name'),
     ...textsAt(configMapVolumes(podSpec), '*.name'),
-  ];
-  return [...new Set(names)];
+  ]);
 }
 
 interface Difference {

@@ -6,7 +6,7 @@ import { gatewayRoutes } from '../../core/kinds/definitions/http-route.ts';
 import { isTraefikService, traefikBackends } from '../../core/kinds/definitions/ingress-route.ts';
 import { ingressRoutes } from '../../core/kinds/definitions/ingress.ts';
 import { serviceAt, serviceRef } from '../../core/kinds/definitions/service.ts';
-import { findKind, referencesOf, WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
+import { findKind, WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
 import { distinctRefs, type ObjectRef } from '../../core/kinds/objects.ts';
 import { canonicalName, isDeployedBy } from '../../core/kinds/ownership.ts';
 import { routedTo } from '../../core/kinds/routes.ts';
@@ -119,7 +119,7 @@ export class Finder {
     if (!definition?.references || definition.pods) return ownersOf(reads, ref);
     const object = hops > MAX_HOPS ? undefined : await reads.get(ref);
     const found = [];
-    for (const to of object ? referencesOf(ref.kind, object) : []) {
+    for (const to of object ? definition.references(object) : []) {
       if ('selector' in to) found.push(...(await selectedBy(reads, to.namespace, to.selector)));
       // An alias for what is not watched does not make the alert another environment's.
       else if (to.kind !== ref.kind || reads.watches(to.namespace))

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Signal } from '../../core/api/v1/incident.ts';
+import { unique } from '../../core/base/lists.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import { watchesNodes, type KubernetesSettings } from '../../core/config/alert-sources.ts';
 import type { Environment } from '../../core/config/settings.ts';
@@ -92,7 +93,7 @@ function watchCluster(
       const episodes = Object.fromEntries(watches.map(({ id, episodes }) => [id, [...episodes]]));
       const save = hasEpisodes || hadEpisodes ? Saved.encode({ at: now, episodes }) : undefined;
       hadEpisodes = hasEpisodes;
-      const errors = [...new Set(states.flatMap(({ error }) => error ?? []))];
+      const errors = unique(states.flatMap(({ error }) => error ?? []));
       const pods = states[0]?.version;
       const current = states.filter(({ version, error }) => version && !error).length;
       return Promise.resolve({

@@ -1,9 +1,15 @@
 import { messageOf } from '../../core/base/errors.ts';
+import { unique } from '../../core/base/lists.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import { serviceOf } from '../../core/config/services.ts';
-import { isWithin, subjectOf, type Candidate, type Subject } from '../../core/detect/clues.ts';
-import { runsExporter } from '../../core/detect/exporters.ts';
+import {
+  isWithin,
+  runsExporter,
+  subjectOf,
+  type Candidate,
+  type Subject,
+} from '../../core/detect/clues.ts';
 import type { Location } from '../../core/detect/intake.ts';
 import { describeDoubt, namedCluster } from '../../core/detect/origin.ts';
 import { unlessRefused, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
@@ -26,12 +32,9 @@ export interface Search {
   giveUp(labels: Labels, error: unknown): Location;
 }
 
-export type Locator = (config: Config, environment: string) => Search;
-
 interface Lookup {
   reads: Reads;
   config: Config;
-  watched: string[] | undefined;
   now: Time;
 }
 
@@ -53,7 +56,7 @@ function refOf({ kind, name, namespace = '', roams }: Candidate): ObjectRef {
 
 function serviceNames(owners: ObjectRef[], config: Config): string[] | undefined {
   const names = owners.filter(isWorkload).map((workload) => serviceOf(config, workload).name);
-  return names.length > 0 ? [...new Set(names)].sort() : undefined;
+  return names.length > 0 ? unique(names).sort() : undefined;
 }
 
 function belongsTo(owner: ObjectRef, subject: ObjectRef, config: Config): Location {
@@ -133,7 +136,7 @@ async function nodeLocation(
 
 async function locate(lookup: Lookup, subject: Subject): Promise<Location | undefined> {
   const { reads, config } = lookup;
-  if (!isWithin(subject, lookup.watched, true)) return undefined;
+  if (!isWithin(subject, reads.watched, true)) return undefined;
   const finder = new Finder(reads, config);
   let miss: Location | undefined;
   for (const candidate of subject.candidates) {
@@ -159,11 +162,15 @@ async function locate(lookup: Lookup, subject: Subject): Promise<Location | unde
     const advice = 'Apply what pullcord rbac prints';
     return { ...miss, unmatched: `the cluster could not be read: ${refusal.message}. ${advice}` };
   }
-  if (!isWithin(subject, lookup.watched, false)) return undefined;
+  if (!isWithin(subject, reads.watched, false)) return undefined;
   return miss ?? { unmatched: 'its labels name no pod, workload or known service' };
 }
 
-export function alertLocator(cluster: ClusterReader, telemetry: Telemetry, clock: Clock): Locator {
+export function alertLocator(
+  cluster: ClusterReader,
+  telemetry: Telemetry,
+  clock: Clock,
+): (config: Config, environment: string) => Search {
   const judges = new Map<string, ReturnType<typeof ownClusterJudge>>();
   return (config, environment) => {
     const { settings } = config;
@@ -179,10 +186,7 @@ export function alertLocator(cluster: ClusterReader, telemetry: Telemetry, clock
         const subject = subjectOf(labels, settings.detection.labels);
         const key = JSON.stringify(subject);
         if (!bySubject.has(key))
-          bySubject.set(
-            key,
-            await locate({ reads, config, watched: namespaces, now: clock.now() }, subject),
-          );
+          bySubject.set(key, await locate({ reads, config, now: clock.now() }, subject));
         const location = bySubject.get(key);
         const named = location?.service && namedCluster(labels, settings, environment);
         if (!location?.service || !named) return location;

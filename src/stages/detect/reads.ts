@@ -1,9 +1,9 @@
-import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import { Refusal } from '../../core/base/errors.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { Pod } from '../../core/kinds/definitions/pod.ts';
-import { definitionOf, WORKLOAD_KINDS, type ObjectOf } from '../../core/kinds/kinds.ts';
-import { describeRef, type ObjectRef, type Workload } from '../../core/kinds/objects.ts';
+import { listWorkloads, type ListedWorkload } from '../../core/kinds/family.ts';
+import { definitionOf, type ObjectOf } from '../../core/kinds/kinds.ts';
+import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
 
 /** After this many narrow reads of one sort, one wide read answers the rest. */
 const FEW = 10;
@@ -17,18 +17,18 @@ const MOST = 200;
  */
 export class Reads {
   readonly #cluster: ClusterReader;
-  readonly #watched: string[] | undefined;
+  readonly watched: string[] | undefined;
   readonly #answers = new Map<string, Promise<unknown>>();
   readonly #counts = new Map<string, number>();
   #outage: Error | undefined;
 
   constructor(cluster: ClusterReader, watched: string[] | undefined) {
     this.#cluster = cluster;
-    this.#watched = watched;
+    this.watched = watched;
   }
 
   watches(namespace: string): boolean {
-    return this.#watched?.includes(namespace) ?? true;
+    return this.watched?.includes(namespace) ?? true;
   }
 
   get<K extends string>(ref: ObjectRef<K>): Promise<ObjectOf<K> | undefined> {
@@ -52,9 +52,9 @@ export class Reads {
       this.#once(`list ${kind} ${where}`, () => this.#ask(() => this.#cluster.list(kind, where)));
     if (namespace === undefined)
       return this.#once(`all ${kind}`, async () =>
-        (await Promise.all((this.#watched ?? ['']).map(read))).flat(),
+        (await Promise.all((this.watched ?? ['']).map(read))).flat(),
       );
-    if (this.#watched?.includes(namespace)) return read(namespace);
+    if (this.watched?.includes(namespace)) return read(namespace);
     return this.#either(
       `list ${kind}`,
       `in ${namespace}`,
@@ -63,20 +63,14 @@ export class Reads {
     );
   }
 
-  workloads(namespace?: string): Promise<(Workload & { ref: WorkloadRef })[]> {
-    return this.#once(`workloads ${namespace ?? ''}`, async () => {
-      const found = [];
-      for (const kind of WORKLOAD_KINDS)
-        for (const workload of await this.list(kind, namespace)) {
-          const { namespace, name } = workload.metadata;
-          found.push({ ...workload, ref: { kind, namespace, name } });
-        }
-      return found;
-    });
+  workloads(namespace?: string): Promise<ListedWorkload[]> {
+    return this.#once(`workloads ${namespace ?? ''}`, () =>
+      listWorkloads((kind) => this.list(kind, namespace)),
+    );
   }
 
   podsOn(node: string): Promise<Pod[]> {
-    const places = this.#watched ?? [''];
+    const places = this.watched ?? [''];
     return this.#either(
       'pods on',
       node,

@@ -1,5 +1,5 @@
 import type { KindDefinition } from '../definition.ts';
-import type { KubeObject, ObjectRef } from '../objects.ts';
+import { sameRef, type KubeObject, type ObjectRef } from '../objects.ts';
 
 export interface Autoscaler extends KubeObject {
   spec: {
@@ -21,13 +21,13 @@ export const autoscaler: KindDefinition<'HorizontalPodAutoscaler', Autoscaler> =
   reads: ['get', 'list'],
   editable: true,
   alerts: { labels: ['horizontalpodautoscaler', 'hpa'], configurable: true },
-  references: ({ metadata: { namespace }, spec: { scaleTargetRef: target } }) => [
-    { kind: target.kind, namespace, name: target.name },
-  ],
+  references: (object) => [targetOf(object)],
 };
 
+function targetOf({ metadata: { namespace }, spec: { scaleTargetRef } }: Autoscaler): ObjectRef {
+  return { kind: scaleTargetRef.kind, namespace, name: scaleTargetRef.name };
+}
+
 export function autoscalerOf(ref: ObjectRef, autoscalers: Autoscaler[]): Autoscaler | undefined {
-  return autoscalers.find(
-    ({ spec: { scaleTargetRef: target } }) => target.kind === ref.kind && target.name === ref.name,
-  );
+  return autoscalers.find((each) => sameRef(targetOf(each), ref));
 }

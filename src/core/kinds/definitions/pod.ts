@@ -11,6 +11,7 @@ import {
 } from '../objects.ts';
 
 interface ContainerState {
+  running?: object;
   waiting?: { reason?: string };
   terminated?: { reason?: string; exitCode?: number; finishedAt?: string };
 }
