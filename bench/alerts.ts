@@ -12,7 +12,7 @@ import { alertSignal } from '../src/core/detect/alerts.ts';
 import { whyDropped } from '../src/core/detect/drops.ts';
 import type { Kind } from '../src/core/kinds/kinds.ts';
 import { describeRef } from '../src/core/kinds/objects.ts';
-import { alertLocator } from '../src/stages/detect/locator.ts';
+import { alertLocator } from '../src/stages/detect/locate/locator.ts';
 import { labelsOf, type Labels, type Series } from './alert-labels.ts';
 import type { Benchmark } from './benchmark.ts';
 

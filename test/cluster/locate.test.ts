@@ -6,7 +6,7 @@ import { connectPrometheus } from '../../src/adapters/prometheus/telemetry.ts';
 import { systemClock } from '../../src/adapters/system/clock.ts';
 import { permissionsNeeded, toRoles } from '../../src/core/config/permissions.ts';
 import { podNamePattern } from '../../src/core/kinds/generated-names.ts';
-import { alertLocator } from '../../src/stages/detect/locator.ts';
+import { alertLocator } from '../../src/stages/detect/locate/locator.ts';
 import { scratch } from '../support/command-line.ts';
 import { configWith } from '../support/config-files.ts';
 import { place } from '../support/locating.ts';

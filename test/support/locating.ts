@@ -2,7 +2,7 @@ import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { SimulatedCluster } from '../../src/adapters/simulated/cluster.ts';
 import { Settings } from '../../src/core/config/settings.ts';
 import { describeRef } from '../../src/core/kinds/objects.ts';
-import { alertLocator } from '../../src/stages/detect/locator.ts';
+import { alertLocator } from '../../src/stages/detect/locate/locator.ts';
 
 /** Its pods' names lose the end of their hash. */
 export const LONG = 'recommendations-for-returning-customers-of-the-shop';

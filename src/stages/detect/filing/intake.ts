@@ -13,7 +13,7 @@ import type { Telemetry } from '../../../ports/telemetry.ts';
 import type { Context } from '../../../runtime/context.ts';
 import type { Health } from '../../../runtime/health.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../../runtime/queue.ts';
-import { alertLocator } from '../locator.ts';
+import { alertLocator } from '../locate/locator.ts';
 import { openDrops } from './dropped.ts';
 import { fileReports, type Filing } from './file.ts';
 import type { RepeatedEnds } from './repeated-ends.ts';

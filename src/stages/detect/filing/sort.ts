@@ -14,7 +14,7 @@ import { overflowFor } from '../../../core/detect/overflow.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import type { Context } from '../../../runtime/context.ts';
-import type { Search } from '../locator.ts';
+import type { Search } from '../locate/locator.ts';
 import { redacted } from './redacted.ts';
 
 /** How long alerts wait for a cluster that does not answer, before they are recorded without a service. */

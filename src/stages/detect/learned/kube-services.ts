@@ -1,7 +1,7 @@
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { workloadBehind } from '../../../core/kinds/definitions/service.ts';
 import { describeRef } from '../../../core/kinds/objects.ts';
-import { Reads } from '../reads.ts';
+import { Reads } from '../locate/reads.ts';
 
 /** By `describeRef` of each workload, the names of the Kubernetes Services whose requests are its own. */
 export type KubeServices = Map<string, string[]>;

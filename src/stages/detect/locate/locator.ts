@@ -1,24 +1,24 @@
-import { messageOf } from '../../core/base/errors.ts';
-import { unique } from '../../core/base/lists.ts';
-import type { Time } from '../../core/base/time.ts';
-import type { Config } from '../../core/config/config.ts';
-import { serviceOf } from '../../core/config/services.ts';
+import { messageOf } from '../../../core/base/errors.ts';
+import { unique } from '../../../core/base/lists.ts';
+import type { Time } from '../../../core/base/time.ts';
+import type { Config } from '../../../core/config/config.ts';
+import { serviceOf } from '../../../core/config/services.ts';
+import type { Location } from '../../../core/detect/intake.ts';
+import { describeDoubt, namedCluster } from '../../../core/detect/named-cluster.ts';
 import {
   isWithin,
   runsExporter,
   subjectOf,
   type Candidate,
   type Subject,
-} from '../../core/detect/clues.ts';
-import type { Location } from '../../core/detect/intake.ts';
-import { describeDoubt, namedCluster } from '../../core/detect/origin.ts';
-import { unlessRefused, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import { ANY_WORKLOAD, findKind, isWorkload } from '../../core/kinds/kinds.ts';
-import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
-import type { Clock } from '../../ports/clock.ts';
-import type { Telemetry } from '../../ports/telemetry.ts';
-import { Finder } from './follow.ts';
-import { ownClusterJudge } from './origin.ts';
+} from '../../../core/detect/subject.ts';
+import { unlessRefused, type ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import { ANY_WORKLOAD, findKind, isWorkload } from '../../../core/kinds/kinds.ts';
+import { describeRef, type ObjectRef } from '../../../core/kinds/objects.ts';
+import type { Clock } from '../../../ports/clock.ts';
+import type { Telemetry } from '../../../ports/telemetry.ts';
+import { Finder } from './finder.ts';
+import { ownClusterJudge } from './own-cluster.ts';
 import { isFailing, ownersOfPods } from './owners.ts';
 import { Reads } from './reads.ts';
 

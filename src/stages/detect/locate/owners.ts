@@ -1,19 +1,24 @@
-import type { WorkloadRef } from '../../core/api/v1/refs.ts';
-import type { Time } from '../../core/base/time.ts';
-import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
-import { isPastDeadline } from '../../core/kinds/define-workload.ts';
-import { podProblems, type Pod } from '../../core/kinds/definitions/pod.ts';
-import { rolloutCanTakeOver } from '../../core/kinds/definitions/rollout.ts';
-import { mountsVolumeClaim } from '../../core/kinds/definitions/volume-claim.ts';
-import { couldOwn, likelyOwners, mayBeCut, POD_OWNERS } from '../../core/kinds/generated-names.ts';
-import { findKind } from '../../core/kinds/kinds.ts';
+import type { WorkloadRef } from '../../../core/api/v1/refs.ts';
+import type { Time } from '../../../core/base/time.ts';
+import { unlessRefused } from '../../../core/kinds/cluster-reader.ts';
+import { isPastDeadline } from '../../../core/kinds/define-workload.ts';
+import { podProblems, type Pod } from '../../../core/kinds/definitions/pod.ts';
+import { rolloutCanTakeOver } from '../../../core/kinds/definitions/rollout.ts';
+import { mountsVolumeClaim } from '../../../core/kinds/definitions/volume-claim.ts';
+import {
+  couldOwn,
+  likelyOwners,
+  mayBeCut,
+  POD_OWNERS,
+} from '../../../core/kinds/generated-names.ts';
+import { findKind } from '../../../core/kinds/kinds.ts';
 import {
   controllerOf,
   distinctRefs,
   selects,
   type LabelSelector,
   type ObjectRef,
-} from '../../core/kinds/objects.ts';
+} from '../../../core/kinds/objects.ts';
 import type { Reads } from './reads.ts';
 
 /** Owners are written by whoever made the object, and could form a loop. */

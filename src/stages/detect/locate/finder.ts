@@ -1,15 +1,18 @@
-import type { Config } from '../../core/config/config.ts';
-import { declarationOf } from '../../core/config/services.ts';
-import type { Candidate } from '../../core/detect/clues.ts';
-import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
-import { gatewayRoutes } from '../../core/kinds/definitions/http-route.ts';
-import { isTraefikService, traefikBackends } from '../../core/kinds/definitions/ingress-route.ts';
-import { ingressRoutes } from '../../core/kinds/definitions/ingress.ts';
-import { serviceAt, serviceRef } from '../../core/kinds/definitions/service.ts';
-import { findKind, WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
-import { distinctRefs, type ObjectRef } from '../../core/kinds/objects.ts';
-import { canonicalName, isDeployedBy } from '../../core/kinds/ownership.ts';
-import { routedTo } from '../../core/kinds/routes.ts';
+import type { Config } from '../../../core/config/config.ts';
+import { declarationOf } from '../../../core/config/services.ts';
+import type { Candidate } from '../../../core/detect/subject.ts';
+import { unlessRefused } from '../../../core/kinds/cluster-reader.ts';
+import { gatewayRoutes } from '../../../core/kinds/definitions/http-route.ts';
+import {
+  isTraefikService,
+  traefikBackends,
+} from '../../../core/kinds/definitions/ingress-route.ts';
+import { ingressRoutes } from '../../../core/kinds/definitions/ingress.ts';
+import { serviceAt, serviceRef } from '../../../core/kinds/definitions/service.ts';
+import { findKind, WORKLOAD_KINDS } from '../../../core/kinds/kinds.ts';
+import { distinctRefs, type ObjectRef } from '../../../core/kinds/objects.ts';
+import { canonicalName, isDeployedBy } from '../../../core/kinds/ownership.ts';
+import { routedTo } from '../../../core/kinds/routes.ts';
 import { firstThatExists, ownersOf, selectedBy, usersOfVolumeClaim } from './owners.ts';
 import type { Reads } from './reads.ts';
 

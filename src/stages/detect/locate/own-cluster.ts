@@ -1,12 +1,12 @@
-import type { WorkloadRef } from '../../core/api/v1/refs.ts';
-import { MINUTE, type Time } from '../../core/base/time.ts';
-import { raisedBy, type NamedCluster } from '../../core/detect/origin.ts';
-import { unlessRefused } from '../../core/kinds/cluster-reader.ts';
-import { isRandom, numbersItsPods } from '../../core/kinds/generated-names.ts';
-import { traitsOf } from '../../core/kinds/kinds.ts';
-import { controllerOf, describeRef, selects } from '../../core/kinds/objects.ts';
-import type { Clock } from '../../ports/clock.ts';
-import type { Series, Telemetry } from '../../ports/telemetry.ts';
+import type { WorkloadRef } from '../../../core/api/v1/refs.ts';
+import { MINUTE, type Time } from '../../../core/base/time.ts';
+import { raisedBy, type NamedCluster } from '../../../core/detect/named-cluster.ts';
+import { unlessRefused } from '../../../core/kinds/cluster-reader.ts';
+import { isRandom, numbersItsPods } from '../../../core/kinds/generated-names.ts';
+import { traitsOf } from '../../../core/kinds/kinds.ts';
+import { controllerOf, describeRef, selects } from '../../../core/kinds/objects.ts';
+import type { Clock } from '../../../ports/clock.ts';
+import type { Series, Telemetry } from '../../../ports/telemetry.ts';
 import { isFailing } from './owners.ts';
 import type { Reads } from './reads.ts';
 

@@ -1,9 +1,9 @@
-import { Refusal } from '../../core/base/errors.ts';
-import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import type { Pod } from '../../core/kinds/definitions/pod.ts';
-import { listWorkloads, type ListedWorkload } from '../../core/kinds/family.ts';
-import { definitionOf, type ObjectOf } from '../../core/kinds/kinds.ts';
-import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
+import { Refusal } from '../../../core/base/errors.ts';
+import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import type { Pod } from '../../../core/kinds/definitions/pod.ts';
+import { listWorkloads, type ListedWorkload } from '../../../core/kinds/family.ts';
+import { definitionOf, type ObjectOf } from '../../../core/kinds/kinds.ts';
+import { describeRef, type ObjectRef } from '../../../core/kinds/objects.ts';
 
 /** After this many narrow reads of one sort, one wide read answers the rest. */
 const FEW = 10;
