@@ -65,7 +65,7 @@ function samplesAt(size: number): Promise<Sample[]> {
     lines.on('line', () => requests++);
 
     const samples: Sample[] = [];
-    const cpuMs = (): number => (cpuSeconds(process.pid) - cpuSeconds(server.pid ?? 0)) * 1000;
+    const cpuMs = (): number => cpuSeconds(process.pid, server.pid) * 1000;
     async function time<T>(task: string, by: string, work: () => Promise<T>): Promise<T> {
       const before = { cpuMs: cpuMs(), requests, ms: performance.now() };
       const result = await work();

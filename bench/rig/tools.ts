@@ -37,7 +37,8 @@ export function median(values: number[]): number {
 }
 
 /** Of a process and all that it has started, running or ended, as Linux's /proc gives it. */
-export function cpuSeconds(pid: number): number {
+export function cpuSeconds(pid: number, except?: number): number {
+  if (pid === except) return 0;
   try {
     const ticks = readFileSync(`/proc/${pid}/stat`, 'utf8')
       .split(') ')[1]
@@ -46,7 +47,7 @@ export function cpuSeconds(pid: number): number {
     const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g);
     return [
       ...(ticks ?? []).map((count) => Number(count) / 100),
-      ...(children ?? []).map((child) => cpuSeconds(Number(child))),
+      ...(children ?? []).map((child) => cpuSeconds(Number(child), except)),
     ].reduce((sum, seconds) => sum + seconds);
   } catch (error) {
     // A child may end while it is being read.
