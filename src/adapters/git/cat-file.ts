@@ -27,7 +27,9 @@ export class CatFile {
       this.#git.on('close', () => resolve(this.#failure()));
     });
     this.#output = this.#git.stdout[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
-    this.#git.stderr.on('data', (text) => (this.#stderr = (this.#stderr + text).slice(-1000)));
+    this.#git.stderr.on('data', (text: Buffer) => {
+      this.#stderr = (this.#stderr + text.toString()).slice(-1000);
+    });
     // A write fails only if git has ended, which the read reports.
     this.#git.stdin.on('error', () => undefined);
     setTimeout(() => this.close(), LIFETIME).unref();

@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { mutex } from '../../core/base/mutex.ts';
+import type { Oid } from '../../core/api/v1/fields.ts';
 import { SECOND } from '../../core/base/time.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Repository } from '../../ports/repository.ts';
-import { errorFor } from './answers.ts';
 import { fetchPack, tipOf } from './fetch-pack.ts';
 import { requireSha1 } from './format.ts';
 import { openObjects } from './objects.ts';
 import { damage, Damage, noticingDamage, replacingDamaged } from './reclone.ts';
 import { readRef, writeRef } from './refs.ts';
 import { backgroundRepack } from './repack.ts';
-import { sendPack } from './send-pack.ts';
+import { errorFor, sendPack } from './send-pack.ts';
 import { connect, type Connection, type Server } from './smart-http.ts';
 import { initBare } from './without-git.ts';
 
@@ -34,12 +34,9 @@ function unlessDamage(error: unknown): undefined {
  * lacks, so one that is damaged is simply made again. Opening it asks the forge for nothing.
  */
 export function openClone(gitdir: string, remote: Remote, log?: Log): Promise<Repository> {
+  const [connection, repack] = [connect(remote), backgroundRepack(gitdir, log)];
   const unsent = new Set<string>();
-  const repack = backgroundRepack(gitdir, log);
-  const connection = connect(remote);
-  const open = (folder: string): Promise<Repository> =>
-    openFolder(folder, remote, connection, unsent, repack);
-  return replacingDamaged(gitdir, open, log);
+  return replacingDamaged(gitdir, (at) => openFolder(at, remote, connection, unsent, repack), log);
 }
 
 /** `unsent` holds the commits built here that the forge may lack. Every other one came from it. */
@@ -89,11 +86,7 @@ async function openFolder(
     return tip;
   }
 
-  async function push(
-    ref: string,
-    from: string | undefined,
-    to: string,
-  ): Promise<'pushed' | 'moved'> {
+  async function push(ref: string, from: Oid | undefined, to: Oid): Promise<'pushed' | 'moved'> {
     // The server checks this too, but a push that it turns down still counts against the limit.
     const justSeen =
       ref === main && seen && seen.tip === from && performance.now() < seen.at + FRESH;
@@ -104,8 +97,7 @@ async function openFolder(
       for (const parent of (await objects.readCommit(commit)).parents)
         if (unsent.has(parent)) commits.add(parent);
     }
-    const update = { ref, from, to, commits: [...commits] };
-    const answer = await sendPack(objects, connection, update);
+    const answer = await sendPack(objects, connection, { ref, from, to, commits: [...commits] });
     if (answer !== 'ok') {
       if ((await askTip(ref)) !== from) return 'moved';
       throw errorFor(ref, answer);

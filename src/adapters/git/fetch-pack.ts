@@ -30,15 +30,11 @@ export async function tipOf(connection: Connection, ref: string): Promise<Oid | 
   return tip;
 }
 
-/** The spool shares the disk, and must still be able to take alerts. */
-async function roomIn(folder: string): Promise<number> {
-  const { bavail, bsize } = await statfs(folder);
-  return (bavail * bsize) / 2;
-}
-
 /** Writes the pack as it arrives. Its name is the checksum that ends it. */
 async function receive(answer: AsyncIterable<Buffer>, path: string): Promise<string> {
-  const room = await roomIn(dirname(path));
+  const { bavail, bsize } = await statfs(dirname(path));
+  // The spool shares the disk, and must still be able to take alerts.
+  const room = (bavail * bsize) / 2;
   const [file, hash] = [await open(path, 'wx'), createHash('sha1')];
   let [size, tail] = [0, Buffer.alloc(0)];
   try {

@@ -41,80 +41,54 @@ export class WrongType extends Error {}
 /** Limit: No object in git is read past this, whatever it is for, and GitHub takes none larger. */
 const MAX_OBJECT_BYTES = 100 * 1024 * 1024;
 
-/** Reads from any sound copy. Where there are only damaged ones, it throws a `DamagedFile`. */
-class Reader {
-  readonly #gitdir: string;
-  readonly #inTurn = mutex();
-  #git: CatFile | undefined;
-  #cacheWithoutGit: object | undefined;
-
-  constructor(gitdir: string) {
-    this.#gitdir = gitdir;
-  }
-
-  async read(oid: Oid, maxBytes: number): Promise<GitObject> {
-    // Git would take anything else for a revision, or for several requests.
-    const object = /^[\da-f]{40}$/.test(oid) && (await this.#find(oid, maxBytes));
-    if (!object) throw new MissingObject(`Could not find ${oid}.`);
-    return object;
-  }
-
-  /** A running git goes on reading the files that it has open, even once they are replaced. */
-  reopen(): void {
-    this.#git?.close();
-  }
-
-  async #find(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
-    const attempt = (): Promise<GitObject | undefined> =>
-      this.#inTurn(() => this.#verified(oid, maxBytes));
-    try {
-      return await attempt().catch((error: unknown) => {
-        if (error instanceof TooLarge) throw error;
-        // Git may have been killed. Or it is not installed, and the second try does without it.
-        return attempt();
-      });
-    } catch (error) {
-      // The size that a pack gives may be the very damage.
-      const loose = error instanceof TooLarge ? undefined : damagedLooseFile(this.#gitdir, oid);
-      throw (await loose) ?? (await damagedPackFile(this.#gitdir)) ?? error;
-    }
-  }
-
-  async #verified(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
-    const object = await this.#unverified(oid, maxBytes);
-    if (object && object.content.length > maxBytes) throw new TooLarge(oid, maxBytes);
-    if (!object || oidOf(object) === oid) return object;
-    this.reopen();
-    throw new Error(`What is stored as ${oid} is another object.`);
-  }
-
-  async #unverified(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
-    if (this.#cacheWithoutGit) return readWithoutGit(this.#gitdir, oid, this.#cacheWithoutGit);
-    if (!this.#git?.isOpen) this.#git = new CatFile(this.#gitdir);
-    return this.#git.read(oid, maxBytes).catch((error: unknown) => {
-      if (error instanceof NoGit) this.#cacheWithoutGit = {};
-      throw error;
-    });
-  }
-}
-
 /**
  * There is no index and no work tree, so cost does not grow with history. Where `isCopy`, damage is
  * left to the caller, who can clone again, and so what is written need not be flushed.
  */
 export function openObjects(gitdir: string, { isCopy = false } = {}): ObjectStore {
-  const reader = new Reader(gitdir);
+  const inTurn = mutex();
+  let git: CatFile | undefined;
+  let cacheWithoutGit: object | undefined;
+
+  async function ask(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
+    if (cacheWithoutGit) return readWithoutGit(gitdir, oid, maxBytes, cacheWithoutGit);
+    if (!git?.isOpen) git = new CatFile(gitdir);
+    return git.read(oid, maxBytes);
+  }
+
+  /** From any sound copy. Where there are only damaged ones, this throws a `DamagedFile`. */
+  async function find(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
+    // Git would take anything else for a revision, or for several requests.
+    if (!/^[\da-f]{40}$/.test(oid)) return undefined;
+    try {
+      const object = await inTurn(() =>
+        ask(oid, maxBytes).catch((error: unknown) => {
+          if (error instanceof TooLarge) throw error;
+          if (error instanceof NoGit) cacheWithoutGit = {};
+          // Git may just have been killed.
+          return ask(oid, maxBytes);
+        }),
+      );
+      if (!object || oidOf(object) === oid) return object;
+      throw new Error(`What is stored as ${oid} is another object.`);
+    } catch (error) {
+      // The size that a pack gives may be the very damage.
+      const loose = error instanceof TooLarge ? undefined : await damagedLooseFile(gitdir, oid);
+      throw loose ?? (await damagedPackFile(gitdir)) ?? error;
+    }
+  }
 
   async function readObject(oid: Oid, maxBytes = MAX_OBJECT_BYTES): Promise<GitObject> {
     try {
-      return await reader.read(oid, maxBytes);
+      const object = await find(oid, maxBytes);
+      if (object) return object;
+      throw isCopy ? new MissingObject(`Could not find ${oid}.`) : await whyMissing(gitdir, oid);
     } catch (error) {
-      if (isCopy) throw error;
-      reader.reopen();
-      const fault = error instanceof MissingObject ? await whyMissing(gitdir, oid) : error;
-      if (!(fault instanceof DamagedFile)) throw error;
+      if (isCopy || !(error instanceof DamagedFile)) throw error;
+      // It would go on reading the files that it has open, even once they are repaired.
+      git?.close();
       // Not a `UserError`, which would end a start. Alerts are still taken until it is repaired.
-      throw new Error(`${fault.message}. ${cureFor(gitdir, fault)}`, { cause: error });
+      throw new Error(`${error.message}. ${cureFor(gitdir, error)}`, { cause: error });
     }
   }
 
@@ -145,10 +119,11 @@ export function openObjects(gitdir: string, { isCopy = false } = {}): ObjectStor
     writeTree: async (entries) => write({ type: 'tree', content: encodeTree(entries) }),
     writeCommit: (commit) => write({ type: 'commit', content: encodeCommit(commit) }),
     lacks(oid) {
-      reader.reopen();
-      return reader.read(oid, MAX_OBJECT_BYTES).then(
+      // It can still read a pack that has been deleted.
+      git?.close();
+      return find(oid, MAX_OBJECT_BYTES).then(
+        (object) => !object,
         () => false,
-        (error: unknown) => error instanceof MissingObject,
       );
     },
   };

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../core/base/errors.ts';
-import { MINUTE, type Duration } from '../../core/base/time.ts';
-import { pauseForToken, TOKEN_LAG } from './answers.ts';
+import { MINUTE, SECOND, type Duration } from '../../core/base/time.ts';
 import { packetsIn } from './packets.ts';
 
 // Git's protocol over HTTP, as gitprotocol-http(5) gives it. isomorphic-git's client will not do:
@@ -67,6 +66,15 @@ function failure(url: string, service: Service, status: number, body: string): E
   // GitHub says why in one plain line. A proxy's page would say nothing in so few.
   const [why = ''] = /^[^<{\n]{1,300}/.exec(body) ?? [];
   return new Error(`The forge answered ${what} with HTTP ${status}. ${why}`.trim());
+}
+
+/** How long GitHub's git servers may take to learn of a token that its API has just made. */
+const TOKEN_LAG = 15 * SECOND;
+
+/** How long to wait before sending the same token again, if at all. A newer one would lag too. */
+export function pauseForToken(status: number, age: Duration, lag: Duration): Duration | undefined {
+  if (![401, 403, 404].includes(status) || age >= lag) return undefined;
+  return Math.min(Math.max(age, 100), 3 * SECOND, lag - age);
 }
 
 export function connect({ url, token: tokenNow, tokenLag = TOKEN_LAG }: Server): Connection {

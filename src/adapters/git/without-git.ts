@@ -2,6 +2,7 @@ import { promises } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { UserError } from '../../core/base/errors.ts';
+import { TooLarge } from '../../ports/repository.ts';
 import { writeWhole } from '../../runtime/disk/write-whole.ts';
 import { NoGit } from './command.ts';
 import type { GitObject } from './encoding.ts';
@@ -9,7 +10,8 @@ import type { GitObject } from './encoding.ts';
 // What isomorphic-git does, so that a small repository works where git is not installed. It takes
 // a tenth of a second to load, so it is loaded only when it is needed.
 
-const library = async () => (await import('isomorphic-git')).default;
+const library = async (): Promise<typeof import('isomorphic-git').default> =>
+  (await import('isomorphic-git')).default;
 
 /** A crash must not leave half of a file. */
 const fs = { promises: { ...promises, writeFile: writeWhole } };
@@ -36,13 +38,16 @@ export async function indexWithoutGit(gitdir: string, pack: string): Promise<voi
 export async function readWithoutGit(
   gitdir: string,
   oid: Oid,
+  maxBytes: number,
   cache: object,
 ): Promise<GitObject | undefined> {
   const git = await library();
   try {
     // eslint-disable-next-line @typescript-eslint/no-deprecated -- no other call gives the bytes
     const { type, object } = await git.readObject({ fs, gitdir, oid, cache, format: 'content' });
-    return { type, content: Buffer.from(object as Uint8Array) };
+    const content = Buffer.from(object as Uint8Array);
+    if (content.length > maxBytes) throw new TooLarge(oid, maxBytes);
+    return { type, content };
   } catch (error) {
     if (error instanceof git.Errors.NotFoundError) return undefined;
     throw error;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { errorFor, isByRule, pauseForToken } from '../../../src/adapters/git/answers.ts';
+import { errorFor } from '../../../src/adapters/git/send-pack.ts';
+import { pauseForToken } from '../../../src/adapters/git/smart-http.ts';
 import { openClone } from '../../../src/adapters/git/clone.ts';
 import { Refusal, UserError } from '../../../src/core/base/errors.ts';
 import { scratch } from '../../support/command-line.ts';
@@ -22,7 +23,7 @@ it.each([
   ['non-fast-forward', 'error: denying non-fast-forward'],
   ['deny updating a hidden ref', ''],
 ])('takes "%s" for a rule: %s', (reason, detail) => {
-  expect(isByRule({ reason, detail })).toBe(true);
+  expect(errorFor('ref', { reason, detail })).toBeInstanceOf(Refusal);
 });
 
 it.each([
@@ -35,7 +36,7 @@ it.each([
   ['pre-receive hook declined', 'error: Internal Server Error'],
   ['a reason never seen before', ''],
 ])('takes "%s" for something that may pass: %s', (reason, detail) => {
-  expect(isByRule({ reason, detail })).toBe(false);
+  expect(errorFor('ref', { reason, detail })).not.toBeInstanceOf(Refusal);
 });
 
 it('quotes a hook as one short line of plain text', () => {
