@@ -4,6 +4,8 @@ import { duration } from '../base/fields.ts';
 import { contradictionIn, parseMatchers } from '../base/matchers.ts';
 import { Name } from '../base/names.ts';
 import { HOUR, MINUTE, SECOND } from '../base/time.ts';
+import { kindsWhere } from '../kinds/kinds.ts';
+import { section } from './fields.ts';
 
 const Matchers = z
   .string()
@@ -48,7 +50,7 @@ const Path = z
   );
 
 const Field = z.union(
-  [Path, z.strictObject({ value: z.string() })],
+  [Path, z.strictObject({ value: z.string() }).meta({ title: 'Constant' })],
   'write a path such as check.name, or a constant such as { value: shop }',
 );
 export type Field = z.infer<typeof Field>;
@@ -120,12 +122,9 @@ export const KubernetesSettings = z.strictObject({
 export type KubernetesSettings = z.infer<typeof KubernetesSettings>;
 
 export const ALERT_SOURCES = {
-  alerts: z
-    .strictObject({
-      match: MatcherList.default([]).describe('Alertmanager matchers, which must all hold.'),
-    })
-    .prefault({})
-    .describe('Which alerts count.'),
+  alerts: section('Which alerts count.', {
+    match: MatcherList.default([]).describe('Alertmanager matchers, which must all hold.'),
+  }),
   alertmanager: AlertmanagerSettings.prefault({}).describe(
     'How to poll, in each environment that has an `alertmanager` address.',
   ),
@@ -148,8 +147,7 @@ export function watchesNodes(
 /** What `detection.labels` can say that a label holds. */
 export const LABEL_MEANINGS = [
   ...['service', 'namespace', 'cluster', 'url', 'application'],
-  ...['Deployment', 'StatefulSet', 'DaemonSet', 'Pod', 'Service', 'Ingress', 'HTTPRoute'],
-  ...['HorizontalPodAutoscaler', 'PodDisruptionBudget', 'PersistentVolumeClaim'],
+  ...kindsWhere(({ alerts }) => alerts?.configurable),
 ] as const;
 export type LabelMeanings = Record<string, (typeof LABEL_MEANINGS)[number]>;
 

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/lists.ts';
 import {
   declaredWorkloadOf,
   isService,
@@ -16,11 +17,7 @@ function namespaceOf({ metadata }: ServiceEntity): string {
 }
 
 function byName<T>(items: T[], nameOf: (item: T) => string): (name: string) => T[] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = nameOf(item).toLowerCase();
-    groups.set(key, [...(groups.get(key) ?? []), item]);
-  }
+  const groups = groupBy(items, (item) => nameOf(item).toLowerCase());
   return (name) => groups.get(name.toLowerCase()) ?? [];
 }
 

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/lists.ts';
 import type { ServiceCatalog } from './config.ts';
 import { EDGE_CONFIDENCE, type EdgeSource } from './edges.ts';
 
@@ -70,15 +71,11 @@ export function edgesOf(catalog: Pick<ServiceCatalog, 'services' | 'edges'>): So
 
 /** What `service` calls, directly or not, nearest first. */
 export function dependenciesOf(edges: Edge[], service: string): Reached[] {
-  const callees = new Map<string, string[]>();
-  for (const { from, to } of edges) {
-    if (!callees.has(from)) callees.set(from, []);
-    callees.get(from)?.push(to);
-  }
+  const calls = groupBy(edges, ({ from }) => from);
   const reached = new Map([[service, [service]]]);
   // A Map visits entries added during iteration, which makes this breadth-first.
   for (const [caller, path] of reached) {
-    for (const callee of callees.get(caller)?.sort() ?? [])
+    for (const callee of (calls.get(caller) ?? []).map(({ to }) => to).sort())
       if (!reached.has(callee)) reached.set(callee, [...path, callee]);
   }
   return [...reached].slice(1).map(([service, path]) => ({ service, path }));

@@ -126,20 +126,19 @@ class Loader {
   assemble(): Config | undefined {
     const { settings, killSwitch, catalogs } = this;
     if (!settings || !killSwitch) return undefined;
-    const config: Config = {
+    const policies = Object.entries(settings.environments).flatMap(([name, environment]) => {
+      const policy = this.policies.get(environment.policy);
+      return policy ? [[name, policy] as const] : [];
+    });
+    return {
       settings,
       actions: catalogs.flatMap(({ actions }) => actions),
       failureClasses: catalogs.flatMap(({ failureClasses }) => failureClasses),
       queries: catalogs.flatMap(({ queries }) => queries),
       ...this.serviceCatalog(),
-      policies: new Map(),
+      policies: new Map(policies),
       killSwitch,
     };
-    for (const [name, environment] of Object.entries(settings.environments)) {
-      const policy = this.policies.get(environment.policy);
-      if (policy) config.policies.set(name, policy);
-    }
-    return config;
   }
 
   /** Gives the required files that they stand for, so that those are not reported as missing too. */
@@ -199,10 +198,10 @@ class Loader {
       const service = this.read('component', source, backstage.ServiceEntity);
       if (service) this.entities.push(service);
     } else if (backstage.isResource(source.value)) {
-      const resource = this.parse(source, backstage.ServiceEntity);
+      const resource = checkShape(source, backstage.ServiceEntity, this.problems);
       if (resource) this.entities.push(resource);
     } else {
-      this.parse(source, backstage.Entity);
+      checkShape(source, backstage.Entity, this.problems);
     }
   }
 
@@ -211,16 +210,12 @@ class Loader {
     source: YamlDocument,
     schema: z.ZodType<T>,
   ): T | undefined {
-    const value = this.parse(source, schema);
+    const value = checkShape(source, schema, this.problems);
     const mistakes =
       role === 'component' ? backstage.checkOwnKeys(source.value) : checkRules(role, source.value);
     this.problems.report(source, mistakes);
     this.documents.push({ role, source });
     return value;
-  }
-
-  private parse<T>(source: YamlDocument, schema: z.ZodType<T>): T | undefined {
-    return checkShape(source, schema, (mistake) => this.problems.report(source, [mistake]));
   }
 
   private checkAcrossFiles(policyFiles: string[]): void {

@@ -7,27 +7,20 @@ import { KillSwitch, Policy } from './policy.ts';
 import { Settings } from './settings.ts';
 import { parseFile } from './yaml.ts';
 
-const KEYS: [FileRole, string[]][] = [
-  ['settings', Object.keys(Settings.shape)],
-  ['catalog', Object.keys(CatalogDocument.shape)],
-  ['policy', Object.keys(Policy.shape)],
-  ['kill-switch', Object.keys(KillSwitch.shape)],
-];
-
-const NOUNS: Record<FileRole, string> = {
-  settings: 'settings',
-  catalog: 'a catalog',
-  policy: 'a policy',
-  'kill-switch': 'the kill switch',
-};
+const ROLES = [
+  { role: 'settings', noun: 'settings', schema: Settings },
+  { role: 'catalog', noun: 'a catalog', schema: CatalogDocument },
+  { role: 'policy', noun: 'a policy', schema: Policy },
+  { role: 'kill-switch', noun: 'the kill switch', schema: KillSwitch },
+] as const;
 
 /** A key at the margin, or a table of TOML, in text that is not sound YAML. */
 const KEY = /^\[{0,2}["']?(\w+)["']?(?:\s*[:=]|[\].])/gm;
 
 function roleOfKeys(keys: string[]): FileRole | undefined {
-  return KEYS.find(
-    ([, own]) => 2 * keys.filter((key) => own.includes(key)).length > keys.length,
-  )?.[0];
+  return ROLES.find(
+    ({ schema }) => 2 * keys.filter((key) => Object.hasOwn(schema.shape, key)).length > keys.length,
+  )?.role;
 }
 
 /** Other tools keep their files in folders of these names too, so only the content can tell. */
@@ -56,9 +49,10 @@ export function misplacedConfig(
   text: string,
 ): { role: FileRole; home: string; problem: Problem } | undefined {
   const role = isConfigPath(file) && !roleOf(file) ? roleOfText(file, text) : undefined;
-  if (!role) return undefined;
+  const noun = ROLES.find((each) => each.role === role)?.noun;
+  if (!role || !noun) return undefined;
   const home = homeOf(file, role);
-  const message = `this file holds ${NOUNS[role]}, and is not read under this name`;
+  const message = `this file holds ${noun}, and is not read under this name`;
   const fix = `Move what it says to ${home}. To set it aside, add .bak to its name.`;
   return { role, home, problem: { file, line: 1, message, fix } };
 }

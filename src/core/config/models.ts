@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration } from '../base/fields.ts';
 import { Name } from '../base/names.ts';
 import { DAY, HOUR, SECOND } from '../base/time.ts';
+import { section } from './fields.ts';
 
 // Nothing here is an address, a program or the name of a variable. Those come from the environment,
 // so that no change to a file in git can send a key or the evidence somewhere new.
@@ -46,27 +47,18 @@ export const ModelSettings = z
     ask: ModelChoice.optional().describe(
       'It answers `pullcord ask`. By default, the model that diagnoses does.',
     ),
-    limits: z
-      .strictObject({
-        incident: z
-          .strictObject({
-            steps: z.int().min(1).max(100).default(16),
-            time: duration(SECOND, HOUR).prefault('2m'),
-            tokens: z.int().min(1000).default(200_000),
-          })
-          .prefault({})
-          .describe('For all the diagnoses of one incident, or one terminal command.'),
-        day: z
-          .strictObject({
-            steps: z.int().min(1).default(400),
-            time: duration(SECOND, 7 * DAY).prefault('1h'),
-            tokens: z.int().min(1000).default(4_000_000),
-          })
-          .prefault({})
-          .describe('For one UTC day in one environment. Terminal commands do not count.'),
-      })
-      .prefault({})
-      .describe('What models may use. A step is one request. The counts survive a restart.'),
+    limits: section('What models may use. A step is one request. The counts survive a restart.', {
+      incident: section('For all the diagnoses of one incident, or one terminal command.', {
+        steps: z.int().min(1).max(100).default(16),
+        time: duration(SECOND, HOUR).prefault('2m'),
+        tokens: z.int().min(1000).default(200_000),
+      }),
+      day: section('For one UTC day in one environment. Terminal commands do not count.', {
+        steps: z.int().min(1).default(400),
+        time: duration(SECOND, 7 * DAY).prefault('1h'),
+        tokens: z.int().min(1000).default(4_000_000),
+      }),
+    }),
   })
   .refine(({ check, diagnose }) => !check || diagnose, {
     path: ['check'],
@@ -82,13 +74,14 @@ export function labelOf({ provider, name }: ModelChoice): string {
   return `${provider}:${name}`;
 }
 
-const McpServer = z.strictObject({
-  readOnlyTools: z
-    .array(z.string().regex(/^[\w./-]{1,128}$/, "write a tool's whole name, with no wildcard"))
-    .min(1)
-    .max(20)
-    .describe('Only these are ever called. What a server says of its own tools is ignored.'),
-});
-
-export const McpServers = z.record(Name, McpServer);
+export const McpServers = z.record(
+  Name,
+  z.strictObject({
+    readOnlyTools: z
+      .array(z.string().regex(/^[\w./-]{1,128}$/, "write a tool's whole name, with no wildcard"))
+      .min(1)
+      .max(20)
+      .describe('Only these are ever called. What a server says of its own tools is ignored.'),
+  }),
+);
 export type McpServers = z.infer<typeof McpServers>;

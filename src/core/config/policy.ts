@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { duration } from '../base/fields.ts';
 import { Description, Name, ServiceName } from '../base/names.ts';
 import { DAY, MINUTE, toTime } from '../base/time.ts';
+import { listOf, section } from './fields.ts';
 
 const WALL_TIME = 'write a date and time with no offset, such as 2026-12-24 18:00';
 
@@ -47,7 +48,7 @@ export const Freeze = z.strictObject({
   for: duration(MINUTE, 31 * DAY)
     .optional()
     .describe('How long it lasts, if it recurs.'),
-  exempt: z.array(Name).default([]).describe('The actions that may run all the same.'),
+  exempt: listOf(Name, 'The actions that may run all the same.'),
 });
 export type Freeze = z.infer<typeof Freeze>;
 
@@ -65,14 +66,14 @@ const Misses = z.strictObject({
 });
 
 const People = {
-  users: z
-    .array(z.string().regex(/^[\w-]+$/, 'write a login, without the @'))
-    .default([])
-    .describe('Logins, without the `@`.'),
-  teams: z
-    .array(z.string().regex(/^[\w-]+\/[\w.-]+$/, 'write a team as org/team'))
-    .default([])
-    .describe('Teams, as `org/team`.'),
+  users: listOf(
+    z.string().regex(/^[\w-]+$/, 'write a login, without the @'),
+    'Logins, without the `@`.',
+  ),
+  teams: listOf(
+    z.string().regex(/^[\w-]+\/[\w.-]+$/, 'write a team as org/team'),
+    'Teams, as `org/team`.',
+  ),
 };
 export type People = z.infer<z.ZodObject<typeof People>>;
 
@@ -94,78 +95,63 @@ export const Policy = z.strictObject({
       }),
     )
     .describe('The tiers of service. One that is not listed permits nothing.'),
-  approvals: z
-    .strictObject({
-      reversible: z
-        .int()
-        .min(1)
-        .default(1)
-        .describe('For an ordinary action, and for a change of rules.'),
-      risky: z
-        .int()
-        .min(1)
-        .default(2)
-        .describe(
-          'For an action that is high-blast or cannot be undone. It is never less than `reversible`.',
-        ),
-    })
-    .prefault({})
-    .describe('How many people must approve.'),
-  approvers: z
-    .array(
-      z.strictObject({
-        services: z.array(ServiceName).min(1).describe('Each must be declared in the catalog.'),
-        ...People,
-      }),
-    )
-    .default([])
-    .describe("For these services, only these people's approvals count."),
-  breakGlass: z
-    .strictObject(People)
-    .prefault({})
-    .describe(
-      'Who may approve a proposal that is forced past floors, freezes and the usual approvers.',
-    ),
+  approvals: section('How many people must approve.', {
+    reversible: z
+      .int()
+      .min(1)
+      .default(1)
+      .describe('For an ordinary action, and for a change of rules.'),
+    risky: z
+      .int()
+      .min(1)
+      .default(2)
+      .describe(
+        'For an action that is high-blast or cannot be undone. It is never less than `reversible`.',
+      ),
+  }),
+  approvers: listOf(
+    z.strictObject({
+      services: z.array(ServiceName).min(1).describe('Each must be declared in the catalog.'),
+      ...People,
+    }),
+    "For these services, only these people's approvals count.",
+  ),
+  breakGlass: section(
+    'Who may approve a proposal that is forced past floors, freezes and the usual approvers.',
+    People,
+  ),
   singleOperator: z
     .boolean()
     .default(false)
     .describe("Whether one person's merge is the approval. The local forge needs this."),
-  autoMerge: z
-    .array(
-      z.strictObject({
-        action: Name.describe('It must be low-blast, and possible to undo.'),
-        services: z.array(ServiceName).min(1).describe('Where it needs no approval.'),
-        environment: Name.optional().describe('By default, every environment under this policy.'),
-        since: z.iso
-          .datetime({ offset: true, error: 'write a time such as 2026-03-14T09:00:00Z' })
-          .transform(toTime)
-          .optional()
-          .describe('A setback after this time suspends the grant. By default, any setback does.'),
-      }),
-    )
-    .default([])
-    .describe('The actions that merge by themselves, unless a person asked for them.'),
+  autoMerge: listOf(
+    z.strictObject({
+      action: Name.describe('It must be low-blast, and possible to undo.'),
+      services: z.array(ServiceName).min(1).describe('Where it needs no approval.'),
+      environment: Name.optional().describe('By default, every environment under this policy.'),
+      since: z.iso
+        .datetime({ offset: true, error: 'write a time such as 2026-03-14T09:00:00Z' })
+        .transform(toTime)
+        .optional()
+        .describe('A setback after this time suspends the grant. By default, any setback does.'),
+    }),
+    'The actions that merge by themselves, unless a person asked for them.',
+  ),
   expiry: duration(MINUTE, 7 * DAY)
     .prefault('2h')
     .describe('How long a proposal lasts.'),
-  limits: z
-    .strictObject({
-      perService: Rate.prefault({ changes: 3, per: '1h' }).describe('For one service.'),
-      overall: Rate.prefault({ changes: 10, per: '1h' }).describe('For the whole environment.'),
-    })
-    .prefault({})
-    .describe('How often fixes may run.'),
-  breaker: z
-    .strictObject({
+  limits: section('How often fixes may run.', {
+    perService: Rate.prefault({ changes: 3, per: '1h' }).describe('For one service.'),
+    overall: Rate.prefault({ changes: 10, per: '1h' }).describe('For the whole environment.'),
+  }),
+  breaker: section(
+    'Too many misses stop new fixes, until the oldest of them is out of the period.',
+    {
       perService: Misses.prefault({ misses: 3, per: '6h' }).describe('For one service.'),
       overall: Misses.prefault({ misses: 5, per: '6h' }).describe('For the whole environment.'),
-    })
-    .prefault({})
-    .describe('Too many misses stop new fixes, until the oldest of them is out of the period.'),
-  freezes: z
-    .array(Freeze)
-    .default([])
-    .describe('Times at which no fix runs. Give `from` and `to`, or `cron` and `for`.'),
+    },
+  ),
+  freezes: listOf(Freeze, 'Times at which no fix runs. Give `from` and `to`, or `cron` and `for`.'),
 });
 export type Policy = z.infer<typeof Policy>;
 

@@ -5,6 +5,7 @@ import { Name, Tenant } from '../base/names.ts';
 import { HOUR, MINUTE } from '../base/time.ts';
 import { compilePattern } from '../redact/own-patterns.ts';
 import { ALERT_SOURCES, LABEL_MEANINGS, MatcherList } from './alert-sources.ts';
+import { listOf, section } from './fields.ts';
 import { McpServers, ModelSettings } from './models.ts';
 import { TELEMETRY_SOURCES } from './telemetry-sources.ts';
 
@@ -78,10 +79,6 @@ const RedactPattern = z
     }
   });
 
-// An address belongs to its environment, and a token comes from a fixed PULLCORD_* variable, so that
-// no change of config can name another secret to send.
-const Sources = z.strictObject({ ...ALERT_SOURCES, ...TELEMETRY_SOURCES });
-
 export const Settings = z.strictObject({
   environments: z
     .record(Name, Environment)
@@ -95,81 +92,67 @@ export const Settings = z.strictObject({
     .describe(
       'RE2 patterns to mask in alerts, evidence and the log. An action whose before-state matches one is declined.',
     ),
-  sources: Sources.prefault({}).describe(
+  // An address belongs to its environment, and a token comes from a fixed PULLCORD_* variable, so
+  // that no change of config can name another secret to send.
+  sources: section(
     'Where signals come from. Removing a source ends its signals, marked as `unwatched`.',
+    { ...ALERT_SOURCES, ...TELEMETRY_SOURCES },
   ),
   models: ModelSettings.prefault({}).describe('The language models to use, if any.'),
   mcpServers: McpServers.default({}).describe('The MCP servers whose tools a model may call.'),
-  detection: z
-    .strictObject({
-      groupWait: duration(0, HOUR)
-        .prefault('10s')
-        .describe('How long a new incident gathers related alerts before it is diagnosed.'),
-      cascade: duration(0, HOUR)
-        .prefault('5m')
-        .describe(
-          'Alerts on services that call each other share an incident if they begin this close together. `0s` turns that off.',
-        ),
-      settle: duration(0, 24 * HOUR)
-        .prefault('5m')
-        .describe('How long every alert must stay resolved before the incident closes.'),
-      labels: z
-        .record(z.string().min(1).max(200), z.enum(LABEL_MEANINGS))
-        .default({})
-        .describe(
-          'What your own alert labels hold. `application` is an Argo CD application. They are tried first.',
-        ),
-    })
-    .prefault({})
-    .describe('How signals become incidents.'),
-  pullRequests: z
-    .strictObject({
-      maxOpen: z
-        .int()
-        .min(1)
-        .max(100)
-        .default(10)
-        .describe(
-          'A proposal waits while its environment has this many open for incidents at least as severe.',
-        ),
-      checks: z
-        .enum(['action', 'app'])
-        .default('action')
-        .describe("Who publishes the two checks. With `app`, nobody else's status counts."),
-    })
-    .prefault({})
-    .describe('How pull requests are opened and checked.'),
-  learning: z
-    .strictObject({
-      winsForAutoMerge: z
-        .union(
-          [z.int().min(1).max(10), z.literal('never')],
-          'write a number from 1 to 10, or never',
-        )
-        .default(3)
-        .describe(
-          'How many fixes in a row must hold for a day before Pullcord suggests `autoMerge`.',
-        ),
-      draftRunbooks: z
-        .boolean()
-        .default(true)
-        .describe('Whether to offer a runbook when a fix worked and none matched.'),
-    })
-    .prefault({})
-    .describe('What Pullcord suggests after an incident.'),
-  notifications: z
-    .strictObject({
-      routes: z.array(Route).default([]).describe('Where notifications go.'),
-      remindAfter: duration(MINUTE, 24 * HOUR)
-        .prefault('10m')
-        .describe(
-          'When to remind the owners of a proposal that nobody has merged or acknowledged.',
-        ),
-      escalateAfter: duration(MINUTE, 24 * HOUR)
-        .prefault('30m')
-        .describe('When to tell the escalation routes too.'),
-    })
-    .prefault({})
-    .describe('Who is told, and when.'),
+  detection: section('How signals become incidents.', {
+    groupWait: duration(0, HOUR)
+      .prefault('10s')
+      .describe('How long a new incident gathers related alerts before it is diagnosed.'),
+    cascade: duration(0, HOUR)
+      .prefault('5m')
+      .describe(
+        'Alerts on services that call each other share an incident if they begin this close together. `0s` turns that off.',
+      ),
+    settle: duration(0, 24 * HOUR)
+      .prefault('5m')
+      .describe('How long every alert must stay resolved before the incident closes.'),
+    labels: z
+      .record(z.string().min(1).max(200), z.enum(LABEL_MEANINGS))
+      .default({})
+      .describe(
+        'What your own alert labels hold. `application` is an Argo CD application. They are tried first.',
+      ),
+  }),
+  pullRequests: section('How pull requests are opened and checked.', {
+    maxOpen: z
+      .int()
+      .min(1)
+      .max(100)
+      .default(10)
+      .describe(
+        'A proposal waits while its environment has this many open for incidents at least as severe.',
+      ),
+    checks: z
+      .enum(['action', 'app'])
+      .default('action')
+      .describe("Who publishes the two checks. With `app`, nobody else's status counts."),
+  }),
+  learning: section('What Pullcord suggests after an incident.', {
+    winsForAutoMerge: z
+      .union([z.int().min(1).max(10), z.literal('never')], 'write a number from 1 to 10, or never')
+      .default(3)
+      .describe(
+        'How many fixes in a row must hold for a day before Pullcord suggests `autoMerge`.',
+      ),
+    draftRunbooks: z
+      .boolean()
+      .default(true)
+      .describe('Whether to offer a runbook when a fix worked and none matched.'),
+  }),
+  notifications: section('Who is told, and when.', {
+    routes: listOf(Route, 'Where notifications go.'),
+    remindAfter: duration(MINUTE, 24 * HOUR)
+      .prefault('10m')
+      .describe('When to remind the owners of a proposal that nobody has merged or acknowledged.'),
+    escalateAfter: duration(MINUTE, 24 * HOUR)
+      .prefault('30m')
+      .describe('When to tell the escalation routes too.'),
+  }),
 });
 export type Settings = z.infer<typeof Settings>;

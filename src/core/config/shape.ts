@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isObject } from '../base/json.ts';
 import { valueAt, type Path } from '../base/select.ts';
 import { closest, list, quote, suggest, type Mistake } from './mistake.ts';
+import type { ProblemList } from './problem-list.ts';
 import type { YamlDocument } from './yaml.ts';
 
 type Issue = z.core.$ZodIssue;
@@ -13,21 +14,16 @@ type Issue = z.core.$ZodIssue;
 export function checkShape<T>(
   source: YamlDocument,
   schema: z.ZodType<T>,
-  report: (mistake: Mistake) => void,
+  problems: ProblemList,
 ): T | undefined {
   const result = schema.safeParse(source.value, { error: advise });
   if (result.success) return result.data;
-  let corrected = false;
-  for (const issue of result.error.issues) {
-    for (const mistake of correctKeys(source, issue)) {
-      report(mistake);
-      corrected = true;
-    }
-  }
-  if (corrected) return checkShape(source, schema, report);
-  for (const issue of result.error.issues) {
-    for (const mistake of explain(issue, valueAt(source.value, issue.path))) report(mistake);
-  }
+  const { issues } = result.error;
+  const corrected = issues.flatMap((issue) => [...correctKeys(source, issue)]);
+  problems.report(source, corrected);
+  if (corrected.length > 0) return checkShape(source, schema, problems);
+  for (const issue of issues)
+    problems.report(source, explain(issue, valueAt(source.value, issue.path)));
   return undefined;
 }
 

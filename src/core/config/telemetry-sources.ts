@@ -6,6 +6,7 @@ import { Name, ServiceName, Tenant } from '../base/names.ts';
 import { DAY, MINUTE, SECOND } from '../base/time.ts';
 import { PRESETS, REQUEST_PRESETS } from '../metrics/presets.ts';
 import { Query } from './catalog.ts';
+import { listOf, section } from './fields.ts';
 import { Freeze } from './policy.ts';
 
 const Scope = {
@@ -44,12 +45,10 @@ export const Slo = z.strictObject({
     'A query template for the rate of bad events. It may have no series.',
   ),
   total: Windowed.optional().describe('A query template for the rate of all events.'),
-  exclusions: z
-    .array(Freeze.omit({ exempt: true }))
-    .default([])
-    .describe(
-      'Times, such as planned maintenance, at which a signal gets 30% less confidence. So do stale data and an alerting dependency, and `facts.doubts` says which.',
-    ),
+  exclusions: listOf(
+    Freeze.omit({ exempt: true }),
+    'Times, such as planned maintenance, at which a signal gets 30% less confidence. So do stale data and an alerting dependency, and `facts.doubts` says which.',
+  ),
 });
 export type Slo = z.infer<typeof Slo>;
 
@@ -72,15 +71,6 @@ const GoldenQuery = z.strictObject({
     .min(0)
     .optional()
     .describe('The least change that matters. By default, 0.01 for errors and otherwise 0.'),
-  ...Scope,
-});
-
-const GoldenSignals = z.strictObject({
-  presets: z.array(z.enum(PRESETS)).default([]).describe('Ready-made queries for these exporters.'),
-  queries: z
-    .array(GoldenQuery)
-    .default([])
-    .describe('Your own queries. They inherit `services` and `environments`.'),
   ...Scope,
 });
 
@@ -141,36 +131,35 @@ export const LogSource = z.discriminatedUnion('type', [
       .regex(/^\.?[a-z0-9*][a-z0-9*,:._+-]*$/, 'name an index or a pattern, such as logs-*')
       .describe('An index, a data stream or a pattern.'),
     query: z.string().trim().min(1).max(4000).optional().describe("A filter in Lucene's syntax."),
-    fields: z
-      .strictObject({
+    fields: section(
+      "Which field holds each part of a line, where the usual shippers' names do not fit.",
+      {
         time: Field.default('@timestamp'),
         message: Field.optional(),
         namespace: Field.optional(),
         pod: Field.optional(),
         service: Field.optional(),
-      })
-      .prefault({})
-      .describe(
-        "Which field holds each part of a line, where the usual shippers' names do not fit.",
-      ),
+      },
+    ),
   }),
 ]);
 export type LogSource = z.infer<typeof LogSource>;
 
 export const TELEMETRY_SOURCES = {
-  slos: z
-    .array(Slo)
-    .default([])
-    .describe(
-      'Each raises `SloBurn`. It is critical if `facts.speed` is `fast` (2% of the budget in an hour) or `medium` (5% in 6 hours), and a warning if `slow` (10% in 3 days) or `accelerating`.',
-    ),
-  goldenSignals: GoldenSignals.prefault({}).describe(
-    'Raises `ErrorsRise`, `LatencyRise`, `SaturationRise`, `TrafficRise`, `TrafficCollapse` and `RunningOut`. Each query is read once a minute.',
+  slos: listOf(
+    Slo,
+    'Each raises `SloBurn`. It is critical if `facts.speed` is `fast` (2% of the budget in an hour) or `medium` (5% in 6 hours), and a warning if `slow` (10% in 3 days) or `accelerating`.',
   ),
-  logs: z
-    .array(LogSource)
-    .default([])
-    .describe(
-      'Each is read every 30 seconds. `pods` can miss the last seconds of a deleted pod or a rotated log, and `elasticsearch` also reads OpenSearch.',
-    ),
+  goldenSignals: section(
+    'Raises `ErrorsRise`, `LatencyRise`, `SaturationRise`, `TrafficRise`, `TrafficCollapse` and `RunningOut`. Each query is read once a minute.',
+    {
+      presets: listOf(z.enum(PRESETS), 'Ready-made queries for these exporters.'),
+      queries: listOf(GoldenQuery, 'Your own queries. They inherit `services` and `environments`.'),
+      ...Scope,
+    },
+  ),
+  logs: listOf(
+    LogSource,
+    'Each is read every 30 seconds. `pods` can miss the last seconds of a deleted pod or a rotated log, and `elasticsearch` also reads OpenSearch.',
+  ),
 };

@@ -1,0 +1,18 @@
+import { z } from 'zod';
+
+/** A mapping that may be left out, since each of its keys may be. */
+export function section<Shape extends z.ZodRawShape>(
+  description: string,
+  shape: Shape,
+): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> {
+  const empty = {} as never;
+  return z.strictObject(shape).prefault(empty).describe(description);
+}
+
+/** A list that is empty if it is left out. */
+export function listOf<Item extends z.ZodType>(
+  item: Item,
+  description: string,
+): z.ZodDefault<z.ZodArray<Item>> {
+  return z.array(item).default([]).describe(description);
+}
