@@ -1,0 +1,43 @@
+import { PERMISSIONS } from '../../src/adapters/github/setup/permissions.ts';
+import type { Config } from '../../src/core/config/config.ts';
+import { describePermission, permissionsNeeded } from '../../src/core/config/permissions.ts';
+import { leaseName, leasePermissions } from '../../src/core/config/rbac.ts';
+import { Settings } from '../../src/core/config/settings.ts';
+import { VERBS } from '../../src/core/verbs/verbs.ts';
+import { blocks, code, codes, table } from './markdown.ts';
+
+/** What `pullcord rbac` grants for a catalog with these verbs. */
+function granted(verbs: string[], watching: boolean): string[] {
+  const settings = Settings.parse({
+    environments: { any: {} },
+    defaultTier: 'any',
+    sources: { kubernetes: { enabled: watching } },
+  });
+  const actions = [{ steps: verbs.map((verb) => ({ verb })) }];
+  const { read, write } = permissionsNeeded({ actions, settings } as Config, 'any');
+  return [...new Set([...read, ...write].map(describePermission))];
+}
+
+export function permissions(): string {
+  const always = granted([], false);
+  const more = (all: string[]): string => codes(all.filter((each) => !always.includes(each)));
+  return blocks(
+    '# Permissions',
+    '## In the cluster',
+    '`pullcord rbac` prints the part of this that your rules need. A dry run needs the same as a real change.',
+    table(
+      ['Needed', 'Permissions'],
+      [
+        ['always', codes(always)],
+        ['for `sources.kubernetes`', more(granted([], true))],
+        ['for `--lease`', codes(leasePermissions(leaseName('NAME')).map(describePermission))],
+        ...VERBS.map(({ name }) => [`for ${code(name)}`, more(granted([name], false))]),
+      ],
+    ),
+    '## On GitHub',
+    table(
+      ['Permission', 'Level', 'Why the App has it'],
+      Object.entries(PERMISSIONS).map(([name, [level, reason]]) => [code(name), level, reason]),
+    ),
+  );
+}
