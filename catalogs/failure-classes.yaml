@@ -1,5 +1,5 @@
 # What the reasoner looks for. A class that no action names is still diagnosed, and left to a person.
-# Where two classes fit one change equally well, the first is named. docs/reasoner.md lists the signs.
+# Where two classes fit one change equally well, the first is named. docs/reference/catalog.md lists the signs.
 failureClasses:
   - name: bad-deploy
     description: A recent release broke the service.

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { isMap, parse, parseDocument, stringify } from 'yaml';
-import { z } from 'zod';
-import { PACKAGE_ROOT } from '../../src/commands/package.ts';
+import { anchorOf } from '../../scripts/reference/markdown.ts';
+import { filesIn, read, ROOT } from '../../scripts/reference/source.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
 import { CatalogDocument } from '../../src/core/config/catalog.ts';
 import { loadConfig } from '../../src/core/config/load.ts';
@@ -11,15 +11,8 @@ import { KillSwitch, Policy } from '../../src/core/config/policy.ts';
 import { Settings } from '../../src/core/config/settings.ts';
 import { STAGES } from '../../src/stages/stages.ts';
 
-const filesIn = (folder, ending) =>
-  readdirSync(join(PACKAGE_ROOT, folder), { recursive: true })
-    .filter((name) => name.endsWith(ending))
-    .map((name) => join(folder, name));
-const read = (path) => readFileSync(join(PACKAGE_ROOT, path), 'utf8');
-
 const PAGES = ['README.md', 'CONTRIBUTING.md', 'SECURITY.md', ...filesIn('docs', '.md')];
-const MANUAL = PAGES.map(read).join('\n');
-const STARTER = Object.fromEntries(await readConfigFiles(PACKAGE_ROOT));
+const STARTER = Object.fromEntries(await readConfigFiles(ROOT));
 const SCHEMAS = {
   'pullcord.yaml': Settings,
   'policies/default.yaml': Policy,
@@ -44,58 +37,60 @@ function filesWith(examples) {
   return files;
 }
 
-describe.each(PAGES)('%s', (page) => {
-  it('links only to what exists, and has only YAML that validates', () => {
-    const text = read(page);
-    const links = [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) =>
-      join(PACKAGE_ROOT, dirname(page), target),
-    );
-    expect(links.filter((path) => !existsSync(path))).toEqual([]);
+function anchorsIn(page) {
+  const prose = read(page).replace(/```.*?```/gs, '');
+  return [...prose.matchAll(/^#+ (.+)$/gm)].map(([, heading]) => anchorOf(heading));
+}
 
-    const examples = [...text.matchAll(/```yaml\n(.*?)```/gs)]
-      .map(([, example]) => example)
-      .filter((example) => !FOREIGN.test(example));
-    const { problems = [] } = loadConfig(new Map(Object.entries(filesWith(examples))));
-    // An example may show one of the starter's own entries.
-    expect(problems.filter(({ message }) => !message.includes('is already declared'))).toEqual([]);
-  });
+function brokenLinksIn(page) {
+  const links = [...read(page).matchAll(/(?:\]\(|src=")(?!https?:)([^)"]+)/g)];
+  return links
+    .map(([, link]) => link)
+    .filter((link) => {
+      const [file, anchor] = link.split('#');
+      const target = file ? join(dirname(page), file) : page;
+      return !existsSync(join(ROOT, target)) || (anchor && !anchorsIn(target).includes(anchor));
+    });
+}
+
+it.each([...PAGES, 'CHANGELOG.md'])('%s links only to files and headings that exist', (page) => {
+  expect([...new Set(brokenLinksIn(page))]).toEqual([]);
 });
 
-describe('the manual', () => {
-  const unnamed = (words) =>
-    [...new Set(words)].filter((word) => !new RegExp(`(?<![\\w-])${word}(?![\\w-])`).test(MANUAL));
-  const inSource = (folder, pattern) =>
-    filesIn(folder, '.ts').flatMap((path) =>
-      [...read(path).matchAll(pattern)].map((match) => match[1]),
-    );
+it.each(PAGES.filter((page) => read(page).includes('```yaml')))('%s has valid YAML', (page) => {
+  const examples = [...read(page).matchAll(/```yaml\n(.*?)```/gs)]
+    .map(([, example]) => example)
+    .filter((example) => !FOREIGN.test(example));
+  const { problems = [] } = loadConfig(new Map(Object.entries(filesWith(examples))));
+  // An example may show one of the starter's own entries.
+  expect(problems.filter(({ message }) => !message.includes('is already declared'))).toEqual([]);
+});
 
-  it('names every key of the config', () => {
-    const keys = [];
-    for (const schema of Object.values(SCHEMAS)) {
-      JSON.stringify(
-        z.toJSONSchema(schema, { io: 'input' }),
-        (key, value) => (key === 'properties' && keys.push(...Object.keys(value)), value),
-      );
-    }
-    expect(keys).toContain('winsForAutoMerge');
-    expect(unnamed(keys)).toEqual([]);
-  });
+it('names only source files that exist', () => {
+  const paths = PAGES.flatMap((page) => read(page).match(/(?<=`)(src|test|bench)\/[^`]+/g) ?? []);
+  expect(paths).toContain('src/core/verbs/verbs.ts');
+  const real = paths.filter((path) => !path.includes('NAME'));
+  expect(real.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
+});
 
-  it('names every option of a command, and every environment variable', () => {
-    const options = inSource('src/entry', /(?:option|Option)\(\s*'(?:-\w, )?(--[\w-]+)/g);
-    const variables = inSource('src', /'(PULLCORD_[A-Z_]+[A-Z])'/g);
-    expect([options.includes('--lease'), variables.includes('PULLCORD_STATE')]).toEqual([
-      true,
-      true,
-    ]);
-    expect(unnamed([...options, ...variables])).toEqual([]);
-  });
+it('cites a test that exists for each promise', () => {
+  const page = read('docs/safety.md').replaceAll('\n', ' ');
+  const cited = [...page.matchAll(/See "(.+?)" in `(.+?)`/g)];
+  expect(cited).toHaveLength(13);
+  const lost = cited.filter(([, name, path]) => !read(path).includes(name));
+  expect(lost.map(([citation]) => citation)).toEqual([]);
+});
+
+it('lists every page in the index', () => {
+  const index = read('docs/README.md');
+  const unlisted = filesIn('docs', '.md').filter(
+    (page) => !index.includes(`](${page.replace('docs/', '')})`),
+  );
+  expect(unlisted).toEqual(['docs/README.md']);
 });
 
 it('leaves no stage out of the recipe for splitting them', () => {
-  const page = readFileSync(new URL('../../docs/operating.md', import.meta.url), 'utf8');
-  const named = [...page.matchAll(/--only ([a-z ]+) >/g)].flatMap(([, stages]) =>
-    stages.split(' '),
-  );
+  const recipe = [...read('docs/how-to/operate.md').matchAll(/--only ([a-z ]+) >/g)];
+  const named = recipe.flatMap(([, stages]) => stages.split(' '));
   expect(named.sort()).toEqual(STAGES.toSorted());
 });
