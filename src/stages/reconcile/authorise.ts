@@ -4,7 +4,6 @@ import { flawsOf } from '../../core/govern/claim.ts';
 import { addedProposal, decide } from '../../core/govern/decide.ts';
 import { passes, reasonsOf } from '../../core/govern/decision.ts';
 import { otherDrafter } from '../../core/govern/drafter.ts';
-import type { Attempt } from '../../core/incident/fold.ts';
 import { endsAt } from '../../core/incident/status.ts';
 import type { Authorisation, Memory, Merge, OutcomeSummary } from '../../core/reconcile/state.ts';
 import { doubtAboutRecovery } from '../../runtime/recovery.ts';
@@ -12,14 +11,10 @@ import { gatherCase, gatherPull } from '../../store/case.ts';
 import { commitThatAdded } from '../../store/git/tree.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
-import type { AttemptIn, ClaimedAttempt, Reconciler } from './context.ts';
+import type { ClaimedPass, Pass } from './context.ts';
 
 /** The merged pull request that added this very content at this very path. */
-async function findMerge(
-  { forge }: Reconciler,
-  { snapshot }: View,
-  attempt: Attempt,
-): Promise<Merge | undefined> {
+async function findMerge({ forge, attempt }: Pass, { snapshot }: View): Promise<Merge | undefined> {
   const path = recordPath(attempt, 'proposal');
   const commit = await commitThatAdded(snapshot.git, snapshot.commit, path);
   for (const number of await forge.pullsThatMerged(commit)) {
@@ -38,23 +33,17 @@ async function findMerge(
  */
 const PATIENCE = { usual: MINUTE, ownMerged: 10 * MINUTE };
 
-/** Finds the merge, and decides on it. `began` is the commit at which the attempt was read. */
-export async function authorise(
-  reconciler: Reconciler,
-  began: View,
-  seen: AttemptIn,
-  memory: Memory,
-): Promise<Authorisation> {
-  const { forge, store, clock } = reconciler;
-  const { attempt } = seen;
+/** Finds the merge, and decides on it. */
+export async function authorise(pass: Pass, memory: Memory): Promise<Authorisation> {
+  const { forge, store, clock, attempt } = pass;
   // A claim will not be decided again at a push, so it goes by the newest records.
-  const view = (): View => (attempt.execution ? store.latest : began);
+  const view = (): View => (attempt.execution ? store.latest : pass.view);
   // A slow answer is as old as its question.
   const askedAt = clock.now();
-  const merge = await findMerge(reconciler, view(), attempt);
+  const merge = await findMerge(pass, view());
   if (merge) {
     memory.mergeMissingSince = undefined;
-    return decideAgain(reconciler, view(), seen, merge, clock.now());
+    return decideAgain({ ...pass, view: view() }, merge, clock.now());
   }
   const waited = askedAt - (memory.mergeMissingSince ??= clock.now());
   if (waited < PATIENCE.usual) return { kind: 'pending', until: clock.now() + 2 * SECOND };
@@ -68,9 +57,7 @@ export async function authorise(
 
 /** Decides on the rules and records as they are in `view`. No status on the forge is looked at. */
 export async function decideAgain(
-  { telemetry, rulesSettled }: Reconciler,
-  view: View,
-  { incident, attempt }: AttemptIn,
+  { telemetry, rulesSettled, view, incident, attempt }: Pass,
   merge: Merge,
   now: Time,
 ): Promise<Authorisation> {
@@ -116,10 +103,8 @@ export async function decideAgain(
  * Whether a claim that this process did not just make is one that a reconciler could have made:
  * its pull request is real, and deciding again at the commit before the claim allows it.
  */
-export async function isAuthentic(
-  { forge, store }: Reconciler,
-  { attempt, execution }: ClaimedAttempt,
-): Promise<boolean> {
+export async function isAuthentic(pass: ClaimedPass): Promise<boolean> {
+  const { forge, store, attempt, execution } = pass;
   const { git, commit } = store.latest.snapshot;
   const pull = await forge.pull(execution.pullRequest);
   if (!pull?.merge) return false;

@@ -18,7 +18,7 @@ import type { NewCommit } from '../../store/records.ts';
 import type { View } from '../../store/store.ts';
 import { claimPointerFile, outcomeCommit, recordFile } from '../../store/writes.ts';
 import { decideAgain } from './authorise.ts';
-import type { AttemptIn, Reconciler } from './context.ts';
+import type { Pass } from './context.ts';
 import type { Executor } from './executors/executor.ts';
 import { executorFor } from './executors/executors.ts';
 import { readKillSwitch } from './kill-switch.ts';
@@ -26,15 +26,10 @@ import { takeBaseline } from './measure.ts';
 import { isUnclaimed, tryAgain } from './record.ts';
 
 /** No claim has a hash yet, and any other will do for looking. */
-function previewExecutors(
-  reconciler: Reconciler,
-  { incident, attempt }: AttemptIn,
-  { steps }: Proposal,
-): Executor[] {
-  const [claim, claimedAt] = [reconciler.store.latest.commit, reconciler.clock.now()];
-  const unclaimed = { claim, claimedAt, incident, attempt: attempt.number, pullRequest: 0 };
+function previewExecutors(pass: Pass, { steps }: Proposal): Executor[] {
+  const [claim, claimedAt] = [pass.view.commit, pass.clock.now()];
   return fixSteps(steps, claimedAt).map((step, index) =>
-    executorFor(reconciler, { ...unclaimed, step, index }),
+    executorFor({ ...pass, claim, claimedAt, step, index }),
   );
 }
 
@@ -51,15 +46,11 @@ async function lacksAny({ snapshot }: View, prefixes: string[]): Promise<boolean
  * A force push can drop a claim that no replica remembers, and the attempt then looks as if it had
  * yet to run. Its stamp gives it away: a write since the diagnosis, by a claim that is not on record.
  */
-export async function isClaimLost(
-  reconciler: Reconciler,
-  seen: AttemptIn,
-  proposal: Proposal,
-): Promise<boolean> {
-  const { store, clock } = reconciler;
+export async function isClaimLost(pass: Pass, proposal: Proposal): Promise<boolean> {
+  const { store, clock } = pass;
   // An older claim's pointer may be gone.
-  const since = Math.max(seen.attempt.diagnosis?.at ?? 0, clock.now() - LONGEST_RATE_WINDOW);
-  const [first] = previewExecutors(reconciler, seen, proposal);
+  const since = Math.max(pass.attempt.diagnosis?.at ?? 0, clock.now() - LONGEST_RATE_WINDOW);
+  const [first] = previewExecutors(pass, proposal);
   const writers = [...((await first?.stamps()) ?? [])].flatMap(([name, { at }]) => {
     const { claim, mark } = parseStampName(name);
     return at + SECOND > since && (mark === 'do' || mark === 'do-begun') ? claim : [];
@@ -72,28 +63,20 @@ export async function isClaimLost(
   );
 }
 
-export async function checkTargets(
-  reconciler: Reconciler,
-  seen: AttemptIn,
-  proposal: Proposal,
-): Promise<Pick<Facts, 'killSwitch' | 'baseline' | 'obstacle'>> {
+export async function checkTargets(pass: Pass, proposal: Proposal): Promise<Partial<Facts>> {
   const [killSwitch, baseline, ...obstacles] = await Promise.all([
-    readKillSwitch(reconciler),
-    takeBaseline(reconciler, proposal, seen.attempt),
-    ...previewExecutors(reconciler, seen, proposal).map((executor) => executor.obstacle('do')),
+    readKillSwitch(pass),
+    takeBaseline(pass, proposal),
+    ...previewExecutors(pass, proposal).map((executor) => executor.obstacle('do')),
   ]);
   return { killSwitch, baseline, obstacle: obstacles.find(Boolean) ?? null };
 }
 
 /** A dry run: the real reads, and the server's own dry run of each write. */
-export async function rehearse(
-  reconciler: Reconciler,
-  seen: AttemptIn,
-  proposal: Proposal,
-): Promise<OutcomeSummary> {
+export async function rehearse(pass: Pass, proposal: Proposal): Promise<OutcomeSummary> {
   const { steps } = proposal;
-  for (const [index, executor] of previewExecutors(reconciler, seen, proposal).entries()) {
-    const write = await executor.rehearse();
+  for (const [index, executor] of previewExecutors(pass, proposal).entries()) {
+    const write = await executor.write('do', { dryRun: true });
     if (write.kind === 'changed') return { result: 'stale', reason: write.reason };
     // The server sees each step alone, and an autoscaler's new minimum is valid only after its new maximum.
     const buildsOnLast = [steps[index - 1], steps[index]].every(
@@ -115,7 +98,7 @@ function isSpent({ held, at, restoreAt = 0 }: RecentClaim, now: Time): boolean {
 
 async function pointerFiles(
   { snapshot }: View,
-  { incident, attempt }: AttemptIn,
+  { incident, attempt }: Pass,
   { at, proposal }: Execution,
 ): Promise<NewCommit['files']> {
   const spent = (await snapshot.claims()).filter((claim) => isSpent(claim, at));
@@ -134,21 +117,20 @@ async function pointerFiles(
 
 /** A dry run's claim goes in one push with its outcome, so nothing can ever take it for work to do. */
 export async function pushClaim(
-  reconciler: Reconciler,
-  seen: AttemptIn,
+  pass: Pass,
   { merge, baseline, rehearsal }: Move & { kind: 'claim' },
 ): Promise<Facts | StepResult> {
-  const { store, clock } = reconciler;
+  const { store, clock } = pass;
   const rehearsed = rehearsal && (await store.redact(rehearsal));
   let result: Facts | StepResult | undefined;
-  await store.writeAttempt('urgent', seen, async (attempt, incident, tip) => {
+  await store.writeAttempt('urgent', pass, async (attempt, incident, tip) => {
     result = undefined;
     const at = clock.now();
     // Decided once more on the very commit that the claim goes on top of.
     const path = recordPath(attempt, 'proposal');
     const added = await commitThatAdded(tip.snapshot.git, tip.commit, path);
-    if (!isUnclaimed(attempt, seen) || added !== merge.commit) return [];
-    const authorisation = await decideAgain(reconciler, tip, { incident, attempt }, merge, at);
+    if (!isUnclaimed(attempt, pass) || added !== merge.commit) return [];
+    const authorisation = await decideAgain({ ...pass, view: tip, incident, attempt }, merge, at);
     if (authorisation.kind !== 'granted') return [];
     const { proposal, decision } = authorisation;
     const { governance, approval, approvers } = decision;
@@ -177,7 +159,7 @@ export async function pushClaim(
       justClaimed: true,
       steps: execution.steps.map((step, index) => ({ step, index })),
     };
-    return [{ message, files: { ...files, ...(await pointerFiles(tip, seen, execution)) } }];
+    return [{ message, files: { ...files, ...(await pointerFiles(tip, pass, execution)) } }];
   });
-  return result ?? tryAgain(reconciler);
+  return result ?? tryAgain(pass);
 }

@@ -10,6 +10,7 @@ import type { LocalState } from '../../ports/local-state.ts';
 import type { ManifestWriter } from '../../ports/manifest-writer.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Context } from '../../runtime/context.ts';
+import type { View } from '../../store/store.ts';
 import type { StampCache, TimeWatched } from './local-state.ts';
 
 /** What the reconciler works with. It is the only stage that holds a writer. */
@@ -21,25 +22,22 @@ export interface ReconcilerPorts extends Context {
   state: LocalState;
 }
 
-export interface Reconciler extends ReconcilerPorts {
+/** All that one pass over one attempt works with. */
+export interface Pass extends ReconcilerPorts {
   stampCache: StampCache;
   timeWatched: TimeWatched;
   /** By the claim's hash, or by the attempt's path until it has one. */
   memories: LRUCache<string, Memory>;
-}
-
-export interface AttemptIn {
+  /** The commit at which the attempt was read. */
+  view: View;
   incident: Incident;
   attempt: Attempt;
 }
 
-export interface ClaimedAttempt extends AttemptIn {
-  execution: Execution;
-  /** The hash of its execution record. */
-  claim: Oid;
-}
+/** `claim` is the hash of the execution record. */
+export type ClaimedPass = Pass & { execution: Execution; claim: Oid };
 
-export function claimedAttempt({ incident, attempt }: AttemptIn): ClaimedAttempt | undefined {
-  const { execution, claim } = attempt;
-  return execution && claim !== undefined ? { incident, attempt, execution, claim } : undefined;
+export function withClaim(pass: Pass): ClaimedPass | undefined {
+  const { execution, claim } = pass.attempt;
+  return execution && claim !== undefined ? { ...pass, execution, claim } : undefined;
 }

@@ -2,10 +2,9 @@ import { same } from '../../core/base/json.ts';
 import { attemptOf } from '../../core/incident/fold.ts';
 import type { Facts, Memory, Move } from '../../core/reconcile/state.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
-import type { View } from '../../store/store.ts';
 import { authorise, isAuthentic } from './authorise.ts';
 import { checkTargets, isClaimLost, pushClaim, rehearse } from './claim.ts';
-import { claimedAttempt, type Reconciler } from './context.ts';
+import { withClaim, type Pass } from './context.ts';
 import {
   executorOf,
   pauseLinkedPulls,
@@ -17,92 +16,87 @@ import { incidentsSinceClaim, takeSample } from './measure.ts';
 import { recordEnd, recordUnclaimed } from './record.ts';
 import { findUndoObstacle, isBehindLaterUndo, readUndoRollout } from './undo.ts';
 
-/** `view` is what the pass began with. */
-type Pass = Facts & { view: View; memory: Memory };
-
 /** What a move has found out, or how it ends the pass. */
 type Moved = Promise<Partial<Facts> | StepResult>;
 
-export async function makeMove(reconciler: Reconciler, move: Move, pass: Pass): Moved {
-  const { view, memory } = pass;
+export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): Moved {
   switch (move.kind) {
     case 'authorise':
-      return { authorisation: await authorise(reconciler, view, pass, memory) };
+      return { authorisation: await authorise(pass, memory) };
     case 'look-for-lost-claim':
-      return { claimIsLost: await isClaimLost(reconciler, pass, move.proposal) };
+      return { claimIsLost: await isClaimLost(pass, move.proposal) };
     case 'check-targets':
-      return checkTargets(reconciler, pass, move.proposal);
+      return checkTargets(pass, move.proposal);
     case 'rehearse':
-      return { rehearsal: await rehearse(reconciler, pass, move.proposal) };
+      return { rehearsal: await rehearse(pass, move.proposal) };
     case 'claim':
-      return pushClaim(reconciler, pass, move);
+      return pushClaim(pass, move);
     case 'record-unclaimed':
-      return recordUnclaimed(reconciler, pass, move.outcome);
+      return recordUnclaimed(pass, move.outcome);
     case 'wait':
     case 'stalled':
     case 'done':
       return move;
   }
 
-  const { store, clock, log } = reconciler;
-  const claimed = claimedAttempt(pass);
+  const claimed = withClaim(pass);
   if (!claimed) throw new Error(`${pass.attempt.path} has no claim, so it cannot ${move.kind}.`);
-  const { incident, attempt, execution, claim } = claimed;
+  const { store, clock, log, incident, attempt, execution, claim } = claimed;
   switch (move.kind) {
     case 'read-kill-switch': {
-      const killSwitch = await readKillSwitch(reconciler);
+      const killSwitch = await readKillSwitch(pass);
       return { killSwitch, mayWrite: killSwitch === null };
     }
     case 'read-stamps':
-      return { steps: await readStamps(reconciler, claimed) };
+      return { steps: await readStamps(claimed) };
     case 'fetch-records': {
       const newest = await (await store.sync()).incident(incident.path);
       return { outdated: !same(attemptOf(newest, attempt.number), attempt) };
     }
     case 'authenticate':
-      return { authentic: await isAuthentic(reconciler, claimed) };
+      return { authentic: await isAuthentic(claimed) };
     case 'read-back': {
-      const executors = move.steps.map((step) => executorOf(reconciler, claimed, step));
+      const executors = move.steps.map((step) => executorOf(claimed, step));
       return { readBack: await Promise.all(executors.map((each) => each.readBack('do'))) };
     }
     case 'sample': {
-      const sample = await takeSample(reconciler, execution.proposal);
+      const sample = await takeSample(pass, execution.proposal);
       memory.samples.push(move.syncing ? { ...sample, progress: 'syncing' } : sample);
       const watched = sample.at - (memory.samples[0] ?? sample).at;
-      return { watchedBefore: await reconciler.timeWatched(claim, watched) };
+      return { watchedBefore: await pass.timeWatched(claim, watched) };
     }
     case 'read-incidents':
-      return { incidentsSinceClaim: await incidentsSinceClaim(store.latest, claimed) };
+      return { incidentsSinceClaim: await incidentsSinceClaim(claimed) };
     case 'read-saved-outcomes':
-      return { savedOutcomes: await readSavedOutcomes(reconciler, claimed) };
+      return { savedOutcomes: await readSavedOutcomes(claimed) };
     case 'look-for-later-undo':
-      return { behindLaterUndo: await isBehindLaterUndo(reconciler, claimed) };
+      return { behindLaterUndo: await isBehindLaterUndo(claimed) };
     case 'check-undo':
-      return { undoObstacle: await findUndoObstacle(reconciler, claimed, move.steps) };
+      return { undoObstacle: await findUndoObstacle(claimed, move.steps) };
     case 'read-undo-rollout':
-      return { undoRollout: await readUndoRollout(reconciler, claimed) };
+      return { undoRollout: await readUndoRollout(claimed) };
 
     case 'write':
     case 'await-command': {
-      const write = await executorOf(reconciler, claimed, move).write('do');
+      const write = await executorOf(claimed, move).write('do');
       if (write.kind === 'written')
         log.info({ attempt: attempt.path, step: move.index + 1 }, 'wrote a step');
       return { write };
     }
     case 'cancel':
-      await executorOf(reconciler, claimed, move).cancel('do');
+      await executorOf(claimed, move).cancel('do');
       return { cancelled: move.index, steps: undefined };
     case 'undo': {
-      const write = await executorOf(reconciler, claimed, move).write('undo');
+      const write = await executorOf(claimed, move).write('undo');
       return { undoWrites: { ...pass.undoWrites, [move.index]: write } };
     }
     case 'refuse-undo': {
-      const executor = executorOf(reconciler, claimed, move);
+      const executor = executorOf(claimed, move);
       if (move.stamp) await executor.cancel('undo');
       return { afterRefusal: await executor.progress() };
     }
     case 'pause-linked-pulls':
-      await pauseLinkedPulls(reconciler, claimed);
+      await pauseLinkedPulls(claimed);
       return { paused: true };
 
     case 'conclude':
@@ -112,7 +106,7 @@ export async function makeMove(reconciler: Reconciler, move: Move, pass: Pass): 
       memory.conclusion = undefined;
       return waitUntil(clock.now());
     case 'record':
-      await recordEnd(reconciler, claimed, move).catch((error: unknown) => {
+      await recordEnd(claimed, move).catch((error: unknown) => {
         memory.undoIsOver ||= move.undoIsOver;
         throw error;
       });
@@ -120,7 +114,7 @@ export async function makeMove(reconciler: Reconciler, move: Move, pass: Pass): 
     case 'record-undo': {
       const { undo } = move;
       Object.assign(memory, { undo, undoIsOver: true });
-      await recordEnd(reconciler, claimed, { undo });
+      await recordEnd(claimed, { undo });
       return undo.result === 'refused' ? { kind: 'refused', reason: undo.reason } : DONE;
     }
   }

@@ -3,24 +3,18 @@ import { needsReconciling, phaseOf, type Attempt } from '../../core/incident/fol
 import { mayHaveMove, nextMove } from '../../core/reconcile/next-move.ts';
 import { learn, type Facts, type Memory } from '../../core/reconcile/state.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
-import type { View } from '../../store/store.ts';
-import {
-  claimedAttempt,
-  type AttemptIn,
-  type Reconciler,
-  type ReconcilerPorts,
-} from './context.ts';
+import { withClaim, type Pass, type ReconcilerPorts } from './context.ts';
 import { pauseLinkedPulls } from './executors/executors.ts';
 import { stampCache, timeWatched } from './local-state.ts';
 import { makeMove } from './moves.ts';
 
 /** One pass over one attempt: decides, makes that move, and decides again on what it found. */
-async function pass(reconciler: Reconciler, view: View, start: AttemptIn): Promise<StepResult> {
-  const { environment, clock, memories } = reconciler;
-  for (let facts: Facts = start; ;) {
-    const memory = memories.memo(facts.attempt.claim ?? facts.attempt.path);
+async function runPass(pass: Pass): Promise<StepResult> {
+  const { environment, clock, memories, incident, attempt } = pass;
+  for (let facts: Facts = { incident, attempt }; ;) {
+    const memory = memories.memo(facts.attempt.claim ?? attempt.path);
     const move = nextMove({ ...facts, ...memory, environment, now: clock.now() });
-    const found = await makeMove(reconciler, move, { ...facts, view, memory });
+    const found = await makeMove({ ...pass, ...facts }, move, memory);
     if ('kind' in found) return found;
     facts = learn(facts, found);
   }
@@ -28,7 +22,7 @@ async function pass(reconciler: Reconciler, view: View, start: AttemptIn): Promi
 
 /** Runs exactly what was merged, measures the result, and undoes. It never chooses an action. */
 export function reconcile(ports: ReconcilerPorts): Controller {
-  const reconciler: Reconciler = {
+  const reconciler = {
     ...ports,
     stampCache: stampCache(ports.state, ports),
     timeWatched: timeWatched(ports.state),
@@ -47,8 +41,8 @@ export function reconcile(ports: ReconcilerPorts): Controller {
       // Rules that cannot be read count as a kill switch.
       await view.rules().catch(async (error: unknown) => {
         for (const attempt of due.filter(needsReconciling)) {
-          const claimed = claimedAttempt({ incident, attempt });
-          if (claimed) await pauseLinkedPulls(reconciler, claimed);
+          const claimed = withClaim({ ...reconciler, view, incident, attempt });
+          if (claimed) await pauseLinkedPulls(claimed);
         }
         throw error;
       });
@@ -58,7 +52,7 @@ export function reconcile(ports: ReconcilerPorts): Controller {
       const results: StepResult[] = [];
       const errors: unknown[] = [];
       for (const attempt of due.reverse().sort((a, b) => isUndo(b) - isUndo(a)))
-        await pass(reconciler, view, { incident, attempt }).then(
+        await runPass({ ...reconciler, view, incident, attempt }).then(
           (result) => results.push(result),
           (error: unknown) => errors.push(error),
         );

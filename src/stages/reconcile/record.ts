@@ -7,31 +7,27 @@ import { revertMessage, undoMessage } from '../../present/commit-messages.ts';
 import { waitUntil, type StepResult } from '../../runtime/queue.ts';
 import type { NewCommit } from '../../store/records.ts';
 import { outcomeCommit, recordFile, revertFile, setbackFile } from '../../store/writes.ts';
-import type { AttemptIn, ClaimedAttempt, Reconciler } from './context.ts';
+import type { ClaimedPass, Pass } from './context.ts';
 
 /** Whether it still waits for a claim, with the proposal that it was seen to have. */
-export function isUnclaimed(attempt: Attempt, seen: AttemptIn): boolean {
-  return phaseOf(attempt) === 'to-run' && attempt.merged === seen.attempt.merged;
+export function isUnclaimed(attempt: Attempt, pass: Pass): boolean {
+  return phaseOf(attempt) === 'to-run' && attempt.merged === pass.attempt.merged;
 }
 
 /** For a push that found the attempt changed. */
-export function tryAgain({ clock }: Reconciler): StepResult {
+export function tryAgain({ clock }: Pass): StepResult {
   return waitUntil(clock.now() + 2 * SECOND);
 }
 
-export async function recordUnclaimed(
-  reconciler: Reconciler,
-  seen: AttemptIn,
-  summary: OutcomeSummary,
-): Promise<StepResult> {
-  const { store, clock } = reconciler;
+export async function recordUnclaimed(pass: Pass, summary: OutcomeSummary): Promise<StepResult> {
+  const { store, clock } = pass;
   const outcome = await store.redact(summary);
-  const wrote = await store.writeAttempt('routine', seen, (attempt, incident) =>
-    isUnclaimed(attempt, seen)
+  const wrote = await store.writeAttempt('routine', pass, (attempt, incident) =>
+    isUnclaimed(attempt, pass)
       ? [outcomeCommit(incident, attempt, { at: clock.now(), written: 0, ...outcome })]
       : [],
   );
-  return wrote ? { kind: 'refused', reason: outcome.reason } : tryAgain(reconciler);
+  return wrote ? { kind: 'refused', reason: outcome.reason } : tryAgain(pass);
 }
 
 /** When it missed, or a person reverted it. */
@@ -42,11 +38,8 @@ function setbackAt(attempt: Attempt): number | undefined {
 }
 
 /** Commits how a claim ended, leaving out whatever another replica has recorded first. */
-export async function recordEnd(
-  { store, log }: Reconciler,
-  claimed: ClaimedAttempt,
-  records: FinalRecords,
-): Promise<void> {
+export async function recordEnd(claimed: ClaimedPass, records: FinalRecords): Promise<void> {
+  const { store, log } = claimed;
   // A reason can quote the cluster's answer, and an admission webhook can say anything.
   const redact = async <T extends { reason: string }>(record?: T): Promise<T | undefined> =>
     record && { ...record, reason: await store.redact(record.reason) };

@@ -1,9 +1,9 @@
 import { eachIncident, type Stage } from '../../runtime/stage.ts';
 import type { ReconcilerPorts } from './context.ts';
 import { watchKillSwitch } from './kill-switch.ts';
+import { closeLatePulls } from './late-pulls.ts';
 import { reconcile } from './reconcile.ts';
 import { watchReturns } from './returns.ts';
-import { closeLatePulls } from './late-pulls.ts';
 
 export const stage: Stage<ReconcilerPorts> = {
   description: 'Runs exactly what was merged, measures the result, and undoes it.',

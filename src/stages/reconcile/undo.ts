@@ -2,20 +2,18 @@ import type { Execution } from '../../core/api/v1/execution.ts';
 import { recordPath } from '../../core/api/v1/paths.ts';
 import { targetsOf } from '../../core/govern/policy.ts';
 import { phaseOf } from '../../core/incident/fold.ts';
+import { replicasOf } from '../../core/kinds/workload-state.ts';
 import type { StepProgress } from '../../core/reconcile/progress.ts';
 import type { Facts } from '../../core/reconcile/state.ts';
 import { describeStep } from '../../core/verbs/steps.ts';
 import { entryAtCommit } from '../../store/git/tree.ts';
-import type { ClaimedAttempt, Reconciler } from './context.ts';
+import type { ClaimedPass } from './context.ts';
 import { executorOf, readStamps } from './executors/executors.ts';
-import { readReplicas } from './measure.ts';
 
 // What is read before and after an undo.
 
-export async function isBehindLaterUndo(
-  { store, memories }: Reconciler,
-  { attempt: own, execution }: ClaimedAttempt,
-): Promise<boolean> {
+export async function isBehindLaterUndo(claimed: ClaimedPass): Promise<boolean> {
+  const { store, memories, attempt: own, execution } = claimed;
   // By the order of their commits, since a clock can step back.
   const isLater = (other: Execution): Promise<boolean> =>
     entryAtCommit(store.repository, other.decision.rules, recordPath(own, 'execution')).then(
@@ -40,12 +38,11 @@ export async function isBehindLaterUndo(
 }
 
 export async function findUndoObstacle(
-  reconciler: Reconciler,
-  claimed: ClaimedAttempt,
+  claimed: ClaimedPass,
   steps: StepProgress[],
 ): Promise<string | null> {
   for (const { step, index, doneAt } of steps) {
-    const executor = executorOf(reconciler, claimed, { index });
+    const executor = executorOf(claimed, { index });
     const obstacle = await executor.obstacle('undo');
     // Read second, so that another replica's undo is not taken for someone's later change.
     const since = await executor.progress();
@@ -57,22 +54,20 @@ export async function findUndoObstacle(
   return null;
 }
 
-export async function readUndoRollout(
-  reconciler: Reconciler,
-  claimed: ClaimedAttempt,
-): Promise<Facts['undoRollout']> {
-  const undone = (await readStamps(reconciler, claimed)).filter(
+export async function readUndoRollout(claimed: ClaimedPass): Promise<Facts['undoRollout']> {
+  const undone = (await readStamps(claimed)).filter(
     ({ doneAt, undoneAt, crowded }) => (doneAt !== undefined || crowded) && undoneAt !== undefined,
   );
   const steps = await Promise.all(
     undone.map(async (step) => ({
       ...step,
-      readBack: await executorOf(reconciler, claimed, step).readBack('undo'),
+      readBack: await executorOf(claimed, step).readBack('undo'),
     })),
   );
+  const { workload } = claimed.execution.proposal.service;
   // The pods are looked at last, or their state from before the undo arrived could pass for its rollout.
-  const replicas = steps.every(({ readBack }) => readBack === 'holds')
-    ? await readReplicas(reconciler, claimed.execution.proposal)
+  const object = steps.every(({ readBack }) => readBack === 'holds')
+    ? await claimed.cluster.get(workload)
     : undefined;
-  return { steps, rolledOut: replicas?.rolledOut ?? false };
+  return { steps, rolledOut: object !== undefined && replicasOf(workload.kind, object).rolledOut };
 }

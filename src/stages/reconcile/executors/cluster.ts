@@ -13,11 +13,9 @@ import { isWorkload } from '../../../core/kinds/kinds.ts';
 import { describeRef, type KubeObject, type Workload } from '../../../core/kinds/objects.ts';
 import { templateDigest } from '../../../core/kinds/pod-template.ts';
 import { templateOf } from '../../../core/kinds/revisions.ts';
-import type { WriteResult } from '../../../core/reconcile/state.ts';
 import { describeField, undoMeans } from '../../../core/verbs/steps.ts';
 import { findVerb } from '../../../core/verbs/verbs.ts';
-import type { Reconciler } from '../context.ts';
-import { CANCELLED, UNDO_REFUSED, WRITTEN, type ClaimedStep, type Executor } from './executor.ts';
+import { CANCELLED, UNDO_REFUSED, WRITTEN, type Executor, type StepContext } from './executor.ts';
 import { goneReason, stamper } from './stamped.ts';
 
 /** Flux removes what kubectl's managers add to an object, and documents that it keeps what this one does. */
@@ -89,30 +87,23 @@ async function prepare(
   }
 }
 
-export function clusterExecutor(
-  reconciler: Reconciler,
-  claimed: ClaimedStep<ClusterEdit>,
-): Executor {
-  const { cluster } = reconciler;
-  const edit = claimed.step;
-  const stamps = stamper(reconciler, claimed);
+export function clusterExecutor(context: StepContext<ClusterEdit>): Executor {
+  const { cluster, step: edit } = context;
+  const stamps = stamper(context);
   const fieldManager = edit.beside?.kind === 'flux' ? KEPT_BY_FLUX : undefined;
-
-  const write = (direction: Direction, dryRun: boolean): Promise<WriteResult> =>
-    stamps.swap(async ({ object, at }) => {
-      if (direction === 'do' && at('undo') !== undefined) return CANCELLED;
-      if (at(direction) !== undefined) return WRITTEN;
-      if (at('kept') !== undefined) return UNDO_REFUSED;
-      const operations = await prepare(cluster, edit, object, direction);
-      return typeof operations === 'string'
-        ? { kind: 'changed', reason: operations }
-        : { stampKind: direction, operations, dryRun, fieldManager };
-    });
 
   return {
     ...stamps,
-    rehearse: () => write('do', true),
-    write: (direction) => write(direction, false),
+    write: (direction, { dryRun } = {}) =>
+      stamps.swap(async ({ object, at }) => {
+        if (direction === 'do' && at('undo') !== undefined) return CANCELLED;
+        if (at(direction) !== undefined) return WRITTEN;
+        if (at('kept') !== undefined) return UNDO_REFUSED;
+        const operations = await prepare(cluster, edit, object, direction);
+        return typeof operations === 'string'
+          ? { kind: 'changed', reason: operations }
+          : { stampKind: direction, operations, dryRun, fieldManager };
+      }),
     async obstacle(direction) {
       const prepared = await prepare(cluster, edit, (await stamps.read()).object, direction);
       return typeof prepared === 'string' ? prepared : undefined;

@@ -7,8 +7,7 @@ import { podsOf } from '../../../core/kinds/family.ts';
 import { describeRef, type Workload } from '../../../core/kinds/objects.ts';
 import { failedStep } from '../../../core/reconcile/progress.ts';
 import type { WriteResult } from '../../../core/reconcile/state.ts';
-import type { Reconciler } from '../context.ts';
-import { CANCELLED, UNDO_REFUSED, WRITTEN, type ClaimedStep, type Executor } from './executor.ts';
+import { CANCELLED, UNDO_REFUSED, WRITTEN, type Executor, type StepContext } from './executor.ts';
 import { goneReason, stamper, type Stamped } from './stamped.ts';
 
 /** How long past its time limit another replica's command gets to stamp its end. */
@@ -18,10 +17,10 @@ const GRACE = 15 * SECOND;
  * A command cannot be stamped in the same patch. So it is stamped as begun, and only the call that
  * wrote that stamp runs it. One that is begun and never stamped as done is unknown for ever.
  */
-export function execExecutor(reconciler: Reconciler, claimed: ClaimedStep<Exec>): Executor {
-  const { cluster, clock } = reconciler;
-  const { target, container, argv, reverse = [], timeout } = claimed.step;
-  const stamps = stamper(reconciler, claimed);
+export function execExecutor(context: StepContext<Exec>): Executor {
+  const { cluster, clock, index } = context;
+  const { target, container, argv, reverse = [], timeout } = context.step;
+  const stamps = stamper(context);
   const noPod = ({ object }: Stamped): string =>
     object ? `${describeRef(target)} has no running pod` : goneReason(target);
 
@@ -98,7 +97,6 @@ export function execExecutor(reconciler: Reconciler, claimed: ClaimedStep<Exec>)
     const ran = await run(chosen.pod, direction);
     // Only this call knows that it failed. Without a stamp to say so, it counts as unknown.
     if (ran.kind === 'denied' && direction === 'do') {
-      const { index } = claimed;
       const because = { at: clock.now(), written: index, ...failedStep(index, ran.reason) };
       await stamps.swap(({ at }) =>
         at('undo') === undefined ? { stampKind: 'undo', because } : WRITTEN,
@@ -109,9 +107,8 @@ export function execExecutor(reconciler: Reconciler, claimed: ClaimedStep<Exec>)
 
   return {
     ...stamps,
-    rehearse: () => write('do', true),
-    async write(direction) {
-      const result = await write(direction, false);
+    async write(direction, { dryRun = false } = {}) {
+      const result = await write(direction, dryRun);
       if (result.kind !== 'unknown') return result;
       // Stamped, or the replica that began it could see it end late and go on to the next step.
       await stamps.cancel('undo');

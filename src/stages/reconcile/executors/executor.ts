@@ -3,21 +3,16 @@ import type { Oid } from '../../../core/api/v1/fields.ts';
 import type { Step } from '../../../core/api/v1/step.ts';
 import type { Time } from '../../../core/base/time.ts';
 import type { Direction, Stamps } from '../../../core/edit/stamp.ts';
-import type { Incident } from '../../../core/incident/fold.ts';
 import { encodeNote, type Progress } from '../../../core/reconcile/progress.ts';
 import type { ReadBack, WriteResult } from '../../../core/reconcile/state.ts';
-import type { Reconciler } from '../context.ts';
+import type { Pass } from '../context.ts';
 
 /** One step of one claim. */
-export interface ClaimedStep<S extends Step = Step> {
+export interface StepContext<S extends Step = Step> extends Pass {
   step: S;
   index: number;
   claim: Oid;
   claimedAt: Time;
-  incident: Incident;
-  attempt: number;
-  /** The one that approved it. */
-  pullRequest: number;
   /** How the claim has ended, for the stamps of what takes it back. */
   because?: Outcome;
 }
@@ -31,9 +26,8 @@ export interface Executor {
   note(): Promise<string | undefined>;
   /** Why the step cannot be written, if it cannot. It only reads. */
   obstacle(direction: Direction): Promise<string | undefined>;
-  /** Does all but the write itself. */
-  rehearse(): Promise<WriteResult>;
-  write(direction: Direction): Promise<WriteResult>;
+  /** A dry run does all but the write itself. */
+  write(direction: Direction, options?: { dryRun?: boolean }): Promise<WriteResult>;
   /** Makes sure that a write which has not been made never is, even by a replica that had stalled. */
   cancel(direction: Direction): Promise<void>;
   /** Withdraws what is pending, so that it cannot land while the kill switch is engaged. */
@@ -51,9 +45,6 @@ export const UNDO_REFUSED: WriteResult = {
   reason: 'its undo had already been refused',
 };
 
-export async function noteOf(
-  { store }: Reconciler,
-  outcome?: Outcome,
-): Promise<string | undefined> {
+export async function noteOf({ store }: Pass, outcome?: Outcome): Promise<string | undefined> {
   return outcome && encodeNote({ ...outcome, reason: await store.redact(outcome.reason) });
 }

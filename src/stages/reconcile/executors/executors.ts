@@ -1,46 +1,40 @@
 import type { Outcome } from '../../../core/api/v1/execution.ts';
 import { countWritten, decodeNote, type StepProgress } from '../../../core/reconcile/progress.ts';
-import type { ClaimedAttempt, Reconciler } from '../context.ts';
+import type { ClaimedPass } from '../context.ts';
 import { clusterExecutor } from './cluster.ts';
 import { execExecutor } from './exec.ts';
-import type { ClaimedStep, Executor } from './executor.ts';
+import type { StepContext, Executor } from './executor.ts';
 import { gitExecutor } from './git.ts';
 
 /** By the step's shape alone, so that a verb which this version does not know is still a plain swap. */
-export function executorFor(reconciler: Reconciler, claimed: ClaimedStep): Executor {
-  const { step } = claimed;
-  if ('argv' in step) return execExecutor(reconciler, { ...claimed, step });
+export function executorFor(context: StepContext): Executor {
+  const { step } = context;
+  if ('argv' in step) return execExecutor({ ...context, step });
   return 'files' in step
-    ? gitExecutor(reconciler, { ...claimed, step })
-    : clusterExecutor(reconciler, { ...claimed, step });
+    ? gitExecutor({ ...context, step })
+    : clusterExecutor({ ...context, step });
 }
 
 export function executorOf(
-  reconciler: Reconciler,
-  { incident, attempt, execution, claim }: ClaimedAttempt,
-  { index, because }: Pick<ClaimedStep, 'index' | 'because'>,
+  claimed: ClaimedPass,
+  { index, because }: Pick<StepContext, 'index' | 'because'>,
 ): Executor {
-  const { steps, at: claimedAt, pullRequest } = execution;
-  const step = steps[index];
-  if (!step) throw new Error(`${attempt.path} has no step ${index + 1}.`);
-  const claimed = { claim, claimedAt, pullRequest, incident, attempt: attempt.number };
-  return executorFor(reconciler, { ...claimed, step, index, because });
+  const step = claimed.execution.steps[index];
+  if (!step) throw new Error(`${claimed.attempt.path} has no step ${index + 1}.`);
+  return executorFor({ ...claimed, claimedAt: claimed.execution.at, step, index, because });
 }
 
-function executorsOf(reconciler: Reconciler, claimed: ClaimedAttempt): Executor[] {
-  return claimed.execution.steps.map((_, index) => executorOf(reconciler, claimed, { index }));
+function executorsOf(claimed: ClaimedPass): Executor[] {
+  return claimed.execution.steps.map((_, index) => executorOf(claimed, { index }));
 }
 
-export async function readStamps(
-  reconciler: Reconciler,
-  claimed: ClaimedAttempt,
-): Promise<StepProgress[]> {
+export async function readStamps(claimed: ClaimedPass): Promise<StepProgress[]> {
   const read = (): Promise<StepProgress[]> =>
     Promise.all(
       claimed.execution.steps.map(async (step, index) => ({
         step,
         index,
-        ...(await executorOf(reconciler, claimed, { index }).progress()),
+        ...(await executorOf(claimed, { index }).progress()),
       })),
     );
   const steps = await read();
@@ -49,17 +43,11 @@ export async function readStamps(
   return hasGap ? read() : steps;
 }
 
-export async function readSavedOutcomes(
-  reconciler: Reconciler,
-  claimed: ClaimedAttempt,
-): Promise<Outcome[]> {
-  const notes = await Promise.all(executorsOf(reconciler, claimed).map((each) => each.note()));
+export async function readSavedOutcomes(claimed: ClaimedPass): Promise<Outcome[]> {
+  const notes = await Promise.all(executorsOf(claimed).map((each) => each.note()));
   return notes.flatMap((note) => (note === undefined ? [] : (decodeNote(note) ?? [])));
 }
 
-export async function pauseLinkedPulls(
-  reconciler: Reconciler,
-  claimed: ClaimedAttempt,
-): Promise<void> {
-  for (const executor of executorsOf(reconciler, claimed)) await executor.pause?.();
+export async function pauseLinkedPulls(claimed: ClaimedPass): Promise<void> {
+  for (const executor of executorsOf(claimed)) await executor.pause?.();
 }

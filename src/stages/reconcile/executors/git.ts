@@ -9,15 +9,14 @@ import type { WriteResult } from '../../../core/reconcile/state.ts';
 import type { ManifestRepository } from '../../../ports/manifest-writer.ts';
 import { AUTHOR, formatMessage, type Message } from '../../../present/commit.ts';
 import { cancelMessage, manifestMessage, type Linked } from '../../../present/linked-pull.ts';
-import type { Reconciler } from '../context.ts';
 import { newObjection } from './cluster.ts';
 import {
   CANCELLED,
   noteOf,
   UNDO_REFUSED,
   WRITTEN,
-  type ClaimedStep,
   type Executor,
+  type StepContext,
 } from './executor.ts';
 import {
   cancelLinked,
@@ -50,12 +49,12 @@ function pushMain({ repository, head }: Branch, commit: Oid): ReturnType<typeof 
 }
 
 /** The same compare and swap, in git: the fast-forward push tests the version, and a trailer is the stamp. */
-export function gitExecutor(reconciler: Reconciler, claimed: ClaimedStep<GitEdit>): Executor {
-  const { step, index, claim, claimedAt, incident, attempt, pullRequest, because } = claimed;
-  const { manifests, cluster, forge, clock, stampCache } = reconciler;
+export function gitExecutor(context: StepContext<GitEdit>): Executor {
+  const { step, index, claim, claimedAt, incident, attempt, because } = context;
+  const { manifests, cluster, forge, clock, stampCache } = context;
   const linked = (direction: Direction): Linked => ({
     incident,
-    attempt,
+    attempt: attempt.number,
     step,
     direction,
     stamp: stampName(claim, index, direction),
@@ -81,7 +80,7 @@ export function gitExecutor(reconciler: Reconciler, claimed: ClaimedStep<GitEdit
     ]);
     if (done?.merge) found.set(linked('do').stamp, { at: done.merge.at });
     if (undone?.merge) found.set(linked('undo').stamp, { at: undone.merge.at });
-    const stamps = await stampCache(claimed, found);
+    const stamps = await stampCache(context, found);
     return {
       doneAt: stamps.do?.at,
       undoneAt: stamps.undo?.at,
@@ -126,10 +125,9 @@ export function gitExecutor(reconciler: Reconciler, claimed: ClaimedStep<GitEdit
     }
     if (await isKept(branch)) return UNDO_REFUSED;
     const pull = await findLinked(branch, linked(direction));
-    if (pull)
-      return pull.merge ? WRITTEN : mergeLinked(reconciler, branch, linked(direction), pull);
+    if (pull) return pull.merge ? WRITTEN : mergeLinked(context, branch, linked(direction), pull);
 
-    const note = await noteOf(reconciler, because);
+    const note = await noteOf(context, because);
     const commit = await commitOn(
       branch,
       await treeWith(branch.repository, branch.head, files),
@@ -138,8 +136,9 @@ export function gitExecutor(reconciler: Reconciler, claimed: ClaimedStep<GitEdit
     const pushed = await pushMain(branch, commit);
     if (!(pushed instanceof Refusal)) return pushed === 'pushed' ? WRITTEN : pushed;
     if (!branch.forge) return { kind: 'denied', reason: pushed.message };
-    const approved = await forge.pull(pullRequest).catch(() => undefined);
-    return openLinked(reconciler, branch, { ...linked(direction), note }, commit, approved?.url);
+    const approved =
+      attempt.execution && (await forge.pull(attempt.execution.pullRequest).catch(() => undefined));
+    return openLinked(context, branch, { ...linked(direction), note }, commit, approved?.url);
   }
 
   async function tryCancel(direction: Direction): Promise<WriteResult | 'moved'> {
@@ -149,7 +148,7 @@ export function gitExecutor(reconciler: Reconciler, claimed: ClaimedStep<GitEdit
     if (undoneAt !== undefined) return WRITTEN;
     if (direction === 'do' ? doneAt !== undefined : await isKept(branch)) return WRITTEN;
     const { tree } = await branch.repository.readCommit(branch.head);
-    const note = await noteOf(reconciler, because);
+    const note = await noteOf(context, because);
     const empty = await commitOn(
       branch,
       tree,
@@ -208,11 +207,11 @@ export function gitExecutor(reconciler: Reconciler, claimed: ClaimedStep<GitEdit
       return undefined;
     },
     obstacle,
-    rehearse: () =>
-      obstacle('do').then((reason): WriteResult =>
-        reason === undefined ? WRITTEN : { kind: 'changed', reason },
-      ),
-    write: (direction) => untilPushed(() => tryWrite(direction)),
+    async write(direction, { dryRun } = {}) {
+      if (!dryRun) return untilPushed(() => tryWrite(direction));
+      const reason = await obstacle(direction);
+      return reason === undefined ? WRITTEN : { kind: 'changed', reason };
+    },
     async cancel(direction) {
       await untilPushed(() => tryCancel(direction));
     },

@@ -10,7 +10,7 @@ import { linkedPull, PAUSED, type Linked } from '../../../present/linked-pull.ts
 import type { NewCommit } from '../../../store/records.ts';
 import type { View } from '../../../store/store.ts';
 import { eventFile } from '../../../store/writes.ts';
-import type { Reconciler } from '../context.ts';
+import type { Pass } from '../context.ts';
 import { CANCELLED, WRITTEN } from './executor.ts';
 import { editedFiles, push, treeWith } from './manifest-commits.ts';
 
@@ -92,7 +92,7 @@ export async function linkedHeads(target: ManifestRepository, linked: Linked): P
 }
 
 export async function openLinked(
-  { clock, log }: Reconciler,
+  { clock, log }: Pass,
   target: ManifestRepository,
   linked: Linked,
   commit: Oid,
@@ -136,7 +136,7 @@ async function isOnlyTheEdit(
 
 /** People hear of it through the record, as they do of everything else. */
 async function recordWait(
-  { store, clock }: Reconciler,
+  { store, clock }: Pass,
   { incident: { path }, attempt, direction }: Linked,
   url: string,
 ): Promise<void> {
@@ -151,7 +151,7 @@ async function recordWait(
 }
 
 export async function mergeLinked(
-  reconciler: Reconciler,
+  pass: Pass,
   target: ManifestRepository,
   linked: Linked,
   pull: Pull,
@@ -163,8 +163,8 @@ export async function mergeLinked(
     return { kind: 'changed', reason: `someone changed its linked pull request ${pull.url}` };
   }
   if (pull.blocked === true || (await target.forge?.merge(pull)) !== 'merged') {
-    await recordWait(reconciler, linked, pull.url);
-    const now = reconciler.clock.now();
+    await recordWait(pass, linked, pull.url);
+    const now = pass.clock.now();
     return {
       kind: 'pending',
       until: now + Math.min(POLL.most, Math.max(POLL.least, (now - pull.openedAt) / 4)),

@@ -14,9 +14,8 @@ import {
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { describeRef, type KubeObject } from '../../../core/kinds/objects.ts';
 import type { WriteResult } from '../../../core/reconcile/state.ts';
-import type { Reconciler } from '../context.ts';
 import type { StepStamps } from '../local-state.ts';
-import { noteOf, WRITTEN, type ClaimedStep, type Executor } from './executor.ts';
+import { noteOf, WRITTEN, type Executor, type StepContext } from './executor.ts';
 
 /** A busy controller rewrites an object's status often, and each time the version moves. */
 const MAX_CONFLICTS = 8;
@@ -51,30 +50,29 @@ interface Intent {
   fieldManager?: string;
 }
 
+/** Says what to write, unless it gives the answer itself. */
+type Intend = (stamped: Stamped) => Intent | WriteResult | Promise<Intent | WriteResult>;
+
 interface Stamper extends Pick<Executor, 'progress' | 'stamps' | 'note' | 'cancel'> {
   read(): Promise<Stamped>;
-  /** Writes what `intend` asks for, unless it gives the answer itself. */
-  swap(
-    intend: (stamped: Stamped) => Intent | WriteResult | Promise<Intent | WriteResult>,
-  ): Promise<WriteResult>;
+  swap(intend: Intend): Promise<WriteResult>;
 }
 
 /**
  * Compare and swap, at most once. The stamp goes in the same patch as the value, so after a crash,
  * a timeout or another replica's write, the object itself says whether the step was made.
  */
-export function stamper(reconciler: Reconciler, claimed: ClaimedStep<ClusterEdit | Exec>): Stamper {
-  const { cluster, clock, stampCache } = reconciler;
-  const { claim, claimedAt, index } = claimed;
-  const { target } = claimed.step;
+export function stamper(context: StepContext<ClusterEdit | Exec>): Stamper {
+  const { cluster, clock, stampCache, claim, claimedAt, index } = context;
+  const { target } = context.step;
 
   async function read(): Promise<Stamped> {
     const object = await targetOf(cluster, target);
-    const stamps = await stampCache(claimed, object ? stampsOn(object.metadata) : new Map());
+    const stamps = await stampCache(context, object ? stampsOn(object.metadata) : new Map());
     return { object, stamps, at: (kind) => stamps[kind]?.at };
   }
 
-  async function swap(intend: Parameters<Stamper['swap']>[0]): Promise<WriteResult> {
+  async function swap(intend: Intend): Promise<WriteResult> {
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const stamped = await read();
       const intent = await intend(stamped);
@@ -82,8 +80,8 @@ export function stamper(reconciler: Reconciler, claimed: ClaimedStep<ClusterEdit
       const { object } = stamped;
       if (!object) return { kind: 'changed', reason: goneReason(target) };
 
-      const { stampKind, because = claimed.because, dryRun = false, fieldManager } = intent;
-      const note = await noteOf(reconciler, because);
+      const { stampKind, because = context.because, dryRun = false, fieldManager } = intent;
+      const note = await noteOf(context, because);
       const [name, stamp] = [stampName(claim, index, stampKind), { at: clock.now(), note }];
       const operations = [...(intent.operations ?? []), ...operationsToStamp(object, name, stamp)];
       const { uid, resourceVersion } = object.metadata;
@@ -93,7 +91,7 @@ export function stamper(reconciler: Reconciler, claimed: ClaimedStep<ClusterEdit
         // To the second, as the object has it, so that every replica goes by the same time.
         if (!dryRun)
           await stampCache(
-            claimed,
+            context,
             new Map([[name, { note, at: stamp.at - (stamp.at % SECOND) }]]),
           );
         return WRITTEN;
