@@ -1,4 +1,5 @@
 import type { Allowance } from '../core/base/budget.ts';
+import { digest } from '../core/base/json.ts';
 import type { Duration } from '../core/base/time.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { Clock } from '../ports/clock.ts';
@@ -20,15 +21,12 @@ import { Health, reportHealth } from '../runtime/health.ts';
 import { lead } from '../runtime/leader.ts';
 import { Manager } from '../runtime/manager.ts';
 import { openOutbox } from '../runtime/outbox.ts';
-import { pollBranch, pollPulls, resync } from '../runtime/poll.ts';
 import { announcer, problemsOf, reportRewrites, reportStuck } from '../runtime/problems.ts';
 import { readProcessStatus, type ProcessStatus } from '../runtime/process-status.ts';
 import { Queue, type StalledWork, type StepWatcher } from '../runtime/queue.ts';
-import type { Sources } from '../runtime/toolbox.ts';
-import { watchTree } from '../runtime/watch.ts';
-import { loadStages, STAGES, stagesIn, type StageName } from '../stages/stages.ts';
+import { pollBranch, pollPulls, resync, watchTree } from '../runtime/watch.ts';
 import { reviewRules } from '../stages/review/rules.ts';
-import { savedPosition } from '../store/branch/position.ts';
+import { loadStages, STAGES, stagesIn, type StageName } from '../stages/stages.ts';
 import { Records, type NewCommit } from '../store/records.ts';
 import { Store } from '../store/store.ts';
 import { readOnlySources } from './read-only.ts';
@@ -90,8 +88,9 @@ export async function openRecords(
 ): Promise<Records> {
   const { repository, origin = '', only = STAGES, state, clock, log } = ports;
   const pushes = await savedBudget(ports.pushes, state, clock.now());
-  const position = savedPosition(state, [origin, repository.main, only.toSorted()], log);
-  return Records.open(repository, clock, pushes, position);
+  // One state folder may serve several repositories and processes.
+  const name = `bookmark-${digest([origin, repository.main, only.toSorted()])}`;
+  return Records.open(repository, clock, pushes, { state, name, log });
 }
 
 export async function startApp(ports: Ports, opened?: Records): Promise<App> {

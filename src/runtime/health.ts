@@ -13,7 +13,7 @@ import { redactAndCap } from '../core/redact/redact.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Context } from './context.ts';
-import { waitUntil, type Controller } from './queue.ts';
+import { controller, waitUntil, type Controller } from './queue.ts';
 
 /** Processes that split the stages can share a folder, so each files its report under its first. */
 function healthName(stages: readonly string[]): string {
@@ -84,25 +84,16 @@ export function reportHealth(
   problems: () => string[],
 ): Controller {
   let last = { at: -Infinity, seen: {} };
-  return {
-    name: 'health',
-    concurrency: 1,
-    async step() {
-      const at = clock.now();
-      const seen = { sources: health.sources, troubles: problems().slice(0, MAX_PROBLEMS) };
-      if (at >= last.at + HEARTBEAT || !same(seen, last.seen)) {
-        const shown = seen.troubles.length > 0 ? (await redactAndCap(seen.troubles)).value : [];
-        const report: HealthReport = {
-          at,
-          environment,
-          stages: [...health.stages],
-          sources: seen.sources,
-          troubles: shown,
-        };
-        await state.save(healthName(health.stages), report);
-        last = { at, seen };
-      }
-      return waitUntil(at - (at % EVERY) + EVERY);
-    },
-  };
+  return controller('health', async () => {
+    const at = clock.now();
+    const seen = { sources: health.sources, troubles: problems().slice(0, MAX_PROBLEMS) };
+    if (at >= last.at + HEARTBEAT || !same(seen, last.seen)) {
+      const shown = seen.troubles.length > 0 ? (await redactAndCap(seen.troubles)).value : [];
+      const stages = [...health.stages];
+      const report: HealthReport = { at, environment, stages, ...seen, troubles: shown };
+      await state.save(healthName(health.stages), report);
+      last = { at, seen };
+    }
+    return waitUntil(at - (at % EVERY) + EVERY);
+  });
 }

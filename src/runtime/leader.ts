@@ -2,12 +2,12 @@ import { SECOND, type Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Lease } from '../ports/lease.ts';
 import type { Context } from './context.ts';
-import { DONE, waitUntil, type Controller } from './queue.ts';
+import { controller, DONE, waitUntil, type Controller } from './queue.ts';
 
 const LEASE = 30 * SECOND;
 const RENEW = 5 * SECOND;
 
-export interface Leadership {
+interface Leadership {
   /** Keeps asking for the lease. Without one there is nothing to ask, and this replica always leads. */
   election?: Controller;
   leads: () => boolean;
@@ -20,15 +20,15 @@ export interface Leadership {
   forgeReached: (reached: boolean) => void;
 }
 
-function whileLeading(controller: Controller, leads: () => boolean, clock: Clock): Controller {
+function whileLeading(inner: Controller, leads: () => boolean, clock: Clock): Controller {
   const unfinished = new Set<string>();
   return {
-    ...controller,
+    ...inner,
     async step(key) {
       const led = leads();
       if (!led && !unfinished.has(key)) return DONE;
-      if (controller.seesThrough) unfinished.add(key);
-      const result = await controller.step(key);
+      if (inner.seesThrough) unfinished.add(key);
+      const result = await inner.step(key);
       const outlasted = unfinished.has(key) && !leads();
       // What it did may have been overtaken meanwhile, which only another look can show.
       if (outlasted && led) return waitUntil(clock.now());
@@ -49,17 +49,16 @@ export function lead(
   let cutOff = false;
   return {
     leads,
-    whileLeading: (controller) =>
-      whileLeading(controller, controller.seesThrough ? () => cutOff || leads() : leads, clock),
+    whileLeading: (inner) =>
+      whileLeading(inner, inner.seesThrough ? () => cutOff || leads() : leads, clock),
     forgeReached(reached) {
       const begins = !reached && !cutOff;
       cutOff = !reached;
       if (begins && !leads()) elected();
     },
-    election: lease && {
-      name: 'lease',
-      concurrency: 1,
-      async step() {
+    election:
+      lease &&
+      controller('lease', async () => {
         const askedAt = clock.now();
         const holds = await lease.hold(LEASE);
         const led = leads();
@@ -71,7 +70,6 @@ export function lead(
           );
         if (holds && !led) elected();
         return waitUntil(askedAt + RENEW);
-      },
-    },
+      }),
   };
 }

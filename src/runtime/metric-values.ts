@@ -1,18 +1,5 @@
 import { SECOND, type Duration, type Time } from '../core/base/time.ts';
-import type { Series, Telemetry } from '../ports/telemetry.ts';
-
-async function readSamples(
-  telemetry: Telemetry,
-  promql: string,
-  span: { from: Time; to: Time; step: Duration },
-): Promise<Series['samples']> {
-  const series = (await telemetry.range(promql, span)).filter(({ samples }) => samples.length > 0);
-  if (series.length > 1)
-    throw new Error(
-      `the query gave ${series.length} series; aggregate it to one, with sum() or max()`,
-    );
-  return series[0]?.samples ?? [];
-}
+import type { Telemetry } from '../ports/telemetry.ts';
 
 /** A query's last `points` values, ending now. `null` is a gap, and never a zero. */
 export async function readValues(
@@ -24,7 +11,13 @@ export async function readValues(
   // A whole second, so that no server moves the reading of one point.
   const to = Math.floor(now / SECOND) * SECOND;
   const from = to - (points - 1) * step;
-  const samples = await readSamples(telemetry, promql, { from, to, step });
+  const answer = await telemetry.range(promql, { from, to, step });
+  const series = answer.filter(({ samples }) => samples.length > 0);
+  if (series.length > 1)
+    throw new Error(
+      `the query gave ${series.length} series; aggregate it to one, with sum() or max()`,
+    );
+  const samples = series[0]?.samples ?? [];
   const values = new Array<number | null>(points).fill(null);
   for (const { at, value } of samples)
     values[Math.ceil((at - from) / step)] = Number(value.toPrecision(6));

@@ -7,7 +7,7 @@ import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Notifier } from '../ports/notifier.ts';
 import type { Notice } from '../present/notice.ts';
-import { DONE, type Controller } from './queue.ts';
+import { controller, DONE, type Controller } from './queue.ts';
 
 /** Limit: A notice that could not be delivered in this time is dropped. */
 const MAX_AGE = DAY;
@@ -58,38 +58,34 @@ export function openOutbox(
       );
       await save().finally(() => added.forEach(({ name }) => wake(name)));
     },
-    sender: {
-      name: 'notify',
-      concurrency: 8,
-      async step(name) {
-        const [turns, tried] = [new Turns(), new Set<Delivery>()];
-        const severityOf = ({ notice }: Delivery): Severity => notice.severity ?? 'critical';
-        let refusal: Refusal | undefined;
-        // Chosen anew after each, since a more severe notice may have been posted meanwhile.
-        for (;;) {
-          const unsent = (await load()).filter(({ sent, notice }) => !sent && isFresh(notice));
-          if (name === '') for (const { route } of unsent) wake(route.name);
-          const due = unsent.filter(
-            (delivery) => delivery.route.name === name && !tried.has(delivery),
-          );
-          const severity = turns.next(due.map(severityOf));
-          const delivery = due.find((found) => severityOf(found) === severity);
-          if (!delivery) break;
-          tried.add(delivery);
-          try {
-            await notifier.send(delivery.route, delivery.notice);
-          } catch (error) {
-            // One notice that the route will not take must not hold up those behind it.
-            if (!(error instanceof Refusal)) throw error;
-            refusal = error;
-            continue;
-          }
-          delivery.sent = true;
-          await save();
+    sender: controller({ name: 'notify', concurrency: 8 }, async (name) => {
+      const [turns, tried] = [new Turns(), new Set<Delivery>()];
+      const severityOf = ({ notice }: Delivery): Severity => notice.severity ?? 'critical';
+      let refusal: Refusal | undefined;
+      // Chosen anew after each, since a more severe notice may have been posted meanwhile.
+      for (;;) {
+        const unsent = (await load()).filter(({ sent, notice }) => !sent && isFresh(notice));
+        if (name === '') for (const { route } of unsent) wake(route.name);
+        const due = unsent.filter(
+          (delivery) => delivery.route.name === name && !tried.has(delivery),
+        );
+        const severity = turns.next(due.map(severityOf));
+        const delivery = due.find((found) => severityOf(found) === severity);
+        if (!delivery) break;
+        tried.add(delivery);
+        try {
+          await notifier.send(delivery.route, delivery.notice);
+        } catch (error) {
+          // One notice that the route will not take must not hold up those behind it.
+          if (!(error instanceof Refusal)) throw error;
+          refusal = error;
+          continue;
         }
-        if (refusal) throw refusal;
-        return DONE;
-      },
-    },
+        delivery.sent = true;
+        await save();
+      }
+      if (refusal) throw refusal;
+      return DONE;
+    }),
   };
 }

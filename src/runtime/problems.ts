@@ -7,7 +7,7 @@ import { oneLine } from '../present/escape.ts';
 import type { Records } from '../store/records.ts';
 import type { Context } from './context.ts';
 import type { Outbox } from './outbox.ts';
-import { DONE, waitUntil, type Controller, type Queue } from './queue.ts';
+import { controller, DONE, waitUntil, type Controller, type Queue } from './queue.ts';
 
 // What is wrong with Pullcord itself, which no incident records.
 
@@ -47,34 +47,25 @@ const STUCK_AFTER = 5 * MINUTE;
 
 /** Tells of a change, an undo or a recovery that has been stuck for a while. */
 export function reportStuck({ clock }: Context, queue: Queue, announce: Announce): Controller {
-  return {
-    name: 'stuck',
-    concurrency: 1,
-    async step() {
-      for (const { controller, key, reason, since } of queue.stalled) {
-        if (!['reconcile', 'resolve'].includes(controller) || since + STUCK_AFTER > clock.now())
-          continue;
-        const text = `${incidentIdOf(key)} has been stuck since ${formatTime(since)}: ${reason}`;
-        await announce([text], [controller, key, since]);
-      }
-      return waitUntil(clock.now() + MINUTE);
-    },
-  };
+  return controller('stuck', async () => {
+    for (const { controller: name, key, reason, since } of queue.stalled) {
+      if (!['reconcile', 'resolve'].includes(name) || since + STUCK_AFTER > clock.now()) continue;
+      const text = `${incidentIdOf(key)} has been stuck since ${formatTime(since)}: ${reason}`;
+      await announce([text], [name, key, since]);
+    }
+    return waitUntil(clock.now() + MINUTE);
+  });
 }
 
 /** Tells of each time that history was rewritten or lost records. */
 export function reportRewrites({ log }: Context, records: Records, announce: Announce): Controller {
   const told = new Set<string>();
-  return {
-    name: 'history',
-    concurrency: 1,
-    async step() {
-      for (const { id, text } of records.rewrites.filter((rewrite) => !told.has(rewrite.id))) {
-        log.error({ reason: text }, 'history was rewritten');
-        await announce([text], id);
-        told.add(id);
-      }
-      return DONE;
-    },
-  };
+  return controller('history', async () => {
+    for (const { id, text } of records.rewrites.filter((rewrite) => !told.has(rewrite.id))) {
+      log.error({ reason: text }, 'history was rewritten');
+      await announce([text], id);
+      told.add(id);
+    }
+    return DONE;
+  });
 }

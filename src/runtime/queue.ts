@@ -1,4 +1,5 @@
 import { messageOf, Throttled, UserError } from '../core/base/errors.ts';
+import { sum } from '../core/base/lists.ts';
 import { SEVERITIES, Turns, type Severity } from '../core/base/severity.ts';
 import { MINUTE, SECOND, type Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
@@ -41,6 +42,14 @@ export interface Controller {
   stop?: () => void;
 }
 
+/** With only a name, no two of its steps overlap. */
+export function controller(
+  about: string | Omit<Controller, 'step'>,
+  step: Controller['step'],
+): Controller {
+  return typeof about === 'string' ? { name: about, concurrency: 1, step } : { ...about, step };
+}
+
 /** Is told that a step begins, and gives what to call with how it ended. */
 export type StepWatcher = (about: {
   stage: string;
@@ -55,6 +64,7 @@ export interface StalledWork {
 }
 
 interface Lane {
+  controller: Controller;
   /** Of each key that is ready, running or waiting. */
   severities: Map<string, Severity>;
   ready: Record<Severity, Set<string>>;
@@ -94,7 +104,7 @@ export class Queue {
 
   /** How many steps are under way. */
   get running(): number {
-    return [...this.#lanes.values()].reduce((sum, lane) => sum + lane.running.size, 0);
+    return sum([...this.#lanes.values()].map(({ running }) => running.size));
   }
 
   /** The keys whose last step stalled or failed. */
@@ -111,7 +121,7 @@ export class Queue {
     lane.severities.set(key, severity);
     lane.ready[severity].add(key);
     if (lane.running.has(key)) controller.addedMeanwhile?.(key);
-    this.#dispatch(controller, lane);
+    this.#dispatch(lane);
   }
 
   /** Starts no more steps, and resolves when those under way have ended. */
@@ -126,11 +136,12 @@ export class Queue {
   /** After `stop`, steps one controller for as long as it gets on without waiting. */
   async runOut(controller: Controller): Promise<void> {
     const lane = this.#laneOf(controller);
-    while (((await this.#step(controller, lane, '')) ?? Infinity) <= this.#clock.now());
+    while (((await this.#step(lane, '')) ?? Infinity) <= this.#clock.now());
   }
 
   #laneOf(controller: Controller): Lane {
     const lane = this.#lanes.get(controller) ?? {
+      controller,
       severities: new Map(),
       ready: { critical: new Set(), warning: new Set(), info: new Set() },
       turns: new Turns(),
@@ -143,8 +154,8 @@ export class Queue {
     return lane;
   }
 
-  #dispatch(controller: Controller, lane: Lane): void {
-    const { concurrency } = controller;
+  #dispatch(lane: Lane): void {
+    const { concurrency } = lane.controller;
     while (!this.#stopped && (concurrency > 1 || lane.running.size === 0)) {
       const startable = SEVERITIES.filter(
         (severity) =>
@@ -152,18 +163,18 @@ export class Queue {
       );
       if (startable.length === 0) return;
       const severity = lane.turns.next(startable);
-      this.#start(controller, lane, firstIdle(lane, severity) ?? '', severity);
+      this.#start(lane, firstIdle(lane, severity) ?? '', severity);
     }
   }
 
-  #start(controller: Controller, lane: Lane, key: string, severity: Severity): void {
+  #start(lane: Lane, key: string, severity: Severity): void {
     lane.ready[severity].delete(key);
     lane.timers.get(key)?.();
     lane.timers.delete(key);
     lane.places[severity]++;
     // Deferred, so that the key counts as running before its step can add it again.
     const step = Promise.resolve().then(async () => {
-      const next = await this.#step(controller, lane, key);
+      const next = await this.#step(lane, key);
       lane.running.delete(key);
       lane.places[severity]--;
       const ready = lane.ready[lane.severities.get(key) ?? severity];
@@ -173,28 +184,24 @@ export class Queue {
       else if (!this.#stopped)
         lane.timers.set(
           key,
-          this.#clock.at(next, () => this.add(controller, key)),
+          this.#clock.at(next, () => this.add(lane.controller, key)),
         );
-      this.#dispatch(controller, lane);
+      this.#dispatch(lane);
     });
     lane.running.set(key, step);
   }
 
   /** Returns when to step again, if at all. */
-  async #step(controller: Controller, lane: Lane, key: string): Promise<Time | undefined> {
+  async #step(lane: Lane, key: string): Promise<Time | undefined> {
+    const { controller } = lane;
     const fields = { stage: controller.name, key };
     const report = (reason: string, message: string): number => {
       const known = lane.stalled.get(key);
       if (known?.reason !== reason && !this.#stopped)
         this.#log.error({ ...fields, reason }, message);
       const failures = (known?.failures ?? 0) + 1;
-      lane.stalled.set(key, {
-        controller: controller.name,
-        key,
-        reason,
-        since: known?.since ?? this.#clock.now(),
-        failures,
-      });
+      const since = known?.since ?? this.#clock.now();
+      lane.stalled.set(key, { controller: controller.name, key, reason, since, failures });
       return failures;
     };
 

@@ -4,6 +4,7 @@ import type { Account } from '../core/api/v1/fields.ts';
 import { parseProposalPath } from '../core/api/v1/paths.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { same } from '../core/base/json.ts';
+import { unique } from '../core/base/lists.ts';
 import type { Time } from '../core/base/time.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import { roleOf } from '../core/config/files.ts';
@@ -16,6 +17,7 @@ import { attemptOf, type Attempt, type Incident } from '../core/incident/fold.ts
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { recentlyProposed } from './find.ts';
+import { memo } from './git/cache.ts';
 import { hasCommit } from './git/history.ts';
 import { readWithin } from './git/read-within.ts';
 import { diffCommits } from './git/tree.ts';
@@ -24,17 +26,12 @@ import { rulesUnder, writtenRules } from './rules/in-force.ts';
 import { Snapshot } from './snapshot.ts';
 
 /** The part of a case that the forge knows. It does not change when the base branch moves. */
-export type PullFacts = Pick<Case, 'changes' | 'consent'>;
+type PullFacts = Pick<Case, 'changes' | 'consent'>;
 
 export function teamsIn(rules: LoadedConfig): string[] {
   const policies = rules.ok ? [...rules.config.policies.values()] : [];
-  return [
-    ...new Set(
-      policies.flatMap(({ approvers, breakGlass }) =>
-        [...approvers, breakGlass].flatMap(({ teams }) => teams),
-      ),
-    ),
-  ];
+  const groups = policies.flatMap(({ approvers, breakGlass }) => [...approvers, breakGlass]);
+  return unique(groups.flatMap(({ teams }) => teams));
 }
 
 async function changesOf(
@@ -65,12 +62,9 @@ export async function gatherPull(
   pull: PullRequest & { merge?: { by: Account; at: Time } },
 ): Promise<PullFacts> {
   const teams = teamsIn(await base.rules());
-  const members = new Map<string, Promise<Member>>();
-  const memberOf = (account: Account): Promise<Member> => {
-    const member = members.get(account.id) ?? forge.member(account, teams);
-    members.set(account.id, member);
-    return member;
-  };
+  const members = memo<Member>(1000);
+  const memberOf = (account: Account): Promise<Member> =>
+    members(account.id, () => forge.member(account, teams));
 
   const [changes, reviews, merger] = await Promise.all([
     changesOf(forge, base.git, pull),
@@ -144,15 +138,10 @@ export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): P
   const { changes } = facts;
   const paths = new Set(changes.flatMap(({ path }) => parseProposalPath(path)?.incidentPath ?? []));
   const added = addedProposal(changes);
+  const damage: string[] = [];
+  const incidents = await base.readableIncidents(paths, damage);
   // A folder that cannot be read has no diagnosis, and so a proposal for it is refused.
-  const read = (path: string): Promise<Incident | undefined> =>
-    base.incident(path).catch((error: unknown) => {
-      if (added && error instanceof RecordError) return undefined;
-      throw error;
-    });
-  const incidents = (await Promise.all([...paths].map(read))).filter(
-    (found) => found !== undefined,
-  );
+  if (!added && damage[0] !== undefined) throw new RecordError(damage[0]);
   const common = { ...facts, rules: await base.rules(), incidents, claims: [], now };
 
   if (!added?.after) {
@@ -167,13 +156,9 @@ export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): P
   const place = parseProposalPath(added.path);
   const incident = incidents.find(({ path }) => path === place?.incidentPath);
   const attempt = attemptOf(incident, place?.attempt ?? 0);
-  const [action, service] = [
-    attempt?.diagnosis?.choice?.action,
-    attempt?.diagnosis?.hypotheses[0]?.service,
-  ];
-  const granted = incident &&
-    service &&
-    action !== undefined && { environment: incident.opening.environment, service, action };
+  const { choice, hypotheses: [cause] = [] } = attempt?.diagnosis ?? {};
+  const environment = incident?.opening.environment ?? '';
+  const granted = choice && cause && { environment, service: cause.service, action: choice.action };
   return {
     ...common,
     claims: await base.claims(),

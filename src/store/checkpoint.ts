@@ -1,5 +1,4 @@
 import { dirname } from 'node:path/posix';
-import { RecordError } from '../core/api/v1/codec.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { incidentPathOf, parseProposalPath, recordPath } from '../core/api/v1/paths.ts';
 import { changesRules } from '../core/govern/decide.ts';
@@ -59,19 +58,10 @@ export async function changedSince(
   const changes = await diffCommits(snapshot.git, since, snapshot.commit);
   const reinstated = await reinstatedSince(snapshot, since);
   const touched = [...changes.map(({ path }) => path), ...reinstated];
-  const incidents: Incident[] = [];
+  const paths = new Set(touched.flatMap((path) => incidentPathOf(path) ?? []));
   const damage: string[] = [];
-  for (const path of new Set(touched.flatMap((path) => incidentPathOf(path) ?? []))) {
-    try {
-      const incident = await snapshot.incident(path);
-      if (incident) incidents.push(incident);
-    } catch (error) {
-      if (!(error instanceof RecordError)) throw error;
-      damage.push(error.message);
-    }
-  }
   return {
-    incidents,
+    incidents: await snapshot.readableIncidents(paths, damage),
     damage,
     rules: changes.some(changesRules),
     reinstated: reinstated.length > 0,

@@ -1,26 +1,18 @@
 import type { CommandEvent } from '../core/api/v1/incident.ts';
 import { UserError } from '../core/base/errors.ts';
 import { commandMessage } from '../present/commit-messages.ts';
-import type { Incident } from '../core/incident/fold.ts';
-import type { Priority } from '../core/base/budget.ts';
-import type { NewCommit } from './records.ts';
-
-/** `Records`, or one environment's `Store`. */
-interface Writer {
-  write(
-    priority: Priority,
-    plan: (tip: { incident(path: string): Promise<Incident | undefined> }) => Promise<NewCommit[]>,
-  ): Promise<boolean>;
-}
+import type { Records } from './records.ts';
+import type { Snapshot } from './snapshot.ts';
+import type { Store, View } from './store.ts';
 import { eventFile } from './writes.ts';
 
 /** Records what a person asked for, once. The stages act on the record. */
 export async function recordCommand(
-  writer: Writer,
+  writer: Records | Store,
   path: string,
   event: CommandEvent,
 ): Promise<void> {
-  await writer.write('routine', async (tip) => {
+  await writer.write('routine', async (tip: Snapshot | View) => {
     const incident = await tip.incident(path);
     if (
       incident?.events.some(

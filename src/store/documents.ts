@@ -13,7 +13,7 @@ const TEXT = /\.(?:mdx?|markdown|mdown|txt|text|rst|adoc)$/i;
 /** What a person writes in, and Pullcord cannot read. Pictures and scripts only go with a runbook. */
 const FOREIGN = /\.(?:pdf|docx?|odt|rtf|html?|pages|ipynb)$/i;
 
-export interface Documents {
+interface Documents {
   /** By path, as a person sees it in a checkout. */
   files: Map<string, Oid>;
   unread: { path: string; why: string }[];

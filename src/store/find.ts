@@ -30,7 +30,8 @@ export function incidentPaths(snapshot: Snapshot): AsyncGenerator<string> {
   return pathsBelow(snapshot, 'incidents', 3);
 }
 
-function stemOf(id: string): string {
+/** An incident's id without its hash: what it is named after. */
+export function stemOf(id: string): string {
   return id.slice(0, id.lastIndexOf('-'));
 }
 

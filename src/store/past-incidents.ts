@@ -1,4 +1,3 @@
-import { RecordError } from '../core/api/v1/codec.ts';
 import type { ServiceRef } from '../core/api/v1/incident.ts';
 import { dayFolder, slug } from '../core/api/v1/paths.ts';
 import type { Run } from '../core/api/v1/prediction.ts';
@@ -9,6 +8,7 @@ import type { Cut } from '../core/evidence/readers.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { sameRef } from '../core/kinds/objects.ts';
 import { runsOf } from '../core/predict/track-record.ts';
+import { stemOf } from './find.ts';
 import type { Snapshot } from './snapshot.ts';
 
 // Folders are named by day and service, so these bound the work whatever the history holds.
@@ -38,7 +38,7 @@ async function recentFolders(
   for (let day = 0; day < DAYS && own.length < enough; day++) {
     const folder = dayFolder(now - day * DAY);
     for (const { name } of await snapshot.list(folder)) {
-      const about = name.slice(0, name.lastIndexOf('-'));
+      const about = stemOf(name);
       if (about === stem) own.push(`${folder}/${name}`);
       else if (otherStems.has(about)) near.push(`${folder}/${name}`);
     }
@@ -53,18 +53,13 @@ export async function readClosedIncidents(
   cut: Cut,
 ): Promise<Incident[]> {
   const { own } = await recentFolders(snapshot, now, MAX_CLOSED + 1, name);
-  if (own.length > MAX_CLOSED) cut();
-  const closed: Incident[] = [];
-  for (const path of own.slice(0, MAX_CLOSED)) {
-    const incident = await snapshot.incident(path).catch((error: unknown) => {
-      if (!(error instanceof RecordError)) throw error;
-      cut();
-    });
-    if (!incident?.resolution || incident.opening.environment !== environment) continue;
-    const about = incident.opening.service;
-    if (about && sameRef(about.workload, workload)) closed.push(incident);
-  }
-  return closed;
+  const damage: string[] = [];
+  const incidents = await snapshot.readableIncidents(own.slice(0, MAX_CLOSED), damage);
+  if (own.length > MAX_CLOSED || damage.length > 0) cut();
+  return incidents.filter(
+    ({ resolution, opening: { environment: its, service } }) =>
+      resolution && its === environment && service && sameRef(service.workload, workload),
+  );
 }
 
 /** A service may be fixed in an incident that is named after one that calls it, or that it calls. */

@@ -20,7 +20,7 @@ function recordsOf(
 }
 
 /** Whether any commit since an attempt's diagnosis has held its proposal. */
-export async function wasEverMerged(
+async function wasEverMerged(
   { git, commit }: Snapshot,
   attempt: { path: string },
 ): Promise<boolean> {

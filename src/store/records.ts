@@ -1,14 +1,14 @@
 import type { Oid } from '../core/api/v1/fields.ts';
 import { CLAIMS, OPEN, parseProposalPath } from '../core/api/v1/paths.ts';
 import type { Budget, Priority } from '../core/base/budget.ts';
+import { sum } from '../core/base/lists.ts';
 import { mutex, type Mutex } from '../core/base/mutex.ts';
 import { highestSeverity, isMoreSevere, Turns, type Severity } from '../core/base/severity.ts';
 import { SECOND, type Time } from '../core/base/time.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Repository } from '../ports/repository.ts';
 import { AUTHOR, formatMessage, HANDLED, WRITER, type Message } from '../present/commit.ts';
-import { Branch, MAX_PUSH_ATTEMPTS } from './branch/branch.ts';
-import type { SavedPosition } from './branch/position.ts';
+import { Branch, MAX_PUSH_ATTEMPTS, type SavedPosition } from './branch/branch.ts';
 import { changeTree } from './git/tree.ts';
 import { Snapshot } from './snapshot.ts';
 
@@ -78,12 +78,7 @@ async function assertWriteOnce(snapshot: Snapshot, { files }: NewCommit): Promis
  * The default branch, and its one writer. Writes that are waiting together share a push, and the
  * push succeeds only on the very commit that they were planned against.
  */
-export class Records {
-  readonly repository: Repository;
-  /** Pushes to other branches are paid for from it too. */
-  readonly pushes: Budget;
-  readonly clock: Clock;
-  readonly #branch: Branch;
+export class Records extends Branch {
   readonly #lanes: Record<'urgent' | 'routine', Lane> = {
     urgent: { urgent: true, waiting: [], turns: new Turns(), exclusive: mutex() },
     routine: { urgent: false, waiting: [], turns: new Turns(), exclusive: mutex() },
@@ -94,7 +89,6 @@ export class Records {
 
   /** The last commit up to which nothing is left to do outside the open incidents. */
   handled?: Oid;
-  onAdvance?: () => void;
   onPushed?: (commits: NewCommit[]) => void;
 
   /** With a saved `position` it can open while the forge is down, and puts back records that go missing. */
@@ -104,37 +98,15 @@ export class Records {
     budget: Budget,
     position?: SavedPosition,
   ): Promise<Records> {
-    const branch = await Branch.open(repository, clock, budget, position);
-    return new Records(repository, clock, budget, branch);
-  }
-
-  private constructor(repository: Repository, clock: Clock, budget: Budget, branch: Branch) {
-    this.repository = repository;
-    this.clock = clock;
-    this.pushes = budget;
-    this.#branch = branch;
-    branch.onAdvance = () => this.onAdvance?.();
-  }
-
-  /** The newest state that has been seen. */
-  get latest(): Snapshot {
-    return this.#branch.latest;
-  }
-
-  get rewrites(): Branch['rewrites'] {
-    return this.#branch.rewrites;
+    const records = new Records(repository, clock, budget, position);
+    await records.start();
+    return records;
   }
 
   /** How many writes are waiting for the push budget, and so for the clock. */
   get parked(): number {
-    return Object.values(this.#lanes).reduce(
-      (sum, { cancelTimer, waiting }) => sum + (cancelTimer ? waiting.length : 0),
-      0,
-    );
-  }
-
-  sync(): Promise<Snapshot> {
-    return this.#branch.sync();
+    const parked = Object.values(this.#lanes).filter(({ cancelTimer }) => cancelTimer);
+    return sum(parked.map(({ waiting }) => waiting.length));
   }
 
   /**
@@ -215,12 +187,12 @@ export class Records {
 
   /** `makeWay` may cut the batch short after any write that has been built. */
   async #push(lane: Lane, batch: Write[], makeWay: (built: number) => void): Promise<void> {
-    const inCompany = (): boolean => this.#branch.writers.others(this.clock.now()) > 0;
+    const inCompany = (): boolean => this.writers.others(this.clock.now()) > 0;
     // The branch has probably moved, and a look costs less than a push that is turned down.
     if (!lane.urgent && inCompany()) await this.sync();
     for (let rejections = 0; rejections < MAX_PUSH_ATTEMPTS;) {
       const built = await this.#build(batch, makeWay);
-      const result = await this.#branch.push(built.base, built.tip);
+      const result = await this.pushOnto(built.base, built.tip);
       if (result === 'rejected') rejections++;
       // It may have been counted. Paying for it also puts two processes out of step.
       if (result === 'rejected' && inCompany()) this.pushes.spend(1, this.clock.now());
@@ -255,7 +227,7 @@ export class Records {
     let { tip } = built;
     for (const planned of commits) {
       await assertWriteOnce(tip, planned);
-      const writer = tip === built.base ? this.#branch.writers.nameFor(tip.commit) : undefined;
+      const writer = tip === built.base ? this.writers.nameFor(tip.commit) : undefined;
       const trailers = { ...planned.message.trailers, [WRITER]: writer, [HANDLED]: this.handled };
       const message = { ...planned.message, trailers };
       const commit = await commitOn(this.repository, tip, { message, files: planned.files }, at);

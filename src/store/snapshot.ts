@@ -1,4 +1,5 @@
-import { decodeRecord, RecordError } from '../core/api/v1/codec.ts';
+import { LRUCache } from 'lru-cache';
+import { decodeRecord, LARGE_RECORD, RecordError } from '../core/api/v1/codec.ts';
 import { ClaimPointer, Outcome, type RecentClaim } from '../core/api/v1/execution.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { OpenPointer } from '../core/api/v1/incident.ts';
@@ -6,17 +7,56 @@ import { CLAIMS, OPEN, recordPath } from '../core/api/v1/paths.ts';
 import type { Time } from '../core/base/time.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
-import type { Incident } from '../core/incident/fold.ts';
+import { foldIncident, type Incident } from '../core/incident/fold.ts';
 import { redactAndCap } from '../core/redact/redact.ts';
 import { MODE, type GitObjects, type TreeEntry } from '../ports/repository.ts';
-import { lazy, memoFor } from './git/cache.ts';
+import { lazy, memo, memoFor, perRepository, type Memo } from './git/cache.ts';
 import { readRecordText } from './git/read-within.ts';
-import { entryAt } from './git/tree.ts';
-import { readIncident } from './incident-folders.ts';
+import { entryAt, filesIn } from './git/tree.ts';
 import { lastReview, rulesInForce, writtenRules, type LastReview } from './rules/in-force.ts';
 
 /** Keyed by content hash, so it holds for every commit. */
 const pointers = memoFor<string>(4000);
+
+/** More than can be open at once. */
+const MAX_INCIDENTS = 2000;
+
+/** The pushed one, one that is being built, and one that a slow step still looks at. */
+const VERSIONS = 3;
+
+interface Remembered {
+  versions: Memo<Incident>;
+  /** The large records of the version that was read last, which the next one will have too. */
+  large: Map<Oid, string>;
+}
+
+const remembered = perRepository(
+  () =>
+    new LRUCache<string, Remembered>({
+      max: MAX_INCIDENTS,
+      memoMethod: () => ({ versions: memo(VERSIONS), large: new Map() }),
+    }),
+);
+
+/** Folds an incident's folder. A storm's incident is large and has many versions, so few of each are kept. */
+function readIncident(git: GitObjects, path: string, tree: Oid): Promise<Incident> {
+  const known = remembered(git).memo(path);
+  return known.versions(tree, async () => {
+    const files = [...(await filesIn(git, tree))].filter(([name]) => name.endsWith('.yaml'));
+    const reads = files.map(async ([name, { oid }]) => {
+      // A proposal is whatever someone merged, so the fold takes only its hash.
+      const text = name.endsWith('/proposal.yaml')
+        ? ''
+        : (known.large.get(oid) ?? (await readRecordText(git, oid)));
+      return [name, { oid, text }] as const;
+    });
+    const folder = await Promise.all(reads);
+    known.large = new Map(
+      folder.flatMap(([, { oid, text }]) => (text.length > LARGE_RECORD ? [[oid, text]] : [])),
+    );
+    return foldIncident(path, new Map(folder));
+  });
+}
 
 interface OpenIncidents {
   incidents: Incident[];
@@ -77,12 +117,13 @@ export class Snapshot {
     return readIncident(this.git, path, entry.oid);
   }
 
-  /** Leaves out any that is missing or damaged, which the dashboard reports where it matters. */
-  async readableIncidents(paths: Iterable<string>): Promise<Incident[]> {
+  /** Leaves out any that is missing or damaged. `damage` is told why each of the latter cannot be read. */
+  async readableIncidents(paths: Iterable<string>, damage: string[] = []): Promise<Incident[]> {
     const incidents: Incident[] = [];
     for (const path of paths) {
       const incident = await this.incident(path).catch((error: unknown) => {
         if (!(error instanceof RecordError)) throw error;
+        damage.push(error.message);
       });
       if (incident) incidents.push(incident);
     }

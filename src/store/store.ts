@@ -1,10 +1,9 @@
 import type { Outcome, RecentClaim } from '../core/api/v1/execution.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { incidentPathOf } from '../core/api/v1/paths.ts';
-import type { Budget, Priority } from '../core/base/budget.ts';
+import type { Priority } from '../core/base/budget.ts';
 import { UserError } from '../core/base/errors.ts';
-import type { Severity } from '../core/base/severity.ts';
-import type { Time } from '../core/base/time.ts';
+import { unique, uniqueBy } from '../core/base/lists.ts';
 import type { Config } from '../core/config/config.ts';
 import type { Policy } from '../core/config/policy.ts';
 import type { Environment } from '../core/config/settings.ts';
@@ -75,7 +74,7 @@ export class View {
   /** The paths of the incidents that a recent claim fixed. Nothing else leads back to a closed one. */
   async recentlyFixed(): Promise<string[]> {
     const fixes = (await this.claims()).filter(({ result }) => result === 'fixed');
-    return [...new Set(fixes.flatMap(({ attempt }) => incidentPathOf(attempt) ?? []))];
+    return unique(fixes.flatMap(({ attempt }) => incidentPathOf(attempt) ?? []));
   }
 }
 
@@ -83,14 +82,14 @@ export class View {
 export class Store {
   readonly environment: string;
   readonly repository: Repository;
-  /** Pushes to other branches are paid for from it too. */
-  readonly pushes: Budget;
+  /** The push budget, with which a stage pays for a pull request's branch. */
+  readonly budget: Pick<Records, 'pushes' | 'payForBranch'>;
   readonly #records: Records;
 
   constructor(records: Records, environment: string) {
     this.environment = environment;
     this.repository = records.repository;
-    this.pushes = records.pushes;
+    this.budget = records;
     this.#records = records;
   }
 
@@ -108,11 +107,7 @@ export class Store {
   async activeIncidents(view = this.latest): Promise<Incident[]> {
     const changed = await changedSince(view.snapshot, this.#records.handled);
     const incidents = [...(await view.openIncidents()), ...changed.incidents.filter(view.owns)];
-    return [...new Map(incidents.map((incident) => [incident.path, incident])).values()];
-  }
-
-  payForBranch(severity: Severity, overdue: boolean): 'taken' | Time {
-    return this.#records.payForBranch(severity, overdue);
+    return uniqueBy(incidents, ({ path }) => path);
   }
 
   /** For text on its way to git, the forge or a notice. */

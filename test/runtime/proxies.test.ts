@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import dns from 'node:dns';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { diag } from '@opentelemetry/api';
@@ -13,13 +12,14 @@ import { connectPrometheus } from '../../src/adapters/prometheus/telemetry.ts';
 import { startTracing } from '../../src/adapters/tracing/otlp.ts';
 import { mcpFrom } from '../../src/entry/models.ts';
 import { useProxies } from '../../src/entry/proxies.ts';
-import { clusterNames } from '../../src/runtime/proxy/cluster-names.ts';
+import { clusterNames } from '../../src/runtime/proxy/route.ts';
 import { proxyIn } from '../../src/runtime/proxy/rules.ts';
 import { kubeconfigFor } from '../cluster/support/accounts.ts';
 import { commandFor, pullcord, scratch } from '../support/command-line.ts';
 import { lokiStandIn, serve } from '../support/log-servers.ts';
 import { modelServer, PROVIDERS } from '../support/model-server.ts';
 import { secureServer, startProxy } from '../support/proxy.ts';
+import dns from 'node:dns';
 
 describe('the choice of a proxy', () => {
   const BOTH = { HTTPS_PROXY: 'http://secure:1', HTTP_PROXY: 'plain:2' };

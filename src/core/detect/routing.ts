@@ -4,13 +4,36 @@ import { deepestFirst, joins, servicesOf, type Calls } from '../incident/cascade
 import type { Incident } from '../incident/fold.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { Destination } from './destination.ts';
-import { incidentKey, type Located } from './intake.ts';
+import { incidentKey, type Located, type Location } from './intake.ts';
 
 /** Limit: Open incidents hold this many signals in memory. A busy incident's further signals go to its `surplus/` folder. */
 export const MAX_HELD = 100_000;
 
 /** Past that, an incident in which so many fire learns nothing from another of their severity. */
 const ENOUGH_FIRING = 20;
+
+// Every commit costs what is open, so without a limit a flood of distinct alerts would slow the one that matters.
+/** Limit: With this many incidents open, further info alerts share one. Warnings have 200 more, and critical alerts 400. */
+const MAX_OPEN = 1200;
+const MORE_BY_SEVERITY = { info: 0, warning: 200, critical: 400 };
+
+/** Only an incident with a service can get a fix. */
+const MORE_FOR_SERVICES = 100;
+
+const KIND = 'Overflow';
+
+/** The incident that a signal shares with the others of its severity, if there is no room for its own. */
+export function overflowFor(
+  { signal, service, about }: Located,
+  open: number,
+): Location | undefined {
+  const most = MAX_OPEN + MORE_BY_SEVERITY[signal.severity] + (service ? MORE_FOR_SERVICES : 0);
+  if (open < most || about?.kind === KIND) return undefined;
+  return {
+    about: { kind: KIND, namespace: '', name: `${signal.severity}-overflow` },
+    unmatched: `${most} incidents were open, so further ${signal.severity} alerts share this one`,
+  };
+}
 
 /** Causes before their effects, so that callers find the incident of what they call. */
 export function inFilingOrder(reports: Located[], calls: Calls): Located[] {

@@ -8,7 +8,7 @@ export const RECENT_WINDOWS = 3;
 export const LONG_WINDOWS: Duration[] = [30 * MINUTE, HOUR, 6 * HOUR, 3 * DAY];
 
 /** The share of events that were bad. A window with no data is left out, and is never 0. */
-export interface Ratios {
+interface Ratios {
   /** Oldest first. The last is the present. */
   recent: (number | undefined)[];
   over: ReadonlyMap<Duration, number | undefined>;

@@ -1,4 +1,5 @@
 import type { Decline } from '../api/v1/diagnosis.ts';
+import { groupBy } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { floorReasons } from '../govern/policy.ts';
@@ -48,16 +49,9 @@ type Tried = Attempt & { incident: Incident; worked?: boolean };
 const CONFIDENCE_BANDS = [0, 0.6, 0.7, 0.8, 0.9, 1];
 
 function groups<T, K>(items: T[], keyOf: (item: T) => K | undefined): [K, T[]][] {
-  const found = new Map<K, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (key !== undefined)
-      found
-        .set(key, found.get(key) ?? [])
-        .get(key)
-        ?.push(item);
-  }
-  return [...found].sort(([, a], [, b]) => b.length - a.length);
+  return [...groupBy(items, keyOf)]
+    .filter((group): group is [K, T[]] => group[0] !== undefined)
+    .sort(([, a], [, b]) => b.length - a.length);
 }
 
 function spreadOf(durations: (Duration | undefined)[]): Spread {

@@ -38,7 +38,7 @@ export interface DueNotice {
 const QUIET_RESULTS = ['rejected', 'withdrawn', 'stale'];
 
 /** What the records alone do not say. */
-export interface Timing {
+interface Timing {
   /** When the pull request that is now open was opened. */
   offeredAt?: Time;
   /** The forge has no pull request for the proposal that is due one. */

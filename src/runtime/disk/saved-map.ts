@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { mutex } from '../../core/base/mutex.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 
-export interface SavedMap<V> {
+interface SavedMap<V> {
   /** Change it in place, and then call `save`. It works from memory while the disk does not. */
   readonly entries: Map<string, V>;
   /** Adds what an earlier process saved to `entries`, once. */

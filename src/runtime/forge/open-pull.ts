@@ -6,12 +6,12 @@ import type { Context } from '../context.ts';
 
 /** Opens a pull request of one commit on `base`. If the push budget says to wait, it gives when to try again. */
 export async function openPull(
-  { store: { repository, pushes }, clock, notify }: Context,
+  { store: { repository, budget }, clock, notify }: Context,
   forge: PullWriter,
   base: View,
   { branch, title, body, ...change }: NewCommit & { branch: string; title: string; body: string },
 ): Promise<Time | undefined> {
-  const token = pushes.take('routine', clock.now());
+  const token = budget.pushes.take('routine', clock.now());
   if (token !== 'taken') return token;
   const commit = await commitOn(repository, base.snapshot, change, clock.now());
   const ref = `refs/heads/${branch}`;

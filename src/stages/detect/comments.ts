@@ -11,7 +11,7 @@ import { dashboardMarker } from '../../present/dashboard.ts';
 import { markdown, sentence } from '../../present/style.ts';
 import type { Context } from '../../runtime/context.ts';
 import { ensureComment, markerOf } from '../../runtime/forge/comment.ts';
-import { waitUntil, type Controller } from '../../runtime/queue.ts';
+import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { recordCommand } from '../../store/command.ts';
 import { findOpenIncident } from '../../store/find.ts';
 import { memo } from '../../store/git/cache.ts';
@@ -95,28 +95,24 @@ export function obeyComments(
     );
   }
 
-  return {
-    name: 'comments',
-    concurrency: 1,
-    async step() {
-      const horizon = clock.now() - ANSWERED_FOR;
-      const comments = await forge.commentsSince((since ??= horizon));
-      // Moved only when that shortens the answer, since a request that repeats costs no quota.
-      if (comments.some(({ at }) => at >= (since ?? 0) && at < horizon - HOUR)) since = horizon;
+  return controller('comments', async () => {
+    const horizon = clock.now() - ANSWERED_FOR;
+    const comments = await forge.commentsSince((since ??= horizon));
+    // Moved only when that shortens the answer, since a request that repeats costs no quota.
+    if (comments.some(({ at }) => at >= (since ?? 0) && at < horizon - HOUR)) since = horizon;
 
-      const replies: [Comment, string][] = [];
-      for (const comment of comments) {
-        const words = comment.author.bot ? undefined : wordsOf(comment.body);
-        const marker = markerOf(`reply:${comment.id}`);
-        if (!words || comments.some(({ own, body }) => own && body.startsWith(marker))) continue;
-        const text = await handled(String(comment.id), () => handle(comment, words));
-        if (text !== undefined) replies.push([comment, text]);
-      }
-      // Last, so that a reply which cannot be posted holds up no command and no other reply.
-      const posted = replies.map(([comment, text]) => reply(comment, text));
-      await Promise.allSettled(posted);
-      await Promise.all(posted);
-      return waitUntil(clock.now() + interval);
-    },
-  };
+    const replies: [Comment, string][] = [];
+    for (const comment of comments) {
+      const words = comment.author.bot ? undefined : wordsOf(comment.body);
+      const marker = markerOf(`reply:${comment.id}`);
+      if (!words || comments.some(({ own, body }) => own && body.startsWith(marker))) continue;
+      const text = await handled(String(comment.id), () => handle(comment, words));
+      if (text !== undefined) replies.push([comment, text]);
+    }
+    // Last, so that a reply which cannot be posted holds up no command and no other reply.
+    const posted = replies.map(([comment, text]) => reply(comment, text));
+    await Promise.allSettled(posted);
+    await Promise.all(posted);
+    return waitUntil(clock.now() + interval);
+  });
 }

@@ -18,10 +18,10 @@ import {
 } from '../../present/suggestions.ts';
 import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';
-import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { readTrackRecord } from '../../store/past-incidents.ts';
 import type { EnvironmentRules, View } from '../../store/store.ts';
-import { readPolicyFile } from './policy-file.ts';
+import { readPolicyFile } from './offers.ts';
 
 interface Suggestion extends SuggestionText {
   /** The same for the same suggestion, which is how a person's close is remembered. */
@@ -101,43 +101,34 @@ async function runbookFor({
 /** After a fix has worked, suggests what follows from that. Only a person can merge a suggestion. */
 export function learn(context: Context, forge: Forge): Controller {
   const { store, clock } = context;
-  return {
-    name: 'learn',
-    concurrency: 1,
-    async step(path) {
-      const view = store.latest;
-      const incident = await view.incident(path);
-      const { diagnosis, execution } =
-        incident?.attempts.findLast(
-          ({ outcome, merged }) => merged && outcome?.result === 'fixed',
-        ) ?? {};
-      if (!incident?.resolution || !diagnosis || !execution) return DONE;
-      const win = { view, ...(await view.rules()), incident, diagnosis, execution };
+  return controller('learn', async (path) => {
+    const view = store.latest;
+    const incident = await view.incident(path);
+    const { diagnosis, execution } =
+      incident?.attempts.findLast(({ outcome, merged }) => merged && outcome?.result === 'fixed') ??
+      {};
+    if (!incident?.resolution || !diagnosis || !execution) return DONE;
+    const win = { view, ...(await view.rules()), incident, diagnosis, execution };
 
-      const grant = await grantFor(win, clock.now());
-      for (const suggestion of [grant, await runbookFor(win)]) {
-        if (typeof suggestion !== 'object') continue;
-        const earlier = await forge.pullFrom(suggestion.branch);
-        if (earlier && !wasWithdrawn(earlier)) continue;
-        const retryAt = await openPull(context, forge, view, {
-          ...suggestion,
-          message: { subject: suggestion.title },
-        });
-        if (retryAt !== undefined) return waitUntil(retryAt);
-      }
-      return typeof grant === 'number' ? waitUntil(grant) : DONE;
-    },
-  };
+    const grant = await grantFor(win, clock.now());
+    for (const suggestion of [grant, await runbookFor(win)]) {
+      if (typeof suggestion !== 'object') continue;
+      const earlier = await forge.pullFrom(suggestion.branch);
+      if (earlier && !wasWithdrawn(earlier)) continue;
+      const retryAt = await openPull(context, forge, view, {
+        ...suggestion,
+        message: { subject: suggestion.title },
+      });
+      if (retryAt !== undefined) return waitUntil(retryAt);
+    }
+    return typeof grant === 'number' ? waitUntil(grant) : DONE;
+  });
 }
 
 /** A win waits a day in a closed incident, which after a restart only its claim leads back to. */
 export function recallWins({ store, wake }: Context, learner: Controller): Controller {
-  return {
-    name: 'wins',
-    concurrency: 1,
-    async step() {
-      for (const path of await store.latest.recentlyFixed()) wake(learner, path);
-      return DONE;
-    },
-  };
+  return controller('wins', async () => {
+    for (const path of await store.latest.recentlyFixed()) wake(learner, path);
+    return DONE;
+  });
 }

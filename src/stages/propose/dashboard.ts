@@ -3,7 +3,7 @@ import type { Board, PullFinder } from '../../ports/forge.ts';
 import { dashboardBody, dashboardMarker, dashboardTitle } from '../../present/dashboard.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Health } from '../../runtime/health.ts';
-import { waitUntil, type Controller } from '../../runtime/queue.ts';
+import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { pullsByIncident } from '../../store/find.ts';
 
 /** In a storm the dashboard changes with every commit, and must not use up the budget for writes. */
@@ -23,38 +23,34 @@ export function updateDashboard(
 ): Controller {
   let writtenAt: Time = -Infinity;
   let hadIssues = true;
-  return {
-    name: 'dashboard',
-    concurrency: 1,
-    async step() {
-      const now = clock.now();
-      if (now < writtenAt + LEAST_GAP) return waitUntil(writtenAt + LEAST_GAP);
-      const hasIssues = await forge.hasIssues();
-      if (hadIssues && !hasIssues)
-        log.warn({}, 'the repository has Issues turned off, so there is no dashboard');
-      hadIssues = hasIssues;
-      if (!hasIssues) return waitUntil(now + MINUTE);
+  return controller('dashboard', async () => {
+    const now = clock.now();
+    if (now < writtenAt + LEAST_GAP) return waitUntil(writtenAt + LEAST_GAP);
+    const hasIssues = await forge.hasIssues();
+    if (hadIssues && !hasIssues)
+      log.warn({}, 'the repository has Issues turned off, so there is no dashboard');
+    hadIssues = hasIssues;
+    if (!hasIssues) return waitUntil(now + MINUTE);
 
-      const view = store.latest;
-      const { damaged } = await view.snapshot.open();
-      const body = dashboardBody(environment, {
-        rules: await view.snapshot.rules(),
-        incidents: await view.openIncidents(),
-        pulls: pullsByIncident(await forge.openPulls()),
-        troubles: await store.redact([...damaged.map(({ error }) => error), ...problems()]),
-        sources: health.sources,
-        steady: true,
-        now,
-      });
+    const view = store.latest;
+    const { damaged } = await view.snapshot.open();
+    const body = dashboardBody(environment, {
+      rules: await view.snapshot.rules(),
+      incidents: await view.openIncidents(),
+      pulls: pullsByIncident(await forge.openPulls()),
+      troubles: await store.redact([...damaged.map(({ error }) => error), ...problems()]),
+      sources: health.sources,
+      steady: true,
+      now,
+    });
 
-      const issue = await forge.findIssue(dashboardMarker(environment));
-      if (issue?.body !== body || !issue.open) {
-        await (issue
-          ? forge.editIssue(issue.number, body)
-          : forge.openIssue(dashboardTitle(environment), body));
-        writtenAt = now;
-      }
-      return waitUntil(now + MINUTE);
-    },
-  };
+    const issue = await forge.findIssue(dashboardMarker(environment));
+    if (issue?.body !== body || !issue.open) {
+      await (issue
+        ? forge.editIssue(issue.number, body)
+        : forge.openIssue(dashboardTitle(environment), body));
+      writtenAt = now;
+    }
+    return waitUntil(now + MINUTE);
+  });
 }

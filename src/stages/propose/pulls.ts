@@ -13,7 +13,7 @@ import { pullBody, pullTitle } from '../../present/pull-request.ts';
 import { blocks, markdown } from '../../present/style.ts';
 import type { Context } from '../../runtime/context.ts';
 import { ensureComment } from '../../runtime/forge/comment.ts';
-import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { offerFor } from '../../store/case.ts';
 import { memo } from '../../store/git/cache.ts';
 import { commitThatAdded, entryAtCommit } from '../../store/git/tree.ts';
@@ -107,7 +107,7 @@ export function proposePulls({ store, clock, log, notify }: Context, forge: Forg
         return clock.now() + RECHECK;
       const overdueAt = proposal.proposedAt + LONGEST_WAIT;
       const overdue = clock.now() >= overdueAt;
-      const token = store.payForBranch(severityOfWork(incident), overdue);
+      const token = store.budget.payForBranch(severityOfWork(incident), overdue);
       if (token !== 'taken') return overdue ? token : Math.min(token, overdueAt);
       await pushBranch(incident, attempt, proposal);
       pull = await forge.open({ branch: branchOf(attempt), ...text });
@@ -160,23 +160,19 @@ export function proposePulls({ store, clock, log, notify }: Context, forge: Forg
     }
   }
 
-  return {
-    name: 'propose',
-    // One at a time, since each opening takes a place that the next one counts.
-    concurrency: 1,
-    async step(path) {
-      const view = store.latest;
-      const incident = await view.incident(path);
-      if (!incident) return DONE;
-      let next = Infinity;
-      for (const attempt of incident.attempts) {
-        const progress = progressOf(attempt, markdown, incident);
-        if (progress !== undefined)
-          await once(`${attempt.path} ${progress}`, () => report(attempt, progress));
-        else if (phaseOf(attempt) === 'proposed') next = await follow(view, incident, attempt);
-      }
-      await closeLatecomers(incident);
-      return waitUntil(next);
-    },
-  };
+  // One at a time, since each opening takes a place that the next one counts.
+  return controller('propose', async (path) => {
+    const view = store.latest;
+    const incident = await view.incident(path);
+    if (!incident) return DONE;
+    let next = Infinity;
+    for (const attempt of incident.attempts) {
+      const progress = progressOf(attempt, markdown, incident);
+      if (progress !== undefined)
+        await once(`${attempt.path} ${progress}`, () => report(attempt, progress));
+      else if (phaseOf(attempt) === 'proposed') next = await follow(view, incident, attempt);
+    }
+    await closeLatecomers(incident);
+    return waitUntil(next);
+  });
 }

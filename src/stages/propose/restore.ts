@@ -8,7 +8,7 @@ import { restoreBody, restoreTitle } from '../../present/pull-request.ts';
 import { markdown } from '../../present/style.ts';
 import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';
-import { waitUntil, type Controller } from '../../runtime/queue.ts';
+import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { View } from '../../store/store.ts';
 import { revertFile } from '../../store/writes.ts';
 
@@ -42,20 +42,16 @@ export function proposeRestores(context: Context, forge: Forge): Controller {
     return retryAt ?? Infinity;
   }
 
-  return {
-    name: 'restore',
-    concurrency: 1,
-    async step() {
-      const view = store.latest;
-      let next = Infinity;
-      for (const claim of await view.claims()) {
-        if (claim.restoreAt === undefined) continue;
-        next = Math.min(
-          next,
-          claim.restoreAt > clock.now() ? claim.restoreAt : await offer(view, claim),
-        );
-      }
-      return waitUntil(next);
-    },
-  };
+  return controller('restore', async () => {
+    const view = store.latest;
+    let next = Infinity;
+    for (const claim of await view.claims()) {
+      if (claim.restoreAt === undefined) continue;
+      next = Math.min(
+        next,
+        claim.restoreAt > clock.now() ? claim.restoreAt : await offer(view, claim),
+      );
+    }
+    return waitUntil(next);
+  });
 }

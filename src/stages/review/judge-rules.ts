@@ -41,12 +41,9 @@ async function judge(
   if (changes.length === 0 || onlyStops(changes, await writtenRules(git, commit))) return {};
   const pull = number === undefined ? undefined : await forge.pull(number);
   if (!pull?.merge) {
-    const files = named(
-      changes.map(({ path }) => path),
-      4,
-    );
+    const paths = changes.map(({ path }) => path);
     return {
-      skipped: `Commit ${commit.slice(0, 12)} changed the rules with no pull request: ${files}`,
+      skipped: `Commit ${commit.slice(0, 12)} changed the rules with no pull request: ${named(paths, 4)}`,
     };
   }
 

@@ -11,7 +11,7 @@ import { markdown } from '../../present/style.ts';
 import type { Context } from '../../runtime/context.ts';
 import { ensureComment } from '../../runtime/forge/comment.ts';
 import type { Announce } from '../../runtime/problems.ts';
-import { DONE, type Controller } from '../../runtime/queue.ts';
+import { controller, DONE, type Controller } from '../../runtime/queue.ts';
 import { gatherCase, gatherPull } from '../../store/case.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
@@ -93,38 +93,34 @@ export function review(
     ]);
   }
 
-  return {
-    name: 'review',
-    concurrency: 2,
-    async step(number) {
-      const pull = await forge.pull(Number(number));
-      if (pull?.merge && !pull.own) await lookBack(pull, pull.merge.at);
-      if (pull?.state !== 'open') return DONE;
-      const view = store.latest;
-      const base = view.snapshot;
-      // Another environment's Pullcord answers for its own proposals, whose records it sees first.
-      const path = pull.own ? incidentPathOfBranch(pull.branch) : undefined;
-      if (path !== undefined && !(await view.incident(path))) return DONE;
+  return controller({ name: 'review', concurrency: 2 }, async (number) => {
+    const pull = await forge.pull(Number(number));
+    if (pull?.merge && !pull.own) await lookBack(pull, pull.merge.at);
+    if (pull?.state !== 'open') return DONE;
+    const view = store.latest;
+    const base = view.snapshot;
+    // Another environment's Pullcord answers for its own proposals, whose records it sees first.
+    const path = pull.own ? incidentPathOfBranch(pull.branch) : undefined;
+    if (path !== undefined && !(await view.incident(path))) return DONE;
 
-      const rules = await base.rules();
-      const settings = rules.ok ? rules.config.settings : undefined;
-      const decision = decide(
-        await gatherCase(base, await gatherPull(polled, base, pull), clock.now()),
-      );
-      await publishStatuses(forge, pull.head, decision, settings?.pullRequests.checks === 'app');
+    const rules = await base.rules();
+    const settings = rules.ok ? rules.config.settings : undefined;
+    const decision = decide(
+      await gatherCase(base, await gatherPull(polled, base, pull), clock.now()),
+    );
+    await publishStatuses(forge, pull.head, decision, settings?.pullRequests.checks === 'app');
 
-      const own = path !== undefined;
-      // Every environment sees a person's pull request, and the first comments for them all.
-      const [first = environment] = Object.keys(settings?.environments ?? {});
-      if (own || first === environment) await explain(pull, own, decision);
-      if (
-        own &&
-        decision.autoMerge &&
-        passes(decision) &&
-        decision.proposal?.environment === environment
-      )
-        await merge(pull);
-      return DONE;
-    },
-  };
+    const own = path !== undefined;
+    // Every environment sees a person's pull request, and the first comments for them all.
+    const [first = environment] = Object.keys(settings?.environments ?? {});
+    if (own || first === environment) await explain(pull, own, decision);
+    if (
+      own &&
+      decision.autoMerge &&
+      passes(decision) &&
+      decision.proposal?.environment === environment
+    )
+      await merge(pull);
+    return DONE;
+  });
 }

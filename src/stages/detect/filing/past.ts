@@ -1,41 +1,44 @@
 import { dayFolder, slug } from '../../../core/api/v1/paths.ts';
+import { groupBy, unique } from '../../../core/base/lists.ts';
 import { DAY, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { dependenciesOf, edgesOf } from '../../../core/config/graph.ts';
 import { incidentName, plainName, type Known, type Located } from '../../../core/detect/intake.ts';
 import { sameService } from '../../../core/incident/cascade.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
+import { stemOf } from '../../../store/find.ts';
+import { memo } from '../../../store/git/cache.ts';
 import type { View } from '../../../store/store.ts';
 
 /** An incident is filed under the day that it began, which may be this many before it closed. */
 const LONGEST_DAYS = 7;
 
-export interface Past {
+interface Past {
   /** The last word on this report's fingerprint. */
   known(report: Located): Promise<Known | undefined>;
   /** The incident about the same thing that closed last, if that was within a day. */
   recurrence(key: string, report: Located): Promise<Incident | undefined>;
 }
 
+interface Found {
+  incidents: Incident[];
+  known: Map<string, Known>;
+}
+
 /** Closed incidents, found by day and name rather than by reading history. */
 export function pastOf(view: View, config: Config, now: Time): Past {
   const edges = edgesOf(config).flatMap((edge) => [edge, { from: edge.to, to: edge.from }]);
-  const found = new Map<string, Promise<{ incidents: Incident[]; known: Map<string, Known> }>>();
-
-  const listings = new Map<string, Map<string, string[]>>();
+  const found = memo<Found>(10_000);
 
   /** A day's incidents by name, since a busy day is too long to go through for each report. */
-  async function idsOn(day: string): Promise<Map<string, string[]>> {
-    const known = listings.get(day);
-    if (known) return known;
-    const byName = new Map<string, string[]>();
-    for (const { name: id } of await view.snapshot.list(day)) {
-      const name = id.slice(0, id.lastIndexOf('-'));
-      byName.set(name, [...(byName.get(name) ?? []), id]);
-    }
-    listings.set(day, byName);
-    return byName;
-  }
+  const listings = memo<Map<string, string[]>>(1000);
+  const idsOn = (day: string): Promise<Map<string, string[]>> =>
+    listings(day, async () =>
+      groupBy(
+        (await view.snapshot.list(day)).map(({ name }) => name),
+        stemOf,
+      ),
+    );
 
   async function read(report: Located, days: string[]): Promise<Incident[]> {
     // A cascade is named after the service that opened it, which may be any that is connected.
@@ -51,21 +54,14 @@ export function pastOf(view: View, config: Config, now: Time): Past {
     return incidents.sort((a, b) => a.opening.at - b.opening.at);
   }
 
-  function around(
-    report: Located,
-    times: Time[],
-  ): Promise<{ incidents: Incident[]; known: Map<string, Known> }> {
-    const days = [...new Set(times.map(dayFolder))];
-    const id = JSON.stringify([incidentName(report, report.signal), days]);
-    const result =
-      found.get(id) ??
-      read(report, days).then((incidents) => {
-        const signals = incidents.flatMap((incident) => incident.signals);
-        signals.sort((a, b) => a.recordedAt - b.recordedAt);
-        return { incidents, known: new Map(signals.map((one) => [one.fingerprint, one])) };
-      });
-    found.set(id, result);
-    return result;
+  function around(report: Located, times: Time[]): Promise<Found> {
+    const days = unique(times.map(dayFolder));
+    return found(JSON.stringify([incidentName(report, report.signal), days]), async () => {
+      const incidents = await read(report, days);
+      const signals = incidents.flatMap((incident) => incident.signals);
+      signals.sort((a, b) => a.recordedAt - b.recordedAt);
+      return { incidents, known: new Map(signals.map((one) => [one.fingerprint, one])) };
+    });
   }
 
   return {

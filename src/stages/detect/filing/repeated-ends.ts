@@ -6,7 +6,7 @@ import type { LocalState } from '../../../ports/local-state.ts';
 import type { Spool } from '../../../ports/spool.ts';
 import type { Context } from '../../../runtime/context.ts';
 import { savedMap } from '../../../runtime/disk/saved-map.ts';
-import { DONE, type Controller } from '../../../runtime/queue.ts';
+import { controller, DONE, type Controller } from '../../../runtime/queue.ts';
 
 const MAX_KEPT = 500;
 
@@ -54,13 +54,9 @@ export function repeatedEnds({
       for (const { signal } of ends) kept.entries.delete(signal.fingerprint);
       await kept.save();
     },
-    watcher: {
-      name: 'repeated-ends',
-      concurrency: 1,
-      async step() {
-        if ((await due()).length > 0) notify('alerts');
-        return DONE;
-      },
-    },
+    watcher: controller('repeated-ends', async () => {
+      if ((await due()).length > 0) notify('alerts');
+      return DONE;
+    }),
   };
 }

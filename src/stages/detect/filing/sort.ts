@@ -1,21 +1,17 @@
 import type { Signal } from '../../../core/api/v1/incident.ts';
+import { truncate } from '../../../core/base/text.ts';
 import { MINUTE } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { isWatched } from '../../../core/config/services.ts';
 import type { Drop } from '../../../core/detect/drops.ts';
-import {
-  asReport,
-  incidentKey,
-  type Located,
-  type Location,
-  type Report,
-} from '../../../core/detect/intake.ts';
-import { overflowFor } from '../../../core/detect/overflow.ts';
+import { asReport, incidentKey, type Located, type Location, type Report } from '../../../core/detect/intake.ts';
+import { MAX_LABELS } from '../../../core/detect/notification.ts';
+import { overflowFor } from '../../../core/detect/routing.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import { redactEach } from '../../../core/redact/secret-references.ts';
 import type { Context } from '../../../runtime/context.ts';
 import type { Search } from '../locate/locator.ts';
-import { redacted } from './redacted.ts';
 
 /** How long alerts wait for a cluster that does not answer, before they are recorded without a service. */
 const PATIENCE = 2 * MINUTE;
@@ -31,7 +27,7 @@ export interface Sorted {
 }
 
 /** Sorts the reports of one commit, a batch at a time. */
-export interface Sorter {
+interface Sorter {
   sort(reports: Report[]): Promise<Sorted>;
   /** At most how many incidents those so far would open. */
   newIncidents: number;
@@ -43,6 +39,52 @@ interface Judges {
   cluster: ClusterReader;
   search: Search;
   dropOf: (signal: Signal) => Drop | undefined;
+}
+
+/** Limit: A label's name is cut to this. */
+const MAX_LABEL_NAME_LENGTH = 200;
+
+/** Twenty times what is kept of a text. Redacting the rest would only take time. */
+const MAX_READ = 20_000;
+
+function mapLabels(
+  labels: Record<string, string>,
+  change: (name: string, value: string) => [string, string],
+): Record<string, string> {
+  // A webhook refuses more, but a poll cannot.
+  const kept = Object.entries(labels).slice(0, MAX_LABELS);
+  return Object.fromEntries(kept.map((label) => change(...label)));
+}
+
+/** Only outside text goes through, since a fingerprint could be taken for a card number. */
+async function redacted(
+  reports: Located[],
+  config: Config,
+  cluster: ClusterReader,
+): Promise<Located[]> {
+  const head = (text: string): string => truncate(text, MAX_READ);
+  const texts = await redactEach(
+    cluster,
+    reports.map(({ service, unmatched, signal: { name, summary, labels, links, facts } }) => {
+      const signal = {
+        name: head(name),
+        summary: summary && head(summary),
+        labels: mapLabels(labels, (key, value) => [head(key), head(value)]),
+        links,
+        facts,
+      };
+      return { workload: service?.workload, value: { unmatched, signal } };
+    }),
+    config.settings.redact,
+  );
+  return reports.map((report, index) => {
+    const signal = { ...report.signal, ...texts[index]?.signal };
+    const labels = mapLabels(signal.labels, (key, value) => [
+      truncate(key, MAX_LABEL_NAME_LENGTH),
+      value,
+    ]);
+    return { ...report, unmatched: texts[index]?.unmatched, signal: { ...signal, labels } };
+  });
 }
 
 /** An alert stays with the service that it had, even once its pod is gone. */

@@ -1,16 +1,37 @@
 import type { ServiceRef, Signal } from '../../../core/api/v1/incident.ts';
 import { digest, isObject } from '../../../core/base/json.ts';
-import { DAY, HOUR, MINUTE, type Duration, type Time } from '../../../core/base/time.ts';
-import { MetricDetector, type MetricState } from '../../../core/metrics/detector.ts';
+import { groupBy } from '../../../core/base/lists.ts';
+import {
+  DAY,
+  formatTime,
+  HOUR,
+  MINUTE,
+  toInstant,
+  type Duration,
+  type Time,
+} from '../../../core/base/time.ts';
+import type { MetricKind } from '../../../core/metrics/bounds.ts';
+import {
+  MetricDetector,
+  type MetricFinding,
+  type MetricState,
+} from '../../../core/metrics/detector.ts';
+import { formatValue } from '../../../core/metrics/measure.ts';
 import { presetSignals, type GoldenSignal } from '../../../core/metrics/presets.ts';
 import type { Series } from '../../../ports/telemetry.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
-import { goldenFingerprint, goldenSignal, isInside, REASONS } from './golden-signal.ts';
-import type { KubeServices } from './kube-services.ts';
-import { coverage, errorOf, measure, nextLook, onStep, presentAt, STEP } from './measure.ts';
-import { runsIn, type LearnedPorts } from './ports.ts';
+import {
+  coverage,
+  errorOf,
+  measure,
+  nextLook,
+  onStep,
+  presentAt,
+  rounded,
+  STEP,
+} from './measure.ts';
 import { RaisedSignals } from './raised.ts';
-import { keyOf, type Scope } from './services.ts';
+import { keyOf, runsIn, type KubeServices, type LearnedPorts, type Scope } from './services.ts';
 
 /** As much as a detector keeps. */
 const HISTORY: Duration = 8 * DAY;
@@ -85,13 +106,10 @@ class GoldenSource implements Source {
     );
     this.#kubeServices = kubeServices;
     for (const gone of this.#ledger.endGone(isGone, present)) this.#tracks.delete(keyOf(gone));
-    const groups = new Map<Time, ServiceRef[]>();
-    for (const service of services) {
-      const readTo = Math.max(this.#track(service).readTo, present - HISTORY);
-      groups.set(readTo, [...(groups.get(readTo) ?? []), service]);
-    }
+    const readUpTo = (service: ServiceRef): Time =>
+      Math.max(this.#track(service).readTo, present - HISTORY);
     let more = false;
-    for (const [readTo, group] of groups)
+    for (const [readTo, group] of groupBy(services, readUpTo))
       if (readTo < present) more = (await this.#read(group, readTo, present, problems)) || more;
 
     const current = services.filter((service) => this.#track(service).readTo >= present);
@@ -197,4 +215,63 @@ class GoldenSource implements Source {
       dismissed: this.#ledger.dismissed(),
     };
   }
+}
+
+const REASONS = ['rise', 'collapse', 'running-out'] as const;
+
+const RISES: Record<MetricKind, string> = {
+  errors: 'ErrorsRise',
+  latency: 'LatencyRise',
+  saturation: 'SaturationRise',
+  traffic: 'TrafficRise',
+};
+
+function goldenFingerprint(
+  query: GoldenSignal,
+  service: ServiceRef,
+  reason: MetricFinding['reason'],
+): string {
+  return digest(['golden', query.name, keyOf(service), reason]);
+}
+
+function goldenSignal(
+  query: GoldenSignal,
+  service: ServiceRef,
+  { reason, value, baseline, threshold, runsOutAt, confidence, startedAt }: MetricFinding,
+  stale: boolean,
+): Signal {
+  const shown = (number: number): string => formatValue(number, query.unit);
+  const name = {
+    rise: RISES[query.kind],
+    collapse: 'TrafficCollapse',
+    'running-out': 'RunningOut',
+  };
+  const context =
+    runsOutAt === undefined
+      ? `baseline ${shown(baseline)}`
+      : `on course for ${shown(threshold)} at ${formatTime(runsOutAt)}`;
+  return {
+    source: `golden/${query.name}`,
+    fingerprint: goldenFingerprint(query, service, reason),
+    name: name[reason],
+    severity: query.kind === 'traffic' && reason === 'rise' ? 'info' : 'warning',
+    summary: `${query.name} ${shown(value)}, ${context}`,
+    labels: { namespace: service.workload.namespace, service: service.name, query: query.name },
+    service,
+    facts: {
+      value: rounded(value),
+      threshold: rounded(threshold),
+      ...(runsOutAt !== undefined && { runsOutAt: toInstant(runsOutAt) }),
+      ...(stale && { doubts: 'stale data' }),
+    },
+    baseline: rounded(baseline),
+    confidence: stale ? Math.round(70 * confidence) / 100 : confidence,
+    startedAt,
+  };
+}
+
+/** Whether a value is back inside the threshold that a signal was raised at. */
+function isInside({ facts, baseline = 0 }: Signal, value: number): boolean {
+  const threshold = Number(facts?.threshold);
+  return threshold < baseline ? value > threshold : value < threshold;
 }

@@ -24,9 +24,8 @@ import type { Look, Source, SourceKind } from '../source.ts';
 import { ownerFinder, type Owner } from './log-owner.ts';
 import { isCalm, logFingerprint, logSignal, severityOf } from './log-signal.ts';
 import { errorOf } from './measure.ts';
-import { runsIn, type LearnedPorts } from './ports.ts';
 import { RaisedSignals } from './raised.ts';
-import { keyOf, someOf, type Scope } from './services.ts';
+import { keyOf, runsIn, someOf, type LearnedPorts, type Scope } from './services.ts';
 
 const EVERY: Duration = 30 * SECOND;
 /** The cursor is saved with what was learned up to it, so a restart reads on from there. */

@@ -4,8 +4,7 @@ import { formatTime, MINUTE, SECOND, type Duration, type Time } from '../../../c
 import { fillTemplate, joinQueries, PART_LABEL } from '../../../core/detect/query-template.ts';
 import { describeRef } from '../../../core/kinds/objects.ts';
 import type { Series, Telemetry } from '../../../ports/telemetry.ts';
-import type { KubeServices } from './kube-services.ts';
-import { keyOf, someOf } from './services.ts';
+import { keyOf, someOf, type KubeServices } from './services.ts';
 
 const SERVICES_PER_REQUEST = 20;
 export const STEP: Duration = MINUTE;

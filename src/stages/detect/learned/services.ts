@@ -5,11 +5,14 @@ import { MINUTE, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { locate, serviceOf } from '../../../core/config/services.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import { workloadBehind } from '../../../core/kinds/definitions/service.ts';
 import { sharingPodNames } from '../../../core/kinds/generated-names.ts';
 import { WORKLOAD_KINDS } from '../../../core/kinds/kinds.ts';
-import { sameRef } from '../../../core/kinds/objects.ts';
+import { describeRef, sameRef } from '../../../core/kinds/objects.ts';
 import type { Clock } from '../../../ports/clock.ts';
-import { readKubeServices, type KubeServices } from './kube-services.ts';
+import type { Telemetry } from '../../../ports/telemetry.ts';
+import type { Store } from '../../../store/store.ts';
+import { Reads } from '../locate/reads.ts';
 
 const REFRESH = MINUTE;
 /** Limit: An SLO, a golden signal or a log source reads this many services, and reports that it leaves out the rest. */
@@ -31,7 +34,7 @@ export interface Listed {
 }
 
 /** With `promql`, it also finds what that template's placeholders need. */
-export type ListServices = (scope: Scope, promql?: string) => Promise<Listed>;
+type ListServices = (scope: Scope, promql?: string) => Promise<Listed>;
 
 /** Two namespaces may each have a service of one name. */
 export function keyOf({ workload: { namespace, kind, name } }: ServiceRef): string {
@@ -41,6 +44,24 @@ export function keyOf({ workload: { namespace, kind, name } }: ServiceRef): stri
 export function someOf(names: string[]): string {
   const more = names.length > 5 ? ` and ${names.length - 5} more` : '';
   return names.slice(0, 5).join(', ') + more;
+}
+
+/** By `describeRef` of each workload, the names of the Kubernetes Services whose requests are its own. */
+export type KubeServices = Map<string, string[]>;
+
+async function readKubeServices(
+  cluster: ClusterReader,
+  namespaces: string[] | undefined,
+): Promise<KubeServices> {
+  const reads = new Reads(cluster, namespaces);
+  const [services, workloads] = [await reads.list('Service'), await reads.workloads()];
+  const found: KubeServices = new Map(workloads.map(({ ref }) => [describeRef(ref), []]));
+  for (const service of services) {
+    const near = workloads.filter(({ ref }) => ref.namespace === service.metadata.namespace);
+    const workload = workloadBehind(service, near);
+    if (workload) found.get(describeRef(workload.ref))?.push(service.metadata.name);
+  }
+  return found;
 }
 
 /** Where the catalog alone says that services run. */
@@ -118,4 +139,19 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
       failure.length === 0 && !all.some((other) => keyOf(other) === keyOf(service));
     return { services, kubeServices, problems, isGone };
   };
+}
+
+export interface LearnedPorts {
+  environment: string;
+  clock: Clock;
+  telemetry: Telemetry;
+  store: Pick<Store, 'latest'>;
+  listServices: ListServices;
+}
+
+export function runsIn(
+  environment: string,
+  { environments }: { environments?: string[] },
+): boolean {
+  return environments?.includes(environment) ?? true;
 }

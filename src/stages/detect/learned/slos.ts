@@ -18,7 +18,6 @@ import { firing } from '../../../core/incident/status.ts';
 import { formatValue } from '../../../core/metrics/measure.ts';
 import { errorRatio, requestRates } from '../../../core/metrics/presets.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
-import type { KubeServices } from './kube-services.ts';
 import {
   coverage,
   errorOf,
@@ -29,9 +28,15 @@ import {
   STEP,
   type Measured,
 } from './measure.ts';
-import { runsIn, type LearnedPorts } from './ports.ts';
 import { RaisedSignals } from './raised.ts';
-import { keyOf, someOf, type Scope } from './services.ts';
+import {
+  keyOf,
+  runsIn,
+  someOf,
+  type KubeServices,
+  type LearnedPorts,
+  type Scope,
+} from './services.ts';
 
 /** A long window is costly to query and slow to change, so it is read this many times in its length. */
 const READS_PER_WINDOW = 60;
