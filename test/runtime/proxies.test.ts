@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import dns from 'node:dns';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { diag } from '@opentelemetry/api';
@@ -19,7 +20,6 @@ import { commandFor, pullcord, scratch } from '../support/command-line.ts';
 import { lokiStandIn, serve } from '../support/log-servers.ts';
 import { modelServer, PROVIDERS } from '../support/model-server.ts';
 import { secureServer, startProxy } from '../support/proxy.ts';
-import dns from 'node:dns';
 
 describe('the choice of a proxy', () => {
   const BOTH = { HTTPS_PROXY: 'http://secure:1', HTTP_PROXY: 'plain:2' };
@@ -225,7 +225,7 @@ describe('behind a proxy', () => {
         execFile(command, action, { env: { ...isolated, ...env, ...job } }, done),
       ),
     ]);
-    expect(asked).toContain('/api/v3/user');
+    expect(asked).toContain('/api/v3/repos/acme/cli');
     expect(asked).toContain('/api/v3/repos/acme/action');
   });
 });
