@@ -143,6 +143,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   const shared = {
     ...context,
     ...{ forge, sources, spool, state, health, outbox, announce, problems, leads, pollInterval },
+    board: 'findIssue' in forge ? forge : undefined,
     models: ports.models,
     sourceKinds: only.includes('detect')
       ? sourceKinds({ ...ports, store, cluster: sources.cluster })

@@ -1,5 +1,6 @@
+import type { Changes, Notify } from './context.ts';
 import type { Controller, Queue } from './queue.ts';
-import type { Changes, Key, Notify, Subscription } from './stage.ts';
+import type { Key, Subscription } from './stage.ts';
 
 type Running = Subscription & { controller: Controller };
 

@@ -1,36 +1,33 @@
 import type { Severity } from '../core/base/severity.ts';
+import type { Duration } from '../core/base/time.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { severityOfWork } from '../core/incident/status.ts';
-import type { PullRequest } from '../ports/forge.ts';
+import type { Board, Forge } from '../ports/forge.ts';
+import type { LocalState } from '../ports/local-state.ts';
+import type { Spool } from '../ports/spool.ts';
+import type { Changes, Context } from './context.ts';
+import type { Health } from './health.ts';
+import type { Outbox } from './outbox.ts';
+import type { Announce } from './problems.ts';
 import type { Controller } from './queue.ts';
+import type { Sources } from './toolbox.ts';
 
-/** The changes that can wake a controller, each with what it tells. A timer is a step's own `waitUntil`. */
-export interface Changes {
-  /** The process has started. */
-  start: undefined;
-  /** This replica has begun to lead, or the rules in force are known again. What it missed is lost. */
-  resync: undefined;
-  /** The default branch has moved. */
-  commit: undefined;
-  /** The rules have changed, or have been read for the first time. */
-  rules: undefined;
-  /** Their records have changed. With `rules` and `resync`, it is every active incident. */
-  incidents: Incident[];
-  /** The spool has more in it. */
-  alerts: undefined;
-  /** Something has happened on the forge, by a webhook's word or by this process's own doing. */
-  forge: undefined;
-  /** The pull requests have been polled. `ended` has those that were open at the last poll. */
-  pulls: { open: PullRequest[]; ended: number[] };
-  /** One has opened or closed since the last poll. */
-  pullsChanged: { open: PullRequest[]; active: Incident[] };
+/** What a stage is given. Nothing in it can write to a cluster or to manifests. */
+export interface StageContext extends Context {
+  forge: Forge;
+  /** The same forge, if it has issues and comments. */
+  board?: Forge & Board;
+  pollInterval: Duration;
+  sources: Sources;
+  spool: Spool;
+  state: LocalState;
+  health: Health;
+  outbox: Outbox;
+  announce: Announce;
+  /** What is wrong with Pullcord itself. */
+  problems: () => string[];
+  leads: () => boolean;
 }
-
-/** Tells of a change, to every controller that listens for it. */
-export type Notify = <Name extends keyof Changes>(
-  name: Name,
-  ...change: Changes[Name] extends undefined ? [] : [Changes[Name]]
-) => void;
 
 export type Key = string | { key: string; severity: Severity };
 
@@ -45,7 +42,7 @@ export interface Subscription {
 }
 
 /** Its name is its key in src/stages/stages.ts. */
-export interface Stage<Ports> {
+export interface Stage<Ports = StageContext> {
   /** One sentence, for the manual. */
   description: string;
   controllers(ports: Ports): Subscription[];

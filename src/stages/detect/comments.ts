@@ -1,6 +1,6 @@
 import { incidentPathOfBranch } from '../../core/api/v1/paths.ts';
 import { UserError } from '../../core/base/errors.ts';
-import { DAY, HOUR, type Duration, type Time } from '../../core/base/time.ts';
+import { DAY, HOUR, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import { parseCommand, wordsOf } from '../../core/detect/commands.ts';
 import { aimedAt } from '../../core/incident/cascade.ts';
@@ -9,9 +9,9 @@ import type { Board, Comment, Forge } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/commit-messages.ts';
 import { dashboardMarker } from '../../present/dashboard.ts';
 import { markdown, sentence } from '../../present/style.ts';
-import type { Context } from '../../runtime/context.ts';
 import { ensureComment, markerOf } from '../../runtime/forge/comment.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 import { recordCommand } from '../../store/command.ts';
 import { findOpenIncident } from '../../store/find.ts';
 import { memo } from '../../store/git/cache.ts';
@@ -22,11 +22,8 @@ const ANSWERED_FOR = DAY;
 const OBEYED_FOR = HOUR;
 
 /** Records the commands that people with write access give in comments, and answers each once. */
-export function obeyComments(
-  { environment, store, clock, log }: Context,
-  forge: Forge & Board,
-  interval: Duration,
-): Controller {
+export function obeyComments(context: StageContext, forge: Forge & Board): Controller {
+  const { environment, store, clock, log, pollInterval } = context;
   const handled = memo<string | undefined>(5000);
   const once = memo<unknown>(5000);
   let since: Time | undefined;
@@ -113,6 +110,6 @@ export function obeyComments(
     const posted = replies.map(([comment, text]) => reply(comment, text));
     await Promise.allSettled(posted);
     await Promise.all(posted);
-    return waitUntil(clock.now() + interval);
+    return waitUntil(clock.now() + pollInterval);
   });
 }

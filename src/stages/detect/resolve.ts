@@ -7,10 +7,10 @@ import { beganAt, endsAt, resolveCommand, severityOfWork } from '../../core/inci
 import { openDeviation } from '../../core/predict/verdict.ts';
 import { recoveryMessage, resolutionMessage } from '../../present/commit-messages.ts';
 import { postmortemMarkdown } from '../../present/postmortem.ts';
-import type { Context } from '../../runtime/context.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { doubtAboutRecovery } from '../../runtime/recovery.ts';
-import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
+import type { StageContext } from '../../runtime/stage.ts';
+import { openToolbox } from '../../runtime/toolbox.ts';
 import type { NewCommit } from '../../store/records.ts';
 import { openPointerFile, recordFile } from '../../store/writes.ts';
 
@@ -86,10 +86,7 @@ async function changesDuring(tools: Tools, incident: Incident): Promise<string[]
 }
 
 /** Closes an incident once recovery has lasted, or a person has said so, and nothing is under way. */
-export function resolveIncidents(
-  { environment, store, clock }: Context,
-  sources: Sources,
-): Controller {
+export function resolveIncidents({ environment, store, sources, clock }: StageContext): Controller {
   return controller({ name: 'resolve', concurrency: 256 }, async (path) => {
     const { latest } = store;
     const { config } = await latest.rules();

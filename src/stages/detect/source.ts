@@ -9,11 +9,8 @@ import type { Checkup } from '../../core/detect/health.ts';
 import { bare } from '../../core/detect/intake.ts';
 import { leftUnwatched } from '../../core/detect/unwatched.ts';
 import { redactAndCap } from '../../core/redact/redact.ts';
-import type { LocalState } from '../../ports/local-state.ts';
-import type { Spool } from '../../ports/spool.ts';
-import type { Context } from '../../runtime/context.ts';
-import type { Health } from '../../runtime/health.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 
 /** What one look found. With `error`, the rest still counts: it is what could be read. */
 export interface Look extends Checkup {
@@ -52,22 +49,13 @@ export interface SourcePlan {
 /** The sources of one kind that the config asks for, if any. It does no I/O. */
 export type SourceKind = (config: Config, environment: Environment, name: string) => SourcePlan[];
 
-export interface SourceRunnerPorts {
-  /** None in a process that does not detect. */
-  sourceKinds: SourceKind[];
-  spool: Spool;
-  state: LocalState;
-  health: Health;
-  leads: () => boolean;
-}
-
 /**
  * Runs each source as its own key, so that one that fails or hangs holds up no other. The empty key
  * starts and stops them as the config asks.
  */
-export function runSources(ports: Context & SourceRunnerPorts): Controller {
-  const { environment, store, clock, log, sourceKinds: kinds, spool, state, health, leads } = ports;
-  const wake = (name: string): void => ports.wake(controller, name);
+export function runSources(context: StageContext, kinds: SourceKind[]): Controller {
+  const { environment, store, clock, log, spool, state, health, leads } = context;
+  const wake = (name: string): void => context.wake(controller, name);
   let plans = new Map<string, SourcePlan>();
   let followed: Config | undefined;
   const running = new Map<string, { source: Source; settings: string }>();
@@ -121,7 +109,7 @@ export function runSources(ports: Context & SourceRunnerPorts): Controller {
         current,
       })),
     );
-    ports.notify('alerts');
+    context.notify('alerts');
   }
 
   async function firingFrom(name: string): Promise<Signal[]> {

@@ -1,38 +1,32 @@
-import type { Duration } from '../../core/base/time.ts';
-import type { Board, Forge } from '../../ports/forge.ts';
-import type { Context } from '../../runtime/context.ts';
-import { eachIncident, type Stage } from '../../runtime/stage.ts';
-import type { Sources } from '../../runtime/toolbox.ts';
+import { eachIncident, type Stage, type StageContext } from '../../runtime/stage.ts';
 import { obeyComments } from './comments.ts';
 import { fileAlerts } from './filing/intake.ts';
 import { repeatedEnds } from './filing/repeated-ends.ts';
 import { resolveIncidents } from './resolve.ts';
-import { runSources, type SourceRunnerPorts } from './source.ts';
+import { runSources, type SourceKind } from './source.ts';
 
-interface DetectPorts extends Context, SourceRunnerPorts {
-  sources: Sources;
-  forge: Forge | (Forge & Board);
-  pollInterval: Duration;
-}
-
-export const stage: Stage<DetectPorts> = {
+export const stage: Stage<StageContext & { sourceKinds: SourceKind[] }> = {
   description: "Records alerts and other signals, people's commands, and recovery.",
-  controllers(ports) {
-    const { forge, sources, pollInterval } = ports;
-    const ends = repeatedEnds(ports);
+  controllers(context) {
+    const { board, sourceKinds } = context;
+    const ends = repeatedEnds(context);
     return [
       // Every process drains its own spool.
       {
-        controller: fileAlerts(ports, sources, ends),
+        controller: fileAlerts(context, ends),
         wakeOn: { alerts: true, rules: true },
         everywhere: true,
       },
       { controller: ends.watcher, wakeOn: { commit: true }, everywhere: true },
       // On a standby it stops the sources.
-      { controller: runSources(ports), wakeOn: { rules: true, resync: true }, everywhere: true },
-      { controller: resolveIncidents(ports, sources), wakeOn: { incidents: eachIncident } },
       {
-        controller: 'findIssue' in forge ? obeyComments(ports, forge, pollInterval) : undefined,
+        controller: runSources(context, sourceKinds),
+        wakeOn: { rules: true, resync: true },
+        everywhere: true,
+      },
+      { controller: resolveIncidents(context), wakeOn: { incidents: eachIncident } },
+      {
+        controller: board && obeyComments(context, board),
         wakeOn: { start: true, resync: true, forge: true },
       },
     ];

@@ -8,7 +8,6 @@ import { earningRuns, grantBranch, grantedSince, withGrant } from '../../core/go
 import type { Incident } from '../../core/incident/fold.ts';
 import { covers } from '../../core/learn/runbooks.ts';
 import { lastSetback } from '../../core/predict/lessons.ts';
-import type { Forge } from '../../ports/forge.ts';
 import {
   grantText,
   runbookDraft,
@@ -16,9 +15,9 @@ import {
   wasWithdrawn,
   type SuggestionText,
 } from '../../present/suggestions.ts';
-import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 import { readTrackRecord } from '../../store/past-incidents.ts';
 import type { EnvironmentRules, View } from '../../store/store.ts';
 import { readPolicyFile } from './offers.ts';
@@ -99,8 +98,8 @@ async function runbookFor({
 }
 
 /** After a fix has worked, suggests what follows from that. Only a person can merge a suggestion. */
-export function learn(context: Context, forge: Forge): Controller {
-  const { store, clock } = context;
+export function learn(context: StageContext): Controller {
+  const { store, forge, clock } = context;
   return controller('learn', async (path) => {
     const view = store.latest;
     const incident = await view.incident(path);
@@ -126,7 +125,7 @@ export function learn(context: Context, forge: Forge): Controller {
 }
 
 /** A win waits a day in a closed incident, which after a restart only its claim leads back to. */
-export function recallWins({ store, wake }: Context, learner: Controller): Controller {
+export function recallWins({ store, wake }: StageContext, learner: Controller): Controller {
   return controller('wins', async () => {
     for (const path of await store.latest.recentlyFixed()) wake(learner, path);
     return DONE;

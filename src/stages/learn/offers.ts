@@ -1,9 +1,8 @@
 import { grantOn, offerStateOf, withGrant } from '../../core/govern/grants.ts';
-import type { Forge } from '../../ports/forge.ts';
 import { WITHDRAWN } from '../../present/suggestions.ts';
-import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
 
@@ -15,8 +14,8 @@ export async function readPolicyFile(view: View): Promise<{ path: string; text: 
 }
 
 /** Keeps a grant's pull request true, and free of conflicts. Keyed by its branch. */
-export function refreshOffers(context: Context, forge: Forge): Controller {
-  const { environment, store } = context;
+export function refreshOffers(context: StageContext): Controller {
+  const { environment, store, forge } = context;
   return controller('offers', async (branch) => {
     const pull = await forge.pullFrom(branch);
     // Closed by an earlier step, which did not get as far as opening the next.

@@ -1,26 +1,16 @@
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import type { Board, PullFinder } from '../../ports/forge.ts';
 import { dashboardBody, dashboardMarker, dashboardTitle } from '../../present/dashboard.ts';
-import type { Context } from '../../runtime/context.ts';
-import type { Health } from '../../runtime/health.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 import { pullsByIncident } from '../../store/find.ts';
 
 /** In a storm the dashboard changes with every commit, and must not use up the budget for writes. */
 const LEAST_GAP = 30 * SECOND;
 
-/** Keeps one issue true to the environment's open incidents. `problems` are Pullcord's own. */
-export function updateDashboard(
-  {
-    environment,
-    store,
-    clock,
-    log,
-    health,
-    problems,
-  }: Context & { health: Health; problems: () => string[] },
-  forge: Board & PullFinder,
-): Controller {
+/** Keeps one issue true to the environment's open incidents. */
+export function updateDashboard(context: StageContext, forge: Board & PullFinder): Controller {
+  const { environment, store, clock, log, health, problems } = context;
   let writtenAt: Time = -Infinity;
   let hadIssues = true;
   return controller('dashboard', async () => {

@@ -3,20 +3,15 @@ import type { Time } from '../../core/base/time.ts';
 import { refusalsOf } from '../../core/govern/policy.ts';
 import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
 import { audienceOf, dueNotices, routesFor } from '../../core/notify/notices.ts';
-import type { PullFinder, PullRequest } from '../../ports/forge.ts';
+import type { PullRequest } from '../../ports/forge.ts';
 import { noticeOf } from '../../present/notice.ts';
-import type { Context } from '../../runtime/context.ts';
-import type { Outbox } from '../../runtime/outbox.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 import { offerFor } from '../../store/case.ts';
 import { lateMergeOf } from '../../store/proposals.ts';
 
 /** Derives notices from records that are already pushed, so none ever tells of something that was lost. */
-export function postNotices(
-  { store, clock }: Context,
-  forge: PullFinder,
-  outbox: Outbox,
-): Controller {
+export function postNotices({ store, forge, outbox, clock }: StageContext): Controller {
   return controller({ name: 'notices', concurrency: 4 }, async (path) => {
     const view = store.latest;
     const { snapshot } = view;

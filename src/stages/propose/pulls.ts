@@ -6,14 +6,14 @@ import { waitingForRoom } from '../../core/detect/admission.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
 import { severityOfWork } from '../../core/incident/status.ts';
 import { ownersOf } from '../../core/notify/notices.ts';
-import type { Forge, PullRequest } from '../../ports/forge.ts';
+import type { PullRequest } from '../../ports/forge.ts';
 import { proposalMessage } from '../../present/commit-messages.ts';
 import { progressOf } from '../../present/progress.ts';
 import { pullBody, pullTitle } from '../../present/pull-request.ts';
 import { blocks, markdown } from '../../present/style.ts';
-import type { Context } from '../../runtime/context.ts';
 import { ensureComment } from '../../runtime/forge/comment.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 import { offerFor } from '../../store/case.ts';
 import { memo } from '../../store/git/cache.ts';
 import { commitThatAdded, entryAtCommit } from '../../store/git/tree.ts';
@@ -45,7 +45,7 @@ async function branchPoint({ git, commit: tip }: Snapshot, basis: Oid): Promise<
 }
 
 /** Keeps each attempt's pull request true to its records. */
-export function proposePulls({ store, clock, log, notify }: Context, forge: Forge): Controller {
+export function proposePulls({ store, forge, clock, log, notify }: StageContext): Controller {
   const { repository } = store;
   const once = memo<unknown>(5000);
 

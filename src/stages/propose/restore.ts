@@ -2,19 +2,18 @@ import type { RecentClaim } from '../../core/api/v1/execution.ts';
 import { branchOf, incidentPathOf } from '../../core/api/v1/paths.ts';
 import type { Time } from '../../core/base/time.ts';
 import { undoMeans } from '../../core/verbs/steps.ts';
-import type { Forge } from '../../ports/forge.ts';
 import { revertMessage } from '../../present/commit-messages.ts';
 import { restoreBody, restoreTitle } from '../../present/pull-request.ts';
 import { markdown } from '../../present/style.ts';
-import type { Context } from '../../runtime/context.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 import type { View } from '../../store/store.ts';
 import { revertFile } from '../../store/writes.ts';
 
 /** When a temporary action is due, opens the pull request that reverts it. A person's close stands. */
-export function proposeRestores(context: Context, forge: Forge): Controller {
-  const { store, clock } = context;
+export function proposeRestores(context: StageContext): Controller {
+  const { store, forge, clock } = context;
 
   async function offer(view: View, claim: RecentClaim): Promise<Time> {
     const incident = await view.incident(incidentPathOf(claim.attempt));

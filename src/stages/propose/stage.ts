@@ -1,20 +1,9 @@
-import type { Board, Forge } from '../../ports/forge.ts';
-import type { Context } from '../../runtime/context.ts';
-import type { Health } from '../../runtime/health.ts';
-import type { Outbox } from '../../runtime/outbox.ts';
 import { eachIncident, type Stage, type Subscription } from '../../runtime/stage.ts';
 import { pullsByIncident } from '../../store/find.ts';
 import { updateDashboard } from './dashboard.ts';
 import { postNotices } from './notices.ts';
 import { proposePulls } from './pulls.ts';
 import { proposeRestores } from './restore.ts';
-
-interface ProposePorts extends Context {
-  forge: Forge | (Forge & Board);
-  outbox: Outbox;
-  health: Health;
-  problems: () => string[];
-}
 
 const BY_INCIDENT: Subscription['wakeOn'] = {
   incidents: eachIncident,
@@ -27,18 +16,12 @@ const BY_INCIDENT: Subscription['wakeOn'] = {
 
 const ANY_CHANGE: Subscription['wakeOn'] = { commit: true, resync: true, pullsChanged: true };
 
-export const stage: Stage<ProposePorts> = {
+export const stage: Stage = {
   description: 'Keeps pull requests, the dashboard and notices true to the records.',
-  controllers(ports) {
-    const { forge, outbox } = ports;
-    return [
-      { controller: proposePulls(ports, forge), wakeOn: BY_INCIDENT },
-      { controller: postNotices(ports, forge, outbox), wakeOn: BY_INCIDENT },
-      {
-        controller: 'findIssue' in forge ? updateDashboard(ports, forge) : undefined,
-        wakeOn: ANY_CHANGE,
-      },
-      { controller: proposeRestores(ports, forge), wakeOn: ANY_CHANGE },
-    ];
-  },
+  controllers: (context) => [
+    { controller: proposePulls(context), wakeOn: BY_INCIDENT },
+    { controller: postNotices(context), wakeOn: BY_INCIDENT },
+    { controller: context.board && updateDashboard(context, context.board), wakeOn: ANY_CHANGE },
+    { controller: proposeRestores(context), wakeOn: ANY_CHANGE },
+  ],
 };

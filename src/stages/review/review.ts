@@ -5,13 +5,12 @@ import { MINUTE, type Time } from '../../core/base/time.ts';
 import { decide } from '../../core/govern/decide.ts';
 import { passes, reasonsOf, type Decision } from '../../core/govern/decision.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
-import type { Forge, PullDetails, PullRequest, Statuses } from '../../ports/forge.ts';
+import type { PullDetails, PullRequest, Statuses } from '../../ports/forge.ts';
 import { describeDecision, outgrowsStatuses, statusesOf } from '../../present/decision.ts';
 import { markdown } from '../../present/style.ts';
-import type { Context } from '../../runtime/context.ts';
 import { ensureComment } from '../../runtime/forge/comment.ts';
-import type { Announce } from '../../runtime/problems.ts';
 import { controller, DONE, type Controller } from '../../runtime/queue.ts';
+import type { StageContext } from '../../runtime/stage.ts';
 import { gatherCase, gatherPull } from '../../store/case.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
@@ -44,11 +43,8 @@ export async function publishStatuses(
 const MERGE_RETRY = 5 * MINUTE;
 
 /** Keeps both statuses of an open pull request true, and merges what policy lets merge by itself. */
-export function review(
-  { environment, store, clock, log, notify }: Context,
-  forge: Forge,
-  announce: Announce,
-): Controller {
+export function review(context: StageContext): Controller {
+  const { environment, store, forge, announce, clock, log, notify } = context;
   const refusedAt = new LRUCache<Oid, Time>({ max: 1000 });
   const polled = rememberingNonMembers(forge, clock);
 

@@ -1,14 +1,11 @@
-import type { Forge } from '../../ports/forge.ts';
-import type { Context } from '../../runtime/context.ts';
-import type { Announce } from '../../runtime/problems.ts';
 import type { Stage } from '../../runtime/stage.ts';
 import { review } from './review.ts';
 
-export const stage: Stage<Context & { forge: Forge; announce: Announce }> = {
+export const stage: Stage = {
   description: 'Applies policy to each pull request, says why, and merges what policy lets merge.',
-  controllers: (ports) => [
+  controllers: (context) => [
     {
-      controller: review(ports, ports.forge, ports.announce),
+      controller: review(context),
       wakeOn: {
         pulls: ({ open, ended }) => [...open.map(({ number }) => number), ...ended].map(String),
       },

@@ -6,8 +6,7 @@ import { whyDropped, type Drop } from '../../../core/detect/drops.ts';
 import type { Report } from '../../../core/detect/intake.ts';
 import { count } from '../../../core/metrics/measure.ts';
 import { redactAndCap } from '../../../core/redact/redact.ts';
-import type { Context } from '../../../runtime/context.ts';
-import type { Health } from '../../../runtime/health.ts';
+import type { StageContext } from '../../../runtime/stage.ts';
 import type { Sorted } from './sort.ts';
 
 /** The source that fails while Grafana cannot evaluate some rule. */
@@ -28,7 +27,7 @@ export interface Drops {
   note(dropped: Sorted['dropped'], config: Config): Promise<void>;
 }
 
-export function openDrops({ environment, clock }: Context, health: Health): Drops {
+export function openDrops({ environment, health, clock }: StageContext): Drops {
   const blind = new Map<string, { rule: string; at: Time }>();
 
   function judge(config: Config): (signal: Signal) => Drop | undefined {

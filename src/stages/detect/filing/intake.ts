@@ -1,18 +1,9 @@
-import {
-  highestSeverity,
-  isMoreSevere,
-  MAX_PASSED_OVER,
-  Turns,
-  type Severity,
-} from '../../../core/base/severity.ts';
+import { highestSeverity, isMoreSevere, MAX_PASSED_OVER, Turns, type Severity } from '../../../core/base/severity.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { asReport, type Located, type Report } from '../../../core/detect/intake.ts';
-import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
-import type { Backlog, Batch, Spool } from '../../../ports/spool.ts';
-import type { Telemetry } from '../../../ports/telemetry.ts';
-import type { Context } from '../../../runtime/context.ts';
-import type { Health } from '../../../runtime/health.ts';
+import type { Backlog, Batch } from '../../../ports/spool.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../../runtime/queue.ts';
+import type { StageContext } from '../../../runtime/stage.ts';
 import { alertLocator } from '../locate/locator.ts';
 import { openDrops } from './dropped.ts';
 import { fileReports, type Filing } from './file.ts';
@@ -39,13 +30,10 @@ function byArrival(a: Report, b: Report): number {
 }
 
 /** Moves alerts from the spool to git, the most severe first. */
-export function fileAlerts(
-  context: Context & { spool: Spool; health: Health },
-  { cluster, telemetry }: { cluster: ClusterReader; telemetry: Telemetry },
-  ends: RepeatedEnds,
-): Controller {
-  const { environment, store, spool, health, clock } = context;
-  const [turns, drops] = [new Turns(), openDrops(context, health)];
+export function fileAlerts(context: StageContext, ends: RepeatedEnds): Controller {
+  const { environment, store, spool, clock } = context;
+  const { cluster, telemetry } = context.sources;
+  const [turns, drops] = [new Turns(), openDrops(context)];
   const locator = alertLocator(cluster, telemetry, clock);
   let current: Turn | undefined;
   let interruptions = 0;

@@ -2,11 +2,9 @@ import { z } from 'zod';
 import type { Report } from '../../../core/detect/intake.ts';
 import { updateIn } from '../../../core/detect/updates.ts';
 import { firing } from '../../../core/incident/status.ts';
-import type { LocalState } from '../../../ports/local-state.ts';
-import type { Spool } from '../../../ports/spool.ts';
-import type { Context } from '../../../runtime/context.ts';
 import { savedMap } from '../../../runtime/disk/saved-map.ts';
 import { controller, DONE, type Controller } from '../../../runtime/queue.ts';
+import type { StageContext } from '../../../runtime/stage.ts';
 
 const MAX_KEPT = 500;
 
@@ -22,12 +20,7 @@ export interface RepeatedEnds {
  * An end that was already recorded changes nothing. But another replica may still hold a "firing"
  * that it heard before this one, and once that is filed, only this end can close it.
  */
-export function repeatedEnds({
-  store,
-  spool,
-  state,
-  notify,
-}: Context & { spool: Spool; state: LocalState }): RepeatedEnds {
+export function repeatedEnds({ store, spool, state, notify }: StageContext): RepeatedEnds {
   const kept = savedMap(state, 'repeated-ends', z.custom<Report>(), MAX_KEPT);
 
   async function due(): Promise<Report[]> {
