@@ -50,7 +50,7 @@ describe('the queue', () => {
     expect(steps.toSorted()).toEqual(['a@0', 'a@0', 'b@0', 'c@0']);
   });
 
-  it('keeps places for graver keys while noise fills its own', async () => {
+  it('keeps places for more severe keys while noise fills its own', async () => {
     const { opened, open } = gate();
     const { queue, controller, steps, add } = queueOf(() => opened, 2);
     for (const key of 'abcd') queue.add(controller, key, 'info');
@@ -62,7 +62,7 @@ describe('the queue', () => {
     expect(steps.slice(4)).toEqual(['c@0']);
   });
 
-  it('takes the gravest key next where steps may not overlap, and starves none', async () => {
+  it('takes the most severe key next where steps may not overlap, and starves none', async () => {
     const { opened, open } = gate();
     const { queue, controller, steps, add } = queueOf(() => opened);
     for (const key of ['first', 'noise']) queue.add(controller, key, 'info');

@@ -1,14 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
+import { MAX_PASSED_OVER } from '../../src/core/base/severity.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { savedBudget } from '../../src/runtime/disk/saved-budget.ts';
 import { Records } from '../../src/store/records.ts';
 import { commitFiles, START } from '../support/world.ts';
+import fc from 'fast-check';
 
 const ALLOWANCE = { perMinute: 6, burst: 3, reserve: 1 };
 
@@ -172,6 +173,36 @@ describe('the record writer', () => {
     await nextTurn();
     records.close();
     await expect(held).rejects.toThrow('stopping');
+  });
+});
+
+describe('writes that wait together', () => {
+  async function logged() {
+    const { records } = await writer();
+    const pushes = [];
+    records.onPushed = (commits) => pushes.push(commits.map(({ message }) => message.subject));
+    const write = (severity, name, meanwhile) =>
+      records.write(severity, async () => {
+        meanwhile?.();
+        return [{ message: { subject: name }, files: { [name]: '' } }];
+      });
+    return { pushes, write };
+  }
+
+  it('stop being built when a more severe one comes', async () => {
+    const { pushes, write } = await logged();
+    await Promise.all([
+      write('info', 'a', () => void write('critical', 'severe')),
+      write('info', 'b'),
+    ]);
+    expect(pushes).toEqual([['a'], ['severe'], ['b']]);
+  });
+
+  it('starve none', async () => {
+    const { pushes, write } = await logged();
+    const chain = (n) => write('critical', `severe${n}`, () => n < 20 && void chain(n + 1));
+    await Promise.all([write('info', 'noise'), chain(0)]);
+    expect(pushes.findIndex((names) => names.includes('noise'))).toBe(MAX_PASSED_OVER);
   });
 });
 

@@ -56,7 +56,7 @@ describe('earning autonomy', () => {
     const confidences = [];
     for (let wins = 0; wins < 3; wins++) {
       confidences.push((await win(world)).hypotheses[0].confidence);
-      // A win counts only once a day has passed without the trouble returning.
+      // A win counts only once a day has passed without the symptom returning.
       expect(await titles(world)).toHaveLength(wins < 2 ? 0 : 1);
       await later(world);
     }
@@ -187,7 +187,7 @@ describe('earning autonomy', () => {
     expect(await world.replicas('catalog')).toBe(2);
   });
 
-  it("is suspended by a person's revert, before the trouble that it brings back can merge again", async () => {
+  it("is suspended by a person's revert, before the symptom that it brings back can merge again", async () => {
     const world = await localWorld(granted());
     await overload(world);
     await closed(world);
@@ -197,7 +197,7 @@ describe('earning autonomy', () => {
     expect(await world.replicas('catalog')).toBe(2);
   });
 
-  it('is suspended by trouble that returns within a day, until a later grant and no sooner', async () => {
+  it('is suspended by a symptom that returns within a day, until a later grant and no sooner', async () => {
     const world = await localWorld(granted());
     await overload(world);
     await closed(world);

@@ -1,4 +1,10 @@
-import { highestSeverity, isMoreSevere, MAX_PASSED_OVER, Turns, type Severity } from '../../../core/base/severity.ts';
+import {
+  highestSeverity,
+  isMoreSevere,
+  MAX_PASSED_OVER,
+  Turns,
+  type Severity,
+} from '../../../core/base/severity.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { asReport, type Located, type Report } from '../../../core/detect/intake.ts';
 import type { Backlog, Batch } from '../../../ports/spool.ts';

@@ -4,7 +4,13 @@ import { MINUTE } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { isWatched } from '../../../core/config/services.ts';
 import type { Drop } from '../../../core/detect/drops.ts';
-import { asReport, incidentKey, type Located, type Location, type Report } from '../../../core/detect/intake.ts';
+import {
+  asReport,
+  incidentKey,
+  type Located,
+  type Location,
+  type Report,
+} from '../../../core/detect/intake.ts';
 import { MAX_LABELS } from '../../../core/detect/notification.ts';
 import { overflowFor } from '../../../core/detect/routing.ts';
 import type { Incident } from '../../../core/incident/fold.ts';

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { openMetrics } from '../../../src/adapters/metrics/metrics.ts';
-import { status } from '../../../src/commands/status.ts';
-import { HOUR, MINUTE, SECOND, toInstant } from '../../../src/core/base/time.ts';
-import { alertSignal } from '../../../src/core/detect/alerts.ts';
-import { updateIn } from '../../../src/core/detect/updates.ts';
-import { firing } from '../../../src/core/incident/status.ts';
-import { localWorld, START } from '../../support/world.ts';
+import { openMetrics } from '../../../../src/adapters/metrics/metrics.ts';
+import { status } from '../../../../src/commands/status.ts';
+import { HOUR, MINUTE, SECOND, toInstant } from '../../../../src/core/base/time.ts';
+import { alertSignal } from '../../../../src/core/detect/alerts.ts';
+import { updateIn } from '../../../../src/core/detect/updates.ts';
+import { firing } from '../../../../src/core/incident/status.ts';
+import { localWorld, START } from '../../../support/world.ts';
 
 const CART = { alertname: 'Slow', namespace: 'shop', deployment: 'cart' };
 

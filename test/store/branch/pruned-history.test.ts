@@ -1,12 +1,12 @@
 import { expect, it } from 'vitest';
-import { createBareRepository } from '../../src/adapters/git/bare.ts';
-import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
-import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
-import { SETBACKS } from '../../src/core/api/v1/paths.ts';
-import { UNLIMITED } from '../../src/core/base/budget.ts';
-import { openRecords } from '../../src/entry/app.ts';
-import { git, scratch } from '../support/command-line.ts';
-import { commitFiles, START } from '../support/world.ts';
+import { createBareRepository } from '../../../src/adapters/git/bare.ts';
+import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
+import { SimulatedClock } from '../../../src/adapters/simulated/clock.ts';
+import { SETBACKS } from '../../../src/core/api/v1/paths.ts';
+import { UNLIMITED } from '../../../src/core/base/budget.ts';
+import { openRecords } from '../../../src/entry/app.ts';
+import { git, scratch } from '../../support/command-line.ts';
+import { commitFiles, START } from '../../support/world.ts';
 
 it.each(['loose', 'packed'])(
   'leaves a local repository sound when git gc has removed the %s records that a force push dropped',

@@ -1,18 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
-import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
-import { SimulatedClock } from '../../../src/adapters/simulated/clock.ts';
-import { Budget, UNLIMITED } from '../../../src/core/base/budget.ts';
-import { MAX_PASSED_OVER } from '../../../src/core/base/severity.ts';
-import { toInstant } from '../../../src/core/base/time.ts';
-import { alertSignal } from '../../../src/core/detect/alerts.ts';
-import { MAX_HELD, overflowFor } from '../../../src/core/detect/routing.ts';
-import { firing, severityOfWork } from '../../../src/core/incident/status.ts';
-import { settle } from '../../../src/entry/demo/world.ts';
-import { openOutbox } from '../../../src/runtime/outbox.ts';
-import { Records } from '../../../src/store/records.ts';
-import { commitFiles, localWorld, START } from '../../support/world.ts';
+import { alertSignal } from '../../../../src/core/detect/alerts.ts';
+import { MAX_HELD, overflowFor } from '../../../../src/core/detect/routing.ts';
+import { firing, severityOfWork } from '../../../../src/core/incident/status.ts';
+import { settle } from '../../../../src/entry/demo/world.ts';
+import { localWorld } from '../../../support/world.ts';
 
 const PUSHES = { perMinute: 6, burst: 12, reserve: 3 };
 const on = (deployment, severity) => ({
@@ -119,59 +111,8 @@ describe('a critical alert', () => {
   });
 });
 
-describe('a critical notice', () => {
-  it('is sent next, though noise was posted before it', async () => {
-    const sent = [];
-    const post = (id, severity) =>
-      outbox.post({ id, severity, at: toInstant(START) }, [{ name: 'team' }]);
-    async function send(_route, { id }) {
-      if (sent.push(id) === 1) await post('grave', 'critical');
-    }
-    const outbox = openOutbox(stateInMemory(), { send }, new SimulatedClock(START), () => {});
-    for (const id of 'abc') await post(id, 'info');
-    await outbox.sender.step('team');
-    expect(sent).toEqual(['a', 'grave', 'b', 'c']);
-  });
-});
-
-describe('writes that wait together', () => {
-  async function writer() {
-    const repository = memoryRepository();
-    await commitFiles(repository, { file: '' });
-    const records = await Records.open(
-      repository,
-      new SimulatedClock(START),
-      new Budget(UNLIMITED),
-    );
-    const pushes = [];
-    records.onPushed = (drafts) => pushes.push(drafts.map(({ message }) => message.subject));
-    const write = (severity, name, meanwhile) =>
-      records.write(severity, async () => {
-        meanwhile?.();
-        return [{ message: { subject: name }, files: { [name]: '' } }];
-      });
-    return { pushes, write };
-  }
-
-  it('stop being built when a graver one comes', async () => {
-    const { pushes, write } = await writer();
-    await Promise.all([
-      write('info', 'a', () => void write('critical', 'grave')),
-      write('info', 'b'),
-    ]);
-    expect(pushes).toEqual([['a'], ['grave'], ['b']]);
-  });
-
-  it('starve none', async () => {
-    const { pushes, write } = await writer();
-    const chain = (n) => write('critical', `grave${n}`, () => n < 20 && void chain(n + 1));
-    await Promise.all([write('info', 'noise'), chain(0)]);
-    expect(pushes.findIndex((names) => names.includes('noise'))).toBe(MAX_PASSED_OVER);
-  });
-});
-
 describe('a flood of distinct alerts', () => {
-  it('shares one incident once too many are open, and leaves room for graver ones', async () => {
+  it('shares one incident once too many are open, and leaves room for more severe ones', async () => {
     const world = await localWorld();
     await deliver(world, noise(world, 1210));
     await deliver(world, [report(world, { alertname: 'Grave', severity: 'warning' })]);

@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { sendCommand } from '../../../src/commands/send-command.ts';
-import { show } from '../../../src/commands/show.ts';
-import { status } from '../../../src/commands/status.ts';
-import { MINUTE } from '../../../src/core/base/time.ts';
-import { alertSignal } from '../../../src/core/detect/alerts.ts';
-import { inFilingOrder, Router } from '../../../src/core/detect/routing.ts';
-import { callsIn, servicesOf } from '../../../src/core/incident/cascade.ts';
-import { configWith } from '../../support/config-files.ts';
-import { localWorld, START } from '../../support/world.ts';
+import { sendCommand } from '../../../../src/commands/send-command.ts';
+import { show } from '../../../../src/commands/show.ts';
+import { status } from '../../../../src/commands/status.ts';
+import { MINUTE } from '../../../../src/core/base/time.ts';
+import { alertSignal } from '../../../../src/core/detect/alerts.ts';
+import { inFilingOrder, Router } from '../../../../src/core/detect/routing.ts';
+import { callsIn, servicesOf } from '../../../../src/core/incident/cascade.ts';
+import { configWith } from '../../../support/config-files.ts';
+import { localWorld, START } from '../../../support/world.ts';
 
 const config = configWith();
 const WINDOW = 5 * MINUTE;

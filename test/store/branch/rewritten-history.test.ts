@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
-import { audit } from '../../src/commands/audit/audit.ts';
-import { revert } from '../../src/commands/review.ts';
-import { status } from '../../src/commands/status.ts';
-import { divergence } from '../../src/store/git/history.ts';
-import { filesIn } from '../../src/store/git/tree.ts';
-import { calm, overloaded } from '../support/actions.ts';
-import { commitFiles } from '../support/world.ts';
+import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
+import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
+import { audit } from '../../../src/commands/audit/audit.ts';
+import { revert } from '../../../src/commands/review.ts';
+import { status } from '../../../src/commands/status.ts';
+import { divergence } from '../../../src/store/git/history.ts';
+import { filesIn } from '../../../src/store/git/tree.ts';
+import { calm, overloaded } from '../../support/actions.ts';
+import { commitFiles } from '../../support/world.ts';
 
 const SCALE = [{ verb: 'scale', by: 2 }];
 const settings = { notifications: { routes: [{ name: 'oncall', type: 'webhook' }] } };
@@ -195,7 +195,7 @@ describe('a commit that removes records', () => {
   });
 });
 
-describe('the lineage of two tips', () => {
+describe('how two tips diverge', () => {
   it('finds lost commits exactly when the old tip is no ancestor of the new', async () => {
     const graph = fc.array(fc.array(fc.nat(5), { maxLength: 2 }), { minLength: 2, maxLength: 30 });
     const property = fc.asyncProperty(graph, fc.nat(), fc.nat(), async (backs, a, b) => {

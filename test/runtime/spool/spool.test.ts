@@ -4,14 +4,14 @@ import { setImmediate } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { memorySpool } from '../../src/adapters/memory/spool.ts';
-import { runsIn, stateOfRun } from '../../src/adapters/system/state-folder.ts';
-import { spoolWriter } from '../../src/adapters/webhooks/spool-writer.ts';
-import { UserError } from '../../src/core/base/errors.ts';
-import { removePartials } from '../../src/runtime/disk/write-whole.ts';
-import { groupCommit } from '../../src/runtime/spool/group-commit.ts';
-import { MAX_WAITING, openSpool } from '../../src/runtime/spool/spool.ts';
-import { scratch } from '../support/command-line.ts';
+import { memorySpool } from '../../../src/adapters/memory/spool.ts';
+import { runsIn, stateOfRun } from '../../../src/adapters/system/state-folder.ts';
+import { spoolWriter } from '../../../src/adapters/webhooks/spool-writer.ts';
+import { UserError } from '../../../src/core/base/errors.ts';
+import { removePartials } from '../../../src/runtime/disk/write-whole.ts';
+import { groupCommit } from '../../../src/runtime/spool/group-commit.ts';
+import { MAX_WAITING, openSpool } from '../../../src/runtime/spool/spool.ts';
+import { scratch } from '../../support/command-line.ts';
 
 const batch = (number) => [
   { signal: { name: `é\n${number}`, severity: 'info' }, receivedAt: number },

@@ -1,11 +1,15 @@
 import { describe, expect, it, vi } from 'vitest';
-import { decodeRecord, encodeRecord, MAX_RECORD_LENGTH } from '../../../src/core/api/v1/codec.ts';
-import { IncidentEvent } from '../../../src/core/api/v1/incident.ts';
-import { Refusal } from '../../../src/core/base/errors.ts';
-import { parseNotification } from '../../../src/core/detect/notification.ts';
-import { settle } from '../../../src/entry/demo/world.ts';
-import { filesIn } from '../../../src/store/git/tree.ts';
-import { localWorld, START } from '../../support/world.ts';
+import {
+  decodeRecord,
+  encodeRecord,
+  MAX_RECORD_LENGTH,
+} from '../../../../src/core/api/v1/codec.ts';
+import { IncidentEvent } from '../../../../src/core/api/v1/incident.ts';
+import { Refusal } from '../../../../src/core/base/errors.ts';
+import { parseNotification } from '../../../../src/core/detect/notification.ts';
+import { settle } from '../../../../src/entry/demo/world.ts';
+import { filesIn } from '../../../../src/store/git/tree.ts';
+import { localWorld, START } from '../../../support/world.ts';
 
 /** Under kube-prometheus, `job` and `service` name the exporter. */
 const EXPORTER = { job: 'kube-state-metrics', service: 'kube-state-metrics' };
