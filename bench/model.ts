@@ -25,7 +25,7 @@ export async function openModel(named: string, models: Models): Promise<ModelRun
   let [used, asked] = [NO_USAGE, 0];
   return {
     async refiner(input) {
-      const account = await singleAccount(clock, input.config.settings.models.limits);
+      const account = await singleAccount(clock, input.investigation.config.settings.models.limits);
       const read = (): Promise<undefined> => Promise.resolve(undefined);
       const { refinement, setback } = await consult(input, choice, {
         models,

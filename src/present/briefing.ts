@@ -39,9 +39,8 @@ function observationsSection(observations: Observation[]): string {
 
 /** What a model starts from. What the ranking cites comes first, in case the rest does not fit. */
 export function briefing(
-  { environment, suspects, observations }: Investigation,
+  { config, environment, suspects, observations }: Investigation,
   { hypotheses, abstention }: Ranking,
-  config: Config,
 ): string {
   const cited = observations.filter((found) => hypotheses.some((each) => isCitedBy(each, found)));
   return blocks([
@@ -77,10 +76,11 @@ export function briefing(
 /** What the second pass sees: one cause and its evidence, and nothing that the first model wrote. */
 export function checkBriefing(
   hypothesis: Hypothesis,
-  observations: Observation[],
-  { failureClasses }: Config,
+  { config, observations }: Investigation,
 ): string {
-  const meaning = failureClasses.find(({ name }) => name === hypothesis.failureClass)?.description;
+  const meaning = config.failureClasses.find(
+    ({ name }) => name === hypothesis.failureClass,
+  )?.description;
   return blocks([
     `The claim: ${causeName(hypothesis)}. ${meaning ?? ''}`,
     section(

@@ -2,7 +2,7 @@ import type { Diagnosis, Hypothesis } from '../core/api/v1/diagnosis.ts';
 import type { Observation } from '../core/api/v1/observation.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
-import { interpret } from '../core/evidence/results.ts';
+import { readObservation } from '../core/evidence/results.ts';
 import type { Series } from '../core/evidence/series.ts';
 import { count, formatValue } from '../core/metrics/measure.ts';
 import { modelLines } from './model-use.ts';
@@ -11,7 +11,7 @@ import { list, type Style } from './style.ts';
 const BARS = '▁▂▃▄▅▆▇█';
 
 /** Drawn from zero, so that noise does not look like a cliff. A gap is a dot, never a zero. */
-export function sparkline(values: (number | null)[]): string {
+function sparkline(values: (number | null)[]): string {
   const known = values.filter((value) => value !== null);
   const [low, high] = [Math.min(0, ...known), Math.max(0, ...known)];
   const bar = (value: number): string =>
@@ -51,7 +51,8 @@ function otherCause(
 /** Past incidents and runbooks. They are for the reader, and count for nothing in the diagnosis. */
 function background(observations: Observation[], style: Style): string[] {
   return observations
-    .flatMap((found) => interpret(found, ({ seeAlso }, data) => seeAlso?.(data)) ?? [])
+    .map(readObservation)
+    .flatMap((seen) => seen?.tool.seeAlso?.(seen.data) ?? [])
     .map(({ label, name, note }) => {
       const line = `${label}: ${style.code(truncate(name, 200))}`;
       return note === undefined ? line : `${line} ${style.text(truncate(note, 240))}`;

@@ -1,6 +1,6 @@
 import type { Observation, Result } from '../core/api/v1/observation.ts';
 import { truncate } from '../core/base/text.ts';
-import { interpret } from '../core/evidence/results.ts';
+import { readObservation } from '../core/evidence/results.ts';
 
 /** Something that can be cited, as a model or another agent is shown it. */
 export interface ToolOutput {
@@ -11,11 +11,12 @@ export interface ToolOutput {
 }
 
 /** Room for the largest result that a tool ordinarily gives. */
-export const MAX_OUTPUT = 7000;
+const MAX_OUTPUT = 7000;
 
 export function outputOf(observation: Observation): ToolOutput {
   const { handle, query, result } = observation;
-  const data = interpret(observation, ({ show }, found) => show?.(found));
+  const seen = readObservation(observation);
+  const data = seen?.tool.show?.(seen.data);
   return { handle, query, result: data === undefined ? result : { ...result, status: 'ok', data } };
 }
 

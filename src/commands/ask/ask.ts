@@ -10,7 +10,6 @@ import { queriesSection, section } from '../../present/briefing.ts';
 import { describeUsage } from '../../present/model-use.ts';
 import { blocks, list, sentence, type Style } from '../../present/style.ts';
 import { outputOf, outputText, resultText, type ToolOutput } from '../../present/tool-output.ts';
-import type { ModelAccess } from '../../stages/reason/model/consult.ts';
 import { converse, type ToolRequest } from '../../stages/reason/model/loop.ts';
 import { failureOf, metered, redactedLine } from '../../stages/reason/model/meter.ts';
 import { callOf, describeTool, describeTools } from '../../stages/reason/model/offers.ts';
@@ -18,7 +17,6 @@ import { promptFor, systemPrompt } from '../../stages/reason/model/prompts.ts';
 import { readAs, readOrAbstain, type Read } from '../../stages/reason/model/reply.ts';
 import type { Answer } from '../shared/context.ts';
 import {
-  modelAccessFor,
   readEnvironment,
   type EnvironmentView,
   type ReadOnlyContext,
@@ -87,13 +85,12 @@ async function askModel(
   question: string,
   choice: ModelChoice,
   view: EnvironmentView,
-  access: ModelAccess,
 ): Promise<Reply> {
-  const { models, mcp, read, clock } = access;
-  const { config, services } = view;
+  const { config, services, modelAccess } = view;
+  const { models, mcp, read, clock } = modelAccess;
   const incidents = await incidentsTool.read(recordsOf(view), {});
   const shown = new Map([[incidents.handle, incidents]]);
-  const reply = await metered(access, async (meter) =>
+  const reply = await metered(modelAccess, async (meter) =>
     converse(
       {
         model: await models.connect(choice),
@@ -141,19 +138,21 @@ export async function ask(context: ReadOnlyContext, asked: string, style: Style)
   const view = await readEnvironment(context);
   const { models, redact: patterns } = view.config.settings;
   const { value: question } = await redactAndCap(asked, patterns);
-  const [choice, access] = [modelFor(models, 'ask'), await modelAccessFor(context, view)];
+  const choice = modelFor(models, 'ask');
 
   const reply =
     choice &&
-    (await askModel(question, choice, view, access).catch((error: unknown) =>
-      failureOf(error, patterns),
-    ));
+    (await askModel(question, choice, view).catch((error: unknown) => failureOf(error, patterns)));
   const noAnswer = reply && 'code' in reply ? reply : undefined;
   const { statements, dropped, abstained }: Reply =
     reply && 'statements' in reply
       ? reply
-      : { statements: await factsFor(question, context.environment, view), dropped: 0 };
-  const model = choice && { name: labelOf(choice), used: access.account.used(), setback: noAnswer };
+      : { statements: await factsFor(question, view), dropped: 0 };
+  const model = choice && {
+    name: labelOf(choice),
+    used: view.modelAccess.account.used(),
+    setback: noAnswer,
+  };
 
   const unworded = noAnswer
     ? `The model gave no answer (${noAnswer.code}): ${style.text(sentence(noAnswer.reason))}`

@@ -33,14 +33,9 @@ function aboutIncident(incident: Incident): Cited {
   };
 }
 
-async function aboutService(
-  { workload }: ServiceRef,
-  environment: string,
-  view: EnvironmentView,
-): Promise<Cited[]> {
+async function aboutService({ workload }: ServiceRef, view: EnvironmentView): Promise<Cited[]> {
   const service = serviceOf(view.config, workload);
-  const question = { environment, service, signals: view.signalsOn(workload) };
-  const found = await diagnose(view.toolsFor(workload), question, view.config);
+  const found = await diagnose(view.toolsFor(workload), view.questionAbout(service), view.config);
   const cite = (handle: string | undefined, says: string): Cited[] =>
     found.observations
       .filter((seen) => seen.handle === handle)
@@ -66,11 +61,7 @@ async function aboutService(
 }
 
 /** What code alone can say to a question: about the services that it names, or else about what is open. */
-export async function factsFor(
-  question: string,
-  environment: string,
-  view: EnvironmentView,
-): Promise<Cited[]> {
+export async function factsFor(question: string, view: EnvironmentView): Promise<Cited[]> {
   const words: string[] = question.toLowerCase().match(/[a-z0-9]+(?:[._-]+[a-z0-9]+)*/g) ?? [];
   const services = view.services
     .filter(
@@ -78,16 +69,16 @@ export async function factsFor(
     )
     .slice(0, MAX_SERVICES);
   const search = question.split(/\s+/).filter(({ length }) => length >= SHORTEST_WORD);
+  const { snapshot, config } = view;
   const runbooks = await searchRunbooks(
-    view.snapshot,
+    snapshot,
     search.join(' '),
-    view.config.settings.redact,
+    config.settings.redact,
     () => undefined,
   );
+  const facts = await Promise.all(services.map((service) => aboutService(service, view)));
   return [
-    ...(
-      await Promise.all(services.map((service) => aboutService(service, environment, view)))
-    ).flat(),
+    ...facts.flat(),
     ...(services.length > 0 ? [] : view.incidents.slice(0, MAX_INCIDENTS).map(aboutIncident)),
     ...runbooks.map(({ path, title }) => ({
       says: `A runbook has words of the question: ${title}`,

@@ -2,32 +2,18 @@ import type { Observation } from '../../core/api/v1/observation.ts';
 import { reasonerOf, type ModelUse } from '../../core/api/v1/usage.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { truncate } from '../../core/base/text.ts';
-import type { Config } from '../../core/config/config.ts';
-import { loadConfig } from '../../core/config/load.ts';
-import { handleOf, observationOf, type Tools } from '../../core/evidence/observe.ts';
+import { observationOf, type Tools } from '../../core/evidence/observe.ts';
 import { abstained } from '../../core/incident/cause.ts';
-import { triedActions } from '../../core/reason/attempts.ts';
 import { causeName } from '../../core/reason/gate.ts';
 import { evidenceBlocks } from '../../present/evidence.ts';
-import { formatProblems } from '../../present/problems.ts';
 import { blocks, sentence, type Style } from '../../present/style.ts';
 import { outputOf, resultText } from '../../present/tool-output.ts';
+import type { Question } from '../../stages/reason/investigate.ts';
 import { consult, revisit, useOf, type Opinion } from '../../stages/reason/model/consult.ts';
 import { diagnose, type Answer as Found, type Refiner } from '../../stages/reason/reasoner.ts';
 import type { Answer } from '../shared/context.ts';
-import {
-  findService,
-  modelAccessFor,
-  readEnvironment,
-  type ReadOnlyContext,
-} from '../shared/read-only-context.ts';
-import {
-  checkReplaceable,
-  configFilesOf,
-  load,
-  save,
-  type SavedInvestigation,
-} from './investigation-file.ts';
+import { findService, readEnvironment, type ReadOnlyContext } from '../shared/read-only-context.ts';
+import { checkReplaceable, load, save } from './investigation-file.ts';
 
 export interface DiagnoseOptions {
   showTrace?: boolean;
@@ -57,11 +43,8 @@ function describeStep(step: Step, style: Style): string {
 }
 
 function headline(found: Found, style: Style): string {
-  const {
-    hypotheses: [best],
-    choice,
-    declined,
-  } = found;
+  const { choice, declined } = found;
+  const [best] = found.hypotheses;
   const why = style.text(sentence(declined?.reason ?? ''));
   if (!best || abstained(found)) return `No cause is named: ${why}`;
   const cause = `Likely cause: ${style.strong(causeName(best))}, confidence ${best.confidence}`;
@@ -71,7 +54,7 @@ function headline(found: Found, style: Style): string {
 }
 
 function answerOf(
-  { environment, service }: SavedInvestigation['question'],
+  { environment, service }: Question,
   found: Found,
   { model, trace }: { model?: ModelUse; trace?: Step[] },
   style: Style,
@@ -101,62 +84,37 @@ export async function diagnoseNow(
   if (options.save !== undefined) await checkReplaceable(options.save);
   const view = await readEnvironment(context);
   const { config, snapshot } = view;
-  const service = findService(view, name);
-  const incident = view.incidentOn(service.workload);
-  const question = {
-    environment: context.environment,
-    service,
-    signals: view.signalsOn(service.workload),
-    tried: (incident ? triedActions(incident) : []).map((past) => ({
-      action: past.action,
-      service: past.service,
-    })),
-  };
+  const question = view.questionAbout(findService(view, name));
 
   const trace: Step[] = [];
-  const access = await modelAccessFor(context, view);
-  access.trace = (step) => trace.push(step);
+  const access = { ...view.modelAccess, trace: (step: Step) => void trace.push(step) };
   const choice = options.model === false ? undefined : config.settings.models.diagnose;
   let opinion: Opinion | undefined;
   const refiner: Refiner | undefined =
     choice && (async (input) => (opinion = await consult(input, choice, access)).refinement);
-  const found = await diagnose(
-    traced(view.toolsFor(service.workload), trace),
-    question,
-    config,
-    refiner,
-  );
+  const tools = traced(view.toolsFor(question.service.workload), trace);
+  const found = await diagnose(tools, question, config, refiner);
 
   const model = useOf(config.settings.models, opinion, access.account.used());
-  if (options.save !== undefined) {
-    const files = await configFilesOf(snapshot);
-    await save(options.save, { question, observations: found.observations, opinion, model, files });
-  }
+  const { observations } = found;
+  if (options.save !== undefined)
+    await save(options.save, snapshot, { question, observations, opinion, model });
   return answerOf(question, found, { model, trace: options.showTrace ? trace : undefined }, style);
 }
 
-function savedTools({ observations }: SavedInvestigation): Tools {
+function savedTools(observations: Observation[]): Tools {
+  const result = {
+    status: 'failed',
+    error: 'the saved investigation did not make this call',
+  } as const;
   return {
     call(tool, args) {
-      const handle = handleOf(tool, args);
-      const result = {
-        status: 'failed',
-        error: 'the saved investigation did not make this call',
-      } as const;
+      const missing = observationOf(tool, args, { at: observations[0]?.at ?? 0, result });
       return Promise.resolve(
-        observations.find((saved) => saved.handle === handle) ??
-          observationOf(tool, args, { at: observations[0]?.at ?? 0, result }),
+        observations.find(({ handle }) => handle === missing.handle) ?? missing,
       );
     },
   };
-}
-
-function configOf({ files }: SavedInvestigation, path: string): Config {
-  const rules = loadConfig(new Map(Object.entries(files)));
-  if (rules.ok) return rules.config;
-  throw new UserError(
-    `The config saved in ${path} is not valid:\n${formatProblems(rules.problems)}`,
-  );
 }
 
 /** Ranks, gates and chooses again from a saved file alone. What the model said is one of its inputs. */
@@ -179,11 +137,7 @@ export async function replay(
       if (refinement) trace.push({ reply: JSON.stringify(refinement) });
       return refinement;
     });
-  const found = await diagnose(
-    traced(savedTools(saved), trace),
-    question,
-    configOf(saved, path),
-    refiner,
-  );
+  const tools = traced(savedTools(saved.observations), trace);
+  const found = await diagnose(tools, question, saved.config, refiner);
   return answerOf(question, found, { model, trace: options.showTrace ? trace : undefined }, style);
 }

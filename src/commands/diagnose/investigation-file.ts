@@ -5,6 +5,9 @@ import { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
 import { Observation } from '../../core/api/v1/observation.ts';
 import { ModelUse } from '../../core/api/v1/usage.ts';
 import { messageOf, UserError } from '../../core/base/errors.ts';
+import type { Config } from '../../core/config/config.ts';
+import { loadConfig } from '../../core/config/load.ts';
+import { formatProblems } from '../../present/problems.ts';
 import { writeWhole } from '../../runtime/disk/write-whole.ts';
 import { Opinion } from '../../stages/reason/model/consult.ts';
 import { configFilesIn, readConfig } from '../../store/rules/files.ts';
@@ -15,7 +18,7 @@ const KIND = 'pullcord-investigation';
 const MAX_BYTES = 8 * 1024 * 1024;
 
 /** All that an investigation took in, and none of what it concluded. */
-export const SavedInvestigation = z.strictObject({
+const SavedInvestigation = z.strictObject({
   kind: z.literal(KIND),
   question: z.strictObject({
     environment: z.string(),
@@ -29,13 +32,7 @@ export const SavedInvestigation = z.strictObject({
   /** The config files, by path. */
   files: z.record(z.string(), z.string()),
 });
-export type SavedInvestigation = Omit<z.infer<typeof SavedInvestigation>, 'kind'>;
-
-export async function configFilesOf(snapshot: Snapshot): Promise<SavedInvestigation['files']> {
-  const { git } = snapshot;
-  const { texts } = await readConfig(git, await configFilesIn(git, await snapshot.tree()));
-  return Object.fromEntries(texts);
-}
+type Inputs = Omit<z.infer<typeof SavedInvestigation>, 'kind' | 'files'>;
 
 /** Replaces an earlier investigation, and nothing else. */
 export async function checkReplaceable(path: string): Promise<void> {
@@ -44,17 +41,19 @@ export async function checkReplaceable(path: string): Promise<void> {
     throw new UserError(`${path} exists, and is not a saved investigation. Name another file.`);
 }
 
-export async function save(path: string, saved: SavedInvestigation): Promise<void> {
-  await writeWhole(path, encodeRecord(SavedInvestigation, { kind: KIND, ...saved }), {
-    mode: 0o600,
-  }).catch((error: unknown) => {
+export async function save(path: string, snapshot: Snapshot, inputs: Inputs): Promise<void> {
+  const { git } = snapshot;
+  const { texts } = await readConfig(git, await configFilesIn(git, await snapshot.tree()));
+  const files = Object.fromEntries(texts);
+  const text = encodeRecord(SavedInvestigation, { kind: KIND, ...inputs, files });
+  await writeWhole(path, text, { mode: 0o600 }).catch((error: unknown) => {
     throw new UserError(
       `Cannot write ${path}: ${(error as NodeJS.ErrnoException).code ?? messageOf(error)}.`,
     );
   });
 }
 
-export async function load(path: string): Promise<SavedInvestigation> {
+export async function load(path: string): Promise<Inputs & { config: Config }> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of readChunks(path)) {
@@ -64,5 +63,10 @@ export async function load(path: string): Promise<SavedInvestigation> {
   const text = new TextDecoder().decode(Buffer.concat(chunks));
   if (!text.includes(KIND))
     throw new UserError(`${path} is not UTF-8 text that pullcord diagnose --save wrote.`);
-  return decodeRecord(SavedInvestigation, path, text);
+  const saved = decodeRecord(SavedInvestigation, path, text);
+  const rules = loadConfig(new Map(Object.entries(saved.files)));
+  if (rules.ok) return { ...saved, config: rules.config };
+  throw new UserError(
+    `The config saved in ${path} is not valid:\n${formatProblems(rules.problems)}`,
+  );
 }

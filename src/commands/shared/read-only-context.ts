@@ -1,6 +1,7 @@
 import type { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
 import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import { messageOf, UserError } from '../../core/base/errors.ts';
+import { groupBy, uniqueBy } from '../../core/base/lists.ts';
 import { truncate } from '../../core/base/text.ts';
 import type { Config } from '../../core/config/config.ts';
 import { isWatched, locate, serviceOf } from '../../core/config/services.ts';
@@ -10,9 +11,11 @@ import { firingOn } from '../../core/incident/status.ts';
 import { EVERY_NAMESPACE } from '../../core/kinds/cluster-reader.ts';
 import { WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
+import { triedActions } from '../../core/reason/attempts.ts';
 import { onsetOf } from '../../core/reason/investigation.ts';
 import type { Models } from '../../ports/model.ts';
 import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
+import type { Question } from '../../stages/reason/investigate.ts';
 import type { ModelAccess } from '../../stages/reason/model/consult.ts';
 import { singleAccount } from '../../stages/reason/model/ledger.ts';
 import { readPrompt } from '../../store/documents.ts';
@@ -38,8 +41,10 @@ export interface EnvironmentView {
   services: ServiceRef[];
   /** Why `services` may lack some. */
   unlisted?: string;
-  incidentOn(workload: WorkloadRef): Incident | undefined;
-  signalsOn(workload: WorkloadRef): Signal[];
+  /** A command may spend what one incident may. It keeps no count, since it changes nothing. */
+  modelAccess: ModelAccess;
+  /** What an incident on this service would ask. */
+  questionAbout(service: ServiceRef): Required<Omit<Question, 'asked'>>;
   toolsFor(workload: WorkloadRef): Tools;
 }
 
@@ -69,17 +74,12 @@ async function listWorkloads(
 }
 
 function named(workloads: WorkloadRef[], config: Config): ServiceRef[] {
-  const distinct = new Map(workloads.map((workload) => [describeRef(workload), workload]));
-  const services = [...distinct.values()].map((workload) => serviceOf(config, workload));
-  const uses = new Map<string, number>();
-  for (const { name } of services) uses.set(name, (uses.get(name) ?? 0) + 1);
-  return services.map(({ name, workload }) => ({
-    name:
-      uses.get(name) === 1
-        ? name
-        : [workload.namespace, workload.kind.toLowerCase(), workload.name].join('/'),
-    workload,
-  }));
+  const services = uniqueBy(workloads, describeRef).map((workload) => serviceOf(config, workload));
+  const byName = groupBy(services, ({ name }) => name);
+  return services.map(({ name, workload }) => {
+    const path = [workload.namespace, workload.kind.toLowerCase(), workload.name].join('/');
+    return { name: byName.get(name)?.length === 1 ? name : path, workload };
+  });
 }
 
 export async function readEnvironment(context: ReadOnlyContext): Promise<EnvironmentView> {
@@ -101,13 +101,26 @@ export async function readEnvironment(context: ReadOnlyContext): Promise<Environ
     isWatched(config, environment, namespace),
   );
 
-  const incidentOn: EnvironmentView['incidentOn'] = (workload) =>
-    incidents.find((incident) => firingOn(incident, workload).length > 0);
-  const signalsOn: EnvironmentView['signalsOn'] = (workload) =>
+  const signalsOn = (workload: WorkloadRef): Signal[] =>
     incidents.flatMap((incident) => firingOn(incident, workload));
   return {
-    ...{ snapshot, config, incidents, unlisted, incidentOn, signalsOn },
+    snapshot,
+    config,
+    incidents,
+    unlisted,
     services: named(watched, config),
+    modelAccess: {
+      clock: sources.clock,
+      mcp: sources.mcp,
+      models: context.models,
+      account: await singleAccount(sources.clock, config.settings.models.limits),
+      read: (path) => readPrompt(snapshot, path),
+    },
+    questionAbout(service) {
+      const incident = incidents.find((each) => firingOn(each, service.workload).length > 0);
+      const tried = incident ? triedActions(incident) : [];
+      return { environment, service, signals: signalsOn(service.workload), tried };
+    },
     toolsFor: (workload) =>
       openToolbox(sources, config, {
         environment,
@@ -135,20 +148,4 @@ export function findService(
   throw new UserError(
     unlisted ?? `There is no service ${name}. The services are: ${names(services) || 'none'}.`,
   );
-}
-
-/** A command may spend what one incident may. It keeps no count, since it changes nothing. */
-export async function modelAccessFor(
-  context: ReadOnlyContext,
-  { snapshot, config }: EnvironmentView,
-): Promise<ModelAccess> {
-  const { clock, mcp } = await context.sources();
-  const account = await singleAccount(clock, config.settings.models.limits);
-  return {
-    models: context.models,
-    mcp,
-    clock,
-    account,
-    read: (path) => readPrompt(snapshot, path),
-  };
 }

@@ -7,6 +7,7 @@ import { DAY, HOUR, MINUTE, SECOND } from '../base/time.ts';
 import { TOOLS, type ToolSign } from '../evidence/list.ts';
 import { AuthoredSteps } from '../verbs/verbs.ts';
 import { ListedEdge, Tie } from './edges.ts';
+import { listOf } from './fields.ts';
 import { ManifestSource } from './manifests.ts';
 
 export const QUERY_PLACEHOLDERS = ['service', 'namespace', 'workload'] as const;
@@ -85,16 +86,13 @@ export const FailureClass = z.strictObject({
   name: Name.describe('Actions refer to it by this name.'),
   description: Description.describe('What is wrong, in a sentence.'),
   requires: z.array(Sign).min(1).describe('All of these must be seen.'),
-  supports: z.array(Sign).default([]).describe('Each one that is seen adds to the evidence.'),
-  predicts: z
-    .array(Sign)
-    .default([])
-    .describe('Each one adds to the evidence if it is seen, and counts against if it is absent.'),
-  against: z.array(Sign).default([]).describe('Each one that is seen counts against the class.'),
-  unless: z
-    .array(Sign)
-    .default([])
-    .describe('One that is seen, or cannot be measured, rules the class out.'),
+  supports: listOf(Sign, 'Each one that is seen adds to the evidence.'),
+  predicts: listOf(
+    Sign,
+    'Each one adds to the evidence if it is seen, and counts against if it is absent.',
+  ),
+  against: listOf(Sign, 'Each one that is seen counts against the class.'),
+  unless: listOf(Sign, 'One that is seen, or cannot be measured, rules the class out.'),
 });
 export type FailureClass = z.infer<typeof FailureClass>;
 
@@ -173,27 +171,19 @@ export const Action = z.strictObject({
 export type Action = z.infer<typeof Action>;
 
 export const CatalogDocument = z.strictObject({
-  actions: z
-    .array(Action)
-    .default([])
-    .describe(
-      'The fixes that Pullcord may propose. Of several that fit, it takes the first, unless another has clearly better results.',
-    ),
-  failureClasses: z
-    .array(FailureClass)
-    .default([])
-    .describe('The faults to look for. One that no action treats is left to a person.'),
-  queries: z
-    .array(Query)
-    .default([])
-    .describe('Prometheus queries, for evidence and for judging fixes.'),
-  manifests: z
-    .array(ManifestSource)
-    .default([])
-    .describe('Where the manifests are, for each service that Argo CD or Flux owns.'),
-  edges: z.array(ListedEdge).default([]).describe('Which service calls which.'),
-  ties: z
-    .array(Tie)
-    .default([])
-    .describe('What else a service is tied to: an Ingress, a shared ConfigMap or a node.'),
+  actions: listOf(
+    Action,
+    'The fixes that Pullcord may propose. Of several that fit, it takes the first, unless another has clearly better results.',
+  ),
+  failureClasses: listOf(
+    FailureClass,
+    'The faults to look for. One that no action treats is left to a person.',
+  ),
+  queries: listOf(Query, 'Prometheus queries, for evidence and for judging fixes.'),
+  manifests: listOf(
+    ManifestSource,
+    'Where the manifests are, for each service that Argo CD or Flux owns.',
+  ),
+  edges: listOf(ListedEdge, 'Which service calls which.'),
+  ties: listOf(Tie, 'What else a service is tied to: an Ingress, a shared ConfigMap or a node.'),
 });

@@ -3,7 +3,6 @@ import type { Evidence, Target } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
-import { digest } from '../base/json.ts';
 import { MINUTE, type Time } from '../base/time.ts';
 import type { ObjectRef } from '../kinds/objects.ts';
 import type { Permission } from '../kinds/permissions.ts';
@@ -46,8 +45,8 @@ export interface Tool<Arguments = unknown, Data = unknown> {
   permissions: Permission[];
   /** Nothing, or an empty list, is an empty result. An error is a failed one. */
   read(args: Arguments, context: ReadContext): Data | undefined | Promise<Data | undefined>;
-  /** What follows the tool's name in a handle. Calls that differ must differ in it. */
-  handle(args: Arguments): string;
+  /** What follows its name in a handle. Left out, it is the workload and a digest of any other arguments. */
+  handle?(args: Arguments): string;
   /** What a person would run to see the same. */
   command(args: Arguments, config: ToolConfig): string;
   /** How much of a list is kept. Left out, it is 12. */
@@ -71,9 +70,9 @@ export interface Tool<Arguments = unknown, Data = unknown> {
   };
 
   /** Lines for a pull request's "See also". `name` is shown as code. */
-  seeAlso?(this: void, data: Data): { label: string; name: string; note?: string }[];
+  seeAlso?(data: Data): { label: string; name: string; note?: string }[];
   /** What a model or an MCP client is shown, where that is not the data as it is stored. */
-  show?(this: void, data: Data): unknown;
+  show?(data: Data): unknown;
 }
 
 /** A call that found something. */
@@ -150,11 +149,6 @@ export function defineSign<const Name extends string, Value, Arguments, Data>(
   sign: SignDefinition<Value, Arguments, Data> & { name: Name },
 ): typeof sign {
   return sign;
-}
-
-/** `detail` tells apart two calls about one workload. */
-export function workloadHandle({ namespace, name }: WorkloadRef, detail?: unknown): string {
-  return `${namespace}/${name}${detail ? `:${digest(detail, 6)}` : ''}`;
 }
 
 /** Such as `-n shop deployment/cart`. */

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import type { Observation, Result } from '../api/v1/observation.ts';
+import { WorkloadRef } from '../api/v1/refs.ts';
 import { messageOf } from '../base/errors.ts';
+import { digest } from '../base/json.ts';
 import type { Time } from '../base/time.ts';
 import { maskFields } from '../redact/own-patterns.ts';
 import { redact, redactAndCap } from '../redact/redact.ts';
@@ -20,9 +22,11 @@ type AnyArguments = ToolArguments<ToolName>;
 /** Limit: A tool's result keeps this many items of a list, unless the tool says otherwise. */
 const MAX_ITEMS = 12;
 
-/** The same call always gets the same handle. */
-export function handleOf(tool: ToolName, args: AnyArguments): string {
-  return `${tool}:${toolNamed(tool).handle(args)}`;
+function workloadHandle(args: AnyArguments): string {
+  const others = Object.entries(args).filter(([key]) => !(key in WorkloadRef.shape));
+  // Released records have the digest of a lone argument's value, without its name.
+  const detail = others.length > 1 ? Object.fromEntries(others) : others[0]?.[1];
+  return `${args.namespace}/${args.name}${detail === undefined ? '' : `:${digest(detail, 6)}`}`;
 }
 
 export function observationOf(
@@ -32,7 +36,8 @@ export function observationOf(
 ): Observation {
   // As a record would give them back, with nothing undefined.
   const stored = JSON.parse(JSON.stringify(args)) as Observation['arguments'];
-  return { handle: handleOf(tool, args), tool, arguments: stored, query, at, result };
+  const handle = `${tool}:${toolNamed(tool).handle?.(args) ?? workloadHandle(args)}`;
+  return { handle, tool, arguments: stored, query, at, result };
 }
 
 async function attempt(

@@ -5,17 +5,6 @@ import { decode, seenBy } from './decode.ts';
 import type { Seen, Tool } from './definition.ts';
 import { toolNamed, type ToolArguments, type ToolData, type ToolName } from './list.ts';
 
-/** A tool that only a later version has counts for nothing here. */
-export function roleOf({ tool }: Observation): Tool['role'] {
-  return toolNamed(tool)?.role ?? 'background';
-}
-
-/** The workload whose present state an observation shows, if it shows one's. */
-export function liveWorkloadOf(observation: Observation): WorkloadRef | undefined {
-  if (roleOf(observation) !== 'live') return undefined;
-  return decode(toolNamed(observation.tool as ToolName), observation).seen?.arguments;
-}
-
 export function isAbout({ arguments: args }: Observation, workload: WorkloadRef): boolean {
   const { kind, namespace, name } = workload;
   return args.name === name && args.namespace === namespace && args.kind === kind;
@@ -61,19 +50,18 @@ export function resultsOf<Name extends ToolName>(
   return seenBy(toolNamed(tool), observations);
 }
 
-/** What a tool's own definition makes of what it found. Nothing, for a tool that this version lacks. */
-export function interpret<T>(
+/** What a call found, with the tool that can say what it means. Nothing, if this version lacks the tool. */
+export function readObservation(
   observation: Observation,
-  how: (tool: Tool, data: unknown) => T | undefined,
-): T | undefined {
-  const tool = toolNamed(observation.tool);
+): (Seen<unknown, WorkloadRef> & { tool: Tool }) | undefined {
+  const tool = toolNamed(observation.tool) as Tool<WorkloadRef> | undefined;
   const seen = tool && decode(tool, observation).seen;
-  return seen && how(tool, seen.data);
+  return seen && { ...seen, tool };
 }
 
 /** For `JSON.stringify`, so that a time in a tool's data is a number like every other. */
 export function decodingResults(_key: string, value: unknown): unknown {
   if (!isObject(value) || typeof value.tool !== 'string' || !isObject(value.result)) return value;
-  const data = interpret(value as Observation, (_tool, found) => found);
+  const data = readObservation(value as Observation)?.data;
   return data === undefined ? value : { ...value, result: { ...value.result, data } };
 }

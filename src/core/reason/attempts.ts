@@ -27,9 +27,9 @@ export interface Due {
 }
 
 export function triedActions(incident: Incident): { action: string; service: ServiceRef }[] {
-  return incident.attempts.flatMap(({ execution, outcome }) =>
-    execution && outcome?.written ? execution.proposal : [],
-  );
+  return incident.attempts
+    .flatMap(({ execution, outcome }) => (execution && outcome?.written ? execution.proposal : []))
+    .map(({ action, service }) => ({ action, service }));
 }
 
 function followUpAt(

@@ -1,4 +1,4 @@
-import type { Edge } from '../config/graph.ts';
+import { edgesOf } from '../config/graph.ts';
 import type { ServiceView } from '../evidence/definition.ts';
 import {
   anomaliesOf,
@@ -84,12 +84,12 @@ function shareOf(caller: ServiceView, dependency: ServiceView, kinds: Kind[]): n
 }
 
 /** Follows the failure from the service that alerted, along its calls, to where it starts. */
-export function traceBlame(investigation: Investigation, edges: Edge[]): Map<string, Blame> {
+export function traceBlame(investigation: Investigation): Map<string, Blame> {
   const views = new Map(
     investigation.suspects.map((service) => [service.name, viewOf(investigation, service)]),
   );
   const kinds = kindsToFollow(investigation);
-  const links = edges.flatMap(({ from, to }) => {
+  const links = edgesOf(investigation.config).flatMap(({ from, to }) => {
     const [caller, dependency] = [views.get(from), views.get(to)];
     if (!caller || !dependency || from === to) return [];
     return [{ from, to, caller, dependency, share: shareOf(caller, dependency, kinds) }];

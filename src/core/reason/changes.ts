@@ -1,8 +1,8 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
-import { formatDuration, MINUTE, type Time } from '../base/time.ts';
+import { formatDuration, MINUTE } from '../base/time.ts';
 import type { Change, ServiceView } from '../evidence/definition.ts';
 import { whatRanOut, type LogPattern } from '../evidence/log-patterns.ts';
-import { interpret } from '../evidence/results.ts';
+import { readObservation } from '../evidence/results.ts';
 import { anomaliesOf, PASSED_ON } from './anomaly.ts';
 import { freshErrors, RECENT_CHANGE, resultOf } from './investigation.ts';
 import { MENTIONED, mentionScore } from './mention.ts';
@@ -23,12 +23,12 @@ export interface SuspectChange extends SeenChange {
 const TAKES_HOLD = 5 * MINUTE;
 
 function changesOf({ observations, service }: ServiceView): SeenChange[] {
-  return observations.flatMap((observation) => {
-    const { tool, handle } = observation;
-    const found = interpret(observation, ({ changes }, data) =>
-      changes?.suspects(data, service.workload),
-    );
-    return (found ?? []).map((change) => ({ ...change, tool, handle }));
+  return observations.map(readObservation).flatMap((seen) => {
+    if (!seen?.tool.changes) return [];
+    const about = { tool: seen.tool.name, handle: seen.handle };
+    return seen.tool.changes
+      .suspects(seen.data, service.workload)
+      .map((each) => ({ ...each, ...about }));
   });
 }
 
@@ -60,24 +60,17 @@ function allMentionsOf(change: Change, view: ServiceView): number {
   return Math.max(0, ...inLogs) + Math.max(0, ...inMetrics);
 }
 
-function mainErrorOf(view: ServiceView): LogPattern | undefined {
-  return freshErrors(view).sort(
-    (a, b) => Number(b.age === 'new') - Number(a.age === 'new') || b.count - a.count,
-  )[0];
-}
-
-/** An alert waits before it fires, so logs and metrics know better when the fault began. */
-function firstSymptomAt(view: ServiceView): Time {
-  const rises = anomaliesOf(view, PASSED_ON).map(({ since }) => since);
-  return Math.min(mainErrorOf(view)?.firstAt ?? Infinity, ...rises);
-}
-
 /** The changes that could be the cause, the likeliest first. */
 export function suspectChanges(view: ServiceView): SuspectChange[] {
   const { alertedAt = Infinity } = view;
   const state = resultOf(view, 'workload');
   const oldestFailing = state?.data.oldestTroubledPod;
-  const [symptomAt, main] = [firstSymptomAt(view), mainErrorOf(view)];
+  const [main] = freshErrors(view).sort(
+    (a, b) => Number(b.age === 'new') - Number(a.age === 'new') || b.count - a.count,
+  );
+  // An alert waits before it fires, so logs and metrics know better when the fault began.
+  const rises = anomaliesOf(view, PASSED_ON).map(({ since }) => since);
+  const symptomAt = Math.min(main?.firstAt ?? Infinity, ...rises);
 
   const timely = changesOf(view).flatMap((change) => {
     const mentions = allMentionsOf(change, view);

@@ -1,5 +1,6 @@
 import type { Decline, Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
+import type { Observation } from '../api/v1/observation.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { hasOwnRules, howToName, tierOf } from '../config/services.ts';
@@ -7,15 +8,14 @@ import { findData, findObservation } from '../evidence/results.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import { draftSteps, type Undrafted } from '../verbs/draft.ts';
 import { defaultParameters, type Parameters } from '../verbs/fields.ts';
-import { confidenceOf } from './confidence.ts';
 import { causeName, type Ranking } from './gate.ts';
 import type { Investigation } from './investigation.ts';
+import { confidenceOf } from './rank.ts';
 
 /** With `needs`, it is not final: that call's observation must be added, and it concluded again. */
-export type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> &
-  Pick<Undrafted, 'needs'>;
+type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> & Pick<Undrafted, 'needs'>;
 
-function unrendered(hypotheses: Hypothesis[], failures: Undrafted[]): Conclusion {
+function undrafted(hypotheses: Hypothesis[], failures: Undrafted[]): Conclusion {
   const code = failures.some(({ sourceFailed }) => sourceFailed) ? 'source-failed' : 'cannot-apply';
   return {
     hypotheses,
@@ -40,7 +40,11 @@ export function misfitOf(
 }
 
 /** Governance sees names and no cluster, so it would hold this fix to the wrong tier and approvers. */
-const stepsFor: typeof draftSteps = (request, config, observations) => {
+function stepsFor(
+  request: { action: Action; parameters: Parameters; service: ServiceRef; environment: string },
+  config: Config,
+  observations: Observation[],
+): ReturnType<typeof draftSteps> {
   const { workload } = request.service;
   const name = findData(observations, 'workload', workload)?.declaredAs;
   if (name === undefined || !hasOwnRules(config, request.environment, name))
@@ -48,7 +52,7 @@ const stepsFor: typeof draftSteps = (request, config, observations) => {
   return {
     cannot: `only Backstage's labels tie ${describeRef(workload)} to ${name}, whose tier and approvers would not apply. ${howToName(name, workload)}`,
   };
-};
+}
 
 /**
  * Picks an action for the likeliest cause, or declines. `tried` holds actions that have run already,
@@ -56,8 +60,7 @@ const stepsFor: typeof draftSteps = (request, config, observations) => {
  */
 export function conclude(
   { hypotheses, abstention }: Ranking,
-  investigation: Investigation,
-  config: Config,
+  { config, environment, suspects, observations }: Investigation,
   tried: { action: string; service: ServiceRef }[],
   preferred?: string,
 ): Conclusion {
@@ -69,13 +72,10 @@ export function conclude(
   if (!best || abstention) return { hypotheses, declined: abstention };
 
   const { service } = best;
-  const alerted = service === investigation.suspects[0];
-  if (!alerted && findData(investigation.observations, 'alerts', service.workload)) {
-    return decline(
-      'duplicate',
-      `the likely cause is ${causeName(best)}, which has an incident of its own`,
-    );
-  }
+  const alerted = service === suspects[0];
+  const cause = `the likely cause is ${causeName(best)}`;
+  if (!alerted && findData(observations, 'alerts', service.workload))
+    return decline('duplicate', `${cause}, which has an incident of its own`);
 
   const fitting = config.actions
     .filter((action) => misfitOf(action, best.failureClass, service, config) === undefined)
@@ -92,10 +92,9 @@ export function conclude(
       fitting.length > 0
         ? 'every action for it has been tried'
         : `the catalog has no action for it on tier ${tierOf(config, service)}`;
-    return decline('no-action', `the likely cause is ${causeName(best)}, and ${why}`);
+    return decline('no-action', `${cause}, and ${why}`);
   }
 
-  const { environment, observations } = investigation;
   const options = untried.map((action) => ({
     action,
     ...stepsFor(
@@ -108,7 +107,7 @@ export function conclude(
   const [chosen, ...alternatives] = options
     .filter((option) => 'steps' in option)
     .map(({ action }) => action);
-  if (!chosen || failures.some(({ needs }) => needs)) return unrendered(hypotheses, failures);
+  if (!chosen || failures.some(({ needs }) => needs)) return undrafted(hypotheses, failures);
   return {
     hypotheses,
     choice: {
@@ -122,15 +121,14 @@ export function conclude(
 /** A person names the action. The evidence still sets the confidence, and the catalog still bounds it. */
 export function concludeAsAsked(
   { hypotheses: ranked }: Ranking,
-  investigation: Investigation,
-  config: Config,
+  { config, environment, suspects, signals, observations }: Investigation,
   asked: { action: string; parameters: Parameters },
 ): Conclusion {
   const decline = (reason: string): Conclusion => ({
     hypotheses: ranked,
     declined: { code: 'cannot-apply', reason },
   });
-  const [service] = investigation.suspects;
+  const [service] = suspects;
   const action = config.actions.find(({ name }) => name === asked.action);
   if (!action || !service) return decline(`the catalog has no action ${asked.action}`);
 
@@ -141,24 +139,17 @@ export function concludeAsAsked(
   const misfit = misfitOf(action, failureClass, service, config);
   if (misfit !== undefined) return decline(misfit);
   const parameters = { ...defaultParameters(action), ...asked.parameters };
-  const { environment, observations } = investigation;
   const rendered = stepsFor({ action, parameters, service, environment }, config, observations);
-  if ('cannot' in rendered) return unrendered(ranked, [rendered]);
+  if ('cannot' in rendered) return undrafted(ranked, [rendered]);
 
-  const handle =
-    findObservation(investigation.observations, 'workload', service.workload)?.handle ?? '';
-  const evidence = [
-    {
-      handle,
-      shows: `the state of ${describeRef(service.workload)}; no sign of ${failureClass} was seen`,
-    },
-  ];
+  const handle = findObservation(observations, 'workload', service.workload)?.handle ?? '';
+  const shows = `the state of ${describeRef(service.workload)}; no sign of ${failureClass} was seen`;
   const hypothesis = seen ?? {
     failureClass,
     service,
     target: service.workload,
-    evidence,
-    confidence: confidenceOf({ signals: investigation.signals, weight: 0 }),
+    evidence: [{ handle, shows }],
+    confidence: confidenceOf(signals, 0),
   };
   return {
     hypotheses: [hypothesis, ...ranked.filter((found) => found !== seen)],

@@ -1,4 +1,4 @@
-export interface Statement {
+interface Statement {
   says: string;
   handle: string;
   /** Words of the cited result, exactly. */

@@ -1,34 +1,37 @@
+import { z } from 'zod';
 import type { Decline, Evidence, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { Config } from '../config/config.ts';
 import { edgesOf, neighboursOf } from '../config/graph.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
-import { interpret, liveWorkloadOf, roleOf } from '../evidence/results.ts';
+import { readObservation } from '../evidence/results.ts';
 import { traceBlame } from './blame.ts';
-import { confidenceOf, sourcesOf } from './confidence.ts';
 import { viewOf, type Investigation } from './investigation.ts';
-import { scoreOf, weigherOf, type Weigh, type Weighed } from './rank.ts';
+import { confidenceOf, scoreOf, sourcesOf, weigherOf, type Weigh, type Weighed } from './rank.ts';
 import { symptomsOf } from './symptoms.ts';
 
-/** A cause that a reasoner puts forward. Nothing in it is trusted, and it has no place for a target or a magnitude. */
-export interface Candidate {
-  failureClass: string;
-  service: string;
+/**
+ * A cause that a reasoner puts forward. Nothing in it is trusted. Any other field is dropped unread,
+ * so a target or a magnitude has no way in.
+ */
+export const Candidate = z.object({
+  failureClass: z.string().max(100),
+  service: z.string().max(253),
   /** `handle#item` names one commit, revision or ConfigMap within an observation. */
-  handles: string[];
-  confidence?: number;
-}
+  handles: z.array(z.string().max(600)).max(12),
+  confidence: z.number().min(0).max(1).optional(),
+});
+type Candidate = z.infer<typeof Candidate>;
 
-export interface Refinement {
-  /**
-   * The likeliest first. With none, the refiner abstains, and so does the diagnosis. Saved
-   * investigations store them under this name.
-   */
-  claims: Candidate[];
+/** A second opinion, as saved investigations store it. */
+export const Refinement = z.object({
+  /** The likeliest first. With none, the refiner abstains, and so does the diagnosis. */
+  claims: z.array(Candidate),
   /** For the first candidate. It is taken only if it is among the actions that fit. */
-  action?: string;
-}
+  action: z.string().optional(),
+});
+export type Refinement = z.infer<typeof Refinement>;
 
 export interface Ranking {
   /** The likeliest first. */
@@ -56,33 +59,25 @@ export function candidateOf({ failureClass, service, evidence }: Hypothesis): Ca
   return { failureClass, service: service.name, handles };
 }
 
-function itemsOf(observation: Observation): string[] {
-  return interpret(observation, ({ changes }, data) => changes?.items(data)) ?? [];
-}
-
 /** Whether it shows the present state of the service, or of one that it calls or that calls it. */
 export function isLiveNear(observation: Observation, service: string, config: Config): boolean {
-  const workload = liveWorkloadOf(observation);
+  const seen = readObservation(observation);
   const near = [service, ...neighboursOf(edgesOf(config), service)];
-  return workload !== undefined && near.includes(serviceOf(config, workload).name);
+  return seen?.tool.role === 'live' && near.includes(serviceOf(config, seen.arguments).name);
 }
 
 /** The observation that a citation names, if a tool really returned it. */
 export function resolveHandle(cited: string, observations: Observation[]): Observation | undefined {
-  return observations.find(
-    (found) =>
-      found.handle === cited || itemsOf(found).some((item) => `${found.handle}#${item}` === cited),
-  );
+  return observations.find((found) => {
+    const seen = readObservation(found);
+    const items = seen?.tool.changes?.items(seen.data) ?? [];
+    return found.handle === cited || items.some((item) => `${found.handle}#${item}` === cited);
+  });
 }
 
 /** A reason never repeats a name that the catalog does not know, since a model wrote it. */
-function check(
-  candidate: Candidate,
-  weigh: Weigh,
-  investigation: Investigation,
-  config: Config,
-): Weighed | string {
-  const { observations, suspects, signals } = investigation;
+function check(candidate: Candidate, weigh: Weigh, investigation: Investigation): Weighed | string {
+  const { config, observations, suspects, signals } = investigation;
   const failureClass = config.failureClasses.find(({ name }) => name === candidate.failureClass);
   const service = suspects.find(({ name }) => name === candidate.service);
   if (!failureClass) return 'a failure class that the catalog does not have';
@@ -115,26 +110,16 @@ function check(
   // A symptom that the class does not list adds one source at most, and cannot convict a change.
   const gain = sourcesOf(evidence, observations) - sourcesOf(hypothesis.evidence, observations);
   const weight = weighed.weight + (weighed.harmless || hypothesis.against ? 0 : gain);
-  const confidence = confidenceOf({ signals, weight, stated: candidate.confidence });
+  const confidence = confidenceOf(signals, weight, candidate.confidence);
   return { ...weighed, weight, hypothesis: { ...hypothesis, evidence, confidence } };
 }
 
-function whyNoCause(
-  best: Weighed | undefined,
-  investigation: Investigation,
-  config: Config,
-): Decline {
-  const failed = investigation.observations.find(
-    (found) =>
-      found.result.status === 'failed' &&
-      roleOf(found) !== 'background' &&
-      !toolNamed(found.tool)?.optional,
-  );
-  if (failed?.result.status === 'failed') {
-    return {
-      code: 'source-failed',
-      reason: `no cause is clear, and ${failed.handle} failed: ${failed.result.error}`,
-    };
+function whyNoCause(best: Weighed | undefined, investigation: Investigation): Decline {
+  for (const { handle, tool: name, result } of investigation.observations) {
+    const tool = toolNamed(name);
+    if (result.status !== 'failed' || tool?.role === 'background' || tool?.optional) continue;
+    const reason = `no cause is clear, and ${handle} failed: ${result.error}`;
+    return { code: 'source-failed', reason };
   }
   if (best) {
     const { against } = best.hypothesis;
@@ -143,7 +128,7 @@ function whyNoCause(
       : `only one source points to ${causeName(best.hypothesis)}`;
     return { code: 'weak-evidence', reason };
   }
-  const [alerted] = traceBlame(investigation, edgesOf(config)).values();
+  const [alerted] = traceBlame(investigation).values();
   const failing = alerted?.explainedBy.join(', ') ?? '';
   return {
     code: 'weak-evidence',
@@ -167,19 +152,24 @@ function isRival(other: Weighed, best: Weighed): boolean {
     : scoreOf(other) >= AS_LIKELY * scoreOf(best);
 }
 
+/** Every failure class whose signs are seen on a suspect. Ties keep the catalog's order. */
+function builtInCandidates({ suspects, config }: Investigation, weigh: Weigh): Candidate[] {
+  return suspects
+    .flatMap((service) => config.failureClasses.map((failureClass) => weigh(failureClass, service)))
+    .filter((found) => 'hypothesis' in found)
+    .sort((a, b) => scoreOf(b) - scoreOf(a))
+    .map(({ hypothesis }) => candidateOf(hypothesis));
+}
+
 /**
- * The one way from candidates to a diagnosis. A refiner's candidates are checked like the built-in ones and
+ * The one way from candidates to a diagnosis. A refiner's are checked like the built-in ones and
  * ranked among them, so it can add a cause or cast doubt, and can never hide a rival.
  */
-export function gate(
-  investigation: Investigation,
-  config: Config,
-  builtIn: Candidate[],
-  refined?: Candidate[],
-): Ranking {
-  const weigh = weigherOf(investigation, config);
+export function gate(investigation: Investigation, refined?: Candidate[]): Ranking {
+  const weigh = weigherOf(investigation);
   const checkAll = (candidates: Candidate[]): (Weighed | string)[] =>
-    candidates.map((candidate) => check(candidate, weigh, investigation, config));
+    candidates.map((candidate) => check(candidate, weigh, investigation));
+  const builtIn = builtInCandidates(investigation, weigh);
   const results = checkAll(refined ?? []);
   const upheld = results.filter((result) => typeof result !== 'string');
   const ranked = [...upheld, ...checkAll(builtIn).filter((result) => typeof result !== 'string')]
@@ -195,7 +185,7 @@ export function gate(
   });
 
   const [best] = ranked;
-  if (!best || best.weight < LEAST_WEIGHT) return ranking(whyNoCause(best, investigation, config));
+  if (!best || best.weight < LEAST_WEIGHT) return ranking(whyNoCause(best, investigation));
   const name = causeName(best.hypothesis);
   const rival = ranked.find((other) => isRival(other, best));
   if (rival) {

@@ -1,12 +1,14 @@
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import { HOUR, MINUTE, type Time } from '../base/time.ts';
+import type { Config } from '../config/config.ts';
 import type { Seen, ServiceView } from '../evidence/definition.ts';
 import type { ToolData, ToolName } from '../evidence/list.ts';
 import type { LogPattern } from '../evidence/log-patterns.ts';
 import { isAbout, resultsOf } from '../evidence/results.ts';
 
 export interface Investigation {
+  config: Config;
   environment: string;
   /** The signals that are firing. There are none when a person asks about a quiet service. */
   signals: Signal[];

@@ -1,14 +1,41 @@
 import type { Evidence, Hypothesis, Target } from '../api/v1/diagnosis.ts';
-import type { ServiceRef } from '../api/v1/incident.ts';
+import type { ServiceRef, Signal } from '../api/v1/incident.ts';
+import type { Observation } from '../api/v1/observation.ts';
 import type { FailureClass, Sign } from '../config/catalog.ts';
-import type { Config } from '../config/config.ts';
-import { edgesOf } from '../config/graph.ts';
 import type { Finding } from '../evidence/definition.ts';
+import { toolNamed } from '../evidence/list.ts';
 import { isFailing, traceBlame, type Blame } from './blame.ts';
 import { suspectChanges } from './changes.ts';
-import { confidenceOf, sourcesOf } from './confidence.ts';
 import { resultOf, viewOf, type Investigation } from './investigation.ts';
 import { changeFor, checkOf, namesChange, type SignContext } from './signs.ts';
+
+/** Stands in for the detector's confidence when a person asks and nothing is firing. */
+const UNPROMPTED = 0.8;
+
+/** How many independent sources the evidence has. One tool's word on one service is one source. */
+export function sourcesOf(evidence: Evidence[], observations: Observation[]): number {
+  const sources = observations
+    .filter(({ handle }) => evidence.some((cited) => cited.handle === handle))
+    .filter(({ tool }) => toolNamed(tool)?.role !== 'background')
+    .map(({ tool, arguments: { namespace, name } }) =>
+      // A commit and the rollout that it led to are one fact.
+      [toolNamed(tool)?.changes ? 'change' : tool, namespace, name].join(' '),
+    );
+  return new Set(sources).size;
+}
+
+/**
+ * Each source halves the doubt that is left, starting from the detector's own. `weight` is the sources
+ * that agree, less one for each thing that speaks against. A model's `stated` figure can only lower it.
+ */
+export function confidenceOf(signals: Signal[], weight: number, stated = 1): number {
+  const detector =
+    signals.length === 0
+      ? UNPROMPTED
+      : signals.reduce((best, { confidence }) => Math.max(best, confidence), 0);
+  const computed = detector * (1 - 0.5 ** Math.max(0, weight));
+  return Math.round(Math.min(computed, stated > 0 ? stated : 0) * 100) / 100;
+}
 
 /** A dependency to which less of the failure leads is a bystander. */
 const LEAST_SHARE = 0.2;
@@ -92,9 +119,9 @@ function weighSigns(
 }
 
 /** Gives a function that weighs any class on any suspect, by the catalog's signs and the graph. */
-export function weigherOf(investigation: Investigation, config: Config): Weigh {
+export function weigherOf(investigation: Investigation): Weigh {
   const { signals, suspects, observations } = investigation;
-  const blames = traceBlame(investigation, edgesOf(config));
+  const blames = traceBlame(investigation);
   return (failureClass, service, preferring = []) => {
     const view = viewOf(investigation, service);
     const blame = blames.get(service.name);
@@ -122,7 +149,7 @@ export function weigherOf(investigation: Investigation, config: Config): Weigh {
       target,
       evidence,
       against: against.length > 0 ? against : undefined,
-      confidence: confidenceOf({ signals, weight }),
+      confidence: confidenceOf(signals, weight),
     };
     return { hypothesis, weight, blame, harmless };
   };
@@ -131,13 +158,4 @@ export function weigherOf(investigation: Investigation, config: Config): Weigh {
 /** How much of the failure it would account for, times how sure its evidence makes it. */
 export function scoreOf({ weight, blame: { share, explainedBy } }: Weighed): number {
   return share * (explainedBy.length > 0 ? 0.25 : 1) * (1 - 0.5 ** Math.max(0, weight));
-}
-
-/** Every failure class whose signs are seen on a suspect, likeliest first. Ties keep the catalog's order. */
-export function rankCauses(investigation: Investigation, config: Config): Weighed[] {
-  const weigh = weigherOf(investigation, config);
-  return investigation.suspects
-    .flatMap((service) => config.failureClasses.map((failureClass) => weigh(failureClass, service)))
-    .filter((found) => 'hypothesis' in found)
-    .sort((a, b) => scoreOf(b) - scoreOf(a));
 }

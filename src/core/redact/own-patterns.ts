@@ -3,10 +3,12 @@ import { RE2JS } from 're2js';
 import { isObject } from '../base/json.ts';
 import { REDACTED } from './secret-values.ts';
 
-const compiled = new LRUCache<string, ReturnType<typeof compilePattern>>({
-  max: 200,
-  memoMethod: (pattern) => compilePattern(pattern),
-});
+/** RE2 takes time in proportion to the text, so no pattern can stall Pullcord on a log line. */
+export function compilePattern(pattern: string): RE2JS {
+  return RE2JS.compile(pattern);
+}
+
+const compiled = new LRUCache<string, RE2JS>({ max: 200, memoMethod: compilePattern });
 
 /** Masks the user's own patterns in every string of a value. */
 export function maskOwn<T>(value: T, patterns: string[]): T {
@@ -37,9 +39,4 @@ export function maskFields<T>(value: T, patterns: string[], fields: string[]): T
 
 function mapFields(value: object, change: (item: unknown, key: string) => unknown): object {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, change(item, key)]));
-}
-
-/** RE2 takes time in proportion to the text, so no pattern can stall Pullcord on a log line. */
-export function compilePattern(pattern: string): RE2JS {
-  return RE2JS.compile(pattern);
 }

@@ -34,7 +34,7 @@ export const PASSWORD = `(?:${[
   'card[_-]?(?:cv[vc]|security[_-]?code)',
 ].join('|')})`;
 
-export const CREDENTIAL = `(?:${[
+const CREDENTIAL = `(?:${[
   'token',
   '(?:api|access|secret|private|account|signing|encryption|license|master|app|auth|subscription)[_. -]?keys?',
   `_key(?<!(?:${LOOKUP})_key)(?!_)`,

@@ -1,4 +1,3 @@
-import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
@@ -7,25 +6,21 @@ import { predictionCalls } from '../../core/predict/predict.ts';
 import { draftSteps } from '../../core/verbs/draft.ts';
 import { defaultParameters } from '../../core/verbs/fields.ts';
 import { callMissing } from './investigate.ts';
+import type { Answer } from './reasoner.ts';
 
 // What is read only once an action has been chosen.
-
-type Findings = Pick<Diagnosis, 'choice' | 'hypotheses' | 'observations'>;
 
 /** The catalog's order holds, unless another action's record is better by this much. */
 const CLEARLY_BETTER = 0.25;
 
 /** Lets how each fitting action has fared here pick among them, and move the confidence. */
-export async function withTrackRecord<T extends Findings>(
+export async function withTrackRecord(
   tools: Tools,
   config: Config,
-  found: T,
-): Promise<T> {
-  const {
-    choice,
-    hypotheses: [cause, ...others],
-    observations,
-  } = found;
+  found: Answer,
+): Promise<Answer> {
+  const { choice, hypotheses, observations } = found;
+  const [cause, ...others] = hypotheses;
   if (!choice || !cause) return found;
   const options = await Promise.all(
     [choice.action, ...choice.alternatives].map(async (action) => {
@@ -64,12 +59,12 @@ export async function withTrackRecord<T extends Findings>(
 }
 
 /** Adds what the prediction of the chosen action reads, so that it can be computed from the record alone. */
-export async function withPredictionInputs<T extends Findings>(
+export async function withPredictionInputs(
   tools: Tools,
   config: Config,
   environment: string,
-  found: T,
-): Promise<T> {
+  found: Answer,
+): Promise<Answer> {
   const { choice, hypotheses, observations } = found;
   const action = config.actions.find(({ name }) => name === choice?.action);
   const service = hypotheses[0]?.service;

@@ -5,7 +5,7 @@ import { serviceOf } from '../../core/config/services.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { drafter } from '../../core/govern/drafter.ts';
 import { viewsOf } from '../../core/incident/cascade.ts';
-import { isInFlight, type Incident } from '../../core/incident/fold.ts';
+import { isInFlight, type Attempt, type Incident } from '../../core/incident/fold.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
 import { sameRef } from '../../core/kinds/objects.ts';
 import { triedActions, type Due } from '../../core/reason/attempts.ts';
@@ -44,15 +44,11 @@ async function findCause(
     asked,
   };
   const answer = await diagnose(tools, question, config, advice?.refiner);
+  const chosen = await withTrackRecord(tools, config, answer);
   return {
     request: request && asked && { by: request.by, force: asked.force },
     model: advice?.use(),
-    ...(await withPredictionInputs(
-      tools,
-      config,
-      question.environment,
-      await withTrackRecord(tools, config, answer),
-    )),
+    ...(await withPredictionInputs(tools, config, question.environment, chosen)),
   };
 }
 
@@ -83,24 +79,14 @@ export async function findDeepestCause(
 function withoutDuplicate(diagnosis: Diagnosis, open: Incident[]): Diagnosis {
   const target = diagnosis.choice && diagnosis.hypotheses[0]?.service;
   if (!target) return diagnosis;
-  const rival = open.find(({ attempts }) =>
-    attempts
-      .filter(isInFlight)
-      .some((attempt) =>
-        attempt.diagnosis?.hypotheses
-          .slice(0, 1)
-          .some(({ service }) => sameRef(service.workload, target.workload)),
-      ),
-  );
-  if (!rival) return diagnosis;
-  return {
-    ...diagnosis,
-    choice: undefined,
-    declined: {
-      code: 'duplicate',
-      reason: `${rival.id} already has a change to ${target.name} under way`,
-    },
+  const isRival = (attempt: Attempt): boolean => {
+    const blamed = attempt.diagnosis?.hypotheses[0]?.service.workload;
+    return isInFlight(attempt) && blamed !== undefined && sameRef(blamed, target.workload);
   };
+  const rival = open.find(({ attempts }) => attempts.some(isRival));
+  if (!rival) return diagnosis;
+  const reason = `${rival.id} already has a change to ${target.name} under way`;
+  return { ...diagnosis, choice: undefined, declined: { code: 'duplicate', reason } };
 }
 
 export async function recordDiagnosis(

@@ -10,12 +10,17 @@ import type { Tools } from '../../core/evidence/observe.ts';
 import { findCall } from '../../core/evidence/results.ts';
 import { isFailing } from '../../core/reason/blame.ts';
 import { viewOf, type Investigation } from '../../core/reason/investigation.ts';
+import type { Parameters } from '../../core/verbs/fields.ts';
 
-export interface Subject {
+export interface Question {
   environment: string;
   service: ServiceRef;
   /** The signals that are firing, if any are. */
   signals: Signal[];
+  /** Actions that have run already. */
+  tried?: { action: string; service: ServiceRef }[];
+  /** Set when a person names the action. */
+  asked?: { action: string; parameters: Parameters };
 }
 
 // These keep a record small on a large graph.
@@ -75,11 +80,11 @@ export function callMissing(
 /** Looks at the service that alerted, and follows what it depends on for as long as that is failing. */
 export async function investigate(
   tools: Tools,
-  { environment, service, signals }: Subject,
+  { environment, service, signals }: Question,
   config: Config,
 ): Promise<Investigation> {
-  const investigation: Investigation = { environment, signals, suspects: [], observations: [] };
-  const { suspects, observations } = investigation;
+  const [suspects, observations]: [ServiceRef[], Observation[]] = [[], []];
+  const investigation = { config, environment, signals, suspects, observations };
   const make = async (calls: Call[]): Promise<void> => {
     observations.push(...(await callMissing(tools, observations, calls)));
   };

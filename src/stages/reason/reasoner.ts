@@ -1,22 +1,12 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
-import type { ServiceRef } from '../../core/api/v1/incident.ts';
 import type { Observation } from '../../core/api/v1/observation.ts';
 import type { Config } from '../../core/config/config.ts';
 import { observationOf, type Tools } from '../../core/evidence/observe.ts';
 import { findCall } from '../../core/evidence/results.ts';
 import { conclude, concludeAsAsked } from '../../core/reason/choose.ts';
-import { candidateOf, gate, type Ranking, type Refinement } from '../../core/reason/gate.ts';
+import { gate, type Ranking, type Refinement } from '../../core/reason/gate.ts';
 import type { Investigation } from '../../core/reason/investigation.ts';
-import { rankCauses } from '../../core/reason/rank.ts';
-import type { Parameters } from '../../core/verbs/fields.ts';
-import { investigate, withNeeds, type Subject } from './investigate.ts';
-
-export interface Question extends Subject {
-  /** Actions that have run already. */
-  tried?: { action: string; service: ServiceRef }[];
-  /** Set when a person names the action. */
-  asked?: { action: string; parameters: Parameters };
-}
+import { investigate, withNeeds, type Question } from './investigate.ts';
 
 export interface RefinerInput {
   /** What is called through these is kept as evidence. A repeated call costs nothing. */
@@ -24,7 +14,6 @@ export interface RefinerInput {
   investigation: Investigation;
   /** What the built-in reasoner makes of it. */
   ranking: Ranking;
-  config: Config;
 }
 
 /** A second opinion, such as a model's. It gives nothing when it fails, and the built-in one stands. */
@@ -65,22 +54,14 @@ export async function diagnose(
 ): Promise<Answer> {
   const { asked, tried = [] } = question;
   const investigation = await investigate(tools, question, config);
-  const judge = (refinement?: Refinement): Ranking => {
-    const builtIn = rankCauses(investigation, config).map(({ hypothesis }) =>
-      candidateOf(hypothesis),
-    );
-    return gate(investigation, config, builtIn, refinement?.claims);
-  };
-
-  const first = judge();
+  const first = gate(investigation);
   const input = {
     tools: keepingIn(investigation.observations, tools),
     investigation,
     ranking: first,
-    config,
   };
   const refinement = asked ? undefined : await refiner?.(input);
-  const ranking = refinement ? judge(refinement) : first;
+  const ranking = refinement ? gate(investigation, refinement.claims) : first;
   // An action that came with a rejected candidate was meant for another cause.
   const preferred = ranking.rejected.length === 0 ? refinement?.action : undefined;
 
@@ -90,8 +71,8 @@ export async function diagnose(
     (observations) => {
       const seen = { ...investigation, observations };
       return asked
-        ? concludeAsAsked(ranking, seen, config, asked)
-        : conclude(ranking, seen, config, tried, preferred);
+        ? concludeAsAsked(ranking, seen, asked)
+        : conclude(ranking, seen, tried, preferred);
     },
   );
   const rejected = ranking.rejected.length > 0 ? ranking.rejected : undefined;

@@ -1,19 +1,142 @@
+import type { Outcome } from '../../core/api/v1/execution.ts';
+import type { Proposal } from '../../core/api/v1/proposal.ts';
+import { MINUTE, type Time } from '../../core/base/time.ts';
+import type { Config } from '../../core/config/config.ts';
+import type { Policy } from '../../core/config/policy.ts';
+import type { Tools } from '../../core/evidence/observe.ts';
+import { draftProposal, outdatedBy } from '../../core/govern/draft.ts';
+import { expiryOf } from '../../core/govern/policy.ts';
+import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
+import { endsAt, firing, resolveCommand, wentUnwatched } from '../../core/incident/status.ts';
+import { nextDiagnosis } from '../../core/reason/attempts.ts';
+import { onsetOf } from '../../core/reason/investigation.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Models } from '../../ports/model.ts';
+import { describeCommand } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
+import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
+import { doubtAboutRecovery } from '../../runtime/recovery.ts';
 import { eachIncident, type Stage } from '../../runtime/stage.ts';
-import type { Sources } from '../../runtime/toolbox.ts';
+import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
+import { offerFor } from '../../store/case.ts';
+import { droppedMerge } from '../../store/proposals.ts';
+import { findDeepestCause, recordDiagnosis } from './diagnose.ts';
+import { withNeeds } from './investigate.ts';
 import { openAdviser } from './model/adviser.ts';
-import { reason } from './reason.ts';
+
+/** How often a proposal that waits for review is held against the cluster. */
+const RECHECK = MINUTE;
 
 type Ports = Context & { forge: PullFinder; sources: Sources; state: LocalState; models?: Models };
 
+type Ending = Pick<Outcome, 'result' | 'reason'>;
+
+interface Waiting {
+  incident: Incident;
+  attempt: Attempt;
+  proposal: Proposal;
+}
+
+function staleFor(what: string, how: string | undefined): Ending | undefined {
+  return how === undefined ? undefined : { result: 'stale', reason: `${what} changed: ${how}` };
+}
+
+function endingByRecords(
+  { incident, attempt, proposal }: Waiting,
+  config: Config,
+  policy: Policy,
+  now: Time,
+  over: boolean,
+): Ending | undefined {
+  if (over) {
+    const resolved = resolveCommand(incident);
+    if (resolved) return { result: 'withdrawn', reason: describeCommand(resolved) };
+    if (wentUnwatched(incident))
+      return { result: 'withdrawn', reason: 'the source of its signals was switched off' };
+    return { result: 'withdrawn', reason: 'the incident recovered before it was merged' };
+  }
+  const request = nextDiagnosis(incident, config)?.request;
+  if (request) return { result: 'withdrawn', reason: describeCommand(request) };
+  if (expiryOf(proposal, policy) <= now)
+    return { result: 'stale', reason: 'it expired before it was merged' };
+  return staleFor('the rules have', outdatedBy(proposal, draftProposal(incident, attempt, config)));
+}
+
+async function endingByCluster(
+  { incident, attempt, proposal }: Waiting,
+  config: Config,
+  tools: Tools,
+): Promise<Ending | undefined> {
+  const [present] = await withNeeds(tools, [], (observations) => {
+    const diagnosis = attempt.diagnosis && { ...attempt.diagnosis, observations };
+    return draftProposal(incident, { ...attempt, diagnosis }, config);
+  });
+  if ('cannot' in present && present.sourceFailed) return undefined;
+  return staleFor('the cluster has', outdatedBy(proposal, present));
+}
+
+/** Diagnoses an incident when one is due, and takes back a proposal that has stopped being right. */
+function reason(context: Ports): Controller {
+  const { environment, store, clock, sources, models } = context;
+  const adviser = models && openAdviser({ ...context, ...sources, models });
+  return {
+    name: 'reason',
+    concurrency: 32,
+    async step(path) {
+      const view = store.latest;
+      const { snapshot } = view;
+      if (!(await context.rulesSettled(snapshot))) return DONE;
+      const { config, policy } = await view.rules();
+      const incident = await view.incident(path);
+      if (!incident) return DONE;
+      const tools = openToolbox(sources, config, {
+        environment,
+        snapshot,
+        incidents: await view.openIncidents(),
+        since: onsetOf(firing(incident)),
+      });
+
+      const attempt = incident.attempts.find((found) => phaseOf(found) === 'proposed');
+      if (attempt) {
+        const proposal = await offerFor(snapshot, incident, attempt);
+        if ('cannot' in proposal) {
+          await store.endUnmerged(
+            { incident, attempt },
+            { result: 'stale', reason: proposal.cannot },
+          );
+          return DONE;
+        }
+        const waiting = { incident, attempt, proposal };
+        const [now, ends] = [clock.now(), endsAt(incident, config) ?? Infinity];
+        const over =
+          ends <= now && !(await doubtAboutRecovery(sources.telemetry, snapshot, incident, now));
+        const ending =
+          endingByRecords(waiting, config, policy, now, over) ??
+          (await endingByCluster(waiting, config, tools));
+        if (!ending)
+          return waitUntil(
+            Math.min(
+              clock.now() + RECHECK,
+              expiryOf(waiting.proposal, policy),
+              ends > now ? ends : Infinity,
+            ),
+          );
+        await store.endUnmerged(waiting, (await droppedMerge(context, attempt)) ?? ending);
+        return DONE;
+      }
+
+      const due = nextDiagnosis(incident, config, clock.now());
+      if (!due || due.at > clock.now()) return waitUntil(due?.at ?? Infinity);
+      const advice = adviser?.(incident, snapshot, config);
+      const found = await findDeepestCause(tools, incident, config, due, advice);
+      await recordDiagnosis(context, snapshot, incident, advice?.withCost(found) ?? found);
+      return DONE;
+    },
+  };
+}
+
 export const stage: Stage<Ports> = {
   description: 'Gathers evidence, ranks causes, and picks an action from the catalog or declines.',
-  controllers(ports) {
-    const { sources, models } = ports;
-    const adviser = models && openAdviser({ ...ports, ...sources, models });
-    return [{ controller: reason(ports, sources, adviser), wakeOn: { incidents: eachIncident } }];
-  },
+  controllers: (ports) => [{ controller: reason(ports), wakeOn: { incidents: eachIncident } }],
 };

@@ -6,7 +6,7 @@ import { Instant } from '../../../src/core/api/v1/fields.ts';
 import { WorkloadRef } from '../../../src/core/api/v1/refs.ts';
 import { toInstant } from '../../../src/core/base/time.ts';
 import { permissionsNeeded } from '../../../src/core/config/permissions.ts';
-import { defineSign, defineTool, workloadHandle } from '../../../src/core/evidence/definition.ts';
+import { defineSign, defineTool } from '../../../src/core/evidence/definition.ts';
 import { TOOLS } from '../../../src/core/evidence/list.ts';
 import { callFor } from '../../../src/core/evidence/offers.ts';
 import { findData, findObservation } from '../../../src/core/evidence/results.ts';
@@ -31,7 +31,6 @@ const volumesTool = defineTool({
     (await cluster.list('PersistentVolumeClaim', namespace))
       .filter(({ status }) => status.phase !== 'Bound')
       .map(({ metadata: { name, annotations } }) => ({ name, note: annotations.note, at: now })),
-  handle: workloadHandle,
   command: ({ namespace }) => `kubectl get pvc -n ${namespace}`,
   prose: ['note'],
   signs: [

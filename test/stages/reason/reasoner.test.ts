@@ -150,9 +150,9 @@ describe("a refiner's candidates (promise 7)", () => {
   });
 
   it('never convict a release that did no harm, whatever they are', async () => {
-    let brief;
-    await (await innocent()).ask(async (given) => void (brief = given));
-    const { investigation, config } = brief;
+    let investigation;
+    await (await innocent()).ask(async (given) => void ({ investigation } = given));
+    const { config } = investigation;
     const anyCandidate = fc.record({
       failureClass: fc.constantFrom(...config.failureClasses.map(({ name }) => name)),
       service: fc.constantFrom('api', 'db'),
@@ -162,8 +162,9 @@ describe("a refiner's candidates (promise 7)", () => {
     let upheld = 0;
     fc.assert(
       fc.property(fc.array(anyCandidate, { minLength: 1 }), (candidates) => {
-        const { abstention, hypotheses } = gate(investigation, config, [], candidates);
-        upheld += hypotheses.length;
+        const { abstention, hypotheses, rejected } = gate(investigation, candidates);
+        // Only the first six rejections are kept.
+        if (rejected.length < Math.min(6, candidates.length)) upheld++;
         expect(abstention.code).toBe('weak-evidence');
         for (const { confidence } of hypotheses) expect(confidence).toBeLessThan(0.5);
       }),

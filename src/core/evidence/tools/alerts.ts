@@ -2,7 +2,7 @@ import picomatch from 'picomatch';
 import { z } from 'zod';
 import { Signal } from '../../api/v1/incident.ts';
 import { WorkloadRef } from '../../api/v1/refs.ts';
-import { defineSign, defineTool, workloadHandle, type Seen } from '../definition.ts';
+import { defineSign, defineTool, type Seen } from '../definition.ts';
 
 const Alerts = z.array(
   Signal.pick({ name: true, summary: true, confidence: true, startedAt: true }),
@@ -44,7 +44,6 @@ export const alertsTool = defineTool({
         confidence,
         startedAt,
       })),
-  handle: workloadHandle,
   command: () => 'pullcord status',
   prose: ['summary'],
   signs: [alertSign],

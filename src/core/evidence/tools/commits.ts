@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Instant } from '../../api/v1/fields.ts';
 import { WorkloadRef } from '../../api/v1/refs.ts';
 import { DAY } from '../../base/time.ts';
-import { defineTool, workloadHandle, type Change } from '../definition.ts';
+import { defineTool, type Change } from '../definition.ts';
 import type { Commit } from '../readers.ts';
 
 const MAX_FILES = 8;
@@ -59,7 +59,6 @@ export const commitsTool = defineTool({
       files: files.slice(0, MAX_FILES),
     }));
   },
-  handle: workloadHandle,
   command: (workload, config) =>
     `git log --first-parent --name-only -- ${config.manifestPath(workload)?.path ?? ''}`.trim(),
   // Commits are short, and a busy hour has more than a dozen.

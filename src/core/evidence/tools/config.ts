@@ -5,7 +5,7 @@ import { isObject } from '../../base/json.ts';
 import { DAY, toTime } from '../../base/time.ts';
 import { namesReferredTo, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { may } from '../../kinds/permissions.ts';
-import { defineTool, workloadHandle } from '../definition.ts';
+import { defineTool } from '../definition.ts';
 
 /** Limit: The `config` tool looks at this many of a workload's ConfigMaps, for edits in the day before the incident. */
 const MAX_CONFIG_MAPS = 12;
@@ -52,7 +52,6 @@ export const configTool = defineTool({
       )
       .sort((a, b) => b.at - a.at);
   },
-  handle: workloadHandle,
   command: ({ namespace }) =>
     `kubectl get configmaps -n ${namespace} -o yaml --show-managed-fields`,
   prose: ['keys'],

@@ -1,22 +1,18 @@
 import { z } from 'zod';
 import { Instant } from '../../api/v1/fields.ts';
 import { WorkloadRef } from '../../api/v1/refs.ts';
+import { groupBy, sum } from '../../base/lists.ts';
 import { HOUR, toTime } from '../../base/time.ts';
 import type { ClusterReader } from '../../kinds/cluster-reader.ts';
 import type { ClusterEvent } from '../../kinds/definitions/event.ts';
 import type { Pod } from '../../kinds/definitions/pod.ts';
-import { podsOf } from '../../kinds/family.ts';
+import { listWorkloads, podsOf } from '../../kinds/family.ts';
 import { couldOwn, likelyOwners, mayBeCut } from '../../kinds/generated-names.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
+import { sameRef } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
 import { seenBy } from '../decode.ts';
-import {
-  defineSign,
-  defineTool,
-  workloadHandle,
-  type Seen,
-  type ServiceView,
-} from '../definition.ts';
+import { defineSign, defineTool, type Seen, type ServiceView } from '../definition.ts';
 import { FAMILY_PERMISSIONS, isHealthy, workloadTool } from './workload.ts';
 
 const Events = z
@@ -44,20 +40,15 @@ async function withoutNamesakes(
   const cutName = ({ involvedObject: { kind, name = '' } }: ClusterEvent): string | undefined =>
     kind === 'Pod' && mayBeCut(name) ? name : undefined;
   if (!events.some(cutName)) return events;
-  const rivals: { kind: string; name: string }[] = [];
-  let own: Pod[] = [];
-  for (const kind of WORKLOAD_KINDS)
-    for (const workload of await cluster.list(kind, ref.namespace)) {
-      const { name } = workload.metadata;
-      if (kind === ref.kind && name === ref.name) own = await podsOf(cluster, ref, workload);
-      else rivals.push({ kind, name });
-    }
+  const workloads = await listWorkloads((kind) => cluster.list(kind, ref.namespace));
+  const workload = workloads.find((each) => sameRef(each.ref, ref));
+  const own = workload ? await podsOf(cluster, ref, workload) : [];
   return events.filter((event) => {
     const pod = cutName(event);
     return (
       pod === undefined ||
       own.some(({ metadata }) => metadata.name === pod) ||
-      !rivals.some((rival) => couldOwn(rival, pod))
+      !workloads.some((other) => other !== workload && couldOwn(other.ref, pod))
     );
   });
 }
@@ -110,15 +101,12 @@ export const eventsTool = defineTool({
       }))
       .filter(({ at }) => at > now - HOUR)
       .sort((a, b) => b.at - a.at);
-    const byReason = new Map<string, Events[number]>();
-    for (const event of events) {
-      const newest = byReason.get(event.reason);
-      if (newest) newest.count += event.count;
-      else byReason.set(event.reason, event);
-    }
-    return [...byReason.values()];
+    return [...groupBy(events, ({ reason }) => reason).values()].flatMap((alike) =>
+      alike
+        .slice(0, 1)
+        .map((newest) => ({ ...newest, count: sum(alike.map(({ count }) => count)) })),
+    );
   },
-  handle: workloadHandle,
   command: ({ namespace }) => `kubectl events -n ${namespace} --types=Warning`,
   prose: ['message'],
   signs: [eventSign],

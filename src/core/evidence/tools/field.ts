@@ -10,7 +10,7 @@ import { describeRef } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
 import { redactAndCap } from '../../redact/redact.ts';
 import { isSecretName } from '../../redact/secret-names.ts';
-import { defineTool, kubectlName, workloadHandle } from '../definition.ts';
+import { defineTool, kubectlName } from '../definition.ts';
 
 const Field = Swap.pick({ before: true, creates: true, spelling: true }).extend({
   uid: z.string(),
@@ -59,7 +59,6 @@ export const fieldTool = defineTool({
       throw error;
     }
   },
-  handle: (args) => workloadHandle(args, args.field),
   command: ({ field }) => `kubectl get -o yaml ${kubectlName(field.object)}`,
   prose: ['withheld'],
 });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
-import { defineTool, workloadHandle } from '../definition.ts';
+import { defineTool } from '../definition.ts';
 
 export const graphTool = defineTool({
   name: 'graph',
@@ -17,7 +17,6 @@ export const graphTool = defineTool({
       calledBy: edges.filter(({ to }) => to === name).map(({ from }) => from),
     };
   },
-  handle: workloadHandle,
   command: (workload, config) => `pullcord graph ${config.serviceName(workload)}`,
   prose: [],
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Instant } from '../../api/v1/fields.ts';
 import { slug } from '../../api/v1/paths.ts';
 import { WorkloadRef } from '../../api/v1/refs.ts';
-import { defineTool, workloadHandle } from '../definition.ts';
+import { defineTool } from '../definition.ts';
 import type { PastIncident } from '../readers.ts';
 
 /** Limit: The `history` tool shows this many of a service's closed incidents. */
@@ -45,7 +45,6 @@ export const historyTool = defineTool({
   permissions: [],
   read: async (workload, { records, cut }) =>
     (await records.closedIncidents(workload, cut)).map(summaryOf).sort((a, b) => b.at - a.at),
-  handle: workloadHandle,
   command: (workload, config) =>
     `git log --oneline -- 'incidents/*/${slug(config.serviceName(workload))}-*'`,
   maxItems: MAX_SHOWN,

@@ -9,7 +9,7 @@ import { workloadOf } from '../../kinds/ownership.ts';
 import { may } from '../../kinds/permissions.ts';
 import { configMapsOf } from '../../kinds/pod-template.ts';
 import { replicasOf, strategyOf } from '../../kinds/workload-state.ts';
-import { defineTool, workloadHandle } from '../definition.ts';
+import { defineTool } from '../definition.ts';
 import type { Readers } from '../readers.ts';
 
 /** The other services that use a ConfigMap or a node. */
@@ -80,7 +80,6 @@ export const impactTool = defineTool({
       unread: unread.sort(),
     };
   },
-  handle: (args) => workloadHandle(args, args.touches),
   command: ({ namespace }) => `kubectl get poddisruptionbudgets,resourcequotas -n ${namespace}`,
   prose: [],
 });

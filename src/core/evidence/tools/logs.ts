@@ -12,7 +12,7 @@ import { isSecretName, type SecretNames } from '../../redact/secret-names.ts';
 import { redactPatterns } from '../../redact/secret-patterns.ts';
 import { referencedBy } from '../../redact/secret-references.ts';
 import { REDACTED } from '../../redact/secret-values.ts';
-import { defineTool, kubectlName, LEAD, workloadHandle, type ReadContext } from '../definition.ts';
+import { defineTool, kubectlName, LEAD, type ReadContext } from '../definition.ts';
 import { groupLogs, LogPattern, type LogStream } from '../log-patterns.ts';
 import type { Cut } from '../readers.ts';
 import { FAMILY_PERMISSIONS } from './workload.ts';
@@ -157,7 +157,6 @@ export const logsTool = defineTool({
     const spared = referencedBy(workload.spec.template.spec, ref.namespace);
     return summariseLogs(streams, since, config.redact, cut, spared);
   },
-  handle: workloadHandle,
   command: (ref) => `kubectl logs --all-containers --timestamps ${kubectlName(ref)}`,
   // Its lines are masked before they become patterns.
   prose: [],

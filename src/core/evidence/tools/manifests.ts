@@ -4,7 +4,7 @@ import { ClusterEdit, Plan, StoredPath } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
 import { planInGit } from '../../edit/manifests/plan.ts';
 import { redactAndCap } from '../../redact/redact.ts';
-import { defineTool, workloadHandle } from '../definition.ts';
+import { defineTool } from '../definition.ts';
 
 export const manifestsTool = defineTool({
   name: 'manifests',
@@ -30,7 +30,6 @@ export const manifestsTool = defineTool({
       ? planned
       : { cannot: 'the lines to change are too long to keep, or may hold a secret' };
   },
-  handle: (args) => workloadHandle(args, args.plan),
   command: ({ plan }) => `git show ${plan.branch ?? 'HEAD'}:${plan.path}`,
   prose: [],
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
 import { maskOwn } from '../../redact/own-patterns.ts';
 import { redact } from '../../redact/redact.ts';
-import { defineTool, workloadHandle } from '../definition.ts';
+import { defineTool } from '../definition.ts';
 import type { McpAllowList } from '../readers.ts';
 
 // Far more than is kept, so that a secret which this cuts in half is not among what is.
@@ -38,7 +38,6 @@ export const mcpTool = defineTool({
     if (text.length > MAX_READ) cut();
     return maskOwn(await redact(text.slice(0, MAX_READ)), config.redact).match(PIECE) ?? [];
   },
-  handle: (args) => workloadHandle(args, args.mcp),
   command: ({ mcp }) => `${mcp.server}.${mcp.tool} ${mcp.input}`,
   // The text is masked whole, before it is taken apart.
   prose: [],

@@ -4,7 +4,7 @@ import { METRIC_KINDS } from '../../api/v1/workload.ts';
 import { Name } from '../../base/names.ts';
 import { MINUTE } from '../../base/time.ts';
 import { formatValue, meets } from '../../metrics/measure.ts';
-import { defineSign, defineTool, LEAD, workloadHandle, type Bounds } from '../definition.ts';
+import { defineSign, defineTool, LEAD, type Bounds } from '../definition.ts';
 import { anomalyOf, goldenSignals, Series, usualOf, type Reading } from '../series.ts';
 
 const CHART = { points: 30, step: MINUTE };
@@ -76,7 +76,7 @@ export const queryTool = defineTool({
     const past = signal ? await context.metrics(promql, context.since - LEAD, PAST) : [];
     return { unit, step: CHART.step, values, signal, usual: usualOf(past) };
   },
-  handle: (args) => `${args.query}:${workloadHandle(args)}`,
+  handle: ({ query, namespace, name }) => `${query}:${namespace}/${name}`,
   command: ({ query, ...workload }, config) => config.query(query, workload)?.promql ?? '',
   prose: [],
   signs: [querySign, anomalySign],

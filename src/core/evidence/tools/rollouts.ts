@@ -3,7 +3,7 @@ import { WorkloadRef } from '../../api/v1/refs.ts';
 import { Revision } from '../../api/v1/workload.ts';
 import { familyOf } from '../../kinds/family.ts';
 import { latestRelease, summariseRevisions } from '../../kinds/revisions.ts';
-import { defineTool, kubectlName, workloadHandle, type Change } from '../definition.ts';
+import { defineTool, kubectlName, type Change } from '../definition.ts';
 import { FAMILY_PERMISSIONS } from './workload.ts';
 
 /** The one container whose image changed, or else the one in which anything did. */
@@ -51,7 +51,6 @@ export const rolloutsTool = defineTool({
     const { revisions, pods } = await familyOf(cluster, ref, workload);
     return summariseRevisions(revisions, pods);
   },
-  handle: workloadHandle,
   command: (ref) => `kubectl rollout history ${kubectlName(ref)}`,
   prose: ['diff'],
   changes: {

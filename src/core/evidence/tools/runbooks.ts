@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
-import { defineTool, workloadHandle } from '../definition.ts';
+import { defineTool } from '../definition.ts';
 
 export const runbooksTool = defineTool({
   name: 'runbooks',
@@ -11,7 +11,6 @@ export const runbooksTool = defineTool({
   offered: { search: z.string().min(1).max(200).describe('A few words.') },
   permissions: [],
   read: ({ search }, { records, cut }) => records.searchRunbooks(search, cut),
-  handle: (args) => workloadHandle(args, args.search),
   command: () => 'ls runbooks',
   // The search masks what it finds, since `ask` uses it too.
   prose: [],

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Run } from '../../api/v1/prediction.ts';
 import { WorkloadRef } from '../../api/v1/refs.ts';
-import { defineTool, workloadHandle } from '../definition.ts';
+import { defineTool } from '../definition.ts';
 
 export const trackTool = defineTool({
   name: 'track',
@@ -11,7 +11,6 @@ export const trackTool = defineTool({
   role: 'background',
   permissions: [],
   read: ({ action, ...workload }, { records }) => records.runsOf(workload, action),
-  handle: (args) => workloadHandle(args, args.action),
   command: (args, config) => `pullcord audit --service ${config.serviceName(args)}`,
   prose: [],
 });

@@ -10,7 +10,7 @@ import type { Workload } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
 import { stateOf } from '../../kinds/workload-state.ts';
 import { count } from '../../metrics/measure.ts';
-import { defineSign, defineTool, kubectlName, workloadHandle, type Seen } from '../definition.ts';
+import { defineSign, defineTool, kubectlName, type Seen } from '../definition.ts';
 import type { Readers } from '../readers.ts';
 
 /** What it takes to find a workload's revisions and pods. */
@@ -99,7 +99,6 @@ export const workloadTool = defineTool({
       declaredAs: await declaredAs(ref, workload, context),
     };
   },
-  handle: workloadHandle,
   command: (ref) => `kubectl describe ${kubectlName(ref)}`,
   prose: [],
   signs: [workloadSign],

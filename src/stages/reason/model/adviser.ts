@@ -12,9 +12,8 @@ import { readPrompt } from '../../../store/documents.ts';
 import type { Snapshot } from '../../../store/snapshot.ts';
 import type { Refiner, RefinerInput } from '../reasoner.ts';
 import { consult, Opinion, revisit, useOf, type ModelAccess } from './consult.ts';
-import { openLedger, type Account } from './ledger.ts';
+import { openLedger, readingSpent, type Account } from './ledger.ts';
 import { failureOf } from './meter.ts';
-import { readingSpent } from './spent.ts';
 
 /** Well under the reason stage's own concurrency, so that a slow model leaves it room for the rest. */
 const MAX_AT_ONCE = 8;

@@ -3,7 +3,8 @@ import type { Hypothesis } from '../../../core/api/v1/diagnosis.ts';
 import { NoAnswer, type ModelUse, type Usage } from '../../../core/api/v1/usage.ts';
 import { labelOf, type ModelChoice, type ModelSettings } from '../../../core/config/models.ts';
 import { toolNamed, type Call } from '../../../core/evidence/list.ts';
-import { candidateOf, causeName, gate, type Refinement } from '../../../core/reason/gate.ts';
+import { Candidate, causeName, gate, Refinement } from '../../../core/reason/gate.ts';
+import type { Investigation } from '../../../core/reason/investigation.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { McpClient } from '../../../ports/mcp.ts';
 import type { Models } from '../../../ports/model.ts';
@@ -17,15 +18,8 @@ import { callOf, describeTools } from './offers.ts';
 import { promptFor, systemPrompt, type ReadFile } from './prompts.ts';
 import { readAs, readOrAbstain } from './reply.ts';
 
-// Any other field is dropped unread, so a target or a magnitude has no way in.
-const CandidateCause = z.object({
-  failureClass: z.string().max(100),
-  service: z.string().max(253),
-  handles: z.array(z.string().max(600)).max(12),
-  confidence: z.number().min(0).max(1).optional(),
-});
 const Causes = z.object({
-  causes: z.array(CandidateCause).min(1).max(6),
+  causes: z.array(Candidate).min(1).max(6),
   action: z.string().max(100).nullish(),
 });
 const Check = z.object({ supported: z.boolean(), reason: z.string().default('') });
@@ -47,9 +41,7 @@ const ModelCall = z
 /** All that came of asking a model. It can be put through the gate again, on fresh evidence, at no cost. */
 export const Opinion = z.object({
   calls: z.array(ModelCall),
-  refinement: z
-    .object({ claims: z.array(CandidateCause), action: z.string().optional() })
-    .optional(),
+  refinement: Refinement.optional(),
   /** The cause that the second pass upheld. */
   upheld: z.string().optional(),
   remark: z.string().optional(),
@@ -70,16 +62,8 @@ export interface ModelAccess {
 }
 
 /** The cause that the diagnosis would name, given these candidates. */
-function causeWith(
-  { investigation, config, ranking }: RefinerInput,
-  { claims }: Refinement,
-): Hypothesis | undefined {
-  const { hypotheses, abstention } = gate(
-    investigation,
-    config,
-    ranking.hypotheses.map(candidateOf),
-    claims,
-  );
+function causeWith(investigation: Investigation, { claims }: Refinement): Hypothesis | undefined {
+  const { hypotheses, abstention } = gate(investigation, claims);
   return abstention ? undefined : hypotheses[0];
 }
 
@@ -90,7 +74,8 @@ async function investigate(
   around: Supervision,
   calls: Opinion['calls'],
 ): Promise<Omit<Opinion, 'calls'>> {
-  const { tools, investigation, ranking, config } = input;
+  const { tools, investigation, ranking } = input;
+  const { config } = investigation;
   const { models: settings, redact: patterns } = config.settings;
   const model = await models.connect(choice);
   const checker = settings.check && {
@@ -102,16 +87,15 @@ async function investigate(
     {
       model,
       system: systemPrompt(await promptFor('diagnose', read, models), DIAGNOSE_FORMS, offered),
-      opening: briefing(investigation, ranking, config),
+      opening: briefing(investigation, ranking),
       end: (reply) => readOrAbstain(Causes, 'causes', reply),
       spare: checker ? 1 : 0,
       async call(request) {
         const call = callOf(request, investigation.suspects, config);
         if ('mistake' in call) return call;
         calls.push(call.value);
-        return {
-          value: outputText(outputOf(await tools.call(call.value.tool, call.value.args))),
-        };
+        const observation = await tools.call(call.value.tool, call.value.args);
+        return { value: outputText(outputOf(observation)) };
       },
     },
     around,
@@ -120,9 +104,9 @@ async function investigate(
     return { refinement: { claims: [] }, remark: await redactedLine(ending.abstain, patterns) };
 
   const refinement = { claims: ending.causes, action: ending.action ?? undefined };
-  const cause = checker && causeWith(input, refinement);
+  const cause = checker && causeWith(investigation, refinement);
   if (!checker || !cause) return { refinement };
-  const opening = checkBriefing(cause, investigation.observations, config);
+  const opening = checkBriefing(cause, investigation);
   const check = await converse(
     { ...checker, opening, end: (reply) => readAs(Check, reply) },
     around,
@@ -146,15 +130,22 @@ export async function consult(
     return { calls, ...found };
   } catch (error) {
     access.stop?.throwIfAborted();
-    return { calls: [], setback: await failureOf(error, input.config.settings.redact) };
+    return {
+      calls: [],
+      setback: await failureOf(error, input.investigation.config.settings.redact),
+    };
   }
 }
 
 /** Holds an earlier opinion against the evidence as it is now. */
 export async function revisit(input: RefinerInput, opinion: Opinion): Promise<Opinion> {
   for (const { tool, args } of opinion.calls) await input.tools.call(tool, args);
-  const cause = opinion.refinement && causeWith(input, opinion.refinement);
-  if (!cause || !input.config.settings.models.check || causeName(cause) === opinion.upheld)
+  const cause = opinion.refinement && causeWith(input.investigation, opinion.refinement);
+  if (
+    !cause ||
+    !input.investigation.config.settings.models.check ||
+    causeName(cause) === opinion.upheld
+  )
     return opinion;
   const reason = `the second pass has not seen ${causeName(cause)}`;
   return { calls: [], setback: { code: 'unavailable', reason } };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isObject } from '../../../core/base/json.ts';
 
 /** Limit: A model's reply may have this many characters, not counting its thinking. */
-export const MAX_REPLY = 8000;
+const MAX_REPLY = 8000;
 
 export type Read<T> = { value: T } | { mistake: string };
 
