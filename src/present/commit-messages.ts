@@ -3,6 +3,7 @@ import type { Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
 import { wordsFor } from '../core/api/v1/fields.ts';
 import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/api/v1/incident.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
+import { unique } from '../core/base/lists.ts';
 import { formatTime } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { isHeard, wentUnwatched } from '../core/incident/status.ts';
@@ -22,7 +23,7 @@ function about(
 }
 
 function names(signals: Signal[]): string {
-  return [...new Set(signals.map(({ name }) => name))].join(', ');
+  return unique(signals.map(({ name }) => name)).join(', ');
 }
 
 export interface Arrival {
@@ -72,73 +73,49 @@ export function describeProposal({ action, service, mode, forced }: Proposal): s
 }
 
 export function proposalMessage(incident: Incident, proposal: Proposal): Message {
-  return about(
-    incident,
-    `propose ${describeProposal(proposal)}`,
-    proposal.steps.map(describeStep),
-    { Action: proposal.action },
-  );
+  const body = proposal.steps.map(describeStep);
+  return about(incident, `propose ${describeProposal(proposal)}`, body, {
+    Action: proposal.action,
+  });
 }
 
-export function claimMessage(
-  incident: Incident,
-  { proposal, steps, approvers }: Execution,
-): Message {
-  return about(incident, `claim ${describeProposal(proposal)}`, steps.map(describeStep), {
-    Action: proposal.action,
-    Approvers: approvers.map(({ login }) => login).join(', '),
-    Forced: proposal.forced,
-  });
+function claimTrailers({ proposal, approvers }: Execution): Message['trailers'] {
+  const logins = approvers.map(({ login }) => login).join(', ');
+  return { Action: proposal.action, Approvers: logins, Forced: proposal.forced };
+}
+
+export function claimMessage(incident: Incident, claim: Execution): Message {
+  const subject = `claim ${describeProposal(claim.proposal)}`;
+  return about(incident, subject, claim.steps.map(describeStep), claimTrailers(claim));
 }
 
 function actionOf({ execution, diagnosis }: Attempt): string | undefined {
   return execution?.proposal.action ?? diagnosis?.choice?.action;
 }
 
-export function outcomeMessage(
-  incident: Incident,
-  attempt: Attempt,
-  { result, reason }: Outcome,
-): Message {
-  return about(
-    incident,
-    `outcome of ${actionOf(attempt) ?? 'an unknown proposal'} is ${result}`,
-    [reason],
-    {
-      Action: actionOf(attempt),
-      Approvers: attempt.execution?.approvers.map(({ login }) => login).join(', '),
-      Forced: attempt.execution?.proposal.forced,
-      Result: result,
-    },
-  );
+export function outcomeMessage(incident: Incident, attempt: Attempt, outcome: Outcome): Message {
+  const action = actionOf(attempt);
+  const subject = `outcome of ${action ?? 'an unknown proposal'} is ${outcome.result}`;
+  const claim = attempt.execution ? claimTrailers(attempt.execution) : { Action: action };
+  return about(incident, subject, [outcome.reason], { ...claim, Result: outcome.result });
 }
 
 export function revertMessage(incident: Incident, attempt: Attempt): Message {
-  return about(incident, `revert ${actionOf(attempt) ?? 'the proposal'}`, [], {
-    Action: actionOf(attempt),
-  });
+  const action = actionOf(attempt);
+  return about(incident, `revert ${action ?? 'the proposal'}`, [], { Action: action });
 }
 
-export function undoMessage(
-  incident: Incident,
-  attempt: Attempt,
-  { result, reason, steps }: Undo,
-): Message {
-  const subject = wordsFor(result, {
+export function undoMessage(incident: Incident, attempt: Attempt, undo: Undo): Message {
+  const action = actionOf(attempt);
+  const verb = wordsFor(undo.result, {
     undone: 'undo',
     'partly-undone': 'partly undo',
     'nothing-to-undo': 'nothing to undo for',
     refused: 'refuse to undo',
   });
-  return about(
-    incident,
-    `${subject} ${actionOf(attempt) ?? 'the proposal'}`,
-    steps.length > 0 ? steps.map(describeStep) : [reason],
-    {
-      Action: actionOf(attempt),
-      Result: result,
-    },
-  );
+  const body = undo.steps.length > 0 ? undo.steps.map(describeStep) : [undo.reason];
+  const trailers = { Action: action, Result: undo.result };
+  return about(incident, `${verb} ${action ?? 'the proposal'}`, body, trailers);
 }
 
 export function describeCommand({ by, command }: CommandEvent): string {

@@ -1,6 +1,7 @@
+import { unique, uniqueBy } from '../base/lists.ts';
 import { TOOLS } from '../evidence/list.ts';
-import { may, readPermissions, watchPermissions, type Permission } from '../kinds/permissions.ts';
-import type { Access } from '../verbs/definition.ts';
+import { readPermissions, watchPermissions, type Permission } from '../kinds/permissions.ts';
+import { PATCH_WORKLOAD } from '../verbs/definition.ts';
 import { verbOf } from '../verbs/verbs.ts';
 import { watchesNodes } from './alert-sources.ts';
 import type { Config } from './config.ts';
@@ -16,16 +17,6 @@ const READ_KILL_SWITCH: Permission = {
   name: KILL_SWITCH_NAME,
 };
 
-function permissionsFor({ to, kinds, subresource, name }: Access): Permission[] {
-  return to
-    .flatMap((verb) => may(verb, kinds))
-    .map((permission) => ({
-      ...permission,
-      ...(subresource && { resource: `${permission.resource}/${subresource}` }),
-      ...(name && { name }),
-    }));
-}
-
 /** What the Kubernetes source follows. Whether that includes nodes depends on the environment. */
 function watches({ sources, environments }: Settings, environment = ''): Permission[] {
   if (!sources.kubernetes.enabled) return [];
@@ -39,17 +30,16 @@ export function describePermission({ group, resource, verb, name }: Permission):
   return `${verb} ${resource}${group && `.${group}`}${name === undefined ? '' : `/${name}`}`;
 }
 
-function once(permissions: Permission[]): Permission[] {
-  return [...new Map(permissions.map((each) => [describePermission(each), each])).values()];
-}
-
 /** What detection and the evidence tools read, whatever the catalog says. Each `get` comes first. */
 function reads(): Permission[] {
-  return once([
-    ...readPermissions('get'),
-    ...readPermissions('list'),
-    ...TOOLS.flatMap(({ permissions }) => permissions),
-  ]).sort((a, b) => a.verb.localeCompare(b.verb));
+  return uniqueBy(
+    [
+      ...readPermissions('get'),
+      ...readPermissions('list'),
+      ...TOOLS.flatMap(({ permissions }) => permissions),
+    ],
+    describePermission,
+  ).sort((a, b) => a.verb.localeCompare(b.verb));
 }
 
 /** Opening a WebSocket to run a command is a `get` too. */
@@ -66,8 +56,9 @@ export function permissionsNeeded(
   environment?: string,
 ): { read: Permission[]; write: Permission[] } {
   const steps = actions.flatMap((action) => action.steps);
-  const ofVerbs = once(
-    steps.flatMap((step) => verbOf(step).permissions(step)).flatMap(permissionsFor),
+  const ofVerbs = uniqueBy(
+    steps.flatMap((step) => verbOf(step).permissions?.(step) ?? PATCH_WORKLOAD),
+    describePermission,
   );
   return {
     read: [...reads(), ...watches(settings, environment), ...ofVerbs.filter(onlyReads)],
@@ -75,7 +66,7 @@ export function permissionsNeeded(
   };
 }
 
-export interface Rule {
+interface Rule {
   apiGroups: string[];
   resources: string[];
   resourceNames?: string[];
@@ -123,11 +114,11 @@ function toRules(permissions: Permission[]): Rule[] {
     const alike = permissions.filter(
       (other) => other.group === group && other.resource === resource && other.name === name,
     );
-    const verbs = [...new Set(alike.map(({ verb }) => verb))].sort();
+    const verbs = unique(alike.map(({ verb }) => verb)).sort();
     const key = JSON.stringify([group, name, verbs]);
     rules.set(key, {
       apiGroups: [group],
-      resources: [...new Set([...(rules.get(key)?.resources ?? []), resource])].sort(),
+      resources: unique([...(rules.get(key)?.resources ?? []), resource]).sort(),
       ...(name !== undefined && { resourceNames: [name] }),
       verbs,
     });
@@ -137,8 +128,8 @@ function toRules(permissions: Permission[]): Rule[] {
 
 /** Grants these permissions and no others, with one role for each place. */
 export function toRoles(permissions: Permission[], environment: Environment): Role[] {
-  const places = new Set(permissions.flatMap((permission) => placesOf(permission, environment)));
-  return [...places].map((namespace) => ({
+  const places = unique(permissions.flatMap((permission) => placesOf(permission, environment)));
+  return places.map((namespace) => ({
     ...(namespace !== undefined && { namespace }),
     rules: toRules(
       permissions.filter((permission) => placesOf(permission, environment).includes(namespace)),

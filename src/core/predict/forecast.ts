@@ -1,4 +1,5 @@
 import type { Forecast, Pods, Run } from '../api/v1/prediction.ts';
+import { present, sum } from '../base/lists.ts';
 import { SECOND } from '../base/time.ts';
 import type { Action } from '../config/catalog.ts';
 
@@ -26,9 +27,7 @@ interface Inputs {
 }
 
 function blend(prior: number, seen: number[]): number {
-  return (
-    (PRIOR_RUNS * prior + seen.reduce((sum, each) => sum + each, 0)) / (PRIOR_RUNS + seen.length)
-  );
+  return (PRIOR_RUNS * prior + sum(seen)) / (PRIOR_RUNS + seen.length);
 }
 
 function bounded(value: number, authored: number, [low, high]: readonly [number, number]): number {
@@ -60,11 +59,11 @@ export function forecastOf({
     within: Math.max(SECOND, Math.round(within / SECOND) * SECOND),
     value: valueAt(bounded(blend((change ?? 0) * share, changes), change ?? 0, BOUNDS.change)),
     authored: { within: authored.within, value: valueAt(change ?? 0) },
-    adjustedFor: [
-      ...(slower > 1 ? (['rollout'] as const) : []),
-      ...(valued && pods.blocked > 0 ? (['quota'] as const) : []),
-      ...(valued && unhealthyDependency ? (['dependencies'] as const) : []),
-      ...(times.length > 0 || (valued && changes.length > 0) ? (['track-record'] as const) : []),
-    ],
+    adjustedFor: present<Forecast['adjustedFor'][number]>(
+      slower > 1 && 'rollout',
+      valued && pods.blocked > 0 && 'quota',
+      valued && unhealthyDependency && 'dependencies',
+      (times.length > 0 || (valued && changes.length > 0)) && 'track-record',
+    ),
   };
 }

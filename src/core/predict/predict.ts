@@ -2,6 +2,7 @@ import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { Prediction } from '../api/v1/prediction.ts';
 import type { Step } from '../api/v1/step.ts';
+import { unique } from '../base/lists.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { dependenciesOf, edgesOf } from '../config/graph.ts';
@@ -9,7 +10,7 @@ import { serviceOf } from '../config/services.ts';
 import { effectsOf } from '../edit/edit.ts';
 import type { Call } from '../evidence/list.ts';
 import { findData, findObservation, resultsOf } from '../evidence/results.ts';
-import { describeRef } from '../kinds/objects.ts';
+import { distinctRefs } from '../kinds/objects.ts';
 import { readyShare } from '../kinds/workload-state.ts';
 import { disturbedBy, losesCapacity } from './disturbed.ts';
 import { forecastOf } from './forecast.ts';
@@ -32,7 +33,7 @@ export function predictionCalls(
     .flatMap(effectsOf)
     .map(({ target: { kind, namespace, name } }) => ({ kind, namespace, name }))
     .filter(({ kind }) => kind === 'ConfigMap' || kind === 'Node');
-  const touches = [...new Map(shared.map((ref) => [describeRef(ref), ref])).values()];
+  const touches = distinctRefs(shared);
   return [
     { tool: 'impact', args: { ...workload, ...(touches.length > 0 && { touches }) } },
     { tool: 'track', args: { ...workload, action } },
@@ -84,7 +85,7 @@ export function predict(
   const ended = (result: string): number => runs.filter((run) => run.result === result).length;
 
   return {
-    clears: [...new Set(findData(observations, 'alerts', workload)?.map(({ name }) => name))],
+    clears: unique(findData(observations, 'alerts', workload)?.map(({ name }) => name) ?? []),
     baseline,
     forecast: action.forecast
       ? forecastOf({ authored: action.forecast, baseline, pods, unhealthyDependency, runs })
@@ -93,7 +94,7 @@ export function predict(
     budget: impact?.budget,
     quota: impact?.quota,
     disturbed,
-    exposed: [...new Set(exposed)],
+    exposed: unique(exposed),
     record:
       track && track.status !== 'failed'
         ? { runs: runs.length, worked: ended('worked'), returned: ended('returned') }

@@ -1,22 +1,18 @@
-import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
-import type { ClusterEdit, Exec, GitEdit, Step } from '../api/v1/step.ts';
-import { isObject, same } from '../base/json.ts';
+import type { Proposal } from '../api/v1/proposal.ts';
+import type { ClusterEdit, Exec, Step } from '../api/v1/step.ts';
+import { same } from '../base/json.ts';
+import { present, unique } from '../base/lists.ts';
 import { effectsOf } from '../edit/edit.ts';
-import { filesOutOfBounds } from '../edit/manifests/bounds.ts';
+import { commitOutOfBounds } from '../edit/manifests/bounds.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
 import type { Bound, Proposed } from './definition.ts';
-import type { Parameters } from './fields.ts';
-import { verbOf, type AuthoredStep } from './verbs.ts';
+import type { Action, AuthoredStep } from './fields.ts';
+import type { Request } from './live.ts';
+import { verbOf } from './verbs.ts';
 
-interface Drafted {
-  service: ServiceRef;
-  parameters: Parameters;
-  environment: string;
-  steps: Step[];
-  /** It holds the count that an edit of an autoscaler starts from. */
-  prediction?: { pods: { before: number } };
-}
+/** The prediction holds the count that an edit of an autoscaler starts from. */
+type Drafted = Request & Pick<Proposal, 'steps' | 'prediction'>;
 
 /** The parts of an edit or a command that bounds hold, and what people call them. */
 const PARTS = {
@@ -31,9 +27,7 @@ const PARTS = {
 };
 
 function scalarsIn(value: unknown): unknown[] {
-  return isObject(value) || Array.isArray(value)
-    ? Object.values(value).flatMap(scalarsIn)
-    : [value];
+  return typeof value === 'object' && value ? Object.values(value).flatMap(scalarsIn) : [value];
 }
 
 /** It knows nothing of any one tool, so it holds for those of a later version too. */
@@ -57,17 +51,6 @@ function partsOutOfBounds(made: ClusterEdit | Exec, bound: Bound): string[] {
   });
 }
 
-function commitOutOfBounds(step: GitEdit, source: Source | undefined): string[] {
-  if (!source) return ['is a commit, and the catalog does not say where the manifests are'];
-  const { repository, branch, syncWithin } = source;
-  return [
-    ...(same(step.manifests, { repository, branch, syncWithin })
-      ? []
-      : ["has another repository, branch or time to sync than the catalog's"]),
-    ...filesOutOfBounds(step, source),
-  ];
-}
-
 /** `steps` are all that one authored step became. */
 function stepOutOfBounds(
   authored: AuthoredStep,
@@ -82,7 +65,7 @@ function stepOutOfBounds(
   const bounds = verb.bounds(authored, {
     workload,
     parameters,
-    replicas: prediction?.pods.before,
+    replicas: prediction.pods.before,
     inGit: commit !== undefined,
     edits: steps.flatMap(effectsOf),
     wasObserved,
@@ -93,13 +76,12 @@ function stepOutOfBounds(
     return ['makes other edits than the catalog allows'];
   if (commit && (verb.whenOwned ?? 'in-git') !== 'in-git')
     return ['is a commit, which that verb never makes'];
-  return [
+  return present(
     ...made.flatMap((each, index) => (bounds[index] ? partsOutOfBounds(each, bounds[index]) : [])),
-    ...(made.every((each) => wasObserved([each.target.uid, 'before' in each ? each.before : null]))
-      ? []
-      : ['starts from an object or a value that no tool returned']),
+    !made.every((each) => wasObserved([each.target.uid, 'before' in each ? each.before : null])) &&
+      'starts from an object or a value that no tool returned',
     ...(commit ? commitOutOfBounds(commit, source) : []),
-  ];
+  );
 }
 
 /** The steps that each authored one became, or nothing if they are not of its verbs, in its order. */
@@ -119,7 +101,7 @@ function groupSteps(authored: AuthoredStep[], steps: Step[]): Step[][] | undefin
  * value before or the release to go back to, need only be somewhere in the observations.
  */
 export function stepsOutOfBounds(
-  action: { name: string; steps: AuthoredStep[] },
+  action: Action,
   drafted: Drafted,
   config: { manifests: Source[] },
   observations: Observation[],
@@ -133,7 +115,7 @@ export function stepsOutOfBounds(
   const source = manifestsOf(config, drafted.environment, drafted.service.name);
   const wasObserved = observedIn(observations);
   return action.steps.flatMap((authored, index) =>
-    [...new Set(stepOutOfBounds(authored, groups[index] ?? [], drafted, source, wasObserved))].map(
+    unique(stepOutOfBounds(authored, groups[index] ?? [], drafted, source, wasObserved)).map(
       (flaw) => `Step ${index + 1} of ${action.name} (${authored.verb}) ${flaw}`,
     ),
   );

@@ -1,10 +1,9 @@
-import { ObjectName, type EditableRef } from '../api/v1/refs.ts';
-import type { Path } from '../base/path.ts';
-import { defineVerb } from './definition.ts';
+import { ObjectName } from '../api/v1/refs.ts';
+import { defineVerb, mayEdit } from './definition.ts';
 import { named } from './fields.ts';
-import { Cannot, setField } from './live.ts';
+import { Cannot, type Place } from './live.ts';
 
-function placeOf(name: string): { target: EditableRef; path: Path } {
+function placeOf(name: string): Place {
   return { target: { kind: 'Node', namespace: '', name }, path: ['spec', 'unschedulable'] };
 }
 
@@ -17,7 +16,7 @@ export const cordon = defineVerb({
     ),
   },
   touches: ({ node }) => [named('the node', node)],
-  permissions: ({ node }) => [{ to: ['get', 'patch'], kinds: ['Node'], name: node }],
+  permissions: ({ node }) => mayEdit('Node', node),
   whenOwned: 'ignore',
   keepsBehaviour: true,
 
@@ -28,7 +27,7 @@ export const cordon = defineVerb({
       throw new Cannot(
         `its troubled pods are on ${troubledNodes.length} nodes, where it takes exactly one to blame`,
       );
-    return setField(live, placeOf(name), () => true);
+    return live.setField(placeOf(name), () => true);
   },
 
   bounds: ({ node }, { edits: [edit] }) => [

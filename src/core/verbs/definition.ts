@@ -1,40 +1,31 @@
 import { z } from 'zod';
-import type { EditableRef, WorkloadRef } from '../api/v1/refs.ts';
+import type { WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, Exec } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
-import type { Path } from '../base/path.ts';
 import type { Time } from '../base/time.ts';
 import { WORKLOAD_KINDS, type Kind } from '../kinds/kinds.ts';
 import type { Metadata } from '../kinds/objects.ts';
+import { may, type Permission } from '../kinds/permissions.ts';
 import type { Parameters } from './fields.ts';
-import type { Change, Live } from './live.ts';
+import type { Change, Live, Place } from './live.ts';
 
 /** A step as YAML gave it. A field may be missing or of any type, which the schema reports. */
 type RawStep = Record<string, unknown>;
 
-interface FieldMistake {
-  field: string;
-  message: string;
-  fix: string;
-}
+/** Every step stamps its target, in the same patch if it is an edit. */
+export const PATCH_WORKLOAD = may('patch', WORKLOAD_KINDS);
 
-/** Permissions, by kind. The kind's definition gives the rest of what RBAC needs. */
-export interface Access {
-  to: ('get' | 'create' | 'patch')[];
-  kinds: readonly Kind[];
-  subresource?: string;
-  /** The one object that it is needed for. */
-  name?: string;
+/** To read and change one object of a kind, or any if `name` is left out. */
+export function mayEdit(kind: Kind, name?: string): Permission[] {
+  return [...may('get', [kind]), ...may('patch', [kind])].map((each) => ({ ...each, name }));
 }
-
-export const PATCH_WORKLOAD: Access = { to: ['patch'], kinds: WORKLOAD_KINDS };
 
 /** What is known of a proposal without the cluster. */
 export interface Proposed {
   workload: WorkloadRef;
   parameters: Parameters;
-  /** How many replicas its prediction starts from, if that is known. */
-  replicas?: number;
+  /** How many replicas its prediction starts from. */
+  replicas: number;
   /** Whether the step is a commit. */
   inGit: boolean;
   /** The step's own edits. Take from them only what the live state decides, such as a value before. */
@@ -47,7 +38,7 @@ export interface Proposed {
 type Allowed<T> = T | ((value: T) => boolean);
 
 export type Bound =
-  | { target: EditableRef; path: Path; within?: Path; after: Allowed<Json> }
+  | (Place & { after: Allowed<Json> })
   | (Pick<Exec, 'argv' | 'timeout' | 'reverse'> & {
       target: WorkloadRef;
       container: Allowed<string>;
@@ -63,14 +54,14 @@ interface Definition<Fields extends z.ZodRawShape> {
   /** A step must have exactly one of these fields. */
   exactlyOne?: string[];
   /** Values that fit the schema, and that no live state could make right. */
-  mistakes?(step: RawStep): Iterable<FieldMistake>;
+  mistakes?(step: RawStep): Iterable<{ field: string; message: string; fix: string }>;
   /**
    * Names what the step edits, from the whole to the part. Two steps of an action may not overlap,
    * since each would start from the same state.
    */
   touches(step: RawStep): string[];
-  /** What it needs beyond what the evidence tools read. */
-  permissions(step: Authored<Fields>): Access[];
+  /** What it needs beyond what the evidence tools read. The default is `PATCH_WORKLOAD`. */
+  permissions?(step: Authored<Fields>): Permission[];
   /** The exact edits or command, from the live state. It throws `Cannot` to decline. */
   draft(step: Authored<Fields>, live: Live): Change | Omit<Exec, 'verb'>;
   /** What each edit, or the command, must be for some live state to have led to it, in order. */
@@ -95,15 +86,13 @@ interface Definition<Fields extends z.ZodRawShape> {
   objection?(metadata: Metadata): string | undefined;
 }
 
-export type Verb<Fields extends z.ZodRawShape = z.ZodRawShape> = Definition<Fields> & {
-  /** Of a whole step in the catalog. */
-  schema: z.ZodObject;
-};
+/** `schema` is that of a whole step in the catalog. */
+export type Verb = Definition<z.ZodRawShape> & { schema: z.ZodObject };
 
 type Authored<Fields extends z.ZodRawShape> = z.infer<z.ZodObject<Fields>>;
 
-export function defineVerb<Fields extends z.ZodRawShape>(verb: Definition<Fields>): Verb<Fields> {
+export function defineVerb<Fields extends z.ZodRawShape>(verb: Definition<Fields>): Verb {
   const { name, description, fields } = verb;
   const schema = z.strictObject({ verb: z.literal(name), ...fields }).describe(description);
-  return { ...verb, schema };
+  return { ...verb, schema } as Verb;
 }

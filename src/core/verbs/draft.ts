@@ -1,66 +1,15 @@
-import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
-import type { Owner, WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, FileSwap, GitEdit, Step } from '../api/v1/step.ts';
-import type { WorkloadState } from '../api/v1/workload.ts';
-import type { Action } from '../config/catalog.ts';
-import type { Config } from '../config/config.ts';
 import { addsPods, containerIn, fieldOf, replacesPods } from '../edit/edit.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
-import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
-import { findObservation } from '../evidence/results.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
-import { parameterMistakes, type Parameters } from './fields.ts';
-import { Cannot, type Live } from './live.ts';
+import { parameterMistakes, type Action, type AuthoredStep } from './fields.ts';
+import { Cannot, Live, type Request } from './live.ts';
 import { describeEdit, undoMeans } from './steps.ts';
-import { verbOf, type AuthoredStep } from './verbs.ts';
+import { verbOf } from './verbs.ts';
 
-interface Request {
-  action: Action;
-  parameters: Parameters;
-  service: ServiceRef;
-  environment: string;
-}
-
-export interface Undrafted {
-  cannot: string;
-  /** A call that has not been made. With its observation added, drafting gets further. */
-  needs?: Call;
-  sourceFailed?: boolean;
-}
-
-class Unobserved extends Cannot {
-  needs?: Call;
-  sourceFailed?: boolean;
-}
-
-type Look = <T extends ToolName>(
-  tool: T,
-  extra?: Omit<ToolArguments<T>, keyof WorkloadRef>,
-) => ToolData<T>;
-
-function lookIn(observations: Observation[], { workload }: ServiceRef): Look {
-  return <T extends ToolName>(tool: T, extra?: object) => {
-    const args = { ...workload, ...extra } as ToolArguments<T>;
-    const subject =
-      tool === 'manifests'
-        ? 'its manifests'
-        : describeRef('field' in args ? args.field.object : workload);
-    const result = findObservation(observations, tool, args)?.result;
-    if (!result)
-      throw Object.assign(new Unobserved(`${subject} had not been looked at`), {
-        needs: { tool, args },
-      });
-    if (result.status === 'failed')
-      throw Object.assign(new Unobserved(`${subject} could not be read: ${result.error}`), {
-        sourceFailed: true,
-      });
-    if (result.status === 'empty')
-      throw new Cannot(tool === 'rollouts' ? 'it has no revisions' : `${subject} does not exist`);
-    return result.data;
-  };
-}
+export type Undrafted = { cannot: string } & Pick<Cannot, 'needs' | 'sourceFailed'>;
 
 /** A StatefulSet would take the edit and then do nothing, and deleting a pod is no verb of Pullcord's. */
 function checkNotStuck(edits: ClusterEdit[], { workload, state: { waitsForPod } }: Live): void {
@@ -79,7 +28,7 @@ function checkNotStuck(edits: ClusterEdit[], { workload, state: { waitsForPod } 
  * A Helm key stands for the main container, unless it names another. Only an image that is set says
  * by its value whose it is: two containers often have the same limit.
  */
-function checkKeysFit(edits: ClusterEdit[], files: FileSwap[], state: WorkloadState): void {
+function checkKeysFit(edits: ClusterEdit[], files: FileSwap[], { state }: Live): void {
   const main = state.defaultContainer ?? state.containers[0];
   const other = edits.map(containerIn).find((name) => name !== undefined && name !== main);
   const isImage = edits.some((edit) => fieldOf(edit) === 'image');
@@ -89,27 +38,20 @@ function checkKeysFit(edits: ClusterEdit[], files: FileSwap[], state: WorkloadSt
     throw new Cannot(`in git nothing shows that its keys are for the container ${other}`);
 }
 
-function beside(owner: Owner, edits: ClusterEdit[]): ClusterEdit[] {
-  return edits.map((edit) => ({ ...edit, beside: owner }));
-}
-
 /** Nothing, where git does not set the field at all. */
-function commitFor(
-  edits: ClusterEdit[],
-  source: Source | undefined,
-  look: Look,
-): Omit<GitEdit, 'verb'> | undefined {
-  if (!source) throw new Cannot('the catalog does not say where its manifests are');
-  const { repository, branch, path, keys, syncWithin } = source;
-  const plan = look('manifests', { plan: { repository, branch, path, keys, changes: edits } });
+function commitFor(changes: ClusterEdit[], live: Live): Omit<GitEdit, 'verb'> | undefined {
+  if (!live.source) throw new Cannot('the catalog does not say where its manifests are');
+  const { repository, branch, path, keys, syncWithin } = live.source;
+  const call = { plan: { repository, branch, path, keys, changes } };
+  const plan = live.read('manifests', call, 'its manifests');
   if ('cannot' in plan) throw new Cannot(`in git ${plan.cannot}`);
   if ('undeclared' in plan) return undefined;
-  if (keys) checkKeysFit(edits, plan.files, look('workload'));
-  return { manifests: { repository, branch, syncWithin }, ...plan, shows: edits };
+  if (keys) checkKeysFit(changes, plan.files, live);
+  return { manifests: { repository, branch, syncWithin }, ...plan, shows: changes };
 }
 
 /** Makes the change where it will stick, or says who would put it back and what a person should do. */
-function draftStep(step: AuthoredStep, live: Live, source: Source | undefined, look: Look): Step[] {
+function draftStep(step: AuthoredStep, live: Live): Step[] {
   const verb = verbOf(step);
   const drafted = verb.draft(step, live);
   if ('argv' in drafted) return [{ verb: verb.name, ...drafted }];
@@ -119,10 +61,10 @@ function draftStep(step: AuthoredStep, live: Live, source: Source | undefined, l
   if (!owner || verb.whenOwned === 'ignore') return edits;
   const byHand = `The change to make there is ${edits.map(describeEdit).join('; ')}`;
   if (!readsGit(owner)) throw new Cannot(`${owner.name} owns it and would put it back. ${byHand}`);
-  if (verb.whenOwned === 'beside') return beside(owner, edits);
   try {
-    const commit = commitFor(edits, source, look);
-    return commit ? [{ verb: verb.name, ...commit }] : beside(owner, edits);
+    const commit = verb.whenOwned === 'beside' ? undefined : commitFor(edits, live);
+    if (commit) return [{ verb: verb.name, ...commit }];
+    return edits.map((edit) => ({ ...edit, beside: owner }));
   } catch (error) {
     if (error instanceof Cannot)
       error.message = `${owner.name} owns it, and ${error.message.replace(/\.$/, '')}. ${byHand}`;
@@ -132,35 +74,23 @@ function draftStep(step: AuthoredStep, live: Live, source: Source | undefined, l
 
 /** Turns an authored action into exact steps, against the live state that was observed. */
 export function draftSteps(
-  { action, parameters, service, environment }: Request,
-  config: Config,
+  request: Request & { action: Action },
+  config: { manifests: Source[] },
   observations: Observation[],
 ): { steps: Step[] } | Undrafted {
+  const { action, parameters, service, environment } = request;
   const mistakes = parameterMistakes(action, parameters);
   if (mistakes.length > 0) return { cannot: mistakes.join('; ') };
-  const look = lookIn(observations, service);
   const source = manifestsOf(config, environment, service.name);
 
   const steps: Step[] = [];
   for (const step of action.steps) {
     try {
-      const live: Live = {
-        workload: service.workload,
-        state: look('workload'),
-        parameters,
-        hasChartKey: source?.keys?.chartVersion !== undefined,
-        revisions: () => look('rollouts'),
-        field: (object, path, within) => look('field', { field: { object, path, within } }),
-      };
-      steps.push(...draftStep(step, live, source, look));
+      steps.push(...draftStep(step, new Live(request, source, observations)));
     } catch (error) {
       if (!(error instanceof Cannot)) throw error;
-      const { needs, sourceFailed } = error instanceof Unobserved ? error : {};
-      return {
-        cannot: `cannot ${step.verb} ${describeRef(service.workload)}: ${error.message}`,
-        needs,
-        sourceFailed,
-      };
+      const cannot = `cannot ${step.verb} ${describeRef(service.workload)}: ${error.message}`;
+      return { cannot, needs: error.needs, sourceFailed: error.sourceFailed };
     }
   }
   return { steps };

@@ -3,7 +3,6 @@ import { duration } from '../base/fields.ts';
 import { MINUTE, SECOND } from '../base/time.ts';
 import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
 import { Container } from './fields.ts';
-import { chooseContainer, targetOf } from './live.ts';
 
 const Argv = z
   .array(z.string('write each argument as a string, in quotes if it is a number').max(2000))
@@ -26,16 +25,16 @@ export const exec = defineVerb({
   touches: () => [],
   permissions: () => [
     // The workload takes the stamp.
-    PATCH_WORKLOAD,
+    ...PATCH_WORKLOAD,
     // Over a WebSocket it is a get, and newer servers ask for create as well.
-    { to: ['get', 'create'], kinds: ['Pod'], subresource: 'exec' },
+    ...(['get', 'create'] as const).map((verb) => ({ group: '', resource: 'pods/exec', verb })),
   ],
   whenOwned: 'ignore',
 
   draft: (step, live) => ({
     ...step,
-    target: targetOf(live),
-    container: chooseContainer(step.container, live),
+    target: live.target,
+    container: live.container(step.container),
   }),
 
   bounds: ({ container, argv, timeout, reverse }, { workload }) => [

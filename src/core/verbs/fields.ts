@@ -1,9 +1,17 @@
 import { z } from 'zod';
 import { ObjectName } from '../api/v1/refs.ts';
 import type { Json } from '../base/json.ts';
-import type { Action } from '../config/catalog.ts';
 
-// What the fields of several verbs share.
+// What the catalog's steps are written with, whatever their verb.
+
+export type AuthoredStep = { verb: string } & Record<string, unknown>;
+
+/** As much of a catalog's action as its steps depend on. */
+export interface Action {
+  name: string;
+  parameters: Record<string, { min: number; max: number; default: number }>;
+  steps: AuthoredStep[];
+}
 
 /** The values of an action's parameters, by name. */
 export type Parameters = Record<string, number>;

@@ -1,26 +1,34 @@
+import type { ServiceRef } from '../api/v1/incident.ts';
+import type { Observation } from '../api/v1/observation.ts';
 import type { EditableRef, Owner, WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, Exec } from '../api/v1/step.ts';
-import type { Revision, WorkloadState } from '../api/v1/workload.ts';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
+import type { Source } from '../edit/manifests/source.ts';
 import { sameValue } from '../edit/swap.ts';
-import type { ToolData } from '../evidence/list.ts';
+import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
+import { findObservation } from '../evidence/results.ts';
+import { describeRef } from '../kinds/objects.ts';
 import type { Parameters } from './fields.ts';
 
-// What verbs draft their steps from, and with.
+/** Thrown to say why there can be no step. */
+export class Cannot extends Error {
+  /** A call that has not been made. With its observation added, drafting gets further. */
+  needs?: Call;
+  sourceFailed?: boolean;
+}
 
-/** Thrown by a verb, to say why there can be no step. */
-export class Cannot extends Error {}
-
-/** The live state, as it was observed. */
-export interface Live {
-  workload: WorkloadRef;
-  state: WorkloadState;
+/** What an action is asked to do, and where. */
+export interface Request {
+  service: ServiceRef;
   parameters: Parameters;
-  /** Whether an edit in git may move the chart's version. */
-  hasChartKey: boolean;
-  revisions(): Revision[];
-  field(object: EditableRef, path: Path, within?: Path): ToolData<'field'>;
+  environment: string;
+}
+
+export interface Place {
+  target: EditableRef;
+  path: Path;
+  within?: Path;
 }
 
 export type Edit = Omit<ClusterEdit, 'verb'>;
@@ -31,33 +39,61 @@ export interface Change {
   owner?: Owner;
 }
 
-export function targetOf({ workload, state }: Live): Exec['target'] {
-  return { ...workload, uid: state.uid };
-}
+/** The live state as it was observed, which is all that a verb drafts from. */
+export class Live {
+  readonly workload: WorkloadRef;
+  readonly parameters: Parameters;
+  readonly source: Source | undefined;
+  readonly state: ToolData<'workload'>;
+  readonly target: Exec['target'];
+  private readonly observations: Observation[];
 
-export function chooseContainer(authored: string | undefined, { state }: Live): string {
-  const name = authored ?? state.defaultContainer;
-  if (name !== undefined && state.containers.includes(name)) return name;
-  throw new Cannot(`name one of its containers in the catalog: ${state.containers.join(', ')}`);
-}
+  constructor(request: Request, source: Source | undefined, observations: Observation[]) {
+    this.workload = request.service.workload;
+    this.parameters = request.parameters;
+    this.source = source;
+    this.observations = observations;
+    this.state = this.read('workload');
+    this.target = { ...this.workload, uid: this.state.uid };
+  }
 
-/** Declines where a change to the pod template would replace no pods. */
-export function checkRollsOut({ state }: Live): void {
-  if (state.rolloutsHeld !== undefined) throw new Cannot(state.rolloutsHeld);
-}
+  /** What a tool returned. `subject` names it, where that is not the workload. */
+  read<T extends ToolName>(
+    tool: T,
+    extra?: Omit<ToolArguments<T>, keyof WorkloadRef>,
+    subject = describeRef(this.workload),
+  ): ToolData<T> {
+    const args = { ...this.workload, ...extra } as ToolArguments<T>;
+    const result = findObservation(this.observations, tool, args)?.result;
+    if (result?.status === 'ok') return result.data;
+    if (result?.status === 'empty')
+      throw new Cannot(tool === 'rollouts' ? 'it has no revisions' : `${subject} does not exist`);
+    const [why, more] = result
+      ? [`could not be read: ${result.error}`, { sourceFailed: true }]
+      : ['had not been looked at', { needs: { tool, args } }];
+    throw Object.assign(new Cannot(`${subject} ${why}`), more);
+  }
 
-/** Sets one field to what `value` makes of its present one. */
-export function setField(
-  live: Live,
-  { target, path, within }: { target: EditableRef; path: Path; within?: Path },
-  value: (before: Json) => Json,
-): Change {
-  const { uid, owner, withheld, before, creates, spelling } = live.field(target, path, within);
-  if (withheld !== undefined) throw new Cannot(withheld);
-  const after = value(before);
-  if (sameValue(path, before, after)) throw new Cannot(`it is already ${JSON.stringify(after)}`);
-  return {
-    edits: [{ target: { ...target, uid }, path, within, before, after, creates, spelling }],
-    owner,
-  };
+  container(name = this.state.defaultContainer): string {
+    const { containers } = this.state;
+    if (name !== undefined && containers.includes(name)) return name;
+    throw new Cannot(`name one of its containers in the catalog: ${containers.join(', ')}`);
+  }
+
+  /** Declines where a change to the pod template would replace no pods. */
+  checkRollsOut(): void {
+    if (this.state.rolloutsHeld !== undefined) throw new Cannot(this.state.rolloutsHeld);
+  }
+
+  /** Sets one field to what `value` makes of its present one. */
+  setField({ target, path, within }: Place, value: (before: Json) => Json): Change {
+    const call = { field: { object: target, path, within } };
+    const { uid, owner, withheld, ...found } = this.read('field', call, describeRef(target));
+    if (withheld !== undefined) throw new Cannot(withheld);
+    const { before, creates, spelling } = found;
+    const after = value(before);
+    if (sameValue(path, before, after)) throw new Cannot(`it is already ${JSON.stringify(after)}`);
+    const edit = { target: { ...target, uid }, path, within, before, after, creates, spelling };
+    return { edits: [edit], owner };
+  }
 }

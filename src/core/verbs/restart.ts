@@ -1,8 +1,8 @@
 import { toInstant } from '../base/time.ts';
 import { TEMPLATE } from '../edit/edit.ts';
 import { RESTARTED_AT } from '../kinds/pod-template.ts';
-import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
-import { Cannot, checkRollsOut, targetOf } from './live.ts';
+import { defineVerb } from './definition.ts';
+import { Cannot } from './live.ts';
 
 const EDIT = {
   path: [...TEMPLATE, 'metadata', 'annotations', RESTARTED_AT],
@@ -14,7 +14,6 @@ export const restart = defineVerb({
   description: "Replaces the workload's pods, as `kubectl rollout restart` does.",
   fields: {},
   touches: () => ['the pod template', 'the time of the last restart'],
-  permissions: () => [PATCH_WORKLOAD],
   // Argo CD and Flux leave alone an annotation that git does not mention.
   whenOwned: 'beside',
   label: 'restarted at',
@@ -22,13 +21,13 @@ export const restart = defineVerb({
   valueAtClaim: toInstant,
 
   draft(_step, live) {
-    checkRollsOut(live);
+    live.checkRollsOut();
     const { restartedAt, owner, gitDeclaresRestart } = live.state;
     if (gitDeclaresRestart)
       throw new Cannot(
         'its manifests set the restart annotation, so the next sync would restart it a second time',
       );
-    return { edits: [{ target: targetOf(live), before: restartedAt, ...EDIT }], owner };
+    return { edits: [{ target: live.target, before: restartedAt, ...EDIT }], owner };
   },
 
   bounds: (_step, { workload }) => [{ target: workload, ...EDIT }],

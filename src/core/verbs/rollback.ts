@@ -5,8 +5,8 @@ import type { Path } from '../base/path.ts';
 import { CHART_PATH, containerIn, containerPath, fieldOf, TEMPLATE } from '../edit/edit.ts';
 import { readsGit } from '../kinds/ownership.ts';
 import { latestRelease, markedUnsafe, type Release } from '../kinds/revisions.ts';
-import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
-import { Cannot, checkRollsOut, targetOf, type Edit, type Live } from './live.ts';
+import { defineVerb } from './definition.ts';
+import { Cannot, type Edit, type Live } from './live.ts';
 
 function imagePath(container: string, isInit: boolean): Path {
   return [...containerPath(container, isInit ? 'initContainers' : 'containers'), 'image'];
@@ -14,18 +14,18 @@ function imagePath(container: string, isInit: boolean): Path {
 
 /** Git has no revisions of the template, so there a rollback restores the images or the chart's version. */
 function editsInGit({ current, first, previous }: Release, live: Live): Edit[] {
-  const target = targetOf(live);
+  const { target, state, source } = live;
   const images = Object.entries(previous.images).flatMap(([name, after]) => {
     const before = current.images[name];
-    const path = imagePath(name, !live.state.containers.includes(name));
+    const path = imagePath(name, !state.containers.includes(name));
     return before === undefined || before === after ? [] : [{ target, path, before, after }];
   });
   const [before, after] = [current.chart, previous.chart];
-  if (live.hasChartKey && before !== undefined && after !== undefined && before !== after)
+  if (source?.keys?.chartVersion && before !== undefined && after !== undefined && before !== after)
     return [{ target, path: CHART_PATH, before, after }, ...images];
   if (images.length > 0 && current.shape === previous.shape) return images;
   throw new Cannot(
-    `${live.state.owner?.name ?? ''} owns it, and revision ${first.number} changed more than an image; revert the commit that changed ${first.changed.join(', ')}`,
+    `${state.owner?.name ?? ''} owns it, and revision ${first.number} changed more than an image; revert the commit that changed ${first.changed.join(', ')}`,
   );
 }
 
@@ -43,13 +43,12 @@ export const rollback = defineVerb({
     'Goes back to the previous release, or to an older one whose pods still serve, and never forward.',
   fields: {},
   touches: () => ['the pod template'],
-  permissions: () => [PATCH_WORKLOAD],
   objection: (metadata) => markedUnsafe(metadata) && 'is now annotated as unsafe to roll back',
 
   draft(_step, live) {
-    checkRollsOut(live);
+    live.checkRollsOut();
     const { owner, template, unsafeToRollBack } = live.state;
-    const revisions = live.revisions();
+    const revisions = live.read('rollouts');
     const release = latestRelease(revisions);
     if (!release) throw new Cannot('it has no earlier release to go back to');
     const { current, first, previous } = release;
@@ -60,7 +59,7 @@ export const rollback = defineVerb({
     if (unsafe) throw new Cannot(`revision ${unsafe.number} is annotated as unsafe to roll back`);
     if (readsGit(owner)) return { edits: editsInGit(release, live), owner };
     const [before, after] = [refTo(current), refTo(previous)];
-    return { edits: [{ target: targetOf(live), path: TEMPLATE, before, after }], owner };
+    return { edits: [{ target: live.target, path: TEMPLATE, before, after }], owner };
   },
 
   // Which of the observed releases to go back to is the drafter's choice.

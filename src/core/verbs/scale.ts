@@ -2,9 +2,10 @@ import { z } from 'zod';
 import type { Json } from '../base/json.ts';
 import { kindsWhere, traitsOf } from '../kinds/kinds.ts';
 import { readsGit } from '../kinds/ownership.ts';
+import { may } from '../kinds/permissions.ts';
 import { defineVerb } from './definition.ts';
 import { filled, Magnitude, type Parameters } from './fields.ts';
-import { Cannot, targetOf, type Change, type Live } from './live.ts';
+import { Cannot, type Change, type Live } from './live.ts';
 
 const AUTOSCALER = 'HorizontalPodAutoscaler';
 const SCALABLE = kindsWhere(({ workload }) => workload?.scalable);
@@ -64,7 +65,7 @@ export const scale = defineVerb({
   },
   touches: () => ['the replica count'],
   // A step stamps the workload in the same patch, so the `scale` subresource would not do.
-  permissions: () => [{ to: ['patch'], kinds: [...SCALABLE, AUTOSCALER] }],
+  permissions: () => may('patch', [...SCALABLE, AUTOSCALER]),
   editsAutoscaler: true,
   keepsBehaviour: true,
 
@@ -83,7 +84,7 @@ export const scale = defineVerb({
     // KEDA is not: it is what took the count there, and it would do so again.
     if (autoscaler && before > 0) return throughAutoscaler(autoscaler, live, after);
     return {
-      edits: [{ target: targetOf(live), path: REPLICAS, before, after }],
+      edits: [{ target: live.target, path: REPLICAS, before, after }],
       owner: autoscaler?.owner && !readsGit(autoscaler.owner) ? autoscaler.owner : owner,
     };
   },
@@ -98,15 +99,14 @@ export const scale = defineVerb({
       const after = (value: Json): boolean => isReachedFrom(Number(first?.before), value);
       return [{ target: workload, path: REPLICAS, after }];
     }
-    // An autoscaler's edits do not hold the count. With no prediction, it could have been any.
-    const before = replicas ?? Number(first.after) - countFrom(0, step, parameters);
+    // An autoscaler's edits do not hold the count that they start from.
     const target = { ...first.target, namespace: workload.namespace };
     return fieldsToMove(Number(first.after) > Number(first.before))
       .filter((field) => second !== undefined || field === first.path[1])
       .map((field) => ({
         target,
         path: ['spec', field],
-        after: (value) => value === first.after && isReachedFrom(before, value),
+        after: (value) => value === first.after && isReachedFrom(replicas, value),
       }));
   },
 });

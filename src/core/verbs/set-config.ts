@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { ObjectName, type EditableRef, type WorkloadRef } from '../api/v1/refs.ts';
+import { ObjectName, type WorkloadRef } from '../api/v1/refs.ts';
 import { isObject, type Json } from '../base/json.ts';
-import type { Path } from '../base/path.ts';
 import { describeRef } from '../kinds/objects.ts';
-import { defineVerb } from './definition.ts';
+import { defineVerb, mayEdit } from './definition.ts';
 import { filled, KeyPath, named, type Parameters } from './fields.ts';
-import { Cannot, setField } from './live.ts';
+import { Cannot, type Place } from './live.ts';
 
 const fields = {
   configMap: ObjectName.describe("The ConfigMap, which is in the workload's namespace."),
@@ -27,10 +26,7 @@ const fields = {
 };
 type Step = z.infer<z.ZodObject<typeof fields>>;
 
-function placeOf(
-  { configMap: name, key, path }: Step,
-  { namespace }: WorkloadRef,
-): { target: EditableRef; path: Path; within?: Path } {
+function placeOf({ configMap: name, key, path }: Step, { namespace }: WorkloadRef): Place {
   return { target: { kind: 'ConfigMap', namespace, name }, path: ['data', key], within: path };
 }
 
@@ -46,11 +42,11 @@ export const setConfig = defineVerb({
     'Sets a key of a ConfigMap, or one value inside the JSON or YAML that a key holds, and restarts nothing.',
   fields,
   touches: ({ configMap, key, path }) => [named(configMap, key, path)],
-  permissions: ({ configMap }) => [{ to: ['get', 'patch'], kinds: ['ConfigMap'], name: configMap }],
+  permissions: ({ configMap }) => mayEdit('ConfigMap', configMap),
 
   draft(step, live) {
     const place = placeOf(step, live.workload);
-    return setField(live, place, (before) => {
+    return live.setField(place, (before) => {
       if (isObject(before) || Array.isArray(before))
         throw new Cannot(`that path in ${describeRef(place.target)} holds more than one value`);
       return valueFor(before, step, live.parameters);

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import type { Path } from '../base/path.ts';
 import { containerIn, containerPath } from '../edit/edit.ts';
-import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
+import { defineVerb } from './definition.ts';
 import { Container, filled, named } from './fields.ts';
-import { checkRollsOut, chooseContainer, setField } from './live.ts';
 
 function pathOf(container: string, name: string): Path {
   return [...containerPath(container), 'env', { name }, 'value'];
@@ -28,13 +27,12 @@ export const setEnv = defineVerb({
       ),
   },
   touches: ({ container, name }) => ['the pod template', `the variable ${named(container, name)}`],
-  permissions: () => [PATCH_WORKLOAD],
 
   draft({ container, name, value }, live) {
-    checkRollsOut(live);
-    const path = pathOf(chooseContainer(container, live), name);
+    live.checkRollsOut();
+    const path = pathOf(live.container(container), name);
     const after = String(filled(value, live.parameters));
-    return setField(live, { target: live.workload, path }, () => after);
+    return live.setField({ target: live.workload, path }, () => after);
   },
 
   bounds: ({ container, name, value }, { workload, parameters, edits: [edit] }) => [

@@ -3,9 +3,9 @@ import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
 import { containerIn, containerPath } from '../edit/edit.ts';
 import { formatQuantity, parseQuantity } from '../kinds/quantity.ts';
-import { defineVerb, PATCH_WORKLOAD } from './definition.ts';
+import { defineVerb } from './definition.ts';
 import { Container, filled, Magnitude, named, type Parameters } from './fields.ts';
-import { Cannot, checkRollsOut, chooseContainer, setField } from './live.ts';
+import { Cannot } from './live.ts';
 
 const Quantity = z
   .union([z.string(), z.number()])
@@ -62,13 +62,12 @@ export const setResources = defineVerb({
     'the pod template',
     named(container, resource, of),
   ],
-  permissions: () => [PATCH_WORKLOAD],
 
   draft(step, live) {
-    checkRollsOut(live);
+    live.checkRollsOut();
     const { of, resource, to, limit } = step;
-    const path = pathOf(step, chooseContainer(step.container, live));
-    return setField(live, { target: live.workload, path }, (before) => {
+    const path = pathOf(step, live.container(step.container));
+    return live.setField({ target: live.workload, path }, (before) => {
       const amount = amountFrom(before, step, live.parameters);
       if (!(amount > 0))
         throw new Cannot(`it has no ${resource} ${of.slice(0, -1)} to change by a percentage`);

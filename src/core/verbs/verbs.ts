@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { cordon } from './cordon.ts';
 import type { Verb } from './definition.ts';
 import { exec } from './exec.ts';
+import type { AuthoredStep } from './fields.ts';
 import { restart } from './restart.ts';
 import { rollback } from './rollback.ts';
 import { scale } from './scale.ts';
@@ -20,9 +21,6 @@ export const VERBS: Verb[] = [
   cordon,
   exec,
 ];
-
-/** A step as the catalog has it. */
-export type AuthoredStep = { verb: string } & Record<string, unknown>;
 
 /** `z.array` and `z.lazy` would both keep the verbs that they first saw. */
 export const AuthoredSteps = new z.ZodArray({

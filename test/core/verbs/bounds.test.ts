@@ -1,13 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { stepsOutOfBounds } from '../../../src/core/verbs/bounds.ts';
-import { draftSteps } from '../../../src/core/verbs/draft.ts';
 import { VERBS } from '../../../src/core/verbs/verbs.ts';
 import { draftIn, situation } from './situations.ts';
 
 const drafts = fc
   .sample(situation, { seed: 13, numRuns: 200 })
-  .map((each) => draftIn(each, draftSteps))
+  .map(draftIn)
   .filter(({ steps }) => steps);
 
 const flawsOf = (draft) => stepsOutOfBounds(draft.action, draft, draft.config, draft.observations);
@@ -97,7 +96,6 @@ describe("a proposal's bounds", () => {
     expect(new Set(steps.map(({ verb }) => verb))).toEqual(new Set(VERBS.map(({ name }) => name)));
     expect(steps.filter(({ files }) => files).length).toBeGreaterThan(50);
     expect(drafts.flatMap(flawsOf)).toEqual([]);
-    expect(drafts.flatMap((draft) => flawsOf({ ...draft, prediction: undefined }))).toEqual([]);
   });
 
   it.each(Object.entries(OF_EDITS))('catch %s', (_, tamper) => {

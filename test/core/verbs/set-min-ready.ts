@@ -1,6 +1,5 @@
-import { defineVerb, PATCH_WORKLOAD } from '../../../src/core/verbs/definition.ts';
+import { defineVerb } from '../../../src/core/verbs/definition.ts';
 import { filled, Magnitude } from '../../../src/core/verbs/fields.ts';
-import { setField } from '../../../src/core/verbs/live.ts';
 
 const path = ['spec', 'minReadySeconds'];
 
@@ -14,12 +13,11 @@ export const setMinReady = defineVerb({
       yield { field: 'seconds', message: 'a wait cannot be negative', fix: 'Use at least 0.' };
   },
   touches: () => ['the wait for a new pod'],
-  permissions: () => [PATCH_WORKLOAD],
   keepsBehaviour: true,
   label: 'seconds to wait for a new pod',
 
   draft: ({ seconds }, live) =>
-    setField(live, { target: live.workload, path }, () => filled(seconds, live.parameters)),
+    live.setField({ target: live.workload, path }, () => filled(seconds, live.parameters)),
 
   bounds: ({ seconds }, { workload, parameters }) => [
     { target: workload, path, after: filled(seconds, parameters) },

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { planInGit } from '../../../src/core/edit/manifests/plan.ts';
 import { readField } from '../../../src/core/edit/swap.ts';
 import { toolNamed } from '../../../src/core/evidence/list.ts';
+import { draftSteps } from '../../../src/core/verbs/draft.ts';
 
 // Authored steps beside live states and manifests, in every combination.
 
@@ -109,8 +110,8 @@ function manifestsOf(situation) {
   return { files };
 }
 
-/** Drafts the steps with `render`, and answers each call that it asks for. */
-export function draftIn(situation, render) {
+/** Drafts the steps, and answers each call that drafting asks for. */
+export function draftIn(situation) {
   const { steps, n, wanted, autoscaler, layout, previous, chart } = situation;
   const owner = layout === 'cluster' ? undefined : { kind: 'flux', name: 'Flux' };
   const { files, keys } = manifestsOf(situation);
@@ -146,11 +147,11 @@ export function draftIn(situation, render) {
   const request = { action, service, parameters: { n }, environment: 'production' };
   const observations = [];
   for (;;) {
-    const { needs, ...rendered } = render(request, config, observations);
+    const { needs, ...drafted } = draftSteps(request, config, observations);
     if (!needs)
       return {
         ...request,
-        ...rendered,
+        ...drafted,
         config,
         observations,
         prediction: { pods: { before: wanted } },

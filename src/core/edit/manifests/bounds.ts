@@ -1,10 +1,11 @@
 import type { ClusterEdit, FileSwap, GitEdit } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
+import { present } from '../../base/lists.ts';
 import { valueAt } from '../../base/path.ts';
 import { fieldOf } from '../edit.ts';
-import { settingsFor } from './helm.ts';
+import { waysToSet } from './helm.ts';
 import { addedPatch, imageEntry } from './kustomize.ts';
-import { isKustomization, type Location } from './source.ts';
+import { isKustomization, type Source } from './source.ts';
 
 // Checks the swaps of a commit against what it says that it shows, without the files.
 
@@ -41,12 +42,15 @@ function setsInKustomization({ path, after }: FileSwap, edit: ClusterEdit): bool
   return is(['patches', { patch: entry.patch }], entry);
 }
 
-function sets(swap: FileSwap, edit: ClusterEdit, { keys }: Location): boolean {
+function sets(swap: FileSwap, edit: ClusterEdit, { keys }: Source): boolean {
   const { file, document, path, within, after } = swap;
   if (keys)
     return (
       (document?.kind ?? 'HelmRelease') === 'HelmRelease' &&
-      settingsFor(edit, keys).some((setting) => same(setting, { path, within, after }))
+      waysToSet(edit).some(
+        ([key, below, value]) =>
+          keys[key] && same([path, within, after], [[...keys[key], ...below], edit.within, value]),
+      )
     );
   if (!document) return isKustomization(file) && !within && setsInKustomization(swap, edit);
   return (
@@ -67,22 +71,24 @@ function isSetWhole(edit: ClusterEdit, swaps: FileSwap[]): boolean {
   );
 }
 
-export function filesOutOfBounds({ files, shows }: GitEdit, location: Location): string[] {
+export function commitOutOfBounds({ manifests, files, shows }: GitEdit, source?: Source): string[] {
+  if (!source) return ['is a commit, and the catalog does not say where the manifests are'];
+  const { repository, branch, syncWithin } = source;
   // A chart's version may bring the images with it.
   const chartMoves = shows.some((edit) => fieldOf(edit) === 'chartVersion');
   const isSet = (edit: ClusterEdit): boolean => {
-    const swaps = files.filter((swap) => sets(swap, edit, location));
-    return location.keys
+    const swaps = files.filter((swap) => sets(swap, edit, source));
+    return source.keys
       ? swaps.length > 0 || (chartMoves && fieldOf(edit) === 'image')
       : isSetWhole(edit, swaps);
   };
-  const isShown = (swap: FileSwap): boolean => shows.some((edit) => sets(swap, edit, location));
-  return [
-    ...(files.every(({ file }) => isInside(location.path, file))
-      ? []
-      : ["edits a file outside the catalog's path"]),
-    ...(files.every(isShown) && shows.every(isSet)
-      ? []
-      : ['sets something in git other than what it shows']),
-  ];
+  const isShown = (swap: FileSwap): boolean => shows.some((edit) => sets(swap, edit, source));
+  return present(
+    !same(manifests, { repository, branch, syncWithin }) &&
+      "has another repository, branch or time to sync than the catalog's",
+    !files.every(({ file }) => isInside(source.path, file)) &&
+      "edits a file outside the catalog's path",
+    !(files.every(isShown) && shows.every(isSet)) &&
+      'sets something in git other than what it shows',
+  );
 }

@@ -1,13 +1,12 @@
 import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import type { Json } from '../../base/json.ts';
+import { present } from '../../base/lists.ts';
 import { describePath, valueAt, type Path } from '../../base/path.ts';
 import { fieldOf } from '../edit.ts';
 import { documentsIn, TextError, type Selector } from '../yaml-text.ts';
 import { inFile, type Texts } from './apply.ts';
 import { inStep, parseImage, swapAt, type Image } from './locate.ts';
 import type { Location } from './source.ts';
-
-type Keys = NonNullable<Location['keys']>;
 
 /** Helm writes the label as NAME-VERSION, with `_` for the `+` that a label cannot hold. */
 function chartVersion(label: Json): string | null {
@@ -64,53 +63,30 @@ function pinned({ tag, digest }: Image): string {
 type Setting = [key: string, below: Path, after: Json];
 
 /** Each way in which values can make an edit. What is in the file decides between them. */
-function waysToSet(change: ClusterEdit): Setting[] {
-  const { path, before, after } = change;
-  const field = fieldOf(change);
-  switch (field) {
-    case 'chartVersion':
-      return [[field, [], chartVersion(after)]];
-    case 'image': {
-      const [from, to] = [parseImage(before), parseImage(after)];
-      const tags = [pinned(to), ...(from.digest === to.digest ? [to.tag] : [])];
-      return [
-        [field, [], after],
-        ...(from.name === to.name ? tags : []).map((tag): Setting => ['imageTag', [], tag]),
-      ];
-    }
-    case 'resources':
-      return [[field, path.slice(-2), after]];
-    case 'config':
-      return [[field, path.slice(-1), after]];
-    case 'env':
-      // Charts take variables either as Kubernetes lists them, or as a plain mapping.
-      return [
-        [field, path.slice(-2), after],
-        [field, [valueAt(path.at(-2), ['name']) as string], after],
-      ];
-    case 'template':
-    case undefined:
-      return [];
-    default:
-      return [[field, [], after]];
+export function waysToSet({ path, before, after }: ClusterEdit): Setting[] {
+  const field = fieldOf({ path });
+  if (field === undefined || field === 'template') return [];
+  if (field === 'chartVersion') return [[field, [], chartVersion(after)]];
+  if (field === 'image') {
+    const [from, to] = [parseImage(before), parseImage(after)];
+    const tags =
+      from.name === to.name ? present(pinned(to), from.digest === to.digest && to.tag) : [];
+    return [[field, [], after], ...tags.map((tag): Setting => ['imageTag', [], tag])];
   }
-}
-
-/** What a swap in the values may be, if it is to make this edit. */
-export function settingsFor(
-  change: ClusterEdit,
-  keys: Keys,
-): Pick<FileSwap, 'path' | 'within' | 'after'>[] {
-  return waysToSet(change).flatMap(([key, below, after]) =>
-    keys[key] ? { path: [...keys[key], ...below], within: change.within, after } : [],
-  );
+  if (field === 'env') {
+    // Charts take variables either as Kubernetes lists them, or as a plain mapping.
+    const name = valueAt(path.at(-2), ['name']) as string;
+    return [path.slice(-2), [name]].map((below) => [field, below, after]);
+  }
+  const below = field === 'resources' ? path.slice(-2) : field === 'config' ? path.slice(-1) : [];
+  return [[field, below, after]];
 }
 
 /** `chartMoves` says that the same step changes the chart's version, which may bring the image with it. */
 export function inHelmValues(
   texts: Texts,
   file: string,
-  keys: Keys,
+  keys: NonNullable<Location['keys']>,
   change: ClusterEdit,
   chartMoves: boolean,
 ): FileSwap[] {
@@ -120,13 +96,13 @@ export function inHelmValues(
     if (!keys[key]) throw new TextError(`its manifests give no key for ${key}`);
     return swapAt(texts, { file, document, path: [...keys[key], ...below], within }, value);
   };
-  const present = (key: string): Json => at(key, [], null).before;
+  const valueOf = (key: string): Json => at(key, [], null).before;
   const field = fieldOf(change);
 
   if (field === 'image') {
     const [from, to] = [parseImage(before), parseImage(after)];
     const isPinned =
-      !keys.image && keys.imageTag && from.digest && present('imageTag') === pinned(from);
+      !keys.image && keys.imageTag && from.digest && valueOf('imageTag') === pinned(from);
     if (isPinned && from.name === to.name && to.tag !== null)
       return [at('imageTag', [], pinned(to))];
     const swap = keys.image
@@ -141,13 +117,13 @@ export function inHelmValues(
     return [unset ? swap : inStep(swap, change, keys.image ? before : from.tag)];
   }
   // Some charts drop all of their preset as soon as any resource is given.
-  if (field === 'resources' && Object.keys(present(field) ?? {}).length === 0 && before !== null)
+  if (field === 'resources' && Object.keys(valueOf(field) ?? {}).length === 0 && before !== null)
     throw new TextError(`${file} leaves resources to the chart. Copy them into it first`);
-  if (field === 'env' && present(field) === null)
+  if (field === 'env' && valueOf(field) === null)
     throw new TextError(
       `${file} does not show whether the chart takes a list or a mapping. Write that key as [] or {} first`,
     );
-  const setting = waysToSet(change).at(field === 'env' && !Array.isArray(present(field)) ? 1 : 0);
+  const setting = waysToSet(change).at(field === 'env' && !Array.isArray(valueOf(field)) ? 1 : 0);
   if (!setting) throw new TextError(`no key can stand for ${describePath(path)}`);
   return [inStep(at(...setting), change, field === 'chartVersion' ? chartVersion(before) : before)];
 }

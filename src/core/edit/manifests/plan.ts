@@ -1,5 +1,6 @@
 import type { ClusterEdit, FileSwap, Plan } from '../../api/v1/step.ts';
-import { same } from '../../base/json.ts';
+import { digest } from '../../base/json.ts';
+import { uniqueBy } from '../../base/lists.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { fieldOf } from '../edit.ts';
 import { documentsIn, isDocument, TextError } from '../yaml-text.ts';
@@ -20,19 +21,17 @@ function valuesFile(texts: Texts, path: string, workload: string): string {
   return texts.has(path) ? path : releaseFile(texts, path, workload);
 }
 
-function flawOfPath(texts: Texts, { path, keys }: Location): string | undefined {
-  if (texts.size === 0) return `there are no manifests at ${path || 'the root'}`;
-  return !keys && kustomizationAt(texts, path) === path
-    ? `${path} is a kustomization, whose path is its folder`
-    : undefined;
+function checkPath(texts: Texts, { path, keys }: Location): void {
+  if (texts.size === 0) throw new TextError(`there are no manifests at ${path || 'the root'}`);
+  if (!keys && kustomizationAt(texts, path) === path)
+    throw new TextError(`${path} is a kustomization, whose path is its folder`);
 }
 
 /** What is wrong with a source whatever the change, if anything. A kustomization's bases are not read. */
 export function flawOfSource(texts: Texts, source: Location, workload: string): string | undefined {
-  const flaw = flawOfPath(texts, source);
-  if (flaw !== undefined) return flaw;
   const { path, keys } = source;
   try {
+    checkPath(texts, source);
     const main = keys ? valuesFile(texts, path, workload) : kustomizationAt(texts, path);
     const documents = [...texts]
       .filter(([file, text]) => (main === undefined ? text.includes(workload) : file === main))
@@ -49,39 +48,30 @@ export function flawOfSource(texts: Texts, source: Location, workload: string): 
   }
 }
 
-function swapsFor(
-  texts: Texts,
-  { path, keys }: Location,
-  change: ClusterEdit,
-  all: ClusterEdit[],
-): FileSwap[] {
-  if (keys) {
-    return inHelmValues(
-      texts,
-      valuesFile(texts, path, change.target.name),
-      keys,
-      change,
-      all.some((other) => fieldOf(other) === 'chartVersion'),
-    );
-  }
+function swapsFor(texts: Texts, { path, keys }: Location, changes: ClusterEdit[]): FileSwap[] {
   const kustomization = kustomizationAt(texts, path);
-  return kustomization === undefined
-    ? inPlainYaml(texts, change)
-    : inKustomization(texts, kustomization, change);
+  const chartMoves = changes.some((change) => fieldOf(change) === 'chartVersion');
+  return changes.flatMap((change) => {
+    if (keys)
+      return inHelmValues(
+        texts,
+        valuesFile(texts, path, change.target.name),
+        keys,
+        change,
+        chartMoves,
+      );
+    return kustomization === undefined
+      ? inPlainYaml(texts, change)
+      : inKustomization(texts, kustomization, change);
+  });
 }
 
 /** Finds where in a service's manifests each change to the cluster has to be made. */
 export function planInGit(texts: Texts, source: Location, changes: ClusterEdit[]): Plan {
-  const flaw = flawOfPath(texts, source);
-  if (flaw !== undefined) return { cannot: flaw };
   try {
-    const files: FileSwap[] = [];
-    for (const change of changes) {
-      for (const swap of swapsFor(texts, source, change, changes)) {
-        // Two containers that run one image lead to the same line.
-        if (!files.some((known) => same(known, swap))) files.push(swap);
-      }
-    }
+    checkPath(texts, source);
+    // Two containers that run one image lead to the same line.
+    const files = uniqueBy(swapsFor(texts, source, changes), digest);
     if (files.length === 0) return { cannot: 'nothing in its manifests sets that' };
     // Plain YAML with no replica count leaves it to the cluster, and taking one out again would not restore it.
     const isBareCount = ({ document, path, before }: FileSwap): boolean =>
