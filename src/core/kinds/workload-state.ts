@@ -21,10 +21,6 @@ export function replicasOf(kind: WorkloadKind, workload: Workload): Replicas {
   return { wanted, ready, rolledOut };
 }
 
-export function updatedPods({ status = {} }: Workload): number {
-  return status.updatedReplicas ?? status.updatedNumberScheduled ?? 0;
-}
-
 /** Pods of an unfinished rollout say nothing for the change, and no pods at all is not health. */
 export function readyShare({ wanted, ready, rolledOut }: Replicas): number {
   return rolledOut && wanted > 0 ? Math.min(1, ready / wanted) : 0;
