@@ -94,5 +94,5 @@ type Authored<Fields extends z.ZodRawShape> = z.infer<z.ZodObject<Fields>>;
 export function defineVerb<Fields extends z.ZodRawShape>(verb: Definition<Fields>): Verb {
   const { name, description, fields } = verb;
   const schema = z.strictObject({ verb: z.literal(name), ...fields }).describe(description);
-  return { ...verb, schema } as Verb;
+  return { ...verb, schema };
 }
