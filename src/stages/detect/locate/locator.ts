@@ -87,7 +87,7 @@ async function narrowed(
 ): Promise<ObjectRef[]> {
   // A volume is not one user's for failing, and namesakes in two namespaces share nothing.
   const isShared =
-    !['PersistentVolumeAlert', 'Pod'].includes(candidate.kind) &&
+    !['PersistentVolumeClaim', 'Pod'].includes(candidate.kind) &&
     new Set(owners.map(({ namespace }) => namespace)).size === 1;
   if (owners.length < 2 || !isShared) return owners;
   const failing = await filter(
@@ -113,7 +113,7 @@ async function isSubject(
 function deadEnd(candidate: Candidate): Location | undefined {
   const about = refOf(candidate);
   if (['service', 'workload'].includes(candidate.kind) || candidate.scraped) return undefined;
-  if (candidate.kind === 'PersistentVolumeAlert')
+  if (candidate.kind === 'PersistentVolumeClaim')
     return { about, unmatched: `no workload mounts ${describeRef(about)}` };
   const { partOfOwner, pods } = findKind(candidate.kind) ?? {};
   const verb = partOfOwner && !pods?.finish ? 'owns' : 'is behind';
