@@ -4,10 +4,10 @@ import { defineConfig } from 'vitest/config';
 const SLOW = [
   'adapters/github/signed-commits',
   'commands/audit',
-  'entry/action',
+  'adapters/github/action/run',
   'entry/clock-restart',
   'entry/command-line',
-  'entry/github/loop',
+  'adapters/github/loop',
   'runtime/proxies',
   'stages/reconcile/linked-pull',
   'support/github/stand-in',

@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Command } from 'commander';
 import { parse as parseCsv } from 'csv-parse/sync';
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
@@ -12,7 +11,7 @@ import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { audit as auditHistory } from '../../src/commands/audit/audit.ts';
 import { auditClone } from '../../src/entry/audit.ts';
-import { addAuditCommand } from '../../src/entry/cli/audit.ts';
+import { createProgram } from '../../src/entry/cli/program.ts';
 import { auditCsv } from '../../src/present/audit.ts';
 import { githubWorld } from '../support/github-world.ts';
 import { commitFiles, OPERATOR, shopFiles, START, startWorld } from '../support/world.ts';
@@ -225,10 +224,8 @@ describe('an audit of a clone', () => {
   it('filters by day and service, and exits 1 naming the record and the commit', async () => {
     async function run(...args) {
       const write = vi.spyOn(process.stdout, 'write').mockImplementation(() => true);
-      const program = new Command().option('-C, --directory <dir>', '', '.');
-      addAuditCommand(program);
       process.exitCode = 0;
-      await program.parseAsync(['audit', clone.dir, ...args], { from: 'user' });
+      await createProgram().parseAsync(['audit', clone.dir, ...args], { from: 'user' });
       return [process.exitCode, write.mock.lastCall[0]];
     }
     const listed = async (...args) => JSON.parse((await run('--json', ...args))[1]).changes.length;

@@ -29,7 +29,7 @@ describe("an installation's writes", () => {
       writes: [],
     }));
     function ask({ share }, status) {
-      const [answered, allowance] = [share.asking(), allowanceOf({ kind: 'installation' })];
+      const [answered, allowance] = [share.trackRequest(), allowanceOf({ kind: 'installation' })];
       if (status !== 304) allowance.spend();
       answered({ status, headers: allowance.headers() }, now);
     }

@@ -23,7 +23,7 @@ export interface Client {
 export function tokenClient(address: Address, token: string, rateLimit: RateLimitOptions): Client {
   // It serves one short command, which must not give way to whatever else its owner's tokens do.
   const budget = new Budget(WRITES);
-  const writes = { take: budget.take.bind(budget), asking: () => () => undefined };
+  const writes = { take: budget.take.bind(budget), trackRequest: () => () => undefined };
   return {
     octokit: withRateLimits(apiClient(address, token), { ...rateLimit, writes }),
     address,

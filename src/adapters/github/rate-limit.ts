@@ -21,7 +21,7 @@ export interface RateLimitOptions {
   clock: Clock;
   writeSpacing?: Duration;
   /** Given where one process has several clients of one installation. */
-  writes?: Pick<WriteShare, 'take' | 'asking'>;
+  writes?: Pick<WriteShare, 'take' | 'trackRequest'>;
   /** Of every write. Left out, only a merge is urgent. */
   priority?: Priority;
 }
@@ -108,7 +108,7 @@ export function withRateLimits(octokit: Octokit, rateLimit: RateLimitOptions): O
 
     const send = async (): Promise<Awaited<ReturnType<typeof request>>> => {
       options.request = { ...options.request, signal: AbortSignal.timeout(TIME_LIMIT) };
-      const answered = writes.asking();
+      const answered = writes.trackRequest();
       try {
         const response = await request(options);
         answered(response, clock.now());

@@ -64,7 +64,7 @@ export class WriteShare {
   }
 
   /** Called as a request goes out. Gives what to call with its answer, or with none. */
-  asking(): (answer: Answer | undefined, now: Time) => void {
+  trackRequest(): (answer: Answer | undefined, now: Time) => void {
     this.#inFlight++;
     return (answer, now) => {
       this.#inFlight--;

@@ -2,14 +2,17 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { runAction } from '../../src/adapters/github/action/run.ts';
-import { governanceWorkflow, WORKFLOW_PATH } from '../../src/adapters/github/setup/workflow.ts';
-import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
-import { annotation } from '../../src/present/job.ts';
-import { COLLABORATORS, githubWorld } from '../support/github-world.ts';
-import { startGitHub } from '../support/github/index.ts';
-import { scratchFolder, statesOf } from '../support/job.ts';
-import { shopFiles, START } from '../support/world.ts';
+import { runAction } from '../../../../src/adapters/github/action/run.ts';
+import {
+  governanceWorkflow,
+  WORKFLOW_PATH,
+} from '../../../../src/adapters/github/setup/workflow.ts';
+import { SimulatedClock } from '../../../../src/adapters/simulated/clock.ts';
+import { annotation } from '../../../../src/present/job.ts';
+import { COLLABORATORS, githubWorld } from '../../../support/github-world.ts';
+import { startGitHub } from '../../../support/github/index.ts';
+import { scratchFolder, statesOf } from '../../../support/job.ts';
+import { shopFiles, START } from '../../../support/world.ts';
 
 async function runJob({ github, repo, clock }, event, payload, token = repo.actionsToken()) {
   const dir = await scratchFolder();
