@@ -101,10 +101,17 @@ export function openObjects(gitdir: string, { isCopy = false } = {}): ObjectStor
   /** Even if it is there already, so that nothing is built on a damaged copy. */
   async function write(object: GitObject): Promise<Oid> {
     const oid = oidOf(object);
-    const path = loosePath(gitdir, oid);
-    await mkdir(dirname(path), { recursive: true });
-    await writeWhole(path, deflateSync(withHeader(object)), { flush: !isCopy });
-    return oid;
+    const [path, bytes] = [loosePath(gitdir, oid), deflateSync(withHeader(object))];
+    for (let tries = 1; ; tries++) {
+      try {
+        await writeWhole(path, bytes, { flush: !isCopy });
+        return oid;
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== 'ENOENT' || tries === 3) throw error;
+        // A repack removes empty folders, even one that has just been made.
+        await mkdir(dirname(path), { recursive: true });
+      }
+    }
   }
 
   return {

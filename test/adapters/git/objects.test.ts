@@ -1,4 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { promises } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { createBareRepository } from '../../../src/adapters/git/bare.ts';
 import { decodeTree } from '../../../src/adapters/git/encoding.ts';
@@ -70,6 +72,18 @@ it('reads an object only by its own hash', async () => {
   for (const asked of ['name', oid.slice(0, 12), `${oid}\n${oid}`])
     await expect(repository.readBlob(asked)).rejects.toThrow('is missing');
   expect(await repository.readBlob(oid)).toBe('text');
+});
+
+it('writes an object though a repack removes its new folder', async () => {
+  const { repository } = await start();
+  const mkdir = vi.spyOn(promises, 'mkdir').mockResolvedValueOnce(undefined);
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    mkdir.mockRestore();
+    syncBuiltinESMExports();
+  });
+  expect(await repository.readBlob(await repository.writeBlob('next'))).toBe('next');
+  expect(mkdir).toHaveBeenCalledTimes(2);
 });
 
 it('reads on after its git is killed, and leaves none running for long', async () => {
