@@ -92,7 +92,8 @@ describe('a clone over HTTP', () => {
         url,
         branch: 'main',
         token: async () => token,
-        tokenLag: 300,
+        // Only the repository that is not there would be asked for the whole of the usual wait.
+        tokenLag: url === repo.url ? undefined : 0,
       },
       log,
     );
