@@ -28,23 +28,8 @@ async function callTool(
   return outputOf(await view.toolsFor(call.args).call(call.tool, call.args));
 }
 
-async function respond(
-  context: ReadOnlyContext,
-  tool: string,
-  given: object,
-): Promise<CallToolResult> {
-  try {
-    const output = await callTool(context, tool, given);
-    return {
-      content: [{ type: 'text', text: JSON.stringify(output) }],
-      isError: output.result.status === 'failed',
-    };
-  } catch (error) {
-    return {
-      content: [{ type: 'text', text: (await redactAndCap(messageOf(error))).value }],
-      isError: true,
-    };
-  }
+function resultOf(text: string, isError: boolean): CallToolResult {
+  return { content: [{ type: 'text', text }], isError };
 }
 
 export function mcpServer(context: ReadOnlyContext, version: string): McpServer {
@@ -53,7 +38,11 @@ export function mcpServer(context: ReadOnlyContext, version: string): McpServer 
     server.registerTool(
       name,
       { description, inputSchema, annotations: { readOnlyHint: true } },
-      (given: object) => respond(context, name, given),
+      (given: object) =>
+        callTool(context, name, given).then(
+          (output) => resultOf(JSON.stringify(output), output.result.status === 'failed'),
+          async (error: unknown) => resultOf((await redactAndCap(messageOf(error))).value, true),
+        ),
     );
   return server;
 }

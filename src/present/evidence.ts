@@ -61,23 +61,18 @@ function background(observations: Observation[], style: Style): string[] {
 
 /** What the diagnosis rests on, what else it weighed, and what it could not see. */
 export function evidenceBlocks(
-  {
-    hypotheses,
-    observations,
-    choice,
-    reasoner,
-    model,
-    rejected = [],
-  }: Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen'>,
+  diagnosis: Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen'>,
   style: Style,
 ): string[] {
+  const { hypotheses, observations, choice, reasoner, model, rejected = [] } = diagnosis;
   const [best, ...others] = hypotheses;
   const failed = observations.flatMap(({ handle, result }) =>
     result.status === 'failed'
       ? `${style.code(handle)} ${style.text(truncate(result.error, 240))}`
       : [],
   );
-  const alternatives = choice?.alternatives ?? [];
+  const causes = others.slice(0, 6).map((other) => otherCause(other, style));
+  const alternatives = (choice?.alternatives ?? []).map((name) => style.code(name));
   const section = (title: string, items: string[]): string | false =>
     items.length > 0 && `${style.strong(title)}\n${list(items.slice(0, 8))}`;
   const plain = (texts: string[]): string[] => texts.map((text) => style.text(truncate(text, 240)));
@@ -86,9 +81,11 @@ export function evidenceBlocks(
     section('Against it', plain(best?.against ?? [])),
     section('Sources that failed', failed),
     best &&
-      `${style.strong('Other causes considered')}\n${list(others.length > 0 ? others.slice(0, 6).map((other) => otherCause(other, style)) : ['No other cause showed its signs.'])}`,
-    alternatives.length > 0 &&
-      `${style.strong('Other actions that fit')}\n${list(alternatives.slice(0, 8).map((name) => style.code(name)))}`,
+      section(
+        'Other causes considered',
+        causes.length > 0 ? causes : ['No other cause showed its signs.'],
+      ),
+    section('Other actions that fit', alternatives),
     section('Claims that did not pass the checks', plain(rejected)),
     section('See also', background(observations, style)),
     `${style.strong('Cost')}\n${list([style.text(`${count(observations.length, 'read-only call')}, by the ${reasoner} reasoner`), ...modelLines(model, style)])}`,

@@ -2,31 +2,29 @@ import { readKnown } from '../api/v1/codec.ts';
 import type { Observation, Result } from '../api/v1/observation.ts';
 import type { Seen, Tool } from './definition.ts';
 
-interface Decoded<Arguments, Data> {
-  result: Result<Data>;
-  /** Set when the call found something. */
-  seen?: Seen<Data, Arguments>;
-}
+type Decoded<Arguments, Data> =
+  Exclude<Result<Data>, { status: 'ok' }> | ({ status: 'ok' } & Seen<Data, Arguments>);
 
 /** Ranking looks at each result many times, and a record is never changed in place. */
 const decoded = new WeakMap<Observation, Decoded<unknown, unknown>>();
-
-function decodeAfresh(tool: Tool, observation: Observation): Decoded<unknown, unknown> {
-  const { handle, at, result } = observation;
-  if (result.status !== 'ok') return { result };
-  const args = readKnown(tool.arguments, observation.arguments);
-  const data = readKnown(tool.result, result.data);
-  return args === undefined || data === undefined
-    ? { result: { status: 'failed', error: 'this version of Pullcord cannot read the result' } }
-    : { result: { ...result, data }, seen: { handle, at, arguments: args, data } };
-}
 
 /** Reads an observation by the schemas of the tool that made it, passing over fields that they lack. */
 export function decode<Arguments, Data>(
   tool: Tool<Arguments, Data>,
   observation: Observation,
 ): Decoded<Arguments, Data> {
-  if (!decoded.has(observation)) decoded.set(observation, decodeAfresh(tool, observation));
+  const { handle, at, result } = observation;
+  if (result.status !== 'ok') return result;
+  if (!decoded.has(observation)) {
+    const args = readKnown(tool.arguments, observation.arguments);
+    const data = readKnown(tool.result, result.data);
+    decoded.set(
+      observation,
+      args === undefined || data === undefined
+        ? { status: 'failed', error: 'this version of Pullcord cannot read the result' }
+        : { status: 'ok', handle, at, arguments: args, data },
+    );
+  }
   return decoded.get(observation) as Decoded<Arguments, Data>;
 }
 
@@ -37,5 +35,6 @@ export function seenBy<Arguments, Data>(
 ): Seen<Data, Arguments>[] {
   return observations
     .filter((observation) => observation.tool === tool.name)
-    .flatMap((observation) => decode(tool, observation).seen ?? []);
+    .map((observation) => decode(tool, observation))
+    .filter((result) => result.status === 'ok');
 }

@@ -30,7 +30,7 @@ export function findObservation<Name extends ToolName>(
   args: ToolArguments<Name>,
 ): (Omit<Observation, 'result'> & { result: Result<ToolData<Name>> }) | undefined {
   const found = findCall(observations, tool, args);
-  return found && { ...found, result: decode(toolNamed(tool), found).result };
+  return found && { ...found, result: decode(toolNamed(tool), found) };
 }
 
 export function findData<Name extends ToolName>(
@@ -55,8 +55,8 @@ export function readObservation(
   observation: Observation,
 ): (Seen<unknown, WorkloadRef> & { tool: Tool }) | undefined {
   const tool = toolNamed(observation.tool) as Tool<WorkloadRef> | undefined;
-  const seen = tool && decode(tool, observation).seen;
-  return seen && { ...seen, tool };
+  const result = tool && decode(tool, observation);
+  return tool && result?.status === 'ok' ? { ...result, tool } : undefined;
 }
 
 /** For `JSON.stringify`, so that a time in a tool's data is a number like every other. */

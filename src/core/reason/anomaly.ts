@@ -43,9 +43,8 @@ function meanDuring(reading: Reading, { since, until }: Anomaly): number | undef
 
 /** How far the same signal of this service rose during an anomaly. What was high already did not rise. */
 export function riseDuring(view: ServiceView, anomaly: Anomaly): number | undefined {
-  const reading = readingsOf(view, [anomaly.kind]).find(
-    (each) => each.arguments.query === anomaly.query,
-  );
+  const readings = readingsOf(view, [anomaly.kind]);
+  const reading = readings.find((each) => each.arguments.query === anomaly.query);
   const level = reading && meanDuring(reading, anomaly);
   if (!reading || level === undefined) return undefined;
   const earlier = samplesOf(reading).filter(({ at }) => at < anomaly.since - reading.data.step / 2);

@@ -21,12 +21,8 @@ export function logEvidence(view: ServiceView, pattern: LogPattern | undefined):
   const handle = resultOf(view, 'logs')?.handle;
   if (!pattern || handle === undefined) return [];
   const when = pattern.crashed ? 'before a crash' : count(pattern.count, 'time');
-  return [
-    {
-      handle,
-      shows: `${view.service.name} logged ${when}${pattern.frame ? `, at ${pattern.frame}` : ''}: ${pattern.sample}`,
-    },
-  ];
+  const where = pattern.frame ? `, at ${pattern.frame}` : '';
+  return [{ handle, shows: `${view.service.name} logged ${when}${where}: ${pattern.sample}` }];
 }
 
 /** A refused connection is the service's own fault when it names a setting that was just changed. */
@@ -58,17 +54,18 @@ export function hasOwnFault(view: ServiceView): boolean {
   );
 }
 
+function first(seen: { handle: string } | undefined, texts: string[]): Evidence[] {
+  return seen ? texts.slice(0, 1).map((shows) => ({ handle: seen.handle, shows })) : [];
+}
+
 /** Whatever live sources show to be wrong with the service, whichever class it belongs to. */
 export function symptomsOf(view: ServiceView): Evidence[] {
-  const state = resultOf(view, 'workload');
-  const events = resultOf(view, 'events');
-  const from = (seen: { handle: string } | undefined, texts: string[]): Evidence[] =>
-    seen ? texts.slice(0, 1).map((shows) => ({ handle: seen.handle, shows })) : [];
+  const [state, events] = [resultOf(view, 'workload'), resultOf(view, 'events')];
   return [
     ...anomaliesOf(view, METRIC_KINDS).map(({ handle, shows }) => ({ handle, shows })),
     ...logEvidence(view, freshErrors(view)[0]),
-    ...from(state, state?.data.problems.map(describeProblem) ?? []),
-    ...from(events, currentWarnings(events?.data ?? [], view).map(describeEvent)),
+    ...first(state, state?.data.problems.map(describeProblem) ?? []),
+    ...first(events, currentWarnings(events?.data ?? [], view).map(describeEvent)),
   ];
 }
 
@@ -77,20 +74,18 @@ export function passedOnTo(caller: ServiceView): Evidence[] {
   if (hasOwnFault(caller)) return [];
   const { name } = caller.service;
   const { own, passedOn } = sortErrors(caller);
+  const newError = own.find(({ age }) => age === 'new');
   const state = resultOf(caller, 'workload');
+  const problems = state?.data.problems.map(
+    (each) => `its caller ${name} has ${describeProblem(each)}`,
+  );
   return [
     ...logEvidence(caller, passedOn[0]),
     ...callerAnomaliesOf(caller, PASSED_ON).map(({ handle, shows }) => ({
       handle,
       shows: `in its caller ${name}, ${shows}`,
     })),
-    ...logEvidence(
-      caller,
-      own.find(({ age }) => age === 'new'),
-    ),
-    ...(state?.data.problems ?? []).map((problem) => ({
-      handle: state?.handle ?? '',
-      shows: `its caller ${name} has ${describeProblem(problem)}`,
-    })),
+    ...logEvidence(caller, newError),
+    ...first(state, problems ?? []),
   ].slice(0, 1);
 }

@@ -9,7 +9,7 @@ import { permissionsNeeded } from '../../../src/core/config/permissions.ts';
 import { defineSign, defineTool } from '../../../src/core/evidence/definition.ts';
 import { TOOLS } from '../../../src/core/evidence/list.ts';
 import { callFor } from '../../../src/core/evidence/offers.ts';
-import { findData, findObservation } from '../../../src/core/evidence/results.ts';
+import { decodingResults, findData, findObservation } from '../../../src/core/evidence/results.ts';
 import { may } from '../../../src/core/kinds/permissions.ts';
 import { evidenceBlocks } from '../../../src/present/evidence.ts';
 import { markdown } from '../../../src/present/style.ts';
@@ -98,6 +98,8 @@ it('takes a new tool from one definition to a diagnosis, RBAC and the lists for 
     expect(findData(diagnosis.observations, 'volumes', refOf('api'))).toMatchObject([
       { at: START },
     ]);
+    const printed = JSON.parse(JSON.stringify(diagnosis, decodingResults)).observations;
+    expect(printed.find(({ tool }) => tool === 'volumes').result.data[0].at).toBe(START);
     expect(shown(diagnosis)).toContain('Volume: `data`');
 
     expect(permissionsNeeded(config).read).toContainEqual(volumesTool.permissions[0]);

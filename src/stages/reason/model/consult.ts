@@ -68,13 +68,12 @@ function causeWith(investigation: Investigation, { claims }: Refinement): Hypoth
 }
 
 async function investigate(
-  input: RefinerInput,
+  { tools, investigation, ranking }: RefinerInput,
   choice: ModelChoice,
   { models, mcp, read, stop }: ModelAccess,
   around: Supervision,
   calls: Opinion['calls'],
 ): Promise<Omit<Opinion, 'calls'>> {
-  const { tools, investigation, ranking } = input;
   const { config } = investigation;
   const { models: settings, redact: patterns } = config.settings;
   const model = await models.connect(choice);
@@ -130,23 +129,20 @@ export async function consult(
     return { calls, ...found };
   } catch (error) {
     access.stop?.throwIfAborted();
-    return {
-      calls: [],
-      setback: await failureOf(error, input.investigation.config.settings.redact),
-    };
+    const { redact } = input.investigation.config.settings;
+    return { calls: [], setback: await failureOf(error, redact) };
   }
 }
 
 /** Holds an earlier opinion against the evidence as it is now. */
-export async function revisit(input: RefinerInput, opinion: Opinion): Promise<Opinion> {
-  for (const { tool, args } of opinion.calls) await input.tools.call(tool, args);
-  const cause = opinion.refinement && causeWith(input.investigation, opinion.refinement);
-  if (
-    !cause ||
-    !input.investigation.config.settings.models.check ||
-    causeName(cause) === opinion.upheld
-  )
-    return opinion;
+export async function revisit(
+  { tools, investigation }: RefinerInput,
+  opinion: Opinion,
+): Promise<Opinion> {
+  for (const { tool, args } of opinion.calls) await tools.call(tool, args);
+  const cause = opinion.refinement && causeWith(investigation, opinion.refinement);
+  const { check } = investigation.config.settings.models;
+  if (!cause || !check || causeName(cause) === opinion.upheld) return opinion;
   const reason = `the second pass has not seen ${causeName(cause)}`;
   return { calls: [], setback: { code: 'unavailable', reason } };
 }
