@@ -23,7 +23,7 @@ type AnyArguments = ToolArguments<ToolName>;
 const MAX_ITEMS = 12;
 
 function workloadHandle(args: AnyArguments): string {
-  const others = Object.entries(args).filter(([key]) => !(key in WorkloadRef.shape));
+  const others = Object.entries<unknown>(args).filter(([key]) => !(key in WorkloadRef.shape));
   // Released records have the digest of a lone argument's value, without its name.
   const detail = others.length > 1 ? Object.fromEntries(others) : others[0]?.[1];
   return `${args.namespace}/${args.name}${detail === undefined ? '' : `:${digest(detail, 6)}`}`;

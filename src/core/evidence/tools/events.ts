@@ -5,7 +5,6 @@ import { groupBy, sum } from '../../base/lists.ts';
 import { HOUR, toTime } from '../../base/time.ts';
 import type { ClusterReader } from '../../kinds/cluster-reader.ts';
 import type { ClusterEvent } from '../../kinds/definitions/event.ts';
-import type { Pod } from '../../kinds/definitions/pod.ts';
 import { listWorkloads, podsOf } from '../../kinds/family.ts';
 import { couldOwn, likelyOwners, mayBeCut } from '../../kinds/generated-names.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
