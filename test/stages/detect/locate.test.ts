@@ -195,6 +195,18 @@ it('takes the one that fails, of several behind an Ingress, and otherwise names 
   expect(place(await find(on({ ingress: 'site' })))).toBe('cart');
 });
 
+it('says that nothing mounts a volume claim, and does not give a shared one to the user that fails', async () => {
+  const { find, crash, cluster, podOf } = shop();
+  const alert = on({ persistentvolumeclaim: 'data' });
+  expect((await find(alert)).unmatched).toBe('no workload mounts PersistentVolumeClaim shop/data');
+  crash('cart');
+  for (const name of ['cart', 'mail'])
+    cluster.edit({ kind: 'Pod', namespace: 'shop', name: podOf(name) }, ({ spec }) => {
+      spec.volumes = [{ persistentVolumeClaim: { claimName: 'data' } }];
+    });
+  expect((await find(alert)).affects).toEqual(['cart', 'mail']);
+});
+
 it('does not choose between two workloads whose pods’ names are cut to the same', async () => {
   const { find, deploy } = shop();
   const stem = 'a'.repeat(58);
