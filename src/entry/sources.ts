@@ -12,7 +12,6 @@ import type { Alertmanager } from '../ports/alertmanager.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { ClusterWatcher } from '../ports/cluster-watcher.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import type { Access } from '../runtime/http/monitoring-server.ts';
 import { alertmanagerSource } from '../stages/detect/alertmanager.ts';
 import { kubernetesSource } from '../stages/detect/kubernetes.ts';
 import { goldenSources } from '../stages/detect/learned/golden.ts';
@@ -29,7 +28,7 @@ export interface SourcePorts {
   clock: Clock;
   /** Left out, the cluster is not watched. */
   watcherFor?: (environment: Environment) => ClusterWatcher;
-  alertmanagerAt?: (url: string, access: Pick<Access, 'tenant'>) => Alertmanager;
+  alertmanagerAt?: (url: string, access: { tenant?: string }) => Alertmanager;
   environment: string;
   store: Pick<Store, 'latest'>;
 }

@@ -1,7 +1,6 @@
-import { readAnswer } from './read-answer.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
 import { formatDuration, type Duration } from '../../core/base/time.ts';
-import { messageOf } from '../../core/base/errors.ts';
-import { UserError } from '../../core/base/errors.ts';
+import { readAnswer } from './read-answer.ts';
 
 /** What a monitoring server, or the gateway before it, wants to see on each request. */
 export interface Access {
@@ -40,10 +39,18 @@ export function suspectOf(status: number): string {
 /** A server that Pullcord reads from. Its `url` may have a path, as behind a gateway. */
 export function monitoringServer(
   product: string,
-  { url, timeLimit, limitMiB, ...access }: Access & { url: string; timeLimit: Duration; limitMiB: number },
+  {
+    url,
+    timeLimit,
+    limitMiB,
+    ...access
+  }: Access & { url: string; timeLimit: Duration; limitMiB: number },
 ): {
   name: string;
-  request: (path: string, init?: RequestInit & { headers?: Record<string, string> }) => Promise<{ response: Response; text: string }>;
+  request: (
+    path: string,
+    init?: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> },
+  ) => Promise<{ response: Response; text: string }>;
 } {
   const base = new URL(url);
   const [name, headers] = [`${product} at ${base.origin}`, accessHeaders(product, access)];
@@ -54,7 +61,11 @@ export function monitoringServer(
       const address = new URL(base.origin + base.pathname.replace(/\/+$/, '') + path);
       address.search ||= base.search;
       try {
-        const response = await fetch(address, { ...init, headers: { ...headers, ...init?.headers }, signal });
+        const response = await fetch(address, {
+          ...init,
+          headers: { ...headers, ...init?.headers },
+          signal,
+        });
         return { response, text: await readAnswer(response.body, limitMiB) };
       } catch (error) {
         // Fetch says only "fetch failed", and keeps the reason in the cause.

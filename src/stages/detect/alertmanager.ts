@@ -7,7 +7,6 @@ import { isWithin, subjectOf } from '../../core/detect/subject.ts';
 import { count } from '../../core/metrics/measure.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import type { Clock } from '../../ports/clock.ts';
-import type { Access } from '../../runtime/http/monitoring-server.ts';
 import { reminders } from './reminders.ts';
 import type { Source, SourceKind } from './source.ts';
 
@@ -110,7 +109,7 @@ function poll(
 
 /** A webhook says nothing of silences, and what it loses it may not say again for hours. */
 export function alertmanagerSource(ports: {
-  alertmanagerAt?: (url: string, access: Pick<Access, 'tenant'>) => Alertmanager;
+  alertmanagerAt?: (url: string, access: { tenant?: string }) => Alertmanager;
   clock: Clock;
 }): SourceKind {
   const { alertmanagerAt, clock } = ports;
