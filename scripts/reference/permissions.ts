@@ -1,7 +1,11 @@
 import { PERMISSIONS } from '../../src/adapters/github/setup/permissions.ts';
 import type { Config } from '../../src/core/config/config.ts';
-import { describePermission, permissionsNeeded } from '../../src/core/config/permissions.ts';
-import { leaseName, leasePermissions } from '../../src/core/config/rbac.ts';
+import {
+  describePermission,
+  leaseName,
+  leasePermissions,
+  permissionsNeeded,
+} from '../../src/core/config/permissions.ts';
 import { Settings } from '../../src/core/config/settings.ts';
 import { VERBS } from '../../src/core/verbs/verbs.ts';
 import { blocks, code, codes, table } from './markdown.ts';
