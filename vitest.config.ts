@@ -8,7 +8,7 @@ const SLOW = [
   'entry/clock-restart',
   'entry/command-line',
   'adapters/github/loop',
-  'runtime/proxies',
+  'adapters/system/proxies',
   'stages/reconcile/linked-pull',
   'support/github/stand-in',
 ].map((name) => `test/${name}.test.ts`);

@@ -5,6 +5,7 @@ import { connectCluster, connectWatcher } from '../adapters/kubernetes/cluster.t
 import { connectLease } from '../adapters/kubernetes/lease.ts';
 import { connectPrometheus } from '../adapters/prometheus/telemetry.ts';
 import { systemClock } from '../adapters/system/clock.ts';
+import type { Access } from '../adapters/system/http/monitoring-server.ts';
 import { setting } from '../adapters/system/variables.ts';
 import { leaseName } from '../core/config/permissions.ts';
 import type { Environment } from '../core/config/settings.ts';
@@ -12,7 +13,6 @@ import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';
 import type { Lease } from '../ports/lease.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import type { Access } from '../runtime/http/monitoring-server.ts';
 import type { SourcePorts } from './sources.ts';
 
 export interface Connections extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {

@@ -4,8 +4,8 @@ import { SECOND, type Time } from '../../core/base/time.ts';
 import { alertSignal, Timestamp } from '../../core/detect/alerts.ts';
 import { addressesIn, Labels, List } from '../../core/detect/notification.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
-import { monitoringServer, suspectOf, type Access } from '../../runtime/http/monitoring-server.ts';
-import { parseJson } from '../../runtime/http/read-answer.ts';
+import { monitoringServer, suspectOf, type Access } from '../system/http/monitoring-server.ts';
+import { parseJson } from '../system/http/read-answer.ts';
 
 const TIME_LIMIT = 15 * SECOND;
 /** Limit: A larger answer from Alertmanager fails the request. */

@@ -3,7 +3,7 @@ import type { Account } from '../../core/api/v1/fields.ts';
 import { Budget } from '../../core/base/budget.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { readAnswer } from '../../runtime/http/read-answer.ts';
+import { readAnswer } from '../system/http/read-answer.ts';
 import type { Address } from './address.ts';
 import { withRateLimits, WRITES, type RateLimitOptions } from './rate-limit.ts';
 

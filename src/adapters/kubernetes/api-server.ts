@@ -3,7 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { messageOf } from '../../core/base/errors.ts';
 import { formatDuration, type Duration } from '../../core/base/time.ts';
-import { parseJson, readAnswer } from '../../runtime/http/read-answer.ts';
+import { parseJson, readAnswer } from '../system/http/read-answer.ts';
 import type { Connection } from './connection.ts';
 
 /** Limit: The largest answer from Kubernetes. A larger one fails the request. */

@@ -4,8 +4,8 @@ import https from 'node:https';
 import { KubeConfig, type Cluster, type User } from '@kubernetes/client-node';
 import { messageOf } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
-import { proxyFor } from '../../runtime/proxy/route.ts';
-import { isSocks, parseProxy } from '../../runtime/proxy/rules.ts';
+import { proxyFor } from '../system/proxy/route.ts';
+import { isSocks, parseProxy } from '../system/proxy/rules.ts';
 import { credentialFrom, type Plugin } from './plugin.ts';
 
 /** Shorter than the idle limits of common load balancers, which drop connections silently. */
@@ -75,7 +75,7 @@ export class Connection extends KubeConfig {
   async #newAgent(options: http.AgentOptions): Promise<http.Agent> {
     const [proxy, server] = [await this.#proxy, new URL(this.#cluster.server)];
     if (!proxy) return new (server.protocol === 'http:' ? http : https).Agent(options);
-    const { tunnellingAgent } = await import('../../runtime/proxy/agents.ts');
+    const { tunnellingAgent } = await import('../system/proxy/agents.ts');
     return tunnellingAgent(proxy, server, options);
   }
 

@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { z } from 'zod';
 import { digest } from '../../core/base/json.ts';
 import { formatDuration, MINUTE } from '../../core/base/time.ts';
-import { parseJson } from '../../runtime/http/read-answer.ts';
+import { parseJson } from '../system/http/read-answer.ts';
 
 // Long enough for a person to sign in. Every request waits on the one run, so it must end.
 /** Limit: How long a kubeconfig's credential plugin may run. It is then killed, and the request fails. */

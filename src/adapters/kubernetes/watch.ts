@@ -3,7 +3,7 @@ import { messageOf, Refusal, Throttled } from '../../core/base/errors.ts';
 import { SECOND, type Duration } from '../../core/base/time.ts';
 import type { Metadata } from '../../core/kinds/objects.ts';
 import type { Informer, InformerState } from '../../ports/cluster-watcher.ts';
-import { readLines } from '../../runtime/http/read-answer.ts';
+import { readLines } from '../system/http/read-answer.ts';
 import type { ApiServer } from './api-server.ts';
 import { listPages } from './pages.ts';
 import { failure } from './status.ts';

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { SECOND } from '../../core/base/time.ts';
-import { monitoringServer, type Access } from '../../runtime/http/monitoring-server.ts';
-import { parseJson } from '../../runtime/http/read-answer.ts';
+import { monitoringServer, type Access } from '../system/http/monitoring-server.ts';
+import { parseJson } from '../system/http/read-answer.ts';
 
 const TIME_LIMIT = 30 * SECOND;
 const MAX_ANSWER_MIB = 128;

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { UserError } from '../../core/base/errors.ts';
 import { SECOND, toInstant, type Duration } from '../../core/base/time.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
-import { monitoringServer, suspectOf, type Access } from '../../runtime/http/monitoring-server.ts';
-import { parseJson } from '../../runtime/http/read-answer.ts';
+import { monitoringServer, suspectOf, type Access } from '../system/http/monitoring-server.ts';
+import { parseJson } from '../system/http/read-answer.ts';
 
 /** Limit: A larger answer from Prometheus counts as a failed source. */
 const MAX_ANSWER_MIB = 32;

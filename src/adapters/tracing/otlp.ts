@@ -5,9 +5,9 @@ import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import type { Log } from '../../ports/log.ts';
-import { proxyFor } from '../../runtime/proxy/route.ts';
-import { isSocks } from '../../runtime/proxy/rules.ts';
 import type { StepWatcher } from '../../runtime/queue.ts';
+import { proxyFor } from '../system/proxy/route.ts';
+import { isSocks } from '../system/proxy/rules.ts';
 
 export interface Tracing {
   watchStep: StepWatcher;
@@ -30,7 +30,7 @@ async function proxyAgent(): Promise<Agent | undefined> {
   const server = endpoint === undefined ? undefined : new URL(endpoint);
   const proxy = server && (await proxyFor(process.env, server));
   if (!proxy || isSocks(proxy)) return undefined;
-  const { forwardingAgent, tunnellingAgent } = await import('../../runtime/proxy/agents.ts');
+  const { forwardingAgent, tunnellingAgent } = await import('../system/proxy/agents.ts');
   if (server.protocol === 'http:') return forwardingAgent(proxy, server);
   const [ca, cert, key] = await Promise.all(
     ['CERTIFICATE', 'CLIENT_CERTIFICATE', 'CLIENT_KEY']

@@ -5,8 +5,8 @@ import { isIPv6 } from 'node:net';
 import { unescape } from 'node:querystring';
 import type { Duplex } from 'node:stream';
 import { buildConnector, Client } from 'undici';
-import { messageOf } from '../../core/base/errors.ts';
-import { SECOND } from '../../core/base/time.ts';
+import { messageOf } from '../../../core/base/errors.ts';
+import { SECOND } from '../../../core/base/time.ts';
 
 const TIME_LIMIT = 30 * SECOND;
 

@@ -1,5 +1,5 @@
-import { messageOf, UserError } from '../../core/base/errors.ts';
-import { formatDuration, type Duration } from '../../core/base/time.ts';
+import { messageOf, UserError } from '../../../core/base/errors.ts';
+import { formatDuration, type Duration } from '../../../core/base/time.ts';
 import { readAnswer } from './read-answer.ts';
 
 /** What a monitoring server, or the gateway before it, wants to see on each request. */

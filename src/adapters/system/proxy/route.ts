@@ -1,7 +1,7 @@
 import { Resolver } from 'node:dns/promises';
 import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
-import { SECOND } from '../../core/base/time.ts';
+import { SECOND } from '../../../core/base/time.ts';
 import { proxyIn, type Variables } from './rules.ts';
 
 /** Rejects with the resolver's `code`, as node:dns does. */

@@ -1,5 +1,5 @@
 import { expect, it, vi } from 'vitest';
-import { readAnswer } from '../../../src/runtime/http/read-answer.ts';
+import { readAnswer } from '../../../../src/adapters/system/http/read-answer.ts';
 
 it('stops reading an answer that never ends at its limit', async () => {
   const cancel = vi.fn();

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { UserError } from '../../core/base/errors.ts';
+import { UserError } from '../../../core/base/errors.ts';
 
 export type Variables = Record<string, string | undefined>;
 
