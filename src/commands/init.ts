@@ -8,9 +8,7 @@ import { PACKAGE_ROOT } from './package.ts';
 import { withSchemas } from './schemas.ts';
 import { readConfigFiles, validate } from './validate.ts';
 
-export const DEFAULT_PORT = 9480;
-
-export interface Starter {
+interface Starter {
   singleOperator: boolean;
   /** Pinned, so that switching kubectl to another cluster does not switch Pullcord. */
   context?: string;

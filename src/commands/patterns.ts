@@ -60,7 +60,7 @@ export async function* assignTemplates(path: string): AsyncGenerator<string[]> {
 }
 
 /** A log's templates, the commonest first. */
-export async function patterns(path: string): Promise<Answer & { warning?: string }> {
+export async function patterns(path: string): Promise<Answer> {
   const miner = new TemplateMiner();
   let samples = new Map<string, string>();
   let lines = 0;

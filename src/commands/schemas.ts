@@ -5,7 +5,7 @@ import { roleOf, SETTINGS_FILE } from '../core/config/files.ts';
 import { jsonSchemas } from '../core/config/json-schema.ts';
 import { writeWhole } from '../runtime/disk/write-whole.ts';
 import type { Answer } from './shared/context.ts';
-import { hasSettings } from './shared/folder.ts';
+import { hasSettings } from './shared/options.ts';
 
 const FOLDER = 'schemas';
 

@@ -1,11 +1,20 @@
 import { join } from 'node:path';
 import { systemClock as clock } from '../adapters/system/clock.ts';
-import type { CommandContext } from '../commands/shared/context.ts';
+import { setting } from '../adapters/system/variables.ts';
+import { fetchLatest, type CommandContext } from '../commands/shared/context.ts';
+import { chooseEnvironment } from '../commands/shared/environment.ts';
+import type { ReadOnlyContext } from '../commands/shared/read-only-context.ts';
 import { Budget, UNLIMITED } from '../core/base/budget.ts';
+import { mutex } from '../core/base/mutex.ts';
 import type { TerminalAccess, Workspace } from '../ports/forge-definition.ts';
 import type { Style } from '../present/style.ts';
+import type { Sources } from '../runtime/toolbox.ts';
 import { Records } from '../store/records.ts';
+import type { Snapshot } from '../store/snapshot.ts';
+import { View } from '../store/store.ts';
 import { forgeOf } from './forges.ts';
+import { mcpFrom, modelsFrom } from './models.ts';
+import { readOnlySources } from './read-only.ts';
 
 export type TerminalContext = CommandContext & Pick<TerminalAccess, 'board' | 'reviewer'>;
 
@@ -15,4 +24,39 @@ export async function openContext(workspace: Workspace, style: Style): Promise<T
   const operator = await access.operator();
   const records = await Records.open(access.repository, clock, new Budget(UNLIMITED));
   return { ...access, records, clock, operator, style };
+}
+
+/** Its clones are its own, since a clone has one writer and `pullcord run` may be using the others. */
+export async function openReadOnlyContext(
+  workspace: Workspace,
+  requested: string | undefined,
+  clones = join(workspace.state, 'context'),
+): Promise<ReadOnlyContext> {
+  const access = await forgeOf(workspace).forTerminal(workspace, join(clones, 'clone.git'));
+  const inTurn = mutex();
+  const fetchHead = (): Promise<Snapshot> => inTurn(() => fetchLatest(access.repository));
+  let snapshot = await fetchHead();
+  const environment = chooseEnvironment(await snapshot.rules(), requested);
+  let sources: Promise<Sources> | undefined;
+
+  async function connect(): Promise<Sources> {
+    // Loaded only now, since an agent gives an MCP server little time to start.
+    const { connectEnvironment } = await import('./environment.ts');
+    return readOnlySources({
+      ...connectEnvironment(
+        environment,
+        async () => (await new View(snapshot, environment).rules()).settings,
+      ),
+      manifests: access.manifests(clones),
+      mcp: mcpFrom(setting),
+      clock,
+    });
+  }
+
+  return {
+    environment,
+    models: modelsFrom(setting),
+    sources: () => (sources ??= connect()),
+    latest: async () => (snapshot = await fetchHead()),
+  };
 }

@@ -15,7 +15,7 @@ import type { Lease } from '../ports/lease.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
 import type { SourcePorts } from './sources.ts';
 
-export interface Connections extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {
+interface Connections extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {
   cluster: ClusterReader & ClusterWriter;
   telemetry: Telemetry;
 }

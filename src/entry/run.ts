@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectCluster } from '../adapters/kubernetes/cluster.ts';
 import { clusterTime } from '../adapters/kubernetes/time.ts';
-import { openMetrics, type Metrics } from '../adapters/metrics/metrics.ts';
+import { CONTENT_TYPE, openMetrics, type Metrics } from '../adapters/metrics/metrics.ts';
 import { httpNotifier } from '../adapters/notify/http.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';
 import { stateOnDisk } from '../adapters/system/local-state.ts';
@@ -11,7 +11,7 @@ import { jsonLog, secretsIn } from '../adapters/system/log.ts';
 import { alertToken, clonesOfRun, stateOfRun } from '../adapters/system/state-folder.ts';
 import { setting } from '../adapters/system/variables.ts';
 import type { Tracing } from '../adapters/tracing/otlp.ts';
-import { startServer, stopServer } from '../adapters/webhooks/server.ts';
+import { startServer, stopServer, type Pages } from '../adapters/webhooks/server.ts';
 import { spoolWriter } from '../adapters/webhooks/spool-writer.ts';
 import { environmentToRun } from '../commands/shared/environment.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
@@ -21,7 +21,8 @@ import type { ServerAccess, Workspace } from '../ports/forge-definition.ts';
 import type { Log } from '../ports/log.ts';
 import { removePartials } from '../runtime/disk/write-whole.ts';
 import { Health } from '../runtime/health.ts';
-import { openSpool } from '../runtime/spool/spool.ts';
+import type { ProcessStatus } from '../runtime/process-status.ts';
+import { openSpool, type SpoolOnDisk } from '../runtime/spool/spool.ts';
 import { stagesIn, type StageName } from '../stages/stages.ts';
 import { View } from '../store/store.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
@@ -29,7 +30,6 @@ import { connectEnvironment, leaseFor } from './environment.ts';
 import { forgeOf } from './forges.ts';
 import { clockSteps } from './keep-time.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
-import { probes } from './probes.ts';
 
 export interface RunOptions {
   environment?: string;
@@ -97,7 +97,7 @@ async function tracingIfAsked(log: Log): Promise<Tracing | undefined> {
  */
 export async function run(workspace: Workspace, options: RunOptions): Promise<void> {
   const state = stateOfRun(workspace, options.environment);
-  const token = await alertToken(workspace);
+  const token = await alertToken(workspace.state);
   let app: App | undefined;
   // The last valid rules' patterns, which outlast a broken config.
   let patterns: string[] = [];
@@ -171,4 +171,31 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
     await tracing?.stop();
   }
   log.info({ alertsOnDisk: (await spool.backlog()).alerts }, 'stopped');
+}
+
+/**
+ * Ready means only that an alert sent now would be kept. A replica that is on standby, or cut off
+ * from the forge or the cluster, or has a broken config, is ready: that is when alerts matter most.
+ */
+export function probes(
+  spool: SpoolOnDisk,
+  metrics: Metrics,
+  status: () => Promise<ProcessStatus> | undefined,
+): Pages {
+  const obstacle = (): Promise<string | undefined> =>
+    spool.checkRoom().then(() => undefined, messageOf);
+  return {
+    async '/readyz'() {
+      const text = await obstacle();
+      return text === undefined ? { status: 200, text: 'ok' } : { status: 503, text };
+    },
+    async '/metrics'() {
+      const text = await metrics.render({
+        ready: (await obstacle()) === undefined,
+        backlog: await spool.backlog().catch(() => undefined),
+        status: await status(),
+      });
+      return { status: 200, text, type: CONTENT_TYPE };
+    },
+  };
 }

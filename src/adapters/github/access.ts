@@ -60,7 +60,7 @@ export const terminalAccess: ForgeDefinition['forTerminal'] = async (workspace, 
   }
   const client = await signIn(home);
   const { repository, forge } = await connectGitHub(client, gitdir);
-  const { users } = client.octokit.rest;
+  const { users } = client.rest;
   return {
     repository,
     forge,

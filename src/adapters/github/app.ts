@@ -5,9 +5,9 @@ import { Probot, ProbotOctokit } from 'probot';
 import { UserError } from '../../core/base/errors.ts';
 import type { ForgeWebhook } from '../../ports/forge-definition.ts';
 import type { Address } from './address.ts';
-import { fetchWhole, type Client } from './client.ts';
+import { clientOf, fetchWhole, type Client } from './client.ts';
 import { installationClient, openInstallation } from './installation.ts';
-import { withRateLimits, type RateLimitOptions } from './rate-limit.ts';
+import type { RateLimitOptions } from './rate-limit.ts';
 
 export const WEBHOOK_PATH = '/webhooks/github';
 
@@ -79,8 +79,7 @@ export function githubApp(
       const installation = await openInstallation(await asApp(), address, appId);
       const own = `${installation.slug}[bot]`;
       return {
-        octokit: withRateLimits(installationClient(address, installation), rateLimit),
-        address,
+        ...clientOf(installationClient(address, installation), address, rateLimit),
         login: own,
         isOwn: ({ login, bot }) => bot && login === own,
         token: installation.token,

@@ -1,16 +1,20 @@
-import { Octokit } from '@octokit/rest';
+import { Octokit, type RestEndpointMethodTypes as Routes } from '@octokit/rest';
 import type { Account } from '../../core/api/v1/fields.ts';
 import { Budget } from '../../core/base/budget.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { SECOND } from '../../core/base/time.ts';
 import { readAnswer } from '../system/http/read-answer.ts';
 import type { Address } from './address.ts';
-import { withRateLimits, WRITES, type RateLimitOptions } from './rate-limit.ts';
+import { absentOn, PAGE, withRateLimits, WRITES, type RateLimitOptions } from './rate-limit.ts';
+
+type BranchRule = Routes['repos']['getBranchRules']['response']['data'][number];
 
 /** A client of one repository, as the App, as a workflow or as a person. */
-export interface Client {
-  octokit: Octokit;
+export interface Client extends Pick<Octokit, 'rest' | 'paginate' | 'request' | 'graphql'> {
   address: Address;
+  /** The arguments that name the repository, and those with the largest page for a list. */
+  repo: { owner: string; repo: string };
+  paged: Client['repo'] & typeof PAGE;
   /** The App's bot account. Absent for a token, whose owner GitHub can be asked for. */
   login?: string;
   /** Whether an account is Pullcord. */
@@ -19,25 +23,41 @@ export interface Client {
   token: (refused?: string) => Promise<string>;
 }
 
+export function clientOf(
+  octokit: Octokit,
+  address: Address,
+  rateLimit: RateLimitOptions,
+): Omit<Client, 'isOwn' | 'token'> {
+  const { rest, paginate, request, graphql } = withRateLimits(octokit, rateLimit);
+  const repo = { owner: address.owner, repo: address.repo };
+  return { rest, paginate, request, graphql, address, repo, paged: { ...repo, ...PAGE } };
+}
+
 /** Such a token cannot ask which App is Pullcord, and decides nothing by it, so any bot will do. */
 export function tokenClient(address: Address, token: string, rateLimit: RateLimitOptions): Client {
   // It serves one short command, which must not give way to whatever else its owner's tokens do.
   const budget = new Budget(WRITES);
   const writes = { take: budget.take.bind(budget), trackRequest: () => () => undefined };
   return {
-    octokit: withRateLimits(apiClient(address, token), { ...rateLimit, writes }),
-    address,
+    ...clientOf(apiClient(address, token), address, { ...rateLimit, writes }),
     isOwn: ({ bot }) => bot,
     token: () => Promise.resolve(token),
   };
 }
 
-export function repoOf({ address: { owner, repo } }: Client): { owner: string; repo: string } {
-  return { owner, repo };
+export async function defaultBranch({ rest, repo }: Client): Promise<string> {
+  return (await rest.repos.get(repo)).data.default_branch;
 }
 
-export async function defaultBranch(client: Client): Promise<string> {
-  return (await client.octokit.rest.repos.get(repoOf(client))).data.default_branch;
+/** A plan or a server without rulesets has none. */
+export async function rulesOn(
+  { paginate, rest, paged }: Client,
+  branch: string,
+): Promise<BranchRule[]> {
+  return (
+    (await paginate(rest.repos.getBranchRules, { ...paged, branch }).catch(absentOn(403, 404))) ??
+    []
+  );
 }
 
 /** A deleted account has no user, and counts for nothing. */

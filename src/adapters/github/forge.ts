@@ -9,12 +9,11 @@ import type { GitObjects, Repository } from '../../ports/repository.ts';
 import { memo } from '../../store/git/cache.ts';
 import { openClone } from '../git/clone.ts';
 import { parseAddress, type Address } from './address.ts';
-import { withAuthor } from './author.ts';
 import { defaultBranch, type Client } from './client.ts';
-import { board, conversation } from './issues.ts';
+import { withAuthor, withSignatures, type Contents } from './commits.ts';
+import { issues } from './issues.ts';
 import { mergeFinder } from './merged.ts';
 import { pullFinder, pullReader, pullWriter, statuses, type Scope } from './pulls.ts';
-import { withSignatures, type Contents } from './signing.ts';
 
 export function githubForge(scope: Scope, git: GitObjects): Forge & Board {
   const { client } = scope;
@@ -25,8 +24,7 @@ export function githubForge(scope: Scope, git: GitObjects): Forge & Board {
     ...pullFinder(scope),
     ...pullWriter(scope),
     ...statuses(client),
-    ...conversation(client),
-    ...board(client),
+    ...issues(client),
   };
 }
 
@@ -39,15 +37,8 @@ export async function connectGitHub(
   contents: Contents = 'records',
 ): Promise<{ repository: Repository; forge: Forge & Board }> {
   const branch = named ?? (await defaultBranch(client));
-  const clone = await openClone(
-    gitdir,
-    {
-      url: client.address.cloneUrl,
-      token: client.token,
-      branch,
-    },
-    log,
-  );
+  const remote = { url: client.address.cloneUrl, token: client.token, branch };
+  const clone = await openClone(gitdir, remote, log);
   const repository = withSignatures(withAuthor(clone, client), client, contents);
 
   async function fetchHead({ number, head, branch: from }: PullRequest): Promise<void> {

@@ -15,7 +15,7 @@ const SPREADING = 15 * SECOND;
 
 const RETRIES = 3;
 
-export interface Installation {
+interface Installation {
   slug: string;
   /** Given a token that GitHub has just refused, it gives another if that could help. */
   token: (refused?: string) => Promise<string>;

@@ -5,9 +5,7 @@ import type { PullFinder, PullReader, PullRequest } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
 import { memo } from '../../store/git/cache.ts';
 import { diffCommits } from '../../store/git/tree.ts';
-import { repoOf } from './client.ts';
 import { pullOf, type Scope } from './pulls.ts';
-import { PAGE } from './rate-limit.ts';
 
 /** How many closed pull requests are looked through. An older merge is left to the index. */
 const LATEST = 100;
@@ -30,18 +28,12 @@ export function mergeFinder(
   git: GitObjects,
   reader: Pick<PullReader, 'mergeBase'>,
 ): Pick<PullFinder, 'pullsThatMerged'> {
-  const { paginate, rest } = client.octokit;
-  const repository = repoOf(client);
+  const { paginate, rest, repo, paged } = client;
   const joins = memo<Oid[]>(LATEST);
 
   async function* mergedSince(time: Time): AsyncGenerator<Merged> {
     const order = { state: 'closed', sort: 'updated', direction: 'desc' } as const;
-    const pages = paginate.iterator(rest.pulls.list, {
-      ...repository,
-      base: branch,
-      ...order,
-      ...PAGE,
-    });
+    const pages = paginate.iterator(rest.pulls.list, { ...paged, base: branch, ...order });
     let seen = 0;
     for await (const { data } of pages) {
       for (const found of data) {
@@ -58,7 +50,7 @@ export function mergeFinder(
   const joined = (before: Oid, tip: Oid): Promise<Oid[]> =>
     joins(tip, async () => {
       const basehead = `${before}...${tip}`;
-      const { data } = await rest.repos.compareCommitsWithBasehead({ ...repository, basehead });
+      const { data } = await rest.repos.compareCommitsWithBasehead({ ...repo, basehead });
       return data.commits.map(({ sha }) => sha);
     });
 
@@ -90,11 +82,8 @@ export function mergeFinder(
 
   return {
     async pullsThatMerged(commit) {
-      const associated = await paginate(rest.repos.listPullRequestsAssociatedWithCommit, {
-        ...repository,
-        commit_sha: commit,
-        ...PAGE,
-      });
+      const asked = { ...paged, commit_sha: commit };
+      const associated = await paginate(rest.repos.listPullRequestsAssociatedWithCommit, asked);
       const indexed = associated.filter(({ merged_at, base }) => merged_at && base.ref === branch);
       if (indexed.length > 0) return indexed.map(({ number }) => number);
 

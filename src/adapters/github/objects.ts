@@ -4,22 +4,20 @@ import { UserError } from '../../core/base/errors.ts';
 import { toTime } from '../../core/base/time.ts';
 import { MAX_BLOB_BYTES, TooLarge, type GitObjects } from '../../ports/repository.ts';
 import { cachedObjects } from '../../store/git/cache.ts';
-import { repoOf, type Client } from './client.ts';
+import type { Client } from './client.ts';
 
 /** Reads a repository without a clone, at one request for each object. */
-export function remoteObjects(client: Client): GitObjects {
-  const { git } = client.octokit.rest;
-  const repository = repoOf(client);
+export function remoteObjects({ rest: { git }, repo }: Client): GitObjects {
   // A file is found through its folder, which gives its size.
   const sizes = new LRUCache<Oid, number>({ max: 100_000 });
   return cachedObjects({
     async readBlob(file_sha, maxBytes = MAX_BLOB_BYTES) {
       if ((sizes.get(file_sha) ?? 0) > maxBytes) throw new TooLarge(file_sha, maxBytes);
-      const { data } = await git.getBlob({ ...repository, file_sha });
+      const { data } = await git.getBlob({ ...repo, file_sha });
       return Buffer.from(data.content, 'base64').toString('utf8');
     },
     async readTree(tree_sha) {
-      const { data } = await git.getTree({ ...repository, tree_sha });
+      const { data } = await git.getTree({ ...repo, tree_sha });
       // What is left out could be the very change that matters.
       if (data.truncated)
         throw new UserError(`GitHub lists only part of the folder ${tree_sha}: it is too large.`);
@@ -28,7 +26,7 @@ export function remoteObjects(client: Client): GitObjects {
     },
     async readCommit(commit_sha) {
       const { tree, parents, message, author, committer } = (
-        await git.getCommit({ ...repository, commit_sha })
+        await git.getCommit({ ...repo, commit_sha })
       ).data;
       return {
         tree: tree.sha,
@@ -43,5 +41,5 @@ export function remoteObjects(client: Client): GitObjects {
 
 export async function tipOf(client: Client, branch: string): Promise<Oid> {
   const ref = `heads/${branch}`;
-  return (await client.octokit.rest.git.getRef({ ...repoOf(client), ref })).data.object.sha;
+  return (await client.rest.git.getRef({ ...client.repo, ref })).data.object.sha;
 }

@@ -1,6 +1,7 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import type { Review } from '../../core/api/v1/execution.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
+import { uniqueBy } from '../../core/base/lists.ts';
 import { toTime } from '../../core/base/time.ts';
 import type {
   PullFinder,
@@ -10,8 +11,8 @@ import type {
   Statuses,
 } from '../../ports/forge.ts';
 import { memo } from '../../store/git/cache.ts';
-import { accountOf, repoOf, type Client } from './client.ts';
-import { absentOn, PAGE } from './rate-limit.ts';
+import { accountOf, rulesOn, type Client } from './client.ts';
+import { absentOn } from './rate-limit.ts';
 
 type Listed = RestEndpointMethodTypes['pulls']['list']['response']['data'][number];
 type Full = RestEndpointMethodTypes['pulls']['get']['response']['data'];
@@ -49,14 +50,13 @@ export function pullOf(client: Client, pull: Listed | Full): PullRequest {
 }
 
 export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
-  const { octokit } = client;
-  const repository = repoOf(client);
+  const { paginate, rest, repo, paged } = client;
   const mergeBases = memo<Oid>(500);
 
   async function isInTeam(username: string, team: string): Promise<boolean> {
     const [org = '', team_slug = ''] = team.split('/');
     // A workflow's token may not read teams, and then nobody counts as a member.
-    const answer = await octokit.rest.teams
+    const answer = await rest.teams
       .getMembershipForUserInOrg({ org, team_slug, username })
       .catch(absentOn(403, 404));
     return answer?.data.state === 'active';
@@ -64,9 +64,7 @@ export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
 
   return {
     async pull(pull_number) {
-      const found = (
-        await octokit.rest.pulls.get({ ...repository, pull_number }).catch(absentOn(404))
-      )?.data;
+      const found = (await rest.pulls.get({ ...repo, pull_number }).catch(absentOn(404)))?.data;
       if (found?.base.ref !== branch) return undefined;
       const merge = found.merged_at
         ? { by: accountOf(found.merged_by), at: toTime(found.merged_at) }
@@ -79,42 +77,31 @@ export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
     },
     async mergeBase(pull) {
       const basehead = `${pull.base}...${pull.head}`;
-      const compare = async (): Promise<Oid> =>
-        (
-          await octokit.rest.repos.compareCommitsWithBasehead({
-            ...repository,
-            basehead,
-            per_page: 1,
-          })
-        ).data.merge_base_commit.sha;
+      const compare = async (): Promise<Oid> => {
+        const asked = { ...repo, basehead, per_page: 1 };
+        return (await rest.repos.compareCommitsWithBasehead(asked)).data.merge_base_commit.sha;
+      };
       return (await Promise.all([mergeBases(basehead, compare), fetchHead(pull)]))[0];
     },
     async reviews(pull_number) {
-      const reviews = await octokit.paginate(octokit.rest.pulls.listReviews, {
-        ...repository,
-        pull_number,
-        ...PAGE,
-      });
-      return reviews.flatMap(({ user, state, submitted_at, commit_id }) => {
-        const known = REVIEW_STATES[state];
-        return known && submitted_at
-          ? [
-              {
-                by: accountOf(user),
-                state: known,
-                at: toTime(submitted_at),
-                commit: commit_id ?? undefined,
-              },
-            ]
-          : [];
+      const reviews = await paginate(rest.pulls.listReviews, { ...paged, pull_number });
+      return reviews.flatMap(({ user, submitted_at, commit_id, ...review }) => {
+        const state = REVIEW_STATES[review.state];
+        if (!state || !submitted_at) return [];
+        return {
+          by: accountOf(user),
+          state,
+          at: toTime(submitted_at),
+          commit: commit_id ?? undefined,
+        };
       });
     },
     async member(account, teams) {
       const username = account.login;
       const access = account.bot
         ? undefined
-        : await octokit.rest.repos
-            .getCollaboratorPermissionLevel({ ...repository, username })
+        : await rest.repos
+            .getCollaboratorPermissionLevel({ ...repo, username })
             .catch(absentOn(404));
       // A login can pass to someone else, so the answer must be about the same account.
       const canWrite =
@@ -134,21 +121,15 @@ export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
 }
 
 export function pullFinder({ client, branch }: Scope): Omit<PullFinder, 'pullsThatMerged'> {
-  const { octokit } = client;
-  const repository = repoOf(client);
-  const list = async (filter: { state: 'open' | 'all'; head?: string }): Promise<PullRequest[]> =>
-    (
-      await octokit.paginate(octokit.rest.pulls.list, {
-        ...repository,
-        base: branch,
-        ...filter,
-        ...PAGE,
-      })
-    ).map((pull) => pullOf(client, pull));
+  const { paginate, rest, repo, paged } = client;
+  async function list(filter: { state: 'open' | 'all'; head?: string }): Promise<PullRequest[]> {
+    const found = await paginate(rest.pulls.list, { ...paged, base: branch, ...filter });
+    return found.map((pull) => pullOf(client, pull));
+  }
   return {
     openPulls: () => list({ state: 'open' }),
     pullFrom: async (from) =>
-      (await list({ state: 'all', head: `${repository.owner}:${from}` }))
+      (await list({ state: 'all', head: `${repo.owner}:${from}` }))
         .sort(
           (a, b) =>
             Number(b.state === 'merged') - Number(a.state === 'merged') || b.number - a.number,
@@ -166,37 +147,32 @@ function reviewersFor(owner: string): { reviewers: string[] } | { team_reviewers
 const MERGE_METHODS = ['squash', 'merge', 'rebase'] as const;
 
 export function pullWriter({ client, branch }: Scope): PullWriter {
-  const { paginate, rest } = client.octokit;
-  const repository = repoOf(client);
+  const { rest, repo } = client;
   return {
     async open({ branch: head, title, body }) {
-      return pullOf(
-        client,
-        (await rest.pulls.create({ ...repository, base: branch, head, title, body })).data,
-      );
+      const { data } = await rest.pulls.create({ ...repo, base: branch, head, title, body });
+      return pullOf(client, data);
     },
     async update(pull_number, change) {
-      await rest.pulls.update({ ...repository, pull_number, ...change });
+      await rest.pulls.update({ ...repo, pull_number, ...change });
     },
     async requestReview(pull_number, owners) {
       for (const owner of owners) {
         await rest.pulls
-          .requestReviewers({ ...repository, pull_number, ...reviewersFor(owner) })
+          .requestReviewers({ ...repo, pull_number, ...reviewersFor(owner) })
           .catch(absentOn(403, 422));
       }
     },
     async merge({ number: pull_number, head: sha }) {
-      const settings = (await rest.repos.get(repository)).data;
+      const settings = (await rest.repos.get(repo)).data;
       const allowed = {
         squash: settings.allow_squash_merge,
         merge: settings.allow_merge_commit,
         rebase: settings.allow_rebase_merge,
       };
-      const rules = await paginate(rest.repos.getBranchRules, { ...repository, branch }).catch(
-        absentOn(403, 404),
-      );
+      const rules = await rulesOn(client, branch);
       const ruledOut = (method: (typeof MERGE_METHODS)[number]): boolean =>
-        (rules ?? []).some(
+        rules.some(
           (rule) =>
             rule.type === 'pull_request' &&
             rule.parameters?.allowed_merge_methods?.includes(method) === false,
@@ -205,12 +181,12 @@ export function pullWriter({ client, branch }: Scope): PullWriter {
         (method) => allowed[method] !== false && !ruledOut(method),
       );
       const answer = await rest.pulls
-        .merge({ ...repository, pull_number, sha, merge_method })
+        .merge({ ...repo, pull_number, sha, merge_method })
         .catch(absentOn(405, 409));
       return answer?.data.merged ? 'merged' : 'not-merged';
     },
     async deleteBranch(name) {
-      const ref = { ...repository, ref: `heads/${name}` };
+      const ref = { ...repo, ref: `heads/${name}` };
       // Looking is free, while even a delete that finds nothing counts as a write.
       if (await rest.git.getRef(ref).catch(absentOn(404)))
         await rest.git.deleteRef(ref).catch(absentOn(404, 422));
@@ -218,26 +194,20 @@ export function pullWriter({ client, branch }: Scope): PullWriter {
   };
 }
 
-export function statuses(client: Client): Statuses {
-  const { octokit } = client;
+export function statuses({ paginate, rest, repo, paged, isOwn }: Client): Statuses {
   return {
     async statuses(ref) {
-      const newestFirst = await octokit.paginate(octokit.rest.repos.listCommitStatusesForRef, {
-        ...repoOf(client),
-        ref,
-        ...PAGE,
-      });
-      return [
-        ...new Map(newestFirst.toReversed().map((status) => [status.context, status])).values(),
-      ].map(({ context, state, description, creator }) => ({
+      const newestFirst = await paginate(rest.repos.listCommitStatusesForRef, { ...paged, ref });
+      const newest = uniqueBy(newestFirst.toReversed(), ({ context }) => context);
+      return newest.map(({ context, state, description, creator }) => ({
         context,
         state: state === 'success' || state === 'pending' ? state : 'failure',
         description: description ?? '',
-        own: client.isOwn(accountOf(creator)),
+        own: isOwn(accountOf(creator)),
       }));
     },
     async setStatus(sha, status) {
-      await octokit.rest.repos.createCommitStatus({ ...repoOf(client), sha, ...status });
+      await rest.repos.createCommitStatus({ ...repo, sha, ...status });
     },
   };
 }

@@ -28,8 +28,6 @@ export interface RateLimitOptions {
 
 export const PAGE = { per_page: 100 };
 
-const TIME_LIMIT = 30 * SECOND;
-
 interface HttpError {
   status?: number;
   message?: string;
@@ -107,7 +105,6 @@ export function withRateLimits(octokit: Octokit, rateLimit: RateLimitOptions): O
     );
 
     const send = async (): Promise<Awaited<ReturnType<typeof request>>> => {
-      options.request = { ...options.request, signal: AbortSignal.timeout(TIME_LIMIT) };
       const answered = writes.trackRequest();
       try {
         const response = await request(options);

@@ -1,12 +1,13 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
-import { DEFAULT_PORT, starterFiles, strayConfigNote, writeNewFiles } from '../../commands/init.ts';
+import { starterFiles, strayConfigNote, writeNewFiles } from '../../commands/init.ts';
+import { DEFAULT_PORT } from '../../commands/shared/options.ts';
 import { messageOf, UserError } from '../../core/base/errors.ts';
 import { alertmanagerAdvice } from '../../present/starter.ts';
 import { blocks } from '../../present/style.ts';
 import { gitIn } from '../git/command.ts';
 import { ALERT_TOKEN_FILE, alertToken, stateFolder } from '../system/state-folder.ts';
-import { gitdirAt, localOperator } from '../system/working-folder.ts';
+import { gitdirAt, gitIdentity, localOperator } from '../system/working-folder.ts';
 
 const ORIGIN = 'pullcord/origin.git';
 
@@ -34,13 +35,7 @@ async function publish(root: string, paths: string[]): Promise<string> {
   if ((await gitdirAt(root)) === undefined) await git('init', '--initial-branch=main');
   const gitdir = await git('rev-parse', '--absolute-git-dir');
   const branch = await git('branch', '--show-current');
-  const { login, id } = await localOperator(root);
-  const asOperator = gitIn(root, {
-    GIT_AUTHOR_NAME: login,
-    GIT_AUTHOR_EMAIL: id,
-    GIT_COMMITTER_NAME: login,
-    GIT_COMMITTER_EMAIL: id,
-  });
+  const asOperator = gitIn(root, gitIdentity(await localOperator(root)));
   await git('add', '--force', '--', ...paths);
   if ((await git('diff', '--cached', '--name-only', '--', ...paths)) !== '')
     await asOperator('commit', '-m', 'Start the operations repository', '--', ...paths);
@@ -55,7 +50,7 @@ async function publish(root: string, paths: string[]): Promise<string> {
   await git('config', 'remote.origin.fetch', '+refs/heads/*:refs/remotes/origin/*');
   await git('config', 'pull.rebase', 'true');
   const state = stateFolder(gitdir);
-  await alertToken({ state });
+  await alertToken(state);
   await git('push', '--set-upstream', 'origin', branch);
   return state;
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { mkdir, mkdtemp, readdir, readFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Run } from '../../commands/status.ts';
 import { UserError } from '../../core/base/errors.ts';
@@ -52,11 +52,7 @@ export async function readIfThere(path: string): Promise<string | undefined> {
   }
 }
 
-export async function saveSecret(
-  { state }: { state: string },
-  name: string,
-  text: string,
-): Promise<string> {
+export async function saveSecret(state: string, name: string, text: string): Promise<string> {
   await mkdir(state, { recursive: true, mode: 0o700 });
   await writeWhole(join(state, name), text, { mode: 0o600 });
   return join(state, name);
@@ -68,15 +64,23 @@ export async function scratchIn({ state }: { state: string }, command: string): 
   return mkdtemp(join(state, `${command}-`));
 }
 
+export async function withScratch<T>(
+  state: string,
+  name: string,
+  use: (folder: string) => Promise<T>,
+): Promise<T> {
+  const folder = await scratchIn({ state }, name);
+  return use(folder).finally(() => rm(folder, { recursive: true, force: true }));
+}
+
 export const ALERT_TOKEN_FILE = 'alert-token';
 
 /** There is no default: without one in the environment, a random one is made and kept. */
-export async function alertToken(workspace: { state: string }): Promise<string> {
+export async function alertToken(state: string): Promise<string> {
   const known =
-    setting('PULLCORD_ALERT_TOKEN') ??
-    (await readIfThere(join(workspace.state, ALERT_TOKEN_FILE)))?.trim();
+    setting('PULLCORD_ALERT_TOKEN') ?? (await readIfThere(join(state, ALERT_TOKEN_FILE)))?.trim();
   if (known) return known;
   const token = randomBytes(32).toString('hex');
-  await saveSecret(workspace, ALERT_TOKEN_FILE, token);
+  await saveSecret(state, ALERT_TOKEN_FILE, token);
   return token;
 }

@@ -59,3 +59,13 @@ export async function localOperator(dir: string): Promise<Account> {
     bot: false,
   };
 }
+
+/** The variables with which git commits as this account, whatever its own config says. */
+export function gitIdentity({ login, id }: Account): NodeJS.ProcessEnv {
+  return {
+    GIT_AUTHOR_NAME: login,
+    GIT_AUTHOR_EMAIL: id,
+    GIT_COMMITTER_NAME: login,
+    GIT_COMMITTER_EMAIL: id,
+  };
+}

@@ -34,10 +34,7 @@ export const LARGE_BODY = 256 * 1024;
 const SHARE_OF_LARGE = 0.75;
 
 /** Reads a body, and counts it as held until `use` has ended. */
-export type BodyReader = <T>(
-  request: IncomingMessage,
-  use: (body: Buffer) => Promise<T>,
-) => Promise<T>;
+type BodyReader = <T>(request: IncomingMessage, use: (body: Buffer) => Promise<T>) => Promise<T>;
 
 /** Bytes count as they come, so a sender that announces a body and then stalls holds nothing. */
 export function bodyReader(limits: { each: number; together: number }): BodyReader {

@@ -22,7 +22,7 @@ const SHUTDOWN_GRACE = 10 * SECOND;
 /** By path. */
 export type Pages = Record<string, () => Promise<{ status: number; text: string; type?: string }>>;
 
-export interface ServerOptions extends AlertOptions {
+interface ServerOptions extends AlertOptions {
   host: string;
   port: number;
   token: string;

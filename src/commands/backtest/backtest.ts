@@ -82,7 +82,7 @@ function toData({ row, at, finding, end }: Raised): object {
 export async function backtest(
   path: string,
   options: MetricOptions & { series?: string },
-): Promise<Answer & { warning?: string }> {
+): Promise<Answer> {
   const { raised, rows, gaps, skipped, warm } = await replay(
     readSeries(path, options.series),
     options,

@@ -17,7 +17,7 @@ import { link } from './link.ts';
 
 const CONFIG = link('config');
 
-export interface CheckedConfig {
+interface CheckedConfig {
   findings: Finding[];
   config?: Config;
   /** Absent when the default branch could not be read. */

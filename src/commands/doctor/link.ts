@@ -1,5 +1,7 @@
 import { messageOf } from '../../core/base/errors.ts';
-import type { Finding } from '../../present/findings.ts';
+import { formatFindings, summariseFindings, type Finding } from '../../present/findings.ts';
+import type { Style } from '../../present/style.ts';
+import type { Answer } from '../shared/context.ts';
 
 /** Makes the findings of one link in the chain from an alert to a fix. */
 export interface Link {
@@ -36,4 +38,11 @@ export function link(name: string): Link {
 
 export function anyFailed(findings: Finding[]): boolean {
   return findings.some(({ status }) => status === 'fail');
+}
+
+/** `next` is added when nothing failed. */
+export function describeFindings(findings: Finding[], style: Style, next = ''): Answer {
+  const failed = anyFailed(findings);
+  const text = `${formatFindings(findings, style)}\n\n${summariseFindings(findings)}${failed ? '' : next}`;
+  return { text, data: { ok: !failed, findings }, failed };
 }

@@ -14,7 +14,7 @@ const REASONER = link('reasoner');
 
 const Ready = z.object({ ready: z.literal(true) });
 
-type ReasonerPorts = Omit<ModelAccess, 'account'>;
+export type ReasonerPorts = Omit<ModelAccess, 'account'>;
 
 /** A token each. They overflow the small context that a local server may have by default. */
 const FILLER = ' and'.repeat(5000);

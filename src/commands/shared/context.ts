@@ -21,7 +21,9 @@ export interface CommandContext {
 /** What a command found: as text for a person, and as data for `--json`. */
 export interface Answer {
   text: string;
-  data: unknown;
+  data?: unknown;
+  /** Goes to standard error. */
+  warning?: string;
   /** Makes the exit code 1. */
   failed?: boolean;
 }

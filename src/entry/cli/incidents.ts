@@ -1,13 +1,24 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
+import type { DiagnoseOptions } from '../../commands/diagnose/diagnose.ts';
 import type { ReportOptions } from '../../commands/report.ts';
+import type { ReadOnlyContext } from '../../commands/shared/read-only-context.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, parseDuration, type Duration } from '../../core/base/time.ts';
+import type { TerminalContext } from '../context.ts';
 import { forgeOf } from '../forges.ts';
-import { contextOf, print, say, subcommand, workspaceOf } from './shared.ts';
+import { say, style, type Cli } from './command.ts';
 
 const WHICH = "an incident's id, a pull request's number, or a service with an open incident";
 
 const HTML = new Option('--html', 'print one self-contained page').conflicts('json');
+
+const ENVIRONMENT = ['--environment <name>', 'needed when there are several'] as const;
+
+interface InEnvironment {
+  environment?: string;
+}
+
+type Diagnose = InEnvironment & DiagnoseOptions & { replay?: string };
 
 function parseSpan(text: string): Duration {
   const span = parseDuration(text);
@@ -15,55 +26,43 @@ function parseSpan(text: string): Duration {
   return span;
 }
 
-export function addIncidentCommands(program: Command): void {
-  subcommand(
-    program,
-    'status',
-    'List the open incidents, the mode, the kill switch and the sources.',
-    'status',
-  )
-    .option('--json', 'print JSON')
-    .action(async (options: { json?: boolean }) => {
+/** The commands for whoever is on call. */
+export function addIncidentCommands(cli: Cli): void {
+  const context = async (): Promise<TerminalContext> =>
+    (await import('../context.ts')).openContext(await cli.workspace(), style);
+  const readOnly = async ({ environment }: InEnvironment): Promise<ReadOnlyContext> =>
+    (await import('../context.ts')).openReadOnlyContext(await cli.workspace(), environment);
+
+  cli
+    .add('status', 'List the open incidents, the mode, the kill switch and the sources.', 'status')
+    .answers(async () => {
       const { runsIn } = await import('../../adapters/system/state-folder.ts');
       const { status } = await import('../../commands/status.ts');
-      const runs = await runsIn(await workspaceOf(program));
-      print(await status(await contextOf(program), ...runs), options);
+      const runs = await runsIn(await cli.workspace());
+      return status(await context(), ...runs);
     });
 
-  subcommand(
-    program,
-    'show',
-    "Show a pull request and its checks, or an incident's story.",
-    'show cart',
-  )
+  cli
+    .add('show', "Show a pull request and its checks, or an incident's story.", 'show cart')
     .argument('<incident>', WHICH)
-    .option('--json', 'print JSON')
-    .addOption(HTML)
-    .action(async (name: string, options: { json?: boolean; html?: boolean }) => {
-      const context = await contextOf(program);
+    .answers(async (name: string, { html }: { html?: boolean }) => {
       const { show, showPage } = await import('../../commands/show.ts');
-      if (options.html) say(await showPage(context, name));
-      else print(await show(context, name), options);
-    });
+      return html ? { text: await showPage(await context(), name) } : show(await context(), name);
+    })
+    .addOption(HTML);
 
-  subcommand(
-    program,
-    'report',
-    'Sum up how incidents, fixes and predictions have gone.',
-    'report --last 7d',
-  )
+  cli
+    .add('report', 'Sum up how incidents, fixes and predictions have gone.', 'report --last 7d')
     .addOption(
       new Option('--last <duration>', 'how far back to look')
         .argParser(parseSpan)
         .default(30 * DAY, '30d'),
     )
     .option('-e, --environment <name>', 'only this environment')
-    .option('--json', 'print JSON')
-    .addOption(HTML)
-    .action(async (options: ReportOptions & { json?: boolean }) => {
-      const { report } = await import('../../commands/report.ts');
-      print(await report(await contextOf(program), options), options);
-    });
+    .answers(async (options: ReportOptions) =>
+      (await import('../../commands/report.ts')).report(await context(), options),
+    )
+    .addOption(HTML);
 
   const reviews = [
     ['approve', 'Approve a pull request.'],
@@ -72,60 +71,93 @@ export function addIncidentCommands(program: Command): void {
     ['revert', 'Revert a merged pull request, which undoes its fix.'],
   ] as const;
   for (const [verb, description] of reviews) {
-    subcommand(program, verb, `${description} For the local forge.`, `${verb} 7`)
+    cli
+      .add(verb, `${description} For the local forge.`, `${verb} 7`)
       .argument('<incident>', WHICH)
       .action(async (name: string) => {
-        const { hosted, title } = forgeOf(await workspaceOf(program));
-        const context = hosted ? undefined : await contextOf(program);
-        if (!context?.reviewer)
+        const { hosted, title } = forgeOf(await cli.workspace());
+        const opened = hosted ? undefined : await context();
+        if (!opened?.reviewer)
           throw new UserError(`This repository is on ${title}, so ${verb} the pull request there.`);
-        const actions = await import('../../commands/review.ts');
-        say(await actions[verb](context, name, context.reviewer));
+        say(await (await import('../../commands/review.ts'))[verb](opened, name, opened.reviewer));
       });
   }
 
-  async function send(verb: string, name: string, words: string[]): Promise<void> {
-    const context = await contextOf(program);
-    const { sendCommand } = await import('../../commands/send-command.ts');
-    say(await sendCommand(context, context.board, verb, name, words));
-  }
-  const plain = {
-    retry: 'Diagnose an incident again.',
-    ack: 'Say that you are on it, which stops reminders and escalation.',
-    resolve: 'Close an incident, whatever its alerts say.',
-  };
-  for (const [verb, description] of Object.entries(plain)) {
-    subcommand(program, verb, description, `${verb} cart`)
+  /** Whatever follows the incident is sent as the command's words. */
+  const sender = (verb: string, description: string, example = ''): Cli =>
+    cli
+      .add(verb, description, `${verb} cart${example}`)
       .argument('<incident>', WHICH)
-      .action((name: string) => send(verb, name, []));
-  }
-  subcommand(
-    program,
-    'mute',
-    'Hold back new proposals and routine notifications for a while.',
-    'mute cart 2h',
-  )
-    .argument('<incident>', WHICH)
-    .argument('<duration>', 'up to 7d; 0s unmutes')
-    .action((name: string, length: string) => send('mute', name, [length]));
-  subcommand(
-    program,
-    'propose',
-    'Ask for a pull request for an action that you name.',
-    'propose cart scale-up add=3',
-  )
-    .argument('<incident>', WHICH)
+      .action(async function (this: Cli, name: string) {
+        const { force } = this.opts<{ force?: string }>();
+        const words = [...this.args.slice(1), ...(force === undefined ? [] : ['--force', force])];
+        const { sendCommand } = await import('../../commands/send-command.ts');
+        const opened = await context();
+        say(await sendCommand(opened, opened.board, verb, name, words));
+      });
+  sender('retry', 'Diagnose an incident again.');
+  sender('ack', 'Say that you are on it, which stops reminders and escalation.');
+  sender('resolve', 'Close an incident, whatever its alerts say.');
+  sender('mute', 'Hold back new proposals and routine notifications for a while.', ' 2h').argument(
+    '<duration>',
+    'up to 7d; 0s unmutes',
+  );
+  sender('propose', 'Ask for a pull request for an action that you name.', ' scale-up add=3')
     .argument('<action>', 'an action in the catalog')
     .argument('[parameters...]', 'each as name=number')
     .option(
       '--force <reason>',
       'break glass: pass floors and freezes, given an approval from someone whom policy lists',
-    )
-    .action((name: string, action: string, parameters: string[], { force }: { force?: string }) =>
-      send('propose', name, [
-        action,
-        ...parameters,
-        ...(force === undefined ? [] : ['--force', force]),
-      ]),
     );
+
+  cli
+    .add(
+      'diagnose',
+      'Investigate a service now, and change nothing.',
+      'diagnose cart --show-trace --save cart.yaml',
+    )
+    .argument('[service]', "a service's name, or the id of its open incident")
+    .option(...ENVIRONMENT)
+    .option('--show-trace', 'show each call, and each reply of the model')
+    .option('--no-model', 'use the built-in reasoner alone')
+    .option('--save <file>', 'keep its inputs in a file')
+    .addOption(
+      new Option(
+        '--replay <file>',
+        'run it again from a saved file, with no cluster, repository or model',
+      ).conflicts(['save', 'environment']),
+    )
+    .answers(async (name: string | undefined, options: Diagnose) => {
+      const { diagnoseNow, replay } = await import('../../commands/diagnose/diagnose.ts');
+      if (options.replay !== undefined)
+        return replay(cli.path(options.replay), name, options, style);
+      if (name === undefined) throw new UserError('Name a service, as in: pullcord diagnose cart');
+      const save = options.save === undefined ? undefined : cli.path(options.save);
+      return diagnoseNow(await readOnly(options), name, { ...options, save }, style);
+    });
+
+  cli
+    .add(
+      'ask',
+      'Answer a question, with citations that code has checked.',
+      'ask "why is cart failing?"',
+    )
+    .argument('<question...>')
+    .option(...ENVIRONMENT)
+    .answers(async (words: string[], options: InEnvironment) => {
+      const { ask } = await import('../../commands/ask/ask.ts');
+      return ask(await readOnly(options), words.join(' '), style);
+    });
+
+  cli
+    .add(
+      'mcp',
+      'Serve the read-only tools and the incident records to another agent, over stdio.',
+      'mcp --environment production',
+    )
+    .option(...ENVIRONMENT)
+    .action(async ({ environment }: InEnvironment) => {
+      const { serveMcp } = await import('../mcp.ts');
+      await serveMcp(await cli.workspace(), environment, cli.version() ?? '');
+    });
 }

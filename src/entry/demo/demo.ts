@@ -9,6 +9,7 @@ import { memorySpool } from '../../adapters/memory/spool.ts';
 import { httpNotifier } from '../../adapters/notify/http.ts';
 import { SimulatedClock } from '../../adapters/simulated/clock.ts';
 import { shopRef, SimulatedShop } from '../../adapters/simulated/shop.ts';
+import { gitIdentity } from '../../adapters/system/working-folder.ts';
 import { tellStories, type Demo } from '../../commands/demo.ts';
 import { PACKAGE_ROOT } from '../../commands/package.ts';
 import { readConfigFiles } from '../../commands/validate.ts';
@@ -28,15 +29,10 @@ const OPERATOR = { id: 'operator@shop.example', login: 'operator', bot: false };
 /** Keeps the person's own git config, with its hooks and signing keys, out of the demo. */
 function operatorsGit(dir: string, clock: Clock): Git {
   return (...args) => {
-    const identity = { NAME: OPERATOR.login, EMAIL: OPERATOR.id, DATE: toInstant(clock.now()) };
-    const env = Object.entries(identity).flatMap(([key, value]) =>
-      ['AUTHOR', 'COMMITTER'].map((role) => [`GIT_${role}_${key}`, value] as const),
-    );
-    return gitIn(dir, {
-      GIT_CONFIG_GLOBAL: devNull,
-      GIT_CONFIG_NOSYSTEM: '1',
-      ...Object.fromEntries(env),
-    })(...args);
+    const date = toInstant(clock.now());
+    const dates = { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+    const noConfig = { GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' };
+    return gitIn(dir, { ...gitIdentity(OPERATOR), ...dates, ...noConfig })(...args);
   };
 }
 

@@ -5,8 +5,8 @@ import type { Config } from '../../../core/config/config.ts';
 import { isSingleOperator } from '../../../core/govern/rules.ts';
 import { CONTEXTS } from '../../../present/decision.ts';
 import type { Finding } from '../../../present/findings.ts';
-import { defaultBranch, repoOf, type Client } from '../client.ts';
-import { PAGE, statusOf } from '../rate-limit.ts';
+import { defaultBranch, type Client } from '../client.ts';
+import { statusOf } from '../rate-limit.ts';
 import { policyNamesTeams } from './permissions.ts';
 import type { Rule } from './rulesets.ts';
 
@@ -162,16 +162,16 @@ function absentOnPlan(error: unknown): undefined {
 
 /** `client` is the App's, since GitHub tells each caller only whether it may bypass. Undefined on a plan without rulesets. */
 export async function readRulesets(client: Client): Promise<RulesetInForce[] | undefined> {
-  const { paginate, rest } = client.octokit;
+  const { paginate, rest, repo, paged } = client;
   const rulesOn = (branch: string): Promise<(Rule & { ruleset_id?: number })[]> =>
-    paginate(rest.repos.getBranchRules, { ...repoOf(client), branch, ...PAGE });
+    paginate(rest.repos.getBranchRules, { ...paged, branch });
   const rules = await rulesOn(await defaultBranch(client)).catch(absentOnPlan);
   if (!rules) return undefined;
   const proposalRules = await rulesOn(SOME_PROPOSAL);
   const ids = new Set([...rules, ...proposalRules].flatMap(({ ruleset_id: id }) => id ?? []));
   return Promise.all(
     [...ids].map(async (id) => {
-      const { data } = await rest.repos.getRepoRuleset({ ...repoOf(client), ruleset_id: id });
+      const { data } = await rest.repos.getRepoRuleset({ ...repo, ruleset_id: id });
       const bypass: string | undefined = data.current_user_can_bypass;
       return {
         name: data.name,

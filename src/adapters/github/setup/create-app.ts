@@ -2,18 +2,16 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import type { Octokit } from '@octokit/rest';
 import { messageOf, UserError } from '../../../core/base/errors.ts';
 import { HOUR } from '../../../core/base/time.ts';
 import type { Address } from '../address.ts';
 import type { AppCredentials } from '../app.ts';
-import { apiClient } from '../client.ts';
+import { apiClient, type Client } from '../client.ts';
 import { absentOn } from '../rate-limit.ts';
 import { appsUrl } from './check-app.ts';
 import { EVENTS, type Permissions } from './permissions.ts';
 
 interface NewApp {
-  address: Address;
   inOrganization: boolean;
   permissions: Permissions;
   webhookUrl: string | undefined;
@@ -26,7 +24,11 @@ interface NewApp {
 
 const LONGEST_APP_NAME = 34;
 
-function manifestOf({ address, permissions, webhookUrl }: NewApp, redirect: string): object {
+function manifestOf(
+  address: Address,
+  { permissions, webhookUrl }: NewApp,
+  redirect: string,
+): object {
   const { site, owner, repo } = address;
   return {
     name: `Pullcord ${owner} ${repo}`.slice(0, LONGEST_APP_NAME).trim(),
@@ -55,7 +57,8 @@ function reply(response: ServerResponse, status: number, body: string, headers: 
 }
 
 /** GitHub's manifest flow: the browser posts the manifest, and comes back with a code for the key. */
-export async function createApp(person: Octokit, app: NewApp): Promise<AppCredentials> {
+export async function createApp(person: Client, app: NewApp): Promise<AppCredentials> {
+  const { address } = person;
   const state = randomBytes(16).toString('hex');
   const server = createServer();
   await once(server.listen(app.port, '127.0.0.1'), 'listening').catch((error: unknown) => {
@@ -64,13 +67,13 @@ export async function createApp(person: Octokit, app: NewApp): Promise<AppCreden
     );
   });
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const form = `${appsUrl(app.address, app.inOrganization)}/new?state=${state}`;
+  const form = `${appsUrl(address, app.inOrganization)}/new?state=${state}`;
 
   async function convert(code: string, response: ServerResponse): Promise<AppCredentials> {
     try {
       // This route is closed to fine-grained tokens, while a server in private mode wants some token.
       const { data } =
-        (await apiClient(app.address)
+        (await apiClient(address)
           .rest.apps.createFromManifest({ code })
           .catch(absentOn(401, 403, 404))) ?? (await person.rest.apps.createFromManifest({ code }));
       const secret = app.webhookUrl === undefined ? undefined : data.webhook_secret;
@@ -85,7 +88,7 @@ export async function createApp(person: Octokit, app: NewApp): Promise<AppCreden
     } catch (error) {
       reply(response, 502, 'That did not work. The terminal says why.');
       throw new UserError(
-        `Could not get and keep the new App's key: ${messageOf(error)}\nDelete the App at ${appsUrl(app.address, app.inOrganization)} if it is there, and run this again.`,
+        `Could not get and keep the new App's key: ${messageOf(error)}\nDelete the App at ${appsUrl(address, app.inOrganization)} if it is there, and run this again.`,
       );
     }
   }
@@ -110,7 +113,7 @@ export async function createApp(person: Octokit, app: NewApp): Promise<AppCreden
           clearTimeout(timer);
           convert(code, response).then(resolve, reject);
         } else {
-          const page = manifestPage(form, manifestOf(app, `${origin}/created`));
+          const page = manifestPage(form, manifestOf(address, app, `${origin}/created`));
           reply(response, 200, page, { 'content-type': 'text/html; charset=utf-8' });
         }
       });

@@ -4,13 +4,12 @@ import type { DoctorAccess, Read, Workspace } from '../../../ports/forge-definit
 import type { Finding } from '../../../present/findings.ts';
 import { systemClock as clock } from '../../system/clock.ts';
 import type { Address } from '../address.ts';
-import { WEBHOOK_PATH } from '../app.ts';
 import { tokenClient, type Client } from '../client.ts';
 import { openApp, personalToken, tokenVariable } from '../credentials.ts';
 import { connectGitHub, manifestsOnGitHub } from '../forge.ts';
 import { addressOf } from '../origin.ts';
-import { APP, judgeApp, judgeWebhook, readApp, readWebhook, WEBHOOK } from './check-app.ts';
-import { judgeRepository, readRepository, REPOSITORY } from './check-repository.ts';
+import { APP, checkWebhook, judgeApp, readApp, WEBHOOK } from './check-app.ts';
+import { checkRepository, REPOSITORY } from './check-repository.ts';
 import { judgeRulesets, readRulesets, RULESETS } from './check-rulesets.ts';
 import { checkOwners, OWNERS } from './codeowners.ts';
 import { checkWorkflow, WORKFLOW } from './workflow.ts';
@@ -35,18 +34,14 @@ async function checkApp(
   config?: Config,
 ): Promise<Finding[]> {
   const app = await openApp(workspace, address);
-  const asApp = await app.asApp();
-  const facts = await readApp(asApp, address);
+  const facts = await readApp(app, address);
   const person = tokenClient(address, personalToken(address) ?? '', { clock });
-  const ours = { hasSecret: app.hasWebhookSecret, path: WEBHOOK_PATH };
   return [
     ...judgeApp(facts, config),
-    ...(await WEBHOOK.guard(RETRY, async () =>
-      judgeWebhook(facts, await readWebhook(asApp), ours),
-    )),
+    ...(await WEBHOOK.guard(RETRY, () => checkWebhook(app, facts))),
     ...(await REPOSITORY.guard(RETRY, async () =>
       facts.installation
-        ? judgeRepository(await readRepository(await app.connect({ clock }), person), app.id)
+        ? checkRepository({ app: await app.connect({ clock }), appId: app.id, person })
         : [REPOSITORY.skip('This needs an installed App.')],
     )),
     ...(await RULESETS.guard(RETRY, async () =>

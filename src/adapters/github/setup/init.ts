@@ -1,14 +1,9 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import {
-  DEFAULT_PORT,
-  sameText,
-  starterFiles,
-  strayConfigNote,
-  writeNewFiles,
-} from '../../../commands/init.ts';
+import { sameText, starterFiles, strayConfigNote, writeNewFiles } from '../../../commands/init.ts';
 import { readRelease, type Release } from '../../../commands/package.ts';
+import { DEFAULT_PORT } from '../../../commands/shared/options.ts';
 import { UserError } from '../../../core/base/errors.ts';
 import type { InitOptions } from '../../../ports/forge-definition.ts';
 import { alertmanagerAdvice } from '../../../present/starter.ts';
@@ -64,6 +59,7 @@ export async function initGitHub(root: string, options: Options): Promise<string
   const ownersNote = await planOwners(root, files, options);
   await writeNewFiles(root, files);
 
+  const state = stateFolder(gitdir ?? join(root, '.git'));
   const tops = new Set([...files.keys()].map((path) => path.split('/')[0]));
   const steps = [
     'pullcord discover   # optional: drafts your services from the cluster, or --from manifests',
@@ -82,10 +78,7 @@ export async function initGitHub(root: string, options: Options): Promise<string
     ownersNote,
     action === undefined &&
       'The App publishes the required checks, so nothing merges while pullcord run is down.\nTo have a workflow publish them, name a copy of the Action with init --action.',
-    alertmanagerAdvice(
-      DEFAULT_PORT,
-      join(stateFolder(gitdir ?? join(root, '.git')), ALERT_TOKEN_FILE),
-    ),
+    alertmanagerAdvice(DEFAULT_PORT, join(state, ALERT_TOKEN_FILE)),
     'Name your cluster, its namespaces and Prometheus in pullcord.yaml. Then, in that folder:',
     steps.flatMap((step) => (step ? `  ${step}` : [])).join('\n'),
   ]);

@@ -1,7 +1,7 @@
 import type { Config } from '../../../core/config/config.ts';
 import { isSingleOperator } from '../../../core/govern/rules.ts';
 import { CONTEXTS } from '../../../present/decision.ts';
-import { repoOf, type Client } from '../client.ts';
+import type { Client } from '../client.ts';
 
 interface RequiredCheck {
   context: string;
@@ -119,15 +119,14 @@ export async function ensureRulesets(
   client: Client,
   plan: (present: Map<string, PresentRuleset>) => Ruleset[],
 ): Promise<void> {
-  const { paginate, request, rest } = client.octokit;
-  const repository = repoOf(client);
+  const { paginate, request, rest, repo } = client;
   const present = await paginate(rest.repos.getRepoRulesets, {
-    ...repository,
+    ...repo,
     includes_parents: false,
   });
   const byName = new Map<string, PresentRuleset>();
   for (const { id, name } of present) {
-    const { data } = await rest.repos.getRepoRuleset({ ...repository, ruleset_id: id });
+    const { data } = await rest.repos.getRepoRuleset({ ...repo, ruleset_id: id });
     byName.set(name, { rules: data.rules ?? [], branches: data.conditions?.ref_name ?? {} });
   }
 
@@ -138,6 +137,6 @@ export async function ensureRulesets(
       id === undefined
         ? 'POST /repos/{owner}/{repo}/rulesets'
         : `PUT /repos/{owner}/{repo}/rulesets/${id}`;
-    await request(route, { ...repository, ...ruleset });
+    await request(route, { ...repo, ...ruleset });
   }
 }

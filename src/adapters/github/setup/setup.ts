@@ -12,12 +12,12 @@ import { formatProblems } from '../../../present/problems.ts';
 import { systemClock as clock } from '../../system/clock.ts';
 import { saveSecret } from '../../system/state-folder.ts';
 import { githubApp, WEBHOOK_PATH, type AppCredentials, type GitHubApp } from '../app.ts';
-import { repoOf, tokenClient, type Client } from '../client.ts';
+import { tokenClient, type Client } from '../client.ts';
 import { APP_FILE, appCredentials, personalToken, tokenVariable } from '../credentials.ts';
 import { addressOf } from '../origin.ts';
 import { absentOn, statusOf } from '../rate-limit.ts';
 import { judgeApp, readApp, readWebhook, WEBHOOK, type AppFacts } from './check-app.ts';
-import { judgeRepository, readRepository, REPOSITORY } from './check-repository.ts';
+import { checkRepository, REPOSITORY } from './check-repository.ts';
 import { judgeRulesets, readRulesets, RULESETS } from './check-rulesets.ts';
 import { createApp } from './create-app.ts';
 import { appPermissions, EVENTS } from './permissions.ts';
@@ -52,10 +52,10 @@ function webhookAddress(text: string): string {
 /** Asked before the App is made, so that a wrong token or address leaves nothing behind. */
 async function isOrganization(person: Client): Promise<boolean> {
   const { owner, repo, site } = person.address;
-  const { repos, users } = person.octokit.rest;
+  const { repos, users } = person.rest;
   const hasToken = personalToken(person.address) !== undefined;
   const account = hasToken
-    ? (await repos.get(repoOf(person)).catch(absentOn(401, 403, 404)))?.data.owner
+    ? (await repos.get(person.repo).catch(absentOn(401, 403, 404)))?.data.owner
     : (await users.getByUsername({ username: owner }).catch(absentOn(401, 403, 404)))?.data;
   if (account) return account.type === 'Organization';
   throw new UserError(
@@ -63,25 +63,18 @@ async function isOrganization(person: Client): Promise<boolean> {
   );
 }
 
-async function makeApp({
-  workspace,
-  config,
-  person,
-  webhookUrl,
-  port = 0,
-  say,
-}: Setup): Promise<AppCredentials> {
+async function makeApp(setup: Setup): Promise<AppCredentials> {
+  const { workspace, config, person, webhookUrl, port = 0, say } = setup;
   const inOrganization = await isOrganization(person);
   await mkdir(workspace.state, { recursive: true, mode: 0o700 });
-  const credentials = await createApp(person.octokit, {
-    address: person.address,
+  const credentials = await createApp(person, {
     inOrganization,
     permissions: appPermissions(config, inOrganization),
     webhookUrl,
     port,
     onReady: (url) =>
       say(`To create the App, open this in a browser on this machine:\n\n  ${url}\n`),
-    save: (made) => saveSecret(workspace, APP_FILE, JSON.stringify(made)),
+    save: (made) => saveSecret(workspace.state, APP_FILE, JSON.stringify(made)),
   });
   say(`Created the App. Its key is in ${join(workspace.state, APP_FILE)}, and nowhere else.`);
   return credentials;
@@ -91,8 +84,7 @@ async function waitForInstallation(
   { workspace, person: { address }, say, pause }: Setup,
   app: GitHubApp,
 ): Promise<AppFacts> {
-  const asApp = await app.asApp();
-  let facts = await readApp(asApp, address).catch((error: unknown) => {
+  let facts = await readApp(app, address).catch((error: unknown) => {
     if (!(error instanceof UserError)) throw error;
     throw new UserError(
       `${error.message}\nTo make a new App, remove ${join(workspace.state, APP_FILE)} or unset PULLCORD_APP_ID and PULLCORD_PRIVATE_KEY, and run this again.`,
@@ -111,7 +103,7 @@ async function waitForInstallation(
     if (clock.now() > deadline)
       throw new UserError('The App is still not installed. Install it, and run this again.');
     await sleep(pause);
-    facts = await readApp(asApp, address);
+    facts = await readApp(app, address);
   }
   return facts;
 }
@@ -123,11 +115,9 @@ async function confirmWebhook(
   { settingsUrl }: AppFacts,
 ): Promise<Finding> {
   const hook = await readWebhook(await app.asApp());
-  if (webhookUrl === undefined || hook?.url === webhookUrl)
+  if (webhookUrl === undefined || hook?.url.href === webhookUrl)
     return WEBHOOK.ok(
-      hook
-        ? `GitHub sends to ${new URL(hook.url).origin}.`
-        : 'There is none, so Pullcord works by polling.',
+      hook ? `GitHub sends to ${hook.url.origin}.` : 'There is none, so Pullcord works by polling.',
     );
   return WEBHOOK.fail(
     `The App was made earlier, with ${hook ? 'another address' : 'no webhook'}.`,
@@ -164,7 +154,7 @@ async function setUpRulesets(setup: Setup, app: GitHubApp): Promise<Finding[]> {
 
   const files = await Promise.all(
     requiredRulesets(config, appId).map((ruleset) =>
-      saveSecret(workspace, `${ruleset.name}.json`, JSON.stringify(ruleset, null, 2)),
+      saveSecret(workspace.state, `${ruleset.name}.json`, JSON.stringify(ruleset, null, 2)),
     ),
   );
   const { site, owner, repo } = person.address;
@@ -201,7 +191,7 @@ export async function setUpGitHub(workspace: Workspace, options: SetupOptions): 
     ...judgeApp(facts, rules.config),
     ...(await WEBHOOK.guard(again, async () => [await confirmWebhook(setup, app, facts)])),
     ...(await REPOSITORY.guard(again, async () =>
-      judgeRepository(await readRepository(await app.connect({ clock }), setup.person), app.id),
+      checkRepository({ app: await app.connect({ clock }), appId: app.id, person: setup.person }),
     )),
     ...(await RULESETS.guard(again, () => setUpRulesets(setup, app))),
   ];

@@ -1,9 +1,6 @@
 import { expect, it } from 'vitest';
 import { tokenClient } from '../../../../src/adapters/github/client.ts';
-import {
-  judgeRepository,
-  readRepository,
-} from '../../../../src/adapters/github/setup/check-repository.ts';
+import { checkRepository } from '../../../../src/adapters/github/setup/check-repository.ts';
 import {
   judgeRulesets,
   readRulesets,
@@ -19,7 +16,7 @@ async function repositoryWorld() {
   const { github, client, clock } = world;
   const examine = async (login) => {
     const person = tokenClient(client.address, login ? github.tokenFor(login) : '', { clock });
-    return faults(judgeRepository(await readRepository(client, person), github.app.id));
+    return faults(await checkRepository({ app: client, appId: github.app.id, person }));
   };
   return { ...world, examine };
 }
