@@ -4,7 +4,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { scratchIn } from '../adapters/system/state-folder.ts';
 import { mcpServer } from '../commands/mcp.ts';
 import type { Workspace } from '../ports/forge-definition.ts';
-import { openReadOnlyContext } from './read-only-context.ts';
+import { openReadOnlyContext } from './context.ts';
 
 /** Serves until standard input ends, or a signal comes. */
 export async function serveMcp(
