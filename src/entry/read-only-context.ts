@@ -1,1 +1,0 @@
-export { openReadOnlyContext } from './context.ts';
