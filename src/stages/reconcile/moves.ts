@@ -4,7 +4,7 @@ import type { Facts, Memory, Move } from '../../core/reconcile/state.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { authorise, isAuthentic } from './authorise.ts';
 import { checkTargets, isClaimLost, pushClaim, rehearse } from './claim.ts';
-import { withClaim, type Pass } from './context.ts';
+import { withClaim, type ClaimedPass, type Pass } from './context.ts';
 import {
   executorOf,
   pauseLinkedPulls,
@@ -20,6 +20,13 @@ import { findUndoObstacle, isBehindLaterUndo, readUndoRollout } from './undo.ts'
 type Moved = Promise<Partial<Facts> | StepResult>;
 
 export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): Moved {
+  const { store, clock, log, incident, attempt } = pass;
+  function claimed(): ClaimedPass {
+    const found = withClaim(pass);
+    if (!found) throw new Error(`${attempt.path} has no claim, so it cannot ${move.kind}.`);
+    return found;
+  }
+
   switch (move.kind) {
     case 'authorise':
       return { authorisation: await authorise(pass, memory) };
@@ -33,70 +40,61 @@ export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): 
       return pushClaim(pass, move);
     case 'record-unclaimed':
       return recordUnclaimed(pass, move.outcome);
-    case 'wait':
-    case 'stalled':
-    case 'done':
-      return move;
-  }
 
-  const claimed = withClaim(pass);
-  if (!claimed) throw new Error(`${pass.attempt.path} has no claim, so it cannot ${move.kind}.`);
-  const { store, clock, log, incident, attempt, execution, claim } = claimed;
-  switch (move.kind) {
     case 'read-kill-switch': {
       const killSwitch = await readKillSwitch(pass);
       return { killSwitch, mayWrite: killSwitch === null };
     }
     case 'read-stamps':
-      return { steps: await readStamps(claimed) };
+      return { steps: await readStamps(claimed()) };
     case 'fetch-records': {
       const newest = await (await store.sync()).incident(incident.path);
       return { outdated: !same(attemptOf(newest, attempt.number), attempt) };
     }
     case 'authenticate':
-      return { authentic: await isAuthentic(claimed) };
+      return { authentic: await isAuthentic(claimed()) };
     case 'read-back': {
-      const executors = move.steps.map((step) => executorOf(claimed, step));
+      const executors = move.steps.map((step) => executorOf(claimed(), step));
       return { readBack: await Promise.all(executors.map((each) => each.readBack('do'))) };
     }
     case 'sample': {
-      const sample = await takeSample(pass, execution.proposal);
+      const sample = await takeSample(pass, claimed().execution.proposal);
       memory.samples.push(move.syncing ? { ...sample, progress: 'syncing' } : sample);
       const watched = sample.at - (memory.samples[0] ?? sample).at;
-      return { watchedBefore: await pass.timeWatched(claim, watched) };
+      return { watchedBefore: await pass.timeWatched(claimed().claim, watched) };
     }
     case 'read-incidents':
-      return { incidentsSinceClaim: await incidentsSinceClaim(claimed) };
+      return { incidentsSinceClaim: await incidentsSinceClaim(claimed()) };
     case 'read-saved-outcomes':
-      return { savedOutcomes: await readSavedOutcomes(claimed) };
+      return { savedOutcomes: await readSavedOutcomes(claimed()) };
     case 'look-for-later-undo':
-      return { behindLaterUndo: await isBehindLaterUndo(claimed) };
+      return { behindLaterUndo: await isBehindLaterUndo(claimed()) };
     case 'check-undo':
-      return { undoObstacle: await findUndoObstacle(claimed, move.steps) };
+      return { undoObstacle: await findUndoObstacle(claimed(), move.steps) };
     case 'read-undo-rollout':
-      return { undoRollout: await readUndoRollout(claimed) };
+      return { undoRollout: await readUndoRollout(claimed()) };
 
     case 'write':
     case 'await-command': {
-      const write = await executorOf(claimed, move).write('do');
+      const write = await executorOf(claimed(), move).write('do');
       if (write.kind === 'written')
         log.info({ attempt: attempt.path, step: move.index + 1 }, 'wrote a step');
       return { write };
     }
     case 'cancel':
-      await executorOf(claimed, move).cancel('do');
+      await executorOf(claimed(), move).cancel('do');
       return { cancelled: move.index, steps: undefined };
     case 'undo': {
-      const write = await executorOf(claimed, move).write('undo');
+      const write = await executorOf(claimed(), move).write('undo');
       return { undoWrites: { ...pass.undoWrites, [move.index]: write } };
     }
     case 'refuse-undo': {
-      const executor = executorOf(claimed, move);
+      const executor = executorOf(claimed(), move);
       if (move.stamp) await executor.cancel('undo');
       return { afterRefusal: await executor.progress() };
     }
     case 'pause-linked-pulls':
-      await pauseLinkedPulls(claimed);
+      await pauseLinkedPulls(claimed());
       return { paused: true };
 
     case 'conclude':
@@ -106,7 +104,7 @@ export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): 
       memory.conclusion = undefined;
       return waitUntil(clock.now());
     case 'record':
-      await recordEnd(claimed, move).catch((error: unknown) => {
+      await recordEnd(claimed(), move).catch((error: unknown) => {
         memory.undoIsOver ||= move.undoIsOver;
         throw error;
       });
@@ -114,8 +112,12 @@ export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): 
     case 'record-undo': {
       const { undo } = move;
       Object.assign(memory, { undo, undoIsOver: true });
-      await recordEnd(claimed, { undo });
+      await recordEnd(claimed(), { undo });
       return undo.result === 'refused' ? { kind: 'refused', reason: undo.reason } : DONE;
     }
+    case 'wait':
+    case 'stalled':
+    case 'done':
+      return move;
   }
 }
