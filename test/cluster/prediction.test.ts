@@ -6,7 +6,6 @@ import { connectCluster } from '../../src/adapters/kubernetes/cluster.ts';
 import { surveyCluster } from '../../src/adapters/kubernetes/survey.ts';
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { systemClock as clock } from '../../src/adapters/system/clock.ts';
 import { discover } from '../../src/commands/discover/discover.ts';
@@ -15,6 +14,7 @@ import { UNLIMITED } from '../../src/core/base/budget.ts';
 import { parseNotification } from '../../src/core/detect/notification.ts';
 import { startApp } from '../../src/entry/app.ts';
 import { findIncident } from '../../src/store/find.ts';
+import { memoryRepository } from '../support/memory-repository.ts';
 import { commitFiles, OPERATOR } from '../support/world.ts';
 import {
   apply,

@@ -1,10 +1,17 @@
 import { afterAll, beforeAll, describe, it } from 'vitest';
 import { connectCluster } from '../../src/adapters/kubernetes/cluster.ts';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
+import { memoryRepository } from '../support/memory-repository.ts';
 import { gist, onAlert, refOf, starterWith } from '../support/reasoning.ts';
 import { commitFiles } from '../support/world.ts';
-import { apply, createNamespace, deleteNamespace, deployment } from './support/cluster.ts';
-import { eventually, kubectl, setting } from './support/cluster.ts';
+import {
+  apply,
+  createNamespace,
+  deleteNamespace,
+  deployment,
+  eventually,
+  kubectl,
+  setting,
+} from './support/cluster.ts';
 
 const namespace = `reasoner-${Date.now().toString(36)}`;
 const inShop = (...args) => kubectl('-n', namespace, ...args);

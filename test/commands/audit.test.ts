@@ -7,13 +7,13 @@ import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from 'vites
 import { parse, stringify } from 'yaml';
 import { createBareRepository } from '../../src/adapters/git/bare.ts';
 import { localForge } from '../../src/adapters/local/forge.ts';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { audit as auditHistory } from '../../src/commands/audit/audit.ts';
 import { auditClone } from '../../src/entry/audit.ts';
 import { createProgram } from '../../src/entry/cli/program.ts';
 import { auditCsv } from '../../src/present/audit.ts';
 import { githubWorld } from '../support/github-world.ts';
+import { memoryRepository } from '../support/memory-repository.ts';
 import { commitFiles, OPERATOR, shopFiles, START, startWorld } from '../support/world.ts';
 
 const home = mkdtempSync(join(tmpdir(), 'pullcord-test-'));

@@ -1,5 +1,5 @@
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { changeTree } from '../../src/store/git/tree.ts';
+import { memoryRepository } from '../support/memory-repository.ts';
 
 async function filesIn(git, tree, known, prefix = '') {
   if (!known.has(prefix + tree)) {

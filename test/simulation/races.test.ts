@@ -1,9 +1,9 @@
 import { setImmediate as drain } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { localForge } from '../../src/adapters/local/forge.ts';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { Refusal } from '../../src/core/base/errors.ts';
 import { calm, CATALOG, overloaded } from '../support/actions.ts';
+import { memoryRepository } from '../support/memory-repository.ts';
 import { commitFiles } from '../support/world.ts';
 
 // Each is the story of a seed that once failed, told so that it outlasts a change to the seeds.

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { searchRunbooks } from '../../src/store/runbooks.ts';
 import { Snapshot } from '../../src/store/snapshot.ts';
+import { memoryRepository } from '../support/memory-repository.ts';
 import { commitFiles, shopFiles } from '../support/world.ts';
 
 /** Past what is read where no limit is given, so a reader that gives none fails. */

@@ -1,15 +1,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
 import { MAX_PASSED_OVER } from '../../src/core/base/severity.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { savedBudget } from '../../src/runtime/disk/saved-budget.ts';
 import { Records } from '../../src/store/records.ts';
+import { memoryRepository } from '../support/memory-repository.ts';
 import { commitFiles, START } from '../support/world.ts';
-import fc from 'fast-check';
 
 const ALLOWANCE = { perMinute: 6, burst: 3, reserve: 1 };
 

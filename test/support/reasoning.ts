@@ -1,5 +1,4 @@
 import { stringify } from 'yaml';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { SimulatedCluster } from '../../src/adapters/simulated/cluster.ts';
 import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
@@ -9,6 +8,7 @@ import { serviceOf } from '../../src/core/config/services.ts';
 import { openToolbox } from '../../src/runtime/toolbox.ts';
 import { diagnose } from '../../src/stages/reason/reasoner.ts';
 import { Snapshot } from '../../src/store/snapshot.ts';
+import { memoryRepository } from './memory-repository.ts';
 import { commitFiles, START } from './world.ts';
 
 const STARTER = await readConfigFiles(PACKAGE_ROOT);

@@ -3,7 +3,6 @@ import { onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { localForge } from '../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
-import { memoryRepository } from '../../src/adapters/memory/repository.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { shopRef, SimulatedShop } from '../../src/adapters/simulated/shop.ts';
@@ -19,6 +18,7 @@ import { terminal } from '../../src/present/style.ts';
 import { incidentPaths } from '../../src/store/find.ts';
 import { changeTree } from '../../src/store/git/tree.ts';
 import { Records } from '../../src/store/records.ts';
+import { memoryRepository } from './memory-repository.ts';
 
 /** A Tuesday, at 3 a.m. */
 export const START = Date.parse('2026-03-10T03:00:00Z');

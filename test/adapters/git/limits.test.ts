@@ -6,11 +6,11 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { createBareRepository } from '../../../src/adapters/git/bare.ts';
 import { fetchPack } from '../../../src/adapters/git/fetch-pack.ts';
 import { openObjects } from '../../../src/adapters/git/objects.ts';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { TooLarge } from '../../../src/ports/repository.ts';
 import { readWithin } from '../../../src/store/git/read-within.ts';
 import { readSource } from '../../../src/store/manifests.ts';
 import { git, scratch } from '../../support/command-line.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles } from '../../support/world.ts';
 
 it('refuses a large object whether it is loose, packed whole or a small delta', async () => {

@@ -8,12 +8,12 @@ import { openClone } from '../../../src/adapters/git/clone.ts';
 import { openObjects } from '../../../src/adapters/git/objects.ts';
 import { FLUSH, packet, packetsIn } from '../../../src/adapters/git/packets.ts';
 import { sendPack } from '../../../src/adapters/git/send-pack.ts';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { Refusal, UserError } from '../../../src/core/base/errors.ts';
 import { Snapshot } from '../../../src/store/snapshot.ts';
 import { commitOn, repositoryContract } from '../../contracts/repository.ts';
 import { git } from '../../support/command-line.ts';
 import { startGitHub } from '../../support/github/index.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles } from '../../support/world.ts';
 
 const home = mkdtempSync(join(tmpdir(), 'pullcord-test-'));

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { localForge } from '../../../src/adapters/local/forge.ts';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { systemClock as clock } from '../../../src/adapters/system/clock.ts';
 import { forgeContract } from '../../contracts/forge.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles, OPERATOR } from '../../support/world.ts';
 
 describe('the local forge', () => {

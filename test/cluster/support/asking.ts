@@ -3,7 +3,6 @@ import { stringify } from 'yaml';
 import { connectCluster } from '../../../src/adapters/kubernetes/cluster.ts';
 import { localForge } from '../../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { memorySpool } from '../../../src/adapters/memory/spool.ts';
 import { systemClock as clock } from '../../../src/adapters/system/clock.ts';
 import { sendCommand } from '../../../src/commands/send-command.ts';
@@ -13,6 +12,7 @@ import { startApp } from '../../../src/entry/app.ts';
 import { terminal } from '../../../src/present/style.ts';
 import { findOpenIncident } from '../../../src/store/find.ts';
 import { Records } from '../../../src/store/records.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles, OPERATOR } from '../../support/world.ts';
 import { eventually, setting } from './cluster.ts';
 

@@ -1,7 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { checkDocuments } from '../../../src/commands/doctor/config.ts';
 import { validate } from '../../../src/commands/validate.ts';
 import { loadConfig } from '../../../src/core/config/load.ts';
@@ -12,6 +11,7 @@ import { searchRunbooks } from '../../../src/store/runbooks.ts';
 import { Snapshot } from '../../../src/store/snapshot.ts';
 import { scratch } from '../../support/command-line.ts';
 import { FILES } from '../../support/config-files.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles } from '../../support/world.ts';
 
 const ENTITY = {

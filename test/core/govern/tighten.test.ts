@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { loadConfig } from '../../../src/core/config/load.ts';
 import { newAllowances } from '../../../src/core/govern/allowances.ts';
 import { allowsNoMore, sameRules, tighter } from '../../../src/core/govern/tighten.ts';
 import { landedAsProposed, ruleChanges } from '../../../src/store/rules/changes.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles, shopFiles } from '../../support/world.ts';
 
 function configOf(options) {

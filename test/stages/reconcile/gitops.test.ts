@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { applySwaps } from '../../../src/core/edit/manifests/apply.ts';
 import { planInGit } from '../../../src/core/edit/manifests/plan.ts';
 import { Snapshot } from '../../../src/store/snapshot.ts';
 import { calm, CATALOG, overloaded, putSettings, SETTINGS } from '../../support/actions.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles } from '../../support/world.ts';
 
 const DEPLOYMENT = `# The catalog.

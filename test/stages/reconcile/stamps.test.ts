@@ -1,11 +1,11 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { localForge } from '../../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { Refusal } from '../../../src/core/base/errors.ts';
 import { operationsToStamp, stampName, stampsOn } from '../../../src/core/edit/stamp.ts';
 import { drafter } from '../../../src/core/govern/drafter.ts';
 import { calm, CATALOG, overloaded } from '../../support/actions.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles } from '../../support/world.ts';
 
 const SCALE = { verb: 'scale', by: 2 };

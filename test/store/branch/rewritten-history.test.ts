@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
-import { memoryRepository } from '../../../src/adapters/memory/repository.ts';
 import { audit } from '../../../src/commands/audit/audit.ts';
 import { revert } from '../../../src/commands/review.ts';
 import { status } from '../../../src/commands/status.ts';
 import { divergence } from '../../../src/store/git/history.ts';
 import { filesIn } from '../../../src/store/git/tree.ts';
 import { calm, overloaded } from '../../support/actions.ts';
+import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles } from '../../support/world.ts';
 
 const SCALE = [{ verb: 'scale', by: 2 }];

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { memoryRepository } from '../../../../src/adapters/memory/repository.ts';
 import { decodeRecord, encodeRecord, RecordError } from '../../../../src/core/api/v1/codec.ts';
 import { IncidentEvent, Opening } from '../../../../src/core/api/v1/incident.ts';
 import { eventPath } from '../../../../src/core/api/v1/paths.ts';
 import { SEVERITIES } from '../../../../src/core/base/severity.ts';
 import { foldIncident } from '../../../../src/core/incident/fold.ts';
 import { changeTree, diffTrees, filesIn } from '../../../../src/store/git/tree.ts';
+import { memoryRepository } from '../../../support/memory-repository.ts';
 import { localWorld } from '../../../support/world.ts';
 
 const YAML_BAIT = [

@@ -1,7 +1,7 @@
-import type { Oid } from '../../core/api/v1/fields.ts';
-import { digest } from '../../core/base/json.ts';
-import { SECOND } from '../../core/base/time.ts';
-import { MAX_BLOB_BYTES, TooLarge, type Repository } from '../../ports/repository.ts';
+import type { Oid } from '../../src/core/api/v1/fields.ts';
+import { digest } from '../../src/core/base/json.ts';
+import { SECOND } from '../../src/core/base/time.ts';
+import { MAX_BLOB_BYTES, TooLarge, type Repository } from '../../src/ports/repository.ts';
 
 /** For simulations, where a commit on disk would cost more than everything else. Its hashes are not git's. */
 export function memoryRepository(): Repository {
