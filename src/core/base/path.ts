@@ -1,10 +1,8 @@
-import { z } from 'zod';
 import { isObject, type Json } from './json.ts';
 
 /** A key, or the item of a list that has these fields. Never an index: lists get reordered. */
-export const Path = z.array(z.union([z.string(), z.record(z.string(), z.string())]));
-export type Path = z.infer<typeof Path>;
-export type Segment = Path[number];
+export type Segment = string | Record<string, string>;
+export type Path = Segment[];
 
 export function describePath(path: Path): string {
   return path
@@ -94,15 +92,11 @@ export function operationsToSet(
       ? [{ op: 'remove', path: pointer(follow(object, removable(object, path, created)).keys) }]
       : [];
   if (missing === undefined) return [{ op: 'replace', path: pointer(keys), value }];
-  return typeof missing === 'string'
-    ? [{ op: 'add', path: pointer([...keys, missing]), value: nest(rest, value) }]
-    : [
-        {
-          op: 'add',
-          path: pointer([...keys, '-']),
-          value: { ...missing, ...(nest(rest, value) as Record<string, Json>) },
-        },
-      ];
+  const nested = nest(rest, value);
+  if (typeof missing === 'string')
+    return [{ op: 'add', path: pointer([...keys, missing]), value: nested }];
+  const item = { ...missing, ...(nested as Record<string, Json>) };
+  return [{ op: 'add', path: pointer([...keys, '-']), value: item }];
 }
 
 /** The part of RFC 6902 that edits need. */

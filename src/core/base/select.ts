@@ -17,12 +17,8 @@ export function itemsAt(value: unknown, pattern: string): unknown[] {
 
 export function mappingAt(value: unknown, pattern: string): Record<string, string> {
   const [mapping] = itemsAt(value, pattern);
-  return Object.fromEntries(
-    Object.entries(isObject(mapping) ? mapping : {}).map(([key, item]) => [
-      key,
-      asText(item) ?? '',
-    ]),
-  );
+  const entries = Object.entries(isObject(mapping) ? mapping : {});
+  return Object.fromEntries(entries.map(([key, item]) => [key, asText(item) ?? '']));
 }
 
 /** Finds what a pattern such as `actions.*.steps.*` matches. `a|b` matches either key. */
@@ -54,6 +50,6 @@ export function keysOf(value: unknown): PropertyKey[] {
   return isObject(value) ? Object.keys(value) : [];
 }
 
-export function asText(value: unknown): string | undefined {
+function asText(value: unknown): string | undefined {
   return ['string', 'number', 'boolean'].includes(typeof value) ? String(value) : undefined;
 }

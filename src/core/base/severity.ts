@@ -1,5 +1,6 @@
 // Wherever work can queue, it is taken by severity.
 
+export const SEVERITIES = ['critical', 'warning', 'info'] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
 export function isMoreSevere(a: Severity, b: Severity): boolean {
@@ -28,5 +29,3 @@ export class Turns {
     return chosen;
   }
 }
-
-export const SEVERITIES = ['critical', 'warning', 'info'] as const;

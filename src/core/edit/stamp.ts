@@ -1,5 +1,5 @@
-import { isObject } from '../base/json.ts';
-import { operationsToSet, valueAt, type PatchOperation } from '../base/path.ts';
+import { isObject, type Json } from '../base/json.ts';
+import { operationsToSet, valueAt, type PatchOperation, type Path } from '../base/path.ts';
 import { SECOND, type Time } from '../base/time.ts';
 import type { Metadata } from '../kinds/objects.ts';
 
@@ -95,15 +95,11 @@ export function operationsToStamp(
     fieldsType: 'FieldsV1',
     fieldsV1: { 'f:metadata': { 'f:labels': Object.fromEntries(fields.map((key) => [key, {}])) } },
   };
-  const setLabel = (name: string, value: string | null): PatchOperation[] =>
-    operationsToSet({ metadata }, ['metadata', 'labels', STAMP_PREFIX + name], value);
+  const set = (path: Path, value: Json): PatchOperation[] =>
+    operationsToSet({ metadata }, ['metadata', ...path], value);
   return [
-    ...setLabel(name, seconds(stamp.at)),
-    ...earlier.slice(kept.length).flatMap(([name]) => setLabel(name, null)),
-    ...operationsToSet(
-      { metadata },
-      ['metadata', 'managedFields', { manager: STAMP_MANAGER }],
-      entry,
-    ),
+    ...set(['labels', STAMP_PREFIX + name], seconds(stamp.at)),
+    ...earlier.slice(kept.length).flatMap(([name]) => set(['labels', STAMP_PREFIX + name], null)),
+    ...set(['managedFields', { manager: STAMP_MANAGER }], entry),
   ];
 }

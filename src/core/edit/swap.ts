@@ -59,9 +59,7 @@ export function operationsToSwap(
   const { path, within, creates } = swap;
   const { to, spelling } = endsOf(swap, direction);
   if (!within) return operationsToSet(object, path, to, creates);
-  return operationsToSet(
-    object,
-    path,
-    setText(valueAt(object, path) as string, { path: within, value: to, creates, spelling }),
-  );
+  const text = valueAt(object, path) as string;
+  const changed = setText(text, { path: within, value: to, creates, spelling });
+  return operationsToSet(object, path, changed);
 }

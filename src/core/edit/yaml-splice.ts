@@ -16,7 +16,7 @@ import type { Json } from '../base/json.ts';
 import { matches, nest, type Path, type Segment } from '../base/path.ts';
 
 // Changes YAML or JSON by cutting and inserting text, so that every other byte stays as it is.
-// Anything unusual may come out wrong here; text.ts parses the result and refuses it if so.
+// Anything unusual may come out wrong here; yaml-text.ts parses the result and refuses it if so.
 
 type Collection = YAMLMap | YAMLSeq;
 type Item = Pair | Node;
@@ -157,17 +157,12 @@ export function insert(
   }
   const anchor = isCollection(node) ? node : item;
   if (!anchor) return text;
-  const column =
-    startOf(anchor) -
-    lineStart(text, startOf(anchor)) -
-    (lineStart(text, startOf(anchor)) === 0 && text.startsWith('\ufeff') ? 1 : 0);
+  const line = lineStart(text, startOf(anchor));
+  const column = startOf(anchor) - line - (line === 0 && text.startsWith('\ufeff') ? 1 : 0);
   const indent = ' '.repeat(anchor === node ? column : column + 2);
   const at = lineEnd(text, endOf(text, anchor));
-  return (
-    text.slice(0, at) +
-    block(addition).replace(/^|\n/g, () => newline(text) + indent) +
-    text.slice(at)
-  );
+  const lines = block(addition).replace(/^|\n/g, () => newline(text) + indent);
+  return text.slice(0, at) + lines + text.slice(at);
 }
 
 export function remove(text: string, { item, parent }: Found): string {

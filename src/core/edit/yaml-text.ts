@@ -34,12 +34,10 @@ function parse(text: string): { documents: Document[]; values: Json[] } {
     );
   try {
     // Through JSON, so that an alias becomes a copy of its own.
-    return {
-      documents,
-      values: documents.map(
-        (document) => JSON.parse(JSON.stringify(document.toJS() ?? null)) as Json,
-      ),
-    };
+    const values = JSON.parse(
+      JSON.stringify(documents.map((each): unknown => each.toJS())),
+    ) as Json[];
+    return { documents, values };
   } catch (cause) {
     throw new TextError(`it cannot be read: ${messageOf(cause)}`);
   }
@@ -95,25 +93,19 @@ function pruned(value: Json): Json {
   return entries.length === 0 ? null : Object.fromEntries(entries);
 }
 
-export interface Setting extends Place, Pick<Swap, 'creates' | 'spelling'> {
+interface Setting extends Place, Pick<Swap, 'creates' | 'spelling'> {
   value: Json;
 }
 
 /** The smallest change to the text that leaves `value` at the place. Comments and layout are kept. */
-export function setText(
-  text: string,
-  { document, path, within, value, creates = 0, spelling }: Setting,
-): string {
+export function setText(text: string, setting: Setting): string {
+  const { document, path, within, value, creates = 0, spelling } = setting;
   const { documents, values } = parse(text);
   const index = indexOf(values, document);
   if (within) {
-    const inner = setText(innerText(valueAt(values[index], path), path), {
-      path: within,
-      value,
-      creates,
-      spelling,
-    });
-    return setText(text, { document, path, value: inner });
+    const inner = innerText(valueAt(values[index], path), path);
+    const changed = setText(inner, { path: within, value, creates, spelling });
+    return setText(text, { document, path, value: changed });
   }
 
   const root = documents[index]?.contents ?? null;
@@ -131,15 +123,11 @@ export function setText(
         : replaceScalar(text, found, null, spelling);
 
   const original = pruned(values[index] ?? null) ?? {};
-  const expected = values.with(
-    index,
-    jsonPatch.applyPatch(original, operationsToSet(original, path, value, creates)).newDocument,
-  );
-  if (!same(pruned(valuesOrNothing(changed)), pruned(expected))) {
+  const patched = jsonPatch.applyPatch(original, operationsToSet(original, path, value, creates));
+  if (!same(pruned(valuesOrNothing(changed)), pruned(values.with(index, patched.newDocument))))
     throw new TextError(
       `${describePath(path)} cannot be changed alone, as when an anchor shares it`,
     );
-  }
   return changed;
 }
 

@@ -1,11 +1,11 @@
 import type { Observation } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
-import type { ClusterEdit, Exec, Step } from '../api/v1/step.ts';
+import type { ClusterEdit, Exec, GitEdit, Step } from '../api/v1/step.ts';
 import { same } from '../base/json.ts';
 import { present, unique } from '../base/lists.ts';
 import { effectsOf } from '../edit/edit.ts';
-import { commitOutOfBounds } from '../edit/manifests/bounds.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
+import { resultsOf } from '../evidence/results.ts';
 import type { Bound, Proposed } from './definition.ts';
 import type { Action, AuthoredStep } from './fields.ts';
 import type { Request } from './live.ts';
@@ -51,14 +51,35 @@ function partsOutOfBounds(made: ClusterEdit | Exec, bound: Bound): string[] {
   });
 }
 
+/** Every drafter takes a commit's files and diff, as they are, from the plan that a tool returned. */
+function commitOutOfBounds(
+  { manifests, files, diff, shows }: GitEdit,
+  source: Source | undefined,
+  observations: Observation[],
+): string[] {
+  if (!source) return ['is a commit, and the catalog does not say where the manifests are'];
+  const { repository, branch, syncWithin, path } = source;
+  const wasPlanned = resultsOf(observations, 'manifests').some(
+    ({ arguments: { plan }, data }) =>
+      same([plan.repository, plan.branch, plan.path], [repository, branch, path]) &&
+      same([plan.changes, data], [shows, { files, diff }]),
+  );
+  return present(
+    !same(manifests, { repository, branch, syncWithin }) &&
+      "has another repository, branch or time to sync than the catalog's",
+    !wasPlanned && "is not the commit that was planned for its edits at the catalog's path",
+  );
+}
+
 /** `steps` are all that one authored step became. */
 function stepOutOfBounds(
   authored: AuthoredStep,
   steps: Step[],
   { service: { workload }, parameters, prediction }: Drafted,
   source: Source | undefined,
-  wasObserved: Proposed['wasObserved'],
+  observations: Observation[],
 ): string[] {
+  const wasObserved = observedIn(observations);
   const verb = verbOf(authored);
   const commit = steps.find((step) => 'files' in step);
   const made = steps.flatMap((step) => ('files' in step ? step.shows : [step]));
@@ -80,7 +101,7 @@ function stepOutOfBounds(
     ...made.flatMap((each, index) => (bounds[index] ? partsOutOfBounds(each, bounds[index]) : [])),
     !made.every((each) => wasObserved([each.target.uid, 'before' in each ? each.before : null])) &&
       'starts from an object or a value that no tool returned',
-    ...(commit ? commitOutOfBounds(commit, source) : []),
+    ...(commit ? commitOutOfBounds(commit, source, observations) : []),
   );
 }
 
@@ -113,9 +134,8 @@ export function stepsOutOfBounds(
       `Its steps are ${verbs(drafted.steps)}, and those of ${action.name} are ${verbs(action.steps)}`,
     ];
   const source = manifestsOf(config, drafted.environment, drafted.service.name);
-  const wasObserved = observedIn(observations);
   return action.steps.flatMap((authored, index) =>
-    unique(stepOutOfBounds(authored, groups[index] ?? [], drafted, source, wasObserved)).map(
+    unique(stepOutOfBounds(authored, groups[index] ?? [], drafted, source, observations)).map(
       (flaw) => `Step ${index + 1} of ${action.name} (${authored.verb}) ${flaw}`,
     ),
   );

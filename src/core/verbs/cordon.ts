@@ -1,4 +1,4 @@
-import { ObjectName } from '../api/v1/refs.ts';
+import { ObjectName } from '../base/names.ts';
 import { defineVerb, mayEdit } from './definition.ts';
 import { named } from './fields.ts';
 import { Cannot, type Place } from './live.ts';
@@ -30,7 +30,8 @@ export const cordon = defineVerb({
     return live.setField(placeOf(name), () => true);
   },
 
-  bounds: ({ node }, { edits: [edit] }) => [
-    { ...placeOf(node ?? edit?.target.name ?? ''), after: true },
-  ],
+  bounds({ node }, { edits: [edit], wasObserved }) {
+    const name = node ?? edit?.target.name ?? '';
+    return node !== undefined || wasObserved(name) ? [{ ...placeOf(name), after: true }] : [];
+  },
 });

@@ -89,7 +89,7 @@ export const scale = defineVerb({
     };
   },
 
-  bounds(step, { workload, parameters, replicas, edits }) {
+  bounds(step, { workload, parameters, replicas, edits, wasObserved }) {
     const [first, second] = edits;
     const isReachedFrom = (before: number, after: Json): boolean =>
       after === countFrom(before, step, parameters) &&
@@ -100,6 +100,7 @@ export const scale = defineVerb({
       return [{ target: workload, path: REPLICAS, after }];
     }
     // An autoscaler's edits do not hold the count that they start from.
+    if (!wasObserved([first.target.name, replicas])) return [];
     const target = { ...first.target, namespace: workload.namespace };
     return fieldsToMove(Number(first.after) > Number(first.before))
       .filter((field) => second !== undefined || field === first.path[1])

@@ -47,12 +47,8 @@ export function describeEdit(edit: ClusterEdit): string {
 
 /** Quoted only for reading. No shell ever sees it. */
 export function commandLine(argv: string[]): string {
-  return truncate(
-    argv
-      .map((argument) => (/^[\w@%+=:,./-]+$/.test(argument) ? argument : JSON.stringify(argument)))
-      .join(' '),
-    600,
-  );
+  const quoted = argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word)));
+  return truncate(quoted.join(' '), 600);
 }
 
 export function describeRepository({ manifests }: GitEdit): string {

@@ -10,6 +10,7 @@ import { passes } from '../../../src/core/govern/decision.ts';
 import { draftProposal } from '../../../src/core/govern/draft.ts';
 import { drafter } from '../../../src/core/govern/drafter.ts';
 import { foldIncident } from '../../../src/core/incident/fold.ts';
+import { stepsOutOfBounds } from '../../../src/core/verbs/bounds.ts';
 import { scale } from '../../../src/core/verbs/scale.ts';
 import { describeDecision } from '../../../src/present/decision.ts';
 import { markdown } from '../../../src/present/style.ts';
@@ -27,9 +28,13 @@ it.each(Object.entries(cases))(
     const { config } = loadConfig(new Map(Object.entries({ ...rules, ...files })));
     const folder = Object.entries(records).map(([file, text]) => [file, { oid: file, text }]);
     const incident = foldIncident(path, new Map(folder));
-    await expect(
-      encodeRecord(Proposal, draftProposal(incident, incident.attempts[0], config)),
-    ).toMatchFileSnapshot(`expected/drafter-${drafter.version}/${name}.yaml`);
+    const [attempt] = incident.attempts;
+    const proposal = draftProposal(incident, attempt, config);
+    await expect(encodeRecord(Proposal, proposal)).toMatchFileSnapshot(
+      `expected/drafter-${drafter.version}/${name}.yaml`,
+    );
+    const action = config.actions.find((each) => each.name === proposal.action);
+    expect(stepsOutOfBounds(action, proposal, config, attempt.diagnosis.observations)).toEqual([]);
   },
 );
 

@@ -21,9 +21,7 @@ const OF_EDITS = {
   'another verb': (edit) => (edit.verb = edit.verb === 'restart' ? 'cordon' : 'restart'),
   'another namespace': ({ target }) => (target.namespace = 'bank'),
   'another kind': ({ target }) => (target.kind = 'StatefulSet'),
-  'another object': ({ target }, authored) =>
-    (authored.node ?? !['Node', 'HorizontalPodAutoscaler'].includes(target.kind)) &&
-    (target.name = 'bank'),
+  'another object': ({ target }) => (target.name = 'bank'),
   'another container': (edit, { container }) =>
     container && (edit.path ? (edit.path[4] = { name: 'bank' }) : (edit.container = 'bank')),
   'another path': ({ path }) => path?.splice(-1, 1, 'other'),
@@ -53,6 +51,7 @@ const OF_COMMITS = {
     after?.patch && (path[1].patch = after.patch += '\nstatus: {}'),
   'an image that was not observed, in both': ({ files: [swap], shows: [edit] }) =>
     swap.path.at(-1) === 'image' && (swap.after = edit.after = 'other/cart:1'),
+  'a diff that hides the change': ({ diff }) => diff.pop(),
   'an extra swap': ({ files }) => files.push({ ...files[0], path: ['other'] }),
   'a missing swap': ({ files }) => files.length > 1 && files.shift(),
 };
@@ -126,6 +125,20 @@ describe("a proposal's bounds", () => {
       }
     },
   );
+
+  it("catch an autoscaler that is moved from a count which only the proposal's prediction gives", () => {
+    const raised = tampered((step, { by }, steps) => {
+      const isMoved = step.target?.kind === 'HorizontalPodAutoscaler' && step.after > step.before;
+      if (!isMoved || by === undefined) return false;
+      for (const each of steps) if (each.verb === 'scale') each.after += 70;
+      return true;
+    });
+    for (const draft of raised) {
+      const prediction = { pods: { before: draft.prediction.pods.before + 70 } };
+      const steps = draft.action.steps.map((step) => ({ ...step, limit: undefined }));
+      expect(flawsOf({ ...draft, prediction, action: { name: 'fix', steps } })).not.toEqual([]);
+    }
+  });
 
   it('catch a commit where the catalog names no manifests', () => {
     for (const draft of tampered((step) => step.files))

@@ -1,10 +1,10 @@
 import { diffLines } from 'diff';
 import type { DiffLine, FileSwap } from '../../api/v1/step.ts';
-import { same } from '../../base/json.ts';
+import { same, type Json } from '../../base/json.ts';
 import { describePath } from '../../base/path.ts';
 import type { Direction } from '../stamp.ts';
 import { endsOf } from '../swap.ts';
-import { readText, setText, TextError } from '../yaml-text.ts';
+import { documentsIn, readText, setText, TextError } from '../yaml-text.ts';
 
 /** By path in the repository. */
 export type Texts = ReadonlyMap<string, string>;
@@ -16,6 +16,10 @@ export function inFile<T>(file: string, work: () => T): T {
   } catch (error) {
     throw error instanceof TextError ? new TextError(`${file}: ${error.message}`) : error;
   }
+}
+
+export function documentsOf(texts: Texts, file: string): Json[] {
+  return inFile(file, () => documentsIn(texts.get(file) ?? ''));
 }
 
 /** The files that the swaps change. Throws a `TextError` unless each value is still what it was. */

@@ -1,10 +1,9 @@
 import type { ClusterEdit, FileSwap } from '../../api/v1/step.ts';
 import type { Json } from '../../base/json.ts';
-import { present } from '../../base/lists.ts';
 import { describePath, valueAt, type Path } from '../../base/path.ts';
-import { fieldOf } from '../edit.ts';
-import { documentsIn, TextError, type Selector } from '../yaml-text.ts';
-import { inFile, type Texts } from './apply.ts';
+import { fieldOf, type Field } from '../edit.ts';
+import { TextError, type Selector } from '../yaml-text.ts';
+import { documentsOf, type Texts } from './apply.ts';
 import { inStep, parseImage, swapAt, type Image } from './locate.ts';
 import type { Location } from './source.ts';
 
@@ -18,15 +17,12 @@ function chartVersion(label: Json): string | null {
 }
 
 function releasesIn(texts: Texts, file: string): { file: string; name: string }[] {
-  const text = texts.get(file) ?? '';
-  return (text.includes('HelmRelease') ? inFile(file, () => documentsIn(text)) : []).flatMap(
-    (value) => {
-      const name = valueAt(value, ['metadata', 'name']);
-      return valueAt(value, ['kind']) === 'HelmRelease' && typeof name === 'string'
-        ? { file, name }
-        : [];
-    },
-  );
+  if (!texts.get(file)?.includes('HelmRelease')) return [];
+  return documentsOf(texts, file).flatMap((value) => {
+    const name = valueAt(value, ['metadata', 'name']);
+    const isRelease = valueAt(value, ['kind']) === 'HelmRelease';
+    return isRelease && typeof name === 'string' ? { file, name } : [];
+  });
 }
 
 /** The only one, or else the one that the object is named after, as charts name their objects. */
@@ -59,28 +55,8 @@ function pinned({ tag, digest }: Image): string {
   return `${tag ?? ''}${digest ? `@${digest}` : ''}`;
 }
 
-/** A value to set, at a path below one of the keys. */
-type Setting = [key: string, below: Path, after: Json];
-
-/** Each way in which values can make an edit. What is in the file decides between them. */
-export function waysToSet({ path, before, after }: ClusterEdit): Setting[] {
-  const field = fieldOf({ path });
-  if (field === undefined || field === 'template') return [];
-  if (field === 'chartVersion') return [[field, [], chartVersion(after)]];
-  if (field === 'image') {
-    const [from, to] = [parseImage(before), parseImage(after)];
-    const tags =
-      from.name === to.name ? present(pinned(to), from.digest === to.digest && to.tag) : [];
-    return [[field, [], after], ...tags.map((tag): Setting => ['imageTag', [], tag])];
-  }
-  if (field === 'env') {
-    // Charts take variables either as Kubernetes lists them, or as a plain mapping.
-    const name = valueAt(path.at(-2), ['name']) as string;
-    return [path.slice(-2), [name]].map((below) => [field, below, after]);
-  }
-  const below = field === 'resources' ? path.slice(-2) : field === 'config' ? path.slice(-1) : [];
-  return [[field, below, after]];
-}
+/** How much of the end of an edit's path is repeated below its key. */
+const DEPTH: Partial<Record<Field, number>> = { env: 2, resources: 2, config: 1 };
 
 /** `chartMoves` says that the same step changes the chart's version, which may bring the image with it. */
 export function inHelmValues(
@@ -92,13 +68,17 @@ export function inHelmValues(
 ): FileSwap[] {
   const { path, within, before, after } = change;
   const document = documentFor(texts, file, change.target.name);
-  const at = (...[key, below, value]: Setting): FileSwap => {
+  const at = (key: string, below: Path, value: Json): FileSwap => {
     if (!keys[key]) throw new TextError(`its manifests give no key for ${key}`);
     return swapAt(texts, { file, document, path: [...keys[key], ...below], within }, value);
   };
   const valueOf = (key: string): Json => at(key, [], null).before;
   const field = fieldOf(change);
 
+  if (field === undefined || field === 'template')
+    throw new TextError(`no key can stand for ${describePath(path)}`);
+  if (field === 'chartVersion')
+    return [inStep(at(field, [], chartVersion(after)), change, chartVersion(before))];
   if (field === 'image') {
     const [from, to] = [parseImage(before), parseImage(after)];
     const isPinned =
@@ -123,7 +103,8 @@ export function inHelmValues(
     throw new TextError(
       `${file} does not show whether the chart takes a list or a mapping. Write that key as [] or {} first`,
     );
-  const setting = waysToSet(change).at(field === 'env' && !Array.isArray(valueOf(field)) ? 1 : 0);
-  if (!setting) throw new TextError(`no key can stand for ${describePath(path)}`);
-  return [inStep(at(...setting), change, field === 'chartVersion' ? chartVersion(before) : before)];
+  // Charts take variables either as Kubernetes lists them, or as a plain mapping.
+  if (field === 'env' && !Array.isArray(valueOf(field)))
+    return [inStep(at(field, [valueAt(path.at(-2), ['name']) as string], after), change)];
+  return [inStep(at(field, path.slice(path.length - (DEPTH[field] ?? 0)), after), change)];
 }

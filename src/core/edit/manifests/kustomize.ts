@@ -4,8 +4,8 @@ import { isObject, type Json } from '../../base/json.ts';
 import { describePath, nest, valueAt, type Path } from '../../base/path.ts';
 import { apiVersionOf } from '../../kinds/kinds.ts';
 import { fieldOf } from '../edit.ts';
-import { documentsIn, TextError } from '../yaml-text.ts';
-import { inFile, type Texts } from './apply.ts';
+import { TextError } from '../yaml-text.ts';
+import { documentsOf, type Texts } from './apply.ts';
 import { agrees, hasContainer, inStep, isUnset, parseImage, placesOf, swapAt } from './locate.ts';
 
 const PATCHES = ['patchesStrategicMerge', 'patches'];
@@ -44,7 +44,7 @@ function nameBeforeAffixes(value: Json, name: string): string {
 }
 
 /** An image, as an entry in `images` sets it. */
-export function imageEntry(image: Json): Record<string, string | null> {
+function imageEntry(image: Json): Record<string, string | null> {
   const { name, tag, digest } = parseImage(image);
   return { newName: name, newTag: tag, digest };
 }
@@ -79,7 +79,7 @@ function inTransformer(kustomization: Kustomization, change: ClusterEdit): FileS
   const entries = listed(kustomization, 'images').filter(
     (entry) =>
       (valueAt(entry, ['newName']) ?? nameOf(entry)) === from.name &&
-      // One that only names a mirror is shared by workloads of any version.
+      // One that only names another registry is shared by workloads of any version.
       (from.name !== to.name ||
         (valueAt(entry, ['newTag']) ?? valueAt(entry, ['digest'])) !== null),
   );
@@ -97,7 +97,7 @@ function isPlainPatch(kustomization: Kustomization, entry: Json): boolean {
     file !== undefined &&
     (valueAt(entry, ['target']) === null ||
       valueAt(entry, ['target', 'name']) === kustomization.name) &&
-    !inFile(file, () => documentsIn(kustomization.texts.get(file) ?? '')).some(Array.isArray)
+    !documentsOf(kustomization.texts, file).some(Array.isArray)
   );
 }
 
@@ -205,7 +205,7 @@ function sideEffectOf(
  * A strategic merge patch at the end of the list, where it wins over every other. Its `target` finds
  * the object in any namespace and API version, and never fails the build as a bare patch can.
  */
-export function addedPatch(change: ClusterEdit, name: string): { patch: string; target: Json } {
+function addedPatch(change: ClusterEdit, name: string): { patch: string; target: Json } {
   const { kind } = change.target;
   const body = {
     apiVersion: apiVersionOf(kind),
@@ -235,7 +235,7 @@ function patchSwap(kustomization: Kustomization, change: ClusterEdit): FileSwap 
 }
 
 export function inKustomization(texts: Texts, file: string, change: ClusterEdit): FileSwap[] {
-  const value = inFile(file, () => documentsIn(texts.get(file) ?? '')).find(isObject) ?? null;
+  const value = documentsOf(texts, file).find(isObject) ?? null;
   const kustomization = { texts, file, value, name: nameBeforeAffixes(value, change.target.name) };
   // No entry is ever added to a transformer: one in `images` would move every workload that shares the image.
   return (

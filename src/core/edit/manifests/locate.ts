@@ -4,22 +4,14 @@ import { describePath, valueAt } from '../../base/path.ts';
 import { describeRef } from '../../kinds/objects.ts';
 import { fieldOf } from '../edit.ts';
 import { sameValue } from '../swap.ts';
-import { documentsIn, isDocument, readText, TextError, type Place } from '../yaml-text.ts';
-import { inFile, type Texts } from './apply.ts';
+import { isDocument, readText, TextError, type Place } from '../yaml-text.ts';
+import { documentsOf, inFile, type Texts } from './apply.ts';
 
 type FilePlace = Place & { file: string };
 
-export function swapAt(
-  texts: Texts,
-  { file, document, ...place }: FilePlace,
-  after: Json,
-): FileSwap {
-  return {
-    file,
-    document,
-    ...inFile(file, () => readText(texts.get(file) ?? '', { document, ...place })),
-    after,
-  };
+export function swapAt(texts: Texts, place: FilePlace, after: Json): FileSwap {
+  const { file, document } = place;
+  return { file, document, ...inFile(file, () => readText(texts.get(file) ?? '', place)), after };
 }
 
 /** A file may say `8080` where the cluster says `"8080"`. */
@@ -49,11 +41,7 @@ export function placesOf(
     [null, target.namespace].includes(valueAt(value, ['metadata', 'namespace']) as string | null);
   // A folder may hold templates and other files that are not YAML. Only one that names the object matters.
   return files
-    .filter(
-      (file) =>
-        texts.get(file)?.includes(name) &&
-        inFile(file, () => documentsIn(texts.get(file) ?? '')).some(isIt),
-    )
+    .filter((file) => texts.get(file)?.includes(name) && documentsOf(texts, file).some(isIt))
     .map((file) => ({ file, document, path, within }));
 }
 

@@ -3,17 +3,19 @@ import { digest } from '../../base/json.ts';
 import { uniqueBy } from '../../base/lists.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { fieldOf } from '../edit.ts';
-import { documentsIn, isDocument, TextError } from '../yaml-text.ts';
-import { applySwaps, diffOfFiles, inFile, type Texts } from './apply.ts';
+import { isDocument, TextError } from '../yaml-text.ts';
+import { applySwaps, diffOfFiles, documentsOf, type Texts } from './apply.ts';
 import { inHelmValues, releaseFile } from './helm.ts';
 import { inKustomization } from './kustomize.ts';
 import { inPlainYaml } from './locate.ts';
-import { isKustomization, type Location } from './source.ts';
+import type { Location } from './source.ts';
+
+const KUSTOMIZATION = /(^|\/)(kustomization\.ya?ml|Kustomization)$/;
 
 function kustomizationAt(texts: Texts, path: string): string | undefined {
   const folder = path === '' ? '' : `${path}/`;
   return [...texts.keys()].find(
-    (file) => isKustomization(file) && (file === path || file.replace(/[^/]*$/, '') === folder),
+    (file) => KUSTOMIZATION.test(file) && (file === path || file.replace(/[^/]*$/, '') === folder),
   );
 }
 
@@ -35,7 +37,7 @@ export function flawOfSource(texts: Texts, source: Location, workload: string): 
     const main = keys ? valuesFile(texts, path, workload) : kustomizationAt(texts, path);
     const documents = [...texts]
       .filter(([file, text]) => (main === undefined ? text.includes(workload) : file === main))
-      .flatMap(([file, text]) => inFile(file, () => documentsIn(text)));
+      .flatMap(([file]) => documentsOf(texts, file));
     const described = documents.some((value) =>
       WORKLOAD_KINDS.some((kind) => isDocument(value, { kind, name: workload })),
     );
@@ -52,17 +54,10 @@ function swapsFor(texts: Texts, { path, keys }: Location, changes: ClusterEdit[]
   const kustomization = kustomizationAt(texts, path);
   const chartMoves = changes.some((change) => fieldOf(change) === 'chartVersion');
   return changes.flatMap((change) => {
-    if (keys)
-      return inHelmValues(
-        texts,
-        valuesFile(texts, path, change.target.name),
-        keys,
-        change,
-        chartMoves,
-      );
-    return kustomization === undefined
-      ? inPlainYaml(texts, change)
-      : inKustomization(texts, kustomization, change);
+    if (kustomization !== undefined && !keys) return inKustomization(texts, kustomization, change);
+    if (!keys) return inPlainYaml(texts, change);
+    const file = valuesFile(texts, path, change.target.name);
+    return inHelmValues(texts, file, keys, change, chartMoves);
   });
 }
 

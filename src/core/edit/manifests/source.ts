@@ -26,7 +26,3 @@ export function manifestsOf(
     (source) => source.service === service && (source.environment ?? environment) === environment,
   );
 }
-
-export function isKustomization(file: string): boolean {
-  return /(^|\/)(kustomization\.ya?ml|Kustomization)$/.test(file);
-}
