@@ -1,10 +1,10 @@
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { UserError } from '../../core/base/errors.ts';
+import { unique } from '../../core/base/lists.ts';
 import { quote, suggest } from '../../core/config/mistake.ts';
 import {
   filterAudit,
   type Audit,
-  type AuditedChange,
   type Filter,
   type FilteredAudit,
 } from '../../core/govern/audit.ts';
@@ -24,7 +24,7 @@ export interface Online {
   git: GitObjects;
 }
 
-export interface AuditOptions extends Filter {
+interface AuditOptions extends Filter {
   online?: Online;
   progress?: Progress;
 }
@@ -38,31 +38,36 @@ function either(clone: GitObjects, forge: GitObjects): GitObjects {
   };
 }
 
-async function askForge(
-  git: GitObjects,
-  online: Online,
-  { execution }: AuditedChange,
-): Promise<ReturnType<typeof compareWithForge>> {
-  const before = new Snapshot(either(git, online.git), execution.decision.rules);
-  const pull = await online.forge.pull(execution.pullRequest);
-  return compareWithForge(
-    online.title,
-    execution,
-    (await before.entry(execution.proposal.path))?.oid,
-    pull?.merge && (await gatherPull(online.forge, before, pull)),
-  );
+/** Asks the forge about each claim that the records bear out, and adds what it says to the report. */
+async function confirmChanges(
+  { forge, title, git }: Online,
+  report: Audit,
+  progress: Progress,
+): Promise<void> {
+  const consistent = report.changes.filter(({ verdict }) => verdict === 'consistent');
+  for (const [index, change] of consistent.entries()) {
+    progress('pull requests', index, consistent.length);
+    const { execution, record, commit, at } = change;
+    const before = new Snapshot(git, execution.decision.rules);
+    const pull = await forge.pull(execution.pullRequest);
+    const content = (await before.entry(execution.proposal.path))?.oid;
+    const shown = pull?.merge && (await gatherPull(forge, before, pull));
+    const { flaws, notes } = compareWithForge(title, execution, content, shown);
+    const place = { record, commit, at };
+    for (const message of flaws) report.findings.push({ ...place, kind: 'unconfirmed', message });
+    for (const message of notes) report.notes.push({ ...place, message });
+    change.verdict = flaws.length > 0 ? 'failed' : 'confirmed';
+  }
 }
 
 /** A misspelt name would filter every finding out, and so pass. */
 async function checkService(snapshot: Snapshot, whole: Audit, service: string): Promise<void> {
   const rules = await snapshot.rules();
-  const names = [
-    ...new Set([
-      ...whole.changes.map(({ execution }) => execution.proposal.service.name),
-      ...whole.services.values(),
-      ...(rules.ok ? rules.config.services.map(({ name }) => name) : []),
-    ]),
-  ];
+  const names = unique([
+    ...whole.changes.map(({ execution }) => execution.proposal.service.name),
+    ...whole.services.values(),
+    ...(rules.ok ? rules.config.services.map(({ name }) => name) : []),
+  ]);
   if (names.includes(service)) return;
   throw new UserError(
     `No record or catalog has a service ${quote(service)}. ${suggest(service, names, 'Leave out --service')}`,
@@ -87,17 +92,8 @@ export async function audit(
     await checkService(new Snapshot(git, head), whole, filter.service);
   const report = filterAudit(whole, filter);
   if (!online) return report;
-  const consistent = report.changes.filter(({ verdict }) => verdict === 'consistent');
-  for (const [index, change] of consistent.entries()) {
-    progress('pull requests', index, consistent.length);
-    const { flaws, notes } = await askForge(git, online, change);
-    const place = { record: change.record, commit: change.commit, at: change.at };
-    for (const message of flaws) report.findings.push({ ...place, kind: 'unconfirmed', message });
-    for (const message of notes) report.notes.push({ ...place, message });
-    change.verdict = flaws.length > 0 ? 'failed' : 'confirmed';
-  }
-  report.findings.push(
-    ...(await confirmReviews(online, new Snapshot(either(git, online.git), head), report)),
-  );
+  const both = either(git, online.git);
+  await confirmChanges({ ...online, git: both }, report, progress);
+  await confirmReviews(online, new Snapshot(both, head), report);
   return { ...report, confirmedBy: online.title };
 }

@@ -46,7 +46,7 @@ async function decideAgain(
   try {
     const changes = await changesThatAdded(before.git, before.commit, path);
     const facts = await gatherCase(before, { changes, consent: execution.consent }, execution.at);
-    const decision = decideInHindsight(facts, attempt, execution);
+    const decision = decideInHindsight(facts, path, execution);
     const flaws = inconsistenciesOf(execution, attempt, decision, before.commit);
     return { flaws, unchecked: decision.unchecked };
   } catch (error) {
@@ -113,11 +113,9 @@ class Replay {
   async #read(place: Place, file: FileVersion, { parents }: HistoryEntry): Promise<void> {
     const schema = schemaOf(place.record);
     if (!schema) return;
-    if (!file.plain) {
-      this.#find(place, 'unreadable', 'It is not a plain file');
-      return;
-    }
-    const record = readRecord(schema, 'It', await readRecordText(this.#git, file.oid));
+    const record = file.plain
+      ? readRecord(schema, 'It', await readRecordText(this.#git, file.oid))
+      : new RecordError('It is not a plain file');
     if (record instanceof RecordError) {
       this.#find(place, 'unreadable', record.message);
       return;

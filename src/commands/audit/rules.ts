@@ -1,7 +1,7 @@
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { rulesReviewPath, type RulesReview } from '../../core/api/v1/rules-review.ts';
 import type { Time } from '../../core/base/time.ts';
-import type { Audit, Finding, Place } from '../../core/govern/audit.ts';
+import type { Audit, Place } from '../../core/govern/audit.ts';
 import { changesRules } from '../../core/govern/decide.ts';
 import { approvalsFor, isSingleOperator } from '../../core/govern/rules.ts';
 import { allowsNoMore } from '../../core/govern/tighten.ts';
@@ -26,21 +26,14 @@ export async function auditReview(
   const last = parent && (await new Snapshot(git, parent).lastReview()).review;
   if (!last) return;
   const [before, after] = [await rulesUnder(git, last), await rulesUnder(git, review)];
-  if (
-    isSingleOperator(before) ||
-    !after.ok ||
-    (before.ok && allowsNoMore(after.config, before.config))
-  )
-    return;
+  if (isSingleOperator(before) || !after.ok) return;
+  if (before.ok && allowsNoMore(after.config, before.config)) return;
   if ((review.passed?.approvers.length ?? 0) >= approvalsFor(before)) return;
   const rules = `the rules of ${review.reviewed.slice(0, 12)} in force`;
-  audit.findings.push({
-    ...place,
-    kind: 'unreviewed',
-    message: review.accepted
-      ? `Whoever runs Pullcord put ${rules}, with no review`
-      : `It puts ${rules}, with too few approvers`,
-  });
+  const message = review.accepted
+    ? `Whoever runs Pullcord put ${rules}, with no review`
+    : `It puts ${rules}, with too few approvers`;
+  audit.findings.push({ ...place, kind: 'unreviewed', message });
 }
 
 /** What the files at the head loosen, with no review to show for it yet. */
@@ -60,9 +53,8 @@ export async function auditHeldRules(head: Snapshot, audit: Audit, at: Time): Pr
 export async function confirmReviews(
   { forge, title }: { forge: PullReader; title: string },
   head: Snapshot,
-  { reviews }: Audit,
-): Promise<Finding[]> {
-  const findings: Finding[] = [];
+  { reviews, findings }: Audit,
+): Promise<void> {
   for (const { pullRequest, approvers, ...place } of reviews) {
     const pull = await forge.pull(pullRequest);
     const shown = pull?.merge && (await gatherPull(forge, head, pull));
@@ -70,15 +62,12 @@ export async function confirmReviews(
       shown?.consent.reviews.some(
         ({ by, state, current }) => by.id === id && state === 'approved' && current,
       );
+    const name = `pull request ${pullRequest}`;
     const flaws = shown?.changes.some(changesRules)
       ? approvers
           .filter(({ id }) => !approved(id))
-          .map(
-            ({ login }) =>
-              `${title} does not show ${login}'s approval in pull request ${pullRequest}`,
-          )
-      : [`${title} shows no merged pull request ${pullRequest} that changes the rules`];
+          .map(({ login }) => `${title} does not show ${login}'s approval in ${name}`)
+      : [`${title} shows no merged ${name} that changes the rules`];
     for (const message of flaws) findings.push({ ...place, kind: 'unconfirmed', message });
   }
-  return findings;
 }

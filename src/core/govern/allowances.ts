@@ -1,12 +1,11 @@
 import { same } from '../base/json.ts';
+import { present } from '../base/lists.ts';
 import { formatDuration, toInstant } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { TASKS } from '../config/models.ts';
 import type { Policy } from '../config/policy.ts';
-
-function missingFrom<T>(list: T[], other: T[]): T[] {
-  return list.filter((item) => !other.some((found) => same(found, item)));
-}
+import { namesOf } from './approval.ts';
+import { missingFrom } from './tighten.ts';
 
 function liveIn(policy: Policy | undefined, environment: string): string[] {
   const granted = policy?.live[environment] ?? [];
@@ -63,10 +62,9 @@ function policyAllowances(
     ...missingFrom(before.freezes, after.freezes).map(
       ({ name }) => `the freeze "${name}" is changed or gone`,
     ),
-    ...missingFrom(
-      Object.values(after.breakGlass).flat(),
-      Object.values(before.breakGlass).flat(),
-    ).map((who) => `${who} may break glass`),
+    ...missingFrom(namesOf([after.breakGlass]), namesOf([before.breakGlass])).map(
+      (who) => `${who} may break glass`,
+    ),
   ];
 }
 
@@ -107,13 +105,9 @@ function reachOf({ settings: { models, mcpServers } }: Config): string[] {
 /** What `after` allows that `before` did not, in words for a reviewer. */
 export function newAllowances(before: Config, after: Config): string[] {
   const { environments, defaultTier } = after.settings;
-  return [
-    ...(before.killSwitch.engaged && !after.killSwitch.engaged
-      ? ['the kill switch is lifted']
-      : []),
-    ...(defaultTier === before.settings.defaultTier
-      ? []
-      : [`unlisted workloads move to tier ${defaultTier}`]),
+  return present(
+    before.killSwitch.engaged && !after.killSwitch.engaged && 'the kill switch is lifted',
+    defaultTier !== before.settings.defaultTier && `unlisted workloads move to tier ${defaultTier}`,
     ...Object.entries(before.settings.environments)
       .filter(([name, settings]) => name in environments && !same(settings, environments[name]))
       .map(([name]) => `${name}: its cluster, namespaces, sources or policy file change`),
@@ -124,5 +118,5 @@ export function newAllowances(before: Config, after: Config): string[] {
     ),
     ...catalogAllowances(before, after),
     ...missingFrom(reachOf(after), reachOf(before)),
-  ];
+  );
 }

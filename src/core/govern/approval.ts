@@ -8,7 +8,7 @@ import { undoMeans } from '../verbs/steps.ts';
 import { check, type Check, type Reason } from './decision.ts';
 import { grantedSince } from './grants.ts';
 
-export interface Requirement {
+interface Requirement {
   count: number;
   singleOperator: boolean;
   /** If any are given, only they count. */
@@ -19,13 +19,13 @@ export interface Requirement {
   breakGlass?: People;
 }
 
-export interface Approval {
+interface Approval {
   check: Check;
   approvers: Account[];
   brokeGlass: boolean;
 }
 
-export function isRisky({ blast, steps }: Proposal): boolean {
+function isRisky({ blast, steps }: Proposal): boolean {
   return blast === 'high' || steps.some((step) => undoMeans(step) === 'impossible');
 }
 
@@ -78,8 +78,12 @@ function accountOf({ id, login, bot }: Account): Account {
   return { id, login, bot };
 }
 
-export function logins(accounts: Account[]): string {
-  return accounts.map(({ login }) => login).join(', ') || 'nobody';
+export function logins(accounts: Account[], none = 'nobody'): string {
+  return accounts.map(({ login }) => login).join(', ') || none;
+}
+
+export function namesOf(groups: People[]): string[] {
+  return groups.flatMap(({ users, teams }) => [...users, ...teams]);
 }
 
 export function judgeApproval(consent: Consent, requirement: Requirement): Approval {
@@ -106,7 +110,7 @@ export function judgeApproval(consent: Consent, requirement: Requirement): Appro
 
   const enough =
     count === 0 || (singleOperator ? !merger || operator.length > 0 : approvers.length >= count);
-  const named = only.flatMap(({ users, teams }) => [...users, ...teams]).join(', ');
+  const named = namesOf(only).join(', ');
   const reasons = present<Reason>(
     objectors.length > 0 && {
       rule: 'approval',
@@ -117,7 +121,7 @@ export function judgeApproval(consent: Consent, requirement: Requirement): Appro
       breakers.length === 0 && {
         rule: 'approval',
         message: 'Forced: needs the approval of someone whom policy lets break glass',
-        clear: `One of these approves: ${[...breakGlass.users, ...breakGlass.teams].join(', ') || 'nobody is listed under breakGlass'}.`,
+        clear: `One of these approves: ${namesOf([breakGlass]).join(', ') || 'nobody is listed under breakGlass'}.`,
       },
     breakGlass === undefined &&
       !enough && {

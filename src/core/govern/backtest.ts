@@ -1,11 +1,12 @@
 import type { Proposal } from '../api/v1/proposal.ts';
 import { same } from '../base/json.ts';
+import { unique } from '../base/lists.ts';
 import type { Config } from '../config/config.ts';
 import { serviceOf } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { count } from '../metrics/measure.ts';
 import { misfitOf } from '../reason/choose.ts';
-import { requirementOf } from './approval.ts';
+import { namesOf, requirementOf } from './approval.ts';
 import { draftProposal } from './draft.ts';
 import { policyReasons } from './policy.ts';
 
@@ -29,23 +30,14 @@ function treatmentOf(incident: Incident, attempt: Attempt, config: Config): Trea
     ({ rule }) => rule !== 'kill-switch',
   );
   if (refusals.length > 0)
-    return { words: `refused by ${[...new Set(refusals.map(({ rule }) => rule))].join(' and ')}` };
+    return { words: `refused by ${unique(refusals.map(({ rule }) => rule)).join(' and ')}` };
   const { count: needed, singleOperator, only } = requirementOf(proposal, policy);
-  const consent =
-    needed === 0
-      ? 'merging by itself'
-      : singleOperator
-        ? 'on a merge'
-        : `with ${count(needed, 'approval')}`;
+  const approval = singleOperator ? 'on a merge' : `with ${count(needed, 'approval')}`;
   // Neither order nor case changes who may approve.
-  const names = only
-    .flatMap(({ users, teams }) => [...users, ...teams])
-    .map((name) => name.toLowerCase());
-  const by =
-    needed > 0 && only.length > 0
-      ? ` by ${[...new Set(names)].sort().join(' or ') || 'nobody'}`
-      : '';
-  return { words: `${proposal.mode === 'live' ? 'live' : 'a dry run'}, ${consent}${by}`, proposal };
+  const names = unique(namesOf(only).map((name) => name.toLowerCase())).sort();
+  const by = only.length > 0 ? ` by ${names.join(' or ') || 'nobody'}` : '';
+  const consent = needed === 0 ? 'merging by itself' : approval + by;
+  return { words: `${proposal.mode === 'live' ? 'live' : 'a dry run'}, ${consent}`, proposal };
 }
 
 function differenceOf(before: Treatment, after: Treatment): string | undefined {

@@ -4,35 +4,45 @@ import { recordPath } from '../api/v1/paths.ts';
 import { same } from '../base/json.ts';
 import { present } from '../base/lists.ts';
 import { formatTime, MINUTE } from '../base/time.ts';
+import { ownerOfProposal } from '../incident/fold.ts';
 import { fixSteps } from '../verbs/steps.ts';
-import { logins } from './approval.ts';
+import { judgeApproval, logins } from './approval.ts';
 import { decide } from './decide.ts';
 import { check, passes, reasonsOf, type Case, type Decision, type FileChange } from './decision.ts';
 import { otherDrafter } from './drafter.ts';
+import { readProposal } from './fix.ts';
 
 /** A merge is dated by the forge's clock, and its claim by the reconciler's. */
 const CLOCK_SKEW = 10 * MINUTE;
 
-/** Decides a claim again, unless it is another drafter's and this version refuses the rules that it took. */
-export function decideInHindsight(
-  facts: Case,
-  { path }: { path: string },
-  { decision, approvers, proposal }: Execution,
-): Decision {
-  const attempt = facts.incidents
-    .flatMap(({ attempts }) => attempts)
-    .find((each) => each.path === path);
+/**
+ * Decides a claim again. Another version may have taken rules that this one refuses. But anyone who
+ * can push can also break the rules for a commit, so all that can be checked without them still is.
+ */
+export function decideInHindsight(facts: Case, path: string, claim: Execution): Decision {
+  const { attempt } = ownerOfProposal(facts.incidents, path);
   const [problem] = facts.rules.ok ? [] : facts.rules.problems;
   const other = attempt && otherDrafter(attempt);
   if (!problem || other === undefined) return decide(facts);
+
+  const why = `since ${other} and this one refuses the rules of that time (${problem.file}:${problem.line}: ${problem.message})`;
+  const rules = facts.added?.basisRules;
+  if (rules?.ok) {
+    const unchecked = `It was not decided again by the rules of its claim but by those of its diagnosis, ${why}`;
+    return { ...decide({ ...facts, rules }), unchecked };
+  }
+  const reasons = decide(facts).governance.reasons.filter(({ rule }) => rule !== 'config');
+  const merged = readProposal(path, facts.added?.text ?? '');
+  // No policy asks for less than this.
+  const approval = judgeApproval(claim.consent, { count: 0, singleOperator: true, only: [] });
   return {
     kind: 'proposal',
-    governance: check([], decision.governance),
-    approval: check([], decision.approval),
-    approvers,
-    proposal,
+    governance: check(reasons, claim.decision.governance),
+    approval: approval.check,
+    approvers: claim.approvers.filter(({ id }) => approval.approvers.some((by) => by.id === id)),
+    proposal: 'rule' in merged ? undefined : merged,
     notes: [],
-    unchecked: `It was not decided again, since ${other} and this one refuses the rules of that time (${problem.file}:${problem.line}: ${problem.message})`,
+    unchecked: `It was not decided again, ${why}`,
   };
 }
 

@@ -1,7 +1,6 @@
 import { hasAdditions } from '../api/v1/codec.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
-import { present } from '../base/lists.ts';
 import type { Config, LoadedConfig } from '../config/config.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
@@ -10,36 +9,27 @@ import { misfitOf } from '../reason/choose.ts';
 import { isLiveNear } from '../reason/gate.ts';
 import { stepsOutOfBounds } from '../verbs/bounds.ts';
 import { parameterMistakes } from '../verbs/fields.ts';
-import type { Reason, Rule } from './decision.ts';
+import { reasonsFor, type Reason, type Rule } from './decision.ts';
 import { differingFields, draftProposal, outdatedBy, termsOf, type Terms } from './draft.ts';
 import { otherDrafter } from './drafter.ts';
 import { PROPOSE_AFRESH } from './policy.ts';
 
 const ASK_INSTEAD = 'Proposals are not edited by hand. Ask for another with the propose command.';
+const RETRY = 'Retry the diagnosis.';
 
 function catalogReasons(proposal: Proposal, config: Config): Reason[] {
   const action = config.actions.find(({ name }) => name === proposal.action);
   if (!action)
-    return [
-      {
-        rule: 'catalog',
-        message: `The catalog has no action ${proposal.action}`,
-        clear: ASK_INSTEAD,
-      },
-    ];
+    return reasonsFor('catalog', ASK_INSTEAD, `The catalog has no action ${proposal.action}`);
   const service = serviceOf(config, proposal.service.workload);
-  const misfit = misfitOf(action, proposal.failureClass, service, config);
-  return [
+  return reasonsFor(
+    'catalog',
+    'Propose an action that fits, or change the catalog first.',
     ...parameterMistakes(action, proposal.parameters),
-    ...(misfit === undefined ? [] : [misfit]),
-    ...(service.name === proposal.service.name
-      ? []
-      : [`Its workload now belongs to the service ${service.name}`]),
-  ].map((message) => ({
-    rule: 'catalog',
-    message,
-    clear: 'Propose an action that fits, or change the catalog first.',
-  }));
+    misfitOf(action, proposal.failureClass, service, config),
+    service.name !== proposal.service.name &&
+      `Its workload now belongs to the service ${service.name}`,
+  );
 }
 
 function evidenceReasons(proposal: Proposal, attempt: Attempt, config: Config): Reason[] {
@@ -49,25 +39,17 @@ function evidenceReasons(proposal: Proposal, attempt: Attempt, config: Config): 
   const cited = diagnosis.observations.filter(
     ({ handle, result }) => handles.includes(handle) && result.status !== 'failed',
   );
-  const missing = handles.filter(
-    (handle) => !cited.some((observation) => observation.handle === handle),
-  );
+  const missing = handles.filter((handle) => !cited.some((found) => found.handle === handle));
   const couldBeLive = (observation: Observation): boolean =>
     toolNamed(observation.tool)
       ? isLiveNear(observation, proposal.service.name, config)
       : otherDrafter(attempt) !== undefined;
-  const clear = 'Retry the diagnosis.';
-  return present<Reason>(
-    missing.length > 0 && {
-      rule: 'evidence',
-      message: `It cites ${missing.join(', ')}, which no tool returned`,
-      clear,
-    },
-    !cited.some(couldBeLive) && {
-      rule: 'evidence',
-      message: `It cites no live evidence about ${proposal.service.name} or a neighbour`,
-      clear,
-    },
+  return reasonsFor(
+    'evidence',
+    RETRY,
+    missing.length > 0 && `It cites ${missing.join(', ')}, which no tool returned`,
+    !cited.some(couldBeLive) &&
+      `It cites no live evidence about ${proposal.service.name} or a neighbour`,
   );
 }
 
@@ -84,15 +66,8 @@ type Draft = (config: Config) => Proposal | { cannot: string };
 /** Drafts the proposal again: at its basis to see that it is genuine, and now to see that it still holds. */
 function draftReasons(proposal: Proposal, draft: Draft, config: Config, basis?: Config): Reason[] {
   const original = basis ? draft(basis) : { cannot: 'the rules that it names cannot be read' };
-  if ('cannot' in original) {
-    return [
-      {
-        rule: 'prediction',
-        message: `It cannot be recomputed: ${original.cannot}`,
-        clear: 'Retry the diagnosis.',
-      },
-    ];
-  }
+  if ('cannot' in original)
+    return reasonsFor('prediction', RETRY, `It cannot be recomputed: ${original.cannot}`);
   const outdated = outdatedBy(original, draft(config));
   return [
     ...differingFields(proposal, original).map((field) => ({
@@ -100,13 +75,7 @@ function draftReasons(proposal: Proposal, draft: Draft, config: Config, basis?: 
       message: `The field ${field} is not what the diagnosis and the catalog give`,
       clear: ASK_INSTEAD,
     })),
-    ...present<Reason>(
-      outdated !== undefined && {
-        rule: 'stale',
-        message: `The rules have changed: ${outdated}`,
-        clear: PROPOSE_AFRESH,
-      },
-    ),
+    ...reasonsFor('stale', PROPOSE_AFRESH, outdated && `The rules have changed: ${outdated}`),
   ];
 }
 
@@ -119,13 +88,8 @@ function withTerms(proposal: Proposal, { success, ...terms }: Terms): Proposal {
 
 function boundsReasons(proposal: Proposal, { diagnosis }: Attempt, config: Config): Reason[] {
   const action = config.actions.find(({ name }) => name === proposal.action);
-  return (
-    action ? stepsOutOfBounds(action, proposal, config, diagnosis?.observations ?? []) : []
-  ).map((message) => ({
-    rule: 'catalog',
-    message,
-    clear: ASK_INSTEAD,
-  }));
+  const flaws = action && stepsOutOfBounds(action, proposal, config, diagnosis?.observations ?? []);
+  return reasonsFor('catalog', ASK_INSTEAD, ...(flaws ?? []));
 }
 
 /**
@@ -145,15 +109,10 @@ export function checkContent(
     ...catalogReasons(proposal, config),
     ...evidenceReasons(proposal, attempt, config),
   ];
+  const additions = hasAdditions(proposal) && 'It has fields that are no part of a proposal';
   const redrafted = [
     ...draftReasons(proposal, draft, config, basis),
-    ...present<Reason>(
-      hasAdditions(proposal) && {
-        rule: 'scope',
-        message: 'It has fields that are no part of a proposal',
-        clear: ASK_INSTEAD,
-      },
-    ),
+    ...reasonsFor('scope', ASK_INSTEAD, additions),
   ];
   const other = otherDrafter(attempt);
   const knowsTools = attempt.diagnosis?.observations.every(({ tool }) => toolNamed(tool));

@@ -1,6 +1,7 @@
 import type { Consent, RecentClaim } from '../api/v1/execution.ts';
 import type { Account, Oid } from '../api/v1/fields.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
+import { present } from '../base/lists.ts';
 import type { Time } from '../base/time.ts';
 import type { LoadedConfig } from '../config/config.ts';
 import type { Incident } from '../incident/fold.ts';
@@ -60,6 +61,15 @@ export interface Reason {
   message: string;
   /** What would clear it. */
   clear: string;
+}
+
+/** A reason for each message whose condition holds. */
+export function reasonsFor(
+  rule: Rule,
+  clear: string,
+  ...messages: (string | false | undefined)[]
+): Reason[] {
+  return present(...messages).map((message) => ({ rule, message, clear }));
 }
 
 export interface Check {

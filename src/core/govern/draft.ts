@@ -79,18 +79,15 @@ export function draftProposal(
   const found = termsOf(incident, attempt, config);
   if ('cannot' in found) return found;
   const { terms, action } = found;
-  const { kind } = terms.service.workload;
-  if (!isWorkload(terms.service.workload))
+  const { service } = terms;
+  const { kind } = service.workload;
+  if (!isWorkload(service.workload))
     return { cannot: `this version of Pullcord does not know the kind ${kind}` };
   const observations = attempt.diagnosis?.observations ?? [];
   const rendered = draftSteps({ ...terms, action }, config, observations);
   if ('cannot' in rendered) return rendered;
   const { steps } = rendered;
-  return {
-    ...terms,
-    steps,
-    prediction: predict({ action, service: terms.service, steps }, config, observations),
-  };
+  return { ...terms, steps, prediction: predict({ action, service, steps }, config, observations) };
 }
 
 export function differingFields(a: Proposal, b: Proposal): (keyof Proposal)[] {

@@ -1,8 +1,7 @@
 import { decodeRecord, RecordError } from '../api/v1/codec.ts';
-import { parseProposalPath } from '../api/v1/paths.ts';
 import { Proposal } from '../api/v1/proposal.ts';
 import { present } from '../base/lists.ts';
-import { attemptOf } from '../incident/fold.ts';
+import { ownerOfProposal } from '../incident/fold.ts';
 import { grantOf, judgeApproval, requirementOf } from './approval.ts';
 import { checkContent } from './content.ts';
 import {
@@ -14,7 +13,7 @@ import {
   type Reason,
 } from './decision.ts';
 import { otherDrafter } from './drafter.ts';
-import { policyReasons } from './policy.ts';
+import { FORCEABLE, policyReasons } from './policy.ts';
 
 const ONE_PROPOSAL = 'A fix adds one proposal.yaml, as Pullcord wrote it, and nothing else.';
 
@@ -23,11 +22,8 @@ function scope(message: string, clear = ONE_PROPOSAL): Reason {
 }
 
 export function refuse(kind: Decision['kind'], reasons: Reason[]): Decision {
-  const approval: Check = {
-    state: 'pending',
-    summary: 'There is nothing here that can be approved',
-    reasons: [],
-  };
+  const summary = 'There is nothing here that can be approved';
+  const approval: Check = { state: 'pending', summary, reasons: [] };
   return { kind, governance: check(reasons, ''), approval, approvers: [], notes: [] };
 }
 
@@ -35,7 +31,7 @@ export function refuse(kind: Decision['kind'], reasons: Reason[]): Decision {
 /** Limit: A longer proposal fails the governance check. */
 export const MAX_PROPOSAL_LENGTH = 512 * 1024;
 
-function readProposal(path: string, text: string): Proposal | Reason {
+export function readProposal(path: string, text: string): Proposal | Reason {
   if (text.length > MAX_PROPOSAL_LENGTH) return scope('The proposal is larger than 512 KiB');
   try {
     return decodeRecord(Proposal, path, text);
@@ -50,9 +46,7 @@ function readProposal(path: string, text: string): Proposal | Reason {
 export function decideFix(added: FileChange, facts: Case): Decision {
   const { changes, rules, claims, consent, now } = facts;
   const others = changes.filter((change) => change !== added).map(({ path }) => path);
-  const place = parseProposalPath(added.path);
-  const incident = facts.incidents.find(({ path }) => path === place?.incidentPath);
-  const attempt = attemptOf(incident, place?.attempt ?? 0);
+  const { incident, attempt } = ownerOfProposal(facts.incidents, added.path);
   const proposal = readProposal(added.path, facts.added?.text ?? '');
   const config = rules.ok ? rules.config : undefined;
   const policy = incident && config?.policies.get(incident.opening.environment);
@@ -99,26 +93,19 @@ export function decideFix(added: FileChange, facts: Case): Decision {
     ...content.reasons,
     ...policyReasons(proposal, config, policy, claims, now),
   ];
-  const waived = reasons.filter(
-    ({ rule }) => approval.brokeGlass && (rule === 'floor' || rule === 'freeze'),
-  );
+  const isWaived = ({ rule }: Reason): boolean => approval.brokeGlass && FORCEABLE.includes(rule);
+  const remaining = reasons.filter((reason) => !isWaived(reason));
   const passed = `${proposal.forced === undefined ? '' : 'Forced: '}${proposal.action} on ${proposal.service.name} is allowed (${proposal.mode})`;
   return {
     kind: 'proposal',
-    governance: check(
-      reasons.filter((reason) => !waived.includes(reason)),
-      passed,
-    ),
+    governance: check(remaining, passed),
     approval: approval.check,
     approvers: approval.approvers,
-    notes: [
-      ...waived.map(({ message }) => `Passed by force: ${message}`),
-      ...(grant === 'suspended'
-        ? [
-            'Its grant to merge by itself is suspended, after a miss, a revert or a return of the trouble',
-          ]
-        : []),
-    ],
+    notes: present(
+      ...reasons.filter(isWaived).map(({ message }) => `Passed by force: ${message}`),
+      grant === 'suspended' &&
+        'Its grant to merge by itself is suspended, after a miss, a revert or a return of the trouble',
+    ),
     unchecked: content.unchecked,
     proposal,
     autoMerge: grant === 'in-force',

@@ -1,7 +1,7 @@
 import type { RecentClaim } from '../api/v1/execution.ts';
 import { recordPath } from '../api/v1/paths.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
-import { present } from '../base/lists.ts';
+import { present, unique } from '../base/lists.ts';
 import { formatDuration, formatTime, type Duration, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import type { Policy } from '../config/policy.ts';
@@ -9,14 +9,17 @@ import { tierOf } from '../config/services.ts';
 import { targetsOfStep } from '../edit/edit.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { isMiss } from '../predict/verification.ts';
-import type { Reason } from './decision.ts';
+import type { Reason, Rule } from './decision.ts';
 import { frozenUntil } from './freeze.ts';
 
 export const PROPOSE_AFRESH = 'Pullcord proposes afresh if the trouble goes on.';
 
+/** The rules that breaking glass gets a proposal past. */
+export const FORCEABLE: Rule[] = ['floor', 'freeze'];
+
 /** Its workload is among them even where no step edits that, since the outcome is measured there. */
 export function targetsOf({ service, steps }: Proposal): string[] {
-  return [...new Set([describeRef(service.workload), ...steps.flatMap(targetsOfStep)])];
+  return unique([describeRef(service.workload), ...steps.flatMap(targetsOfStep)]);
 }
 
 export function expiryOf(proposal: Proposal, policy: Policy): Time {
@@ -30,25 +33,18 @@ export function floorReasons(
 ): Reason[] {
   const tier = tierOf(config, proposal.service);
   const floor = policy.tiers[tier]?.floor ?? Infinity;
-  return present<Reason>(
-    proposal.confidence < floor && {
-      rule: 'floor',
-      message: `Confidence ${proposal.confidence} is below the floor of ${floor} for tier ${tier}`,
-      clear: 'More evidence and a retry, or break glass.',
-    },
-  );
+  if (proposal.confidence >= floor) return [];
+  const message = `Confidence ${proposal.confidence} is below the floor of ${floor} for tier ${tier}`;
+  return [{ rule: 'floor', message, clear: 'More evidence and a retry, or break glass.' }];
 }
 
 function freezeReasons(proposal: Proposal, policy: Policy, now: Time): Reason[] {
   return policy.freezes.flatMap((freeze) => {
     const until = freeze.exempt.includes(proposal.action) ? undefined : frozenUntil(freeze, now);
-    return present<Reason>(
-      until !== undefined && {
-        rule: 'freeze',
-        message: `The freeze "${freeze.name}" is in force`,
-        clear: `${until === Infinity ? 'It has no end in sight' : `It lifts at ${formatTime(until)}`}. To go ahead now, exempt ${proposal.action} from it or break glass.`,
-      },
-    );
+    if (until === undefined) return [];
+    const end = until === Infinity ? 'It has no end in sight' : `It lifts at ${formatTime(until)}`;
+    const clear = `${end}. To go ahead now, exempt ${proposal.action} from it or break glass.`;
+    return { rule: 'freeze', message: `The freeze "${freeze.name}" is in force`, clear };
   });
 }
 
@@ -87,11 +83,9 @@ function limitReasons(
       const missed = made.filter(({ result }) => result !== undefined && isMiss(result));
       const until = fullUntil(missed, misses, per, now);
       if (until === undefined) return [];
-      return {
-        rule: 'breaker',
-        message: `The breaker for ${name} has tripped: ${misses} changes missed in ${formatDuration(per)}`,
-        clear: `It resets at ${formatTime(until)}, or when policy allows more misses.`,
-      };
+      const message = `The breaker for ${name} has tripped: ${misses} changes missed in ${formatDuration(per)}`;
+      const clear = `It resets at ${formatTime(until)}, or when policy allows more misses.`;
+      return { rule: 'breaker', message, clear };
     }),
   };
 }
@@ -144,6 +138,6 @@ export function policyReasons(
 /** What no ordinary review could get a proposal past. A hold passes by itself, within minutes. */
 export function refusalsOf(...facts: Parameters<typeof policyReasons>): Reason[] {
   const [{ forced }] = facts;
-  const passable = forced === undefined ? ['held'] : ['held', 'floor', 'freeze'];
+  const passable = forced === undefined ? ['held'] : ['held', ...FORCEABLE];
   return policyReasons(...facts).filter(({ rule }) => !passable.includes(rule));
 }

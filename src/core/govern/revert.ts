@@ -1,8 +1,6 @@
-import { parseProposalPath } from '../api/v1/paths.ts';
-import { present } from '../base/lists.ts';
-import { attemptOf, type Attempt } from '../incident/fold.ts';
+import { ownerOfProposal, type Attempt } from '../incident/fold.ts';
 import { undoMeans } from '../verbs/steps.ts';
-import { check, type Case, type Decision, type FileChange, type Reason } from './decision.ts';
+import { check, reasonsFor, type Case, type Decision, type FileChange } from './decision.ts';
 
 /** What the revert would do, and whether there is something that it cannot. */
 function effectOf(path: string, attempt: Attempt | undefined): { note: string; futile?: boolean } {
@@ -26,29 +24,19 @@ function effectOf(path: string, attempt: Attempt | undefined): { note: string; f
 /** A claim authorises its own undo, so a revert needs no approval and no freeze holds it. */
 export function decideRevert(removed: FileChange[], { changes, incidents, rules }: Case): Decision {
   const other = changes.find((change) => !removed.includes(change));
-  const effects = removed.map(({ path }) => {
-    const place = parseProposalPath(path);
-    const incident = incidents.find((found) => found.path === place?.incidentPath);
-    return effectOf(path, attemptOf(incident, place?.attempt ?? 0));
-  });
+  const effects = removed.map(({ path }) =>
+    effectOf(path, ownerOfProposal(incidents, path).attempt),
+  );
   const notes = effects.map(({ note }) => note);
   if (!rules.ok || rules.config.killSwitch.engaged)
     notes.push('The undo waits until the kill switch is readable and lifted');
-  const reasons = present<Reason>(
-    other && {
-      rule: 'scope',
-      message: `It also changes ${other.path}`,
-      clear: 'A revert removes proposals and nothing else. Make the other change separately.',
-    },
-    ...effects.map(
-      ({ note, futile }) =>
-        futile === true && {
-          rule: 'undo' as const,
-          message: note,
-          clear: 'A revert cannot take it back. Put it right by hand.',
-        },
-    ),
-  );
+  const separately =
+    'A revert removes proposals and nothing else. Make the other change separately.';
+  const futile = effects.filter(({ futile }) => futile).map(({ note }) => note);
+  const reasons = [
+    ...reasonsFor('scope', separately, other && `It also changes ${other.path}`),
+    ...reasonsFor('undo', 'A revert cannot take it back. Put it right by hand.', ...futile),
+  ];
   return {
     kind: 'revert',
     governance: check(reasons, notes[0] ?? ''),

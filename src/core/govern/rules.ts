@@ -1,8 +1,9 @@
 import type { Oid } from '../api/v1/fields.ts';
 import type { RulesVerdict } from '../api/v1/rules-review.ts';
 import { formatTime, SECOND } from '../base/time.ts';
-import type { Config, LoadedConfig } from '../config/config.ts';
+import type { LoadedConfig } from '../config/config.ts';
 import { roleOf } from '../config/files.ts';
+import { count } from '../metrics/measure.ts';
 import { newAllowances } from './allowances.ts';
 import { judgeApproval } from './approval.ts';
 import { backtestRules } from './backtest.ts';
@@ -19,11 +20,6 @@ export function approvalsFor(rules: LoadedConfig): number {
   return Math.max(1, ...policies.map(({ approvals }) => approvals.reversible));
 }
 
-function notInForce(config: Config, written: Config): string[] {
-  const allowances = newAllowances(config, written);
-  return allowances.length > 0 ? allowances : ['changes of settings, or of the catalog'];
-}
-
 /** What holds when `written` has skipped review, and `reviewed` was in force before. */
 export function withoutLoosening(reviewed: LoadedConfig, written: LoadedConfig): LoadedConfig {
   if (!written.ok || written === reviewed || isSingleOperator(reviewed)) return written;
@@ -37,9 +33,10 @@ export function withoutLoosening(reviewed: LoadedConfig, written: LoadedConfig):
       })),
     };
   const config = tighter(reviewed.config, written.config);
-  return sameRules(config, written.config)
-    ? written
-    : { ok: true, config, waiting: notInForce(config, written.config) };
+  if (sameRules(config, written.config)) return written;
+  const allowances = newAllowances(config, written.config);
+  const waiting = allowances.length > 0 ? allowances : ['changes of settings, or of the catalog'];
+  return { ok: true, config, waiting };
 }
 
 /** `before` is what `verdict` leaves in force. */
@@ -71,12 +68,10 @@ export function onlyStops(changes: FileChange[], after: LoadedConfig | undefined
 function consentAfter({ consent, unreviewed }: Case): Case['consent'] {
   // The forge counts in whole seconds.
   const since = Math.floor((unreviewed?.since ?? 0) / SECOND) * SECOND;
-  return {
-    ...consent,
-    reviews: consent.reviews.map((review) =>
-      review.at < since ? { ...review, current: false } : review,
-    ),
-  };
+  const reviews = consent.reviews.map((review) =>
+    review.at < since ? { ...review, current: false } : review,
+  );
+  return { ...consent, reviews };
 }
 
 function unreviewedNote({ since, reviewed, paths }: NonNullable<Case['unreviewed']>): string {
@@ -88,13 +83,12 @@ export function decideRules(facts: Case): Decision {
   const { changes, rules, nextRules, past = [], unreviewed } = facts;
   const before = rules.ok ? rules.config : undefined;
   const after = nextRules?.ok ? nextRules.config : undefined;
-  const reasons: Reason[] = (nextRules?.ok ? [] : (nextRules?.problems ?? [])).map(
-    ({ file, line, message, fix }) => ({
-      rule: 'config',
-      message: `${file}:${line}: ${message}`,
-      clear: fix,
-    }),
-  );
+  const problems = nextRules && !nextRules.ok ? nextRules.problems : [];
+  const reasons = problems.map(({ file, line, message, fix }): Reason => ({
+    rule: 'config',
+    message: `${file}:${line}: ${message}`,
+    clear: fix,
+  }));
   // It needs no approval, and so accepts nothing.
   const stops = before !== undefined && onlyStops(changes, nextRules);
   const notes =
@@ -108,16 +102,11 @@ export function decideRules(facts: Case): Decision {
     only: [],
   });
 
-  const allows =
-    notes.length > 0
-      ? `and allow ${notes.length} new ${notes.length === 1 ? 'thing' : 'things'}`
-      : 'and allow nothing new';
+  const allowed = notes.length > 0 ? count(notes.length, 'new thing') : 'nothing new';
+  const passed = before ? `The rules stay valid, and allow ${allowed}` : 'The rules become valid';
   return {
     kind: 'rules',
-    governance: check(
-      reasons,
-      before ? `The rules stay valid, ${allows}` : 'The rules become valid',
-    ),
+    governance: check(reasons, passed),
     approval: approval.check,
     approvers: approval.approvers,
     notes: [

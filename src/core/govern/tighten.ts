@@ -1,4 +1,5 @@
 import { same } from '../base/json.ts';
+import { unique } from '../base/lists.ts';
 import type { Config } from '../config/config.ts';
 import { TASKS } from '../config/models.ts';
 import type { People, Policy } from '../config/policy.ts';
@@ -10,8 +11,8 @@ function inBoth<T>(was: T[], next: T[]): T[] {
   return next.filter((item) => was.some((other) => same(other, item)));
 }
 
-function inEither<T>(was: T[], next: T[]): T[] {
-  return [...next, ...was.filter((item) => !next.some((other) => same(other, item)))];
+export function missingFrom<T>(list: T[], other: T[]): T[] {
+  return list.filter((item) => !other.some((found) => same(found, item)));
 }
 
 /** The keys that both have, each with its two values made one. */
@@ -34,9 +35,8 @@ function fewerPeople(was: People, next: People): People {
 
 /** Anyone in any of a service's entries may approve, and anyone at all for a service that has none. */
 function fewerApprovers(was: Policy['approvers'], next: Policy['approvers']): Policy['approvers'] {
-  const servicesIn = (entries: Policy['approvers']): string[] => [
-    ...new Set(entries.flatMap(({ services }) => services)),
-  ];
+  const servicesIn = (entries: Policy['approvers']): string[] =>
+    unique(entries.flatMap(({ services }) => services));
   const peopleFor = (entries: Policy['approvers'], service: string): People | undefined => {
     const own = entries.filter(({ services }) => services.includes(service));
     return own.length > 0
@@ -88,7 +88,7 @@ function tighterPolicy(was: Policy, next: Policy): Policy {
     expiry: Math.min(was.expiry, next.expiry),
     limits: { perService: rate('perService'), overall: rate('overall') },
     breaker: { perService: misses('perService'), overall: misses('overall') },
-    freezes: inEither(was.freezes, next.freezes),
+    freezes: [...next.freezes, ...missingFrom(was.freezes, next.freezes)],
   };
 }
 
@@ -99,6 +99,8 @@ function fewerNamespaces(was: Environment, next: Environment | undefined): Envir
 }
 
 function tighterSettings(was: Settings, next: Settings): Settings {
+  // With no `check` there is no second pass, so taking that away tightens nothing.
+  const dropped = TASKS.filter((task) => !next.models[task === 'check' ? 'diagnose' : task]);
   return {
     ...was,
     environments: Object.fromEntries(
@@ -107,17 +109,8 @@ function tighterSettings(was: Settings, next: Settings): Settings {
         fewerNamespaces(environment, next.environments[name]),
       ]),
     ),
-    redact: inEither(was.redact, next.redact),
-    models: {
-      ...was.models,
-      // With no `check` there is no second pass, so taking that away tightens nothing.
-      ...Object.fromEntries(
-        TASKS.filter((task) => !next.models[task === 'check' ? 'diagnose' : task]).map((task) => [
-          task,
-          undefined,
-        ]),
-      ),
-    },
+    redact: [...next.redact, ...missingFrom(was.redact, next.redact)],
+    models: { ...was.models, ...Object.fromEntries(dropped.map((task) => [task, undefined])) },
     mcpServers: byKey(was.mcpServers, next.mcpServers, (a, b) => ({
       readOnlyTools: inBoth(a.readOnlyTools, b.readOnlyTools),
     })),

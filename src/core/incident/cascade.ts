@@ -1,5 +1,6 @@
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Command, ServiceRef, Signal } from '../api/v1/incident.ts';
+import { uniqueBy } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { dependenciesOf, edgesOf } from '../config/graph.ts';
@@ -7,7 +8,7 @@ import { declarationOf } from '../config/services.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import { causeOf } from './cause.ts';
 import type { Incident } from './fold.ts';
-import { isHeard } from './status.ts';
+import { isHeard, signalsSeenBy } from './status.ts';
 
 // An incident's services always include one, its root, that all the others depend on. So one fault
 // could explain all of it, and two broken services side by side never share an incident.
@@ -36,7 +37,7 @@ export function sameService(a: ServiceRef | undefined, b: ServiceRef | undefined
 /** Each once, in the order that they first appear. */
 export function servicesOf(signals: Pick<Signal, 'service'>[]): ServiceRef[] {
   const services = signals.flatMap(({ service }) => service ?? []);
-  return [...new Map(services.map((found) => [describeRef(found.workload), found])).values()];
+  return uniqueBy(services, ({ workload }) => describeRef(workload));
 }
 
 /** Whatever a service calls comes before it. */
@@ -56,7 +57,7 @@ export interface Host {
   targets: ServiceRef[];
 }
 
-/** Whether trouble that began on `service` at `startedAt` is part of the host's cascade. */
+/** Whether an alert that began on `service` at `startedAt` is part of the host's cascade. */
 export function joins(
   { signals, targets }: Host,
   { service, startedAt }: { service: ServiceRef; startedAt: Time },
@@ -74,7 +75,7 @@ export function joins(
   return calls(root, service) && targets.every((target) => sameService(target, service));
 }
 
-/** The incident as each service in trouble would have it alone, deepest first. */
+/** The incident as each alerting service would have it alone, deepest first. */
 export function viewsOf(incident: Incident, config: Config, only?: string): Incident[] {
   const all = servicesOf(incident.signals);
   const cause = causeOf(incident);
@@ -105,20 +106,16 @@ export function aimedAt(name: string | undefined, incident: Incident, command: C
     : command;
 }
 
-/** When a cascade needs another diagnosis, because the services in trouble have changed since `last`. */
+/** When a cascade needs another diagnosis, because the alerting services have changed since `last`. */
 export function reshapedAt(incident: Incident, last: Diagnosis, config: Config): Time | undefined {
-  const { opening, events, signals } = incident;
-  const troubled = servicesOf(signals.filter(isHeard));
-  const isTroubled = (service: ServiceRef | undefined): boolean =>
-    troubled.some((other) => sameService(other, service));
-  // While the service that it chose to change is in trouble, that attempt's outcome decides.
-  if (last.choice && isTroubled(last.hypotheses[0]?.service)) return undefined;
+  const { opening, signals } = incident;
+  const alerting = servicesOf(signals.filter(isHeard));
+  const isAlerting = (service: ServiceRef | undefined): boolean =>
+    alerting.some((other) => sameService(other, service));
+  // While the service that it chose to change still alerts, that attempt's outcome decides.
+  if (last.choice && isAlerting(last.hypotheses[0]?.service)) return undefined;
 
-  const reported = [opening, ...events.slice(0, last.eventsSeen)].flatMap((report) =>
-    'signals' in report ? report.signals : [],
-  );
-  const latest = new Map(reported.map((signal) => [signal.fingerprint, signal]));
-  const before = servicesOf([...latest.values()].filter(isHeard));
+  const before = servicesOf(signalsSeenBy(incident, last).filter(isHeard));
   const { groupWait, cascade, settle } = config.settings.detection;
   const calls = callsIn(config);
   const recordedAt = (service: ServiceRef): Time =>
@@ -126,17 +123,17 @@ export function reshapedAt(incident: Incident, last: Diagnosis, config: Config):
       .filter((signal) => sameService(signal.service, service))
       .reduce((time, signal) => Math.max(time, signal.recordedAt), 0);
 
-  const joined = troubled
+  const joined = alerting
     .filter((service) => !before.some((other) => sameService(other, service)))
     // Callers come one by one, and are looked at together once no more can.
     .map((service) =>
-      troubled.some((other) => calls(service, other))
+      alerting.some((other) => calls(service, other))
         ? Math.max(recordedAt(service), opening.at + cascade)
         : recordedAt(service) + groupWait,
     );
   // Callers recover a little after what they call. One that does not has a fault of its own.
   const left = before
-    .filter((service) => !isTroubled(service) && troubled.some((other) => calls(other, service)))
+    .filter((service) => !isAlerting(service) && alerting.some((other) => calls(other, service)))
     .map((service) => recordedAt(service) + settle);
   const due = Math.min(...joined, ...left);
   return servicesOf(signals).length > 1 && due < Infinity ? due : undefined;

@@ -4,7 +4,7 @@ import { Diagnosis } from '../api/v1/diagnosis.ts';
 import { Execution, Outcome, Undo } from '../api/v1/execution.ts';
 import type { Oid } from '../api/v1/fields.ts';
 import { IncidentEvent, Opening, Recovery, Resolution, type Signal } from '../api/v1/incident.ts';
-import { incidentIdOf } from '../api/v1/paths.ts';
+import { incidentIdOf, parseProposalPath } from '../api/v1/paths.ts';
 
 export interface Attempt {
   number: number;
@@ -32,7 +32,7 @@ export interface Incident {
 }
 
 /** By path within the incident's folder. */
-export type Folder = ReadonlyMap<string, { oid: Oid; text: string }>;
+type Folder = ReadonlyMap<string, { oid: Oid; text: string }>;
 
 export function foldIncident(path: string, folder: Folder): Incident {
   function read<S extends z.ZodType>(schema: S, name: string): z.output<S> | undefined {
@@ -83,7 +83,7 @@ export function foldIncident(path: string, folder: Folder): Incident {
   };
 }
 
-export type Phase = 'declined' | 'proposed' | 'to-run' | 'running' | 'to-undo' | 'finished';
+type Phase = 'declined' | 'proposed' | 'to-run' | 'running' | 'to-undo' | 'finished';
 
 /** What the tree asks for. Nothing here reads a commit message or a branch name. */
 export function phaseOf({ diagnosis, merged, execution, outcome, undo }: Attempt): Phase {
@@ -105,4 +105,14 @@ export function isInFlight(attempt: Attempt): boolean {
 
 export function attemptOf(incident: Incident | undefined, number: number): Attempt | undefined {
   return incident?.attempts.find((attempt) => attempt.number === number);
+}
+
+/** Whom a file belongs to, if it is a proposal of one of these incidents. */
+export function ownerOfProposal(
+  incidents: Incident[],
+  path: string,
+): { incident?: Incident; attempt?: Attempt } {
+  const place = parseProposalPath(path);
+  const incident = incidents.find((found) => found.path === place?.incidentPath);
+  return { incident, attempt: attemptOf(incident, place?.attempt ?? 0) };
 }

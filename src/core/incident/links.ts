@@ -2,7 +2,7 @@ import { LINK_KINDS, type Signal } from '../api/v1/incident.ts';
 
 // Where an alert's author wants its reader to go. They are shown to people, and never fetched.
 
-export type Links = NonNullable<Signal['links']>;
+type Links = NonNullable<Signal['links']>;
 export type LinkKind = keyof Links;
 
 /** By the name of the annotation, label or field. No standard fixes these, so each team has its spelling. */
@@ -18,7 +18,7 @@ const NAMES: [LinkKind, RegExp][] = [
 /** Other outside text is cut at this length, and half an address leads nowhere. */
 const MAX_LENGTH = 1000;
 
-export function isWebAddress(text: string): boolean {
+function isWebAddress(text: string): boolean {
   return text.length <= MAX_LENGTH && /^https?:\/\/[^/\s]/i.test(text);
 }
 

@@ -1,4 +1,6 @@
+import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Command, CommandEvent, LinkedEvent, Signal } from '../api/v1/incident.ts';
+import { uniqueBy } from '../base/lists.ts';
 import { SEVERITIES, type Severity } from '../base/severity.ts';
 import type { Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
@@ -19,6 +21,13 @@ export function firingOn(incident: Incident, workload: ObjectRef): Signal[] {
   return firing(incident).filter(
     ({ service = incident.opening.service }) => service && sameRef(service.workload, workload),
   );
+}
+
+/** The latest word on each signal when a diagnosis was made. */
+export function signalsSeenBy({ opening, events }: Incident, { eventsSeen }: Diagnosis): Signal[] {
+  const reports = [opening, ...events.slice(0, eventsSeen)];
+  const signals = reports.flatMap((report) => ('signals' in report ? report.signals : []));
+  return uniqueBy(signals, ({ fingerprint }) => fingerprint);
 }
 
 export function beganAt(incident: Incident): Time {
@@ -80,7 +89,7 @@ export function mutedUntil(incident: Incident): Time {
   return command?.name === 'mute' ? command.until : 0;
 }
 
-/** The gravest signal, preferring those that still fire. */
+/** The most severe signal, preferring those that still fire. */
 export function leadSignal(incident: { signals: Signal[] }): Signal {
   const rank = ({ endedAt, severity }: Signal): number =>
     SEVERITIES.indexOf(severity) + (endedAt === undefined ? 0 : SEVERITIES.length);

@@ -102,18 +102,13 @@ function withoutAdditions<S extends z.ZodType>(
   { issues }: z.ZodError,
 ): z.output<S> | undefined {
   for (const issue of issues) {
-    const holder = valueAt(
-      fields,
-      issue.path.slice(0, issue.code === 'invalid_union' ? -1 : Infinity),
-    );
+    // A union's path ends at its discriminator.
+    const isUnion = issue.code === 'invalid_union';
+    const holder = valueAt(fields, isUnion ? issue.path.slice(0, -1) : issue.path);
     if (issue.path.includes('steps') || !isObject(holder)) return undefined;
     if (issue.code === 'unrecognized_keys')
       for (const key of issue.keys) Reflect.deleteProperty(holder, key);
-    else if (
-      issue.code === 'invalid_union' &&
-      issue.discriminator &&
-      isNewKind(holder[issue.discriminator])
-    )
+    else if (isUnion && issue.discriminator && isNewKind(holder[issue.discriminator]))
       holder[issue.discriminator] = UNKNOWN;
     else return undefined;
   }

@@ -39,14 +39,13 @@ export const Hypothesis = z.strictObject({
 });
 export type Hypothesis = z.infer<typeof Hypothesis>;
 
-export const Choice = z
+const Choice = z
   .strictObject({
     action: z.string(),
     parameters: z.record(z.string(), z.number()),
     alternatives: z.array(z.string()),
   })
   .describe('The action picked for the first hypothesis.');
-export type Choice = z.infer<typeof Choice>;
 
 export const Decline = z.strictObject({
   code: openList({

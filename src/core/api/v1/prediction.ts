@@ -43,11 +43,11 @@ export type Run = z.infer<typeof Run>;
 
 export const Disturbed = z.strictObject({
   service: z.string(),
-  as: z
-    .enum(['caller', 'callee', 'sharer'])
-    .describe(
-      'It calls the changed service, takes more connections from it, or shares something with it.',
-    ),
+  as: openList({
+    caller: 'It calls the changed service.',
+    callee: 'It takes more connections from the changed service.',
+    sharer: 'It shares something with the changed service.',
+  }),
   path: z
     .array(z.string())
     .describe('From caller to callee. For a sharer, what is shared is in the middle.'),

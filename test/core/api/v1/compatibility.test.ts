@@ -9,6 +9,7 @@ import { decodeRecord, encodeRecord } from '../../../../src/core/api/v1/codec.ts
 import { Diagnosis } from '../../../../src/core/api/v1/diagnosis.ts';
 import * as executions from '../../../../src/core/api/v1/execution.ts';
 import * as incidents from '../../../../src/core/api/v1/incident.ts';
+import { Disturbed } from '../../../../src/core/api/v1/prediction.ts';
 import { Proposal } from '../../../../src/core/api/v1/proposal.ts';
 import { toolNamed } from '../../../../src/core/evidence/list.ts';
 import { commitFiles, localWorld } from '../../../support/world.ts';
@@ -83,6 +84,11 @@ describe('what a later version adds', () => {
     expect(text).toMatch(/An event that only a later version knows/);
     expect(text).toMatch(/oncall gave a command that only a later version knows/);
     expect((await audit(world.repository, head)).findings).toEqual([]);
+  });
+
+  it('may be another way to disturb a service', () => {
+    const disturbed = { service: 'web', as: 'consumer', path: ['web', 'cart'] };
+    expect(read(Disturbed, disturbed)).toEqual(disturbed);
   });
 
   it('is never passed over in a step, which would be acted on', () => {

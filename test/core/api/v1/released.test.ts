@@ -92,4 +92,43 @@ describe('rules that an earlier version took, and this one refuses', () => {
       notes: [{ record, message: expect.stringMatching(/not decided again.*freeze.yaml/) }],
     });
   });
+
+  it.each([
+    ['since its diagnosis', false],
+    ['at its diagnosis too', true],
+  ])('hide no forged claim, where they were broken %s', async (_, atBasis) => {
+    const world = await localWorld();
+    world.shop.setLoad('catalog', 2.4);
+    await world.merge('catalog');
+    await world.stop();
+    const { repository } = world;
+    const { path, execution } = await world.attempt('catalog');
+    const [claim, diagnosis] = await Promise.all(
+      ['execution', 'diagnosis'].map((name) =>
+        world.app.records.latest.read(`${path}/${name}.yaml`),
+      ),
+    );
+    const version = vi.spyOn(drafter, 'version', 'get').mockReturnValue(drafter.version + 1);
+    onTestFinished(() => version.mockRestore());
+    async function faultsWith(forge) {
+      const tip = await repository.fetch(repository.main);
+      await repository.push(repository.main, tip, execution.decision.rules);
+      let rules = await commitFiles(repository, refused);
+      const rebased = stringify({ ...parse(diagnosis), basis: rules });
+      if (atBasis) rules = await commitFiles(repository, { [`${path}/diagnosis.yaml`]: rebased });
+      const forged = parse(claim);
+      forged.decision.rules = rules;
+      forge(forged);
+      const head = await commitFiles(repository, { [`${path}/execution.yaml`]: stringify(forged) });
+      const { findings } = await audit(repository, head);
+      return findings.filter(({ kind }) => kind === 'ungoverned').map(({ message }) => message);
+    }
+    expect(await faultsWith(() => undefined)).toEqual([]);
+    expect(
+      await faultsWith(({ steps, proposal }) => (steps[0].after = proposal.steps[0].after = 50)),
+    ).toEqual(['It claims a proposal other than the one that was merged']);
+    expect(
+      await faultsWith(({ approvers }) => approvers.push({ id: '9', login: 'cto', bot: false })),
+    ).toEqual([expect.stringMatching(/cto as approving/)]);
+  });
 });
