@@ -1,59 +1,43 @@
 import { stringify } from 'csv-stringify/sync';
+import type { Proposal } from '../core/api/v1/proposal.ts';
 import { formatTime, toInstant } from '../core/base/time.ts';
+import { logins } from '../core/govern/approval.ts';
 import type { AuditedChange, FilteredAudit, Remark } from '../core/govern/audit.ts';
 import { count } from '../core/metrics/measure.ts';
 import { describeStep } from '../core/verbs/steps.ts';
 import { oneLine } from './escape.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
 
-const COLUMNS = [
-  'at',
-  'environment',
-  'service',
-  'action',
-  'steps',
-  'mode',
-  'forced',
-  'forcedReason',
-  'approvers',
-  'approverIds',
-  'requestedBy',
-  'mergedBy',
-  'pullRequest',
-  'result',
-  'undo',
-  'verdict',
-  'record',
-  'commit',
-] as const;
+type Cell = string | string[] | number | boolean | null;
 
-type Row = Record<(typeof COLUMNS)[number], string | string[] | number | boolean | null>;
-
-function rowOf({ execution, outcome, undo, verdict, record, commit }: AuditedChange): Row {
-  const { proposal, approvers } = execution;
-  return {
-    at: toInstant(execution.at),
-    environment: proposal.environment,
-    service: proposal.service.name,
-    action: proposal.action,
-    // The steps of a claim that failed may be anything at all.
-    steps: execution.steps.map((step) =>
+const COLUMNS: Record<string, (change: AuditedChange & { proposal: Proposal }) => Cell> = {
+  at: ({ execution }) => toInstant(execution.at),
+  environment: ({ proposal }) => proposal.environment,
+  service: ({ proposal }) => proposal.service.name,
+  action: ({ proposal }) => proposal.action,
+  // The steps of a claim that failed may be anything at all.
+  steps: ({ execution, verdict }) =>
+    execution.steps.map((step) =>
       verdict === 'failed' ? JSON.stringify(step) : describeStep(step),
     ),
-    mode: proposal.mode,
-    forced: proposal.forced !== undefined,
-    forcedReason: proposal.forced ?? null,
-    approvers: approvers.map(({ login }) => login),
-    approverIds: approvers.map(({ id }) => id),
-    requestedBy: proposal.requestedBy?.login ?? null,
-    mergedBy: execution.consent.merge?.by.login ?? null,
-    pullRequest: execution.pullRequest,
-    result: outcome?.result ?? null,
-    undo: undo?.result ?? null,
-    verdict,
-    record,
-    commit,
-  };
+  mode: ({ proposal }) => proposal.mode,
+  forced: ({ proposal }) => proposal.forced !== undefined,
+  forcedReason: ({ proposal }) => proposal.forced ?? null,
+  approvers: ({ execution }) => execution.approvers.map(({ login }) => login),
+  approverIds: ({ execution }) => execution.approvers.map(({ id }) => id),
+  requestedBy: ({ proposal }) => proposal.requestedBy?.login ?? null,
+  mergedBy: ({ execution }) => execution.consent.merge?.by.login ?? null,
+  pullRequest: ({ execution }) => execution.pullRequest,
+  result: ({ outcome }) => outcome?.result ?? null,
+  undo: ({ undo }) => undo?.result ?? null,
+  verdict: ({ verdict }) => verdict,
+  record: ({ record }) => record,
+  commit: ({ commit }) => commit,
+};
+
+function rowOf(change: AuditedChange): Record<string, Cell> {
+  const facts = { ...change, proposal: change.execution.proposal };
+  return Object.fromEntries(Object.entries(COLUMNS).map(([name, cell]) => [name, cell(facts)]));
 }
 
 export function auditData(audit: FilteredAudit): object {
@@ -71,16 +55,14 @@ export function auditData(audit: FilteredAudit): object {
   };
 }
 
-function cellOf(value: Row[keyof Row]): string {
-  return oneLine([value].flat().join(', '));
-}
-
 /** The byte order mark is how a spreadsheet knows that it is UTF-8. */
 export function auditCsv({ changes }: FilteredAudit): string {
-  const rows = changes.map(rowOf).map((row) => COLUMNS.map((column) => cellOf(row[column])));
+  const rows = changes.map((change) =>
+    Object.values(rowOf(change)).map((cell) => oneLine([cell].flat().join(', '))),
+  );
   return stringify(rows, {
     header: true,
-    columns: [...COLUMNS],
+    columns: Object.keys(COLUMNS),
     bom: true,
     escape_formulas: true,
     // Where the separator is a semicolon, a spreadsheet would start a cell inside unquoted text.
@@ -92,12 +74,10 @@ function section(title: string, lines: string[], style: Style): string | false {
   return lines.length > 0 && `${style.heading(title)}\n${list(lines)}`;
 }
 
-function describeChange(
-  { execution, outcome, undo, verdict }: AuditedChange,
-  style: Style,
-): string {
+function describeChange(change: AuditedChange, style: Style): string {
+  const { execution, outcome, undo, verdict } = change;
   const { action, service, environment, forced } = execution.proposal;
-  const approvers = execution.approvers.map(({ login }) => login).join(', ');
+  const approvers = logins(execution.approvers, '');
   return [
     formatTime(execution.at),
     verdict === 'failed' && style.strong('FAILED THE AUDIT'),
@@ -111,28 +91,20 @@ function describeChange(
     .join(' ');
 }
 
-function describeRemark({ record, commit, message }: Remark, style: Style): string {
-  return `${style.code(record)} in ${style.code(commit.slice(0, 12))}\n  ${style.text(sentence(message))}`;
-}
-
-/** What an export leaves unsaid. The verdict is last, where a terminal leaves it in view. */
+/** What an export leaves unsaid. The conclusion is last, where a terminal leaves it in view. */
 export function describeVerdict(audit: FilteredAudit, style: Style): string {
   const { changes, findings, findingsLeftOut } = audit;
-  const remarks = (title: string, items: Remark[]): string | false =>
-    section(
-      title,
-      items.map((remark) => describeRemark(remark, style)),
-      style,
-    );
+  const line = ({ record, commit, message }: Remark): string =>
+    `${style.code(record)} in ${style.code(commit.slice(0, 12))}\n  ${style.text(sentence(message))}`;
   const scope = `${count(changes.length, 'execution')}, and ${count(audit.commits, 'commit')} up to ${audit.head.slice(0, 12)}`;
   const proof = changes.some(({ verdict }) => verdict === 'consistent')
     ? ' The records agree with each other. Only --online checks the approvals against GitHub.'
     : changes.length > 0 &&
       ` ${audit.confirmedBy ?? 'The forge'} confirms each merge and approval.`;
   return blocks([
-    remarks('Blocked by the reconciler', audit.blocked),
-    remarks('Notes', audit.notes),
-    remarks('Findings', findings),
+    section('Blocked by the reconciler', audit.blocked.map(line), style),
+    section('Notes', audit.notes.map(line), style),
+    section('Findings', findings.map(line), style),
     findings.length > 0
       ? `✗ ${style.strong(count(findings.length, 'finding'))} in ${scope}.`
       : `✓ ${style.strong('No findings')} in ${scope}.${proof || ''}`,

@@ -13,19 +13,19 @@ import { outputOf, outputText } from './tool-output.ts';
 const ROOM = { list: 3000, observations: 28_000 };
 
 export function section(title: string, lines: string[], room = ROOM.list): string {
-  const kept = within(room, lines);
-  return `${title}:\n${kept.join('\n') || 'None.'}`;
+  return `${title}:\n${within(room, lines).join('\n') || 'None.'}`;
 }
 
 function item(text: string): string {
   return `- ${truncate(oneLine(text), 500)}`;
 }
 
+function described({ name, description }: { name: string; description: string }): string {
+  return item(`${name}: ${description}`);
+}
+
 export function queriesSection({ queries }: Config): string {
-  return section(
-    'Metric queries',
-    queries.map(({ name, description }) => item(`${name}: ${description}`)),
-  );
+  return section('Metric queries', queries.map(described));
 }
 
 function isCitedBy({ evidence }: Hypothesis, { handle }: Observation): boolean {
@@ -43,31 +43,22 @@ export function briefing(
   { hypotheses, abstention }: Ranking,
 ): string {
   const cited = observations.filter((found) => hypotheses.some((each) => isCitedBy(each, found)));
+  const services = suspects.map(({ name }) => item(name));
+  const actions = config.actions.map(({ name, description, failureClasses }) =>
+    item(`${name}, for ${failureClasses.join(', ')}: ${description}`),
+  );
+  const ranking = hypotheses.map((found) =>
+    item(
+      `${causeName(found)} (${found.confidence}), citing ${candidateOf(found).handles.join(', ')}`,
+    ),
+  );
   return blocks([
     `The incident is about ${suspects[0]?.name ?? ''} in ${environment}. It is ${toInstant(observations[0]?.at ?? 0)}.`,
-    section(
-      'The services that could be the cause',
-      suspects.map(({ name }) => item(name)),
-    ),
-    section(
-      'Failure classes',
-      config.failureClasses.map(({ name, description }) => item(`${name}: ${description}`)),
-    ),
-    section(
-      'Actions',
-      config.actions.map(({ name, description, failureClasses }) =>
-        item(`${name}, for ${failureClasses.join(', ')}: ${description}`),
-      ),
-    ),
+    section('The services that could be the cause', services),
+    section('Failure classes', config.failureClasses.map(described)),
+    section('Actions', actions),
     queriesSection(config),
-    section(
-      'The built-in ranking',
-      hypotheses.map((found) =>
-        item(
-          `${causeName(found)} (${found.confidence}), citing ${candidateOf(found).handles.join(', ')}`,
-        ),
-      ),
-    ),
+    section('The built-in ranking', ranking),
     abstention && `It names no cause: ${truncate(oneLine(abstention.reason), 500)}`,
     observationsSection([...new Set([...cited, ...observations])]),
   ]);
@@ -78,15 +69,11 @@ export function checkBriefing(
   hypothesis: Hypothesis,
   { config, observations }: Investigation,
 ): string {
-  const meaning = config.failureClasses.find(
-    ({ name }) => name === hypothesis.failureClass,
-  )?.description;
+  const failureClass = config.failureClasses.find(({ name }) => name === hypothesis.failureClass);
+  const signs = hypothesis.evidence.map(({ handle, shows }) => item(`${handle}: ${shows}`));
   return blocks([
-    `The claim: ${causeName(hypothesis)}. ${meaning ?? ''}`,
-    section(
-      'What is said to show it',
-      hypothesis.evidence.map(({ handle, shows }) => item(`${handle}: ${shows}`)),
-    ),
+    `The claim: ${causeName(hypothesis)}. ${failureClass?.description ?? ''}`,
+    section('What is said to show it', signs),
     observationsSection(observations.filter((found) => isCitedBy(hypothesis, found))),
   ]);
 }

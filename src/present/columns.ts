@@ -7,12 +7,6 @@ export function columns(rows: string[][]): string {
   for (const row of cells) {
     row.forEach((cell, index) => (widths[index] = Math.max(widths[index] ?? 0, cell.length)));
   }
-  return cells
-    .map((row) =>
-      row
-        .map((cell, index) => (index === row.length - 1 ? cell : cell.padEnd(widths[index] ?? 0)))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+  const padded = (row: string[]): string[] => row.map((cell, at) => cell.padEnd(widths[at] ?? 0));
+  return cells.map((row) => padded(row).join('  ').trimEnd()).join('\n');
 }

@@ -5,6 +5,7 @@ import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/api/
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { unique } from '../core/base/lists.ts';
 import { formatTime } from '../core/base/time.ts';
+import { logins } from '../core/govern/approval.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { isHeard, wentUnwatched } from '../core/incident/status.ts';
 import { count } from '../core/metrics/measure.ts';
@@ -32,18 +33,18 @@ export interface Arrival {
   signals: Signal[];
 }
 
+function describeSignals(signals: Signal[]): string {
+  const fired = signals.filter(isHeard);
+  if (fired.length > 0) return `${names(fired)} fired`;
+  const silenced = signals.filter(({ endedAt }) => endedAt === undefined);
+  if (silenced.length > 0) return `${names(silenced)} silenced`;
+  return `${names(signals)} ${signals.every(({ unwatched }) => unwatched) ? 'no longer watched' : 'cleared'}`;
+}
+
 export function signalsMessage(arrivals: Arrival[]): Message {
-  const messages = arrivals.map(({ id, opens, signals }) => {
-    const fired = signals.filter(isHeard);
-    const silenced = signals.filter(({ endedAt }) => endedAt === undefined);
-    const what =
-      fired.length > 0
-        ? `${names(fired)} fired`
-        : silenced.length > 0
-          ? `${names(silenced)} silenced`
-          : `${names(signals)} ${signals.every(({ unwatched }) => unwatched) ? 'no longer watched' : 'cleared'}`;
-    return about({ id }, opens ? `open, ${what}` : what);
-  });
+  const messages = arrivals.map(({ id, opens, signals }) =>
+    about({ id }, `${opens ? 'open, ' : ''}${describeSignals(signals)}`),
+  );
   const [only, ...others] = messages;
   if (only && others.length === 0) return only;
   return {
@@ -52,19 +53,15 @@ export function signalsMessage(arrivals: Arrival[]): Message {
   };
 }
 
-function describeDiagnosis({ hypotheses: [best], declined }: Diagnosis): string {
-  return declined || !best
-    ? `decline, ${declined?.code ?? ''}`
-    : `diagnose ${best.failureClass} in ${best.service.name}`;
-}
-
 export function diagnosisMessage(incident: Incident, diagnosis: Diagnosis): Message {
-  const { declined, choice, hypotheses } = diagnosis;
-  const body = declined ? [declined.reason] : hypotheses[0]?.evidence.map(({ shows }) => shows);
-  return about(incident, describeDiagnosis(diagnosis), body, {
-    Action: choice?.action,
-    Result: declined && 'declined',
-  });
+  const { declined, choice } = diagnosis;
+  const [best] = diagnosis.hypotheses;
+  const subject =
+    declined || !best
+      ? `decline, ${declined?.code ?? ''}`
+      : `diagnose ${best.failureClass} in ${best.service.name}`;
+  const body = declined ? [declined.reason] : best?.evidence.map(({ shows }) => shows);
+  return about(incident, subject, body, { Action: choice?.action, Result: declined && 'declined' });
 }
 
 export function describeProposal({ action, service, mode, forced }: Proposal): string {
@@ -73,15 +70,12 @@ export function describeProposal({ action, service, mode, forced }: Proposal): s
 }
 
 export function proposalMessage(incident: Incident, proposal: Proposal): Message {
-  const body = proposal.steps.map(describeStep);
-  return about(incident, `propose ${describeProposal(proposal)}`, body, {
-    Action: proposal.action,
-  });
+  const subject = `propose ${describeProposal(proposal)}`;
+  return about(incident, subject, proposal.steps.map(describeStep), { Action: proposal.action });
 }
 
 function claimTrailers({ proposal, approvers }: Execution): Message['trailers'] {
-  const logins = approvers.map(({ login }) => login).join(', ');
-  return { Action: proposal.action, Approvers: logins, Forced: proposal.forced };
+  return { Action: proposal.action, Approvers: logins(approvers, ''), Forced: proposal.forced };
 }
 
 export function claimMessage(incident: Incident, claim: Execution): Message {
@@ -153,9 +147,8 @@ export function recoveryMessage(incident: Incident): Message {
 
 export function resolutionMessage(incident: Incident, { by }: Resolution): Message {
   const why = wentUnwatched(incident) ? 'no longer watched' : 'recovered';
-  return about(incident, by ? `close, on the word of ${by.login}` : `close, ${why}`, [], {
-    Result: 'resolved',
-  });
+  const subject = `close, ${by ? `on the word of ${by.login}` : why}`;
+  return about(incident, subject, [], { Result: 'resolved' });
 }
 
 export function returnMessage(incident: Incident, { proposal }: Execution): Message {

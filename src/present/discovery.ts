@@ -1,10 +1,11 @@
 import { Document, isSeq, stringify, visit } from 'yaml';
+import { present, unique } from '../core/base/lists.ts';
 import { NAMESPACE, WORKLOAD } from '../core/config/backstage.ts';
 import type { Discovery, Draft } from '../core/discover/draft.ts';
 import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
 import { oneLine } from './escape.ts';
-import { blocks, list } from './style.ts';
+import { blocks, indented, list } from './style.ts';
 
 export const DRAFT_HEADER = `# Drafted by pullcord discover. Edit it freely: a later run only adds to the end.
 # To say that a call does not exist, give its edge "ignore: true". A deleted one is drafted again.
@@ -52,11 +53,16 @@ export function draftDocuments({ services, edges, ties, manifests }: Draft): str
   ].map((document) => `---\n${document}`);
 }
 
-const indent = (text: string): string => text.replace(/^/gm, '  ');
+interface Writing {
+  files: string[];
+  notes: string[];
+  written: boolean;
+  isRepository: boolean;
+}
 
 export function describeDiscovery(
   { draft, workloads, edges, gone, gaps, unnamed }: Discovery,
-  { files, notes, written, isRepository }: Outcome,
+  { files, notes, written, isRepository }: Writing,
 ): string {
   const added = [
     count(draft.services.length, 'service'),
@@ -65,26 +71,21 @@ export function describeDiscovery(
     count(draft.manifests.length, 'manifest source'),
   ].filter((text) => !text.startsWith('0 '));
   const rows = (some: typeof edges): string =>
-    indent(columns(some.map(({ from, to, source, via = '' }) => [from, '→', to, source, via])));
-  const unmatched = new Set(
-    draft.edges.filter(({ source }) => source === 'unmatched').map(({ to }) => to),
-  );
-  const remarks = [
+    indented(columns(some.map(({ from, to, source, via = '' }) => [from, '→', to, source, via])));
+  const unmatched = draft.edges.filter(({ source }) => source === 'unmatched').map(({ to }) => to);
+  const remarks = present(
     ...notes,
-    ...(unmatched.size > 0
-      ? [`Addresses name ${[...unmatched].join(', ')}, but no such Service was read.`]
-      : []),
+    unmatched.length > 0 &&
+      `Addresses name ${unique(unmatched).join(', ')}, but no such Service was read.`,
     ...unnamed.map(
       ({ service, workload }) =>
         `Annotate the Component ${service} with "pullcord/workload: ${workload}". Until then, its tier, owner and calls do not apply there.`,
     ),
     ...gaps.map(({ service, gap }) => `The manifests of ${service} need you: ${gap}.`),
-    ...(edges.length === 0 && workloads > 1
-      ? [
-          'Addresses that are set in code or in Secrets cannot be seen. Declare them with dependsOn.',
-        ]
-      : []),
-  ];
+    edges.length === 0 &&
+      workloads > 1 &&
+      'Addresses that are set in code or in Secrets cannot be seen. Declare them with dependsOn.',
+  );
   const next = isRepository
     ? 'Nothing counts until it is merged: review it, commit it on a branch and open a pull request.'
     : 'To make this folder an operations repository: pullcord init';
@@ -98,11 +99,4 @@ export function describeDiscovery(
       : `${written ? 'Added' : 'Would add'} ${added.join(', ')} to ${files.join(' and ')}.`,
     files.length > 0 && written && `See it with: pullcord graph\n${next}`,
   ]);
-}
-
-interface Outcome {
-  files: string[];
-  notes: string[];
-  written: boolean;
-  isRepository: boolean;
 }

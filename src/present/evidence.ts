@@ -1,5 +1,6 @@
-import type { Diagnosis, Hypothesis } from '../core/api/v1/diagnosis.ts';
+import type { Diagnosis, Evidence, Hypothesis } from '../core/api/v1/diagnosis.ts';
 import type { Observation } from '../core/api/v1/observation.ts';
+import { present } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { readObservation } from '../core/evidence/results.ts';
@@ -29,20 +30,19 @@ export function chart(name: string, { values, unit, step }: Series, style: Style
   return `${style.code(sparkline(shown))}\n${style.text(change)}`;
 }
 
-function citations({ evidence }: Hypothesis, observations: Observation[], style: Style): string {
-  return list(
-    evidence.slice(0, 12).map(({ handle, shows }) => {
-      const query =
-        observations.find((observation) => observation.handle === handle)?.query ?? handle;
-      return `${style.text(truncate(shows, 240))}\n  ${style.code(truncate(query, 600))}`;
-    }),
-  );
+/** What a person would run to see what a handle stands for. */
+export function queryOf(handle: string, observations: Observation[]): string {
+  return observations.find((found) => found.handle === handle)?.query ?? handle;
 }
 
-function otherCause(
-  { failureClass, service, confidence, evidence, against = [] }: Hypothesis,
-  style: Style,
-): string {
+function citations({ evidence }: Hypothesis, observations: Observation[], style: Style): string {
+  const line = ({ handle, shows }: Evidence): string =>
+    `${style.text(truncate(shows, 240))}\n  ${style.code(truncate(queryOf(handle, observations), 600))}`;
+  return list(evidence.slice(0, 12).map(line));
+}
+
+function otherCause(cause: Hypothesis, style: Style): string {
+  const { failureClass, service, confidence, evidence, against = [] } = cause;
   const shows = truncate(evidence.map((item) => item.shows).join('; '), 240);
   const but = against.length > 0 ? `; but ${truncate(against.join('; '), 240)}` : '';
   return style.text(`${failureClass} in ${service.name} (${confidence}): ${shows}${but}`);
@@ -72,22 +72,19 @@ export function evidenceBlocks(
       : [],
   );
   const causes = others.slice(0, 6).map((other) => otherCause(other, style));
+  if (best && causes.length === 0) causes.push('No other cause showed its signs.');
   const alternatives = (choice?.alternatives ?? []).map((name) => style.code(name));
   const section = (title: string, items: string[]): string | false =>
     items.length > 0 && `${style.strong(title)}\n${list(items.slice(0, 8))}`;
   const plain = (texts: string[]): string[] => texts.map((text) => style.text(truncate(text, 240)));
-  return [
+  return present(
     best && citations(best, observations, style),
     section('Against it', plain(best?.against ?? [])),
     section('Sources that failed', failed),
-    best &&
-      section(
-        'Other causes considered',
-        causes.length > 0 ? causes : ['No other cause showed its signs.'],
-      ),
+    section('Other causes considered', causes),
     section('Other actions that fit', alternatives),
     section('Claims that did not pass the checks', plain(rejected)),
     section('See also', background(observations, style)),
     `${style.strong('Cost')}\n${list([style.text(`${count(observations.length, 'read-only call')}, by the ${reasoner} reasoner`), ...modelLines(model, style)])}`,
-  ].filter((block) => typeof block === 'string');
+  );
 }

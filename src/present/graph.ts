@@ -1,3 +1,4 @@
+import { groupBy } from '../core/base/lists.ts';
 import type { Tie } from '../core/config/edges.ts';
 import {
   edgesAlong,
@@ -8,8 +9,8 @@ import {
 } from '../core/config/graph.ts';
 import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
-import { mermaid } from './mermaid.ts';
-import { blocks, type Style } from './style.ts';
+import { mermaid, type Drawing } from './mermaid.ts';
+import { blocks, indented, type Style } from './style.ts';
 
 /** The whole graph, or the part of it around one service. */
 export interface GraphView {
@@ -22,7 +23,7 @@ export interface GraphView {
 }
 
 function section(title: string, rows: string[][], style: Style): string | false {
-  return rows.length > 0 && `${style.heading(title)}\n${columns(rows).replace(/^/gm, '  ')}`;
+  return rows.length > 0 && `${style.heading(title)}\n${indented(columns(rows))}`;
 }
 
 function sourceOf({ source, confidence, via }: SourcedEdge): string {
@@ -30,10 +31,8 @@ function sourceOf({ source, confidence, via }: SourcedEdge): string {
 }
 
 function tieRows(ties: Tie[]): string[][] {
-  const users = new Map<string, string[]>();
-  for (const { kind, name, service } of ties)
-    users.set(`${kind} ${name}`, [...(users.get(`${kind} ${name}`) ?? []), service]);
-  return [...users].map(([thing, services]) => [thing, services.join(', ')]);
+  const users = groupBy(ties, ({ kind, name }) => `${kind} ${name}`);
+  return [...users].map(([thing, own]) => [thing, own.map(({ service }) => service).join(', ')]);
 }
 
 export function describeGraph(view: GraphView, style: Style): string {
@@ -41,29 +40,20 @@ export function describeGraph(view: GraphView, style: Style): string {
   const tied = section('Ties that are not calls', tieRows(ties), style);
   if (service === undefined) {
     const joined = new Set(edges.flatMap(({ from, to }) => [from, to]));
-    const alone = services.filter((name) => !joined.has(name));
+    const calls = edges.map((edge) => [edge.from, '→', edge.to, sourceOf(edge)]);
+    const alone = services.filter((name) => !joined.has(name)).map((name) => [name]);
     return blocks([
       `${count(services.length, 'service')} and ${count(edges.length, 'call')}.`,
-      section(
-        'Calls',
-        edges.map((edge) => [edge.from, '→', edge.to, sourceOf(edge)]),
-        style,
-      ),
-      section(
-        'With no known calls',
-        alone.map((name) => [name]),
-        style,
-      ),
+      section('Calls', calls, style),
+      section('With no known calls', alone, style),
       tied,
     ]);
   }
   const byKey = new Map(edges.map((edge) => [keyOf(edge), edge]));
   const row = ({ service: name, path }: Reached): string[] => {
     const [direct, ...rest] = edgesAlong(path).flatMap((edge) => byKey.get(keyOf(edge)) ?? []);
-    return [
-      name,
-      direct && rest.length === 0 ? `directly (${sourceOf(direct)})` : path.join(' → '),
-    ];
+    const how = direct && rest.length === 0 ? `directly (${sourceOf(direct)})` : path.join(' → ');
+    return [name, how];
   };
   return blocks([
     section(`What depends on ${service}`, dependents.map(row), style) ||
@@ -75,11 +65,9 @@ export function describeGraph(view: GraphView, style: Style): string {
 }
 
 export function drawGraph({ service, services, edges }: GraphView): string {
-  return mermaid(
-    {
-      nodes: services.map((name) => ({ name, marked: name === service })),
-      links: edges.map((edge) => ({ ...edge, kind: isDoubtful(edge) ? 'loose' : undefined })),
-    },
-    'LR',
-  );
+  const drawing: Drawing = {
+    nodes: services.map((name) => ({ name, marked: name === service })),
+    links: edges.map((edge) => ({ ...edge, kind: isDoubtful(edge) ? 'loose' : undefined })),
+  };
+  return mermaid(drawing, 'LR');
 }

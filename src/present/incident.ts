@@ -1,14 +1,19 @@
-import { truncate } from '../core/base/text.ts';
+import type { Outcome, Undo } from '../core/api/v1/execution.ts';
+import { incidentIdOf } from '../core/api/v1/paths.ts';
+import { present, unique } from '../core/base/lists.ts';
+import { named, truncate } from '../core/base/text.ts';
 import { formatTime, type Time } from '../core/base/time.ts';
+import { logins } from '../core/govern/approval.ts';
+import { servicesOf } from '../core/incident/cascade.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
+import { firing, isHeard } from '../core/incident/status.ts';
 import { describeStep } from '../core/verbs/steps.ts';
 import { describeCommand, describeLinked, describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
-import { describeResult } from './progress.ts';
+import { describeEnd } from './progress.ts';
 import { subjectOf } from './pull-request.ts';
-import { scopeOf } from './scope.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
 import { describeVerdict } from './verdict.ts';
 
@@ -16,24 +21,20 @@ type Moment = [Time, string];
 
 function attemptMoments({ diagnosis, execution, outcome, undo }: Attempt): Moment[] {
   const [best] = diagnosis?.hypotheses ?? [];
-  const moments: Moment[] = [];
-  if (diagnosis?.declined) moments.push([diagnosis.at, `Declined: ${diagnosis.declined.reason}`]);
-  if (diagnosis?.choice && best) {
-    moments.push([
-      diagnosis.at,
-      `Diagnosed ${best.failureClass} in ${best.service.name} (${best.confidence}), and chose ${diagnosis.choice.action}`,
-    ]);
-  }
-  if (execution) {
-    const by = execution.approvers.map(({ login }) => login).join(', ') || 'policy';
-    moments.push([
+  const ends = present<Outcome | Undo>(outcome, undo);
+  return present<Moment>(
+    diagnosis?.declined && [diagnosis.at, `Declined: ${diagnosis.declined.reason}`],
+    diagnosis?.choice &&
+      best && [
+        diagnosis.at,
+        `Diagnosed ${best.failureClass} in ${best.service.name} (${best.confidence}), and chose ${diagnosis.choice.action}`,
+      ],
+    execution && [
       execution.at,
-      `Claimed ${describeProposal(execution.proposal)}, approved by ${by}: ${execution.steps.map(describeStep).join('; ')}`,
-    ]);
-  }
-  for (const end of [outcome, undo])
-    if (end) moments.push([end.at, `${describeResult(end.result)}: ${end.reason}`]);
-  return moments;
+      `Claimed ${describeProposal(execution.proposal)}, approved by ${logins(execution.approvers, 'policy')}: ${execution.steps.map(describeStep).join('; ')}`,
+    ],
+    ...ends.map((end): Moment => [end.at, describeEnd(end)]),
+  );
 }
 
 export function timelineOf(incident: Incident): Moment[] {
@@ -51,15 +52,28 @@ export function timelineOf(incident: Incident): Moment[] {
         ? `${what} was silenced`
         : `${what} fired${summary ? `: ${truncate(summary, 200)}` : ''}`;
     });
-    const distinct = [...new Set(lines)];
-    return [
-      ...distinct.slice(0, 5),
-      ...(distinct.length > 5 ? [`And ${distinct.length - 5} more`] : []),
-    ].map((line) => [report.at, line]);
+    const distinct = unique(lines);
+    const more = distinct.length > 5 && `And ${distinct.length - 5} more`;
+    return present(...distinct.slice(0, 5), more).map((line) => [report.at, line]);
   });
   const closed: Moment[] = resolution ? [[resolution.at, 'Closed']] : [];
   if (recovery) closed.unshift([recovery.at, 'Recovered, and left open for its deviation']);
   return [...reports, ...attempts.flatMap(attemptMoments), ...closed].sort(([a], [b]) => a - b);
+}
+
+/** Sentences on what else an incident takes in, and what it repeats. They are not yet escaped. */
+export function scopeOf(incident: Incident): string[] {
+  const { affects = [], recurs } = incident.opening;
+  const others = servicesOf(incident.signals)
+    .map(({ name }) => name)
+    .filter((name) => name !== causeOf(incident)?.name);
+  const silenced = firing(incident).length > 0 && !incident.signals.some(isHeard);
+  return present(
+    others.length > 0 && `It also takes in alerts on: ${named(others, 10)}.`,
+    affects.length > 0 && `Services that use it: ${named(affects, 10)}.`,
+    recurs !== undefined && `It is a recurrence of ${incidentIdOf(recurs)}.`,
+    silenced && 'Its alerts are silenced or inhibited, so nothing new is proposed.',
+  );
 }
 
 export function describeIncident(incident: Incident, style: Style): string {

@@ -1,6 +1,6 @@
 import { INCIDENT_PATH } from '../core/api/v1/paths.ts';
 import type { GitEdit } from '../core/api/v1/step.ts';
-import { truncate } from '../core/base/text.ts';
+import { capitalised, truncate } from '../core/base/text.ts';
 import { reverse } from '../core/edit/edit.ts';
 import { NOTE_TRAILER, STAMP_TRAILER, type Direction } from '../core/edit/stamp.ts';
 import type { Incident } from '../core/incident/fold.ts';
@@ -25,23 +25,17 @@ function shown({ step, direction }: Linked): GitEdit {
   return direction === 'do' ? step : reverse(step);
 }
 
-function subjectOf(linked: Linked): string {
-  const { verb, shows } = linked.step;
-  return `${linked.direction === 'do' ? '' : 'Undo '}${verb} ${shows[0]?.target.name ?? ''} for ${linked.incident.id}`.replace(
-    /^./,
-    (first) => first.toUpperCase(),
-  );
+function subjectOf({ step: { verb, shows }, direction, incident }: Linked): string {
+  const change = `${verb} ${shows[0]?.target.name ?? ''} for ${incident.id}`;
+  return direction === 'do' ? capitalised(change) : `Undo ${change}`;
 }
 
 export function manifestMessage(linked: Linked): Message {
+  const { incident, stamp, note } = linked;
   return {
     subject: subjectOf(linked),
     body: shown(linked).shows.map(describeEdit),
-    trailers: {
-      Incident: linked.incident.id,
-      [STAMP_TRAILER]: linked.stamp,
-      [NOTE_TRAILER]: linked.note,
-    },
+    trailers: { Incident: incident.id, [STAMP_TRAILER]: stamp, [NOTE_TRAILER]: note },
   };
 }
 
@@ -58,14 +52,11 @@ export function linkedPull(
   linked: Linked,
   approved: string | undefined,
 ): { title: string; body: string } {
-  const why =
-    linked.direction === 'do'
-      ? 'This change was approved'
-      : 'This undoes a change that was approved';
+  const change = linked.direction === 'do' ? 'This change' : 'This undoes a change that';
   return {
     title: truncate(inert(subjectOf(linked)), 200),
     body: blocks([
-      `${why}${approved === undefined ? '' : ` in ${approved}`}, for the incident ${markdown.code(linked.incident.id)}.`,
+      `${change} was approved${approved === undefined ? '' : ` in ${approved}`}, for the incident ${markdown.code(linked.incident.id)}.`,
       markdown.diff(diffOf([shown(linked)]).slice(1)),
       "Pullcord merges this as soon as this repository's rules allow. Close it to stop that.",
       `<!-- pullcord:incident ${linked.incident.path} -->`,

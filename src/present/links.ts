@@ -14,7 +14,7 @@ const WORDS: Record<LinkKind, string> = {
   other: 'Link',
 };
 
-/** The addresses that these signals give, by kind. The gravest signal's come first. */
+/** The addresses that these signals give, by kind. The most severe signal's come first. */
 export function addressesOf(signals: Signal[]): Partial<Record<LinkKind, string>> | undefined {
   const found = linksOf([leadSignal({ signals }), ...signals]).flatMap(([kind, text]) => {
     const address = safeAddress(text);

@@ -1,4 +1,5 @@
 import type { ModelUse, Usage } from '../core/api/v1/usage.ts';
+import { present } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { count } from '../core/metrics/measure.ts';
@@ -14,13 +15,10 @@ export function modelLines(use: ModelUse | undefined, style: Style): string[] {
   const { name, checkedBy, used, setback, remark } = use;
   const who = `${style.code(name)}${checkedBy ? `, checked by ${style.code(checkedBy)}` : ''}`;
   const cost = used.steps > 0 || setback ? describeUsage(used) : 'its earlier answer, at no cost';
-  return [
+  return present(
     `${who}: ${cost}`,
-    ...(setback
-      ? [
-          `The built-in diagnosis stands (${setback.code}): ${style.code(truncate(setback.reason, 300))}`,
-        ]
-      : []),
-    ...(remark === undefined ? [] : [`The model said: ${style.code(truncate(remark, 300))}`]),
-  ];
+    setback &&
+      `The built-in diagnosis stands (${setback.code}): ${style.code(truncate(setback.reason, 300))}`,
+    remark !== undefined && `The model said: ${style.code(truncate(remark, 300))}`,
+  );
 }

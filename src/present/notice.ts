@@ -8,7 +8,7 @@ import type { DueNotice, NoticeKind } from '../core/notify/notices.ts';
 import { describeLinked } from './commit-messages.ts';
 import { inert, oneLine } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
-import { describeResult } from './progress.ts';
+import { describeEnd, describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { sentence } from './style.ts';
 import { verdictReason } from './verdict.ts';
@@ -32,17 +32,9 @@ export interface Notice {
   links?: ReturnType<typeof addressesOf>;
 }
 
-function news(
-  {
-    kind,
-    attempt: { diagnosis, execution, outcome, undo },
-    at,
-    link,
-    unopened,
-    refusal,
-  }: DueNotice,
-  offeredAt: Time,
-): string {
+function news(due: DueNotice, offeredAt: Time): string {
+  const { kind, at, link, unopened, refusal } = due;
+  const { diagnosis, execution, outcome, undo } = due.attempt;
   const action = `${diagnosis?.request?.force === undefined ? '' : 'FORCED '}${diagnosis?.choice?.action ?? 'a proposal'}`;
   const ended = kind === 'undo' ? undo : outcome;
   if (kind === 'declined')
@@ -56,7 +48,7 @@ function news(
     return `${action} was merged after that attempt had ended. Outcomes are final, so it does not run`;
   if (kind === 'outcome' && execution && outcome?.verdict === 'deviation')
     return `${action}. ${describeResult(outcome.result)}: ${sentence(outcome.reason)} That deviates from the prediction, since ${verdictReason(execution, outcome)}. The incident stays open until a person resolves it`;
-  if (ended) return `${action}. ${describeResult(ended.result)}: ${ended.reason}`;
+  if (ended) return `${action}. ${describeEnd(ended)}`;
   if (unopened)
     return `Escalating: ${action} has waited ${formatDuration(at - (diagnosis?.at ?? at))} for a place among the open pull requests`;
   return `${kind === 'escalation' ? 'Escalating: ' : ''}${action} has waited ${formatDuration(at - offeredAt)} for review${refused}`;
@@ -70,7 +62,7 @@ export function noticeOf(
   const { environment, service: alerted } = incident.opening;
   const { kind, attempt, at, link, unopened } = occasion;
   const [lead, service] = [leadSignal(incident), causeOf(incident, attempt)];
-  const trouble = `${truncate(lead.name, 120)} on ${placeOf(incident, lead, attempt)} in ${environment} (${incident.id}).`;
+  const subject = `${truncate(lead.name, 120)} on ${placeOf(incident, lead, attempt)} in ${environment} (${incident.id}).`;
   return {
     id: `${incident.id}/${attempt.number}/${kind}${unopened ? '/unopened' : ''}${link ? `/${incident.events.indexOf(link) + 1}` : ''}`,
     kind,
@@ -81,7 +73,7 @@ export function noticeOf(
     alerted: alerted?.name === service?.name ? undefined : alerted?.name,
     forced: attempt.diagnosis?.request?.force === undefined ? undefined : true,
     severity: lead.severity,
-    text: oneLine(`${trouble} ${sentence(truncate(news(occasion, pull?.openedAt ?? at), 1500))}`),
+    text: oneLine(`${subject} ${sentence(truncate(news(occasion, pull?.openedAt ?? at), 1500))}`),
     url: (link ?? pull)?.url,
     links: addressesOf(incident.signals),
   };

@@ -1,14 +1,16 @@
 import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { DiffLine } from '../core/api/v1/step.ts';
+import { present } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
+import { logins } from '../core/govern/approval.ts';
 import { abstained } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
 import { describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';
-import { describeResult } from './progress.ts';
+import { describeEnd } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, markdown, sentence } from './style.ts';
@@ -35,18 +37,17 @@ export function summaryOf(incident: Incident): string[] {
   const { resolution } = incident;
   const [began, recovered] = [beganAt(incident), recoveredAt(incident)];
   const { declined, hypotheses: [cause] = [] } = tellingDiagnosis(incident) ?? {};
-  return [
+  const changed = resolution?.changed ?? [];
+  return present(
     `Began ${formatTime(began)}${recovered === undefined ? '' : `, and its alerts cleared ${formatDuration(Math.max(0, recovered - began))} later`}.`,
     !cause || abstained({ declined, hypotheses: [cause] })
       ? `No cause was established${declined ? `: ${truncate(declined.reason, 500)}` : ''}.`
       : `Cause: ${cause.failureClass} in ${cause.service.name}, with confidence ${cause.confidence}.`,
-    ...(resolution?.changed?.length
-      ? [`Changed before it ended: ${resolution.changed.join('; ')}.`]
-      : []),
+    changed.length > 0 && `Changed before it ended: ${changed.join('; ')}.`,
     resolution
       ? `Closed ${formatTime(resolution.at)}${resolution.by ? `, on the word of ${resolution.by.login}` : ''}.`
       : 'It is still open.',
-  ];
+  );
 }
 
 export function momentsOf(incident: Incident): [string, string][] {
@@ -54,14 +55,9 @@ export function momentsOf(incident: Incident): [string, string][] {
     formatTime(at),
     sentence(truncate(text, 600)),
   ]);
-  const half = MAX_MOMENTS / 2;
-  return all.length <= MAX_MOMENTS
-    ? all
-    : [
-        ...all.slice(0, half),
-        ['…', `${all.length - MAX_MOMENTS} more are in its records.`],
-        ...all.slice(-half),
-      ];
+  const left = all.length - MAX_MOMENTS;
+  if (left <= 0) return all;
+  return all.toSpliced(MAX_MOMENTS / 2, left, ['…', `${left} more are in its records.`]);
 }
 
 export function changesOf({
@@ -73,15 +69,14 @@ export function changesOf({
     const { proposal, approvers, pullRequest, consent } = execution;
     const by =
       approvers.length > 0
-        ? `approved by ${approvers.map(({ login }) => login).join(', ')}`
+        ? `approved by ${logins(approvers)}`
         : 'allowed by policy to merge by itself';
-    const lines = [
+    const lines = present(
       `Pull request ${pullRequest}, ${by}, and merged by ${consent.merge?.by.login ?? 'nobody'}.`,
-      ...(proposal.forced === undefined ? [] : [sentence(`Forced: ${proposal.forced}`)]),
-      ...[outcome, undo].flatMap((end) =>
-        end ? sentence(`${describeResult(end.result)}: ${end.reason}`) : [],
-      ),
-    ];
+      proposal.forced !== undefined && `Forced: ${proposal.forced}`,
+      outcome && describeEnd(outcome),
+      undo && describeEnd(undo),
+    ).map(sentence);
     return { attempt, title: describeProposal(proposal), diff: diffOf(execution.steps), lines };
   });
 }

@@ -1,7 +1,8 @@
 import { wordsFor } from '../core/api/v1/fields.ts';
 import type { Disturbed, Forecast, Prediction } from '../core/api/v1/prediction.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
-import { truncate } from '../core/base/text.ts';
+import { present } from '../core/base/lists.ts';
+import { named, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { edgesAlong, keyOf } from '../core/config/graph.ts';
 import { count, describeCriterion, formatValue } from '../core/metrics/measure.ts';
@@ -20,12 +21,6 @@ const ADJUSTED_FOR = {
   dependencies: 'trouble in what it calls',
   'track-record': 'its track record',
 };
-
-/** Some names, and how many more there are. */
-export function named(items: string[], limit = MAX_NAMED): string {
-  const more = items.length > limit ? ` and ${items.length - limit} more` : '';
-  return `${items.slice(0, limit).join(', ')}${more}`;
-}
 
 function forecastLine({ success, prediction: { forecast } }: Proposal): string {
   if (!forecast) return 'No forecast: the catalog gives none for this action.';
@@ -53,13 +48,10 @@ function podsLine({ pods }: Prediction, style: Style): string {
   return `${change} ${least < ready ? `Ready pods may fall from ${ready} to ${least}.` : 'Capacity holds meanwhile.'}`;
 }
 
-function limitLines(
-  { pods, budget, quota }: Prediction,
-  style: Style,
-): (string | false | undefined)[] {
+function limitLines({ pods, budget, quota }: Prediction, style: Style): string[] {
   const { before, after, replaced, ready, least, blocked } = pods;
   const name = (of: { name: string }): string => style.code(truncate(of.name, 80));
-  return [
+  return present(
     budget &&
       (replaced > 0 || after < before) &&
       (least >= budget.needs
@@ -68,7 +60,7 @@ function limitLines(
     quota &&
       (replaced > 0 || after > before) &&
       `Quota ${name(quota)} has room for ${count(quota.room, 'more pod')} (${style.text(truncate(quota.resource, 80))})${blocked > 0 ? `, so ${style.strong(`${count(blocked, 'pod')} will not start`)}` : ''}.`,
-  ];
+  );
 }
 
 function reach({ as, path }: Disturbed): string {
@@ -84,7 +76,7 @@ function disturbedLine({ disturbed, pods }: Prediction, style: Style): string {
     return `${style.strong(each.service)}${notes && ` (${style.text(notes)})`}`;
   });
   const failing = losesCapacity(pods) && disturbed.some(({ as }) => as === 'caller');
-  return `May be disturbed: ${named(names)}.${failing ? ' Calls may fail meanwhile.' : ''}`;
+  return `May be disturbed: ${named(names, MAX_NAMED)}.${failing ? ' Calls may fail meanwhile.' : ''}`;
 }
 
 function recordLine({ action, service, prediction: { record } }: Proposal): string {
@@ -139,3 +131,4 @@ export function describePrediction(proposal: Proposal, style: Style): string {
     disturbed.length > 0 && style.drawing(drawingOf(proposal)),
   ]);
 }
+export { named };

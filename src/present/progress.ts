@@ -34,6 +34,10 @@ export function describeResult(result: Result | Undo['result']): string {
   return wordsFor(result, RESULT_WORDS);
 }
 
+export function describeEnd({ result, reason }: Outcome | Undo): string {
+  return `${describeResult(result)}: ${reason}`;
+}
+
 function resultLine({ result, reason }: Outcome | Undo, style: Style): string {
   return `${style.strong(`${describeResult(result)}:`)} ${style.text(sentence(truncate(reason, 1500)))}`;
 }

@@ -2,17 +2,18 @@ import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { Execution } from '../core/api/v1/execution.ts';
 import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
+import { present } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Policy } from '../core/config/policy.ts';
 import { reverse } from '../core/edit/edit.ts';
 import { findData, resultsOf } from '../core/evidence/results.ts';
-import { requirementOf } from '../core/govern/approval.ts';
+import { namesOf, requirementOf } from '../core/govern/approval.ts';
 import { expiryOf } from '../core/govern/policy.ts';
 import { sameService } from '../core/incident/cascade.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { beganAt, leadSignal } from '../core/incident/status.ts';
+import { beganAt, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import { count } from '../core/metrics/measure.ts';
 import { undoMeans } from '../core/verbs/steps.ts';
@@ -24,7 +25,7 @@ import { diffOf, reversibility } from './steps.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
 
 /** What a fix's pull request is written from. */
-export interface PullContent {
+interface PullContent {
   incident: Incident;
   diagnosis: Diagnosis;
   proposal: Proposal;
@@ -52,26 +53,16 @@ export function placeOf(
     : nameOf(incident, service);
 }
 
-/** The incident as the diagnosis saw it, so that later alerts do not reword what is under review. */
-function signalsWhenDiagnosed({ incident, diagnosis }: PullContent): Signal[] {
-  const reports = [incident.opening, ...incident.events.slice(0, diagnosis.eventsSeen)];
-  const signals = reports.flatMap((report) => ('signals' in report ? report.signals : []));
-  return [...new Map(signals.map((signal) => [signal.fingerprint, signal])).values()];
-}
-
-function leadWhenDiagnosed(content: PullContent): Signal {
-  return leadSignal({ signals: signalsWhenDiagnosed(content) });
+/** As the diagnosis saw it, so that later alerts do not reword what is under review. */
+function leadWhenDiagnosed({ incident, diagnosis }: PullContent): Signal {
+  return leadSignal({ signals: signalsSeenBy(incident, diagnosis) });
 }
 
 export function pullTitle(content: PullContent): string {
   const { action, service, environment, mode, forced } = content.proposal;
   const marks = `${forced === undefined ? '' : 'FORCED: '}${mode === 'dry-run' ? 'Dry run: ' : ''}`;
-  return truncate(
-    inert(
-      `${marks}${action} on ${service.name} in ${environment}, for ${leadWhenDiagnosed(content).name}`,
-    ),
-    200,
-  );
+  const title = `${marks}${action} on ${service.name} in ${environment}, for ${leadWhenDiagnosed(content).name}`;
+  return truncate(inert(title), 200);
 }
 
 function describeProblem(content: PullContent, style: Style): string {
@@ -79,22 +70,17 @@ function describeProblem(content: PullContent, style: Style): string {
   const lead = leadWhenDiagnosed(content);
   const { name, summary } = lead;
   const { observations } = diagnosis;
-  const charted = [
-    proposal.success.query?.name,
-    ...resultsOf(observations, 'query').map(({ arguments: { query } }) => query),
-  ].flatMap((query) => {
-    const data =
-      query === undefined
-        ? undefined
-        : findData(observations, 'query', { ...proposal.service.workload, query });
-    return query !== undefined && data ? chart(query, data, style) : [];
+  const asked = resultsOf(observations, 'query').map(({ arguments: { query } }) => query);
+  const charted = present(proposal.success.query?.name, ...asked).flatMap((query) => {
+    const data = findData(observations, 'query', { ...proposal.service.workload, query });
+    return data ? chart(query, data, style) : [];
   });
   const sign = diagnosis.hypotheses[0]?.evidence.find(
     ({ handle }) => !handle.startsWith('alerts:'),
   );
   return blocks([
     `${style.strong(`${truncate(name, 120)} on ${nameOf(incident, lead.service ?? incident.opening.service)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,
-    describeLinks(signalsWhenDiagnosed(content), style),
+    describeLinks(signalsSeenBy(incident, diagnosis), style),
     charted[0],
     `Likely cause: ${style.strong(proposal.failureClass)} in ${style.text(proposal.service.name)}, confidence ${proposal.confidence}${sign ? `\nWhy: ${style.text(sentence(truncate(sign.shows, 240)))}` : ''}`,
   ]);
@@ -102,27 +88,18 @@ function describeProblem(content: PullContent, style: Style): string {
 
 function approvalsNeeded({ proposal, policy }: PullContent, style: Style): string {
   const { count: needed, singleOperator, only, breakGlass } = requirementOf(proposal, policy);
-  const people = (breakGlass ? [breakGlass] : only).flatMap(({ users, teams }) => [
-    ...users,
-    ...teams,
-  ]);
+  const people = namesOf(breakGlass ? [breakGlass] : only);
   const from = people.length > 0 ? `, from ${style.text(truncate(people.join(', '), 240))}` : '';
   if (breakGlass) return `Needs a break-glass approval${from}.`;
   if (needed === 0) return 'Policy lets it merge by itself once its checks pass.';
-  return singleOperator
-    ? from
-      ? `The merge is the approval${from}.`
-      : 'Your merge is the approval.'
-    : `Needs ${count(needed, 'approval')}${from}.`;
+  if (!singleOperator) return `Needs ${count(needed, 'approval')}${from}.`;
+  return from ? `The merge is the approval${from}.` : 'Your merge is the approval.';
 }
 
 function describeTerms(content: PullContent, style: Style): string {
   const { mode, environment, blast, steps, onMiss, requestedBy } = content.proposal;
   const restores = steps.some((step) => undoMeans(step) === 'restores');
-  const miss =
-    onMiss === 'undo'
-      ? 'If it does not help, it is undone by itself.'
-      : 'If it does not help, it stays.';
+  const miss = `If it does not help, it ${onMiss === 'undo' ? 'is undone by itself' : 'stays'}.`;
   return list([
     requestedBy && `Asked for by ${style.code(requestedBy.login)}.`,
     mode === 'live'

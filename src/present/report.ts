@@ -1,3 +1,4 @@
+import { sum } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Report, Spread } from '../core/learn/report.ts';
@@ -12,10 +13,9 @@ export interface Section {
   title: string;
   /** Said when there are no rows. */
   empty: string;
-  head: string[];
+  /** Left out where the rows are sentences, which no table can hold on a narrow screen. */
+  head?: string[];
   rows: Cell[][];
-  /** Its rows are sentences, which no table can hold on a narrow screen. */
-  prose?: boolean;
 }
 
 export function cellText(cell: Cell): string {
@@ -26,11 +26,9 @@ export function cellText(cell: Cell): string {
 }
 
 function spreadRow(name: string, { count, median, slowest }: Spread): Cell[] {
-  return [
-    name,
-    ...[median, slowest].map((time) => (time === null ? 'unmeasured' : formatDuration(time))),
-    String(count),
-  ];
+  const shown = (time: Spread['median']): string =>
+    time === null ? 'unmeasured' : formatDuration(time);
+  return [name, shown(median), shown(slowest), String(count)];
 }
 
 function whatChanged({ recovered, changed }: Report['shadow'][number]): string {
@@ -46,18 +44,11 @@ export function reportSpan({ from, to, incidents }: Report): string {
 }
 
 /** The terminal and the page show the same sections. */
-export function sectionsOf({
-  times,
-  actions,
-  declines,
-  confidence,
-  predictions,
-  models,
-  shadow,
-  gaps,
-}: Report): Section[] {
+export function sectionsOf(report: Report): Section[] {
+  const { times, actions, declines, confidence, predictions, models, shadow, gaps } = report;
   const judged = predictions.match + predictions.partial + predictions.deviation;
-  const declined = declines.reduce((sum, { count }) => sum + count, 0);
+  const declined = sum(declines.map(({ count }) => count));
+  const verdicts = judged === 0 ? [] : Object.entries(predictions);
   return [
     {
       title: 'Time',
@@ -99,13 +90,7 @@ export function sectionsOf({
       title: 'Predictions',
       empty: 'None has been judged.',
       head: ['Verdict', 'Share'],
-      rows:
-        judged === 0
-          ? []
-          : Object.entries(predictions).map(([verdict, part]) => [
-              verdict,
-              { part, whole: judged },
-            ]),
+      rows: verdicts.map(([verdict, part]) => [verdict, { part, whole: judged }]),
     },
     {
       title: 'Model use',
@@ -121,8 +106,6 @@ export function sectionsOf({
     {
       title: 'What Pullcord would have done',
       empty: 'It has no proposal that did not run.',
-      head: [],
-      prose: true,
       rows: shadow.map((row) => [
         row.incident,
         `${row.action} on ${row.service} (${row.ended}). ${truncate(whatChanged(row), 500)}`,
@@ -131,20 +114,18 @@ export function sectionsOf({
     {
       title: 'What it cannot act on yet',
       empty: 'Nothing is known to be out of reach.',
-      head: [],
-      prose: true,
       rows: gaps.map(({ service, why }) => [service, truncate(why, 500)]),
     },
   ];
 }
 
 export function describeReport(report: Report, style: Style): string {
-  const body = ({ empty, head, rows, prose }: Section): string => {
+  const body = ({ empty, head, rows }: Section): string => {
     const texts = rows.map((row) => row.map(cellText));
     if (texts.length === 0) return empty;
-    return prose
-      ? list(texts.map(([name = '', text = '']) => `${style.code(name)} ${style.text(text)}`))
-      : columns([head, ...texts.map((row) => row.map((cell) => style.text(cell)))]);
+    return head
+      ? columns([head, ...texts.map((row) => row.map((cell) => style.text(cell)))])
+      : list(texts.map(([name = '', text = '']) => `${style.code(name)} ${style.text(text)}`));
   };
   return blocks([
     reportSpan(report),

@@ -1,6 +1,7 @@
 import { truncate } from '../core/base/text.ts';
 import { formatTime, type Time } from '../core/base/time.ts';
 import type { Config, LoadedConfig } from '../core/config/config.ts';
+import type { Drop } from '../core/detect/drops.ts';
 import type { SourceHealth } from '../core/detect/health.ts';
 import { phaseOf, type Incident } from '../core/incident/fold.ts';
 import {
@@ -12,11 +13,10 @@ import {
   worstFirst,
 } from '../core/incident/status.ts';
 import { describeProposal } from './commit-messages.ts';
+import { scopeOf } from './incident.ts';
 import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { waitingNote } from './rules.ts';
-import { scopeOf } from './scope.ts';
-import { describeSource } from './sources.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
 import { deviationNote } from './verdict.ts';
 
@@ -64,15 +64,38 @@ export interface Overview {
   now: Time;
 }
 
+const WHY_DROPPED: Record<Drop['reason'], string> = {
+  heartbeat: 'as heartbeats',
+  datasource: 'since Grafana could not evaluate their rules',
+  match: 'by the matcher',
+  namespace: 'for a namespace that is not watched',
+};
+
+/** `steady` leaves out what changes at every look, for a page that is rewritten when its text changes. */
+function describeSource(source: SourceHealth, style: Style, steady = false): string {
+  const { name, cursor, lastSuccess, lastError, failing, counts, dropped = [] } = source;
+  const moving = !steady || failing;
+  const when = lastError && !(steady && failing) ? ` at ${formatTime(lastError.at)}` : '';
+  const parts = [
+    failing ? 'Failing' : 'Working',
+    moving && lastSuccess !== undefined && `Last success at ${formatTime(lastSuccess)}`,
+    !steady && cursor !== undefined && `Cursor: ${truncate(cursor, 200)}`,
+    lastError && `Last error${when}: ${truncate(lastError.reason, 300)}`,
+    ...Object.entries(counts).map(([noun, total]) => `${noun}: ${total}`),
+    ...dropped.map(({ reason, matcher = '', total }) =>
+      `Dropped ${steady ? 'some' : total} ${WHY_DROPPED[reason]} ${truncate(matcher, 200)}`.trim(),
+    ),
+  ];
+  const text = parts.flatMap((part) => (part ? sentence(part) : [])).join(' ');
+  return `${style.code(name)} ${style.text(text)}`;
+}
+
 function modes({ policies }: Config, style: Style): string[] {
   return [...policies].map(([environment, { live }]) => {
     const granted = live[environment] ?? [];
-    const mode =
-      granted === 'all'
-        ? 'live'
-        : granted.length > 0
-          ? `live for ${granted.join(', ')}, and a dry run for the rest`
-          : 'dry run';
+    if (granted === 'all') return `${style.strong(environment)}: live.`;
+    const partly = `live for ${granted.join(', ')}, and a dry run for the rest`;
+    const mode = granted.length > 0 ? partly : 'dry run';
     return `${style.strong(environment)}: ${style.text(truncate(mode, 500))}.`;
   });
 }
@@ -94,7 +117,7 @@ function rulesBlock(rules: LoadedConfig, style: Style): string {
   const held =
     rules.waiting &&
     `${style.strong('A change of rules skipped review.')} ${style.text(truncate(waitingNote(rules.waiting), 1000))}`;
-  return list([...shown, killSwitch, ...(held ? [held] : [])]);
+  return list([...shown, killSwitch, held]);
 }
 
 function incidentLine(incident: Incident, { pulls, now }: Overview, style: Style): string {
@@ -109,8 +132,8 @@ function incidentLine(incident: Incident, { pulls, now }: Overview, style: Style
   ].filter(Boolean);
   const lead = leadSignal(incident);
   const what = `${truncate(lead.name, 80)} (${lead.severity}) on ${placeOf(incident, lead)} in ${incident.opening.environment}, since ${formatTime(beganAt(incident))}.`;
-  const standing = [sentence(truncate(statusOf(incident, pull), 300)), ...notes].join(' ');
-  return `${style.code(incident.id)} ${style.text(what)}\n  ${style.text(standing)}${pull === undefined ? '' : ` ${style.pull(pull)}`}`;
+  const summary = [sentence(truncate(statusOf(incident, pull), 300)), ...notes].join(' ');
+  return `${style.code(incident.id)} ${style.text(what)}\n  ${style.text(summary)}${pull === undefined ? '' : ` ${style.pull(pull)}`}`;
 }
 
 /** The newest failure of each tool that an open incident's last diagnosis could not use. */
@@ -126,23 +149,23 @@ function failedSources(incidents: Incident[]): string[] {
   return [...new Map(failures).values()];
 }
 
-/** The mode, the kill switch, what is sick, and the open incidents, worst first. `room` is in characters. */
+/** The mode, the kill switch, what is failing, and the open incidents, worst first. `room` is in characters. */
 export function describeOverview(overview: Overview, style: Style, room = Infinity): string {
   const { rules, incidents, troubles, sources = [], steady } = overview;
   const described = (failing: boolean): string[] =>
     sources
       .filter((source) => source.failing === failing)
       .map((source) => describeSource(source, style, steady));
-  const sick = [...failedSources(incidents), ...troubles].map((trouble) =>
-    style.text(truncate(trouble, 300)),
+  const faults = [...failedSources(incidents), ...troubles].map((fault) =>
+    style.text(truncate(fault, 300)),
   );
-  sick.push(...described(true));
+  faults.push(...described(true));
   const working = within(room / 10, described(false));
   const foot = blocks([working.length > 0 && style.heading('Sources'), list(working)]);
   const head = blocks([
     rulesBlock(rules, style),
-    sick.length > 0 && style.heading('Needs attention'),
-    list(within(room / 10, sick)),
+    faults.length > 0 && style.heading('Needs attention'),
+    list(within(room / 10, faults)),
     style.heading('Open incidents'),
   ]);
   const lines = within(

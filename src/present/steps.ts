@@ -23,11 +23,9 @@ function editDiff(edit: ClusterEdit): DiffLine[] {
 }
 
 function execDiff({ target, container, argv, timeout, reverse }: Exec): DiffLine[] {
+  const where = `In one pod of ${describeRef(target)}, container ${container}`;
   return [
-    {
-      sign: ' ',
-      text: `In one pod of ${describeRef(target)}, container ${container}, for up to ${formatDuration(timeout)}`,
-    },
+    { sign: ' ', text: `${where}, for up to ${formatDuration(timeout)}` },
     { sign: '+', text: commandLine(argv) },
     { sign: ' ', text: reverse ? `Its reverse: ${commandLine(reverse)}` : 'It has no reverse.' },
   ];
@@ -43,12 +41,9 @@ export function diffOf(steps: Step[]): DiffLine[] {
   const shown = lines
     .slice(0, MAX_DIFF_LINES)
     .map(({ sign, text }) => ({ sign, text: truncate(text, 300) }));
-  return lines.length > shown.length
-    ? [
-        ...shown,
-        { sign: ' ', text: `${lines.length - shown.length} more lines are in proposal.yaml` },
-      ]
-    : shown;
+  const left = lines.length - shown.length;
+  if (left > 0) shown.push({ sign: ' ', text: `${left} more lines are in proposal.yaml` });
+  return shown;
 }
 
 export function reversibility(steps: Step[]): string {

@@ -55,10 +55,8 @@ export const markdown: Style = {
     return `${fence}diff\n${body}\n${fence}`;
   },
   table(head, rows) {
-    const [first, ...rest] = [head, ...rows].map(
-      (row) => `| ${row.map(markdownText).join(' | ')} |`,
-    );
-    return [first, '| --- | --- |', ...rest].join('\n');
+    const line = (row: string[]): string => `| ${row.map(markdownText).join(' | ')} |`;
+    return [line(head), '| --- | --- |', ...rows.map(line)].join('\n');
   },
   drawing: (drawing) =>
     `\`\`\`mermaid\n${COMPACT}\n${mermaid(drawing, narrowDirection(drawing))}\n\`\`\``,
@@ -81,10 +79,7 @@ export function terminal(colour: boolean): Style {
     command: (verb, incident, words) => cyan(oneLine(`pullcord ${verb} ${incident} ${words}`)),
     diff: (lines) =>
       lines.map((line) => `  ${paint[line.sign](diffLine(line, oneLine))}`).join('\n'),
-    table: (head, rows) =>
-      columns([head, ...rows])
-        .replace(/^.*/, bold)
-        .replace(/^/gm, '  '),
+    table: (head, rows) => indented(columns([head, ...rows]).replace(/^.*/, bold)),
     drawing: () => '',
     fold: (summary, blocks) => [heading(summary), ...blocks].join('\n\n'),
   };
@@ -106,6 +101,10 @@ export function within(
   // Each also takes a bullet and a line's end.
   const kept = items.filter(({ length }) => (used += length + 3) <= room);
   return kept.length === items.length ? kept : [...kept, more(items.length - kept.length)];
+}
+
+export function indented(text: string): string {
+  return text.replace(/^/gm, '  ');
 }
 
 export function blocks(items: Maybe[]): string {

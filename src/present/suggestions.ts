@@ -2,12 +2,14 @@ import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { Execution } from '../core/api/v1/execution.ts';
 import { incidentIdOf, incidentPathOf } from '../core/api/v1/paths.ts';
 import type { Run } from '../core/api/v1/prediction.ts';
+import { unique } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Granted } from '../core/govern/grants.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { count, describeCriterion } from '../core/metrics/measure.ts';
 import { inert } from './escape.ts';
+import { queryOf } from './evidence.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, markdown } from './style.ts';
 
@@ -61,9 +63,9 @@ export function runbookDraft(
   { proposal, steps }: Execution,
 ): string {
   const { failureClass, service, action, success } = proposal;
-  const alerts = [...new Set(incident.signals.map(({ name }) => truncate(name, 120)))].slice(0, 10);
+  const alerts = unique(incident.signals.map(({ name }) => truncate(name, 120))).slice(0, 10);
   const signs = (hypotheses[0]?.evidence ?? []).map(({ handle, shows }) => {
-    const query = observations.find((found) => found.handle === handle)?.query ?? handle;
+    const query = queryOf(handle, observations);
     return `${markdown.code(truncate(query, 600))} showed: ${markdown.text(truncate(shows, 300))}`;
   });
   const document = blocks([

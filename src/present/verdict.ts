@@ -1,10 +1,9 @@
 import type { Execution, Outcome } from '../core/api/v1/execution.ts';
-import { truncate } from '../core/base/text.ts';
+import { capitalised, named, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { describeCriterion, formatValue, measureName } from '../core/metrics/measure.ts';
 import { differencesOf, openDeviation } from '../core/predict/verdict.ts';
-import { named } from './prediction.ts';
 import { blocks, type Style } from './style.ts';
 
 /** Why the verdict is what it is, to follow its name. */
@@ -13,7 +12,13 @@ export function verdictReason(execution: Execution, outcome: Outcome): string {
   const reasons = [
     missed && 'it did not help',
     unforeseen.length > 0 &&
-      `trouble began in ${truncate(named(unforeseen.map(({ service }) => service)), 300)}, which was not predicted`,
+      `trouble began in ${truncate(
+        named(
+          unforeseen.map(({ service }) => service),
+          8,
+        ),
+        300,
+      )}, which was not predicted`,
     !missed && short && 'it helped less than predicted',
     late && 'it took longer than forecast',
     !missed && uncleared.length > 0 && `${truncate(named(uncleared, 4), 300)} had not cleared`,
@@ -49,6 +54,8 @@ export function verdictRows(
     `Clears: ${named(clears, 4)}`,
     firing.length > 0 ? `Not yet cleared: ${named(firing, 4)}` : 'Cleared',
   ];
+  const expected = disturbed.map(({ service }) => service);
+  const seen = troubled.map(({ service, alert }) => `${service} (${alert})`);
   return [
     [
       forecast?.value === undefined ? describeCriterion(success) : value(forecast.value),
@@ -59,20 +66,7 @@ export function verdictRows(
       took === undefined ? 'Not seen to recover' : `After ${formatDuration(took)}`,
     ],
     ...(clears.length > 0 ? [alerts] : []),
-    [
-      `May disturb: ${
-        named(
-          disturbed.map(({ service }) => service),
-          4,
-        ) || 'nothing'
-      }`,
-      `New alerts: ${
-        named(
-          troubled.map(({ service, alert }) => `${service} (${alert})`),
-          4,
-        ) || 'none'
-      }`,
-    ],
+    [`May disturb: ${named(expected, 4) || 'nothing'}`, `New alerts: ${named(seen, 4) || 'none'}`],
   ];
 }
 
@@ -86,7 +80,7 @@ export function describeVerdict(
   if (!execution || !outcome?.verdict) return undefined;
   const waits = outcome.verdict === 'deviation' && incident && openDeviation(incident);
   return blocks([
-    `${style.strong(`Against the prediction: ${outcome.verdict}.`)} ${style.text(`${verdictReason(execution, outcome).replace(/^./, (first) => first.toUpperCase())}.`)}`,
+    `${style.strong(`Against the prediction: ${outcome.verdict}.`)} ${style.text(`${capitalised(verdictReason(execution, outcome))}.`)}`,
     style.table(
       ['Predicted', 'Observed'],
       verdictRows(execution, outcome).map((row) => row.map((cell) => truncate(cell, 300))),

@@ -4,6 +4,7 @@ import { resultsOf } from '../../core/evidence/results.ts';
 import type { Series } from '../../core/evidence/series.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import { formatValue } from '../../core/metrics/measure.ts';
+import { queryOf } from '../evidence.ts';
 import {
   changesOf,
   momentsOf,
@@ -71,11 +72,7 @@ function evidence({ hypotheses, observations }: Diagnosis): Part {
     .map(({ failureClass, service, confidence, evidence, against = [] }) => {
       const items = evidence.map(
         ({ handle, shows }) =>
-          html`<li>
-            ${shows}<br /><code
-              >${observations.find((found) => found.handle === handle)?.query ?? handle}</code
-            >
-          </li>`,
+          html`<li>${shows}<br /><code>${queryOf(handle, observations)}</code></li>`,
       );
       return html`<h3>${failureClass} in ${service.name}, ${confidence}</h3>
         <ul>

@@ -9,15 +9,12 @@ function cellOf(cell: Cell): Part {
     </svg>`;
 }
 
-function bodyOf({ empty, head, rows, prose }: Section): Part {
+function bodyOf({ empty, head, rows }: Section): Part {
   if (rows.length === 0) return html`<p>${empty}</p>`;
-  if (!prose)
-    return table(
-      head,
-      rows.map((row) => row.map(cellOf)),
-    );
+  const cells = rows.map((row) => row.map(cellOf));
+  if (head) return table(head, cells);
   return html`<ul>
-    ${rows.map(([name = '', text = '']) => html`<li><code>${cellText(name)}</code> ${cellText(text)}</li>`)}
+    ${cells.map(([name, text]) => html`<li><code>${name}</code> ${text}</li>`)}
   </ul>`;
 }
 
