@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
 import { SimulatedCluster } from '../src/adapters/simulated/cluster.ts';
-import { SimulatedTelemetry } from '../src/adapters/simulated/telemetry.ts';
+import { simulatedTelemetry } from '../src/adapters/simulated/telemetry.ts';
 import { PACKAGE_ROOT } from '../src/commands/package.ts';
 import { readConfigFiles } from '../src/commands/validate.ts';
 import { UserError } from '../src/core/base/errors.ts';
@@ -198,7 +198,7 @@ export const benchmark: Benchmark = {
     let wrongIfRenamed = 0;
     for (const setting of settings) {
       const clock = new SimulatedClock(0);
-      const locator = alertLocator(clusterIn(setting), new SimulatedTelemetry(clock, {}), clock);
+      const locator = alertLocator(clusterIn(setting), simulatedTelemetry(clock, {}), clock);
       const search = locator(loaded.config, 'production');
       const tally = { right: 0, unmatched: 0, dropped: 0, wrong: 0 };
       for (const rule of rules) {

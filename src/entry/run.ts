@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectCluster } from '../adapters/kubernetes/cluster.ts';
-import { clusterTime } from '../adapters/kubernetes/time.ts';
+import { clusterTime, connectCluster } from '../adapters/kubernetes/cluster.ts';
 import { CONTENT_TYPE, openMetrics, type Metrics } from '../adapters/metrics/metrics.ts';
 import { httpNotifier } from '../adapters/notify/http.ts';
 import { systemClock as clock } from '../adapters/system/clock.ts';

@@ -15,8 +15,7 @@ export const TAKEOVER = "takeover with the model's limit spent";
 export function addFlood(world) {
   const { clock } = world;
   const alerts = [];
-  const send = (status, sent) =>
-    world.deliverAlerts({ status, groupLabels: { alertname: 'Noise' }, alerts: sent }, 0);
+  const send = (status, sent) => world.deliverAlerts({ status, alerts: sent }, 0);
   function next() {
     if (world.isCalm) {
       const endsAt = toInstant(clock.now());

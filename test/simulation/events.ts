@@ -25,7 +25,7 @@ export function addEvents(world) {
       const reports = parseNotification('alertmanager', body, clock.now());
       await replica.disk.spool.append(reports);
       world.oracle.acknowledged(reports);
-      world.note(replica.name, `acknowledges ${body.status} ${body.groupLabels.alertname}`);
+      world.note(replica.name, `acknowledges ${body.status} ${body.alerts[0]?.labels.alertname}`);
       replica.tell('alertsArrived');
       for (const alert of body.alerts) {
         const ending = endings.get(episodeOf(alert));

@@ -1,8 +1,9 @@
 import { localForge } from '../../src/adapters/local/forge.ts';
-import { shopRef, SimulatedShop } from '../../src/adapters/simulated/shop.ts';
+import { shopRef } from '../../src/adapters/simulated/shop.ts';
 import { Refusal } from '../../src/core/base/errors.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { drafter } from '../../src/core/govern/drafter.ts';
+import { TestShop } from '../support/shop.ts';
 import { watchedRepository } from './branch.ts';
 import { addFlood, FLOOD, MODEL_STEPS, openBudgets, TAKEOVER } from './budgets.ts';
 import { addEvents } from './events.ts';
@@ -168,7 +169,7 @@ async function openWorld(seed) {
   world.services = [
     ...new Set(Array.from({ length: random.chance(0.15) ? 2 : 1 }, () => random.pick(SERVICES))),
   ];
-  world.shop = new SimulatedShop(clock);
+  world.shop = new TestShop(clock);
   world.hasModel = random.chance(0.12);
   const rules = rulesFiles(random.chance(0.9), world.hasModel && MODEL_STEPS);
   world.operations = await watchedRepository(clock, rules);

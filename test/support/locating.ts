@@ -1,8 +1,8 @@
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
-import { SimulatedCluster } from '../../src/adapters/simulated/cluster.ts';
 import { Settings } from '../../src/core/config/settings.ts';
 import { describeRef } from '../../src/core/kinds/objects.ts';
 import { alertLocator } from '../../src/stages/detect/locate/locator.ts';
+import { TestCluster } from './cluster.ts';
 
 /** Its pods' names lose the end of their hash. */
 export const LONG = 'recommendations-for-returning-customers-of-the-shop';
@@ -16,7 +16,7 @@ const path = (path, name) => ({ path, pathType: 'Prefix', backend: backend(name)
 /** A cluster in which few things have the name of the workload that they lead to. */
 export function shop(environments: object = { production: {} }, settings = {}) {
   const clock = new SimulatedClock(Date.parse('2026-03-10T03:00:00Z'));
-  const cluster = new SimulatedCluster(clock);
+  const cluster = new TestCluster(clock);
   const put = (kind, name, spec, { metadata = {}, ...rest } = {}) =>
     cluster.put(kind, { metadata: { namespace: 'shop', name, ...metadata }, spec, ...rest });
   const ownedBy = (kind, name) => [{ kind, name, controller: true }];

@@ -1,5 +1,4 @@
 import { stringify } from 'yaml';
-import { SimulatedCluster } from '../../src/adapters/simulated/cluster.ts';
 import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
 import { DAY, MINUTE, parseDuration, toInstant } from '../../src/core/base/time.ts';
@@ -8,6 +7,7 @@ import { serviceOf } from '../../src/core/config/services.ts';
 import { openToolbox } from '../../src/runtime/toolbox.ts';
 import { diagnose } from '../../src/stages/reason/reasoner.ts';
 import { Snapshot } from '../../src/store/snapshot.ts';
+import { TestCluster } from './cluster.ts';
 import { memoryRepository } from './memory-repository.ts';
 import { commitFiles, START } from './world.ts';
 
@@ -66,7 +66,7 @@ export const GOLDEN = stringify({
 export async function stack(files = {}) {
   let now = START;
   const clock = { now: () => now };
-  const cluster = new SimulatedCluster(clock);
+  const cluster = new TestCluster(clock);
   const calls = { web: ['api'], api: ['db', 'mail'], db: [], mail: [] };
   const config = starterWith(calls, files);
   const repository = memoryRepository();

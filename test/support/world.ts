@@ -5,7 +5,7 @@ import { localForge } from '../../src/adapters/local/forge.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
-import { shopRef, SimulatedShop } from '../../src/adapters/simulated/shop.ts';
+import { shopRef } from '../../src/adapters/simulated/shop.ts';
 import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { readConfigFiles } from '../../src/commands/validate.ts';
 import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
@@ -19,6 +19,7 @@ import { incidentPaths } from '../../src/store/find.ts';
 import { changeTree } from '../../src/store/git/tree.ts';
 import { Records } from '../../src/store/records.ts';
 import { memoryRepository } from './memory-repository.ts';
+import { TestShop } from './shop.ts';
 
 /** A Tuesday, at 3 a.m. */
 export const START = Date.parse('2026-03-10T03:00:00Z');
@@ -66,7 +67,7 @@ export async function startWorld(
   const logAs = (level) => (fields, message) => logs.push({ level, message, ...fields });
   const world = {
     clock,
-    shop: new SimulatedShop(clock, shopOptions),
+    shop: new TestShop(clock, shopOptions),
     spool: memorySpool(),
     state: stateInMemory(),
     logs,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Refusal } from '../../core/base/errors.ts';
-import { SECOND, toInstant, type Duration } from '../../core/base/time.ts';
+import { SECOND, toInstant, type Duration, type Time } from '../../core/base/time.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import {
   apiVersionOf,
@@ -111,6 +111,13 @@ export function connectWatcher(
     watch: (kind, namespace, keep, settled) =>
       startInformer(api, listingOf(kind, namespace), keep, settled, options.limits),
   };
+}
+
+/** The time by the API server's clock. Any answer has it, so this needs no permissions. */
+export async function clusterTime(options: ClusterOptions): Promise<Time | undefined> {
+  const api = new ApiServer(loadKubeconfig(options), 3 * SECOND);
+  const { date = '' } = await api.send({ method: 'GET', path: '/version' });
+  return Date.parse(date) || undefined;
 }
 
 function collectionPath(kind: string, namespace?: string): string {

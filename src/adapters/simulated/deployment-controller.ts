@@ -2,66 +2,51 @@ import { digest } from '../../core/base/json.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { ReplicaSet } from '../../core/kinds/definitions/replica-set.ts';
 import { ALPHABET } from '../../core/kinds/generated-names.ts';
-import type { ObjectRef, PodTemplate, Workload } from '../../core/kinds/objects.ts';
-import { SimulatedPod, type PodFault, type PodSummary } from './pod.ts';
+import type { ObjectRef, Workload } from '../../core/kinds/objects.ts';
+import { SimulatedPod, type PodSummary } from './pod.ts';
 import type { ObjectStore } from './store.ts';
 import { Timeline } from './timeline.ts';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 const HASH = 'pod-template-hash';
-const HISTORY_LIMIT = 10;
 
 /** Does for one Deployment what Kubernetes' Deployment and ReplicaSet controllers do. */
 export class DeploymentController {
   readonly history = new Timeline<PodSummary[]>([]);
   readonly #store: ObjectStore;
   readonly #ref: ObjectRef<'Deployment'>;
-  readonly #faultOf: (template: PodTemplate) => PodFault | undefined;
   /** Oldest first. */
-  #pods: SimulatedPod[] = [];
+  protected pods: SimulatedPod[] = [];
   #podsMade = 0;
 
-  constructor(
-    store: ObjectStore,
-    ref: ObjectRef<'Deployment'>,
-    faultOf: (template: PodTemplate) => PodFault | undefined,
-  ) {
+  constructor(store: ObjectStore, ref: ObjectRef<'Deployment'>) {
     this.#store = store;
     this.#ref = ref;
-    this.#faultOf = faultOf;
   }
 
   get nextCheck(): Time {
-    return Math.min(...this.#pods.map((pod) => pod.nextCheck ?? Infinity));
+    return Math.min(...this.pods.map((pod) => pod.nextCheck));
   }
 
   checkPods(time: Time): void {
-    for (const pod of this.#pods) if (pod.nextCheck === time) pod.check(time);
-    this.reconcile(time);
-  }
-
-  hang(time: Time): void {
-    for (const pod of this.#pods) pod.hang(time);
+    for (const pod of this.pods) if (pod.nextCheck === time) pod.check(time);
     this.reconcile(time);
   }
 
   reconcile(time: Time): void {
     const deployment = this.#store.get(this.#ref);
-    this.#collectGarbage(deployment);
     if (deployment) {
       const current = this.#ensureReplicaSet(deployment, time);
       if (current) this.#roll(current, deployment.spec.replicas ?? 1, time);
       this.#publishReplicaSets(time);
       this.#publishStatus(deployment, current, time);
     }
-    this.history.set(
-      time,
-      this.#pods.map((pod) => pod.summary),
-    );
+    const summaries = this.pods.map((pod) => pod.summary);
+    this.history.set(time, summaries);
   }
 
   /** Oldest revision first. */
-  #replicaSets(): ReplicaSet[] {
+  protected replicaSets(): ReplicaSet[] {
     return this.#store
       .list('ReplicaSet', this.#ref.namespace)
       .filter((set) => set.metadata.ownerReferences?.[0]?.name === this.#ref.name)
@@ -69,22 +54,12 @@ export class DeploymentController {
   }
 
   #podsOf(set: ReplicaSet | undefined): SimulatedPod[] {
-    return this.#pods.filter((pod) => pod.owner.metadata.uid === set?.metadata.uid);
-  }
-
-  #collectGarbage(deployment: Workload | undefined): void {
-    const sets = this.#replicaSets();
-    const idle = sets.slice(0, -1).filter((set) => this.#podsOf(set).length === 0);
-    const unwanted = deployment ? idle.slice(0, -HISTORY_LIMIT) : sets;
-    for (const { metadata } of unwanted) this.#store.delete({ kind: 'ReplicaSet', ...metadata });
-
-    const owned = sets.filter((set) => !unwanted.includes(set)).flatMap((set) => this.#podsOf(set));
-    this.#delete(this.#pods.filter((pod) => !owned.includes(pod) || !this.#store.get(pod.ref)));
+    return this.pods.filter((pod) => pod.owner.metadata.uid === set?.metadata.uid);
   }
 
   /** A template that comes back takes its old ReplicaSet, under a new revision number. */
   #ensureReplicaSet(deployment: Workload, time: Time): ReplicaSet | undefined {
-    const sets = this.#replicaSets();
+    const sets = this.replicaSets();
     const newest = sets.at(-1);
     if (deployment.spec.paused) return newest;
 
@@ -123,32 +98,33 @@ export class DeploymentController {
     const fewestReady = desired - Math.floor(desired / 4);
     for (;;) {
       const fresh = this.#podsOf(current);
-      const old = this.#pods.filter((pod) => !fresh.includes(pod));
+      const old = this.pods.filter((pod) => !fresh.includes(pod));
       if (fresh.length > desired) {
-        this.#delete(leastUseful(fresh));
-      } else if (fresh.length < desired && this.#pods.length < most) {
-        this.#create(current, time);
+        this.#deleteOneOf(fresh);
+      } else if (fresh.length < desired && this.pods.length < most) {
+        const suffix = generatedName([current.metadata.uid, this.#podsMade++], 5);
+        this.pods.push(this.newPod(`${current.metadata.name}-${suffix}`, current, time));
       } else if (old.length > 0 && old.length + countReady(fresh) > fewestReady) {
-        this.#delete(leastUseful(old));
+        this.#deleteOneOf(old);
       } else {
         return;
       }
     }
   }
 
-  #create(owner: ReplicaSet, time: Time): void {
-    const name = `${owner.metadata.name}-${generatedName([owner.metadata.uid, this.#podsMade++], 5)}`;
-    const fault = this.#faultOf(owner.spec.template);
-    this.#pods.push(new SimulatedPod(this.#store, { name, owner, fault }, time));
+  protected newPod(name: string, owner: ReplicaSet, time: Time): SimulatedPod {
+    return new SimulatedPod(this.#store, name, owner, time);
   }
 
-  #delete(pods: SimulatedPod[]): void {
-    for (const pod of pods) this.#store.delete(pod.ref);
-    this.#pods = this.#pods.filter((pod) => !pods.includes(pod));
+  /** As Kubernetes would choose: an unready one, or else the youngest. */
+  #deleteOneOf(pods: SimulatedPod[]): void {
+    const chosen = pods.findLast((pod) => !pod.ready) ?? pods.at(-1);
+    if (chosen) this.#store.delete(chosen.ref);
+    this.pods = this.pods.filter((pod) => pod !== chosen);
   }
 
   #publishReplicaSets(time: Time): void {
-    for (const set of this.#replicaSets()) {
+    for (const set of this.replicaSets()) {
       const pods = this.#podsOf(set);
       const status = { replicas: pods.length, readyReplicas: omitZero(countReady(pods)) };
       const next = { ...set, spec: { ...set.spec, replicas: pods.length }, status };
@@ -158,10 +134,10 @@ export class DeploymentController {
 
   #publishStatus(deployment: Workload, current: ReplicaSet | undefined, time: Time): void {
     const { metadata } = deployment;
-    const ready = countReady(this.#pods);
+    const ready = countReady(this.pods);
     const status = {
       observedGeneration: metadata.generation,
-      replicas: omitZero(this.#pods.length),
+      replicas: omitZero(this.pods.length),
       updatedReplicas: omitZero(this.#podsOf(current).length),
       readyReplicas: omitZero(ready),
     };
@@ -176,12 +152,6 @@ function revisionOf(set: ReplicaSet | undefined): number {
 
 function countReady(pods: SimulatedPod[]): number {
   return pods.filter((pod) => pod.ready).length;
-}
-
-/** The one pod that Kubernetes would remove first: an unready one, or else the youngest. */
-function leastUseful(pods: SimulatedPod[]): SimulatedPod[] {
-  const unready = pods.filter((pod) => !pod.ready);
-  return (unready.length > 0 ? unready : pods).slice(-1);
 }
 
 /** The API server leaves out a count of zero, and readers must cope with that. */

@@ -2,7 +2,6 @@ import type { Replicas } from '../api/v1/workload.ts';
 import { formatDuration } from '../base/time.ts';
 import type { KindDefinition, PodNames, Symptom, Waits, WorkloadTraits } from './definition.ts';
 import { describeRef, type Workload } from './objects.ts';
-import { configMapsOf } from './pod-template.ts';
 
 type Given<K extends string> = Pick<
   KindDefinition<K>,
@@ -24,8 +23,6 @@ export function defineWorkload<K extends string>({
     discovery: 'required',
     alerts: { labels: [given.kind.toLowerCase()], configurable: true },
     pods: { template: 'spec.template', names: podNames },
-    references: ({ metadata: { namespace }, spec }) =>
-      configMapsOf(spec.template.spec).map((name) => ({ kind: 'ConfigMap', namespace, name })),
     symptoms: (workload, waits) => stuckRollout(given.kind, given.workload, workload, waits),
   };
 }

@@ -61,12 +61,5 @@ export function apiVersionOf(kind: string): string {
   return group ? `${group}/${version}` : version;
 }
 
-/** The names of the objects of one kind that an object points at. */
-export function namesReferredTo(to: Kind, kind: string, object: KubeObject): string[] {
-  return (findKind(kind)?.references?.(object) ?? []).flatMap((each) =>
-    each.kind === to && 'name' in each ? each.name : [],
-  );
-}
-
 /** "Deployment, StatefulSet or DaemonSet". */
 export const ANY_WORKLOAD = WORKLOAD_KINDS.join(', ').replace(/, (\w+)$/, ' or $1');

@@ -5,7 +5,7 @@ import { textAt } from '../base/select.ts';
 import type { Time } from '../base/time.ts';
 import { countPods, rolloutsHeld } from './define-workload.ts';
 import type { Autoscaler } from './definitions/autoscaler.ts';
-import { isReady, problemsIn, type Pod } from './definitions/pod.ts';
+import { isReady, podProblems, type Pod } from './definitions/pod.ts';
 import { traitsOf } from './kinds.ts';
 import type { Workload } from './objects.ts';
 import { gitDeclaresRestart, ownerOf } from './ownership.ts';
@@ -60,7 +60,7 @@ export function stateOf(
   const problems = new Map<PodProblem, WorkloadState['problems'][number]>();
   const nodes = new Set<string>();
   for (const pod of pods)
-    for (const { problem, container } of problemsIn(pod, now)) {
+    for (const { problem, container } of podProblems(pod, now)) {
       const first = problems.get(problem) ?? {
         problem,
         pods: 0,

@@ -1,16 +1,17 @@
 import { describe, expect, it } from 'vitest';
 import { SimulatedClock } from '../../../src/adapters/simulated/clock.ts';
-import { SimulatedCluster } from '../../../src/adapters/simulated/cluster.ts';
-import { shopRef, SimulatedShop } from '../../../src/adapters/simulated/shop.ts';
+import { shopRef } from '../../../src/adapters/simulated/shop.ts';
 import { MINUTE, SECOND, toInstant, toTime } from '../../../src/core/base/time.ts';
 import { clusterContract } from '../../contracts/cluster.ts';
 import { telemetryContract } from '../../contracts/telemetry.ts';
+import { TestCluster } from '../../support/cluster.ts';
+import { TestShop } from '../../support/shop.ts';
 
 const START = toTime('2026-03-02T09:00:00Z');
 
 clusterContract(() => {
   const clock = new SimulatedClock(START);
-  const cluster = new SimulatedCluster(clock);
+  const cluster = new TestCluster(clock);
   cluster.breakImage('app:missing', 'bad-image');
   return {
     cluster,
@@ -28,7 +29,7 @@ clusterContract(() => {
 });
 
 telemetryContract(() => ({
-  telemetry: new SimulatedShop(new SimulatedClock(START)).telemetry,
+  telemetry: new TestShop(new SimulatedClock(START)).telemetry,
   now: START,
   steady: { query: 'shop_saturation{service="cart"}', labels: { service: 'cart' }, value: 0.4 },
   absent: 'shop_saturation{service="constructor"}',
@@ -36,7 +37,7 @@ telemetryContract(() => ({
 
 function openShop(options = {}) {
   const clock = new SimulatedClock(START);
-  const shop = new SimulatedShop(clock, options);
+  const shop = new TestShop(clock, options);
   const { cluster } = shop;
   const pass = (duration) => clock.advanceTo(clock.now() + duration);
   return {

@@ -3,8 +3,9 @@ import { Instant } from '../../api/v1/fields.ts';
 import { WorkloadRef } from '../../api/v1/refs.ts';
 import { isObject } from '../../base/json.ts';
 import { DAY, toTime } from '../../base/time.ts';
-import { namesReferredTo, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
+import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { may } from '../../kinds/permissions.ts';
+import { configMapsOf } from '../../kinds/pod-template.ts';
 import { defineTool } from '../definition.ts';
 
 /** Limit: The `config` tool looks at this many of a workload's ConfigMaps, for edits in the day before the incident. */
@@ -29,7 +30,7 @@ export const configTool = defineTool({
   // Kubernetes keeps no history of a ConfigMap, only when each manager last wrote and which keys it owns.
   async read(ref, { cluster, since, cut }) {
     const workload = await cluster.get(ref);
-    const names = workload ? [...new Set(namesReferredTo('ConfigMap', ref.kind, workload))] : [];
+    const names = workload ? configMapsOf(workload.spec.template.spec) : [];
     if (names.length > MAX_CONFIG_MAPS) cut();
     const maps = await Promise.all(
       names

@@ -142,7 +142,7 @@ function isGone({ metadata, status }: Pod): boolean {
 }
 
 /** Each problem once, with the first container that has it. */
-export function problemsIn(pod: Pod, now: Time): Pick<Fault, 'problem' | 'container'>[] {
+export function podProblems(pod: Pod, now: Time): Pick<Fault, 'problem' | 'container'>[] {
   if (isGone(pod)) return [];
   const faults = faultsOf(pod).filter(
     ({ certainty, exitedAt = now }) => certainty !== 'past' && now - exitedAt <= RECENT_EXIT,
@@ -152,10 +152,6 @@ export function problemsIn(pod: Pod, now: Time): Pick<Fault, 'problem' | 'contai
   const starting = now - toTime(pod.metadata.creationTimestamp) < STARTING;
   const unready = pod.status?.phase === 'Running' && !isReady(pod);
   return unready && !starting ? [{ problem: 'running-but-unready' }] : [];
-}
-
-export function podProblems(pod: Pod, now: Time): PodProblem[] {
-  return problemsIn(pod, now).map(({ problem }) => problem);
 }
 
 const SIGNALS: Partial<Record<PodProblem, { name: string; wait?: keyof Waits }>> = {

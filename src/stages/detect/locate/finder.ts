@@ -67,7 +67,8 @@ export class Finder {
     if (definition?.workload && declarationOf(this.#config, name))
       return this.#named('workload', name, undefined);
     // Pods and their like are too many to look for by name alone.
-    return definition?.references ? this.#fromAll(await this.#namesakes(kind, name)) : [];
+    if (!definition?.references && !definition?.workload) return [];
+    return this.#fromAll(await this.#namesakes(kind, name));
   }
 
   async #namesakes(kind: string, name: string): Promise<ObjectRef[]> {
@@ -114,12 +115,12 @@ export class Finder {
     return distinctRefs(found);
   }
 
-  /** Whatever runs pods leads to its owner, and anything else to what it points at. */
+  /** An object that points at others leads to those, and any other to its owner. */
   async #fromObject(ref: ObjectRef, hops = 0): Promise<ObjectRef[]> {
     const reads = this.#reads;
     if (ref.kind === 'PersistentVolumeClaim') return usersOfVolumeClaim(reads, ref);
     const definition = findKind(ref.kind);
-    if (!definition?.references || definition.pods) return ownersOf(reads, ref);
+    if (!definition?.references) return ownersOf(reads, ref);
     const object = hops > MAX_HOPS ? undefined : await reads.get(ref);
     const found = [];
     for (const to of object ? definition.references(object) : []) {
