@@ -92,7 +92,7 @@ function describeChange(change: AuditedChange, style: Style): string {
 }
 
 /** What an export leaves unsaid. The conclusion is last, where a terminal leaves it in view. */
-export function describeVerdict(audit: FilteredAudit, style: Style): string {
+export function describeConclusion(audit: FilteredAudit, style: Style): string {
   const { changes, findings, findingsLeftOut } = audit;
   const line = ({ record, commit, message }: Remark): string =>
     `${style.code(record)} in ${style.code(commit.slice(0, 12))}\n  ${style.text(sentence(message))}`;
@@ -114,5 +114,5 @@ export function describeVerdict(audit: FilteredAudit, style: Style): string {
 
 export function describeAudit(audit: FilteredAudit, style: Style): string {
   const changes = audit.changes.map((change) => describeChange(change, style));
-  return blocks([section('Executions', changes, style), describeVerdict(audit, style)]);
+  return blocks([section('Executions', changes, style), describeConclusion(audit, style)]);
 }

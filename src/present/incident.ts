@@ -1,7 +1,7 @@
 import type { Outcome, Undo } from '../core/api/v1/execution.ts';
 import { incidentIdOf } from '../core/api/v1/paths.ts';
 import { present, unique } from '../core/base/lists.ts';
-import { named, truncate } from '../core/base/text.ts';
+import { someOf, truncate } from '../core/base/text.ts';
 import { formatTime, type Time } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
@@ -69,8 +69,8 @@ export function scopeOf(incident: Incident): string[] {
     .filter((name) => name !== causeOf(incident)?.name);
   const silenced = firing(incident).length > 0 && !incident.signals.some(isHeard);
   return present(
-    others.length > 0 && `It also takes in alerts on: ${named(others, 10)}.`,
-    affects.length > 0 && `Services that use it: ${named(affects, 10)}.`,
+    others.length > 0 && `It also takes in alerts on: ${someOf(others, 10)}.`,
+    affects.length > 0 && `Services that use it: ${someOf(affects, 10)}.`,
     recurs !== undefined && `It is a recurrence of ${incidentIdOf(recurs)}.`,
     silenced && 'Its alerts are silenced or inhibited, so nothing new is proposed.',
   );

@@ -2,7 +2,7 @@ import { wordsFor } from '../core/api/v1/fields.ts';
 import type { Disturbed, Forecast, Prediction } from '../core/api/v1/prediction.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { present } from '../core/base/lists.ts';
-import { named, truncate } from '../core/base/text.ts';
+import { someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { edgesAlong, keyOf } from '../core/config/graph.ts';
 import { count, describeCriterion, formatValue } from '../core/metrics/measure.ts';
@@ -76,7 +76,7 @@ function disturbedLine({ disturbed, pods }: Prediction, style: Style): string {
     return `${style.strong(each.service)}${notes && ` (${style.text(notes)})`}`;
   });
   const failing = losesCapacity(pods) && disturbed.some(({ as }) => as === 'caller');
-  return `May be disturbed: ${named(names, MAX_NAMED)}.${failing ? ' Calls may fail meanwhile.' : ''}`;
+  return `May be disturbed: ${someOf(names, MAX_NAMED)}.${failing ? ' Calls may fail meanwhile.' : ''}`;
 }
 
 function recordLine({ action, service, prediction: { record } }: Proposal): string {
@@ -131,4 +131,4 @@ export function describePrediction(proposal: Proposal, style: Style): string {
     disturbed.length > 0 && style.drawing(drawingOf(proposal)),
   ]);
 }
-export { named };
+export { someOf as named };

@@ -1,5 +1,5 @@
 import type { Execution, Outcome } from '../core/api/v1/execution.ts';
-import { capitalised, named, truncate } from '../core/base/text.ts';
+import { capitalised, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { describeCriterion, formatValue, measureName } from '../core/metrics/measure.ts';
@@ -13,7 +13,7 @@ export function verdictReason(execution: Execution, outcome: Outcome): string {
     missed && 'it did not help',
     unforeseen.length > 0 &&
       `trouble began in ${truncate(
-        named(
+        someOf(
           unforeseen.map(({ service }) => service),
           8,
         ),
@@ -21,12 +21,12 @@ export function verdictReason(execution: Execution, outcome: Outcome): string {
       )}, which was not predicted`,
     !missed && short && 'it helped less than predicted',
     late && 'it took longer than forecast',
-    !missed && uncleared.length > 0 && `${truncate(named(uncleared, 4), 300)} had not cleared`,
+    !missed && uncleared.length > 0 && `${truncate(someOf(uncleared, 4), 300)} had not cleared`,
   ];
   const firing = outcome.observed?.firing ?? [];
   const pending =
     firing.length > 0
-      ? ` so far, and ${truncate(named(firing, 4), 300)} still had time to clear`
+      ? ` so far, and ${truncate(someOf(firing, 4), 300)} still had time to clear`
       : '';
   return reasons.filter(Boolean).join(', and ') || `it went as predicted${pending}`;
 }
@@ -51,8 +51,8 @@ export function verdictRows(
   const value = (amount: number | undefined): string =>
     `${measureName(success)} ${formatValue(amount, success.unit)}`;
   const alerts: [string, string] = [
-    `Clears: ${named(clears, 4)}`,
-    firing.length > 0 ? `Not yet cleared: ${named(firing, 4)}` : 'Cleared',
+    `Clears: ${someOf(clears, 4)}`,
+    firing.length > 0 ? `Not yet cleared: ${someOf(firing, 4)}` : 'Cleared',
   ];
   const expected = disturbed.map(({ service }) => service);
   const seen = troubled.map(({ service, alert }) => `${service} (${alert})`);
@@ -66,7 +66,10 @@ export function verdictRows(
       took === undefined ? 'Not seen to recover' : `After ${formatDuration(took)}`,
     ],
     ...(clears.length > 0 ? [alerts] : []),
-    [`May disturb: ${named(expected, 4) || 'nothing'}`, `New alerts: ${named(seen, 4) || 'none'}`],
+    [
+      `May disturb: ${someOf(expected, 4) || 'nothing'}`,
+      `New alerts: ${someOf(seen, 4) || 'none'}`,
+    ],
   ];
 }
 

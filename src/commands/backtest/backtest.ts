@@ -1,5 +1,5 @@
+import type { Ending } from '../../core/base/detection.ts';
 import { UserError } from '../../core/base/errors.ts';
-import type { Ending } from '../../core/base/finding.ts';
 import { formatDuration, formatTime, toInstant, type Time } from '../../core/base/time.ts';
 import type { MetricOptions } from '../../core/metrics/bounds.ts';
 import {

@@ -1,6 +1,6 @@
 import { isObject } from './json.ts';
 
-export type Path = readonly PropertyKey[];
+export type Keys = readonly PropertyKey[];
 
 /** The scalars that a pattern such as `spec.ports.*.port` matches, as text. */
 export function textsAt(value: unknown, pattern: string): string[] {
@@ -22,19 +22,19 @@ export function mappingAt(value: unknown, pattern: string): Record<string, strin
 }
 
 /** Finds what a pattern such as `actions.*.steps.*` matches. `a|b` matches either key. */
-export function select(value: unknown, pattern: string): { path: Path; value: unknown }[] {
-  let found: { path: Path; value: unknown }[] = [{ path: [], value }];
+export function select(value: unknown, pattern: string): { path: Keys; value: unknown }[] {
+  let found: { path: Keys; value: unknown }[] = [{ path: [], value }];
   for (const part of pattern.split('.')) {
     found = found.flatMap(({ path, value: parent }) =>
       (part === '*' ? keysOf(parent) : part.split('|'))
-        .map((key) => ({ path: [...path, key], value: valueAt(parent, [key]) }))
+        .map((key) => ({ path: [...path, key], value: valueUnder(parent, [key]) }))
         .filter((child) => child.value !== undefined),
     );
   }
   return found;
 }
 
-export function valueAt(value: unknown, path: Path): unknown {
+export function valueUnder(value: unknown, path: Keys): unknown {
   let current = value;
   for (const key of path) {
     if (typeof current !== 'object' || current === null || !Object.hasOwn(current, key)) {

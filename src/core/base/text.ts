@@ -6,7 +6,7 @@ export function truncate(text: string, length: number): string {
 }
 
 /** The first few names, and how many more there are. */
-export function named(names: readonly string[], most: number): string {
+export function someOf(names: readonly string[], most: number): string {
   const more = names.length > most ? ` and ${names.length - most} more` : '';
   return names.slice(0, most).join(', ') + more;
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { ObjectName } from '../api/v1/refs.ts';
 import { Name, ServiceName } from '../base/names.ts';
-import { select, valueAt } from '../base/select.ts';
+import { select, valueUnder } from '../base/select.ts';
 import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import type { DeclaredService } from './config.ts';
 import { placeOf, type Located } from './cross-checks.ts';
@@ -126,7 +126,7 @@ export const ServiceEntity = z.object({
 export type ServiceEntity = z.infer<typeof ServiceEntity>;
 
 export function isEntity(document: unknown): boolean {
-  const version = valueAt(document, ['apiVersion']);
+  const version = valueUnder(document, ['apiVersion']);
   return typeof version === 'string' && /^([a-z]+\.)?backstage\.io\//.test(version);
 }
 
@@ -221,9 +221,9 @@ export function* checkClashes(components: YamlDocument[]): Generator<Located> {
   >();
   const namePath = ['metadata', 'name'];
   for (const source of components) {
-    const name = valueAt(source.value, namePath);
+    const name = valueUnder(source.value, namePath);
     if (typeof name !== 'string') continue;
-    const namespace = valueAt(source.value, ['metadata', 'namespace']);
+    const namespace = valueUnder(source.value, ['metadata', 'namespace']);
     const key = `${typeof namespace === 'string' ? namespace : 'default'}/${name}`.toLowerCase();
     const first = names.get(key);
     if (first) {
@@ -233,7 +233,7 @@ export function* checkClashes(components: YamlDocument[]): Generator<Located> {
     }
     names.set(key, source);
 
-    const metadata = WorkloadMetadata.safeParse(valueAt(source.value, ['metadata'])).data;
+    const metadata = WorkloadMetadata.safeParse(valueUnder(source.value, ['metadata'])).data;
     if (!metadata) continue;
     const workload = declaredWorkloadOf(metadata);
     const rivals = owners.get(workload.name) ?? [];

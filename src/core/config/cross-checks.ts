@@ -1,6 +1,6 @@
 import { Blast } from '../api/v1/proposal.ts';
 import { isObject } from '../base/json.ts';
-import { select, valueAt, type Path } from '../base/select.ts';
+import { select, valueUnder, type Keys } from '../base/select.ts';
 import { policyName, type FileRole } from './files.ts';
 import { list, quote, suggest, type Mistake } from './mistake.ts';
 import { SIGNS } from './rules.ts';
@@ -100,7 +100,7 @@ export function* checkReferences(files: ConfigFiles): Generator<Located> {
 
 interface Mention {
   source: YamlDocument;
-  path: Path;
+  path: Keys;
   name: string;
 }
 
@@ -117,7 +117,7 @@ function find({ documents }: ConfigFiles, ...places: Place[]): Mention[] {
   );
 }
 
-export function placeOf(source: YamlDocument, path: Path): string {
+export function placeOf(source: YamlDocument, path: Keys): string {
   return `${source.file}:${source.lineOf(path)}`;
 }
 
@@ -148,7 +148,7 @@ function* checkNames(
 /** The policy that each environment names, or gets by default. */
 function policiesUsed(files: ConfigFiles): Mention[] {
   return find(files, ['settings', 'environments~']).flatMap(({ source, path }) => {
-    const environment = valueAt(source.value, path);
+    const environment = valueUnder(source.value, path);
     if (!isObject(environment)) return [];
     const name = Environment.shape.policy.safeParse(environment.policy).data;
     return name === undefined ? [] : [{ source, path: [...path, 'policy'], name }];
@@ -178,7 +178,7 @@ function* checkPolicyFiles(files: ConfigFiles): Generator<Located> {
 function* checkTiers(files: ConfigFiles): Generator<Located> {
   const used = new Set(policiesUsed(files).map(({ name }) => name));
   const policies = files.documents.flatMap(({ role, source: { file, value } }) => {
-    const tiers = valueAt(value, ['tiers']);
+    const tiers = valueUnder(value, ['tiers']);
     return role === 'policy' && used.has(policyName(file)) && isObject(tiers)
       ? [{ file, tiers }]
       : [];
@@ -218,7 +218,7 @@ function* checkAutoMerge(files: ConfigFiles): Generator<Located> {
   const blasts = new Map(
     find(files, ['catalog', 'actions.*.name']).map(({ source, path, name }) => [
       name,
-      valueAt(source.value, path.with(-1, 'blast')),
+      valueUnder(source.value, path.with(-1, 'blast')),
     ]),
   );
   for (const { source, path, name } of find(files, ['policy', 'autoMerge.*.action'])) {
@@ -235,7 +235,7 @@ function* checkManifests(files: ConfigFiles): Generator<Located> {
   const known = new Map<string, Mention>();
   for (const mention of find(files, ['catalog', 'manifests.*.service'])) {
     const { source, path, name } = mention;
-    const environment = valueAt(source.value, path.with(-1, 'environment'));
+    const environment = valueUnder(source.value, path.with(-1, 'environment'));
     const key = JSON.stringify([name, environment ?? environments[0]]);
     const first = known.get(key);
     if (environment === undefined && environments.length > 1) {

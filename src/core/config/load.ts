@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { isObject } from '../base/json.ts';
-import { valueAt } from '../base/select.ts';
+import { valueUnder } from '../base/select.ts';
 import { toServices } from './backstage-relations.ts';
 import * as backstage from './backstage.ts';
 import { CatalogDocument } from './catalog.ts';
@@ -178,7 +178,7 @@ class Loader {
   }
 
   private readCatalog(source: YamlDocument, text: string): void {
-    if (valueAt(source.value, ['apiVersion']) === undefined) {
+    if (valueUnder(source.value, ['apiVersion']) === undefined) {
       const catalog = this.read('catalog', source, CatalogDocument);
       if (catalog) this.catalogs.push(catalog);
       else if (!isListsOnly(source.value)) this.broken.push({ role: 'catalog', text });
@@ -221,7 +221,7 @@ class Loader {
   private checkAcrossFiles(policyFiles: string[]): void {
     const { documents, broken } = this;
     const hasEnvironments = documents.some(
-      ({ role, source }) => role === 'settings' && valueAt(source.value, ['environments']),
+      ({ role, source }) => role === 'settings' && valueUnder(source.value, ['environments']),
     );
     if (!hasEnvironments) broken.push({ role: 'settings' });
     const mayHide = (role: FileRole, name: string): boolean =>

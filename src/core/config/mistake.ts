@@ -1,9 +1,9 @@
 import { distance } from 'fastest-levenshtein';
-import type { Path } from '../base/select.ts';
+import type { Keys } from '../base/select.ts';
 
 /** A problem inside one document, before its path is turned into a line. */
 export interface Mistake {
-  path: Path;
+  path: Keys;
   message: string;
   fix: string;
 }

@@ -1,5 +1,5 @@
 import { isObject } from '../base/json.ts';
-import { select, valueAt } from '../base/select.ts';
+import { select, valueUnder } from '../base/select.ts';
 import { formatDuration } from '../base/time.ts';
 import { PARAMETER } from '../verbs/fields.ts';
 import { AuthoredSteps, findVerb } from '../verbs/verbs.ts';
@@ -150,7 +150,7 @@ function onlyOneImageKey(keys: Mapping): Iterable<Mistake> {
 }
 
 function* measurableForecast(action: Mapping): Generator<Mistake> {
-  const has = (...path: string[]): boolean => valueAt(action, path) !== undefined;
+  const has = (...path: string[]): boolean => valueUnder(action, path) !== undefined;
   if (!has('forecast', 'change') || !has('success', 'workload') || has('success', 'query')) return;
   yield {
     path: ['forecast', 'change'],

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isObject } from '../base/json.ts';
-import { valueAt, type Path } from '../base/select.ts';
+import { valueUnder, type Keys } from '../base/select.ts';
 import { closest, list, quote, suggest, type Mistake } from './mistake.ts';
 import type { ProblemList } from './problem-list.ts';
 import type { YamlDocument } from './yaml.ts';
@@ -23,7 +23,7 @@ export function checkShape<T>(
   problems.report(source, corrected);
   if (corrected.length > 0) return checkShape(source, schema, problems);
   for (const issue of issues)
-    problems.report(source, explain(issue, valueAt(source.value, issue.path)));
+    problems.report(source, explain(issue, valueUnder(source.value, issue.path)));
   return undefined;
 }
 
@@ -31,14 +31,14 @@ function* correctKeys(source: YamlDocument, issue: Issue): Generator<Mistake> {
   if (issue.code !== 'unrecognized_keys') return;
   for (const key of issue.keys) {
     const guess = closest(key, issue.message.split(', '));
-    if (guess === undefined || valueAt(source.value, [...issue.path, guess]) !== undefined)
+    if (guess === undefined || valueUnder(source.value, [...issue.path, guess]) !== undefined)
       continue;
     yield unknownKey(issue.path, key, `Did you mean ${quote(guess)}?`);
     source.rename(issue.path, key, guess);
   }
 }
 
-function unknownKey(path: Path, key: string, fix: string): Mistake {
+function unknownKey(path: Keys, key: string, fix: string): Mistake {
   return { path: [...path, key], message: `unknown key ${quote(key)}`, fix };
 }
 

@@ -13,7 +13,7 @@ import {
   type Pair,
 } from 'yaml';
 import { isObject } from '../base/json.ts';
-import { valueAt, type Path } from '../base/select.ts';
+import { valueUnder, type Keys } from '../base/select.ts';
 import type { Problem } from './config.ts';
 import { MAX_FILE_BYTES } from './files.ts';
 import { quote } from './mistake.ts';
@@ -26,9 +26,9 @@ export interface YamlDocument {
   file: string;
   value: unknown;
   /** The line of the value at `path`, or of its nearest ancestor that exists. */
-  lineOf(path: Path): number;
+  lineOf(path: Keys): number;
   /** Corrects a key of the mapping at `path`. It keeps its line. */
-  rename(path: Path, from: string, to: string): void;
+  rename(path: Keys, from: string, to: string): void;
 }
 
 interface ParsedFile {
@@ -207,7 +207,7 @@ function toSource(
   /** How each corrected key was spelt, by its path. */
   const spellings = new Map<string, string>();
 
-  function lineOf(path: Path): number {
+  function lineOf(path: Keys): number {
     let node: unknown = document.contents;
     let offset = startOf(node);
     for (const [index, key] of path.entries()) {
@@ -226,7 +226,7 @@ function toSource(
     value,
     lineOf,
     rename(path, from, to) {
-      const mapping = valueAt(value, path);
+      const mapping = valueUnder(value, path);
       if (!isObject(mapping)) return;
       mapping[to] = mapping[from];
       Reflect.deleteProperty(mapping, from);

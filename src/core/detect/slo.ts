@@ -1,4 +1,4 @@
-import { confidenceFor } from '../base/finding.ts';
+import { confidenceFor } from '../base/detection.ts';
 import { DAY, HOUR, MINUTE, type Duration } from '../base/time.ts';
 import type { Slo } from '../config/telemetry-sources.ts';
 

@@ -1,4 +1,4 @@
-import { confidenceFor, type Change, type Ending, type Finding } from '../base/finding.ts';
+import { confidenceFor, type Change, type Detection, type Ending } from '../base/detection.ts';
 import { DAY, HOUR, MINUTE, timeOfDayApart, type Duration, type Time } from '../base/time.ts';
 import { mentionsError } from './likeness.ts';
 import { MAX_TEMPLATES, templateText, type Template } from './miner.ts';
@@ -13,7 +13,7 @@ const PEAK_MEMORY: Duration = 7 * DAY;
 const MAX_PATTERNS = 2 * MAX_TEMPLATES;
 
 /** `value` and `baseline` are entries a minute. */
-export interface PatternFinding extends Finding<'new' | 'surge'> {
+export interface PatternFinding extends Detection<'new' | 'surge'> {
   id: string;
   /** Not redacted. */
   template: string;

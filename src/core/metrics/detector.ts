@@ -1,4 +1,4 @@
-import { confidenceFor, type Change, type Ending, type Finding } from '../base/finding.ts';
+import { confidenceFor, type Change, type Detection, type Ending } from '../base/detection.ts';
 import { DAY, HOUR, MINUTE, type Duration, type Time } from '../base/time.ts';
 import { baselineAt, beforeRamp, type Baseline } from './baseline.ts';
 import { isHarmless, type Direction, type MetricOptions } from './bounds.ts';
@@ -22,7 +22,7 @@ const ADOPT_AFTER: Duration = DAY;
 /** An excursion that a person accepted is raised again when it is this many times as large. */
 const OUTGROWN = 1.5;
 
-export interface MetricFinding extends Finding<Direction | 'running-out'> {
+export interface MetricFinding extends Detection<Direction | 'running-out'> {
   /** What `value` went past. For `running-out`, the limit. */
   threshold: number;
   runsOutAt?: Time;

@@ -97,8 +97,12 @@ export function addAnalysisCommands(cli: Cli): void {
       if ((since ?? -Infinity) >= (until ?? Infinity))
         throw new UserError('--since must be before --until.');
       const { auditClone } = await import('../audit.ts');
-      const { auditCsv, auditData, describeAudit, describeVerdict } =
-        await import('../../present/audit.ts');
+      const {
+        auditCsv,
+        auditData,
+        describeAudit,
+        describeConclusion: describeVerdict,
+      } = await import('../../present/audit.ts');
       // An audit that is over within a second shows no progress.
       let due = Date.now() + SECOND;
       function progress(what: string, done: number, total: number): void {

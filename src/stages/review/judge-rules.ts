@@ -1,16 +1,16 @@
 import { takenAsWritten, type RulesVerdict } from '../../core/api/v1/rules-review.ts';
+import { someOf } from '../../core/base/text.ts';
 import type { LoadedConfig } from '../../core/config/config.ts';
 import { decide } from '../../core/govern/decide.ts';
 import { passes, reasonsOf } from '../../core/govern/decision.ts';
 import { afterSkippedReview, isSingleOperator, onlyStops } from '../../core/govern/rules.ts';
 import type { PullReader } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
-import { named } from '../../present/prediction.ts';
 import { gatherCase, gatherPull } from '../../store/case.ts';
 import {
+  haveSameRules,
   landedAsProposed,
   ruleChanges,
-  haveSameRules,
   type Landing,
 } from '../../store/rules/changes.ts';
 import { rulesUnder, writtenRules } from '../../store/rules/in-force.ts';
@@ -43,7 +43,7 @@ async function judge(
   if (!pull?.merge) {
     const paths = changes.map(({ path }) => path);
     return {
-      skipped: `Commit ${commit.slice(0, 12)} changed the rules with no pull request: ${named(paths, 4)}`,
+      skipped: `Commit ${commit.slice(0, 12)} changed the rules with no pull request: ${someOf(paths, 4)}`,
     };
   }
 

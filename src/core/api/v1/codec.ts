@@ -4,7 +4,7 @@ import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
-import { valueAt } from '../../base/select.ts';
+import { valueUnder } from '../../base/select.ts';
 import { UNKNOWN } from './fields.ts';
 
 export const FORMAT_VERSION = 1;
@@ -104,7 +104,7 @@ function withoutAdditions<S extends z.ZodType>(
   for (const issue of issues) {
     // A union's path ends at its discriminator.
     const isUnion = issue.code === 'invalid_union';
-    const holder = valueAt(fields, isUnion ? issue.path.slice(0, -1) : issue.path);
+    const holder = valueUnder(fields, isUnion ? issue.path.slice(0, -1) : issue.path);
     if (issue.path.includes('steps') || !isObject(holder)) return undefined;
     if (issue.code === 'unrecognized_keys')
       for (const key of issue.keys) Reflect.deleteProperty(holder, key);

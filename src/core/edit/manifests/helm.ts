@@ -4,7 +4,7 @@ import { describePath, valueAt, type Path } from '../../base/path.ts';
 import { fieldOf, type Field } from '../edit.ts';
 import { TextError, type Selector } from '../yaml-text.ts';
 import { documentsOf, type Texts } from './apply.ts';
-import { inStep, parseImage, swapAt, type Image } from './locate.ts';
+import { inSync, parseImage, swapAt, type Image } from './locate.ts';
 import type { Location } from './source.ts';
 
 /** Helm writes the label as NAME-VERSION, with `_` for the `+` that a label cannot hold. */
@@ -78,7 +78,7 @@ export function inHelmValues(
   if (field === undefined || field === 'template')
     throw new TextError(`no key can stand for ${describePath(path)}`);
   if (field === 'chartVersion')
-    return [inStep(at(field, [], chartVersion(after)), change, chartVersion(before))];
+    return [inSync(at(field, [], chartVersion(after)), change, chartVersion(before))];
   if (field === 'image') {
     const [from, to] = [parseImage(before), parseImage(after)];
     const isPinned =
@@ -94,7 +94,7 @@ export function inHelmValues(
     if (!swap || (unset && chartMoves)) return [];
     if (!keys.image && (from.name !== to.name || from.digest !== to.digest))
       throw new TextError('the images differ in more than their tag');
-    return [unset ? swap : inStep(swap, change, keys.image ? before : from.tag)];
+    return [unset ? swap : inSync(swap, change, keys.image ? before : from.tag)];
   }
   // Some charts drop all of their preset as soon as any resource is given.
   if (field === 'resources' && Object.keys(valueOf(field) ?? {}).length === 0 && before !== null)
@@ -105,6 +105,6 @@ export function inHelmValues(
     );
   // Charts take variables either as Kubernetes lists them, or as a plain mapping.
   if (field === 'env' && !Array.isArray(valueOf(field)))
-    return [inStep(at(field, [valueAt(path.at(-2), ['name']) as string], after), change)];
-  return [inStep(at(field, path.slice(path.length - (DEPTH[field] ?? 0)), after), change)];
+    return [inSync(at(field, [valueAt(path.at(-2), ['name']) as string], after), change)];
+  return [inSync(at(field, path.slice(path.length - (DEPTH[field] ?? 0)), after), change)];
 }

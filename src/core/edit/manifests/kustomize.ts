@@ -6,7 +6,7 @@ import { apiVersionOf } from '../../kinds/kinds.ts';
 import { fieldOf } from '../edit.ts';
 import { TextError } from '../yaml-text.ts';
 import { documentsOf, type Texts } from './apply.ts';
-import { agrees, hasContainer, inStep, isUnset, parseImage, placesOf, swapAt } from './locate.ts';
+import { agrees, hasContainer, inSync, isUnset, parseImage, placesOf, swapAt } from './locate.ts';
 
 const PATCHES = ['patchesStrategicMerge', 'patches'];
 
@@ -57,7 +57,7 @@ function imageSwaps({ texts, file }: Kustomization, change: ClusterEdit, name: s
   return Object.entries(to)
     .filter(([key, after]) => key !== 'newName' || after !== from[key])
     .map(([key, after]) =>
-      inStep(swapAt(texts, { file, path: ['images', { name }, key] }, after), change, from[key]),
+      inSync(swapAt(texts, { file, path: ['images', { name }, key] }, after), change, from[key]),
     )
     .filter(({ before, after }) => before !== after);
 }
@@ -72,7 +72,7 @@ function inTransformer(kustomization: Kustomization, change: ClusterEdit): FileS
       .findLast((other) => other === name || other === change.target.name);
     if (typeof found !== 'string') return undefined;
     const path: Path = ['replicas', { name: found }, 'count'];
-    return [inStep(swapAt(texts, { file, path }, change.after), change)];
+    return [inSync(swapAt(texts, { file, path }, change.after), change)];
   }
   if (fieldOf(change) !== 'image') return undefined;
   const [from, to] = [parseImage(change.before), parseImage(change.after)];
@@ -178,7 +178,7 @@ function inOwnFiles(kustomization: Kustomization, change: ClusterEdit): FileSwap
       ? resources[0]
       : undefined;
   // With nothing else that could set it, a value that differs is someone's change on its way.
-  if (isWhole) return inStep(declared, change);
+  if (isWhole) return inSync(declared, change);
   return agrees(change, declared.before, change.before) ? declared : undefined;
 }
 

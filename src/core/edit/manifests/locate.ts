@@ -20,7 +20,7 @@ export function agrees({ path }: ClusterEdit, inFile: Json, live: Json): boolean
 }
 
 /** If git and the cluster disagree, a sync is pending or the value is set somewhere else. */
-export function inStep(swap: FileSwap, change: ClusterEdit, live: Json = change.before): FileSwap {
+export function inSync(swap: FileSwap, change: ClusterEdit, live: Json = change.before): FileSwap {
   if (swap.before === null || agrees(change, swap.before, live)) return swap;
   throw new TextError(
     `${swap.file}: ${describePath(swap.within ?? swap.path)} is not what the cluster runs`,
@@ -62,7 +62,7 @@ export function inPlainYaml(texts: Texts, change: ClusterEdit): FileSwap[] {
     );
   if (!hasContainer(texts, place))
     throw new TextError(`${place.file} does not declare that container`);
-  const swap = inStep(swapAt(texts, place, change.after), change);
+  const swap = inSync(swapAt(texts, place, change.after), change);
   // Taking the line out again would not bring back a value that git never had.
   if (swap.before === null && !isUnset(change) && fieldOf(change) !== 'replicas')
     throw new TextError(

@@ -1,7 +1,7 @@
 import type { Time } from './time.ts';
 
 /** What a learned detector has seen. A source turns it into a signal. */
-export interface Finding<Reason extends string> {
+export interface Detection<Reason extends string> {
   reason: Reason;
   startedAt: Time;
   value: number;
