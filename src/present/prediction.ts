@@ -131,4 +131,3 @@ export function describePrediction(proposal: Proposal, style: Style): string {
     disturbed.length > 0 && style.drawing(drawingOf(proposal)),
   ]);
 }
-export { someOf as named };
