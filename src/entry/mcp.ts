@@ -1,7 +1,6 @@
 import { once } from 'node:events';
-import { rm } from 'node:fs/promises';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { scratchIn } from '../adapters/system/state-folder.ts';
+import { withScratch } from '../adapters/system/state-folder.ts';
 import { mcpServer } from '../commands/mcp.ts';
 import type { Workspace } from '../ports/forge-definition.ts';
 import { openReadOnlyContext } from './context.ts';
@@ -13,14 +12,11 @@ export async function serveMcp(
   version: string,
 ): Promise<void> {
   // Several agents may each run one of these, for days.
-  const clones = await scratchIn(workspace, 'mcp');
-  try {
+  await withScratch(workspace.state, 'mcp', async (clones) => {
     const server = mcpServer(await openReadOnlyContext(workspace, environment, clones), version);
     await server.connect(new StdioServerTransport());
     // The process has nothing left to do only once it has answered what was asked.
     await Promise.race(['beforeExit', 'SIGTERM', 'SIGINT'].map((event) => once(process, event)));
     await server.close();
-  } finally {
-    await rm(clones, { recursive: true, force: true });
-  }
+  });
 }
