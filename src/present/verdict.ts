@@ -9,36 +9,26 @@ import { blocks, type Style } from './style.ts';
 /** Why the verdict is what it is, to follow its name. */
 export function verdictReason(execution: Execution, outcome: Outcome): string {
   const { missed, unforeseen, short, late, uncleared } = differencesOf(execution, outcome);
+  const names = (items: string[], most: number): string => truncate(someOf(items, most), 300);
+  const services = unforeseen.map(({ service }) => service);
   const reasons = [
     missed && 'it did not help',
-    unforeseen.length > 0 &&
-      `trouble began in ${truncate(
-        someOf(
-          unforeseen.map(({ service }) => service),
-          8,
-        ),
-        300,
-      )}, which was not predicted`,
+    services.length > 0 && `trouble began in ${names(services, 8)}, which was not predicted`,
     !missed && short && 'it helped less than predicted',
     late && 'it took longer than forecast',
-    !missed && uncleared.length > 0 && `${truncate(someOf(uncleared, 4), 300)} had not cleared`,
+    !missed && uncleared.length > 0 && `${names(uncleared, 4)} had not cleared`,
   ];
   const firing = outcome.observed?.firing ?? [];
   const pending =
-    firing.length > 0
-      ? ` so far, and ${truncate(someOf(firing, 4), 300)} still had time to clear`
-      : '';
+    firing.length > 0 ? ` so far, and ${names(firing, 4)} still had time to clear` : '';
   return reasons.filter(Boolean).join(', and ') || `it went as predicted${pending}`;
 }
 
 /** For the dashboard, `status` and notifications. */
 export function deviationNote(incident: Incident): string | undefined {
   const { execution, outcome } = openDeviation(incident) ?? {};
-  return (
-    execution &&
-    outcome &&
-    `${execution.proposal.action} deviated from its prediction: ${verdictReason(execution, outcome)}. The incident stays open until a person resolves it.`
-  );
+  if (!execution || !outcome) return undefined;
+  return `${execution.proposal.action} deviated from its prediction: ${verdictReason(execution, outcome)}. The incident stays open until a person resolves it.`;
 }
 
 export function verdictRows(
@@ -82,12 +72,10 @@ export function describeVerdict(
   const { execution, outcome } = attempt;
   if (!execution || !outcome?.verdict) return undefined;
   const waits = outcome.verdict === 'deviation' && incident && openDeviation(incident);
+  const rows = verdictRows(execution, outcome).map((row) => row.map((cell) => truncate(cell, 300)));
   return blocks([
     `${style.strong(`Against the prediction: ${outcome.verdict}.`)} ${style.text(`${capitalised(verdictReason(execution, outcome))}.`)}`,
-    style.table(
-      ['Predicted', 'Observed'],
-      verdictRows(execution, outcome).map((row) => row.map((cell) => truncate(cell, 300))),
-    ),
+    style.table(['Predicted', 'Observed'], rows),
     waits &&
       `The incident stays open until a person has looked: ${style.command('resolve', incident.id, '')}`,
   ]);

@@ -116,13 +116,10 @@ class Replay {
     const record = file.plain
       ? readRecord(schema, 'It', await readRecordText(this.#git, file.oid))
       : new RecordError('It is not a plain file');
-    if (record instanceof RecordError) {
-      this.#find(place, 'unreadable', record.message);
-      return;
-    }
-
     const folder = { path: posix.dirname(place.record) };
-    if (schema === Execution) await this.#claim(place, file.oid, record as Execution, parents[0]);
+    if (record instanceof RecordError) this.#find(place, 'unreadable', record.message);
+    else if (schema === Execution)
+      await this.#claim(place, file.oid, record as Execution, parents[0]);
     else if (schema === Outcome) this.#end(place, folder, record as Outcome);
     else if (schema === Undo) await this.#undo(place, folder, record as Undo);
     else if (schema === RulesReview)
@@ -134,12 +131,7 @@ class Replay {
     }
   }
 
-  async #claim(
-    place: Place,
-    claim: Oid,
-    execution: Execution,
-    parent: Oid | undefined,
-  ): Promise<void> {
+  async #claim(place: Place, claim: Oid, execution: Execution, parent?: Oid): Promise<void> {
     const attempt = { path: posix.dirname(place.record) };
     // Putting back a claim that was removed is not a second execution.
     if (this.#claims.get(attempt.path)?.claim === claim) return;

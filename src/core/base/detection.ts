@@ -7,17 +7,17 @@ export interface Detection<Reason extends string> {
   value: number;
   /** What was expected instead, in the unit of `value`. */
   baseline: number;
-  /** That the finding is real, from 0 to 1. It orders findings, and is not a probability. */
+  /** That it is real, from 0 to 1. It orders detections, and is not a probability. */
   confidence: number;
 }
 
 /** `recovered`: it was seen to stop. `adopted`: it went on, and is now the baseline. */
 export type Ending = 'recovered' | 'adopted';
 
-/** Each finding begins once, and ends at most once. */
-export type Change<F> =
-  | { change: 'began'; at: Time; finding: F }
-  | { change: 'ended'; at: Time; finding: F; ending: Ending };
+/** Each detection begins once, and ends at most once. */
+export type Change<Found> =
+  | { change: 'began'; at: Time; finding: Found }
+  | { change: 'ended'; at: Time; finding: Found; ending: Ending };
 
 /** 0.6 at the threshold, where `excess` is 1, and nearer to 0.95 the further past it. */
 export function confidenceFor(excess: number, weight = 1): number {

@@ -6,12 +6,6 @@ export const Name = z
   .max(63)
   .regex(/^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/, 'use lower-case letters, digits and hyphens');
 
-/** A Kubernetes name. It is safe inside a path, a URL or a quoted PromQL label. */
-export const ObjectName = z
-  .string()
-  .max(253)
-  .regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/);
-
 /** As wide as a Backstage entity's name or a workload's. */
 export const ServiceName = z
   .string()

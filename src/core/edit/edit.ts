@@ -1,7 +1,6 @@
 import type { ClusterEdit, DiffLine, Step, Swap } from '../api/v1/step.ts';
 import { same } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
-import { describeRef } from '../kinds/objects.ts';
 import { CHART_LABEL } from '../kinds/pod-template.ts';
 
 function swapped<S extends Swap>(swap: S): S {
@@ -35,10 +34,6 @@ export function reverse<S extends Step>(step: S): S {
 export function effectsOf(step: Step): ClusterEdit[] {
   if ('argv' in step) return [];
   return 'files' in step ? step.shows : [step];
-}
-
-export function targetsOfStep(step: Step): string[] {
-  return ('argv' in step ? [step] : effectsOf(step)).map(({ target }) => describeRef(target));
 }
 
 // What an edit's path says of it, whichever verb made it.

@@ -31,14 +31,9 @@ interface Found {
 }
 
 function itemIn(node: unknown, segment: Segment): Item | undefined {
-  if (typeof segment === 'string')
-    return isMap(node)
-      ? node.items.find(({ key }) => isScalar(key) && key.source === segment)
-      : undefined;
-  return isSeq(node)
-    ? (node.items.find((item) => isMap(item) && matches(item.toJSON(), segment)) as
-        Node | undefined)
-    : undefined;
+  if (isMap(node)) return node.items.find(({ key }) => isScalar(key) && key.source === segment);
+  if (!isSeq<Node>(node) || typeof segment === 'string') return undefined;
+  return node.items.find((item) => isMap(item) && matches(item.toJSON(), segment));
 }
 
 export function find(root: Node | null, path: Path): Found {
@@ -106,18 +101,14 @@ function respellBlock(source: string, old: string, value: string): string | unde
   if (olds.length !== news.length) {
     const indent = /^ +(?=\S)/m.exec(lines.join('\n'))?.[0];
     if (indent === undefined || /\n*$/.exec(old)?.[0] !== /\n*$/.exec(value)?.[0]) return undefined;
-    const indented = value
-      .trimEnd()
-      .split('\n')
-      .map((line) => line && indent + line);
+    const kept = value.trimEnd().split('\n');
+    const indented = kept.map((line) => line && indent + line);
     return [header.trimEnd(), ...indented].join(newline(source));
   }
-  return [
-    header,
-    ...lines.map((line, index) =>
-      olds[index] === news[index] ? line : line.replace(olds[index] ?? '', () => news[index] ?? ''),
-    ),
-  ].join('\n');
+  const rewritten = lines.map((line, index) =>
+    olds[index] === news[index] ? line : line.replace(olds[index] ?? '', () => news[index] ?? ''),
+  );
+  return [header, ...rewritten].join('\n');
 }
 
 export function replaceScalar(
@@ -142,12 +133,8 @@ export function replaceScalar(
 }
 
 /** Adds what is missing of `path` as the last entry of the deepest collection that exists. */
-export function insert(
-  text: string,
-  { node, depth, item }: Found,
-  path: Path,
-  value: Json,
-): string {
+export function insert(text: string, found: Found, path: Path, value: Json): string {
+  const { node, depth, item } = found;
   const addition = nest(path.slice(depth), value);
   const last: unknown = isCollection(node) ? node.items.at(-1) : undefined;
   if (isCollection(node) && node.flow) {

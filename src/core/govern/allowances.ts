@@ -7,65 +7,48 @@ import type { Policy } from '../config/policy.ts';
 import { namesOf } from './approval.ts';
 import { missingFrom } from './tighten.ts';
 
-function liveIn(policy: Policy | undefined, environment: string): string[] {
-  const granted = policy?.live[environment] ?? [];
-  return granted === 'all' ? ['every service'] : granted;
-}
-
-function autoMerges(policy: Policy | undefined, environment: string): string[] {
-  return (policy?.autoMerge ?? [])
+/** What a policy lets run live in an environment, and what it lets merge by itself there. */
+function grantsIn({ live, autoMerge }: Policy, environment: string): string[] {
+  const services = live[environment] ?? [];
+  const merges = autoMerge
     .filter((grant) => (grant.environment ?? environment) === environment)
-    .flatMap(({ action, services, since }) =>
-      services.map(
-        (service) =>
-          `${action} on ${service} merges by itself${since === undefined ? '' : `, whatever missed before ${toInstant(since)}`}`,
-      ),
-    );
+    .flatMap(({ action, services, since }) => {
+      const pardon = since === undefined ? '' : `, whatever missed before ${toInstant(since)}`;
+      return services.map((service) => `${action} on ${service} merges by itself${pardon}`);
+    });
+  const names = services === 'all' ? ['every service'] : services;
+  return [...names.map((name) => `live changes to ${name}`), ...merges];
 }
 
-function policyAllowances(
-  environment: string,
-  before: Policy | undefined,
-  after: Policy,
-): string[] {
-  const lines = [
-    ...missingFrom(liveIn(after, environment), liveIn(before, environment)).map(
-      (what) => `live changes to ${what}`,
-    ),
-    ...missingFrom(autoMerges(after, environment), autoMerges(before, environment)),
-  ];
-  if (!before) return ['a new environment', ...lines];
+function policyAllowances(environment: string, was: Policy | undefined, after: Policy): string[] {
+  const lines = missingFrom(grantsIn(after, environment), was ? grantsIn(was, environment) : []);
+  if (!was) return ['a new environment', ...lines];
   for (const [tier, { floor }] of Object.entries(after.tiers)) {
-    if (floor < (before.tiers[tier]?.floor ?? Infinity))
+    if (floor < (was.tiers[tier]?.floor ?? Infinity))
       lines.push(`confidence down to ${floor} for tier ${tier}`);
   }
   for (const kind of ['reversible', 'risky'] as const) {
-    if (after.approvals[kind] < before.approvals[kind])
+    if (after.approvals[kind] < was.approvals[kind])
       lines.push(`${kind} actions with ${after.approvals[kind]} approving`);
   }
   for (const kind of ['perService', 'overall'] as const) {
-    const [{ changes, per }, was] = [after.limits[kind], before.limits[kind]];
-    if (changes > was.changes || per < was.per)
+    const [{ changes, per }, limit] = [after.limits[kind], was.limits[kind]];
+    if (changes > limit.changes || per < limit.per)
       lines.push(`${changes} changes in ${formatDuration(per)} (${kind})`);
-    const [breaker, earlier] = [after.breaker[kind], before.breaker[kind]];
+    const [breaker, earlier] = [after.breaker[kind], was.breaker[kind]];
     if (breaker.misses > earlier.misses || breaker.per < earlier.per)
       lines.push(
         `${breaker.misses} misses in ${formatDuration(breaker.per)} before the breaker trips (${kind})`,
       );
   }
-  if (after.singleOperator && !before.singleOperator) lines.push('a merge with no review');
-  if (after.expiry > before.expiry)
-    lines.push(`proposals up to ${formatDuration(after.expiry)} old`);
-  if (!same(before.approvers, after.approvers)) lines.push('a different set of approvers');
-  return [
-    ...lines,
-    ...missingFrom(before.freezes, after.freezes).map(
-      ({ name }) => `the freeze "${name}" is changed or gone`,
-    ),
-    ...missingFrom(namesOf([after.breakGlass]), namesOf([before.breakGlass])).map(
-      (who) => `${who} may break glass`,
-    ),
-  ];
+  if (after.singleOperator && !was.singleOperator) lines.push('a merge with no review');
+  if (after.expiry > was.expiry) lines.push(`proposals up to ${formatDuration(after.expiry)} old`);
+  if (!same(was.approvers, after.approvers)) lines.push('a different set of approvers');
+  for (const { name } of missingFrom(was.freezes, after.freezes))
+    lines.push(`the freeze "${name}" is changed or gone`);
+  for (const who of missingFrom(namesOf([after.breakGlass]), namesOf([was.breakGlass])))
+    lines.push(`${who} may break glass`);
+  return lines;
 }
 
 function catalogAllowances(before: Config, after: Config): string[] {

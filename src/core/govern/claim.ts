@@ -32,7 +32,6 @@ export function decideInHindsight(facts: Case, path: string, claim: Execution): 
     return { ...decide({ ...facts, rules }), unchecked };
   }
   const reasons = decide(facts).governance.reasons.filter(({ rule }) => rule !== 'config');
-  const merged = readProposal(path, facts.added?.text ?? '');
   // No policy asks for less than this.
   const approval = judgeApproval(claim.consent, { count: 0, singleOperator: true, only: [] });
   return {
@@ -40,7 +39,7 @@ export function decideInHindsight(facts: Case, path: string, claim: Execution): 
     governance: check(reasons, claim.decision.governance),
     approval: approval.check,
     approvers: claim.approvers.filter(({ id }) => approval.approvers.some((by) => by.id === id)),
-    proposal: 'rule' in merged ? undefined : merged,
+    proposal: readProposal(path, facts.added?.text ?? '').proposal,
     notes: [],
     unchecked: `It was not decided again, ${why}`,
   };

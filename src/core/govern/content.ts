@@ -1,6 +1,7 @@
 import { hasAdditions } from '../api/v1/codec.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
+import type { Action } from '../config/catalog.ts';
 import type { Config, LoadedConfig } from '../config/config.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
@@ -17,8 +18,7 @@ import { PROPOSE_AFRESH } from './policy.ts';
 const ASK_INSTEAD = 'Proposals are not edited by hand. Ask for another with the propose command.';
 const RETRY = 'Retry the diagnosis.';
 
-function catalogReasons(proposal: Proposal, config: Config): Reason[] {
-  const action = config.actions.find(({ name }) => name === proposal.action);
+function catalogReasons(proposal: Proposal, action: Action | undefined, config: Config): Reason[] {
   if (!action)
     return reasonsFor('catalog', ASK_INSTEAD, `The catalog has no action ${proposal.action}`);
   const service = serviceOf(config, proposal.service.workload);
@@ -86,12 +86,6 @@ function withTerms(proposal: Proposal, { success, ...terms }: Terms): Proposal {
   return { ...proposal, ...terms, expiresAt: proposal.expiresAt, success: { ...success, query } };
 }
 
-function boundsReasons(proposal: Proposal, { diagnosis }: Attempt, config: Config): Reason[] {
-  const action = config.actions.find(({ name }) => name === proposal.action);
-  const flaws = action && stepsOutOfBounds(action, proposal, config, diagnosis?.observations ?? []);
-  return reasonsFor('catalog', ASK_INSTEAD, ...(flaws ?? []));
-}
-
 /**
  * Whether the proposal is what the catalog, the evidence and the prediction make it. Of another
  * drafter's it checks all that does not depend on drafting, and says what it could not.
@@ -105,8 +99,10 @@ export function checkContent(
 ): { reasons: Reason[]; unchecked?: string } {
   const basis = basisRules?.ok ? basisRules.config : undefined;
   const draft: Draft = (rules) => draftProposal(incident, attempt, rules);
+  const action = config.actions.find(({ name }) => name === proposal.action);
+  const observations = attempt.diagnosis?.observations ?? [];
   const reasons = [
-    ...catalogReasons(proposal, config),
+    ...catalogReasons(proposal, action, config),
     ...evidenceReasons(proposal, attempt, config),
   ];
   const additions = hasAdditions(proposal) && 'It has fields that are no part of a proposal';
@@ -115,7 +111,7 @@ export function checkContent(
     ...reasonsFor('scope', ASK_INSTEAD, additions),
   ];
   const other = otherDrafter(attempt);
-  const knowsTools = attempt.diagnosis?.observations.every(({ tool }) => toolNamed(tool));
+  const knowsTools = observations.every(({ tool }) => toolNamed(tool));
   if (other === undefined || (redrafted.length === 0 && knowsTools))
     return { reasons: [...reasons, ...redrafted] };
 
@@ -123,11 +119,12 @@ export function checkContent(
     const found = termsOf(incident, attempt, rules);
     return 'cannot' in found ? found : withTerms(proposal, found.terms);
   };
+  const flaws = action ? stepsOutOfBounds(action, proposal, config, observations) : [];
   return {
     reasons: [
       ...reasons,
       ...draftReasons(proposal, draftTerms, config, basis ?? config),
-      ...boundsReasons(proposal, attempt, config),
+      ...reasonsFor('catalog', ASK_INSTEAD, ...flaws),
     ],
     unchecked: `Its steps were held to the catalog's bounds, but their exact values, its prediction and its success query could not be recomputed${knowsTools ? '' : ', nor all of its evidence read'}, since ${other}`,
   };

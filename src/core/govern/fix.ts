@@ -6,8 +6,8 @@ import { grantOf, judgeApproval, requirementOf } from './approval.ts';
 import { checkContent } from './content.ts';
 import {
   check,
+  reasonsFor,
   type Case,
-  type Check,
   type Decision,
   type FileChange,
   type Reason,
@@ -17,13 +17,9 @@ import { FORCEABLE, policyReasons } from './policy.ts';
 
 const ONE_PROPOSAL = 'A fix adds one proposal.yaml, as Pullcord wrote it, and nothing else.';
 
-function scope(message: string, clear = ONE_PROPOSAL): Reason {
-  return { rule: 'scope', message, clear };
-}
-
 export function refuse(kind: Decision['kind'], reasons: Reason[]): Decision {
   const summary = 'There is nothing here that can be approved';
-  const approval: Check = { state: 'pending', summary, reasons: [] };
+  const approval: Decision['approval'] = { state: 'pending', summary, reasons: [] };
   return { kind, governance: check(reasons, ''), approval, approvers: [], notes: [] };
 }
 
@@ -31,13 +27,14 @@ export function refuse(kind: Decision['kind'], reasons: Reason[]): Decision {
 /** Limit: A longer proposal fails the governance check. */
 export const MAX_PROPOSAL_LENGTH = 512 * 1024;
 
-export function readProposal(path: string, text: string): Proposal | Reason {
-  if (text.length > MAX_PROPOSAL_LENGTH) return scope('The proposal is larger than 512 KiB');
+/** The proposal, or why the text is none. */
+export function readProposal(path: string, text: string): { proposal?: Proposal; flaw?: string } {
+  if (text.length > MAX_PROPOSAL_LENGTH) return { flaw: 'The proposal is larger than 512 KiB' };
   try {
-    return decodeRecord(Proposal, path, text);
+    return { proposal: decodeRecord(Proposal, path, text) };
   } catch (error) {
-    if (error instanceof RecordError) return scope(error.message);
-    if (error instanceof RangeError) return scope('The proposal is nested too deeply');
+    if (error instanceof RecordError) return { flaw: error.message };
+    if (error instanceof RangeError) return { flaw: 'The proposal is nested too deeply' };
     throw error;
   }
 }
@@ -47,43 +44,42 @@ export function decideFix(added: FileChange, facts: Case): Decision {
   const { changes, rules, claims, consent, now } = facts;
   const others = changes.filter((change) => change !== added).map(({ path }) => path);
   const { incident, attempt } = ownerOfProposal(facts.incidents, added.path);
-  const proposal = readProposal(added.path, facts.added?.text ?? '');
+  const { proposal, flaw } = readProposal(added.path, facts.added?.text ?? '');
   const config = rules.ok ? rules.config : undefined;
   const policy = incident && config?.policies.get(incident.opening.environment);
   const other = attempt && otherDrafter(attempt);
 
-  const framing = present<Reason>(
-    others.length > 0 &&
-      scope(
+  const framing = [
+    ...reasonsFor(
+      'scope',
+      ONE_PROPOSAL,
+      others.length > 0 &&
         `It also changes ${others.slice(0, 3).join(', ')}${others.length > 3 ? ' and more' : ''}`,
-      ),
-    !added.after?.plain && scope('The proposal is not a plain file'),
-    'rule' in proposal && proposal,
-    !attempt?.diagnosis?.choice &&
-      scope('The base branch has no diagnosis that chose an action for this path'),
-    attempt?.outcome &&
-      scope(
+      !added.after?.plain && 'The proposal is not a plain file',
+      flaw,
+      !attempt?.diagnosis?.choice &&
+        'The base branch has no diagnosis that chose an action for this path',
+    ),
+    ...reasonsFor(
+      'scope',
+      'Ask for a new proposal with the retry or propose command.',
+      attempt?.outcome &&
         `This attempt has already ended as ${attempt.outcome.result}, and outcomes are final`,
-        'Ask for a new proposal with the retry or propose command.',
-      ),
-    !rules.ok && {
-      rule: 'config',
-      message: 'The rules on the base branch are not valid',
-      clear:
-        other === undefined
-          ? 'Fix what pullcord validate reports.'
-          : `Have the checks and the server run the same version, since ${other}.`,
-    },
-    config &&
-      incident &&
-      !policy && {
-        rule: 'config',
-        message: `There is no environment ${incident.opening.environment}`,
-        clear: 'Add it to pullcord.yaml.',
-      },
-  );
-  if ('rule' in proposal || !incident || !attempt || !config || !policy)
-    return refuse('proposal', framing);
+    ),
+    ...reasonsFor(
+      'config',
+      other === undefined
+        ? 'Fix what pullcord validate reports.'
+        : `Have the checks and the server run the same version, since ${other}.`,
+      !rules.ok && 'The rules on the base branch are not valid',
+    ),
+    ...reasonsFor(
+      'config',
+      'Add it to pullcord.yaml.',
+      config && incident && !policy && `There is no environment ${incident.opening.environment}`,
+    ),
+  ];
+  if (!proposal || !incident || !attempt || !config || !policy) return refuse('proposal', framing);
 
   const grant = grantOf(proposal, policy, facts.added?.setbackAt);
   const approval = judgeApproval(consent, requirementOf(proposal, policy, facts.added?.setbackAt));

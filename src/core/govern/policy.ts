@@ -6,7 +6,6 @@ import { formatDuration, formatTime, type Duration, type Time } from '../base/ti
 import type { Config } from '../config/config.ts';
 import type { Policy } from '../config/policy.ts';
 import { tierOf } from '../config/services.ts';
-import { targetsOfStep } from '../edit/edit.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { isMiss } from '../predict/verification.ts';
 import type { Reason, Rule } from './decision.ts';
@@ -19,7 +18,8 @@ export const FORCEABLE: Rule[] = ['floor', 'freeze'];
 
 /** Its workload is among them even where no step edits that, since the outcome is measured there. */
 export function targetsOf({ service, steps }: Proposal): string[] {
-  return unique([describeRef(service.workload), ...steps.flatMap(targetsOfStep)]);
+  const changes = steps.flatMap((step) => ('files' in step ? step.shows : [step]));
+  return unique([service.workload, ...changes.map(({ target }) => target)].map(describeRef));
 }
 
 export function expiryOf(proposal: Proposal, policy: Policy): Time {

@@ -33,11 +33,13 @@ function fewerPeople(was: People, next: People): People {
   return { users: inBoth(was.users, next.users), teams: inBoth(was.teams, next.teams) };
 }
 
+type Approvers = Policy['approvers'];
+
 /** Anyone in any of a service's entries may approve, and anyone at all for a service that has none. */
-function fewerApprovers(was: Policy['approvers'], next: Policy['approvers']): Policy['approvers'] {
-  const servicesIn = (entries: Policy['approvers']): string[] =>
+function fewerApprovers(was: Approvers, next: Approvers): Approvers {
+  const servicesIn = (entries: Approvers): string[] =>
     unique(entries.flatMap(({ services }) => services));
-  const peopleFor = (entries: Policy['approvers'], service: string): People | undefined => {
+  const peopleFor = (entries: Approvers, service: string): People | undefined => {
     const own = entries.filter(({ services }) => services.includes(service));
     return own.length > 0
       ? { users: own.flatMap(({ users }) => users), teams: own.flatMap(({ teams }) => teams) }
@@ -101,14 +103,12 @@ function fewerNamespaces(was: Environment, next: Environment | undefined): Envir
 function tighterSettings(was: Settings, next: Settings): Settings {
   // With no `check` there is no second pass, so taking that away tightens nothing.
   const dropped = TASKS.filter((task) => !next.models[task === 'check' ? 'diagnose' : task]);
+  const environments = Object.entries(was.environments).map(
+    ([name, environment]) => [name, fewerNamespaces(environment, next.environments[name])] as const,
+  );
   return {
     ...was,
-    environments: Object.fromEntries(
-      Object.entries(was.environments).map(([name, environment]) => [
-        name,
-        fewerNamespaces(environment, next.environments[name]),
-      ]),
-    ),
+    environments: Object.fromEntries(environments),
     redact: [...next.redact, ...missingFrom(was.redact, next.redact)],
     models: { ...was.models, ...Object.fromEntries(dropped.map((task) => [task, undefined])) },
     mcpServers: byKey(was.mcpServers, next.mcpServers, (a, b) => ({

@@ -79,9 +79,8 @@ export function resolveCommand(incident: Incident): CommandEvent | undefined {
 export function endsAt(incident: Incident, config: Config): Time | undefined {
   const ended = lastEndAt(incident);
   const resolved = incident.resolution ?? resolveCommand(incident);
-  return (
-    resolved?.at ?? (ended === undefined ? undefined : ended + config.settings.detection.settle)
-  );
+  if (resolved) return resolved.at;
+  return ended === undefined ? undefined : ended + config.settings.detection.settle;
 }
 
 export function mutedUntil(incident: Incident): Time {

@@ -16,9 +16,8 @@ function countFrom(
   { by = 0, to }: { by?: number | string; to?: number | string },
   parameters: Parameters,
 ): number {
-  return to === undefined
-    ? before + Number(filled(by, parameters))
-    : Number(filled(to, parameters));
+  if (to !== undefined) return Number(filled(to, parameters));
+  return before + Number(filled(by, parameters));
 }
 
 /** In this order, the minimum is never above the maximum. */
@@ -34,13 +33,9 @@ function throughAutoscaler(
   if (after === 0) throw new Cannot(`${AUTOSCALER} ${name} cannot go down to zero`);
   const target = { kind: AUTOSCALER, namespace, name, uid } as const;
   const grows = after > state.replicas.wanted;
+  const limits = { minReplicas: min, maxReplicas: max };
   const edits = fieldsToMove(grows)
-    .map((field) => ({
-      target,
-      path: ['spec', field],
-      before: field === 'minReplicas' ? min : max,
-      after,
-    }))
+    .map((field) => ({ target, path: ['spec', field], before: limits[field], after }))
     .filter(({ before }) => (grows ? after > before : after < before));
   if (edits.length === 0) throw new Cannot(`${AUTOSCALER} ${name} is already taking it there`);
   return { edits, owner };

@@ -35,11 +35,8 @@ export const setEnv = defineVerb({
     return live.setField({ target: live.workload, path }, () => after);
   },
 
-  bounds: ({ container, name, value }, { workload, parameters, edits: [edit] }) => [
-    {
-      target: workload,
-      path: pathOf(container ?? containerIn(edit) ?? '', name),
-      after: String(filled(value, parameters)),
-    },
-  ],
+  bounds({ container, name, value }, { workload, parameters, edits: [edit] }) {
+    const path = pathOf(container ?? containerIn(edit) ?? '', name);
+    return [{ target: workload, path, after: String(filled(value, parameters)) }];
+  },
 });

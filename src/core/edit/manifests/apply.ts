@@ -44,15 +44,14 @@ export function applySwaps(
 
 /** Only the lines that change: their neighbours might hold a secret, and may move meanwhile. */
 export function diffOfFiles(before: Texts, after: Texts): DiffLine[] {
-  return [...after].flatMap(([file, text]): DiffLine[] => [
-    { sign: ' ', text: file },
-    ...diffLines(before.get(file) ?? '', text, { ignoreNewlineAtEof: true, stripTrailingCr: true })
-      .filter(({ added, removed }) => added || removed)
-      .flatMap(({ added, value }) =>
-        value
-          .trimEnd()
-          .split(/\r?\n/)
-          .map((line): DiffLine => ({ sign: added ? '+' : '-', text: line })),
-      ),
-  ]);
+  const options = { ignoreNewlineAtEof: true, stripTrailingCr: true };
+  const diff: DiffLine[] = [];
+  for (const [file, text] of after) {
+    diff.push({ sign: ' ', text: file });
+    for (const { added, removed, value } of diffLines(before.get(file) ?? '', text, options)) {
+      const lines = added || removed ? value.trimEnd().split(/\r?\n/) : [];
+      for (const line of lines) diff.push({ sign: added ? '+' : '-', text: line });
+    }
+  }
+  return diff;
 }

@@ -9,11 +9,8 @@ import type { Location } from './source.ts';
 
 /** Helm writes the label as NAME-VERSION, with `_` for the `+` that a label cannot hold. */
 function chartVersion(label: Json): string | null {
-  return (
-    (typeof label === 'string'
-      ? /-(v?\d+\.\d+\.\d+.*)$/.exec(label)?.[1]?.replace('_', '+')
-      : undefined) ?? null
-  );
+  if (typeof label !== 'string') return null;
+  return /-(v?\d+\.\d+\.\d+.*)$/.exec(label)?.[1]?.replace('_', '+') ?? null;
 }
 
 function releasesIn(texts: Texts, file: string): { file: string; name: string }[] {
@@ -85,13 +82,10 @@ export function inHelmValues(
       !keys.image && keys.imageTag && from.digest && valueOf('imageTag') === pinned(from);
     if (isPinned && from.name === to.name && to.tag !== null)
       return [at('imageTag', [], pinned(to))];
-    const swap = keys.image
-      ? at('image', [], after)
-      : chartMoves && !keys.imageTag
-        ? undefined
-        : at('imageTag', [], to.tag);
-    const unset = swap === undefined || swap.before === null || swap.before === '';
-    if (!swap || (unset && chartMoves)) return [];
+    if (chartMoves && !keys.image && !keys.imageTag) return [];
+    const swap = keys.image ? at('image', [], after) : at('imageTag', [], to.tag);
+    const unset = swap.before === null || swap.before === '';
+    if (unset && chartMoves) return [];
     if (!keys.image && (from.name !== to.name || from.digest !== to.digest))
       throw new TextError('the images differ in more than their tag');
     return [unset ? swap : inSync(swap, change, keys.image ? before : from.tag)];

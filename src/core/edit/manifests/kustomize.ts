@@ -143,30 +143,24 @@ function isPatchedElsewhere(kustomization: Kustomization, change: ClusterEdit): 
       `${file}: patchesJson6902 may set ${field}, and runs after every other patch`,
     );
   const last = otherPatches(kustomization, change, PATCHES).at(-1);
-  const { before } = change;
-  if (
-    last !== undefined &&
-    !hasWord(last, typeof before === 'string' ? before : JSON.stringify(before))
-  )
+  const value = typeof change.before === 'string' ? change.before : JSON.stringify(change.before);
+  if (last !== undefined && !hasWord(last, value))
     throw new TextError(`${file}: a patch sets ${field}, and that is not what the cluster runs`);
   return last !== undefined;
 }
 
 function inOwnFiles(kustomization: Kustomization, change: ClusterEdit): FileSwap | undefined {
   const { texts, name } = kustomization;
-  const swapsIn = (entries: Json[]): FileSwap[] =>
-    placesOf(
-      texts,
-      entries.flatMap((entry) => ownFile(kustomization, entry) ?? []),
-      change,
-      name,
-    )
+  const swapsIn = (entries: Json[]): FileSwap[] => {
+    const files = entries.flatMap((entry) => ownFile(kustomization, entry) ?? []);
+    return placesOf(texts, files, change, name)
+      .filter((place) => hasContainer(texts, place))
       .filter(
         (place) =>
-          hasContainer(texts, place) &&
-          (!place.within || swapAt(texts, { ...place, within: undefined }, null).before !== null),
+          !place.within || swapAt(texts, { ...place, within: undefined }, null).before !== null,
       )
       .map((place) => swapAt(texts, place, change.after));
+  };
   const resources = swapsIn(listed(kustomization, 'resources'));
   const patches = swapsIn(
     listed(kustomization, ...PATCHES).filter((entry) => isPlainPatch(kustomization, entry)),
@@ -183,10 +177,8 @@ function inOwnFiles(kustomization: Kustomization, change: ClusterEdit): FileSwap
 }
 
 /** Why an added patch would change more than its one field, if it would. */
-function sideEffectOf(
-  kustomization: Kustomization,
-  { path, after }: ClusterEdit,
-): string | undefined {
+function sideEffectOf(kustomization: Kustomization, change: ClusterEdit): string | undefined {
+  const { path, after } = change;
   // Kustomize moves an item that a patch names to the front of its list.
   if (path.includes('initContainers')) return 'change the order in which the init containers run';
   if (path.includes('env') && JSON.stringify(after).includes('$('))
@@ -207,12 +199,8 @@ function sideEffectOf(
  */
 function addedPatch(change: ClusterEdit, name: string): { patch: string; target: Json } {
   const { kind } = change.target;
-  const body = {
-    apiVersion: apiVersionOf(kind),
-    kind,
-    metadata: { name },
-    ...(nest(change.path, change.after) as object),
-  };
+  const setting = nest(change.path, change.after) as object;
+  const body = { apiVersion: apiVersionOf(kind), kind, metadata: { name }, ...setting };
   return {
     patch: stringify(body, { version: '1.1', lineWidth: 0 }).trimEnd(),
     // The name in a target is a regular expression.
@@ -238,10 +226,10 @@ export function inKustomization(texts: Texts, file: string, change: ClusterEdit)
   const value = documentsOf(texts, file).find(isObject) ?? null;
   const kustomization = { texts, file, value, name: nameBeforeAffixes(value, change.target.name) };
   // No entry is ever added to a transformer: one in `images` would move every workload that shares the image.
-  return (
-    inTransformer(kustomization, change) ?? [
-      (isPatchedElsewhere(kustomization, change) ? undefined : inOwnFiles(kustomization, change)) ??
-        patchSwap(kustomization, change),
-    ]
-  );
+  const transformed = inTransformer(kustomization, change);
+  if (transformed) return transformed;
+  const own = isPatchedElsewhere(kustomization, change)
+    ? undefined
+    : inOwnFiles(kustomization, change);
+  return [own ?? patchSwap(kustomization, change)];
 }
