@@ -2,13 +2,15 @@ import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Attempt, Incident } from './fold.ts';
 
-/** Whether no cause was named. A decline for want of an action still names one. */
-export function abstained({
-  declined,
-  hypotheses,
-}: Pick<Diagnosis, 'declined' | 'hypotheses'>): boolean {
-  const doubts = ['weak-evidence', 'ambiguous', 'source-failed'];
-  return hypotheses.length === 0 || doubts.includes(declined?.code ?? '');
+/** These are declines for want of an action, and cast no doubt on the cause. */
+const CAUSE_STANDS = ['no-service', 'no-action', 'cannot-apply', 'duplicate', 'attempts-spent'];
+
+/** Whether no cause was named. A decline that only a later version knows is taken to name none. */
+export function abstained(diagnosis: Pick<Diagnosis, 'declined' | 'hypotheses'>): boolean {
+  const { declined, hypotheses } = diagnosis;
+  return (
+    hypotheses.length === 0 || (declined !== undefined && !CAUSE_STANDS.includes(declined.code))
+  );
 }
 
 /**

@@ -12,6 +12,7 @@ import * as incidents from '../../../../src/core/api/v1/incident.ts';
 import { Disturbed } from '../../../../src/core/api/v1/prediction.ts';
 import { Proposal } from '../../../../src/core/api/v1/proposal.ts';
 import { toolNamed } from '../../../../src/core/evidence/list.ts';
+import { abstained } from '../../../../src/core/incident/cause.ts';
 import { commitFiles, localWorld } from '../../../support/world.ts';
 
 /** The JSON Schema of each record, as version 0.1.0 had it. */
@@ -84,6 +85,11 @@ describe('what a later version adds', () => {
     expect(text).toMatch(/An event that only a later version knows/);
     expect(text).toMatch(/oncall gave a command that only a later version knows/);
     expect((await audit(world.repository, head)).findings).toEqual([]);
+  });
+
+  it('names no cause by a decline that this one does not know', () => {
+    const declining = (code) => abstained({ hypotheses: [{}], declined: { code } });
+    expect(['no-action', 'disputed'].map(declining)).toEqual([false, true]);
   });
 
   it('may be another way to disturb a service', () => {
