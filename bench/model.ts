@@ -3,7 +3,7 @@ import { NO_USAGE, plus, type NoAnswer } from '../src/core/api/v1/usage.ts';
 import { UserError } from '../src/core/base/errors.ts';
 import { labelOf, ModelChoice } from '../src/core/config/models.ts';
 import type { Models } from '../src/ports/model.ts';
-import { describeUsage } from '../src/present/model-use.ts';
+import { describeUsage } from '../src/present/evidence.ts';
 import { consult } from '../src/stages/reason/model/consult.ts';
 import { singleAccount } from '../src/stages/reason/model/ledger.ts';
 import type { Refiner } from '../src/stages/reason/reasoner.ts';

@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
-import { ObjectName } from '../core/api/v1/refs.ts';
 import { UserError } from '../core/base/errors.ts';
+import { ObjectName } from '../core/base/names.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import {
   leaseName,

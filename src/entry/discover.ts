@@ -1,8 +1,8 @@
 import { discover } from '../commands/discover/discover.ts';
 import { readManifests } from '../commands/discover/input.ts';
 import type { Answer } from '../commands/shared/context.ts';
-import { ObjectName } from '../core/api/v1/refs.ts';
 import { UserError } from '../core/base/errors.ts';
+import { ObjectName } from '../core/base/names.ts';
 
 export interface DiscoverOptions {
   from?: string[];

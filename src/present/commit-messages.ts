@@ -3,6 +3,7 @@ import type { Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
 import { wordsFor } from '../core/api/v1/fields.ts';
 import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/api/v1/incident.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
+import type { RulesVerdict } from '../core/api/v1/rules-review.ts';
 import { unique } from '../core/base/lists.ts';
 import { formatTime } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
@@ -153,4 +154,12 @@ export function resolutionMessage(incident: Incident, { by }: Resolution): Messa
 
 export function returnMessage(incident: Incident, { proposal }: Execution): Message {
   return about(incident, `the trouble returned within a day of ${proposal.action}`);
+}
+
+export function rulesReviewMessage({ commit, reviewed, skipped }: RulesVerdict): Message {
+  const rules = `the rules of ${commit.slice(0, 12)}`;
+  return {
+    subject: reviewed === commit ? `Put ${rules} in force` : `Hold back what ${rules} loosen`,
+    body: skipped,
+  };
 }

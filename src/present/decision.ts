@@ -65,3 +65,8 @@ export function outgrowsStatuses(decision: Decision): boolean {
     [governance, approval].some(({ summary }) => statusDescription(summary) !== summary)
   );
 }
+
+export function waitingNote(waiting: string[]): string {
+  const more = waiting.length > 5 ? `; and ${waiting.length - 5} more` : '';
+  return `This is not in force until a pull request that changes the rules passes the checks: ${waiting.slice(0, 5).join('; ')}${more}.`;
+}

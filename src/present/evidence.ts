@@ -1,12 +1,12 @@
 import type { Diagnosis, Evidence, Hypothesis } from '../core/api/v1/diagnosis.ts';
 import type { Observation } from '../core/api/v1/observation.ts';
+import type { ModelUse, Usage } from '../core/api/v1/usage.ts';
 import { present } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { readObservation } from '../core/evidence/results.ts';
 import type { Series } from '../core/evidence/series.ts';
 import { count, formatValue } from '../core/metrics/measure.ts';
-import { modelLines } from './model-use.ts';
 import { list, type Style } from './style.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';
@@ -86,5 +86,23 @@ export function evidenceBlocks(
     section('Claims that did not pass the checks', plain(rejected)),
     section('See also', background(observations, style)),
     `${style.strong('Cost')}\n${list([style.text(`${count(observations.length, 'read-only call')}, by the ${reasoner} reasoner`), ...modelLines(model, style)])}`,
+  );
+}
+
+export function describeUsage({ steps, time, tokens }: Usage): string {
+  return `${count(steps, 'request')}, ${tokens.toLocaleString('en')} tokens, ${formatDuration(time)}`;
+}
+
+/** Lines for a list: what the model cost, and what came of it if that was not a cause. */
+export function modelLines(use: ModelUse | undefined, style: Style): string[] {
+  if (!use) return [];
+  const { name, checkedBy, used, setback, remark } = use;
+  const who = `${style.code(name)}${checkedBy ? `, checked by ${style.code(checkedBy)}` : ''}`;
+  const cost = used.steps > 0 || setback ? describeUsage(used) : 'its earlier answer, at no cost';
+  return present(
+    `${who}: ${cost}`,
+    setback &&
+      `The built-in diagnosis stands (${setback.code}): ${style.code(truncate(setback.reason, 300))}`,
+    remark !== undefined && `The model said: ${style.code(truncate(remark, 300))}`,
   );
 }

@@ -1,6 +1,7 @@
 import { truncate } from '../core/base/text.ts';
 import { formatTime, type Time } from '../core/base/time.ts';
 import type { Config, LoadedConfig } from '../core/config/config.ts';
+import { COMMAND_WORDS } from '../core/detect/commands.ts';
 import type { Drop } from '../core/detect/drops.ts';
 import type { SourceHealth } from '../core/detect/health.ts';
 import { phaseOf, type Incident } from '../core/incident/fold.ts';
@@ -13,11 +14,11 @@ import {
   worstFirst,
 } from '../core/incident/status.ts';
 import { describeProposal } from './commit-messages.ts';
+import { waitingNote } from './decision.ts';
 import { scopeOf } from './incident.ts';
 import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
-import { waitingNote } from './rules.ts';
-import { blocks, list, sentence, within, type Style } from './style.ts';
+import { blocks, list, markdown, sentence, within, type Style } from './style.ts';
 import { deviationNote } from './verdict.ts';
 
 /** Where an incident stands, in a sentence. `pull` is the number of its open pull request. */
@@ -174,4 +175,30 @@ export function describeOverview(overview: Overview, style: Style, room = Infini
     (left) => `And ${left} more, which pullcord status lists.`,
   );
   return blocks([head, incidents.length === 0 ? 'None.' : list(lines), foot]);
+}
+
+/** Leaves room under GitHub's 65,536 characters for everything around the overview. */
+const ROOM = 60_000;
+
+export function dashboardMarker(environment: string): string {
+  return `<!-- pullcord:dashboard:${environment} -->`;
+}
+
+export function dashboardTitle(environment: string): string {
+  return `Pullcord: ${environment}`;
+}
+
+export function dashboardBody(environment: string, overview: Overview): string {
+  const help = [
+    'With write access, comment on a pull request:',
+    COMMAND_WORDS.split(', ')
+      .map((words) => `- ${markdown.code(`/pullcord ${words}`)}`)
+      .join('\n'),
+    `Here, name the incident or its service after the first word, as in ${markdown.code('/pullcord mute cart 2h')}.`,
+  ];
+  return blocks([
+    dashboardMarker(environment),
+    describeOverview(overview, markdown, ROOM),
+    markdown.fold('Commands', help),
+  ]);
 }

@@ -6,11 +6,11 @@ import { describe, expect, it } from 'vitest';
 import { sendCommand } from '../../src/commands/send-command.ts';
 import * as story from '../../src/present/commit-messages.ts';
 import { formatMessage } from '../../src/present/commit.ts';
-import { dashboardBody } from '../../src/present/dashboard.ts';
 import { describeDecision, statusDescription, statusesOf } from '../../src/present/decision.ts';
 import { noticeOf, slackMessage } from '../../src/present/notice.ts';
 import { progressOf } from '../../src/present/progress.ts';
 import { pullBody, pullTitle } from '../../src/present/pull-request.ts';
+import { dashboardBody } from '../../src/present/status.ts';
 import { markdown } from '../../src/present/style.ts';
 import { offerFor, overload, rulesWith } from '../support/cases.ts';
 

@@ -7,7 +7,7 @@ import { count } from '../../core/metrics/measure.ts';
 import { faultOf } from '../../core/reason/citations.ts';
 import { redactAndCap } from '../../core/redact/redact.ts';
 import { queriesSection, section } from '../../present/briefing.ts';
-import { describeUsage } from '../../present/model-use.ts';
+import { describeUsage } from '../../present/evidence.ts';
 import { blocks, list, sentence, type Style } from '../../present/style.ts';
 import { outputOf, outputText, resultText, type ToolOutput } from '../../present/tool-output.ts';
 import { converse, type ToolRequest } from '../../stages/reason/model/loop.ts';

@@ -7,7 +7,7 @@ import { approvalsFor, isSingleOperator } from '../../core/govern/rules.ts';
 import { allowsNoMore } from '../../core/govern/tighten.ts';
 import type { PullReader } from '../../ports/forge.ts';
 import type { GitObjects } from '../../ports/repository.ts';
-import { waitingNote } from '../../present/rules.ts';
+import { waitingNote } from '../../present/decision.ts';
 import { gatherPull } from '../../store/case.ts';
 import { ruleChanges } from '../../store/rules/changes.ts';
 import { rulesUnder } from '../../store/rules/in-force.ts';

@@ -6,7 +6,7 @@ import {
   MetricDetector,
   WARM_UP,
   WARM_UP_SAMPLES,
-  type MetricFinding,
+  type MetricDetection,
 } from '../../core/metrics/detector.ts';
 import { count, formatValue } from '../../core/metrics/measure.ts';
 import { columns } from '../../present/columns.ts';
@@ -17,7 +17,7 @@ import { readSeries, type Row } from './series.ts';
 interface Raised {
   row: number;
   at: Time;
-  finding: MetricFinding;
+  finding: MetricDetection;
   end?: { row: number; at: Time; ending: Ending };
 }
 

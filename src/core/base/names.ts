@@ -20,3 +20,9 @@ export const Tenant = z
   .regex(/^[\w!.*'()|-]+$/, 'write the tenant as X-Scope-OrgID takes it');
 
 export const Description = z.string().trim().min(1).max(500);
+
+/** A Kubernetes name. It is safe inside a path, a URL or a quoted PromQL label. */
+export const ObjectName = z
+  .string()
+  .max(253)
+  .regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/);

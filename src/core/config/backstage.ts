@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { ObjectName } from '../api/v1/refs.ts';
-import { Name, ServiceName } from '../base/names.ts';
+import { Name, ObjectName, ServiceName } from '../base/names.ts';
 import { select, valueUnder } from '../base/select.ts';
 import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import type { DeclaredService } from './config.ts';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { ObjectName } from '../api/v1/refs.ts';
 import { duration } from '../base/fields.ts';
-import { Name, Tenant } from '../base/names.ts';
+import { Name, ObjectName, Tenant } from '../base/names.ts';
 import { HOUR, MINUTE } from '../base/time.ts';
 import { compilePattern } from '../redact/own-patterns.ts';
 import { ALERT_SOURCES, LABEL_MEANINGS, MatcherList } from './alert-sources.ts';

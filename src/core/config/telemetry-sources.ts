@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { ObjectName } from '../api/v1/refs.ts';
 import { METRIC_KINDS } from '../api/v1/workload.ts';
 import { duration } from '../base/fields.ts';
-import { Name, ServiceName, Tenant } from '../base/names.ts';
+import { Name, ObjectName, ServiceName, Tenant } from '../base/names.ts';
 import { DAY, MINUTE, SECOND } from '../base/time.ts';
 import { PRESETS, REQUEST_PRESETS } from '../metrics/presets.ts';
 import { Query } from './catalog.ts';

@@ -1,7 +1,7 @@
 import { LineCounter, parseAllDocuments } from 'yaml';
-import { ObjectName } from '../api/v1/refs.ts';
 import { UserError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
+import { ObjectName } from '../base/names.ts';
 import { mappingAt, textAt } from '../base/select.ts';
 import { kindsWhere } from '../kinds/kinds.ts';
 

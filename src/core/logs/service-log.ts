@@ -1,6 +1,6 @@
 import { MINUTE, type Duration, type Time } from '../base/time.ts';
 import { TemplateMiner, type MinerState } from './miner.ts';
-import { PatternWatch, type PatternFinding, type PatternWatchState } from './watch.ts';
+import { PatternWatch, type PatternDetection, type PatternWatchState } from './watch.ts';
 import { WILDCARD } from './words.ts';
 
 /** Limit: A log source keeps this many templates for each service, and then drops rare ones. */
@@ -75,7 +75,7 @@ export class ServiceLog {
     return this.#watch.isWarm();
   }
 
-  open(): PatternFinding[] {
+  open(): PatternDetection[] {
     return this.#watch.open();
   }
 

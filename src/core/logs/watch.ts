@@ -13,7 +13,7 @@ const PEAK_MEMORY: Duration = 7 * DAY;
 const MAX_PATTERNS = 2 * MAX_TEMPLATES;
 
 /** `value` and `baseline` are entries a minute. */
-export interface PatternFinding extends Detection<'new' | 'surge'> {
+export interface PatternDetection extends Detection<'new' | 'surge'> {
   id: string;
   /** Not redacted. */
   template: string;
@@ -35,7 +35,7 @@ interface Pattern {
   peak: number;
   /** While it is new, and has not been raised. */
   debut?: { at: Time; count: number };
-  open?: { finding: PatternFinding; peak: number; calm: Duration };
+  open?: { finding: PatternDetection; peak: number; calm: Duration };
   /** The last finding without trouble in it, in case it comes back at the same time of day. */
   earlier?: { at: Time; peak: number };
 }
@@ -83,7 +83,7 @@ export class PatternWatch {
    * Judges what was counted since the last judgement, at most once a minute. Call it only when the
    * log has been read up to `now`: a source that is down must not look like a quiet one.
    */
-  judge(now: Time): Change<PatternFinding>[] {
+  judge(now: Time): Change<PatternDetection>[] {
     const length = now - (this.#judgedAt ?? -Infinity);
     if (length < MINUTE) return [];
     const interval = { now, length, watched: this.#watched };
@@ -121,7 +121,7 @@ export class PatternWatch {
     return [...this.#patterns.values()].reduce((sum, { mean }) => sum + mean, 0);
   }
 
-  open(): PatternFinding[] {
+  open(): PatternDetection[] {
     return [...this.#patterns.values()].flatMap(({ open }) => open?.finding ?? []);
   }
 
@@ -151,7 +151,7 @@ function surgeRate({ mean, peak }: Pattern, minutes: number): number {
   return Math.max(5 * mean, 2 * peak, (expected + 6 * Math.sqrt(expected) + 10) / minutes);
 }
 
-function judgePattern(pattern: Pattern, interval: Interval): Change<PatternFinding> | undefined {
+function judgePattern(pattern: Pattern, interval: Interval): Change<PatternDetection> | undefined {
   if (pattern.open) return follow(pattern, pattern.open, interval);
   const { now, length, watched } = interval;
   const rate = pattern.count / (length / MINUTE);
@@ -168,7 +168,10 @@ function judgePattern(pattern: Pattern, interval: Interval): Change<PatternFindi
   return undefined;
 }
 
-function examine(pattern: Pattern, { now, length, watched }: Interval): PatternFinding | undefined {
+function examine(
+  pattern: Pattern,
+  { now, length, watched }: Interval,
+): PatternDetection | undefined {
   const { id, count, debut, earlier, text: template = '', sample = '' } = pattern;
   const value = count / (length / MINUTE);
   const trouble = mentionsError(template);
@@ -199,7 +202,7 @@ function follow(
   pattern: Pattern,
   open: NonNullable<Pattern['open']>,
   { now, length }: Interval,
-): Change<PatternFinding> | undefined {
+): Change<PatternDetection> | undefined {
   const { finding } = open;
   const rate = pattern.count / (length / MINUTE);
   const calm = finding.reason === 'new' ? rate === 0 : rate < surgeRate(pattern, 1) / 2;

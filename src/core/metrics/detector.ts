@@ -22,7 +22,7 @@ const ADOPT_AFTER: Duration = DAY;
 /** An excursion that a person accepted is raised again when it is this many times as large. */
 const OUTGROWN = 1.5;
 
-export interface MetricFinding extends Detection<Direction | 'running-out'> {
+export interface MetricDetection extends Detection<Direction | 'running-out'> {
   /** What `value` went past. For `running-out`, the limit. */
   threshold: number;
   runsOutAt?: Time;
@@ -34,7 +34,7 @@ interface Episode extends Excursion {
   hours: Bucket[];
   samples: number;
   calm: Duration;
-  finding?: MetricFinding;
+  finding?: MetricDetection;
   /** How large it was when a person accepted it. Its finding has ended, though it has not. */
   accepted?: number;
 }
@@ -58,7 +58,7 @@ export interface MetricState {
   cached?: { hour: Time; baseline: Baseline };
   episode?: Episode;
   episodeEndedAt?: Time;
-  runningOut?: MetricFinding;
+  runningOut?: MetricDetection;
 }
 
 /** Watches one golden signal. It sees each sample once, in order, and so looks only backwards. */
@@ -74,7 +74,7 @@ export class MetricDetector {
   }
 
   /** A value that isn't finite is a gap. A sample no later than the last one changes nothing. */
-  observe(time: Time, value: number): Change<MetricFinding>[] {
+  observe(time: Time, value: number): Change<MetricDetection>[] {
     const state = this.#state;
     if (!Number.isFinite(value) || !(time > (state.lastAt ?? -Infinity))) return [];
     const sample = { time, value };
@@ -92,7 +92,7 @@ export class MetricDetector {
     return samples >= WARM_UP_SAMPLES && lastAt - firstAt >= WARM_UP;
   }
 
-  open(): MetricFinding[] {
+  open(): MetricDetection[] {
     const { runningOut, episode } = this.#state;
     const finding = episode?.accepted === undefined ? episode?.finding : undefined;
     return [runningOut, finding].flatMap((found) => found ?? []);
@@ -102,7 +102,7 @@ export class MetricDetector {
    * Ends the finding because a person says that its level is fine. The level becomes the baseline
    * only once it has lasted a day, so an outage that was resolved early teaches nothing.
    */
-  adopt(at: Time): Change<MetricFinding> | undefined {
+  adopt(at: Time): Change<MetricDetection> | undefined {
     const { episode } = this.#state;
     if (!episode?.finding || episode.accepted !== undefined) return undefined;
     episode.accepted = episode.size;
@@ -150,7 +150,7 @@ export class MetricDetector {
     return recent.filter(({ start }) => start > since);
   }
 
-  #watchBounds(sample: Sample, covers: Duration): Change<MetricFinding> | undefined {
+  #watchBounds(sample: Sample, covers: Duration): Change<MetricDetection> | undefined {
     const state = this.#state;
     const baseline = this.#baseline(sample.time);
     const reading = read(this.#options, baseline, this.#lastHour(sample.time), sample.value);
@@ -214,7 +214,7 @@ export class MetricDetector {
     return isHarmless(this.#options.kind, level, expected, this.#limit());
   }
 
-  #end(episode: Episode, at: Time, ending: Ending): Change<MetricFinding> | undefined {
+  #end(episode: Episode, at: Time, ending: Ending): Change<MetricDetection> | undefined {
     const state = this.#state;
     const { finding, hours, direction, startedAt, lasted, size, unfamiliar } = episode;
     delete state.episode;
@@ -237,7 +237,7 @@ export class MetricDetector {
       : undefined;
   }
 
-  #watchLimit(sample: Sample): Change<MetricFinding> | undefined {
+  #watchLimit(sample: Sample): Change<MetricDetection> | undefined {
     const state = this.#state;
     const limit = this.#limit();
     const { time: at, value } = sample;

@@ -1,4 +1,4 @@
-import { ObjectName } from '../api/v1/refs.ts';
+import { ObjectName } from '../base/names.ts';
 import { defineVerb, mayEdit } from './definition.ts';
 import { named } from './fields.ts';
 import { Cannot, type Place } from './live.ts';

@@ -7,7 +7,7 @@ import { aimedAt } from '../../core/incident/cascade.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import type { Board, Comment, Forge } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/commit-messages.ts';
-import { dashboardMarker } from '../../present/dashboard.ts';
+import { dashboardMarker } from '../../present/status.ts';
 import { markdown, sentence } from '../../present/style.ts';
 import { ensureComment, markerOf } from '../../runtime/forge/comment.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';

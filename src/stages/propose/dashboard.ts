@@ -1,6 +1,6 @@
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import type { Board, PullFinder } from '../../ports/forge.ts';
-import { dashboardBody, dashboardMarker, dashboardTitle } from '../../present/dashboard.ts';
+import { dashboardBody, dashboardMarker, dashboardTitle } from '../../present/status.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { StageContext } from '../../runtime/stage.ts';
 import { pullsByIncident } from '../../store/find.ts';

@@ -5,7 +5,7 @@ import { UserError } from '../../../src/core/base/errors.ts';
 import { HOUR } from '../../../src/core/base/time.ts';
 import { parseCommand, wordsOf } from '../../../src/core/detect/commands.ts';
 import { doubtOf, witnessedAt } from '../../../src/core/detect/recovery.ts';
-import { dashboardBody } from '../../../src/present/dashboard.ts';
+import { dashboardBody } from '../../../src/present/status.ts';
 import { pullsByIncident } from '../../../src/store/find.ts';
 import { overload, rulesWith } from '../../support/cases.ts';
 import { localWorld, OPERATOR, START } from '../../support/world.ts';

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ObjectName } from '../../base/names.ts';
 import { openList } from './fields.ts';
 
 const KindName = z
@@ -8,12 +9,6 @@ const KindName = z
 
 /** A workload is a Deployment unless something says otherwise. Other kinds come from their definitions. */
 export type WorkloadKind = 'Deployment' | (string & { readonly workload: true });
-
-/** A Kubernetes name. It is safe inside a path, a URL or a quoted PromQL label. */
-export const ObjectName = z
-  .string()
-  .max(253)
-  .regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/);
 
 export const WorkloadRef = z.strictObject({
   kind: KindName as z.ZodType as z.ZodType<WorkloadKind, string>,

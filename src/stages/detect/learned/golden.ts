@@ -13,7 +13,7 @@ import {
 import type { MetricKind } from '../../../core/metrics/bounds.ts';
 import {
   MetricDetector,
-  type MetricFinding,
+  type MetricDetection,
   type MetricState,
 } from '../../../core/metrics/detector.ts';
 import { formatValue } from '../../../core/metrics/measure.ts';
@@ -229,7 +229,7 @@ const RISES: Record<MetricKind, string> = {
 function goldenFingerprint(
   query: GoldenSignal,
   service: ServiceRef,
-  reason: MetricFinding['reason'],
+  reason: MetricDetection['reason'],
 ): string {
   return digest(['golden', query.name, keyOf(service), reason]);
 }
@@ -237,7 +237,7 @@ function goldenFingerprint(
 function goldenSignal(
   query: GoldenSignal,
   service: ServiceRef,
-  { reason, value, baseline, threshold, runsOutAt, confidence, startedAt }: MetricFinding,
+  { reason, value, baseline, threshold, runsOutAt, confidence, startedAt }: MetricDetection,
   stale: boolean,
 ): Signal {
   const shown = (number: number): string => formatValue(number, query.unit);

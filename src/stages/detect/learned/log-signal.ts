@@ -1,6 +1,6 @@
 import type { Signal } from '../../../core/api/v1/incident.ts';
 import { digest } from '../../../core/base/json.ts';
-import type { PatternFinding } from '../../../core/logs/watch.ts';
+import type { PatternDetection } from '../../../core/logs/watch.ts';
 import { formatValue } from '../../../core/metrics/measure.ts';
 import { safeTemplate } from '../../../core/redact/log-lines.ts';
 import { maskOwn } from '../../../core/redact/own-patterns.ts';
@@ -12,7 +12,7 @@ export function logFingerprint(source: string, owner: Owner, pattern: string): s
   return digest([source, owner.key, pattern]);
 }
 
-export function severityOf({ trouble }: Pick<PatternFinding, 'trouble'>): Signal['severity'] {
+export function severityOf({ trouble }: Pick<PatternDetection, 'trouble'>): Signal['severity'] {
   return trouble ? 'warning' : 'info';
 }
 
@@ -20,7 +20,7 @@ export function severityOf({ trouble }: Pick<PatternFinding, 'trouble'>): Signal
 export async function logSignal(
   source: string,
   owner: Owner,
-  { id, reason, value, baseline, confidence, startedAt, ...finding }: PatternFinding,
+  { id, reason, value, baseline, confidence, startedAt, ...finding }: PatternDetection,
   patterns: string[] = [],
 ): Promise<Signal> {
   const { value: template } = await redactAndCap(
