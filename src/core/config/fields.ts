@@ -5,8 +5,8 @@ export function section<Shape extends z.ZodRawShape>(
   description: string,
   shape: Shape,
 ): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> {
-  const empty = {} as never;
-  return z.strictObject(shape).prefault(empty).describe(description);
+  const mapping = z.strictObject(shape);
+  return mapping.prefault({} as z.input<typeof mapping>).describe(description);
 }
 
 /** A list that is empty if it is left out. */
