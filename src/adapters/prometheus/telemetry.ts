@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { UserError } from '../../core/base/errors.ts';
 import { SECOND, toInstant, type Duration } from '../../core/base/time.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
 import { monitoringServer, suspectOf, type Access } from '../system/http/monitoring-server.ts';
@@ -30,11 +29,9 @@ const Answer = z.discriminatedUnion('status', [
 export function connectPrometheus(
   options: Access & { url: string; timeLimit?: Duration },
 ): Telemetry {
-  checkAddress(options.url);
-  const { timeLimit = 30 * SECOND } = options;
   const { name: source, request } = monitoringServer('Prometheus', {
+    timeLimit: 30 * SECOND,
     ...options,
-    timeLimit,
     limitMiB: MAX_ANSWER_MIB,
   });
 
@@ -58,16 +55,6 @@ export function connectPrometheus(
         : series;
     },
   };
-}
-
-function checkAddress(address: string): void {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  // The address is not repeated, since it may hold a password.
-  if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password) {
-    throw new UserError(
-      'The Prometheus URL must look like http://prometheus.monitoring:9090, with no user or password.',
-    );
-  }
 }
 
 function toSeries(matrix: z.infer<typeof Matrix>): Series[] {
