@@ -4,11 +4,14 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { SECOND } from '../../core/base/time.ts';
 import { TooLarge } from '../../ports/repository.ts';
-import { FRUGAL, NoGit } from './command.ts';
+import { FRUGAL, isNoGit, NoGit } from './command.ts';
 import type { GitObject } from './encoding.ts';
 
 /** Git keeps a pack open after a repack has deleted it, and that takes up the disk. */
 const LIFETIME = 30 * SECOND;
+
+/** Every other read waits behind the one that git is stuck on. */
+const READ_TIMEOUT = 30 * SECOND;
 
 /** One `git cat-file --batch` process. It serves one read at a time, and none after a failure. */
 export class CatFile {
@@ -19,11 +22,12 @@ export class CatFile {
 
   constructor(gitdir: string) {
     const args = [`--git-dir=${gitdir}`, '--no-replace-objects', ...FRUGAL, 'cat-file', '--batch'];
-    this.#git = spawn('git', args, { env: { ...process.env, LC_ALL: 'C' } });
+    // It needs no secret of Pullcord's, and no setting of the person's may change what it reads.
+    const { PATH, HOME } = process.env;
+    const env = { PATH, HOME, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+    this.#git = spawn('git', args, { env });
     this.#ended = new Promise((resolve) => {
-      this.#git.on('error', (error: NodeJS.ErrnoException) =>
-        resolve(error.code === 'ENOENT' ? new NoGit() : error),
-      );
+      this.#git.on('error', (error) => resolve(isNoGit(error) ? new NoGit() : error));
       this.#git.on('close', () => resolve(this.#failure()));
     });
     this.#output = this.#git.stdout[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
@@ -32,7 +36,10 @@ export class CatFile {
     });
     // A write fails only if git has ended, which the read reports.
     this.#git.stdin.on('error', () => undefined);
-    setTimeout(() => this.close(), LIFETIME).unref();
+    // Only the timer of a read keeps Node.js running.
+    const lifetime = setTimeout(() => this.close(), LIFETIME);
+    for (const handle of [lifetime, this.#git, ...(this.#git.stdio as unknown as Socket[])])
+      handle.unref();
   }
 
   get isOpen(): boolean {
@@ -45,7 +52,7 @@ export class CatFile {
   }
 
   async read(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
-    this.#keepNodeRunning('ref');
+    const timeout = setTimeout(() => this.#git.kill('SIGKILL'), READ_TIMEOUT);
     try {
       this.#git.stdin.write(`${oid}\n`);
       return await this.#answer(oid, maxBytes);
@@ -55,7 +62,7 @@ export class CatFile {
       this.#git.kill();
       throw error;
     } finally {
-      this.#keepNodeRunning('unref');
+      clearTimeout(timeout);
     }
   }
 
@@ -64,7 +71,9 @@ export class CatFile {
     let start = await this.#nextChunk();
     while (!start.includes('\n')) start = Buffer.concat([start, await this.#nextChunk()]);
     const lineEnd = start.indexOf('\n');
-    const [, type = '', digits] = start.toString('latin1', 0, lineEnd).split(' ');
+    const [answered, type = '', digits] = start.toString('latin1', 0, lineEnd).split(' ');
+    // Git sends all that a damaged file holds, even past the size that it gave.
+    if (answered !== oid) throw new Error(`git cat-file did not answer for ${oid}.`);
     if (digits === undefined) {
       // Git also calls an object missing when it cannot read it, but it says why on the other pipe.
       await nextTurn();
@@ -90,10 +99,5 @@ export class CatFile {
 
   #failure(): Error {
     return new Error(`git cat-file failed: ${this.#stderr.trim() || 'it was stopped'}`);
-  }
-
-  #keepNodeRunning(how: 'ref' | 'unref'): void {
-    this.#git[how]();
-    for (const pipe of this.#git.stdio) (pipe as Socket | null)?.[how]();
   }
 }

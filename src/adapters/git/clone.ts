@@ -8,14 +8,14 @@ import type { Repository } from '../../ports/repository.ts';
 import { fetchPack, tipOf } from './fetch-pack.ts';
 import { requireSha1 } from './format.ts';
 import { openObjects } from './objects.ts';
-import { damage, Damage, noticingDamage, replacingDamaged } from './reclone.ts';
+import { blameClone, Damage, noticingDamage, replacingDamaged } from './reclone.ts';
 import { readRef, writeRef } from './refs.ts';
 import { backgroundRepack } from './repack.ts';
 import { errorFor, sendPack } from './send-pack.ts';
 import { connect, type Connection, type Server } from './smart-http.ts';
 import { initBare } from './without-git.ts';
 
-export interface Remote extends Server {
+interface Remote extends Server {
   /** The default branch's name. */
   branch: string;
 }
@@ -81,7 +81,7 @@ async function openFolder(
     if (await objects.readCommit(tip).catch(unlessDamage)) return tip;
     await fetchPack(gitdir, connection, tip, await savedTips());
     // The forge leaves out only what a ref here says that the clone has.
-    await objects.readCommit(tip).catch((error: unknown) => Promise.reject(damage(error)));
+    await objects.readCommit(tip).catch(blameClone);
     await saveTip(ref, tip);
     return tip;
   }

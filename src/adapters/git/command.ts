@@ -10,6 +10,11 @@ export class NoGit extends UserError {
   }
 }
 
+/** The second is what a search ends with when the PATH has a folder that may not be read. */
+export function isNoGit(error: unknown): boolean {
+  return ['ENOENT', 'EACCES'].includes((error as NodeJS.ErrnoException).code ?? '');
+}
+
 /** Settings that keep git's memory small, whatever a pack holds. */
 export const FRUGAL = [
   'pack.threads=1',
@@ -33,8 +38,8 @@ export function gitIn(dir: string, env: NodeJS.ProcessEnv = {}): Git {
       });
       return stdout.trimEnd();
     } catch (error) {
-      const { code, stderr = '' } = error as { code?: unknown; stderr?: string };
-      if (code === 'ENOENT') throw new NoGit();
+      if (isNoGit(error)) throw new NoGit();
+      const { stderr = '' } = error as { stderr?: string };
       const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg)) ?? '';
       throw new UserError(`git ${command} failed: ${stderr.trim()}`);
     }

@@ -7,18 +7,17 @@ import { pipeline } from 'node:stream/promises';
 import { createInflate } from 'node:zlib';
 import { messageOf } from '../../core/base/errors.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
+import { TooLarge } from '../../ports/repository.ts';
 import { memo } from '../../store/git/cache.ts';
 
 // When git cannot read an object, this finds the file at fault. Only a file that fails its own
-// checksum is called damaged, since the cure removes it.
+// checksum is called damaged, since the repair removes it.
 
-export class DamagedFile extends Error {
-  readonly path: string;
+export class MissingObject extends Error {}
 
-  constructor(path: string, problem: string) {
-    super(`${path} ${problem}`);
-    this.path = path;
-  }
+interface DamagedFile {
+  path: string;
+  problem: string;
 }
 
 export function loosePath(gitdir: string, oid: Oid): string {
@@ -26,7 +25,7 @@ export function loosePath(gitdir: string, oid: Oid): string {
 }
 
 /** The largest pack takes seconds to check, so a file is checked again only once it has changed. */
-const checks = memo<DamagedFile | undefined>(1000);
+const checks = memo<boolean>(1000);
 
 async function check(
   path: string,
@@ -34,28 +33,22 @@ async function check(
 ): Promise<DamagedFile | undefined> {
   try {
     const { size, ino, ctimeNs } = await stat(path, { bigint: true });
-    if (size === 0n) return new DamagedFile(path, 'is empty');
-    return await checks(`${path} ${ino} ${size} ${ctimeNs}`, async () =>
-      (await isSound(Number(size)))
-        ? undefined
-        : new DamagedFile(path, 'is damaged (it fails its checksum)'),
-    );
+    if (size === 0n) return { path, problem: 'is empty' };
+    const passes = await checks(`${path} ${ino} ${size} ${ctimeNs}`, () => isSound(Number(size)));
+    return passes ? undefined : { path, problem: 'is damaged (it fails its checksum)' };
   } catch (error) {
     const { code, syscall } = error as NodeJS.ErrnoException;
     if (code === 'ENOENT') return undefined;
     // A lack of permission or of memory says nothing about the file.
     if (syscall !== undefined && code !== 'EIO' && code !== 'EISDIR') throw error;
-    return new DamagedFile(path, `is damaged (${messageOf(error)})`);
+    return { path, problem: `is damaged (${messageOf(error)})` };
   }
 }
 
-export function damagedLooseFile(gitdir: string, oid: Oid): Promise<DamagedFile | undefined> {
-  const path = loosePath(gitdir, oid);
-  return check(path, async () => {
-    const hash = createHash('sha1');
-    await pipeline(createReadStream(path), createInflate(), hash);
-    return hash.digest('hex') === oid;
-  });
+async function hashesTo(path: string, oid: Oid): Promise<boolean> {
+  const hash = createHash('sha1');
+  await pipeline(createReadStream(path), createInflate(), hash);
+  return hash.digest('hex') === oid;
 }
 
 /** A pack and its index each end with the checksum of all that comes before. */
@@ -66,35 +59,37 @@ async function endsWithChecksum(path: string, size: number): Promise<boolean> {
   return hash.digest().equals(await buffer(createReadStream(path, { start })));
 }
 
-async function packFilesIn(gitdir: string): Promise<string[]> {
+/** The likeliest cause of the `error` with which a read of `oid` failed, if a file is. */
+export async function fileAtFault(
+  gitdir: string,
+  oid: Oid,
+  error: unknown,
+): Promise<DamagedFile | undefined> {
+  const loose = loosePath(gitdir, oid);
+  // A loose file that is too large is not inflated. The size that a pack gives may be the very damage.
+  if (!(error instanceof TooLarge || error instanceof MissingObject)) {
+    const damaged = await check(loose, () => hashesTo(loose, oid));
+    if (damaged) return damaged;
+  }
   const folder = join(gitdir, 'objects/pack');
-  const names = await readdir(folder).catch(() => []);
-  return names.filter((name) => /^[^.]+\.(idx|pack)$/.test(name)).map((name) => join(folder, name));
-}
-
-export async function damagedPackFile(gitdir: string): Promise<DamagedFile | undefined> {
-  for (const path of await packFilesIn(gitdir)) {
+  const packFiles = (await readdir(folder).catch(() => []))
+    .filter((name) => /^[^.]+\.(idx|pack)$/.test(name))
+    .map((name) => join(folder, name));
+  for (const path of packFiles) {
     const damaged = await check(path, (size) => endsWithChecksum(path, size));
     if (damaged) return damaged;
   }
-  return undefined;
-}
-
-/** The likeliest reason why an object that should be here is not. */
-export async function whyMissing(gitdir: string, oid: Oid): Promise<DamagedFile> {
-  const lost = (await packFilesIn(gitdir))
+  if (!(error instanceof MissingObject)) return undefined;
+  const lost = packFiles
     .map((path) => path.replace(/\w+$/, (ending) => (ending === 'idx' ? 'pack' : 'idx')))
     .find((partner) => !existsSync(partner));
-  return (
-    (await damagedPackFile(gitdir)) ??
-    (lost === undefined
-      ? new DamagedFile(loosePath(gitdir, oid), 'is missing, and no pack holds that object')
-      : new DamagedFile(lost, 'is missing'))
-  );
+  return lost === undefined
+    ? { path: loose, problem: 'is missing, and no pack holds that object' }
+    : { path: lost, problem: 'is missing' };
 }
 
 /** For a repository that is no copy of a forge's, so that only a person can put it right. */
-export function cureFor(gitdir: string, { path }: DamagedFile): string {
+export function howToRepair(gitdir: string, path: string): string {
   const [own, pack] = [`git --git-dir="${gitdir}"`, path.replace(/\.(idx|pack)$/, '')];
   if (path.endsWith('.idx'))
     return `Make it again from its pack: rm -f "${path}" && ${own} index-pack "${pack}.pack"`;

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { digest } from '../../core/base/json.ts';
 import { SECOND, type Duration } from '../../core/base/time.ts';
-import { mayHoldALock, mayWorkIn, ownId, pidsWithOpen, runningProcesses } from './processes.ts';
+import { hasOpen, mayHoldALock, mayWorkIn, ownId, runningProcesses } from './processes.ts';
 
 // Pullcord takes the same lock files as git does, so that it and a person's `git push` exclude each
 // other. A lock file names no owner, so before it touches one Pullcord leaves a ticket that does.
@@ -33,7 +33,7 @@ interface Sighting {
 }
 
 /** False if the lock was lost, and nothing was written. */
-export type Replace = (text: string) => Promise<boolean>;
+type Replace = (text: string) => Promise<boolean>;
 
 function unlessCode(code: string): (error: unknown) => undefined {
   return (error) => {
@@ -154,10 +154,10 @@ export class Locks {
     // A rival may be about to remove it too, and the slower would then remove somebody's new lock.
     const ids = [...suspects, ...rivals.map(({ owner }) => owner)];
     const holder =
-      running.find(({ id }) => ids.includes(id))?.pid ??
-      pidsWithOpen(join(gitdir, `${name}.lock`))[0];
-    if (holder !== undefined)
-      return `process ${holder} is still running, and may hold it. It is cleared once that has ended`;
+      running.find(({ id }) => ids.includes(id)) ??
+      running.find((each) => hasOpen(each, join(gitdir, `${name}.lock`)));
+    if (holder)
+      return `process ${holder.pid} is still running, and may hold it. It is cleared once that has ended`;
 
     for (const rival of rivals) await rm(rival.path, { force: true });
     if (identityOf(statOf(path)) !== identity) return busy;

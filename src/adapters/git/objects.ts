@@ -8,14 +8,7 @@ import { writeWhole } from '../../runtime/disk/write-whole.ts';
 import { cachedObjects } from '../../store/git/cache.ts';
 import { CatFile } from './cat-file.ts';
 import { NoGit } from './command.ts';
-import {
-  cureFor,
-  DamagedFile,
-  damagedLooseFile,
-  damagedPackFile,
-  loosePath,
-  whyMissing,
-} from './damage.ts';
+import { fileAtFault, howToRepair, loosePath, MissingObject } from './damage.ts';
 import {
   decodeCommit,
   decodeTree,
@@ -33,8 +26,6 @@ export interface ObjectStore extends Omit<Repository, 'main' | 'fetch' | 'push'>
   /** Whether no file holds it at this moment. A damaged one counts as holding it. */
   lacks(oid: Oid): Promise<boolean>;
 }
-
-export class MissingObject extends Error {}
 
 export class WrongType extends Error {}
 
@@ -56,39 +47,35 @@ export function openObjects(gitdir: string, { isCopy = false } = {}): ObjectStor
     return git.read(oid, maxBytes);
   }
 
-  /** From any sound copy. Where there are only damaged ones, this throws a `DamagedFile`. */
   async function find(oid: Oid, maxBytes: number): Promise<GitObject | undefined> {
     // Git would take anything else for a revision, or for several requests.
     if (!/^[\da-f]{40}$/.test(oid)) return undefined;
-    try {
-      const object = await inTurn(() =>
-        ask(oid, maxBytes).catch((error: unknown) => {
-          if (error instanceof TooLarge) throw error;
-          if (error instanceof NoGit) cacheWithoutGit = {};
-          // Git may just have been killed.
-          return ask(oid, maxBytes);
-        }),
-      );
-      if (!object || oidOf(object) === oid) return object;
-      throw new Error(`What is stored as ${oid} is another object.`);
-    } catch (error) {
-      // The size that a pack gives may be the very damage.
-      const loose = error instanceof TooLarge ? undefined : await damagedLooseFile(gitdir, oid);
-      throw loose ?? (await damagedPackFile(gitdir)) ?? error;
-    }
+    const object = await inTurn(() =>
+      ask(oid, maxBytes).catch((error: unknown) => {
+        if (error instanceof TooLarge) throw error;
+        if (error instanceof NoGit) cacheWithoutGit = {};
+        // Git may just have been killed.
+        return ask(oid, maxBytes);
+      }),
+    );
+    if (!object || oidOf(object) === oid) return object;
+    throw new Error(`What is stored as ${oid} is another object.`);
   }
 
   async function readObject(oid: Oid, maxBytes = MAX_OBJECT_BYTES): Promise<GitObject> {
     try {
       const object = await find(oid, maxBytes);
       if (object) return object;
-      throw isCopy ? new MissingObject(`Could not find ${oid}.`) : await whyMissing(gitdir, oid);
+      throw new MissingObject(`Could not find ${oid}.`);
     } catch (error) {
-      if (isCopy || !(error instanceof DamagedFile)) throw error;
+      if (isCopy && error instanceof MissingObject) throw error;
+      const damaged = await fileAtFault(gitdir, oid, error);
+      if (!damaged) throw error;
       // It would go on reading the files that it has open, even once they are repaired.
       git?.close();
+      const repair = isCopy ? '' : `. ${howToRepair(gitdir, damaged.path)}`;
       // Not a `UserError`, which would end a start. Alerts are still taken until it is repaired.
-      throw new Error(`${error.message}. ${cureFor(gitdir, error)}`, { cause: error });
+      throw new Error(`${damaged.path} ${damaged.problem}${repair}`, { cause: error });
     }
   }
 

@@ -10,7 +10,7 @@ import {
 import { basename, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 
-export interface Process {
+interface Process {
   pid: number;
   /** The pid and the time of its start, since a pid alone is used again: in a container, at once. */
   id: string;
@@ -26,10 +26,6 @@ function ifReadable<T>(read: () => T[]): T[] {
   } catch {
     return [];
   }
-}
-
-function pidsInProc(): string[] {
-  return readdirSync('/proc').filter((name) => /^\d+$/.test(name));
 }
 
 function fromProc(pid: string): Process[] {
@@ -58,7 +54,9 @@ export async function listWithPs(): Promise<Process[]> {
 /** Undefined where the system will not say. */
 export async function runningProcesses(): Promise<Process[] | undefined> {
   if (!HAS_PROC) return listWithPs().catch(() => undefined);
-  return pidsInProc().flatMap((pid) => ifReadable(() => fromProc(pid)));
+  return readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid) => ifReadable(() => fromProc(pid)));
 }
 
 let own: Promise<string> | undefined;
@@ -69,15 +67,11 @@ export function ownId(): Promise<string> {
   ));
 }
 
-/** Those that have the file open, as far as the system says. `path` holds no symbolic link. */
-export function pidsWithOpen(path: string): number[] {
-  const filesOf = (pid: string): string[] =>
-    ifReadable(() => readdirSync(`/proc/${pid}/fd`)).flatMap((fd) =>
-      ifReadable(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)]),
-    );
-  return ifReadable(pidsInProc)
-    .filter((pid) => filesOf(pid).includes(path))
-    .map(Number);
+/** As far as the system says. `path` holds no symbolic link. */
+export function hasOpen({ pid }: Process, path: string): boolean {
+  return ifReadable(() => readdirSync(`/proc/${pid}/fd`))
+    .flatMap((fd) => ifReadable(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)]))
+    .includes(path);
 }
 
 /** These can run for days, beside an editor, a pager or a server, and never lock anything. */

@@ -4,7 +4,8 @@ import { messageOf } from '../../core/base/errors.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import type { Log } from '../../ports/log.ts';
 import { TooLarge, type Repository } from '../../ports/repository.ts';
-import { MissingObject, WrongType, type ObjectStore } from './objects.ts';
+import { MissingObject } from './damage.ts';
+import { WrongType, type ObjectStore } from './objects.ts';
 
 /** A clone lacks, or cannot read, something that it should have. */
 export class Damage extends Error {}
@@ -13,25 +14,25 @@ export class Damage extends Error {}
 /** Limit: A damaged clone is made again at most this often, and is an error in between. */
 const BETWEEN_CLONES = 10 * MINUTE;
 
-export function damage(error: unknown): Damage {
-  return new Damage(messageOf(error), { cause: error });
+/** Takes a failed read for damage, unless the request was wrong or git could not be started. */
+export function blameClone(error: unknown): never {
+  const notStarted = (error as NodeJS.ErrnoException).syscall?.startsWith('spawn');
+  if (notStarted || error instanceof WrongType || error instanceof TooLarge) throw error;
+  throw new Damage(messageOf(error), { cause: error });
 }
 
 /** A commit may be asked for on the off chance. Anything else was named by an object that is here. */
 export function noticingDamage(objects: ObjectStore): ObjectStore {
   const parents = new LRUCache<string, true>({ max: 1000 });
-  const blame = (error: unknown): never => {
-    throw error instanceof WrongType || error instanceof TooLarge ? error : damage(error);
-  };
   return {
     ...objects,
-    readBlob: (...asked) => objects.readBlob(...asked).catch(blame),
-    readTree: (oid) => objects.readTree(oid).catch(blame),
-    readObject: (oid) => objects.readObject(oid).catch(blame),
+    readBlob: (...asked) => objects.readBlob(...asked).catch(blameClone),
+    readTree: (oid) => objects.readTree(oid).catch(blameClone),
+    readObject: (oid) => objects.readObject(oid).catch(blameClone),
     async readCommit(oid) {
       const commit = await objects.readCommit(oid).catch((error: unknown) => {
         if (error instanceof MissingObject && !parents.has(oid)) throw error;
-        return blame(error);
+        return blameClone(error);
       });
       for (const parent of commit.parents) parents.set(parent, true);
       return commit;

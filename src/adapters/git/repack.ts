@@ -13,24 +13,16 @@ const MAX_PACKS = 12;
 const MAX_LOOSE = 4000;
 
 /**
- * Merges a repository's loose objects and small packs. Only the
- * smallest packs are rewritten, so this costs what is new. No object is ever dropped.
+ * Merges a repository's loose objects and small packs. Only the smallest packs are rewritten, so
+ * this costs what is new. No object is ever dropped.
  */
 export async function repackIfDue(gitdir: string): Promise<void> {
   const namesIn = (folder: string): Promise<string[]> =>
     readdir(join(gitdir, 'objects', folder)).catch(() => []);
   const packs = (await namesIn('pack')).filter((name) => name.endsWith('.pack')).length;
   if (packs <= MAX_PACKS && (await namesIn('17')).length * 256 <= MAX_LOOSE) return;
-  await gitIn(gitdir)(
-    '--git-dir=.',
-    ...FRUGAL,
-    'repack',
-    '-d',
-    '-q',
-    '-n',
-    '--geometric=2',
-    '--no-write-bitmap-index',
-  );
+  const options = ['-d', '-q', '-n', '--geometric=2', '--no-write-bitmap-index'];
+  await gitIn(gitdir)('--git-dir=.', ...FRUGAL, 'repack', ...options);
 }
 
 /** Gives a function to call after each use of a clone. It repacks in the background, when that is due. */

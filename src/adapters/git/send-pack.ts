@@ -48,7 +48,7 @@ const BY_RULE =
   /hook declined|rule violations|protected branch|^push declined|^refusing to allow|^permission denied|^non-fast-forward|^deny |currently checked out/i;
 
 /** A hook that cannot do its work declines too, and says so. */
-const UNWELL = /\binternal (server )?error\b|\btimeout\b|\btimed out\b/i;
+const SERVER_FAULT = /\binternal (server )?error\b|\btimeout\b|\btimed out\b/i;
 
 /** Quoted text, paths and addresses. A check or a branch may well be called "timeout". */
 const NAMES = /"[^"\n]*"|`[^`\n]*`|(?<!\S)[^\s/]*\/\S*|\bbranch \S+/g;
@@ -57,7 +57,7 @@ const MAX_QUOTED = 600;
 
 /** A reason that is not known counts as passing: trying again is safe, and giving up is for good. */
 function isByRule({ reason, detail }: Declined): boolean {
-  return BY_RULE.test(reason) && !UNWELL.test(`${reason}\n${detail}`.replace(NAMES, ''));
+  return BY_RULE.test(reason) && !SERVER_FAULT.test(`${reason}\n${detail}`.replace(NAMES, ''));
 }
 
 /** A `Refusal` only if the same push would be declined again. */
@@ -69,10 +69,10 @@ export function errorFor(ref: string, declined: Declined): Error {
     .slice(0, MAX_QUOTED);
   if (!isByRule(declined))
     return new Error(`The forge failed to take a push to ${ref} (${quoted}). That may pass.`);
-  const cure = /rule violations|protected branch/.test(declined.reason)
+  const advice = /rule violations|protected branch/.test(declined.reason)
     ? " The App must be on the rule's bypass list."
     : '';
-  return new Refusal(`The forge refused a push to ${ref} (${quoted}).${cure}`);
+  return new Refusal(`The forge refused a push to ${ref} (${quoted}).${advice}`);
 }
 
 /** A hook may print without end. */

@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { promises } from 'node:fs';
+import { promises, writeFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import { join } from 'node:path';
+import { deflateSync } from 'node:zlib';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { createBareRepository } from '../../../src/adapters/git/bare.ts';
 import { decodeTree } from '../../../src/adapters/git/encoding.ts';
@@ -98,4 +100,44 @@ it('reads on after its git is killed, and leaves none running for long', async (
   expect(await readers()).toHaveLength(1);
   vi.runAllTimers();
   await vi.waitFor(async () => expect(await readers()).toEqual([]), 10_000);
+});
+
+it('kills a git that is stuck, and reads with another', async () => {
+  const { repository, readers, oid } = await start();
+  await repository.readBlob(oid);
+  const next = await repository.writeBlob('next');
+  process.kill((await readers())[0].pid, 'SIGSTOP');
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const reading = repository.readBlob(next);
+  await new Promise(setImmediate);
+  vi.runAllTimers();
+  expect(await reading).toBe('next');
+});
+
+it('does not take what is left of one answer for the next', async () => {
+  const { gitdir, repository, oid } = await start();
+  const path = join(gitdir, 'objects', oid.slice(0, 2), oid.slice(2));
+  writeFileSync(path, deflateSync(`blob 4\0text${'x'.repeat(500_000)}`));
+  await repository.readBlob(oid).catch(() => undefined);
+  expect(await repository.readBlob(await repository.writeBlob('next'))).toBe('next');
+});
+
+it("gives git none of Pullcord's secrets, and none of the person's settings", async () => {
+  const { repository, oid } = await start();
+  const home = scratch();
+  const real = execFileSync('sh', ['-c', 'command -v git']).toString().trim();
+  const wrapper = `#!/bin/sh\n[ -z "$PULLCORD_PRIVATE_KEY" ] && exec "${real}" "$@"\n`;
+  writeFileSync(join(home, 'git'), wrapper, { mode: 0o700 });
+  writeFileSync(join(home, '.gitconfig'), '[broken');
+  for (const name of ['PATH', 'HOME', 'GIT_OBJECT_DIRECTORY', 'PULLCORD_PRIVATE_KEY'])
+    vi.stubEnv(name, home);
+  expect(await repository.readBlob(oid)).toBe('text');
+});
+
+it('reads by itself where git may not be run', async () => {
+  const { repository, oid } = await start();
+  vi.stubEnv('PATH', scratch());
+  writeFileSync(join(process.env.PATH, 'git'), '', { mode: 0o600 });
+  expect(await repository.readBlob(oid)).toBe('text');
 });

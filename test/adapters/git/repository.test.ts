@@ -1,4 +1,11 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -11,7 +18,7 @@ import { sendPack } from '../../../src/adapters/git/send-pack.ts';
 import { Refusal, UserError } from '../../../src/core/base/errors.ts';
 import { Snapshot } from '../../../src/store/snapshot.ts';
 import { commitOn, repositoryContract } from '../../contracts/repository.ts';
-import { git } from '../../support/command-line.ts';
+import { git, scratch } from '../../support/command-line.ts';
 import { startGitHub } from '../../support/github/index.ts';
 import { memoryRepository } from '../../support/memory-repository.ts';
 import { commitFiles } from '../../support/world.ts';
@@ -209,6 +216,16 @@ describe('a clone over HTTP', () => {
     expect(readdirSync(join(home, name))).toEqual(['clone.git', 'clone.git.damaged']);
     expect(await git(gitdir, 'rev-parse', 'main')).toBe(tip);
     await expect(damaged.readBlob('1'.repeat(40))).rejects.toThrow(/is damaged .* check the disk/);
+  });
+
+  it('does not clone again just because git cannot be started', async () => {
+    const tip = await commitFiles(await clone('unstarted/clone.git'), { unstarted: '' });
+    const sound = await clone('unstarted/clone.git');
+    vi.stubEnv('PATH', scratch());
+    // Like a lack of memory, a link to itself fails the start and does not pass for a missing git.
+    symlinkSync('git', join(process.env.PATH, 'git'));
+    await expect(sound.readCommit(tip)).rejects.toThrow(/^spawn/);
+    expect(readdirSync(join(home, 'unstarted'))).toEqual(['clone.git']);
   });
 
   it('says what to do when a ruleset forbids the push, or the repository is not there', async () => {
