@@ -94,7 +94,7 @@ export function describeUsage({ steps, time, tokens }: Usage): string {
 }
 
 /** Lines for a list: what the model cost, and what came of it if that was not a cause. */
-export function modelLines(use: ModelUse | undefined, style: Style): string[] {
+function modelLines(use: ModelUse | undefined, style: Style): string[] {
   if (!use) return [];
   const { name, checkedBy, used, setback, remark } = use;
   const who = `${style.code(name)}${checkedBy ? `, checked by ${style.code(checkedBy)}` : ''}`;

@@ -191,9 +191,7 @@ export function dashboardTitle(environment: string): string {
 export function dashboardBody(environment: string, overview: Overview): string {
   const help = [
     'With write access, comment on a pull request:',
-    COMMAND_WORDS.split(', ')
-      .map((words) => `- ${markdown.code(`/pullcord ${words}`)}`)
-      .join('\n'),
+    list(COMMAND_WORDS.split(', ').map((words) => markdown.code(`/pullcord ${words}`))),
     `Here, name the incident or its service after the first word, as in ${markdown.code('/pullcord mute cart 2h')}.`,
   ];
   return blocks([

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { ObjectName } from '../../base/names.ts';
 import { openList } from './fields.ts';
 
 const KindName = z
@@ -9,6 +8,12 @@ const KindName = z
 
 /** A workload is a Deployment unless something says otherwise. Other kinds come from their definitions. */
 export type WorkloadKind = 'Deployment' | (string & { readonly workload: true });
+
+/** Config has a schema of its own for this, since what is stored must not change with that. */
+const ObjectName = z
+  .string()
+  .max(253)
+  .regex(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/);
 
 export const WorkloadRef = z.strictObject({
   kind: KindName as z.ZodType as z.ZodType<WorkloadKind, string>,
