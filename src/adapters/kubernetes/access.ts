@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { SECOND } from '../../core/base/time.ts';
 import type { Permission } from '../../core/kinds/permissions.ts';
 import { ApiServer } from './api-server.ts';
-import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
+import type { ClusterOptions } from './kubeconfig.ts';
 import { failure } from './status.ts';
 
 const Review = z.object({ status: z.object({ allowed: z.boolean() }) });
@@ -16,10 +16,9 @@ export interface Access {
 
 /** Asks the API server what these credentials may do. Any account may ask, and nothing is stored. */
 export function connectAccess(options: ClusterOptions): Access {
-  const config = loadKubeconfig(options);
-  const api = new ApiServer(config, 10 * SECOND);
+  const api = new ApiServer(options, 10 * SECOND);
   return {
-    context: config.getCurrentContext(),
+    context: api.config.currentContext,
     async allows({ group, resource: path, verb, name }, namespace) {
       const [resource, subresource] = path.split('/');
       const response = await api.send({

@@ -5,6 +5,7 @@ import { messageOf } from '../../core/base/errors.ts';
 import { formatDuration, type Duration } from '../../core/base/time.ts';
 import { parseJson, readAnswer } from '../system/http/read-answer.ts';
 import type { Connection } from './connection.ts';
+import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
 
 /** Limit: The largest answer from Kubernetes. A larger one fails the request. */
 const MAX_ANSWER_MIB = 128;
@@ -22,7 +23,7 @@ export interface ApiResponse {
   /** `undefined` when the answer was not JSON, as from a proxy in between. */
   body: unknown;
   text: string;
-  retryAfter: string | undefined;
+  retryAfter?: string;
   /** The server's Date header. */
   date?: string;
 }
@@ -32,16 +33,14 @@ export interface ApiResponse {
  * credentials, because its typed clients drop the fields that they don't know.
  */
 export class ApiServer {
-  readonly #config: Connection;
+  readonly config: Connection;
   readonly #server: URL;
   readonly #timeLimit: Duration;
-  readonly #transport: typeof http | typeof https;
 
-  constructor(config: Connection, timeLimit: Duration) {
-    this.#config = config;
-    this.#server = new URL(config.getCurrentCluster()?.server ?? '');
+  constructor(options: ClusterOptions, timeLimit: Duration) {
+    this.config = loadKubeconfig(options);
+    this.#server = new URL(this.config.getCurrentCluster()?.server ?? '');
     this.#timeLimit = timeLimit;
-    this.#transport = this.#server.protocol === 'http:' ? http : https;
   }
 
   send(request: ApiRequest, stop?: AbortSignal): Promise<ApiResponse> {
@@ -109,17 +108,16 @@ export class ApiServer {
       headers['Content-Type'] =
         request.method === 'PATCH' ? 'application/json-patch+json' : 'application/json';
     const options = { method: request.method, headers, signal };
-    const forgetCredentials = await this.#config.prepare(options);
+    const forgetCredentials = await this.config.prepare(options);
     signal.throwIfAborted();
 
     const url = new URL(this.#server);
     url.pathname = url.pathname.replace(/\/$/, '') + request.path;
     url.search = new URLSearchParams(request.query).toString();
+    const transport = url.protocol === 'http:' ? http : https;
+    const body = JSON.stringify(request.body);
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      this.#transport
-        .request(url, options, resolve)
-        .on('error', reject)
-        .end(JSON.stringify(request.body));
+      transport.request(url, options, resolve).on('error', reject).end(body);
     });
     if (response.statusCode === 401) forgetCredentials?.();
     return response;
@@ -127,12 +125,8 @@ export class ApiServer {
 }
 
 async function whole(response: http.IncomingMessage): Promise<ApiResponse> {
-  const answer = await readAnswer(response, MAX_ANSWER_MIB);
-  return {
-    code: response.statusCode ?? 0,
-    body: parseJson(answer),
-    text: answer,
-    retryAfter: response.headers['retry-after'],
-    date: response.headers.date,
-  };
+  const { statusCode: code = 0, headers } = response;
+  const text = await readAnswer(response, MAX_ANSWER_MIB);
+  const { date, 'retry-after': retryAfter } = headers;
+  return { code, body: parseJson(text), text, retryAfter, date };
 }

@@ -2,19 +2,14 @@ import { z } from 'zod';
 import { Refusal } from '../../core/base/errors.ts';
 import { SECOND, toInstant, type Duration, type Time } from '../../core/base/time.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import {
-  apiVersionOf,
-  definitionOf,
-  refuseUnlessEditable,
-  type ObjectOf,
-} from '../../core/kinds/kinds.ts';
+import { definitionOf, refuseUnlessEditable, type ObjectOf } from '../../core/kinds/kinds.ts';
 import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { ClusterWatcher } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter } from '../../ports/cluster-writer.ts';
 import { ApiServer } from './api-server.ts';
 import { exec } from './exec.ts';
-import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
-import { listPages } from './pages.ts';
+import type { ClusterOptions } from './kubeconfig.ts';
+import { listPages, type Listing } from './pages.ts';
 import { failure, isAbsent, isConflict, isUnappliedPatch } from './status.ts';
 import { startInformer, type WatchLimits } from './watch.ts';
 
@@ -24,8 +19,7 @@ const AnyObject = z.object({ metadata: z.object({ uid: z.string() }) });
 export function connectCluster(
   options: ClusterOptions & { timeLimit?: Duration } = {},
 ): ClusterReader & ClusterWriter {
-  const kubeconfig = loadKubeconfig(options);
-  const api = new ApiServer(kubeconfig, options.timeLimit ?? 30 * SECOND);
+  const api = new ApiServer(options, options.timeLimit ?? 30 * SECOND);
   const cluster: ClusterReader & ClusterWriter = {
     async get(ref) {
       const response = await api.send({ method: 'GET', path: objectPath(ref) });
@@ -41,12 +35,8 @@ export function connectCluster(
         .map(([key, value]) => `${key}=${value}`)
         .join(',');
       const fieldSelector = node === undefined ? '' : `spec.nodeName=${node}`;
-      const { custom } = definitionOf(kind);
-      const listing = {
-        ...listingOf(kind, namespace),
-        custom,
-        selectors: { labelSelector, fieldSelector },
-      };
+      const selectors = { labelSelector, fieldSelector };
+      const listing = { ...listingOf(kind, namespace), selectors };
       const objects: unknown[] = [];
       for await (const page of listPages(api, listing)) objects.push(...page.items);
       return objects as ObjectOf<typeof kind>[];
@@ -98,7 +88,7 @@ export function connectCluster(
       throw new Refusal(`${failure(response, doing).message} (a path may not exist: ${paths})`);
     },
 
-    exec: (command) => exec(kubeconfig, command),
+    exec: (command) => exec(api.config, command),
   };
   return cluster;
 }
@@ -106,7 +96,7 @@ export function connectCluster(
 export function connectWatcher(
   options: ClusterOptions & { limits?: WatchLimits } = {},
 ): ClusterWatcher {
-  const api = new ApiServer(loadKubeconfig(options), 30 * SECOND);
+  const api = new ApiServer(options, 30 * SECOND);
   return {
     watch: (kind, namespace, keep, settled) =>
       startInformer(api, listingOf(kind, namespace), keep, settled, options.limits),
@@ -115,21 +105,22 @@ export function connectWatcher(
 
 /** The time by the API server's clock. Any answer has it, so this needs no permissions. */
 export async function clusterTime(options: ClusterOptions): Promise<Time | undefined> {
-  const api = new ApiServer(loadKubeconfig(options), 3 * SECOND);
+  const api = new ApiServer(options, 3 * SECOND);
   const { date = '' } = await api.send({ method: 'GET', path: '/version' });
   return Date.parse(date) || undefined;
 }
 
 function collectionPath(kind: string, namespace?: string): string {
-  const { group, plural, scope } = definitionOf(kind).api;
-  const within =
-    scope === 'cluster' || namespace === undefined ? '' : `/namespaces/${segment(namespace)}`;
-  return `/${group ? 'apis' : 'api'}/${apiVersionOf(kind)}${within}/${plural}`;
+  const { group, version, plural, scope } = definitionOf(kind).api;
+  const root = group ? `/apis/${group}/${version}` : `/api/${version}`;
+  if (scope === 'cluster' || namespace === undefined) return `${root}/${plural}`;
+  return `${root}/namespaces/${segment(namespace)}/${plural}`;
 }
 
-function listingOf(kind: string, namespace: string): { path: string; what: string } {
+function listingOf(kind: string, namespace: string): Listing {
   const path = collectionPath(kind, namespace === EVERY_NAMESPACE ? undefined : namespace);
-  return { path, what: `each ${kind} in ${namespace || 'the cluster'}` };
+  const what = `each ${kind} in ${namespace || 'the cluster'}`;
+  return { path, what, custom: definitionOf(kind).custom };
 }
 
 function objectPath(ref: ObjectRef): string {

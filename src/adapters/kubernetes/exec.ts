@@ -25,6 +25,15 @@ function exitOf({ status, details, message = '' }: V1Status, output: string): Ex
     : new Error(message);
 }
 
+/** The socket reports an event, which is not an Error. */
+function connectionError(event: unknown, pod: PodCommand['pod']): Error {
+  const { message = '' } = event as { message?: string };
+  const code = /Unexpected server response: (4\d\d)/.exec(message)?.[1];
+  if (code === undefined) return new Error(message);
+  const why = code === '403' ? 'it needs the rights to get and create pods/exec' : `HTTP ${code}`;
+  return new Refusal(`Kubernetes refused to run a command in ${describeRef(pod)}: ${why}`);
+}
+
 /** Kubernetes cannot stop a command, so at the time limit Pullcord only stops waiting for it. */
 export async function exec(
   kubeconfig: KubeConfig,
@@ -44,43 +53,17 @@ export async function exec(
   let timer: NodeJS.Timeout | undefined;
   let connecting: Promise<Socket> | undefined;
   const status = await new Promise<V1Status>((resolve, reject) => {
-    timer = setTimeout(
-      () => reject(new Error(`it had not ended after ${formatDuration(timeout)}`)),
-      timeout,
-    );
-    connecting = new Exec(kubeconfig).exec(
-      pod.namespace,
-      pod.name,
-      container,
-      argv,
-      sink(),
-      sink(),
-      null,
-      false,
-      resolve,
-    );
+    const fail = (why: string) => () => reject(new Error(why));
+    timer = setTimeout(fail(`it had not ended after ${formatDuration(timeout)}`), timeout);
+    const where = [pod.namespace, pod.name, container] as const;
+    connecting = new Exec(kubeconfig).exec(...where, argv, sink(), sink(), null, false, resolve);
     connecting.then(
-      (socket) =>
-        socket.on('close', () => reject(new Error('the connection was lost before it ended'))),
-      (error: unknown) => {
-        // The socket reports an event, which is not an Error.
-        const { message = '' } = error as { message?: string };
-        const code = /Unexpected server response: (4\d\d)/.exec(message)?.[1];
-        const why =
-          code === '403' ? 'it needs the rights to get and create pods/exec' : `HTTP ${code ?? ''}`;
-        reject(
-          code === undefined
-            ? new Error(message)
-            : new Refusal(`Kubernetes refused to run a command in ${describeRef(pod)}: ${why}`),
-        );
-      },
+      (socket) => socket.on('close', fail('the connection was lost before it ended')),
+      (event: unknown) => reject(connectionError(event, pod)),
     );
   }).finally(() => {
     clearTimeout(timer);
-    connecting?.then(
-      (socket) => socket.terminate(),
-      () => undefined,
-    );
+    connecting?.then((socket) => socket.terminate()).catch(() => undefined);
   });
   return exitOf(status, Buffer.concat(chunks).toString('utf8'));
 }

@@ -73,19 +73,13 @@ function searchPath(kubeconfig: string | undefined): string[] {
   return [join(homedir(), '.kube', 'config')];
 }
 
-const Users = z.array(
-  z.object({
-    user: z
-      .object({
-        tokenFile: z.string().nullish(),
-        exec: Plugin.nullish(),
-        'as-groups': z.array(z.string()).nullish(),
-        'as-uid': z.string().nullish(),
-      })
-      .nullish(),
-  }),
-);
-
+const User = z.object({
+  tokenFile: z.string().nullish(),
+  exec: Plugin.nullish(),
+  'as-groups': z.array(z.string()).nullish(),
+  'as-uid': z.string().nullish(),
+});
+const Users = z.array(z.object({ user: User.nullish() }));
 const Extensions = z.array(z.object({ name: z.string(), extension: z.unknown().optional() }));
 const Clusters = z.array(z.object({ cluster: z.object({ extensions: Extensions.nullish() }) }));
 const File = z.object({ users: Users.nullish(), clusters: Clusters.nullish() });

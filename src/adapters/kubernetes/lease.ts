@@ -3,8 +3,10 @@ import { SECOND, toInstant } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Lease } from '../../ports/lease.ts';
 import { ApiServer } from './api-server.ts';
-import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
+import type { ClusterOptions } from './kubeconfig.ts';
 import { failure, isAbsent } from './status.ts';
+
+const API_VERSION = 'coordination.k8s.io/v1';
 
 const Found = z.object({
   metadata: z.object({ resourceVersion: z.string() }),
@@ -25,8 +27,8 @@ export function connectLease(
   { namespace, name, identity, ...options }: LeaseOptions,
   clock: Clock,
 ): Lease {
-  const api = new ApiServer(loadKubeconfig(options), 10 * SECOND);
-  const collection = `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
+  const api = new ApiServer(options, 10 * SECOND);
+  const collection = `/apis/${API_VERSION}/namespaces/${namespace}/leases`;
   const path = `${collection}/${name}`;
   // A lease lapses by how long this replica has seen it unchanged, so that clocks need not agree.
   let seen = { version: '', at: 0 };
@@ -40,12 +42,8 @@ export function connectLease(
   }
 
   async function write(resourceVersion: string | undefined, spec: object): Promise<boolean> {
-    const body = {
-      apiVersion: 'coordination.k8s.io/v1',
-      kind: 'Lease',
-      metadata: { name, resourceVersion },
-      spec,
-    };
+    const metadata = { name, resourceVersion };
+    const body = { apiVersion: API_VERSION, kind: 'Lease', metadata, spec };
     const response = await api.send(
       resourceVersion === undefined
         ? { method: 'POST', path: collection, body }
@@ -63,12 +61,8 @@ export function connectLease(
       const version = found?.metadata.resourceVersion;
       if (version !== seen.version) seen = { version: version ?? '', at: now };
       const { holderIdentity, leaseDurationSeconds = 0 } = found?.spec ?? {};
-      if (
-        holderIdentity &&
-        holderIdentity !== identity &&
-        now < seen.at + leaseDurationSeconds * SECOND
-      )
-        return false;
+      const isAnothers = holderIdentity && holderIdentity !== identity;
+      if (isAnothers && now < seen.at + leaseDurationSeconds * SECOND) return false;
       // The API wants microseconds.
       return write(version, {
         holderIdentity: identity,

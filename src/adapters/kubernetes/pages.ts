@@ -9,7 +9,7 @@ const Page = z.looseObject({
   items: z.array(z.unknown()),
 });
 
-interface Listing {
+export interface Listing {
   path: string;
   /** Completes "Kubernetes refused to list …". */
   what: string;

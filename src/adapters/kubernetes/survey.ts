@@ -4,7 +4,7 @@ import { SECOND } from '../../core/base/time.ts';
 import { objectsIn, type Found } from '../../core/discover/objects.ts';
 import { KINDS } from '../../core/kinds/kinds.ts';
 import { ApiServer } from './api-server.ts';
-import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
+import type { ClusterOptions } from './kubeconfig.ts';
 import { listPages } from './pages.ts';
 import { failure } from './status.ts';
 
@@ -31,8 +31,7 @@ const Groups = z.object({
 export async function surveyCluster(
   options: ClusterOptions & { namespaces?: string[] },
 ): Promise<{ objects: Found[]; notes: string[] }> {
-  const kubeconfig = loadKubeconfig(options);
-  const api = new ApiServer(kubeconfig, 30 * SECOND);
+  const api = new ApiServer(options, 30 * SECOND);
   const answer = await api.send({ method: 'GET', path: '/apis' });
   const groups = Groups.safeParse(answer.body).data?.groups;
   if (!groups) throw failure(answer, 'list its APIs');
@@ -40,7 +39,7 @@ export async function surveyCluster(
     groups.map(({ name, preferredVersion }) => [name, `/apis/${preferredVersion.groupVersion}`]),
   ).set('', '/api/v1');
 
-  const notes = [`Read from the cluster ${kubeconfig.currentContext}.`];
+  const notes = [`Read from the cluster ${api.config.currentContext}.`];
   async function read(
     { group, plural }: (typeof GITOPS)[number],
     namespace?: string,
@@ -68,12 +67,10 @@ export async function surveyCluster(
   }
 
   const lists = [await Promise.all(GITOPS.map((type) => read(type)))];
-  for (const namespace of options.namespaces ?? [undefined])
-    lists.push(
-      await Promise.all(
-        SURVEYED.map((kind) => read(kind.api, namespace, kind.discovery === 'required')),
-      ),
-    );
+  for (const namespace of options.namespaces ?? [undefined]) {
+    const reads = SURVEYED.map((kind) => read(kind.api, namespace, kind.discovery === 'required'));
+    lists.push(await Promise.all(reads));
+  }
   const objects = lists
     .flat(2)
     .filter(({ namespace = '' }) => options.namespaces !== undefined || !SYSTEM.test(namespace));

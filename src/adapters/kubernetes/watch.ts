@@ -4,8 +4,8 @@ import { SECOND, type Duration } from '../../core/base/time.ts';
 import type { Metadata } from '../../core/kinds/objects.ts';
 import type { Informer, InformerState } from '../../ports/cluster-watcher.ts';
 import { readLines } from '../system/http/read-answer.ts';
-import type { ApiServer } from './api-server.ts';
-import { listPages } from './pages.ts';
+import type { ApiResponse, ApiServer } from './api-server.ts';
+import { listPages, type Listing } from './pages.ts';
 import { failure } from './status.ts';
 
 /** The server ends each watch after this long, which bounds how long a dead connection goes unseen. */
@@ -33,15 +33,13 @@ export interface WatchLimits {
 /** Limit: How many objects with symptoms one watch holds. Past that it shows as failing, and neither raises nor ends a signal. */
 const MAX_OBJECTS = 20_000;
 
-const LIMITS: WatchLimits = { objects: MAX_OBJECTS, pause: SECOND };
-
 /** Lists, then watches from that version, and lists again when the server has forgotten it. */
 export function startInformer<T>(
   api: ApiServer,
-  { path, what }: { path: string; what: string },
+  { path, what }: Listing,
   keep: (object: never) => T[],
   settled: () => void,
-  limits = LIMITS,
+  limits: WatchLimits = { objects: MAX_OBJECTS, pause: SECOND },
 ): Informer<T> {
   const stopping = new AbortController();
   const { signal } = stopping;
@@ -82,11 +80,18 @@ export function startInformer<T>(
     [kept, listed, overfull] = [fresh, true, !fits];
   }
 
-  function take({ type, object }: WatchEvent): void {
-    if (type === 'DELETED') kept.delete(object.metadata.uid);
-    else if (type !== 'BOOKMARK' && !put(kept, object)) overfull = true;
-    version = object.metadata.resourceVersion;
+  /** Gives the error that ended the events, if one did. */
+  async function takeEvents(body: AsyncIterable<Buffer>): Promise<ApiResponse | undefined> {
     showCurrent();
+    for await (const text of readLines(body, MAX_EVENT_MIB)) {
+      const { type, object } = JSON.parse(text) as WatchEvent;
+      if (type === 'ERROR') return { code: object.code ?? 0, body: object, text };
+      if (type === 'DELETED') kept.delete(object.metadata.uid);
+      else if (type !== 'BOOKMARK' && !put(kept, object)) overfull = true;
+      version = object.metadata.resourceVersion;
+      showCurrent();
+    }
+    return undefined;
   }
 
   async function watch(): Promise<void> {
@@ -96,26 +101,7 @@ export function startInformer<T>(
       allowWatchBookmarks: 'true',
       timeoutSeconds: String(WATCH_FOR / SECOND),
     };
-    const refusal = await api.stream(
-      { method: 'GET', path, query },
-      signal,
-      WATCH_FOR,
-      async (body) => {
-        showCurrent();
-        for await (const line of readLines(body, MAX_EVENT_MIB)) {
-          const event = JSON.parse(line) as WatchEvent;
-          if (event.type === 'ERROR')
-            return {
-              code: event.object.code ?? 0,
-              body: event.object,
-              text: line,
-              retryAfter: undefined,
-            };
-          take(event);
-        }
-        return undefined;
-      },
-    );
+    const refusal = await api.stream({ method: 'GET', path, query }, signal, WATCH_FOR, takeEvents);
     if (overfull || refusal?.code === GONE) listed = false;
     if (refusal && refusal.code !== GONE) throw failure(refusal, `watch ${what}`);
   }

@@ -2,7 +2,8 @@ import { messageOf } from '../../core/base/errors.ts';
 import { MINUTE, type Duration, type Time } from '../../core/base/time.ts';
 import { MAX_RAW_LENGTH } from '../../core/logs/line.ts';
 import type { LogBatch, LogStream, Origin } from '../../ports/log-stream.ts';
-import { LogFolder, markAt, readBytes, type LogFile } from './folder.ts';
+import { fileAt, filesBeside, markAt, pathsMatching, readBytes, realRoot } from './folder.ts';
+import type { LogFile } from './folder.ts';
 
 /** Limit: How many log files one source reads. It reports a failure for the rest. */
 const MAX_FILES = 1000;
@@ -28,6 +29,13 @@ interface Tail {
   knownUpTo?: number;
 }
 
+/** One read of all the files. */
+interface Pass {
+  root: string;
+  now: Time;
+  batch: LogBatch & { gaps: Origin[] };
+}
+
 /** The kubelet names a log's folder, and a link to the log, after the pod. */
 function originOf(path: string): Origin {
   const groups = (
@@ -48,15 +56,15 @@ async function continues({ offset, mark, file: was }: Tail, file: LogFile): Prom
 }
 
 /** The tails that go on from one: itself, where it now is, and any file rotated after it. */
-async function follow(folder: LogFolder, tail: Tail, batch: Batch, now: Time): Promise<Tail[]> {
+async function follow({ root, batch, now }: Pass, tail: Tail): Promise<Tail[]> {
   const { real, inode, path, modifiedAt } = tail.file;
-  const present = await folder.file(path);
+  const present = await fileAt(root, path);
   const stayed = present?.inode === inode && (await continues(tail, present));
   // With nothing read yet, nothing shows whether it was filled, copied and emptied meanwhile.
   if (stayed && (tail.offset > 0 || present.modifiedAt === modifiedAt))
     return [{ ...tail, file: present }];
 
-  const beside = await folder.beside(real);
+  const beside = await filesBeside(root, real);
   const rotated = beside
     .filter((file) => file.real.startsWith(real) && ROTATED.test(file.real.slice(real.length)))
     .sort((a, b) => a.modifiedAt - b.modifiedAt);
@@ -74,8 +82,6 @@ async function follow(folder: LogFolder, tail: Tail, batch: Batch, now: Time): P
       tails.push(await tailAt(tail.stream, file, 0, now));
   return tails;
 }
-
-type Batch = LogBatch & { gaps: Origin[] };
 
 /** Gives whole lines only, unless the file is `finished` and the last one will never be. */
 async function advance(tail: Tail, bytes: number, finished: boolean, now: Time): Promise<string[]> {
@@ -96,21 +102,20 @@ async function advance(tail: Tail, bytes: number, finished: boolean, now: Time):
   return lines;
 }
 
-function fail(batch: Batch, path: string, error: unknown): void {
+function fail(batch: LogBatch, path: string, error: unknown): undefined {
   batch.failures.push({ reason: messageOf(error), origin: originOf(path) });
 }
 
 /** By real path. With no cursor, this is the first read, and what the files hold already is passed over. */
 async function locateTails(
-  folder: LogFolder,
+  pass: Pass,
   cursor: Tail[] | undefined,
   files: LogFile[],
-  batch: Batch,
-  now: Time,
 ): Promise<Map<string, Tail>> {
+  const { batch, now } = pass;
   const tails = new Map<string, Tail>();
   for (const tail of cursor ?? []) {
-    const followed = await follow(folder, tail, batch, now).catch((error: unknown) => {
+    const followed = await follow(pass, tail).catch((error: unknown) => {
       fail(batch, tail.stream, error);
       // It keeps its place, with nothing to read.
       return [{ ...tail, file: { ...tail.file, size: tail.offset } }];
@@ -132,12 +137,9 @@ async function locateTails(
 }
 
 /** Fills the batch, and lets go of rotated files that have gone quiet. */
-async function readTails(
-  tails: Map<string, Tail>,
-  wanted: Set<string>,
-  batch: Batch,
-  now: Time,
-): Promise<void> {
+async function readTails(pass: Pass, tails: Map<string, Tail>, files: LogFile[]): Promise<void> {
+  const { batch, now } = pass;
+  const wanted = new Set(files.map(({ real }) => real));
   let room = BATCH_BYTES;
   for (const [real, tail] of tails) {
     const { stream, file, offset } = tail;
@@ -161,6 +163,24 @@ async function readTails(
   }
 }
 
+async function filesMatching({ root, batch }: Pass, patterns: string[]): Promise<LogFile[]> {
+  const files = new Map<string, LogFile>();
+  for (const pattern of patterns) {
+    const [paths, failures] = [await pathsMatching(root, pattern), batch.failures.length];
+    let found = false;
+    for (const path of paths.slice(0, MAX_FILES)) {
+      const file = await fileAt(root, path).catch((error: unknown) => fail(batch, path, error));
+      if (file && files.size < MAX_FILES) files.set(file.real, file);
+      found ||= file !== undefined;
+    }
+    if (!found && batch.failures.length === failures)
+      batch.failures.push({ reason: `No file matches ${pattern}.` });
+  }
+  if (files.size >= MAX_FILES)
+    batch.failures.push({ reason: `No more than ${MAX_FILES} files are read.` });
+  return [...files.values()];
+}
+
 /** Follows files through rotation, by rename or by copy and truncate. */
 export function fileStream(
   root: string | undefined,
@@ -169,33 +189,13 @@ export function fileStream(
 ): LogStream {
   let cursor = saved as Tail[] | undefined;
 
-  async function matched(folder: LogFolder, batch: Batch): Promise<LogFile[]> {
-    const files = new Map<string, LogFile>();
-    for (const pattern of patterns) {
-      const [paths, failures] = [await folder.matching(pattern), batch.failures.length];
-      let found = false;
-      for (const path of paths.slice(0, MAX_FILES)) {
-        const file = await folder.file(path).catch((error: unknown) => {
-          fail(batch, path, error);
-        });
-        if (file && files.size < MAX_FILES) files.set(file.real, file);
-        found ||= file !== undefined;
-      }
-      if (!found && batch.failures.length === failures)
-        batch.failures.push({ reason: `No file matches ${pattern}.` });
-    }
-    if (files.size >= MAX_FILES)
-      batch.failures.push({ reason: `No more than ${MAX_FILES} files are read.` });
-    return [...files.values()];
-  }
-
   return {
     async read(now) {
-      const folder = await LogFolder.open(root);
-      const batch: Batch = { lines: [], more: false, late: 0, gaps: [], failures: [] };
-      const files = await matched(folder, batch);
-      const tails = await locateTails(folder, cursor, files, batch, now);
-      await readTails(tails, new Set(files.map(({ real }) => real)), batch, now);
+      const batch: Pass['batch'] = { lines: [], more: false, late: 0, gaps: [], failures: [] };
+      const pass = { root: await realRoot(root), now, batch };
+      const files = await filesMatching(pass, patterns);
+      const tails = await locateTails(pass, cursor, files);
+      await readTails(pass, tails, files);
       cursor = [...tails.values()];
       return batch.more ? batch : { ...batch, upTo: now };
     },

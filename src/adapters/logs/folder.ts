@@ -23,59 +23,48 @@ function unlessGone(error: unknown): undefined {
 }
 
 /** The folder that log files are confined to. The config is in git, and must not reach other files. */
-export class LogFolder {
-  readonly #root: string;
+export async function realRoot(root: string | undefined): Promise<string> {
+  const real = root === undefined ? undefined : await realpath(root).catch(unlessGone);
+  if (real !== undefined && real !== sep) return real;
+  throw new UserError('Set PULLCORD_LOG_ROOT to a folder that holds logs and nothing else.');
+}
 
-  static async open(root: string | undefined): Promise<LogFolder> {
-    const real = root === undefined ? undefined : await realpath(root).catch(unlessGone);
-    if (real === undefined || real === sep)
-      throw new UserError('Set PULLCORD_LOG_ROOT to a folder that holds logs and nothing else.');
-    return new LogFolder(real);
-  }
+/** Nothing if it is gone or is no plain file. Throws if it leads out of the root. */
+export async function fileAt(root: string, path: string): Promise<LogFile | undefined> {
+  const real = await realpath(join(root, path)).catch(unlessGone);
+  if (real === undefined) return undefined;
+  if (!real.startsWith(root + sep))
+    throw new UserError(`${path} leads out of PULLCORD_LOG_ROOT, so it is not read.`);
+  const found = await stat(real, { bigint: true }).catch(unlessGone);
+  if (!found?.isFile()) return undefined;
+  const [size, modifiedAt] = [Number(found.size), Number(found.mtimeNs) / 1e6];
+  return { path, real, inode: String(found.ino), size, modifiedAt };
+}
 
-  private constructor(root: string) {
-    this.#root = root;
-  }
+export async function pathsMatching(root: string, pattern: string): Promise<string[]> {
+  const { base, glob, isGlob } = picomatch.scan(pattern);
+  if (!isGlob) return [pattern];
+  const depth = glob.includes('**') ? MAX_DEPTH : glob.split('/').length;
+  const matches = picomatch(pattern);
+  return (await walk(root, base, depth)).filter((path) => matches(path)).sort();
+}
 
-  /** Nothing if it is gone or is no plain file. Throws if it leads out of the folder. */
-  async file(path: string): Promise<LogFile | undefined> {
-    const real = await realpath(join(this.#root, path)).catch(unlessGone);
-    if (real === undefined) return undefined;
-    if (!real.startsWith(this.#root + sep))
-      throw new UserError(`${path} leads out of PULLCORD_LOG_ROOT, so it is not read.`);
-    const found = await stat(real, { bigint: true }).catch(unlessGone);
-    if (!found?.isFile()) return undefined;
-    const [size, modifiedAt] = [Number(found.size), Number(found.mtimeNs) / 1e6];
-    return { path, real, inode: String(found.ino), size, modifiedAt };
-  }
+/** The files in the folder that a file really is, or was, in. */
+export async function filesBeside(root: string, real: string): Promise<LogFile[]> {
+  const paths = await walk(root, relative(root, join(real, '..')), 1);
+  const files = await Promise.all(paths.map((path) => fileAt(root, path).catch(() => undefined)));
+  return files.filter((file) => file !== undefined);
+}
 
-  async matching(pattern: string): Promise<string[]> {
-    const { base, glob, isGlob } = picomatch.scan(pattern);
-    if (!isGlob) return [pattern];
-    const depth = glob.includes('**') ? MAX_DEPTH : glob.split('/').length;
-    const matches = picomatch(pattern);
-    return (await this.#walk(base, depth)).filter((path) => matches(path)).sort();
+async function walk(root: string, folder: string, depth: number): Promise<string[]> {
+  const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(unlessGone);
+  const paths: string[][] = [];
+  for (const entry of entries ?? []) {
+    const path = join(folder, entry.name);
+    if (!entry.isDirectory()) paths.push([path]);
+    else if (depth > 1) paths.push(await walk(root, path, depth - 1));
   }
-
-  /** The files in the folder that a file really is, or was, in. */
-  async beside(real: string): Promise<LogFile[]> {
-    const paths = await this.#walk(relative(this.#root, join(real, '..')), 1);
-    const files = await Promise.all(paths.map((path) => this.file(path).catch(() => undefined)));
-    return files.filter((file) => file !== undefined);
-  }
-
-  async #walk(folder: string, depth: number): Promise<string[]> {
-    const entries = await readdir(join(this.#root, folder), { withFileTypes: true }).catch(
-      unlessGone,
-    );
-    const paths: string[][] = [];
-    for (const entry of entries ?? []) {
-      const path = join(folder, entry.name);
-      if (!entry.isDirectory()) paths.push([path]);
-      else if (depth > 1) paths.push(await this.#walk(path, depth - 1));
-    }
-    return paths.flat();
-  }
+  return paths.flat();
 }
 
 export async function readBytes({ real }: LogFile, from: number, to: number): Promise<Buffer> {

@@ -9,37 +9,25 @@ const GROWTH = 1.25;
 
 /** How many lines to ask a store for. A store's limits are in bytes, and it is asked in lines. */
 export class PageSize {
+  lines: number;
   readonly #most: number;
-  #lines: number;
 
   constructor(most: number) {
-    [this.#most, this.#lines] = [most, most];
-  }
-
-  get lines(): number {
-    return this.#lines;
-  }
-
-  /** Says whether it could. */
-  halve(): boolean {
-    return this.#resize(this.#lines / 2);
-  }
-
-  /** Says whether it could. */
-  double(): boolean {
-    return this.#resize(this.#lines * 2);
+    this.lines = most;
+    this.#most = most;
   }
 
   /** After a page that came: grows, as far as lines of that length allow. */
   fit(page: { text?: string }[]): void {
     const bytes = page.reduce((sum, { text = '' }) => sum + Buffer.byteLength(text), 0);
     const perLine = LINE_OVERHEAD + bytes / Math.max(1, page.length);
-    this.#resize(Math.min(this.#lines * GROWTH, TARGET_BYTES / perLine));
+    this.resize(Math.min(this.lines * GROWTH, TARGET_BYTES / perLine));
   }
 
-  #resize(wanted: number): boolean {
-    const before = this.#lines;
-    this.#lines = Math.min(this.#most, Math.max(FEWEST, Math.floor(wanted)));
-    return this.#lines !== before;
+  /** Says whether it could. */
+  resize(wanted: number): boolean {
+    const before = this.lines;
+    this.lines = Math.min(this.#most, Math.max(FEWEST, Math.floor(wanted)));
+    return this.lines !== before;
   }
 }

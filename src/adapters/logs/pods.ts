@@ -3,7 +3,7 @@ import { digest } from '../../core/base/json.ts';
 import { MINUTE, SECOND, toTime, type Duration, type Time } from '../../core/base/time.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { Pod } from '../../core/kinds/definitions/pod.ts';
-import { controllerOf } from '../../core/kinds/objects.ts';
+import { controllerOf, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { LogBatch, LogStream, Origin } from '../../ports/log-stream.ts';
 import { MAX_BEHIND } from './store.ts';
 
@@ -31,13 +31,14 @@ interface Cursor {
 
 interface Target {
   key: string;
-  pod: { kind: 'Pod'; namespace: string; name: string };
+  pod: ObjectRef<'Pod'>;
   container: string;
   restarts: number;
   origin: Origin;
 }
 
 type Batch = LogBatch & { gaps: Origin[] };
+type Sweep = { to: Time; left: Target[]; failures: Batch['failures'] };
 
 const wholeSecond = (time: Time): Time => Math.floor(time / SECOND) * SECOND;
 
@@ -86,13 +87,10 @@ export function podStream(
   saved: unknown,
 ): LogStream {
   let cursor = saved as Cursor | undefined;
-  let sweep: { to: Time; left: Target[]; failures: Batch['failures'] } | undefined;
+  let sweep: Sweep | undefined;
   let skipped = false;
 
-  async function startSweep(
-    { places, upTo }: Cursor,
-    now: Time,
-  ): Promise<NonNullable<typeof sweep>> {
+  async function startSweep({ places, upTo }: Cursor, now: Time): Promise<Sweep> {
     const targets: Target[] = [];
     for (const namespace of scope.namespaces ?? [''])
       for (const pod of await cluster.list('Pod', namespace))

@@ -112,7 +112,7 @@ export function storeStream(
       } catch (error) {
         if (asked.larger) asked.larger = 'failed';
         // Loki may show that a page is too large only by never answering, so any failure counts.
-        if (!size.halve() || !(error instanceof Declined)) throw error;
+        if (!size.resize(size.lines / 2) || !(error instanceof Declined)) throw error;
       }
     }
     return [];
@@ -129,7 +129,8 @@ export function storeStream(
     const all = [...new Set([...had, ...ids])];
     if (all.length <= MAX_AT_ONE_TIME) {
       if (all.length > had.length) return { from, to, had: all };
-      if (larger !== 'failed' && size.double()) return { from, to, had, larger: 'trying' };
+      if (larger !== 'failed' && size.resize(size.lines * 2))
+        return { from, to, had, larger: 'trying' };
     }
     return { from: from + 1n, to, had: [] };
   }

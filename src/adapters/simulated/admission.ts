@@ -44,10 +44,8 @@ function admitWorkload(ref: WorkloadRef, before: Workload, after: Workload): voi
     throw invalid(ref, 'spec.selector: field is immutable');
   }
   if (!selects(selector, template.metadata?.labels)) {
-    throw invalid(
-      ref,
-      'spec.template.metadata.labels: `selector` does not match template `labels`',
-    );
+    const reason = 'spec.template.metadata.labels: `selector` does not match template `labels`';
+    throw invalid(ref, reason);
   }
   dropEmptyMaps(template.metadata ?? {});
   const { scalable, revisions } = traitsOf(ref.kind);

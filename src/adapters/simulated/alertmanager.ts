@@ -33,11 +33,13 @@ export class SimulatedAlertmanager {
   /** One body for each alert name and namespace in which something began or ended. */
   notify(active: ActiveAlert[], now: Time): Notification[] {
     const before = this.#firing;
-    this.#firing = new Map(
-      active
-        .map((alert) => begin(alert, now))
-        .map((alert) => [alert.fingerprint, before.get(alert.fingerprint) ?? alert]),
-    );
+    this.#firing = new Map();
+    for (const { labels, summary } of active) {
+      const fingerprint = digest(labels);
+      const times = { startsAt: toInstant(now), endsAt: NOT_ENDED };
+      const alert = { labels, annotations: { summary }, ...times, fingerprint };
+      this.#firing.set(fingerprint, before.get(fingerprint) ?? { status: 'firing', ...alert });
+    }
     const began = [...this.#firing.values()].filter((alert) => !before.has(alert.fingerprint));
     const ended = [...before.values()]
       .filter((alert) => !this.#firing.has(alert.fingerprint))
@@ -50,15 +52,4 @@ export class SimulatedAlertmanager {
       return { version: '4', status, alerts };
     });
   }
-}
-
-function begin({ labels, summary }: ActiveAlert, now: Time): WebhookAlert {
-  return {
-    status: 'firing',
-    labels,
-    annotations: { summary },
-    startsAt: toInstant(now),
-    endsAt: NOT_ENDED,
-    fingerprint: digest(labels),
-  };
 }

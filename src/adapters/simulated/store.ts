@@ -1,12 +1,7 @@
 import { digest, same } from '../../core/base/json.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
 import type { ObjectOf } from '../../core/kinds/kinds.ts';
-import {
-  describeRef,
-  type KubeObject,
-  type Metadata,
-  type ObjectRef,
-} from '../../core/kinds/objects.ts';
+import { describeRef, type Metadata, type ObjectRef } from '../../core/kinds/objects.ts';
 
 /** An object before the server has given it an identity. It may hold fields that no type names. */
 export type Draft<K extends string> = Omit<ObjectOf<K>, 'metadata'> & {
@@ -25,7 +20,7 @@ export function copy<T>(value: T): T {
 
 /** Holds objects, and gives them identities and versions. Only copies go in or out. */
 export class ObjectStore {
-  readonly #objects = new Map<string, KubeObject>();
+  readonly #objects = new Map<string, { metadata: Metadata }>();
   #version = 1000;
 
   get<K extends string>(ref: ObjectRef<K>): ObjectOf<K> | undefined {

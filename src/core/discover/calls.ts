@@ -152,16 +152,13 @@ export function tiesIn(objects: Found[], workloads: FoundWorkload[]): Tie[] {
   const dns = new Dns(objects, workloads);
   const ingresses = objects
     .filter(({ kind }) => kind === 'Ingress')
-    .flatMap((ingress) =>
-      backendsOf(ingress.body)
-        .flatMap((name) => dns.services(name, ingress.namespace))
+    .flatMap(({ name, namespace, body }) => {
+      const tie = { kind: 'Ingress', name: placed({ namespace }, name) } as const;
+      return backendsOf(body)
+        .flatMap((backend) => dns.services(backend, namespace))
         .flatMap((service) => dns.backends(service))
-        .map(({ service }): Tie => ({
-          service,
-          kind: 'Ingress',
-          name: placed(ingress, ingress.name),
-        })),
-    );
+        .map(({ service }) => ({ service, ...tie }));
+    });
   const ties = [...ingresses, ...sharedConfigMaps(workloads), ...sharedNodes(workloads)];
   return uniqueBy(ties, (tie) => JSON.stringify(tie));
 }

@@ -11,6 +11,11 @@ const PUBLIC_SUFFIX = /^(?:com|org|net|dev|app|cloud|info|local|internal|[a-z]{2
 /** Labels that a controller adds to each pod, and that no template shows. */
 const POD_ONLY = /^(?:statefulset\.kubernetes\.io\/pod-name|(?:rollouts-)?pod-template-hash)$/;
 
+function podsHaveLabel({ name, podLabels }: FoundWorkload, key: string, value: string): boolean {
+  if (!POD_ONLY.test(key)) return podLabels[key] === value;
+  return key.endsWith('hash') || value.replace(/-\d+$/, '') === name;
+}
+
 /** The cluster's DNS, as far as the objects show it. */
 export class Dns {
   readonly services: ReturnType<typeof indexOf>;
@@ -50,18 +55,11 @@ export class Dns {
         this.backends(next, hops + 1),
       );
     const selector = Object.entries(mappingAt(body, 'spec.selector'));
-    const selects = (
-      { name, podLabels }: FoundWorkload,
-      [key, value]: [string, string],
-    ): boolean =>
-      POD_ONLY.test(key)
-        ? key.endsWith('hash') || value.replace(/-\d+$/, '') === name
-        : podLabels[key] === value;
     const selected = this.#workloads.filter(
       (workload) =>
         selector.length > 0 &&
         mayShare(workload, { namespace }) &&
-        selector.every((label) => selects(workload, label)),
+        selector.every(([key, value]) => podsHaveLabel(workload, key, value)),
     );
     const exact = selected.filter((workload) => workload.namespace === namespace);
     const near = exact.length > 0 ? exact : selected;

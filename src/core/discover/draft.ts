@@ -45,11 +45,7 @@ function serviceFor(workload: FoundWorkload): Draft['services'][number] {
     name: service,
     // Labels only: an annotation can hold anything.
     owner: OWNER_KEYS.map((key) => labels[key] ?? podLabels[key]).find(Boolean),
-    workload: {
-      name,
-      kind: WORKLOAD_KINDS.find((kind) => kind === workload.kind),
-      namespace,
-    },
+    workload: { name, kind: WORKLOAD_KINDS.find((kind) => kind === workload.kind), namespace },
   };
 }
 
@@ -77,10 +73,8 @@ export function discover({ objects, incidents, known, environment }: Inputs): Di
 
   const tieKey = ({ service, kind, name }: Tie): string => `${service} ${kind} ${name}`;
   const tied = new Set(known.ties.map(tieKey));
-  const [read, seen] = [
-    new Set(workloads.map(({ service }) => service)),
-    new Set(calls.map(keyOf)),
-  ];
+  const read = new Set(workloads.map(({ service }) => service));
+  const seen = new Set(calls.map(keyOf));
   return {
     draft: {
       services,

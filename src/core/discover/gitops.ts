@@ -49,10 +49,7 @@ function only<T>(items: T[]): T | undefined {
 }
 
 function sourcesOf(application: Found): unknown[] {
-  return [
-    ...itemsAt(application.body, 'spec.source'),
-    ...itemsAt(application.body, 'spec.sources.*'),
-  ];
+  return ['spec.source', 'spec.sources.*'].flatMap((at) => itemsAt(application.body, at));
 }
 
 /** By what Argo CD left on the two objects or, for manifests that it has not touched, by where they lie. */
@@ -73,17 +70,15 @@ function applicationOf(workload: FoundWorkload, applications: Found[]): Found | 
     const silent = textAt(body, 'status.resources.*.name') === undefined;
     return silent && (namespace === undefined || destination === namespace);
   });
+  const isNamed = (app: Found): boolean =>
+    named === app.name || named === `${app.namespace ?? ''}_${app.name}`;
+  const holdsFile = (app: Found): boolean =>
+    sourcesOf(app).some((source) => isUnder(file, textAt(source, 'path')));
   return (
-    only(
-      applications.filter((app) =>
-        [app.name, `${app.namespace ?? ''}_${app.name}`].includes(named ?? ''),
-      ),
-    ) ??
+    only(applications.filter(isNamed)) ??
     only(applications.filter(lists)) ??
     only(here.filter((app) => app.name === labels['app.kubernetes.io/instance'])) ??
-    only(
-      here.filter((app) => sourcesOf(app).some((source) => isUnder(file, textAt(source, 'path')))),
-    )
+    only(here.filter(holdsFile))
   );
 }
 
@@ -104,13 +99,9 @@ function fromArgo(application: Found): Traced {
   const [, ref, inRef] = /^\$([\w-]+)\/(.+)$/.exec(values) ?? [];
   if ((ref === undefined && path === undefined) || values.includes('://'))
     return { gap: 'its Helm values are not in a file in git' };
-  const traced =
-    ref === undefined
-      ? at(source, values.startsWith('/') ? values : `${path ?? ''}/${values}`)
-      : at(
-          sources.find((each) => textAt(each, 'ref') === ref),
-          inRef,
-        );
+  const other = sources.find((each) => textAt(each, 'ref') === ref);
+  const inOwn = values.startsWith('/') ? values : `${path ?? ''}/${values}`;
+  const traced = ref === undefined ? at(source, inOwn) : at(other, inRef);
   return traced.source ? { source: { ...traced.source, keys: {} }, gap: NO_KEYS } : traced;
 }
 

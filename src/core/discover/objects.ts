@@ -28,17 +28,9 @@ export function objectsIn(value: unknown, file?: string, kind?: string): Found[]
   const namespace = textAt(value, 'metadata.namespace')?.replace(/^.*\$.*$/, '') || undefined;
   if (own === undefined || own === 'Secret' || name === undefined) return [];
   if (!ObjectName.optional().safeParse(namespace).success) return [];
-  return [
-    {
-      kind: own,
-      name,
-      namespace,
-      labels: mappingAt(value, 'metadata.labels'),
-      annotations: mappingAt(value, 'metadata.annotations'),
-      body: value,
-      file,
-    },
-  ];
+  const labels = mappingAt(value, 'metadata.labels');
+  const annotations = mappingAt(value, 'metadata.annotations');
+  return [{ kind: own, name, namespace, labels, annotations, body: value, file }];
 }
 
 /** One of these that was passed over would leave a hole in the graph. */

@@ -12,18 +12,16 @@ type Given<K extends string> = Pick<
 };
 
 /** A workload is what runs a service, and what verbs act on. This fills in what they all share. */
-export function defineWorkload<K extends string>({
-  podNames,
-  ...given
-}: Given<K>): KindDefinition<K, Workload> {
+export function defineWorkload<K extends string>(given: Given<K>): KindDefinition<K, Workload> {
+  const { podNames, ...own } = given;
   return {
-    ...given,
+    ...own,
     reads: ['get', 'list'],
     editable: true,
     discovery: 'required',
     alerts: { labels: [given.kind.toLowerCase()], configurable: true },
     pods: { template: 'spec.template', names: podNames },
-    symptoms: (workload, waits) => stuckRollout(given.kind, given.workload, workload, waits),
+    symptoms: (workload, waits) => stuckRollout(given, workload, waits),
   };
 }
 
@@ -31,10 +29,9 @@ function isObserved({ metadata, status }: Workload): boolean {
   return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
-export function countPods(
-  traits: WorkloadTraits,
-  workload: Workload,
-): Replicas & { updated: number } {
+export type PodCounts = Replicas & { updated: number };
+
+export function countPods(traits: WorkloadTraits, workload: Workload): PodCounts {
   const { spec, status = {} } = workload;
   const counts = traits.counts?.(workload) ?? {
     wanted: spec.replicas ?? 1,
@@ -59,12 +56,8 @@ export function isPastDeadline({ status }: Workload): boolean {
   return status?.conditions?.some(({ reason }) => reason === 'ProgressDeadlineExceeded') ?? false;
 }
 
-function stuckRollout(
-  kind: string,
-  traits: WorkloadTraits,
-  workload: Workload,
-  waits: Waits,
-): Symptom[] {
+function stuckRollout(given: Given<string>, workload: Workload, waits: Waits): Symptom[] {
+  const { kind, workload: traits } = given;
   const { metadata } = workload;
   if (rolloutsHeld(workload) || metadata.deletionTimestamp) return [];
   const { wanted, updated, ready, rolledOut } = countPods(traits, workload);

@@ -7,8 +7,8 @@ export interface KindDefinition<K extends string = string, T extends KubeObject 
   kind: K;
   /** One sentence, for the reference page. */
   description: string;
-  /** The core API's group is empty. */
-  api: { group: string; version: string; plural: string; scope: 'namespace' | 'cluster' };
+  /** The core API's group is empty. `scope` is for a kind whose objects are in no namespace. */
+  api: { group: string; version: string; plural: string; scope?: 'cluster' };
   /** A cluster has it only if someone installed it. */
   custom?: true;
   /** The permissions that Pullcord always asks for. Watches and verbs add what they need. */

@@ -1,3 +1,4 @@
+import { present } from '../base/lists.ts';
 import type { PodNames } from './definition.ts';
 import { findKind, KINDS, type Kind } from './kinds.ts';
 import type { ObjectRef } from './objects.ts';
@@ -81,17 +82,13 @@ export function likelyOwners({ kind, namespace, name }: ObjectRef): ObjectRef[] 
 export function podNamePattern({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): string {
   if (numbersItsPods(kind)) return `${literal(name)}-[0-9]+`;
   const prefix = `${name}-`.slice(0, MAX_PREFIX);
-  const [infix, room] = [
-    INFIXES[findKind(kind)?.pods?.names ?? 'random'],
-    MAX_PREFIX - prefix.length,
-  ];
+  const infix = INFIXES[findKind(kind)?.pods?.names ?? 'random'];
+  const room = MAX_PREFIX - prefix.length;
   if (!infix || room === 0) return literal(prefix) + RANDOM;
-  const forms = [
-    ...(room > infix.min
-      ? [`${patternOf({ ...infix, max: Math.min(infix.max, room - 1) })}-`]
-      : []),
-    ...(room <= infix.max ? [`${infix.characters}{${room}}`] : []),
-  ];
+  const forms = present(
+    room > infix.min && `${patternOf({ ...infix, max: Math.min(infix.max, room - 1) })}-`,
+    room <= infix.max && `${infix.characters}{${room}}`,
+  );
   return literal(prefix) + (forms.length > 1 ? `(${forms.join('|')})` : forms.join('')) + RANDOM;
 }
 

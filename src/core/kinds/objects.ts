@@ -11,10 +11,8 @@ export interface ObjectRef<K extends string = string> {
 
 /** Each once, in the order that they first appear. */
 export function distinctRefs<R extends ObjectRef>(refs: (R | undefined)[]): R[] {
-  return uniqueBy(
-    refs.filter((ref) => ref !== undefined),
-    describeRef,
-  );
+  const given = refs.filter((ref) => ref !== undefined);
+  return uniqueBy(given, describeRef);
 }
 
 export function describeRef(ref: ObjectRef): string {

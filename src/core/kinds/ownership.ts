@@ -42,11 +42,8 @@ export function ownerOf(
 ): Owner | undefined {
   const { labels = {}, annotations = {}, ownerReferences = [] } = metadata;
   const operator = ownerReferences.find(({ controller }) => controller);
-  if (operator)
-    return {
-      kind: 'other',
-      name: `${operator.kind === 'ScaledObject' ? 'KEDA ' : ''}${operator.kind} ${operator.name}`,
-    };
+  const product = operator?.kind === 'ScaledObject' ? 'KEDA ' : '';
+  if (operator) return { kind: 'other', name: `${product}${operator.kind} ${operator.name}` };
   const rollout = rollouts.find(
     ({ metadata: { namespace }, spec: { workloadRef: { kind = '', name = '' } = {} } }) =>
       sameRef({ kind, namespace, name }, ref),
@@ -65,15 +62,13 @@ export function ownerOf(
     return { kind: 'flux', name: `Flux Kustomization ${kustomization}` };
 
   // Some operators, such as Strimzi, do not mark themselves as the controller.
-  const [keeper] = ownerReferences;
-  return keeper && { kind: 'other', name: `${keeper.kind} ${keeper.name}` };
+  const [owner] = ownerReferences;
+  return owner && { kind: 'other', name: `${owner.kind} ${owner.name}` };
 }
 
 /** If git declares the restart annotation, the next sync would put it back and restart everything again. */
 export function gitDeclaresRestart({ managedFields = [] }: Metadata): boolean {
-  const field = ['spec', 'template', 'metadata', 'annotations', RESTARTED_AT].map(
-    (key) => `f:${key}`,
-  );
+  const field = ['f:spec', 'f:template', 'f:metadata', 'f:annotations', `f:${RESTARTED_AT}`];
   return managedFields.some(
     ({ manager = '', fieldsV1 }) =>
       GITOPS_MANAGERS.includes(manager) && valueAt(fieldsV1, field) !== null,

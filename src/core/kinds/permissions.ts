@@ -16,21 +16,21 @@ export interface Permission {
 export function may(verb: Permission['verb'], kinds: readonly Kind[]): Permission[] {
   return kinds.map((kind) => {
     const { group, plural: resource, scope } = definitionOf(kind).api;
-    return { group, resource, verb, ...(scope === 'cluster' && { scope }) };
+    return { group, resource, verb, ...(scope && { scope }) };
   });
 }
 
 /** What Pullcord always needs, to follow an alert to its workload and gather evidence there. */
 export function readPermissions(verb: 'get' | 'list'): Permission[] {
-  return may(
-    verb,
-    kindsWhere(({ reads }) => reads.includes(verb)),
-  );
+  const kinds = kindsWhere(({ reads }) => reads.includes(verb));
+  return may(verb, kinds);
 }
 
 /** The kinds that show symptoms, of one scope. */
 export function watchedKinds(scope: 'namespace' | 'cluster'): Kind[] {
-  const kinds = kindsWhere((each) => 'symptoms' in each && each.api.scope === scope);
+  const kinds = kindsWhere(
+    (each) => 'symptoms' in each && (each.api.scope ?? 'namespace') === scope,
+  );
   // Pods show the most, so they are asked for first, and reported on first.
   return kinds.toSorted((a, b) => Number(b === 'Pod') - Number(a === 'Pod'));
 }

@@ -83,16 +83,14 @@ function shown(field: string, value: unknown): string | undefined {
 }
 
 /** What differs between two pod specs, with additions last, and with the values that are safe to show. */
-export function diffTemplates(
-  { spec: old }: PodTemplate,
-  { spec: next }: PodTemplate,
-): FieldChange[] {
+export function diffTemplates(older: PodTemplate, newer: PodTemplate): FieldChange[] {
   const valueOf = (value: unknown, path: string[]): unknown =>
     path.at(-2) === 'env' && isObject(value) ? (value.value ?? value.valueFrom) : value;
-  const added = differences(next, old)
+  const added = differences(newer.spec, older.spec)
     .filter(({ after }) => after === undefined)
     .map(({ path, before }) => ({ path, before: undefined, after: before }));
-  return [...differences(old, next).filter(({ before }) => before !== undefined), ...added]
+  const changed = differences(older.spec, newer.spec).filter(({ before }) => before !== undefined);
+  return [...changed, ...added]
     .flatMap(({ path, ...sides }) => {
       const [before, after] = [valueOf(sides.before, path), valueOf(sides.after, path)];
       const isOwnName = path.at(-1) === 'name' && (before ?? after) === path.at(-2);

@@ -18,12 +18,9 @@ import {
 const DIFFS = 3;
 
 /** For a release that cannot be gone back from, as after a migration. */
-export function markedUnsafe(
-  ...metadata: ({ annotations?: Record<string, string> } | undefined)[]
-): true | undefined {
-  return (
-    metadata.some((found) => found?.annotations?.['pullcord/rollback'] === 'unsafe') || undefined
-  );
+export function markedUnsafe(...metadata: PodTemplate['metadata'][]): true | undefined {
+  const marks = metadata.map((each) => each?.annotations?.['pullcord/rollback']);
+  return marks.includes('unsafe') || undefined;
 }
 
 export type RevisionObject = ReplicaSet | ControllerRevision;

@@ -1,9 +1,10 @@
 import type { Strategy } from '../api/v1/prediction.ts';
 import type { WorkloadKind, WorkloadRef } from '../api/v1/refs.ts';
-import type { PodProblem, Replicas, WorkloadState } from '../api/v1/workload.ts';
+import type { Replicas, WorkloadState } from '../api/v1/workload.ts';
+import { groupBy, unique } from '../base/lists.ts';
 import { textAt } from '../base/select.ts';
 import type { Time } from '../base/time.ts';
-import { countPods, rolloutsHeld } from './define-workload.ts';
+import { countPods, rolloutsHeld, type PodCounts } from './define-workload.ts';
 import type { Autoscaler } from './definitions/autoscaler.ts';
 import { isReady, podProblems, type Pod } from './definitions/pod.ts';
 import { traitsOf } from './kinds.ts';
@@ -12,7 +13,7 @@ import { gitDeclaresRestart, ownerOf } from './ownership.ts';
 import { RESTARTED_AT, templateDigest } from './pod-template.ts';
 import { markedUnsafe } from './revisions.ts';
 
-export function podCounts(kind: WorkloadKind, workload: Workload): Replicas & { updated: number } {
+export function podCounts(kind: WorkloadKind, workload: Workload): PodCounts {
   return countPods(traitsOf(kind), workload);
 }
 
@@ -48,6 +49,12 @@ function defaultContainer({ metadata, spec: { template } }: Workload): string | 
   return names.length === 1 ? names[0] : (named ?? names.find((name) => name === metadata.name));
 }
 
+function autoscalerState({ metadata, spec }: Autoscaler): WorkloadState['autoscaler'] {
+  const { name, uid } = metadata;
+  const owner = ownerOf({ ...metadata, kind: 'HorizontalPodAutoscaler' }, metadata);
+  return { name, uid, min: spec.minReplicas ?? 1, max: spec.maxReplicas, owner };
+}
+
 /** What reasoners and verbs know of a workload. It holds no environment values, which may be secrets. */
 export function stateOf(
   ref: WorkloadRef,
@@ -57,24 +64,18 @@ export function stateOf(
   now: Time,
 ): WorkloadState {
   const { metadata, spec } = workload;
-  const problems = new Map<PodProblem, WorkloadState['problems'][number]>();
-  const nodes = new Set<string>();
-  for (const pod of pods)
-    for (const { problem, container } of podProblems(pod, now)) {
-      const first = problems.get(problem) ?? {
-        problem,
-        pods: 0,
-        example: pod.metadata.name,
-        container,
-      };
-      problems.set(problem, { ...first, pods: first.pods + 1 });
-      if (pod.spec?.nodeName) nodes.add(pod.spec.nodeName);
-    }
+  const found = pods.flatMap((pod) => podProblems(pod, now).map((each) => ({ ...each, pod })));
+  const nodes = found.flatMap(({ pod }) => pod.spec?.nodeName || []);
   return {
     uid: metadata.uid,
     replicas: replicasOf(ref.kind, workload),
-    problems: [...problems.values()],
-    troubledNodes: [...nodes].sort().slice(0, 20),
+    problems: [...groupBy(found, ({ problem }) => problem)].map(([problem, some]) => ({
+      problem,
+      pods: some.length,
+      example: some[0]?.pod.metadata.name ?? '',
+      container: some[0]?.container,
+    })),
+    troubledNodes: unique(nodes).sort().slice(0, 20),
     containers: spec.template.spec.containers.map(({ name }) => name),
     defaultContainer: defaultContainer(workload),
     template: templateDigest(spec.template),
@@ -83,15 +84,6 @@ export function stateOf(
     waitsForPod: waitsForPod(ref, workload, pods),
     unsafeToRollBack: markedUnsafe(metadata),
     gitDeclaresRestart: gitDeclaresRestart(metadata) || undefined,
-    autoscaler: autoscaler && {
-      name: autoscaler.metadata.name,
-      uid: autoscaler.metadata.uid,
-      min: autoscaler.spec.minReplicas ?? 1,
-      max: autoscaler.spec.maxReplicas,
-      owner: ownerOf(
-        { ...autoscaler.metadata, kind: 'HorizontalPodAutoscaler' },
-        autoscaler.metadata,
-      ),
-    },
+    autoscaler: autoscaler && autoscalerState(autoscaler),
   };
 }

@@ -47,11 +47,9 @@ for (const [part, names] of Object.entries(NAMES) as [Part, string][]) {
   for (const [rank, path] of names.split(' ').entries()) {
     const [outer = '', inner] = path.split('.');
     nameIn(ROOT, path).parts.push({ part, rank });
-    if (inner)
-      nameIn((nameIn(ROOT, outer).below ??= new Map<string, Name>()), inner).parts.push({
-        part,
-        rank,
-      });
+    if (!inner) continue;
+    const below = (nameIn(ROOT, outer).below ??= new Map<string, Name>());
+    nameIn(below, inner).parts.push({ part, rank });
   }
 }
 for (const wrapper of WRAPPERS) nameIn(ROOT, wrapper).wraps = true;
@@ -131,16 +129,16 @@ function impliedLevel({ s, ctx, '@t': time }: Record<string, unknown>): string |
   return typeof s === 'string' && ctx !== undefined ? namedLevel(s) : undefined;
 }
 
-/** An OTLP export has a batch on each line, and the gravest record speaks for it. */
+/** An OTLP export has a batch on each line, and the most severe record speaks for it. */
 function recordIn(fields: Record<string, unknown>): Record<string, unknown> {
   if (!fields.resourceLogs) return fields;
   const records = ['resourceLogs', 'scopeLogs', 'logRecords'].reduce(
     (parents, key) => parents.flatMap((parent) => [parent[key]].flat().filter(isObject)),
     [fields],
   );
-  const gravity = ({ severityNumber }: Record<string, unknown>): number =>
+  const severity = ({ severityNumber }: Record<string, unknown>): number =>
     Number(severityNumber) || 0;
-  return records.sort((a, b) => gravity(b) - gravity(a))[0] ?? fields;
+  return records.sort((a, b) => severity(b) - severity(a))[0] ?? fields;
 }
 
 /** The level, the message and the exception name the event. The other fields are its values. */

@@ -1,6 +1,6 @@
 import { WILDCARD, type Word } from './words.ts';
 
-const TROUBLE =
+const ERROR_WORD =
   /\b(?:err|fatal|panic|crit|critical|severe|emerg|traceback|fail(?:ed|ure|ing|s)?|denied|refused|timeout|timed out|unable|cannot|killed|oom\w*)\b|(?:error|exception)\b/i;
 const LEVEL = /^(?:trace|debug|info|notice|warn|warning)$/i;
 const CALM_LEVEL = /^\W{0,2}(?:trace|debug|info|notice)\b/i;
@@ -18,7 +18,7 @@ const IDENTIFIER = /[a-z][-_./$][a-zA-Z]|[A-Z][-./][a-zA-Z]/;
 const AGREEMENT = 0.6;
 
 export function mentionsError(text: string): boolean {
-  return TROUBLE.test(text);
+  return ERROR_WORD.test(text);
 }
 
 export function isCalm(message: string): boolean {
@@ -27,7 +27,7 @@ export function isCalm(message: string): boolean {
 
 /** Such a word never hides behind a wildcard, or a new failure would pass for a known success. */
 export function tellsWhatHappened(word: string): boolean {
-  return TROUBLE.test(word) || BAD_STATE.test(word) || LEVEL.test(word) || METHOD.test(word);
+  return ERROR_WORD.test(word) || BAD_STATE.test(word) || LEVEL.test(word) || METHOD.test(word);
 }
 
 function inValuePosition(words: Word[], index: number): boolean {

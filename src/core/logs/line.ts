@@ -2,7 +2,6 @@ import { stripVTControlCharacters } from 'node:util';
 import { isObject } from '../base/json.ts';
 import { readFields } from './fields.ts';
 
-// A longer line is cut before it is read.
 /** Limit: A longer log line is cut. */
 export const MAX_RAW_LENGTH = 65_536;
 

@@ -29,6 +29,7 @@ export class ServiceLog {
 
   constructor(now: Time, state?: ServiceLogState) {
     this.#miner = new TemplateMiner(state?.miner, MAX_TEMPLATES);
+    // More than the miner holds, so that a template it dropped is not new when it comes back.
     this.#watch = new PatternWatch(state?.watch, 2 * MAX_TEMPLATES);
     this.#broken = state?.broken ?? false;
     this.heardAt = state?.heardAt ?? now;

@@ -1,16 +1,14 @@
 import { confidenceFor, type Change, type Detection, type Ending } from '../base/detection.ts';
 import { DAY, HOUR, MINUTE, timeOfDayApart, type Duration, type Time } from '../base/time.ts';
 import { mentionsError } from './likeness.ts';
-import { MAX_TEMPLATES, templateText, type Template } from './miner.ts';
+import { templateText, type Template } from './miner.ts';
 
-export const WARM_UP: Duration = HOUR;
+const WARM_UP: Duration = HOUR;
 /** How long a pattern counts as new, and how long one must be calm to have ended. */
 export const SETTLE: Duration = 10 * MINUTE;
 const ADOPT_AFTER: Duration = DAY;
 const MEAN_MEMORY: Duration = DAY;
 const PEAK_MEMORY: Duration = 7 * DAY;
-/** More than the miner holds, so that a template it dropped is not new when it comes back. */
-const MAX_PATTERNS = 2 * MAX_TEMPLATES;
 
 /** `value` and `baseline` are entries a minute. */
 export interface PatternDetection extends Detection<'new' | 'surge'> {
@@ -36,7 +34,7 @@ interface Pattern {
   /** While it is new, and has not been raised. */
   debut?: { at: Time; count: number };
   open?: { finding: PatternDetection; peak: number; calm: Duration };
-  /** The last finding without trouble in it, in case it comes back at the same time of day. */
+  /** The last finding that mentioned no error, in case it comes back at the same time of day. */
   earlier?: { at: Time; peak: number };
 }
 
@@ -61,7 +59,7 @@ export class PatternWatch {
   #judgedAt: Time | undefined;
   #watched: Duration;
 
-  constructor(state?: PatternWatchState, capacity = MAX_PATTERNS) {
+  constructor(state: PatternWatchState | undefined, capacity: number) {
     this.#capacity = capacity;
     const patterns = structuredClone(state?.patterns ?? []);
     this.#patterns = new Map(patterns.map((pattern) => [pattern.id, pattern]));

@@ -1,3 +1,4 @@
+import { groupBy } from '../base/lists.ts';
 import { DAY, HOUR, MINUTE, timeOfDayApart, type Time } from '../base/time.ts';
 import { mean, median, quantile, type Bucket } from './buckets.ts';
 
@@ -62,7 +63,7 @@ export function beforeRamp(history: Bucket[], recent: Bucket[], time: Time): Buc
 function observedAt(history: Bucket[], hour: Time): Baseline {
   // The last hours are left out, or a slow climb would carry its baseline along.
   const hours = history.filter(({ start }) => start < hour - 2 * HOUR);
-  const byHour = groupByHourOfDay(hours);
+  const byHour = groupBy(hours, ({ start }) => hourOfDay(start));
   const sameHour = byHour.get(hourOfDay(hour));
   if (!sameHour) return firstImpression(history);
   const expected = typical(sameHour);
@@ -121,13 +122,4 @@ function hourOfDay(time: Time): number {
 
 function typical(hours: Bucket[]): number {
   return median(hours.map((bucket) => bucket.mean));
-}
-
-function groupByHourOfDay(hours: Bucket[]): Map<number, Bucket[]> {
-  const groups = new Map<number, Bucket[]>();
-  for (const bucket of hours) {
-    const key = hourOfDay(bucket.start);
-    groups.set(key, [...(groups.get(key) ?? []), bucket]);
-  }
-  return groups;
 }

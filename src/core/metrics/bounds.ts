@@ -1,5 +1,6 @@
 import { METRIC_KINDS } from '../api/v1/workload.ts';
 import type { Range } from './baseline.ts';
+
 export type MetricKind = (typeof METRIC_KINDS)[number];
 export const DEFAULT_KIND: MetricKind = 'saturation';
 

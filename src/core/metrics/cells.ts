@@ -1,7 +1,6 @@
 import { DateTime } from 'luxon';
 import { readDigitTime } from '../base/digit-time.ts';
 import { DAY, SECOND, type Time } from '../base/time.ts';
-import { readUnit } from './units.ts';
 
 /** How one file writes numbers and dates, as far as its cells have shown. */
 export interface Conventions {
@@ -14,13 +13,43 @@ export interface Conventions {
 }
 
 /** A cell that can be read in two ways is `ambiguous` until another cell settles which. */
-export type Cell = number | 'ambiguous' | 'invalid';
+type Cell = number | 'ambiguous' | 'invalid';
 
 const MISSING = /^(?:|-|nan|null|none|undefined|n\/?a|#n\/a|#div\/0!|[+-]?inf(?:inity)?)$/i;
 const NUMBERS = {
   '.': /^[+-]?(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?(?:e[+-]?\d+)?$/i,
   ',': /^[+-]?(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?(?:e[+-]?\d+)?$/i,
 };
+
+const SECONDS = new Map(
+  Object.entries({
+    ns: 1e-9,
+    'us µs μs': 1e-6,
+    ms: 1e-3,
+    's sec secs': 1,
+    'min mins': 60,
+    'h hour hours': 3600,
+    'day days': 86_400,
+    'week weeks': 604_800,
+  }).flatMap(([names, factor]) => names.split(' ').map((name) => [name, factor] as const)),
+);
+
+const POWERS: Record<string, number> = { k: 1, K: 1, M: 2, Mil: 2, G: 3, Bil: 3, T: 4, Tri: 4 };
+const PREFIXED =
+  /^(?:(Mil|Bil|Tri|[kKMGT])(i)? ?)?(|[Bb](?:\/s|ps)?|[a-z]{1,6}\/(?:s|m|min)|cores?|rp[sm])$/;
+
+/**
+ * A dashboard's export scales each cell by itself: `950 ms` is followed by `1.2 s`. `base` is what is
+ * left once the scale is taken off, such as `s`, `B` or `req/s`.
+ */
+function readUnit(suffix: string): { base: string; factor: number } | undefined {
+  const seconds = SECONDS.get(suffix);
+  if (seconds !== undefined) return { base: 's', factor: seconds };
+  const [, prefix = '', binary, base] = PREFIXED.exec(suffix) ?? [];
+  if (base === undefined) return undefined;
+  const factor = (binary ? 1024 : 1000) ** (POWERS[prefix] ?? 0);
+  return { base: base.replace('cores', 'core'), factor };
+}
 
 /** NaN is a missing value, `42%` is 0.42 and `950 ms` is 0.95. It adds to `conventions`. */
 export function readNumber(cell: string, conventions: Conventions): Cell {

@@ -259,7 +259,7 @@ export class MetricDetector {
       value,
       baseline: course.from,
       threshold: limit,
-      runsOutAt: course.runsOutAt,
+      runsOutAt: Math.round(at + course.left),
       confidence: confidenceFor((REACH * course.window) / course.left, course.fit),
     };
     return { change: 'began', at, finding: state.runningOut };

@@ -1,4 +1,4 @@
-import { DAY, HOUR, type Duration, type Time } from '../base/time.ts';
+import { DAY, HOUR, type Duration } from '../base/time.ts';
 import { mean, type Bucket, type Sample } from './buckets.ts';
 
 /** From a fast leak to a fill so slow that noise hides it for hours. */
@@ -10,7 +10,7 @@ const STEADY = 0.9;
 const MIN_POINTS = 6;
 
 /** The last six hours in fine buckets, and a longer past in hours. */
-export interface Past {
+interface Past {
   recent: Bucket[];
   hours: Bucket[];
 }
@@ -23,10 +23,6 @@ interface Trend {
   from: number;
   /** Infinity when it isn't rising. */
   left: Duration;
-}
-
-export interface Forecast extends Trend {
-  runsOutAt: Time;
 }
 
 function trends({ recent, hours }: Past, { time, value }: Sample, limit: number): Trend[] {
@@ -49,11 +45,11 @@ function trends({ recent, hours }: Past, { time, value }: Sample, limit: number)
 }
 
 /** A steady climb that reaches the limit soon, and is already above every earlier peak. */
-export function forecast(past: Past, sample: Sample, limit: number): Forecast | undefined {
+export function forecast(past: Past, sample: Sample, limit: number): Trend | undefined {
   const { time, value } = sample;
   // Until a whole day is known, a climb may just be the morning.
   if (value < (past.hours.length > 24 ? 0.5 : 0.85) * limit) return undefined;
-  const trend = trends(past, sample, limit).find(({ window, fit, left, from }) => {
+  return trends(past, sample, limit).find(({ window, fit, left, from }) => {
     if (fit < STEADY || left > REACH * window) return false;
     // A daily peak or a heap between collections has turned back from such heights before.
     const turnedAt = past.hours.filter(({ start }) => start + HOUR <= time - window);
@@ -61,7 +57,6 @@ export function forecast(past: Past, sample: Sample, limit: number): Forecast | 
       ({ max }) => value > max + (limit - max) / 5 || (max <= from && value > max),
     );
   });
-  return trend && { ...trend, runsOutAt: Math.round(time + trend.left) };
 }
 
 /** Looser than `forecast`, so that a warning doesn't flap. Too few samples are no all-clear. */

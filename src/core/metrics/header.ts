@@ -15,15 +15,11 @@ export interface Columns {
 const TIMES = ['timestamp', 'time', '_time', 'datetime', 'date', 'ts'];
 const VALUES = ['value', '_value'];
 const SERIES = ['series', 'metric'];
+const UTC_NOTE = / \(utc\)$/;
 
 /** The columns that a row names, if it is a header. `wanted` is the name of a series. */
 export function readHeader(record: string[], wanted?: string): Columns | undefined {
-  const names = record.map((name) =>
-    name
-      .trim()
-      .toLowerCase()
-      .replace(/ \(utc\)$/, ''),
-  );
+  const names = record.map((name) => name.trim().toLowerCase().replace(UTC_NOTE, ''));
   const placeOf = (among: string[]): number | undefined =>
     among.map((name) => names.indexOf(name)).find((index) => index >= 0);
   const at = placeOf(TIMES);

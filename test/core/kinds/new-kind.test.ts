@@ -6,7 +6,7 @@ import { DEFINITIONS } from '../../../src/core/kinds/list.ts';
 const cloneSet = defineWorkload({
   kind: 'CloneSet',
   description: "OpenKruise's workload, which can update pods in place.",
-  api: { group: 'apps.kruise.io', version: 'v1alpha1', plural: 'clonesets', scope: 'namespace' },
+  api: { group: 'apps.kruise.io', version: 'v1alpha1', plural: 'clonesets' },
   custom: true,
   podNames: 'random',
   workload: {

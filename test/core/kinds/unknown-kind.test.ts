@@ -8,7 +8,8 @@ import { commitFiles, localWorld, START } from '../../support/world.ts';
 const UNKNOWN = 'does not know the kind Sidecar';
 
 async function badRelease() {
-  const world = await localWorld();
+  const routes = [{ name: 'team', type: 'webhook' }];
+  const world = await localWorld({ settings: { notifications: { routes } } });
   world.shop.release('cart', 'shop/cart:2', { defect: 'errors' });
   await world.pull('cart');
   return world;
@@ -36,15 +37,19 @@ describe('a record about a kind that has no definition', () => {
     expect((await show(await world.context(), 'cart')).text).toContain(UNKNOWN);
   });
 
-  it('is shown, and is not undone', async () => {
+  it('is shown, and a person is told once that it cannot be undone', async () => {
     const world = await badRelease();
     await world.merge('cart');
     await world.record('cart', 'outcome');
     await asLaterVersion(world);
     await world.start();
     await world.revert('cart');
+    await world.pass('12m');
     expect(world.shop.cluster.writes).toHaveLength(1);
-    expect(JSON.stringify(world.logs)).toContain(UNKNOWN);
+    expect(world.notices.filter(({ text }) => text.includes(UNKNOWN))).toMatchObject([
+      { route: 'team', kind: 'trouble', text: expect.stringContaining('has been stuck since') },
+    ]);
+    expect(world.app.stalled()).toMatchObject([{ reason: expect.stringContaining(UNKNOWN) }]);
     const { id } = await world.incident('cart');
     expect((await show(await world.context(), id)).text).toContain('Sidecar shop/cart: template');
   });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../src/core/base/time.ts';
 import { LineAssembler } from '../../../src/core/logs/assemble.ts';
-import { TemplateMiner, templateText } from '../../../src/core/logs/miner.ts';
+import { MAX_TEMPLATES, TemplateMiner, templateText } from '../../../src/core/logs/miner.ts';
 import { PatternWatch } from '../../../src/core/logs/watch.ts';
 import { logSignal } from '../../../src/stages/detect/learned/log-signal.ts';
 import { dice } from '../../support/series.ts';
@@ -247,13 +247,13 @@ describe('line assembly', () => {
 /** `countsAt` gives each message's count in the step that ends at that minute. */
 function watchLog(minutes, countsAt, { step = 1, restart = false } = {}) {
   const miner = new TemplateMiner();
-  let watch = new PatternWatch();
+  let watch = new PatternWatch(undefined, 2 * MAX_TEMPLATES);
   const changes = [];
   for (let minute = 0; minute <= minutes; minute += step) {
     for (const [message, count] of Object.entries(countsAt(minute))) {
       for (let each = 0; each < count; each++) watch.count(miner.add(message), message);
     }
-    if (restart) watch = new PatternWatch(roundTrip(watch.snapshot()));
+    if (restart) watch = new PatternWatch(roundTrip(watch.snapshot()), 2 * MAX_TEMPLATES);
     for (const { finding, ending } of watch.judge(minute * MINUTE)) {
       changes.push({ ...finding, told: `${ending ?? finding.reason} ${minute}` });
     }
@@ -324,7 +324,7 @@ describe('the pattern watch', () => {
   });
 
   it('takes a backlog after an outage for no surge, and lost lines for no recovery', () => {
-    const [miner, watch] = [new TemplateMiner(), new PatternWatch()];
+    const [miner, watch] = [new TemplateMiner(), new PatternWatch(undefined, 2 * MAX_TEMPLATES)];
     const read = (minute, message, count) => {
       for (let each = 0; each < count; each++) watch.count(miner.add(message), message);
       return watch.judge(minute * MINUTE);

@@ -12,12 +12,7 @@ export interface Autoscaler extends KubeObject {
 export const autoscaler: KindDefinition<'HorizontalPodAutoscaler', Autoscaler> = {
   kind: 'HorizontalPodAutoscaler',
   description: 'Sets the replica count of a workload, between two bounds.',
-  api: {
-    group: 'autoscaling',
-    version: 'v2',
-    plural: 'horizontalpodautoscalers',
-    scope: 'namespace',
-  },
+  api: { group: 'autoscaling', version: 'v2', plural: 'horizontalpodautoscalers' },
   reads: ['get', 'list'],
   editable: true,
   alerts: { labels: ['horizontalpodautoscaler', 'hpa'], configurable: true },

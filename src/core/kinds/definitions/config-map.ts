@@ -8,7 +8,7 @@ interface ConfigMap extends KubeObject {
 export const configMap: KindDefinition<'ConfigMap', ConfigMap> = {
   kind: 'ConfigMap',
   description: 'Settings that pods read as variables or files.',
-  api: { group: '', version: 'v1', plural: 'configmaps', scope: 'namespace' },
+  api: { group: '', version: 'v1', plural: 'configmaps' },
   reads: ['get'],
   editable: true,
   discovery: 'optional',

@@ -9,6 +9,6 @@ export interface ControllerRevision extends KubeObject {
 export const controllerRevision: KindDefinition<'ControllerRevision', ControllerRevision> = {
   kind: 'ControllerRevision',
   description: 'One revision of a StatefulSet or a DaemonSet.',
-  api: { group: 'apps', version: 'v1', plural: 'controllerrevisions', scope: 'namespace' },
+  api: { group: 'apps', version: 'v1', plural: 'controllerrevisions' },
   reads: ['list'],
 };

@@ -3,7 +3,7 @@ import type { KindDefinition } from '../definition.ts';
 export const cronJob: KindDefinition<'CronJob'> = {
   kind: 'CronJob',
   description: 'Starts a Job on a schedule.',
-  api: { group: 'batch', version: 'v1', plural: 'cronjobs', scope: 'namespace' },
+  api: { group: 'batch', version: 'v1', plural: 'cronjobs' },
   reads: ['get', 'list'],
   discovery: 'optional',
   pods: { template: 'spec.jobTemplate.spec.template', names: 'scheduled', finish: true },

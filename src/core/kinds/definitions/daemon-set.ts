@@ -3,7 +3,7 @@ import { defineWorkload } from '../define-workload.ts';
 export const daemonSet = defineWorkload({
   kind: 'DaemonSet',
   description: 'A workload with one pod on each node.',
-  api: { group: 'apps', version: 'v1', plural: 'daemonsets', scope: 'namespace' },
+  api: { group: 'apps', version: 'v1', plural: 'daemonsets' },
   podNames: 'random',
   workload: {
     scalable: false,

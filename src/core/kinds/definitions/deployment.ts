@@ -3,7 +3,7 @@ import { defineWorkload } from '../define-workload.ts';
 export const deployment = defineWorkload({
   kind: 'Deployment',
   description: 'A workload whose pods are interchangeable.',
-  api: { group: 'apps', version: 'v1', plural: 'deployments', scope: 'namespace' },
+  api: { group: 'apps', version: 'v1', plural: 'deployments' },
   podNames: 'hashed',
   workload: {
     scalable: true,

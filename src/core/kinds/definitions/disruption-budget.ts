@@ -14,7 +14,7 @@ interface DisruptionBudget extends KubeObject {
 export const disruptionBudget: KindDefinition<'PodDisruptionBudget', DisruptionBudget> = {
   kind: 'PodDisruptionBudget',
   description: 'Says how many of the pods that it selects must stay available.',
-  api: { group: 'policy', version: 'v1', plural: 'poddisruptionbudgets', scope: 'namespace' },
+  api: { group: 'policy', version: 'v1', plural: 'poddisruptionbudgets' },
   reads: ['list'],
   alerts: { labels: ['poddisruptionbudget'], configurable: true },
   references: ({ metadata: { namespace }, spec: { selector } }) =>

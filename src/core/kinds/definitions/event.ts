@@ -14,6 +14,6 @@ export interface ClusterEvent extends KubeObject {
 export const event: KindDefinition<'Event', ClusterEvent> = {
   kind: 'Event',
   description: 'What a controller or a kubelet reported about an object.',
-  api: { group: '', version: 'v1', plural: 'events', scope: 'namespace' },
+  api: { group: '', version: 'v1', plural: 'events' },
   reads: ['list'],
 };

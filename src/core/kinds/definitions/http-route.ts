@@ -16,12 +16,7 @@ interface HttpRoute extends KubeObject {
 export const httpRoute: KindDefinition<'HTTPRoute', HttpRoute> = {
   kind: 'HTTPRoute',
   description: "The Gateway API's way to send requests to Services.",
-  api: {
-    group: 'gateway.networking.k8s.io',
-    version: 'v1',
-    plural: 'httproutes',
-    scope: 'namespace',
-  },
+  api: { group: 'gateway.networking.k8s.io', version: 'v1', plural: 'httproutes' },
   reads: ['list'],
   custom: true,
   alerts: { configurable: true },

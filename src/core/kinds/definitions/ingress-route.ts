@@ -11,7 +11,7 @@ export interface IngressRoute extends KubeObject {
 export const ingressRoute: KindDefinition<'IngressRoute', IngressRoute> = {
   kind: 'IngressRoute',
   description: "Traefik's way to send requests to Services.",
-  api: { group: 'traefik.io', version: 'v1alpha1', plural: 'ingressroutes', scope: 'namespace' },
+  api: { group: 'traefik.io', version: 'v1alpha1', plural: 'ingressroutes' },
   reads: ['list'],
   custom: true,
 };

@@ -28,7 +28,7 @@ export function backendsOf(object: unknown): string[] {
 export const ingress: KindDefinition<'Ingress', Ingress> = {
   kind: 'Ingress',
   description: 'Sends requests from outside the cluster to Services, by host and path.',
-  api: { group: 'networking.k8s.io', version: 'v1', plural: 'ingresses', scope: 'namespace' },
+  api: { group: 'networking.k8s.io', version: 'v1', plural: 'ingresses' },
   reads: ['list'],
   discovery: 'optional',
   alerts: { configurable: true },

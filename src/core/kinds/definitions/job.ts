@@ -3,7 +3,7 @@ import type { KindDefinition } from '../definition.ts';
 export const job: KindDefinition<'Job'> = {
   kind: 'Job',
   description: 'Runs pods until they have finished.',
-  api: { group: 'batch', version: 'v1', plural: 'jobs', scope: 'namespace' },
+  api: { group: 'batch', version: 'v1', plural: 'jobs' },
   reads: ['get', 'list'],
   partOfOwner: true,
   pods: { template: 'spec.template', names: 'random', finish: true },

@@ -37,7 +37,7 @@ export interface Pod extends KubeObject {
 export const pod: KindDefinition<'Pod', Pod> = {
   kind: 'Pod',
   description: 'Containers that run together on a node.',
-  api: { group: '', version: 'v1', plural: 'pods', scope: 'namespace' },
+  api: { group: '', version: 'v1', plural: 'pods' },
   reads: ['get', 'list'],
   partOfOwner: true,
   pods: { template: '' },
@@ -88,13 +88,8 @@ function endOf(exit: ContainerState['terminated']): Time {
   return toTime(exit?.finishedAt ?? '') || 0;
 }
 
-function containerFaults({
-  name,
-  state,
-  lastState,
-  restartCount,
-  ready,
-}: ContainerStatus): Fault[] {
+function containerFaults(container: ContainerStatus): Fault[] {
+  const { name, state, lastState, restartCount, ready } = container;
   const reason = state?.waiting?.reason;
   const exit = state?.terminated ?? lastState?.terminated;
   const exitedAt = endOf(exit);

@@ -1,5 +1,6 @@
 import type { Impact } from '../../api/v1/prediction.ts';
 import { isObject } from '../../base/json.ts';
+import { sum } from '../../base/lists.ts';
 import { itemsAt, mappingAt, textAt, textsAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
 import type { KubeObject } from '../objects.ts';
@@ -13,7 +14,7 @@ export interface Quota extends KubeObject {
 export const quota: KindDefinition<'ResourceQuota', Quota> = {
   kind: 'ResourceQuota',
   description: 'Limits what the pods of a namespace may ask for in all.',
-  api: { group: '', version: 'v1', plural: 'resourcequotas', scope: 'namespace' },
+  api: { group: '', version: 'v1', plural: 'resourcequotas' },
   reads: ['list'],
 };
 
@@ -73,10 +74,7 @@ function costOf(podSpec: unknown, resource: string): number {
   const inits = itemsAt(podSpec, 'initContainers.*');
   const sidecars = inits.filter((container) => textAt(container, 'restartPolicy') === 'Always');
   const running = [...itemsAt(podSpec, 'containers.*'), ...sidecars];
-  return Math.max(
-    running.reduce<number>((sum, container) => sum + of(container), 0),
-    ...inits.map(of),
-  );
+  return Math.max(sum(running.map(of)), ...inits.map(of));
 }
 
 /** `podSpec` is best taken from a running pod, which has its namespace's defaults and its sidecars. */
@@ -88,11 +86,8 @@ export function quotaOf(podSpec: unknown, quotas: Quota[]): Impact['quota'] {
         const [cost, limit] = [costOf(podSpec, resource), parseQuantity(hard)];
         if (cost === 0 || limit === undefined) return [];
         const left = limit - (parseQuantity(status?.used?.[resource]) ?? 0);
-        return {
-          name,
-          resource,
-          room: Math.max(0, Math.floor(Number((left / cost).toFixed(6)))),
-        };
+        const room = Math.max(0, Math.floor(Number((left / cost).toFixed(6))));
+        return { name, resource, room };
       }),
     )
     .sort((a, b) => a.room - b.room)[0];

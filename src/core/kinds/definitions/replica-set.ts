@@ -8,7 +8,7 @@ export interface ReplicaSet extends KubeObject {
 export const replicaSet: KindDefinition<'ReplicaSet', ReplicaSet> = {
   kind: 'ReplicaSet',
   description: 'One revision of a Deployment, which owns the pods of that revision.',
-  api: { group: 'apps', version: 'v1', plural: 'replicasets', scope: 'namespace' },
+  api: { group: 'apps', version: 'v1', plural: 'replicasets' },
   reads: ['get', 'list'],
   partOfOwner: true,
   pods: { template: 'spec.template' },

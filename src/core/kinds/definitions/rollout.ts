@@ -9,7 +9,7 @@ export interface Rollout extends KubeObject {
 export const rollout: KindDefinition<'Rollout', Rollout> = {
   kind: 'Rollout',
   description: "Argo Rollouts' replacement for a Deployment, which it can also take over.",
-  api: { group: 'argoproj.io', version: 'v1alpha1', plural: 'rollouts', scope: 'namespace' },
+  api: { group: 'argoproj.io', version: 'v1alpha1', plural: 'rollouts' },
   reads: ['list'],
   custom: true,
   discovery: 'optional',

@@ -20,7 +20,7 @@ export interface KubeService extends KubeObject {
 export const service: KindDefinition<'Service', KubeService> = {
   kind: 'Service',
   description: 'A name and an address for the pods that it selects, or an alias for another name.',
-  api: { group: '', version: 'v1', plural: 'services', scope: 'namespace' },
+  api: { group: '', version: 'v1', plural: 'services' },
   reads: ['list'],
   discovery: 'required',
   alerts: { configurable: true },

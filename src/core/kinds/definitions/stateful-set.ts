@@ -3,7 +3,7 @@ import { defineWorkload } from '../define-workload.ts';
 export const statefulSet = defineWorkload({
   kind: 'StatefulSet',
   description: 'A workload whose pods each keep a name and volumes of their own.',
-  api: { group: 'apps', version: 'v1', plural: 'statefulsets', scope: 'namespace' },
+  api: { group: 'apps', version: 'v1', plural: 'statefulsets' },
   podNames: 'numbered',
   workload: {
     scalable: true,

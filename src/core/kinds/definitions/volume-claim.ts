@@ -4,7 +4,7 @@ import type { PodTemplate } from '../objects.ts';
 export const volumeClaim: KindDefinition<'PersistentVolumeClaim'> = {
   kind: 'PersistentVolumeClaim',
   description: 'Storage that pods mount. Pullcord knows one only by the pods that name it.',
-  api: { group: '', version: 'v1', plural: 'persistentvolumeclaims', scope: 'namespace' },
+  api: { group: '', version: 'v1', plural: 'persistentvolumeclaims' },
   reads: [],
   alerts: { labels: ['persistentvolumeclaim'], afterPod: true, configurable: true },
 };

@@ -11,7 +11,7 @@ import { isFailing } from './owners.ts';
 import type { Reads } from './reads.ts';
 
 /** How long a Prometheus that failed is left alone, so that each batch does not wait for it again. */
-const REST = 5 * MINUTE;
+const BACKOFF = 5 * MINUTE;
 
 /** An alert that says which cluster it is from, and the workload here that its names lead to. */
 interface Alert {
@@ -63,20 +63,16 @@ export function ownClusterJudge(telemetry: Telemetry, clock: Clock): (reads: Rea
   const proven = new Map<string, Set<string>>();
   const prove = (label: string, value: string): void =>
     void proven.set(label, (proven.get(label) ?? new Set<string>()).add(value));
-  let restsUntil: Time = 0;
+  let backsOffUntil: Time = 0;
 
   async function ask(query: string): Promise<Series['labels'][]> {
     const now = clock.now();
-    if (now < restsUntil) return [];
+    if (now < backsOffUntil) return [];
     try {
-      const series = await telemetry.range(query, {
-        from: now - 2 * MINUTE,
-        to: now,
-        step: MINUTE,
-      });
-      return series.map(({ labels }) => labels);
+      const span = { from: now - 2 * MINUTE, to: now, step: MINUTE };
+      return (await telemetry.range(query, span)).map(({ labels }) => labels);
     } catch {
-      restsUntil = clock.now() + REST;
+      backsOffUntil = clock.now() + BACKOFF;
       return [];
     }
   }

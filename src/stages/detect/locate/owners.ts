@@ -36,8 +36,11 @@ export async function firstThatExists<R extends ObjectRef>(
   return undefined;
 }
 
-/** Whatever exists and would have given a pod this name, once it was cut. */
-async function ownersOfCutName(reads: Reads, { namespace, name }: ObjectRef): Promise<ObjectRef[]> {
+/** Whatever exists and would have given an object its name. Once a pod's is cut, there may be several. */
+async function ownersByName(reads: Reads, ref: ObjectRef): Promise<ObjectRef[]> {
+  const { namespace, name } = ref;
+  if (ref.kind !== 'Pod' || !mayBeCut(name))
+    return distinctRefs([await firstThatExists(reads, likelyOwners(ref))]);
   const [found, refusals] = [new Map<string, ObjectRef>(), [] as Error[]];
   for (const kind of POD_OWNERS)
     for (const { metadata } of await unlessRefused(reads.list(kind, namespace), [], refusals)) {
@@ -57,13 +60,9 @@ export async function ownersOf(reads: Reads, ref: ObjectRef, depth = 0): Promise
   const { partOfOwner, pods } = findKind(ref.kind) ?? {};
   if (!partOfOwner || depth > MAX_DEPTH) return [ref];
   const object = await reads.get(ref);
-  const above = distinctRefs<ObjectRef>(
-    object
-      ? [controllerOf(object.metadata)]
-      : ref.kind === 'Pod' && mayBeCut(ref.name)
-        ? await ownersOfCutName(reads, ref)
-        : [await firstThatExists(reads, likelyOwners(ref))],
-  );
+  const above = object
+    ? distinctRefs([controllerOf(object.metadata)])
+    : await ownersByName(reads, ref);
   if (above.length > 0) return ownersOfAll(reads, above, depth + 1);
   // What runs to an end is still the subject once it has been cleared away.
   return pods?.finish || (object && ref.kind !== 'Pod') ? [ref] : [];
