@@ -17,7 +17,7 @@ const yes = (holds: unknown): string => (holds ? 'yes' : '');
 export function kinds(): string {
   return blocks(
     '# Kubernetes kinds',
-    'Pullcord reads these kinds of object, and no others.',
+    "Pullcord knows these kinds of object. Besides them, it reads only its own Lease and, in `pullcord discover`, Argo CD's Applications and Flux's Kustomizations, HelmReleases and GitRepositories.",
     table(
       ['Kind', 'API', 'What it is', 'Watched', 'Editable', 'Alert labels'],
       KINDS.map((each) => [
