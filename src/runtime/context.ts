@@ -1,3 +1,4 @@
+import type { Severity } from '../core/base/severity.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { PullRequest } from '../ports/forge.ts';
@@ -25,8 +26,11 @@ export interface Changes {
   /** The pull requests have been polled. `ended` has those that were open at the last poll. */
   pulls: { open: PullRequest[]; ended: number[] };
   /** One has opened or closed since the last poll. */
-  pullsChanged: { open: PullRequest[]; active: Incident[] };
+  pullsChanged: { open: PullRequest[] };
 }
+
+/** With a severity, more severe work goes first. */
+export type Key = string | { key: string; severity: Severity };
 
 /** Tells of a change, to every controller that listens for it. */
 export type Notify = <Name extends keyof Changes>(
@@ -42,7 +46,7 @@ export interface Context {
   log: Log;
   notify: Notify;
   /** Adds one key of a controller to the queue. */
-  wake: (controller: Controller, key?: string) => void;
+  wake: (controller: Controller, key?: Key) => void;
   /** False for the moment in which a change of rules is being judged. Nothing new starts then. */
   rulesSettled: (snapshot: Snapshot) => Promise<boolean>;
 }

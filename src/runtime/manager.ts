@@ -1,6 +1,6 @@
-import type { Changes, Notify } from './context.ts';
+import type { Changes, Key, Notify } from './context.ts';
 import type { Controller, Queue } from './queue.ts';
-import type { Key, Subscription } from './stage.ts';
+import type { Subscription } from './stage.ts';
 
 type Running = Subscription & { controller: Controller };
 
@@ -30,14 +30,17 @@ export class Manager {
   readonly notify: Notify = (name, ...[change]) => {
     for (const { controller, wakeOn } of this.listeners(name)) {
       const keysFor = wakeOn[name] as true | ((change: unknown) => Key[]);
-      for (const each of keysFor === true ? [''] : keysFor(change))
-        if (typeof each === 'string') this.#queue.add(controller, each);
-        else this.#queue.add(controller, each.key, each.severity);
+      for (const key of keysFor === true ? [''] : keysFor(change)) this.#enqueue(controller, key);
     }
   };
 
-  readonly wake = (controller: Controller, key?: string): void => {
+  readonly wake = (controller: Controller, key: Key = ''): void => {
     const subscription = this.#subscriptions.get(controller);
-    if (subscription) this.#queue.add(subscription.controller, key);
+    if (subscription) this.#enqueue(subscription.controller, key);
   };
+
+  #enqueue(controller: Controller, key: Key): void {
+    if (typeof key === 'string') this.#queue.add(controller, key);
+    else this.#queue.add(controller, key.key, key.severity);
+  }
 }

@@ -1,11 +1,10 @@
-import type { Severity } from '../core/base/severity.ts';
 import type { Duration } from '../core/base/time.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { severityOfWork } from '../core/incident/status.ts';
 import type { Board, Forge } from '../ports/forge.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Spool } from '../ports/spool.ts';
-import type { Changes, Context } from './context.ts';
+import type { Changes, Context, Key } from './context.ts';
 import type { Health } from './health.ts';
 import type { Outbox } from './outbox.ts';
 import type { Announce } from './problems.ts';
@@ -28,8 +27,6 @@ export interface StageContext extends Context {
   problems: () => string[];
   leads: () => boolean;
 }
-
-export type Key = string | { key: string; severity: Severity };
 
 /** A controller, and when it runs. */
 export interface Subscription {

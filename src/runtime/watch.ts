@@ -92,7 +92,7 @@ export function pollBranch(
 }
 
 export function pollPulls(
-  { store, clock, notify }: Context,
+  { clock, notify }: Context,
   forge: PullFinder,
   interval: Duration,
 ): Controller {
@@ -101,8 +101,7 @@ export function pollPulls(
     const open = await forge.openPulls();
     const numbers = open.map(({ number }) => number);
     notify('pulls', { open, ended: before.filter((number) => !numbers.includes(number)) });
-    if (numbers.join() !== before.join())
-      notify('pullsChanged', { open, active: await store.activeIncidents() });
+    if (numbers.join() !== before.join()) notify('pullsChanged', { open });
     before = numbers;
     return waitUntil(clock.now() + interval);
   });

@@ -1,3 +1,4 @@
+import { controller, DONE } from '../../runtime/queue.ts';
 import { eachIncident, type Stage, type Subscription } from '../../runtime/stage.ts';
 import { pullsByIncident } from '../../store/find.ts';
 import { updateDashboard } from './dashboard.ts';
@@ -7,21 +8,28 @@ import { proposeRestores } from './restore.ts';
 
 const BY_INCIDENT: Subscription['wakeOn'] = {
   incidents: eachIncident,
-  pullsChanged: ({ open, active }) => [
-    // An incident may have closed, just before a restart, with its pull request still open.
-    ...[...pullsByIncident(open).keys()].filter(Boolean),
-    ...eachIncident(active),
-  ],
+  // An incident may have closed, just before a restart, with its pull request still open.
+  pullsChanged: ({ open }) => [...pullsByIncident(open).keys()].filter(Boolean),
 };
 
 const ANY_CHANGE: Subscription['wakeOn'] = { commit: true, resync: true, pullsChanged: true };
 
 export const stage: Stage = {
   description: 'Keeps pull requests, the dashboard and notices true to the records.',
-  controllers: (context) => [
-    { controller: proposePulls(context), wakeOn: BY_INCIDENT },
-    { controller: postNotices(context), wakeOn: BY_INCIDENT },
-    { controller: context.board && updateDashboard(context, context.board), wakeOn: ANY_CHANGE },
-    { controller: proposeRestores(context), wakeOn: ANY_CHANGE },
-  ],
+  controllers(context) {
+    const { store, board, wake } = context;
+    const proposers = [proposePulls(context), postNotices(context)];
+    // A pull request that has closed may leave room for any other incident's.
+    const everyProposal = controller('proposals', async () => {
+      for (const key of eachIncident(await store.activeIncidents()))
+        for (const proposer of proposers) wake(proposer, key);
+      return DONE;
+    });
+    return [
+      ...proposers.map((proposer) => ({ controller: proposer, wakeOn: BY_INCIDENT })),
+      { controller: everyProposal, wakeOn: { pullsChanged: true } },
+      { controller: board && updateDashboard(context, board), wakeOn: ANY_CHANGE },
+      { controller: proposeRestores(context), wakeOn: ANY_CHANGE },
+    ];
+  },
 };

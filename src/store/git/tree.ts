@@ -36,7 +36,7 @@ function folderOf(entry: TreeEntry | undefined): Oid | undefined {
   return entry?.mode === MODE.folder ? entry.oid : undefined;
 }
 
-/** Visits only the folders that differ, so it costs what changed and not what the tree hwas. */
+/** Visits only the folders that differ, so it costs what changed and not what the tree holds. */
 export async function diffTrees(
   git: GitObjects,
   from: Oid | undefined,
