@@ -1,14 +1,7 @@
 import { same } from '../core/base/json.ts';
 import { SECOND } from '../core/base/time.ts';
 import type { Drop } from '../core/detect/drops.ts';
-import {
-  afterCheckup,
-  afterDrop,
-  HealthReport,
-  HEARTBEAT,
-  type Checkup,
-  type SourceHealth,
-} from '../core/detect/health.ts';
+import { HealthReport, HEARTBEAT, type Checkup, type SourceHealth } from '../core/detect/health.ts';
 import { redactAndCap } from '../core/redact/redact.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
@@ -20,19 +13,13 @@ function healthName(stages: readonly string[]): string {
   return `health.${stages[0] ?? ''}`;
 }
 
-async function readReport(
-  state: LocalState,
-  stages: readonly string[],
-): Promise<HealthReport | undefined> {
-  return HealthReport.safeParse(await state.load(healthName(stages))).data;
-}
-
+/** The reports that are filed under these stages. */
 export async function readHealth(
   state: LocalState,
   stages: readonly string[],
 ): Promise<HealthReport[]> {
-  const reports = await Promise.all(stages.map((stage) => readReport(state, [stage])));
-  return reports.filter((report) => report !== undefined);
+  const saved = await Promise.all(stages.map((stage) => state.load(healthName([stage]))));
+  return saved.flatMap((report) => HealthReport.safeParse(report).data ?? []);
 }
 
 /** How each source is doing, pulled or pushed. */
@@ -43,7 +30,8 @@ export class Health {
 
   /** Goes on from the last report, so that totals outlast a restart. */
   static async open(state: LocalState, clock: Clock, stages: readonly string[]): Promise<Health> {
-    return new Health(clock, stages, (await readReport(state, stages))?.sources ?? []);
+    const [last] = await readHealth(state, stages.slice(0, 1));
+    return new Health(clock, stages, last?.sources ?? []);
   }
 
   private constructor(clock: Clock, stages: readonly string[], sources: SourceHealth[]) {
@@ -52,20 +40,34 @@ export class Health {
     this.#sources = new Map(sources.map((source) => [source.name, source]));
   }
 
+  /** A copy, which stays as it is. */
   get sources(): SourceHealth[] {
-    return [...this.#sources.values()].sort((a, b) => a.name.localeCompare(b.name));
+    return structuredClone([...this.#sources.values()]).sort((a, b) =>
+      a.name.localeCompare(b.name),
+    );
   }
 
-  note(name: string, checkup: Checkup): void {
-    this.#sources.set(name, afterCheckup(this.#of(name), checkup, this.#clock.now()));
+  note(name: string, { cursor, counts = {}, error }: Checkup): void {
+    const [source, now] = [this.#of(name), this.#clock.now()];
+    for (const [what, added] of Object.entries(counts))
+      if (added > 0) source.counts[what] = (source.counts[what] ?? 0) + added;
+    source.cursor = cursor ?? source.cursor;
+    source.failing = error !== undefined;
+    if (error === undefined) source.lastSuccess = now;
+    else source.lastError = { at: now, reason: error };
   }
 
-  noteDrop(name: string, drop: Drop): void {
-    this.#sources.set(name, afterDrop(this.#of(name), drop));
+  noteDrop(name: string, { reason, matcher }: Drop): void {
+    const dropped = (this.#of(name).dropped ??= []);
+    const known = dropped.find((each) => each.reason === reason && each.matcher === matcher);
+    if (known) known.total++;
+    else dropped.push({ reason, matcher, total: 1 });
   }
 
   #of(name: string): SourceHealth {
-    return this.#sources.get(name) ?? { name, failing: false, counts: {} };
+    const source = this.#sources.get(name) ?? { name, failing: false, counts: {} };
+    this.#sources.set(name, source);
+    return source;
   }
 
   forget(name: string): void {

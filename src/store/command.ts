@@ -14,15 +14,8 @@ export async function recordCommand(
 ): Promise<void> {
   await writer.write('routine', async (tip: Snapshot | View) => {
     const incident = await tip.incident(path);
-    if (
-      incident?.events.some(
-        (known) =>
-          known.kind === 'command' &&
-          known.comment !== undefined &&
-          known.comment === event.comment,
-      )
-    )
-      return [];
+    const comments = incident?.events.map((known) => known.kind === 'command' && known.comment);
+    if (event.comment !== undefined && comments?.includes(event.comment)) return [];
     if (!incident || incident.resolution)
       throw new UserError(
         `${incident?.id ?? path} is closed. If the trouble returns, a new incident opens.`,

@@ -1,8 +1,9 @@
+import type { Oid } from '../core/api/v1/fields.ts';
 import type { Time } from '../core/base/time.ts';
 import type { Texts } from '../core/edit/manifests/apply.ts';
 import type { Commit, Cut, ManifestPath } from '../core/evidence/readers.ts';
 import type { ManifestReader } from '../ports/manifest-reader.ts';
-import { MODE, TooLarge, type GitObjects } from '../ports/repository.ts';
+import { MODE, TooLarge, type GitObjects, type TreeEntry } from '../ports/repository.ts';
 import { diffTrees, entryAt, filesIn } from './git/tree.ts';
 
 /** Limit: A service's manifests may be this many files, and 32 MiB in all. */
@@ -12,12 +13,9 @@ const MAX_BYTES = 32 * 1024 * 1024;
 /** Limit: The `commits` tool walks back through this many commits of the last day, Pullcord's own records included. */
 const MAX_COMMITS_WALKED = 300;
 
-async function entryIn(
-  git: GitObjects,
-  tree: string,
-  path: string,
-): Promise<{ mode: string; oid: string } | undefined> {
-  return path === '' ? { mode: MODE.folder, oid: tree } : entryAt(git, tree, path);
+/** An empty path is the whole repository. */
+async function entryIn(git: GitObjects, tree: Oid, path: string): Promise<TreeEntry | undefined> {
+  return path === '' ? { name: '', mode: MODE.folder, oid: tree } : entryAt(git, tree, path);
 }
 
 export async function readSource(
@@ -67,17 +65,14 @@ export async function readCommits(
       break;
     }
     const parent = await git.readCommit(commit.parents[0]);
-    const [before, after] = [
-      await entryIn(git, parent.tree, path),
-      await entryIn(git, commit.tree, path),
-    ];
+    const before = await entryIn(git, parent.tree, path);
+    const after = await entryIn(git, commit.tree, path);
     if (before?.oid !== after?.oid) {
       const folders = [before, after].every((entry) => !entry || entry.mode === MODE.folder);
-      const files = folders
-        ? (await diffTrees(git, before?.oid, after?.oid, path && `${path}/`)).map(
-            (file) => file.path,
-          )
-        : [path];
+      const changes = folders
+        ? await diffTrees(git, before?.oid, after?.oid, path && `${path}/`)
+        : [{ path }];
+      const files = changes.map((change) => change.path);
       found.push({ id, at: commit.at, message: commit.message, files });
     }
     [id, commit] = [commit.parents[0], parent];

@@ -63,12 +63,8 @@ export async function searchRunbooks(
   const index = await indexes(digest(files, 40), async () => {
     if (files.length > MAX_FILES) throw new Error(`runbooks/ holds more than ${MAX_FILES} files`);
     const fields = ['path', 'title', 'text'];
-    const built = new MiniSearch<Indexed>({
-      idField: 'path',
-      fields,
-      storeFields: fields,
-      tokenize,
-    });
+    const options = { idField: 'path', fields, storeFields: fields, tokenize };
+    const built = new MiniSearch<Indexed>(options);
     for (const [path, oid] of files)
       built.add(indexed(path, await readWithin(snapshot.git, oid, MAX_FILE)));
     return built;

@@ -98,10 +98,6 @@ export function eventFile(
   incident: Pick<Incident, 'path' | 'events'>,
   event: IncidentEvent,
 ): Files {
-  return {
-    [eventPath(incident.path, incident.events.length + 1, labelOf(event))]: encodeRecord(
-      IncidentEvent,
-      event,
-    ),
-  };
+  const path = eventPath(incident.path, incident.events.length + 1, labelOf(event));
+  return { [path]: encodeRecord(IncidentEvent, event) };
 }

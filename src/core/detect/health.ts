@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { MINUTE, type Time } from '../base/time.ts';
-import { DROP_REASONS, type Drop } from './drops.ts';
+import { DROP_REASONS } from './drops.ts';
 
 export const SourceHealth = z.object({
   name: z.string(),
@@ -47,33 +47,4 @@ export interface Checkup {
   counts?: Record<string, number>;
   /** Why the source, or a part of it, could not be read. */
   error?: string;
-}
-
-export function afterCheckup(
-  before: SourceHealth,
-  { cursor = before.cursor, counts = {}, error }: Checkup,
-  now: Time,
-): SourceHealth {
-  const totals = { ...before.counts };
-  for (const [name, added] of Object.entries(counts))
-    if (added > 0) totals[name] = (totals[name] ?? 0) + added;
-  return {
-    ...before,
-    cursor,
-    counts: totals,
-    failing: error !== undefined,
-    ...(error === undefined ? { lastSuccess: now } : { lastError: { at: now, reason: error } }),
-  };
-}
-
-export function afterDrop(before: SourceHealth, drop: Drop): SourceHealth {
-  const { dropped = [] } = before;
-  const known = dropped.find(
-    ({ reason, matcher }) => reason === drop.reason && matcher === drop.matcher,
-  );
-  const counted = { ...drop, total: (known?.total ?? 0) + 1 };
-  return {
-    ...before,
-    dropped: known ? dropped.with(dropped.indexOf(known), counted) : [...dropped, counted],
-  };
 }

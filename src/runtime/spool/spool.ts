@@ -10,13 +10,17 @@ import {
   statfs,
 } from 'node:fs/promises';
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import { UserError } from '../../core/base/errors.ts';
+import { itemsOf } from '../../core/base/json-bytes.ts';
+import { sum, unique } from '../../core/base/lists.ts';
 import { isMoreSevere, type Severity } from '../../core/base/severity.ts';
+import type { Time } from '../../core/base/time.ts';
 import type { RawNotification, Report } from '../../core/detect/intake.ts';
+import { alertsIn, highestSeverityIn, unpack } from '../../core/detect/notification.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Batch, Spool } from '../../ports/spool.ts';
 import { writeWhole } from '../disk/write-whole.ts';
-import { checksumOf, decode, encode, entryOf, nameOf, type Entry } from './file.ts';
 
 const DAMAGED = '.damaged';
 const MIB = 1024 * 1024;
@@ -41,13 +45,74 @@ export const MAX_WAITING: Record<Severity, number> = {
   critical: SPOOL_ROOM + 20_000,
 };
 
+/** What a file's name says, so that the spool can be counted and chosen from without reading it. */
+interface Entry {
+  name: string;
+  /** Names sort by it. A piece of a larger batch has that batch's, a dot, and its own number. */
+  place: string;
+  alerts: number;
+  since: Time;
+  severity: Severity;
+  checksum: string;
+}
+
+const NAME = /^(\d{16}(?:\.\d+)?)-(\d+)-(\d+)(?:-(critical|warning|info))?-([\da-f]{8})\.batch$/;
+
+function entryOf(name: string): Entry | undefined {
+  // A name that gives no severity may hide any.
+  const [, place, alerts, since, severity = 'critical', checksum = ''] = NAME.exec(name) ?? [];
+  if (place === undefined) return undefined;
+  const counted = { alerts: Number(alerts), since: Number(since) };
+  return { name, place, ...counted, severity: severity as Severity, checksum };
+}
+
+function nameOf({ place, alerts, since, severity, checksum }: Omit<Entry, 'name'>): string {
+  return `${place}-${alerts}-${Math.floor(since)}-${severity}-${checksum}.batch`;
+}
+
+function checksumOf(content: Buffer): string {
+  return crc32(content).toString(16).padStart(8, '0');
+}
+
+/** No JSON text can hold this character, so a body needs no escaping. RFC 7464 parts texts the same way. */
+const SEPARATOR = '\x1e';
+
+/** The content is the items without their bodies, and then each body. */
+function encode(
+  place: string,
+  items: (Report | RawNotification)[],
+): { name: string; content: Buffer } {
+  const bodies = items.flatMap((item) => ('body' in item ? item.body : []));
+  const heads = items.map((item) => ('body' in item ? { ...item, body: '' } : item));
+  const content = Buffer.from([JSON.stringify(heads), ...bodies].join(SEPARATOR));
+  const name = nameOf({
+    place,
+    alerts: alertsIn(items),
+    since: items.reduce((at, { receivedAt }) => Math.min(at, receivedAt), Infinity),
+    severity: highestSeverityIn(items),
+    checksum: checksumOf(content),
+  });
+  return { name, content };
+}
+
+/** One item at a time, so that a file of any size can be read in little more memory than its bytes. */
+function* decode(content: Buffer): Generator<Report> {
+  let start = 0;
+  function nextText(): Buffer {
+    const end = content.indexOf(SEPARATOR, start);
+    const text = content.subarray(start, end < 0 ? undefined : end);
+    start += text.length + 1;
+    return text;
+  }
+  for (const head of itemsOf(nextText())) {
+    const item = JSON.parse(head) as Report | RawNotification;
+    yield* unpack('body' in item ? { ...item, body: nextText().toString() } : item);
+  }
+}
+
 export interface SpoolOnDisk extends Spool {
   /** Throws, with the reason, if so many more alerts should be turned away. */
   checkRoom(alerts?: number, severity?: Severity): Promise<void>;
-}
-
-function codeOf(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException).code;
 }
 
 function entriesIn(names: string[]): Entry[] {
@@ -73,10 +138,11 @@ function* piecesOf(reports: Iterable<Report>): Generator<Report[]> {
 export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const entries = async (): Promise<Entry[]> => entriesIn(await readdir(folder));
-  let sequence = Number.parseInt((await entries()).at(-1)?.place ?? '0', 10);
+  const atStart = await entries();
+  let sequence = Number.parseInt(atStart.at(-1)?.place ?? '0', 10);
 
   // A spool that was left overfull must not keep out severe alerts until it has drained.
-  const left = (await entries()).reduce((sum, { alerts }) => sum + alerts, 0);
+  const left = sum(atStart.map(({ alerts }) => alerts));
   let excess = left > MAX_WAITING.critical ? left - MAX_WAITING.info : 0;
 
   async function write(place: string, items: (Report | RawNotification)[]): Promise<string> {
@@ -113,10 +179,11 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
           ? { pieces: await cut(entry, content) }
           : { reports: [...decode(content)], bytes: content.length };
     } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
       // Another process may remove a batch between the listing and the reading.
-      if (codeOf(error) === 'ENOENT') return undefined;
+      if (code === 'ENOENT') return undefined;
       // A notification that another version took must not hold up the alerts behind it either.
-      if (codeOf(error) !== 'EIO' && !(error instanceof UserError)) throw error;
+      if (code !== 'EIO' && !(error instanceof UserError)) throw error;
     }
     if (log) {
       await rename(path, path + DAMAGED);
@@ -163,9 +230,9 @@ export async function openSpool(folder: string, log?: Log): Promise<SpoolOnDisk>
       const waiting = names.flatMap((name) => entryOf(name) ?? []);
       const since = waiting.reduce((at, entry) => Math.min(at, entry.since), Infinity);
       return {
-        alerts: waiting.reduce((sum, { alerts }) => sum + alerts, 0),
+        alerts: sum(waiting.map(({ alerts }) => alerts)),
         since: waiting.length > 0 ? since : undefined,
-        severities: [...new Set(waiting.map(({ severity }) => severity))],
+        severities: unique(waiting.map(({ severity }) => severity)),
         damaged: names.filter((name) => name.endsWith(DAMAGED)).length,
       };
     },

@@ -7,8 +7,7 @@ import { isWithin, subjectOf } from '../../core/detect/subject.ts';
 import { count } from '../../core/metrics/measure.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import type { Clock } from '../../ports/clock.ts';
-import { reminders } from './reminders.ts';
-import type { Source, SourceKind } from './source.ts';
+import { reminders, type Source, type SourceKind } from './source.ts';
 
 /** The fingerprints that the Alertmanager at `url` has been seen to hold. */
 const Saved = z.object({ url: z.string(), seen: z.array(z.string()) });
@@ -52,22 +51,6 @@ function differences(
   return { silences, missed: [...begun, ...ended] };
 }
 
-/** Brings up to date when each fingerprint was last seen, and says whether any came or went. */
-function remember(
-  seen: Map<string, Time>,
-  board: AlertBoard,
-  firing: Signal[],
-  now: Time,
-): boolean {
-  const before = seen.size;
-  for (const { signal } of board.alerts) seen.set(signal.fingerprint, now);
-  const most = seen.size;
-  const recorded = new Set(firing.map(({ fingerprint }) => fingerprint));
-  for (const [fingerprint, at] of seen)
-    if (!recorded.has(fingerprint) && at + REMEMBERED < now) seen.delete(fingerprint);
-  return before !== most || most !== seen.size;
-}
-
 function poll(
   alertmanager: Alertmanager,
   settings: AlertmanagerSettings & { url: string },
@@ -81,11 +64,23 @@ function poll(
   const due = reminders();
   const keyOf = ({ fingerprint, endedAt }: Signal): string => `${fingerprint} ${typeof endedAt}`;
   let missedBefore = new Set<string>();
+
+  /** Brings up to date when each fingerprint was last seen, and says whether any came or went. */
+  function remember(board: AlertBoard, firing: Signal[], now: Time): boolean {
+    const before = seen.size;
+    for (const { signal } of board.alerts) seen.set(signal.fingerprint, now);
+    const most = seen.size;
+    const recorded = new Set(firing.map(({ fingerprint }) => fingerprint));
+    for (const [fingerprint, at] of seen)
+      if (!recorded.has(fingerprint) && at + REMEMBERED < now) seen.delete(fingerprint);
+    return before !== most || most !== seen.size;
+  }
+
   return {
     async look(firing) {
       const board = await alertmanager.read();
       const now = clock.now();
-      const changed = remember(seen, board, firing, now);
+      const changed = remember(board, firing, now);
       const { silences, missed } = differences(board, firing, seen, settings, now);
       // Twice in a row, so that the webhook, and an alert that inhibits this one, get there first.
       const lost = missed.filter(
@@ -113,11 +108,8 @@ export function alertmanagerSource(ports: {
   clock: Clock;
 }): SourceKind {
   const { alertmanagerAt, clock } = ports;
-  return (
-    config,
-    { alertmanager: url, alertmanagerTenant: tenant, namespaces, match },
-    environment,
-  ) => {
+  return (config, own, environment) => {
+    const { alertmanager: url, alertmanagerTenant: tenant, namespaces, match } = own;
     if (url === undefined || !alertmanagerAt) return [];
     const { alertmanager: settings, alerts } = config.settings.sources;
     const dropOf = whyDropped(config, environment);

@@ -11,8 +11,7 @@ import { definitionOf, type Kind } from '../../core/kinds/kinds.ts';
 import { watchedKinds } from '../../core/kinds/permissions.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { ClusterWatcher, Informer } from '../../ports/cluster-watcher.ts';
-import { reminders } from './reminders.ts';
-import type { Source, SourceKind } from './source.ts';
+import { reminders, type Source, type SourceKind } from './source.ts';
 
 /** Episodes, by watch. */
 const Saved = z.object({
@@ -35,14 +34,16 @@ interface Ports {
   clock: Clock;
 }
 
-function openWatches(
+function watchCluster(
   watcher: ClusterWatcher,
   settings: KubernetesSettings,
   environment: Environment,
   clock: Clock,
-  wake: () => void,
-): Watch[] {
-  const watch = (kind: Kind, namespace: string): Watch => ({
+  { saved, wake }: { saved: unknown; wake: () => void },
+): Source {
+  const kept = Saved.safeParse(saved).data;
+  const earlier = kept && clock.now() < kept.at + REMEMBERED ? kept.episodes : {};
+  const open = (kind: Kind, namespace: string): Watch => ({
     id: `${kind} ${namespace}`,
     raised: ({ labels }) =>
       kind.toLowerCase() in labels && (namespace === '' || labels.namespace === namespace),
@@ -52,29 +53,15 @@ function openWatches(
       (object) => definitionOf(kind).symptoms?.(object, settings, clock.now()) ?? [],
       wake,
     ),
-    episodes: new Map(),
+    episodes: new Map(earlier[`${kind} ${namespace}`]),
   });
-  return [
-    ...(environment.namespaces ?? ['']).flatMap((namespace) =>
-      watchedKinds('namespace').map((kind) => watch(kind, namespace)),
-    ),
-    ...(watchesNodes(settings, environment) ? watchedKinds('cluster') : []).map((kind) =>
-      watch(kind, ''),
-    ),
-  ];
-}
-
-function watchCluster(
-  watches: Watch[],
-  settings: KubernetesSettings,
-  clock: Clock,
-  saved: unknown,
-): Source {
-  const earlier = Saved.safeParse(saved).data;
-  if (earlier && clock.now() < earlier.at + REMEMBERED)
-    for (const watch of watches) watch.episodes = new Map(earlier.episodes[watch.id]);
+  const watches = (environment.namespaces ?? ['']).flatMap((namespace) =>
+    watchedKinds('namespace').map((kind) => open(kind, namespace)),
+  );
+  if (watchesNodes(settings, environment))
+    watches.push(...watchedKinds('cluster').map((kind) => open(kind, '')));
   const due = reminders();
-  let hadEpisodes = earlier !== undefined;
+  let hadEpisodes = kept !== undefined;
 
   return {
     look(firing) {
@@ -122,10 +109,8 @@ export function kubernetesSource({ watcherFor, clock }: Ports): SourceKind {
           namespace === undefined
             ? watchesNodes(settings, environment)
             : (environment.namespaces?.includes(namespace) ?? true),
-        start(saved, wake) {
-          const watches = openWatches(watcherFor(environment), settings, environment, clock, wake);
-          return watchCluster(watches, settings, clock, saved);
-        },
+        start: (saved, wake) =>
+          watchCluster(watcherFor(environment), settings, environment, clock, { saved, wake }),
       },
     ];
   };

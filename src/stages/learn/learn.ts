@@ -4,7 +4,14 @@ import { slug } from '../../core/api/v1/paths.ts';
 import { SECOND, type Time } from '../../core/base/time.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import { couldMergeItself } from '../../core/govern/approval.ts';
-import { earningRuns, grantBranch, grantedSince, withGrant } from '../../core/govern/grants.ts';
+import {
+  earningRuns,
+  grantBranch,
+  grantedSince,
+  grantOn,
+  offerStateOf,
+  withGrant,
+} from '../../core/govern/grants.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { covers } from '../../core/learn/runbooks.ts';
 import { lastSetback } from '../../core/predict/lessons.ts';
@@ -13,14 +20,15 @@ import {
   runbookDraft,
   runbookText,
   wasWithdrawn,
+  WITHDRAWN,
   type SuggestionText,
 } from '../../present/suggestions.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { StageContext } from '../../runtime/stage.ts';
 import { readTrackRecord } from '../../store/past-incidents.ts';
+import { Snapshot } from '../../store/snapshot.ts';
 import type { EnvironmentRules, View } from '../../store/store.ts';
-import { readPolicyFile } from './offers.ts';
 
 interface Suggestion extends SuggestionText {
   /** The same for the same suggestion, which is how a person's close is remembered. */
@@ -35,6 +43,13 @@ interface Win extends EnvironmentRules {
   execution: Execution;
 }
 
+/** The file that holds the environment's policy, under whichever spelling it has. */
+async function readPolicyFile(view: View): Promise<{ path: string; text: string }> {
+  const stem = `policies/${(await view.rules()).settings.policy}`;
+  const path = (await view.snapshot.entry(`${stem}.yaml`)) ? `${stem}.yaml` : `${stem}.yml`;
+  return { path, text: (await view.snapshot.read(path)) ?? '' };
+}
+
 /** The grant that has been earned, or when the wins so far will have earned it. */
 async function grantFor(
   { view, config, policy, execution: { proposal } }: Win,
@@ -44,13 +59,9 @@ async function grantFor(
   const { winsForAutoMerge } = config.settings.learning;
   if (winsForAutoMerge === 'never' || !couldMergeItself({ ...proposal, requestedBy: undefined }))
     return undefined;
-  const [{ snapshot }, incidents] = [view, await view.openIncidents()];
-  const runs = await readTrackRecord(
-    { snapshot, config, environment, incidents },
-    service,
-    action,
-    now,
-  );
+  const { snapshot } = view;
+  const scope = { snapshot, config, environment, incidents: await view.openIncidents() };
+  const runs = await readTrackRecord(scope, service, action, now);
   const setbackAt = Math.max((await snapshot.lastSetback(proposal)) ?? -1, lastSetback(runs) ?? -1);
   const since = grantedSince(policy, proposal);
   const earning =
@@ -71,13 +82,8 @@ async function grantFor(
   };
 }
 
-async function runbookFor({
-  view,
-  config,
-  incident,
-  diagnosis,
-  execution,
-}: Win): Promise<Suggestion | undefined> {
+async function runbookFor(win: Win): Promise<Suggestion | undefined> {
+  const { view, config, incident, diagnosis, execution } = win;
   const { service, failureClass } = execution.proposal;
   const name = `${slug(service.name)}-${failureClass}`;
   const file = `runbooks/${name}.md`;
@@ -129,5 +135,40 @@ export function recallWins({ store, wake }: StageContext, learner: Controller): 
   return controller('wins', async () => {
     for (const path of await store.latest.recentlyFixed()) wake(learner, path);
     return DONE;
+  });
+}
+
+/** Keeps a grant's pull request true, and free of conflicts. Keyed by its branch. */
+export function refreshOffers(context: StageContext): Controller {
+  const { environment, store, forge } = context;
+  return controller('offers', async (branch) => {
+    const pull = await forge.pullFrom(branch);
+    // Closed by an earlier step, which did not get as far as opening the next.
+    const awaitsNext = pull?.state === 'closed' && pull.body.startsWith(WITHDRAWN.outdated);
+    if (!pull || (pull.state !== 'open' && !awaitsNext)) return DONE;
+    const base = new Snapshot(store.repository, await forge.mergeBase(pull));
+    const offered = await new Snapshot(store.repository, pull.head).writtenRules();
+    const offeredPolicy = offered.ok ? offered.config.policies.get(environment) : undefined;
+    const grant = offeredPolicy && grantOn(branch, offeredPolicy, environment);
+    if (!grant) return DONE;
+
+    const view = store.latest;
+    const { policy } = await view.rules();
+    const { path, text } = await readPolicyFile(view);
+    const state = offerStateOf(grant, policy, await view.snapshot.lastSetback(grant));
+    if (!awaitsNext) {
+      if (state !== 'untrue' && (await base.read(path)) === text) return DONE;
+      const note = WITHDRAWN[state === 'untrue' ? 'setback' : 'outdated'];
+      await forge.update(pull.number, { state: 'closed', body: note + pull.body });
+    }
+    if (state !== 'due') return DONE;
+    const retryAt = await openPull(context, forge, view, {
+      branch,
+      title: pull.title,
+      body: pull.body.replace(WITHDRAWN.outdated, ''),
+      message: { subject: pull.title },
+      files: { [path]: withGrant(text, grant) },
+    });
+    return waitUntil(retryAt ?? Infinity);
   });
 }

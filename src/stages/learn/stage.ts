@@ -1,7 +1,6 @@
 import { isGrantBranch } from '../../core/govern/grants.ts';
 import { eachIncident, type Stage } from '../../runtime/stage.ts';
-import { learn, recallWins } from './learn.ts';
-import { refreshOffers } from './offers.ts';
+import { learn, recallWins, refreshOffers } from './learn.ts';
 
 export const stage: Stage = {
   description: 'Suggests runbooks and policy from the fixes that worked.',

@@ -65,10 +65,8 @@ export function proposePulls({ store, forge, clock, log, notify }: StageContext)
     if ((await repository.push(ref, undefined, commit)) === 'pushed') return;
     const found = await repository.fetch(ref);
     // GitHub's signed copy has another hash, and a rule may forbid replacing it.
-    const [mine, theirs] = [
-      await repository.readCommit(commit),
-      found === undefined ? undefined : await repository.readCommit(found),
-    ];
+    const mine = await repository.readCommit(commit);
+    const theirs = found === undefined ? undefined : await repository.readCommit(found);
     if (theirs?.tree === mine.tree && theirs.parents.join() === start.commit) return;
     if ((await repository.push(ref, found, commit)) === 'moved')
       throw new Error(`${ref} keeps moving.`);
@@ -76,10 +74,9 @@ export function proposePulls({ store, forge, clock, log, notify }: StageContext)
 
   async function hasRoom(view: View, incident: Incident, limit: number): Promise<boolean> {
     const open = await view.openIncidents();
+    const paths = new Set<string | undefined>(open.map(({ path }) => path));
     const branches = (await forge.openPulls())
-      .filter(
-        ({ own, branch }) => own && open.some(({ path }) => path === incidentPathOfBranch(branch)),
-      )
+      .filter(({ own, branch }) => own && paths.has(incidentPathOfBranch(branch)))
       .map(({ branch }) => branch);
     return !waitingForRoom(open, branches, limit).some(({ path }) => path === incident.path);
   }

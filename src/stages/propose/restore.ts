@@ -1,4 +1,3 @@
-import type { RecentClaim } from '../../core/api/v1/execution.ts';
 import { branchOf, incidentPathOf } from '../../core/api/v1/paths.ts';
 import type { Time } from '../../core/base/time.ts';
 import { undoMeans } from '../../core/verbs/steps.ts';
@@ -15,9 +14,9 @@ import { revertFile } from '../../store/writes.ts';
 export function proposeRestores(context: StageContext): Controller {
   const { store, forge, clock } = context;
 
-  async function offer(view: View, claim: RecentClaim): Promise<Time> {
-    const incident = await view.incident(incidentPathOf(claim.attempt));
-    const attempt = incident?.attempts.find(({ path }) => path === claim.attempt);
+  async function offer(view: View, attemptPath: string): Promise<Time> {
+    const incident = await view.incident(incidentPathOf(attemptPath));
+    const attempt = incident?.attempts.find(({ path }) => path === attemptPath);
     if (!incident || !attempt?.execution || !attempt.outcome) return Infinity;
     const { execution, outcome, merged, undo } = attempt;
     const isInPlace =
@@ -44,13 +43,8 @@ export function proposeRestores(context: StageContext): Controller {
   return controller('restore', async () => {
     const view = store.latest;
     let next = Infinity;
-    for (const claim of await view.claims()) {
-      if (claim.restoreAt === undefined) continue;
-      next = Math.min(
-        next,
-        claim.restoreAt > clock.now() ? claim.restoreAt : await offer(view, claim),
-      );
-    }
+    for (const { attempt, restoreAt = Infinity } of await view.claims())
+      next = Math.min(next, restoreAt > clock.now() ? restoreAt : await offer(view, attempt));
     return waitUntil(next);
   });
 }

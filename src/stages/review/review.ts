@@ -110,13 +110,8 @@ export function review(context: StageContext): Controller {
     // Every environment sees a person's pull request, and the first comments for them all.
     const [first = environment] = Object.keys(settings?.environments ?? {});
     if (own || first === environment) await explain(pull, own, decision);
-    if (
-      own &&
-      decision.autoMerge &&
-      passes(decision) &&
-      decision.proposal?.environment === environment
-    )
-      await merge(pull);
+    const mergesItself = own && decision.autoMerge && passes(decision);
+    if (mergesItself && decision.proposal?.environment === environment) await merge(pull);
     return DONE;
   });
 }

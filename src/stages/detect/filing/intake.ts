@@ -1,3 +1,4 @@
+import { sum } from '../../../core/base/lists.ts';
 import {
   highestSeverity,
   isMoreSevere,
@@ -11,10 +12,9 @@ import type { Backlog, Batch } from '../../../ports/spool.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../../runtime/queue.ts';
 import type { StageContext } from '../../../runtime/stage.ts';
 import { alertLocator } from '../locate/locator.ts';
-import { openDrops } from './dropped.ts';
 import { fileReports, type Filing } from './file.ts';
 import type { RepeatedEnds } from './repeated-ends.ts';
-import { openSorter, type Sorted } from './sort.ts';
+import { openDrops, openSorter, type Sorted } from './sort.ts';
 
 /** About the most that one commit takes on, since a more severe alert must wait while one is built. */
 const COMMIT = { alerts: 5000, newIncidents: 250 };
@@ -29,10 +29,6 @@ interface Turn {
   /** What its push counts as. It makes way for anything more severe. */
   priority: Severity;
   interruption: AbortController;
-}
-
-function byArrival(a: Report, b: Report): number {
-  return a.receivedAt - b.receivedAt;
 }
 
 /** Moves alerts from the spool to git, the most severe first. */
@@ -95,10 +91,8 @@ export function fileAlerts(context: StageContext, ends: RepeatedEnds): Controlle
       else done.push(batch);
     }
     await spool.remove(done.map(({ id }) => id));
-    await drops.note(
-      done.flatMap(({ dropped }) => dropped),
-      config,
-    );
+    const dropped = done.flatMap((batch) => batch.dropped);
+    await drops.note(dropped, config);
   }
 
   async function take(turn: Turn, backlog: Backlog): Promise<StepResult> {
@@ -106,19 +100,20 @@ export function fileAlerts(context: StageContext, ends: RepeatedEnds): Controlle
     // All that were chosen turned out to be damaged, or to be of a lesser severity once they were cut.
     if (batches.length === 0) return turn.least === 'info' ? DONE : waitUntil(clock.now());
     const { config } = await store.latest.rules();
-    const judges = { cluster, search: locator(config, environment), dropOf: drops.judge(config) };
-    const sorter = await openSorter(context, config, judges, turn.interruption.signal);
+    const [search, dropOf] = [locator(config, environment), drops.judge(config)];
+    const sorter = await openSorter(context, config, search, dropOf, turn.interruption.signal);
     const taken: (Batch & Sorted)[] = [];
     for (const batch of batches) {
       if (sorter.newIncidents >= COMMIT.newIncidents) break;
       const due = batch.reports.filter(({ signal }) => !isMoreSevere(turn.least, signal.severity));
       taken.push({ ...batch, ...(await sorter.sort(due)) });
     }
-    const located = taken.flatMap((batch) => batch.located).sort(byArrival);
+    const located = taken.flatMap((batch) => batch.located);
+    located.sort((a, b) => a.receivedAt - b.receivedAt);
     const { commits, left, damage, repeated } = await file(located, config, turn);
 
     const kept = [...taken.flatMap(({ waiting }) => waiting), ...left];
-    const tried = taken.reduce((sum, { reports }) => sum + reports.length, 0);
+    const tried = sum(taken.map(({ reports }) => reports.length));
     const isFruitless = kept.length === tried && kept.length > 0 && commits.length === 0;
     stuck = isFruitless ? (stuck ?? 0) + (turn.least === 'info' ? tried : 0) : undefined;
     if (stuck !== undefined && stuck >= backlog.alerts) {

@@ -1,9 +1,10 @@
 import type { Signal } from '../../../core/api/v1/incident.ts';
 import { truncate } from '../../../core/base/text.ts';
-import { MINUTE } from '../../../core/base/time.ts';
+import { DAY, MINUTE, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { isWatched } from '../../../core/config/services.ts';
-import type { Drop } from '../../../core/detect/drops.ts';
+import { WEBHOOK } from '../../../core/detect/alerts.ts';
+import { whyDropped, type Drop } from '../../../core/detect/drops.ts';
 import {
   asReport,
   incidentKey,
@@ -15,8 +16,10 @@ import { MAX_LABELS } from '../../../core/detect/notification.ts';
 import { overflowFor } from '../../../core/detect/routing.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
+import { count } from '../../../core/metrics/measure.ts';
+import { redactAndCap } from '../../../core/redact/redact.ts';
 import { redactEach } from '../../../core/redact/secret-references.ts';
-import type { Context } from '../../../runtime/context.ts';
+import type { StageContext } from '../../../runtime/stage.ts';
 import type { Search } from '../locate/locator.ts';
 
 /** How long alerts wait for a cluster that does not answer, before they are recorded without a service. */
@@ -39,12 +42,6 @@ interface Sorter {
   newIncidents: number;
   /** Why the cluster does not answer. */
   outage?: Error;
-}
-
-interface Judges {
-  cluster: ClusterReader;
-  search: Search;
-  dropOf: (signal: Signal) => Drop | undefined;
 }
 
 /** Limit: A label's name is cut to this. */
@@ -106,9 +103,10 @@ function locationsIn(incidents: Incident[]): Map<string, Location> {
 }
 
 export async function openSorter(
-  { environment, store, clock }: Context,
+  { environment, store, clock, sources }: StageContext,
   config: Config,
-  { cluster, search, dropOf }: Judges,
+  search: Search,
+  dropOf: (signal: Signal) => Drop | undefined,
   interruption: AbortSignal,
 ): Promise<Sorter> {
   const open = await store.latest.openIncidents();
@@ -154,11 +152,68 @@ export async function openSorter(
         else if ('reason' in found) sorted.dropped.push({ ...report, drop: found });
         else sorted.located.push({ ...report, ...found });
       }
-      return {
-        ...sorted,
-        located: (await redacted(sorted.located, config, cluster)).map(withRoom),
-      };
+      sorted.located = (await redacted(sorted.located, config, sources.cluster)).map(withRoom);
+      return sorted;
     },
   };
   return sorter;
+}
+
+/** The source that fails while Grafana cannot evaluate some rule. */
+const DATASOURCES = `${WEBHOOK}grafana/datasources`;
+
+/** Grafana repeats what still fires every four hours by default, and its end may never be sent. */
+const REMEMBERED = DAY;
+const MAX_RULES = 10_000;
+
+/** Alertmanager's alerts have one source, whether they were pushed or polled. */
+function sourceOf({ signal: { source }, current }: Report): string {
+  return source === 'alertmanager' && !current ? WEBHOOK + source : source;
+}
+
+interface Drops {
+  judge(config: Config): (signal: Signal) => Drop | undefined;
+  /** Counts them, and reports the rules that Grafana cannot evaluate. */
+  note(dropped: Sorted['dropped'], config: Config): Promise<void>;
+}
+
+export function openDrops({ environment, health, clock }: StageContext): Drops {
+  /** The rules that Grafana cannot evaluate, by fingerprint. */
+  const failing = new Map<string, { rule: string; at: Time }>();
+
+  function judge(config: Config): (signal: Signal) => Drop | undefined {
+    const dropOf = whyDropped(config, environment);
+    // The end of a rule that fired for its query's failure does not say so.
+    const endsFailure = ({ fingerprint, endedAt }: Signal): boolean =>
+      endedAt !== undefined && failing.has(fingerprint);
+    return (signal) => (endsFailure(signal) ? { reason: 'datasource' } : dropOf(signal));
+  }
+
+  async function note(dropped: Sorted['dropped'], config: Config): Promise<void> {
+    for (const report of dropped) {
+      const { drop, signal, receivedAt } = report;
+      health.noteDrop(sourceOf(report), drop);
+      const { rulename, alertname = '' } = signal.labels;
+      if (signal.endedAt !== undefined) failing.delete(signal.fingerprint);
+      else if (drop.reason === 'datasource' && failing.size < MAX_RULES)
+        failing.set(signal.fingerprint, {
+          rule: (rulename ?? alertname).slice(0, 1000),
+          at: receivedAt,
+        });
+    }
+    for (const [fingerprint, { at }] of failing)
+      if (at + REMEMBERED < clock.now()) failing.delete(fingerprint);
+
+    const rules = [...new Set([...failing.values()].map(({ rule }) => rule))];
+    if (rules.length === 0) {
+      health.forget(DATASOURCES);
+      return;
+    }
+    const { value: names } = await redactAndCap(rules.slice(0, 3), config.settings.redact);
+    health.note(DATASOURCES, {
+      error: `Grafana gets an error or no data for ${count(rules.length, 'rule')}, which cannot alert meanwhile: ${names.join(', ')}`,
+    });
+  }
+
+  return { judge, note };
 }

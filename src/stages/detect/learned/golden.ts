@@ -31,7 +31,7 @@ import {
   STEP,
 } from './measure.ts';
 import { RaisedSignals } from './raised.ts';
-import { keyOf, runsIn, type KubeServices, type LearnedPorts, type Scope } from './services.ts';
+import { keyOf, runsIn, type LearnedPorts, type Listed, type Scope } from './services.ts';
 
 /** As much as a detector keeps. */
 const HISTORY: Duration = 8 * DAY;
@@ -69,114 +69,102 @@ export function goldenSources(ports: LearnedPorts): SourceKind {
         name: `golden/${query.name}`,
         settings: [query, namespaces, prometheus, config.services],
         start: (saved) =>
-          new GoldenSource(ports, query, { config, namespaces, services: query.services }, saved),
+          watchGoldenSignal(ports, query, { config, namespaces, services: query.services }, saved),
       }));
   };
 }
 
-class GoldenSource implements Source {
-  readonly #ports: LearnedPorts;
-  readonly #query: GoldenSignal;
-  readonly #scope: Scope;
-  readonly #of: string;
-  readonly #ledger: RaisedSignals;
-  readonly #tracks = new Map<string, Track>();
-  #points = MAX_POINTS;
-  #savedAt = -Infinity;
-  #kubeServices: KubeServices | undefined;
+function watchGoldenSignal(
+  { clock, telemetry, listServices }: LearnedPorts,
+  query: GoldenSignal,
+  scope: Scope,
+  saved: unknown,
+): Source {
+  const of = digest([query.promql, query.kind]);
+  const kept = isObject(saved) && saved.of === of ? (saved as unknown as Saved) : undefined;
+  const raised = new RaisedSignals(kept?.dismissed);
+  const tracks = new Map<string, Track>();
+  for (const [key, readTo, state] of kept?.tracks ?? [])
+    tracks.set(key, { readTo, detector: new MetricDetector(query, state) });
+  let points = MAX_POINTS;
+  let savedAt = -Infinity;
 
-  constructor(ports: LearnedPorts, query: GoldenSignal, scope: Scope, saved: unknown) {
-    [this.#ports, this.#query, this.#scope] = [ports, query, scope];
-    this.#of = digest([query.promql, query.kind]);
-    const kept = isObject(saved) && saved.of === this.#of ? (saved as unknown as Saved) : undefined;
-    this.#ledger = new RaisedSignals(kept?.dismissed);
-    for (const [key, readTo, state] of kept?.tracks ?? [])
-      this.#tracks.set(key, { readTo, detector: new MetricDetector(query, state) });
-  }
-
-  async look(firing: Signal[]): Promise<Look> {
-    const { clock, listServices } = this.#ports;
+  async function look(firing: Signal[]): Promise<Look> {
     const present = presentAt(clock.now());
-    const dismissed = this.#ledger.follow(firing);
-    for (const signal of dismissed) this.#adopt(signal, present);
+    const dismissed = raised.follow(firing);
+    for (const signal of dismissed) adopt(signal, present);
 
-    const { services, kubeServices, problems, isGone } = await listServices(
-      this.#scope,
-      this.#query.promql,
-    );
-    this.#kubeServices = kubeServices;
-    for (const gone of this.#ledger.endGone(isGone, present)) this.#tracks.delete(keyOf(gone));
+    const listed = await listServices(scope, query.promql);
+    const { services, problems, isGone } = listed;
+    for (const gone of raised.endGone(isGone, present)) tracks.delete(keyOf(gone));
     const readUpTo = (service: ServiceRef): Time =>
-      Math.max(this.#track(service).readTo, present - HISTORY);
+      Math.max(trackOf(service).readTo, present - HISTORY);
     let more = false;
     for (const [readTo, group] of groupBy(services, readUpTo))
-      if (readTo < present) more = (await this.#read(group, readTo, present, problems)) || more;
+      if (readTo < present) more = (await read(listed, group, readTo, present)) || more;
 
-    const current = services.filter((service) => this.#track(service).readTo >= present);
-    for (const service of current) this.#report(service, present);
-    const absent = current.filter((service) => this.#track(service).latest === undefined);
-    const readTo = Math.min(present, ...services.map((service) => this.#track(service).readTo));
-    const seen = coverage(readTo, services, absent, this.#scope.services !== undefined);
+    const current = services.filter((service) => trackOf(service).readTo >= present);
+    for (const service of current) report(service, present);
+    const absent = current.filter((service) => trackOf(service).latest === undefined);
+    const readTo = Math.min(present, ...services.map((service) => trackOf(service).readTo));
+    const seen = coverage(readTo, services, absent, scope.services !== undefined);
     const warming = current.filter(
-      (service) => !absent.includes(service) && !this.#track(service).detector.isWarm(),
+      (service) => !absent.includes(service) && !trackOf(service).detector.isWarm(),
     );
-    const due = dismissed.length > 0 || (!more && present >= this.#savedAt + SAVE_EVERY);
+    const due = dismissed.length > 0 || (!more && present >= savedAt + SAVE_EVERY);
     return {
-      signals: this.#ledger.take(),
+      signals: raised.take(),
       cursor:
         readTo > 0
           ? seen.cursor + (warming.length > 0 ? `, ${warming.length} warming up` : '')
           : undefined,
       error: errorOf([...problems, ...seen.problems]),
-      save: due ? this.#save(services, present) : undefined,
+      save: due ? save(services, present) : undefined,
       next: more ? clock.now() : nextLook(clock.now()),
     };
   }
 
-  #track(service: ServiceRef): Track {
+  function trackOf(service: ServiceRef): Track {
     const key = keyOf(service);
-    const track = this.#tracks.get(key) ?? { detector: new MetricDetector(this.#query), readTo: 0 };
-    this.#tracks.set(key, track);
+    const track = tracks.get(key) ?? { detector: new MetricDetector(query), readTo: 0 };
+    tracks.set(key, track);
     return track;
   }
 
   /** A person who resolves an incident says that its level is fine. Nobody can say so of running out. */
-  #adopt({ service, fingerprint, name }: Signal, at: Time): void {
-    if (service && name !== 'RunningOut' && this.#track(service).detector.adopt(at))
-      this.#ledger.end(fingerprint, at);
+  function adopt({ service, fingerprint, name }: Signal, at: Time): void {
+    if (service && name !== 'RunningOut' && trackOf(service).detector.adopt(at))
+      raised.end(fingerprint, at);
   }
 
   /** Reads one stretch, and says whether the next can be read at once. */
-  async #read(
+  async function read(
+    { queryFor, problems }: Listed,
     group: ServiceRef[],
     readTo: Time,
     present: Time,
-    problems: string[],
   ): Promise<boolean> {
     const coarse = present - readTo > FINE_HISTORY + WINDOW;
     const [step, end] = coarse ? [WINDOW, present - FINE_HISTORY] : [STEP, present];
     const from = onStep(readTo + STEP - OVERLAP, step);
-    const to = Math.min(onStep(end, step), from + (this.#points - 1) * step);
-    const query = { promql: this.#query.promql, window: WINDOW, kubeServices: this.#kubeServices };
-    const measured = await measure(this.#ports.telemetry, query, group, { from, to, step });
+    const to = Math.min(onStep(end, step), from + (points - 1) * step);
+    const span = { from, to, step };
+    const measured = await measure(telemetry, { services: group, queryFor }, WINDOW, span);
     problems.push(...measured.problems);
     // A stretch that is too heavy for Prometheus would otherwise fail for ever.
     const failed = measured.series.size < group.length;
-    this.#points = Math.min(
-      MAX_POINTS,
-      Math.max(MIN_POINTS, failed ? this.#points >> 1 : this.#points + MIN_POINTS),
-    );
+    points = failed ? Math.max(MIN_POINTS, points >> 1) : Math.min(MAX_POINTS, points + MIN_POINTS);
 
     for (const service of group) {
       const series = measured.series.get(keyOf(service));
       if (!series) continue;
-      const track = this.#track(service);
+      const track = trackOf(service);
       for (const { at, value } of series.samples) {
         // What is missing from a partial answer may be the fault itself.
         if (series.partial && track.detector.open().length > 0) break;
         for (const change of track.detector.observe(at, value))
           if (change.change === 'ended')
-            this.#ledger.end(goldenFingerprint(this.#query, service, change.finding.reason), at);
+            raised.end(goldenFingerprint(query, service, change.finding.reason), at);
       }
       Object.assign(track, { readTo: to, latest: series.samples.at(-1), partial: series.partial });
     }
@@ -184,37 +172,34 @@ class GoldenSource implements Source {
   }
 
   /** Only what is still open at the present is raised, so history opens no incident. */
-  #report(service: ServiceRef, present: Time): void {
-    const { detector, latest, partial = false } = this.#track(service);
+  function report(service: ServiceRef, present: Time): void {
+    const { detector, latest, partial = false } = trackOf(service);
     for (const reason of REASONS) {
-      const fingerprint = goldenFingerprint(this.#query, service, reason);
+      const fingerprint = goldenFingerprint(query, service, reason);
       const finding = detector.open().find((open) => open.reason === reason);
-      const known = this.#ledger.get(fingerprint);
+      const known = raised.get(fingerprint);
       if (finding) {
-        if (!known && latest)
-          this.#ledger.raise(goldenSignal(this.#query, service, finding, partial));
+        if (!known && latest) raised.raise(goldenSignal(query, service, finding, partial));
       } else if (known && latest && !partial && detector.isWarm()) {
         // A baseline learned afresh may have taken the incident for normal.
-        if (isInside(known.signal, latest.value)) this.#ledger.end(fingerprint, present);
+        if (isInside(known.signal, latest.value)) raised.end(fingerprint, present);
       }
     }
   }
 
-  #save(services: ServiceRef[], present: Time): Saved {
-    this.#savedAt = present;
+  function save(services: ServiceRef[], present: Time): Saved {
+    savedAt = present;
     const watched = new Set(services.map(keyOf));
-    for (const [key, { readTo }] of this.#tracks)
-      if (!watched.has(key) && readTo < present - HOUR) this.#tracks.delete(key);
+    for (const [key, { readTo }] of tracks)
+      if (!watched.has(key) && readTo < present - HOUR) tracks.delete(key);
     return {
-      of: this.#of,
-      tracks: [...this.#tracks].map(([key, track]) => [
-        key,
-        track.readTo,
-        track.detector.snapshot(),
-      ]),
-      dismissed: this.#ledger.dismissed(),
+      of,
+      tracks: [...tracks].map(([key, track]) => [key, track.readTo, track.detector.snapshot()]),
+      dismissed: raised.dismissed(),
     };
   }
+
+  return { look };
 }
 
 const REASONS = ['rise', 'collapse', 'running-out'] as const;

@@ -60,122 +60,97 @@ export function logSources(ports: LearnedPorts, open: OpenLog): SourceKind {
         name: `logs/${source.name}`,
         settings: [source, environment, config.services, config.settings.redact],
         start(saved) {
-          // What was normal for other lines is not normal for these.
-          const of = digest({ ...source, environments: undefined, overlap: undefined });
-          const kept = isObject(saved) && saved.of === of ? (saved as unknown as Saved) : undefined;
           const scope = { config, namespaces: environment.namespaces, services: source.services };
-          return new Logs(ports, source, scope, { of, ...kept }, (wanted) =>
-            open(source, environment, kept?.cursor, wanted),
+          return watchLogs(ports, source, scope, saved, (cursor, wanted) =>
+            open(source, environment, cursor, wanted),
           );
         },
       }));
 }
 
-class Logs implements Source {
-  readonly #ports: LearnedPorts;
-  readonly #source: LogSource;
-  readonly #name: string;
-  readonly #scope: Scope;
-  readonly #stream: LogStream;
-  readonly #of: string;
-  readonly #ledger: RaisedSignals;
-  readonly #streams: Streams;
-  readonly #logs = new Map<string, { owner: Owner; log: ServiceLog; silent?: boolean }>();
+function watchLogs(
+  { clock, listServices }: LearnedPorts,
+  source: LogSource,
+  scope: Scope,
+  saved: unknown,
+  open: (cursor: unknown, wanted: (origin: Origin) => boolean) => LogStream,
+): Source {
+  const name = `logs/${source.name}`;
+  // What was normal for other lines is not normal for these.
+  const of = digest({ ...source, environments: undefined, overlap: undefined });
+  const earlier = isObject(saved) && saved.of === of ? (saved as unknown as Saved) : undefined;
+  let ownerOf: (origin: Origin) => Owner | undefined = () => undefined;
+  const reader = open(earlier?.cursor, (origin) => ownerOf(origin) !== undefined);
+  const raised = new RaisedSignals(earlier?.dismissed);
+  const logs = new Map<string, { owner: Owner; log: ServiceLog; silent?: boolean }>();
+  const streams = new Streams((key, entry) => logs.get(key)?.log.add(entry), earlier?.streams);
+  for (const [owner, state] of earlier?.logs ?? [])
+    logs.set(owner.key, { owner, log: new ServiceLog(state.heardAt, state) });
   /** For signals that no open finding stands behind: how to count their pattern, and how long it has been calm. */
-  readonly #strays = new Map<string, { ids: string[]; calm: Duration }>();
-  #ownerOf: (origin: Origin) => Owner | undefined = () => undefined;
-  #savedAt = -Infinity;
+  const orphans = new Map<string, { ids: string[]; calm: Duration }>();
+  let savedAt = -Infinity;
 
-  constructor(
-    ports: LearnedPorts,
-    source: LogSource,
-    scope: Scope,
-    saved: Pick<Saved, 'of'> & Partial<Saved>,
-    open: (wanted: (origin: Origin) => boolean) => LogStream,
-  ) {
-    [this.#ports, this.#source, this.#scope] = [ports, source, scope];
-    this.#stream = open((origin) => this.#ownerOf(origin) !== undefined);
-    [this.#name, this.#of] = [`logs/${source.name}`, saved.of];
-    this.#ledger = new RaisedSignals(saved.dismissed);
-    this.#streams = new Streams((key, entry) => this.#logs.get(key)?.log.add(entry), saved.streams);
-    for (const [owner, state] of saved.logs ?? [])
-      this.#logs.set(owner.key, { owner, log: new ServiceLog(state.heardAt, state) });
-  }
-
-  async look(firing: Signal[]): Promise<Look> {
-    const { clock, listServices } = this.#ports;
+  async function look(firing: Signal[]): Promise<Look> {
     // On the half minute, so that two looks are never just short of a minute apart.
     const now = Math.floor(clock.now() / EVERY) * EVERY;
-    const dismissed = this.#ledger.follow(firing);
-    const { services, problems, isGone } = await listServices(this.#scope);
-    const placed = this.#source.type === 'pods' ? {} : this.#source;
-    this.#ownerOf = ownerFinder(services, this.#scope, placed);
-    for (const { service, labels } of firing)
-      this.#admit(
-        {
-          key: service ? keyOf(service) : (labels.namespace ?? ''),
-          service,
-          namespace: labels.namespace,
-        },
-        now,
-      );
-    for (const gone of this.#ledger.endGone(isGone, now)) this.#logs.delete(keyOf(gone));
+    const dismissed = raised.follow(firing);
+    const { services, problems, isGone } = await listServices(scope);
+    const placed = source.type === 'pods' ? {} : source;
+    ownerOf = ownerFinder(services, scope, placed);
+    for (const { service, labels } of firing) {
+      const { namespace } = labels;
+      admit({ key: service ? keyOf(service) : (namespace ?? ''), service, namespace }, now);
+    }
+    for (const gone of raised.endGone(isGone, now)) logs.delete(keyOf(gone));
 
     let batch: LogBatch;
     try {
-      batch = await this.#stream.read(now);
+      batch = await reader.read(now);
     } catch (error) {
       // Not thrown, since that would start this source again from its last save.
-      return {
-        signals: this.#ledger.take(),
-        error: errorOf([messageOf(error)]),
-        next: now + EVERY,
-      };
+      return { signals: raised.take(), error: errorOf([messageOf(error)]), next: now + EVERY };
     }
-    const counts = this.#learn(batch, now);
+    const counts = learn(batch, now);
     if (counts['lines past the limit of services'])
       problems.push(
         `Only ${MAX_LOGS} services' logs are learned. Share them among several sources.`,
       );
 
-    const unread = new Set(
-      batch.failures.map(({ origin }) => origin && this.#ownerOf(origin)?.key),
-    );
-    if (!batch.more) this.#streams.flushQuiet();
-    for (const [key, { log }] of this.#logs) {
-      if (batch.upTo !== undefined && !unread.has(key)) await this.#judge(key, batch.upTo);
-      if (now > log.heardAt + FORGET_AFTER) this.#logs.delete(key);
+    const unread = new Set(batch.failures.map(({ origin }) => origin && ownerOf(origin)?.key));
+    if (!batch.more) streams.flushQuiet();
+    for (const [key, { log }] of logs) {
+      if (batch.upTo !== undefined && !unread.has(key)) await judge(key, batch.upTo);
+      if (now > log.heardAt + FORGET_AFTER) logs.delete(key);
     }
 
-    const due = dismissed.length > 0 || now >= this.#savedAt + SAVE_EVERY;
+    const due = dismissed.length > 0 || now >= savedAt + SAVE_EVERY;
     return {
-      signals: this.#ledger.take(),
-      cursor: batch.upTo === undefined ? undefined : this.#describe(batch.upTo),
+      signals: raised.take(),
+      cursor: batch.upTo === undefined ? undefined : describe(batch.upTo),
       counts,
       error: errorOf([...batch.failures.map(({ reason }) => reason), ...problems]),
-      save: due ? this.#save(now) : undefined,
+      save: due ? save(now) : undefined,
       next: batch.more ? clock.now() : now + EVERY,
     };
   }
 
-  #admit(owner: Owner, now: Time): boolean {
-    if (!this.#logs.has(owner.key) && this.#logs.size < MAX_LOGS)
-      this.#logs.set(owner.key, { owner, log: new ServiceLog(now) });
-    return this.#logs.has(owner.key);
+  function admit(owner: Owner, now: Time): boolean {
+    if (!logs.has(owner.key) && logs.size < MAX_LOGS)
+      logs.set(owner.key, { owner, log: new ServiceLog(now) });
+    return logs.has(owner.key);
   }
 
-  #learn({ lines, late, gaps }: LogBatch, now: Time): Record<string, number> {
+  function learn({ lines, late, gaps }: LogBatch, now: Time): Record<string, number> {
     let [unowned, refused] = [0, 0];
     for (const { text, stream, origin } of lines) {
-      const owner = this.#ownerOf(origin);
+      const owner = ownerOf(origin);
       if (!owner) continue;
       if (!owner.service) unowned++;
-      if (this.#admit(owner, now)) this.#streams.push(stream, owner.key, text);
+      if (admit(owner, now)) streams.push(stream, owner.key, text);
       else refused++;
     }
-    const broken =
-      gaps === 'everywhere' ? [...this.#logs.keys()] : gaps.map((gap) => this.#ownerOf(gap)?.key);
-    for (const key of broken) if (key !== undefined) this.#logs.get(key)?.log.noteGap();
+    const broken = gaps === 'everywhere' ? [...logs.keys()] : gaps.map((gap) => ownerOf(gap)?.key);
+    for (const key of broken) if (key !== undefined) logs.get(key)?.log.noteGap();
     return {
       'late lines': late,
       gaps: gaps === 'everywhere' ? 1 : gaps.length,
@@ -184,77 +159,79 @@ class Logs implements Source {
     };
   }
 
-  async #judge(key: string, at: Time): Promise<void> {
-    const kept = this.#logs.get(key);
+  async function judge(key: string, at: Time): Promise<void> {
+    const kept = logs.get(key);
     const judgement = kept?.log.judge(at);
     if (!kept || !judgement || judgement.kind === 'too-soon') return;
     const { owner, log } = kept;
     kept.silent = judgement.kind === 'unmeasured' && log.heardAt < at && log.isWarm();
     if (judgement.kind !== 'judged') return;
 
-    const fingerprintOf = (id: string): string => logFingerprint(this.#name, owner, id);
-    for (const id of judgement.ended) this.#ledger.end(fingerprintOf(id), at);
-    const open = log.open().sort((a, b) => b.confidence - a.confidence);
-    const own = this.#ledger
+    const fingerprintOf = (id: string): string => logFingerprint(name, owner, id);
+    for (const id of judgement.ended) raised.end(fingerprintOf(id), at);
+    const findings = log.open().sort((a, b) => b.confidence - a.confidence);
+    const own = raised
       .entries()
       .filter(({ signal }) => signal.fingerprint === fingerprintOf(String(signal.facts?.pattern)));
     for (const { signal } of own)
-      if (!open.some(({ id }) => id === signal.facts?.pattern))
-        this.#followStray(signal, log, judgement, at);
+      if (!findings.some(({ id }) => id === signal.facts?.pattern))
+        followOrphan(signal, log, judgement, at);
 
     const said = own
       .filter(({ status }) => status !== 'dismissed')
       .map(({ signal }) => signal.severity);
-    for (const finding of open) {
+    for (const finding of findings) {
       const severity = severityOf(finding);
       const full = said.filter((other) => other === severity).length >= MAX_SIGNALS;
-      if (full || this.#ledger.get(fingerprintOf(finding.id))) continue;
-      const { redact } = this.#scope.config.settings;
-      this.#ledger.raise(await logSignal(this.#name, owner, finding, redact));
+      if (full || raised.get(fingerprintOf(finding.id))) continue;
+      const { redact } = scope.config.settings;
+      raised.raise(await logSignal(name, owner, finding, redact));
       said.push(severity);
     }
   }
 
   /** Such as one that another replica raised. To this one, its pattern may look normal. */
-  #followStray(
+  function followOrphan(
     signal: Signal,
     log: ServiceLog,
     judged: Judgement & { kind: 'judged' },
     at: Time,
   ): void {
     const { fingerprint, facts } = signal;
-    const stray = this.#strays.get(fingerprint) ?? {
+    const orphan = orphans.get(fingerprint) ?? {
       ids: [...new Set([String(facts?.pattern), log.idOf(String(facts?.template))])],
       calm: 0,
     };
-    const rate = stray.ids.reduce((sum, id) => sum + judged.rateOf(id), 0);
-    stray.calm = isCalm(signal, rate) ? stray.calm + judged.length : 0;
-    this.#strays.set(fingerprint, stray);
-    if (stray.calm >= SETTLE) this.#ledger.end(fingerprint, at);
+    const rate = orphan.ids.reduce((sum, id) => sum + judged.rateOf(id), 0);
+    orphan.calm = isCalm(signal, rate) ? orphan.calm + judged.length : 0;
+    orphans.set(fingerprint, orphan);
+    if (orphan.calm >= SETTLE) raised.end(fingerprint, at);
   }
 
-  #describe(upTo: Time): string {
-    const logs = [...this.#logs.values()];
-    const warming = logs.filter(({ log }) => !log.isWarm()).length;
-    const silent = logs.flatMap(({ owner, silent }) => (silent ? (owner.service?.name ?? []) : []));
+  function describe(upTo: Time): string {
+    const all = [...logs.values()];
+    const warming = all.filter(({ log }) => !log.isWarm()).length;
+    const silent = all.flatMap(({ owner, silent }) => (silent ? (owner.service?.name ?? []) : []));
     return [
       formatTime(upTo),
-      `lines from ${count(logs.filter(({ owner }) => owner.service).length, 'service')}`,
+      `lines from ${count(all.filter(({ owner }) => owner.service).length, 'service')}`,
       ...(warming > 0 ? [`${warming} warming up`] : []),
       ...(silent.length > 0 ? [`none now from ${someOf(silent)}`] : []),
     ].join(', ');
   }
 
-  #save(now: Time): Saved {
-    this.#savedAt = now;
-    for (const fingerprint of this.#strays.keys())
-      if (!this.#ledger.get(fingerprint)) this.#strays.delete(fingerprint);
+  function save(now: Time): Saved {
+    savedAt = now;
+    for (const fingerprint of orphans.keys())
+      if (!raised.get(fingerprint)) orphans.delete(fingerprint);
     return {
-      of: this.#of,
-      cursor: this.#stream.cursor(),
-      streams: this.#streams.snapshot(),
-      logs: [...this.#logs.values()].map(({ owner, log }) => [owner, log.snapshot()]),
-      dismissed: this.#ledger.dismissed(),
+      of,
+      cursor: reader.cursor(),
+      streams: streams.snapshot(),
+      logs: [...logs.values()].map(({ owner, log }) => [owner, log.snapshot()]),
+      dismissed: raised.dismissed(),
     };
   }
+
+  return { look };
 }

@@ -1,10 +1,9 @@
 import type { ServiceRef } from '../../../core/api/v1/incident.ts';
 import { messageOf } from '../../../core/base/errors.ts';
 import { formatTime, MINUTE, SECOND, type Duration, type Time } from '../../../core/base/time.ts';
-import { fillTemplate, joinQueries, PART_LABEL } from '../../../core/detect/query-template.ts';
-import { describeRef } from '../../../core/kinds/objects.ts';
+import { joinQueries, PART_LABEL } from '../../../core/detect/query-template.ts';
 import type { Series, Telemetry } from '../../../ports/telemetry.ts';
-import { keyOf, someOf, type KubeServices } from './services.ts';
+import { keyOf, someOf, type Listed } from './services.ts';
 
 const SERVICES_PER_REQUEST = 20;
 export const STEP: Duration = MINUTE;
@@ -34,23 +33,15 @@ export interface Measured {
 /** Runs one template for many services, in few requests. */
 export async function measure(
   telemetry: Telemetry,
-  {
-    promql,
-    window,
-    kubeServices,
-  }: { promql: string; window: Duration; kubeServices?: KubeServices },
-  services: ServiceRef[],
+  { services, queryFor }: Pick<Listed, 'services' | 'queryFor'>,
+  window: Duration,
   span: { from: Time; to: Time; step: Duration },
 ): Promise<Measured> {
   const measured: Measured = { series: new Map(), problems: [] };
   const ambiguous: string[] = [];
   for (let first = 0; first < services.length; first += SERVICES_PER_REQUEST) {
     const batch = services.slice(first, first + SERVICES_PER_REQUEST);
-    const query = joinQueries(
-      batch.map((service) =>
-        fillTemplate(promql, service, window, kubeServices?.get(describeRef(service.workload))),
-      ),
-    );
+    const query = joinQueries(batch.map((service) => queryFor(service, window)));
     const answer = await telemetry.range(query, span).catch((error: unknown) => {
       measured.problems.push(messageOf(error));
     });

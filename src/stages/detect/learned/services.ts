@@ -1,9 +1,10 @@
 import type { ServiceRef } from '../../../core/api/v1/incident.ts';
 import type { WorkloadRef } from '../../../core/api/v1/refs.ts';
 import { messageOf } from '../../../core/base/errors.ts';
-import { MINUTE, type Time } from '../../../core/base/time.ts';
+import { MINUTE, type Duration, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { locate, serviceOf } from '../../../core/config/services.ts';
+import { fillTemplate } from '../../../core/detect/query-template.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { workloadBehind } from '../../../core/kinds/definitions/service.ts';
 import { sharingPodNames } from '../../../core/kinds/generated-names.ts';
@@ -27,7 +28,8 @@ export interface Scope {
 
 export interface Listed {
   services: ServiceRef[];
-  kubeServices?: KubeServices;
+  /** The template, filled in for one of them. */
+  queryFor: (service: ServiceRef, window: Duration) => string;
   problems: string[];
   /** Neither the cluster nor the catalog has it in this scope. Never true while the cluster is unread. */
   isGone: (service: ServiceRef) => boolean;
@@ -47,21 +49,18 @@ export function someOf(names: string[]): string {
 }
 
 /** By `describeRef` of each workload, the names of the Kubernetes Services whose requests are its own. */
-export type KubeServices = Map<string, string[]>;
+type KubeServices = Map<string, string[]>;
 
-async function readKubeServices(
-  cluster: ClusterReader,
-  namespaces: string[] | undefined,
-): Promise<KubeServices> {
-  const reads = new Reads(cluster, namespaces);
-  const [services, workloads] = [await reads.list('Service'), await reads.workloads()];
-  const found: KubeServices = new Map(workloads.map(({ ref }) => [describeRef(ref), []]));
-  for (const service of services) {
-    const near = workloads.filter(({ ref }) => ref.namespace === service.metadata.namespace);
-    const workload = workloadBehind(service, near);
-    if (workload) found.get(describeRef(workload.ref))?.push(service.metadata.name);
-  }
-  return found;
+const NO_WORKLOADS = 'The workloads could not be listed, so new ones are missed';
+const NO_SERVICES = 'The Kubernetes Services could not be listed, so some may be missed';
+
+type Problems = Promise<string[]>;
+
+function problemsIn(listing: Promise<void>, failure: string): Problems {
+  return listing.then(
+    () => [],
+    (error: unknown) => [`${failure}: ${messageOf(error)}`],
+  );
 }
 
 /** Where the catalog alone says that services run. */
@@ -78,44 +77,41 @@ function declared({ config, namespaces }: Scope): WorkloadRef[] {
 /** The watched workloads and the catalog's services. All the sources share one listing a minute. */
 export function serviceLister(cluster: ClusterReader, clock: Clock): ListServices {
   let known: WorkloadRef[] = [];
-  let listing:
-    { of: string; at: Time; failure: Promise<string[]>; fronts?: Promise<string[]> } | undefined;
   let kubeServices: KubeServices | undefined;
+  let listing: { of: string; at: Time; workloads: Problems; kubeServices?: Problems } | undefined;
 
-  async function refresh(namespaces: string[]): Promise<string[]> {
-    try {
-      const found: WorkloadRef[] = [];
-      for (const namespace of namespaces)
-        for (const kind of WORKLOAD_KINDS)
-          for (const { metadata } of await cluster.list(kind, namespace))
-            found.push({ kind, namespace: metadata.namespace, name: metadata.name });
-      known = found;
-      return [];
-    } catch (error) {
-      return [`The workloads could not be listed, so new ones are missed: ${messageOf(error)}`];
-    }
+  async function listWorkloads(namespaces: string[]): Promise<void> {
+    const found: WorkloadRef[] = [];
+    for (const namespace of namespaces)
+      for (const kind of WORKLOAD_KINDS)
+        for (const { metadata } of await cluster.list(kind, namespace))
+          found.push({ kind, namespace: metadata.namespace, name: metadata.name });
+    known = found;
   }
 
-  async function refreshFronts(namespaces: string[] | undefined): Promise<string[]> {
-    try {
-      kubeServices = await readKubeServices(cluster, namespaces);
-      return [];
-    } catch (error) {
-      return [
-        `The Kubernetes Services could not be listed, so some may be missed: ${messageOf(error)}`,
-      ];
+  async function listKubeServices(namespaces: string[] | undefined): Promise<void> {
+    const reads = new Reads(cluster, namespaces);
+    const [services, workloads] = [await reads.list('Service'), await reads.workloads()];
+    const found: KubeServices = new Map(workloads.map(({ ref }) => [describeRef(ref), []]));
+    for (const service of services) {
+      const near = workloads.filter(({ ref }) => ref.namespace === service.metadata.namespace);
+      const workload = workloadBehind(service, near);
+      if (workload) found.get(describeRef(workload.ref))?.push(service.metadata.name);
     }
+    kubeServices = found;
   }
 
   return async (scope, promql = '') => {
     const { config, namespaces = [''], services: wanted } = scope;
-    if (listing?.of !== namespaces.join() || clock.now() >= listing.at + REFRESH)
-      listing = { of: namespaces.join(), at: clock.now(), failure: refresh(namespaces) };
-    const fronts = promql.includes('{{kubeServices}}')
-      ? (listing.fronts ??= refreshFronts(scope.namespaces))
+    if (listing?.of !== namespaces.join() || clock.now() >= listing.at + REFRESH) {
+      const workloads = problemsIn(listWorkloads(namespaces), NO_WORKLOADS);
+      listing = { of: namespaces.join(), at: clock.now(), workloads };
+    }
+    const ofKubeServices = promql.includes('{{kubeServices}}')
+      ? (listing.kubeServices ??= problemsIn(listKubeServices(scope.namespaces), NO_SERVICES))
       : [];
-    const failure = await listing.failure;
-    const problems = [...failure, ...(await fronts)];
+    const failure = await listing.workloads;
+    const problems = [...failure, ...(await ofKubeServices)];
 
     const running = known.map((workload) => serviceOf(config, workload));
     const names = new Set(running.map(({ name }) => name));
@@ -137,7 +133,9 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
     const services = all.filter((service) => !mixed.includes(service)).slice(0, MAX_SERVICES);
     const isGone = (service: ServiceRef): boolean =>
       failure.length === 0 && !all.some((other) => keyOf(other) === keyOf(service));
-    return { services, kubeServices, problems, isGone };
+    const queryFor: Listed['queryFor'] = (service, window) =>
+      fillTemplate(promql, service, window, kubeServices?.get(describeRef(service.workload)));
+    return { services, queryFor, problems, isGone };
   };
 }
 

@@ -29,14 +29,7 @@ import {
   type Measured,
 } from './measure.ts';
 import { RaisedSignals } from './raised.ts';
-import {
-  keyOf,
-  runsIn,
-  someOf,
-  type KubeServices,
-  type LearnedPorts,
-  type Scope,
-} from './services.ts';
+import { keyOf, runsIn, someOf, type LearnedPorts, type Listed, type Scope } from './services.ts';
 
 /** A long window is costly to query and slow to change, so it is read this many times in its length. */
 const READS_PER_WINDOW = 60;
@@ -53,55 +46,37 @@ export function sloSources(ports: LearnedPorts): SourceKind {
         name: `slo/${slo.name}`,
         settings: [slo, namespaces, config.services],
         start: (saved) =>
-          new SloSource(ports, slo, { config, namespaces, services: slo.services }, saved),
+          watchSlo(ports, slo, { config, namespaces, services: slo.services }, saved),
       }));
 }
 
-class SloSource implements Source {
-  readonly #ports: LearnedPorts;
-  readonly #slo: Slo;
-  readonly #scope: Scope;
-  readonly #promql: string;
-  readonly #ledger: RaisedSignals;
-  readonly #long = new Map<Duration, Measured & { at: Time; of: string }>();
-  readonly #doubtedAt = new Map<string, Time>();
-  #kubeServices: KubeServices | undefined;
+function watchSlo(ports: LearnedPorts, slo: Slo, scope: Scope, saved: unknown): Source {
+  const { clock, telemetry, store, listServices } = ports;
+  const { preset, errors = '', total = '' } = slo;
+  const promql = errorRatio(preset ? requestRates(preset) : { errors, total });
+  const raised = new RaisedSignals(Array.isArray(saved) ? (saved as Signal[]) : []);
+  const longWindows = new Map<Duration, Measured & { at: Time; of: string }>();
+  const doubtedAt = new Map<string, Time>();
 
-  constructor(ports: LearnedPorts, slo: Slo, scope: Scope, saved: unknown) {
-    const { preset, errors = '', total = '' } = slo;
-    [this.#ports, this.#slo, this.#scope] = [ports, slo, scope];
-    this.#promql = errorRatio(preset ? requestRates(preset) : { errors, total });
-    this.#ledger = new RaisedSignals(Array.isArray(saved) ? (saved as Signal[]) : []);
-  }
-
-  async look(shown: Signal[]): Promise<Look> {
-    const { clock, telemetry, listServices } = this.#ports;
-    const [ledger, dismissed] = [this.#ledger, this.#ledger.dismissed()];
-    ledger.follow(shown);
+  async function look(shown: Signal[]): Promise<Look> {
+    const dismissed = raised.dismissed();
+    raised.follow(shown);
     const at = presentAt(clock.now());
-    const { services, kubeServices, problems, isGone } = await listServices(
-      this.#scope,
-      this.#promql,
-    );
-    this.#kubeServices = kubeServices;
-    ledger.endGone(isGone, at);
+    const listed = await listServices(scope, promql);
+    const { services, problems, isGone } = listed;
+    raised.endGone(isGone, at);
     const times = Array.from({ length: RECENT_WINDOWS }, (_, back) => at - back * RECENT).reverse();
     // These times are whole minutes, but seldom multiples of their spacing, to which a server may move them.
     const span = { from: Math.min(...times), to: at, step: STEP };
-    const short = await measure(
-      telemetry,
-      { promql: this.#promql, window: RECENT, kubeServices },
-      services,
-      span,
-    );
-    if (short.series.size > 0) problems.push(...(await this.#readLongWindows(services, at)));
-    const alerting = await this.#alertingServices();
+    const short = await measure(telemetry, listed, RECENT, span);
+    if (short.series.size > 0) problems.push(...(await readLongWindows(listed, at)));
+    const alerting = await alertingServices();
 
     const absent: ServiceRef[] = [];
     for (const service of services) {
       const read = short.series.get(keyOf(service));
       if (!read) continue;
-      const long = [...this.#long].map(
+      const long = [...longWindows].map(
         ([window, { series }]) => [window, series.get(keyOf(service))] as const,
       );
       const ratios = {
@@ -112,42 +87,37 @@ class SloSource implements Source {
       if (silent) absent.push(service);
       const stale =
         silent || [read, ...long.map(([, series]) => series)].some((each) => !each || each.partial);
-      const burn = findBurn(this.#slo, ratios);
-      if (burn) this.#raise(service, burn, this.#doubts(service, stale, alerting, at), at);
-      else if (!read.partial && hasRecovered(this.#slo, ratios))
-        ledger.end(this.#fingerprint(service), at);
+      const burn = findBurn(slo, ratios);
+      if (burn) raise(service, burn, doubtsAbout(service, stale, alerting, at), at);
+      else if (!read.partial && hasRecovered(slo, ratios)) raised.end(fingerprintOf(service), at);
     }
-    for (const fingerprint of this.#doubtedAt.keys())
-      if (!ledger.get(fingerprint)) this.#doubtedAt.delete(fingerprint);
+    for (const fingerprint of doubtedAt.keys())
+      if (!raised.get(fingerprint)) doubtedAt.delete(fingerprint);
 
-    const seen = coverage(at, services, absent, this.#slo.services !== undefined);
+    const seen = coverage(at, services, absent, slo.services !== undefined);
     return {
-      signals: ledger.take(),
+      signals: raised.take(),
       cursor: short.series.size > 0 ? seen.cursor : undefined,
       error: errorOf([...short.problems, ...problems, ...seen.problems]),
-      save: same(dismissed, ledger.dismissed()) ? undefined : ledger.dismissed(),
+      save: same(dismissed, raised.dismissed()) ? undefined : raised.dismissed(),
       next: nextLook(clock.now()),
     };
   }
 
-  async #readLongWindows(services: ServiceRef[], at: Time): Promise<string[]> {
-    const of = services.map(keyOf).join();
+  async function readLongWindows(listed: Listed, at: Time): Promise<string[]> {
+    const of = listed.services.map(keyOf).join();
     for (const window of LONG_WINDOWS) {
-      const last = this.#long.get(window);
+      const last = longWindows.get(window);
       const holds = last?.of === of && last.problems.length === 0;
       if (holds && at < last.at + window / READS_PER_WINDOW) continue;
-      const [query, span] = [
-        { promql: this.#promql, window, kubeServices: this.#kubeServices },
-        { from: at, to: at, step: MINUTE },
-      ];
-      const measured = await measure(this.#ports.telemetry, query, services, span);
-      this.#long.set(window, { ...measured, at, of });
+      const measured = await measure(telemetry, listed, window, { from: at, to: at, step: MINUTE });
+      longWindows.set(window, { ...measured, at, of });
     }
-    return [...this.#long.values()].flatMap(({ problems }) => problems);
+    return [...longWindows.values()].flatMap(({ problems }) => problems);
   }
 
-  async #alertingServices(): Promise<Set<string | undefined>> {
-    const incidents = await this.#ports.store.latest.openIncidents();
+  async function alertingServices(): Promise<Set<string | undefined>> {
+    const incidents = await store.latest.openIncidents();
     return new Set(
       incidents.flatMap((incident) =>
         firing(incident)
@@ -157,11 +127,16 @@ class SloSource implements Source {
     );
   }
 
-  #doubts(service: ServiceRef, stale: boolean, alerting: Set<unknown>, at: Time): string[] {
-    const dependencies = dependenciesOf(edgesOf(this.#scope.config), service.name)
+  function doubtsAbout(
+    service: ServiceRef,
+    stale: boolean,
+    alerting: Set<unknown>,
+    at: Time,
+  ): string[] {
+    const dependencies = dependenciesOf(edgesOf(scope.config), service.name)
       .map((reached) => reached.service)
       .filter((name) => alerting.has(name));
-    const exclusion = this.#slo.exclusions.find((window) => frozenUntil(window, at) !== undefined);
+    const exclusion = slo.exclusions.find((window) => frozenUntil(window, at) !== undefined);
     return [
       ...(stale ? ['stale data'] : []),
       ...(dependencies.length > 0 ? [`sick dependency ${someOf(dependencies)}`] : []),
@@ -169,28 +144,28 @@ class SloSource implements Source {
     ];
   }
 
-  #fingerprint(service: ServiceRef): string {
-    return digest(['slo', this.#slo.name, keyOf(service)]);
+  function fingerprintOf(service: ServiceRef): string {
+    return digest(['slo', slo.name, keyOf(service)]);
   }
 
   /** A repeat adds no record, so a burn that has grown more severe or surer begins anew. */
-  #raise(service: ServiceRef, burn: Burn, doubts: string[], at: Time): void {
-    const fingerprint = this.#fingerprint(service);
-    if (doubts.length > 0) this.#doubtedAt.set(fingerprint, at);
-    const known = this.#ledger.get(fingerprint);
+  function raise(service: ServiceRef, burn: Burn, doubts: string[], at: Time): void {
+    const fingerprint = fingerprintOf(service);
+    if (doubts.length > 0) doubtedAt.set(fingerprint, at);
+    const known = raised.get(fingerprint);
     if (known) {
       const { signal, status } = known;
       const worse = burn.severity === 'critical' && signal.severity !== 'critical';
       const surer =
         signal.facts?.doubts !== undefined &&
         signal.severity === burn.severity &&
-        at >= (this.#doubtedAt.get(fingerprint) ?? signal.startedAt) + DOUBTS_LINGER;
+        at >= (doubtedAt.get(fingerprint) ?? signal.startedAt) + DOUBTS_LINGER;
       const lapsed = status === 'dismissed' && at >= signal.startedAt + DISMISSAL;
       if (!worse && !surer && !lapsed) return;
     }
-    const { name, objective } = this.#slo;
-    const [window, budget] = [formatDuration(burn.window), budgetOf(this.#slo)];
-    this.#ledger.raise({
+    const { name, objective } = slo;
+    const [window, budget] = [formatDuration(burn.window), budgetOf(slo)];
+    raised.raise({
       source: `slo/${name}`,
       fingerprint,
       name: 'SloBurn',
@@ -212,4 +187,6 @@ class SloSource implements Source {
       startedAt: at,
     });
   }
+
+  return { look };
 }
