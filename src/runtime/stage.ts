@@ -75,19 +75,17 @@ export class Manager {
   }
 
   readonly notify: Notify = (name, ...[change]) => {
-    for (const { controller, wakeOn } of this.listeners(name)) {
-      const keysFor = wakeOn[name] as true | ((change: unknown) => Key[]);
-      for (const key of keysFor === true ? [''] : keysFor(change)) this.#enqueue(controller, key);
+    for (const [controller, { wakeOn }] of this.#subscriptions) {
+      const keysFor = wakeOn[name] as true | ((change: unknown) => Key[]) | undefined;
+      const keys = keysFor === true ? [''] : (keysFor?.(change) ?? []);
+      for (const key of keys) this.wake(controller, key);
     }
   };
 
   readonly wake = (controller: Controller, key: Key = ''): void => {
-    const subscription = this.#subscriptions.get(controller);
-    if (subscription) this.#enqueue(subscription.controller, key);
+    const wrapped = this.#subscriptions.get(controller)?.controller;
+    if (!wrapped) return;
+    if (typeof key === 'string') this.#queue.add(wrapped, key);
+    else this.#queue.add(wrapped, key.key, key.severity);
   };
-
-  #enqueue(controller: Controller, key: Key): void {
-    if (typeof key === 'string') this.#queue.add(controller, key);
-    else this.#queue.add(controller, key.key, key.severity);
-  }
 }

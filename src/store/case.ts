@@ -13,7 +13,7 @@ import type { Case, FileChange } from '../core/govern/decision.ts';
 import { draftProposal } from '../core/govern/draft.ts';
 import { otherDrafter } from '../core/govern/drafter.ts';
 import { MAX_PROPOSAL_LENGTH } from '../core/govern/fix.ts';
-import { attemptOf, type Attempt, type Incident } from '../core/incident/fold.ts';
+import { ownerOfProposal, type Attempt, type Incident } from '../core/incident/fold.ts';
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
 import { recentlyProposed } from './find.ts';
@@ -153,9 +153,7 @@ export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): P
     const nextRules = await writtenRules(base.git, base.commit, changes);
     return { ...common, ...(await unreviewedAt(base)), nextRules, past };
   }
-  const place = parseProposalPath(added.path);
-  const incident = incidents.find(({ path }) => path === place?.incidentPath);
-  const attempt = attemptOf(incident, place?.attempt ?? 0);
+  const { incident, attempt } = ownerOfProposal(incidents, added.path);
   const { choice, hypotheses: [cause] = [] } = attempt?.diagnosis ?? {};
   const environment = incident?.opening.environment ?? '';
   const granted = choice && cause && { environment, service: cause.service, action: choice.action };

@@ -15,11 +15,8 @@ async function* pathsBelow(
   folder: string,
   depth: number,
 ): AsyncGenerator<string> {
-  const names = (await snapshot.list(folder))
-    .map(({ name }) => name)
-    .sort()
-    .reverse();
-  for (const name of names) {
+  const names = (await snapshot.list(folder)).map(({ name }) => name);
+  for (const name of names.sort().reverse()) {
     if (depth === 0) yield `${folder}/${name}`;
     else if (/^\d+$/.test(name)) yield* pathsBelow(snapshot, `${folder}/${name}`, depth - 1);
   }
@@ -54,16 +51,9 @@ export async function findOpenIncident(
   const own = open.filter(
     ({ id, opening }) => id === name || (opening.service ?? opening.about)?.name === name,
   );
-  const found =
-    own.length > 0
-      ? own
-      : open.filter(
-          (incident) =>
-            isCalled(incident, name) ||
-            [causeOf(incident), ...servicesOf(incident.signals)].some(
-              (service) => service?.name === name,
-            ),
-        );
+  const touches = (incident: Incident): boolean =>
+    [causeOf(incident), ...servicesOf(incident.signals)].some((service) => service?.name === name);
+  const found = own.length > 0 ? own : open.filter((each) => isCalled(each, name) || touches(each));
   // One that only waits to be looked at gives way to one that is still firing.
   const live = found.filter(({ recovery }) => !recovery);
   const matches = live.length > 0 ? live : found;

@@ -71,6 +71,20 @@ function between(from: Time | undefined, to: Time | undefined): Duration | undef
   return from === undefined || to === undefined ? undefined : to - from;
 }
 
+function timeToPropose(incident: Incident): Duration | undefined {
+  const first = incident.attempts.find(({ diagnosis }) => diagnosis?.choice);
+  return between(beganAt(incident), first?.diagnosis?.at);
+}
+
+function timeToApprove({ execution }: Attempt): Duration | undefined {
+  if (!execution?.approvers.length) return undefined;
+  return between(execution.proposal.proposedAt, execution.consent.merge?.at);
+}
+
+function timeToRecover(incident: Incident): Duration | undefined {
+  return between(beganAt(incident), incident.resolution && recoveredAt(incident));
+}
+
 /** Whether each attempt worked is the track record's word, so a symptom that returned counts against it here too. */
 function attemptsIn(incidents: Incident[], now: Time): Tried[] {
   const proposals = incidents.flatMap(({ attempts }) =>
@@ -201,26 +215,9 @@ export function reportOn(
       open: incidents.filter(({ resolution }) => !resolution).length,
     },
     times: {
-      propose: spreadOf(
-        incidents.map((incident) =>
-          between(
-            beganAt(incident),
-            incident.attempts.find(({ diagnosis }) => diagnosis?.choice)?.diagnosis?.at,
-          ),
-        ),
-      ),
-      approve: spreadOf(
-        attempts.map(({ execution }) =>
-          execution?.approvers.length
-            ? between(execution.proposal.proposedAt, execution.consent.merge?.at)
-            : undefined,
-        ),
-      ),
-      recover: spreadOf(
-        incidents.map((incident) =>
-          between(beganAt(incident), incident.resolution && recoveredAt(incident)),
-        ),
-      ),
+      propose: spreadOf(incidents.map(timeToPropose)),
+      approve: spreadOf(attempts.map(timeToApprove)),
+      recover: spreadOf(incidents.map(timeToRecover)),
     },
     actions: groups(attempts, ({ diagnosis }) => diagnosis?.choice?.action).map(
       ([action, own]) => ({

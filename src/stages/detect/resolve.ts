@@ -102,12 +102,8 @@ export function resolveIncidents({ environment, store, sources, clock }: StageCo
       };
     if (seen.attempts.some(isInFlight)) return DONE;
 
-    const tools = openToolbox(sources, config, {
-      environment,
-      snapshot: latest.snapshot,
-      incidents: [seen],
-    });
-    const changed = await changesDuring(tools, seen);
+    const scope = { environment, snapshot: latest.snapshot, incidents: [seen] };
+    const changed = await changesDuring(openToolbox(sources, config, scope), seen);
     await store.write(severityOfWork(seen), async (tip) => {
       const incident = await tip.incident(path);
       if (!incident || incident.attempts.some(isInFlight) || closesAt(incident, config) !== due)

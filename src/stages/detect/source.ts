@@ -99,12 +99,8 @@ export function runSources(context: StageContext, kinds: SourceKind[]): Controll
       if (!name.startsWith(WEBHOOK)) wake(name);
     if (kinds.length === 0 || !leads()) return DONE;
     const now = clock.now();
-    const { signals, later } = leftUnwatched(
-      await store.latest.openIncidents(),
-      config,
-      plans,
-      now,
-    );
+    const open = await store.latest.openIncidents();
+    const { signals, later } = leftUnwatched(open, config, plans, now);
     await report(signals, now, true);
     // A source's last reports may still be on their way to git.
     const changed = (followed ?? config) !== config;

@@ -88,10 +88,8 @@ export function reviewRules(
   async function vouchesFor(snapshot: Snapshot): Promise<boolean> {
     const known = await lastKnown(snapshot);
     if (!known) return true;
-    const [own, recorded] = [
-      await rulesInForce(git, snapshot.commit, known),
-      await snapshot.rules(),
-    ];
+    const own = await rulesInForce(git, snapshot.commit, known);
+    const recorded = await snapshot.rules();
     if (!own.ok || !recorded.ok) return !recorded.ok;
     const agree = own === recorded || sameRules(own.config, recorded.config);
     return agree && (!own.waiting || covers(known, snapshot));
@@ -143,11 +141,8 @@ export function reviewRules(
       throw new UserError(
         `${RULES_REVIEWS} keeps saying that rules were reviewed which this process saw skip review. Nothing new starts while it does. Change the rules by a pull request.`,
       );
-    const skipped = [
-      ...own.skipped,
-      `${RULES_REVIEWS} was changed to allow more than was reviewed`,
-    ];
-    const written = await record({ ...own, skipped }, snapshot);
+    const reason = `${RULES_REVIEWS} was changed to allow more than was reviewed`;
+    const written = await record({ ...own, skipped: [...own.skipped, reason] }, snapshot);
     if (written) corrected = { commit: own.commit, at: clock.now() };
     return written;
   }

@@ -67,9 +67,8 @@ async function companions(move: Move, changes: FileChange[], lost: string[]): Pr
   const incidents = new Set(lost.flatMap((path) => incidentPathOf(path) ?? []));
   const paths: string[] = [];
   for (const { id, attempts } of await move.old.readableIncidents(incidents)) {
-    for (const attempt of attempts.filter(
-      ({ execution, path }) => execution && folders.has(path),
-    )) {
+    for (const attempt of attempts) {
+      if (!attempt.execution || !folders.has(attempt.path)) continue;
       paths.push(`${CLAIMS}/${id}.${attempt.number}`);
       if (await isProposalLost(move, attempt)) paths.push(recordPath(attempt, 'proposal'));
     }

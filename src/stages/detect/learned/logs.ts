@@ -1,6 +1,7 @@
 import type { Signal } from '../../../core/api/v1/incident.ts';
 import { messageOf } from '../../../core/base/errors.ts';
 import { digest, isObject } from '../../../core/base/json.ts';
+import { someOf } from '../../../core/base/text.ts';
 import {
   DAY,
   formatTime,
@@ -25,7 +26,7 @@ import { ownerFinder, type Owner } from './log-owner.ts';
 import { isCalm, logFingerprint, logSignal, severityOf } from './log-signal.ts';
 import { errorOf } from './measure.ts';
 import { RaisedSignals } from './raised.ts';
-import { keyOf, runsIn, someOf, type LearnedPorts, type Scope } from './services.ts';
+import { keyOf, runsIn, type LearnedPorts, type Scope } from './services.ts';
 
 const EVERY: Duration = 30 * SECOND;
 /** The cursor is saved with what was learned up to it, so a restart reads on from there. */
@@ -216,7 +217,7 @@ function watchLogs(
       formatTime(upTo),
       `lines from ${count(all.filter(({ owner }) => owner.service).length, 'service')}`,
       ...(warming > 0 ? [`${warming} warming up`] : []),
-      ...(silent.length > 0 ? [`none now from ${someOf(silent)}`] : []),
+      ...(silent.length > 0 ? [`none now from ${someOf(silent, 5)}`] : []),
     ].join(', ');
   }
 

@@ -1,9 +1,10 @@
 import type { ServiceRef } from '../../../core/api/v1/incident.ts';
 import { messageOf } from '../../../core/base/errors.ts';
+import { someOf } from '../../../core/base/text.ts';
 import { formatTime, MINUTE, SECOND, type Duration, type Time } from '../../../core/base/time.ts';
 import { joinQueries, PART_LABEL } from '../../../core/detect/query-template.ts';
 import type { Series, Telemetry } from '../../../ports/telemetry.ts';
-import { keyOf, someOf, type Listed } from './services.ts';
+import { keyOf, type Listed } from './services.ts';
 
 const SERVICES_PER_REQUEST = 20;
 export const STEP: Duration = MINUTE;
@@ -56,7 +57,7 @@ export async function measure(
   }
   if (ambiguous.length > 0)
     measured.problems.push(
-      `The query gives several series for ${someOf(ambiguous)}. Make it one, with sum() or max().`,
+      `The query gives several series for ${someOf(ambiguous, 5)}. Make it one, with sum() or max().`,
     );
   return measured;
 }
@@ -68,7 +69,10 @@ export function coverage(
   absent: ServiceRef[],
   named: boolean,
 ): { cursor: string; problems: string[] } {
-  const names = someOf(absent.map(({ name }) => name));
+  const names = someOf(
+    absent.map(({ name }) => name),
+    5,
+  );
   const lacking = absent.length > 0 ? `, no series for ${names}` : '';
   const cursor = `${formatTime(readTo)}, ${services.length - absent.length} of ${services.length} services${lacking}`;
   if (services.length === 0) return { cursor, problems: ['There is no service to measure.'] };

@@ -1,6 +1,7 @@
 import type { ServiceRef } from '../../../core/api/v1/incident.ts';
 import type { WorkloadRef } from '../../../core/api/v1/refs.ts';
 import { messageOf } from '../../../core/base/errors.ts';
+import { someOf } from '../../../core/base/text.ts';
 import { MINUTE, type Duration, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { locate, serviceOf } from '../../../core/config/services.ts';
@@ -41,11 +42,6 @@ type ListServices = (scope: Scope, promql?: string) => Promise<Listed>;
 /** Two namespaces may each have a service of one name. */
 export function keyOf({ workload: { namespace, kind, name } }: ServiceRef): string {
   return `${namespace}/${kind}/${name}`;
-}
-
-export function someOf(names: string[]): string {
-  const more = names.length > 5 ? ` and ${names.length - 5} more` : '';
-  return names.slice(0, 5).join(', ') + more;
 }
 
 /** By `describeRef` of each workload, the names of the Kubernetes Services whose requests are its own. */
@@ -121,14 +117,18 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
     const all = [...running, ...others].filter(({ name }) => wanted?.includes(name) ?? true);
 
     const missing = wanted?.filter((name) => !all.some((service) => service.name === name)) ?? [];
-    if (missing.length > 0) problems.push(`No watched workload is the service ${someOf(missing)}.`);
+    if (missing.length > 0)
+      problems.push(`No watched workload is the service ${someOf(missing, 5)}.`);
     if (all.length > MAX_SERVICES)
       problems.push(`Only ${MAX_SERVICES} of ${all.length} services are read. List "services".`);
     const twins = promql.includes('{{pods}}') ? sharingPodNames(known) : [];
     const mixed = all.filter(({ workload }) => twins.some((twin) => sameRef(twin, workload)));
     if (mixed.length > 0)
       problems.push(
-        `Kubernetes cuts the pod names of ${someOf(mixed.map(({ name }) => name))} to another's, so they are not measured.`,
+        `Kubernetes cuts the pod names of ${someOf(
+          mixed.map(({ name }) => name),
+          5,
+        )} to another's, so they are not measured.`,
       );
     const services = all.filter((service) => !mixed.includes(service)).slice(0, MAX_SERVICES);
     const isGone = (service: ServiceRef): boolean =>

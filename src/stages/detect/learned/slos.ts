@@ -1,5 +1,6 @@
 import type { ServiceRef, Signal } from '../../../core/api/v1/incident.ts';
 import { digest, same } from '../../../core/base/json.ts';
+import { someOf } from '../../../core/base/text.ts';
 import { DAY, formatDuration, MINUTE, type Duration, type Time } from '../../../core/base/time.ts';
 import { dependenciesOf, edgesOf } from '../../../core/config/graph.ts';
 import type { Slo } from '../../../core/config/telemetry-sources.ts';
@@ -29,7 +30,7 @@ import {
   type Measured,
 } from './measure.ts';
 import { RaisedSignals } from './raised.ts';
-import { keyOf, runsIn, someOf, type LearnedPorts, type Listed, type Scope } from './services.ts';
+import { keyOf, runsIn, type LearnedPorts, type Listed, type Scope } from './services.ts';
 
 /** A long window is costly to query and slow to change, so it is read this many times in its length. */
 const READS_PER_WINDOW = 60;
@@ -139,7 +140,7 @@ function watchSlo(ports: LearnedPorts, slo: Slo, scope: Scope, saved: unknown): 
     const exclusion = slo.exclusions.find((window) => frozenUntil(window, at) !== undefined);
     return [
       ...(stale ? ['stale data'] : []),
-      ...(dependencies.length > 0 ? [`sick dependency ${someOf(dependencies)}`] : []),
+      ...(dependencies.length > 0 ? [`sick dependency ${someOf(dependencies, 5)}`] : []),
       ...(exclusion ? [`exclusion window ${exclusion.name}`] : []),
     ];
   }
