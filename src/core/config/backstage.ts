@@ -3,9 +3,7 @@ import { Name, ObjectName, ServiceName } from '../base/names.ts';
 import { select, valueUnder } from '../base/select.ts';
 import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import type { DeclaredService } from './config.ts';
-import { placeOf, type Located } from './cross-checks.ts';
 import { closest, quote, suggest, type Mistake } from './mistake.ts';
-import type { YamlDocument } from './yaml.ts';
 
 export const TIER = 'pullcord/tier';
 export const WORKLOAD = 'pullcord/workload';
@@ -32,17 +30,12 @@ const WorkloadAnnotation = z
   );
 
 /** What a reference leaves out depends on the field that holds it. */
-export interface EntityRef {
-  kind?: string;
-  namespace?: string;
-  name: string;
-}
-
 const CompoundRef = z.object({
   kind: z.string().optional(),
   namespace: z.string().optional(),
   name: z.string(),
 });
+export type EntityRef = z.infer<typeof CompoundRef>;
 
 /** `[kind:][namespace/]name`, or the same as a mapping. */
 const EntityRef = z
@@ -129,14 +122,18 @@ export function isEntity(document: unknown): boolean {
   return typeof version === 'string' && /^([a-z]+\.)?backstage\.io\//.test(version);
 }
 
+function kindOf(entity: unknown): string {
+  return Entity.safeParse(entity).data?.kind ?? '';
+}
+
 export function isResource(entity: unknown): boolean {
-  return Entity.safeParse(entity).data?.kind.toLowerCase() === 'resource';
+  return kindOf(entity).toLowerCase() === 'resource';
 }
 
 /** A Resource is usually outside the cluster, so it is a service only if it has a key of Pullcord's. */
 export function isService(entity: unknown): boolean {
-  if (!isResource(entity)) return Entity.safeParse(entity).data?.kind.toLowerCase() === 'component';
-  return ownKeysOf(entity).length > 0;
+  if (isResource(entity)) return ownKeysOf(entity).length > 0;
+  return kindOf(entity).toLowerCase() === 'component';
 }
 
 function ownKeysOf(entity: unknown): Pick<Mistake, 'path'>[] {
@@ -164,7 +161,7 @@ const KINDS = ['Component', 'Resource'];
 
 /** An entity may be of any kind and hold any key, so these mistakes would pass unseen. */
 export function* checkEntity(entity: unknown, catalogKeys: string[]): Generator<Mistake> {
-  const kind = Entity.safeParse(entity).data?.kind ?? '';
+  const kind = kindOf(entity);
   const meant = closest(kind.normalize('NFKC'), KINDS);
   if (meant && meant.toLowerCase() !== kind.toLowerCase())
     yield { path: ['kind'], message: `unknown kind ${quote(kind)}`, fix: suggest(meant, KINDS) };
@@ -194,58 +191,12 @@ export function labelsOf({
     : undefined;
 }
 
-export function declaredWorkloadOf({
-  name,
-  annotations,
-}: Omit<ServiceEntity['metadata'], 'labels'>): DeclaredWorkload {
+/** The part that says which workload is a service's. It can be read whatever is wrong with the rest. */
+export const WorkloadMetadata = Metadata.omit({ labels: true });
+
+export function declaredWorkloadOf(metadata: z.infer<typeof WorkloadMetadata>): DeclaredWorkload {
+  const { name, annotations } = metadata;
+  const workload = annotations?.[WORKLOAD] ?? { name: name.toLowerCase() };
   const namespace = annotations?.[NAMESPACE];
-  return {
-    ...(annotations?.[WORKLOAD] ?? { name: name.toLowerCase() }),
-    ...(namespace && { namespace }),
-  };
-}
-
-function overlap(a: DeclaredWorkload, b: DeclaredWorkload): boolean {
-  return (['kind', 'namespace'] as const).every((key) => !a[key] || !b[key] || a[key] === b[key]);
-}
-
-const WorkloadMetadata = Metadata.omit({ labels: true });
-
-/** No two services may share a workload or, within a Backstage namespace, a name in any case. */
-export function* checkClashes(components: YamlDocument[]): Generator<Located> {
-  const names = new Map<string, YamlDocument>();
-  const owners = new Map<
-    string,
-    { source: YamlDocument; service: string; workload: DeclaredWorkload }[]
-  >();
-  const namePath = ['metadata', 'name'];
-  for (const source of components) {
-    const name = valueUnder(source.value, namePath);
-    if (typeof name !== 'string') continue;
-    const namespace = valueUnder(source.value, ['metadata', 'namespace']);
-    const key = `${typeof namespace === 'string' ? namespace : 'default'}/${name}`.toLowerCase();
-    const first = names.get(key);
-    if (first) {
-      const message = `service ${quote(name)} is already declared at ${placeOf(first, namePath)}`;
-      yield [source, { path: namePath, message, fix: 'Rename or remove one of them.' }];
-      continue;
-    }
-    names.set(key, source);
-
-    const metadata = WorkloadMetadata.safeParse(valueUnder(source.value, ['metadata'])).data;
-    if (!metadata) continue;
-    const workload = declaredWorkloadOf(metadata);
-    const rivals = owners.get(workload.name) ?? [];
-    const rival = rivals.find((other) => overlap(other.workload, workload));
-    if (rival) {
-      const path = metadata.annotations?.[WORKLOAD]
-        ? ['metadata', 'annotations', WORKLOAD]
-        : namePath;
-      const message = `workload ${quote(workload.name)} already belongs to service ${quote(rival.service)} at ${placeOf(rival.source, namePath)}`;
-      const fix = `Tell them apart with the "${WORKLOAD}" or "${NAMESPACE}" annotation.`;
-      yield [source, { path, message, fix }];
-    }
-    rivals.push({ source, service: name, workload });
-    owners.set(workload.name, rivals);
-  }
+  return namespace ? { ...workload, namespace } : workload;
 }

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { Blast } from '../api/v1/proposal.ts';
 import { METRIC_KINDS } from '../api/v1/workload.ts';
 import { duration } from '../base/fields.ts';
 import { Description, Name, ServiceName } from '../base/names.ts';
@@ -9,15 +8,6 @@ import { AuthoredSteps } from '../verbs/verbs.ts';
 import { ListedEdge, Tie } from './edges.ts';
 import { listOf } from './fields.ts';
 import { ManifestSource } from './manifests.ts';
-
-export const QUERY_PLACEHOLDERS = ['service', 'namespace', 'workload'] as const;
-
-export const TEMPLATE_PLACEHOLDERS = [
-  ...QUERY_PLACEHOLDERS,
-  'pods',
-  'kubeServices',
-  'window',
-] as const;
 
 export const Query = z.strictObject({
   name: Name.describe('Actions and signs refer to it by this name.'),
@@ -46,9 +36,11 @@ const Threshold = {
   below: z.number().optional().describe('The query must be below this.'),
 };
 
-/** The signs that one tool can show by itself. */
+/** The signs that one tool can show by itself. A threshold is listed beside the query that takes it. */
 const toolSigns = Object.fromEntries(
-  TOOLS.flatMap(({ signs = [] }) => signs).map(({ name, value }) => [name, value.optional()]),
+  TOOLS.flatMap(({ signs = [] }) => signs).flatMap(({ name, value }) =>
+    Object.entries<z.ZodType>({ [name]: value.optional(), ...(name === 'query' && Threshold) }),
+  ),
 ) as { [S in ToolSign as S['name']]: z.ZodOptional<S['value']> };
 
 export const Sign = z
@@ -144,7 +136,9 @@ export const Action = z.strictObject({
   target: ServiceName.optional().describe(
     'The one service that it is for. Such an action is preferred to a general one.',
   ),
-  blast: Blast.describe('How much harm it could do, which decides the approvals that it needs.'),
+  blast: z
+    .enum(['low', 'medium', 'high'])
+    .describe('How much harm it could do, which decides the approvals that it needs.'),
   parameters: z
     .record(Name, Parameter)
     .default({})

@@ -1,6 +1,8 @@
-import { Blast } from '../api/v1/proposal.ts';
 import { isObject } from '../base/json.ts';
 import { select, valueUnder, type Keys } from '../base/select.ts';
+import { declaredWorkloadOf, NAMESPACE, WORKLOAD, WorkloadMetadata } from './backstage.ts';
+import { Action } from './catalog.ts';
+import type { DeclaredService } from './config.ts';
 import { policyName, type FileRole } from './files.ts';
 import { list, quote, suggest, type Mistake } from './mistake.ts';
 import { SIGNS } from './rules.ts';
@@ -21,7 +23,7 @@ interface ConfigFiles {
   mayHide(role: FileRole, name: string): boolean;
 }
 
-export type Located = [source: YamlDocument, mistake: Mistake];
+type Located = Mistake & { source: YamlDocument };
 
 /** A pattern that ends in `~` finds the keys of a mapping, not its values. */
 type Place = [role: ConfigDocument['role'], pattern: string];
@@ -89,13 +91,14 @@ const SERVICES_USED: Place[] = [
   ['catalog', 'manifests.*.service'],
 ];
 
-export function* checkReferences(files: ConfigFiles): Generator<Located> {
+export function* checkAcrossFiles(files: ConfigFiles): Generator<Located> {
   for (const names of DECLARED_NAMES) yield* checkNames(files, names);
   yield* checkPolicyFiles(files);
   yield* checkTiers(files);
   yield* checkServices(files);
   yield* checkAutoMerge(files);
   yield* checkManifests(files);
+  yield* checkClashes(files.documents);
 }
 
 interface Mention {
@@ -104,7 +107,7 @@ interface Mention {
   name: string;
 }
 
-function find({ documents }: ConfigFiles, ...places: Place[]): Mention[] {
+function find({ documents }: Pick<ConfigFiles, 'documents'>, ...places: Place[]): Mention[] {
   return places.flatMap(([role, pattern]) =>
     documents
       .filter((document) => document.role === role)
@@ -117,31 +120,40 @@ function find({ documents }: ConfigFiles, ...places: Place[]): Mention[] {
   );
 }
 
-export function placeOf(source: YamlDocument, path: Keys): string {
+function placeOf({ source, path }: Mention): string {
   return `${source.file}:${source.lineOf(path)}`;
 }
 
-function* checkNames(
-  files: ConfigFiles,
-  { noun, declared, used }: DeclaredName,
-): Generator<Located> {
+function unknown(noun: string, { source, path, name }: Mention, fix: string): Located {
+  return { source, path, message: `unknown ${noun} ${quote(name)}`, fix };
+}
+
+/** Yields a mistake for each name that is declared again, and returns the first of each by its key. */
+function* declaredOnce(
+  noun: string,
+  mentions: Mention[],
+  keyOf = ({ name }: Mention): string => name,
+): Generator<Located, Map<string, Mention>> {
   const known = new Map<string, Mention>();
-  for (const mention of find(files, declared)) {
-    const { source, path, name } = mention;
-    const first = known.get(name);
+  for (const mention of mentions) {
+    const first = known.get(keyOf(mention));
     if (first) {
-      const message = `${noun} ${quote(name)} is already declared at ${placeOf(first.source, first.path)}`;
-      yield [source, { path, message, fix: 'Rename or remove one of them.' }];
+      const message = `${noun} ${quote(mention.name)} is already declared at ${placeOf(first)}`;
+      yield { ...mention, message, fix: 'Rename or remove one of them.' };
     } else {
-      known.set(name, mention);
+      known.set(keyOf(mention), mention);
     }
   }
-  const [role] = declared;
+  return known;
+}
+
+function* checkNames(files: ConfigFiles, names: DeclaredName): Generator<Located> {
+  const known = yield* declaredOnce(names.noun, find(files, names.declared));
+  const [role] = names.declared;
   const declare = `Declare it in ${role === 'catalog' ? 'catalogs/' : 'pullcord.yaml'}`;
-  for (const { source, path, name } of find(files, ...used)) {
-    if (known.has(name) || files.mayHide(role, name)) continue;
-    const fix = suggest(name, [...known.keys()], declare);
-    yield [source, { path, message: `unknown ${noun} ${quote(name)}`, fix }];
+  for (const use of find(files, ...names.used)) {
+    if (known.has(use.name) || files.mayHide(role, use.name)) continue;
+    yield unknown(names.noun, use, suggest(use.name, [...known.keys()], declare));
   }
 }
 
@@ -161,8 +173,7 @@ function* checkPolicyFiles(files: ConfigFiles): Generator<Located> {
   for (const { source, path, name } of used) {
     if (known.includes(name) || files.mayHide('policy', name)) continue;
     const create = name === 'kill-switch' ? 'Add a policy' : `Create policies/${name}.yaml`;
-    const message = `unknown policy ${quote(name)}`;
-    yield [source, { path, message, fix: suggest(name, known, create) }];
+    yield unknown('policy', { source, path, name }, suggest(name, known, create));
   }
   for (const { source, path, name } of used) {
     const environment = String(path.at(-2));
@@ -171,7 +182,7 @@ function* checkPolicyFiles(files: ConfigFiles): Generator<Located> {
     const message = `${environment} uses the policy ${quote(name)}, so policies/${meant}.yaml does nothing`;
     const rename = meant === environment ? '' : ' and name the file in the same case';
     const fix = `Write "policy: ${environment}"${rename}, or remove that file.`;
-    yield [source, { path, message, fix }];
+    yield { source, path, message, fix };
   }
 }
 
@@ -188,7 +199,7 @@ function* checkTiers(files: ConfigFiles): Generator<Located> {
     if (!lacking[0]) continue;
     const message = `tier ${quote(name)} is not covered by ${list(lacking.map(({ file }) => file))}`;
     const fix = suggest(name, Object.keys(lacking[0].tiers), 'Give it a floor under "tiers" there');
-    yield [source, { path, message, fix }];
+    yield { source, path, message, fix };
   }
 }
 
@@ -200,17 +211,15 @@ function* checkServices(files: ConfigFiles): Generator<Located> {
   const declared = find(files, ['component', 'metadata.name']).map(({ name }) => name);
   const isKnown = (name: string): boolean =>
     declared.some((known) => `${name}.`.startsWith(`${known}.`)) || files.mayHide('catalog', name);
-  for (const { source, path, name } of find(files, ['policy', 'approvers.*.services.*'])) {
-    if (isKnown(name)) continue;
-    const fix = suggest(name, declared, 'Declare it as a Component in catalogs/');
-    yield [source, { path, message: `unknown service ${quote(name)}`, fix }];
-  }
+  const declare = 'Declare it as a Component in catalogs/';
+  for (const use of find(files, ['policy', 'approvers.*.services.*']))
+    if (!isKnown(use.name)) yield unknown('service', use, suggest(use.name, declared, declare));
   for (const { source, path, name } of find(files, ...SERVICES_USED)) {
     const meant = declared.find((known) => known.toLowerCase() === name.toLowerCase());
     const isAll = name === 'all' && path[0] === 'live';
     if (isKnown(name) || (meant === undefined && !isAll)) continue;
     const fix = meant ? suggest(name, [meant]) : 'Write "all" with no list around it.';
-    yield [source, { path, message: `unknown service ${quote(name)}`, fix }];
+    yield unknown('service', { source, path, name }, fix);
   }
 }
 
@@ -222,10 +231,10 @@ function* checkAutoMerge(files: ConfigFiles): Generator<Located> {
     ]),
   );
   for (const { source, path, name } of find(files, ['policy', 'autoMerge.*.action'])) {
-    const blast = Blast.safeParse(blasts.get(name)).data;
+    const blast = Action.shape.blast.safeParse(blasts.get(name)).data;
     if (blast === undefined || blast === 'low') continue;
     const message = `${quote(name)} is ${blast}-blast, and only a low-blast action may merge by itself`;
-    yield [source, { path, message, fix: 'Remove it from "autoMerge".' }];
+    yield { source, path, message, fix: 'Remove it from "autoMerge".' };
   }
 }
 
@@ -240,12 +249,43 @@ function* checkManifests(files: ConfigFiles): Generator<Located> {
     const first = known.get(key);
     if (environment === undefined && environments.length > 1) {
       const message = `the manifests of ${quote(name)} do not say which environment they are for`;
-      yield [source, { path, message, fix: `Add "environment": one of ${list(environments)}.` }];
+      yield { source, path, message, fix: `Add "environment": one of ${list(environments)}.` };
     } else if (first) {
-      const message = `the manifests of ${quote(name)} are already given at ${placeOf(first.source, first.path)}`;
-      yield [source, { path, message, fix: 'Remove one of them.' }];
+      const message = `the manifests of ${quote(name)} are already given at ${placeOf(first)}`;
+      yield { source, path, message, fix: 'Remove one of them.' };
     } else {
       known.set(key, mention);
     }
+  }
+}
+
+function qualifiedName({ source, name }: Mention): string {
+  const namespace = valueUnder(source.value, ['metadata', 'namespace']);
+  return `${typeof namespace === 'string' ? namespace : 'default'}/${name}`.toLowerCase();
+}
+
+function overlap(a: DeclaredService['workload'], b: typeof a): boolean {
+  return (['kind', 'namespace'] as const).every((key) => !a[key] || !b[key] || a[key] === b[key]);
+}
+
+/** No two services may share a workload or, within a Backstage namespace, a name in any case. */
+export function* checkClashes(documents: ConfigDocument[]): Generator<Located> {
+  const declared = find({ documents }, ['component', 'metadata.name']);
+  const services = yield* declaredOnce('service', declared, qualifiedName);
+  const owners = new Map<string, (Mention & Pick<DeclaredService, 'workload'>)[]>();
+  for (const service of services.values()) {
+    const { source } = service;
+    const metadata = WorkloadMetadata.safeParse(valueUnder(source.value, ['metadata'])).data;
+    if (!metadata) continue;
+    const workload = declaredWorkloadOf(metadata);
+    const rivals = owners.get(workload.name) ?? [];
+    const rival = rivals.find((other) => overlap(other.workload, workload));
+    rivals.push({ ...service, workload });
+    owners.set(workload.name, rivals);
+    if (!rival) continue;
+    const keys = metadata.annotations?.[WORKLOAD] ? ['annotations', WORKLOAD] : ['name'];
+    const message = `workload ${quote(workload.name)} already belongs to service ${quote(rival.name)} at ${placeOf(rival)}`;
+    const fix = `Tell them apart with the "${WORKLOAD}" or "${NAMESPACE}" annotation.`;
+    yield { source, path: ['metadata', ...keys], message, fix };
   }
 }

@@ -5,7 +5,7 @@ import { toServices } from './backstage-relations.ts';
 import * as backstage from './backstage.ts';
 import { CatalogDocument } from './catalog.ts';
 import type { Config, LoadedConfig, Problem, ServiceCatalog } from './config.ts';
-import { checkReferences, type ConfigDocument } from './cross-checks.ts';
+import { checkAcrossFiles, checkClashes, type ConfigDocument } from './cross-checks.ts';
 import {
   byPath,
   canonical,
@@ -102,7 +102,17 @@ class Loader {
         this.readFile(file, role, text);
       }
     }
-    this.checkAcrossFiles([...present].filter((path) => roleOf(path) === 'policy'));
+
+    const { documents, broken } = this;
+    const hasEnvironments = documents.some(
+      ({ role, source }) => role === 'settings' && valueUnder(source.value, ['environments']),
+    );
+    if (!hasEnvironments) broken.push({ role: 'settings' });
+    const mayHide = (role: FileRole, name: string): boolean =>
+      broken.some((file) => file.role === role && (file.text?.includes(name) ?? true));
+    const policyFiles = [...present].filter((path) => roleOf(path) === 'policy');
+    for (const mistake of checkAcrossFiles({ documents, policyFiles, mayHide }))
+      this.problems.report(mistake.source, [mistake]);
   }
 
   loadCatalogs(files: ReadonlyMap<string, string>): void {
@@ -111,7 +121,8 @@ class Loader {
       this.currentFile = file;
       if (roleOf(file) === 'catalog') this.readFile(file, 'catalog', text);
     }
-    this.checkClashes();
+    for (const mistake of checkClashes(this.documents))
+      this.problems.report(mistake.source, [mistake]);
   }
 
   serviceCatalog(): ServiceCatalog {
@@ -194,49 +205,23 @@ class Loader {
   private readEntity(source: YamlDocument): void {
     const catalogKeys = Object.keys(CatalogDocument.shape);
     this.problems.report(source, backstage.checkEntity(source.value, catalogKeys));
-    if (backstage.isService(source.value)) {
-      const service = this.read('component', source, backstage.ServiceEntity);
-      if (service) this.entities.push(service);
-    } else if (backstage.isResource(source.value)) {
-      const resource = checkShape(source, backstage.ServiceEntity, this.problems);
-      if (resource) this.entities.push(resource);
-    } else {
+    const isService = backstage.isService(source.value);
+    if (!isService && !backstage.isResource(source.value)) {
       checkShape(source, backstage.Entity, this.problems);
+      return;
     }
+    const entity = checkShape(source, backstage.ServiceEntity, this.problems);
+    if (entity) this.entities.push(entity);
+    if (!isService) return;
+    this.problems.report(source, backstage.checkOwnKeys(source.value));
+    this.documents.push({ role: 'component', source });
   }
 
-  private read<T>(
-    role: ConfigDocument['role'],
-    source: YamlDocument,
-    schema: z.ZodType<T>,
-  ): T | undefined {
+  private read<T>(role: FileRole, source: YamlDocument, schema: z.ZodType<T>): T | undefined {
     const value = checkShape(source, schema, this.problems);
-    const mistakes =
-      role === 'component' ? backstage.checkOwnKeys(source.value) : checkRules(role, source.value);
-    this.problems.report(source, mistakes);
+    this.problems.report(source, checkRules(role, source.value));
     this.documents.push({ role, source });
     return value;
-  }
-
-  private checkAcrossFiles(policyFiles: string[]): void {
-    const { documents, broken } = this;
-    const hasEnvironments = documents.some(
-      ({ role, source }) => role === 'settings' && valueUnder(source.value, ['environments']),
-    );
-    if (!hasEnvironments) broken.push({ role: 'settings' });
-    const mayHide = (role: FileRole, name: string): boolean =>
-      broken.some((file) => file.role === role && (file.text?.includes(name) ?? true));
-    for (const [source, mistake] of checkReferences({ documents, policyFiles, mayHide }))
-      this.problems.report(source, [mistake]);
-    this.checkClashes();
-  }
-
-  private checkClashes(): void {
-    const components = this.documents.flatMap(({ role, source }) =>
-      role === 'component' ? [source] : [],
-    );
-    for (const [source, mistake] of backstage.checkClashes(components))
-      this.problems.report(source, [mistake]);
   }
 }
 

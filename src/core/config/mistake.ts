@@ -1,5 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import type { Keys } from '../base/select.ts';
+import { someOf } from '../base/text.ts';
 
 /** A problem inside one document, before its path is turned into a line. */
 export interface Mistake {
@@ -16,8 +17,7 @@ export function quote(text: string): string {
 }
 
 export function list(names: readonly string[]): string {
-  const rest = names.length - LONGEST_LIST;
-  return names.slice(0, LONGEST_LIST).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+  return someOf(names, LONGEST_LIST);
 }
 
 /** The option that `word` is probably a misspelling of. */

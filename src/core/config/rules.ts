@@ -3,7 +3,7 @@ import { select, valueUnder } from '../base/select.ts';
 import { formatDuration } from '../base/time.ts';
 import { PARAMETER } from '../verbs/fields.ts';
 import { AuthoredSteps, findVerb } from '../verbs/verbs.ts';
-import { QUERY_PLACEHOLDERS, SIGN_KINDS, Success, TEMPLATE_PLACEHOLDERS } from './catalog.ts';
+import { SIGN_KINDS, Success } from './catalog.ts';
 import type { FileRole } from './files.ts';
 import { list, quote, suggest, type Mistake } from './mistake.ts';
 import { Freeze } from './policy.ts';
@@ -15,17 +15,17 @@ type Rule = (mapping: Mapping) => Iterable<Mistake>;
 
 export const SIGNS = 'failureClasses.*.requires|supports|predicts|against|unless.*';
 
+/** The placeholders of a catalog's query, and of a template in `pullcord.yaml`. */
+const QUERY_NAMES = ['service', 'namespace', 'workload'];
+const TEMPLATE_NAMES = [...QUERY_NAMES, 'pods', 'kubeServices', 'window'];
+
 /** Rules between the keys of one mapping. They read raw YAML, so no other mistake hides them. */
 const RULES: [role: FileRole, pattern: string, ...rules: Rule[]][] = [
-  ['catalog', 'queries.*', knownPlaceholders(QUERY_PLACEHOLDERS, 'promql')],
+  ['catalog', 'queries.*', knownPlaceholders(QUERY_NAMES, 'promql')],
   ['settings', 'sources.slos.*', exactlyOne('preset', 'errors'), exactlyOne('preset', 'total')],
-  ['settings', 'sources.slos.*', knownPlaceholders(TEMPLATE_PLACEHOLDERS, 'errors', 'total')],
+  ['settings', 'sources.slos.*', knownPlaceholders(TEMPLATE_NAMES, 'errors', 'total')],
   ['settings', 'sources.slos.*.exclusions.*', oneKindOfFreeze, endsAfterItBegins],
-  [
-    'settings',
-    'sources.goldenSignals.queries.*',
-    knownPlaceholders(TEMPLATE_PLACEHOLDERS, 'promql'),
-  ],
+  ['settings', 'sources.goldenSignals.queries.*', knownPlaceholders(TEMPLATE_NAMES, 'promql')],
   ['catalog', SIGNS, exactlyOne(...SIGN_KINDS), threshold],
   ['catalog', 'actions.*', declaredParameters, usedParameters, separateEdits, measurableForecast],
   ['catalog', 'actions.*.parameters.*', defaultInRange],
@@ -60,14 +60,13 @@ function exactlyOne(...keys: string[]): Rule {
 }
 
 function onlyWith(needed: string, chosen: string, keys: string[]): Rule {
-  return (mapping) =>
-    keys
-      .filter((key) => key in mapping && chosen in mapping && !(needed in mapping))
-      .map((key) => ({
-        path: [key],
-        message: `"${key}" goes with "${needed}", not with "${chosen}"`,
-        fix: 'Remove it.',
-      }));
+  return function* (mapping) {
+    if (needed in mapping || !(chosen in mapping)) return;
+    for (const key of keys.filter((each) => each in mapping)) {
+      const message = `"${key}" goes with "${needed}", not with "${chosen}"`;
+      yield { path: [key], message, fix: 'Remove it.' };
+    }
+  };
 }
 
 function* rulesOfVerb(step: Mapping): Generator<Mistake> {
@@ -83,7 +82,7 @@ function threshold(mapping: Mapping): Iterable<Mistake> {
   return 'query' in mapping ? exactlyOne('above', 'below')(mapping) : [];
 }
 
-function knownPlaceholders(names: readonly string[], ...keys: string[]): Rule {
+function knownPlaceholders(names: string[], ...keys: string[]): Rule {
   const known = names.map((name) => `{{${name}}}`);
   return function* (mapping) {
     for (const key of keys) {
@@ -134,12 +133,9 @@ function* separateEdits(action: Mapping): Generator<Mistake> {
       .map((other) => (other.length < thing.length ? [other, thing] : [thing, other]))
       .find(([whole = [], part = []]) => whole.every((name, index) => name === part[index]));
     if (overlap) {
+      const message = `an earlier step already edits ${overlap[0]?.at(-1) ?? ''}`;
       const fix = 'Keep one of the two steps, or make them separate actions.';
-      yield {
-        path: [...path, 'verb'],
-        message: `an earlier step already edits ${overlap[0]?.at(-1) ?? ''}`,
-        fix,
-      };
+      yield { path: [...path, 'verb'], message, fix };
     }
     earlier.push(thing);
   }
@@ -152,11 +148,9 @@ function onlyOneImageKey(keys: Mapping): Iterable<Mistake> {
 function* measurableForecast(action: Mapping): Generator<Mistake> {
   const has = (...path: string[]): boolean => valueUnder(action, path) !== undefined;
   if (!has('forecast', 'change') || !has('success', 'workload') || has('success', 'query')) return;
-  yield {
-    path: ['forecast', 'change'],
-    message: 'a forecast "change" needs a success query to measure it',
-    fix: 'Remove "change", or give "success" a query in place of "workload".',
-  };
+  const message = 'a forecast "change" needs a success query to measure it';
+  const fix = 'Remove "change", or give "success" a query in place of "workload".';
+  yield { path: ['forecast', 'change'], message, fix };
 }
 
 function* defaultInRange({ min, max, default: value }: Mapping): Generator<Mistake> {
@@ -164,11 +158,8 @@ function* defaultInRange({ min, max, default: value }: Mapping): Generator<Mista
   if (min > max) {
     yield { path: ['min'], message: `min ${min} is above max ${max}`, fix: 'Swap them.' };
   } else if (typeof value === 'number' && (value < min || value > max)) {
-    yield {
-      path: ['default'],
-      message: `default ${value} is outside its range`,
-      fix: `Use a default from ${min} to ${max}, or widen the range.`,
-    };
+    const fix = `Use a default from ${min} to ${max}, or widen the range.`;
+    yield { path: ['default'], message: `default ${value} is outside its range`, fix };
   }
 }
 
@@ -177,24 +168,20 @@ function* sustainFits(success: Mapping): Generator<Mistake> {
   const sustain = Success.shape.sustain.safeParse(success.sustain).data;
   if (window === undefined || sustain === undefined || sustain <= window) return;
   const subject = 'sustain' in success ? 'sustain' : 'the default sustain of';
-  yield {
-    path: ['sustain'],
-    message: `${subject} ${formatDuration(sustain)} is longer than the window`,
-    fix: `Set "sustain" to ${formatDuration(window)} or less, or lengthen "window".`,
-  };
+  const message = `${subject} ${formatDuration(sustain)} is longer than the window`;
+  const fix = `Set "sustain" to ${formatDuration(window)} or less, or lengthen "window".`;
+  yield { path: ['sustain'], message, fix };
 }
 
 function* oneKindOfFreeze(freeze: Mapping): Generator<Mistake> {
   const given = ['from', 'to', 'cron', 'for'].filter((key) => key in freeze);
   if (['from,to', 'cron,for'].includes(given.join())) return;
-  yield {
-    path: [],
-    message:
-      given.length > 0
-        ? `a freeze cannot be set by ${given.map(quote).join(' and ')}${given.length > 1 ? '' : ' alone'}`
-        : 'the freeze does not say when it applies',
-    fix: 'Give either "from" and "to", or "cron" and "for".',
-  };
+  const keys = `${given.map(quote).join(' and ')}${given.length > 1 ? '' : ' alone'}`;
+  const message =
+    given.length > 0
+      ? `a freeze cannot be set by ${keys}`
+      : 'the freeze does not say when it applies';
+  yield { path: [], message, fix: 'Give either "from" and "to", or "cron" and "for".' };
 }
 
 function* endsAfterItBegins(freeze: Mapping): Generator<Mistake> {

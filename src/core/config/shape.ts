@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isObject } from '../base/json.ts';
 import { valueUnder, type Keys } from '../base/select.ts';
+import { capitalised } from '../base/text.ts';
 import { closest, list, quote, suggest, type Mistake } from './mistake.ts';
 import type { ProblemList } from './problem-list.ts';
 import type { YamlDocument } from './yaml.ts';
@@ -63,12 +64,8 @@ function advise(issue: z.core.$ZodRawIssue): string | undefined {
     case 'unrecognized_keys':
       return issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape).join(', ') : '';
     case 'invalid_type':
-      if (
-        issue.expected === 'string' &&
-        (typeof issue.input === 'number' || typeof issue.input === 'boolean')
-      ) {
+      if (issue.expected === 'string' && ['number', 'boolean'].includes(typeof issue.input))
         return 'put it in quotes';
-      }
       return `write ${TYPES[issue.expected] ?? issue.expected}`;
     case 'too_small':
       if (issue.origin in UNITS && issue.minimum === 1) return 'do not leave it empty';
@@ -84,13 +81,9 @@ function advise(issue: z.core.$ZodRawIssue): string | undefined {
 
 function* explain(issue: Issue, value: unknown): Generator<Mistake> {
   const { path } = issue;
-  const key = quote(path.findLast((part) => typeof part === 'string') ?? '');
-  const subject =
-    path.length === 0
-      ? 'the document'
-      : typeof path.at(-1) === 'number'
-        ? `an item of ${key}`
-        : key;
+  const key = quote(path.findLast((each) => typeof each === 'string') ?? '');
+  const item = typeof path.at(-1) === 'number' ? `an item of ${key}` : key;
+  const subject = path.length === 0 ? 'the document' : item;
   const options = optionsOf(issue);
   const advice = options ? `use one of: ${list(options)}` : issue.message;
 
@@ -98,17 +91,21 @@ function* explain(issue: Issue, value: unknown): Generator<Mistake> {
     const fix = `Remove it. The keys allowed here are: ${issue.message}.`;
     for (const unknown of issue.keys) yield unknownKey(path, unknown, fix);
   } else if (issue.code === 'invalid_key') {
-    const fix = sentence(issue.issues[0]?.message ?? 'rename it');
+    const fix = `${capitalised(issue.issues[0]?.message ?? 'rename it')}.`;
     yield { path, message: `${key} is not a valid name`, fix };
   } else if (value === undefined) {
     yield { path, message: `missing key ${key}`, fix: `Add it, and ${advice}.` };
   } else if (value === null) {
-    yield { path, message: `${subject} has no value`, fix: sentence(advice) };
+    yield { path, message: `${subject} has no value`, fix: `${capitalised(advice)}.` };
   } else if (options && typeof value === 'string') {
     const message = `unknown ${String(path.at(-1))} ${quote(value)}`;
     yield { path, message, fix: suggest(value, options) };
   } else {
-    yield { path, message: `${subject} cannot be ${describe(value)}`, fix: sentence(advice) };
+    yield {
+      path,
+      message: `${subject} cannot be ${describe(value)}`,
+      fix: `${capitalised(advice)}.`,
+    };
   }
 }
 
@@ -124,8 +121,4 @@ function describe(value: unknown): string {
   if (typeof value !== 'string') return String(value);
   // Problems end up in logs and pull requests, and an address may hold a password.
   return value.includes('@') ? 'this text' : quote(value);
-}
-
-function sentence(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 }

@@ -56,7 +56,7 @@ const SYNTAX: Partial<Record<ErrorCode, { message?: string; fix: string }>> = {
 export function parseFile(file: string, saved: string): ParsedFile {
   // Every line break that YAML allows; the parser itself would take a lone CR for text.
   const text = saved.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  const refusal = tooLarge(saved) ?? badlySaved(text);
+  const refusal = whyUnreadable(saved, text);
   if (refusal) return { sources: [], problems: [{ file, ...refusal }], whole: false };
 
   const lineCounter = new LineCounter();
@@ -70,32 +70,22 @@ export function parseFile(file: string, saved: string): ParsedFile {
     // The library's own check is quadratic, and doesn't name the key.
     uniqueKeys: false,
   });
-  const parsed: ParsedFile = { sources: [], problems: [], whole: true };
+  const problems: Problem[] = [];
   const lineAt = (offset: number): number =>
     lineCounter.linePos(Math.min(offset, text.length - 1)).line || 1;
-  const report: Report = (offset, message, fix) => {
-    parsed.problems.push({ file, line: lineAt(offset), message, fix });
-  };
+  const report: Report = (offset, message, fix) =>
+    problems.push({ file, line: lineAt(offset), message, fix });
   const budget = { characters: MAX_FILE_BYTES };
-
-  for (const document of documents) {
-    if (!isWellFormed(document, report) || !expand(document, budget, report)) {
-      parsed.whole = false;
-      continue;
-    }
-    const source = toSource(file, document, lineAt);
-    if (source.value !== null) parsed.sources.push(source);
-  }
-  return parsed;
+  const sound = documents.filter(
+    (document) => isWellFormed(document, report) && expand(document, budget, report),
+  );
+  const sources = sound
+    .map((document) => toSource(file, document, lineAt))
+    .filter(({ value }) => value !== null);
+  return { sources, problems, whole: sound.length === documents.length };
 }
 
 type Report = (offset: number, message: string, fix: string) => void;
-type FileProblem = Omit<Problem, 'file'>;
-
-function tooLarge(text: string): FileProblem | undefined {
-  if (Buffer.byteLength(text) <= MAX_FILE_BYTES) return undefined;
-  return { line: 1, message: 'the file is larger than 1 MiB', fix: 'Split it into smaller files.' };
-}
 
 /** Causes that nobody can see in an editor, and that the parser would blame on something else. */
 const UNSEEN = [
@@ -107,10 +97,13 @@ const UNSEEN = [
   },
 ];
 
-function badlySaved(text: string): FileProblem | undefined {
-  for (const { pattern, message, fix } of UNSEEN) {
+function whyUnreadable(saved: string, text: string): Omit<Problem, 'file'> | undefined {
+  const fix = 'Split it into smaller files.';
+  if (Buffer.byteLength(saved) > MAX_FILE_BYTES)
+    return { line: 1, message: 'the file is larger than 1 MiB', fix };
+  for (const { pattern, ...problem } of UNSEEN) {
     const offset = text.search(pattern);
-    if (offset >= 0) return { line: text.slice(0, offset).split('\n').length, message, fix };
+    if (offset >= 0) return { line: text.slice(0, offset).split('\n').length, ...problem };
   }
   return undefined;
 }
@@ -142,9 +135,8 @@ function expand(document: Document, budget: { characters: number }, report: Repo
   visit(document, {
     Node(_key, node, ancestors) {
       // Ancestors include the pair between a mapping and each of its values.
-      if (ancestors.length > 2 * MAX_DEPTH) {
+      if (ancestors.length > 2 * MAX_DEPTH)
         return refuse(startOf(node), 'the YAML is nested too deeply', 'Flatten it.');
-      }
       if (isAlias(node)) {
         lastAlias = startOf(node);
         const target = anchors.get(node.source);
