@@ -8,6 +8,8 @@ import { PACKAGE_ROOT } from './package.ts';
 import { withSchemas } from './schemas.ts';
 import { readConfigFiles, validate } from './validate.ts';
 
+const README = 'incidents/README.md';
+
 interface Starter {
   singleOperator: boolean;
   /** Pinned, so that switching kubectl to another cluster does not switch Pullcord. */
@@ -16,31 +18,21 @@ interface Starter {
   checksByApp?: boolean;
 }
 
-export async function starterFiles({
-  singleOperator,
-  context,
-  checksByApp,
-}: Starter): Promise<Map<string, string>> {
+export async function starterFiles(starter: Starter): Promise<Map<string, string>> {
+  const { singleOperator, context, checksByApp } = starter;
   const files = await readConfigFiles(PACKAGE_ROOT);
-  const edit = (path: string, from: string, to: string): void => {
-    files.set(
-      path,
-      (files.get(path) ?? '').replace(from, () => to),
-    );
-  };
-  files.set(
-    'incidents/README.md',
-    await readFile(join(PACKAGE_ROOT, 'incidents/README.md'), 'utf8'),
-  );
+  files.set(README, await readFile(join(PACKAGE_ROOT, README), 'utf8'));
+  function edit(path: string, from: string, to: string): void {
+    const edited = (files.get(path) ?? '').replace(from, () => to);
+    files.set(path, edited);
+  }
   if (singleOperator)
     edit('policies/default.yaml', 'singleOperator: false', 'singleOperator: true');
   if (checksByApp) edit('pullcord.yaml', '# pullRequests:', 'pullRequests:');
-  if (context !== undefined)
-    edit(
-      'pullcord.yaml',
-      '# context: my-cluster',
-      stringify({ context }, { lineWidth: 0 }).trimEnd(),
-    );
+  if (context !== undefined) {
+    const line = stringify({ context }, { lineWidth: 0 }).trimEnd();
+    edit('pullcord.yaml', '# context: my-cluster', line);
+  }
   return withSchemas(files);
 }
 

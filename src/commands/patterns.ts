@@ -6,6 +6,7 @@ import { count } from '../core/metrics/measure.ts';
 import { privateKeyMasker, safeTemplate } from '../core/redact/log-lines.ts';
 import { redact } from '../core/redact/redact.ts';
 import { columns } from '../present/columns.ts';
+import { blocks } from '../present/style.ts';
 import type { Answer } from './shared/context.ts';
 import { CONTROL, readChunks, refuseBinary } from './shared/input.ts';
 
@@ -90,10 +91,7 @@ export async function patterns(path: string): Promise<Answer> {
   const rows = data.map((each) => [String(each.count), each.id, each.template]);
   const summary = `${count(data.length, 'template')} in ${count(lines, 'line')}.`;
   return {
-    text:
-      rows.length > 0
-        ? `${columns([['COUNT', 'ID', 'TEMPLATE'], ...rows])}\n\n${summary}`
-        : summary,
+    text: blocks([rows.length > 0 && columns([['COUNT', 'ID', 'TEMPLATE'], ...rows]), summary]),
     data,
     warning:
       evicted > 0

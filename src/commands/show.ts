@@ -50,16 +50,12 @@ async function changedLines(
   pull: PullRequest,
 ): Promise<DiffLine[]> {
   const changes = await diffCommits(repository, await forge.mergeBase(pull), pull.head);
-  const texts = async (side: 'before' | 'after'): Promise<Map<string, string>> =>
-    new Map(
-      await Promise.all(
-        changes.map(
-          async (change) =>
-            [change.path, change[side] ? await repository.readBlob(change[side].oid) : ''] as const,
-        ),
-      ),
-    );
-  return diffOfFiles(await texts('before'), await texts('after'));
+  const [old, now] = [new Map<string, string>(), new Map<string, string>()];
+  for (const { path, before, after } of changes) {
+    old.set(path, before ? await repository.readBlob(before.oid) : '');
+    now.set(path, after ? await repository.readBlob(after.oid) : '');
+  }
+  return diffOfFiles(old, now);
 }
 
 export async function describePull(
@@ -70,25 +66,18 @@ export async function describePull(
   const { records, style } = context;
   const { proposal } = decision;
   const rules = await records.latest.rules();
-  const policy = rules.ok
-    ? rules.config.policies.get(incident?.opening.environment ?? '')
-    : undefined;
-  const diagnosis = incident?.attempts.find(
-    (attempt) => branchOf(attempt) === pull.branch,
-  )?.diagnosis;
-  const pitch = incident &&
-    proposal &&
-    policy &&
-    diagnosis && { incident, diagnosis, proposal, policy };
+  const policy = rules.ok && rules.config.policies.get(incident?.opening.environment ?? '');
+  const { diagnosis } = incident?.attempts.find((each) => branchOf(each) === pull.branch) ?? {};
+  const describe = evidence ? pullBody : pullSummary;
   return blocks([
     style.strong(`Pull request ${pull.number}: ${pull.title}`),
-    !proposal &&
-      pull.body
-        .split('\n')
-        .map((line) => style.text(line))
-        .join('\n'),
+    !proposal && pull.body.replace(/[^\n]+/g, (line) => style.text(line)),
     !incident && style.diff(await changedLines(context, pull)),
-    pitch && (evidence ? pullBody : pullSummary)(pitch, style),
+    incident &&
+      proposal &&
+      policy &&
+      diagnosis &&
+      describe({ incident, diagnosis, proposal, policy }, style),
     style.heading('Checks'),
     describeDecision(decision, style),
   ]);

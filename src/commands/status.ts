@@ -24,11 +24,9 @@ export interface Run {
 
 /** An old report says nothing about the present, so only its age is shown. */
 function faultsIn(report: HealthReport, now: Time): string[] {
-  return isStale(report, now)
-    ? [
-        `pullcord run last reported on ${report.environment} at ${formatTime(report.at)}. Is it running?`,
-      ]
-    : report.troubles;
+  if (!isStale(report, now)) return report.troubles;
+  const when = formatTime(report.at);
+  return [`pullcord run last reported on ${report.environment} at ${when}. Is it running?`];
 }
 
 /** A report is superseded by a later one from a process that runs any of the same stages. */
@@ -60,6 +58,7 @@ export async function status(
 ): Promise<Answer> {
   const now = clock.now();
   const rules = await records.latest.rules();
+  const config = rules.ok ? rules.config : undefined;
   const { incidents, damaged } = await records.latest.open();
   const open = await forge.openPulls();
   const pulls = pullsByIncident(open);
@@ -94,12 +93,10 @@ export async function status(
     data: {
       problems: rules.ok ? [] : rules.problems,
       unreviewed: rules.ok ? rules.waiting : undefined,
-      killSwitch: rules.ok ? rules.config.killSwitch : undefined,
-      live: rules.ok
-        ? Object.fromEntries(
-            [...rules.config.policies].map(([name, { live }]) => [name, live[name] ?? []]),
-          )
-        : {},
+      killSwitch: config?.killSwitch,
+      live: Object.fromEntries(
+        [...(config?.policies ?? [])].map(([name, { live }]) => [name, live[name] ?? []]),
+      ),
       troubles: faults,
       otherPullRequests: others.map(({ number, title }) => ({ number, title })),
       sources: reports.flatMap((report) =>

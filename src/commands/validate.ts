@@ -35,13 +35,9 @@ async function readFolder(dir: string): Promise<Folder> {
   }
   const folder: Folder = { files: new Map(), unreadable: [] };
 
-  async function attempt(path: string, read: () => Promise<void>): Promise<void> {
-    try {
-      await read();
-    } catch (error) {
-      const message = `it cannot be read: ${messageOf(error)}`;
-      folder.unreadable.push({ file: path, line: 1, message, fix: 'Check its permissions.' });
-    }
+  function cannotRead(file: string, error: unknown): void {
+    const message = `it cannot be read: ${messageOf(error)}`;
+    folder.unreadable.push({ file, line: 1, message, fix: 'Check its permissions.' });
   }
 
   async function readEntry(path: string, entry: Dirent): Promise<void> {
@@ -60,11 +56,12 @@ async function readFolder(dir: string): Promise<Folder> {
 
   async function readEntries(prefix: string): Promise<void> {
     for (const entry of await readdir(join(dir, prefix), { withFileTypes: true })) {
-      await attempt(prefix + entry.name, () => readEntry(prefix + entry.name, entry));
+      const path = prefix + entry.name;
+      await readEntry(path, entry).catch((error: unknown) => cannotRead(path, error));
     }
   }
 
-  await attempt('.', () => readEntries(''));
+  await readEntries('').catch((error: unknown) => cannotRead('.', error));
   return folder;
 }
 

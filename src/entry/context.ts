@@ -30,7 +30,7 @@ export async function openContext(workspace: Workspace, style: Style): Promise<T
 export async function openReadOnlyContext(
   workspace: Workspace,
   requested: string | undefined,
-  clones = join(workspace.state, 'context'),
+  clones = join(workspace.state, 'lookout'),
 ): Promise<ReadOnlyContext> {
   const access = await forgeOf(workspace).forTerminal(workspace, join(clones, 'clone.git'));
   const inTurn = mutex();

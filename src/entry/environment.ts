@@ -51,10 +51,8 @@ export function connectEnvironment(name: string, present: () => Promise<Environm
       async range(query, span) {
         const { prometheus: url, prometheusTenant: tenant } = await present();
         if (url === undefined) throw new Error(`pullcord.yaml gives ${name} no prometheus address`);
-        return connectPrometheus({ url, tenant, ...credentialsOf('PROMETHEUS') }).range(
-          query,
-          span,
-        );
+        const prometheus = connectPrometheus({ url, tenant, ...credentialsOf('PROMETHEUS') });
+        return prometheus.range(query, span);
       },
     },
   };

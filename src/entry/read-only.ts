@@ -15,14 +15,10 @@ export function readOnlyManifests(manifests: ManifestWriter): ManifestReader {
 }
 
 /** What the stages and commands that may not write are given. */
-export function readOnlySources({
-  cluster,
-  manifests,
-  telemetry,
-  clock,
-  mcp,
-  stop,
-}: Omit<Sources, 'manifests'> & { manifests: ManifestWriter }): Sources {
+export function readOnlySources(
+  ports: Omit<Sources, 'manifests'> & { manifests: ManifestWriter },
+): Sources {
+  const { cluster, manifests, telemetry, clock, mcp, stop } = ports;
   return {
     ...{ telemetry, clock, mcp, stop },
     cluster: {

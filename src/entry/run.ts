@@ -4,30 +4,30 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { clusterTime, connectCluster } from '../adapters/kubernetes/cluster.ts';
 import { CONTENT_TYPE, openMetrics, type Metrics } from '../adapters/metrics/metrics.ts';
 import { httpNotifier } from '../adapters/notify/http.ts';
-import { systemClock as clock } from '../adapters/system/clock.ts';
-import { stateOnDisk } from '../adapters/system/local-state.ts';
+import { clockSteps, systemClock as clock } from '../adapters/system/clock.ts';
 import { jsonLog, secretsIn } from '../adapters/system/log.ts';
-import { alertToken, clonesOfRun, stateOfRun } from '../adapters/system/state-folder.ts';
+import {
+  alertToken,
+  clonesOfRun,
+  stateOfRun,
+  stateOnDisk,
+} from '../adapters/system/state-folder.ts';
 import { setting } from '../adapters/system/variables.ts';
-import type { Tracing } from '../adapters/tracing/otlp.ts';
-import { startServer, stopServer, type Pages } from '../adapters/webhooks/server.ts';
+import { startServer, stopServer } from '../adapters/webhooks/server.ts';
 import { spoolWriter } from '../adapters/webhooks/spool-writer.ts';
 import { environmentToRun } from '../commands/shared/environment.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import { SECOND, type Time } from '../core/base/time.ts';
 import type { Environment } from '../core/config/settings.ts';
 import type { ServerAccess, Workspace } from '../ports/forge-definition.ts';
-import type { Log } from '../ports/log.ts';
 import { removePartials } from '../runtime/disk/write-whole.ts';
 import { Health } from '../runtime/health.ts';
-import type { ProcessStatus } from '../runtime/process-status.ts';
-import { openSpool, type SpoolOnDisk } from '../runtime/spool/spool.ts';
+import { openSpool } from '../runtime/spool/spool.ts';
 import { stagesIn, type StageName } from '../stages/stages.ts';
 import { View } from '../store/store.ts';
 import { openRecords, startApp, type App, type Ports } from './app.ts';
 import { connectEnvironment, leaseFor } from './environment.ts';
 import { forgeOf } from './forges.ts';
-import { clockSteps } from './keep-time.ts';
 import { mcpFrom, modelsFrom } from './models.ts';
 
 export interface RunOptions {
@@ -80,16 +80,6 @@ async function start(
   };
 }
 
-async function tracingIfAsked(log: Log): Promise<Tracing | undefined> {
-  const endpoint =
-    setting('OTEL_EXPORTER_OTLP_TRACES_ENDPOINT') ?? setting('OTEL_EXPORTER_OTLP_ENDPOINT');
-  if (endpoint === undefined) return undefined;
-  // The exporter would fall back to localhost without a word.
-  if (!/^https?:\/\//.test(endpoint) || !URL.canParse(endpoint))
-    throw new UserError('Write the OTLP endpoint as an address such as http://collector:4318.');
-  return (await import('../adapters/tracing/otlp.ts')).startTracing(log);
-}
-
 /**
  * Takes alerts from the first moment, even while the forge cannot be reached, and files them
  * whichever stages it runs. SIGTERM or SIGINT drains it, and a second one ends it at once.
@@ -110,13 +100,26 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
     process.on(signal, () => (stopping.signal.aborted ? process.exit(1) : stopping.abort()));
 
   clock.hold();
-  const [metrics, tracing] = [openMetrics(clock), await tracingIfAsked(log)];
+  const metrics = openMetrics(clock);
+  const tracing = ['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT', 'OTEL_EXPORTER_OTLP_ENDPOINT'].some(
+    setting,
+  )
+    ? await (await import('../adapters/tracing/otlp.ts')).startTracing(log)
+    : undefined;
   const clones = clonesOfRun(state, options.only);
   const changed = (): void => app?.forgeChanged();
   const access = await forgeOf(workspace).forServer(workspace, { clones, log, changed });
   const spool = await openSpool(join(state, 'spool'), log);
   await removePartials(join(state, 'spool'), clock.now());
   const health = await Health.open(stateOnDisk(state), clock, stagesIn(options.only));
+  const whyNotReady = (): Promise<string | undefined> =>
+    spool.checkRoom().then(() => undefined, messageOf);
+  const render = async (): Promise<string> =>
+    metrics.render({
+      ready: (await whyNotReady()) === undefined,
+      backlog: await spool.backlog().catch(() => undefined),
+      status: await app?.status(),
+    });
   const server = await startServer({
     ...options,
     token,
@@ -128,7 +131,8 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
     log,
     webhook: access.webhook,
     onAlertsRefused: metrics.alertsRefused,
-    pages: probes(spool, metrics, () => app?.status()),
+    whyNotReady,
+    metrics: { contentType: CONTENT_TYPE, render },
     health,
     rules: async () => app?.records.latest.rules(),
   });
@@ -170,31 +174,4 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
     await tracing?.stop();
   }
   log.info({ alertsOnDisk: (await spool.backlog()).alerts }, 'stopped');
-}
-
-/**
- * Ready means only that an alert sent now would be kept. A replica that is on standby, or cut off
- * from the forge or the cluster, or has a broken config, is ready: that is when alerts matter most.
- */
-export function probes(
-  spool: SpoolOnDisk,
-  metrics: Metrics,
-  status: () => Promise<ProcessStatus> | undefined,
-): Pages {
-  const obstacle = (): Promise<string | undefined> =>
-    spool.checkRoom().then(() => undefined, messageOf);
-  return {
-    async '/readyz'() {
-      const text = await obstacle();
-      return text === undefined ? { status: 200, text: 'ok' } : { status: 503, text };
-    },
-    async '/metrics'() {
-      const text = await metrics.render({
-        ready: (await obstacle()) === undefined,
-        backlog: await spool.backlog().catch(() => undefined),
-        status: await status(),
-      });
-      return { status: 200, text, type: CONTENT_TYPE };
-    },
-  };
 }

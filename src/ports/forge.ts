@@ -63,6 +63,8 @@ export interface PullWriter {
   /** Merges that very head, or nothing. */
   merge(pull: PullRequest): Promise<'merged' | 'not-merged'>;
   deleteBranch(branch: string): Promise<void>;
+  /** A folder that Pullcord may not change, so a new branch must have it as the default branch does. */
+  protectedFolder(): Promise<string | undefined>;
 }
 
 export interface Status extends Pick<Check, 'state'> {

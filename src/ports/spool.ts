@@ -19,11 +19,11 @@ export interface Backlog {
   damaged: number;
 }
 
-/** Holds alerts from their acknowledgement until they are in git. A batch waits at its gravest alert's severity. */
+/** Holds alerts from their acknowledgement until they are in git. A batch waits at the highest severity in it. */
 export interface Spool {
   /** Resolves once they would survive a power cut. */
   append(items: (Report | RawNotification)[]): Promise<void>;
-  /** The oldest batches that wait at `least` or graver, in the order that they came, until they hold `alerts`. */
+  /** The oldest batches that wait at `least` or higher, in the order that they came, until they hold `alerts`. */
   oldest(alerts: number, least?: Severity): Promise<Batch[]>;
   /** Has a batch wait at another severity, in the same place in line. */
   demote(id: string, severity: Severity): Promise<void>;

@@ -112,7 +112,7 @@ async function restartCart(name, { onTestFinished }, meanwhile = async () => {})
   await discover({
     dir,
     now: clock.now(),
-    survey: () => surveyCluster({ kubeconfig, namespaces: [namespace] }),
+    surveyCluster: () => surveyCluster({ kubeconfig, namespaces: [namespace] }),
   });
 
   const [repository, spool, cluster] = [

@@ -2,10 +2,10 @@ import { appendFile, mkdir, readdir, readFile, writeFile } from 'node:fs/promise
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { discover } from '../../src/commands/discover/discover.ts';
 import { graph } from '../../src/commands/graph.ts';
 import { starterFiles, writeNewFiles } from '../../src/commands/init.ts';
 import { validate } from '../../src/commands/validate.ts';
-import { runDiscover } from '../../src/entry/discover.ts';
 import { describeGraph, drawGraph } from '../../src/present/graph.ts';
 import { mermaid } from '../../src/present/mermaid.ts';
 import { terminal } from '../../src/present/style.ts';
@@ -19,7 +19,7 @@ async function folderWith(objects) {
   const save = (some) =>
     writeFile(join(dir, 'k8s/all.yaml'), some.map((object) => stringify(object)).join('---\n'));
   await save(objects);
-  const run = (options = {}) => runDiscover(dir, { from: ['k8s'], ...options });
+  const run = (options = {}) => discover({ dir, now: Date.now(), from: ['k8s'], ...options });
   return { dir, save, run, draft: join(dir, 'catalogs/discovered.yaml') };
 }
 

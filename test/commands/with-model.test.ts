@@ -5,7 +5,6 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { starterConfig } from '../../bench/cases.ts';
@@ -17,10 +16,8 @@ import { diagnoseNow, replay } from '../../src/commands/diagnose/diagnose.ts';
 import { checkReasoner } from '../../src/commands/doctor/reasoner.ts';
 import { mcpServer } from '../../src/commands/mcp.ts';
 import { newAllowances } from '../../src/core/govern/allowances.ts';
-import { faultOf } from '../../src/core/reason/citations.ts';
 import { mcpFrom } from '../../src/entry/models.ts';
 import { terminal } from '../../src/present/style.ts';
-import { findJson } from '../../src/stages/reason/model/reply.ts';
 import { commandFor, scratch } from '../support/command-line.ts';
 import { counting, inOrder, listen, modelServer } from '../support/model-server.ts';
 import { LEAK, modelWorld } from '../support/model-world.ts';
@@ -161,29 +158,6 @@ test("a benchmark counts a model's failures, so that the built-in answers do not
     counts: { modelSetbacks: 1 },
     notes: [expect.stringContaining('1 request'), expect.stringContaining('1 of 1')],
   });
-});
-
-test('any JSON object is found again inside a fence, prose or thinking', () => {
-  const objects = fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 }), { maxKeys: 3 });
-  const wrappers = fc.constantFrom(
-    ['', ''],
-    ['```json\n', '\n```'],
-    ['Here: ', ' Done.'],
-    ['<think>{ no }</think>', ''],
-  );
-  fc.assert(
-    fc.property(objects, wrappers, (object, [before, after]) => {
-      const json = JSON.stringify(object);
-      expect(findJson(before + json + after)).toEqual({ value: JSON.parse(json) });
-    }),
-  );
-});
-
-test('a quote may drop the escapes of JSON, and must be long enough to mean something', () => {
-  const results = new Map([['h', JSON.stringify({ sample: 'said "no"\nthen left', ready: 20 })]]);
-  const fault = (quote) => faultOf({ handle: 'h', quote }, results);
-  expect(['said "no" then left', '"ready": 20'].map(fault)).toEqual([undefined, undefined]);
-  expect(['"ready": 2', ' "" ', 'no'].map(fault)).not.toContain(undefined);
 });
 
 describe("other people's MCP servers", () => {

@@ -5,8 +5,8 @@ import { Probot, ProbotOctokit } from 'probot';
 import { UserError } from '../../core/base/errors.ts';
 import type { ForgeWebhook } from '../../ports/forge-definition.ts';
 import type { Address } from './address.ts';
-import { clientOf, fetchWhole, type Client } from './client.ts';
-import { installationClient, openInstallation } from './installation.ts';
+import { fetchWhole, type Client } from './client.ts';
+import { connectInstallation } from './installation.ts';
 import type { RateLimitOptions } from './rate-limit.ts';
 
 export const WEBHOOK_PATH = '/webhooks/github';
@@ -75,15 +75,7 @@ export function githubApp(
       };
     },
     asApp,
-    async connect(rateLimit, address = home) {
-      const installation = await openInstallation(await asApp(), address, appId);
-      const own = `${installation.slug}[bot]`;
-      return {
-        ...clientOf(installationClient(address, installation), address, rateLimit),
-        login: own,
-        isOwn: ({ login, bot }) => bot && login === own,
-        token: installation.token,
-      };
-    },
+    connect: async (rateLimit, address = home) =>
+      connectInstallation(await asApp(), appId, address, rateLimit),
   };
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../core/base/errors.ts';
 import type { Workspace } from '../../ports/forge-definition.ts';
+import { parseJson } from '../system/http/read-answer.ts';
 import { readIfThere } from '../system/state-folder.ts';
 import { setting } from '../system/variables.ts';
 import type { Address } from './address.ts';
@@ -17,14 +18,13 @@ const SavedApp = z.object({
 
 async function savedApp(path: string): Promise<AppCredentials | undefined> {
   const text = await readIfThere(path);
-  try {
-    return text === undefined ? undefined : SavedApp.parse(JSON.parse(text));
-  } catch {
-    // The parser's own message would quote the key.
-    throw new UserError(
-      `${path} is damaged. Set PULLCORD_APP_ID and PULLCORD_PRIVATE_KEY, or remove it and run pullcord setup github.`,
-    );
-  }
+  if (text === undefined) return undefined;
+  const saved = SavedApp.safeParse(parseJson(text)).data;
+  if (saved) return saved;
+  // The parser's own message would quote the key.
+  throw new UserError(
+    `${path} is damaged. Set PULLCORD_APP_ID and PULLCORD_PRIVATE_KEY, or remove it and run pullcord setup github.`,
+  );
 }
 
 export async function appCredentials({ state }: Workspace): Promise<AppCredentials | undefined> {
@@ -36,11 +36,7 @@ export async function appCredentials({ state }: Workspace): Promise<AppCredentia
   }
   if (!/^\d+$/.test(appId ?? '') || privateKey === undefined)
     throw new UserError('Set both PULLCORD_APP_ID, to a number, and PULLCORD_PRIVATE_KEY.');
-  return {
-    appId: Number(appId),
-    privateKey: privateKey.replaceAll('\\n', '\n'),
-    webhookSecret,
-  };
+  return { appId: Number(appId), privateKey: privateKey.replaceAll('\\n', '\n'), webhookSecret };
 }
 
 /** `ifNone` is the error for a workspace with no App. Probot is loaded only for one that has it. */

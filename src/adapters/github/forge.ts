@@ -12,16 +12,15 @@ import { parseAddress, type Address } from './address.ts';
 import { defaultBranch, type Client } from './client.ts';
 import { withAuthor, withSignatures, type Contents } from './commits.ts';
 import { issues } from './issues.ts';
-import { mergeFinder } from './merged.ts';
-import { pullFinder, pullReader, pullWriter, statuses, type Scope } from './pulls.ts';
+import { pullFinder } from './pull-finder.ts';
+import { pullReader, pullWriter, statuses, type Scope } from './pulls.ts';
 
 export function githubForge(scope: Scope, git: GitObjects): Forge & Board {
   const { client } = scope;
   const reader = pullReader(scope);
   return {
     ...reader,
-    ...mergeFinder(scope, git, reader),
-    ...pullFinder(scope),
+    ...pullFinder(scope, git, reader),
     ...pullWriter(scope),
     ...statuses(client),
     ...issues(client),
@@ -68,13 +67,8 @@ export function manifestsOnGitHub(
       throw new UserError(`Write the manifest repository as OWNER/NAME, not ${repository}.`);
     const address =
       repository === undefined ? home : parseAddress(`${home.site}/${repository}`, home.api);
-    return connectGitHub(
-      await connect(address),
-      join(clones, 'manifests', `${digest([address.cloneUrl, branch])}.git`),
-      branch,
-      log,
-      'manifests',
-    );
+    const gitdir = join(clones, 'manifests', `${digest([address.cloneUrl, branch])}.git`);
+    return connectGitHub(await connect(address), gitdir, branch, log, 'manifests');
   }
   const opened = memo<ManifestRepository>(100);
   return { open: (where) => opened(JSON.stringify(where), () => open(where)) };

@@ -4,8 +4,8 @@ import { UserError } from '../../core/base/errors.ts';
 import { mutex } from '../../core/base/mutex.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Address } from './address.ts';
-import { apiClient } from './client.ts';
-import { statusOf } from './rate-limit.ts';
+import { apiClient, clientOf, type Client } from './client.ts';
+import { statusOf, type RateLimitOptions } from './rate-limit.ts';
 
 /** A token lasts an hour, and must outlast the push or the fetch that it is given to. */
 const USED_FOR = 50 * MINUTE;
@@ -15,21 +15,17 @@ const SPREADING = 15 * SECOND;
 
 const RETRIES = 3;
 
-interface Installation {
-  slug: string;
-  /** Given a token that GitHub has just refused, it gives another if that could help. */
-  token: (refused?: string) => Promise<string>;
-}
-
 /**
  * The App on one repository. Installing it again changes the installation's id and revokes its
  * tokens, so the id is looked up for each new token. `asApp` is signed in as the App itself.
  */
-export async function openInstallation(
+export async function connectInstallation(
   asApp: Octokit,
-  { owner, repo }: Address,
   appId: number,
-): Promise<Installation> {
+  address: Address,
+  rateLimit: RateLimitOptions,
+): Promise<Client> {
+  const { owner, repo } = address;
   const inTurn = mutex();
   // Its age is not measured by the machine's clock, which can be set back.
   let held: { token: string; id: number; at: number } | undefined;
@@ -46,7 +42,7 @@ export async function openInstallation(
     }
   }
 
-  async function token(refused?: string): Promise<string> {
+  async function currentToken(refused?: string): Promise<string> {
     if (held && held.token !== refused && performance.now() < held.at + USED_FOR) return held.token;
     const { id } = await lookUp();
     if (held?.id === id && performance.now() < held.at + SPREADING) return held.token;
@@ -56,11 +52,18 @@ export async function openInstallation(
     return data.token;
   }
 
-  return { slug: (await lookUp()).app_slug, token: (refused) => inTurn(() => token(refused)) };
+  const token: Client['token'] = (refused) => inTurn(() => currentToken(refused));
+  const own = `${(await lookUp()).app_slug}[bot]`;
+  return {
+    ...clientOf(renewingClient(address, token), address, rateLimit),
+    login: own,
+    isOwn: ({ login, bot }) => bot && login === own,
+    token,
+  };
 }
 
 /** A request that is refused for its token has had no effect, so even a write is sent again. */
-export function installationClient(address: Address, { token }: Installation): Octokit {
+function renewingClient(address: Address, token: Client['token']): Octokit {
   const octokit = apiClient(address);
   octokit.hook.wrap('request', async (request, options) => {
     let sent = await token();

@@ -51,12 +51,8 @@ export function issues(client: Client): Conversation & Board {
     comments: async (issue_number) =>
       (await paginate(rest.issues.listComments, { ...paged, issue_number })).map(commentOf),
     async commentsSince(time) {
-      const filter = {
-        ...paged,
-        since: toInstant(time),
-        sort: 'created',
-        direction: 'asc',
-      } as const;
+      const oldestFirst = { sort: 'created', direction: 'asc' } as const;
+      const filter = { ...paged, ...oldestFirst, since: toInstant(time) };
       return (await paginate(rest.issues.listCommentsForRepo, filter)).map(commentOf);
     },
     async addComment(issue_number, body) {

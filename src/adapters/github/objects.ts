@@ -38,8 +38,3 @@ export function remoteObjects({ rest: { git }, repo }: Client): GitObjects {
     },
   });
 }
-
-export async function tipOf(client: Client, branch: string): Promise<Oid> {
-  const ref = `heads/${branch}`;
-  return (await client.rest.git.getRef({ ...client.repo, ref })).data.object.sha;
-}

@@ -17,11 +17,6 @@ function isFullName(host: string): boolean {
   return /\.[a-z]+$/i.test(host);
 }
 
-/** A server's own name stands, since ssh may reach it by an address that its certificate lacks. */
-function siteHost(written: string, bySsh: string): string {
-  return isFullName(written) && !isHosted(bySsh) ? written : bySsh;
-}
-
 /** With -G, ssh prints what its config comes to, and connects to nothing. */
 async function hostBySsh(destination: string): Promise<string | undefined> {
   const { stdout } = await promisify(execFile)('ssh', ['-G', destination], {
@@ -30,11 +25,9 @@ async function hostBySsh(destination: string): Promise<string | undefined> {
   return /^hostname (\S+)/m.exec(stdout)?.[1];
 }
 
-function sshParts(remote: string): { user: string; host: string; path: string } | undefined {
-  const parts = SSH_FORMS.map((form) => form.exec(remote)?.groups).find(Boolean);
-  return (
-    parts && { user: parts['user'] ?? '', host: parts['host'] ?? '', path: parts['path'] ?? '' }
-  );
+function sshParts(remote: string): { user?: string; host: string; path: string } | undefined {
+  const groups = SSH_FORMS.map((form) => form.exec(remote)?.groups).find(Boolean);
+  return groups as ReturnType<typeof sshParts>;
 }
 
 /**
@@ -48,11 +41,13 @@ async function withoutAlias(
   const applyInsteadOf = (): Promise<string> =>
     gitIn(dir)('ls-remote', '--get-url', '--', written).catch(() => written);
   const short = sshParts(written);
-  // A full name may be rewritten to a mirror's, which has no API.
+  // A full name may be rewritten to that of a read-only copy, which has no API.
   const remote = short && !isFullName(short.host) ? await applyInsteadOf() : written;
   const parts = sshParts(remote);
   if (!parts || isHosted(parts.host)) return remote;
-  const host = siteHost(parts.host, (await hostBySsh(parts.user + parts.host)) ?? parts.host);
+  const bySsh = (await hostBySsh((parts.user ?? '') + parts.host)) ?? parts.host;
+  // A server's own name is kept, since ssh may reach it by an address that its certificate lacks.
+  const host = isFullName(parts.host) && !isHosted(bySsh) ? parts.host : bySsh;
   if (!anyHost && !isFullName(host) && !/^[\d.]+$/.test(host))
     throw new UserError(
       `The repository is on ${parts.host}, which is neither a full host name nor an alias that ssh knows here. Set PULLCORD_REPOSITORY to its address, as in https://github.com/OWNER/NAME.`,

@@ -1,15 +1,9 @@
 import type { RestEndpointMethodTypes } from '@octokit/rest';
 import type { Review } from '../../core/api/v1/execution.ts';
-import type { Oid } from '../../core/api/v1/fields.ts';
+import type { Account, Oid } from '../../core/api/v1/fields.ts';
 import { uniqueBy } from '../../core/base/lists.ts';
 import { toTime } from '../../core/base/time.ts';
-import type {
-  PullFinder,
-  PullReader,
-  PullRequest,
-  PullWriter,
-  Statuses,
-} from '../../ports/forge.ts';
+import type { PullReader, PullRequest, PullWriter, Statuses } from '../../ports/forge.ts';
 import { memo } from '../../store/git/cache.ts';
 import { accountOf, rulesOn, type Client } from './client.ts';
 import { absentOn } from './rate-limit.ts';
@@ -53,6 +47,15 @@ export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
   const { paginate, rest, repo, paged } = client;
   const mergeBases = memo<Oid>(500);
 
+  async function hasWriteAccess({ login: username, id }: Account): Promise<boolean> {
+    const answer = await rest.repos
+      .getCollaboratorPermissionLevel({ ...repo, username })
+      .catch(absentOn(404));
+    const { permission = '', user } = answer?.data ?? {};
+    // A login can pass to someone else, so the answer must be about the same account.
+    return ['admin', 'write'].includes(permission) && accountOf(user).id === id;
+  }
+
   async function isInTeam(username: string, team: string): Promise<boolean> {
     const [org = '', team_slug = ''] = team.split('/');
     // A workflow's token may not read teams, and then nobody counts as a member.
@@ -88,53 +91,16 @@ export function pullReader({ client, branch, fetchHead }: Scope): PullReader {
       return reviews.flatMap(({ user, submitted_at, commit_id, ...review }) => {
         const state = REVIEW_STATES[review.state];
         if (!state || !submitted_at) return [];
-        return {
-          by: accountOf(user),
-          state,
-          at: toTime(submitted_at),
-          commit: commit_id ?? undefined,
-        };
+        const commit = commit_id ?? undefined;
+        return { by: accountOf(user), state, at: toTime(submitted_at), commit };
       });
     },
     async member(account, teams) {
-      const username = account.login;
-      const access = account.bot
-        ? undefined
-        : await rest.repos
-            .getCollaboratorPermissionLevel({ ...repo, username })
-            .catch(absentOn(404));
-      // A login can pass to someone else, so the answer must be about the same account.
-      const canWrite =
-        ['admin', 'write'].includes(access?.data.permission ?? '') &&
-        accountOf(access?.data.user).id === account.id;
-      const memberships = canWrite
-        ? await Promise.all(teams.map((team) => isInTeam(username, team)))
-        : [];
-      return {
-        ...account,
-        canWrite,
-        verified: true,
-        teams: teams.filter((_team, index) => memberships[index]),
-      };
+      const canWrite = !account.bot && (await hasWriteAccess(account));
+      const asked = canWrite ? teams : [];
+      const isIn = await Promise.all(asked.map((team) => isInTeam(account.login, team)));
+      return { ...account, canWrite, verified: true, teams: asked.filter((_team, at) => isIn[at]) };
     },
-  };
-}
-
-export function pullFinder({ client, branch }: Scope): Omit<PullFinder, 'pullsThatMerged'> {
-  const { paginate, rest, repo, paged } = client;
-  async function list(filter: { state: 'open' | 'all'; head?: string }): Promise<PullRequest[]> {
-    const found = await paginate(rest.pulls.list, { ...paged, base: branch, ...filter });
-    return found.map((pull) => pullOf(client, pull));
-  }
-  return {
-    openPulls: () => list({ state: 'open' }),
-    pullFrom: async (from) =>
-      (await list({ state: 'all', head: `${repo.owner}:${from}` }))
-        .sort(
-          (a, b) =>
-            Number(b.state === 'merged') - Number(a.state === 'merged') || b.number - a.number,
-        )
-        .find(({ own }) => own),
   };
 }
 
@@ -144,7 +110,12 @@ function reviewersFor(owner: string): { reviewers: string[] } | { team_reviewers
   return /^user:/i.test(owner) ? { reviewers: [name] } : { team_reviewers: [name] };
 }
 
-const MERGE_METHODS = ['squash', 'merge', 'rebase'] as const;
+/** In the order that they are preferred, each with the setting that turns it off. */
+const MERGE_METHODS = [
+  { method: 'squash', setting: 'allow_squash_merge' },
+  { method: 'merge', setting: 'allow_merge_commit' },
+  { method: 'rebase', setting: 'allow_rebase_merge' },
+] as const;
 
 export function pullWriter({ client, branch }: Scope): PullWriter {
   const { rest, repo } = client;
@@ -165,26 +136,21 @@ export function pullWriter({ client, branch }: Scope): PullWriter {
     },
     async merge({ number: pull_number, head: sha }) {
       const settings = (await rest.repos.get(repo)).data;
-      const allowed = {
-        squash: settings.allow_squash_merge,
-        merge: settings.allow_merge_commit,
-        rebase: settings.allow_rebase_merge,
-      };
-      const rules = await rulesOn(client, branch);
-      const ruledOut = (method: (typeof MERGE_METHODS)[number]): boolean =>
-        rules.some(
-          (rule) =>
-            rule.type === 'pull_request' &&
-            rule.parameters?.allowed_merge_methods?.includes(method) === false,
-        );
+      const rules = (await rulesOn(client, branch)).filter((rule) => rule.type === 'pull_request');
       const merge_method = MERGE_METHODS.find(
-        (method) => allowed[method] !== false && !ruledOut(method),
-      );
+        ({ method, setting }) =>
+          settings[setting] !== false &&
+          rules.every(
+            ({ parameters }) => parameters?.allowed_merge_methods?.includes(method) ?? true,
+          ),
+      )?.method;
       const answer = await rest.pulls
         .merge({ ...repo, pull_number, sha, merge_method })
         .catch(absentOn(405, 409));
       return answer?.data.merged ? 'merged' : 'not-merged';
     },
+    // GitHub takes a new branch with older workflows than the default branch's for a change to them.
+    protectedFolder: () => Promise.resolve('.github/workflows'),
     async deleteBranch(name) {
       const ref = { ...repo, ref: `heads/${name}` };
       // Looking is free, while even a delete that finds nothing counts as a write.

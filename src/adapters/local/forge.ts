@@ -7,7 +7,7 @@ import { formatMessage } from '../../present/commit.ts';
 import { changeTree, diffCommits, entryAtCommit, type Files } from '../../store/git/tree.ts';
 import { openLedger, type StoredPull } from './ledger.ts';
 
-export const PULLCORD: Account = { id: 'pullcord', login: 'pullcord', bot: true };
+const PULLCORD: Account = { id: 'pullcord', login: 'pullcord', bot: true };
 
 function view<P extends StoredPull>(pull: P): P & PullRequest {
   return { ...pull, url: `pullcord show ${pull.number}`, own: pull.author.id === PULLCORD.id };
@@ -29,7 +29,7 @@ async function mergedFiles(
 
 /**
  * A forge for one operator: a git repository, reviewed from the terminal. Whoever can write to the
- * disk can claim any name, so no account here is verified. `actor` is who is using it.
+ * disk can take any name, so no account here is verified. `actor` is who is using it.
  */
 export function localForge(
   repository: Repository,
@@ -97,6 +97,7 @@ export function localForge(
     requestReview: () => Promise.resolve(),
     // The branch is what keeps an unmerged proposal readable, and it is in nobody's way here.
     deleteBranch: () => Promise.resolve(),
+    protectedFolder: () => Promise.resolve(undefined),
 
     async merge(pull) {
       for (;;) {

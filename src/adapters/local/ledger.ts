@@ -18,7 +18,7 @@ export interface StoredPull extends Omit<PullRequest, 'url' | 'own'> {
   statuses: Status[];
 }
 
-export interface Pulls {
+interface Pulls {
   get(number: number): Promise<StoredPull | undefined>;
   open(): Promise<StoredPull[]>;
   from(branch: string): Promise<StoredPull | undefined>;
@@ -64,7 +64,7 @@ async function filesFor(pull: StoredPull, pulls: Pulls): Promise<Files> {
   };
 }
 
-export interface Ledger {
+interface Ledger {
   read(): Promise<Pulls>;
   /** Saves what `change` returns. It is called again if another process writes first. */
   save(change: (pulls: Pulls) => Promise<StoredPull>): Promise<StoredPull>;
@@ -83,13 +83,10 @@ export function openLedger(repository: Repository, clock: Clock): Ledger {
       exclusive(async () => {
         for (;;) {
           const parent = await latest();
-          const pull = await change(pullsIn(parent));
+          const pulls = pullsIn(parent);
+          const pull = await change(pulls);
           const commit = await repository.writeCommit({
-            tree: await changeTree(
-              repository,
-              await parent?.tree(),
-              await filesFor(pull, pullsIn(parent)),
-            ),
+            tree: await changeTree(repository, await parent?.tree(), await filesFor(pull, pulls)),
             parents: parent ? [parent.commit] : [],
             message: `Update pull request ${pull.number}\n`,
             author: AUTHOR,

@@ -11,7 +11,7 @@ import type { NewCommit } from '../../store/records.ts';
 
 export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
-export interface Readings {
+interface Readings {
   ready: boolean;
   backlog?: Backlog;
   /** Left out until the repository has been reached. */
@@ -132,12 +132,12 @@ export function openMetrics(clock: Clock): Metrics {
         return tip;
       },
       async push(...update) {
-        let result: 'pushed' | 'moved' | undefined;
-        try {
-          return (result = await repository.push(...update));
-        } finally {
-          pushes.labels(result ?? 'failed').inc();
-        }
+        const result = await repository.push(...update).catch((error: unknown) => {
+          pushes.labels('failed').inc();
+          throw error;
+        });
+        pushes.labels(result).inc();
+        return result;
       },
     }),
     render: (readings) =>

@@ -1,11 +1,12 @@
 import { uptime } from 'node:os';
-import { MINUTE, SECOND, type Duration, type Time } from '../../core/base/time.ts';
+import { formatDuration, MINUTE, SECOND, type Duration, type Time } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
+import type { Log } from '../../ports/log.ts';
 
 /** A larger move of the machine's clock is a step. Smaller ones are followed as they come. */
-export const STEP = 30 * SECOND;
+const STEP = 30 * SECOND;
 
-export interface Machine {
+interface Machine {
   /** The time of day, which can be set to anything. */
   wall(): Time;
   /** Only goes forward, and may stand still while the machine sleeps. */
@@ -14,7 +15,7 @@ export interface Machine {
   uptime(): Duration;
 }
 
-export interface SteadyClock extends Clock {
+interface SteadyClock extends Clock {
   /** From now on a step is not followed until `follow` says so. */
   hold(): void;
   /** How far the machine's clock has stepped ahead of this one, or 0. */
@@ -84,3 +85,45 @@ export const systemClock = steadyClock({
   ticks: () => performance.now(),
   uptime: () => uptime() * SECOND,
 });
+
+/** Often, since stopping waits for it too. A look costs nothing while the clocks agree. */
+const LOOK_EVERY = SECOND / 4;
+
+/** How long the cluster's answer is trusted. Its own clock may be set next. */
+const ASK_AGAIN = MINUTE;
+
+/**
+ * Gives true when the machine's clock has stepped and should be followed, and false at `stop`. Metrics,
+ * events and alerts all go by the cluster's time, so a step away from that is ignored while it lasts.
+ */
+export async function clockSteps(
+  clock: SteadyClock,
+  clusterTime: () => Promise<Time | undefined>,
+  log: Log,
+  stop: AbortSignal,
+): Promise<boolean> {
+  let ignored = { step: 0, until: 0 };
+  while (!stop.aborted) {
+    const step = clock.step();
+    const isNew = Math.abs(step - ignored.step) > STEP;
+    if (step === 0) ignored = { step, until: 0 };
+    else if (isNew || clock.now() >= ignored.until) {
+      const theirs = await clusterTime().catch(() => undefined);
+      const fields = { [step < 0 ? 'back' : 'forward']: formatDuration(Math.abs(step)) };
+      const off = (theirs ?? NaN) - clock.now();
+      // Once it has been shown wrong, a cluster that does not answer does not make it right.
+      if (theirs === undefined ? isNew : Math.abs(off - step) < Math.abs(off)) {
+        log.warn(fields, "the machine's clock has stepped, so work starts again at its time");
+        return true;
+      }
+      if (isNew)
+        log.error(
+          fields,
+          "the machine's clock has stepped away from the cluster's, and is ignored",
+        );
+      ignored = { step, until: clock.now() + ASK_AGAIN };
+    }
+    await new Promise<void>((resolve) => clock.at(clock.now() + LOOK_EVERY, resolve));
+  }
+  return false;
+}

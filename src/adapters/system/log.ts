@@ -48,9 +48,7 @@ export function jsonLog(
       written = written.then(async () => {
         const clean = await patterns()
           .then((own) => redactAndCap(copy, own))
-          .catch(() => ({
-            value: { fields: REDACTED },
-          }));
+          .catch(() => ({ value: { fields: REDACTED } }));
         logger[level]({ time, ...clean.value }, message);
       });
     };

@@ -4,9 +4,10 @@ import { join, resolve } from 'node:path';
 import type { Run } from '../../commands/status.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { Name } from '../../core/base/names.ts';
+import type { LocalState } from '../../ports/local-state.ts';
 import { writeWhole } from '../../runtime/disk/write-whole.ts';
 import { openSpool } from '../../runtime/spool/spool.ts';
-import { stateOnDisk } from './local-state.ts';
+import { parseJson } from './http/read-answer.ts';
 import { setting } from './variables.ts';
 
 const ENVIRONMENTS = 'environments';
@@ -58,18 +59,24 @@ export async function saveSecret(state: string, name: string, text: string): Pro
   return join(state, name);
 }
 
-/** A new folder for a command's own clones. In a pod, nowhere but the state folder can be written. */
-export async function scratchIn({ state }: { state: string }, command: string): Promise<string> {
-  await mkdir(state, { recursive: true, mode: 0o700 });
-  return mkdtemp(join(state, `${command}-`));
+/** One JSON file for each name. One that is missing or damaged reads as nothing. */
+export function stateOnDisk(folder: string): LocalState {
+  const fileOf = (name: string): string => `${encodeURIComponent(name)}.json`;
+  return {
+    load: async (name) => parseJson((await readIfThere(join(folder, fileOf(name)))) ?? ''),
+    save: async (name, value) =>
+      void (await saveSecret(folder, fileOf(name), JSON.stringify(value))),
+  };
 }
 
+/** A new folder for a command's own clones. In a pod, nowhere but the state folder can be written. */
 export async function withScratch<T>(
   state: string,
   name: string,
   use: (folder: string) => Promise<T>,
 ): Promise<T> {
-  const folder = await scratchIn({ state }, name);
+  await mkdir(state, { recursive: true, mode: 0o700 });
+  const folder = await mkdtemp(join(state, `${name}-`));
   return use(folder).finally(() => rm(folder, { recursive: true, force: true }));
 }
 

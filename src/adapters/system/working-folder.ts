@@ -53,11 +53,8 @@ export async function localOperator(dir: string): Promise<Account> {
   const read = async (key: string): Promise<string | undefined> =>
     (await gitIn(dir)('config', key).catch(() => '')).replace(/[<>\n]/g, '') || undefined;
   const login = (await read('user.name')) ?? systemUser();
-  return {
-    id: (await read('user.email')) ?? `${systemUser()}@localhost`,
-    login,
-    bot: false,
-  };
+  const id = (await read('user.email')) ?? `${systemUser()}@localhost`;
+  return { id, login, bot: false };
 }
 
 /** The variables with which git commits as this account, whatever its own config says. */

@@ -57,7 +57,7 @@ type Parser = (body: Buffer, receivedAt: Time) => Taken;
 
 const utf8 = new TextDecoder();
 
-function parcelFrom(sender: RawNotification['sender']): Parser {
+function notificationParser(sender: RawNotification['sender']): Parser {
   return (bytes, receivedAt) => {
     const body = utf8.decode(bytes);
     const { alerts, severity, truncated } = checkNotification(sender, JSON.parse(body));
@@ -66,7 +66,7 @@ function parcelFrom(sender: RawNotification['sender']): Parser {
 }
 
 async function parserFor(name: string, { rules }: AlertOptions): Promise<Parser> {
-  if (name === 'alertmanager' || name === 'grafana') return parcelFrom(name);
+  if (name === 'alertmanager' || name === 'grafana') return notificationParser(name);
   const loaded = await rules?.();
   if (!loaded?.ok)
     throw new HttpError(503, 'The config that holds the mappings cannot be read at the moment.');

@@ -19,16 +19,18 @@ const LINGER = 2 * SECOND;
 /** How long a sender has to finish its request, once Pullcord is stopping. */
 const SHUTDOWN_GRACE = 10 * SECOND;
 
-/** By path. */
-export type Pages = Record<string, () => Promise<{ status: number; text: string; type?: string }>>;
-
 interface ServerOptions extends AlertOptions {
   host: string;
   port: number;
   token: string;
   webhook?: ForgeWebhook;
-  /** Answered to a GET. Only `/readyz` needs no token, since the kubelet sends none. */
-  pages?: Pages;
+  /**
+   * Why an alert sent now would not be kept. Ready means only that it would be. A replica that is on
+   * standby, or cut off from the forge or the cluster, or has a broken config, is ready: that is when
+   * alerts matter most.
+   */
+  whyNotReady: () => Promise<string | undefined>;
+  metrics: { contentType: string; render: () => Promise<string> };
   /** Is given the status of each request with alerts that is turned away. */
   onAlertsRefused?: (status: number) => void;
 }
@@ -58,19 +60,24 @@ function refuse(response: ServerResponse, status: number, reason: string): void 
 function router(
   options: ServerOptions,
 ): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
-  const { token, pages, webhook } = options;
+  const { token, metrics, webhook } = options;
   const takeAlerts = alertEndpoint(options);
   const withDelivery = bodyReader({ each: webhook?.maxBytes ?? 0, together: WEBHOOK_MEMORY });
   return async (request, response) => {
     const path = request.url?.split('?')[0] ?? '';
     const target = `${request.method ?? ''} ${path}`;
-    const page = request.method === 'GET' ? pages?.[path] : undefined;
-    if (page) {
-      if (path !== '/readyz') demandToken(request, token);
-      const { status, text, type = PLAIN_TEXT } = await page();
-      response.writeHead(status, { 'content-type': type }).end(text);
+    // The kubelet's probes send no token.
+    if (target === 'GET /readyz') {
+      const why = await options.whyNotReady();
+      response
+        .writeHead(why === undefined ? 200 : 503, { 'content-type': PLAIN_TEXT })
+        .end(why ?? 'ok');
     } else if (target === 'GET /healthz') {
       answer(response, 200, 'ok');
+    } else if (target === 'GET /metrics') {
+      demandToken(request, token);
+      const text = await metrics.render();
+      response.writeHead(200, { 'content-type': metrics.contentType }).end(text);
     } else if (target.startsWith('POST /alerts/')) {
       demandToken(request, token);
       answer(response, 202, await takeAlerts(request, path.slice('/alerts/'.length)));

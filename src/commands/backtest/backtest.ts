@@ -83,10 +83,8 @@ export async function backtest(
   path: string,
   options: MetricOptions & { series?: string },
 ): Promise<Answer> {
-  const { raised, rows, gaps, skipped, warm } = await replay(
-    readSeries(path, options.series),
-    options,
-  );
+  const series = readSeries(path, options.series);
+  const { raised, rows, gaps, skipped, warm } = await replay(series, options);
   if (gaps === rows) throw new UserError(`The value column of ${path} has no numbers in it.`);
   const heading = ['ROW', 'TIME', 'FINDING', 'VALUE', 'BASELINE', 'CONFIDENCE', 'END'];
   const warnings = [

@@ -13,8 +13,13 @@ import { CONTROL, readChunks, refuseBinary } from '../shared/input.ts';
 const HEAD_BYTES = 16_384;
 /** How many rows may wait for a later one to show how the file writes dates or numbers. */
 const MAX_WAITING = 200_000;
-const CSV = { bom: true, relax_column_count: true, relax_quotes: true, max_record_size: 65_536 };
-const LINE_ENDS = ['\r\n', '\n', '\r'];
+const CSV = {
+  bom: true,
+  relax_column_count: true,
+  relax_quotes: true,
+  max_record_size: 65_536,
+  record_delimiter: ['\r\n', '\n', '\r'],
+};
 
 /** `row` counts data rows from 0. A `value` of NaN is a gap. */
 export interface Row extends Sample {
@@ -35,7 +40,23 @@ function quote(cell: string): string {
   return cell.search(CONTROL) >= 0 ? 'binary data' : `"${truncate(oneLine(cell), 40)}"`;
 }
 
-/** Starts to parse a file, with the delimiter under which its header can be found. */
+/** The delimiter under which a header can be found in the start of a file. */
+function delimiterOf(path: string, head: Buffer): string {
+  // The parser reads UTF-16 that has a byte order mark, which is how Grafana exports for Excel.
+  if (head.toString('hex', 0, 2) !== 'fffe') refuseBinary(path, head);
+  const lenient = { ...CSV, skip_records_with_error: true };
+  const delimiter = [',', ';', '\t', '|'].find((delimiter) =>
+    parseAll(head.subarray(0, HEAD_BYTES), { ...lenient, delimiter }).some((row) =>
+      readHeader(row),
+    ),
+  );
+  if (delimiter !== undefined) return delimiter;
+  const first = head.toString('utf8', 0, 200).split(/[\r\n]/, 1)[0] ?? '';
+  const found = head.length === 0 ? 'the file is empty' : `it starts with ${quote(first)}`;
+  const rule = 'a header must name a column of times and one of values, as in timestamp,value';
+  throw mistake(path, 1, `${rule}, but ${found}.`);
+}
+
 async function openCsv(
   path: string,
 ): Promise<{ delimiter: string; records: AsyncIterable<{ record: string[]; info: Info }> }> {
@@ -46,40 +67,19 @@ async function openCsv(
     if (next.done) break;
     head = Buffer.concat([head, next.value]);
   }
-  // The parser reads UTF-16 that has a byte order mark, which is how Grafana exports for Excel.
-  if (head.toString('hex', 0, 2) !== 'fffe') {
-    try {
-      refuseBinary(path, head);
-    } catch (error) {
-      await chunks.return(undefined);
-      throw error;
-    }
-  }
-  const options = { ...CSV, record_delimiter: LINE_ENDS };
-  const delimiter = [',', ';', '\t', '|'].find((delimiter) =>
-    parseAll(head.subarray(0, HEAD_BYTES), {
-      ...options,
-      delimiter,
-      skip_records_with_error: true,
-    }).some((record) => readHeader(record)),
-  );
-  if (delimiter === undefined) {
-    await chunks.return(undefined);
-    const first = head.toString('utf8', 0, 200).split(/[\r\n]/, 1)[0] ?? '';
-    const found = head.length === 0 ? 'the file is empty' : `it starts with ${quote(first)}`;
-    throw mistake(
-      path,
-      1,
-      `a header must name a column of times and one of values, as in timestamp,value, but ${found}.`,
-    );
-  }
   async function* whole(): AsyncGenerator<Buffer> {
     yield head;
     yield* chunks;
   }
-  // An error reaches whoever iterates over the parser.
-  const records = pipeline(whole, parse({ ...options, delimiter, info: true }), () => undefined);
-  return { delimiter, records };
+  try {
+    const delimiter = delimiterOf(path, head);
+    // An error reaches whoever iterates over the parser.
+    const records = pipeline(whole, parse({ ...CSV, delimiter, info: true }), () => undefined);
+    return { delimiter, records };
+  } catch (error) {
+    await chunks.return(undefined);
+    throw error;
+  }
 }
 
 function pickOne(names: string[], wanted: string | undefined): string {
@@ -108,15 +108,10 @@ async function* readCells(
       if (header || !columns || record.every((cell) => cell.trim() === '')) continue;
       const { values, series, width } = columns;
       const [column = { index: 0, name: '' }, other] = values;
-      if (other)
-        throw mistake(
-          path,
-          headerLine,
-          pickOne(
-            values.map(({ name }) => name),
-            wanted,
-          ),
-        );
+      if (other) {
+        const names = values.map(({ name }) => name);
+        throw mistake(path, headerLine, pickOne(names, wanted));
+      }
       // Series lie side by side, or one under another with a column or a header to name each.
       const name = series === undefined ? column.name : (record[series]?.trim() ?? '');
       if (seen.size <= 10 || name === wanted) seen.add(name);
@@ -137,11 +132,8 @@ async function* readCells(
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     // After its colon, the parser quotes the file.
-    throw mistake(
-      path,
-      Number(error.lines),
-      `this is not CSV. ${error.message.split(':', 1)[0] ?? ''}.`,
-    );
+    const [reason = ''] = error.message.split(':', 1);
+    throw mistake(path, Number(error.lines), `this is not CSV. ${reason}.`);
   }
   if (wanted !== undefined && seen.size > 0 && !seen.has(wanted))
     throw mistake(path, headerLine, pickOne([...seen], wanted));

@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UserError } from '../../core/base/errors.ts';
+import { ObjectName } from '../../core/base/names.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import { canonical, MAX_FILE_BYTES, SETTINGS_FILE } from '../../core/config/files.ts';
@@ -14,15 +15,35 @@ import { writeWhole } from '../../runtime/disk/write-whole.ts';
 import { catalogIn } from '../graph.ts';
 import type { Answer } from '../shared/context.ts';
 import { readConfigFiles } from '../validate.ts';
-import { readOpenings, type Survey } from './input.ts';
+import { readManifests, readOpenings, type Survey } from './input.ts';
 
-interface Request {
-  dir: string;
-  now: Time;
+export interface DiscoverOptions {
+  from?: string[];
+  namespace?: string[];
+  context?: string;
   environment?: string;
   dryRun?: boolean;
-  /** `environment` is the chosen one's settings, in a folder that has any. */
-  survey(environment: Environment | undefined): Promise<Survey>;
+}
+
+interface Request extends DiscoverOptions {
+  dir: string;
+  now: Time;
+  surveyCluster(where: { context?: string; namespaces?: string[] }): Promise<Survey>;
+}
+
+/** `settings` are the chosen environment's, in a folder that has any. */
+async function survey(request: Request, settings: Environment | undefined): Promise<Survey> {
+  if (request.from === undefined)
+    return request.surveyCluster({
+      context: request.context ?? settings?.context,
+      namespaces: request.namespace ?? settings?.namespaces,
+    });
+  const [namespace, second] = request.namespace ?? [];
+  if (second !== undefined)
+    throw new UserError('With --from, give one --namespace: that of manifests which name none.');
+  const { objects, notes } = await readManifests(request.dir, request.from);
+  const placed = objects.map((object) => ({ ...object, namespace: object.namespace ?? namespace }));
+  return { objects: placed, notes };
 }
 
 function rulesIn(files: Map<string, string>): Config | undefined {
@@ -53,6 +74,8 @@ function appended(files: Map<string, string>, documents: string[]): Map<string, 
 /** Drafts what the catalog lacks. It never changes or removes a byte of what is there. */
 export async function discover(request: Request): Promise<Answer> {
   const { dir, now, dryRun = false } = request;
+  const wrong = request.namespace?.find((name) => !ObjectName.safeParse(name).success);
+  if (wrong !== undefined) throw new UserError(`${JSON.stringify(wrong)} is not a namespace.`);
   const files = await readConfigFiles(dir);
   const config = rulesIn(files);
   const environments = Object.entries(config?.settings.environments ?? {});
@@ -62,7 +85,7 @@ export async function discover(request: Request): Promise<Answer> {
       `Name an environment with --environment: ${environments.map(([name]) => name).join(', ')}.`,
     );
 
-  const { objects, notes } = await request.survey(chosen[0]?.[1]);
+  const { objects, notes } = await survey(request, chosen[0]?.[1]);
   const inputs = { objects, incidents: await readOpenings(dir, now) };
   // A slow cluster leaves time for an edit, which must not be written over.
   const present = await readConfigFiles(dir);

@@ -7,13 +7,13 @@ import { link } from './link.ts';
 
 const CLUSTER = link('cluster');
 
-interface Access {
+export interface ClusterAccess {
   context: string;
   allows: (permission: Permission, namespace: string | undefined) => Promise<boolean>;
 }
 
 export function checkCluster(
-  connect: () => Access,
+  connect: () => ClusterAccess,
   config: Config,
   environment: string,
 ): Promise<Finding[]> {

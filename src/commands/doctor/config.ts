@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../core/base/errors.ts';
+import { present } from '../../core/base/lists.ts';
 import type { Config, LoadedConfig } from '../../core/config/config.ts';
 import { isConfigPath } from '../../core/config/files.ts';
 import { TASKS } from '../../core/config/models.ts';
@@ -38,15 +39,15 @@ export function judgeConfig(rules: LoadedConfig, place: string): Finding[] {
   const valid = CONFIG.ok(
     `Valid ${place}: ${count(actions.length, 'action')}, ${count(services.length, 'declared service')}.`,
   );
-  const warnings = [
+  return present(
+    valid,
     killSwitch.engaged &&
       CONFIG.warn(
         'The kill switch is engaged, so nothing is written to any cluster.',
         'When that is no longer wanted, set engaged: false in policies/kill-switch.yaml.',
       ),
     rules.waiting && CONFIG.warn('A change of rules skipped review.', waitingNote(rules.waiting)),
-  ];
-  return [valid, ...warnings.filter((warning) => typeof warning === 'object')];
+  );
 }
 
 /** Names each runbook and prompt that is not read. None is a rule, so none stops Pullcord. */
@@ -70,19 +71,17 @@ export async function checkDocuments(snapshot: Snapshot): Promise<Finding[]> {
 }
 
 /** What was changed here and differs from the default branch. A clone that is only behind has nothing. */
-async function checkUnpushed(folder: WorkingFolder, snapshot: Snapshot): Promise<Finding[]> {
+async function checkUnpushed(folder: WorkingFolder, snapshot: Snapshot): Promise<Finding | []> {
   const unpushed: string[] = [];
   for (const path of (await folder.unpushedPaths()).filter(isConfigPath)) {
     const here = await readFile(join(folder.dir, path), 'utf8').catch(() => undefined);
     if (!sameText(here, await snapshot.read(path))) unpushed.push(path);
   }
   if (unpushed.length === 0) return [];
-  return [
-    CONFIG.warn(
-      `Changes here to ${unpushed.join(', ')} are not in force: Pullcord reads only the default branch.`,
-      'Commit them, and push or merge them.',
-    ),
-  ];
+  return CONFIG.warn(
+    `Changes here to ${unpushed.join(', ')} are not in force: Pullcord reads only the default branch.`,
+    'Commit them, and push or merge them.',
+  );
 }
 
 /** The working folder's config is used in place of the default branch's, so that a fault there hides no other. */
@@ -107,10 +106,8 @@ export async function checkConfig(
         checkUnpushed(folder, snapshot),
       )),
     ];
-    return {
-      snapshot,
-      ...(rules.ok ? { findings, config: rules.config } : await fallBack(folder.dir, findings)),
-    };
+    if (rules.ok) return { snapshot, findings, config: rules.config };
+    return { snapshot, ...(await fallBack(folder.dir, findings)) };
   } catch (error) {
     return fallBack(folder.dir, [CONFIG.fail(messageOf(error), forge.advice.repository)]);
   }

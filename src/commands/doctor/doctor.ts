@@ -7,7 +7,7 @@ import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Finding } from '../../present/findings.ts';
 import { readPrompt } from '../../store/documents.ts';
 import { chooseEnvironment } from '../shared/environment.ts';
-import { checkCluster } from './cluster.ts';
+import { checkCluster, type ClusterAccess } from './cluster.ts';
 import { checkConfig, type WorkingFolder } from './config.ts';
 import { anyFailed, link } from './link.ts';
 import { checkManifests } from './manifests.ts';
@@ -21,7 +21,7 @@ interface DoctorPorts extends Omit<ReasonerPorts, 'read'> {
   folder: WorkingFolder;
   forge: DoctorAccess;
   manifests: ManifestReader;
-  permissions(cluster: { context?: string }): ReturnType<Parameters<typeof checkCluster>[0]>;
+  permissions(cluster: { context?: string }): ClusterAccess;
   cluster(cluster: { context?: string }): ClusterReader;
   telemetry(name: string, settings: Environment): Telemetry;
   addressVariable(route: string): string;

@@ -4,7 +4,7 @@ import type { Style } from '../../present/style.ts';
 import type { Answer } from '../shared/context.ts';
 
 /** Makes the findings of one link in the chain from an alert to a fix. */
-export interface Link {
+interface Link {
   ok(message: string): Finding;
   skip(message: string): Finding;
   warn(message: string, fix: string): Finding;
@@ -12,7 +12,7 @@ export interface Link {
   /** The faults among these or, with none, one finding that says `fine`. */
   judge(faults: (Finding | false | undefined)[], fine: string): Finding[];
   /** An error becomes a failure of this link alone, so that it hides no other. */
-  guard(fix: string, check: () => Promise<Finding[]>): Promise<Finding[]>;
+  guard(fix: string, check: () => Promise<Finding | Finding[]>): Promise<Finding[]>;
 }
 
 export function link(name: string): Link {
@@ -27,7 +27,7 @@ export function link(name: string): Link {
     },
     async guard(fix, check) {
       try {
-        return await check();
+        return [await check()].flat();
       } catch (error) {
         return [self.fail(messageOf(error), fix)];
       }

@@ -10,30 +10,6 @@ import { link } from './link.ts';
 
 const MANIFESTS = link('manifests');
 
-async function checkSource(
-  manifests: ManifestReader,
-  config: Config,
-  source: ManifestSource,
-  advice: string | undefined,
-): Promise<Finding> {
-  const { service, repository = 'this repository', path } = source;
-  const workload = declarationOf(config, service)?.workload.name ?? service;
-  try {
-    const flaw = flawOfSource(await readSource(manifests, source), source, workload);
-    return flaw === undefined
-      ? MANIFESTS.ok(`${service}: found at ${path || 'the root'} in ${repository}.`)
-      : MANIFESTS.fail(
-          `${service}: in ${repository}, ${flaw}.`,
-          'Correct its entry under "manifests" in the catalog.',
-        );
-  } catch (error) {
-    return MANIFESTS.fail(
-      `${service}: ${messageOf(error)}`,
-      `See that ${repository} and its branch exist${advice === undefined ? '' : ` and, ${advice}`}.`,
-    );
-  }
-}
-
 /** Reads each source as a proposal would. `advice` is what else to check on this forge when one cannot be read. */
 export async function checkManifests(
   manifests: ManifestReader,
@@ -41,10 +17,24 @@ export async function checkManifests(
   only: string | undefined,
   advice?: string,
 ): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  for (const source of config.manifests) {
-    if (only === undefined || (source.environment ?? only) === only)
-      findings.push(await checkSource(manifests, config, source, advice));
+  async function checkSource(source: ManifestSource): Promise<Finding> {
+    const { service, repository = 'this repository', path } = source;
+    const workload = declarationOf(config, service)?.workload.name ?? service;
+    try {
+      const flaw = flawOfSource(await readSource(manifests, source), source, workload);
+      if (flaw === undefined)
+        return MANIFESTS.ok(`${service}: found at ${path || 'the root'} in ${repository}.`);
+      const fix = 'Correct its entry under "manifests" in the catalog.';
+      return MANIFESTS.fail(`${service}: in ${repository}, ${flaw}.`, fix);
+    } catch (error) {
+      const fix = `See that ${repository} and its branch exist${advice === undefined ? '' : ` and, ${advice}`}.`;
+      return MANIFESTS.fail(`${service}: ${messageOf(error)}`, fix);
+    }
   }
+
+  const findings: Finding[] = [];
+  for (const source of config.manifests)
+    if (only === undefined || (source.environment ?? only) === only)
+      findings.push(await checkSource(source));
   return findings;
 }

@@ -1,5 +1,6 @@
 import type { ServiceRef } from '../../core/api/v1/incident.ts';
 import { messageOf } from '../../core/base/errors.ts';
+import { someOf } from '../../core/base/text.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Query } from '../../core/config/catalog.ts';
 import type { Config } from '../../core/config/config.ts';
@@ -10,6 +11,7 @@ import { readValues } from '../../runtime/metric-values.ts';
 import { link } from './link.ts';
 
 const QUERIES = link('queries');
+const MAX_NAMED = 5;
 
 type HasData = (promql: string) => Promise<boolean>;
 
@@ -38,43 +40,28 @@ function trialsOf(query: Query, config: Config, environment: string): Trial[] {
   });
 }
 
-function some(trials: Trial[]): string {
-  const names = trials.slice(0, 5).map(({ name }) => name);
-  return (
-    names.join(', ') +
-    (trials.length > names.length ? ` and ${trials.length - names.length} more` : '')
-  );
-}
-
-async function checkQuery(title: string, trials: Trial[], hasData: HasData): Promise<Finding[]> {
+async function checkQuery(title: string, trials: Trial[], hasData: HasData): Promise<Finding> {
   if (trials.length === 0)
-    return [
-      QUERIES.skip(`${title} has no declared service in a watched namespace to be tried for.`),
-    ];
+    return QUERIES.skip(`${title} has no declared service in a watched namespace to be tried for.`);
   const empty: Trial[] = [];
   for (const trial of trials) {
     try {
       if (!(await Promise.all(trial.forms.map(hasData))).includes(true)) empty.push(trial);
     } catch (error) {
       // The next service would most likely fail the same way, and may take as long to.
-      return [
-        QUERIES.fail(
-          `${title} fails for ${trial.name}: ${messageOf(error)}`,
-          `Correct it in catalogs/. It ran as: ${trial.forms[0] ?? ''}`,
-        ),
-      ];
+      return QUERIES.fail(
+        `${title} fails for ${trial.name}: ${messageOf(error)}`,
+        `Correct it in catalogs/. It ran as: ${trial.forms[0] ?? ''}`,
+      );
     }
   }
-  return QUERIES.judge(
-    [
-      // Not every service need have every metric, but a query that fits none is wrong.
-      empty[0] &&
-        QUERIES[empty.length === trials.length ? 'fail' : 'warn'](
-          `${title} gives no data for ${some(empty)}, so it would be unmeasured there.`,
-          `Check its metric and labels in Prometheus. It ran as: ${empty[0].forms[0] ?? ''}`,
-        ),
-    ],
-    `${title} gives one series for ${some(trials)}.`,
+  const names = (some: Trial[]): string[] => some.map(({ name }) => name);
+  if (!empty[0])
+    return QUERIES.ok(`${title} gives one series for ${someOf(names(trials), MAX_NAMED)}.`);
+  // Not every service need have every metric, but a query that fits none is wrong.
+  return QUERIES[empty.length === trials.length ? 'fail' : 'warn'](
+    `${title} gives no data for ${someOf(names(empty), MAX_NAMED)}, so it would be unmeasured there.`,
+    `Check its metric and labels in Prometheus. It ran as: ${empty[0].forms[0] ?? ''}`,
   );
 }
 
@@ -98,6 +85,6 @@ export async function checkQueries(
         checkQuery(`${environment}: ${query.name}`, trialsOf(query, config, environment), hasData),
       ),
     );
-    return [QUERIES.ok(`${environment}: Prometheus answers.`), ...findings.flat()];
+    return [QUERIES.ok(`${environment}: Prometheus answers.`), ...findings];
   });
 }

@@ -1,4 +1,5 @@
 import type { Owner, WorkloadRef } from '../../core/api/v1/refs.ts';
+import { someOf } from '../../core/base/text.ts';
 import type { Config } from '../../core/config/config.ts';
 import {
   declarationOf,
@@ -94,11 +95,7 @@ function judgeOwners(running: Running[], config: Config, environment: string): F
   return Object.entries(REMEDIES).flatMap(([name, { what, fix, status }]) => {
     const texts = held.filter(({ remedy }) => remedy === name).map(({ text }) => text);
     if (texts.length === 0) return [];
-    const more = texts.length > MAX_NAMED ? ` and ${texts.length - MAX_NAMED} more` : '';
-    return WORKLOADS[status](
-      `${environment}: ${what}: ${texts.slice(0, MAX_NAMED).join(', ')}${more}.`,
-      fix,
-    );
+    return WORKLOADS[status](`${environment}: ${what}: ${someOf(texts, MAX_NAMED)}.`, fix);
   });
 }
 

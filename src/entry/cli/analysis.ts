@@ -97,12 +97,8 @@ export function addAnalysisCommands(cli: Cli): void {
       if ((since ?? -Infinity) >= (until ?? Infinity))
         throw new UserError('--since must be before --until.');
       const { auditClone } = await import('../audit.ts');
-      const {
-        auditCsv,
-        auditData,
-        describeAudit,
-        describeConclusion: describeVerdict,
-      } = await import('../../present/audit.ts');
+      const { auditCsv, auditData, describeAudit, describeConclusion } =
+        await import('../../present/audit.ts');
       // An audit that is over within a second shows no progress.
       let due = Date.now() + SECOND;
       function progress(what: string, done: number, total: number): void {
@@ -115,7 +111,7 @@ export function addAnalysisCommands(cli: Cli): void {
       return {
         text: csv ? auditCsv(audit).trimEnd() : describeAudit(audit, style),
         data: auditData(audit),
-        warning: csv ? describeVerdict(audit, style) : undefined,
+        warning: csv ? describeConclusion(audit, style) : undefined,
         failed: audit.findings.length > 0,
       };
     });

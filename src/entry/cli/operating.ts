@@ -1,10 +1,10 @@
 import { Option } from 'commander';
+import type { DiscoverOptions } from '../../commands/discover/discover.ts';
 import { describeFindings } from '../../commands/doctor/link.ts';
 import type { RbacOptions } from '../../commands/rbac.ts';
 import { DEFAULT_PORT, parsePort, repositoryAround } from '../../commands/shared/options.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { STAGES } from '../../stages/stages.ts';
-import type { DiscoverOptions } from '../discover.ts';
 import { forgeOf, FORGES } from '../forges.ts';
 import type { RunOptions } from '../run.ts';
 import { say, style, type Cli } from './command.ts';
@@ -140,8 +140,15 @@ export function addOperatingCommands(cli: Cli): void {
     .option('-e, --environment <name>', 'which environment this is, when there are several')
     .option('--dry-run', 'say what would be added, and write nothing')
     .answers(async (options: DiscoverOptions) => {
-      const from = options.from?.map((file) => cli.input(file));
-      return (await import('../discover.ts')).runDiscover(cli.rulesFolder(), { ...options, from });
+      const { discover } = await import('../../commands/discover/discover.ts');
+      return discover({
+        ...options,
+        from: options.from?.map((file) => cli.input(file)),
+        dir: cli.rulesFolder(),
+        now: Date.now(),
+        surveyCluster: async (where) =>
+          (await import('../../adapters/kubernetes/survey.ts')).surveyCluster(where),
+      });
     });
 
   cli

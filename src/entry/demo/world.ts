@@ -7,7 +7,7 @@ import type { Spool } from '../../ports/spool.ts';
 import type { App } from '../app.ts';
 
 /** Pullcord beside the simulated shop, on a clock that moves only when every stage is waiting. */
-export interface World {
+interface World {
   clock: SimulatedClock;
   shop: SimulatedShop;
   spool: Spool;

@@ -1,7 +1,6 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { steadyClock } from '../../../src/adapters/system/clock.ts';
+import { clockSteps, steadyClock } from '../../../src/adapters/system/clock.ts';
 import { HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
-import { clockSteps } from '../../../src/entry/keep-time.ts';
 import { START } from '../../support/world.ts';
 
 describe("the machine's clock", () => {

@@ -38,10 +38,8 @@ async function serve() {
       maxBytes: 2 ** 20,
       handle: async (_request, response) => response.end(),
     },
-    pages: {
-      '/readyz': async () => ({ status: 200, text: 'ok' }),
-      '/metrics': async () => ({ status: 200, text: 'pullcord_ready 1' }),
-    },
+    whyNotReady: vi.fn(async () => undefined),
+    metrics: { contentType: 'text/plain', render: async () => 'pullcord_ready 1' },
     health: await Health.open(stateInMemory(), new SimulatedClock(NOW), ['detect']),
     rules: vi.fn(async () =>
       loadWith({
@@ -127,7 +125,7 @@ describe('the alert server', () => {
   });
 
   it('shows metrics only for the token, and answers probes without it', async () => {
-    const { url } = await serve();
+    const { url, whyNotReady } = await serve();
     const get = async (path, authorization = '') => {
       const response = await fetch(new URL(path, url), { headers: { authorization } });
       return [response.status, await response.text()];
@@ -139,6 +137,8 @@ describe('the alert server', () => {
       ]);
     expect(await get('/metrics', 'Bearer right')).toEqual([200, 'pullcord_ready 1']);
     expect(await get('/readyz')).toEqual([200, 'ok']);
+    whyNotReady.mockResolvedValue('The disk is full.');
+    expect(await get('/readyz')).toEqual([503, 'The disk is full.']);
   });
 
   it('takes Grafana and mapped JSON, with Basic authentication, and counts what was left out', async () => {

@@ -76,20 +76,16 @@ export async function readWebhook(
 export async function checkWebhook(
   app: GitHubApp,
   { settingsUrl, installation }: AppFacts,
-): Promise<Finding[]> {
+): Promise<Finding | Finding[]> {
   const asApp = await app.asApp();
   const hook = await readWebhook(asApp);
   if (!hook)
-    return WEBHOOK.judge(
-      [
-        app.hasWebhookSecret &&
-          WEBHOOK.warn(
-            'Pullcord has a webhook secret, so it polls less often, but the App has no webhook.',
-            `Add one at ${settingsUrl} or take the secret away.`,
-          ),
-      ],
-      'There is none, so Pullcord works by polling.',
-    );
+    return app.hasWebhookSecret
+      ? WEBHOOK.warn(
+          'Pullcord has a webhook secret, so it polls less often, but the App has no webhook.',
+          `Add one at ${settingsUrl} or take the secret away.`,
+        )
+      : WEBHOOK.ok('There is none, so Pullcord works by polling.');
 
   const { origin, pathname } = hook.url;
   // A query may hold a gateway's token.

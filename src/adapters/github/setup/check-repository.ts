@@ -22,10 +22,8 @@ async function checkProtection(
   if (!summary?.enabled) return undefined;
   const answer = await person.rest.repos.getBranchProtection(asked).catch(absentOn(401, 403, 404));
   const details = answer?.data;
-  const [checks, reviews] = [
-    summary.required_status_checks,
-    details?.required_pull_request_reviews,
-  ];
+  const checks = summary.required_status_checks;
+  const reviews = details?.required_pull_request_reviews;
   const lacksApp = (apps: ({ id?: number } | null)[] = []): boolean =>
     !apps.some((each) => each?.id === appId);
   const obstacles = [

@@ -46,14 +46,12 @@ export async function checkOwners(read: Read, config: Config | undefined): Promi
     path,
   ];
   const unowned = guarded.filter((file) => !hasOwner(texts[index] ?? '', file));
-  return OWNERS.judge(
-    [
-      unowned.length > 0 &&
-        OWNERS.warn(
-          `None is named for ${unowned.join(', ')}, so anyone with write access can approve a change there.`,
-          `Give .github, policies, catalogs and pullcord.yaml an owner in ${path}.`,
-        ),
-    ],
-    `${path} gives the rules and the workflow an owner.`,
-  );
+  if (unowned.length === 0)
+    return [OWNERS.ok(`${path} gives the rules and the workflow an owner.`)];
+  return [
+    OWNERS.warn(
+      `None is named for ${unowned.join(', ')}, so anyone with write access can approve a change there.`,
+      `Give .github, policies, catalogs and pullcord.yaml an owner in ${path}.`,
+    ),
+  ];
 }

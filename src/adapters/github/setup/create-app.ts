@@ -1,45 +1,56 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { mkdir } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { messageOf, UserError } from '../../../core/base/errors.ts';
 import { HOUR } from '../../../core/base/time.ts';
-import type { Address } from '../address.ts';
+import type { Config } from '../../../core/config/config.ts';
+import type { Workspace } from '../../../ports/forge-definition.ts';
+import { saveSecret } from '../../system/state-folder.ts';
 import type { AppCredentials } from '../app.ts';
 import { apiClient, type Client } from '../client.ts';
+import { APP_FILE, personalToken, tokenVariable } from '../credentials.ts';
 import { absentOn } from '../rate-limit.ts';
 import { appsUrl } from './check-app.ts';
-import { EVENTS, type Permissions } from './permissions.ts';
+import { appPermissions, EVENTS } from './permissions.ts';
 
-interface NewApp {
-  inOrganization: boolean;
-  permissions: Permissions;
-  webhookUrl: string | undefined;
-  port: number;
-  /** Called with the address that the person must open. */
-  onReady: (url: string) => void;
-  /** GitHub gives the key only once, so it is saved before anything else can fail. */
-  save: (credentials: AppCredentials) => Promise<unknown>;
+export interface NewApp {
+  workspace: Workspace;
+  config: Config;
+  /** The person, who is anonymous if they gave no token. */
+  person: Client;
+  webhookUrl?: string;
+  port?: number;
+  say: (text: string) => void;
 }
 
 const LONGEST_APP_NAME = 34;
 
-function manifestOf(
-  address: Address,
-  { permissions, webhookUrl }: NewApp,
-  redirect: string,
-): object {
-  const { site, owner, repo } = address;
+/** Asked before the App is made, so that a wrong token or address leaves nothing behind. */
+async function isOrganization({ address, repo, rest: { repos, users } }: Client): Promise<boolean> {
+  const hasToken = personalToken(address) !== undefined;
+  const account = hasToken
+    ? (await repos.get(repo).catch(absentOn(401, 403, 404)))?.data.owner
+    : (await users.getByUsername({ username: repo.owner }).catch(absentOn(401, 403, 404)))?.data;
+  if (account) return account.type === 'Organization';
+  throw new UserError(
+    `${address.site} does not show ${repo.owner}/${repo.repo} ${hasToken ? 'to this token' : 'without a token'}. Check the remote's address, and set ${tokenVariable(address)} to a token of one of its admins.`,
+  );
+}
+
+function manifestOf(app: NewApp, inOrganization: boolean, redirect: string): object {
+  const { site, owner, repo } = app.person.address;
   return {
     name: `Pullcord ${owner} ${repo}`.slice(0, LONGEST_APP_NAME).trim(),
     description: `Proposes fixes for Kubernetes incidents as pull requests in ${owner}/${repo}.`,
     url: `${site}/${owner}/${repo}`,
     redirect_url: redirect,
     public: false,
-    default_permissions: permissions,
+    default_permissions: appPermissions(app.config, inOrganization),
     // GitHub refuses `hook_attributes` without an address, even for a hook that is not active.
-    ...(webhookUrl !== undefined && {
-      hook_attributes: { url: webhookUrl },
+    ...(app.webhookUrl !== undefined && {
+      hook_attributes: { url: app.webhookUrl },
       default_events: EVENTS,
     }),
   };
@@ -57,38 +68,38 @@ function reply(response: ServerResponse, status: number, body: string, headers: 
 }
 
 /** GitHub's manifest flow: the browser posts the manifest, and comes back with a code for the key. */
-export async function createApp(person: Client, app: NewApp): Promise<AppCredentials> {
-  const { address } = person;
+export async function createApp(app: NewApp): Promise<AppCredentials> {
+  const { workspace, person, port = 0, say } = app;
+  const inOrganization = await isOrganization(person);
+  await mkdir(workspace.state, { recursive: true, mode: 0o700 });
   const state = randomBytes(16).toString('hex');
   const server = createServer();
-  await once(server.listen(app.port, '127.0.0.1'), 'listening').catch((error: unknown) => {
+  await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: unknown) => {
     throw new UserError(
-      `Could not listen on port ${app.port} (${messageOf(error)}). Choose another with --port.`,
+      `Could not listen on port ${port} (${messageOf(error)}). Choose another with --port.`,
     );
   });
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const form = `${appsUrl(address, app.inOrganization)}/new?state=${state}`;
+  const apps = appsUrl(person.address, inOrganization);
 
   async function convert(code: string, response: ServerResponse): Promise<AppCredentials> {
     try {
       // This route is closed to fine-grained tokens, while a server in private mode wants some token.
       const { data } =
-        (await apiClient(address)
+        (await apiClient(person.address)
           .rest.apps.createFromManifest({ code })
           .catch(absentOn(401, 403, 404))) ?? (await person.rest.apps.createFromManifest({ code }));
-      const secret = app.webhookUrl === undefined ? undefined : data.webhook_secret;
-      const credentials = {
-        appId: data.id,
-        privateKey: data.pem,
-        webhookSecret: secret ?? undefined,
-      };
-      await app.save(credentials);
+      const webhookSecret = app.webhookUrl && (data.webhook_secret ?? undefined);
+      const credentials = { appId: data.id, privateKey: data.pem, webhookSecret };
+      // GitHub gives the key only once, so it is saved before anything else can fail.
+      const path = await saveSecret(workspace.state, APP_FILE, JSON.stringify(credentials));
       reply(response, 302, '', { location: `${data.html_url}/installations/new` });
+      say(`Created the App. Its key is in ${path}, and nowhere else.`);
       return credentials;
     } catch (error) {
       reply(response, 502, 'That did not work. The terminal says why.');
       throw new UserError(
-        `Could not get and keep the new App's key: ${messageOf(error)}\nDelete the App at ${appsUrl(address, app.inOrganization)} if it is there, and run this again.`,
+        `Could not get and keep the new App's key: ${messageOf(error)}\nDelete the App at ${apps} if it is there, and run this again.`,
       );
     }
   }
@@ -113,11 +124,14 @@ export async function createApp(person: Client, app: NewApp): Promise<AppCredent
           clearTimeout(timer);
           convert(code, response).then(resolve, reject);
         } else {
-          const page = manifestPage(form, manifestOf(address, app, `${origin}/created`));
+          const manifest = manifestOf(app, inOrganization, `${origin}/created`);
+          const page = manifestPage(`${apps}/new?state=${state}`, manifest);
           reply(response, 200, page, { 'content-type': 'text/html; charset=utf-8' });
         }
       });
-      app.onReady(`${origin}/?state=${state}`);
+      say(
+        `To create the App, open this in a browser on this machine:\n\n  ${origin}/?state=${state}\n`,
+      );
     });
   } finally {
     clearTimeout(timer);

@@ -42,12 +42,12 @@ async function checkApp(
     ...(await REPOSITORY.guard(RETRY, async () =>
       facts.installation
         ? checkRepository({ app: await app.connect({ clock }), appId: app.id, person })
-        : [REPOSITORY.skip('This needs an installed App.')],
+        : REPOSITORY.skip('This needs an installed App.'),
     )),
     ...(await RULESETS.guard(RETRY, async () =>
       facts.installation && config
         ? judgeRulesets(await readRulesets(await app.connect({ clock })), config, app.id)
-        : [RULESETS.skip('This needs an installed App and a valid config.')],
+        : RULESETS.skip('This needs an installed App and a valid config.'),
     )),
   ];
 }

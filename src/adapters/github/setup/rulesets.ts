@@ -1,3 +1,4 @@
+import { unique } from '../../../core/base/lists.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { isSingleOperator } from '../../../core/govern/rules.ts';
 import { CONTEXTS } from '../../../present/decision.ts';
@@ -25,10 +26,14 @@ interface Ruleset {
 
 /** A ruleset as GitHub has it, with whatever someone has added to it. */
 interface PresentRuleset {
-  rules: Rule[];
-  branches: Partial<Ruleset['conditions']['ref_name']>;
+  id: number;
+  name: string;
+  rules?: Rule[];
+  conditions?: { ref_name?: Partial<Ruleset['conditions']['ref_name']> } | null;
 }
 
+const REVIEW = 'pullcord-review';
+const HISTORY = 'pullcord-history';
 const ADMIN_ROLE = 5;
 const DEFAULT_BRANCH = '~DEFAULT_BRANCH';
 
@@ -69,68 +74,63 @@ function reviewRules(config: Config, appId: number, present: Rule[]): Rule[] {
   ];
 }
 
-/**
- * Two rulesets, since a bypass covers a whole one: the App must push records past the first, and
- * nobody may rewrite them. Rules, checks and branches that someone added to either, found in
- * `present` by its name, are kept.
- */
+/** Rules and branches that someone added to the present one are kept. */
+function rulesetOver(
+  present: PresentRuleset | undefined,
+  { name, bypass_actors, rules }: Pick<Ruleset, 'name' | 'bypass_actors' | 'rules'>,
+): Ruleset {
+  const { include = [], exclude = [] } = present?.conditions?.ref_name ?? {};
+  const added = present?.rules?.filter(({ type }) => !rules.some((rule) => rule.type === type));
+  return {
+    name,
+    target: 'branch',
+    enforcement: 'active',
+    conditions: {
+      ref_name: {
+        include: unique([DEFAULT_BRANCH, ...include]),
+        exclude: exclude.filter((pattern) => pattern !== DEFAULT_BRANCH),
+      },
+    },
+    bypass_actors,
+    rules: [...rules, ...(added ?? [])],
+  };
+}
+
+/** Two, since a bypass covers a whole ruleset: the App must push records past the first, and nobody may rewrite them. */
 export function requiredRulesets(
   config: Config,
   appId: number,
-  present = new Map<string, PresentRuleset>(),
+  present: PresentRuleset[] = [],
 ): Ruleset[] {
-  const ruleset = (
-    name: string,
-    bypass: Ruleset['bypass_actors'],
-    rulesOver: (present: Rule[]) => Rule[],
-  ): Ruleset => {
-    const had = present.get(name)?.rules ?? [];
-    const { include = [], exclude = [] } = present.get(name)?.branches ?? {};
-    const rules = rulesOver(had);
-    return {
-      name,
-      target: 'branch',
-      enforcement: 'active',
-      conditions: {
-        ref_name: {
-          include: [...new Set([DEFAULT_BRANCH, ...include])],
-          exclude: exclude.filter((pattern) => pattern !== DEFAULT_BRANCH),
-        },
-      },
-      bypass_actors: bypass,
-      rules: [...rules, ...had.filter(({ type }) => !rules.some((rule) => rule.type === type))],
-    };
-  };
+  const [review, history] = [REVIEW, HISTORY].map((own) =>
+    present.find(({ name }) => name === own),
+  );
   return [
-    ruleset(
-      'pullcord-review',
-      [
+    rulesetOver(review, {
+      name: REVIEW,
+      bypass_actors: [
         { actor_type: 'Integration', actor_id: appId, bypass_mode: 'always' },
         { actor_type: 'RepositoryRole', actor_id: ADMIN_ROLE, bypass_mode: 'always' },
       ],
-      (had) => reviewRules(config, appId, had),
-    ),
-    ruleset('pullcord-history', [], () => [{ type: 'non_fast_forward' }, { type: 'deletion' }]),
+      rules: reviewRules(config, appId, review?.rules ?? []),
+    }),
+    rulesetOver(history, {
+      name: HISTORY,
+      bypass_actors: [],
+      rules: [{ type: 'non_fast_forward' }, { type: 'deletion' }],
+    }),
   ];
 }
 
-/** `client` is an admin's. `plan` is given the repository's own rulesets, by name. */
-export async function ensureRulesets(
-  client: Client,
-  plan: (present: Map<string, PresentRuleset>) => Ruleset[],
-): Promise<void> {
+/** `client` is an admin's. */
+export async function ensureRulesets(client: Client, config: Config, appId: number): Promise<void> {
   const { paginate, request, rest, repo } = client;
-  const present = await paginate(rest.repos.getRepoRulesets, {
-    ...repo,
-    includes_parents: false,
-  });
-  const byName = new Map<string, PresentRuleset>();
-  for (const { id, name } of present) {
-    const { data } = await rest.repos.getRepoRuleset({ ...repo, ruleset_id: id });
-    byName.set(name, { rules: data.rules ?? [], branches: data.conditions?.ref_name ?? {} });
-  }
+  const listed = await paginate(rest.repos.getRepoRulesets, { ...repo, includes_parents: false });
+  const present: PresentRuleset[] = [];
+  for (const { id } of listed)
+    present.push((await rest.repos.getRepoRuleset({ ...repo, ruleset_id: id })).data);
 
-  for (const ruleset of plan(byName)) {
+  for (const ruleset of requiredRulesets(config, appId, present)) {
     const id = present.find(({ name }) => name === ruleset.name)?.id;
     // Untyped, since rules that someone else added are passed back whatever they are.
     const route =

@@ -1,43 +1,32 @@
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { anyFailed } from '../../../commands/doctor/link.ts';
 import { validate } from '../../../commands/validate.ts';
 import { messageOf, UserError } from '../../../core/base/errors.ts';
 import { HOUR, SECOND, type Duration } from '../../../core/base/time.ts';
-import type { Config } from '../../../core/config/config.ts';
 import type { Workspace } from '../../../ports/forge-definition.ts';
 import type { Finding } from '../../../present/findings.ts';
 import { formatProblems } from '../../../present/problems.ts';
 import { systemClock as clock } from '../../system/clock.ts';
 import { saveSecret } from '../../system/state-folder.ts';
-import { githubApp, WEBHOOK_PATH, type AppCredentials, type GitHubApp } from '../app.ts';
-import { tokenClient, type Client } from '../client.ts';
+import { githubApp, WEBHOOK_PATH, type GitHubApp } from '../app.ts';
+import { tokenClient } from '../client.ts';
 import { APP_FILE, appCredentials, personalToken, tokenVariable } from '../credentials.ts';
 import { addressOf } from '../origin.ts';
-import { absentOn, statusOf } from '../rate-limit.ts';
+import { statusOf } from '../rate-limit.ts';
 import { judgeApp, readApp, readWebhook, WEBHOOK, type AppFacts } from './check-app.ts';
 import { checkRepository, REPOSITORY } from './check-repository.ts';
 import { judgeRulesets, readRulesets, RULESETS } from './check-rulesets.ts';
-import { createApp } from './create-app.ts';
-import { appPermissions, EVENTS } from './permissions.ts';
+import { createApp, type NewApp } from './create-app.ts';
+import { EVENTS } from './permissions.ts';
 import { ensureRulesets, requiredRulesets } from './rulesets.ts';
 
-interface SetupOptions {
-  webhookUrl?: string;
-  port?: number;
-  say: (text: string) => void;
+interface Setup extends NewApp {
   /** Between two checks for the installation, and between two writes. */
-  pause?: Duration;
-}
-
-interface Setup extends SetupOptions {
-  workspace: Workspace;
-  config: Config;
-  /** The person, who is anonymous if they gave no token. */
-  person: Client;
   pause: Duration;
 }
+
+type SetupOptions = Pick<Setup, 'webhookUrl' | 'port' | 'say'> & { pause?: Duration };
 
 function webhookAddress(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
@@ -47,37 +36,6 @@ function webhookAddress(text: string): string {
     );
   if (url.pathname === '/') url.pathname = WEBHOOK_PATH;
   return url.href;
-}
-
-/** Asked before the App is made, so that a wrong token or address leaves nothing behind. */
-async function isOrganization(person: Client): Promise<boolean> {
-  const { owner, repo, site } = person.address;
-  const { repos, users } = person.rest;
-  const hasToken = personalToken(person.address) !== undefined;
-  const account = hasToken
-    ? (await repos.get(person.repo).catch(absentOn(401, 403, 404)))?.data.owner
-    : (await users.getByUsername({ username: owner }).catch(absentOn(401, 403, 404)))?.data;
-  if (account) return account.type === 'Organization';
-  throw new UserError(
-    `${site} does not show ${owner}/${repo} ${hasToken ? 'to this token' : 'without a token'}. Check the remote's address, and set ${tokenVariable(person.address)} to a token of one of its admins.`,
-  );
-}
-
-async function makeApp(setup: Setup): Promise<AppCredentials> {
-  const { workspace, config, person, webhookUrl, port = 0, say } = setup;
-  const inOrganization = await isOrganization(person);
-  await mkdir(workspace.state, { recursive: true, mode: 0o700 });
-  const credentials = await createApp(person, {
-    inOrganization,
-    permissions: appPermissions(config, inOrganization),
-    webhookUrl,
-    port,
-    onReady: (url) =>
-      say(`To create the App, open this in a browser on this machine:\n\n  ${url}\n`),
-    save: (made) => saveSecret(workspace.state, APP_FILE, JSON.stringify(made)),
-  });
-  say(`Created the App. Its key is in ${join(workspace.state, APP_FILE)}, and nowhere else.`);
-  return credentials;
 }
 
 async function waitForInstallation(
@@ -135,7 +93,7 @@ async function writeRulesets(
   if (personalToken(person.address) === undefined)
     return `${tokenVariable(person.address)} is not set`;
   try {
-    await ensureRulesets(person, (present) => requiredRulesets(config, appId, present));
+    await ensureRulesets(person, config, appId);
     return undefined;
   } catch (error) {
     if (![401, 403, 404].includes(statusOf(error) ?? 0)) throw error;
@@ -184,12 +142,12 @@ export async function setUpGitHub(workspace: Workspace, options: SetupOptions): 
     person: tokenClient(address, personalToken(address) ?? '', { clock, writeSpacing: pause }),
   };
 
-  const app = githubApp(address, (await appCredentials(workspace)) ?? (await makeApp(setup)));
+  const app = githubApp(address, (await appCredentials(workspace)) ?? (await createApp(setup)));
   const facts = await waitForInstallation(setup, app);
   const again = 'Run pullcord setup github again. It keeps what is done.';
   return [
     ...judgeApp(facts, rules.config),
-    ...(await WEBHOOK.guard(again, async () => [await confirmWebhook(setup, app, facts)])),
+    ...(await WEBHOOK.guard(again, () => confirmWebhook(setup, app, facts))),
     ...(await REPOSITORY.guard(again, async () =>
       checkRepository({ app: await app.connect({ clock }), appId: app.id, person: setup.person }),
     )),

@@ -36,22 +36,19 @@ export function suspectOf(status: number): string {
   return status === 401 || status === 403 ? 'token or authorization, and its tenant' : 'address';
 }
 
+type Init = Omit<RequestInit, 'headers'> & { headers?: Record<string, string> };
+
+interface MonitoringServer {
+  name: string;
+  request: (path: string, init?: Init) => Promise<{ response: Response; text: string }>;
+}
+
 /** A server that Pullcord reads from. Its `url` may have a path, as behind a gateway. */
 export function monitoringServer(
   product: string,
-  {
-    url,
-    timeLimit,
-    limitMiB,
-    ...access
-  }: Access & { url: string; timeLimit: Duration; limitMiB: number },
-): {
-  name: string;
-  request: (
-    path: string,
-    init?: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> },
-  ) => Promise<{ response: Response; text: string }>;
-} {
+  options: Access & { url: string; timeLimit: Duration; limitMiB: number },
+): MonitoringServer {
+  const { url, timeLimit, limitMiB, ...access } = options;
   const base = new URL(url);
   const [name, headers] = [`${product} at ${base.origin}`, accessHeaders(product, access)];
   return {
@@ -61,11 +58,8 @@ export function monitoringServer(
       const address = new URL(base.origin + base.pathname.replace(/\/+$/, '') + path);
       address.search ||= base.search;
       try {
-        const response = await fetch(address, {
-          ...init,
-          headers: { ...headers, ...init?.headers },
-          signal,
-        });
+        const sent = { ...init, headers: { ...headers, ...init?.headers }, signal };
+        const response = await fetch(address, sent);
         return { response, text: await readAnswer(response.body, limitMiB) };
       } catch (error) {
         // Fetch says only "fetch failed", and keeps the reason in the cause.

@@ -19,34 +19,22 @@ function dispatcherFor(proxy: URL | undefined, { protocol }: URL): Dispatcher {
   });
 }
 
-class Router extends Dispatcher {
-  readonly #dispatchers = new Map<string, Dispatcher>();
-  readonly #variables: Variables;
-
-  constructor(variables: Variables) {
-    super();
-    this.#variables = variables;
-  }
-
-  override dispatch(
-    options: Dispatcher.DispatchOptions,
-    handler: Dispatcher.DispatchHandler,
-  ): boolean {
+/** From here on, every `fetch` of this process goes where `proxyFor` says. */
+export function routeFetch(variables: Variables): void {
+  const dispatchers = new Map<string, Dispatcher>();
+  const router = new Dispatcher();
+  router.dispatch = (options, handler) => {
     const url = new URL(options.origin ?? '');
-    proxyFor(this.#variables, url)
+    proxyFor(variables, url)
       .then((proxy) => {
         const key = `${url.protocol} ${proxy?.href ?? ''}`;
-        const dispatcher = this.#dispatchers.get(key) ?? dispatcherFor(proxy, url);
-        this.#dispatchers.set(key, dispatcher);
+        const dispatcher = dispatchers.get(key) ?? dispatcherFor(proxy, url);
+        dispatchers.set(key, dispatcher);
         dispatcher.dispatch(options, handler);
       })
       // eslint-disable-next-line @typescript-eslint/no-deprecated -- the only one that Node.js 20's fetch has
       .catch((error: unknown) => handler.onError?.(error as Error));
     return true;
-  }
-}
-
-/** From here on, every `fetch` of this process goes where `proxyFor` says. */
-export function routeFetch(variables: Variables): void {
-  setGlobalDispatcher(new Router(variables));
+  };
+  setGlobalDispatcher(router);
 }

@@ -19,17 +19,18 @@ interface Merged {
   tip: Oid;
 }
 
-/**
- * GitHub's index from commit to pull request is filled in some time after a merge, while a pull
- * request names its merge commit at once. So the latest merges are asked when the index has nothing.
- */
-export function mergeFinder(
+export function pullFinder(
   { client, branch }: Scope,
   git: GitObjects,
   reader: Pick<PullReader, 'mergeBase'>,
-): Pick<PullFinder, 'pullsThatMerged'> {
+): PullFinder {
   const { paginate, rest, repo, paged } = client;
   const joins = memo<Oid[]>(LATEST);
+
+  async function list(filter: { state: 'open' | 'all'; head?: string }): Promise<PullRequest[]> {
+    const found = await paginate(rest.pulls.list, { ...paged, base: branch, ...filter });
+    return found.map((pull) => pullOf(client, pull));
+  }
 
   async function* mergedSince(time: Time): AsyncGenerator<Merged> {
     const order = { state: 'closed', sort: 'updated', direction: 'desc' } as const;
@@ -81,6 +82,14 @@ export function mergeFinder(
   }
 
   return {
+    openPulls: () => list({ state: 'open' }),
+    async pullFrom(from) {
+      const found = await list({ state: 'all', head: `${repo.owner}:${from}` });
+      const newestFirst = found.filter(({ own }) => own).sort((a, b) => b.number - a.number);
+      return newestFirst.find(({ state }) => state === 'merged') ?? newestFirst[0];
+    },
+    // GitHub's index from commit to pull request is filled in some time after a merge, while a pull
+    // request names its merge commit at once. So the latest merges are asked when the index has nothing.
     async pullsThatMerged(commit) {
       const asked = { ...paged, commit_sha: commit };
       const associated = await paginate(rest.repos.listPullRequestsAssociatedWithCommit, asked);

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { HOUR } from '../../../src/core/base/time.ts';
-import { parseNotification } from '../../../src/core/detect/notification.ts';
-import { firing } from '../../../src/core/incident/status.ts';
-import { fixFiles } from '../../support/actions.ts';
-import { localWorld, START } from '../../support/world.ts';
+import { HOUR } from '../../src/core/base/time.ts';
+import { parseNotification } from '../../src/core/detect/notification.ts';
+import { firing } from '../../src/core/incident/status.ts';
+import { fixFiles } from '../support/actions.ts';
+import { localWorld, START } from '../support/world.ts';
 
 describe('a start after the clock has stepped', () => {
   async function restart(world, off) {
