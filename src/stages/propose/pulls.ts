@@ -31,17 +31,17 @@ const RECHECK = MINUTE;
 
 const RETRY_HINT = `Nothing more is proposed for this incident unless someone comments ${markdown.code('/pullcord retry')}.`;
 
-const WORKFLOWS = '.github/workflows';
-
-/**
- * GitHub takes a new branch with older workflows than the default branch's for a change to them,
- * which the App may not make. The commit that changed them is the same for every replica.
- */
-async function branchPoint({ git, commit: tip }: Snapshot, basis: Oid): Promise<Snapshot> {
-  const workflowsAt = async (commit: Oid): Promise<Oid | undefined> =>
-    (await entryAtCommit(git, commit, WORKFLOWS))?.oid;
-  const unchanged = (await workflowsAt(basis)) === (await workflowsAt(tip));
-  return new Snapshot(git, unchanged ? basis : await commitThatAdded(git, tip, WORKFLOWS));
+/** A new branch has the protected folder as the default branch does. The commit that changed it is the same for every replica. */
+async function branchPoint(
+  { git, commit: tip }: Snapshot,
+  basis: Oid,
+  folder?: string,
+): Promise<Snapshot> {
+  if (folder === undefined) return new Snapshot(git, basis);
+  const folderAt = async (commit: Oid): Promise<Oid | undefined> =>
+    (await entryAtCommit(git, commit, folder))?.oid;
+  const unchanged = (await folderAt(basis)) === (await folderAt(tip));
+  return new Snapshot(git, unchanged ? basis : await commitThatAdded(git, tip, folder));
 }
 
 /** Keeps each attempt's pull request true to its records. */
@@ -55,7 +55,8 @@ export function proposePulls({ store, forge, clock, log, notify }: StageContext)
     attempt: Attempt,
     proposal: Proposal,
   ): Promise<void> {
-    const start = await branchPoint(store.latest.snapshot, proposal.basis);
+    const folder = await forge.protectedFolder();
+    const start = await branchPoint(store.latest.snapshot, proposal.basis, folder);
     const change = {
       message: proposalMessage(incident, proposal),
       files: recordFile(attempt, 'proposal', proposal),
