@@ -34,10 +34,8 @@ function parse(text: string): { documents: Document[]; values: Json[] } {
     );
   try {
     // Through JSON, so that an alias becomes a copy of its own.
-    const values = JSON.parse(
-      JSON.stringify(documents.map((each): unknown => each.toJS())),
-    ) as Json[];
-    return { documents, values };
+    const json = JSON.stringify(documents.map((document) => document.toJS() as unknown));
+    return { documents, values: JSON.parse(json) as Json[] };
   } catch (cause) {
     throw new TextError(`it cannot be read: ${messageOf(cause)}`);
   }

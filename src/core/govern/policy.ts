@@ -98,7 +98,7 @@ export function policyReasons(
   claims: RecentClaim[],
   now: Time,
 ): Reason[] {
-  const { environment, service } = proposal;
+  const { environment } = proposal;
   const others = claims.filter(
     (claim) =>
       claim.environment === environment &&
