@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { TooLarge } from '../../core/base/errors.ts';
 import { limitValues } from '../../core/base/json-bytes.ts';
 import { SECOND, type Time } from '../../core/base/time.ts';
 import { alertSignal, Timestamp } from '../../core/detect/alerts.ts';
@@ -43,11 +44,13 @@ export function connectAlertmanager(url: string, access: Access = {}): Alertmana
 
   async function get<T>(path: string, read: (json: unknown) => T): Promise<{ data: T; at: Time }> {
     const { response, text } = await request(`/api/v2/${path}`);
-    limitValues(Buffer.from(text), MAX_VALUES);
     const at = Date.parse(response.headers.get('date') ?? '') || Date.now();
     try {
+      limitValues(Buffer.from(text), MAX_VALUES);
       if (response.ok) return { data: read(parseJson(text)), at };
     } catch (error) {
+      if (error instanceof TooLarge)
+        throw new Error(`The request to ${source} failed: ${error.message}`, { cause: error });
       if (!(error instanceof z.ZodError)) throw error;
     }
     const { status } = response;
