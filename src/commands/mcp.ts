@@ -1,7 +1,7 @@
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
-import { messageOf, UserError } from '../core/base/errors.ts';
-import { callFor, offeredTools } from '../core/evidence/offers.ts';
+import { messageOf } from '../core/base/errors.ts';
+import { callFor, Mistake, offeredTools } from '../core/evidence/offers.ts';
 import { redactAndCap } from '../core/redact/redact.ts';
 import { outputOf, type ToolOutput } from '../present/tool-output.ts';
 import { readEnvironment, type ReadOnlyContext } from './shared/read-only-context.ts';
@@ -23,9 +23,14 @@ async function callTool(
       given,
     );
   const view = await readEnvironment(context);
-  const call = callFor(tool, given, view.services, view.config);
-  if ('error' in call) throw new UserError([view.unlisted, call.error].filter(Boolean).join('\n'));
-  return outputOf(await view.toolsFor(call.args).call(call.tool, call.args));
+  try {
+    const call = callFor(tool, given, view.services, view.config);
+    return outputOf(await view.toolsFor(call.args).call(call.tool, call.args));
+  } catch (error) {
+    // A service may be unknown only because the cluster could not be listed.
+    if (!(error instanceof Mistake) || view.unlisted === undefined) throw error;
+    throw new Mistake(`${view.unlisted}\n${error.message}`);
+  }
 }
 
 function resultOf(text: string, isError: boolean): CallToolResult {

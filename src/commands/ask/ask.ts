@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import type { NoAnswer } from '../../core/api/v1/usage.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { truncate } from '../../core/base/text.ts';
 import { toInstant } from '../../core/base/time.ts';
 import { labelOf, modelFor, type ModelChoice } from '../../core/config/models.ts';
+import { Mistake } from '../../core/evidence/offers.ts';
 import { count } from '../../core/metrics/measure.ts';
 import { faultOf } from '../../core/reason/citations.ts';
 import { redactAndCap } from '../../core/redact/redact.ts';
@@ -14,7 +16,7 @@ import { converse, type ToolRequest } from '../../stages/reason/model/loop.ts';
 import { failureOf, metered, redactedLine } from '../../stages/reason/model/meter.ts';
 import { callOf, describeTool, describeTools } from '../../stages/reason/model/offers.ts';
 import { promptFor, systemPrompt } from '../../stages/reason/model/prompts.ts';
-import { readAs, readOrAbstain, type Read } from '../../stages/reason/model/reply.ts';
+import { abstentionIn, readAs } from '../../stages/reason/model/reply.ts';
 import type { Answer } from '../shared/context.ts';
 import {
   readEnvironment,
@@ -44,6 +46,8 @@ interface Reply {
   /** How many statements were left out, for a citation that did not hold. */
   dropped: number;
   abstained?: string;
+  /** Set when the model failed. */
+  noAnswer?: NoAnswer;
 }
 
 function recordsOf(view: EnvironmentView): RecordSource {
@@ -51,34 +55,26 @@ function recordsOf(view: EnvironmentView): RecordSource {
 }
 
 /** Any tool that a model may call, about a service or about the records. */
-async function outputFor(view: EnvironmentView, request: ToolRequest): Promise<Read<ToolOutput>> {
+async function outputFor(view: EnvironmentView, request: ToolRequest): Promise<ToolOutput> {
   const recordTool = RECORD_TOOLS.find(({ name }) => name === request.tool);
-  if (recordTool) {
-    const given = readAs(recordTool.arguments, request.arguments);
-    return 'mistake' in given
-      ? given
-      : { value: await recordTool.read(recordsOf(view), given.value) };
-  }
-  const call = callOf(request, view.services, view.config);
-  if ('mistake' in call) return call;
-  const { tool, args } = call.value;
-  return { value: outputOf(await view.toolsFor(args).call(tool, args)) };
+  if (recordTool)
+    return recordTool.read(recordsOf(view), readAs(recordTool.arguments, request.arguments));
+  const { tool, args } = callOf(request, view.services, view.config);
+  return outputOf(await view.toolsFor(args).call(tool, args));
 }
 
-function checked(reply: unknown, shown: Map<string, ToolOutput>): Read<Reply> {
-  const read = readOrAbstain(Statements, 'answer', reply);
-  if ('mistake' in read) return read;
-  if ('abstain' in read.value)
-    return { value: { statements: [], dropped: 0, abstained: read.value.abstain } };
-  const { answer } = read.value;
+/** Keeps the statements whose citation holds. */
+function checked(reply: unknown, shown: Map<string, ToolOutput>): Reply {
+  const abstained = abstentionIn(reply, 'answer')?.abstain;
+  if (abstained !== undefined) return { statements: [], dropped: 0, abstained };
+  const { answer } = readAs(Statements, reply);
   const results = new Map([...shown].map(([handle, output]) => [handle, resultText(output)]));
-  const faults = answer.map((statement) => faultOf(statement, results));
+  const faults = answer.map(({ quote, handle }) => faultOf(quote, results.get(handle)));
   const statements = answer
     .filter((_statement, index) => faults[index] === undefined)
     .map((statement) => ({ ...statement, query: shown.get(statement.handle)?.query ?? '' }));
-  return statements.length > 0
-    ? { value: { statements, dropped: answer.length - statements.length } }
-    : { mistake: faults[0] ?? '' };
+  if (statements.length === 0) throw new Mistake(faults[0]);
+  return { statements, dropped: answer.length - statements.length };
 }
 
 async function askModel(
@@ -90,35 +86,28 @@ async function askModel(
   const { models, mcp, read, clock } = modelAccess;
   const incidents = await incidentsTool.read(recordsOf(view), {});
   const shown = new Map([[incidents.handle, incidents]]);
-  const reply = await metered(modelAccess, async (meter) =>
-    converse(
-      {
-        model: await models.connect(choice),
-        system: systemPrompt(await promptFor('ask', read, models), FORMS, [
-          ...(await meter.wait(describeTools(config, mcp))),
-          ...RECORD_TOOLS.map(describeTool),
-        ]),
-        opening: blocks([
-          `It is ${toInstant(clock.now())}.`,
-          section(
-            'Services',
-            services.map(({ name }) => name),
-          ),
-          queriesSection(config),
-          `An observation, after its handle:\n${outputText(incidents)}`,
-          `The question: ${question}`,
-        ]),
-        end: (ending) => checked(ending, shown),
-        async call(request) {
-          const output = await outputFor(view, request);
-          if ('mistake' in output) return output;
-          shown.set(output.value.handle, output.value);
-          return { value: outputText(output.value) };
-        },
-      },
-      { meter },
-    ),
-  );
+  const names = services.map(({ name }) => name);
+  const opening = blocks([
+    `It is ${toInstant(clock.now())}.`,
+    section('Services', names),
+    queriesSection(config),
+    `An observation, after its handle:\n${outputText(incidents)}`,
+    `The question: ${question}`,
+  ]);
+  const end = (ending: unknown): Reply => checked(ending, shown);
+  async function call(request: ToolRequest): Promise<string> {
+    const output = await outputFor(view, request);
+    shown.set(output.handle, output);
+    return outputText(output);
+  }
+  const reply = await metered(modelAccess, async (meter) => {
+    const model = await models.connect(choice);
+    const system = systemPrompt(await promptFor('ask', read, models), FORMS, [
+      ...(await meter.wait(describeTools(config, mcp))),
+      ...RECORD_TOOLS.map(describeTool),
+    ]);
+    return converse({ model, system, opening, end, call }, { meter });
+  });
   const kept = (text: string): Promise<string> => redactedLine(text, config.settings.redact);
   for (const statement of reply.statements) statement.says = await kept(statement.says);
   return { ...reply, abstained: reply.abstained && (await kept(reply.abstained)) };
@@ -140,14 +129,14 @@ export async function ask(context: ReadOnlyContext, asked: string, style: Style)
   const { value: question } = await redactAndCap(asked, patterns);
   const choice = modelFor(models, 'ask');
 
-  const reply =
-    choice &&
-    (await askModel(question, choice, view).catch((error: unknown) => failureOf(error, patterns)));
-  const noAnswer = reply && 'code' in reply ? reply : undefined;
-  const { statements, dropped, abstained }: Reply =
-    reply && 'statements' in reply
-      ? reply
-      : { statements: await factsFor(question, view), dropped: 0 };
+  const facts = async (noAnswer?: NoAnswer): Promise<Reply> => ({
+    statements: await factsFor(question, view),
+    dropped: 0,
+    noAnswer,
+  });
+  const failed = async (error: unknown): Promise<Reply> => facts(await failureOf(error, patterns));
+  const reply = choice ? askModel(question, choice, view).catch(failed) : facts();
+  const { statements, dropped, abstained, noAnswer } = await reply;
   const model = choice && {
     name: labelOf(choice),
     used: view.modelAccess.account.used(),

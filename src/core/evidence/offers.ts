@@ -10,6 +10,9 @@ export interface Offer {
   arguments: z.ZodType<object>;
 }
 
+/** What is wrong with a call or a reply, in words for the model or the MCP client that made it. */
+export class Mistake extends Error {}
+
 const Service = z.string().max(253).describe('The name of a service.');
 
 function argumentsOffered({ offered }: Tool): z.ZodType<{ service: string }> {
@@ -28,21 +31,22 @@ function namesOf(things: { name: string }[]): string {
   return things.map(({ name }) => name).join(', ');
 }
 
-/** Turns what a model asked for into a call about one of `services`, or says what is wrong with it. */
+/** Turns what a model asked for into a call about one of `services`, or throws a `Mistake`. */
 export function callFor(
   name: string,
   given: unknown,
   services: ServiceRef[],
   known: { queries: { name: string }[] },
-): Call | { error: string } {
+): Call {
   const tool = toolNamed(name);
-  if (!tool?.offered) return { error: `The tools are ${namesOf(offeredTools())}.` };
+  if (!tool?.offered) throw new Mistake(`The tools are ${namesOf(offeredTools())}.`);
   const parsed = argumentsOffered(tool).safeParse(given);
-  if (!parsed.success) return { error: z.prettifyError(parsed.error) };
+  if (!parsed.success) throw new Mistake(z.prettifyError(parsed.error));
   const { service: serviceName, ...rest } = parsed.data;
   const service = services.find((each) => each.name === serviceName);
-  if (!service) return { error: `The services are ${namesOf(services)}.` };
+  if (!service) throw new Mistake(`The services are ${namesOf(services)}.`);
   const args = { ...service.workload, ...rest };
-  const error = tool.mistakeIn?.(args, known);
-  return error === undefined ? ({ tool: name, args } as Call) : { error };
+  const mistake = tool.mistakeIn?.(args, known);
+  if (mistake !== undefined) throw new Mistake(mistake);
+  return { tool: name, args } as Call;
 }

@@ -1,5 +1,7 @@
+import { z } from 'zod';
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Outcome } from '../api/v1/execution.ts';
+import { Instant } from '../api/v1/fields.ts';
 import type { Signal } from '../api/v1/incident.ts';
 import type { Unit } from '../api/v1/observation.ts';
 import type { Run } from '../api/v1/prediction.ts';
@@ -20,12 +22,13 @@ export interface ManifestPath {
   path: string;
 }
 
-export interface Commit {
-  id: string;
-  at: Time;
-  message: string;
-  files: string[];
-}
+export const Commit = z.strictObject({
+  id: z.string(),
+  at: Instant,
+  message: z.string(),
+  files: z.array(z.string()),
+});
+export type Commit = z.infer<typeof Commit>;
 
 export interface PastIncident {
   id: string;
@@ -34,11 +37,8 @@ export interface PastIncident {
   attempts: { diagnosis?: Diagnosis; outcome?: Outcome }[];
 }
 
-export interface Runbook {
-  path: string;
-  title: string;
-  excerpt: string;
-}
+export const Runbook = z.strictObject({ path: z.string(), title: z.string(), excerpt: z.string() });
+export type Runbook = z.infer<typeof Runbook>;
 
 export type McpAllowList = Record<string, { readOnlyTools: string[] }>;
 

@@ -5,11 +5,6 @@ import { decode, seenBy } from './decode.ts';
 import type { Seen, Tool } from './definition.ts';
 import { toolNamed, type ToolArguments, type ToolData, type ToolName } from './list.ts';
 
-export function isAbout({ arguments: args }: Observation, workload: WorkloadRef): boolean {
-  const { kind, namespace, name } = workload;
-  return args.name === name && args.namespace === namespace && args.kind === kind;
-}
-
 /** The observation that this very call made, as it is stored. */
 export function findCall(
   observations: Observation[],

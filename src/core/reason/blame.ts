@@ -28,6 +28,9 @@ export interface Blame {
   callers: ServiceView[];
 }
 
+/** With the blame of each suspect that the failure leads to, by name. */
+export type Traced = Investigation & { blames: Map<string, Blame> };
+
 function isDown(view: ServiceView): boolean {
   return resultOf(view, 'workload')?.data.replicas.ready === 0;
 }
@@ -84,7 +87,7 @@ function shareOf(caller: ServiceView, dependency: ServiceView, kinds: Kind[]): n
 }
 
 /** Follows the failure from the service that alerted, along its calls, to where it starts. */
-export function traceBlame(investigation: Investigation): Map<string, Blame> {
+export function traceBlame(investigation: Investigation): Traced {
   const views = new Map(
     investigation.suspects.map((service) => [service.name, viewOf(investigation, service)]),
   );
@@ -115,16 +118,12 @@ export function traceBlame(investigation: Investigation): Map<string, Blame> {
     });
   }
 
-  return new Map(
-    [...shares].map(([name, share]) => [
-      name,
-      {
-        share,
-        explainedBy: failingBelow(name),
-        callers: links
-          .filter((link) => link.to === name && link.share > 0 && shares.has(link.from))
-          .map(({ caller }) => caller),
-      },
-    ]),
-  );
+  const blames = new Map<string, Blame>();
+  for (const [name, share] of shares) {
+    const callers = links
+      .filter((link) => link.to === name && link.share > 0 && shares.has(link.from))
+      .map(({ caller }) => caller);
+    blames.set(name, { share, explainedBy: failingBelow(name), callers });
+  }
+  return { ...investigation, blames };
 }

@@ -1,4 +1,5 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
+import { sum } from '../base/lists.ts';
 import { formatDuration, MINUTE } from '../base/time.ts';
 import type { Change, ServiceView } from '../evidence/definition.ts';
 import { whatRanOut, type LogPattern } from '../evidence/log-patterns.ts';
@@ -65,7 +66,8 @@ export function suspectChanges(view: ServiceView): SuspectChange[] {
   const { alertedAt = Infinity } = view;
   const state = resultOf(view, 'workload');
   const oldestFailing = state?.data.oldestTroubledPod;
-  const [main] = freshErrors(view).sort(
+  const errors = freshErrors(view);
+  const [main] = errors.toSorted(
     (a, b) => Number(b.age === 'new') - Number(a.age === 'new') || b.count - a.count,
   );
   // An alert waits before it fires, so logs and metrics know better when the fault began.
@@ -74,9 +76,8 @@ export function suspectChanges(view: ServiceView): SuspectChange[] {
 
   const timely = changesOf(view).flatMap((change) => {
     const mentions = allMentionsOf(change, view);
-    const lines = freshErrors(view)
-      .filter((pattern) => mentionsOf(change, pattern, view) >= MENTIONED)
-      .reduce((sum, { count }) => sum + count, 0);
+    const naming = errors.filter((pattern) => mentionsOf(change, pattern, view) >= MENTIONED);
+    const lines = sum(naming.map(({ count }) => count));
     const podsTell = change.tool === 'rollouts' && oldestFailing !== undefined;
     // If pods from before the rollout fail too, the rollout is not why.
     if (podsTell && oldestFailing < change.at) return [];
@@ -86,7 +87,7 @@ export function suspectChanges(view: ServiceView): SuspectChange[] {
     const known = Math.min(alertedAt, symptomAt);
     const ownAt = podsTell
       ? oldestFailing
-      : (freshErrors(view).find(({ firstAt }) => firstAt >= change.at)?.firstAt ?? symptomAt);
+      : (errors.find(({ firstAt }) => firstAt >= change.at)?.firstAt ?? symptomAt);
     const began = own && known < change.at ? Math.min(alertedAt, ownAt) : known;
     const lead = (Number.isFinite(began) ? began : (state?.at ?? Infinity)) - change.at;
     // A change made after the symptoms began is not its cause.

@@ -15,11 +15,15 @@ import { confidenceOf } from './rank.ts';
 /** With `needs`, it is not final: that call's observation must be added, and it concluded again. */
 type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> & Pick<Undrafted, 'needs'>;
 
+function decline(hypotheses: Hypothesis[], code: Decline['code'], reason: string): Conclusion {
+  return { hypotheses, declined: { code, reason } };
+}
+
 function undrafted(hypotheses: Hypothesis[], failures: Undrafted[]): Conclusion {
   const code = failures.some(({ sourceFailed }) => sourceFailed) ? 'source-failed' : 'cannot-apply';
+  const reason = failures.map(({ cannot }) => cannot).join('; ');
   return {
-    hypotheses,
-    declined: { code, reason: failures.map(({ cannot }) => cannot).join('; ') },
+    ...decline(hypotheses, code, reason),
     needs: failures.find(({ needs }) => needs)?.needs,
   };
 }
@@ -41,14 +45,13 @@ export function misfitOf(
 
 /** Governance sees names and no cluster, so it would hold this fix to the wrong tier and approvers. */
 function stepsFor(
-  request: { action: Action; parameters: Parameters; service: ServiceRef; environment: string },
-  config: Config,
-  observations: Observation[],
+  request: { action: Action; parameters: Parameters; service: ServiceRef },
+  { config, environment, observations }: Investigation,
 ): ReturnType<typeof draftSteps> {
   const { workload } = request.service;
   const name = findData(observations, 'workload', workload)?.declaredAs;
-  if (name === undefined || !hasOwnRules(config, request.environment, name))
-    return draftSteps(request, config, observations);
+  if (name === undefined || !hasOwnRules(config, environment, name))
+    return draftSteps({ ...request, environment }, config, observations);
   return {
     cannot: `only Backstage's labels tie ${describeRef(workload)} to ${name}, whose tier and approvers would not apply. ${howToName(name, workload)}`,
   };
@@ -60,14 +63,11 @@ function stepsFor(
  */
 export function conclude(
   { hypotheses, abstention }: Ranking,
-  { config, environment, suspects, observations }: Investigation,
+  investigation: Investigation,
   tried: { action: string; service: ServiceRef }[],
   preferred?: string,
 ): Conclusion {
-  const decline = (code: Decline['code'], reason: string): Conclusion => ({
-    hypotheses,
-    declined: { code, reason },
-  });
+  const { config, suspects, observations } = investigation;
   const [best] = hypotheses;
   if (!best || abstention) return { hypotheses, declined: abstention };
 
@@ -75,33 +75,25 @@ export function conclude(
   const alerted = service === suspects[0];
   const cause = `the likely cause is ${causeName(best)}`;
   if (!alerted && findData(observations, 'alerts', service.workload))
-    return decline('duplicate', `${cause}, which has an incident of its own`);
+    return decline(hypotheses, 'duplicate', `${cause}, which has an incident of its own`);
 
   const fitting = config.actions
     .filter((action) => misfitOf(action, best.failureClass, service, config) === undefined)
     .sort((a, b) => Number(b.target !== undefined) - Number(a.target !== undefined))
     .sort((a, b) => Number(b.name === preferred) - Number(a.name === preferred));
-  const untried = fitting.filter(
-    ({ name }) =>
-      !tried.some(
-        (past) => past.action === name && sameRef(past.service.workload, service.workload),
-      ),
-  );
+  const triedHere = tried.filter((past) => sameRef(past.service.workload, service.workload));
+  const untried = fitting.filter(({ name }) => !triedHere.some(({ action }) => action === name));
   if (untried.length === 0) {
     const why =
       fitting.length > 0
         ? 'every action for it has been tried'
         : `the catalog has no action for it on tier ${tierOf(config, service)}`;
-    return decline('no-action', `${cause}, and ${why}`);
+    return decline(hypotheses, 'no-action', `${cause}, and ${why}`);
   }
 
   const options = untried.map((action) => ({
     action,
-    ...stepsFor(
-      { action, parameters: defaultParameters(action), service, environment },
-      config,
-      observations,
-    ),
+    ...stepsFor({ action, parameters: defaultParameters(action), service }, investigation),
   }));
   const failures = options.filter((option) => 'cannot' in option);
   const [chosen, ...alternatives] = options
@@ -121,26 +113,24 @@ export function conclude(
 /** A person names the action. The evidence still sets the confidence, and the catalog still bounds it. */
 export function concludeAsAsked(
   { hypotheses: ranked }: Ranking,
-  { config, environment, suspects, signals, observations }: Investigation,
+  investigation: Investigation,
   asked: { action: string; parameters: Parameters },
 ): Conclusion {
-  const decline = (reason: string): Conclusion => ({
-    hypotheses: ranked,
-    declined: { code: 'cannot-apply', reason },
-  });
+  const { config, suspects, signals, observations } = investigation;
   const [service] = suspects;
   const action = config.actions.find(({ name }) => name === asked.action);
-  if (!action || !service) return decline(`the catalog has no action ${asked.action}`);
+  if (!action || !service)
+    return decline(ranked, 'cannot-apply', `the catalog has no action ${asked.action}`);
 
   const seen = ranked.find(
     (found) => found.service === service && action.failureClasses.includes(found.failureClass),
   );
   const failureClass = seen?.failureClass ?? action.failureClasses[0] ?? '';
   const misfit = misfitOf(action, failureClass, service, config);
-  if (misfit !== undefined) return decline(misfit);
+  if (misfit !== undefined) return decline(ranked, 'cannot-apply', misfit);
   const parameters = { ...defaultParameters(action), ...asked.parameters };
-  const rendered = stepsFor({ action, parameters, service, environment }, config, observations);
-  if ('cannot' in rendered) return undrafted(ranked, [rendered]);
+  const drafted = stepsFor({ action, parameters, service }, investigation);
+  if ('cannot' in drafted) return undrafted(ranked, [drafted]);
 
   const handle = findObservation(observations, 'workload', service.workload)?.handle ?? '';
   const shows = `the state of ${describeRef(service.workload)}; no sign of ${failureClass} was seen`;

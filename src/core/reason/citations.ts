@@ -1,10 +1,3 @@
-interface Statement {
-  says: string;
-  handle: string;
-  /** Words of the cited result, exactly. */
-  quote: string;
-}
-
 /** A shorter one is found in anything. */
 const SHORTEST_QUOTE = 4;
 
@@ -21,12 +14,8 @@ function holds(text: string, quote: string): boolean {
   return false;
 }
 
-/** Why a statement's citation does not hold, if it does not. `results` are what tools returned, by handle. */
-export function faultOf(
-  { handle, quote }: Statement,
-  results: ReadonlyMap<string, string>,
-): string | undefined {
-  const result = results.get(handle);
+/** Why a citation does not hold, if it does not. `result` is what the cited call returned, if it was made. */
+export function faultOf(quote: string, result: string | undefined): string | undefined {
   if (result === undefined) return 'it cites what no tool returned';
   if (bare(quote).length < SHORTEST_QUOTE) return 'its quote is too short to check';
   return holds(bare(result), bare(quote)) ? undefined : 'its quote is not in what it cites';

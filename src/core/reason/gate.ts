@@ -6,9 +6,9 @@ import { edgesOf, neighboursOf } from '../config/graph.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
 import { readObservation } from '../evidence/results.ts';
-import { traceBlame } from './blame.ts';
+import { traceBlame, type Traced } from './blame.ts';
 import { viewOf, type Investigation } from './investigation.ts';
-import { confidenceOf, scoreOf, sourcesOf, weigherOf, type Weigh, type Weighed } from './rank.ts';
+import { confidenceOf, scoreOf, sourcesOf, weigh, type Weighed } from './rank.ts';
 import { symptomsOf } from './symptoms.ts';
 
 /**
@@ -76,7 +76,7 @@ export function resolveHandle(cited: string, observations: Observation[]): Obser
 }
 
 /** A reason never repeats a name that the catalog does not know, since a model wrote it. */
-function check(candidate: Candidate, weigh: Weigh, investigation: Investigation): Weighed | string {
+function check(candidate: Candidate, investigation: Traced): Weighed | string {
   const { config, observations, suspects, signals } = investigation;
   const failureClass = config.failureClasses.find(({ name }) => name === candidate.failureClass);
   const service = suspects.find(({ name }) => name === candidate.service);
@@ -86,8 +86,8 @@ function check(candidate: Candidate, weigh: Weigh, investigation: Investigation)
 
   const cited = candidate.handles.flatMap((handle) => resolveHandle(handle, observations) ?? []);
   if (cited.length < candidate.handles.length) return refuse('it cites what no tool returned');
-  const weighed = weigh(failureClass, service, candidate.handles);
-  if ('refused' in weighed) return refuse(weighed.refused);
+  const weighed = weigh(investigation, failureClass, service, candidate.handles);
+  if (typeof weighed === 'string') return refuse(weighed);
   const { hypothesis } = weighed;
   const blamable = candidateOf(hypothesis).handles;
   if (candidate.handles.some((handle) => handle.includes('#') && !blamable.includes(handle)))
@@ -114,8 +114,8 @@ function check(candidate: Candidate, weigh: Weigh, investigation: Investigation)
   return { ...weighed, weight, hypothesis: { ...hypothesis, evidence, confidence } };
 }
 
-function whyNoCause(best: Weighed | undefined, investigation: Investigation): Decline {
-  for (const { handle, tool: name, result } of investigation.observations) {
+function whyNoCause(best: Weighed | undefined, { observations, blames }: Traced): Decline {
+  for (const { handle, tool: name, result } of observations) {
     const tool = toolNamed(name);
     if (result.status !== 'failed' || tool?.role === 'background' || tool?.optional) continue;
     const reason = `no cause is clear, and ${handle} failed: ${result.error}`;
@@ -128,7 +128,7 @@ function whyNoCause(best: Weighed | undefined, investigation: Investigation): De
       : `only one source points to ${causeName(best.hypothesis)}`;
     return { code: 'weak-evidence', reason };
   }
-  const [alerted] = traceBlame(investigation).values();
+  const [alerted] = blames.values();
   const failing = alerted?.explainedBy.join(', ') ?? '';
   return {
     code: 'weak-evidence',
@@ -153,10 +153,11 @@ function isRival(other: Weighed, best: Weighed): boolean {
 }
 
 /** Every failure class whose signs are seen on a suspect. Ties keep the catalog's order. */
-function builtInCandidates({ suspects, config }: Investigation, weigh: Weigh): Candidate[] {
+function builtInCandidates(investigation: Traced): Candidate[] {
+  const { suspects, config } = investigation;
   return suspects
-    .flatMap((service) => config.failureClasses.map((failureClass) => weigh(failureClass, service)))
-    .filter((found) => 'hypothesis' in found)
+    .flatMap((service) => config.failureClasses.map((each) => weigh(investigation, each, service)))
+    .filter((found) => typeof found !== 'string')
     .sort((a, b) => scoreOf(b) - scoreOf(a))
     .map(({ hypothesis }) => candidateOf(hypothesis));
 }
@@ -166,17 +167,13 @@ function builtInCandidates({ suspects, config }: Investigation, weigh: Weigh): C
  * ranked among them, so it can add a cause or cast doubt, and can never hide a rival.
  */
 export function gate(investigation: Investigation, refined?: Candidate[]): Ranking {
-  const weigh = weigherOf(investigation);
-  const checkAll = (candidates: Candidate[]): (Weighed | string)[] =>
-    candidates.map((candidate) => check(candidate, weigh, investigation));
-  const builtIn = builtInCandidates(investigation, weigh);
-  const results = checkAll(refined ?? []);
-  const upheld = results.filter((result) => typeof result !== 'string');
-  const ranked = [...upheld, ...checkAll(builtIn).filter((result) => typeof result !== 'string')]
-    .filter(
-      ({ hypothesis }, index, all) =>
-        all.findIndex((other) => causeName(other.hypothesis) === causeName(hypothesis)) === index,
-    )
+  const traced = traceBlame(investigation);
+  const results = (refined ?? []).map((candidate) => check(candidate, traced));
+  const builtIn = builtInCandidates(traced).map((candidate) => check(candidate, traced));
+  const nameOf = ({ hypothesis }: Weighed): string => causeName(hypothesis);
+  const ranked = [...results, ...builtIn]
+    .filter((result) => typeof result !== 'string')
+    .filter((one, _index, all) => one === all.find((other) => nameOf(other) === nameOf(one)))
     .sort((a, b) => scoreOf(b) - scoreOf(a));
   const ranking = (abstention?: Decline): Ranking => ({
     hypotheses: ranked.slice(0, MAX_HYPOTHESES).map(({ hypothesis }) => hypothesis),
@@ -185,22 +182,16 @@ export function gate(investigation: Investigation, refined?: Candidate[]): Ranki
   });
 
   const [best] = ranked;
-  if (!best || best.weight < LEAST_WEIGHT) return ranking(whyNoCause(best, investigation));
-  const name = causeName(best.hypothesis);
+  if (!best || best.weight < LEAST_WEIGHT) return ranking(whyNoCause(best, traced));
+  const doubt = (code: Decline['code'], reason: string): Ranking => ranking({ code, reason });
+  const name = nameOf(best);
   const rival = ranked.find((other) => isRival(other, best));
-  if (rival) {
-    const reason = `the evidence points as much to ${causeName(rival.hypothesis)} as to ${name}`;
-    return ranking({ code: 'ambiguous', reason });
-  }
+  if (rival)
+    return doubt('ambiguous', `the evidence points as much to ${nameOf(rival)} as to ${name}`);
   if (refined?.length === 0)
-    return ranking({
-      code: 'weak-evidence',
-      reason: `the signs point to ${name}, but the model found no cause`,
-    });
-  const [favoured] = upheld;
-  if (favoured && !isSameCause(favoured, best)) {
-    const reason = `the signs point to ${name}, and the model to ${causeName(favoured.hypothesis)}`;
-    return ranking({ code: 'ambiguous', reason });
-  }
+    return doubt('weak-evidence', `the signs point to ${name}, but the model found no cause`);
+  const favoured = results.find((result) => typeof result !== 'string');
+  if (favoured && !isSameCause(favoured, best))
+    return doubt('ambiguous', `the signs point to ${name}, and the model to ${nameOf(favoured)}`);
   return ranking();
 }

@@ -5,7 +5,7 @@ import type { Config } from '../config/config.ts';
 import type { Seen, ServiceView } from '../evidence/definition.ts';
 import type { ToolData, ToolName } from '../evidence/list.ts';
 import type { LogPattern } from '../evidence/log-patterns.ts';
-import { isAbout, resultsOf } from '../evidence/results.ts';
+import { resultsOf } from '../evidence/results.ts';
 
 export interface Investigation {
   config: Config;
@@ -30,11 +30,12 @@ export function onsetOf(signals: Pick<Signal, 'startedAt' | 'severity'>[]): Time
 }
 
 export function viewOf({ signals, observations }: Investigation, service: ServiceRef): ServiceView {
-  return {
-    service,
-    observations: observations.filter((found) => isAbout(found, service.workload)),
-    alertedAt: onsetOf(signals),
-  };
+  const { kind, namespace, name } = service.workload;
+  const own = observations.filter(
+    ({ arguments: args }) =>
+      args.name === name && args.namespace === namespace && args.kind === kind,
+  );
+  return { service, observations: own, alertedAt: onsetOf(signals) };
 }
 
 /** What a tool found about the service, if it found anything. */

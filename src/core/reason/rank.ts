@@ -1,13 +1,14 @@
-import type { Evidence, Hypothesis, Target } from '../api/v1/diagnosis.ts';
+import type { Evidence, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
+import { uniqueBy } from '../base/lists.ts';
 import type { FailureClass, Sign } from '../config/catalog.ts';
 import type { Finding } from '../evidence/definition.ts';
 import { toolNamed } from '../evidence/list.ts';
-import { isFailing, traceBlame, type Blame } from './blame.ts';
-import { suspectChanges } from './changes.ts';
-import { resultOf, viewOf, type Investigation } from './investigation.ts';
-import { changeFor, checkOf, namesChange, type SignContext } from './signs.ts';
+import { isFailing, type Blame, type Traced } from './blame.ts';
+import { suspectChanges, type SuspectChange } from './changes.ts';
+import { resultOf, viewOf } from './investigation.ts';
+import { changeFor, lookFor, namesChange, type SignContext } from './signs.ts';
 
 /** Stands in for the detector's confidence when a person asks and nothing is firing. */
 const UNPROMPTED = 0.8;
@@ -50,109 +51,92 @@ export interface Weighed {
   harmless: boolean;
 }
 
-export type Weigh = (
-  failureClass: FailureClass,
-  service: ServiceRef,
-  /** The change to blame, as `handle#item`, where several could be. */
-  preferring?: string[],
-) => Weighed | { refused: string };
-
 function isSymptom(sign: Sign): boolean {
   return !namesChange(sign) && sign.workload !== 'healthy';
 }
 
-interface SignsSeen extends Pick<Weighed, 'harmless'> {
-  target: Target;
-  evidence: Evidence[];
-  against: string[];
-}
-
+/** What the signs say for and against a class, or else why it does not fit. */
 function weighSigns(
   { requires, supports, predicts, against, unless }: FailureClass,
   unblamed: SignContext,
   { explainedBy }: Blame,
-): SignsSeen | { refused: string } {
-  for (const check of unless.map(checkOf)) {
-    const [seen] = check.find(unblamed);
-    if (seen) return { refused: `it is ruled out, since ${seen.shows}` };
-    if (check.isUnknown(unblamed))
-      return { refused: 'a source that could rule it out gave nothing' };
+): { findings: Finding[]; doubts: string[]; blamed?: SuspectChange; harmless: boolean } | string {
+  for (const sign of unless) {
+    const { findings, unknown } = lookFor(sign, unblamed);
+    if (findings[0]) return `it is ruled out, since ${findings[0].shows}`;
+    if (unknown) return 'a source that could rule it out gave nothing';
   }
   const blamed = requires.flatMap((sign) => changeFor(sign, unblamed) ?? [])[0];
   const context = { ...unblamed, blamed, changedAt: blamed?.at };
-  const find = (sign: Sign): Finding[] => checkOf(sign).find(context);
+  const find = (sign: Sign): Finding[] => lookFor(sign, context).findings;
   const missing = requires.find((sign) => find(sign).length === 0);
-  if (missing) return { refused: checkOf(missing).absence };
+  if (missing) return lookFor(missing, context).absence;
 
   // A dependency with no alert of its own answers for its caller's.
   const alerting = [context, ...context.callers].find((view) => resultOf(view, 'alerts'));
-  const expect = (sign: Sign): Finding[] =>
-    sign.alert ? checkOf(sign).find({ ...context, ...alerting }) : find(sign);
-  const absent = predicts.filter(
-    (sign) =>
-      expect(sign).length === 0 && (sign.alert ? alerting : !checkOf(sign).isUnknown(context)),
-  );
+  const ofAlerts = { ...context, ...alerting };
+  const absences = predicts.flatMap((sign) => {
+    const { findings, unknown, absence } = lookFor(sign, sign.alert ? ofAlerts : context);
+    return findings.length === 0 && (sign.alert ? alerting : !unknown) ? absence : [];
+  });
   const alerts = [...requires, ...supports, ...predicts].some(({ alert }) => alert)
     ? predicts.filter(({ alert }) => alert)
     : [{ alert: ['**'] }];
   const signs = [...requires, ...supports, ...predicts.filter(({ alert }) => !alert)];
-  const findings = [
-    // A failing dependency explains a caller's alerts, so they say nothing about the caller itself.
-    ...(explainedBy.length > 0 ? [] : alerts.flatMap(expect)),
-    ...signs.flatMap(find),
-  ];
-  const evidence = new Map(findings.map((found) => [found.shows, found]));
+  const explained = explainedBy.length > 0;
   return {
-    target:
-      [blamed, ...findings].find((found) => found?.target)?.target ?? context.service.workload,
-    evidence: [...evidence.values()].map(({ handle, item, shows }) => ({ handle, item, shows })),
-    against: [
-      ...absent.map((sign) => checkOf(sign).absence),
-      ...against.flatMap((sign) => checkOf(sign).find(unblamed)[0]?.shows ?? []),
-      ...(explainedBy.length > 0
-        ? [`it depends on ${explainedBy.join(', ')}, also in trouble`]
-        : []),
+    findings: [
+      // A failing dependency explains a caller's alerts, so they say nothing about the caller itself.
+      ...(explained ? [] : alerts.flatMap((sign) => lookFor(sign, ofAlerts).findings)),
+      ...signs.flatMap(find),
     ],
+    doubts: [
+      ...absences,
+      ...against.flatMap((sign) => lookFor(sign, unblamed).findings[0]?.shows ?? []),
+      ...(explained ? [`it depends on ${explainedBy.join(', ')}, also in trouble`] : []),
+    ],
+    blamed,
     harmless:
       blamed !== undefined && !signs.some((sign) => isSymptom(sign) && find(sign).length > 0),
   };
 }
 
-/** Gives a function that weighs any class on any suspect, by the catalog's signs and the graph. */
-export function weigherOf(investigation: Investigation): Weigh {
-  const { signals, suspects, observations } = investigation;
-  const blames = traceBlame(investigation);
-  return (failureClass, service, preferring = []) => {
-    const view = viewOf(investigation, service);
-    const blame = blames.get(service.name);
-    const alerted = service.name === suspects[0]?.name;
-    if (!blame || blame.share < LEAST_SHARE || !(alerted || isFailing(view)))
-      return { refused: `the trouble does not lead to ${service.name}` };
-    const preferred = ({ handle, item }: Evidence): number =>
-      Number(preferring.includes(`${handle}#${item ?? ''}`));
-    const changes = suspectChanges(view).sort(
-      (a, b) => preferred(b.evidence) - preferred(a.evidence),
-    );
-    const found = weighSigns(failureClass, { ...view, callers: blame.callers, changes }, blame);
-    if ('refused' in found) return found;
+/**
+ * Weighs a class on a suspect by the catalog's signs and the graph, or says why it cannot be the cause.
+ * `preferring` names the change to blame, as `handle#item`, where several could be.
+ */
+export function weigh(
+  investigation: Traced,
+  failureClass: FailureClass,
+  service: ServiceRef,
+  preferring: string[] = [],
+): Weighed | string {
+  const { signals, suspects, observations, blames } = investigation;
+  const view = viewOf(investigation, service);
+  const blame = blames.get(service.name);
+  const alerted = service.name === suspects[0]?.name;
+  if (!blame || blame.share < LEAST_SHARE || !(alerted || isFailing(view)))
+    return `the trouble does not lead to ${service.name}`;
+  const preferred = ({ evidence: { handle, item } }: SuspectChange): number =>
+    Number(preferring.includes(`${handle}#${item ?? ''}`));
+  const changes = suspectChanges(view).sort((a, b) => preferred(b) - preferred(a));
+  const found = weighSigns(failureClass, { ...view, callers: blame.callers, changes }, blame);
+  if (typeof found === 'string') return found;
 
-    const { target, evidence, harmless } = found;
-    const against = harmless
-      ? [...found.against, 'nothing shows that the change did harm']
-      : found.against;
-    const sources = sourcesOf(evidence, observations);
-    // However many sources tell of a change, it is one coincidence until something shows harm.
-    const weight = (harmless ? 1 : sources) - found.against.length;
-    const hypothesis = {
-      failureClass: failureClass.name,
-      service,
-      target,
-      evidence,
-      against: against.length > 0 ? against : undefined,
-      confidence: confidenceOf(signals, weight),
-    };
-    return { hypothesis, weight, blame, harmless };
+  const { findings, doubts, blamed, harmless } = found;
+  const distinct = uniqueBy(findings, ({ shows }) => shows);
+  const against = harmless ? [...doubts, 'nothing shows that the change did harm'] : doubts;
+  // However many sources tell of a change, it is one coincidence until something shows harm.
+  const weight = (harmless ? 1 : sourcesOf(distinct, observations)) - doubts.length;
+  const hypothesis = {
+    failureClass: failureClass.name,
+    service,
+    target: [blamed, ...findings].find((each) => each?.target)?.target ?? service.workload,
+    evidence: distinct.map(({ handle, item, shows }) => ({ handle, item, shows })),
+    against: against.length > 0 ? against : undefined,
+    confidence: confidenceOf(signals, weight),
   };
+  return { hypothesis, weight, blame, harmless };
 }
 
 /** How much of the failure it would account for, times how sure its evidence makes it. */

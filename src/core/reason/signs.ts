@@ -1,6 +1,6 @@
 import type { Sign } from '../config/catalog.ts';
 import { seenBy } from '../evidence/decode.ts';
-import type { Finding, ServiceView, SignDefinition, Tool } from '../evidence/definition.ts';
+import type { Finding, ServiceView, Tool } from '../evidence/definition.ts';
 import { toolNamed, TOOLS } from '../evidence/list.ts';
 import { speaksOfExhaustion, type LogPattern } from '../evidence/log-patterns.ts';
 import { PASSED_ON, readingsOf } from './anomaly.ts';
@@ -17,12 +17,12 @@ export interface SignContext extends ServiceView {
   blamed?: SuspectChange;
 }
 
-/** How to look for one sign, as the catalog wrote it. */
-interface SignCheck {
-  /** There is no evidence if it is absent, or if nothing could show it. */
-  find(context: SignContext): Finding[];
+/** What came of looking for one sign. */
+interface Sighting {
+  /** There are none if it is absent, or if nothing could show it. */
+  findings: Finding[];
   /** A sign that no working source could have shown is unknown, rather than absent. */
-  isUnknown(context: SignContext): boolean;
+  unknown: boolean;
   /** Says that it was looked for and is not there. */
   absence: string;
 }
@@ -49,14 +49,12 @@ export function changeFor(sign: Sign, { changes }: SignContext): SuspectChange |
   return from('config') ?? (likeliest?.configures ? likeliest : undefined);
 }
 
-function changeCheck(sign: Sign): SignCheck {
+function lookForChange(sign: Sign, context: SignContext): Sighting {
   const tools = sign.change ? TOOLS.filter(({ changes }) => changes) : [toolNamed('rollouts')];
+  const change = changeFor(sign, context);
   return {
-    find(context) {
-      const change = changeFor(sign, context);
-      return change ? [change.evidence] : [];
-    },
-    isUnknown: (context) => anyFailed(tools, context),
+    findings: change ? [change.evidence] : [],
+    unknown: anyFailed(tools, context),
     absence: 'no recent change is tied to the trouble',
   };
 }
@@ -76,47 +74,40 @@ function patternsFor({ log, logged = [] }: Sign, view: ServiceView): LogPattern[
   return lines(passedOn) >= lines(own) && !hasLocalProblem(view) ? passedOn : [];
 }
 
-function logCheck(sign: Sign): SignCheck {
+function lookInLog(sign: Sign, context: SignContext): Sighting {
+  const { blamed } = context;
+  const patterns = patternsFor(sign, context);
+  const [best] = blamed
+    ? patterns
+        .filter(({ firstAt }) => firstAt >= blamed.at)
+        .sort((a, b) => mentionsOf(blamed, b, context) - mentionsOf(blamed, a, context))
+    : patterns;
   return {
-    find(context) {
-      const { blamed } = context;
-      const patterns = patternsFor(sign, context);
-      const [best] = blamed
-        ? patterns
-            .filter(({ firstAt }) => firstAt >= blamed.at)
-            .sort((a, b) => mentionsOf(blamed, b, context) - mentionsOf(blamed, a, context))
-        : patterns;
-      return logEvidence(context, best);
-    },
-    isUnknown: (context) => !resultOf(context, 'logs'),
+    findings: logEvidence(context, best),
+    unknown: !resultOf(context, 'logs'),
     absence: `the log shows no ${sign.log ?? sign.logged?.join(' or ') ?? ''}`,
   };
 }
 
-const CALLERS_CHECK: SignCheck = {
-  find: ({ callers }) => callers.flatMap(passedOnTo).slice(0, 3),
-  isUnknown: ({ callers }) =>
-    !callers.some((caller) => resultOf(caller, 'logs') ?? readingsOf(caller, PASSED_ON)[0]),
-  absence: 'its callers show no trouble',
-};
-
-function toolCheck(tool: Tool, definition: SignDefinition, sign: Sign): SignCheck {
-  const value = sign[definition.name as keyof Sign];
-  return {
-    find: (view) => definition.find(value, seenBy(tool, view.observations), view, sign),
-    isUnknown: (view) =>
-      definition.isUnknown?.(value, seenBy(tool, view.observations)) ?? anyFailed([tool], view),
-    absence: definition.absence(value, sign),
-  };
-}
-
-/** Signs that weigh several tools' results are checked here, and the rest by their own tool. */
-export function checkOf(sign: Sign): SignCheck {
-  if (namesChange(sign)) return changeCheck(sign);
-  if (sign.log ?? sign.logged) return logCheck(sign);
+/** Signs that weigh several tools' results are looked for here, and the rest by their own tool. */
+export function lookFor(sign: Sign, context: SignContext): Sighting {
+  if (namesChange(sign)) return lookForChange(sign, context);
+  if (sign.log ?? sign.logged) return lookInLog(sign, context);
   for (const tool of TOOLS) {
     const definition = tool.signs?.find(({ name }) => name in sign);
-    if (definition) return toolCheck(tool, definition, sign);
+    if (!definition) continue;
+    const value = sign[definition.name as keyof Sign];
+    const seen = seenBy(tool, context.observations);
+    return {
+      findings: definition.find(value, seen, context, sign),
+      unknown: definition.isUnknown?.(value, seen) ?? anyFailed([tool], context),
+      absence: definition.absence(value, sign),
+    };
   }
-  return CALLERS_CHECK;
+  const { callers } = context;
+  return {
+    findings: callers.flatMap(passedOnTo).slice(0, 3),
+    unknown: !callers.some((each) => resultOf(each, 'logs') ?? readingsOf(each, PASSED_ON)[0]),
+    absence: 'its callers show no trouble',
+  };
 }

@@ -3,32 +3,101 @@ import { reasonerOf } from '../../core/api/v1/usage.ts';
 import type { Config } from '../../core/config/config.ts';
 import { serviceOf } from '../../core/config/services.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
+import { resultsOf } from '../../core/evidence/results.ts';
 import { drafter } from '../../core/govern/drafter.ts';
 import { viewsOf } from '../../core/incident/cascade.ts';
 import { isInFlight, type Attempt, type Incident } from '../../core/incident/fold.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
 import { sameRef } from '../../core/kinds/objects.ts';
+import { confidenceAfter, lessonOf } from '../../core/predict/lessons.ts';
+import { predictionCalls } from '../../core/predict/predict.ts';
 import { triedActions, type Due } from '../../core/reason/attempts.ts';
+import { draftSteps } from '../../core/verbs/draft.ts';
+import { defaultParameters } from '../../core/verbs/fields.ts';
 import { diagnosisMessage } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import { recordFile } from '../../store/writes.ts';
-import { withPredictionInputs, withTrackRecord } from './chosen-action.ts';
+import { callMissing } from './investigate.ts';
 import type { Advice } from './model/adviser.ts';
-import { diagnose } from './reasoner.ts';
+import { diagnose, type Answer } from './reasoner.ts';
 
 /** Bounds the reads, and a model's cost, when a whole graph is alerting. */
 const MAX_VIEWS = 5;
 
+/** The catalog's order holds, unless another action's record is better by this much. */
+const CLEARLY_BETTER = 0.25;
+
 type Findings = Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen' | 'reasoner'>;
 
-async function findCause(
-  tools: Tools,
-  incident: Incident,
-  config: Config,
-  { request, spent }: Due,
-  advice?: Advice,
-): Promise<Findings> {
+/** What one diagnosis works with. `request` and `spent` say why it is due. */
+interface Round extends Due {
+  tools: Tools;
+  config: Config;
+  advice?: Advice;
+}
+
+/** Lets how each fitting action has fared here pick among them, and move the confidence. */
+async function withTrackRecord(found: Answer, { tools, config }: Round): Promise<Answer> {
+  const { choice, hypotheses, observations } = found;
+  const [cause, ...others] = hypotheses;
+  if (!choice || !cause) return found;
+  const options = await Promise.all(
+    [choice.action, ...choice.alternatives].map(async (action) => {
+      const track = await tools.call('track', { ...cause.service.workload, action });
+      const runs = resultsOf([track], 'track')[0]?.data ?? [];
+      return { action, track, ...lessonOf(runs, track.at) };
+    }),
+  );
+  const best = options.reduce((chosen, next) =>
+    next.score > chosen.score + CLEARLY_BETTER ? next : chosen,
+  );
+  const { action, track, worked, missed, refused } = best;
+  const switched = config.actions.find(({ name }) => name === action && name !== choice.action);
+  const shows = `here, ${action} lately worked ${worked} and missed ${missed} times, and people closed or reverted ${refused}`;
+  return {
+    ...found,
+    choice: switched
+      ? {
+          action,
+          parameters: defaultParameters(switched),
+          alternatives: options.filter((option) => option !== best).map((option) => option.action),
+        }
+      : choice,
+    hypotheses: [
+      track.result.status === 'ok'
+        ? {
+            ...cause,
+            confidence: confidenceAfter(cause.confidence, best),
+            evidence: [...cause.evidence, { handle: track.handle, shows }],
+          }
+        : cause,
+      ...others,
+    ],
+    observations: [...observations, track],
+  };
+}
+
+/** Adds what the prediction of the chosen action reads, so that it can be computed from the record alone. */
+async function withPredictionInputs(
+  found: Answer,
+  environment: string,
+  { tools, config }: Round,
+): Promise<Answer> {
+  const { choice, hypotheses, observations } = found;
+  const action = config.actions.find(({ name }) => name === choice?.action);
+  const service = hypotheses[0]?.service;
+  if (!choice || !action || !service) return found;
+  const { parameters } = choice;
+  const drafted = draftSteps({ action, parameters, service, environment }, config, observations);
+  if ('cannot' in drafted) return found;
+  const calls = predictionCalls(action.name, service, drafted.steps);
+  const more = await callMissing(tools, observations, calls);
+  return { ...found, observations: [...observations, ...more] };
+}
+
+async function findCause(incident: Incident, round: Round): Promise<Findings> {
+  const { tools, config, advice, request, spent } = round;
   const decline = (declined: Decline): Findings => ({ declined, hypotheses: [], observations: [] });
   const { service, unmatched = '' } = incident.opening;
   if (!service)
@@ -44,11 +113,11 @@ async function findCause(
     asked,
   };
   const answer = await diagnose(tools, question, config, advice?.refiner);
-  const chosen = await withTrackRecord(tools, config, answer);
+  const chosen = await withTrackRecord(answer, round);
   return {
     request: request && asked && { by: request.by, force: asked.force },
     model: advice?.use(),
-    ...(await withPredictionInputs(tools, config, question.environment, chosen)),
+    ...(await withPredictionInputs(chosen, question.environment, round)),
   };
 }
 
@@ -56,23 +125,20 @@ async function findCause(
  * Diagnoses a cascade from its deepest service up, and takes the first that leads to a change. If
  * none does, the reason given is the deepest's.
  */
-export async function findDeepestCause(
-  tools: Tools,
-  incident: Incident,
-  config: Config,
-  due: Due,
-  advice?: Advice,
-): Promise<Findings> {
-  const command = due.request?.command;
+export async function findDeepestCause(incident: Incident, round: Round): Promise<Findings> {
+  const { config, advice, request } = round;
+  const command = request?.command;
   const asked =
     command?.name === 'propose' ? (command.service ?? incident.opening.service?.name) : undefined;
   const [deepest = incident, ...callers] = viewsOf(incident, config, asked).slice(0, MAX_VIEWS);
-  const first = await findCause(tools, deepest, config, due, advice);
+  const first = await findCause(deepest, round);
   for (const caller of first.choice ? [] : callers) {
-    const found = await findCause(tools, caller, config, due, advice);
+    const found = await findCause(caller, round);
     if (found.choice) return found;
   }
-  return first;
+  // The callers' findings are dropped, but not what they cost.
+  const used = advice?.use()?.used;
+  return { ...first, model: first.model && used && { ...first.model, used } };
 }
 
 /** Two incidents can lead to one cause, and it gets one pull request. */

@@ -1,5 +1,4 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
-import type { Observation } from '../../core/api/v1/observation.ts';
 import type { Config } from '../../core/config/config.ts';
 import { observationOf, type Tools } from '../../core/evidence/observe.ts';
 import { findCall } from '../../core/evidence/results.ts';
@@ -27,7 +26,7 @@ export type Answer = Pick<
 /** However a refiner loops, it adds no more than this to the record. */
 const MAX_FURTHER_CALLS = 24;
 
-function keepingIn(observations: Observation[], tools: Tools): Tools {
+function keepingIn({ observations }: Investigation, tools: Tools): Tools {
   let calls = 0;
   return {
     async call(tool, args) {
@@ -55,11 +54,7 @@ export async function diagnose(
   const { asked, tried = [] } = question;
   const investigation = await investigate(tools, question, config);
   const first = gate(investigation);
-  const input = {
-    tools: keepingIn(investigation.observations, tools),
-    investigation,
-    ranking: first,
-  };
+  const input = { tools: keepingIn(investigation, tools), investigation, ranking: first };
   const refinement = asked ? undefined : await refiner?.(input);
   const ranking = refinement ? gate(investigation, refinement.claims) : first;
   // An action that came with a rejected candidate was meant for another cause.

@@ -76,7 +76,7 @@ async function endingByCluster(
   return staleFor('the cluster has', outdatedBy(proposal, present));
 }
 
-/** Diagnoses an incident when one is due, and takes back a proposal that has stopped being right. */
+/** Diagnoses an incident when one is due, and takes back a proposal that is out of date. */
 function reason(context: Ports): Controller {
   const { environment, store, clock, sources, models } = context;
   const adviser = models && openAdviser({ ...context, ...sources, models });
@@ -101,10 +101,8 @@ function reason(context: Ports): Controller {
       if (attempt) {
         const proposal = await offerFor(snapshot, incident, attempt);
         if ('cannot' in proposal) {
-          await store.endUnmerged(
-            { incident, attempt },
-            { result: 'stale', reason: proposal.cannot },
-          );
+          const ending = { result: 'stale', reason: proposal.cannot } as const;
+          await store.endUnmerged({ incident, attempt }, ending);
           return DONE;
         }
         const waiting = { incident, attempt, proposal };
@@ -114,14 +112,8 @@ function reason(context: Ports): Controller {
         const ending =
           endingByRecords(waiting, config, policy, now, over) ??
           (await endingByCluster(waiting, config, tools));
-        if (!ending)
-          return waitUntil(
-            Math.min(
-              clock.now() + RECHECK,
-              expiryOf(waiting.proposal, policy),
-              ends > now ? ends : Infinity,
-            ),
-          );
+        const deadline = Math.min(expiryOf(proposal, policy), ends > now ? ends : Infinity);
+        if (!ending) return waitUntil(Math.min(clock.now() + RECHECK, deadline));
         await store.endUnmerged(waiting, (await droppedMerge(context, attempt)) ?? ending);
         return DONE;
       }
@@ -129,8 +121,8 @@ function reason(context: Ports): Controller {
       const due = nextDiagnosis(incident, config, clock.now());
       if (!due || due.at > clock.now()) return waitUntil(due?.at ?? Infinity);
       const advice = adviser?.(incident, snapshot, config);
-      const found = await findDeepestCause(tools, incident, config, due, advice);
-      await recordDiagnosis(context, snapshot, incident, advice?.withCost(found) ?? found);
+      const found = await findDeepestCause(incident, { ...due, tools, config, advice });
+      await recordDiagnosis(context, snapshot, incident, found);
       return DONE;
     },
   };

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { decodeRecord, encodeRecord } from '../../../src/core/api/v1/codec.ts';
 import { Diagnosis } from '../../../src/core/api/v1/diagnosis.ts';
 import { HOUR, toInstant } from '../../../src/core/base/time.ts';
-import { callFor } from '../../../src/core/evidence/offers.ts';
+import { callFor, Mistake } from '../../../src/core/evidence/offers.ts';
 import { maskOwn } from '../../../src/core/redact/own-patterns.ts';
 import { problemsWith } from '../../support/config-files.ts';
 import { refOf, stack } from '../../support/reasoning.ts';
@@ -134,7 +134,7 @@ it('lets a model call only the tools on offer, about the services at hand', asyn
     ['logs', { service: 'api', namespace: 'kube-system' }],
     ['query', { service: 'api', query: 'up' }],
   ])
-    expect(ask(tool, args)).toEqual({ error: expect.any(String) });
+    expect(() => ask(tool, args)).toThrow(Mistake);
 });
 
 describe('redaction (promise 13)', () => {
@@ -169,6 +169,36 @@ describe('redaction (promise 13)', () => {
     expect(decodeRecord(Diagnosis, 'diagnosis.yaml', text).observations).toEqual(
       answer.observations,
     );
+  });
+
+  it("masks the user's own patterns in the words of each tool, and in an error", async () => {
+    const world = await stack({
+      'pullcord.yaml': `${SETTINGS}redact: ['CUST-\\d+']`,
+      'catalogs/git.yaml': 'manifests: [{ service: api, path: apps/api }]',
+    });
+    world.mount('api', 'flags');
+    world.editKey('flags', 'CUST-1');
+    world.cluster.put('Event', {
+      metadata: { name: 'slow', namespace: 'shop' },
+      involvedObject: refOf('api'),
+      type: 'Warning',
+      message: 'CUST-2 waits',
+    });
+    await commitFiles(world.repository, {
+      'apps/api/CUST-3.yaml': 'a',
+      'runbooks/a.md': '# CUST-4 waits',
+    });
+    world.edit('api', (pod) => (pod.containers[0].image = 'api:CUST-5'));
+    world.cluster.logs = () => Promise.reject(new Error('not for CUST-6'));
+    const texts = [
+      await call(world, 'config'),
+      await call(world, 'events'),
+      await call(world, 'commits'),
+      await call(world, 'runbooks', { search: 'waits' }),
+      (await call(world, 'rollouts')).data[0].diff,
+      await call(world, 'logs'),
+    ].map((result) => JSON.stringify(result));
+    for (const text of texts) expect(text).toMatch(/^(?!.*CUST-).*\[redacted\]/);
   });
 
   it("masks the user's own patterns in an alert", async () => {

@@ -56,6 +56,8 @@ describe('the built-in reasoner, with the starter catalog', () => {
     ['the container whose image changed', [sidecar, '3h', newProxy, '2m', ['print', 'api', ...BUG]], 'bad-deploy', { ...refOf('api'), container: 'proxy' }],
     ['the container that is killed for its memory', [sidecar, '3h', ['oomKill', 'api', 'proxy']], 'out-of-memory', { ...refOf('api'), container: 'proxy' }],
     ['the ConfigMap that was edited', [['mount', 'api', 'flags'], ['editKey', 'flags', 'banner'], '1m', ['print', 'api', ...BUG]], 'config-error', { ...refOf('flags'), kind: 'ConfigMap' }],
+    ['the container that keeps crashing', [[...release, 'crash'], '3h'], 'crash-loop', { ...refOf('api'), container: 'api' }],
+    ['the dependency, and not the caller that alerted', [['scale', 'db', 0], '1m', ['print', 'api', ...REFUSED]], 'scaled-to-zero', refOf('db')],
     ['the workload, when nothing points further', [['scale', 'api', 0], '3m'], 'scaled-to-zero', refOf('api')],
   ])('targets %s', async (_name, steps, failureClass, target) => {
     const [best] = (await (await (await after(steps)).on('api')).ask()).hypotheses;

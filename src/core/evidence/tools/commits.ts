@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { Instant } from '../../api/v1/fields.ts';
 import { WorkloadRef } from '../../api/v1/refs.ts';
 import { DAY } from '../../base/time.ts';
 import { defineTool, type Change } from '../definition.ts';
-import type { Commit } from '../readers.ts';
+import { Commit } from '../readers.ts';
 
 const MAX_FILES = 8;
 
@@ -36,14 +35,7 @@ export const commitsTool = defineTool({
   name: 'commits',
   description: 'Recent commits to its manifests.',
   arguments: WorkloadRef,
-  result: z.array(
-    z.strictObject({
-      id: z.string(),
-      at: Instant,
-      message: z.string(),
-      files: z.array(z.string()),
-    }),
-  ),
+  result: z.array(Commit),
   role: 'live',
   calledFor: 'failing-suspects',
   offered: {},

@@ -44,9 +44,8 @@ export const configTool = defineTool({
           const data = isObject(fieldsV1) ? fieldsV1['f:data'] : undefined;
           const at = toTime(time);
           if (!isObject(data) || at <= toTime(creationTimestamp) || at < since - DAY) return [];
-          const keys = Object.keys(data).flatMap((key) =>
-            key.startsWith('f:') ? key.slice(2) : [],
-          );
+          const owned = Object.keys(data).filter((key) => key.startsWith('f:'));
+          const keys = owned.map((key) => key.slice(2));
           if (keys.length > MAX_KEYS) cut();
           return [{ name, at, keys: keys.slice(0, MAX_KEYS) }];
         }),

@@ -31,9 +31,9 @@ const TAIL_LINES = 300;
 const MAX_PATTERNS = 10;
 const MAX_SAMPLE = 240;
 
-type Run = Pick<LogRequest, 'pod' | 'container' | 'previous'> & { crashed: boolean };
+type ContainerRun = Pick<LogRequest, 'pod' | 'container' | 'previous'> & { crashed: boolean };
 
-function runsOf(pod: Pod, now: Time): Run[] {
+function runsOf(pod: Pod, now: Time): ContainerRun[] {
   const { namespace, name } = pod.metadata;
   const { containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
   const ref = { kind: 'Pod', namespace, name } as const;
@@ -67,7 +67,7 @@ function secretsOf({ spec }: Pod): string[] {
 
 /** Reads the background, and if the log is too long for that to reach the end, the onset and the tail. */
 async function readRun(
-  { crashed, ...run }: Run,
+  { crashed, ...run }: ContainerRun,
   secrets: string[],
   { cluster, since, cut }: ReadContext,
 ): Promise<LogStream> {
@@ -84,9 +84,8 @@ async function readRun(
     const masked = secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), complete);
     const after = lines.at(-1)?.at ?? -Infinity;
     // A private key spans lines, so it must go before they are taken apart.
-    for (const line of (masked.includes('-----BEGIN') ? redactPatterns(masked) : masked).split(
-      /\r?\n/,
-    )) {
+    const keyless = masked.includes('-----BEGIN') ? redactPatterns(masked) : masked;
+    for (const line of keyless.split(/\r?\n/)) {
       const space = line.indexOf(' ');
       const [at, rest] = [toTime(line.slice(0, space)), line.slice(space + 1)];
       if (at > after && !ENCODED.test(rest)) lines.push({ at, text: rest });

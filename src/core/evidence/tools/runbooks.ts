@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
 import { defineTool } from '../definition.ts';
+import { Runbook } from '../readers.ts';
 
 export const runbooksTool = defineTool({
   name: 'runbooks',
   description: 'The runbooks that best match some words.',
   arguments: WorkloadRef.extend({ search: z.string() }),
-  result: z.array(z.strictObject({ path: z.string(), title: z.string(), excerpt: z.string() })),
+  result: z.array(Runbook),
   role: 'background',
   offered: { search: z.string().min(1).max(200).describe('A few words.') },
   permissions: [],

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { minus, NO_USAGE, plus, type ModelUse, type Usage } from '../../../core/api/v1/usage.ts';
+import { minus, NO_USAGE, plus, type ModelUse } from '../../../core/api/v1/usage.ts';
 import { digest } from '../../../core/base/json.ts';
 import type { Config } from '../../../core/config/config.ts';
-import type { ModelChoice } from '../../../core/config/models.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import { lastCommand } from '../../../core/incident/status.ts';
 import { triedActions } from '../../../core/reason/attempts.ts';
@@ -24,18 +23,9 @@ const Notes = z.record(z.string(), z.object({ about: z.string(), opinion: Opinio
 /** One diagnosis's access to the model. */
 export interface Advice {
   refiner: Refiner;
-  /** What came of the refiner's latest turn. */
+  /** What came of the refiner's latest turn, with the cost of all its turns. */
   use(): ModelUse | undefined;
-  /** Puts in the cost of every turn, those whose findings were not kept included. */
-  withCost<F extends { model?: ModelUse }>(found: F): F;
 }
-
-/** Gives nothing while the settings name no model. */
-export type Adviser = (
-  incident: Incident,
-  snapshot: Snapshot,
-  config: Config,
-) => Advice | undefined;
 
 /** The model is asked again only when one of these has changed. */
 function situationOf(incident: Incident, { ranking }: RefinerInput): string {
@@ -47,41 +37,19 @@ function situationOf(incident: Incident, { ranking }: RefinerInput): string {
   });
 }
 
+type Ports = Omit<ModelAccess, 'account' | 'read'> & {
+  environment: string;
+  state: LocalState;
+  log: Log;
+};
+
+/** The function gives nothing while the settings name no model. */
 export function openAdviser(
-  ports: Pick<ModelAccess, 'models' | 'mcp' | 'clock' | 'stop'> & {
-    environment: string;
-    state: LocalState;
-    log: Log;
-  },
-): Adviser {
-  const ledger = openLedger(ports.state, ports.clock);
+  ports: Ports,
+): (incident: Incident, snapshot: Snapshot, config: Config) => Advice | undefined {
+  const openAccount = openLedger(ports.state, ports.clock);
   const spentBy = readingSpent(ports.environment);
   let underWay = 0;
-
-  async function opinionOn(
-    input: RefinerInput,
-    about: string,
-    choice: ModelChoice,
-    { account, read }: { account: Account; read: ModelAccess['read'] },
-  ): Promise<Opinion> {
-    const service = input.investigation.suspects[0]?.name ?? '';
-    const notes = Notes.safeParse(account.note()).data ?? {};
-    const earlier = notes[service];
-    if (earlier?.about === about) return revisit(input, earlier.opinion);
-    if (underWay >= MAX_AT_ONCE) {
-      const reason = `it is already working on ${MAX_AT_ONCE} other incidents`;
-      return { calls: [], setback: { code: 'busy', reason } };
-    }
-    const before = account.used().steps;
-    underWay++;
-    const opinion = await consult(input, choice, { ...ports, account, read }).finally(
-      () => underWay--,
-    );
-    // What cost nothing, such as finding that the key is missing, may as well be tried again.
-    if (account.used().steps > before)
-      await account.keep({ ...notes, [service]: { about, opinion } });
-    return opinion;
-  }
 
   return (incident, snapshot, { settings: { models: settings, redact } }) => {
     const choice = settings.diagnose;
@@ -89,16 +57,36 @@ export function openAdviser(
     const recorded = incident.attempts
       .map(({ diagnosis }) => diagnosis?.model?.used ?? NO_USAGE)
       .reduce(plus, NO_USAGE);
+    const read: ModelAccess['read'] = (path) => readPrompt(snapshot, path);
     let account: Account | undefined;
     let opinion: Opinion | undefined;
-    const used = (): Usage => minus(account?.used() ?? recorded, recorded);
+
+    const opinionOn = async (input: RefinerInput): Promise<Opinion> => {
+      const today = await spentBy(snapshot, ports.clock.now());
+      account = await openAccount(incident.path, settings.limits, recorded, today);
+      const service = input.investigation.suspects[0]?.name ?? '';
+      const about = situationOf(incident, input);
+      const notes = Notes.safeParse(account.note()).data ?? {};
+      const earlier = notes[service];
+      if (earlier?.about === about) return revisit(input, earlier.opinion);
+      if (underWay >= MAX_AT_ONCE) {
+        const reason = `it is already working on ${MAX_AT_ONCE} other incidents`;
+        return { calls: [], setback: { code: 'busy', reason } };
+      }
+      const before = account.used().steps;
+      const access = { ...ports, account, read };
+      underWay++;
+      const fresh = await consult(input, choice, access).finally(() => underWay--);
+      // What cost nothing, such as finding that the key is missing, may as well be tried again.
+      if (account.used().steps > before)
+        await account.keep({ ...notes, [service]: { about, opinion: fresh } });
+      return fresh;
+    };
+
     return {
       async refiner(input) {
         try {
-          const today = await spentBy(snapshot, ports.clock.now());
-          account = await ledger.account(incident.path, settings.limits, recorded, today);
-          const read: ModelAccess['read'] = (path) => readPrompt(snapshot, path);
-          opinion = await opinionOn(input, situationOf(incident, input), choice, { account, read });
+          opinion = await opinionOn(input);
         } catch (error) {
           // A ledger that cannot be read or written must not cost the incident its diagnosis.
           opinion = { calls: [], setback: await failureOf(error, redact) };
@@ -111,8 +99,7 @@ export function openAdviser(
           );
         return opinion.refinement;
       },
-      use: () => useOf(settings, opinion, used()),
-      withCost: (found) => ({ ...found, model: found.model && { ...found.model, used: used() } }),
+      use: () => useOf(settings, opinion, minus(account?.used() ?? recorded, recorded)),
     };
   };
 }

@@ -16,7 +16,7 @@ import { converse, type Supervision } from './loop.ts';
 import { failureOf, metered, redactedLine } from './meter.ts';
 import { callOf, describeTools } from './offers.ts';
 import { promptFor, systemPrompt, type ReadFile } from './prompts.ts';
-import { readAs, readOrAbstain } from './reply.ts';
+import { abstentionIn, readAs } from './reply.ts';
 
 const Causes = z.object({
   causes: z.array(Candidate).min(1).max(6),
@@ -67,13 +67,12 @@ function causeWith(investigation: Investigation, { claims }: Refinement): Hypoth
   return abstention ? undefined : hypotheses[0];
 }
 
-async function investigate(
+async function askModel(
   { tools, investigation, ranking }: RefinerInput,
   choice: ModelChoice,
   { models, mcp, read, stop }: ModelAccess,
-  around: Supervision,
-  calls: Opinion['calls'],
-): Promise<Omit<Opinion, 'calls'>> {
+  supervision: Supervision,
+): Promise<Opinion> {
   const { config } = investigation;
   const { models: settings, redact: patterns } = config.settings;
   const model = await models.connect(choice);
@@ -81,38 +80,38 @@ async function investigate(
     model: await models.connect(settings.check),
     system: systemPrompt(await promptFor('check', read, models), CHECK_FORMS),
   };
-  const offered = await around.meter.wait(describeTools(config, mcp, stop));
+  const offered = await supervision.meter.wait(describeTools(config, mcp, stop));
+  const calls: Call[] = [];
   const ending = await converse(
     {
       model,
       system: systemPrompt(await promptFor('diagnose', read, models), DIAGNOSE_FORMS, offered),
       opening: briefing(investigation, ranking),
-      end: (reply) => readOrAbstain(Causes, 'causes', reply),
+      end: (reply) => abstentionIn(reply, 'causes') ?? readAs(Causes, reply),
       spare: checker ? 1 : 0,
       async call(request) {
         const call = callOf(request, investigation.suspects, config);
-        if ('mistake' in call) return call;
-        calls.push(call.value);
-        const observation = await tools.call(call.value.tool, call.value.args);
-        return { value: outputText(outputOf(observation)) };
+        calls.push(call);
+        return outputText(outputOf(await tools.call(call.tool, call.args)));
       },
     },
-    around,
+    supervision,
   );
-  if ('abstain' in ending)
-    return { refinement: { claims: [] }, remark: await redactedLine(ending.abstain, patterns) };
+  const noCause = async (why: string): Promise<Opinion> => ({
+    calls,
+    refinement: { claims: [] },
+    remark: await redactedLine(why, patterns),
+  });
+  if ('abstain' in ending) return noCause(ending.abstain);
 
   const refinement = { claims: ending.causes, action: ending.action ?? undefined };
   const cause = checker && causeWith(investigation, refinement);
-  if (!checker || !cause) return { refinement };
+  if (!checker || !cause) return { calls, refinement };
   const opening = checkBriefing(cause, investigation);
-  const check = await converse(
-    { ...checker, opening, end: (reply) => readAs(Check, reply) },
-    around,
-  );
-  if (check.supported) return { refinement, upheld: causeName(cause) };
-  const objection = `the second pass does not uphold ${causeName(cause)}. ${check.reason}`;
-  return { refinement: { claims: [] }, remark: await redactedLine(objection, patterns) };
+  const end = (reply: unknown): z.infer<typeof Check> => readAs(Check, reply);
+  const { supported, reason } = await converse({ ...checker, opening, end }, supervision);
+  if (supported) return { calls, refinement, upheld: causeName(cause) };
+  return noCause(`the second pass does not uphold ${causeName(cause)}. ${reason}`);
 }
 
 /** Asks the model. It throws only when Pullcord is stopping: any other failure is recorded as why there was no answer. */
@@ -121,12 +120,9 @@ export async function consult(
   choice: ModelChoice,
   access: ModelAccess,
 ): Promise<Opinion> {
-  const calls: Opinion['calls'] = [];
+  const { trace } = access;
   try {
-    const found = await metered(access, (meter) =>
-      investigate(input, choice, access, { meter, trace: access.trace }, calls),
-    );
-    return { calls, ...found };
+    return await metered(access, (meter) => askModel(input, choice, access, { meter, trace }));
   } catch (error) {
     access.stop?.throwIfAborted();
     const { redact } = input.investigation.config.settings;

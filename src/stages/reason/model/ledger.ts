@@ -44,18 +44,16 @@ export interface Account {
   keep(note: unknown): Promise<void>;
 }
 
-interface Ledger {
-  /** `recorded` and `today` are what diagnoses show, which holds after a takeover or a lost disk. */
-  account(
-    incident: string,
-    limits: ModelSettings['limits'],
-    recorded?: Usage,
-    today?: Spent,
-  ): Promise<Account>;
-}
+/** `recorded` and `today` are what diagnoses show, which holds after a takeover or a lost disk. */
+type OpenAccount = (
+  incident: string,
+  limits: ModelSettings['limits'],
+  recorded?: Usage,
+  today?: Spent,
+) => Promise<Account>;
 
 /** What models have cost, for each incident and each day in UTC. It outlasts a restart. */
-export function openLedger(state: LocalState, clock: Clock): Ledger {
+export function openLedger(state: LocalState, clock: Clock): OpenAccount {
   const inTurn = mutex();
   let loaded: Book | undefined;
 
@@ -67,59 +65,57 @@ export function openLedger(state: LocalState, clock: Clock): Ledger {
     return inTurn(() => state.save(NAME, book));
   }
 
-  return {
-    async account(incident, limits, recorded = NO_USAGE, today) {
-      const book = await inTurn(
-        async () => (loaded ??= Book.safeParse(await state.load(NAME)).data ?? { incidents: {} }),
-      );
-      const pageOf = (path: string): Page =>
-        Object.assign((book.incidents[path] ??= { at: 0, used: NO_USAGE }), { at: clock.now() });
-      // The larger of the two, since what this process has recorded is in both.
-      if (today?.day === dayOf(clock.now())) {
-        for (const [path, used] of today.byIncident) {
-          const other = pageOf(path);
-          other.daily = { day: today.day, used: combine(usedOn(today.day, other), used, Math.max) };
-        }
+  return async (incident, limits, recorded = NO_USAGE, today) => {
+    const book = await inTurn(
+      async () => (loaded ??= Book.safeParse(await state.load(NAME)).data ?? { incidents: {} }),
+    );
+    const pageOf = (path: string): Page =>
+      Object.assign((book.incidents[path] ??= { at: 0, used: NO_USAGE }), { at: clock.now() });
+    // The larger of the two, since what this process has recorded is in both.
+    if (today?.day === dayOf(clock.now())) {
+      for (const [path, used] of today.byIncident) {
+        const other = pageOf(path);
+        other.daily = { day: today.day, used: combine(usedOn(today.day, other), used, Math.max) };
       }
-      const usedByAll = (day: Time): Usage =>
-        Object.values(book.incidents).reduce((sum, each) => plus(sum, usedOn(day, each)), NO_USAGE);
-      const page = pageOf(incident);
-      page.used = combine(page.used, recorded, Math.max);
-      return {
-        used: () => page.used,
-        left: () => ({
-          incident: minus(limits.incident, page.used),
-          day: minus(limits.day, usedByAll(dayOf(clock.now()))),
-        }),
-        async reserve(most) {
-          const day = dayOf(clock.now());
-          const replace = (old: Usage, next: Usage): Promise<void> => {
-            page.used = plus(minus(page.used, old), next);
-            // A request that spans midnight belongs to the day on which it began.
-            if (day === dayOf(clock.now()))
-              page.daily = { day, used: plus(minus(usedOn(day, page), old), next) };
-            return save(book);
-          };
-          await replace(NO_USAGE, most).catch(async (error: unknown) => {
-            await replace(most, NO_USAGE).catch(() => undefined);
-            throw error;
-          });
-          return (real) => replace(most, real);
-        },
-        note: () => page.note,
-        keep(note) {
-          page.note = note;
+    }
+    const usedByAll = (day: Time): Usage =>
+      Object.values(book.incidents).reduce((sum, each) => plus(sum, usedOn(day, each)), NO_USAGE);
+    const page = pageOf(incident);
+    page.used = combine(page.used, recorded, Math.max);
+    return {
+      used: () => page.used,
+      left: () => ({
+        incident: minus(limits.incident, page.used),
+        day: minus(limits.day, usedByAll(dayOf(clock.now()))),
+      }),
+      async reserve(most) {
+        const day = dayOf(clock.now());
+        const replace = (old: Usage, next: Usage): Promise<void> => {
+          page.used = plus(minus(page.used, old), next);
+          // A request that spans midnight belongs to the day on which it began.
+          if (day === dayOf(clock.now()))
+            page.daily = { day, used: plus(minus(usedOn(day, page), old), next) };
           return save(book);
-        },
-      };
-    },
+        };
+        await replace(NO_USAGE, most).catch(async (error: unknown) => {
+          await replace(most, NO_USAGE).catch(() => undefined);
+          throw error;
+        });
+        return (real) => replace(most, real);
+      },
+      note: () => page.note,
+      keep(note) {
+        page.note = note;
+        return save(book);
+      },
+    };
   };
 }
 
 /** For one investigation outside the loop, of which nothing is kept. */
 export function singleAccount(clock: Clock, limits: ModelSettings['limits']): Promise<Account> {
   const nowhere = { load: () => Promise.resolve(), save: () => Promise.resolve() };
-  return openLedger(nowhere, clock).account('', limits);
+  return openLedger(nowhere, clock)('', limits);
 }
 
 /** A person's commit can carry any date, so only this many old ones in a row end the search. */

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { digest, isObject } from '../../../core/base/json.ts';
 import { truncate } from '../../../core/base/text.ts';
+import { Mistake } from '../../../core/evidence/offers.ts';
 import { redact } from '../../../core/redact/redact.ts';
 import { ModelFailure, type Model, type Turn } from '../../../ports/model.ts';
 import type { Meter } from './meter.ts';
-import { findJson, readAs, type Read } from './reply.ts';
+import { findJson, readAs } from './reply.ts';
 
 /** How many unusable replies a model may put right in one conversation. */
 const MAX_REPAIRS = 2;
@@ -17,14 +18,15 @@ export const ToolRequest = z.object({
 });
 export type ToolRequest = z.infer<typeof ToolRequest>;
 
-export interface Conversation<T> {
+/** Where `end` or `call` throws a `Mistake`, the model is told of it and may try again. */
+interface Conversation<T> {
   model: Model;
   system: string;
   opening: string;
   /** Reads a reply that calls no tool, and so ends the conversation. */
-  end(reply: unknown): Read<T>;
+  end: (reply: unknown) => T;
   /** Gives what the model is told of the result. */
-  call?(request: ToolRequest): Promise<Read<string>>;
+  call?: (request: ToolRequest) => Promise<string>;
   /** Steps to leave for whatever follows. */
   spare?: number;
 }
@@ -37,45 +39,43 @@ export interface Supervision {
 
 /** One JSON action for each turn, until the model gives its answer or a limit ends it. */
 export async function converse<T>(
-  conversation: Conversation<T>,
+  { model, system, opening, end, call, spare = 0 }: Conversation<T>,
   { meter, trace }: Supervision,
 ): Promise<T> {
-  const { model, system, spare = 0 } = conversation;
+  const turns: Turn[] = [];
   const made = new Set<string>();
 
-  async function act(reply: unknown): Promise<Read<string> | { answer: T }> {
-    if (!conversation.call || !isObject(reply) || !('tool' in reply)) {
-      const ended = conversation.end(reply);
-      return 'mistake' in ended ? ended : { answer: ended.value };
+  /** A reply is outside text too. Only its redacted form is acted on, kept or sent back. */
+  async function nextReply(): Promise<unknown> {
+    const whole = await meter.reply(model, { system, turns: [...turns] });
+    let text = '(unreadable)';
+    try {
+      const reply = await redact(findJson(whole));
+      text = truncate(JSON.stringify(reply), 2000);
+      return reply;
+    } finally {
+      turns.push({ role: 'model', text });
+      trace?.({ reply: text });
     }
-    const request = readAs(ToolRequest, reply);
-    if ('mistake' in request) return request;
-    if (made.has(digest(request))) return { mistake: 'it repeats a call that was already made' };
-    made.add(digest(request));
-    return meter.wait(conversation.call(request.value));
   }
 
-  const turns: Turn[] = [];
-  for (let message = conversation.opening, repairs = 0; ;) {
-    const last = conversation.call && meter.stepsLeft() <= spare + 1;
+  for (let message = opening, mistakes = 0; ;) {
+    const last = call && meter.stepsLeft() <= spare + 1;
     turns.push({ role: 'user', text: last ? message + LAST_STEP : message });
-    const found = findJson(await meter.reply(model, { system, turns: [...turns] }));
-    // A reply is outside text too. Only its redacted form is acted on, kept or sent back.
-    const reply = 'value' in found ? await redact(found.value) : undefined;
-    const text = 'value' in found ? truncate(JSON.stringify(reply), 2000) : '(unreadable)';
-    turns.push({ role: 'model', text });
-    trace?.({ reply: text });
-
-    const result = 'mistake' in found ? found : await act(reply);
-    if ('mistake' in result) trace?.({ refused: result.mistake });
-    if ('answer' in result) return result.answer;
-    if ('value' in result) message = result.value;
-    else if (repairs++ < MAX_REPAIRS)
-      message = `That reply cannot be used: ${truncate(result.mistake, 600)}. Send one JSON object, in a form that you were given.`;
-    else
-      throw new ModelFailure(
-        'bad-reply',
-        `${repairs} replies could not be used, the last because ${result.mistake}`,
-      );
+    try {
+      const reply = await nextReply();
+      if (!call || !isObject(reply) || !('tool' in reply)) return end(reply);
+      const request = readAs(ToolRequest, reply);
+      if (made.has(digest(request))) throw new Mistake('it repeats a call that was already made');
+      made.add(digest(request));
+      message = await meter.wait(call(request));
+    } catch (error) {
+      if (!(error instanceof Mistake)) throw error;
+      trace?.({ refused: error.message });
+      mistakes++;
+      const why = `${mistakes} replies could not be used, the last because ${error.message}`;
+      if (mistakes > MAX_REPAIRS) throw new ModelFailure('bad-reply', why);
+      message = `That reply cannot be used: ${truncate(error.message, 600)}. Send one JSON object, in a form that you were given.`;
+    }
   }
 }
