@@ -201,6 +201,14 @@ describe('redaction (promise 13)', () => {
     for (const text of texts) expect(text).toMatch(/^(?!.*CUST-).*\[redacted\]/);
   });
 
+  it('keeps a broad pattern from spoiling what Pullcord itself says of a log', async () => {
+    const world = await stack({ 'pullcord.yaml': `${SETTINGS}redact: ['[a-z]{7}']` });
+    await world.print('api', 'ERROR no voucher');
+    expect(await call(world, 'logs')).toMatchObject({
+      data: { patterns: [{ sample: 'ERROR no [redacted]', age: 'unknown' }] },
+    });
+  });
+
   it("masks the user's own patterns in an alert", async () => {
     const world = await localWorld({ settings: { redact: ['CUST-\\d+'] } });
     const labels = { alertname: 'Slow', namespace: 'shop', service: 'cart', customer: 'CUST-77' };

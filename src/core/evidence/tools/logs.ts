@@ -107,7 +107,9 @@ export async function summariseLogs(
   const groups = groupLogs(streams, since);
   if (groups.length === 0) return undefined;
   if (groups.length > MAX_PATTERNS) cut();
-  const { value: kept } = await redactAndCap(groups.slice(0, MAX_PATTERNS), redact, spared);
+  const kept = groups.slice(0, MAX_PATTERNS);
+  const words = kept.map(({ samples, frame }) => ({ samples, frame }));
+  const { value: redacted } = await redactAndCap(words, redact, spared);
   const short = (text: string): string => {
     if (text.length <= MAX_SAMPLE) return text;
     cut();
@@ -115,10 +117,12 @@ export async function summariseLogs(
   };
   return {
     lines: streams.reduce((sum, { lines }) => sum + lines.length, 0),
-    patterns: kept.map(({ samples: [first = '', last = ''], ...group }) => {
+    patterns: kept.map(({ count, firstAt, lastAt, age, trouble, crashed }, index) => {
+      const { samples: [first = '', last = ''] = [], frame } = redacted[index] ?? {};
       const miner = new TemplateMiner();
       miner.add(last);
-      return { pattern: short(templateText(miner.add(first))), sample: short(first), ...group };
+      const [pattern, sample] = [short(templateText(miner.add(first))), short(first)];
+      return { pattern, sample, frame, count, firstAt, lastAt, age, trouble, crashed };
     }),
   };
 }
