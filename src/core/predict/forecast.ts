@@ -34,13 +34,8 @@ function bounded(value: number, authored: number, [low, high]: readonly [number,
   return authored === 0 ? 0 : authored * Math.min(high, Math.max(low, value / authored));
 }
 
-export function forecastOf({
-  authored,
-  baseline,
-  pods,
-  unhealthyDependency,
-  runs,
-}: Inputs): Forecast {
+export function forecastOf(inputs: Inputs): Forecast {
+  const { authored, baseline, pods, unhealthyDependency, runs } = inputs;
   const slower = Math.max(1, pods.waves / USUAL_WAVES);
   const times = runs.flatMap(({ took }) => (took === undefined ? [] : took * ALLOWANCE));
   const within = bounded(blend(authored.within * slower, times), authored.within, BOUNDS.within);

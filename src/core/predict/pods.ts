@@ -36,15 +36,8 @@ export function podsDuring(
   const after = countAfter(before, edits);
   const room = impact?.quota?.room ?? Infinity;
   const blocked = Math.max(0, after - before - room);
-  const pods = {
-    before,
-    after,
-    ready,
-    replaced: 0,
-    least: Math.min(ready, after),
-    waves: 0,
-    blocked,
-  };
+  const least = Math.min(ready, after);
+  const pods = { before, after, ready, replaced: 0, least, waves: 0, blocked };
   if (!edits.some(replacesPods)) return pods;
 
   const [missing, extra] = limitsOf(kind, impact?.strategy ?? UNKNOWN, after);

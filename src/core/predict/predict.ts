@@ -54,12 +54,8 @@ export function predict(
   const past = track?.status === 'ok' ? track.data : [];
   const runs = past.filter(({ result }) => result !== 'rejected');
   const replicas = findData(observations, 'workload', workload)?.replicas;
-  const pods = podsDuring(
-    workload.kind,
-    replicas ?? { wanted: 0, ready: 0 },
-    steps.flatMap(effectsOf),
-    impact,
-  );
+  const edits = steps.flatMap(effectsOf);
+  const pods = podsDuring(workload.kind, replicas ?? { wanted: 0, ready: 0 }, edits, impact);
 
   const { query } = action.success;
   const baseline =

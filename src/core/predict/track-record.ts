@@ -40,10 +40,8 @@ export function returnedAt(
   firings: ReturnType<typeof firingsIn>,
 ): Time | undefined {
   if (!execution || !outcome) return undefined;
-  const {
-    service: { workload },
-    prediction: { clears },
-  } = execution.proposal;
+  const { workload } = execution.proposal.service;
+  const { clears } = execution.proposal.prediction;
   const until = Math.min(
     outcome.at + RETURNS_WITHIN,
     undo?.result === 'undone' ? undo.at : Infinity,

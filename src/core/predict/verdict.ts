@@ -1,6 +1,7 @@
 import type { Execution, Outcome } from '../api/v1/execution.ts';
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Observed, Verdict } from '../api/v1/prediction.ts';
+import { groupBy } from '../base/lists.ts';
 import { SECOND, type Duration, type Time } from '../base/time.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { firingOn, lastCommand } from '../incident/status.ts';
@@ -44,21 +45,16 @@ export function observe(
     isOwn(signal)
       ? signal.severity === 'critical' && !expected.includes(signal.name)
       : !earlier.some((each) => sameRef(each.service.workload, signal.service.workload));
-  const listed = new Set<string>();
-  const isFirst = ({ workload }: ServiceRef): boolean =>
-    !listed.has(describeRef(workload)) && Boolean(listed.add(describeRef(workload)));
+  const news = firings
+    .filter(({ startedAt }) => startedAt >= from && startedAt <= to)
+    .filter(isNews);
+  const byWorkload = groupBy(news, (signal) => describeRef(signal.service.workload));
   const firing = here.flatMap((incident) => firingOn(incident, service.workload));
   return {
     took: took === undefined ? undefined : Math.max(0, Math.round(took / SECOND) * SECOND),
     firing: prediction.clears.filter((name) => firing.some((signal) => signal.name === name)),
-    troubled: firings
-      .filter(
-        (signal) =>
-          signal.startedAt >= from &&
-          signal.startedAt <= to &&
-          isNews(signal) &&
-          isFirst(signal.service),
-      )
+    troubled: [...byWorkload.values()]
+      .flatMap((signals) => signals.slice(0, 1))
       .map((signal) => ({
         service: signal.service.name,
         alert: signal.name,

@@ -60,10 +60,8 @@ function missOf({ criterion, baseline }: Watch, value: number): Result {
   if (baseline === null || Math.abs(value - baseline) < Math.abs(baseline) * MATERIAL.value)
     return 'no-effect';
   if (meets(criterion, baseline)) return 'made-worse';
-  const [was, is] = [
-    Math.abs(baseline - criterion.threshold),
-    Math.abs(value - criterion.threshold),
-  ];
+  const was = Math.abs(baseline - criterion.threshold);
+  const is = Math.abs(value - criterion.threshold);
   if (is <= was * (1 - MATERIAL.gap)) return 'partly-fixed';
   return is > was * (1 + MATERIAL.gap) ? 'made-worse' : 'no-effect';
 }
@@ -93,11 +91,8 @@ function watchedFrom({ samples, writtenAt, watchedBefore = 0 }: Watch): Time {
 
 /** The window starts when the change is live. A rollout gets one of its own, for each step forward. */
 function deadlineOf(watch: Watch): Time {
-  const {
-    criterion: { window },
-    syncWithin,
-    samples,
-  } = watch;
+  const { criterion, syncWithin, samples } = watch;
+  const { window } = criterion;
   const firstAt = (test: (progress: RolloutState) => boolean): Time =>
     samples.find(({ progress }) => test(progress))?.at ?? Infinity;
   const arrivedAt = Math.min(
@@ -117,13 +112,9 @@ export function judgeSamples(watch: Watch): Judgement | undefined {
   if (!last) return undefined;
   const { value, progress } = last;
   if (progress === 'syncing') {
-    const overdue = last.at >= watchedFrom(watch) + syncWithin;
-    return overdue
-      ? {
-          result: 'failed',
-          reason: `its commit had not reached the cluster after ${formatDuration(syncWithin)}`,
-        }
-      : undefined;
+    if (last.at < watchedFrom(watch) + syncWithin) return undefined;
+    const reason = `its commit had not reached the cluster after ${formatDuration(syncWithin)}`;
+    return { result: 'failed', reason };
   }
   const change = `${measureName(criterion)} went from ${formatValue(baseline, unit)} to ${formatValue(value, unit)}`;
   const measured = value ?? undefined;
@@ -141,12 +132,8 @@ export function judgeSamples(watch: Watch): Judgement | undefined {
       : `the alerts cleared, with ${describeCriterion(criterion)}`;
     const seenAt = samples.find((sample) => sample.progress !== 'syncing')?.at ?? writtenAt;
     const arrivedAt = syncWithin === 0 ? Math.min(writtenAt, seenAt) : seenAt;
-    return {
-      result: 'fixed',
-      reason,
-      measured,
-      took: last.at - (telling ? passed : 0) - arrivedAt,
-    };
+    const took = last.at - (telling ? passed : 0) - arrivedAt;
+    return { result: 'fixed', reason, measured, took };
   }
 
   // Pods that are still starting are no harm done, so only what comes after the change is live counts.

@@ -82,14 +82,11 @@ export function endReverted(state: ClaimState): Move {
   if (!isStamped(steps) && !state.authentic) return authenticate(state);
   if (write && write.kind !== 'unknown') return wait(at + SECOND);
   if (!savedOutcomes) {
+    const cancel = cancelNext(state, revertedAfter);
+    if (cancel) return unlessKillSwitch(state, cancel);
     const command = write ? undefined : openCommand(steps);
-    return unlessKillSwitch(
-      state,
-      cancelNext(state, revertedAfter) ??
-        (command
-          ? { kind: 'await-command', index: command.index }
-          : { kind: 'read-saved-outcomes' }),
-    );
+    if (command) return unlessKillSwitch(state, { kind: 'await-command', index: command.index });
+    return unlessKillSwitch(state, { kind: 'read-saved-outcomes' });
   }
 
   const written = countWritten(steps);
@@ -197,11 +194,8 @@ function undoSteps(
   }
 
   // All are checked before any is written, so that a refusal does not leave the action half undone.
-  if (undoObstacle === undefined)
-    return {
-      kind: 'check-undo',
-      steps: restorable.filter(({ undoneAt }) => undoneAt === undefined),
-    };
+  const left = restorable.filter(({ undoneAt }) => undoneAt === undefined);
+  if (undoObstacle === undefined) return { kind: 'check-undo', steps: left };
   for (const progress of restorable) {
     const { step, index, doneAt, undoneAt } = progress;
     const write = undoWrites[index];

@@ -9,10 +9,11 @@ import { SECOND, type Time } from '../../core/base/time.ts';
 import { LONGEST_RATE_WINDOW } from '../../core/config/policy.ts';
 import { parseStampName } from '../../core/edit/stamp.ts';
 import { targetsOf } from '../../core/govern/policy.ts';
+import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
 import type { Facts, Move, OutcomeSummary } from '../../core/reconcile/state.ts';
 import { describeStep, fixSteps } from '../../core/verbs/steps.ts';
 import { claimMessage } from '../../present/commit-messages.ts';
-import { DONE, type StepResult } from '../../runtime/queue.ts';
+import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { commitThatAdded } from '../../store/git/tree.ts';
 import type { NewCommit } from '../../store/records.ts';
 import type { View } from '../../store/store.ts';
@@ -23,7 +24,6 @@ import type { Executor } from './executors/executor.ts';
 import { executorFor } from './executors/executors.ts';
 import { readKillSwitch } from './kill-switch.ts';
 import { takeBaseline } from './measure.ts';
-import { isUnclaimed, tryAgain } from './record.ts';
 
 /** No claim has a hash yet, and any other will do for looking. */
 function previewExecutors(pass: Pass, { steps }: Proposal): Executor[] {
@@ -113,6 +113,27 @@ async function pointerFiles(
       restoreAt: proposal.lasts === undefined ? undefined : at + proposal.lasts,
     }),
   };
+}
+
+/** Whether it still waits for a claim, with the proposal that it was seen to have. */
+function isUnclaimed(attempt: Attempt, pass: Pass): boolean {
+  return phaseOf(attempt) === 'to-run' && attempt.merged === pass.attempt.merged;
+}
+
+/** For a push that found the attempt changed. */
+function tryAgain({ clock }: Pass): StepResult {
+  return waitUntil(clock.now() + 2 * SECOND);
+}
+
+export async function recordUnclaimed(pass: Pass, summary: OutcomeSummary): Promise<StepResult> {
+  const { store, clock } = pass;
+  const outcome = await store.redact(summary);
+  const wrote = await store.writeAttempt('routine', pass, (attempt, incident) =>
+    isUnclaimed(attempt, pass)
+      ? [outcomeCommit(incident, attempt, { at: clock.now(), written: 0, ...outcome })]
+      : [],
+  );
+  return wrote ? { kind: 'refused', reason: outcome.reason } : tryAgain(pass);
 }
 
 /** A dry run's claim goes in one push with its outcome, so nothing can ever take it for work to do. */

@@ -37,7 +37,8 @@ export interface Pass extends ReconcilerPorts {
 /** `claim` is the hash of the execution record. */
 export type ClaimedPass = Pass & { execution: Execution; claim: Oid };
 
-export function withClaim(pass: Pass): ClaimedPass | undefined {
-  const { execution, claim } = pass.attempt;
-  return execution && claim !== undefined ? { ...pass, execution, claim } : undefined;
+export function withClaim(pass: Pass): ClaimedPass {
+  const { execution, claim, path } = pass.attempt;
+  if (!execution || claim === undefined) throw new Error(`${path} has no claim.`);
+  return { ...pass, execution, claim };
 }

@@ -2,7 +2,7 @@ import { messageOf } from '../../core/base/errors.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import { KILL_SWITCH_NAME } from '../../core/config/permissions.ts';
 import { stalledBy } from '../../core/reconcile/state.ts';
-import { waitUntil, type Controller } from '../../runtime/queue.ts';
+import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { ReconcilerPorts } from './context.ts';
 
 /** The switch in the cluster works while the forge is down. To exist is to be engaged, unless it says otherwise. */
@@ -29,12 +29,8 @@ export async function readKillSwitch(reconciler: ReconcilerPorts): Promise<strin
 
 /** Reports the cluster's switch as stalled work, even while no work is waiting on it. */
 export function watchKillSwitch(reconciler: ReconcilerPorts): Controller {
-  return {
-    name: 'kill-switch',
-    concurrency: 1,
-    async step() {
-      const engaged = await clusterSwitch(reconciler);
-      return engaged ? stalledBy(engaged) : waitUntil(reconciler.clock.now() + MINUTE);
-    },
-  };
+  return controller('kill-switch', async () => {
+    const engaged = await clusterSwitch(reconciler);
+    return engaged ? stalledBy(engaged) : waitUntil(reconciler.clock.now() + MINUTE);
+  });
 }

@@ -1,11 +1,12 @@
 import { messageOf } from '../../core/base/errors.ts';
+import { uniqueBy } from '../../core/base/lists.ts';
 import { MINUTE } from '../../core/base/time.ts';
 import type { ManifestSource } from '../../core/config/manifests.ts';
 import { stampName, type Direction } from '../../core/edit/stamp.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
 import type { ManifestBranch } from '../../ports/manifest-reader.ts';
 import { incidentPathOfLinked } from '../../present/linked-pull.ts';
-import { waitUntil, type Controller } from '../../runtime/queue.ts';
+import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { ReconcilerPorts } from './context.ts';
 import { branchFor, closePull } from './executors/linked-pull.ts';
 
@@ -45,33 +46,26 @@ export function closeLatePulls(ports: ReconcilerPorts): Controller {
   const { store, environment, clock, log } = ports;
   let sources: ManifestSource[] = [];
   const failures = new Map<string, string>();
-  return {
-    name: 'linked-pulls',
-    concurrency: 1,
-    async step() {
-      const rules = await store.latest.snapshot.rules();
-      if (rules.ok) sources = rules.config.manifests;
-      const branches = new Map(
-        sources
-          .filter((source) => (source.environment ?? environment) === environment)
-          .map(({ repository, branch }) => [
-            `${repository ?? ''} ${branch ?? ''}`,
-            { repository, branch },
-          ]),
-      );
-      for (const [key, where] of branches) {
-        // One repository that cannot be reached must not keep the others from being looked at.
-        try {
-          await closeLatePullsIn(ports, where);
-          failures.delete(key);
-        } catch (error) {
-          const reason = messageOf(error);
-          if (failures.get(key) !== reason)
-            log.warn({ ...where, reason }, 'linked pull requests cannot be looked over');
-          failures.set(key, reason);
-        }
+  const keyOf = ({ repository = '', branch = '' }: ManifestBranch): string =>
+    `${repository} ${branch}`;
+  return controller('linked-pulls', async () => {
+    const rules = await store.latest.snapshot.rules();
+    if (rules.ok) sources = rules.config.manifests;
+    const here = sources.filter((source) => (source.environment ?? environment) === environment);
+    for (const { repository, branch } of uniqueBy(here, keyOf)) {
+      const where = { repository, branch };
+      const key = keyOf(where);
+      // One repository that cannot be reached must not keep the others from being looked at.
+      try {
+        await closeLatePullsIn(ports, where);
+        failures.delete(key);
+      } catch (error) {
+        const reason = messageOf(error);
+        if (failures.get(key) !== reason)
+          log.warn({ ...where, reason }, 'linked pull requests cannot be looked over');
+        failures.set(key, reason);
       }
-      return waitUntil(clock.now() + INTERVAL);
-    },
-  };
+    }
+    return waitUntil(clock.now() + INTERVAL);
+  });
 }

@@ -3,7 +3,7 @@ import { attemptOf } from '../../core/incident/fold.ts';
 import type { Facts, Memory, Move } from '../../core/reconcile/state.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';
 import { authorise, isAuthentic } from './authorise.ts';
-import { checkTargets, isClaimLost, pushClaim, rehearse } from './claim.ts';
+import { checkTargets, isClaimLost, pushClaim, recordUnclaimed, rehearse } from './claim.ts';
 import { withClaim, type ClaimedPass, type Pass } from './context.ts';
 import {
   executorOf,
@@ -13,7 +13,7 @@ import {
 } from './executors/executors.ts';
 import { readKillSwitch } from './kill-switch.ts';
 import { incidentsSinceClaim, takeSample } from './measure.ts';
-import { recordEnd, recordUnclaimed } from './record.ts';
+import { recordEnd } from './record.ts';
 import { findUndoObstacle, isBehindLaterUndo, readUndoRollout } from './undo.ts';
 
 /** What a move has found out, or how it ends the pass. */
@@ -21,11 +21,7 @@ type Moved = Promise<Partial<Facts> | StepResult>;
 
 export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): Moved {
   const { store, clock, log, incident, attempt } = pass;
-  function claimed(): ClaimedPass {
-    const found = withClaim(pass);
-    if (!found) throw new Error(`${attempt.path} has no claim, so it cannot ${move.kind}.`);
-    return found;
-  }
+  const claimed = (): ClaimedPass => withClaim(pass);
 
   switch (move.kind) {
     case 'authorise':

@@ -38,12 +38,11 @@ export function reconcile(ports: ReconcilerPorts): Controller {
       const incident = await view.incident(path);
       const due = incident?.attempts.filter(mayHaveMove) ?? [];
       if (!incident || due.length === 0) return DONE;
+      const passOver = (attempt: Attempt): Pass => ({ ...reconciler, view, incident, attempt });
       // Rules that cannot be read count as a kill switch.
       await view.rules().catch(async (error: unknown) => {
-        for (const attempt of due.filter(needsReconciling)) {
-          const claimed = withClaim({ ...reconciler, view, incident, attempt });
-          if (claimed) await pauseLinkedPulls(claimed);
-        }
+        for (const attempt of due.filter(needsReconciling))
+          if (attempt.execution) await pauseLinkedPulls(withClaim(passOver(attempt)));
         throw error;
       });
 
@@ -52,7 +51,7 @@ export function reconcile(ports: ReconcilerPorts): Controller {
       const results: StepResult[] = [];
       const errors: unknown[] = [];
       for (const attempt of due.reverse().sort((a, b) => isUndo(b) - isUndo(a)))
-        await runPass({ ...reconciler, view, incident, attempt }).then(
+        await runPass(passOver(attempt)).then(
           (result) => results.push(result),
           (error: unknown) => errors.push(error),
         );

@@ -1,34 +1,15 @@
-import { SECOND } from '../../core/base/time.ts';
 import { SETBACK_RESULTS } from '../../core/govern/grants.ts';
 import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
-import { revertedByPerson } from '../../core/predict/track-record.ts';
-import type { FinalRecords, OutcomeSummary } from '../../core/reconcile/state.ts';
-import { revertMessage, undoMessage } from '../../present/commit-messages.ts';
-import { waitUntil, type StepResult } from '../../runtime/queue.ts';
+import { returnedAt, revertedByPerson } from '../../core/predict/track-record.ts';
+import { firingsIn } from '../../core/predict/verdict.ts';
+import type { FinalRecords } from '../../core/reconcile/state.ts';
+import { returnMessage, revertMessage, undoMessage } from '../../present/commit-messages.ts';
+import type { Context } from '../../runtime/context.ts';
+import { controller, DONE, type Controller } from '../../runtime/queue.ts';
 import type { NewCommit } from '../../store/records.ts';
+import type { View } from '../../store/store.ts';
 import { outcomeCommit, recordFile, revertFile, setbackFile } from '../../store/writes.ts';
-import type { ClaimedPass, Pass } from './context.ts';
-
-/** Whether it still waits for a claim, with the proposal that it was seen to have. */
-export function isUnclaimed(attempt: Attempt, pass: Pass): boolean {
-  return phaseOf(attempt) === 'to-run' && attempt.merged === pass.attempt.merged;
-}
-
-/** For a push that found the attempt changed. */
-export function tryAgain({ clock }: Pass): StepResult {
-  return waitUntil(clock.now() + 2 * SECOND);
-}
-
-export async function recordUnclaimed(pass: Pass, summary: OutcomeSummary): Promise<StepResult> {
-  const { store, clock } = pass;
-  const outcome = await store.redact(summary);
-  const wrote = await store.writeAttempt('routine', pass, (attempt, incident) =>
-    isUnclaimed(attempt, pass)
-      ? [outcomeCommit(incident, attempt, { at: clock.now(), written: 0, ...outcome })]
-      : [],
-  );
-  return wrote ? { kind: 'refused', reason: outcome.reason } : tryAgain(pass);
-}
+import type { ClaimedPass } from './context.ts';
 
 /** When it missed, or a person reverted it. */
 function setbackAt(attempt: Attempt): number | undefined {
@@ -78,4 +59,30 @@ export async function recordEnd(claimed: ClaimedPass, records: FinalRecords): Pr
       { attempt: claimed.attempt.path, outcome: outcome?.result, undo: undo?.result },
       'recorded how a change ended',
     );
+}
+
+/** Records a setback for each fix whose alerts came back, since the track record forgets it in time. */
+export function watchReturns({ store }: Context): Controller {
+  return controller('returns', async () => {
+    const view = store.latest;
+    const fixed = await view.recentlyFixed();
+    if (fixed.length === 0) return DONE;
+    const firings = firingsIn(await store.activeIncidents(view));
+
+    for (const incident of await view.readableIncidents(fixed)) {
+      for (const attempt of incident.attempts) {
+        const { execution, outcome } = attempt;
+        // Until its undo is recorded, nobody can say whether the fix was still in place.
+        if (!execution || outcome?.result !== 'fixed' || phaseOf(attempt) === 'to-undo') continue;
+        const at = returnedAt(attempt, firings);
+        if (at === undefined) continue;
+        const plan = async ({ snapshot }: View): Promise<NewCommit[]> => {
+          const files = await setbackFile(snapshot, execution.proposal, attempt, at);
+          return files ? [{ message: returnMessage(incident, execution), files }] : [];
+        };
+        if ((await plan(view)).length > 0) await store.write('routine', plan);
+      }
+    }
+    return DONE;
+  });
 }

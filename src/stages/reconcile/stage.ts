@@ -3,7 +3,7 @@ import type { ReconcilerPorts } from './context.ts';
 import { watchKillSwitch } from './kill-switch.ts';
 import { closeLatePulls } from './late-pulls.ts';
 import { reconcile } from './reconcile.ts';
-import { watchReturns } from './returns.ts';
+import { watchReturns } from './record.ts';
 
 export const stage: Stage<ReconcilerPorts> = {
   description: 'Runs exactly what was merged, measures the result, and undoes it.',

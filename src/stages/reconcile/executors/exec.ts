@@ -86,12 +86,10 @@ export function execExecutor(context: StepContext<Exec>): Executor {
     const begun = await stamps.swap(async (stamped) => {
       const answer = answerFrom(stamped, direction);
       chosen.pod = answer ? undefined : await choosePod(stamped);
-      return (
-        answer ??
-        (chosen.pod
-          ? { stampKind: `${direction}-begun`, dryRun }
-          : { kind: 'changed', reason: noPod(stamped) })
-      );
+      if (answer) return answer;
+      return chosen.pod
+        ? { stampKind: `${direction}-begun`, dryRun }
+        : { kind: 'changed', reason: noPod(stamped) };
     });
     if (begun.kind !== 'written' || !chosen.pod || dryRun) return begun;
     const ran = await run(chosen.pod, direction);

@@ -27,7 +27,7 @@ import {
   mergeLinked,
   openLinked,
 } from './linked-pull.ts';
-import { editedFiles, push, stampsSince, treeWith } from './manifest-commits.ts';
+import { editedFiles, push, stampsSince, treeWith, type Pushed } from './manifest-commits.ts';
 import { goneReason, targetOf } from './stamped.ts';
 
 const MAX_PUSHES = 5;
@@ -44,10 +44,6 @@ async function untilPushed(attempt: () => Promise<WriteResult | 'moved'>): Promi
   throw new Error(`The manifest repository moved under ${MAX_PUSHES} pushes in a row.`);
 }
 
-function pushMain({ repository, head }: Branch, commit: Oid): ReturnType<typeof push> {
-  return push(repository, repository.main, head, commit);
-}
-
 /** The same compare and swap, in git: the fast-forward push tests the version, and a trailer is the stamp. */
 export function gitExecutor(context: StepContext<GitEdit>): Executor {
   const { step, index, claim, claimedAt, incident, attempt, because } = context;
@@ -61,10 +57,8 @@ export function gitExecutor(context: StepContext<GitEdit>): Executor {
   });
 
   async function branchNow(): Promise<Branch> {
-    const target = await manifests.open({
-      repository: step.manifests.repository,
-      branch: step.manifests.branch,
-    });
+    const { repository, branch } = step.manifests;
+    const target = await manifests.open({ repository, branch });
     const head = await target.repository.fetch(target.repository.main);
     if (head === undefined)
       throw new Error(`The manifest repository has no ${target.repository.main}.`);
@@ -97,14 +91,20 @@ export function gitExecutor(context: StepContext<GitEdit>): Executor {
     return (await stampsSince(repository, head, claimedAt)).has(kept.stamp);
   }
 
-  function commitOn({ repository, head }: Branch, tree: Oid, message: Message): Promise<Oid> {
-    return repository.writeCommit({
+  /** Commits `tree` on the branch's head, and tries to push that. */
+  async function pushOn(
+    { repository, head }: Branch,
+    tree: Oid,
+    message: Message,
+  ): Promise<{ commit: Oid; pushed: Pushed }> {
+    const commit = await repository.writeCommit({
       tree,
       parents: [head],
       message: formatMessage(message),
       author: AUTHOR,
       at: clock.now(),
     });
+    return { commit, pushed: await push(repository, repository.main, head, commit) };
   }
 
   async function tryWrite(direction: Direction): Promise<WriteResult | 'moved'> {
@@ -127,18 +127,14 @@ export function gitExecutor(context: StepContext<GitEdit>): Executor {
     const pull = await findLinked(branch, linked(direction));
     if (pull) return pull.merge ? WRITTEN : mergeLinked(context, branch, linked(direction), pull);
 
-    const note = await noteOf(context, because);
-    const commit = await commitOn(
-      branch,
-      await treeWith(branch.repository, branch.head, files),
-      manifestMessage({ ...linked(direction), note }),
-    );
-    const pushed = await pushMain(branch, commit);
+    const message = manifestMessage({ ...linked(direction), note: await noteOf(context, because) });
+    const tree = await treeWith(branch.repository, branch.head, files);
+    const { commit, pushed } = await pushOn(branch, tree, message);
     if (!(pushed instanceof Refusal)) return pushed === 'pushed' ? WRITTEN : pushed;
     if (!branch.forge) return { kind: 'denied', reason: pushed.message };
     const approved =
       attempt.execution && (await forge.pull(attempt.execution.pullRequest).catch(() => undefined));
-    return openLinked(context, branch, { ...linked(direction), note }, commit, approved?.url);
+    return openLinked(context, branch, linked(direction), commit, approved?.url);
   }
 
   async function tryCancel(direction: Direction): Promise<WriteResult | 'moved'> {
@@ -149,12 +145,8 @@ export function gitExecutor(context: StepContext<GitEdit>): Executor {
     if (direction === 'do' ? doneAt !== undefined : await isKept(branch)) return WRITTEN;
     const { tree } = await branch.repository.readCommit(branch.head);
     const note = await noteOf(context, because);
-    const empty = await commitOn(
-      branch,
-      tree,
-      cancelMessage({ ...(direction === 'do' ? linked('undo') : kept), note }),
-    );
-    const direct = await pushMain(branch, empty);
+    const message = cancelMessage({ ...(direction === 'do' ? linked('undo') : kept), note });
+    const { commit: empty, pushed: direct } = await pushOn(branch, tree, message);
     // A branch that refuses this commit would refuse a late one too, but not a late pull request.
     const pushed =
       direct instanceof Refusal && branch.forge
@@ -223,11 +215,8 @@ export function gitExecutor(context: StepContext<GitEdit>): Executor {
     async readBack(direction) {
       const { repository, head } = await branchNow();
       // A write holds in git for just as long as its opposite could be made.
-      if (
-        typeof (await editedFiles(repository, head, step, direction === 'do' ? 'undo' : 'do')) ===
-        'string'
-      )
-        return 'lost';
+      const opposite = direction === 'do' ? 'undo' : 'do';
+      if (typeof (await editedFiles(repository, head, step, opposite)) === 'string') return 'lost';
       for (const edit of step.shows) {
         const object = await cluster.get(edit.target);
         if (!object || !holds(object, edit, endsOf(edit, direction).to)) return 'syncing';

@@ -165,10 +165,8 @@ export async function mergeLinked(
   if (pull.blocked === true || (await target.forge?.merge(pull)) !== 'merged') {
     await recordWait(pass, linked, pull.url);
     const now = pass.clock.now();
-    return {
-      kind: 'pending',
-      until: now + Math.min(POLL.most, Math.max(POLL.least, (now - pull.openedAt) / 4)),
-    };
+    const delay = Math.min(POLL.most, Math.max(POLL.least, (now - pull.openedAt) / 4));
+    return { kind: 'pending', until: now + delay };
   }
   await target.forge?.deleteBranch(pull.branch);
   return WRITTEN;

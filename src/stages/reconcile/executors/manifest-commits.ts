@@ -42,18 +42,17 @@ export async function treeWith(
   commit: Oid,
   files: Map<string, string>,
 ): Promise<Oid> {
-  return changeTree(
-    repository,
-    (await repository.readCommit(commit)).tree,
-    Object.fromEntries(files),
-  );
+  const { tree } = await repository.readCommit(commit);
+  return changeTree(repository, tree, Object.fromEntries(files));
 }
+
+export type Pushed = 'pushed' | 'moved' | Refusal;
 
 /** Gives a refusal as an answer, since a protected branch is nothing unusual. */
 export function push(
   repository: Repository,
   ...args: Parameters<Repository['push']>
-): Promise<'pushed' | 'moved' | Refusal> {
+): Promise<Pushed> {
   return repository.push(...args).catch((error: unknown) => {
     if (error instanceof Refusal) return error;
     throw error;

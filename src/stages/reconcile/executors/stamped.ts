@@ -89,11 +89,8 @@ export function stamper(context: StepContext<ClusterEdit | Exec>): Stamper {
       try {
         if ((await cluster.patch(patch)) === 'conflict') continue;
         // To the second, as the object has it, so that every replica goes by the same time.
-        if (!dryRun)
-          await stampCache(
-            context,
-            new Map([[name, { note, at: stamp.at - (stamp.at % SECOND) }]]),
-          );
+        const at = stamp.at - (stamp.at % SECOND);
+        if (!dryRun) await stampCache(context, new Map([[name, { note, at }]]));
         return WRITTEN;
       } catch (error) {
         if (error instanceof Refusal) return { kind: 'denied', reason: error.message };
