@@ -107,7 +107,7 @@ export function execExecutor(context: StepContext<Exec>): Executor {
     ...stamps,
     async write(direction, { dryRun = false } = {}) {
       const result = await write(direction, dryRun);
-      if (result.kind !== 'unknown') return result;
+      if (result.kind !== 'unknown' || dryRun) return result;
       // Stamped, or the replica that began it could see it end late and go on to the next step.
       await stamps.cancel('undo');
       return (await stamps.read()).at(direction) === undefined ? result : WRITTEN;
