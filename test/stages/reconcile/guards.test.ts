@@ -7,7 +7,7 @@ import { changeTree, entryAtCommit } from '../../../src/store/git/tree.ts';
 import { overload } from '../../support/cases.ts';
 import { localWorld, OPERATOR, shopFiles } from '../../support/world.ts';
 
-// The cases that depend on how GitHub behaves are in github-guards.test.ts.
+// The cases that depend on how GitHub behaves are in test/adapters/github/guards.test.ts.
 
 const settings = { notifications: { routes: [{ name: 'team', type: 'webhook' }] } };
 
