@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Option } from 'commander';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { local } from '../../src/adapters/local/definition.ts';
 import { initLocal } from '../../src/adapters/local/init.ts';
 import { VARIABLES } from '../../src/adapters/system/variables.ts';
@@ -43,6 +43,12 @@ it('takes a new forge through init, setup, doctor and status with one line in th
     },
   });
   onTestFinished(() => void FORGES.pop());
+
+  const stderr = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+  vi.spyOn(process, 'exit').mockImplementation((code) => expect.unreachable(`Exit ${code}`));
+  onTestFinished(() => vi.restoreAllMocks());
+  await expect(pullcord(dir, 'init', '--teapot', '--local')).rejects.toThrow('Exit 1');
+  expect(stderr.mock.calls.join()).toContain("'--teapot' cannot be used with option '--local'");
 
   expect(await pullcord(dir, 'init', '--teapot')).toBe('Made.\n');
   expect(await pullcord(dir, 'setup', 'teapot', '--bot', 'cord')).toContain('Added cord.');

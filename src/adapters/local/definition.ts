@@ -20,7 +20,7 @@ export const local: ForgeDefinition = {
       new Option(
         '--local',
         'for one operator with no GitHub: pull requests are reviewed from the terminal',
-      ).conflicts(['owners', 'action']),
+      ).conflicts('owners'),
     ],
     run: async (dir, options) =>
       (await import('./init.ts')).initLocal(dir, await options.currentContext()),

@@ -56,7 +56,12 @@ export function addOperatingCommands(cli: Cli): void {
         (await import('../../adapters/kubernetes/kubeconfig.ts')).currentContext();
       say(await forge.init.run(folder, { ...options, currentContext }));
     });
-  for (const option of FORGES.flatMap((forge) => forge.init.options)) init.addOption(option);
+  // The options of two forges cannot be mixed.
+  const earlier: string[] = [];
+  for (const { options } of FORGES.map((forge) => forge.init)) {
+    for (const option of options) init.addOption(option.conflicts(earlier));
+    earlier.push(...options.map((option) => option.attributeName()));
+  }
 
   cli
     .add(
