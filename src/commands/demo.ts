@@ -77,7 +77,8 @@ async function badDeploy(demo: Demo): Promise<void> {
 }
 
 async function overload(demo: Demo): Promise<void> {
-  const { shop, git, say, pass, context } = demo;
+  const { shop, git, say, pass } = demo;
+  const { style } = demo.context;
   say('A sale starts, and catalog gets more traffic than its two replicas can take.');
   shop.setLoad('catalog', 2.4);
   const incident = await incidentOn(demo, 'catalog');
@@ -89,15 +90,13 @@ async function overload(demo: Demo): Promise<void> {
   await pass(5 * MINUTE);
   await git('pull', '--ff-only');
   const commit = await git('log', '-1', '--format=%h', '--', recordPath(attempt, 'proposal'));
-  say(
-    `The sale ends, and the operator gives the capacity back:\n\n  ${context.style.code(`git revert ${commit} && git push`)}`,
-  );
+  say('The sale ends, and the operator gives the capacity back:');
+  say(`  ${style.code(`git revert ${commit} && git push`)}`);
   await git('revert', '--no-edit', commit);
   await git('push');
   const { undo } = await attemptWhere(demo, incident, (found) => found.undo);
-  say(
-    `${context.style.strong(`${undo?.result === 'undone' ? 'Undone' : 'Not undone'}:`)} ${context.style.text(sentence(undo?.reason ?? ''))}`,
-  );
+  const result = undo?.result === 'undone' ? 'Undone:' : 'Not undone:';
+  say(`${style.strong(result)} ${style.text(sentence(undo?.reason ?? ''))}`);
   await sayCluster(demo, 'catalog');
 }
 
@@ -116,11 +115,8 @@ async function weakEvidence(demo: Demo): Promise<void> {
   shop.breakOutside('payments');
   const opened = await incidentOn(demo, 'payments');
   await attemptWhere(demo, opened, ({ diagnosis }) => diagnosis);
-  say(
-    context.style.strong(
-      sentence(statusOf((await app.records.latest.incident(opened.path)) ?? opened, undefined)),
-    ),
-  );
+  const diagnosed = (await app.records.latest.incident(opened.path)) ?? opened;
+  say(context.style.strong(sentence(statusOf(diagnosed, undefined))));
   say('There is no pull request. The incident stays open for a person, with the evidence.');
 }
 

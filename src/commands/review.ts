@@ -79,14 +79,13 @@ export async function revert(
       (found) => found.merged !== undefined && (!pull || branchOf(found) === pull.branch),
     );
     if (!attempt) throw new UserError(`${name} has no merged proposal to revert.`);
+    const proposal = recordPath(attempt, 'proposal');
     if (attempt.outcome?.result === 'unknown' && !attempt.execution)
       throw new UserError(
-        `${incident.id} has no claim that says what to undo: ${attempt.outcome.reason}. Change the values back by hand; ${recordPath(attempt, 'proposal')} has them.`,
+        `${incident.id} has no claim that says what to undo: ${attempt.outcome.reason}. Change the values back by hand; ${proposal} has them.`,
       );
     const commit = await repository.writeCommit({
-      tree: await changeTree(repository, await base.tree(), {
-        [recordPath(attempt, 'proposal')]: null,
-      }),
+      tree: await changeTree(repository, await base.tree(), { [proposal]: null }),
       parents: [base.commit],
       message: formatMessage(revertMessage(incident, attempt)),
       author: { name: operator.login, email: operator.id },

@@ -38,11 +38,8 @@ export async function sendCommand(
   const { incident } = await findIncident(records.latest, forge, name);
   const { environment } = incident.opening;
   const words = await records.latest.redact(typed);
-  const command = parseCommand(
-    [verb, ...words],
-    (await new View(records.latest, environment).rules()).config,
-    clock.now(),
-  );
+  const { config } = await new View(records.latest, environment).rules();
+  const command = parseCommand([verb, ...words], config, clock.now());
   const aimed = aimedAt(name, incident, command);
   const event = { kind: 'command', at: clock.now(), by: operator, command: aimed } as const;
   if (!board) {

@@ -50,14 +50,9 @@ export async function defaultBranch({ rest, repo }: Client): Promise<string> {
 }
 
 /** A plan or a server without rulesets has none. */
-export async function rulesOn(
-  { paginate, rest, paged }: Client,
-  branch: string,
-): Promise<BranchRule[]> {
-  return (
-    (await paginate(rest.repos.getBranchRules, { ...paged, branch }).catch(absentOn(403, 404))) ??
-    []
-  );
+export async function rulesOn(client: Client, branch: string): Promise<BranchRule[]> {
+  const rules = client.paginate(client.rest.repos.getBranchRules, { ...client.paged, branch });
+  return (await rules.catch(absentOn(403, 404))) ?? [];
 }
 
 /** A deleted account has no user, and counts for nothing. */

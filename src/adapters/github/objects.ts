@@ -25,9 +25,8 @@ export function remoteObjects({ rest: { git }, repo }: Client): GitObjects {
       return data.tree.map(({ path, mode, sha }) => ({ name: path, mode, oid: sha }));
     },
     async readCommit(commit_sha) {
-      const { tree, parents, message, author, committer } = (
-        await git.getCommit({ ...repo, commit_sha })
-      ).data;
+      const { data } = await git.getCommit({ ...repo, commit_sha });
+      const { tree, parents, message, author, committer } = data;
       return {
         tree: tree.sha,
         parents: parents.map(({ sha }) => sha),

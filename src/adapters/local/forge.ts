@@ -102,11 +102,10 @@ export function localForge(
     async merge(pull) {
       for (;;) {
         const main = await repository.fetch(repository.main);
-        const present = await stored(pull.number);
-        const open = present?.state === 'open' && present.head === pull.head;
-        const files =
-          open && main !== undefined ? await mergedFiles(repository, pull, main) : undefined;
-        if (!files || main === undefined) return 'not-merged';
+        const { state, head } = (await stored(pull.number)) ?? {};
+        if (main === undefined || state !== 'open' || head !== pull.head) return 'not-merged';
+        const files = await mergedFiles(repository, pull, main);
+        if (!files) return 'not-merged';
         const at = clock.now();
         // Squashed, so that a plain `git revert` needs no -m.
         const commit = await repository.writeCommit({

@@ -60,9 +60,9 @@ export function bodyReader(limits: { each: number; together: number }): BodyRead
           const crowded = 'Too many requests are arriving at once. Try again shortly.';
           reject(size > limits.each ? tooLarge() : new HttpError(503, crowded));
         }
-        request.on('data', take).on('end', resolve);
-        request.on('error', () => reject(new HttpError(400, 'The request was cut short.')));
-        if (request.destroyed) reject(new HttpError(400, 'The request was cut short.'));
+        const cutShort = (): void => reject(new HttpError(400, 'The request was cut short.'));
+        request.on('data', take).on('end', resolve).on('error', cutShort);
+        if (request.destroyed) cutShort();
       });
       return await use(Buffer.concat(chunks.splice(0)));
     } finally {

@@ -56,13 +56,10 @@ async function listWorkloads(
   const namespaces = config.settings.environments[environment]?.namespaces ?? [EVERY_NAMESPACE];
   const lists = await Promise.allSettled(
     namespaces.flatMap((within) =>
-      WORKLOAD_KINDS.map(async (kind) =>
-        (await sources.cluster.list(kind, within)).map(({ metadata: { namespace, name } }) => ({
-          kind,
-          namespace,
-          name,
-        })),
-      ),
+      WORKLOAD_KINDS.map(async (kind) => {
+        const objects = await sources.cluster.list(kind, within);
+        return objects.map(({ metadata: { namespace, name } }) => ({ kind, namespace, name }));
+      }),
     ),
   );
   const failure = lists.find((list) => list.status === 'rejected');

@@ -111,10 +111,8 @@ export const incidentsTool: RecordTool<{ service?: string }> = {
   }),
   async read({ snapshot }, { service }) {
     const found = await recentIncidents(snapshot, service);
-    const [data, cut] = [
-      found.slice(0, MAX_INCIDENTS).map(summaryOf),
-      found.length > MAX_INCIDENTS,
-    ];
+    const data = found.slice(0, MAX_INCIDENTS).map(summaryOf);
+    const cut = found.length > MAX_INCIDENTS;
     return {
       handle: service === undefined ? 'incidents' : `incidents:${service}`,
       query: 'git log --oneline -- incidents',

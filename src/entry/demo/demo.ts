@@ -96,13 +96,8 @@ export async function demo({ dir, style, say, confirm }: DemoOptions): Promise<v
   });
   const world = { clock, shop, spool, app };
   const records = await Records.open(repository, clock, new Budget(UNLIMITED));
-  const context = {
-    records,
-    forge: localForge(repository, clock, OPERATOR),
-    clock,
-    operator: OPERATOR,
-    style,
-  };
+  const forge = localForge(repository, clock, OPERATOR);
+  const context = { records, forge, clock, operator: OPERATOR, style };
   const git = operatorsGit(clone, clock);
 
   await tellStories({

@@ -21,17 +21,13 @@ export function policyNamesTeams({ policies }: Config): boolean {
     .some(({ teams }) => teams.length > 0);
 }
 
-function namesTeams(config: Config): boolean {
-  return (
-    policyNamesTeams(config) ||
-    config.services.some(({ owner }) => owner !== undefined && !/^user:/i.test(owner))
-  );
-}
-
 export function appPermissions(config: Config, inOrganization: boolean): Permissions {
+  const namesTeams =
+    policyNamesTeams(config) ||
+    config.services.some(({ owner }) => owner !== undefined && !/^user:/i.test(owner));
   return Object.fromEntries(
     Object.entries(PERMISSIONS)
-      .filter(([name]) => name !== 'members' || (inOrganization && namesTeams(config)))
+      .filter(([name]) => name !== 'members' || (inOrganization && namesTeams))
       .map(([name, [level]]) => [name, level]),
   );
 }
