@@ -65,6 +65,11 @@ export default {
       { path: '^src/(core|present)/' },
       { dependencyTypes: ['core'], pathNot: '^(node:)?(crypto|util)$' },
     ),
+    rule(
+      'config-shares-no-schema-with-records',
+      { path: '^src/core/config/' },
+      { path: '^src/core/api/', dependencyTypesNot: ['type-only'] },
+    ),
     rule('no-cycles', {}, { circular: true }),
     rule('no-development-dependencies', {}, { dependencyTypes: ['npm-dev'], pathNot: '@types/' }),
   ],

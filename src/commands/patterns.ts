@@ -1,8 +1,8 @@
 import { UserError } from '../core/base/errors.ts';
+import { count } from '../core/base/text.ts';
 import { LineAssembler, type Entry } from '../core/logs/assemble.ts';
 import { MAX_RAW_LENGTH } from '../core/logs/line.ts';
 import { MAX_TEMPLATES, TemplateMiner, templateText } from '../core/logs/miner.ts';
-import { count } from '../core/metrics/measure.ts';
 import { privateKeyMasker, safeTemplate } from '../core/redact/log-lines.ts';
 import { redact } from '../core/redact/redact.ts';
 import { columns } from '../present/columns.ts';

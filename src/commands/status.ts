@@ -1,11 +1,11 @@
 import { incidentIdOf, incidentPathOfBranch } from '../core/api/v1/paths.ts';
+import { count } from '../core/base/text.ts';
 import { formatTime, MINUTE, toInstant, type Time } from '../core/base/time.ts';
 import { isStale, type HealthReport } from '../core/detect/health.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import { phaseOf } from '../core/incident/fold.ts';
 import { beganAt, firing, worstFirst } from '../core/incident/status.ts';
-import { count } from '../core/metrics/measure.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Spool } from '../ports/spool.ts';
 import { describeOverview, statusOf } from '../present/status.ts';

@@ -3,11 +3,11 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, UserError } from '../core/base/errors.ts';
+import { count } from '../core/base/text.ts';
 import type { LoadedConfig, Problem } from '../core/config/config.ts';
 import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../core/config/files.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { linkProblem } from '../core/config/misplaced.ts';
-import { count } from '../core/metrics/measure.ts';
 import { formatProblems } from '../present/problems.ts';
 import type { Answer } from './shared/context.ts';
 

@@ -1,9 +1,9 @@
 import { stringify } from 'csv-stringify/sync';
 import type { Proposal } from '../core/api/v1/proposal.ts';
+import { count } from '../core/base/text.ts';
 import { formatTime, toInstant } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
 import type { AuditedChange, FilteredAudit, Remark } from '../core/govern/audit.ts';
-import { count } from '../core/metrics/measure.ts';
 import { describeStep } from '../core/verbs/steps.ts';
 import { oneLine } from './escape.ts';
 import { blocks, list, sentence, type Style } from './style.ts';

@@ -5,11 +5,11 @@ import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/api/
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import type { RulesVerdict } from '../core/api/v1/rules-review.ts';
 import { unique } from '../core/base/lists.ts';
+import { count } from '../core/base/text.ts';
 import { formatTime } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { isHeard, wentUnwatched } from '../core/incident/status.ts';
-import { count } from '../core/metrics/measure.ts';
 import { describeStep } from '../core/verbs/steps.ts';
 import type { Message } from './commit.ts';
 

@@ -1,8 +1,8 @@
 import { Document, isSeq, stringify, visit } from 'yaml';
 import { present, unique } from '../core/base/lists.ts';
+import { count } from '../core/base/text.ts';
 import { NAMESPACE, WORKLOAD } from '../core/config/backstage.ts';
 import type { Discovery, Draft } from '../core/discover/draft.ts';
-import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
 import { oneLine } from './escape.ts';
 import { blocks, indented, list } from './style.ts';

@@ -2,11 +2,11 @@ import type { Diagnosis, Evidence, Hypothesis } from '../core/api/v1/diagnosis.t
 import type { Observation } from '../core/api/v1/observation.ts';
 import type { ModelUse, Usage } from '../core/api/v1/usage.ts';
 import { present } from '../core/base/lists.ts';
-import { truncate } from '../core/base/text.ts';
+import { count, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { readObservation } from '../core/evidence/results.ts';
 import type { Series } from '../core/evidence/series.ts';
-import { count, formatValue } from '../core/metrics/measure.ts';
+import { formatValue } from '../core/metrics/measure.ts';
 import { list, type Style } from './style.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';

@@ -1,4 +1,4 @@
-import { count } from '../core/metrics/measure.ts';
+import { count } from '../core/base/text.ts';
 import type { Style } from './style.ts';
 
 /** What `pullcord doctor` found about one link. `skip` means that it could not be looked at. */

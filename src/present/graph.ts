@@ -1,4 +1,5 @@
 import { groupBy } from '../core/base/lists.ts';
+import { count } from '../core/base/text.ts';
 import type { Tie } from '../core/config/edges.ts';
 import {
   edgesAlong,
@@ -7,7 +8,6 @@ import {
   type Reached,
   type SourcedEdge,
 } from '../core/config/graph.ts';
-import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
 import { mermaid, type Drawing } from './mermaid.ts';
 import { blocks, indented, type Style } from './style.ts';

@@ -1,8 +1,7 @@
 import { sum } from '../core/base/lists.ts';
-import { truncate } from '../core/base/text.ts';
+import { count, truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Report, Spread } from '../core/learn/report.ts';
-import { count } from '../core/metrics/measure.ts';
 import { columns } from './columns.ts';
 import { blocks, list, type Style } from './style.ts';
 

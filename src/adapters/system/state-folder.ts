@@ -64,8 +64,9 @@ export function stateOnDisk(folder: string): LocalState {
   const fileOf = (name: string): string => `${encodeURIComponent(name)}.json`;
   return {
     load: async (name) => parseJson((await readIfThere(join(folder, fileOf(name)))) ?? ''),
-    save: async (name, value) =>
-      void (await saveSecret(folder, fileOf(name), JSON.stringify(value))),
+    async save(name, value) {
+      await saveSecret(folder, fileOf(name), JSON.stringify(value));
+    },
   };
 }
 

@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import type { NoAnswer } from '../../core/api/v1/usage.ts';
 import { UserError } from '../../core/base/errors.ts';
-import { truncate } from '../../core/base/text.ts';
+import { count, truncate } from '../../core/base/text.ts';
 import { toInstant } from '../../core/base/time.ts';
 import { labelOf, modelFor, type ModelChoice } from '../../core/config/models.ts';
 import { Mistake } from '../../core/evidence/offers.ts';
-import { count } from '../../core/metrics/measure.ts';
 import { faultOf } from '../../core/reason/citations.ts';
 import { redactAndCap } from '../../core/redact/redact.ts';
 import { queriesSection, section } from '../../present/briefing.ts';

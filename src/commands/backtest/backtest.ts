@@ -1,5 +1,6 @@
 import type { Ending } from '../../core/base/detection.ts';
 import { UserError } from '../../core/base/errors.ts';
+import { count } from '../../core/base/text.ts';
 import { formatDuration, formatTime, toInstant, type Time } from '../../core/base/time.ts';
 import type { MetricOptions } from '../../core/metrics/bounds.ts';
 import {
@@ -8,7 +9,7 @@ import {
   WARM_UP_SAMPLES,
   type MetricDetection,
 } from '../../core/metrics/detector.ts';
-import { count, formatValue } from '../../core/metrics/measure.ts';
+import { formatValue } from '../../core/metrics/measure.ts';
 import { columns } from '../../present/columns.ts';
 import { blocks } from '../../present/style.ts';
 import type { Answer } from '../shared/context.ts';

@@ -3,10 +3,10 @@ import { join, relative, resolve, sep } from 'node:path';
 import { RecordError } from '../../core/api/v1/codec.ts';
 import { dayFolder } from '../../core/api/v1/paths.ts';
 import { UserError } from '../../core/base/errors.ts';
+import { count } from '../../core/base/text.ts';
 import { DAY, type Time } from '../../core/base/time.ts';
 import { parseManifests, UnrenderedError, type Found } from '../../core/discover/objects.ts';
 import { foldIncident, type Incident } from '../../core/incident/fold.ts';
-import { count } from '../../core/metrics/measure.ts';
 import { readChunks } from '../shared/input.ts';
 
 export interface Survey {

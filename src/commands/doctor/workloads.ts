@@ -1,5 +1,5 @@
 import type { Owner, WorkloadRef } from '../../core/api/v1/refs.ts';
-import { someOf } from '../../core/base/text.ts';
+import { count, someOf } from '../../core/base/text.ts';
 import type { Config } from '../../core/config/config.ts';
 import {
   declarationOf,
@@ -18,7 +18,6 @@ import { autoscalerOf } from '../../core/kinds/definitions/autoscaler.ts';
 import { listWorkloads, rolloutsIn } from '../../core/kinds/family.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import { ownerOf, readsGit } from '../../core/kinds/ownership.ts';
-import { count } from '../../core/metrics/measure.ts';
 import { verbOf } from '../../core/verbs/verbs.ts';
 import type { Finding } from '../../present/findings.ts';
 import { link } from './link.ts';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { METRIC_KINDS } from '../api/v1/workload.ts';
 import { duration } from '../base/fields.ts';
 import { Description, Name, ServiceName } from '../base/names.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../base/time.ts';
 import { TOOLS, type ToolSign } from '../evidence/list.ts';
+import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { AuthoredSteps } from '../verbs/verbs.ts';
 import { ListedEdge, Tie } from './edges.ts';
 import { listOf } from './fields.ts';

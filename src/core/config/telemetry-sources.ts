@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { METRIC_KINDS } from '../api/v1/workload.ts';
 import { duration } from '../base/fields.ts';
 import { Name, ObjectName, ServiceName, Tenant } from '../base/names.ts';
 import { DAY, MINUTE, SECOND } from '../base/time.ts';
+import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { PRESETS, REQUEST_PRESETS } from '../metrics/presets.ts';
 import { Query } from './catalog.ts';
 import { listOf, section } from './fields.ts';

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { Span } from '../api/v1/fields.ts';
 import { Unit } from '../api/v1/observation.ts';
-import { METRIC_KINDS } from '../api/v1/workload.ts';
 import { MINUTE, type Time } from '../base/time.ts';
-import { threshold, type MetricKind } from '../metrics/bounds.ts';
+import { METRIC_KINDS, threshold, type MetricKind } from '../metrics/bounds.ts';
 import { median, quantile } from '../metrics/buckets.ts';
 import { formatValue } from '../metrics/measure.ts';
 import type { Seen } from './definition.ts';

@@ -1,10 +1,10 @@
 import type { Proposal } from '../api/v1/proposal.ts';
 import { same } from '../base/json.ts';
 import { unique } from '../base/lists.ts';
+import { count } from '../base/text.ts';
 import type { Config } from '../config/config.ts';
 import { serviceOf } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
-import { count } from '../metrics/measure.ts';
 import { misfitOf } from '../reason/choose.ts';
 import { namesOf, requirementOf } from './approval.ts';
 import { draftProposal } from './draft.ts';

@@ -1,9 +1,9 @@
 import type { Oid } from '../api/v1/fields.ts';
 import type { RulesVerdict } from '../api/v1/rules-review.ts';
+import { count } from '../base/text.ts';
 import { formatTime, SECOND } from '../base/time.ts';
 import type { LoadedConfig } from '../config/config.ts';
 import { roleOf } from '../config/files.ts';
-import { count } from '../metrics/measure.ts';
 import { newAllowances } from './allowances.ts';
 import { judgeApproval } from './approval.ts';
 import { backtestRules } from './backtest.ts';

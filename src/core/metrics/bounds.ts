@@ -1,6 +1,6 @@
-import { METRIC_KINDS } from '../api/v1/workload.ts';
 import type { Range } from './baseline.ts';
 
+export const METRIC_KINDS = ['errors', 'latency', 'saturation', 'traffic'] as const;
 export type MetricKind = (typeof METRIC_KINDS)[number];
 export const DEFAULT_KIND: MetricKind = 'saturation';
 

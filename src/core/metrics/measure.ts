@@ -28,7 +28,3 @@ export function describeCriterion(criterion: Criterion): string {
   const { comparison, threshold, unit } = criterion;
   return `${measureName(criterion)} ${comparison === 'at-least' ? 'at' : comparison} ${formatValue(threshold, unit)}`;
 }
-
-export function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
-}

@@ -1,6 +1,5 @@
 import type { Decline, Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
-import type { Observation } from '../api/v1/observation.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { hasOwnRules, howToName, tierOf } from '../config/services.ts';

@@ -1,10 +1,10 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
-import { METRIC_KINDS } from '../api/v1/workload.ts';
+import { count } from '../base/text.ts';
 import type { ServiceView } from '../evidence/definition.ts';
 import { speaksOfDependency, type LogPattern } from '../evidence/log-patterns.ts';
 import { currentWarnings, describeEvent } from '../evidence/tools/events.ts';
 import { describeProblem } from '../evidence/tools/workload.ts';
-import { count } from '../metrics/measure.ts';
+import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { anomaliesOf, callerAnomaliesOf, PASSED_ON } from './anomaly.ts';
 import { mentionsOf, suspectChanges } from './changes.ts';
 import { freshErrors, resultOf } from './investigation.ts';

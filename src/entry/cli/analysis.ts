@@ -1,11 +1,10 @@
 import { once } from 'node:events';
 import { InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
-import { METRIC_KINDS } from '../../core/api/v1/workload.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, SECOND, toTime, type Duration, type Time } from '../../core/base/time.ts';
 import type { Filter } from '../../core/govern/audit.ts';
-import { DEFAULT_KIND, type MetricOptions } from '../../core/metrics/bounds.ts';
+import { DEFAULT_KIND, METRIC_KINDS, type MetricOptions } from '../../core/metrics/bounds.ts';
 import { HOSTED } from '../forges.ts';
 import { style, type Cli } from './command.ts';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Signal } from '../../core/api/v1/incident.ts';
+import { count } from '../../core/base/text.ts';
 import { HOUR, type Time } from '../../core/base/time.ts';
 import type { AlertmanagerSettings } from '../../core/config/alert-sources.ts';
 import { whyDropped } from '../../core/detect/drops.ts';
 import { isWithin, subjectOf } from '../../core/detect/subject.ts';
-import { count } from '../../core/metrics/measure.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import type { Clock } from '../../ports/clock.ts';
 import { reminders, type Source, type SourceKind } from './source.ts';

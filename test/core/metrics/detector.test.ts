@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { METRIC_KINDS } from '../../../src/core/api/v1/workload.ts';
 import { HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { METRIC_KINDS } from '../../../src/core/metrics/bounds.ts';
 import { MetricDetector } from '../../../src/core/metrics/detector.ts';
 import { changesIn, daylight, series, START } from '../../support/series.ts';
 

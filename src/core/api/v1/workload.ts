@@ -83,5 +83,3 @@ export const Revision = z.strictObject({
   diff: z.array(FieldChange).optional().describe('Only the newest revisions have one.'),
 });
 export type Revision = z.infer<typeof Revision>;
-
-export const METRIC_KINDS = ['errors', 'latency', 'saturation', 'traffic'] as const;

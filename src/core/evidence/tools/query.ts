@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
-import { METRIC_KINDS } from '../../api/v1/workload.ts';
 import { Name } from '../../base/names.ts';
 import { MINUTE } from '../../base/time.ts';
+import { METRIC_KINDS } from '../../metrics/bounds.ts';
 import { formatValue, meets } from '../../metrics/measure.ts';
 import { defineSign, defineTool, LEAD, type Bounds } from '../definition.ts';
 import { anomalyOf, goldenSignals, Series, usualOf, type Reading } from '../series.ts';

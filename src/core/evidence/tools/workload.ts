@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
 import { PodProblem, WorkloadState } from '../../api/v1/workload.ts';
+import { count } from '../../base/text.ts';
 import { toTime } from '../../base/time.ts';
 import { autoscalerOf } from '../../kinds/definitions/autoscaler.ts';
 import { podProblems } from '../../kinds/definitions/pod.ts';
@@ -9,7 +10,6 @@ import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import type { Workload } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
 import { stateOf } from '../../kinds/workload-state.ts';
-import { count } from '../../metrics/measure.ts';
 import { defineSign, defineTool, kubectlName, type Seen } from '../definition.ts';
 import type { Readers } from '../readers.ts';
 

@@ -1,5 +1,5 @@
 import type { Signal } from '../../../core/api/v1/incident.ts';
-import { truncate } from '../../../core/base/text.ts';
+import { count, truncate } from '../../../core/base/text.ts';
 import { DAY, MINUTE, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { isWatched } from '../../../core/config/services.ts';
@@ -16,7 +16,6 @@ import { MAX_LABELS } from '../../../core/detect/notification.ts';
 import { overflowFor } from '../../../core/detect/routing.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
-import { count } from '../../../core/metrics/measure.ts';
 import { redactAndCap } from '../../../core/redact/redact.ts';
 import { redactEach } from '../../../core/redact/secret-references.ts';
 import type { StageContext } from '../../../runtime/stage.ts';

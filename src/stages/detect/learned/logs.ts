@@ -1,7 +1,7 @@
 import type { Signal } from '../../../core/api/v1/incident.ts';
 import { messageOf } from '../../../core/base/errors.ts';
 import { digest, isObject } from '../../../core/base/json.ts';
-import { someOf } from '../../../core/base/text.ts';
+import { count, someOf } from '../../../core/base/text.ts';
 import {
   DAY,
   formatTime,
@@ -19,7 +19,6 @@ import {
 } from '../../../core/logs/service-log.ts';
 import { Streams, type StreamsState } from '../../../core/logs/streams.ts';
 import { SETTLE } from '../../../core/logs/watch.ts';
-import { count } from '../../../core/metrics/measure.ts';
 import type { LogBatch, LogStream, Origin } from '../../../ports/log-stream.ts';
 import type { Look, Source, SourceKind } from '../source.ts';
 import { ownerFinder, type Owner } from './log-owner.ts';
