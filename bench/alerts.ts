@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { SimulatedClock } from '../src/adapters/simulated/clock.ts';
 import { SimulatedCluster } from '../src/adapters/simulated/cluster.ts';
-import { simulatedTelemetry } from '../src/adapters/simulated/telemetry.ts';
+import { simulatedTelemetry } from '../src/adapters/simulated/shop.ts';
 import { PACKAGE_ROOT } from '../src/commands/package.ts';
 import { readConfigFiles } from '../src/commands/validate.ts';
 import { UserError } from '../src/core/base/errors.ts';

@@ -6,7 +6,7 @@ import { objectsIn } from '../src/core/discover/objects.ts';
 import type { Workload } from '../src/core/kinds/objects.ts';
 import { strategyOf } from '../src/core/kinds/workload-state.ts';
 import { disturbedBy } from '../src/core/predict/disturbed.ts';
-import { podsDuring } from '../src/core/predict/pods.ts';
+import { podsDuring } from '../src/core/predict/predict.ts';
 import type { Benchmark, Figure } from './benchmark.ts';
 import { pick, seeded, shuffled } from './prediction/random.ts';
 import { readFaults } from './prediction/recorded.ts';

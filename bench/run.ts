@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
 import { setting } from '../src/adapters/system/variables.ts';
 import { UserError } from '../src/core/base/errors.ts';
-import { columns } from '../src/present/columns.ts';
+import { columns } from '../src/present/style.ts';
 import { meetsTarget, type Benchmark, type Figure, type Report } from './benchmark.ts';
 import type { ModelRun } from './model.ts';
 import { BENCHMARKS } from './registry.ts';

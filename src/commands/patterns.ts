@@ -5,8 +5,7 @@ import { MAX_RAW_LENGTH } from '../core/logs/line.ts';
 import { MAX_TEMPLATES, TemplateMiner, templateText } from '../core/logs/miner.ts';
 import { privateKeyMasker, safeTemplate } from '../core/redact/log-lines.ts';
 import { redact } from '../core/redact/redact.ts';
-import { columns } from '../present/columns.ts';
-import { blocks } from '../present/style.ts';
+import { blocks, columns } from '../present/style.ts';
 import type { Answer } from './shared/context.ts';
 import { CONTROL, readChunks, refuseBinary } from './shared/input.ts';
 

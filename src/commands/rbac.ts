@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { UserError } from '../core/base/errors.ts';
-import { ObjectName } from '../core/base/names.ts';
+import { ObjectName } from '../core/base/fields.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import {
   leaseName,

@@ -1,7 +1,6 @@
 import { branchOf } from '../core/api/v1/paths.ts';
 import type { DiffLine } from '../core/api/v1/step.ts';
 import { diffOfFiles } from '../core/edit/manifests/apply.ts';
-import { decide } from '../core/govern/decide.ts';
 import type { Decision } from '../core/govern/decision.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import type { PullRequest } from '../ports/forge.ts';
@@ -10,7 +9,7 @@ import { postmortemPage } from '../present/html/postmortem.ts';
 import { describeIncident } from '../present/incident.ts';
 import { pullBody, pullSummary } from '../present/pull-request.ts';
 import { blocks } from '../present/style.ts';
-import { gatherCase, gatherPull } from '../store/case.ts';
+import { decidePull } from '../store/case.ts';
 import { findIncident, otherPulls } from '../store/find.ts';
 import { diffCommits } from '../store/git/tree.ts';
 import type { Answer, CommandContext } from './shared/context.ts';
@@ -31,7 +30,7 @@ export async function findPull(
   const decided = async (pull: PullRequest, incident?: Incident): Promise<DecidedPull> => ({
     incident,
     pull,
-    decision: decide(await gatherCase(base, await gatherPull(forge, base, pull), clock.now())),
+    decision: await decidePull(forge, base, pull, clock.now()),
   });
   const other = otherPulls(await forge.openPulls()).find(
     ({ number }) => String(number) === name.replace('#', ''),

@@ -3,9 +3,8 @@ import { present, unique } from '../core/base/lists.ts';
 import { count } from '../core/base/text.ts';
 import { NAMESPACE, WORKLOAD } from '../core/config/backstage.ts';
 import type { Discovery, Draft } from '../core/discover/draft.ts';
-import { columns } from './columns.ts';
 import { oneLine } from './escape.ts';
-import { blocks, indented, list } from './style.ts';
+import { blocks, columns, indented, list } from './style.ts';
 
 export const DRAFT_HEADER = `# Drafted by pullcord discover. Edit it freely: a later run only adds to the end.
 # To say that a call does not exist, give its edge "ignore: true". A deleted one is drafted again.

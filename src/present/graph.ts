@@ -8,9 +8,8 @@ import {
   type Reached,
   type SourcedEdge,
 } from '../core/config/graph.ts';
-import { columns } from './columns.ts';
 import { mermaid, type Drawing } from './mermaid.ts';
-import { blocks, indented, type Style } from './style.ts';
+import { blocks, columns, indented, type Style } from './style.ts';
 
 /** The whole graph, or the part of it around one service. */
 export interface GraphView {

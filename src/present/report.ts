@@ -2,8 +2,7 @@ import { sum } from '../core/base/lists.ts';
 import { count, truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Report, Spread } from '../core/learn/report.ts';
-import { columns } from './columns.ts';
-import { blocks, list, type Style } from './style.ts';
+import { blocks, columns, list, type Style } from './style.ts';
 
 /** A share is drawn as a bar where there is room for one. */
 export type Cell = string | { part: number; whole: number };

@@ -1,9 +1,19 @@
 import colors from 'picocolors';
 import type { DiffLine } from '../core/api/v1/step.ts';
 import { truncate } from '../core/base/text.ts';
-import { columns } from './columns.ts';
 import { backticksFor, inert, markdownCode, markdownText, oneLine, safeAddress } from './escape.ts';
 import { COMPACT, mermaid, narrowDirection, type Drawing } from './mermaid.ts';
+
+/** Rows of text, lined up for a terminal. */
+export function columns(rows: string[][]): string {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths: number[] = [];
+  for (const row of cells) {
+    row.forEach((cell, index) => (widths[index] = Math.max(widths[index] ?? 0, cell.length)));
+  }
+  const padded = (row: string[]): string[] => row.map((cell, at) => cell.padEnd(widths[at] ?? 0));
+  return cells.map((row) => padded(row).join('  ').trimEnd()).join('\n');
+}
 
 /** Lets one description serve a pull request and a terminal. Each method escapes what it is given. */
 export interface Style {

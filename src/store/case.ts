@@ -8,8 +8,8 @@ import { unique } from '../core/base/lists.ts';
 import type { Time } from '../core/base/time.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import { roleOf } from '../core/config/files.ts';
-import { addedProposal, changesRules } from '../core/govern/decide.ts';
-import type { Case, FileChange } from '../core/govern/decision.ts';
+import { addedProposal, changesRules, decide } from '../core/govern/decide.ts';
+import type { Case, Decision, FileChange } from '../core/govern/decision.ts';
 import { draftProposal } from '../core/govern/draft.ts';
 import { otherDrafter } from '../core/govern/drafter.ts';
 import { MAX_PROPOSAL_LENGTH } from '../core/govern/fix.ts';
@@ -34,14 +34,6 @@ export function teamsIn(rules: LoadedConfig): string[] {
   return unique(groups.flatMap(({ teams }) => teams));
 }
 
-async function changesOf(
-  forge: PullReader,
-  git: GitObjects,
-  pull: PullRequest,
-): Promise<FileChange[]> {
-  return diffCommits(git, await forge.mergeBase(pull), pull.head);
-}
-
 /** Whether an earlier commit made these very changes, no more and no fewer, as it does before a rebase. */
 async function madeSameChanges(
   forge: PullReader,
@@ -53,7 +45,10 @@ async function madeSameChanges(
   if (!(await hasCommit(git, earlier.head))) return false;
   const results = (list: FileChange[]): object =>
     Object.fromEntries(list.map(({ path, after }) => [path, after ?? null]));
-  return same(results(await changesOf(forge, git, earlier)), results(changes));
+  return same(
+    results(await diffCommits(git, await forge.mergeBase(earlier), earlier.head)),
+    results(changes),
+  );
 }
 
 export async function gatherPull(
@@ -67,7 +62,7 @@ export async function gatherPull(
     members(account.id, () => forge.member(account, teams));
 
   const [changes, reviews, merger] = await Promise.all([
-    changesOf(forge, base.git, pull),
+    forge.mergeBase(pull).then((from) => diffCommits(base.git, from, pull.head)),
     forge.reviews(pull.number),
     pull.merge && memberOf(pull.merge.by),
   ]);
@@ -126,7 +121,7 @@ async function unreviewedAt(base: Snapshot): Promise<Partial<Case>> {
   const diffs = await Promise.all(
     [review.reviewed, ...review.tightened].map((from) => ruleChanges(base.git, from, base.commit)),
   );
-  const paths = [...new Set(diffs.flat().map(({ path }) => path))];
+  const paths = unique(diffs.flat().map(({ path }) => path));
   return {
     rules: rules.ok ? rules : reviewed,
     unreviewed: { since: review.at, reviewed: review.reviewed, paths },
@@ -168,4 +163,14 @@ export async function gatherCase(base: Snapshot, facts: PullFacts, now: Time): P
       setbackAt: granted ? await base.lastSetback(granted) : undefined,
     },
   };
+}
+
+/** Decides a pull request against `base`, as of `now`. */
+export async function decidePull(
+  forge: PullReader,
+  base: Snapshot,
+  pull: PullRequest,
+  now: Time,
+): Promise<Decision> {
+  return decide(await gatherCase(base, await gatherPull(forge, base, pull), now));
 }

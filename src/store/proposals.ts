@@ -1,4 +1,4 @@
-import type { Outcome } from '../core/api/v1/execution.ts';
+import type { OutcomeSummary } from '../core/api/v1/execution.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { branchOf, recordPath, type AttemptRecord } from '../core/api/v1/paths.ts';
 import type { Time } from '../core/base/time.ts';
@@ -55,7 +55,7 @@ export async function lateMergeOf(
 export async function droppedMerge(
   { store, forge }: { store: Store; forge: PullFinder },
   attempt: { path: string },
-): Promise<Pick<Outcome, 'result' | 'reason'> | undefined> {
+): Promise<OutcomeSummary | undefined> {
   if ((await forge.pullFrom(branchOf(attempt)))?.state !== 'merged') return undefined;
   if (await wasEverMerged((await store.sync()).snapshot, attempt)) return undefined;
   return {

@@ -1,4 +1,4 @@
-import type { Outcome, RecentClaim } from '../core/api/v1/execution.ts';
+import type { OutcomeSummary, RecentClaim } from '../core/api/v1/execution.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { incidentPathOf } from '../core/api/v1/paths.ts';
 import type { Priority } from '../core/base/budget.ts';
@@ -140,7 +140,7 @@ export class Store {
   /** Ends an attempt whose proposal is not on the default branch. If it has got there since, it is the reconciler's. */
   endUnmerged(
     seen: { incident: Incident; attempt: Attempt },
-    { result, reason }: Pick<Outcome, 'result' | 'reason'>,
+    { result, reason }: OutcomeSummary,
   ): Promise<boolean> {
     return this.writeAttempt('routine', seen, (attempt, incident) => {
       const outcome = { at: this.#records.clock.now(), result, reason, written: 0 };

@@ -1,22 +1,15 @@
-import { mkdir, readFile } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { writeWhole } from '../../runtime/disk/write-whole.ts';
+import { readIfThere } from '../system/state-folder.ts';
 
 // isomorphic-git takes a ref that it cannot read for one that is packed or absent. History would
 // seem to have gone back, and a claim with it. Asking git would start a process at every poll.
 
 const PACKED_LINE = /^(#.*|\^[\da-f]{40}|[\da-f]{40} refs\/\S+)$/;
 const MAX_SYMBOLIC_DEPTH = 5;
-
-function readIfThere(path: string): Promise<string | undefined> {
-  return readFile(path, 'utf8').catch((error: unknown) => {
-    const { code = '' } = error as NodeJS.ErrnoException;
-    if (['ENOENT', 'ENOTDIR', 'EISDIR'].includes(code)) return undefined;
-    throw error;
-  });
-}
 
 function targetIn(text: string | undefined): string | undefined {
   return /^ref: (refs\/\S+)\s*$/.exec(text ?? '')?.[1];

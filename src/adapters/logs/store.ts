@@ -3,7 +3,39 @@ import { digest } from '../../core/base/json.ts';
 import { HOUR, MINUTE, type Duration, type Time } from '../../core/base/time.ts';
 import type { LogBatch, LogLine, LogStream } from '../../ports/log-stream.ts';
 import { Declined } from './http.ts';
-import { PageSize } from './page-size.ts';
+/** Half of the 4 MB that Loki's parts can pass to each other by default. */
+const TARGET_BYTES = 2 * 1024 * 1024;
+/** For a line's time and labels. */
+const LINE_OVERHEAD = 100;
+/** As many of Loki's longest lines as fit in the target. */
+const FEWEST = 8;
+/** Slower than the halving, since a page that is too large can cost a whole time limit. */
+const GROWTH = 1.25;
+
+/** How many lines to ask a store for. A store's limits are in bytes, and it is asked in lines. */
+class PageSize {
+  lines: number;
+  readonly #most: number;
+
+  constructor(most: number) {
+    this.lines = most;
+    this.#most = most;
+  }
+
+  /** After a page that came: grows, as far as lines of that length allow. */
+  fit(page: { text?: string }[]): void {
+    const bytes = page.reduce((sum, { text = '' }) => sum + Buffer.byteLength(text), 0);
+    const perLine = LINE_OVERHEAD + bytes / Math.max(1, page.length);
+    this.resize(Math.min(this.lines * GROWTH, TARGET_BYTES / perLine));
+  }
+
+  /** Says whether it could. */
+  resize(wanted: number): boolean {
+    const before = this.lines;
+    this.lines = Math.min(this.#most, Math.max(FEWEST, Math.floor(wanted)));
+    return this.lines !== before;
+  }
+}
 
 /** Since the Unix epoch, which is more than a number holds exactly. */
 export type Nanoseconds = bigint;

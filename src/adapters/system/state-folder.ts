@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Run } from '../../commands/status.ts';
 import { UserError } from '../../core/base/errors.ts';
-import { Name } from '../../core/base/names.ts';
+import { Name } from '../../core/base/fields.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import { writeWhole } from '../../runtime/disk/write-whole.ts';
 import { openSpool } from '../../runtime/spool/spool.ts';
@@ -44,13 +44,12 @@ export function stateFolder(gitdir: string): string {
   return resolve(setting('PULLCORD_STATE') ?? join(gitdir, 'pullcord'));
 }
 
-export async function readIfThere(path: string): Promise<string | undefined> {
-  try {
-    return await readFile(path, 'utf8');
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+export function readIfThere(path: string): Promise<string | undefined> {
+  return readFile(path, 'utf8').catch((error: unknown) => {
+    const { code = '' } = error as NodeJS.ErrnoException;
+    if (['ENOENT', 'ENOTDIR', 'EISDIR'].includes(code)) return undefined;
     throw error;
-  }
+  });
 }
 
 export async function saveSecret(state: string, name: string, text: string): Promise<string> {

@@ -10,8 +10,7 @@ import {
   type MetricDetection,
 } from '../../core/metrics/detector.ts';
 import { formatValue } from '../../core/metrics/measure.ts';
-import { columns } from '../../present/columns.ts';
-import { blocks } from '../../present/style.ts';
+import { blocks, columns } from '../../present/style.ts';
 import type { Answer } from '../shared/context.ts';
 import { readSeries, type Row } from './series.ts';
 

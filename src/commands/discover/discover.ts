@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { UserError } from '../../core/base/errors.ts';
-import { ObjectName } from '../../core/base/names.ts';
+import { ObjectName } from '../../core/base/fields.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import { canonical, MAX_FILE_BYTES, SETTINGS_FILE } from '../../core/config/files.ts';

@@ -10,10 +10,9 @@ import { chooseEnvironment } from '../shared/environment.ts';
 import { checkCluster, type ClusterAccess } from './cluster.ts';
 import { checkConfig, type WorkingFolder } from './config.ts';
 import { anyFailed, link } from './link.ts';
-import { checkManifests } from './manifests.ts';
 import { checkQueries } from './queries.ts';
 import { checkReasoner, type ReasonerPorts } from './reasoner.ts';
-import { checkWorkloads, UNREADABLE } from './workloads.ts';
+import { checkManifests, checkWorkloads, UNREADABLE } from './workloads.ts';
 
 const NOTIFICATIONS = link('notifications');
 

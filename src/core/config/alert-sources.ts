@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../base/errors.ts';
-import { duration } from '../base/fields.ts';
+import { duration, Name } from '../base/fields.ts';
 import { contradictionIn, parseMatchers } from '../base/matchers.ts';
-import { Name } from '../base/names.ts';
 import { HOUR, MINUTE, SECOND } from '../base/time.ts';
 import { kindsWhere } from '../kinds/kinds.ts';
 import { section } from './fields.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Name, ObjectName, ServiceName } from '../base/names.ts';
+import { Name, ObjectName, ServiceName } from '../base/fields.ts';
 import { select, valueUnder } from '../base/select.ts';
 import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import type { DeclaredService } from './config.ts';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { duration } from '../base/fields.ts';
-import { Description, Name, ServiceName } from '../base/names.ts';
+import { Description, duration, Name, ServiceName } from '../base/fields.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../base/time.ts';
 import { TOOLS, type ToolSign } from '../evidence/list.ts';
 import { METRIC_KINDS } from '../metrics/bounds.ts';

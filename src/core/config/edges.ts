@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ServiceName } from '../base/names.ts';
+import { ServiceName } from '../base/fields.ts';
 
 /** How far each source of an edge is trusted. The figures rank sources; they are not probabilities. */
 export const EDGE_CONFIDENCE = {

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { duration } from '../base/fields.ts';
-import { Name, ServiceName } from '../base/names.ts';
+import { duration, Name, ServiceName } from '../base/fields.ts';
 import { HOUR, SECOND } from '../base/time.ts';
 import { KeyPath } from '../verbs/fields.ts';
 

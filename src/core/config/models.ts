@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { duration } from '../base/fields.ts';
-import { Name } from '../base/names.ts';
+import { duration, Name } from '../base/fields.ts';
 import { DAY, HOUR, SECOND } from '../base/time.ts';
 import { section } from './fields.ts';
 
@@ -84,4 +83,3 @@ export const McpServers = z.record(
       .describe('Only these are ever called. What a server says of its own tools is ignored.'),
   }),
 );
-export type McpServers = z.infer<typeof McpServers>;

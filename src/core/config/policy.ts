@@ -1,8 +1,7 @@
 import { Cron } from 'croner';
 import { DateTime, IANAZone } from 'luxon';
 import { z } from 'zod';
-import { duration } from '../base/fields.ts';
-import { Description, Name, ServiceName } from '../base/names.ts';
+import { Description, duration, Name, ServiceName } from '../base/fields.ts';
 import { DAY, MINUTE, toTime } from '../base/time.ts';
 import { listOf, section } from './fields.ts';
 

@@ -1,7 +1,7 @@
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Mode } from '../api/v1/proposal.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
-import { ObjectName } from '../base/names.ts';
+import { ObjectName } from '../base/fields.ts';
 import type { Workload } from '../kinds/objects.ts';
 import { WORKLOAD } from './backstage.ts';
 import type { Query } from './catalog.ts';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { duration } from '../base/fields.ts';
-import { Name, ObjectName, Tenant } from '../base/names.ts';
+import { duration, Name, ObjectName, Tenant } from '../base/fields.ts';
 import { HOUR, MINUTE } from '../base/time.ts';
 import { compilePattern } from '../redact/own-patterns.ts';
 import { ALERT_SOURCES, LABEL_MEANINGS, MatcherList } from './alert-sources.ts';

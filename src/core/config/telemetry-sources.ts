@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { duration } from '../base/fields.ts';
-import { Name, ObjectName, ServiceName, Tenant } from '../base/names.ts';
+import { duration, Name, ObjectName, ServiceName, Tenant } from '../base/fields.ts';
 import { DAY, MINUTE, SECOND } from '../base/time.ts';
 import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { PRESETS, REQUEST_PRESETS } from '../metrics/presets.ts';

@@ -1,4 +1,4 @@
-import { ObjectName } from '../base/names.ts';
+import { ObjectName } from '../base/fields.ts';
 import { labelsFor, type LabelMeanings } from '../config/alert-sources.ts';
 import { KINDS } from '../kinds/kinds.ts';
 import type { PodTemplate } from '../kinds/objects.ts';

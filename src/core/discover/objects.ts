@@ -1,7 +1,7 @@
 import { LineCounter, parseAllDocuments } from 'yaml';
 import { UserError } from '../base/errors.ts';
+import { ObjectName } from '../base/fields.ts';
 import { isObject } from '../base/json.ts';
-import { ObjectName } from '../base/names.ts';
 import { mappingAt, textAt } from '../base/select.ts';
 import { kindsWhere } from '../kinds/kinds.ts';
 

@@ -4,7 +4,7 @@ import type { Config } from '../config/config.ts';
 import { modeOf } from '../config/services.ts';
 import { reshapedAt } from '../incident/cascade.ts';
 import { isInFlight, needsReconciling, type Attempt, type Incident } from '../incident/fold.ts';
-import { isHeard, mutedUntil, resolveCommand } from '../incident/status.ts';
+import { isHeard, mutedUntil, resolveCommand, signalsSeenBy } from '../incident/status.ts';
 import { isMiss } from '../predict/verification.ts';
 
 /** Limit: Pullcord makes this many changes for one incident, and then leaves it to people. */
@@ -37,11 +37,7 @@ function followUpAt(
   incident: Incident,
   config: Config,
 ): Time | undefined {
-  const known = new Set(
-    [incident.opening, ...incident.events.slice(0, diagnosis?.eventsSeen)].flatMap((report) =>
-      'signals' in report ? report.signals.map(({ name }) => name) : [],
-    ),
-  );
+  const known = new Set(diagnosis && signalsSeenBy(incident, diagnosis).map(({ name }) => name));
   const news = incident.signals.find((signal) => isHeard(signal) && !known.has(signal.name));
   const afterNews = news && news.recordedAt + config.settings.detection.groupWait;
   if (!outcome)

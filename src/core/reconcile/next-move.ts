@@ -1,4 +1,4 @@
-import type { Execution, Outcome } from '../api/v1/execution.ts';
+import type { Execution, Outcome, OutcomeSummary } from '../api/v1/execution.ts';
 import { recordPath } from '../api/v1/paths.ts';
 import { formatDuration, HOUR, SECOND } from '../base/time.ts';
 import { needsReconciling, phaseOf, type Attempt } from '../incident/fold.ts';
@@ -22,7 +22,6 @@ import {
   wait,
   type ClaimState,
   type Move,
-  type OutcomeSummary,
   type State,
   type WriteResult,
 } from './state.ts';

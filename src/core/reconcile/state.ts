@@ -1,4 +1,4 @@
-import type { Execution, Outcome, Undo } from '../api/v1/execution.ts';
+import type { Execution, Outcome, OutcomeSummary, Undo } from '../api/v1/execution.ts';
 import type { Oid } from '../api/v1/fields.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import type { Duration, Time } from '../base/time.ts';
@@ -10,8 +10,6 @@ import type { Conclusion, Progress, StepProgress } from './progress.ts';
 // What the reconciler knows of an attempt, and the moves that it can make. A pass starts from the
 // records, and each move adds to the state until one ends the pass. Reads are moves too, because
 // their order is what keeps two replicas from misreading each other's work.
-
-export type OutcomeSummary = Pick<Outcome, 'result' | 'reason'>;
 
 /** The merged pull request that added a proposal. */
 export interface Merge extends Pick<Case, 'changes' | 'consent'> {

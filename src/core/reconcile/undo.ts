@@ -1,4 +1,4 @@
-import type { Execution, Outcome, Undo } from '../api/v1/execution.ts';
+import type { Execution, Outcome, OutcomeSummary, Undo } from '../api/v1/execution.ts';
 import type { Step } from '../api/v1/step.ts';
 import { formatDuration, SECOND } from '../base/time.ts';
 import { reverse } from '../edit/edit.ts';
@@ -16,14 +16,7 @@ import {
   type Conclusion,
   type StepProgress,
 } from './progress.ts';
-import {
-  unlessKillSwitch,
-  wait,
-  type ClaimState,
-  type Move,
-  type OutcomeSummary,
-  type State,
-} from './state.ts';
+import { unlessKillSwitch, wait, type ClaimState, type Move, type State } from './state.ts';
 
 // The rest of the state machine: how a claim ends, and how what it wrote is taken back.
 

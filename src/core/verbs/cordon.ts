@@ -1,4 +1,4 @@
-import { ObjectName } from '../base/names.ts';
+import { ObjectName } from '../base/fields.ts';
 import { defineVerb, mayEdit } from './definition.ts';
 import { named } from './fields.ts';
 import { Cannot, type Place } from './live.ts';

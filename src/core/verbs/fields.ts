@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { ObjectName } from '../base/fields.ts';
 import type { Json } from '../base/json.ts';
-import { ObjectName } from '../base/names.ts';
 
 // What the catalog's steps are written with, whatever their verb.
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { WorkloadRef } from '../api/v1/refs.ts';
+import { ObjectName } from '../base/fields.ts';
 import { isObject, type Json } from '../base/json.ts';
-import { ObjectName } from '../base/names.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { defineVerb, mayEdit } from './definition.ts';
 import { filled, KeyPath, named, type Parameters } from './fields.ts';

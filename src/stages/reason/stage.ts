@@ -1,4 +1,4 @@
-import type { Outcome } from '../../core/api/v1/execution.ts';
+import type { OutcomeSummary } from '../../core/api/v1/execution.ts';
 import type { Proposal } from '../../core/api/v1/proposal.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
@@ -30,15 +30,13 @@ const RECHECK = MINUTE;
 
 type Ports = Context & { forge: PullFinder; sources: Sources; state: LocalState; models?: Models };
 
-type Ending = Pick<Outcome, 'result' | 'reason'>;
-
 interface Waiting {
   incident: Incident;
   attempt: Attempt;
   proposal: Proposal;
 }
 
-function staleFor(what: string, how: string | undefined): Ending | undefined {
+function staleFor(what: string, how: string | undefined): OutcomeSummary | undefined {
   return how === undefined ? undefined : { result: 'stale', reason: `${what} changed: ${how}` };
 }
 
@@ -48,7 +46,7 @@ function endingByRecords(
   policy: Policy,
   now: Time,
   over: boolean,
-): Ending | undefined {
+): OutcomeSummary | undefined {
   if (over) {
     const resolved = resolveCommand(incident);
     if (resolved) return { result: 'withdrawn', reason: describeCommand(resolved) };
@@ -67,7 +65,7 @@ async function endingByCluster(
   { incident, attempt, proposal }: Waiting,
   config: Config,
   tools: Tools,
-): Promise<Ending | undefined> {
+): Promise<OutcomeSummary | undefined> {
   const [present] = await withNeeds(tools, [], (observations) => {
     const diagnosis = attempt.diagnosis && { ...attempt.diagnosis, observations };
     return draftProposal(incident, { ...attempt, diagnosis }, config);

@@ -1,3 +1,4 @@
+import type { OutcomeSummary } from '../../core/api/v1/execution.ts';
 import { branchOf, recordPath } from '../../core/api/v1/paths.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import { flawsOf } from '../../core/govern/claim.ts';
@@ -5,9 +6,9 @@ import { addedProposal, decide } from '../../core/govern/decide.ts';
 import { passes, reasonsOf } from '../../core/govern/decision.ts';
 import { otherDrafter } from '../../core/govern/drafter.ts';
 import { endsAt } from '../../core/incident/status.ts';
-import type { Authorisation, Memory, Merge, OutcomeSummary } from '../../core/reconcile/state.ts';
+import type { Authorisation, Memory, Merge } from '../../core/reconcile/state.ts';
 import { doubtAboutRecovery } from '../../runtime/recovery.ts';
-import { gatherCase, gatherPull } from '../../store/case.ts';
+import { decidePull, gatherCase, gatherPull } from '../../store/case.ts';
 import { commitThatAdded } from '../../store/git/tree.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
@@ -112,8 +113,6 @@ export async function isAuthentic(pass: ClaimedPass): Promise<boolean> {
   const [parent] = (await git.readCommit(claimed)).parents;
   if (parent === undefined) return false;
   const before = new Snapshot(git, parent);
-  const decision = decide(
-    await gatherCase(before, await gatherPull(forge, before, pull), execution.at),
-  );
+  const decision = await decidePull(forge, before, pull, execution.at);
   return flawsOf(execution, attempt, decision).length === 0;
 }

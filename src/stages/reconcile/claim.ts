@@ -1,6 +1,7 @@
 import {
   RESTORE_OFFERED_FOR,
   type Execution,
+  type OutcomeSummary,
   type RecentClaim,
 } from '../../core/api/v1/execution.ts';
 import { recordPath } from '../../core/api/v1/paths.ts';
@@ -10,7 +11,7 @@ import { LONGEST_RATE_WINDOW } from '../../core/config/policy.ts';
 import { parseStampName } from '../../core/edit/stamp.ts';
 import { targetsOf } from '../../core/govern/policy.ts';
 import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
-import type { Facts, Move, OutcomeSummary } from '../../core/reconcile/state.ts';
+import type { Facts, Move } from '../../core/reconcile/state.ts';
 import { describeStep, fixSteps } from '../../core/verbs/steps.ts';
 import { claimMessage } from '../../present/commit-messages.ts';
 import { DONE, waitUntil, type StepResult } from '../../runtime/queue.ts';

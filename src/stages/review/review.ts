@@ -2,19 +2,42 @@ import { LRUCache } from 'lru-cache';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { branchOf, incidentPathOfBranch } from '../../core/api/v1/paths.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
-import { decide } from '../../core/govern/decide.ts';
 import { passes, reasonsOf, type Decision } from '../../core/govern/decision.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
-import type { PullDetails, PullRequest, Statuses } from '../../ports/forge.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { PullDetails, PullReader, PullRequest, Statuses } from '../../ports/forge.ts';
 import { describeDecision, outgrowsStatuses, statusesOf } from '../../present/decision.ts';
 import { markdown } from '../../present/style.ts';
 import { ensureComment } from '../../runtime/forge/comment.ts';
 import { controller, DONE, type Controller } from '../../runtime/queue.ts';
 import type { StageContext } from '../../runtime/stage.ts';
-import { gatherCase, gatherPull } from '../../store/case.ts';
+import { decidePull } from '../../store/case.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
-import { rememberingNonMembers } from './non-members.ts';
+
+const REMEMBERED_FOR = 2 * MINUTE;
+
+/**
+ * For polling open pull requests. GitHub answers "still a member" for free, but charges each "not a
+ * member" to the hour's quota, so only that is remembered. It can delay an approval and never
+ * prolong one. Whatever judges a merge must ask the forge itself.
+ */
+export function rememberingNonMembers(forge: PullReader, clock: Clock): PullReader {
+  const outsideUntil = new LRUCache<string, Time>({ max: 5000 });
+  return {
+    ...forge,
+    async member(account, teams) {
+      const now = clock.now();
+      const keyOf = (team: string): string => `${account.id} ${team}`;
+      const asked = teams.filter((team) => (outsideUntil.get(keyOf(team)) ?? now) <= now);
+      const member = await forge.member(account, asked);
+      // Without write access, no team was asked about.
+      for (const team of member.canWrite ? asked : [])
+        if (!member.teams.includes(team)) outsideUntil.set(keyOf(team), now + REMEMBERED_FOR);
+      return member;
+    },
+  };
+}
 
 async function attemptOn(view: View, branch: string): Promise<Attempt | undefined> {
   const incident = await view.incident(incidentPathOfBranch(branch));
@@ -79,13 +102,11 @@ export function review(context: StageContext): Controller {
   async function lookBack(pull: PullRequest & PullDetails, mergedAt: Time): Promise<void> {
     await store.sync();
     const base = new Snapshot(store.repository, pull.base);
-    const decision = decide(await gatherCase(base, await gatherPull(forge, base, pull), mergedAt));
+    const decision = await decidePull(forge, base, pull, mergedAt);
     if (decision.kind === 'proposal' || decision.kind === 'rules' || passes(decision)) return;
-    const why = reasonsOf(decision)
-      .map(({ message }) => message)
-      .join('; ');
+    const why = reasonsOf(decision).map(({ message }) => message);
     await announce([
-      `${pull.merge?.by.login ?? ''} merged a change to the records past its checks (${why}): ${pull.url}`,
+      `${pull.merge?.by.login ?? ''} merged a change to the records past its checks (${why.join('; ')}): ${pull.url}`,
     ]);
   }
 
@@ -101,9 +122,7 @@ export function review(context: StageContext): Controller {
 
     const rules = await base.rules();
     const settings = rules.ok ? rules.config.settings : undefined;
-    const decision = decide(
-      await gatherCase(base, await gatherPull(polled, base, pull), clock.now()),
-    );
+    const decision = await decidePull(polled, base, pull, clock.now());
     await publishStatuses(forge, pull.head, decision, settings?.pullRequests.checks === 'app');
 
     const own = path !== undefined;

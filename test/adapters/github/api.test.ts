@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
-import { rememberingNonMembers } from '../../../src/stages/review/non-members.ts';
+import { rememberingNonMembers } from '../../../src/stages/review/review.ts';
 import { githubForgeWorld } from '../../support/github-forge.ts';
 
 async function withPull(settings) {

@@ -110,6 +110,7 @@ export const Outcome = z
   })
   .describe('`outcome.yaml` says how an attempt ended. It is final.');
 export type Outcome = z.infer<typeof Outcome>;
+export type OutcomeSummary = Pick<Outcome, 'result' | 'reason'>;
 
 export const Undo = z
   .strictObject({

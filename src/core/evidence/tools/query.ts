@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
-import { Name } from '../../base/names.ts';
+import { Name } from '../../base/fields.ts';
 import { MINUTE } from '../../base/time.ts';
 import { METRIC_KINDS } from '../../metrics/bounds.ts';
 import { formatValue, meets } from '../../metrics/measure.ts';

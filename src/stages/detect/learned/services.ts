@@ -9,7 +9,6 @@ import { fillTemplate } from '../../../core/detect/query-template.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
 import { workloadBehind } from '../../../core/kinds/definitions/service.ts';
 import { sharingPodNames } from '../../../core/kinds/generated-names.ts';
-import { WORKLOAD_KINDS } from '../../../core/kinds/kinds.ts';
 import { describeRef, sameRef } from '../../../core/kinds/objects.ts';
 import type { Clock } from '../../../ports/clock.ts';
 import type { Telemetry } from '../../../ports/telemetry.ts';
@@ -76,13 +75,8 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
   let kubeServices: KubeServices | undefined;
   let listing: { of: string; at: Time; workloads: Problems; kubeServices?: Problems } | undefined;
 
-  async function listWorkloads(namespaces: string[]): Promise<void> {
-    const found: WorkloadRef[] = [];
-    for (const namespace of namespaces)
-      for (const kind of WORKLOAD_KINDS)
-        for (const { metadata } of await cluster.list(kind, namespace))
-          found.push({ kind, namespace: metadata.namespace, name: metadata.name });
-    known = found;
+  async function listKnown(namespaces: string[] | undefined): Promise<void> {
+    known = (await new Reads(cluster, namespaces).workloads()).map(({ ref }) => ref);
   }
 
   async function listKubeServices(namespaces: string[] | undefined): Promise<void> {
@@ -100,7 +94,7 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
   return async (scope, promql = '') => {
     const { config, namespaces = [''], services: wanted } = scope;
     if (listing?.of !== namespaces.join() || clock.now() >= listing.at + REFRESH) {
-      const workloads = problemsIn(listWorkloads(namespaces), NO_WORKLOADS);
+      const workloads = problemsIn(listKnown(scope.namespaces), NO_WORKLOADS);
       listing = { of: namespaces.join(), at: clock.now(), workloads };
     }
     const ofKubeServices = promql.includes('{{kubeServices}}')
