@@ -16,7 +16,7 @@ import type { Repository } from '../ports/repository.ts';
 import type { Spool } from '../ports/spool.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
 import type { Context } from '../runtime/context.ts';
-import { savedBudget } from '../runtime/disk/saved-budget.ts';
+import { savedBudget } from '../runtime/disk/saved.ts';
 import { Health, reportHealth } from '../runtime/health.ts';
 import { lead } from '../runtime/leader.ts';
 import { openOutbox } from '../runtime/outbox.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { connectAccess } from '../../src/adapters/kubernetes/access.ts';
 import { connectCluster } from '../../src/adapters/kubernetes/cluster.ts';
-import { checkCluster } from '../../src/commands/doctor/cluster.ts';
+import { checkCluster } from '../../src/commands/doctor/environment.ts';
 import { describePermission, permissionsNeeded } from '../../src/core/config/permissions.ts';
 import { scratch } from '../support/command-line.ts';
 import { configWith } from '../support/config-files.ts';

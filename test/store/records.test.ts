@@ -6,7 +6,7 @@ import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
 import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
 import { MAX_PASSED_OVER } from '../../src/core/base/severity.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
-import { savedBudget } from '../../src/runtime/disk/saved-budget.ts';
+import { savedBudget } from '../../src/runtime/disk/saved.ts';
 import { Records } from '../../src/store/records.ts';
 import { memoryRepository } from '../support/memory-repository.ts';
 import { commitFiles, START } from '../support/world.ts';

@@ -4,7 +4,7 @@ import type { Board, Forge } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Repository } from '../../ports/repository.ts';
-import { unlessDown } from '../../store/branch/outage.ts';
+import { unlessDown } from '../../store/branch/branch.ts';
 import { memo } from '../../store/git/cache.ts';
 import { openClone } from './clone.ts';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { SECOND } from '../../core/base/time.ts';
 import type { ForgeDefinition } from '../../ports/forge-definition.ts';
-import { savedBudget } from '../../runtime/disk/saved-budget.ts';
+import { savedBudget } from '../../runtime/disk/saved.ts';
 import { connectNowOrLater } from '../git/connect-later.ts';
 import { systemClock as clock } from '../system/clock.ts';
 import type { Address } from './address.ts';

@@ -7,12 +7,17 @@ import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Finding } from '../../present/findings.ts';
 import { readPrompt } from '../../store/documents.ts';
 import { chooseEnvironment } from '../shared/environment.ts';
-import { checkCluster, type ClusterAccess } from './cluster.ts';
 import { checkConfig, type WorkingFolder } from './config.ts';
+import {
+  checkCluster,
+  checkManifests,
+  checkWorkloads,
+  UNREADABLE,
+  type ClusterAccess,
+} from './environment.ts';
 import { anyFailed, link } from './link.ts';
 import { checkQueries } from './queries.ts';
 import { checkReasoner, type ReasonerPorts } from './reasoner.ts';
-import { checkManifests, checkWorkloads, UNREADABLE } from './workloads.ts';
 
 const NOTIFICATIONS = link('notifications');
 

@@ -1,5 +1,4 @@
 import type { z } from 'zod';
-import { decodeRecord, RecordError } from '../api/v1/codec.ts';
 import { Diagnosis } from '../api/v1/diagnosis.ts';
 import { Execution, Outcome, Undo } from '../api/v1/execution.ts';
 import type { Oid } from '../api/v1/fields.ts';
@@ -72,19 +71,6 @@ export function schemaOf(path: string): z.ZodType | undefined {
   const incident = incidentPathOf(path);
   if (incident === undefined) return undefined;
   return SCHEMAS.find(([name]) => name.test(path.slice(incident.length + 1)))?.[1];
-}
-
-export function readRecord<S extends z.ZodType>(
-  schema: S,
-  path: string,
-  text: string,
-): z.output<S> | RecordError {
-  try {
-    return decodeRecord(schema, path, text);
-  } catch (error) {
-    if (error instanceof RecordError) return error;
-    throw error;
-  }
 }
 
 /** Proposals come and go. All else in an incident's folder is written once, and so is a setback or a review of rules. */

@@ -1,4 +1,4 @@
-import { decodeRecord, encodeRecord, RecordError } from '../api/v1/codec.ts';
+import { encodeRecord, RecordError, tryDecodeRecord } from '../api/v1/codec.ts';
 import { Outcome } from '../api/v1/execution.ts';
 import type { Step } from '../api/v1/step.ts';
 import type { Duration, Time } from '../base/time.ts';
@@ -76,12 +76,8 @@ export function encodeNote(outcome: Outcome): string {
 
 /** Others can write to a target too, so a note that cannot be read is passed over. */
 export function decodeNote(note: string): Outcome | undefined {
-  try {
-    return decodeRecord(Outcome, 'A note', Buffer.from(note, 'base64').toString());
-  } catch (error) {
-    if (error instanceof RecordError) return undefined;
-    throw error;
-  }
+  const outcome = tryDecodeRecord(Outcome, 'A note', Buffer.from(note, 'base64').toString());
+  return outcome instanceof RecordError ? undefined : outcome;
 }
 
 /** Of the outcomes that undos and cancellations left in their stamps, one that is still true. */

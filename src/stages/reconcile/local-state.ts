@@ -11,7 +11,7 @@ import {
 } from '../../core/edit/stamp.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Context } from '../../runtime/context.ts';
-import { savedMap } from '../../runtime/disk/saved-map.ts';
+import { savedMap } from '../../runtime/disk/saved.ts';
 
 // What the reconciler keeps on its own disk. Both limits are far more than the claims that can be unfinished at once.
 

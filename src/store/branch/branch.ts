@@ -3,7 +3,7 @@ import { Oid } from '../../core/api/v1/fields.ts';
 import type { Budget } from '../../core/base/budget.ts';
 import { messageOf, UserError } from '../../core/base/errors.ts';
 import { mutex } from '../../core/base/mutex.ts';
-import { DAY } from '../../core/base/time.ts';
+import { DAY, SECOND } from '../../core/base/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Log } from '../../ports/log.ts';
@@ -12,8 +12,22 @@ import { readTrailer, RESTORED } from '../../present/commit.ts';
 import { divergence, hasCommit, type Divergence } from '../git/history.ts';
 import { Snapshot } from '../snapshot.ts';
 import { restoringCommits } from './lost-records.ts';
-import { unlessDown } from './outage.ts';
 import { Writers } from './writers.ts';
+
+/** How long a start waits for the forge, before it goes on with what it has on disk. */
+const PATIENCE = 15 * SECOND;
+
+/** Gives nothing if the forge fails or is slow to answer. A mistake in the set-up is still an error. */
+export function unlessDown<T>(asking: Promise<T>, clock: Clock): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.at(clock.now() + PATIENCE, () => resolve(undefined));
+    void asking
+      .then(resolve, (error: unknown) =>
+        error instanceof UserError ? reject(error) : resolve(undefined),
+      )
+      .finally(cancel);
+  });
+}
 
 export const MAX_PUSH_ATTEMPTS = 5;
 

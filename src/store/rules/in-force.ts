@@ -1,12 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import { RecordError } from '../../core/api/v1/codec.ts';
+import { RecordError, tryDecodeRecord } from '../../core/api/v1/codec.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import { isRulesReviewPath, RULES_REVIEWS, RulesReview } from '../../core/api/v1/rules-review.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import type { LoadedConfig } from '../../core/config/config.ts';
 import { isConfigPath } from '../../core/config/files.ts';
 import { loadConfig } from '../../core/config/load.ts';
-import { readRecord } from '../../core/govern/audit.ts';
 import type { FileChange } from '../../core/govern/decision.ts';
 import { withoutLoosening } from '../../core/govern/rules.ts';
 import { MODE, type GitObjects } from '../../ports/repository.ts';
@@ -60,7 +59,7 @@ export async function lastReview(git: GitObjects, commit: Oid): Promise<LastRevi
     );
     if (!last) return { number: 0 };
     const text = last.mode === MODE.file ? await readRecordText(git, last.oid) : '';
-    const review = readRecord(RulesReview, last.name, text);
+    const review = tryDecodeRecord(RulesReview, last.name, text);
     return {
       number: Number.parseInt(last.name, 10),
       review: review instanceof RecordError ? undefined : review,

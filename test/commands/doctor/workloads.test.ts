@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { checkWorkloads } from '../../../src/commands/doctor/workloads.ts';
+import { checkWorkloads } from '../../../src/commands/doctor/environment.ts';
 import { faults } from '../../support/operator.ts';
 import { gist, refOf, stack } from '../../support/reasoning.ts';
 

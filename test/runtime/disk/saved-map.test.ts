@@ -1,7 +1,7 @@
 import { expect, it, vi } from 'vitest';
 import { z } from 'zod';
 import { stateInMemory } from '../../../src/adapters/memory/local-state.ts';
-import { savedMap } from '../../../src/runtime/disk/saved-map.ts';
+import { savedMap } from '../../../src/runtime/disk/saved.ts';
 
 it('keeps the newest entries across restarts, and those added while the disk failed', async () => {
   const state = stateInMemory();

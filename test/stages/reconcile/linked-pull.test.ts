@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import { checkManifests } from '../../../src/commands/doctor/workloads.ts';
+import { checkManifests } from '../../../src/commands/doctor/environment.ts';
 import { recoveredAt } from '../../../src/core/incident/status.ts';
 import { settle } from '../../../src/entry/demo/world.ts';
 import { readOnlyManifests } from '../../../src/entry/read-only.ts';

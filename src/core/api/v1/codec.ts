@@ -133,3 +133,17 @@ function parseMapping(path: string, text: string): Record<string, unknown> {
   if (!isObject(document)) throw new RecordError(`${path} is not a record.`);
   return document;
 }
+
+/** For a text that anyone may have written. */
+export function tryDecodeRecord<S extends z.ZodType>(
+  schema: S,
+  path: string,
+  text: string,
+): z.output<S> | RecordError {
+  try {
+    return decodeRecord(schema, path, text);
+  } catch (error) {
+    if (error instanceof RecordError) return error;
+    throw error;
+  }
+}

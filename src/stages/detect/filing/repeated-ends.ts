@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Report } from '../../../core/detect/intake.ts';
 import { updateIn } from '../../../core/detect/updates.ts';
 import { firing } from '../../../core/incident/status.ts';
-import { savedMap } from '../../../runtime/disk/saved-map.ts';
+import { savedMap } from '../../../runtime/disk/saved.ts';
 import { controller, DONE, type Controller } from '../../../runtime/queue.ts';
 import type { StageContext } from '../../../runtime/stage.ts';
 

@@ -3,6 +3,7 @@ import { messageOf } from '../../core/base/errors.ts';
 import { count, someOf } from '../../core/base/text.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { ManifestSource } from '../../core/config/manifests.ts';
+import { describePermission, permissionsNeeded, placesOf } from '../../core/config/permissions.ts';
 import {
   declarationOf,
   hasOwnRules,
@@ -14,6 +15,7 @@ import {
   servicesSelecting,
   tierOf,
 } from '../../core/config/services.ts';
+import type { Environment } from '../../core/config/settings.ts';
 import { flawOfSource } from '../../core/edit/manifests/plan.ts';
 import { manifestsOf } from '../../core/edit/manifests/source.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
@@ -21,11 +23,53 @@ import { autoscalerOf } from '../../core/kinds/definitions/autoscaler.ts';
 import { listWorkloads, rolloutsIn } from '../../core/kinds/family.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import { ownerOf, readsGit } from '../../core/kinds/ownership.ts';
+import type { Permission } from '../../core/kinds/permissions.ts';
 import { verbOf } from '../../core/verbs/verbs.ts';
 import type { ManifestReader } from '../../ports/manifest-reader.ts';
 import type { Finding } from '../../present/findings.ts';
 import { readSource } from '../../store/manifests.ts';
 import { link } from './link.ts';
+
+const CLUSTER = link('cluster');
+
+export interface ClusterAccess {
+  context: string;
+  allows: (permission: Permission, namespace: string | undefined) => Promise<boolean>;
+}
+
+export function checkCluster(
+  connect: () => ClusterAccess,
+  config: Config,
+  environment: string,
+): Promise<Finding[]> {
+  const settings: Partial<Environment> = config.settings.environments[environment] ?? {};
+  const { read, write } = permissionsNeeded(config, environment);
+  const permissions = [...read, ...write];
+  const reach = `See that kubectl reaches the cluster from here, with the context that pullcord.yaml gives ${environment}.`;
+
+  return CLUSTER.guard(reach, async () => {
+    const { context, allows } = connect();
+    const faults: Finding[] = [];
+    for (const namespace of new Set(permissions.flatMap((each) => placesOf(each, settings)))) {
+      const needed = permissions.filter((each) => placesOf(each, settings).includes(namespace));
+      const answers = await Promise.all(needed.map((each) => allows(each, namespace)));
+      const denied = needed.filter((_each, index) => !answers[index]).map(describePermission);
+      if (denied.length === 0) continue;
+      faults.push(
+        CLUSTER.fail(
+          `${environment}: in ${namespace ?? 'all namespaces'}, the context ${context} may not ${denied.join(', ')}.`,
+          namespace === undefined
+            ? 'Grant that with a ClusterRole, or list the namespaces to watch in pullcord.yaml.'
+            : `Grant that with a Role and a RoleBinding in ${namespace}.`,
+        ),
+      );
+    }
+    return CLUSTER.judge(
+      faults,
+      `${environment}: the context ${context} has all ${permissions.length} rights in ${settings.namespaces?.join(', ') ?? 'all namespaces'}.`,
+    );
+  });
+}
 
 const MANIFESTS = link('manifests');
 
