@@ -1,3 +1,5 @@
+import { decodeRecord } from '../core/api/v1/codec.ts';
+import { Outcome, Undo, type Result } from '../core/api/v1/execution.ts';
 import { same } from '../core/base/json.ts';
 import { SECOND } from '../core/base/time.ts';
 import type { Drop } from '../core/detect/drops.ts';
@@ -5,20 +7,57 @@ import { HealthReport, HEARTBEAT, type Checkup, type SourceHealth } from '../cor
 import { redactAndCap } from '../core/redact/redact.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
+import type { NewCommit } from '../store/records.ts';
 import type { Context } from './context.ts';
-import { controller, waitUntil, type Controller } from './queue.ts';
+import { controller, waitUntil, type Controller, type StalledWork } from './queue.ts';
 
-/** Processes that split the stages can share a folder, so each files its report under its first. */
-function healthName(stages: readonly string[]): string {
-  return `health.${stages[0] ?? ''}`;
+/** How one process is doing now. What it cannot know is left out. */
+export interface ProcessStatus {
+  leads: boolean;
+  stalled: StalledWork[];
+  sources: SourceHealth[];
+  configValid?: boolean;
+  killSwitch?: boolean;
+  openIncidents?: number;
 }
 
-/** The reports that are filed under these stages. */
+/** Reads only the local clone, and answers even when that cannot be read. */
+export async function readProcessStatus(
+  { store: { latest } }: Context,
+  known: Pick<ProcessStatus, 'leads' | 'stalled' | 'sources'>,
+): Promise<ProcessStatus> {
+  const [rules, open] = await Promise.all([
+    latest.snapshot.rules().catch(() => undefined),
+    latest.openIncidents().catch(() => undefined),
+  ]);
+  const inRepository = rules?.ok ? rules.config.killSwitch.engaged : undefined;
+  const inCluster = known.stalled.some(({ controller }) => controller === 'kill-switch');
+  return {
+    ...known,
+    configValid: rules?.ok,
+    killSwitch: inRepository === undefined ? undefined : inRepository || inCluster,
+    openIncidents: open?.length,
+  };
+}
+
+/** The results of the outcomes and undos that these commits record. */
+export function resultsIn(commits: NewCommit[]): { outcomes: Result[]; undos: Undo['result'][] } {
+  const files = (name: string): [string, string][] =>
+    commits
+      .flatMap((commit) => Object.entries(commit.files))
+      .flatMap(([path, text]) => (text !== null && path.endsWith(name) ? [[path, text]] : []));
+  return {
+    outcomes: files('/outcome.yaml').map((file) => decodeRecord(Outcome, ...file).result),
+    undos: files('/undo.yaml').map((file) => decodeRecord(Undo, ...file).result),
+  };
+}
+
+/** Processes that split the stages can share a folder, so each files its report under its first. */
 export async function readHealth(
   state: LocalState,
   stages: readonly string[],
 ): Promise<HealthReport[]> {
-  const saved = await Promise.all(stages.map((stage) => state.load(healthName([stage]))));
+  const saved = await Promise.all(stages.map((stage) => state.load(`health.${stage}`)));
   return saved.flatMap((report) => HealthReport.safeParse(report).data ?? []);
 }
 
@@ -93,7 +132,7 @@ export function reportHealth(
       const shown = seen.troubles.length > 0 ? (await redactAndCap(seen.troubles)).value : [];
       const stages = [...health.stages];
       const report: HealthReport = { at, environment, stages, ...seen, troubles: shown };
-      await state.save(healthName(health.stages), report);
+      await state.save(`health.${stages[0] ?? ''}`, report);
       last = { at, seen };
     }
     return waitUntil(at - (at % EVERY) + EVERY);

@@ -82,10 +82,7 @@ export async function gatherPull(
   return { changes, consent };
 }
 
-async function rulesAtBasis(
-  base: Snapshot,
-  attempt: Attempt | undefined,
-): Promise<LoadedConfig | undefined> {
+async function rulesAtBasis(base: Snapshot, attempt?: Attempt): Promise<LoadedConfig | undefined> {
   const basis = attempt?.diagnosis?.basis;
   return basis === undefined ? undefined : new Snapshot(base.git, basis).rules();
 }

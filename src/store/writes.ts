@@ -1,16 +1,9 @@
 import type { z } from 'zod';
 import { encodeRecord } from '../core/api/v1/codec.ts';
-import { Diagnosis } from '../core/api/v1/diagnosis.ts';
-import { ClaimPointer, Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
-import {
-  IncidentEvent,
-  Opening,
-  OpenPointer,
-  Recovery,
-  Resolution,
-} from '../core/api/v1/incident.ts';
+import { ClaimPointer, Outcome } from '../core/api/v1/execution.ts';
+import { FILES } from '../core/api/v1/files.ts';
+import { IncidentEvent, OpenPointer } from '../core/api/v1/incident.ts';
 import { CLAIMS, eventPath, OPEN } from '../core/api/v1/paths.ts';
-import { Proposal } from '../core/api/v1/proposal.ts';
 import { RulesReview, rulesReviewPath } from '../core/api/v1/rules-review.ts';
 import type { Time } from '../core/base/time.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
@@ -24,18 +17,7 @@ import type { Snapshot } from './snapshot.ts';
 
 type Files = NewCommit['files'];
 
-const SCHEMAS = {
-  // In an incident's folder.
-  incident: Opening,
-  recovery: Recovery,
-  resolution: Resolution,
-  // In an attempt's.
-  diagnosis: Diagnosis,
-  proposal: Proposal,
-  execution: Execution,
-  outcome: Outcome,
-  undo: Undo,
-};
+const SCHEMAS = { ...FILES.incident, ...FILES.attempt };
 
 /** A record in the folder of an incident or an attempt. */
 export function recordFile<Name extends keyof typeof SCHEMAS>(

@@ -5,7 +5,7 @@ import { DROP_REASONS } from '../../core/detect/drops.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Repository } from '../../ports/repository.ts';
 import type { Backlog } from '../../ports/spool.ts';
-import { resultsIn, type ProcessStatus } from '../../runtime/process-status.ts';
+import { resultsIn, type ProcessStatus } from '../../runtime/health.ts';
 import type { StepWatcher } from '../../runtime/queue.ts';
 import type { NewCommit } from '../../store/records.ts';
 

@@ -8,6 +8,7 @@ import type { Run } from '../api/v1/prediction.ts';
 import type { WorkloadKind, WorkloadRef } from '../api/v1/refs.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { Texts } from '../edit/manifests/apply.ts';
+import type { Source } from '../edit/manifests/source.ts';
 import type { ClusterReader } from '../kinds/cluster-reader.ts';
 import type { Workload } from '../kinds/objects.ts';
 import type { MetricKind } from '../metrics/bounds.ts';
@@ -15,12 +16,7 @@ import type { MetricKind } from '../metrics/bounds.ts';
 /** Called when some of what there was to read is left out. */
 export type Cut = () => void;
 
-/** Left out, the repository and the branch are the operations repository and its default branch. */
-export interface ManifestPath {
-  repository?: string;
-  branch?: string;
-  path: string;
-}
+export type ManifestPath = Pick<Source, 'repository' | 'branch' | 'path'>;
 
 export const Commit = z.strictObject({
   id: z.string(),

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import { Diagnosis } from '../api/v1/diagnosis.ts';
 import { Execution, Outcome, Undo } from '../api/v1/execution.ts';
 import type { Oid } from '../api/v1/fields.ts';
-import { IncidentEvent, Opening, Recovery, Resolution } from '../api/v1/incident.ts';
+import { FILES } from '../api/v1/files.ts';
+import { IncidentEvent } from '../api/v1/incident.ts';
 import { incidentPathOf, parseProposalPath, SETBACKS } from '../api/v1/paths.ts';
 import { isRulesReviewPath, RulesReview } from '../api/v1/rules-review.ts';
 import type { Time } from '../base/time.ts';
@@ -55,22 +55,14 @@ export interface Filter {
 
 export type FilteredAudit = Audit & { findingsLeftOut: number; confirmedBy?: string };
 
-const SCHEMAS: [RegExp, z.ZodType][] = [
-  [/^incident\.yaml$/, Opening],
-  [/^recovery\.yaml$/, Recovery],
-  [/^resolution\.yaml$/, Resolution],
-  [/^events\/\d+-[^/]*\.yaml$/, IncidentEvent],
-  [/^\d+\/diagnosis\.yaml$/, Diagnosis],
-  [/^\d+\/execution\.yaml$/, Execution],
-  [/^\d+\/outcome\.yaml$/, Outcome],
-  [/^\d+\/undo\.yaml$/, Undo],
-];
-
+/** A proposal has none here: people supply it, so only governance reads it. */
 export function schemaOf(path: string): z.ZodType | undefined {
   if (isRulesReviewPath(path)) return RulesReview;
-  const incident = incidentPathOf(path);
-  if (incident === undefined) return undefined;
-  return SCHEMAS.find(([name]) => name.test(path.slice(incident.length + 1)))?.[1];
+  const name = path.slice(incidentPathOf(path)?.length ?? Infinity);
+  if (/^\/events\/\d+-[^/]*\.yaml$/.test(name)) return IncidentEvent;
+  const [, attempt, file] = /^\/(\d+\/)?(\w+)\.yaml$/.exec(name) ?? [];
+  const files = Object.entries<z.ZodType>(FILES[attempt ? 'attempt' : 'incident']);
+  return files.find(([known]) => known === file && file !== 'proposal')?.[1];
 }
 
 /** Proposals come and go. All else in an incident's folder is written once, and so is a setback or a review of rules. */

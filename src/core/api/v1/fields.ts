@@ -26,20 +26,15 @@ export const UNKNOWN = 'unknown';
 /** A value that only a later version knows. It is shown as it is, and nothing is done because of it. */
 export type Unknown = string & { readonly unknown: true };
 
-/**
- * A list that a later version may add to, given with the meaning of each value known today. A value
- * is one plain word, so that it is safe to show anywhere.
- */
+/** One plain word, which is safe to show anywhere. */
+export const Word = z.string().regex(/^[A-Za-z][A-Za-z0-9-]{0,62}$/);
+
+/** A list that a later version may add to, given with the meaning of each value known today. */
 export function openList<Known extends string>(
   values: Record<Known, string>,
 ): z.ZodType<Known | Unknown, string> & { known: Known[] } {
-  const word: z.ZodType = z
-    .string()
-    .regex(/^[A-Za-z][A-Za-z0-9-]{0,62}$/)
-    .meta({ values });
-  return Object.assign(word as z.ZodType<Known | Unknown, string>, {
-    known: Object.keys(values) as Known[],
-  });
+  const word = Word.meta({ values }) as z.ZodType as z.ZodType<Known | Unknown, string>;
+  return Object.assign(word, { known: Object.keys(values) as Known[] });
 }
 
 /** The words for a value of an open list, or else the value itself. */

@@ -62,8 +62,8 @@ export const Pods = z.strictObject({
   before: z.int(),
   after: z.int(),
   replaced: z.int(),
-  ready: z.int().describe('How many are ready now, and the fewest that will be meanwhile.'),
-  least: z.int(),
+  ready: z.int().describe('How many are ready now.'),
+  least: z.int().describe('The fewest that will be ready meanwhile.'),
   waves: z.int().describe('How many batches the rollout takes.'),
   blocked: z.int().describe('How many of the pods that it needs the quota has no room for.'),
 });
@@ -74,7 +74,7 @@ export const Forecast = z.strictObject({
   value: z.number().optional(),
   authored: z
     .strictObject({ within: Span, value: z.number().optional() })
-    .describe("The catalog's own figures, and what moved the forecast away from them."),
+    .describe("The catalog's own figures."),
   adjustedFor: z.array(
     openList({
       rollout: 'The rollout takes several batches.',

@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { Span } from './fields.ts';
+import { Span, Word } from './fields.ts';
 import { EditableRef, Owner, WorkloadRef } from './refs.ts';
 
-const Verb = z
-  .string()
-  .regex(/^[A-Za-z][A-Za-z0-9-]{0,62}$/)
-  .describe("The catalog's verb. A later version may add one, so a step is known by its shape.");
+const Verb = Word.describe(
+  "The catalog's verb. A later version may add one, so a step is known by its shape.",
+);
 
 export const StoredPath = z
   .array(z.union([z.string(), z.record(z.string(), z.string())]))
