@@ -24,12 +24,13 @@ import { announcer, problemsOf, reportRewrites, reportStuck } from '../runtime/p
 import { Queue, type StalledWork, type StepWatcher } from '../runtime/queue.ts';
 import { Manager } from '../runtime/stage.ts';
 import { pollBranch, pollPulls, resync, watchTree } from '../runtime/watch.ts';
+import type { SourcePorts } from '../stages/detect/source.ts';
 import { reviewRules } from '../stages/review/rules.ts';
 import { loadStages, STAGES, stagesIn, type StageName } from '../stages/stages.ts';
 import { Records, type NewCommit } from '../store/records.ts';
 import { Store } from '../store/store.ts';
 import { readOnlySources } from './read-only.ts';
-import { sourceKinds, type SourcePorts } from './sources.ts';
+import { sourceKinds } from './sources.ts';
 
 /** Loaded here and not at each start, where waiting for the disk would make a simulation's order vary. */
 const DEFINITIONS = await loadStages();

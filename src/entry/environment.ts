@@ -13,7 +13,7 @@ import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';
 import type { Lease } from '../ports/lease.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
-import type { SourcePorts } from './sources.ts';
+import type { SourcePorts } from '../stages/detect/source.ts';
 
 interface Connections extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'> {
   cluster: ClusterReader & ClusterWriter;

@@ -8,30 +8,13 @@ import { setting } from '../adapters/system/variables.ts';
 import { UserError } from '../core/base/errors.ts';
 import type { Environment } from '../core/config/settings.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
-import type { Alertmanager } from '../ports/alertmanager.ts';
-import type { Clock } from '../ports/clock.ts';
-import type { ClusterWatcher } from '../ports/cluster-watcher.ts';
-import type { Telemetry } from '../ports/telemetry.ts';
 import { alertmanagerSource } from '../stages/detect/alertmanager.ts';
 import { kubernetesSource } from '../stages/detect/kubernetes.ts';
 import { goldenSources } from '../stages/detect/learned/golden.ts';
 import { logSources, type OpenLog } from '../stages/detect/learned/logs.ts';
 import { serviceLister } from '../stages/detect/learned/services.ts';
 import { sloSources } from '../stages/detect/learned/slos.ts';
-import type { SourceKind } from '../stages/detect/source.ts';
-import type { Store } from '../store/store.ts';
-
-/** What sources read. None of it can write. */
-export interface SourcePorts {
-  cluster: ClusterReader;
-  telemetry: Telemetry;
-  clock: Clock;
-  /** Left out, the cluster is not watched. */
-  watcherFor?: (environment: Environment) => ClusterWatcher;
-  alertmanagerAt?: (url: string, access: { tenant?: string }) => Alertmanager;
-  environment: string;
-  store: Pick<Store, 'latest'>;
-}
+import type { SourceKind, SourcePorts } from '../stages/detect/source.ts';
 
 function serverOf(environment: Environment, type: 'loki' | 'elasticsearch'): Server {
   const url = environment[type];

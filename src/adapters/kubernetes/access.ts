@@ -1,21 +1,14 @@
 import { z } from 'zod';
 import { SECOND } from '../../core/base/time.ts';
-import type { Permission } from '../../core/kinds/permissions.ts';
+import type { ClusterAccess } from '../../core/kinds/permissions.ts';
 import { ApiServer } from './api-server.ts';
 import type { ClusterOptions } from './kubeconfig.ts';
 import { failure } from './status.ts';
 
 const Review = z.object({ status: z.object({ allowed: z.boolean() }) });
 
-export interface Access {
-  /** The kubeconfig context that is asking. */
-  context: string;
-  /** With no namespace, the permission must hold in all of them. */
-  allows: (permission: Permission, namespace: string | undefined) => Promise<boolean>;
-}
-
 /** Asks the API server what these credentials may do. Any account may ask, and nothing is stored. */
-export function connectAccess(options: ClusterOptions): Access {
+export function connectAccess(options: ClusterOptions): ClusterAccess {
   const api = new ApiServer(options, 10 * SECOND);
   return {
     context: api.config.currentContext,

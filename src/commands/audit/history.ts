@@ -2,7 +2,7 @@ import type { Oid } from '../../core/api/v1/fields.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { FileChange } from '../../core/govern/decision.ts';
 import { MODE, type GitObjects } from '../../ports/repository.ts';
-import { diffCommits, diffTrees, entryAtCommit } from '../../store/git/tree.ts';
+import { commitsHolding, diffCommits, diffTrees, entryAtCommit } from '../../store/git/tree.ts';
 
 export interface HistoryEntry {
   commit: Oid;
@@ -48,20 +48,6 @@ export async function recordChanges(
     changes: diffs.flat(),
     introduced: first.filter(({ path }) => differing.every((paths) => paths.has(path))),
   };
-}
-
-/** From `head` back to the commit that brought the file's present content in. */
-async function commitsHolding(git: GitObjects, head: Oid, path: string): Promise<Oid[]> {
-  const content = (await entryAtCommit(git, head, path))?.oid;
-  const chain = [head];
-  for (const commit of chain) {
-    for (const parent of (await git.readCommit(commit)).parents) {
-      if ((await entryAtCommit(git, parent, path))?.oid !== content) continue;
-      chain.push(parent);
-      break;
-    }
-  }
-  return chain;
 }
 
 /**

@@ -1,6 +1,7 @@
 import type { Config } from '../../core/config/config.ts';
 import type { Environment } from '../../core/config/settings.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
+import type { ClusterAccess } from '../../core/kinds/permissions.ts';
 import type { DoctorAccess, Read } from '../../ports/forge-definition.ts';
 import type { ManifestReader } from '../../ports/manifest-reader.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
@@ -8,13 +9,7 @@ import type { Finding } from '../../present/findings.ts';
 import { readPrompt } from '../../store/documents.ts';
 import { chooseEnvironment } from '../shared/environment.ts';
 import { checkConfig, type WorkingFolder } from './config.ts';
-import {
-  checkCluster,
-  checkManifests,
-  checkWorkloads,
-  UNREADABLE,
-  type ClusterAccess,
-} from './environment.ts';
+import { checkCluster, checkManifests, checkWorkloads, UNREADABLE } from './environment.ts';
 import { anyFailed, link } from './link.ts';
 import { checkQueries } from './queries.ts';
 import { checkReasoner, type ReasonerPorts } from './reasoner.ts';

@@ -23,7 +23,7 @@ import { autoscalerOf } from '../../core/kinds/definitions/autoscaler.ts';
 import { listWorkloads, rolloutsIn } from '../../core/kinds/family.ts';
 import { describeRef } from '../../core/kinds/objects.ts';
 import { ownerOf, readsGit } from '../../core/kinds/ownership.ts';
-import type { Permission } from '../../core/kinds/permissions.ts';
+import type { ClusterAccess } from '../../core/kinds/permissions.ts';
 import { verbOf } from '../../core/verbs/verbs.ts';
 import type { ManifestReader } from '../../ports/manifest-reader.ts';
 import type { Finding } from '../../present/findings.ts';
@@ -31,11 +31,6 @@ import { readSource } from '../../store/manifests.ts';
 import { link } from './link.ts';
 
 const CLUSTER = link('cluster');
-
-export interface ClusterAccess {
-  context: string;
-  allows: (permission: Permission, namespace: string | undefined) => Promise<boolean>;
-}
 
 export function checkCluster(
   connect: () => ClusterAccess,

@@ -42,3 +42,10 @@ export function watchPermissions(scope: 'namespace' | 'cluster'): Permission[] {
     ...may('watch', [kind]),
   ]);
 }
+
+export interface ClusterAccess {
+  /** The kubeconfig context that is asking. */
+  context: string;
+  /** With no namespace, the permission must hold in all of them. */
+  allows: (permission: Permission, namespace: string | undefined) => Promise<boolean>;
+}

@@ -7,7 +7,7 @@ import { whyDropped } from '../../core/detect/drops.ts';
 import { isWithin, subjectOf } from '../../core/detect/subject.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import type { Clock } from '../../ports/clock.ts';
-import { reminders, type Source, type SourceKind } from './source.ts';
+import { reminders, type Source, type SourceKind, type SourcePorts } from './source.ts';
 
 /** The fingerprints that the Alertmanager at `url` has been seen to hold. */
 const Saved = z.object({ url: z.string(), seen: z.array(z.string()) });
@@ -103,11 +103,7 @@ function poll(
 }
 
 /** A webhook says nothing of silences, and what it loses it may not say again for hours. */
-export function alertmanagerSource(ports: {
-  alertmanagerAt?: (url: string, access: { tenant?: string }) => Alertmanager;
-  clock: Clock;
-}): SourceKind {
-  const { alertmanagerAt, clock } = ports;
+export function alertmanagerSource({ alertmanagerAt, clock }: SourcePorts): SourceKind {
   return (config, own, environment) => {
     const { alertmanager: url, alertmanagerTenant: tenant, namespaces, match } = own;
     if (url === undefined || !alertmanagerAt) return [];

@@ -11,7 +11,7 @@ import { definitionOf, type Kind } from '../../core/kinds/kinds.ts';
 import { watchedKinds } from '../../core/kinds/permissions.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { ClusterWatcher, Informer } from '../../ports/cluster-watcher.ts';
-import { reminders, type Source, type SourceKind } from './source.ts';
+import { reminders, type Source, type SourceKind, type SourcePorts } from './source.ts';
 
 /** Episodes, by watch. */
 const Saved = z.object({
@@ -27,11 +27,6 @@ interface Watch {
   raised: (signal: Signal) => boolean;
   informer: Informer<Symptom>;
   episodes: Episodes;
-}
-
-interface Ports {
-  watcherFor?: (environment: Environment) => ClusterWatcher;
-  clock: Clock;
 }
 
 function watchCluster(
@@ -97,7 +92,7 @@ function watchCluster(
 }
 
 /** Finds what the cluster itself shows to be wrong, with no Prometheus. */
-export function kubernetesSource({ watcherFor, clock }: Ports): SourceKind {
+export function kubernetesSource({ watcherFor, clock }: SourcePorts): SourceKind {
   return ({ settings: { sources } }, environment) => {
     const { kubernetes: settings } = sources;
     if (!settings.enabled || !watcherFor) return [];

@@ -8,9 +8,15 @@ import { WEBHOOK } from '../../core/detect/alerts.ts';
 import type { Checkup } from '../../core/detect/health.ts';
 import { bare } from '../../core/detect/intake.ts';
 import { leftUnwatched } from '../../core/detect/unwatched.ts';
+import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { redactAndCap } from '../../core/redact/redact.ts';
+import type { Alertmanager } from '../../ports/alertmanager.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { ClusterWatcher } from '../../ports/cluster-watcher.ts';
+import type { Telemetry } from '../../ports/telemetry.ts';
 import { DONE, waitUntil, type Controller, type StepResult } from '../../runtime/queue.ts';
 import type { StageContext } from '../../runtime/stage.ts';
+import type { Store } from '../../store/store.ts';
 
 /** What one look found. With `error`, the rest still counts: it is what could be read. */
 export interface Look extends Checkup {
@@ -184,4 +190,16 @@ export function runSources(context: StageContext, kinds: SourceKind[]): Controll
     stop: () => [...running.keys()].forEach(stop),
   };
   return controller;
+}
+
+/** What sources read. None of it can write. */
+export interface SourcePorts {
+  cluster: ClusterReader;
+  telemetry: Telemetry;
+  clock: Clock;
+  /** Left out, the cluster is not watched. */
+  watcherFor?: (environment: Environment) => ClusterWatcher;
+  alertmanagerAt?: (url: string, access: { tenant?: string }) => Alertmanager;
+  environment: string;
+  store: Pick<Store, 'latest'>;
 }

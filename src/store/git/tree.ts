@@ -110,14 +110,19 @@ export async function changeTree(
 
 /** The commit that brought the file's present content in, found as `git log -1 -- path` finds it. */
 export async function commitThatAdded(git: GitObjects, head: Oid, path: string): Promise<Oid> {
+  return (await commitsHolding(git, head, path)).at(-1) ?? head;
+}
+
+/** From `head` back to the commit that brought the file's present content in. */
+export async function commitsHolding(git: GitObjects, head: Oid, path: string): Promise<Oid[]> {
   const content = (await entryAtCommit(git, head, path))?.oid;
-  let commit = head;
-  walk: for (;;) {
+  const chain = [head];
+  for (const commit of chain) {
     for (const parent of (await git.readCommit(commit)).parents) {
       if ((await entryAtCommit(git, parent, path))?.oid !== content) continue;
-      commit = parent;
-      continue walk;
+      chain.push(parent);
+      break;
     }
-    return commit;
   }
+  return chain;
 }

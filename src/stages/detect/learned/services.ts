@@ -11,9 +11,8 @@ import { workloadBehind } from '../../../core/kinds/definitions/service.ts';
 import { sharingPodNames } from '../../../core/kinds/generated-names.ts';
 import { describeRef, sameRef } from '../../../core/kinds/objects.ts';
 import type { Clock } from '../../../ports/clock.ts';
-import type { Telemetry } from '../../../ports/telemetry.ts';
-import type { Store } from '../../../store/store.ts';
 import { Reads } from '../locate/reads.ts';
+import type { SourcePorts } from '../source.ts';
 
 const REFRESH = MINUTE;
 /** Limit: An SLO, a golden signal or a log source reads this many services, and reports that it leaves out the rest. */
@@ -133,13 +132,7 @@ export function serviceLister(cluster: ClusterReader, clock: Clock): ListService
   };
 }
 
-export interface LearnedPorts {
-  environment: string;
-  clock: Clock;
-  telemetry: Telemetry;
-  store: Pick<Store, 'latest'>;
-  listServices: ListServices;
-}
+export type LearnedPorts = SourcePorts & { listServices: ListServices };
 
 export function runsIn(
   environment: string,
