@@ -3,6 +3,7 @@ import type { Oid } from '../../core/api/v1/fields.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import type { Duration } from '../../core/base/time.ts';
 import {
+  parseStampName,
   STAMP_KINDS,
   stampName,
   type Stamp,
@@ -32,10 +33,10 @@ export function stampCache(state: LocalState, { clock, log }: Context): StampCac
   return async ({ claim, index }, found) => {
     const names = STAMP_KINDS.map((kind) => [kind, stampName(claim, index, kind)] as const);
     const before = entries.size;
-    for (const [, name] of names) {
-      const stamp = found.get(name);
-      if (stamp && !entries.has(name)) entries.set(name, stamp);
-    }
+    // Those of the claim's other steps too, since the target may be gone before their own read.
+    for (const [name, stamp] of found)
+      if (parseStampName(name).claim === claim.slice(0, 16) && !entries.has(name))
+        entries.set(name, stamp);
     // A full disk must not hold up an undo. The next new stamp saves them all.
     await (entries.size > before ? saved.save() : saved.load()).catch((error: unknown) => {
       log.warn({ reason: messageOf(error) }, 'the stamps that were seen are not kept on disk');
