@@ -1,18 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { close, merge, revert } from '../../src/commands/review.ts';
 import { show } from '../../src/commands/show.ts';
+import { fixedOverload } from '../support/cases.ts';
 import { localWorld } from '../support/world.ts';
-
-/** Scales catalog, and waits for its incident to close. */
-async function fixedOverload(options = {}) {
-  const world = await localWorld(options);
-  world.shop.setLoad('catalog', 2.4);
-  await world.merge('catalog');
-  await world.until(async () => (await world.incident('catalog')).resolution);
-  world.shop.setLoad('catalog', 0.8);
-  expect(await world.replicas('catalog')).toBe(4);
-  return world;
-}
 
 describe("the local forge's commands", () => {
   it('merge nothing that fails its checks, and close it for good', async () => {

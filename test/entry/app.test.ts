@@ -1,18 +1,10 @@
 import { describe, expect, it, vi } from 'vitest';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { status } from '../../src/commands/status.ts';
+import { fixedOverload } from '../support/cases.ts';
 import { commitFiles, localWorld, SHOP_FILES } from '../support/world.ts';
 
 /** Scales catalog, and waits for its incident to close. */
-async function fixedOverload(options = {}) {
-  const world = await localWorld(options);
-  world.shop.setLoad('catalog', 2.4);
-  await world.merge('catalog');
-  await world.until(async () => (await world.incident('catalog')).resolution);
-  world.shop.setLoad('catalog', 0.8);
-  expect(await world.replicas('catalog')).toBe(4);
-  return world;
-}
 
 describe('a bad config commit', () => {
   it('stops new work loudly, and loses neither an alert nor a merge', async () => {

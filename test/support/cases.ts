@@ -1,6 +1,7 @@
+import { expect } from 'vitest';
 import { loadConfig } from '../../src/core/config/load.ts';
 import { reasonsOf } from '../../src/core/govern/decision.ts';
-import { gatherCase, gatherPull, draftAtBasis } from '../../src/store/case.ts';
+import { draftAtBasis, gatherCase, gatherPull } from '../../src/store/case.ts';
 import { localWorld, shopFiles, START } from './world.ts';
 
 export const BOT = { id: '1', login: 'pullcord[bot]', bot: true };
@@ -61,3 +62,14 @@ export async function offerFor(service, trouble, options = {}) {
 }
 
 export const overload = ({ shop }) => shop.setLoad('catalog', 2.4);
+
+/** Scales catalog, and waits for its incident to close. */
+export async function fixedOverload(options = {}) {
+  const world = await localWorld(options);
+  world.shop.setLoad('catalog', 2.4);
+  await world.merge('catalog');
+  await world.until(async () => (await world.incident('catalog')).resolution);
+  world.shop.setLoad('catalog', 0.8);
+  expect(await world.replicas('catalog')).toBe(4);
+  return world;
+}
