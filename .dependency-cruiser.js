@@ -8,6 +8,7 @@ const folders = [
     'metrics',
     'redact',
     'edit',
+    'journal',
     'evidence',
     'verbs',
     'config',

@@ -9,6 +9,7 @@ import type { WorkloadKind, WorkloadRef } from '../api/v1/refs.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { Texts } from '../edit/manifests/apply.ts';
 import type { Source } from '../edit/manifests/source.ts';
+import type { JournalReader } from '../journal/reader.ts';
 import type { ClusterReader } from '../kinds/cluster-reader.ts';
 import type { Workload } from '../kinds/objects.ts';
 import type { MetricKind } from '../metrics/bounds.ts';
@@ -64,6 +65,8 @@ export interface ToolConfig {
 export interface Readers {
   config: ToolConfig;
   cluster: ClusterReader;
+  /** Left out where none is kept, as on a machine that does not run Pullcord. */
+  journal?: JournalReader;
   /** A query's last `points` values, up to `until`. `null` is a gap. */
   metrics(
     promql: string,

@@ -22,14 +22,18 @@ export const Target = z
     namespace: z.string(),
     name: z.string(),
     container: z.string().optional(),
+    field: z.string().optional(),
   })
-  .describe('The object that is at fault, and its container where the evidence points to one.');
+  .describe(
+    'The object that is at fault, with its container and field where the evidence points to one.',
+  );
 export type Target = z.infer<typeof Target>;
 
 export const Hypothesis = z.strictObject({
   failureClass: z.string(),
   service: ServiceRef,
   target: Target.optional(),
+  change: z.string().optional().describe('The id of the journal entry that it blames.'),
   evidence: z.array(Evidence),
   against: z
     .array(z.string())

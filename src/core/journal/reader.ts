@@ -1,0 +1,21 @@
+import type { Time } from '../base/time.ts';
+import type { Authored, Entry } from './entry.ts';
+
+/** What the journal cannot vouch for. */
+export interface Coverage {
+  /** It knows of no change before this. Left out, it has not yet seen the cluster. */
+  since?: Time;
+  /** The kinds that it cannot see, as for want of a permission. */
+  blind: { kind: string; reason: string }[];
+}
+
+/** A namespace's answers include the objects that are in none. `EVERY_NAMESPACE` asks for all. */
+export interface JournalReader {
+  /** Oldest first. */
+  entries(namespace: string, since: Time): Promise<Entry[]>;
+  /** As they were last seen. */
+  objects(namespace: string): Promise<Authored[]>;
+  coverage(namespace: string): Promise<Coverage>;
+  /** A keyed hash, which stands in a record for a value that must stay out of it. */
+  hash(value: string): string;
+}
