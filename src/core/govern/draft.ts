@@ -84,7 +84,8 @@ export function draftProposal(
   if (!isWorkload(service.workload))
     return { cannot: `this version of Pullcord does not know the kind ${kind}` };
   const observations = attempt.diagnosis?.observations ?? [];
-  const rendered = draftSteps({ ...terms, action }, config, observations);
+  const cause = attempt.diagnosis?.hypotheses[0];
+  const rendered = draftSteps({ ...terms, action, cause }, config, observations);
   if ('cannot' in rendered) return rendered;
   const { steps } = rendered;
   return { ...terms, steps, prediction: predict({ action, service, steps }, config, observations) };

@@ -1,3 +1,4 @@
+import type { Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { EditableRef, Owner, WorkloadRef } from '../api/v1/refs.ts';
@@ -8,7 +9,7 @@ import type { Source } from '../edit/manifests/source.ts';
 import { sameValue } from '../edit/swap.ts';
 import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
 import { findObservation } from '../evidence/results.ts';
-import { describeRef } from '../kinds/objects.ts';
+import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Parameters } from './fields.ts';
 
 /** Thrown to say why there can be no step. */
@@ -18,11 +19,15 @@ export class Cannot extends Error {
   sourceFailed?: boolean;
 }
 
+/** What the diagnosis blames. */
+export type Cause = Pick<Hypothesis, 'target' | 'change'>;
+
 /** What an action is asked to do, and where. */
 export interface Request {
   service: ServiceRef;
   parameters: Parameters;
   environment: string;
+  cause?: Cause;
 }
 
 export interface Place {
@@ -43,6 +48,7 @@ export interface Change {
 export class Live {
   readonly workload: WorkloadRef;
   readonly parameters: Parameters;
+  readonly cause: Cause;
   readonly source: Source | undefined;
   readonly state: ToolData<'workload'>;
   readonly target: Exec['target'];
@@ -51,6 +57,7 @@ export class Live {
   constructor(request: Request, source: Source | undefined, observations: Observation[]) {
     this.workload = request.service.workload;
     this.parameters = request.parameters;
+    this.cause = request.cause ?? {};
     this.source = source;
     this.observations = observations;
     this.state = this.read('workload');
@@ -74,7 +81,14 @@ export class Live {
     throw Object.assign(new Cannot(`${subject} ${why}`), more);
   }
 
-  container(name = this.state.defaultContainer): string {
+  /** The container that the diagnosis blames, if it is one of this workload's. */
+  private get blamedContainer(): string | undefined {
+    const { target } = this.cause;
+    return target && sameRef(target, this.workload) ? target.container : undefined;
+  }
+
+  /** The one that the catalog names, or else the blamed one, or else the main one. */
+  container(name = this.blamedContainer ?? this.state.defaultContainer): string {
     const { containers } = this.state;
     if (name !== undefined && containers.includes(name)) return name;
     throw new Cannot(`name one of its containers in the catalog: ${containers.join(', ')}`);
