@@ -8,7 +8,7 @@ import type { ClusterOptions } from './kubeconfig.ts';
 import { listPages } from './pages.ts';
 import { failure } from './status.ts';
 
-/** Secrets have no definition, so they are never asked for. */
+/** Secrets are not among them. */
 const SURVEYED = KINDS.filter(({ discovery }) => discovery);
 
 /** These usually live in a namespace of their own, away from what they manage. */

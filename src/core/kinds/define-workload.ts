@@ -1,26 +1,30 @@
 import type { Replicas } from '../api/v1/workload.ts';
 import { formatDuration } from '../base/time.ts';
 import type { KindDefinition, PodNames, Symptom, Waits, WorkloadTraits } from './definition.ts';
-import { describeRef, type Workload } from './objects.ts';
+import { annotationPath, describeRef, type Workload } from './objects.ts';
 
 type Given<K extends string> = Pick<
   KindDefinition<K>,
-  'kind' | 'description' | 'api' | 'custom'
+  'kind' | 'description' | 'api' | 'custom' | 'restore'
 > & {
   podNames: PodNames;
   workload: WorkloadTraits;
+  /** The annotations that its controller keeps on it. */
+  counters?: string[];
 };
 
 /** A workload is what runs a service, and what verbs act on. This fills in what they all share. */
 export function defineWorkload<K extends string>(given: Given<K>): KindDefinition<K, Workload> {
-  const { podNames, ...own } = given;
+  const { podNames, counters = [], ...own } = given;
   return {
+    restore: {},
     ...own,
     reads: ['get', 'list'],
     editable: true,
     discovery: 'required',
     alerts: { labels: [given.kind.toLowerCase()], configurable: true },
     pods: { template: 'spec.template', names: podNames },
+    journal: { notes: 'fields', routine: () => counters.map(annotationPath) },
     symptoms: (workload, waits) => stuckRollout(given, workload, waits),
   };
 }

@@ -1,4 +1,5 @@
 import type { Signal } from '../api/v1/incident.ts';
+import type { Path } from '../base/path.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { KubeObject, LabelSelector, ObjectRef, Workload } from './objects.ts';
 
@@ -36,10 +37,34 @@ export interface KindDefinition<K extends string = string, T extends KubeObject 
     finish?: true;
   };
   workload?: WorkloadTraits;
+  /** Left out, changes to it are not journalled. */
+  journal?: JournalTraits;
+  /** Left out, it is never restored. */
+  restore?: RestoreTraits;
   /** The objects that this one points at. */
   references?(object: T): Reference[];
   /** What the object shows to be wrong. A kind that has this is watched. */
   symptoms?(object: T, waits: Waits, now: Time): Symptom[];
+}
+
+// The functions of these traits take an object as the journal keeps it, or as the API server gives it.
+
+export interface JournalTraits {
+  /** What is authored. With `nothing`, its objects hold secrets, and no reader gets or lists one. */
+  notes: 'fields' | 'labels' | 'nothing';
+  /** What controllers write there as a matter of course, besides status. The empty path is all of it. */
+  routine?(object: unknown): Path[];
+}
+
+export interface RestoreTraits {
+  /** One is never deleted or created, since its data would not come back with it. */
+  holdsData?: true;
+  /** It can keep pods from being created, and their controller then waits longer before each try. */
+  admitsPods?: true;
+  /** Why an edit at this path is left to a person, as a clause. The empty path is the whole object. */
+  guarded?(path: Path): string | undefined;
+  /** Whether `to` allows something that `from` does not. Either is left out where there is no object. */
+  loosens?(from: unknown, to: unknown): boolean;
 }
 
 /** One object by its name, or the pods that a selector selects. */

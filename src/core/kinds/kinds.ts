@@ -51,6 +51,11 @@ export function refuseUnlessEditable(kind: string): void {
     throw new Refusal(`This version of Pullcord does not change any ${kind}.`);
 }
 
+export function refuseUnlessReadable(kind: string): void {
+  if (definitionOf(kind).journal?.notes === 'nothing')
+    throw new Refusal(`Pullcord reads no ${kind}.`);
+}
+
 export function isWorkload(ref: ObjectRef): ref is WorkloadRef {
   return findKind(ref.kind)?.workload !== undefined;
 }

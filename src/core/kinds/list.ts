@@ -11,17 +11,23 @@ import { httpRoute } from './definitions/http-route.ts';
 import { ingress } from './definitions/ingress.ts';
 import { ingressRoute } from './definitions/ingress-route.ts';
 import { job } from './definitions/job.ts';
+import { limitRange } from './definitions/limit-range.ts';
+import { namespace } from './definitions/namespace.ts';
+import { networkPolicy } from './definitions/network-policy.ts';
 import { node } from './definitions/node.ts';
 import { pod } from './definitions/pod.ts';
 import { quota } from './definitions/quota.ts';
 import { replicaSet } from './definitions/replica-set.ts';
 import { replicationController } from './definitions/replication-controller.ts';
+import { clusterRole, clusterRoleBinding, role, roleBinding } from './definitions/roles.ts';
 import { rollout } from './definitions/rollout.ts';
+import { secret } from './definitions/secret.ts';
 import { service } from './definitions/service.ts';
+import { serviceAccount } from './definitions/service-account.ts';
 import { statefulSet } from './definitions/stateful-set.ts';
 import { volumeClaim } from './definitions/volume-claim.ts';
 
-/** Every kind that Pullcord knows. Secret is not one of them. */
+/** Every kind that Pullcord knows. */
 export const DEFINITIONS = [
   deployment,
   statefulSet,
@@ -42,6 +48,15 @@ export const DEFINITIONS = [
   httpRoute,
   ingressRoute,
   volumeClaim,
+  limitRange,
+  networkPolicy,
+  serviceAccount,
+  role,
+  roleBinding,
+  clusterRole,
+  clusterRoleBinding,
+  secret,
+  namespace,
   node,
   replicationController,
   deploymentConfig,

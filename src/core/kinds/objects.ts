@@ -1,5 +1,7 @@
 import type { Json } from '../base/json.ts';
 import { uniqueBy } from '../base/lists.ts';
+import type { Path } from '../base/path.ts';
+import { mappingAt } from '../base/select.ts';
 
 /** Any object, including one of a kind that has no definition. */
 export interface ObjectRef<K extends string = string> {
@@ -44,6 +46,24 @@ export interface Metadata {
 
 export interface KubeObject {
   metadata: Metadata;
+}
+
+export function annotationPath(key: string): Path {
+  return ['metadata', 'annotations', key];
+}
+
+export function annotationsLike(object: unknown, keys: RegExp): Path[] {
+  return Object.keys(mappingAt(object, 'metadata.annotations'))
+    .filter((key) => keys.test(key))
+    .map(annotationPath);
+}
+
+/** Whether an edit at this path can change a label whose key matches. */
+export function touchesLabel(
+  [first = 'metadata', second = 'labels', key]: Path,
+  keys: RegExp,
+): boolean {
+  return first === 'metadata' && second === 'labels' && (typeof key !== 'string' || keys.test(key));
 }
 
 export function controllerOf({ ownerReferences, namespace }: Metadata): ObjectRef | undefined {

@@ -30,6 +30,19 @@ export function formatQuantity(resource: 'cpu' | 'memory', amount: number): stri
   return count % per === 0 ? `${count / per}${large}` : `${count}${small}`;
 }
 
+/** Whether any of the bounds in `from` is gone from `to`, or has moved outwards. */
+export function widens(
+  side: 'most' | 'least',
+  from: Record<string, string>,
+  to: Record<string, string>,
+): boolean {
+  return Object.entries(from).some(([resource, bound]) => {
+    if (to[resource] === bound) return false;
+    const [was, is] = [parseQuantity(bound), parseQuantity(to[resource])];
+    return was === undefined || is === undefined || (side === 'most' ? is > was : is < was);
+  });
+}
+
 /** A count, or a percentage of `total`. */
 export function scaled(limit: string, total: number, round: (value: number) => number): number {
   const amount = Number.parseInt(limit, 10) || 0;

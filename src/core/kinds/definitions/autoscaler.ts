@@ -15,6 +15,8 @@ export const autoscaler: KindDefinition<'HorizontalPodAutoscaler', Autoscaler> =
   api: { group: 'autoscaling', version: 'v2', plural: 'horizontalpodautoscalers' },
   reads: ['get', 'list'],
   editable: true,
+  journal: { notes: 'fields' },
+  restore: {},
   alerts: { labels: ['horizontalpodautoscaler', 'hpa'], configurable: true },
   references: (object) => [targetOf(object)],
 };

@@ -5,6 +5,7 @@ export const daemonSet = defineWorkload({
   description: 'A workload with one pod on each node.',
   api: { group: 'apps', version: 'v1', plural: 'daemonsets' },
   podNames: 'random',
+  counters: ['deprecated.daemonset.template.generation'],
   workload: {
     scalable: false,
     onEveryNode: true,

@@ -5,6 +5,7 @@ export const deployment = defineWorkload({
   description: 'A workload whose pods are interchangeable.',
   api: { group: 'apps', version: 'v1', plural: 'deployments' },
   podNames: 'hashed',
+  counters: ['deployment.kubernetes.io/revision'],
   workload: {
     scalable: true,
     revisions: 'ReplicaSet',

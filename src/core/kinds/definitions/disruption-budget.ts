@@ -1,4 +1,6 @@
 import type { Impact } from '../../api/v1/prediction.ts';
+import { same } from '../../base/json.ts';
+import { itemsAt, textAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
 import { selects, type KubeObject, type LabelSelector, type Workload } from '../objects.ts';
 import { scaled } from '../quantity.ts';
@@ -16,10 +18,25 @@ export const disruptionBudget: KindDefinition<'PodDisruptionBudget', DisruptionB
   description: 'Says how many of the pods that it selects must stay available.',
   api: { group: 'policy', version: 'v1', plural: 'poddisruptionbudgets' },
   reads: ['list'],
+  editable: true,
+  journal: { notes: 'fields' },
+  restore: { loosens },
   alerts: { labels: ['poddisruptionbudget'], configurable: true },
   references: ({ metadata: { namespace }, spec: { selector } }) =>
     selector ? [{ kind: 'Pod', namespace, selector }] : [],
 };
+
+/** A count and a percentage cannot be compared, so a move from one to the other may loosen it. */
+function loosens(from: unknown, to: unknown): boolean {
+  if (from === undefined) return false;
+  if (!same(itemsAt(from, 'spec.selector'), itemsAt(to, 'spec.selector'))) return true;
+  return Object.entries({ minAvailable: -1, maxUnavailable: 1 }).some(([field, outwards]) => {
+    const [was, is] = [from, to].map((budget) => textAt(budget, `spec.${field}`));
+    if (was === undefined) return false;
+    if (is?.endsWith('%') !== was.endsWith('%')) return true;
+    return (Number.parseInt(is, 10) - Number.parseInt(was, 10)) * outwards > 0;
+  });
+}
 
 /** The strictest budget that covers the workload's pods. */
 export function budgetOf(

@@ -13,6 +13,9 @@ export const ingressRoute: KindDefinition<'IngressRoute', IngressRoute> = {
   description: "Traefik's way to send requests to Services.",
   api: { group: 'traefik.io', version: 'v1alpha1', plural: 'ingressroutes' },
   reads: ['list'],
+  editable: true,
+  journal: { notes: 'fields' },
+  restore: {},
   custom: true,
 };
 

@@ -1,6 +1,6 @@
 import { itemsAt, textAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
-import type { KubeObject } from '../objects.ts';
+import { annotationsLike, type KubeObject } from '../objects.ts';
 import type { Route } from '../routes.ts';
 import { serviceRef } from './service.ts';
 
@@ -30,6 +30,16 @@ export const ingress: KindDefinition<'Ingress', Ingress> = {
   description: 'Sends requests from outside the cluster to Services, by host and path.',
   api: { group: 'networking.k8s.io', version: 'v1', plural: 'ingresses' },
   reads: ['list'],
+  editable: true,
+  journal: {
+    notes: 'fields',
+    routine: (object) =>
+      annotationsLike(
+        object,
+        /^(?:ingress\.kubernetes\.io\/(?:backends|.*(?:forwarding-rule|target-proxy|url-map|ssl-cert))|field\.cattle\.io\/publicEndpoints)$/,
+      ),
+  },
+  restore: {},
   discovery: 'optional',
   alerts: { configurable: true },
   references: (object) =>

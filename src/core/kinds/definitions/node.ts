@@ -1,6 +1,6 @@
 import { toTime, type Time } from '../../base/time.ts';
 import type { KindDefinition, Symptom, Waits } from '../definition.ts';
-import type { Condition, KubeObject } from '../objects.ts';
+import { touchesLabel, type Condition, type KubeObject } from '../objects.ts';
 
 interface Node extends KubeObject {
   spec?: { unschedulable?: boolean };
@@ -13,6 +13,14 @@ export const node: KindDefinition<'Node', Node> = {
   api: { group: '', version: 'v1', plural: 'nodes', scope: 'cluster' },
   reads: [],
   editable: true,
+  journal: { notes: 'labels' },
+  restore: {
+    holdsData: true,
+    guarded: (path) =>
+      touchesLabel(path, /(?:^|\.)node-restriction\.kubernetes\.io\//)
+        ? 'that label decides which pods are trusted on the node'
+        : undefined,
+  },
   symptoms,
 };
 

@@ -1,10 +1,10 @@
 import type { Impact } from '../../api/v1/prediction.ts';
-import { isObject } from '../../base/json.ts';
+import { isObject, same } from '../../base/json.ts';
 import { sum } from '../../base/lists.ts';
 import { itemsAt, mappingAt, textAt, textsAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
 import type { KubeObject } from '../objects.ts';
-import { parseQuantity } from '../quantity.ts';
+import { parseQuantity, widens } from '../quantity.ts';
 
 export interface Quota extends KubeObject {
   spec?: { scopes?: string[]; scopeSelector?: object };
@@ -16,7 +16,16 @@ export const quota: KindDefinition<'ResourceQuota', Quota> = {
   description: 'Limits what the pods of a namespace may ask for in all.',
   api: { group: '', version: 'v1', plural: 'resourcequotas' },
   reads: ['list'],
+  editable: true,
+  journal: { notes: 'fields' },
+  restore: { admitsPods: true, loosens },
 };
+
+function loosens(from: unknown, to: unknown): boolean {
+  const [was, is] = [from, to].map((each) => itemsAt(each, 'spec.scopes|scopeSelector'));
+  if (from !== undefined && !same(was, is)) return true;
+  return widens('most', mappingAt(from, 'spec.hard'), mappingAt(to, 'spec.hard'));
+}
 
 function isBestEffort(podSpec: unknown): boolean {
   return [podSpec, ...itemsAt(podSpec, 'containers|initContainers.*')]

@@ -1,5 +1,8 @@
+import type { Path } from '../../base/path.ts';
+import { textAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
 import {
+  annotationsLike,
   selects,
   type KubeObject,
   type LabelSelector,
@@ -22,6 +25,9 @@ export const service: KindDefinition<'Service', KubeService> = {
   description: 'A name and an address for the pods that it selects, or an alias for another name.',
   api: { group: '', version: 'v1', plural: 'services' },
   reads: ['list'],
+  editable: true,
+  journal: { notes: 'fields', routine },
+  restore: {},
   discovery: 'required',
   alerts: { configurable: true },
   references(object) {
@@ -30,6 +36,16 @@ export const service: KindDefinition<'Service', KubeService> = {
     return selector ? [{ kind: 'Pod', namespace: object.metadata.namespace, selector }] : [];
   },
 };
+
+/** The API server hands out addresses, and may have given them to another by the time of a restore. */
+function routine(object: unknown): Path[] {
+  const isHeadless = textAt(object, 'spec.clusterIP') === 'None';
+  const allocated = ['healthCheckNodePort', ...(isHeadless ? [] : ['clusterIP', 'clusterIPs'])];
+  return [
+    ...allocated.map((field) => ['spec', field]),
+    ...annotationsLike(object, /\/(?:neg-status|ip-allocated-from-pool|publicEndpoints)$/),
+  ];
+}
 
 export function serviceRef(namespace: string, name: string): ObjectRef<'Service'> {
   return { kind: 'Service', namespace, name };

@@ -5,6 +5,7 @@ export const statefulSet = defineWorkload({
   description: 'A workload whose pods each keep a name and volumes of their own.',
   api: { group: 'apps', version: 'v1', plural: 'statefulsets' },
   podNames: 'numbered',
+  restore: { holdsData: true },
   workload: {
     scalable: true,
     revisions: 'ControllerRevision',

@@ -1,0 +1,22 @@
+import { same } from '../../base/json.ts';
+import { itemsAt } from '../../base/select.ts';
+import type { KindDefinition } from '../definition.ts';
+
+export const networkPolicy: KindDefinition<'NetworkPolicy'> = {
+  kind: 'NetworkPolicy',
+  description: 'Says which connections the pods that it selects may make and take.',
+  api: { group: 'networking.k8s.io', version: 'v1', plural: 'networkpolicies' },
+  reads: [],
+  editable: true,
+  journal: { notes: 'fields' },
+  restore: { guarded: () => 'a connection may have been blocked or allowed on purpose', loosens },
+};
+
+/** Each rule allows something, so a policy is sure to be no looser only if it covers the same pods with no new rule. */
+function loosens(from: unknown, to: unknown): boolean {
+  const [was, is] = [from, to].map((each) => itemsAt(each, 'spec.podSelector|policyTypes'));
+  if (from !== undefined && !same(was, is)) return true;
+  return ['spec.ingress.*', 'spec.egress.*'].some((rules) =>
+    itemsAt(to, rules).some((rule) => !itemsAt(from, rules).some((old) => same(old, rule))),
+  );
+}
