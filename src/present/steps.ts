@@ -1,12 +1,13 @@
 import type { ClusterEdit, DiffLine, Exec, Step } from '../core/api/v1/step.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
-import { fieldOf } from '../core/edit/edit.ts';
+import { effectsOf, fieldOf, wholeChange } from '../core/edit/edit.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import {
   commandLine,
   describeField,
   describeRepository,
+  describeStep,
   describeValue,
   undoMeans,
 } from '../core/verbs/steps.ts';
@@ -34,9 +35,11 @@ function execDiff({ target, container, argv, timeout, reverse }: Exec): DiffLine
 export function diffOf(steps: Step[]): DiffLine[] {
   const lines = steps.flatMap((step): DiffLine[] => {
     if ('argv' in step) return execDiff(step);
+    if ('pods' in step || ('edits' in step && wholeChange(step)))
+      return [{ sign: ' ', text: describeStep(step) }];
     return 'files' in step
       ? [{ sign: ' ', text: `A commit to ${describeRepository(step)}` }, ...step.diff]
-      : editDiff(step);
+      : effectsOf(step).flatMap(editDiff);
   });
   const shown = lines
     .slice(0, MAX_DIFF_LINES)

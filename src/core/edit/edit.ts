@@ -1,9 +1,9 @@
-import type { ClusterEdit, DiffLine, Step, Swap } from '../api/v1/step.ts';
+import type { ClusterEdit, DiffLine, ObjectEdit, Step, Swap } from '../api/v1/step.ts';
 import { same } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
-import { CHART_LABEL } from '../kinds/pod-template.ts';
+import { CHART_LABEL, RESTARTED_AT } from '../kinds/pod-template.ts';
 
-function swapped<S extends Swap>(swap: S): S {
+export function swapped<S extends Swap>(swap: S): S {
   return { ...swap, before: swap.after, after: swap.before };
 }
 
@@ -21,6 +21,9 @@ function reverseDiff(diff: DiffLine[]): DiffLine[] {
 /** Undoing swaps the two values, and reverses the order. */
 export function reverse<S extends Step>(step: S): S {
   if ('argv' in step) return { ...step, argv: step.reverse ?? step.argv, reverse: step.argv };
+  if ('pods' in step) return step;
+  if ('edits' in step)
+    return { ...step, edits: step.edits.map(swapped).reverse(), fields: undefined };
   if (!('files' in step)) return swapped(step as S & Swap);
   return {
     ...step,
@@ -33,12 +36,24 @@ export function reverse<S extends Step>(step: S): S {
 /** What a step changes in the cluster, directly or through git. */
 export function effectsOf(step: Step): ClusterEdit[] {
   if ('argv' in step) return [];
-  return 'files' in step ? step.shows : [step];
+  if ('files' in step) return step.shows;
+  if ('path' in step) return [step];
+  const { verb, target, beside } = step;
+  if ('edits' in step) return step.edits.map((edit) => ({ verb, target, ...edit, beside }));
+  const restart = { path: RESTART_PATH, before: null, after: 'the time of the restart' };
+  return step.pods === 'all' ? [{ verb, target, ...restart, beside }] : [];
+}
+
+/** What a step does to the whole of its target, unless it only edits fields. */
+export function wholeChange({ edits: [edit] }: ObjectEdit): 'create' | 'delete' | undefined {
+  if (edit?.path.length !== 0) return undefined;
+  return edit.before === null ? 'create' : 'delete';
 }
 
 // What an edit's path says of it, whichever verb made it.
 
 export const TEMPLATE = ['spec', 'template'];
+export const RESTART_PATH = [...TEMPLATE, 'metadata', 'annotations', RESTARTED_AT];
 export const CHART_PATH = [...TEMPLATE, 'metadata', 'labels', CHART_LABEL];
 
 const COUNTS = ['replicas', 'minReplicas', 'maxReplicas'] as const;

@@ -82,7 +82,9 @@ function stepOutOfBounds(
   const wasObserved = observedIn(observations);
   const verb = verbOf(authored);
   const commit = steps.find((step) => 'files' in step);
-  const made = steps.flatMap((step) => ('files' in step ? step.shows : [step]));
+  const made = steps.flatMap((step): (ClusterEdit | Exec)[] =>
+    'argv' in step ? [step] : effectsOf(step),
+  );
   const bounds = verb.bounds(authored, {
     workload,
     parameters,

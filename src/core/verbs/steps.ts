@@ -1,9 +1,9 @@
-import { RevisionRef, type ClusterEdit, type GitEdit, type Step } from '../api/v1/step.ts';
+import { RevisionRef, Sealed, type ClusterEdit, type GitEdit, type Step } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
 import { describePath } from '../base/path.ts';
 import { truncate } from '../base/text.ts';
 import type { Time } from '../base/time.ts';
-import { containerIn, fieldOf } from '../edit/edit.ts';
+import { containerIn, effectsOf, fieldOf, wholeChange } from '../edit/edit.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { findVerb } from './verbs.ts';
 
@@ -12,6 +12,7 @@ import { findVerb } from './verbs.ts';
 /** What a revert does to a step. */
 export function undoMeans(step: Step): 'restores' | 'nothing' | 'impossible' {
   if ('argv' in step) return step.reverse ? 'restores' : 'impossible';
+  if ('pods' in step) return 'nothing';
   return findVerb(step)?.undo ?? 'restores';
 }
 
@@ -27,6 +28,7 @@ export function describeValue(edit: ClusterEdit, value: Json): string {
   const ref = fieldOf(edit) === 'template' && RevisionRef.safeParse(value).data;
   if (ref) return `revision ${ref.revision} (${ref.images.join(', ')})`;
   if (value === null) return 'not set';
+  if (Sealed.safeParse(value).success) return 'a sealed value';
   return typeof value === 'string' && value !== '' ? value : JSON.stringify(value);
 }
 
@@ -58,6 +60,14 @@ export function describeRepository({ manifests }: GitEdit): string {
 
 export function describeStep(step: Step): string {
   if ('argv' in step) return `${describeRef(step.target)}: run ${commandLine(step.argv)}`;
+  if ('pods' in step)
+    return `${describeRef(step.target)}: ${step.pods === 'all' ? 'restart its pods' : 'replace its stuck pods'}`;
+  if ('edits' in step) {
+    const whole = wholeChange(step);
+    return whole
+      ? `${describeRef(step.target)}: ${whole} it`
+      : effectsOf(step).map(describeEdit).join('; ');
+  }
   return 'files' in step
     ? `${step.shows.map(describeEdit).join('; ')}, through git in ${describeRepository(step)}`
     : describeEdit(step);

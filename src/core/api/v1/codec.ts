@@ -4,10 +4,16 @@ import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import { messageOf, UserError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
-import { valueUnder } from '../../base/select.ts';
+import { itemsAt, valueUnder } from '../../base/select.ts';
 import { UNKNOWN } from './fields.ts';
 
-export const FORMAT_VERSION = 1;
+/** The newest that this Pullcord reads. */
+export const FORMAT_VERSION = 2;
+
+/** The oldest that can hold the record, so that an older Pullcord goes on reading all that it can. */
+function versionOf(fields: object): number {
+  return itemsAt(fields, 'steps.*.edits|pods').length > 0 ? 2 : 1;
+}
 
 // Far above any record that Pullcord writes, since evidence is capped when it is gathered.
 /** Limit: An incident with a longer record is reported, and left alone. */
@@ -34,7 +40,7 @@ export function encodeRecord<S extends z.ZodType<object, object>>(
 ): string {
   const fields = z.encode(schema, record);
   const text = stringify(
-    { version: FORMAT_VERSION, ...fields },
+    { version: versionOf(fields), ...fields },
     // A block scalar does not always read back as it was written.
     { aliasDuplicateObjects: false, lineWidth: 0, blockQuote: false, doubleQuotedAsJSON: true },
   );
@@ -68,7 +74,7 @@ function decodeAfresh<S extends z.ZodType>(schema: S, path: string, text: string
       `${path} has format version ${version}, and this Pullcord reads up to ${FORMAT_VERSION}. Upgrade Pullcord.`,
     );
   }
-  if (version !== FORMAT_VERSION) throw new RecordError(`${path} has no format version.`);
+  if (version !== 1 && version !== 2) throw new RecordError(`${path} has no format version.`);
   const result = schema.safeParse(fields);
   if (result.success) return result.data;
   const known = withoutAdditions(schema, fields, result.error);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Span, Word } from './fields.ts';
 import { EditableRef, Owner, WorkloadRef } from './refs.ts';
+import { FieldChange } from './workload.ts';
 
 const Verb = Word.describe(
   "The catalog's verb. A later version may add one, so a step is known by its shape.",
@@ -31,17 +32,69 @@ export const Swap = z.strictObject({
 });
 export type Swap = z.infer<typeof Swap>;
 
+const Identified = EditableRef.extend({ uid: Uid });
+
+const Beside = Owner.optional().describe(
+  'An owner of the object that leaves this field alone, since git does not mention it.',
+);
+
 export const ClusterEdit = z
   .strictObject({
     verb: Verb,
-    target: EditableRef.extend({ uid: Uid }),
+    target: Identified,
     ...Swap.shape,
-    beside: Owner.optional().describe(
-      'An owner of the object that leaves this field alone, since git does not mention it.',
-    ),
+    beside: Beside,
   })
   .describe('An edit of one field of an object in the cluster.');
 export type ClusterEdit = z.infer<typeof ClusterEdit>;
+
+/** The key is one that Kubernetes allows in no label, annotation or ConfigMap. */
+export const Sealed = z
+  .strictObject({ $sealed: z.string().describe('The keyed hash of the text.') })
+  .describe('Stands for a text that must stay out of the record.');
+export type Sealed = z.infer<typeof Sealed>;
+
+export const ObjectEdit = z
+  .strictObject({
+    verb: Verb,
+    target: Identified.describe('To create an object, `uid` is that of the one that was deleted.'),
+    edits: z
+      .array(Swap.extend({ path: StoredPath }))
+      .min(1)
+      .describe(
+        'One with an empty path creates or deletes the object. Any text in a value may be sealed.',
+      ),
+    fields: z.array(FieldChange).optional().describe('What it changes, for people to read.'),
+    beside: Beside,
+    anchor: Identified.optional().describe(
+      'Keeps the stamps of a creation or a deletion, which an object that is gone cannot.',
+    ),
+  })
+  .refine(
+    ({ edits, anchor }) =>
+      edits.some(({ path }) => path.length === 0)
+        ? anchor !== undefined &&
+          edits.length === 1 &&
+          edits.every(({ before, after }) => (before === null) !== (after === null))
+        : anchor === undefined,
+    'a creation or a deletion is one edit, to or from null, and only it has an anchor',
+  )
+  .describe('Edits of one object in one write, or its creation or its deletion.');
+export type ObjectEdit = z.infer<typeof ObjectEdit>;
+
+export const PodReplacement = z
+  .strictObject({
+    verb: Verb,
+    target: WorkloadRef.extend({ uid: Uid }),
+    pods: z
+      .enum(['all', 'stuck'])
+      .describe(
+        "`all` is a rolling restart. `stuck` deletes a StatefulSet's pods that are unready and of another revision than it wants.",
+      ),
+    beside: Beside,
+  })
+  .describe('Makes pods follow the edits before it, and again once those are undone.');
+export type PodReplacement = z.infer<typeof PodReplacement>;
 
 const FileSwap = z.strictObject({
   file: z.string().describe('Its path in the repository.'),
@@ -85,7 +138,7 @@ export const Exec = z
   .describe("A command to run in one of a workload's pods.");
 export type Exec = z.infer<typeof Exec>;
 
-export const Step = z.union([ClusterEdit, GitEdit, Exec]);
+export const Step = z.union([ClusterEdit, GitEdit, Exec, ObjectEdit, PodReplacement]);
 export type Step = z.infer<typeof Step>;
 
 /** The `before` and `after` of an edit of a whole pod template, which is kept by reference. */

@@ -10,6 +10,7 @@ import { gitExecutor } from './git.ts';
 export function executorFor(context: StepContext): Executor {
   const { step } = context;
   if ('argv' in step) return execExecutor({ ...context, step });
+  if ('edits' in step || 'pods' in step) throw new Error('No executor runs such a step.');
   return 'files' in step
     ? gitExecutor({ ...context, step })
     : clusterExecutor({ ...context, step });

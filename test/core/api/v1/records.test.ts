@@ -73,7 +73,7 @@ describe('a record', () => {
   });
 
   it.each([
-    ['version: 2\nunheardOf: 1', 'has format version 2, and this Pullcord reads up to 1. Upgrade'],
+    ['version: 3\nunheardOf: 1', 'has format version 3, and this Pullcord reads up to 2. Upgrade'],
     ['at: 1', 'has no format version'],
     ['', 'is not a record'],
     ['version: [', 'is not valid YAML'],
