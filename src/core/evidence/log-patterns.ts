@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Instant } from '../api/v1/fields.ts';
-import { MINUTE, type Time } from '../base/time.ts';
+import { MINUTE, SECOND, type Time } from '../base/time.ts';
 import { LineAssembler, type Entry } from '../logs/assemble.ts';
 import { ownFrameIn } from '../logs/frame.ts';
 import { isCalm, mentionsError } from '../logs/likeness.ts';
@@ -19,6 +19,17 @@ export const LogPattern = z.strictObject({
     .describe('Whether it came with the incident. `unknown` if the log does not reach back.'),
   trouble: z.boolean().describe('Whether it speaks of an error.'),
   crashed: z.boolean().optional().describe('Set when it is from a run that ended in a crash.'),
+  before: z
+    .array(
+      z.strictObject({
+        at: Instant.describe('When the change was made.'),
+        perMinute: z.number().describe('In each pod.'),
+        usual: z.boolean().describe('False if it was absent, or is now ten times as common.'),
+      }),
+    )
+    .optional()
+    .describe('How it was logged before each recent change for which that is known, oldest first.'),
+  loggedSince: Instant.optional().describe('Set when pods that are now gone logged it earlier.'),
 });
 export type LogPattern = z.infer<typeof LogPattern>;
 
@@ -26,6 +37,9 @@ export type LogPattern = z.infer<typeof LogPattern>;
 export interface LogStream {
   lines: { at: Time; text: string }[];
   crashed?: boolean;
+  container?: string;
+  /** The stretches of time of which no line is missing. */
+  spans?: { from: Time; to: Time }[];
 }
 
 /** To be called new, a pattern must be missing from at least this much log before it. */
@@ -69,9 +83,10 @@ interface Logged {
   /** As they were written. */
   lines: LogStream['lines'];
   crashed?: boolean;
+  container?: string;
 }
 
-function entriesOf({ lines, crashed }: LogStream): Logged[] {
+function entriesOf({ lines, crashed, container }: LogStream): Logged[] {
   const assembler = new LineAssembler();
   const entries: Logged[] = [];
   let next = 0;
@@ -82,6 +97,7 @@ function entriesOf({ lines, crashed }: LogStream): Logged[] {
       message: entry.message,
       lines: lines.slice(next, next + entry.lines),
       crashed,
+      container,
     });
     next += entry.lines;
   };
@@ -91,7 +107,19 @@ function entriesOf({ lines, crashed }: LogStream): Logged[] {
 }
 
 /** `samples` are its first and last lines, as they were written. */
-type LogGroup = Omit<LogPattern, 'pattern' | 'sample'> & { samples: string[] };
+export type LogGroup = Omit<LogPattern, 'pattern' | 'sample'> & {
+  samples: string[];
+  entries: Pick<Logged, 'at' | 'container'>[];
+};
+
+export function mostTellingFirst(a: LogGroup, b: LogGroup): number {
+  const interest = ({ trouble, crashed, age }: LogGroup): number =>
+    Number(trouble && age !== 'old') * 8 +
+    Number(crashed === true) * 4 +
+    Number(age === 'new') * 2 +
+    Number(trouble);
+  return interest(b) - interest(a) || b.count - a.count;
+}
 
 /** Groups lines by the statement that printed them, the most telling group first. */
 export function groupLogs(streams: LogStream[], since: Time): LogGroup[] {
@@ -103,11 +131,6 @@ export function groupLogs(streams: LogStream[], since: Time): LogGroup[] {
     if (!groups.get(id)?.push(entry)) groups.set(id, [entry]);
   }
   const begins = entries[0]?.at ?? since;
-  const interest = ({ trouble, crashed, age }: LogGroup): number =>
-    Number(trouble && age !== 'old') * 8 +
-    Number(crashed === true) * 4 +
-    Number(age === 'new') * 2 +
-    Number(trouble);
   return [...groups.values()]
     .map((group): LogGroup => {
       const lately = group.filter(({ at }) => at >= since - LEAD);
@@ -116,6 +139,7 @@ export function groupLogs(streams: LogStream[], since: Time): LogGroup[] {
       const [first, last] = [(old ? undefined : lately[0]) ?? group[0], group.at(-1) ?? group[0]];
       return {
         samples: [first.message, last.message],
+        entries: group,
         frame: speaksOfError(first.message)
           ? ownFrameIn(first.lines.map(({ text }) => text))
           : undefined,
@@ -127,5 +151,15 @@ export function groupLogs(streams: LogStream[], since: Time): LogGroup[] {
         crashed: group.some(({ crashed }) => crashed) || undefined,
       };
     })
-    .sort((a, b) => interest(b) - interest(a) || b.count - a.count);
+    .sort(mostTellingFirst);
+}
+
+/** A revision's time and its journal entry's are a moment apart. */
+const SAME_CHANGE = 3 * SECOND;
+
+/** Whether the service logged it at about this rate before the change made at `at`, if that is known. */
+export function wasUsual({ before = [] }: LogPattern, at: Time): boolean | undefined {
+  const off = (change: { at: Time }): number => Math.abs(change.at - at);
+  return before.filter((change) => off(change) <= SAME_CHANGE).sort((a, b) => off(a) - off(b))[0]
+    ?.usual;
 }
