@@ -42,6 +42,8 @@ export function connectEnvironment(name: string, present: () => Promise<Environm
       list: async (...args) => (await cluster()).list(...args),
       logs: async (request) => (await cluster()).logs(request),
       patch: async (patch) => (await cluster()).patch(patch),
+      create: async (creation) => (await cluster()).create(creation),
+      delete: async (deletion) => (await cluster()).delete(deletion),
       exec: async (command) => (await cluster()).exec(command),
     },
     watcherFor: ({ context }) => connectWatcher({ context }),

@@ -1,14 +1,27 @@
+import type { Json } from '../core/base/json.ts';
 import type { PatchOperation } from '../core/base/path.ts';
 import type { Duration } from '../core/base/time.ts';
 import type { ObjectRef } from '../core/kinds/objects.ts';
 
-export interface Patch {
+interface Write {
   target: ObjectRef;
-  /** The object as it was read. The patch applies to no other identity or version. */
-  expect: { uid: string; resourceVersion: string };
-  operations: PatchOperation[];
-  /** The server validates and admits the patch, and stores nothing. */
+  /** The server validates and admits the write, and stores nothing. */
   dryRun: boolean;
+  /** The server's words could quote a sealed value, so an error gives only the fields at fault. */
+  sealed?: boolean;
+}
+
+export interface Creation extends Write {
+  object: Json;
+}
+
+export interface Deletion extends Write {
+  /** The object as it was read. The write applies to no other identity or version. */
+  expect: { uid: string; resourceVersion: string };
+}
+
+export interface Patch extends Deletion {
+  operations: PatchOperation[];
   /** Who the API server records as having set the fields. Left out, it is `pullcord`. */
   fieldManager?: string;
 }
@@ -31,4 +44,8 @@ export interface ClusterWriter {
    * A `Refusal` means that nothing was written; after any other error the write may have happened.
    */
   patch(patch: Patch): Promise<'applied' | 'conflict'>;
+  /** As `patch`, but `conflict` means that the name is taken. */
+  create(creation: Creation): Promise<'applied' | 'conflict'>;
+  /** As `patch`. What the object owns goes afterwards, and its finalizers may keep it for a while. */
+  delete(deletion: Deletion): Promise<'applied' | 'conflict'>;
 }

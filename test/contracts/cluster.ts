@@ -168,6 +168,74 @@ export function clusterContract(connect) {
       });
     });
 
+    it('reads no Secret', async () => {
+      const refusal = 'Pullcord reads no Secret.';
+      await expect(cluster.get({ ...shared, kind: 'Secret' })).rejects.toThrow(refusal);
+      await expect(cluster.list('Secret', shared.namespace)).rejects.toThrow(refusal);
+    });
+
+    describe('for a whole object', () => {
+      const named = (name) => ({ kind: 'ConfigMap', namespace: shared.namespace, name });
+      const make = (target, { data = { mode: 'full' }, dryRun = false } = {}) => {
+        const { kind, ...metadata } = target;
+        const object = { apiVersion: 'v1', kind, metadata, data };
+        return cluster.create({ target, object, dryRun });
+      };
+      const identityOf = async (target) => {
+        const { uid, resourceVersion } = (await cluster.get(target)).metadata;
+        return { uid, resourceVersion };
+      };
+
+      it('creates it once, deletes it once, and gives its successor another uid', async () => {
+        const target = named('once');
+        expect(await make(target)).toBe('applied');
+        expect(await make(target, { data: { mode: 'lean' } })).toBe('conflict');
+        expect((await cluster.get(target)).data).toEqual({ mode: 'full' });
+
+        const deletion = { target, expect: await identityOf(target), dryRun: false };
+        expect(await cluster.delete(deletion)).toBe('applied');
+        expect(await cluster.get(target)).toBeUndefined();
+        expect(await cluster.delete(deletion)).toBe('conflict');
+        await make(target);
+        expect(await cluster.delete(deletion)).toBe('conflict');
+        expect((await identityOf(target)).uid).not.toBe(deletion.expect.uid);
+      });
+
+      it('does not delete it once it has changed', async () => {
+        const target = named('changed');
+        await make(target);
+        const seen = await identityOf(target);
+        await patch(target, [{ op: 'replace', path: '/data/mode', value: 'lean' }]);
+        expect(await cluster.delete({ target, expect: seen, dryRun: false })).toBe('conflict');
+        expect(await cluster.get(target)).toBeDefined();
+      });
+
+      it('neither creates nor deletes it on a dry run', async () => {
+        const target = named('rehearsed');
+        expect(await make(target, { dryRun: true })).toBe('applied');
+        expect(await cluster.get(target)).toBeUndefined();
+        await make(target);
+        const seen = await identityOf(target);
+        expect(await cluster.delete({ target, expect: seen, dryRun: true })).toBe('applied');
+        expect(await identityOf(target)).toEqual(seen);
+      });
+
+      it('refuses an invalid one', async () => {
+        const invalid = make(named('invalid'), { data: { mode: 1 } });
+        await expect(invalid).rejects.toBeInstanceOf(Refusal);
+      });
+
+      it.each(['Secret', 'PersistentVolumeClaim', 'StatefulSet', 'Namespace'])(
+        'neither creates nor deletes a %s',
+        async (kind) => {
+          const target = { ...named('absent'), kind };
+          const deletion = { target, expect: await identityOf(shared), dryRun: true };
+          await expect(make(target, { dryRun: true })).rejects.toThrow('never creates or deletes');
+          await expect(cluster.delete(deletion)).rejects.toThrow('never creates or deletes');
+        },
+      );
+    });
+
     it('reports a conflict when the object has gone', async () => {
       const target = await create('doomed');
       const { uid, resourceVersion } = (await cluster.get(target)).metadata;

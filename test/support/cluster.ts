@@ -9,7 +9,6 @@ import { describeRef } from '../../src/core/kinds/objects.ts';
 
 const BACKOFF = 10 * SECOND;
 const LONGEST_BACKOFF = 5 * MINUTE;
-const HISTORY_LIMIT = 10;
 
 /** How each fault shows in a pod's status, and in its warning event. */
 const FAULTS = {
@@ -40,7 +39,10 @@ const FAULTS = {
 /** While it has a `fault`, it fails each of the kubelet's checks. */
 class FalliblePod extends SimulatedPod {
   fault;
+  /** It crashes for as long as it starts with one of these in its config. */
+  fatalValues;
   #store;
+  #failing;
   #failures = 0;
   #since;
 
@@ -55,19 +57,22 @@ class FalliblePod extends SimulatedPod {
       ...super.summary,
       name: this.ref.name,
       container: this.owner.spec.template.spec.containers[0].name,
-      crashing: this.fault === 'crash' && this.#failures > 0,
+      crashing: this.#failing === 'crash',
       since: this.#since,
     };
   }
 
   check(time) {
-    if (!this.fault) return super.check(time);
+    if (!this.fault) this.start();
+    const isFatal = Object.values(this.summary.config).some((value) => this.fatalValues.has(value));
+    const fault = (this.#failing = this.fault ?? (isFatal ? 'crash' : undefined));
+    if (!fault) return super.check(time);
     if (this.#failures++ === 0) this.#since = time;
     this.ready = false;
     this.nextCheck = time + Math.min(BACKOFF * 2 ** this.#failures, LONGEST_BACKOFF);
 
     const count = this.#failures;
-    const shown = FAULTS[this.fault]({ ...this.summary, failures: count }, time);
+    const shown = FAULTS[fault]({ ...this.summary, failures: count }, time);
     const { phase, status, ...warning } = shown;
     const pod = this.#store.get(this.ref);
     pod.status.phase = phase;
@@ -91,16 +96,16 @@ class FalliblePod extends SimulatedPod {
   }
 }
 
-/** Its pods can fail, and it clears up after what was removed or is out of date. */
+/** Its pods can fail. */
 class TestController extends DeploymentController {
   #store;
-  #ref;
   #imageFaults;
+  #fatalValues;
 
-  constructor(store, ref, imageFaults) {
+  constructor(store, ref, imageFaults, fatalValues) {
     super(store, ref);
     this.#store = store;
-    this.#ref = ref;
+    this.#fatalValues = fatalValues;
     this.#imageFaults = imageFaults;
   }
 
@@ -108,6 +113,7 @@ class TestController extends DeploymentController {
     const pod = new FalliblePod(this.#store, name, owner, time);
     const { containers } = owner.spec.template.spec;
     pod.fault = containers.map(({ image }) => this.#imageFaults.get(image)).find(Boolean);
+    pod.fatalValues = this.#fatalValues;
     return pod;
   }
 
@@ -118,19 +124,6 @@ class TestController extends DeploymentController {
     }
     this.reconcile(time);
   }
-
-  reconcile(time) {
-    const owns = (set, pod) => pod.owner.metadata.uid === set.metadata.uid;
-    const sets = this.replicaSets();
-    const idle = sets.slice(0, -1).filter((set) => !this.pods.some((pod) => owns(set, pod)));
-    const unwanted = this.#store.get(this.#ref) ? idle.slice(0, -HISTORY_LIMIT) : sets;
-    for (const { metadata } of unwanted) this.#store.delete({ kind: 'ReplicaSet', ...metadata });
-    for (const pod of this.pods)
-      if (!sets.some((set) => owns(set, pod) && !unwanted.includes(set)))
-        this.#store.delete(pod.ref);
-    this.pods = this.pods.filter((pod) => this.#store.get(pod.ref));
-    super.reconcile(time);
-  }
 }
 
 /** The demo's cluster, with watches, logs, commands and ways to break it. */
@@ -140,10 +133,11 @@ export class TestCluster extends SimulatedCluster {
   /** What running a command does. */
   onCommand = () => ({ exitCode: 0, output: '' });
   #imageFaults = new Map();
+  #fatalValues = new Set();
   #logs = new Map();
 
   newController(ref) {
-    return new TestController(this.store, ref, this.#imageFaults);
+    return new TestController(this.store, ref, this.#imageFaults, this.#fatalValues);
   }
 
   async logs({ pod, container, previous = false, sinceTime = 0, tailLines, limitBytes }) {
@@ -182,17 +176,16 @@ export class TestCluster extends SimulatedCluster {
     return this.onCommand(command);
   }
 
-  /** What the object owned goes with it, and what a controller owned is replaced. */
-  remove(ref) {
-    const now = this.catchUp();
-    this.store.delete(ref);
-    for (const controller of this.controllers.values()) controller.reconcile(now);
-  }
-
   /** Every pod that starts with this image from now on has the fault: `crash`, `bad-image` or `unready`. */
   breakImage(image, fault) {
     this.catchUp();
     this.#imageFaults.set(image, fault);
+  }
+
+  /** A pod that starts with this value in its config crashes. */
+  crashOn(value) {
+    this.catchUp();
+    this.#fatalValues.add(value);
   }
 
   /** The Deployment's present pods keep running, but are never ready again. */

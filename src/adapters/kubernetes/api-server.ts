@@ -11,7 +11,7 @@ import { loadKubeconfig, type ClusterOptions } from './kubeconfig.ts';
 const MAX_ANSWER_MIB = 128;
 
 interface ApiRequest {
-  method: 'GET' | 'PATCH' | 'POST' | 'PUT';
+  method: 'GET' | 'PATCH' | 'POST' | 'PUT' | 'DELETE';
   path: string;
   query?: Record<string, string>;
   /** For `PATCH`, a JSON patch. */
@@ -116,6 +116,8 @@ export class ApiServer {
     url.search = new URLSearchParams(request.query).toString();
     const transport = url.protocol === 'http:' ? http : https;
     const body = JSON.stringify(request.body);
+    // Node sends the body of a DELETE with no length, and the server would then skip its preconditions.
+    if (request.body !== undefined) headers['Content-Length'] = String(Buffer.byteLength(body));
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       transport.request(url, options, resolve).on('error', reject).end(body);
     });

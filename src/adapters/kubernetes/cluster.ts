@@ -1,8 +1,14 @@
 import { z } from 'zod';
 import { Refusal } from '../../core/base/errors.ts';
 import { SECOND, toInstant, type Duration, type Time } from '../../core/base/time.ts';
+import { refuseUnlessReplaceable } from '../../core/edit/forbidden.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
-import { definitionOf, refuseUnlessEditable, type ObjectOf } from '../../core/kinds/kinds.ts';
+import {
+  definitionOf,
+  refuseUnlessEditable,
+  refuseUnlessReadable,
+  type ObjectOf,
+} from '../../core/kinds/kinds.ts';
 import { describeRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { ClusterWatcher } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter } from '../../ports/cluster-writer.ts';
@@ -10,8 +16,10 @@ import { ApiServer } from './api-server.ts';
 import { exec } from './exec.ts';
 import type { ClusterOptions } from './kubeconfig.ts';
 import { listPages, type Listing } from './pages.ts';
-import { failure, isAbsent, isConflict, isUnappliedPatch } from './status.ts';
+import { failure, isAbsent, isConflict, isDeleted, isUnappliedPatch } from './status.ts';
 import { startInformer, type WatchLimits } from './watch.ts';
+
+const FIELD_MANAGER = 'pullcord';
 
 const AnyObject = z.object({ metadata: z.object({ uid: z.string() }) });
 
@@ -22,6 +30,7 @@ export function connectCluster(
   const api = new ApiServer(options, options.timeLimit ?? 30 * SECOND);
   const cluster: ClusterReader & ClusterWriter = {
     async get(ref) {
+      refuseUnlessReadable(ref.kind);
       const response = await api.send({ method: 'GET', path: objectPath(ref) });
       if (isAbsent(response)) return undefined;
       if (!AnyObject.safeParse(response.body).success) {
@@ -31,6 +40,7 @@ export function connectCluster(
     },
 
     async list(kind, namespace, labels = {}, node) {
+      refuseUnlessReadable(kind);
       const labelSelector = Object.entries(labels)
         .map(([key, value]) => `${key}=${value}`)
         .join(',');
@@ -62,7 +72,7 @@ export function connectCluster(
       throw failure(response, `read the log of ${describeRef(pod)}`);
     },
 
-    async patch({ target, expect, operations, dryRun, fieldManager = 'pullcord' }) {
+    async patch({ target, expect, operations, dryRun, sealed, fieldManager = FIELD_MANAGER }) {
       refuseUnlessEditable(target.kind);
       const response = await api.send({
         method: 'PATCH',
@@ -77,15 +87,46 @@ export function connectCluster(
       if (AnyObject.safeParse(response.body).success) return 'applied';
       if (isConflict(response)) return 'conflict';
 
-      const doing = `change ${describeRef(target)}`;
-      if (!isUnappliedPatch(response)) throw failure(response, doing);
+      const error = failure(response, `change ${describeRef(target)}`, sealed);
+      if (!isUnappliedPatch(response)) throw error;
 
       // A version never comes back. So if it is still the expected one, both tests had passed.
       const live = (await cluster.get(target))?.metadata;
       if (live?.uid !== expect.uid || live.resourceVersion !== expect.resourceVersion)
         return 'conflict';
       const paths = operations.map((operation) => `${operation.op} ${operation.path}`).join(', ');
-      throw new Refusal(`${failure(response, doing).message} (a path may not exist: ${paths})`);
+      throw new Refusal(`${error.message} (a path may not exist: ${paths})`);
+    },
+
+    async create({ target, object, dryRun, sealed }) {
+      refuseUnlessReplaceable(target.kind);
+      const response = await api.send({
+        method: 'POST',
+        path: collectionPath(target.kind, target.namespace),
+        query: { fieldManager: FIELD_MANAGER, ...(dryRun && { dryRun: 'All' }) },
+        body: object,
+      });
+      if (AnyObject.safeParse(response.body).success) return 'applied';
+      // What is absent here is its namespace.
+      if (isAbsent(response)) throw new Refusal(`There is no namespace ${target.namespace}.`);
+      if (isConflict(response)) return 'conflict';
+      throw failure(response, `create ${describeRef(target)}`, sealed);
+    },
+
+    async delete({ target, expect, dryRun, sealed }) {
+      if (target.kind !== 'Pod') refuseUnlessReplaceable(target.kind);
+      const response = await api.send({
+        method: 'DELETE',
+        path: objectPath(target),
+        body: {
+          preconditions: expect,
+          propagationPolicy: 'Background',
+          ...(dryRun && { dryRun: ['All'] }),
+        },
+      });
+      if (isDeleted(response) || AnyObject.safeParse(response.body).success) return 'applied';
+      if (isConflict(response)) return 'conflict';
+      throw failure(response, `delete ${describeRef(target)}`, sealed);
     },
 
     exec: (command) => exec(api.config, command),

@@ -1,14 +1,23 @@
-import type { KubeObject } from '../../core/kinds/objects.ts';
 import { z } from 'zod';
 import type { WorkloadRef } from '../../core/api/v1/refs.ts';
 import { isWorkload, traitsOf } from '../../core/kinds/kinds.ts';
 import { Refusal } from '../../core/base/errors.ts';
 import { same } from '../../core/base/json.ts';
-import { describeRef, selects, type ObjectRef, type Workload } from '../../core/kinds/objects.ts';
+import { valueAt } from '../../core/base/path.ts';
+import type { Time } from '../../core/base/time.ts';
+import {
+  describeRef,
+  selects,
+  type KubeObject,
+  type Metadata,
+  type ObjectRef,
+  type Workload,
+} from '../../core/kinds/objects.ts';
+import { timestamp } from './store.ts';
 
 const Strings = z.record(z.string(), z.string()).optional();
 const ValidMetadata = z.object({ labels: Strings, annotations: Strings });
-const ValidObject = z.object({ metadata: ValidMetadata });
+const ValidObject = z.object({ metadata: ValidMetadata, data: Strings });
 const ValidWorkload = ValidObject.extend({
   spec: z.object({
     replicas: z.int().min(0, 'must be greater than or equal to 0').optional(),
@@ -30,8 +39,21 @@ export function admit(ref: ObjectRef, before: KubeObject, after: KubeObject): vo
       throw invalid(ref, `metadata.${field}: field is immutable`);
     }
   }
+  if ('immutable' in before && !same(valueAt(before, ['data']), valueAt(after, ['data'])))
+    throw invalid(ref, 'data: Forbidden: field is immutable when `immutable` is set');
   dropEmptyMaps(after.metadata);
   if (isWorkload(ref)) admitWorkload(ref, before as Workload, after as Workload);
+}
+
+/** Notes who wrote last, and when. Which fields each manager owns is not kept. */
+export function noteManager(
+  { metadata }: { metadata: Partial<Metadata> },
+  manager: string,
+  time: Time,
+): void {
+  const others = metadata.managedFields?.filter((entry) => entry.manager !== manager) ?? [];
+  const entry = { manager, operation: 'Update', time: timestamp(time), fieldsV1: {} };
+  metadata.managedFields = [...others, entry];
 }
 
 export function invalid(ref: ObjectRef, reason: string): Refusal {

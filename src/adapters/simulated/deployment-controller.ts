@@ -9,6 +9,7 @@ import { Timeline } from './timeline.ts';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 const HASH = 'pod-template-hash';
+const HISTORY_LIMIT = 10;
 
 /** Does for one Deployment what Kubernetes' Deployment and ReplicaSet controllers do. */
 export class DeploymentController {
@@ -35,18 +36,40 @@ export class DeploymentController {
 
   reconcile(time: Time): void {
     const deployment = this.#store.get(this.#ref);
+    this.#collectGarbage(deployment !== undefined);
     if (deployment) {
       const current = this.#ensureReplicaSet(deployment, time);
       if (current) this.#roll(current, deployment.spec.replicas ?? 1, time);
       this.#publishReplicaSets(time);
       this.#publishStatus(deployment, current, time);
     }
+    this.#noteHistory(time);
+  }
+
+  /** After a change to a ConfigMap. */
+  syncFiles(time: Time): void {
+    for (const pod of this.pods) pod.syncFiles();
+    this.#noteHistory(time);
+  }
+
+  #noteHistory(time: Time): void {
     const summaries = this.pods.map((pod) => pod.summary);
     this.history.set(time, summaries);
   }
 
+  /** Clears up after what was deleted or is out of date. */
+  #collectGarbage(exists: boolean): void {
+    const sets = this.#replicaSets();
+    const idle = sets.slice(0, -1).filter((set) => this.#podsOf(set).length === 0);
+    const unwanted = exists ? idle.slice(0, -HISTORY_LIMIT) : sets;
+    for (const { metadata } of unwanted) this.#store.delete({ kind: 'ReplicaSet', ...metadata });
+    const owned = exists ? sets.flatMap((set) => this.#podsOf(set)) : [];
+    for (const pod of this.pods) if (!owned.includes(pod)) this.#store.delete(pod.ref);
+    this.pods = this.pods.filter((pod) => this.#store.has(pod.ref));
+  }
+
   /** Oldest revision first. */
-  protected replicaSets(): ReplicaSet[] {
+  #replicaSets(): ReplicaSet[] {
     return this.#store
       .list('ReplicaSet', this.#ref.namespace)
       .filter((set) => set.metadata.ownerReferences?.[0]?.name === this.#ref.name)
@@ -59,7 +82,7 @@ export class DeploymentController {
 
   /** A template that comes back takes its old ReplicaSet, under a new revision number. */
   #ensureReplicaSet(deployment: Workload, time: Time): ReplicaSet | undefined {
-    const sets = this.replicaSets();
+    const sets = this.#replicaSets();
     const newest = sets.at(-1);
     if (deployment.spec.paused) return newest;
 
@@ -124,7 +147,7 @@ export class DeploymentController {
   }
 
   #publishReplicaSets(time: Time): void {
-    for (const set of this.replicaSets()) {
+    for (const set of this.#replicaSets()) {
       const pods = this.#podsOf(set);
       const status = { replicas: pods.length, readyReplicas: omitZero(countReady(pods)) };
       const next = { ...set, spec: { ...set.spec, replicas: pods.length }, status };

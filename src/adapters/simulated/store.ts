@@ -22,13 +22,24 @@ export function copy<T>(value: T): T {
 export class ObjectStore {
   readonly #objects = new Map<string, { metadata: Metadata }>();
   #version = 1000;
+  /** Each is told of every change as it is stored, and must not write. */
+  readonly listeners = new Set<(ref: ObjectRef) => void>();
+
+  get version(): string {
+    return String(this.#version);
+  }
 
   get<K extends string>(ref: ObjectRef<K>): ObjectOf<K> | undefined {
     const object = this.#objects.get(describeRef(ref));
     return object && (copy(object) as ObjectOf<K>);
   }
 
+  has(ref: ObjectRef): boolean {
+    return this.#objects.has(describeRef(ref));
+  }
+
   list<K extends string>(kind: K, namespace: string): ObjectOf<K>[] {
+    // With no namespace, this is the start of every key of that kind.
     const prefix = describeRef({ kind, namespace, name: '' });
     return [...this.#objects.keys()]
       .filter((key) => key.startsWith(prefix))
@@ -50,12 +61,19 @@ export class ObjectStore {
     if (!same(object, existing)) {
       object.metadata.resourceVersion = String(++this.#version);
       this.#objects.set(key, object);
+      this.#tell({ kind, namespace: metadata.namespace, name: metadata.name });
     }
     return copy(object);
   }
 
   delete(ref: ObjectRef): void {
-    this.#objects.delete(describeRef(ref));
+    if (!this.#objects.delete(describeRef(ref))) return;
+    this.#version++;
+    this.#tell(ref);
+  }
+
+  #tell(ref: ObjectRef): void {
+    for (const listener of this.listeners) listener(ref);
   }
 }
 

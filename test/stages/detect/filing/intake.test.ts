@@ -257,7 +257,7 @@ describe('intake', () => {
     await world.alert(on('cart'));
     const path = `${(await world.incident('cart')).path}/incident.yaml`;
     const intact = await world.app.records.latest.read(path);
-    await world.commit({ [path]: 'version: 2' });
+    await world.commit({ [path]: 'version: 3' });
 
     for (let n = 0; n < 501; n++) await spool(world, on('cart', { alertname: 'Later' }));
     await world.alert(on('search'));
