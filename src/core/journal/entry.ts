@@ -1,3 +1,4 @@
+import type { Owner } from '../api/v1/refs.ts';
 import type { Swap } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
 import type { Time } from '../base/time.ts';
@@ -22,12 +23,16 @@ export interface Entry {
   /** Every replica that saw the change happen gives it the same one. */
   id: string;
   target: ObjectRef & { uid: string };
-  /** When it was made or, with `notBefore`, the latest that it can have been. */
+  /** The second in which it was made or, with `notBefore`, the latest that it can have been. */
   at: Time;
   /** Set when nothing was watching, so that only a span of time is known. */
   notBefore?: Time;
-  /** The field manager, which the API server does not keep for a deletion. */
+  /** The field manager, which the API server does not keep for a deletion, a removal or a scale to zero. */
   by?: string;
+  /** Set when Pullcord made it. A deletion never has it. */
+  own?: true;
+  /** The controller that looked after the object, which an authored object does not show. */
+  owner?: Owner;
   /** A creation or a deletion is one edit with an empty path. An edit of a Secret has none. */
   edits: Swap[];
 }

@@ -5,6 +5,10 @@ import type { Authored, Entry } from './entry.ts';
 export interface Coverage {
   /** It knows of no change before this. Left out, it has not yet seen the cluster. */
   since?: Time;
+  /** Set when it is read from the disk of another process: it knows of no change after this. */
+  until?: Time;
+  /** The kinds, and the objects, of which it has every entry only from a later time than `since`. */
+  partial?: { kind: string; name?: string; since: Time }[];
   /** The kinds that it cannot see, as for want of a permission. */
   blind: { kind: string; reason: string }[];
 }
