@@ -30,7 +30,7 @@ export interface Follower {
   failed(error: unknown): void;
 }
 
-export interface ClusterWatcher {
+export interface ClusterFollower {
   /** Tells one cluster from another, whatever a context is called. */
   cluster?: string;
   /**
@@ -43,6 +43,9 @@ export interface ClusterWatcher {
     version: string | undefined,
     follower: Follower,
   ): () => void;
+}
+
+export interface ClusterWatcher {
   /**
    * Holds only what `keep` makes of each object, so a healthy cluster of any size costs nothing. An
    * empty namespace is all of them. `settled` is called when it starts or stops being up to date.

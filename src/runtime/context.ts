@@ -1,5 +1,6 @@
 import type { Severity } from '../core/base/severity.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import type { Entry } from '../core/journal/entry.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { PullRequest } from '../ports/forge.ts';
 import type { Log } from '../ports/log.ts';
@@ -19,6 +20,8 @@ export interface Changes {
   rules: undefined;
   /** Their records have changed. With `rules` and `resync`, it is every active incident. */
   incidents: Incident[];
+  /** The journal has noted these, and its reader already gives them. */
+  journal: Entry[];
   /** The spool has more in it. */
   alerts: undefined;
   /** Something has happened on the forge, by a webhook's word or by this process's own doing. */

@@ -7,6 +7,7 @@ import { toolsOver, type Tools } from '../core/evidence/observe.ts';
 import type { Readers, ToolConfig } from '../core/evidence/readers.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { firingOn } from '../core/incident/status.ts';
+import type { JournalReader } from '../core/journal/reader.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { ManifestReader } from '../ports/manifest-reader.ts';
@@ -20,6 +21,8 @@ import { readValues } from './metric-values.ts';
 
 export interface Sources {
   cluster: ClusterReader;
+  /** Left out where none is kept. */
+  journal?: JournalReader;
   telemetry: Telemetry;
   manifests: ManifestReader;
   clock: Clock;
@@ -57,7 +60,7 @@ function toolConfigOf(config: Config, environment: string): ToolConfig {
 
 /** The evidence tools, over a live cluster and the operations repository. */
 export function openToolbox(
-  { cluster, telemetry, manifests, clock, mcp, stop }: Sources,
+  { cluster, journal, telemetry, manifests, clock, mcp, stop }: Sources,
   config: Config,
   { since, ...scope }: Scope,
 ): Tools {
@@ -65,6 +68,7 @@ export function openToolbox(
   const readers: Readers = {
     config: toolConfigOf(config, scope.environment),
     cluster,
+    journal,
     metrics: (promql, until, span) => readValues(telemetry, promql, until, span),
     manifests: {
       files: (where) => readSource(manifests, where),

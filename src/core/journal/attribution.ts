@@ -79,5 +79,7 @@ export function authorsOf(
     // What is left of a list or a map says nothing of who removed a part of it.
     return typeof after === 'object' ? [] : managers;
   });
-  return isOneWrite || authors.every(({ length }) => length > 0) ? [...new Set(authors.flat())] : [];
+  return isOneWrite || authors.every(({ length }) => length > 0)
+    ? [...new Set(authors.flat())]
+    : [];
 }

@@ -107,7 +107,8 @@ const AUTOSCALING_MANAGER = /controller-manager|autoscal|^(?:k3s|keda|vpa-recomm
 /** `autoscaler` is the one that targets the workload, if any does. */
 function isAutoscaled({ after }: Swap, [author]: Writer[], autoscaler?: Authored): boolean {
   // A count of zero has no manager. Kubernetes' own autoscaler never sets it, and KEDA does.
-  if (!author) return after === 0 && textAt(autoscaler, 'metadata.name')?.startsWith('keda-') === true;
+  if (!author)
+    return after === 0 && textAt(autoscaler, 'metadata.name')?.startsWith('keda-') === true;
   if (author.subresource !== 'scale') return false;
   return (
     AUTOSCALING_MANAGER.test(author.manager) ||

@@ -17,8 +17,8 @@ export interface Coverage {
 export interface JournalReader {
   /** Oldest first. */
   entries(namespace: string, since: Time): Promise<Entry[]>;
-  /** As they were last seen. */
-  objects(namespace: string): Promise<Authored[]>;
+  /** As they were last seen. Each is unpacked, so ask for no more namespaces and `kinds` than are needed. */
+  objects(namespace: string, kinds?: readonly string[]): Promise<Authored[]>;
   coverage(namespace: string): Promise<Coverage>;
   /** A keyed hash, which stands in a record for a value that must stay out of it. */
   hash(value: string): string;

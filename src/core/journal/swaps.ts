@@ -25,7 +25,8 @@ function differences(before: Json, after: Json, path: Path): Swap[] {
   if (same(before, after)) return [];
   const under = (segment: Path[number]): Swap[] =>
     differences(valueAt(before, [segment]), valueAt(after, [segment]), [...path, segment]);
-  if (isObject(before) && isObject(after)) return Object.keys({ ...before, ...after }).flatMap(under);
+  if (isObject(before) && isObject(after))
+    return Object.keys({ ...before, ...after }).flatMap(under);
 
   if (Array.isArray(before) && Array.isArray(after)) {
     const key = sharedKey(before, after);
