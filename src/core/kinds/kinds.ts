@@ -68,3 +68,11 @@ export function apiVersionOf(kind: string): string {
 
 /** "Deployment, StatefulSet or DaemonSet". */
 export const ANY_WORKLOAD = WORKLOAD_KINDS.join(', ').replace(/, (\w+)$/, ' or $1');
+
+/** What an object sends requests to, scales or selects. */
+export function actedOnBy(
+  kind: string,
+  object: KubeObject,
+): ReturnType<NonNullable<KindDefinition['references']>> {
+  return findKind(kind)?.references?.(object) ?? [];
+}
