@@ -8,7 +8,7 @@ import { redactKnownTokens } from './secretlint.ts';
 const MAX_PASSES = 4;
 
 /** Limit: Each piece of outside text in a record is cut to this many characters. */
-const MAX_TEXT = 1000;
+export const MAX_TEXT = 1000;
 
 /**
  * The way in for outside text. It redacts first, because a secret cut in half is no longer

@@ -190,6 +190,17 @@ export function addOperatingCommands(cli: Cli): void {
 
   cli
     .add(
+      'upgrade [dir]',
+      "Offer this version's new starter actions and failure classes, as a diff. What you edited stays.",
+      'upgrade ops --write',
+    )
+    .option('--write', 'make the change in the working folder')
+    .answers(async (dir: string | undefined, options: { write?: boolean }) =>
+      (await import('../../commands/upgrade.ts')).upgrade(cli.rulesFolder(dir), options),
+    );
+
+  cli
+    .add(
       'schemas [dir]',
       'Write the JSON Schemas that editors complete the config from. Run it after an upgrade.',
       'schemas ops',

@@ -1,7 +1,22 @@
 import { z } from 'zod';
 import { Instant, openList } from './fields.ts';
 import { EditableRef } from './refs.ts';
-import { FieldChange } from './workload.ts';
+
+/** What a field's `from` or `to` says where it has no value. */
+export const UNSET = 'unset';
+
+export const NotedField = z
+  .strictObject({
+    field: z.string().describe('Such as `containers[app].env[MODE]`.'),
+    from: z.string().describe('`unset` for no value. A secret in it is `[redacted]`.'),
+    to: z.string(),
+    sealed: z
+      .strictObject({ from: z.string().optional(), to: z.string().optional() })
+      .optional()
+      .describe('The keyed hash of each value that is not shown as it was.'),
+  })
+  .describe('One field, key or line that changed, for people to read.');
+export type NotedField = z.infer<typeof NotedField>;
 
 export const Tie = z
   .strictObject({
@@ -32,13 +47,23 @@ export const NotedChange = z
       'Set when nothing was watching, so that it was made between this and `at`.',
     ),
     by: z.string().optional().describe('The field manager, such as `kubectl-edit` or `helm`.'),
-    fields: z.array(FieldChange).describe('There are none for a Secret.'),
+    fields: z.array(NotedField).describe('There are none for a Secret.'),
+    more: z.int().optional().describe('How many more fields it changed.'),
     tie: Tie.optional().describe('Left out for the workload itself.'),
     template: z
       .strictObject({ before: z.string(), after: z.string() })
       .optional()
       .describe("The pod template's digests, if it changed."),
     restart: z.literal(true).optional().describe('Set when it only restarted the pods.'),
+    byHand: z
+      .strictObject({
+        why: z.string().describe('Why undoing it is left to a person.'),
+        undo: z
+          .json()
+          .optional()
+          .describe('The merge patch, or the deleted object. Left out, it would hold a secret.'),
+      })
+      .optional(),
     undoneAt: Instant.optional().describe('When later changes had put all of its fields back.'),
   })
   .describe('A journal entry as a record holds it, with nothing that could be a secret.');
@@ -46,7 +71,9 @@ export type NotedChange = z.infer<typeof NotedChange>;
 
 /** What the `changes` tool returns. */
 export const Changes = z.strictObject({
-  since: Instant.optional().describe('The journal knows of no change before this.'),
+  since: Instant.optional().describe(
+    'The journal knows of no change before this. Left out, there is no journal.',
+  ),
   blind: z.array(z.strictObject({ kind: z.string(), reason: z.string() })),
   changes: z.array(NotedChange).describe('Newest first.'),
 });

@@ -1,0 +1,124 @@
+import { UNSET, type NotedField } from '../../api/v1/change.ts';
+import type { Swap } from '../../api/v1/step.ts';
+import { same } from '../../base/json.ts';
+import type { Path } from '../../base/path.ts';
+import { truncate } from '../../base/text.ts';
+import { RESTARTED_AT } from '../../kinds/pod-template.ts';
+import type { Sealer } from '../../redact/seal.ts';
+import { REDACTED } from '../../redact/secret-values.ts';
+import { labelOf, maskSettings, type Setting } from '../../redact/settings.ts';
+import { differences, type Difference, type Side } from './differences.ts';
+import { nameOfField } from './names.ts';
+
+/** Limit: A record shows this many characters of a value that changed. */
+const MAX_VALUE = 200;
+
+const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
+
+/** Labels and annotations come last, as a chart's version changes with every release. */
+function differencesIn(edits: Swap[]): Difference[] {
+  const isMetadata = ({ path }: Difference): number => Number(path.includes('metadata'));
+  return edits
+    .flatMap(({ path, within = [], before, after }) =>
+      differences(before, after, [...path, ...within]),
+    )
+    .filter(({ path }) => path.at(-1) !== RESTARTED_AT && !IDENTITY.some((own) => same(own, path)))
+    .sort((a, b) => isMetadata(a) - isMetadata(b));
+}
+
+/** Whether the edits do nothing but restart the pods. */
+export function onlyRestarts(edits: Swap[]): boolean {
+  const inTemplate = edits.length > 0 && edits.every(({ path }) => path.includes('template'));
+  return inTemplate && differencesIn(edits).length === 0;
+}
+
+function textOf({ value }: Side): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+/** Two long values are cut so that where they part is still in sight. */
+function cutPair(from: string, to: string): [string, string] {
+  let shared = 0;
+  while (shared < from.length && from[shared] === to[shared]) shared++;
+  const start = shared > MAX_VALUE / 2 && from !== to ? shared - MAX_VALUE / 4 : 0;
+  const isLong = Math.max(from.length, to.length) > MAX_VALUE;
+  const cut = (text: string): string =>
+    truncate(
+      isLong && start > 0 ? `…${text.slice(start).replace(/^[\udc00-\udfff]/, '')}` : text,
+      MAX_VALUE,
+    );
+  return [cut(from), cut(to)];
+}
+
+type Mask = (setting: Setting) => string;
+
+/** A line is shown only as the whole text's masking left it, since a secret can span lines. */
+function maskedSide(side: Side, path: Path, mask: Mask): string {
+  if (side.value === null) return UNSET;
+  if (side.summary !== undefined) return side.summary;
+  const text = mask({ text: textOf(side), path, follows: side.follows });
+  if (side.lineOf === undefined) return text;
+  return mask({ text: side.lineOf, path }).split('\n').includes(text) ? text : REDACTED;
+}
+
+function noted({ path, before, after }: Difference, mask: Mask, sealer: Sealer): NotedField {
+  // A key can be a secret too, as in a map from tokens to users.
+  const shownPath = path.map((segment, at) => {
+    const text = labelOf(segment);
+    const isOurs = typeof segment === 'object' && ('line' in segment || 'item' in segment);
+    const above = path[0] === 'data' ? path.slice(0, at) : [];
+    return isOurs || mask({ text, path: above }) === text ? truncated(segment) : '…';
+  });
+  const [old, next] = [before, after].map((side) => {
+    const text = maskedSide(side, path, mask);
+    const hash =
+      side.value !== null && text !== textOf(side) ? sealer.hash(textOf(side)) : undefined;
+    const isUnclear =
+      typeof side.value === 'string' &&
+      hash === undefined &&
+      (text === '' || text === UNSET || textOf(before).trim() === textOf(after).trim());
+    return { text: isUnclear ? JSON.stringify(text) : text.trim(), hash };
+  }) as [Shown, Shown];
+  const [from, to] = cutPair(old.text, next.text);
+  const sealed =
+    (old.hash ?? next.hash) === undefined ? {} : { sealed: { from: old.hash, to: next.hash } };
+  return { field: nameOfField(shownPath), from, to, ...sealed };
+}
+
+interface Shown {
+  text: string;
+  hash?: string;
+}
+
+function truncated(segment: Path[number]): Path[number] {
+  const label = labelOf(segment);
+  return label.length > MAX_VALUE / 2 ? truncate(label, MAX_VALUE / 2) : segment;
+}
+
+/** Several changes at once, since redacting has a cost for each call. `most` is for each of them. */
+export async function fieldsOfEach(
+  changes: Swap[][],
+  sealer: Sealer,
+  most: number,
+): Promise<{ fields: NotedField[]; more: number }[]> {
+  const found = changes.map(differencesIn);
+  const describe = (mask: Mask): { fields: NotedField[]; more: number }[] =>
+    found.map((all) => ({
+      fields: all.slice(0, most).map((difference) => noted(difference, mask, sealer)),
+      more: Math.max(0, all.length - most),
+    }));
+  // The first pass gathers what the second will ask for, in the same order.
+  const asked: Setting[] = [];
+  describe((setting) => (asked.push(setting), setting.text));
+  const answers = (await maskSettings(asked, sealer.patterns)).reverse();
+  return describe(() => answers.pop() ?? REDACTED);
+}
+
+/** Limit: A record shows this many of the fields that one change touched. */
+export const MAX_FIELDS = 24;
+
+/** Raw edits as a person reads them, with nothing that could be a secret. */
+export async function fieldChanges(edits: Swap[], sealer: Sealer): Promise<NotedField[]> {
+  const [only] = await fieldsOfEach([edits], sealer, MAX_FIELDS);
+  return only?.fields ?? [];
+}

@@ -1,0 +1,41 @@
+import { UNSET, type NotedChange, type NotedField } from '../../api/v1/change.ts';
+import { count, truncate } from '../../base/text.ts';
+import { formatTime } from '../../base/time.ts';
+import { describeRef } from '../../kinds/objects.ts';
+import { REDACTED } from '../../redact/secret-values.ts';
+
+// Plain text, which whoever shows it still has to escape.
+
+export function whenOf({ at, notBefore }: Pick<NotedChange, 'at' | 'notBefore'>): string {
+  const [earliest, latest] = [formatTime(notBefore ?? at), formatTime(at)];
+  return earliest === latest ? `at ${latest}` : `between ${earliest} and ${latest}`;
+}
+
+export function describeNotedField({ field, from, to }: NotedField): string {
+  const short = (value: string): string => truncate(value, 100);
+  if (to === UNSET) return `${field} was removed`;
+  if (from === UNSET) return `${field} was ${to === REDACTED ? 'set' : `set to ${short(to)}`}`;
+  return from === to ? `${field} changed` : `${field} went from ${short(from)} to ${short(to)}`;
+}
+
+/** Such as `ConfigMap shop/flags was edited by helm`. */
+export function whoDidWhat({ target, action, by, restart }: NotedChange): string {
+  const author = by === undefined ? '' : ` by ${truncate(by, 60)}`;
+  return `${describeRef(target)} was ${restart ? 'restarted' : action}${author}`;
+}
+
+/** What became of `field`, or else of the first field. A creation or a deletion says it all. */
+export function whatChanged(change: NotedChange, field?: string): string | undefined {
+  const { action, fields, more = 0 } = change;
+  const named = fields.find((each) => each.field === field);
+  const shown = action === 'edited' ? (named ?? fields[0]) : action === 'created' && named;
+  if (!shown) return undefined;
+  const others = action === 'edited' ? fields.length + more - 1 : 0;
+  return `${describeNotedField(shown)}${others > 0 ? `, with ${count(others, 'other field')}` : ''}`;
+}
+
+/** Such as `ConfigMap shop/flags was edited by helm: data.MODE went from a to b`. */
+export function describeChange(change: NotedChange, field?: string): string {
+  const what = whatChanged(change, field);
+  return what === undefined ? whoDidWhat(change) : `${whoDidWhat(change)}: ${what}`;
+}

@@ -1,0 +1,87 @@
+import type { Swap } from '../api/v1/step.ts';
+import { Refusal } from '../base/errors.ts';
+import { isObject, same, type Json } from '../base/json.ts';
+import type { Path } from '../base/path.ts';
+import { maskOwn } from './own-patterns.ts';
+import { MAX_TEXT, redact } from './redact.ts';
+import { REDACTED } from './secret-values.ts';
+import { isSecretByPlace, maskSettings, type Setting } from './settings.ts';
+
+export interface Sealer {
+  /** The journal's keyed hash. */
+  hash(text: string): string;
+  /** The user's own patterns to redact. */
+  patterns: string[];
+}
+
+function unsealable(): Refusal {
+  return new Refusal('a key or a number in it looks like a secret, which no record may hold');
+}
+
+function mapTexts(
+  value: Json,
+  place: Omit<Setting, 'text'>,
+  change: (setting: Setting) => Json,
+): Json {
+  const { path } = place;
+  if (typeof value === 'string') return change({ ...place, text: value });
+  if (typeof value === 'number' && isSecretByPlace({ path, text: String(value) }))
+    throw unsealable();
+  if (Array.isArray(value))
+    return value.map((item, at) => {
+      const follows = value
+        .slice(Math.max(0, at - 1), at)
+        .filter((each) => typeof each === 'string');
+      return mapTexts(item, { path, follows }, change);
+    });
+  if (!isObject(value)) return value;
+  // A variable or a header has its name beside its value.
+  const beside = typeof value.name === 'string' ? [{ name: value.name }] : [];
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [
+      key,
+      mapTexts(item, { path: [...path, ...(key === 'value' ? beside : []), key] }, change),
+    ]),
+  );
+}
+
+async function refuseIfMasked(value: unknown): Promise<void> {
+  if (!same(await redact(value), value)) throw unsealable();
+}
+
+async function sealAll(values: Json[], path: Path, sealer: Sealer): Promise<Json[]> {
+  const settings: Setting[] = [];
+  for (const value of values) mapTexts(value, { path }, (setting) => settings.push(setting));
+  const short = settings.filter(({ text }) => text.length <= MAX_TEXT && !text.includes(REDACTED));
+  const masked = await maskSettings(short, sealer.patterns);
+  const open = new Set(short.filter(({ text }, index) => masked[index] === text));
+  let next = 0;
+  const sealed = values.map((value) =>
+    mapTexts(value, { path }, ({ text }) =>
+      open.has(settings[next++] as Setting) ? text : { $sealed: sealer.hash(text) },
+    ),
+  );
+  // Every result of a tool is redacted, and a mask must never become a value to write.
+  await refuseIfMasked(sealed);
+  return sealed;
+}
+
+/**
+ * Copies a value, with its keyed hash in place of each string that may be a secret or is too long for
+ * a record. `path` is where the value is in its object. Throws a `Refusal` if that is not enough.
+ */
+export async function seal(value: Json, path: Path, sealer: Sealer): Promise<Json> {
+  const [sealed = null] = await sealAll([value], path, sealer);
+  return sealed;
+}
+
+/** The same for both sides of an edit. */
+export async function sealSwap<S extends Swap>(swap: S, sealer: Sealer): Promise<S> {
+  const path = [...swap.path, ...(swap.within ?? [])];
+  await refuseIfMasked(path);
+  if (!same(maskOwn(path, sealer.patterns), path)) throw unsealable();
+  const [before = null, after = null] = await sealAll([swap.before, swap.after], path, sealer);
+  const sealed = { ...swap, before, after };
+  if (!same(before, swap.before)) delete sealed.spelling;
+  return sealed;
+}
