@@ -53,7 +53,33 @@ const PAST_A_STRAY = 5;
 const EXHAUSTION =
   /out ?of ?memory|memory ?error|cannot allocate|allocation failed|heap (?:space|limit)|too many (?:open|conn|clients|threads)|no space left|disk (?:is )?full|exhausted|(?:pool|queue)\b.{0,30}\b(?:full|limit|timed? ?out)|(?:not|n't|unable to|failed to) (?:acquire|start (?:a )?new thread)|EMFILE|ENOMEM|ENOSPC/i;
 const DEPENDENCY =
-  /connection (?:refused|reset|timed out)|(?:not|n't|unable to|failed to) (?:connect|reach|resolve(?! service| dependenc))|service not known|ECONN(?:REFUSED|RESET)|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|no such host|no route to host|unreachable|upstream|bad gateway|service unavailable|gateway time-?out|deadline exceeded|(?:i\/o|read|connect|gateway) time(?:d )?out|(?:returned|responded with|got) (?:HTTP |status )?(?:50[234]|429)\b|\b(?:50[234]|429) from|too many requests|is temporarily (?:down|unavailable)|certificate (?:has )?expired|system is (?:shutting down|starting up)/i;
+  /connection (?:refused|reset|timed out)|(?:not|n't|unable to|failed to) (?:connect|reach|resolve(?! service| dependenc))|service not known|ECONN(?:REFUSED|RESET)|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|no such host|no route to host|unreachable|upstream|bad gateway|service unavailable|gateway time-?out|deadline exceeded|(?:i\/o|read|connect|gateway) time(?:d )?out|(?:returned|responded with|got) (?:HTTP |status )?(?:50[234]|429)\b|\b(?:50[234]|429) from|too many requests|is temporarily (?:down|unavailable)|certificate (?:has )?expired|system is (?:shutting down|starting up)|(?:request|call|connection) to \S+ (?:failed|timed out)|(?:returned|responded with) (?:HTTP |status )?500\b|failed with status code 5\d\d|5\d\d Server Error|socket hang up|max retries exceeded|EHOSTUNREACH/i;
+const OVERLOAD =
+  /(?:queue|backlog|pool)\b.{0,30}\b(?:full|limit|exhausted|overflow)|overloaded|shed(?:ding)? (?:load|request)|load.?shed|reject(?:ing|ed) ?(?:a |the |new )?(?:request|connection|task|execution)|(?:too|server(?: is)?) busy|(?:at|over) capacity|too many (?:concurrent|in.?flight|pending)|concurrency limit|max_children|MaxRequestWorkers/i;
+const CREDENTIAL =
+  /(?:HTTP|status|code|returned|got)\W{1,3}40[13]\b|unauthori[sz]ed|unauthenticated|forbidden|authentication (?:failed|error)|(?:invalid|bad|wrong|expired) (?:api.?key|credential|token|password)|access denied|NOAUTH|WRONGPASS/i;
+const TIMEOUT = /(?<!gateway )(?:timed? ?out|deadline exceeded)/i;
+const HUNG_UP =
+  /context cancel|broken pipe|EPIPE|client (?:has )?(?:closed|disconnected|abort|gone)|request (?:was )?(?:aborted|cancel)/i;
+
+/** It turns work away, or its work waits. */
+export function speaksOfOverload({ sample }: Pick<LogPattern, 'sample'>): boolean {
+  return OVERLOAD.test(sample);
+}
+
+/** A credential was refused: its own, or its caller's. */
+export function speaksOfCredential({ sample }: LogPattern): boolean {
+  return CREDENTIAL.test(sample);
+}
+
+export function speaksOfTimeout({ sample }: LogPattern): boolean {
+  return TIMEOUT.test(sample);
+}
+
+/** Its caller did not wait for the answer. */
+export function speaksOfHangUp({ sample }: LogPattern): boolean {
+  return HUNG_UP.test(sample);
+}
 
 export function speaksOfExhaustion({ sample }: LogPattern): boolean {
   return EXHAUSTION.test(sample);
@@ -70,14 +96,15 @@ export function speaksOfDependency(pattern: LogPattern): boolean {
   return DEPENDENCY.test(pattern.sample) && !speaksOfExhaustion(pattern);
 }
 
-function speaksOfError(message: string): boolean {
+export function speaksOfError(message: string): boolean {
   return (
     !isCalm(message) &&
-    (mentionsError(message) || EXHAUSTION.test(message) || DEPENDENCY.test(message))
+    (mentionsError(message) ||
+      [EXHAUSTION, DEPENDENCY, OVERLOAD].some((kind) => kind.test(message)))
   );
 }
 
-interface Logged {
+export interface Logged {
   at: Time;
   message: string;
   /** As they were written. */
@@ -86,7 +113,7 @@ interface Logged {
   container?: string;
 }
 
-function entriesOf({ lines, crashed, container }: LogStream): Logged[] {
+export function entriesOf({ lines, crashed, container }: LogStream): Logged[] {
   const assembler = new LineAssembler();
   const entries: Logged[] = [];
   let next = 0;

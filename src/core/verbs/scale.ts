@@ -26,7 +26,7 @@ function fieldsToMove(grows: boolean): ('minReplicas' | 'maxReplicas')[] {
 }
 
 function throughAutoscaler(
-  { name, uid, min, max, owner }: NonNullable<Live['state']['autoscaler']>,
+  { name, uid, min, max, heldAtMax, owner }: NonNullable<Live['state']['autoscaler']>,
   { workload: { namespace }, state }: Live,
   after: number,
 ): Change {
@@ -35,6 +35,8 @@ function throughAutoscaler(
   const grows = after > state.replicas.wanted;
   const limits = { minReplicas: min, maxReplicas: max };
   const edits = fieldsToMove(grows)
+    // It adds the pods itself once it may, and a raised minimum would keep them after the rush.
+    .filter((field) => !(grows && heldAtMax && field === 'minReplicas'))
     .map((field) => ({ target, path: ['spec', field], before: limits[field], after }))
     .filter(({ before }) => (grows ? after > before : after < before));
   if (edits.length === 0) throw new Cannot(`${AUTOSCALER} ${name} is already taking it there`);
@@ -44,7 +46,7 @@ function throughAutoscaler(
 export const scale = defineVerb({
   name: 'scale',
   description:
-    'Changes the replica count of a Deployment or StatefulSet, or under a HorizontalPodAutoscaler moves its minimum and maximum.',
+    'Changes the replica count of a Deployment or StatefulSet, or under a HorizontalPodAutoscaler moves its minimum and maximum, or only the maximum if that is what holds it back.',
   fields: {
     by: Magnitude.optional().describe('How many replicas to add, or to remove if it is negative.'),
     to: Magnitude.optional().describe('How many replicas to leave.'),
@@ -65,9 +67,11 @@ export const scale = defineVerb({
   keepsBehaviour: true,
 
   draft(step, live) {
-    const { autoscaler, owner, replicas } = live.state;
+    const { autoscaler, owner, replicas, standIn } = live.state;
     const { kind } = live.workload;
     if (!traitsOf(kind).scalable) throw new Cannot(`a ${kind} has no replica count`);
+    if (standIn)
+      throw new Cannot(`a controller keeps it at zero, and runs ${standIn.name} in its place`);
     const before = replicas.wanted;
     const after = countFrom(before, step, live.parameters);
     if (after === before) throw new Cannot(`it already has ${before} replicas`);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Instant, openList } from './fields.ts';
-import { Owner } from './refs.ts';
+import { Owner, WorkloadRef } from './refs.ts';
 
 export const Replicas = z.strictObject({
   wanted: z.int(),
@@ -17,7 +17,8 @@ export const PodProblem = openList({
   misconfigured: 'A container cannot be created, as when a ConfigMap or a Secret is missing.',
   'oom-killed': 'A container was lately killed at its memory limit.',
   unschedulable: 'No node can take the pod.',
-  'running-but-unready': 'The pod has had time to start, and is not ready.',
+  'running-but-unready':
+    'The pod is no longer ready, or has had time to start and is not ready yet.',
 });
 export type PodProblem = (typeof PodProblem.known)[number];
 
@@ -30,11 +31,25 @@ export const WorkloadState = z.strictObject({
       pods: z.int(),
       example: z.string().describe('One of those pods.'),
       container: z.string().optional().describe('The container that has the problem there.'),
+      says: z.string().optional().describe('What the scheduler or the kubelet says of that pod.'),
+      since: Instant.optional().describe('When the first of them stopped being ready.'),
+      neverReady: z
+        .literal(true)
+        .optional()
+        .describe('Set when none has been ready since it started.'),
     }),
   ),
+  starting: z.int().optional().describe('How many pods are not ready yet, and still have time.'),
   oldestTroubledPod: Instant.optional().describe('When the oldest pod with a problem was created.'),
+  firstStart: Instant.optional().describe(
+    'When the longest-running pod was created or last restarted.',
+  ),
+  lastStart: Instant.optional().describe(
+    'The same, for the one that has run for the shortest time.',
+  ),
   troubledNodes: z.array(z.string()).describe('The nodes of the pods that have a problem.'),
   containers: z.array(z.string()),
+  initContainers: z.array(z.string()).optional().describe('Native sidecars are among them.'),
   defaultContainer: z.string().optional(),
   template: z.string().describe("The pod template's digest."),
   restartedAt: z.string().nullable(),
@@ -45,6 +60,9 @@ export const WorkloadState = z.strictObject({
     .describe('The unready pod that keeps a StatefulSet from adding or replacing any.'),
   unsafeToRollBack: z.boolean().optional(),
   owner: Owner.optional(),
+  standIn: WorkloadRef.optional().describe(
+    'The workload that a controller runs in its place, while it keeps this one at zero.',
+  ),
   declaredAs: z
     .string()
     .optional()
@@ -56,6 +74,10 @@ export const WorkloadState = z.strictObject({
       uid: z.string(),
       min: z.int(),
       max: z.int(),
+      heldAtMax: z
+        .literal(true)
+        .optional()
+        .describe('Set when only its maximum keeps it from adding pods.'),
       owner: Owner.optional(),
     })
     .optional(),

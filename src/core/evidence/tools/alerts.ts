@@ -5,8 +5,13 @@ import { WorkloadRef } from '../../api/v1/refs.ts';
 import { defineSign, defineTool, type Seen } from '../definition.ts';
 
 const Alerts = z.array(
-  Signal.pick({ name: true, summary: true, confidence: true, startedAt: true }),
+  Signal.pick({ name: true, summary: true, confidence: true, startedAt: true }).extend({
+    container: z.string().optional().describe('The one whose CPU or memory it is about.'),
+  }),
 );
+
+/** On any other alert, the label may only say where the metric was scraped. */
+const ABOUT_A_CONTAINER = /cpu|throttl|memory/i;
 
 const alertSign = defineSign({
   name: 'alert',
@@ -38,11 +43,12 @@ export const alertsTool = defineTool({
     records
       .firingOn(workload)
       .filter((alert, index, all) => all.findIndex(({ name }) => name === alert.name) === index)
-      .map(({ name, summary, confidence, startedAt }) => ({
+      .map(({ name, summary, confidence, startedAt, labels }) => ({
         name,
         summary,
         confidence,
         startedAt,
+        container: ABOUT_A_CONTAINER.test(name) ? labels.container : undefined,
       })),
   command: () => 'pullcord status',
   prose: ['summary'],

@@ -5,11 +5,11 @@ import { count } from '../../base/text.ts';
 import { toTime } from '../../base/time.ts';
 import { autoscalerOf } from '../../kinds/definitions/autoscaler.ts';
 import { podProblems } from '../../kinds/definitions/pod.ts';
-import { findOwner, podsOf } from '../../kinds/family.ts';
+import { findOwner, listWorkloads, podsOf } from '../../kinds/family.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import type { Workload } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
-import { stateOf } from '../../kinds/workload-state.ts';
+import { standInFor, stateOf } from '../../kinds/workload-state.ts';
 import { defineSign, defineTool, kubectlName, type Seen } from '../definition.ts';
 import type { Readers } from '../readers.ts';
 
@@ -24,7 +24,8 @@ export function isHealthy({ replicas: { wanted, ready }, problems }: WorkloadSta
 }
 
 export function describeProblem(found: WorkloadState['problems'][number]): string {
-  return `${count(found.pods, 'pod')} ${found.problem}, such as ${found.example}`;
+  const where = found.container === undefined ? '' : ` (container ${found.container})`;
+  return `${count(found.pods, 'pod')} ${found.problem}, such as ${found.example}${where}`;
 }
 
 /**
@@ -57,7 +58,7 @@ const workloadSign = defineSign({
     if (!seen) return [];
     const { handle, data } = seen;
     const { wanted, ready } = data.replicas;
-    if (state === 'scaled-to-zero' && wanted === 0)
+    if (state === 'scaled-to-zero' && wanted === 0 && !data.standIn)
       return [{ handle, shows: `${service.name} is scaled to zero` }];
     if (state === 'healthy' && isHealthy(data))
       return [{ handle, shows: `${ready} of ${count(wanted, 'pod')} ready` }];
@@ -78,7 +79,10 @@ export const workloadTool = defineTool({
   role: 'live',
   calledFor: 'each-suspect',
   offered: {},
-  permissions: [...FAMILY_PERMISSIONS, ...may('list', ['HorizontalPodAutoscaler', 'Rollout'])],
+  permissions: [
+    ...FAMILY_PERMISSIONS,
+    ...may('list', ['HorizontalPodAutoscaler', 'Rollout', ...WORKLOAD_KINDS]),
+  ],
   async read(ref, context) {
     const { cluster, now } = context;
     const workload = await cluster.get(ref);
@@ -92,14 +96,20 @@ export const workloadTool = defineTool({
       .filter((pod) => podProblems(pod, now).length > 0)
       .map(({ metadata }) => toTime(metadata.creationTimestamp))
       .sort((a, b) => a - b);
+    const state = stateOf(ref, workload, pods, autoscalerOf(ref, autoscalers), now);
+    const others =
+      state.replicas.wanted === 0
+        ? await listWorkloads((kind) => cluster.list(kind, ref.namespace))
+        : [];
     return {
-      ...stateOf(ref, workload, pods, autoscalerOf(ref, autoscalers), now),
+      ...state,
+      standIn: standInFor(ref, workload, others),
       oldestTroubledPod,
       owner,
       declaredAs: await declaredAs(ref, workload, context),
     };
   },
   command: (ref) => `kubectl describe ${kubectlName(ref)}`,
-  prose: [],
+  prose: ['says'],
   signs: [workloadSign],
 });

@@ -1,6 +1,7 @@
 import type { Signal } from '../../api/v1/incident.ts';
 import type { PodProblem } from '../../api/v1/workload.ts';
-import { MINUTE, toTime, type Time } from '../../base/time.ts';
+import { textAt } from '../../base/select.ts';
+import { MINUTE, SECOND, toTime, type Duration, type Time } from '../../base/time.ts';
 import type { KindDefinition, Symptom, Waits } from '../definition.ts';
 import {
   controllerOf,
@@ -11,9 +12,9 @@ import {
 } from '../objects.ts';
 
 interface ContainerState {
-  running?: object;
-  waiting?: { reason?: string };
-  terminated?: { reason?: string; exitCode?: number; finishedAt?: string };
+  running?: { startedAt?: string };
+  waiting?: { reason?: string; message?: string };
+  terminated?: { reason?: string; exitCode?: number; startedAt?: string; finishedAt?: string };
 }
 
 export interface ContainerStatus {
@@ -28,7 +29,7 @@ export interface Pod extends KubeObject {
   spec?: PodTemplate['spec'] & { nodeName?: string };
   status?: {
     phase?: string;
-    conditions?: Condition[];
+    conditions?: (Condition & { lastTransitionTime?: string })[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
   };
@@ -58,6 +59,8 @@ interface Fault {
   certainty: 'sure' | 'likely' | 'past';
   /** Completes "Pod shop/cart-0 …". */
   says: string;
+  /** In the words of the scheduler or the kubelet. */
+  message?: string;
   container?: string;
   facts?: Signal['facts'];
   /** Given where it rests on an exit that is over, and so counts only for a while. */
@@ -81,8 +84,11 @@ const RECENT_EXIT = 15 * MINUTE;
 /** One crash can be a service that started before its database. */
 const LEAST_RESTARTS = 2;
 
-/** A pod younger than this may simply be starting. */
+/** A pod has this long to start, beyond what its probes allow for. */
 const STARTING = 2 * MINUTE;
+
+/** A pod that was serving may miss its probes for this long, as in a pause to collect garbage. */
+const STUMBLE = 10 * SECOND;
 
 function endOf(exit: ContainerState['terminated']): Time {
   return toTime(exit?.finishedAt ?? '') || 0;
@@ -99,7 +105,8 @@ function containerFaults(container: ContainerStatus): Fault[] {
   const problem = CANNOT_START.get(reason);
   if (problem) {
     const says = `cannot start ${name}: ${reason ?? ''}`;
-    faults.push({ problem, certainty: 'sure', says, facts: { container: name } });
+    const { message } = state?.waiting ?? {};
+    faults.push({ problem, certainty: 'sure', says, message, facts: { container: name } });
   }
   const crash = { problem: 'crash-looping', says: `keeps restarting ${name}`, facts } as const;
   const repeated = restartCount >= LEAST_RESTARTS;
@@ -128,7 +135,7 @@ function faultsOf({ status = {} }: Pod): Fault[] {
       containerFaults(each).map((fault) => ({ ...fault, container: each.name })),
     );
   const says = `fits on no node: ${unplaced.message?.slice(0, 300) ?? 'no reason is given'}`;
-  return [{ problem: 'unschedulable', certainty: 'sure', says }];
+  return [{ problem: 'unschedulable', certainty: 'sure', says, message: unplaced.message }];
 }
 
 /** Evicted pods linger as Failed long after they were replaced. */
@@ -136,17 +143,72 @@ function isGone({ metadata, status }: Pod): boolean {
   return Boolean(metadata.deletionTimestamp) || status?.phase === 'Failed';
 }
 
+function latest(instants: string[]): Time {
+  return Math.max(...instants.map((each) => toTime(each)));
+}
+
+/** When the last of its running containers started, or else when it was created. */
+function startOf({ metadata, status }: Pod): Time {
+  const starts = status?.containerStatuses?.flatMap(({ state }) => state?.running?.startedAt ?? []);
+  return latest([metadata.creationTimestamp, ...(starts ?? [])]);
+}
+
+/** When it last read what is only read at a start: its creation, or the latest restart of a container. */
+export function lastStartOf(pod: Pod): Time[] {
+  const starts = (pod.status?.containerStatuses ?? []).flatMap(
+    ({ restartCount, state, lastState }) =>
+      restartCount > 0
+        ? ((state?.running ?? state?.terminated ?? lastState?.terminated)?.startedAt ?? [])
+        : [],
+  );
+  return isGone(pod) ? [] : [latest([pod.metadata.creationTimestamp, ...starts])];
+}
+
+function timeToStart({ spec }: Pod): Duration {
+  const allowed = (spec?.containers ?? []).map((container) => {
+    const seconds = (field: string, usual = 0): number => Number(textAt(container, field) ?? usual);
+    const tries = container.startupProbe ? seconds('startupProbe.failureThreshold', 3) : 0;
+    return (
+      seconds('startupProbe.initialDelaySeconds') +
+      tries * seconds('startupProbe.periodSeconds', 10) +
+      seconds('readinessProbe.initialDelaySeconds')
+    );
+  });
+  return STARTING + Math.max(0, ...allowed) * SECOND;
+}
+
+type Problem = Pick<Fault, 'problem' | 'container' | 'message'> & {
+  since?: Time;
+  neverReady?: true;
+};
+
+/** A pod is marked unready before its containers start, so a later mark means that it had been ready. */
+function unreadiness(pod: Pod): Pick<Problem, 'since' | 'neverReady'> {
+  const marked = pod.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
+  if (!marked) return {};
+  const since = toTime(marked);
+  return since > startOf(pod) + SECOND ? { since } : { neverReady: true };
+}
+
 /** Each problem once, with the first container that has it. */
-export function podProblems(pod: Pod, now: Time): Pick<Fault, 'problem' | 'container'>[] {
+export function podProblems(pod: Pod, now: Time): Problem[] {
   if (isGone(pod)) return [];
   const faults = faultsOf(pod).filter(
     ({ certainty, exitedAt = now }) => certainty !== 'past' && now - exitedAt <= RECENT_EXIT,
   );
   if (faults.length > 0)
     return faults.filter((one) => one === faults.find(({ problem }) => problem === one.problem));
-  const starting = now - toTime(pod.metadata.creationTimestamp) < STARTING;
-  const unready = pod.status?.phase === 'Running' && !isReady(pod);
-  return unready && !starting ? [{ problem: 'running-but-unready' }] : [];
+  if (pod.status?.phase !== 'Running' || isReady(pod)) return [];
+  const { since, neverReady } = unreadiness(pod);
+  const dueAt = since === undefined ? startOf(pod) + timeToStart(pod) : since + STUMBLE;
+  return now >= dueAt ? [{ problem: 'running-but-unready', since, neverReady }] : [];
+}
+
+/** Not ready yet, with nothing wrong, and with time left. */
+export function isStarting(pod: Pod, now: Time): boolean {
+  if (isGone(pod) || isReady(pod) || podProblems(pod, now).length > 0) return false;
+  const hadServed = pod.status?.phase === 'Running' && unreadiness(pod).since !== undefined;
+  return !hadServed && now < startOf(pod) + timeToStart(pod);
 }
 
 const SIGNALS: Partial<Record<PodProblem, { name: string; wait?: keyof Waits }>> = {
