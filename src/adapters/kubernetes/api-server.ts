@@ -16,6 +16,8 @@ interface ApiRequest {
   query?: Record<string, string>;
   /** For `PATCH`, a JSON patch. */
   body?: unknown;
+  /** The form of the answer, if not whole objects in JSON. */
+  accept?: string;
 }
 
 export interface ApiResponse {
@@ -101,7 +103,7 @@ export class ApiServer {
 
   async #open(request: ApiRequest, signal: AbortSignal): Promise<http.IncomingMessage> {
     const headers: Record<string, string> = {
-      Accept: 'application/json',
+      Accept: request.accept ?? 'application/json',
       'User-Agent': 'pullcord',
     };
     if (request.body !== undefined)

@@ -158,7 +158,7 @@ function collectionPath(kind: string, namespace?: string): string {
   return `${root}/namespaces/${segment(namespace)}/${plural}`;
 }
 
-function listingOf(kind: string, namespace: string): Listing {
+export function listingOf(kind: string, namespace: string): Listing {
   const path = collectionPath(kind, namespace === EVERY_NAMESPACE ? undefined : namespace);
   const what = `each ${kind} in ${namespace || 'the cluster'}`;
   return { path, what, custom: definitionOf(kind).custom };

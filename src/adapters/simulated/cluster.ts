@@ -13,12 +13,14 @@ import {
 } from '../../core/kinds/kinds.ts';
 import { describeRef, selects, type KubeObject, type ObjectRef } from '../../core/kinds/objects.ts';
 import type { Clock } from '../../ports/clock.ts';
+import type { ClusterFollower, Follower } from '../../ports/cluster-watcher.ts';
 import type { ClusterWriter, Creation, Deletion, Patch } from '../../ports/cluster-writer.ts';
 import { admit, invalid, noteManager } from './admission.ts';
 import { podSpecReading, type Reads } from './config.ts';
 import { DeploymentController } from './deployment-controller.ts';
 import type { PodSummary } from './pod.ts';
 import { copy, ObjectStore, type Draft } from './store.ts';
+import { Watches } from './watches.ts';
 
 interface NewDeployment {
   namespace: string;
@@ -34,11 +36,12 @@ interface NewDeployment {
  * A cluster in memory. It sets no timers: each call first plays out what has happened since the
  * last, so what it holds depends on the time alone, and never on how often it was read.
  */
-export class SimulatedCluster implements ClusterReader, ClusterWriter {
+export class SimulatedCluster implements ClusterReader, ClusterWriter, ClusterFollower {
   /** Every write that was applied, dry runs aside. */
   readonly writes: (Patch | Creation | Deletion)[] = [];
   readonly #clock: Clock;
   protected readonly store = new ObjectStore();
+  readonly #watches = new Watches(this.store);
   protected readonly controllers = new Map<string, DeploymentController>();
 
   constructor(clock: Clock) {
@@ -61,6 +64,21 @@ export class SimulatedCluster implements ClusterReader, ClusterWriter {
         .filter((object) => node === undefined || textAt(object, 'spec.nodeName') === node)
         .filter((object) => selects({ matchLabels: labels }, object.metadata.labels)),
     );
+  }
+
+  follow(
+    kind: string,
+    namespace: string,
+    version: string | undefined,
+    follower: Follower,
+  ): () => void {
+    this.catchUp();
+    return this.#watches.follow({ kind, namespace, follower }, version);
+  }
+
+  /** As when the API server compacts its history. */
+  expireWatches(): void {
+    this.#watches.expire();
   }
 
   /** Its pods print nothing. */
@@ -119,7 +137,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWriter {
     const spec = { replicas, selector: { matchLabels: labels }, template };
     this.store.save('Deployment', { metadata, spec }, since ?? now);
     this.#startController(ref);
-    this.#follow(ref, since ?? now);
+    this.#react(ref, since ?? now);
   }
 
   /** Stores an object as it is, and starts no controller for it. It gets a new version. */
@@ -128,7 +146,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWriter {
     const draft = copy(object);
     if (manager !== undefined) noteManager(draft, manager, now);
     this.store.save(kind, draft, now);
-    if (kind === 'ConfigMap') this.#follow({ ...draft.metadata, kind }, now);
+    if (kind === 'ConfigMap') this.#react({ ...draft.metadata, kind }, now);
   }
 
   /** Someone else's deletion. What the object owned goes with it, and what a controller owned is replaced. */
@@ -152,7 +170,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWriter {
     admit(ref, before, after);
     if (manager !== undefined) noteManager(after, manager, now);
     this.store.save(ref.kind, after, now);
-    this.#follow(ref, now);
+    this.#react(ref, now);
   }
 
   /** What a Deployment's pods were doing at `time`, which may be in the past. */
@@ -198,7 +216,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWriter {
       this.store.save(target.kind, object, now);
       if ('object' in write && target.kind === 'Deployment')
         this.#startController({ ...target, kind: target.kind });
-      this.#follow(target, now);
+      this.#react(target, now);
     });
   }
 
@@ -208,7 +226,7 @@ export class SimulatedCluster implements ClusterReader, ClusterWriter {
   }
 
   /** What controllers and kubelets do about a change. */
-  #follow(ref: ObjectRef, now: Time): void {
+  #react(ref: ObjectRef, now: Time): void {
     this.controllers.get(describeRef(ref))?.reconcile(now);
     if (ref.kind === 'ConfigMap')
       for (const controller of this.controllers.values()) controller.syncFiles(now);

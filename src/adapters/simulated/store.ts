@@ -1,12 +1,24 @@
 import { digest, same } from '../../core/base/json.ts';
 import { toInstant, type Time } from '../../core/base/time.ts';
 import type { ObjectOf } from '../../core/kinds/kinds.ts';
-import { describeRef, type Metadata, type ObjectRef } from '../../core/kinds/objects.ts';
+import {
+  describeRef,
+  type KubeObject,
+  type Metadata,
+  type ObjectRef,
+} from '../../core/kinds/objects.ts';
 
 /** An object before the server has given it an identity. It may hold fields that no type names. */
 export type Draft<K extends string> = Omit<ObjectOf<K>, 'metadata'> & {
   metadata: Partial<Metadata> & Pick<Metadata, 'name' | 'namespace'>;
 };
+
+/** One version of an object, which nobody may change. */
+export interface Stored {
+  kind: string;
+  object: KubeObject;
+  deleted: boolean;
+}
 
 /** The API server keeps whole seconds. */
 export function timestamp(time: Time): string {
@@ -22,8 +34,8 @@ export function copy<T>(value: T): T {
 export class ObjectStore {
   readonly #objects = new Map<string, { metadata: Metadata }>();
   #version = 1000;
-  /** Each is told of every change as it is stored, and must not write. */
-  readonly listeners = new Set<(ref: ObjectRef) => void>();
+  /** Is told of every change as it is stored, and must not write. */
+  onChange?: (change: Stored) => void;
 
   get version(): string {
     return String(this.#version);
@@ -61,19 +73,17 @@ export class ObjectStore {
     if (!same(object, existing)) {
       object.metadata.resourceVersion = String(++this.#version);
       this.#objects.set(key, object);
-      this.#tell({ kind, namespace: metadata.namespace, name: metadata.name });
+      this.onChange?.({ kind, object, deleted: false });
     }
     return copy(object);
   }
 
   delete(ref: ObjectRef): void {
-    if (!this.#objects.delete(describeRef(ref))) return;
-    this.#version++;
-    this.#tell(ref);
-  }
-
-  #tell(ref: ObjectRef): void {
-    for (const listener of this.listeners) listener(ref);
+    const last = this.#objects.get(describeRef(ref));
+    if (!last) return;
+    this.#objects.delete(describeRef(ref));
+    const metadata = { ...last.metadata, resourceVersion: String(++this.#version) };
+    this.onChange?.({ kind: ref.kind, object: { ...last, metadata }, deleted: true });
   }
 }
 
