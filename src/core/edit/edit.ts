@@ -1,6 +1,7 @@
-import type { ClusterEdit, DiffLine, ObjectEdit, Step, Swap } from '../api/v1/step.ts';
+import type { ClusterEdit, DiffLine, Step, Swap } from '../api/v1/step.ts';
 import { same } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
+import { sameRef } from '../kinds/objects.ts';
 import { CHART_LABEL, RESTARTED_AT } from '../kinds/pod-template.ts';
 
 export function swapped<S extends Swap>(swap: S): S {
@@ -45,9 +46,17 @@ export function effectsOf(step: Step): ClusterEdit[] {
 }
 
 /** What a step does to the whole of its target, unless it only edits fields. */
-export function wholeChange({ edits: [edit] }: ObjectEdit): 'create' | 'delete' | undefined {
+export function wholeChange(step: Step): 'create' | 'delete' | undefined {
+  const edit = 'edits' in step ? step.edits[0] : undefined;
   if (edit?.path.length !== 0) return undefined;
   return edit.before === null ? 'create' : 'delete';
+}
+
+/** Whether both are made to one object, which one of them creates or deletes. */
+export function buildsOn(step: Step, other: Step): boolean {
+  if ('files' in step || 'files' in other) return false;
+  const isWhole = (wholeChange(step) ?? wholeChange(other)) !== undefined;
+  return isWhole && sameRef(step.target, other.target);
 }
 
 // What an edit's path says of it, whichever verb made it.
@@ -83,6 +92,10 @@ export function addsPods(edit: Swap): boolean {
 
 export function replacesPods({ path }: { path: Path }): boolean {
   return path[1] === 'template';
+}
+
+export function onlyRestarts({ path }: { path: Path }): boolean {
+  return same(path, RESTART_PATH);
 }
 
 export function containerPath(name: string, list = 'containers'): Path {

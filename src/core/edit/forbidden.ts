@@ -2,7 +2,10 @@ import type { Step } from '../api/v1/step.ts';
 import { Refusal } from '../base/errors.ts';
 import { describePath } from '../base/path.ts';
 import { findKind } from '../kinds/kinds.ts';
+import { sameRef } from '../kinds/objects.ts';
+import { REDACTED } from '../redact/secret-values.ts';
 import { effectsOf } from './edit.ts';
+import { hasSealed, isSealed, textsIn } from './sealed.ts';
 
 // What is never written, whatever a record says.
 
@@ -19,7 +22,14 @@ export function refuseUnlessReplaceable(kind: string): void {
 }
 
 export function whyForbidden(step: Step): string | undefined {
-  for (const { target, path } of effectsOf(step)) {
+  const effects = effectsOf(step);
+  const values = [...effects, ...('files' in step ? step.files : [])].map(({ after }) => after);
+  const hasMask = textsIn(values).some((text) => !isSealed(text) && text.includes(REDACTED));
+  if (hasMask || (!('edits' in step) && hasSealed(step)))
+    return 'it would write a mask or a hash in place of a value';
+  if ('anchor' in step && step.anchor && sameRef(step.anchor, step.target))
+    return 'its stamps would go with the object that it creates or deletes';
+  for (const { target, path } of effects) {
     const [part, field] = path;
     if (findKind(target.kind)?.journal?.notes === 'nothing')
       return `Pullcord never writes a ${target.kind}`;

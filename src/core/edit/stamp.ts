@@ -4,13 +4,13 @@ import { SECOND, type Time } from '../base/time.ts';
 import type { Metadata } from '../kinds/objects.ts';
 
 /**
- * Stamps are labels, each holding the time of its write. An annotation would not do:
+ * The stamp of an edit is a label, which holds the time of its write. An annotation would not do:
  * `kubectl rollout undo` replaces a Deployment's annotations with those of an old revision.
  */
 const STAMP_PREFIX = 'stamp.pullcord/';
 
 /**
- * `kubectl replace` wipes labels, and keeps `managedFields`. So each stamp is also listed there, as
+ * `kubectl replace` wipes labels, and keeps `managedFields`. So every stamp is listed there, as
  * a field of this manager. The server takes a field from its manager only when the field changes,
  * and these never exist, since no label's key can hold `=`.
  */
@@ -27,8 +27,8 @@ const MAX_STAMPS = 64;
 export type Direction = 'do' | 'undo';
 
 /**
- * An `exec` cannot be stamped in the same patch, so it is stamped as begun first. `kept` leaves a
- * step as it is for good: its undo was refused, or its command is unknown.
+ * A command, a creation or a deletion is stamped as begun first. `kept` leaves a step as it is for
+ * good: its undo was refused, or its end is unknown.
  */
 export const STAMP_KINDS = ['do', 'undo', 'do-begun', 'undo-begun', 'kept'] as const;
 export type StampKind = (typeof STAMP_KINDS)[number];
@@ -77,6 +77,7 @@ export function operationsToStamp(
   { apiVersion = 'v1', metadata }: { apiVersion?: string; metadata: Metadata },
   name: string,
   stamp: Stamp,
+  label = true,
 ): PatchOperation[] {
   const earlier = [...stampsOn(metadata)].sort(([, a], [, b]) => b.at - a.at);
   const kept = earlier
@@ -98,7 +99,7 @@ export function operationsToStamp(
   const set = (path: Path, value: Json): PatchOperation[] =>
     operationsToSet({ metadata }, ['metadata', ...path], value);
   return [
-    ...set(['labels', STAMP_PREFIX + name], seconds(stamp.at)),
+    ...(label ? set(['labels', STAMP_PREFIX + name], seconds(stamp.at)) : []),
     ...earlier.slice(kept.length).flatMap(([name]) => set(['labels', STAMP_PREFIX + name], null)),
     ...set(['managedFields', { manager: STAMP_MANAGER }], entry),
   ];

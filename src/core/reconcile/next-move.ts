@@ -11,7 +11,7 @@ import {
   failedStep,
   isStamped,
   isTakenBack,
-  openCommand,
+  openStep,
   stillTrue,
   syncWithin,
   withDoubt,
@@ -126,9 +126,9 @@ function run(state: ClaimState): Move {
   if (isUnproven && !state.authentic) return authenticate(state);
 
   if (write) return afterWrite(state, write);
-  // A command that has begun is past stopping, and only has to be waited for.
-  const command = openCommand(steps);
-  if (command) return { kind: 'await-command', index: command.index };
+  // A step that has begun is past stopping, and only has to be waited for.
+  const open = openStep(steps);
+  if (open) return { kind: 'await-end', index: open.index };
   const isWritten = countWritten(steps) === steps.length;
   if (isTakenBack(steps))
     return conclude(state, {

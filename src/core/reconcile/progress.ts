@@ -2,6 +2,7 @@ import { encodeRecord, RecordError, tryDecodeRecord } from '../api/v1/codec.ts';
 import { Outcome } from '../api/v1/execution.ts';
 import type { Step } from '../api/v1/step.ts';
 import type { Duration, Time } from '../base/time.ts';
+import { wholeChange } from '../edit/edit.ts';
 
 // How far a claim has got, by the stamps on its targets.
 
@@ -14,7 +15,7 @@ export interface Progress {
   doneAt?: Time;
   /** Without `doneAt`, the step was cancelled before it was written. */
   undoneAt?: Time;
-  /** A command was begun, or a linked pull request opened. */
+  /** A command, a creation or a deletion was begun, or a linked pull request opened. */
   begun?: boolean;
   /** The same, of its undo. */
   undoBegun?: boolean;
@@ -30,10 +31,15 @@ export function countWritten(steps: StepProgress[]): number {
   return steps.findLastIndex(({ doneAt }) => doneAt !== undefined) + 1;
 }
 
-/** The command that comes next, if it was begun and has not been stamped as over. It may yet be running. */
-export function openCommand(steps: StepProgress[]): StepProgress | undefined {
+/** Whether it is stamped as begun before it is made, and is past stopping from then on. */
+export function beginsFirst(step: Step): boolean {
+  return 'argv' in step || wholeChange(step) !== undefined;
+}
+
+/** The step that comes next, if it was begun and has not been stamped as over. It may yet be running. */
+export function openStep(steps: StepProgress[]): StepProgress | undefined {
   const next = steps[countWritten(steps)];
-  return next && 'argv' in next.step && next.begun && next.undoneAt === undefined
+  return next && beginsFirst(next.step) && next.begun && next.undoneAt === undefined
     ? next
     : undefined;
 }
@@ -46,7 +52,7 @@ export function isTakenBack(steps: StepProgress[]): boolean {
 export function isStamped(steps: StepProgress[]): boolean {
   return steps.some(
     ({ step, doneAt, undoneAt, begun }) =>
-      (doneAt ?? undoneAt) !== undefined || (begun === true && 'argv' in step),
+      (doneAt ?? undoneAt) !== undefined || (begun === true && beginsFirst(step)),
   );
 }
 
@@ -63,7 +69,7 @@ export function isOvertaken(
 ): boolean {
   if (countWritten(steps) > written) return true;
   if (result === 'unknown') return false;
-  return takeBack ? openCommand(steps) !== undefined : isTakenBack(steps);
+  return takeBack ? openStep(steps) !== undefined : isTakenBack(steps);
 }
 
 /**

@@ -32,7 +32,7 @@ export type WriteResult =
   | { kind: 'changed'; reason: string }
   /** The cluster, the forge or the command said no. */
   | { kind: 'denied'; reason: string }
-  /** A command began, and nobody saw it end. */
+  /** A command, a creation or a deletion began, and nobody saw it end. */
   | { kind: 'unknown'; reason: string };
 
 /** What became of a write: it is there, git has it but the cluster does not yet, or it is gone. */
@@ -141,7 +141,7 @@ export type Move =
   | { kind: 'cancel'; index: number; because: Outcome }
   | { kind: 'undo'; index: number; because?: Outcome }
   // These only ever keep something from happening.
-  | { kind: 'await-command'; index: number }
+  | { kind: 'await-end'; index: number }
   | { kind: 'refuse-undo'; index: number; because?: Outcome; stamp: boolean }
   | { kind: 'pause-linked-pulls' }
   // This keeps a conclusion in memory, and has the stamps read again.

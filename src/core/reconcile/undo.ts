@@ -5,11 +5,12 @@ import { reverse } from '../edit/edit.ts';
 import { findKind } from '../kinds/kinds.ts';
 import { describeStep, undoMeans } from '../verbs/steps.ts';
 import {
+  beginsFirst,
   countWritten,
   isOvertaken,
   isStamped,
   isTakenBack,
-  openCommand,
+  openStep,
   stillTrue,
   syncWithin,
   withDoubt,
@@ -77,8 +78,8 @@ export function endReverted(state: ClaimState): Move {
   if (!savedOutcomes) {
     const cancel = cancelNext(state, revertedAfter);
     if (cancel) return unlessKillSwitch(state, cancel);
-    const command = write ? undefined : openCommand(steps);
-    if (command) return unlessKillSwitch(state, { kind: 'await-command', index: command.index });
+    const open = write ? undefined : openStep(steps);
+    if (open) return unlessKillSwitch(state, { kind: 'await-end', index: open.index });
     return unlessKillSwitch(state, { kind: 'read-saved-outcomes' });
   }
 
@@ -148,8 +149,7 @@ export function undoReverted(state: State, execution: Execution, outcome: Outcom
   const undone = undoSteps(
     state,
     steps.slice(0, Math.max(outcome.written, written)),
-    openCommand(steps) !== undefined ||
-      (outcome.result === 'unknown' && written <= outcome.written),
+    openStep(steps) !== undefined || (outcome.result === 'unknown' && written <= outcome.written),
   );
   if ('kind' in undone) return undone;
   const verified = undone.steps.length > 0 ? verifyUndo(state, execution, undone) : undone;
@@ -158,18 +158,23 @@ export function undoReverted(state: State, execution: Execution, outcome: Outcom
 
 /**
  * The next move in taking back the steps that were written, last first, or how that has ended.
- * `commandMayHaveRun` is about the step after them.
+ * `nextMayHaveRun` is about the step after them.
  */
 function undoSteps(
   state: State,
   written: StepProgress[],
-  commandMayHaveRun: boolean,
+  nextMayHaveRun: boolean,
   because?: Outcome,
 ): Undo | Move {
   const { undoObstacle, undoWrites = {}, afterRefusal, now: at } = state;
   const restorable = written.filter(({ step }) => undoMeans(step) === 'restores').reverse();
-  const lasting = commandMayHaveRun
-    ? 'its command may have run, and only a person can find that out'
+  // Pods that were replaced to follow the edits are replaced again, to follow their undo.
+  const followers = written.filter(
+    ({ step, gone, undoneAt }) => 'pods' in step && (gone === undefined || undoneAt !== undefined),
+  );
+  const next = state.attempt.execution?.steps[written.length];
+  const lasting = nextMayHaveRun
+    ? `its ${next && 'edits' in next ? 'creation or deletion' : 'command'} may have run, and only a person can find that out`
     : written.some(({ step }) => undoMeans(step) === 'impossible') && 'its command has no reverse';
   const steps: Step[] = [];
   const refuse = (reason: string): Undo => ({
@@ -189,7 +194,7 @@ function undoSteps(
   // All are checked before any is written, so that a refusal does not leave the action half undone.
   const left = restorable.filter(({ undoneAt }) => undoneAt === undefined);
   if (undoObstacle === undefined) return { kind: 'check-undo', steps: left };
-  for (const progress of restorable) {
+  for (const progress of [...restorable, ...followers]) {
     const { step, index, doneAt, undoneAt } = progress;
     const write = undoWrites[index];
     if (write?.kind === 'pending') return wait(write.until);
@@ -207,7 +212,7 @@ function undoSteps(
     // Another replica's undo came before the refusal.
     if (afterRefusal.undoneAt !== undefined) return wait(at);
     const inDoubt =
-      'argv' in step && afterRefusal.undoBegun && (!write || write.kind === 'changed');
+      beginsFirst(step) && afterRefusal.undoBegun && (!write || write.kind === 'changed');
     const reason = withDoubt(failure, { ...progress, ...afterRefusal });
     return refuse(`${reason}${inDoubt ? '; its reverse was begun, and may have run' : ''}`);
   }

@@ -27,11 +27,10 @@ import { readKillSwitch } from './kill-switch.ts';
 import { takeBaseline } from './measure.ts';
 
 /** No claim has a hash yet, and any other will do for looking. */
-function previewExecutors(pass: Pass, { steps }: Proposal): Executor[] {
+function previewExecutors(pass: Pass, proposal: Proposal): Executor[] {
   const [claim, claimedAt] = [pass.view.commit, pass.clock.now()];
-  return fixSteps(steps, claimedAt).map((step, index) =>
-    executorFor({ ...pass, claim, claimedAt, step, index }),
-  );
+  const steps = fixSteps(proposal.steps, claimedAt);
+  return steps.map((step, index) => executorFor({ ...pass, claim, claimedAt, steps, step, index }));
 }
 
 async function lacksAny({ snapshot }: View, prefixes: string[]): Promise<boolean> {

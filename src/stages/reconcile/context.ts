@@ -2,6 +2,7 @@ import type { LRUCache } from 'lru-cache';
 import type { Execution } from '../../core/api/v1/execution.ts';
 import type { Oid } from '../../core/api/v1/fields.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
+import type { JournalReader } from '../../core/journal/reader.ts';
 import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { Memory } from '../../core/reconcile/state.ts';
 import type { ClusterWriter } from '../../ports/cluster-writer.ts';
@@ -20,6 +21,8 @@ export interface ReconcilerPorts extends Context {
   forge: PullReader & PullFinder;
   telemetry: Telemetry;
   state: LocalState;
+  /** Where sealed values are found again. */
+  journal?: JournalReader;
 }
 
 /** All that one pass over one attempt works with. */

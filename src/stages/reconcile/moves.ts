@@ -71,7 +71,7 @@ export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): 
       return { undoRollout: await readUndoRollout(claimed()) };
 
     case 'write':
-    case 'await-command': {
+    case 'await-end': {
       const write = await executorOf(claimed(), move).write('do');
       if (write.kind === 'written')
         log.info({ attempt: attempt.path, step: move.index + 1 }, 'wrote a step');

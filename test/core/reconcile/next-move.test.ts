@@ -121,7 +121,7 @@ describe('a running claim', () => {
     [
       'waits for a begun command, whatever the kill switch says',
       claimOf([[COMMAND, { begun: true }]], ENGAGED),
-      { kind: 'await-command' },
+      { kind: 'await-end' },
     ],
     [
       'takes nothing back around an unknown command',

@@ -83,7 +83,7 @@ function play(seed) {
     'check-undo': () => ({ undoObstacle: strikes(0.1) ? 'changed' : null }),
     'read-undo-rollout': () => ({ undoRollout: { steps: [], rolledOut: !isStormy } }),
     write: ({ index }) => ({ write: write(index, 'doneAt') }),
-    'await-command': () => ({ write: { kind: 'unknown', reason: 'nobody saw it end' } }),
+    'await-end': () => ({ write: { kind: 'unknown', reason: 'nobody saw it end' } }),
     cancel({ index, because }) {
       if (!stamps[index].begun) Object.assign(stamps[index], { undoneAt: now, note: because });
       return { cancelled: index, steps: undefined };

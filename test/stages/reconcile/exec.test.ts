@@ -13,6 +13,7 @@ it.each([
     clock: { now: () => NOW + HOUR },
     stampCache: async () => ({ 'do-begun': { at: NOW } }),
     step: { ...COMMAND, timeout: 0 },
+    steps: [],
     index: 0,
     claim: 'a'.repeat(40),
   });

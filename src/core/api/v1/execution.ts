@@ -88,7 +88,7 @@ export const Result = openList({
   failed:
     'A step was refused, or its commit never reached the cluster. What was written is undone.',
   unknown:
-    'A command began and nobody saw it end, or a force push dropped the claim. Nothing is repeated or undone.',
+    'A command, a creation or a deletion began and nobody saw it end, or a force push dropped the claim. Nothing is repeated or undone.',
   reverted: 'A person reverted it before it was judged.',
   'dry-run': 'The API server tried it, and nothing was written.',
   stale: 'The proposal was out of date.',

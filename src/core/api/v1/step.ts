@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { NotedField } from './change.ts';
 import { Span, Word } from './fields.ts';
 import { EditableRef, Owner, WorkloadRef } from './refs.ts';
-import { FieldChange } from './workload.ts';
 
 const Verb = Word.describe(
   "The catalog's verb. A later version may add one, so a step is known by its shape.",
@@ -64,7 +64,7 @@ export const ObjectEdit = z
       .describe(
         'One with an empty path creates or deletes the object. Any text in a value may be sealed.',
       ),
-    fields: z.array(FieldChange).optional().describe('What it changes, for people to read.'),
+    fields: z.array(NotedField).optional().describe('What it changes, for people to read.'),
     beside: Beside,
     anchor: Identified.optional().describe(
       'Keeps the stamps of a creation or a deletion, which an object that is gone cannot.',

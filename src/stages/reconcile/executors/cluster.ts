@@ -1,120 +1,99 @@
-import type { Owner } from '../../../core/api/v1/refs.ts';
-import { RevisionRef, type ClusterEdit } from '../../../core/api/v1/step.ts';
-import { same, type Json } from '../../../core/base/json.ts';
+import { RevisionRef, type ClusterEdit, type ObjectEdit } from '../../../core/api/v1/step.ts';
+import type { Json } from '../../../core/base/json.ts';
 import { operationsToSet, type PatchOperation } from '../../../core/base/path.ts';
-import { fieldOf } from '../../../core/edit/edit.ts';
+import { fieldOf, onlyRestarts } from '../../../core/edit/edit.ts';
+import { hasSealed } from '../../../core/edit/sealed.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
-import { endsOf, holds, operationsToSwap } from '../../../core/edit/swap.ts';
+import {
+  endsOf,
+  hasPlaceFor,
+  holds,
+  holdsPlainly,
+  operationsToSwap,
+} from '../../../core/edit/swap.ts';
 import { TextError } from '../../../core/edit/yaml-text.ts';
-import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
-import { autoscalerOf } from '../../../core/kinds/definitions/autoscaler.ts';
-import { findOwner, revisionsOf } from '../../../core/kinds/family.ts';
+import { authoredOf } from '../../../core/journal/authored.ts';
+import { revisionsOf } from '../../../core/kinds/family.ts';
 import { isWorkload } from '../../../core/kinds/kinds.ts';
 import { describeRef, type KubeObject, type Workload } from '../../../core/kinds/objects.ts';
 import { templateDigest } from '../../../core/kinds/pod-template.ts';
 import { templateOf } from '../../../core/kinds/revisions.ts';
 import { describeField, undoMeans } from '../../../core/verbs/steps.ts';
-import { findVerb } from '../../../core/verbs/verbs.ts';
-import { CANCELLED, UNDO_REFUSED, WRITTEN, type Executor, type StepContext } from './executor.ts';
-import { goneReason, stamper } from './stamped.ts';
+import type { Executor, StepContext } from './executor.ts';
+import { patchExecutor } from './patched.ts';
+import { sealedReason, unsealedEdits } from './unseal.ts';
 
-/** Flux removes what kubectl's managers add to an object, and documents that it keeps what this one does. */
-const KEPT_BY_FLUX = 'flux-client-side-apply';
-
-/** An autoscaler that has taken over the count since the proposal. */
-async function newAutoscaler(
-  cluster: ClusterReader,
-  edit: ClusterEdit,
-): Promise<string | undefined> {
-  const { target, before } = edit;
-  if (fieldOf(edit) !== 'replicas' || !isWorkload(target) || before === 0) return undefined;
-  const autoscalers = await cluster.list('HorizontalPodAutoscaler', target.namespace);
-  const autoscaler = autoscalerOf(target, autoscalers);
-  return autoscaler && `HorizontalPodAutoscaler ${autoscaler.metadata.name}`;
+/** What it holds now is left out, since that could be a secret. */
+function changedReason(edit: ClusterEdit): string {
+  return `someone has since changed ${describeField(edit)} in ${describeRef(edit.target)}`;
 }
 
-/** What is looked for again before writing, since an owner or an annotation may have come since the proposal. */
-export async function newObjection(
-  cluster: ClusterReader,
-  edit: ClusterEdit,
-  { metadata }: KubeObject,
+function operationsFor(
+  object: KubeObject,
+  edits: ClusterEdit[],
   direction: Direction,
-  isExpected: (owner: Owner | undefined) => boolean,
-): Promise<string | undefined> {
-  const { target } = edit;
-  const verb = findVerb(edit);
-  if (verb?.whenOwned === 'ignore') return undefined;
-  const objection = direction === 'do' ? verb?.objection?.(metadata) : undefined;
-  if (objection !== undefined) return `${describeRef(target)} ${objection}`;
-  const owner = await findOwner(cluster, target, metadata);
-  const rival = isExpected(owner)
-    ? await newAutoscaler(cluster, edit)
-    : (owner?.name ?? 'no controller');
-  return rival && `${rival} now owns ${describeRef(target)}`;
-}
-
-/** The patch to make, or why the edit no longer applies. */
-async function prepare(
-  cluster: ClusterReader,
-  edit: ClusterEdit,
-  object: KubeObject | undefined,
-  direction: Direction,
-): Promise<PatchOperation[] | string> {
-  const { target } = edit;
-  if (!object) return goneReason(target);
-  const { from, to } = endsOf(edit, direction);
-  // What it holds now is left out, since that could be a secret.
-  if (!holds(object, edit, from))
-    return `someone has since changed ${describeField(edit)} in ${describeRef(target)}`;
-  const isExpected = (owner?: Owner): boolean => !owner || same(owner, edit.beside);
-  const objection = await newObjection(cluster, edit, object, direction, isExpected);
-  if (objection !== undefined) return objection;
-
-  if (fieldOf(edit) === 'template' && isWorkload(target)) {
-    const wanted = RevisionRef.parse(to);
-    const template = (await revisionsOf(cluster, target, object as Workload))
-      .map(templateOf)
-      .find((found) => templateDigest(found) === wanted.digest);
-    return template
-      ? operationsToSet(object, edit.path, template as unknown as Json)
-      : `the cluster no longer keeps revision ${wanted.revision} of ${describeRef(target)}`;
-  }
+): PatchOperation[] | string {
   try {
-    return operationsToSwap(object, edit, direction);
+    return operationsToSwap(object, edits, direction);
   } catch (error) {
-    if (error instanceof TextError) return `${describeRef(target)}: ${error.message}`;
-    throw error;
+    if (!(error instanceof TextError) || !edits[0]) throw error;
+    return `${describeRef(edits[0].target)}: ${error.message}`;
   }
 }
 
+/** One field. */
 export function clusterExecutor(context: StepContext<ClusterEdit>): Executor {
   const { cluster, step: edit } = context;
-  const stamps = stamper(context);
-  const fieldManager = edit.beside?.kind === 'flux' ? KEPT_BY_FLUX : undefined;
+  const { target } = edit;
 
-  return {
-    ...stamps,
-    write: (direction, { dryRun } = {}) =>
-      stamps.swap(async ({ object, at }) => {
-        if (direction === 'do' && at('undo') !== undefined) return CANCELLED;
-        if (at(direction) !== undefined) return WRITTEN;
-        if (at('kept') !== undefined) return UNDO_REFUSED;
-        const operations = await prepare(cluster, edit, object, direction);
-        return typeof operations === 'string'
-          ? { kind: 'changed', reason: operations }
-          : { stampKind: direction, operations, dryRun, fieldManager };
-      }),
-    async obstacle(direction) {
-      const prepared = await prepare(cluster, edit, (await stamps.read()).object, direction);
-      return typeof prepared === 'string' ? prepared : undefined;
+  return patchExecutor(context, {
+    async prepare(object, direction) {
+      const { from, to } = endsOf(edit, direction);
+      // The time of the claim is there, so it has run, and only its stamp was lost.
+      if (onlyRestarts(edit) && holds(object, edit, to)) return [];
+      if (!holds(object, edit, from)) return changedReason(edit);
+      if (fieldOf(edit) !== 'template' || !isWorkload(target))
+        return operationsFor(object, [edit], direction);
+
+      const wanted = RevisionRef.parse(to);
+      const template = (await revisionsOf(cluster, target, object as Workload))
+        .map(templateOf)
+        .find((found) => templateDigest(found) === wanted.digest);
+      return template
+        ? operationsToSet(object, edit.path, template as unknown as Json)
+        : `the cluster no longer keeps revision ${wanted.revision} of ${describeRef(target)}`;
     },
-    async readBack(direction) {
-      const { object } = await stamps.read();
-      // A later restart takes nothing away from this one.
-      return object &&
-        (undoMeans(edit) === 'nothing' || holds(object, edit, endsOf(edit, direction).to))
-        ? 'holds'
-        : 'lost';
+    // A later restart takes nothing away from this one.
+    holds: (object, direction) =>
+      undoMeans(edit) === 'nothing' || holds(object, edit, endsOf(edit, direction).to),
+  });
+}
+
+/** Several fields in one patch, so that the object is never half restored, and rolls out once. */
+export function fieldsExecutor(context: StepContext<ObjectEdit>): Executor {
+  const { verb, target } = context.step;
+  const editsOn = async (object: KubeObject): Promise<ClusterEdit[]> =>
+    (await unsealedEdits(context, object)).map((edit) => ({ verb, target, ...edit }));
+  // A value that came from the journal lacks what controllers add to it.
+  const has = (object: KubeObject, edit: ClusterEdit, value: Json): boolean =>
+    holdsPlainly(authoredOf(target.kind, object) ?? object, edit, value) ||
+    (value !== null && holdsPlainly(object, edit, value));
+
+  return patchExecutor(context, {
+    async prepare(object, direction) {
+      const edits = await editsOn(object);
+      if (hasSealed(edits)) return sealedReason(context.step);
+      const changed = edits.find(
+        (edit) => !hasPlaceFor(object, edit) || !has(object, edit, endsOf(edit, direction).from),
+      );
+      return changed ? changedReason(changed) : operationsFor(object, edits, direction);
     },
-  };
+    async holds(object, direction) {
+      return (await editsOn(object)).every((edit) => {
+        const { to } = endsOf(edit, direction);
+        // A journal with another key cannot tell, which is no sign that somebody changed it.
+        return hasSealed(to) || has(object, edit, to);
+      });
+    },
+  });
 }

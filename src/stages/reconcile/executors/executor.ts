@@ -11,6 +11,8 @@ import type { Pass } from '../context.ts';
 export interface StepContext<S extends Step = Step> extends Pass {
   step: S;
   index: number;
+  /** All of the claim's. */
+  steps: Step[];
   claim: Oid;
   claimedAt: Time;
   /** How the claim has ended, for the stamps of what takes it back. */

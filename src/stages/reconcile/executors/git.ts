@@ -9,7 +9,6 @@ import type { WriteResult } from '../../../core/reconcile/state.ts';
 import type { ManifestRepository } from '../../../ports/manifest-writer.ts';
 import { AUTHOR, formatMessage, type Message } from '../../../present/commit.ts';
 import { cancelMessage, manifestMessage, type Linked } from '../../../present/linked-pull.ts';
-import { newObjection } from './cluster.ts';
 import {
   CANCELLED,
   noteOf,
@@ -28,6 +27,7 @@ import {
   openLinked,
 } from './linked-pull.ts';
 import { editedFiles, push, stampsSince, treeWith, type Pushed } from './manifest-commits.ts';
+import { newObjection } from './patched.ts';
 import { goneReason, targetOf } from './stamped.ts';
 
 const MAX_PUSHES = 5;

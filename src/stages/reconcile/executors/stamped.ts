@@ -1,24 +1,34 @@
 import type { Outcome } from '../../../core/api/v1/execution.ts';
-import type { ClusterEdit, Exec } from '../../../core/api/v1/step.ts';
+import type { ClusterEdit } from '../../../core/api/v1/step.ts';
 import { Refusal } from '../../../core/base/errors.ts';
 import type { PatchOperation } from '../../../core/base/path.ts';
 import { SECOND, type Time } from '../../../core/base/time.ts';
+import { wholeChange } from '../../../core/edit/edit.ts';
 import {
   STAMP_KINDS,
   mayHaveDropped,
   operationsToStamp,
   stampName,
   stampsOn,
+  type Direction,
   type StampKind,
 } from '../../../core/edit/stamp.ts';
+import { patched } from '../../../core/edit/swap.ts';
 import type { ClusterReader } from '../../../core/kinds/cluster-reader.ts';
-import { describeRef, type KubeObject } from '../../../core/kinds/objects.ts';
+import { describeRef, sameRef, type KubeObject } from '../../../core/kinds/objects.ts';
 import type { WriteResult } from '../../../core/reconcile/state.ts';
 import type { StepStamps } from '../local-state.ts';
-import { noteOf, WRITTEN, type Executor, type StepContext } from './executor.ts';
+import {
+  CANCELLED,
+  noteOf,
+  UNDO_REFUSED,
+  WRITTEN,
+  type Executor,
+  type StepContext,
+} from './executor.ts';
 
 /** A busy controller rewrites an object's status often, and each time the version moves. */
-const MAX_CONFLICTS = 8;
+export const MAX_CONFLICTS = 8;
 
 type Target = ClusterEdit['target'];
 
@@ -42,18 +52,28 @@ export interface Stamped {
   at: (kind: StampKind) => Time | undefined;
 }
 
+/** The answer to a write that has been made, or that never may be. */
+export function settled({ at }: Stamped, direction: Direction): WriteResult | undefined {
+  if (direction === 'do' && at('undo') !== undefined) return CANCELLED;
+  if (at(direction) !== undefined) return WRITTEN;
+  return at('kept') === undefined ? undefined : UNDO_REFUSED;
+}
+
 interface Intent {
   stampKind: StampKind;
   because?: Outcome;
   operations?: PatchOperation[];
   dryRun?: boolean;
   fieldManager?: string;
+  /** Whether the stamp is a label too. An object that the step does not edit gets none. */
+  label?: boolean;
+  sealed?: boolean;
 }
 
 /** Says what to write, unless it gives the answer itself. */
 type Intend = (stamped: Stamped) => Intent | WriteResult | Promise<Intent | WriteResult>;
 
-interface Stamper extends Pick<Executor, 'progress' | 'stamps' | 'note' | 'cancel'> {
+export interface Stamper extends Pick<Executor, 'progress' | 'stamps' | 'note' | 'cancel'> {
   read(): Promise<Stamped>;
   swap(intend: Intend): Promise<WriteResult>;
 }
@@ -62,12 +82,26 @@ interface Stamper extends Pick<Executor, 'progress' | 'stamps' | 'note' | 'cance
  * Compare and swap, at most once. The stamp goes in the same patch as the value, so after a crash,
  * a timeout or another replica's write, the object itself says whether the step was made.
  */
-export function stamper(context: StepContext<ClusterEdit | Exec>): Stamper {
-  const { cluster, clock, stampCache, claim, claimedAt, index } = context;
-  const { target } = context.step;
+export function stamper(context: StepContext, target: Target): Stamper {
+  const { cluster, clock, stampCache, claim, claimedAt, steps, index } = context;
+
+  /** What an earlier step creates has a uid that no record could know, and carries that step's stamp. */
+  async function readTarget(): Promise<KubeObject | undefined> {
+    const creator = steps.findLastIndex(
+      (step, at) =>
+        at < index &&
+        'edits' in step &&
+        wholeChange(step) === 'create' &&
+        sameRef(step.target, target),
+    );
+    if (creator < 0) return targetOf(cluster, target);
+    const object = await cluster.get(target);
+    const isCreated = object && stampsOn(object.metadata).has(stampName(claim, creator, 'do'));
+    return isCreated ? object : undefined;
+  }
 
   async function read(): Promise<Stamped> {
-    const object = await targetOf(cluster, target);
+    const object = await readTarget();
     const stamps = await stampCache(context, object ? stampsOn(object.metadata) : new Map());
     return { object, stamps, at: (kind) => stamps[kind]?.at };
   }
@@ -80,12 +114,16 @@ export function stamper(context: StepContext<ClusterEdit | Exec>): Stamper {
       const { object } = stamped;
       if (!object) return { kind: 'changed', reason: goneReason(target) };
 
-      const { stampKind, because = context.because, dryRun = false, fieldManager } = intent;
+      const { stampKind, because = context.because, dryRun = false, label = false } = intent;
+      const { operations: edits = [], fieldManager, sealed } = intent;
       const note = await noteOf(context, because);
       const [name, stamp] = [stampName(claim, index, stampKind), { at: clock.now(), note }];
-      const operations = [...(intent.operations ?? []), ...operationsToStamp(object, name, stamp)];
+      // The edits may add the object's first label, or take away its last.
+      const edited = edits.length > 0 ? patched(object, edits) : object;
+      const operations = [...edits, ...operationsToStamp(edited, name, stamp, label)];
       const { uid, resourceVersion } = object.metadata;
-      const patch = { target, expect: { uid, resourceVersion }, operations, dryRun, fieldManager };
+      const expect = { uid, resourceVersion };
+      const patch = { target, expect, operations, dryRun, fieldManager, sealed };
       try {
         if ((await cluster.patch(patch)) === 'conflict') continue;
         // To the second, as the object has it, so that every replica goes by the same time.
@@ -115,7 +153,7 @@ export function stamper(context: StepContext<ClusterEdit | Exec>): Stamper {
       };
     },
     async stamps() {
-      const object = await targetOf(cluster, target);
+      const object = await readTarget();
       return object ? stampsOn(object.metadata) : new Map();
     },
     async note() {
