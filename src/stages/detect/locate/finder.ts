@@ -9,7 +9,7 @@ import {
 } from '../../../core/kinds/definitions/ingress-route.ts';
 import { ingressRoutes } from '../../../core/kinds/definitions/ingress.ts';
 import { serviceAt, serviceRef } from '../../../core/kinds/definitions/service.ts';
-import { findKind, WORKLOAD_KINDS } from '../../../core/kinds/kinds.ts';
+import { actedOnBy, findKind, WORKLOAD_KINDS } from '../../../core/kinds/kinds.ts';
 import { distinctRefs, type ObjectRef } from '../../../core/kinds/objects.ts';
 import { canonicalName, isDeployedBy } from '../../../core/kinds/ownership.ts';
 import { routedTo } from '../../../core/kinds/routes.ts';
@@ -120,10 +120,10 @@ export class Finder {
     const reads = this.#reads;
     if (ref.kind === 'PersistentVolumeClaim') return usersOfVolumeClaim(reads, ref);
     const definition = findKind(ref.kind);
-    if (!definition?.references) return ownersOf(reads, ref);
+    if (!definition?.references || definition.workload) return ownersOf(reads, ref);
     const object = hops > MAX_HOPS ? undefined : await reads.get(ref);
     const found = [];
-    for (const to of object ? definition.references(object) : []) {
+    for (const to of object ? actedOnBy(ref.kind, object) : []) {
       if ('selector' in to) found.push(...(await selectedBy(reads, to.namespace, to.selector)));
       // An alias for what is not watched does not make the alert another environment's.
       else if (to.kind !== ref.kind || reads.watches(to.namespace))
