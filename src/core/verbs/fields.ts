@@ -43,7 +43,7 @@ export const KeyPath = z.union(
 );
 
 export const Container = ObjectName.optional().describe(
-  'The container. Left out, it is the only one, the one in `kubectl.kubernetes.io/default-container`, or the one named as the workload.',
+  'The container. Left out, it is the one that the diagnosis blames, or else the only one, the one in `kubectl.kubernetes.io/default-container`, or the one named as the workload.',
 );
 
 /** Joins the fields that a step has into a name for what it touches. */

@@ -5,6 +5,7 @@ import type { EditableRef, Owner, WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, Exec } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
+import { containerIn, containerPath } from '../edit/edit.ts';
 import type { Source } from '../edit/manifests/source.ts';
 import { sameValue } from '../edit/swap.ts';
 import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
@@ -42,6 +43,13 @@ export type Edit = Omit<ClusterEdit, 'verb'>;
 export interface Change {
   edits: Edit[];
   owner?: Owner;
+}
+
+const INIT = 'initContainers';
+
+/** What `Live.containerPath` can have given for an edit. `name` is the catalog's. */
+export function containerPathOf(edit: Edit | undefined, name = containerIn(edit) ?? ''): Path {
+  return containerPath(name, edit?.path.includes(INIT) ? INIT : undefined);
 }
 
 /** The live state as it was observed, which is all that a verb drafts from. */
@@ -89,9 +97,19 @@ export class Live {
 
   /** The one that the catalog names, or else the blamed one, or else the main one. */
   container(name = this.blamedContainer ?? this.state.defaultContainer): string {
-    const { containers } = this.state;
-    if (name !== undefined && containers.includes(name)) return name;
-    throw new Cannot(`name one of its containers in the catalog: ${containers.join(', ')}`);
+    const { containers, initContainers = [] } = this.state;
+    if (name !== undefined && [...containers, ...initContainers].includes(name)) return name;
+    throw new Cannot(
+      name !== undefined && name === this.blamedContainer
+        ? `the trouble is in the container ${name}, which is not in its pod template. Change it where it is injected`
+        : `name one of its containers in the catalog: ${containers.join(', ')}`,
+    );
+  }
+
+  /** Where that container is in the pod template. */
+  containerPath(name?: string): Path {
+    const found = this.container(name);
+    return containerPath(found, this.state.containers.includes(found) ? undefined : INIT);
   }
 
   /** Declines where a change to the pod template would replace no pods. */
