@@ -4,11 +4,12 @@ import type { Criterion, Proposal } from '../api/v1/proposal.ts';
 import { same } from '../base/json.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
+import { draftAction } from '../config/reach.ts';
 import { modeOf, renderQuery } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { predict } from '../predict/predict.ts';
-import { draftSteps, type Undrafted } from '../verbs/draft.ts';
+import type { Undrafted } from '../verbs/draft.ts';
 
 function criterionOf({ success }: Action, service: ServiceRef, config: Config): Criterion {
   const { window, sustain, above, below, ready = 1 } = success;
@@ -85,7 +86,7 @@ export function draftProposal(
     return { cannot: `this version of Pullcord does not know the kind ${kind}` };
   const observations = attempt.diagnosis?.observations ?? [];
   const cause = attempt.diagnosis?.hypotheses[0];
-  const rendered = draftSteps({ ...terms, action, cause }, config, observations);
+  const rendered = draftAction({ ...terms, action, cause }, config, observations);
   if ('cannot' in rendered) return rendered;
   const { steps } = rendered;
   return { ...terms, steps, prediction: predict({ action, service, steps }, config, observations) };

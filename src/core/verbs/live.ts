@@ -10,7 +10,7 @@ import type { Source } from '../edit/manifests/source.ts';
 import { sameValue } from '../edit/swap.ts';
 import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
 import { findObservation } from '../evidence/results.ts';
-import { describeRef, sameRef } from '../kinds/objects.ts';
+import { describeRef, sameRef, type ObjectRef } from '../kinds/objects.ts';
 import type { Parameters } from './fields.ts';
 
 /** Thrown to say why there can be no step. */
@@ -29,6 +29,8 @@ export interface Request {
   parameters: Parameters;
   environment: string;
   cause?: Cause;
+  /** Why the rules keep the action from an object. Left out, they keep it from all but the workload. */
+  whyOutOfReach?: (ref: ObjectRef, declaredAs?: string[]) => string | undefined;
 }
 
 export interface Place {
