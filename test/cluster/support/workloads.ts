@@ -50,8 +50,7 @@ export async function authored(object) {
 }
 
 export async function stampsOn(object) {
-  return Object.keys((await read(object)).metadata.labels ?? {})
-    .filter((label) => label.startsWith('stamp.pullcord/'))
-    .map((label) => label.split('.').slice(2).join('.'))
-    .sort();
+  const metadata = JSON.stringify((await read(object)).metadata);
+  const found = metadata.matchAll(/stamp\.pullcord\/\w+\.([\w.-]+)/g);
+  return [...new Set([...found].map(([, stamp]) => stamp))].sort();
 }

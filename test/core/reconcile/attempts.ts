@@ -13,6 +13,8 @@ export const RESTART = {
   before: null,
   after: 't',
 };
+export const PODS = { verb: 'restore', target, pods: 'all' };
+export const CREATION = { verb: 'restore', target, edits: [{ path: [], before: null, after: {} }] };
 export const COMMAND = { verb: 'exec', target, argv: ['drain'], reverse: ['undrain'] };
 export const COMMIT = {
   verb: 'scale',

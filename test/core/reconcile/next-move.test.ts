@@ -4,8 +4,10 @@ import { nextMove } from '../../../src/core/reconcile/next-move.ts';
 import {
   COMMAND,
   COMMIT,
+  CREATION,
   executionOf,
   NOW,
+  PODS,
   proposalOf,
   RESTART,
   SCALE,
@@ -233,6 +235,32 @@ describe('a reverted claim', () => {
       'has nothing to undo after a restart',
       reverted([[RESTART, DONE]]),
       undo({ result: 'nothing-to-undo' }),
+    ],
+    [
+      'has its edits undone before its pods are replaced again',
+      reverted([
+        [SCALE, DONE],
+        [PODS, DONE],
+      ]),
+      { kind: 'undo', index: 0 },
+    ],
+    [
+      'has them replaced after that',
+      reverted([
+        [SCALE, UNDONE],
+        [PODS, DONE],
+      ]),
+      { kind: 'undo', index: 1 },
+    ],
+    [
+      'has none replaced if there was no edit',
+      reverted([[PODS, DONE]]),
+      undo({ result: 'nothing-to-undo' }),
+    ],
+    [
+      'waits for a creation that has begun',
+      early([[CREATION, { begun: true }]], { cancelled: 0 }),
+      { kind: 'await-end', index: 0 },
     ],
     [
       'has a refusal stamped before it is recorded',
