@@ -136,7 +136,7 @@ export function entriesOf({ lines, crashed, container }: LogStream): Logged[] {
 /** `samples` are its first and last lines, as they were written. */
 export type LogGroup = Omit<LogPattern, 'pattern' | 'sample'> & {
   samples: string[];
-  entries: Pick<Logged, 'at' | 'container'>[];
+  entries: Pick<Logged, 'at' | 'container' | 'message'>[];
 };
 
 export function mostTellingFirst(a: LogGroup, b: LogGroup): number {
@@ -182,7 +182,7 @@ export function groupLogs(streams: LogStream[], since: Time): LogGroup[] {
 }
 
 /** A revision's time and its journal entry's are a moment apart. */
-const SAME_CHANGE = 3 * SECOND;
+export const SAME_CHANGE = 3 * SECOND;
 
 /** Whether the service logged it at about this rate before the change made at `at`, if that is known. */
 export function wasUsual({ before = [] }: LogPattern, at: Time): boolean | undefined {
