@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { Path } from '../base/path.ts';
-import { containerIn, containerPath } from '../edit/edit.ts';
 import { defineVerb } from './definition.ts';
 import { Container, filled, named } from './fields.ts';
+import { containerPathOf } from './live.ts';
 
-function pathOf(container: string, name: string): Path {
-  return [...containerPath(container), 'env', { name }, 'value'];
+function pathOf(container: Path, name: string): Path {
+  return [...container, 'env', { name }, 'value'];
 }
 
 export const setEnv = defineVerb({
@@ -30,13 +30,13 @@ export const setEnv = defineVerb({
 
   draft({ container, name, value }, live) {
     live.checkRollsOut();
-    const path = pathOf(live.container(container), name);
+    const path = pathOf(live.containerPath(container), name);
     const after = String(filled(value, live.parameters));
     return live.setField({ target: live.workload, path }, () => after);
   },
 
   bounds({ container, name, value }, { workload, parameters, edits: [edit] }) {
-    const path = pathOf(container ?? containerIn(edit) ?? '', name);
+    const path = pathOf(containerPathOf(edit, container), name);
     return [{ target: workload, path, after: String(filled(value, parameters)) }];
   },
 });

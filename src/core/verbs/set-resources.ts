@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
-import { containerIn, containerPath } from '../edit/edit.ts';
 import { formatQuantity, parseQuantity } from '../kinds/quantity.ts';
 import { defineVerb } from './definition.ts';
 import { Container, filled, Magnitude, named, type Parameters } from './fields.ts';
-import { Cannot } from './live.ts';
+import { Cannot, containerPathOf } from './live.ts';
 
 const Quantity = z
   .union([z.string(), z.number()])
@@ -27,8 +26,8 @@ const fields = {
 };
 type Step = z.infer<z.ZodObject<typeof fields>>;
 
-function pathOf({ of, resource }: Step, container: string): Path {
-  return [...containerPath(container), 'resources', of, resource];
+function pathOf({ of, resource }: Step, container: Path): Path {
+  return [...container, 'resources', of, resource];
 }
 
 /** In cores or bytes, before rounding. */
@@ -66,7 +65,7 @@ export const setResources = defineVerb({
   draft(step, live) {
     live.checkRollsOut();
     const { of, resource, to, limit } = step;
-    const path = pathOf(step, live.container(step.container));
+    const path = pathOf(step, live.containerPath(step.container));
     return live.setField({ target: live.workload, path }, (before) => {
       const amount = amountFrom(before, step, live.parameters);
       if (!(amount > 0))
@@ -83,7 +82,7 @@ export const setResources = defineVerb({
     const errorOf = (value: Json): number => Math.abs((parseQuantity(value) ?? Infinity) - amount);
     const rounding = errorOf(step.to ?? formatQuantity(step.resource, amount));
     const isAllowed = amount > 0 && amount <= (parseQuantity(step.limit) ?? Infinity);
-    const path = pathOf(step, step.container ?? containerIn(edit) ?? '');
+    const path = pathOf(step, containerPathOf(edit, step.container));
     return [{ target: workload, path, after: (value) => isAllowed && errorOf(value) <= rounding }];
   },
 });
