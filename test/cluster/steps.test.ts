@@ -79,7 +79,7 @@ describe.concurrent('steps on a real cluster', () => {
     expect((await cluster.get(target)).data).toEqual({ size: '2' });
   });
 
-  it('create what Helm had installed, and leave the next upgrade its say', async () => {
+  it('restore what Helm had installed, and leave the next upgrade its say', async () => {
     const chart = mkdtempSync(join(tmpdir(), 'pullcord-chart-'));
     mkdirSync(join(chart, 'templates'));
     writeFileSync(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: settings\nversion: 1.0.0\n');
@@ -95,8 +95,13 @@ describe.concurrent('steps on a real cluster', () => {
     const was = await authored(cluster, target);
     await inShop('delete', 'configmap/helmed');
     expect(await claim(whole(target, anchor, null, was))()[0].write('do')).toEqual(WRITTEN);
-    await upgrade('lean').finally(() => rmSync(chart, { recursive: true }));
-    expect((await cluster.get(target)).data).toEqual({ mode: 'lean' });
+    await upgrade('lean');
+    const back = { path: ['data', 'mode'], before: 'lean', after: 'full' };
+    expect(await claim(edit(await identified(cluster, target), back))()[0].write('do')).toEqual(
+      WRITTEN,
+    );
+    await upgrade('mended').finally(() => rmSync(chart, { recursive: true }));
+    expect((await cluster.get(target)).data).toEqual({ mode: 'mended' });
   });
 
   it('pass on none of a sealed value that the server quotes', async () => {

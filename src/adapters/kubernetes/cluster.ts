@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import { Refusal } from '../../core/base/errors.ts';
+import { matches } from '../../core/base/path.ts';
+import { itemsAt, textAt } from '../../core/base/select.ts';
 import { SECOND, toInstant, type Duration, type Time } from '../../core/base/time.ts';
 import { refuseUnlessReplaceable } from '../../core/edit/forbidden.ts';
+import { STAMP_MANAGER } from '../../core/edit/stamp.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import {
   definitionOf,
@@ -84,7 +87,10 @@ export function connectCluster(
           ...operations,
         ],
       });
-      if (AnyObject.safeParse(response.body).success) return 'applied';
+      if (AnyObject.safeParse(response.body).success) {
+        if (!dryRun && isAppliedOnServer(response.body)) await disown(api, target, response.body);
+        return 'applied';
+      }
       if (isConflict(response)) return 'conflict';
 
       const error = failure(response, `change ${describeRef(target)}`, sealed);
@@ -106,7 +112,11 @@ export function connectCluster(
         query: { fieldManager: FIELD_MANAGER, ...(dryRun && { dryRun: 'All' }) },
         body: object,
       });
-      if (AnyObject.safeParse(response.body).success) return 'applied';
+      if (AnyObject.safeParse(response.body).success) {
+        // Nothing says how the one that was deleted had been applied.
+        if (!dryRun) await disown(api, target, response.body);
+        return 'applied';
+      }
       // What is absent here is its namespace.
       if (isAbsent(response)) throw new Refusal(`There is no namespace ${target.namespace}.`);
       if (isConflict(response)) return 'conflict';
@@ -132,6 +142,32 @@ export function connectCluster(
     exec: (command) => exec(api.config, command),
   };
   return cluster;
+}
+
+function isAppliedOnServer(object: unknown): boolean {
+  return itemsAt(object, 'metadata.managedFields.*').some(
+    (entry) =>
+      matches(entry, { operation: 'Apply' }) && !matches(entry, { manager: STAMP_MANAGER }),
+  );
+}
+
+/**
+ * A server-side apply, as Helm 4 makes, fails on a field that another manager has set. So Pullcord
+ * gives up the fields that it has just written, which the server allows only in a second request.
+ * Limit: If that request is lost, the next server-side apply of those fields needs `--force-conflicts`.
+ */
+async function disown(api: ApiServer, target: ObjectRef, written: unknown): Promise<void> {
+  const index = itemsAt(written, 'metadata.managedFields.*.manager').indexOf(FIELD_MANAGER);
+  if (index < 0) return;
+  const path = `/metadata/managedFields/${index}`;
+  const body = [
+    { op: 'test', path: '/metadata/uid', value: textAt(written, 'metadata.uid') },
+    { op: 'test', path: `${path}/manager`, value: FIELD_MANAGER },
+    { op: 'remove', path },
+  ];
+  const query = { fieldManager: FIELD_MANAGER };
+  // The write itself has been made, and must be reported so.
+  await api.send({ method: 'PATCH', path: objectPath(target), query, body }).catch(() => undefined);
 }
 
 export function connectWatcher(

@@ -14,7 +14,7 @@ const STAMP_PREFIX = 'stamp.pullcord/';
  * a field of this manager. The server takes a field from its manager only when the field changes,
  * and these never exist, since no label's key can hold `=`.
  */
-const STAMP_MANAGER = 'pullcord-stamps';
+export const STAMP_MANAGER = 'pullcord-stamps';
 const STAMP_FIELD = /^f:stamp\.pullcord\/([^=]+)=(\d+)(?:,(.+))?$/;
 
 /** In git, a stamp is the first of these trailers, and its note is the second. */
