@@ -1,46 +1,44 @@
 import { groupBy, uniqueBy } from '../base/lists.ts';
-import { itemsAt, textAt, textsAt } from '../base/select.ts';
+import { itemsAt, mappingAt, textAt, textsAt } from '../base/select.ts';
 import type { ServiceCatalog } from '../config/config.ts';
 import type { ListedEdge, Tie } from '../config/edges.ts';
 import { strongest } from '../config/graph.ts';
+import {
+  addressesIn,
+  NOT_A_SERVICE,
+  plainService,
+  SERVICE_NAME,
+  type Address,
+} from '../kinds/addresses.ts';
+import { ROOT_CERTIFICATE } from '../kinds/definitions/config-map.ts';
 import { backendsOf } from '../kinds/definitions/ingress.ts';
-import { qualified } from '../kinds/definitions/service.ts';
-import { configMapsOf } from '../kinds/pod-template.ts';
-import { addressesIn, type Address } from './addresses.ts';
+import { namedBy } from '../kinds/pod-references.ts';
+import { settingsOf, type Setting } from '../kinds/settings.ts';
 import { Dns } from './dns.ts';
 import type { Found } from './objects.ts';
-import { dataOf, settingsOf, type Setting } from './settings.ts';
 import { indexOf, mayShare, type FoundWorkload } from './workloads.ts';
 
-const NOT_A_SERVICE = /^(?:localhost|kubernetes|metadata|\d+)$/;
-const SERVICE_NAME = /^[a-z](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
+function dataOf(configMaps: Found[]): Record<string, string> {
+  return Object.fromEntries(
+    configMaps.flatMap(({ body }) => Object.entries(mappingAt(body, 'data'))),
+  );
+}
 
 function describe({ place, name, configMap }: Setting): string | undefined {
   if (place === 'args') return undefined;
   return `${name}${configMap === undefined ? '' : ` in ConfigMap ${configMap}`}`.slice(0, 300);
 }
 
-/**
- * The Service that an address plainly names, though no manifest defines it. This is the one case
- * in which a name is taken from a value, so the setting's name and the value's form must both agree.
- */
+/** The Service that an address plainly names, though no manifest defines it. */
 function undefinedService(
-  { host, form, named }: Address,
-  { place, value }: Setting,
+  address: Address,
+  setting: Setting,
   workload: FoundWorkload,
 ): Pick<Found, 'name' | 'namespace'> | undefined {
-  const full = qualified(host);
-  const sure = full ? named || form !== 'bare' : named && form !== 'bare';
-  const name = full?.service ?? host;
+  const { service, namespace } = plainService(address, setting) ?? {};
   const own = [workload.name, ...textsAt(workload.podSpecs, '*.hostAliases.*.hostnames.*')];
-  // Whatever comes before an at sign may be part of a password.
-  const isHost = value
-    .slice(value.lastIndexOf('@') + 1)
-    .toLowerCase()
-    .includes(host);
-  if (!sure || !isHost || place === 'file') return undefined;
-  if (!SERVICE_NAME.test(name) || (!full && own.includes(name))) return undefined;
-  return { name, namespace: full?.namespace ?? workload.namespace };
+  if (service === undefined || (namespace === undefined && own.includes(service))) return undefined;
+  return { name: service, namespace: namespace ?? workload.namespace };
 }
 
 /** Who calls whom, going by the addresses that each workload is given. */
@@ -69,9 +67,7 @@ export function callsIn(
     const services = dns.resolve(address, workload.namespace);
     if (services.length === 0) {
       const missing = undefinedService(address, setting, workload);
-      return missing && !NOT_A_SERVICE.test(missing.name)
-        ? [{ ...edge, to: nameOf(missing), source: 'unmatched' }]
-        : [];
+      return missing ? [{ ...edge, to: nameOf(missing), source: 'unmatched' }] : [];
     }
     const all = services.flatMap((service) => dns.backends(service));
     // One headless Service can stand for several StatefulSets, and a pod's name says which is meant.
@@ -123,8 +119,8 @@ function sharedConfigMaps(workloads: FoundWorkload[]): Tie[] {
   return sharedOnly(
     workloads.flatMap((workload) =>
       workload.podSpecs
-        .flatMap(configMapsOf)
-        .filter((name) => name !== 'kube-root-ca.crt')
+        .flatMap((spec) => namedBy(spec, 'ConfigMap'))
+        .filter((name) => name !== ROOT_CERTIFICATE)
         .map((name) => ({
           service: workload.service,
           kind: 'ConfigMap',
@@ -155,7 +151,7 @@ export function tiesIn(objects: Found[], workloads: FoundWorkload[]): Tie[] {
     .flatMap(({ name, namespace, body }) => {
       const tie = { kind: 'Ingress', name: placed({ namespace }, name) } as const;
       return backendsOf(body)
-        .flatMap((backend) => dns.services(backend, namespace))
+        .flatMap((backend) => dns.services(backend.name, namespace))
         .flatMap((service) => dns.backends(service))
         .map(({ service }) => ({ service, ...tie }));
     });

@@ -4,8 +4,8 @@ import type { KindDefinition, PodNames, Symptom, Waits, WorkloadTraits } from '.
 import { annotationPath, describeRef, type Workload } from './objects.ts';
 
 type Given<K extends string> = Pick<
-  KindDefinition<K>,
-  'kind' | 'description' | 'api' | 'custom' | 'restore'
+  KindDefinition<K, Workload>,
+  'kind' | 'description' | 'api' | 'custom' | 'restore' | 'references'
 > & {
   podNames: PodNames;
   workload: WorkloadTraits;

@@ -1,7 +1,8 @@
 import type { Signal } from '../api/v1/incident.ts';
 import type { Path } from '../base/path.ts';
 import type { Duration, Time } from '../base/time.ts';
-import type { KubeObject, LabelSelector, ObjectRef, Workload } from './objects.ts';
+import type { KubeObject, Workload } from './objects.ts';
+import type { Reference } from './reference.ts';
 
 /** All that Pullcord knows of one Kubernetes kind. `T` names the fields that it reads. */
 export interface KindDefinition<K extends string = string, T extends KubeObject = KubeObject> {
@@ -41,7 +42,7 @@ export interface KindDefinition<K extends string = string, T extends KubeObject 
   journal?: JournalTraits;
   /** Left out, it is never restored. */
   restore?: RestoreTraits;
-  /** The objects that this one points at. */
+  /** The objects that this one points at, besides those that its pods do. */
   references?(object: T): Reference[];
   /** What the object shows to be wrong. A kind that has this is watched. */
   symptoms?(object: T, waits: Waits, now: Time): Symptom[];
@@ -66,9 +67,6 @@ export interface RestoreTraits {
   /** Whether `to` allows something that `from` does not. Either is left out where there is no object. */
   loosens?(from: unknown, to: unknown): boolean;
 }
-
-/** One object by its name, or the pods that a selector selects. */
-type Reference = ObjectRef | { kind: 'Pod'; namespace: string; selector: LabelSelector };
 
 /** As in `backup-29012345-x7k2p`, `cart-7d9c6b5f4-x7k2p`, `db-0` and `agent-x7k2p`. */
 export type PodNames = 'scheduled' | 'hashed' | 'numbered' | 'random';

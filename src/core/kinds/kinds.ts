@@ -3,6 +3,7 @@ import { Refusal } from '../base/errors.ts';
 import type { KindDefinition, WorkloadTraits } from './definition.ts';
 import { DEFINITIONS } from './list.ts';
 import type { KubeObject, ObjectRef, Workload } from './objects.ts';
+import type { Reference } from './reference.ts';
 
 type Listed = (typeof DEFINITIONS)[number];
 type Objects = {
@@ -70,9 +71,7 @@ export function apiVersionOf(kind: string): string {
 export const ANY_WORKLOAD = WORKLOAD_KINDS.join(', ').replace(/, (\w+)$/, ' or $1');
 
 /** What an object sends requests to, scales or selects. */
-export function actedOnBy(
-  kind: string,
-  object: KubeObject,
-): ReturnType<NonNullable<KindDefinition['references']>> {
-  return findKind(kind)?.references?.(object) ?? [];
+export function actedOnBy(kind: string, object: KubeObject): Reference['to'][] {
+  const references = findKind(kind)?.references?.(object) ?? [];
+  return references.filter(({ role }) => role === 'acts-on').map(({ to }) => to);
 }

@@ -1,8 +1,7 @@
 import type { FieldChange } from '../api/v1/workload.ts';
 import { digest, isObject, same } from '../base/json.ts';
-import { unique } from '../base/lists.ts';
-import { itemsAt, textsAt } from '../base/select.ts';
 import type { Container, PodTemplate } from './objects.ts';
+import { namedBy } from './pod-references.ts';
 
 export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 export const CHART_LABEL = 'helm.sh/chart';
@@ -22,21 +21,8 @@ export function containersOf({ spec }: PodTemplate): Container[] {
   return [...spec.containers, ...(spec.initContainers ?? [])];
 }
 
-/** A pod spec may come from a manifest, so nothing about its shape is taken for granted. */
-export function configMapVolumes(podSpec: unknown): unknown[] {
-  return [
-    ...itemsAt(podSpec, 'volumes.*.configMap'),
-    ...itemsAt(podSpec, 'volumes.*.projected.sources.*.configMap'),
-  ];
-}
-
-/** The ConfigMaps that a pod reads, in whatever way. */
 export function configMapsOf(podSpec: unknown): string[] {
-  return unique([
-    ...textsAt(podSpec, 'containers|initContainers.*.envFrom.*.configMapRef.name'),
-    ...textsAt(podSpec, 'containers|initContainers.*.env.*.valueFrom.configMapKeyRef.name'),
-    ...textsAt(configMapVolumes(podSpec), '*.name'),
-  ]);
+  return namedBy(podSpec, 'ConfigMap');
 }
 
 interface Difference {

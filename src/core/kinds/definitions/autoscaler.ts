@@ -18,7 +18,9 @@ export const autoscaler: KindDefinition<'HorizontalPodAutoscaler', Autoscaler> =
   journal: { notes: 'fields' },
   restore: {},
   alerts: { labels: ['horizontalpodautoscaler', 'hpa'], configurable: true },
-  references: (object) => [targetOf(object)],
+  references: (object) => [
+    { to: targetOf(object), field: 'spec.scaleTargetRef', role: 'acts-on', how: 'scales' },
+  ],
 };
 
 function targetOf({ metadata: { namespace }, spec: { scaleTargetRef } }: Autoscaler): ObjectRef {

@@ -23,7 +23,17 @@ export const disruptionBudget: KindDefinition<'PodDisruptionBudget', DisruptionB
   restore: { loosens },
   alerts: { labels: ['poddisruptionbudget'], configurable: true },
   references: ({ metadata: { namespace }, spec: { selector } }) =>
-    selector ? [{ kind: 'Pod', namespace, selector }] : [],
+    selector
+      ? [
+          {
+            to: { kind: 'Pod', namespace, selector },
+            field: 'spec.selector',
+            role: 'acts-on',
+            how: 'limits evictions of',
+            optional: true,
+          },
+        ]
+      : [],
 };
 
 /** A count and a percentage cannot be compared, so a move from one to the other may loosen it. */

@@ -1,7 +1,7 @@
 import type { KindDefinition } from '../definition.ts';
 import type { KubeObject } from '../objects.ts';
 import type { Route, RouteBackend } from '../routes.ts';
-import { serviceRef } from './service.ts';
+import { backendsAt, serviceRef } from './service.ts';
 
 interface HttpRoute extends KubeObject {
   spec?: {
@@ -23,7 +23,7 @@ export const httpRoute: KindDefinition<'HTTPRoute', HttpRoute> = {
   restore: {},
   custom: true,
   alerts: { configurable: true },
-  references: (object) => gatewayRoutes(object).map(({ to }) => to),
+  references: (object) => backendsAt(object, 'spec.rules.*.backendRefs.*'),
 };
 
 export function gatewayRoutes({ metadata, spec = {} }: HttpRoute): Route[] {

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { KindDefinition } from '../definition.ts';
 import type { KubeObject, ObjectRef } from '../objects.ts';
 import type { RouteBackend } from '../routes.ts';
-import { serviceRef, type KubeService } from './service.ts';
+import { backendsAt, serviceRef, type KubeService } from './service.ts';
 
 export interface IngressRoute extends KubeObject {
   spec?: { routes?: { match: string; services?: RouteBackend[] }[] };
@@ -17,6 +17,7 @@ export const ingressRoute: KindDefinition<'IngressRoute', IngressRoute> = {
   journal: { notes: 'fields' },
   restore: {},
   custom: true,
+  references: (object) => backendsAt(object, 'spec.routes.*.services.*'),
 };
 
 /** Traefik joins the parts of a name with hyphens, so a name can be made again but not taken apart. */

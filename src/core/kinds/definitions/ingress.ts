@@ -1,8 +1,9 @@
-import { itemsAt, textAt } from '../../base/select.ts';
+import { textAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
 import { annotationsLike, type KubeObject } from '../objects.ts';
+import { fieldsAt, type Reference } from '../reference.ts';
 import type { Route } from '../routes.ts';
-import { serviceRef } from './service.ts';
+import { routesTo, serviceRef } from './service.ts';
 
 interface IngressBackend {
   service?: { name: string };
@@ -18,11 +19,30 @@ export interface Ingress extends KubeObject {
   };
 }
 
-/** The names of its Services. `backend` and `serviceName` are from before v1, and live on in manifests. */
-export function backendsOf(object: unknown): string[] {
+/** `backend` and `serviceName` are from before v1, and live on in manifests. */
+export function backendsOf(object: unknown): { field: string; name: string; port?: string }[] {
   return ['spec.rules.*.http.paths.*.backend', 'spec.defaultBackend|backend']
-    .flatMap((at) => itemsAt(object, at))
-    .flatMap((backend) => textAt(backend, 'service.name') ?? textAt(backend, 'serviceName') ?? []);
+    .flatMap((at) => fieldsAt(object, at))
+    .flatMap(({ field, value }) => {
+      const name = textAt(value, 'service.name') ?? textAt(value, 'serviceName');
+      return name === undefined ? [] : { field, name, port: textAt(value, 'service.port.*') };
+    });
+}
+
+function references(object: Ingress): Reference[] {
+  const { namespace } = object.metadata;
+  return [
+    ...backendsOf(object).map(({ field, name, port }) => ({
+      ...routesTo(serviceRef(namespace, name), field, port),
+      // With this port, AWS's controller takes the name for that of an annotation.
+      optional: port === 'use-annotation',
+    })),
+    // A controller serves its default certificate in place of one that is missing.
+    ...fieldsAt(object, 'spec.tls.*.secretName').map(({ field, value }): Reference => ({
+      to: { kind: 'Secret', namespace, name: String(value) },
+      ...{ field, role: 'needs', how: 'is the certificate of', optional: true },
+    })),
+  ];
 }
 
 export const ingress: KindDefinition<'Ingress', Ingress> = {
@@ -42,8 +62,7 @@ export const ingress: KindDefinition<'Ingress', Ingress> = {
   restore: {},
   discovery: 'optional',
   alerts: { configurable: true },
-  references: (object) =>
-    backendsOf(object).map((name) => serviceRef(object.metadata.namespace, name)),
+  references,
 };
 
 export function ingressRoutes({ metadata: { namespace }, spec = {} }: Ingress): Route[] {

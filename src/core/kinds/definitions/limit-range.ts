@@ -1,6 +1,7 @@
 import { itemsAt, mappingAt, textAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
 import { widens } from '../quantity.ts';
+import { admitsPodsOf } from '../reference.ts';
 
 export const limitRange: KindDefinition<'LimitRange'> = {
   kind: 'LimitRange',
@@ -10,6 +11,8 @@ export const limitRange: KindDefinition<'LimitRange'> = {
   editable: true,
   journal: { notes: 'fields' },
   restore: { admitsPods: true, loosens },
+  references: ({ metadata }) =>
+    admitsPodsOf(metadata.namespace, 'spec.limits', 'bounds the resources of'),
 };
 
 function loosens(from: unknown, to: unknown): boolean {

@@ -1,5 +1,6 @@
 import type { KindDefinition } from '../definition.ts';
 import { touchesLabel } from '../objects.ts';
+import { admitsPodsOf } from '../reference.ts';
 
 /** Admission controllers and service meshes go by these. */
 const SECURITY_LABEL = /security|admission|webhook|policy|gatekeeper|kyverno|istio|linkerd/;
@@ -10,6 +11,8 @@ export const namespace: KindDefinition<'Namespace'> = {
   api: { group: '', version: 'v1', plural: 'namespaces', scope: 'cluster' },
   reads: [],
   editable: true,
+  references: ({ metadata }) =>
+    admitsPodsOf(metadata.name, 'metadata.labels', 'admits the pods of'),
   journal: { notes: 'labels' },
   restore: {
     holdsData: true,

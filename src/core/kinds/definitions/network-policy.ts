@@ -1,8 +1,13 @@
 import { same } from '../../base/json.ts';
 import { itemsAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
+import type { KubeObject, LabelSelector } from '../objects.ts';
 
-export const networkPolicy: KindDefinition<'NetworkPolicy'> = {
+interface NetworkPolicy extends KubeObject {
+  spec?: { podSelector?: LabelSelector };
+}
+
+export const networkPolicy: KindDefinition<'NetworkPolicy', NetworkPolicy> = {
   kind: 'NetworkPolicy',
   description: 'Says which connections the pods that it selects may make and take.',
   api: { group: 'networking.k8s.io', version: 'v1', plural: 'networkpolicies' },
@@ -10,6 +15,15 @@ export const networkPolicy: KindDefinition<'NetworkPolicy'> = {
   editable: true,
   journal: { notes: 'fields' },
   restore: { guarded: () => 'a connection may have been blocked or allowed on purpose', loosens },
+  references: ({ metadata: { namespace }, spec }) => [
+    {
+      to: { kind: 'Pod', namespace, selector: spec?.podSelector ?? {} },
+      field: 'spec.podSelector',
+      role: 'acts-on',
+      how: 'filters the connections of',
+      optional: true,
+    },
+  ],
 };
 
 /** Each rule allows something, so a policy is sure to be no looser only if it covers the same pods with no new rule. */

@@ -5,6 +5,7 @@ import { itemsAt, mappingAt, textAt, textsAt } from '../../base/select.ts';
 import type { KindDefinition } from '../definition.ts';
 import type { KubeObject } from '../objects.ts';
 import { parseQuantity, widens } from '../quantity.ts';
+import { admitsPodsOf } from '../reference.ts';
 
 export interface Quota extends KubeObject {
   spec?: { scopes?: string[]; scopeSelector?: object };
@@ -19,6 +20,7 @@ export const quota: KindDefinition<'ResourceQuota', Quota> = {
   editable: true,
   journal: { notes: 'fields' },
   restore: { admitsPods: true, loosens },
+  references: ({ metadata }) => admitsPodsOf(metadata.namespace, 'spec.hard', 'limits the pods of'),
 };
 
 function loosens(from: unknown, to: unknown): boolean {

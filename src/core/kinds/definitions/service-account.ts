@@ -1,4 +1,5 @@
 import type { KindDefinition } from '../definition.ts';
+import { pullSecrets } from '../pod-references.ts';
 
 export const serviceAccount: KindDefinition<'ServiceAccount'> = {
   kind: 'ServiceAccount',
@@ -6,6 +7,7 @@ export const serviceAccount: KindDefinition<'ServiceAccount'> = {
   api: { group: '', version: 'v1', plural: 'serviceaccounts' },
   reads: [],
   editable: true,
+  references: (object) => pullSecrets(object, object.metadata.namespace),
   journal: { notes: 'fields', routine: () => [['secrets']] },
   restore: { admitsPods: true },
 };

@@ -9,6 +9,7 @@ import {
   type ObjectRef,
   type Workload,
 } from '../objects.ts';
+import { fieldsAt, type Reference } from '../reference.ts';
 
 /** A Kubernetes Service. Elsewhere, a service is what a workload runs. */
 export interface KubeService extends KubeObject {
@@ -32,8 +33,11 @@ export const service: KindDefinition<'Service', KubeService> = {
   alerts: { configurable: true },
   references(object) {
     const [alias, selector] = [serviceAt(object.spec?.externalName ?? ''), selectorOf(object)];
-    if (alias) return [alias];
-    return selector ? [{ kind: 'Pod', namespace: object.metadata.namespace, selector }] : [];
+    const role = 'acts-on';
+    if (alias) return [{ to: alias, field: 'spec.externalName', role, how: 'is an alias of' }];
+    const to =
+      selector && ({ kind: 'Pod', namespace: object.metadata.namespace, selector } as const);
+    return to ? [{ to, field: 'spec.selector', role, how: 'selects the pods of' }] : [];
   },
 };
 
@@ -49,6 +53,27 @@ function routine(object: unknown): Path[] {
 
 export function serviceRef(namespace: string, name: string): ObjectRef<'Service'> {
   return { kind: 'Service', namespace, name };
+}
+
+/** What a route's field says of the Service that it sends requests to. */
+export function routesTo(to: ObjectRef<'Service'>, field: string, port?: string): Reference {
+  return { to, field, key: port, role: 'acts-on', how: 'routes to' };
+}
+
+/** The Gateway API and Traefik write a backend alike. One with no weight takes no requests. */
+export function backendsAt(route: KubeObject, pattern: string): Reference[] {
+  return fieldsAt(route, pattern).flatMap(({ field, value }) => {
+    const [kind = 'Service', namespace = route.metadata.namespace, name = '', port, weight] = [
+      'kind',
+      'namespace',
+      'name',
+      'port',
+      'weight',
+    ].map((key) => textAt(value, key));
+    return kind === 'Service' && weight !== '0'
+      ? routesTo(serviceRef(namespace, name), field, port)
+      : [];
+  });
 }
 
 /** For a Service, an empty selector is none. */

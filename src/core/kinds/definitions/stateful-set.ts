@@ -1,4 +1,6 @@
 import { defineWorkload } from '../define-workload.ts';
+import type { Workload } from '../objects.ts';
+import type { Reference } from '../reference.ts';
 
 export const statefulSet = defineWorkload({
   kind: 'StatefulSet',
@@ -6,6 +8,7 @@ export const statefulSet = defineWorkload({
   api: { group: 'apps', version: 'v1', plural: 'statefulsets' },
   podNames: 'numbered',
   restore: { holdsData: true },
+  references: volumeClaims,
   workload: {
     scalable: true,
     revisions: 'ControllerRevision',
@@ -13,3 +16,18 @@ export const statefulSet = defineWorkload({
     waitsForEachPod: ({ spec }) => spec.podManagementPolicy !== 'Parallel',
   },
 });
+
+/** Its controller makes any of these that is missing. */
+function volumeClaims({ metadata: { namespace, name }, spec }: Workload): Reference[] {
+  return (spec.volumeClaimTemplates ?? []).flatMap(({ metadata }) =>
+    Array.from({ length: spec.replicas ?? 1 }, (_, ordinal) => ({
+      to: { kind: 'PersistentVolumeClaim', namespace, name: `${metadata.name}-${name}-${ordinal}` },
+      ...{
+        field: 'spec.volumeClaimTemplates',
+        role: 'needs',
+        how: 'is mounted by',
+        optional: true,
+      },
+    })),
+  );
+}

@@ -1,6 +1,5 @@
-import { itemsAt, mappingAt, textAt, textsAt } from '../base/select.ts';
-import { configMapVolumes } from '../kinds/pod-template.ts';
-import type { Found } from './objects.ts';
+import { itemsAt, textAt, textsAt } from '../base/select.ts';
+import { fieldsAt } from './reference.ts';
 
 /** A piece of a workload's configuration, with its references filled in. */
 export interface Setting {
@@ -8,6 +7,8 @@ export interface Setting {
   name: string;
   value: string;
   configMap?: string;
+  /** Where it is written: in the ConfigMap if there is one, and otherwise in the pod's spec. */
+  field: string;
   /** Whether the workload took the ConfigMap whole, and so may have no use for this key. */
   whole?: boolean;
 }
@@ -41,13 +42,20 @@ function expand(text: string, variables: Map<string, Setting>, around: Surroundi
   });
 }
 
-function variablesOf(container: unknown, around: Surroundings): Map<string, Setting> {
+function variablesOf(container: unknown, at: string, around: Surroundings): Map<string, Setting> {
   const variables = new Map<string, Setting>();
   for (const source of itemsAt(container, 'envFrom.*')) {
     const configMap = textAt(source, 'configMapRef.name');
     for (const [key, value] of Object.entries(configMap ? around.configMaps(configMap) : {})) {
       const name = `${textAt(source, 'prefix') ?? ''}${key}`;
-      variables.set(name, { place: 'env', name, value, configMap, whole: true });
+      variables.set(name, {
+        place: 'env',
+        name,
+        value,
+        configMap,
+        field: `data.${key}`,
+        whole: true,
+      });
     }
   }
   for (const variable of itemsAt(container, 'env.*')) {
@@ -60,35 +68,42 @@ function variablesOf(container: unknown, around: Surroundings): Map<string, Sett
         : configMap === undefined
           ? expand(textAt(variable, 'value') ?? '$', variables, around)
           : (textAt({ value: around.configMaps(configMap)[key] }, 'value') ?? '$');
-    variables.set(name, { place: 'env', name, value, configMap });
+    const field = configMap === undefined ? `${at}.env[${name}]` : `data.${key}`;
+    variables.set(name, { place: 'env', name, value, configMap, field });
   }
   return variables;
 }
 
 function filesOf(podSpec: unknown, around: Surroundings): Setting[] {
-  return configMapVolumes(podSpec).flatMap((mount) => {
+  const mounts = ['configMap', 'projected.sources.*.configMap'].flatMap((source) =>
+    itemsAt(podSpec, `volumes.*.${source}`),
+  );
+  return mounts.flatMap((mount) => {
     const configMap = textAt(mount, 'name') ?? '';
     const keys = textsAt(mount, 'items.*.key');
     return Object.entries(around.configMaps(configMap))
       .filter(([name]) => keys.length === 0 || keys.includes(name))
-      .map(([name, value]) => ({ place: 'file', name, value, configMap, whole: !keys.length }));
+      .map(([name, value]) => ({
+        place: 'file',
+        name,
+        value,
+        configMap,
+        field: `data.${name}`,
+        whole: !keys.length,
+      }));
   });
 }
 
 export function settingsOf(podSpec: unknown, around: Surroundings): Setting[] {
   const all = new Map<string, Setting>();
-  const own = itemsAt(podSpec, 'containers|initContainers.*').flatMap((container): Setting[] => {
-    const variables = variablesOf(container, around);
+  const containers = fieldsAt(podSpec, 'containers|initContainers.*');
+  const own = containers.flatMap(({ field, value: container }): Setting[] => {
+    const variables = variablesOf(container, field, around);
     for (const [name, variable] of variables) if (!all.has(name)) all.set(name, variable);
     const value = expand(textsAt(container, 'command|args.*').join(' '), variables, around);
-    return [...variables.values(), { place: 'args', name: '', value }];
+    const part = textAt(container, 'args.*') === undefined ? 'command' : 'args';
+    return [...variables.values(), { place: 'args', name: '', value, field: `${field}.${part}` }];
   });
   const files = filesOf(podSpec, around);
   return [...own, ...files.map((file) => ({ ...file, value: expand(file.value, all, around) }))];
-}
-
-export function dataOf(configMaps: Found[]): Record<string, string> {
-  return Object.fromEntries(
-    configMaps.flatMap(({ body }) => Object.entries(mappingAt(body, 'data'))),
-  );
 }

@@ -1,3 +1,7 @@
+import { textAt, textsAt } from '../base/select.ts';
+import { qualified, type ServiceAddress } from './definitions/service.ts';
+import type { Setting } from './settings.ts';
+
 /** Something in a setting's value that could be the address of a server. */
 export interface Address {
   host: string;
@@ -37,6 +41,7 @@ const KEY = /^(?:--?[a-z][\w.-]*|[\w.-]+=)$/i;
 const ADDRESS =
   /^(?:([a-z][\w+.:-]*):\/\/|(dns|xds|kubernetes):\/\/\/)?([a-z0-9][a-z0-9.-]*)(:(?:\d{1,5}|\$))?(?:[/?#:].*)?$/;
 const LONGEST_TOKEN = 2000;
+const IMPLIED_PORTS = new Map<unknown, number>(Object.entries({ http: 80, https: 443 }));
 
 /** A password may hold a slash or an at sign. What follows `host:port/` is a path, though. */
 const USER_INFO = /:\/\/(?:[^\s/:@]{0,200}:(?!\d{1,5}\/)(?:(?!:\/\/)\S){0,500}|[^\s/]{0,500})@/g;
@@ -65,7 +70,9 @@ function parse(token: string, key: string | undefined): Address | undefined {
   if (host === undefined || NOT_A_SERVER.test(scheme ?? '')) return undefined;
   const form = (scheme ?? resolver) ? 'url' : port ? 'host:port' : 'bare';
   const named = key !== undefined && (ADDRESS_WORD.test(key) || isNamedFor(key, host));
-  return { host: host.replace(/\.$/, ''), port: Number(port?.slice(1)) || undefined, form, named };
+  const number =
+    port === undefined ? IMPLIED_PORTS.get(scheme) : Number(port.slice(1)) || undefined;
+  return { host: host.replace(/\.$/, ''), port: number, form, named };
 }
 
 /**
@@ -92,4 +99,64 @@ export function addressesIn(setting: string, text: string): Address[] {
   // In nginx's config, such a name stands for the servers that its block lists.
   const groups = [...text.matchAll(/^\s*upstream\s+([\w.-]+)\s*\{/gm)].map(([, name]) => name);
   return found.filter(({ host, form }) => form !== 'url' || !groups.includes(host));
+}
+
+/** With no namespace to go by, `redis.io` must not be taken for the Service `redis`. */
+const PUBLIC_SUFFIX = /^(?:com|org|net|dev|app|cloud|info|local|internal|[a-z]{2})$/;
+
+/** `svc`, `svc.ns`, `pod.svc`, `pod.svc.ns`, and any of them in full. */
+export function readingsOf(
+  host: string,
+  from: string | undefined,
+  isNamespace: (name: string) => boolean,
+): ServiceAddress[] {
+  const full = qualified(host);
+  if (full) return [full];
+  const labels = host.split('.');
+  const [first = '', second = '', third] = labels;
+  if (labels.length === 1) return [{ service: first, namespace: from }];
+  const last = labels.at(-1) ?? '';
+  const ofPod = /-\d+$/.test(first) ? [{ service: second, namespace: third ?? from }] : [];
+  if (labels.length > 3 || (PUBLIC_SUFFIX.test(last) && !isNamespace(last))) return [];
+  return labels.length === 2 ? [{ service: first, namespace: second }, ...ofPod] : ofPod;
+}
+
+/** Whether an address is sure enough to mean the Service that has its name. */
+export function isMeant({ host, port, form, named }: Address, service: unknown): boolean {
+  if (named || form === 'url' || qualified(host)) return true;
+  // Nothing else says that it is an address, so the port has to.
+  return (
+    form === 'host:port' &&
+    (host.includes('.') ||
+      textAt(service, 'spec.externalName') !== undefined ||
+      textsAt(service, 'spec.ports.*.port').includes(String(port)))
+  );
+}
+
+/** Whatever comes before an at sign may be part of a password. */
+export function isPastUser(host: string, value: string): boolean {
+  return value
+    .slice(value.lastIndexOf('@') + 1)
+    .toLowerCase()
+    .includes(host);
+}
+
+export const NOT_A_SERVICE = /^(?:localhost|kubernetes|metadata|\d+)$/;
+export const SERVICE_NAME = /^[a-z](?:[a-z0-9-]{0,61}[a-z0-9])?$/;
+
+/**
+ * The Service that an address plainly names, though none is known by that name. That name is taken
+ * from a value, so the setting's name and the value's form must both agree.
+ */
+export function plainService(
+  { host, form, named }: Address,
+  { place, value }: Setting,
+): ServiceAddress | undefined {
+  const full = qualified(host);
+  const sure = full ? named || form !== 'bare' : named && form !== 'bare';
+  const { service } = full ?? { service: host };
+  if (!sure || !isPastUser(host, value) || place === 'file') return undefined;
+  return SERVICE_NAME.test(service) && !NOT_A_SERVICE.test(service)
+    ? { ...full, service }
+    : undefined;
 }

@@ -1,0 +1,129 @@
+import { groupBy } from '../base/lists.ts';
+import { itemsAt, mappingAt } from '../base/select.ts';
+import { findKind } from './kinds.ts';
+import {
+  describeRef,
+  selects,
+  type KubeObject,
+  type LabelSelector,
+  type ObjectRef,
+} from './objects.ts';
+import { podReferences } from './pod-references.ts';
+import { refOf, type Declared, type Reference, type Selection } from './reference.ts';
+
+/** Labels that a controller adds to each pod, and that no template shows. */
+export const POD_ONLY =
+  /^(?:statefulset\.kubernetes\.io\/pod-name|apps\.kubernetes\.io\/pod-index|(?:rollouts-)?pod-template-hash|controller-revision-hash)$/;
+
+/** Whether the pods of a template, under a controller of this name, can have the label. */
+export function podsHaveLabel(
+  { name, podLabels }: { name: string; podLabels: Record<string, string> },
+  key: string,
+  value: string,
+): boolean {
+  if (!POD_ONLY.test(key)) return podLabels[key] === value;
+  return !key.endsWith('pod-name') || value.replace(/-\d+$/, '') === name;
+}
+
+/** The pods that an object runs, if it runs any. `field` is where their spec is. */
+export function podsRunBy(
+  object: Declared,
+): { field: string; spec: unknown; podLabels: Record<string, string> } | undefined {
+  const path = findKind(object.kind)?.pods?.template;
+  const [template] = path === '' ? [object] : path === undefined ? [] : itemsAt(object, path);
+  if (template === undefined) return undefined;
+  const [spec] = itemsAt(template, 'spec');
+  const podLabels = mappingAt(template, 'metadata.labels');
+  return { field: path ? `${path}.spec` : 'spec', spec, podLabels };
+}
+
+/** The journal hands out the same objects again and again, and never alters one. */
+const worked = new WeakMap<Declared, Reference[]>();
+
+/** The one table: what an object's kind says that it points at, and what its pods do. */
+export function referencesOf(object: Declared): Reference[] {
+  let references = worked.get(object);
+  if (references) return references;
+  const pods = podsRunBy(object);
+  const ofPods = pods ? podReferences(pods.spec, object.metadata.namespace) : [];
+  references = [
+    ...(findKind(object.kind)?.references?.(object as Declared & KubeObject) ?? []),
+    ...ofPods.map((each) => ({ ...each, field: `${pods?.field ?? ''}.${each.field}` })),
+  ];
+  worked.set(object, references);
+  return references;
+}
+
+interface Runner {
+  object: Declared;
+  name: string;
+  podLabels: Record<string, string>;
+}
+
+function selectsPodsOf(
+  { matchLabels = {}, matchExpressions }: LabelSelector,
+  runner: Runner,
+): boolean {
+  return (
+    Object.entries(matchLabels).every(([key, value]) =>
+      runner.object.kind === 'Pod'
+        ? runner.podLabels[key] === value
+        : podsHaveLabel(runner, key, value),
+    ) && selects({ matchExpressions }, runner.podLabels)
+  );
+}
+
+/** Finds objects by name or by label. It may hold several states of one object. */
+export class ObjectIndex {
+  readonly objects: readonly Declared[];
+  readonly #byName: Map<string, Declared[]>;
+  readonly #byKind: Map<string, Declared[]>;
+  readonly #runners: Runner[] = [];
+  readonly #byPodLabel = new Map<string, Runner[]>();
+
+  constructor(objects: readonly Declared[]) {
+    this.objects = objects;
+    this.#byName = groupBy(objects, (object) => describeRef(refOf(object)));
+    this.#byKind = groupBy(objects, ({ kind }) => kind);
+    for (const object of objects) {
+      const podLabels = podsRunBy(object)?.podLabels;
+      if (!podLabels) continue;
+      const runner = { object, name: object.metadata.name, podLabels };
+      this.#runners.push(runner);
+      for (const label of Object.entries(podLabels)) {
+        const alike = this.#byPodLabel.get(label.join('=')) ?? [];
+        this.#byPodLabel.set(label.join('='), alike);
+        alike.push(runner);
+      }
+    }
+  }
+
+  statesOf(ref: ObjectRef): Declared[] {
+    return this.#byName.get(describeRef(ref)) ?? [];
+  }
+
+  get(ref: ObjectRef): Declared | undefined {
+    return this.statesOf(ref)[0];
+  }
+
+  ofKind(kind: string): Declared[] {
+    return this.#byKind.get(kind) ?? [];
+  }
+
+  /** For pods, that is whatever runs such pods, and any such pod. */
+  selected({ kind, namespace, selector }: Selection): Declared[] {
+    const isNear = ({ metadata }: Declared): boolean =>
+      ['', metadata.namespace].includes(namespace);
+    if (kind !== 'Pod')
+      return this.ofKind(kind).filter(
+        (each) => isNear(each) && selects(selector, each.metadata.labels),
+      );
+    const candidates = Object.entries(selector.matchLabels ?? {})
+      .filter(([key]) => !POD_ONLY.test(key))
+      .map((label) => this.#byPodLabel.get(label.join('=')) ?? [])
+      .reduce((fewest, each) => (each.length < fewest.length ? each : fewest), this.#runners);
+    return candidates
+      .filter((runner) => isNear(runner.object) && selectsPodsOf(selector, runner))
+      .map(({ object }) => object);
+  }
+}
