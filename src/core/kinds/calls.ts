@@ -1,4 +1,4 @@
-import { groupBy, uniqueBy } from '../base/lists.ts';
+import { firstBy, groupBy, unique } from '../base/lists.ts';
 import { mappingAt, textAt, textsAt } from '../base/select.ts';
 import {
   addressesIn,
@@ -41,7 +41,7 @@ export function settingsIn(object: Declared, index: ObjectIndex): Setting[] {
         .flatMap((state) => Object.entries(mappingAt(state, 'data')));
       // An address counts if any state of the ConfigMap has it.
       const texts = [...groupBy(entries, ([key]) => key)].map(
-        ([key, all]) => [key, [...new Set(all.map(([, text]) => text))].join('\n')] as const,
+        ([key, all]) => [key, unique(all.map(([, text]) => text)).join('\n')] as const,
       );
       return Object.fromEntries(texts);
     },
@@ -107,5 +107,5 @@ export function callsOf(object: Declared, index: ObjectIndex): Call[] {
       return [{ host: address.host, port, via: name || 'its arguments', ...place, ...destination }];
     }),
   );
-  return uniqueBy(calls.toReversed(), ({ host, port }) => `${host}:${port ?? ''}`).reverse();
+  return firstBy(calls, ({ host, port }) => `${host}:${port ?? ''}`);
 }

@@ -75,14 +75,14 @@ function volumes(spec: unknown): Need[] {
         }),
       ),
     );
-    const named = (kind: string, pattern: string): Need[] =>
+    const naming = (kind: string, pattern: string): Need[] =>
       at(pattern).map(({ field, value }) => ({ ...used, kind, field, name: String(value) }));
     return [
       ...files,
-      ...named('PersistentVolumeClaim', 'persistentVolumeClaim.claimName'),
+      ...naming('PersistentVolumeClaim', 'persistentVolumeClaim.claimName'),
       // Storage drivers take their credentials in fields of their own.
-      ...named('Secret', '*.secretRef|nodePublishSecretRef.name'),
-      ...named('Secret', 'azureFile.secretName'),
+      ...naming('Secret', '*.secretRef|nodePublishSecretRef.name'),
+      ...naming('Secret', 'azureFile.secretName'),
     ];
   });
 }

@@ -11,6 +11,23 @@ export function refOf({ kind, metadata: { namespace, name } }: Declared): Object
   return { kind, namespace, name };
 }
 
+/** For a sentence, in which the namespace goes without saying. */
+export function named({ kind, name }: ObjectRef): string {
+  return `${kind} ${name}`;
+}
+
+export function describeSelector({
+  matchLabels = {},
+  matchExpressions = [],
+}: LabelSelector): string {
+  return [
+    ...Object.entries(matchLabels).map((label) => label.join('=')),
+    ...matchExpressions.map(({ key, operator, values }) =>
+      [key, operator, ...(values ? [`(${values.join(', ')})`] : [])].join(' '),
+    ),
+  ].join(', ');
+}
+
 /** The objects of a kind that have some labels. With no namespace, they may be in any. */
 export interface Selection {
   kind: 'Pod' | 'Node' | 'ServiceAccount';

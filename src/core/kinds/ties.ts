@@ -8,7 +8,7 @@ import { findKind, isWorkload } from './kinds.ts';
 import { ObjectIndex, referencesOf } from './object-index.ts';
 import { describeRef, distinctRefs, type ObjectRef } from './objects.ts';
 import { keysOfSelector } from './pod-references.ts';
-import { refOf, type Declared, type Reference } from './reference.ts';
+import { named, refOf, type Declared, type Reference } from './reference.ts';
 
 /** `from` bears on `on`. */
 interface Link extends Pick<Reference, 'how' | 'atStart'> {
@@ -51,12 +51,12 @@ export class Ties {
   constructor(objects: readonly Declared[]) {
     const authored = objects.filter(({ kind }) => !findKind(kind)?.partOfOwner);
     // A binding to a group covers an account whether or not accounts can be seen.
-    const named = authored.flatMap((object) =>
+    const inUse = authored.flatMap((object) =>
       referencesOf(object).flatMap(({ to }) =>
         to.kind === 'ServiceAccount' && 'name' in to ? to : [],
       ),
     );
-    const accounts = distinctRefs(named).map(({ kind, ...metadata }) => ({ kind, metadata }));
+    const accounts = distinctRefs(inUse).map(({ kind, ...metadata }) => ({ kind, metadata }));
     this.#index = new ObjectIndex([...authored, ...accounts]);
     // Reading addresses is slow, and a workload's calls matter here only where no workload answers them.
     const hasAliases = this.#index
@@ -117,7 +117,7 @@ export class Ties {
         alike.slice(0, 1).map(({ from: ref }) => {
           found.set(name, { ref, ways: alike.map(({ tie }) => tie) });
           const { how, atStart = false } = merged(alike.map(({ tie }) => tie));
-          return { ref, words: `${ref.kind} ${ref.name}, which ${how}`, atStart };
+          return { ref, words: `${named(ref)}, which ${how}`, atStart };
         }),
       );
     }

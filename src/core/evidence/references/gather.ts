@@ -1,0 +1,162 @@
+import type { WorkloadRef } from '../../api/v1/refs.ts';
+import { unique } from '../../base/lists.ts';
+import { itemsAt, textAt, textsAt } from '../../base/select.ts';
+import { DAY, MINUTE, toTime, type Time } from '../../base/time.ts';
+import { stateBefore } from '../../journal/swaps.ts';
+import { addressesIn, readingsOf } from '../../kinds/addresses.ts';
+import { lacksPod } from '../../kinds/admission.ts';
+import { callsOf, settingsIn } from '../../kinds/calls.ts';
+import { couldOwn } from '../../kinds/generated-names.ts';
+import { findKind, kindsWhere, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
+import { ObjectIndex, referencesOf } from '../../kinds/object-index.ts';
+import type { Declared } from '../../kinds/reference.ts';
+import { Ties } from '../../kinds/ties.ts';
+import type { ReadContext } from '../definition.ts';
+import type { Surroundings } from './surroundings.ts';
+
+/** What runs pods or points at something. Of a namespace, the labels show nothing broken. */
+export const POINTING_KINDS = kindsWhere(
+  ({ kind, references, pods, discovery }) =>
+    (references ?? (pods && discovery)) && kind !== 'Namespace',
+);
+
+/** Limit: The `references` tool reads this many ConfigMaps for a workload, and follows its addresses into this many other namespaces. */
+const MOST = { configMaps: 40, namespaces: 8 };
+
+/** Limit: What a Service or a route used to point at counts for this long. */
+const REMEMBERED = DAY;
+
+/** The states in which the journal last saw things point elsewhere. */
+export async function earlierStates(
+  { namespace }: WorkloadRef,
+  { journal, since }: ReadContext,
+): Promise<Declared[]> {
+  if (!journal) return [];
+  const all = await journal.entries(namespace, since - REMEMBERED);
+  const entries = all.filter(
+    ({ target }) => findKind(target.kind)?.references ?? findKind(target.kind)?.workload,
+  );
+  if (entries.length === 0) return [];
+  const objects = await journal.objects(namespace);
+  return entries.flatMap((entry) => stateBefore(entry, entries, objects) ?? []);
+}
+
+/** Only the journal can know which Secrets there are. */
+async function secretsIn(namespace: string, { journal }: ReadContext): Promise<Declared[]> {
+  const { since, blind = [] } = (await journal?.coverage(namespace)) ?? {};
+  if (!journal || since === undefined || blind.some(({ kind }) => kind === 'Secret'))
+    throw new Error('The journal does not see Secrets.');
+  return (await journal.objects(namespace)).filter(({ kind }) => kind === 'Secret');
+}
+
+/** Reads what the workload needs, and what those that bear on it do. */
+export async function readNeeds(
+  workload: Declared,
+  ref: WorkloadRef,
+  around: Surroundings,
+  context: ReadContext,
+): Promise<void> {
+  const index = new ObjectIndex(around.objects);
+  const bearers = new Ties(around.objects).bearersOf(ref).flatMap((each) => index.get(each) ?? []);
+  const needs = [workload, ...bearers].flatMap(referencesOf).filter(({ role }) => role === 'needs');
+  const maps = unique(
+    needs.flatMap(({ to }) => (to.kind === 'ConfigMap' && 'name' in to ? to.name : [])),
+  );
+  if (maps.length > MOST.configMaps) context.cut();
+  const kinds = needs.flatMap(({ to, optional }) =>
+    optional || !findKind(to.kind) ? [] : to.kind,
+  );
+  await Promise.all([
+    ...maps
+      .slice(0, MOST.configMaps)
+      .map((name) => around.get({ kind: 'ConfigMap', namespace: ref.namespace, name })),
+    ...unique(kinds)
+      // There can be thousands of nodes, so they are left until a pod is missed.
+      .filter((kind) => kind !== 'ConfigMap' && kind !== 'Node')
+      .map((kind) =>
+        kind === 'Secret'
+          ? around.add(kind, () => secretsIn(ref.namespace, context))
+          : around.list(kind),
+      ),
+  ]);
+}
+
+/** Reads the Services that its addresses may name in other namespaces, and what is behind those that they do. */
+export async function readCallees(
+  workload: Declared,
+  around: Surroundings,
+  { config, cut }: ReadContext,
+): Promise<void> {
+  const own = workload.metadata.namespace;
+  const isOther = (namespace: string): boolean =>
+    namespace !== own && (config.namespaces?.includes(namespace) ?? true);
+  const likely = settingsIn(workload, new ObjectIndex(around.objects))
+    .flatMap(({ name, value }) => addressesIn(name, value))
+    .filter(({ named, form }) => named || form !== 'bare')
+    .flatMap(({ host }) =>
+      readingsOf(host, own, (name) => config.namespaces?.includes(name) ?? false),
+    )
+    .flatMap(({ namespace }) =>
+      namespace && /^[a-z][a-z\d-]*$/.test(namespace) && isOther(namespace) ? namespace : [],
+    );
+  if (likely.length === 0) return;
+  if (unique(likely).length > MOST.namespaces) cut();
+  await Promise.all(
+    unique(likely)
+      .slice(0, MOST.namespaces)
+      .map((each) => around.list('Service', each)),
+  );
+  const called = callsOf(workload, new ObjectIndex(around.objects)).flatMap(({ service }) =>
+    service && around.isWhole('Service', service) ? service.namespace : [],
+  );
+  await Promise.all(
+    unique(called).flatMap((each) => WORKLOAD_KINDS.map((kind) => around.list(kind, each))),
+  );
+}
+
+/** A controller that is refused a pod tries again, and says so again, within this time. */
+const RETRIED_WITHIN = 20 * MINUTE;
+
+/** What is being said about why the workload's pods do not start. Events outlive what they tell of. */
+export function complaintsAbout(
+  workload: Declared,
+  ref: WorkloadRef,
+  index: ObjectIndex,
+  now: Time,
+): string[] {
+  const waiting = index
+    .ofKind('Pod')
+    .filter((pod) => couldOwn(ref, pod.metadata.name))
+    .filter(
+      (pod) =>
+        textAt(pod, 'status.phase') === 'Pending' ||
+        textAt(pod, 'status.containerStatuses.*.state.waiting.reason'),
+    );
+  const isCurrent = (event: Declared): boolean => {
+    const [kind, name] = textsAt(event, 'involvedObject.kind|name');
+    if (toTime(textAt(event, 'lastTimestamp|eventTime') ?? '') < now - RETRIED_WITHIN) return false;
+    if (kind !== 'Pod') return kind === ref.kind && name === ref.name && lacksPod(workload);
+    const pod = waiting.find(({ metadata }) => metadata.name === name);
+    const reasons = textsAt(
+      pod,
+      'status.containerStatuses|initContainerStatuses.*.state.waiting.reason',
+    );
+    // A pull secret that is missing is reported of pods that do not need it too.
+    const stage =
+      textAt(event, 'reason') === 'FailedMount'
+        ? /^(?:ContainerCreating|PodInitializing)$/
+        : /ImagePull/;
+    return (
+      /^Failed(?:Mount|ToRetrieve)/.test(textAt(event, 'reason') ?? '') &&
+      reasons.some((reason) => stage.test(reason))
+    );
+  };
+  return [
+    ...itemsAt(workload, 'status.conditions.*').filter(
+      (each) => textAt(each, 'type') === 'ReplicaFailure',
+    ),
+    ...itemsAt(waiting, '*.status.conditions.*'),
+    ...itemsAt(waiting, '*.status.containerStatuses|initContainerStatuses.*.state.waiting'),
+    ...index.ofKind('Event').filter(isCurrent),
+  ].flatMap((each) => textAt(each, 'message') ?? []);
+}
