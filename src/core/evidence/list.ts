@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Tool } from './definition.ts';
 import { alertsTool } from './tools/alerts.ts';
+import { changesTool } from './tools/changes.ts';
 import { commitsTool } from './tools/commits.ts';
 import { configTool } from './tools/config.ts';
 import { eventsTool } from './tools/events.ts';
@@ -12,6 +13,7 @@ import { logsTool } from './tools/logs.ts';
 import { manifestsTool } from './tools/manifests.ts';
 import { mcpTool } from './tools/mcp.ts';
 import { queryTool } from './tools/query.ts';
+import { referencesTool } from './tools/references.ts';
 import { rolloutsTool } from './tools/rollouts.ts';
 import { runbooksTool } from './tools/runbooks.ts';
 import { trackTool } from './tools/track.ts';
@@ -21,6 +23,8 @@ import { workloadTool } from './tools/workload.ts';
 const DEFINITIONS = [
   alertsTool,
   workloadTool,
+  referencesTool,
+  changesTool,
   rolloutsTool,
   configTool,
   eventsTool,

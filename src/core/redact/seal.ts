@@ -14,6 +14,10 @@ export interface Sealer {
   patterns: string[];
 }
 
+export function sealerOf(journal: Pick<Sealer, 'hash'>, patterns: string[]): Sealer {
+  return { hash: (text) => journal.hash(text), patterns };
+}
+
 function unsealable(): Refusal {
   return new Refusal('a key or a number in it looks like a secret, which no record may hold');
 }
@@ -45,8 +49,11 @@ function mapTexts(
   );
 }
 
-async function refuseIfMasked(value: unknown): Promise<void> {
-  if (!same(await redact(value), value)) throw unsealable();
+function keysIn(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(keysIn);
+  return isObject(value)
+    ? Object.entries(value).flatMap(([key, item]) => [key, ...keysIn(item)])
+    : [];
 }
 
 async function sealAll(values: Json[], path: Path, sealer: Sealer): Promise<Json[]> {
@@ -61,8 +68,11 @@ async function sealAll(values: Json[], path: Path, sealer: Sealer): Promise<Json
       open.has(settings[next++] as Setting) ? text : { $sealed: sealer.hash(text) },
     ),
   );
-  // Every result of a tool is redacted, and a mask must never become a value to write.
-  await refuseIfMasked(sealed);
+  // Every result of a tool is redacted, and a mask must never become a key or a value to write.
+  const names = [path, keysIn(values)];
+  const kept = [names, sealed];
+  if (!same(await redact(kept), kept) || !same(maskOwn(names, sealer.patterns), names))
+    throw unsealable();
   return sealed;
 }
 
@@ -78,8 +88,6 @@ export async function seal(value: Json, path: Path, sealer: Sealer): Promise<Jso
 /** The same for both sides of an edit. */
 export async function sealSwap<S extends Swap>(swap: S, sealer: Sealer): Promise<S> {
   const path = [...swap.path, ...(swap.within ?? [])];
-  await refuseIfMasked(path);
-  if (!same(maskOwn(path, sealer.patterns), path)) throw unsealable();
   const [before = null, after = null] = await sealAll([swap.before, swap.after], path, sealer);
   const sealed = { ...swap, before, after };
   if (!same(before, swap.before)) delete sealed.spelling;

@@ -1,21 +1,12 @@
 import type { WorkloadRef } from '../api/v1/refs.ts';
-import { isObject } from '../base/json.ts';
 import type { ClusterReader } from '../kinds/cluster-reader.ts';
+import { namedBy } from '../kinds/pod-references.ts';
 import { redactAndCap } from './redact.ts';
 import type { SecretNames } from './secret-names.ts';
 
-/** In volumes, projections, variables, pull secrets and the drivers' own fields. */
-function secretsIn(value: unknown, key = ''): string[] {
-  if (key === 'secretName' && typeof value === 'string') return [value];
-  if (Array.isArray(value)) return value.flatMap((item) => secretsIn(item, key));
-  if (!isObject(value)) return [];
-  if (/secret(?:s|Ref|KeyRef)?$/i.test(key) && typeof value.name === 'string') return [value.name];
-  return Object.entries(value).flatMap(([name, item]) => secretsIn(item, name));
-}
-
 /** The Secrets that a pod's spec refers to, with and without their namespace. */
 export function referencedBy(spec: unknown, namespace: string): SecretNames {
-  return secretsIn(spec).flatMap((name) => [name, `${namespace}/${name}`]);
+  return namedBy(spec, 'Secret').flatMap((name) => [name, `${namespace}/${name}`]);
 }
 
 function mentionsASecret(value: unknown): boolean {

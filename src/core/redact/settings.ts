@@ -39,7 +39,7 @@ const OTHER_NAMES = /(?:^|_)(?:salt|pepper|creds?|hmac|jwt|netrc|pgpass|id_rsa)$
 
 /** `db.password`, `db-password` and `dbPassword` are all judged as `db_password`. */
 function spelled(name: string): string {
-  return name.replace(/[.-]|(?<=[a-z])(?=[A-Z])/g, '_');
+  return name.replace(/[./-]|(?<=[a-z])(?=[A-Z])/g, '_');
 }
 
 function namesSecrets(name: string, value: string): boolean {
@@ -62,6 +62,9 @@ export function isSecretByPlace({ text, path }: Setting): boolean {
 
 /** Not a part of an address. */
 const WORD = /(?<![\w./@-])[\w.-]{2,128}/g;
+
+/** A name can be the value of a field, with the secret in another: `name="password" value="x"`. */
+const AS_VALUE = /\b(?:name|key)\W{1,4}[\w.-]{1,128}$/i;
 
 function endOfSecretName(line: string): number | undefined {
   for (const { 0: word, index } of line.matchAll(WORD)) {
@@ -86,13 +89,15 @@ function maskAfterNames(text: string): string {
     const end = endOfSecretName(line);
     if (isHeading) inSection = end !== undefined;
     const rest = line.slice(end ?? line.length);
+    const head = line.slice(0, end ?? 0);
+    const isApart = AS_VALUE.test(head.slice(-160)) && !/value/i.test(rest);
     isNext =
-      (end !== undefined && !/\w/.test(rest)) ||
+      (end !== undefined && (isApart || !/\w/.test(rest))) ||
       ((isBeneath || end !== undefined) && line.trimEnd().endsWith('\\'));
     if (end !== undefined) indent = Math.min(indent, own);
-    if (isBeneath) return line.slice(0, own) + REDACTED;
+    if (isBeneath || (isApart && /value/i.test(head))) return line.slice(0, own) + REDACTED;
     if (end === undefined || /^[\s"':=[\]{|>\\-]*$/.test(rest)) return line;
-    return `${line.slice(0, end)}${/^["']?\s*[:=>]?\s*/.exec(rest)?.[0] ?? ''}${REDACTED}`;
+    return `${head}${/^["']?\s*[:=>]?\s*/.exec(rest)?.[0] ?? ''}${REDACTED}`;
   });
   return lines.join('\n');
 }
@@ -115,6 +120,14 @@ function looksGenerated(word: string): boolean {
 /** A key under a name that says nothing is still known by its looks. */
 function maskGenerated(text: string): string {
   return text.replace(LONG_WORD, (word) => (looksGenerated(word) ? REDACTED : word));
+}
+
+/** Redaction can take away what tied a line to a secret's name, so the raw text is judged too. */
+function maskFree(raw: string, redacted: string): string {
+  const open = new Set(maskAfterNames(raw).split('\n'));
+  const lines = maskAfterNames(redacted).split('\n');
+  const kept = lines.map((line) => (open.has(line) || line.includes(REDACTED) ? line : REDACTED));
+  return maskGenerated(kept.join('\n'));
 }
 
 /** The program is not always in sight, so the short flags that often give a password count for any. */
@@ -142,7 +155,7 @@ export async function maskSettings(settings: Setting[], patterns: string[]): Pro
   const masked = new Map(
     distinct.map((text, index) => {
       const plain = redacted[index] ?? REDACTED;
-      return [text, { plain, free: maskGenerated(maskAfterNames(plain)) }];
+      return [text, { plain, free: maskFree(text, plain) }];
     }),
   );
   return settings.map(

@@ -47,6 +47,7 @@ export const NotedChange = z
       'Set when nothing was watching, so that it was made between this and `at`.',
     ),
     by: z.string().optional().describe('The field manager, such as `kubectl-edit` or `helm`.'),
+    own: z.literal(true).optional().describe('Set when Pullcord made it.'),
     fields: z.array(NotedField).describe('There are none for a Secret.'),
     more: z.int().optional().describe('How many more fields it changed.'),
     tie: Tie.optional().describe('Left out for the workload itself.'),
@@ -57,13 +58,18 @@ export const NotedChange = z
     restart: z.literal(true).optional().describe('Set when it only restarted the pods.'),
     byHand: z
       .strictObject({
-        why: z.string().describe('Why undoing it is left to a person.'),
+        why: z.string().optional().describe('Why undoing it is left to a person, if it is.'),
         undo: z
           .json()
           .optional()
-          .describe('The merge patch, or the deleted object. Left out, it would hold a secret.'),
+          .describe(
+            'A merge patch, the object to create, or `null` to delete it. Left out where none is safe.',
+          ),
       })
       .optional(),
+    dueAt: Instant.optional().describe(
+      'For a CronJob: the first run after it, by the schedule that it had before.',
+    ),
     undoneAt: Instant.optional().describe('When later changes had put all of its fields back.'),
   })
   .describe('A journal entry as a record holds it, with nothing that could be a secret.');
@@ -75,6 +81,14 @@ export const Changes = z.strictObject({
     'The journal knows of no change before this. Left out, there is no journal.',
   ),
   blind: z.array(z.strictObject({ kind: z.string(), reason: z.string() })),
+  late: z
+    .array(z.strictObject({ kind: z.string().optional(), since: Instant }))
+    .optional()
+    .describe('Set where the journal, or its history of a kind, may begin after the trouble did.'),
+  unseen: z
+    .array(z.strictObject({ target: EditableRef, tie: Tie }))
+    .optional()
+    .describe('The objects of blind kinds that bear on the service.'),
   changes: z.array(NotedChange).describe('Newest first.'),
 });
 export type Changes = z.infer<typeof Changes>;

@@ -2,7 +2,7 @@ import { diffArrays } from 'diff';
 import { stringify } from 'safe-stable-stringify';
 import { isObject, same, type Json } from '../../base/json.ts';
 import { unique } from '../../base/lists.ts';
-import type { Path } from '../../base/path.ts';
+import type { Path, Segment } from '../../base/path.ts';
 import { count } from '../../base/text.ts';
 import { documentsIn, TextError } from '../../edit/yaml-text.ts';
 
@@ -22,6 +22,11 @@ export interface Difference {
   path: Path;
   before: Side;
   after: Side;
+}
+
+/** Whether a part of a difference's path is the number of a line or of an item, and no name. */
+export function isPosition(segment: Segment): boolean {
+  return typeof segment === 'object' && ('line' in segment || 'item' in segment);
 }
 
 const ABSENT: Side = { value: null };

@@ -3,11 +3,12 @@ import type { Swap } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
 import type { Path } from '../../base/path.ts';
 import { truncate } from '../../base/text.ts';
+import { isSealed } from '../../edit/sealed.ts';
 import { RESTARTED_AT } from '../../kinds/pod-template.ts';
 import type { Sealer } from '../../redact/seal.ts';
 import { REDACTED } from '../../redact/secret-values.ts';
 import { labelOf, maskSettings, type Setting } from '../../redact/settings.ts';
-import { differences, type Difference, type Side } from './differences.ts';
+import { differences, isPosition, type Difference, type Side } from './differences.ts';
 import { nameOfField } from './names.ts';
 
 /** Limit: A record shows this many characters of a value that changed. */
@@ -61,18 +62,17 @@ function maskedSide(side: Side, path: Path, mask: Mask): string {
   return mask({ text: side.lineOf, path }).split('\n').includes(text) ? text : REDACTED;
 }
 
-function noted({ path, before, after }: Difference, mask: Mask, sealer: Sealer): NotedField {
+function noted({ path, before, after }: Difference, mask: Mask, sealer?: Sealer): NotedField {
   // A key can be a secret too, as in a map from tokens to users.
   const shownPath = path.map((segment, at) => {
     const text = labelOf(segment);
-    const isOurs = typeof segment === 'object' && ('line' in segment || 'item' in segment);
     const above = path[0] === 'data' ? path.slice(0, at) : [];
-    return isOurs || mask({ text, path: above }) === text ? truncated(segment) : '…';
+    return isPosition(segment) || mask({ text, path: above }) === text ? truncated(segment) : '…';
   });
   const [old, next] = [before, after].map((side) => {
     const text = maskedSide(side, path, mask);
     const hash =
-      side.value !== null && text !== textOf(side) ? sealer.hash(textOf(side)) : undefined;
+      side.value !== null && text !== textOf(side) ? sealer?.hash(textOf(side)) : undefined;
     const isUnclear =
       typeof side.value === 'string' &&
       hash === undefined &&
@@ -121,4 +121,12 @@ export const MAX_FIELDS = 24;
 export async function fieldChanges(edits: Swap[], sealer: Sealer): Promise<NotedField[]> {
   const [only] = await fieldsOfEach([edits], sealer, MAX_FIELDS);
   return only?.fields ?? [];
+}
+
+/** The same for a step's edits, which hold no secret, so that it needs no key. */
+export function fieldsOfSealed(edits: Swap[]): NotedField[] {
+  const readable = JSON.parse(JSON.stringify(edits), (_key, value: unknown) =>
+    isSealed(value) ? `a sealed value, ${value.$sealed.slice(0, 8)}` : value,
+  ) as Swap[];
+  return differencesIn(readable).map((difference) => noted(difference, ({ text }) => text));
 }

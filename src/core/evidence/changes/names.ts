@@ -1,4 +1,5 @@
 import type { Path } from '../../base/path.ts';
+import type { ObjectRef } from '../../kinds/objects.ts';
 import { labelOf } from '../../redact/settings.ts';
 
 const TO_TEMPLATE = /^spec\.(?:jobTemplate\.spec\.)?template\.(?:spec\.|(?=metadata))/;
@@ -20,4 +21,9 @@ export function nameOfField(path: Path): string {
 /** The parts of such a name: `data`, `flags.json`, `pricing` and `mode`. */
 export function namesIn(field: string): string[] {
   return [...field.matchAll(/\[([^\]]*)\]|[^.[\]]+/g)].map(([whole, inner]) => inner ?? whole);
+}
+
+/** How a command names a workload beyond doubt: `shop/deployment/cart`. */
+export function workloadPath({ kind, namespace, name }: ObjectRef): string {
+  return `${namespace}/${kind.toLowerCase()}/${name}`;
 }
