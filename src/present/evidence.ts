@@ -7,6 +7,7 @@ import { formatDuration } from '../core/base/time.ts';
 import { readObservation } from '../core/evidence/results.ts';
 import type { Series } from '../core/evidence/series.ts';
 import { formatValue } from '../core/metrics/measure.ts';
+import { unseenChanges } from './cause.ts';
 import { list, type Style } from './style.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';
@@ -82,6 +83,7 @@ export function evidenceBlocks(
     section('Against it', plain(best?.against ?? [])),
     section('Sources that failed', failed),
     section('Other causes considered', causes),
+    section('Not seen', plain(unseenChanges(observations))),
     section('Other actions that fit', alternatives),
     section('Claims that did not pass the checks', plain(rejected)),
     section('See also', background(observations, style)),

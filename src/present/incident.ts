@@ -9,6 +9,8 @@ import { causeOf } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { firing, isHeard } from '../core/incident/status.ts';
 import { describeStep } from '../core/verbs/steps.ts';
+import { describeByHand } from './by-hand.ts';
+import { causeSentence, describeDecline } from './cause.ts';
 import { describeCommand, describeLinked, describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
@@ -21,13 +23,14 @@ type Moment = [Time, string];
 
 function attemptMoments({ diagnosis, execution, outcome, undo }: Attempt): Moment[] {
   const [best] = diagnosis?.hypotheses ?? [];
+  const cause = diagnosis && causeSentence(diagnosis);
   const ends = present<Outcome | Undo>(outcome, undo);
   return present<Moment>(
-    diagnosis?.declined && [diagnosis.at, `Declined: ${diagnosis.declined.reason}`],
+    diagnosis?.declined && [diagnosis.at, `Declined: ${describeDecline(diagnosis)}`],
     diagnosis?.choice &&
       best && [
         diagnosis.at,
-        `Diagnosed ${best.failureClass} in ${best.service.name} (${best.confidence}), and chose ${diagnosis.choice.action}`,
+        `Diagnosed ${best.failureClass} in ${best.service.name} (${best.confidence}), and chose ${diagnosis.choice.action}${cause === undefined ? '' : `. ${cause}`}`,
       ],
     execution && [
       execution.at,
@@ -87,6 +90,7 @@ export function describeIncident(incident: Incident, style: Style): string {
     list(
       timelineOf(incident).map(([at, text]) => `${formatTime(at)}  ${style.text(sentence(text))}`),
     ),
+    diagnosis && !incident.resolution && describeByHand(diagnosis, style),
     ...incident.attempts.map((attempt) => describeVerdict(attempt, style, incident)),
     diagnosis &&
       style.fold('Evidence', [

@@ -5,6 +5,8 @@ import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { leadSignal } from '../core/incident/status.ts';
 import type { DueNotice, NoticeKind } from '../core/notify/notices.ts';
+import { adviceOf } from './by-hand.ts';
+import { causeSentence, describeDecline } from './cause.ts';
 import { describeLinked } from './commit-messages.ts';
 import { inert, oneLine } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
@@ -38,10 +40,11 @@ function news(due: DueNotice, offeredAt: Time): string {
   const action = `${diagnosis?.request?.force === undefined ? '' : 'FORCED '}${diagnosis?.choice?.action ?? 'a proposal'}`;
   const ended = kind === 'undo' ? undo : outcome;
   if (kind === 'declined')
-    return `Pullcord has no fix to offer: ${diagnosis?.declined?.reason ?? ''}`;
+    return `Pullcord has no fix to offer: ${diagnosis ? describeDecline(diagnosis) : ''}`;
   const refused = refusal === undefined ? '' : `, but policy refuses it: ${refusal}`;
+  const cause = diagnosis && causeSentence(diagnosis);
   if (kind === 'proposed')
-    return `${action} is ${refused ? `proposed${refused}` : 'ready for review'}`;
+    return `${cause === undefined ? '' : `${cause} `}${action} is ${refused ? `proposed${refused}` : 'ready for review'}`;
   if (link)
     return `${action}: ${describeLinked(link)}, for that repository's own reviews and checks`;
   if (kind === 'ignored')
@@ -63,6 +66,9 @@ export function noticeOf(
   const { kind, attempt, at, link, unopened } = occasion;
   const [lead, service] = [leadSignal(incident), causeOf(incident, attempt)];
   const subject = `${truncate(lead.name, 120)} on ${placeOf(incident, lead, attempt)} in ${environment} (${incident.id}).`;
+  const advice = kind === 'declined' && attempt.diagnosis && adviceOf(attempt.diagnosis);
+  // It comes last and is never cut, so that it can be pasted.
+  const byHand = advice ? ` ${advice.lead}: ${advice.commands.join(' && ')}` : '';
   return {
     id: `${incident.id}/${attempt.number}/${kind}${unopened ? '/unopened' : ''}${link ? `/${incident.events.indexOf(link) + 1}` : ''}`,
     kind,
@@ -73,7 +79,9 @@ export function noticeOf(
     alerted: alerted?.name === service?.name ? undefined : alerted?.name,
     forced: attempt.diagnosis?.request?.force === undefined ? undefined : true,
     severity: lead.severity,
-    text: oneLine(`${subject} ${sentence(truncate(news(occasion, pull?.openedAt ?? at), 1500))}`),
+    text: oneLine(
+      `${subject} ${sentence(truncate(news(occasion, pull?.openedAt ?? at), 1500))}${byHand}`,
+    ),
     url: (link ?? pull)?.url,
     links: addressesOf(incident.signals),
   };

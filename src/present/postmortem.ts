@@ -7,6 +7,7 @@ import { logins } from '../core/govern/approval.ts';
 import { abstained } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
+import { causeSentence } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';
@@ -36,9 +37,11 @@ export function tellingDiagnosis({ attempts }: Incident): Diagnosis | undefined 
 export function summaryOf(incident: Incident): string[] {
   const { resolution } = incident;
   const [began, recovered] = [beganAt(incident), recoveredAt(incident)];
-  const { declined, hypotheses: [cause] = [] } = tellingDiagnosis(incident) ?? {};
+  const diagnosis = tellingDiagnosis(incident);
+  const { declined, hypotheses: [cause] = [] } = diagnosis ?? {};
   const changed = resolution?.changed ?? [];
   return present(
+    diagnosis && causeSentence(diagnosis),
     `Began ${formatTime(began)}${recovered === undefined ? '' : `, and its alerts cleared ${formatDuration(Math.max(0, recovered - began))} later`}.`,
     !cause || abstained({ declined, hypotheses: [cause] })
       ? `No cause was established${declined ? `: ${truncate(declined.reason, 500)}` : ''}.`

@@ -16,6 +16,7 @@ import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { beganAt, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import { undoMeans } from '../core/verbs/steps.ts';
+import { causeSentence } from './cause.ts';
 import { inert } from './escape.ts';
 import { chart, evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
@@ -74,10 +75,15 @@ function describeProblem(content: PullContent, style: Style): string {
     const data = findData(observations, 'query', { ...proposal.service.workload, query });
     return data ? chart(query, data, style) : [];
   });
+  const cause = causeSentence(diagnosis);
+  // What the lines above it say is not said again.
+  const said = cause === undefined ? ['alerts:'] : ['alerts:', 'changes:'];
   const sign = diagnosis.hypotheses[0]?.evidence.find(
-    ({ handle }) => !handle.startsWith('alerts:'),
+    ({ handle, shows }) =>
+      !said.some((tool) => handle.startsWith(tool)) && !cause?.includes(shows.slice(1)),
   );
   return blocks([
+    cause !== undefined && style.strong(cause),
     `${style.strong(`${truncate(name, 120)} on ${nameOf(incident, lead.service ?? incident.opening.service)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,
     describeLinks(signalsSeenBy(incident, diagnosis), style),
     charted[0],

@@ -13,6 +13,8 @@ import {
   mutedUntil,
   worstFirst,
 } from '../core/incident/status.ts';
+import { describeByHand } from './by-hand.ts';
+import { describeDecline } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';
 import { waitingNote } from './decision.ts';
 import { scopeOf } from './incident.ts';
@@ -32,7 +34,7 @@ export function statusOf(incident: Incident, pull: number | undefined): string {
     : `${diagnosis?.choice?.action ?? 'a proposal'}${diagnosis?.request?.force === undefined ? '' : ' (forced)'}`;
   switch (phaseOf(attempt)) {
     case 'declined':
-      return `Declined: ${diagnosis?.declined?.reason ?? ''}`;
+      return `Declined: ${diagnosis ? describeDecline(diagnosis) : ''}`;
     case 'proposed':
       return pull === undefined
         ? `${action} is waiting for a place among the open pull requests`
@@ -133,8 +135,10 @@ function incidentLine(incident: Incident, { pulls, now }: Overview, style: Style
   ].filter(Boolean);
   const lead = leadSignal(incident);
   const what = `${truncate(lead.name, 80)} (${lead.severity}) on ${placeOf(incident, lead)} in ${incident.opening.environment}, since ${formatTime(beganAt(incident))}.`;
-  const summary = [sentence(truncate(statusOf(incident, pull), 300)), ...notes].join(' ');
-  return `${style.code(incident.id)} ${style.text(what)}\n  ${style.text(summary)}${pull === undefined ? '' : ` ${style.pull(pull)}`}`;
+  const summary = [sentence(truncate(statusOf(incident, pull), 600)), ...notes].join(' ');
+  const { diagnosis } = incident.attempts.at(-1) ?? {};
+  const byHand = diagnosis && describeByHand(diagnosis, style);
+  return `${style.code(incident.id)} ${style.text(what)}\n  ${style.text(summary)}${pull === undefined ? '' : ` ${style.pull(pull)}`}${byHand ? `\n  ${byHand}` : ''}`;
 }
 
 /** The newest failure of each tool that an open incident's last diagnosis could not use. */

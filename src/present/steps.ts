@@ -1,16 +1,26 @@
-import type { ClusterEdit, DiffLine, Exec, Step } from '../core/api/v1/step.ts';
-import { truncate } from '../core/base/text.ts';
+import type {
+  ClusterEdit,
+  DiffLine,
+  Exec,
+  ObjectEdit,
+  PodReplacement,
+  Step,
+} from '../core/api/v1/step.ts';
+import { present, unique } from '../core/base/lists.ts';
+import { someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
-import { effectsOf, fieldOf, wholeChange } from '../core/edit/edit.ts';
-import { describeRef } from '../core/kinds/objects.ts';
+import { fieldOf, wholeChange } from '../core/edit/edit.ts';
+import { fieldsOfSealed, MAX_FIELDS } from '../core/evidence/changes/fields.ts';
+import { findKind } from '../core/kinds/kinds.ts';
+import { describeRef, sameRef } from '../core/kinds/objects.ts';
 import {
   commandLine,
   describeField,
   describeRepository,
-  describeStep,
   describeValue,
   undoMeans,
 } from '../core/verbs/steps.ts';
+import { fieldDiff } from './changes.ts';
 
 const MAX_DIFF_LINES = 40;
 
@@ -20,6 +30,46 @@ function editDiff(edit: ClusterEdit): DiffLine[] {
     { sign: ' ', text: describeRef(edit.target) },
     { sign: '-', text: label + describeValue(edit, edit.before) },
     { sign: '+', text: label + describeValue(edit, edit.after) },
+  ];
+}
+
+function objectDiff(step: ObjectEdit, room: number): DiffLine[] {
+  const { target, edits, fields } = step;
+  const whole = wholeChange(step);
+  const head = whole
+    ? `${whole === 'create' ? 'CREATE' : 'DELETE'} ${describeRef(target)}`
+    : describeRef(target);
+  const lines = (fields?.length ? fields : fieldsOfSealed(edits)).flatMap(fieldDiff);
+  const isCut = lines.length > room || (fields?.length ?? 0) >= MAX_FIELDS;
+  const notes = present(
+    isCut && 'The rest is in proposal.yaml.',
+    JSON.stringify(edits).includes('"$sealed"') &&
+      'A secret or a long text is sealed: git has only its hash, and the journal has the text.',
+  );
+  return [
+    { sign: ' ', text: head },
+    ...lines.slice(0, room),
+    ...notes.map((text): DiffLine => ({ sign: ' ', text })),
+  ];
+}
+
+/** Why the edits before it are not enough. */
+function podsDiff({ target, pods }: PodReplacement, steps: Step[]): DiffLine[] {
+  const edited = steps.flatMap((step) =>
+    'edits' in step && !sameRef(step.target, target) ? step.target : [],
+  );
+  const read = edited.filter(({ kind }) => kind === 'ConfigMap').map(({ name }) => name);
+  const admits = edited.some(({ kind }) => findKind(kind)?.restore?.admitsPods);
+  const why = present(
+    pods === 'stuck' && 'a StatefulSet does not replace those by itself',
+    read.length > 0 && `they read ConfigMap ${someOf(unique(read), 3)} only when they start`,
+    admits && 'Kubernetes would wait before it tried to create them again',
+    'the change reaches only new pods',
+  )[0];
+  const what = pods === 'all' ? 'RESTART the pods' : 'REPLACE the unready, outdated pods';
+  return [
+    { sign: ' ', text: `${what} of ${describeRef(target)},` },
+    { sign: ' ', text: `since ${why}.` },
   ];
 }
 
@@ -33,13 +83,15 @@ function execDiff({ target, container, argv, timeout, reverse }: Exec): DiffLine
 }
 
 export function diffOf(steps: Step[]): DiffLine[] {
+  // One long step must not hide those after it.
+  const room = Math.max(2, Math.floor(MAX_DIFF_LINES / steps.length) - 3);
   const lines = steps.flatMap((step): DiffLine[] => {
     if ('argv' in step) return execDiff(step);
-    if ('pods' in step || ('edits' in step && wholeChange(step)))
-      return [{ sign: ' ', text: describeStep(step) }];
+    if ('pods' in step) return podsDiff(step, steps);
+    if ('edits' in step) return objectDiff(step, room);
     return 'files' in step
       ? [{ sign: ' ', text: `A commit to ${describeRepository(step)}` }, ...step.diff]
-      : effectsOf(step).flatMap(editDiff);
+      : editDiff(step);
   });
   const shown = lines
     .slice(0, MAX_DIFF_LINES)

@@ -5,6 +5,8 @@ import { truncate } from '../../core/base/text.ts';
 import { observationOf, type Tools } from '../../core/evidence/observe.ts';
 import { abstained } from '../../core/incident/cause.ts';
 import { causeName } from '../../core/reason/gate.ts';
+import { describeByHand } from '../../present/by-hand.ts';
+import { causeSentence } from '../../present/cause.ts';
 import { evidenceBlocks } from '../../present/evidence.ts';
 import { blocks, sentence, type Style } from '../../present/style.ts';
 import { outputOf, resultText } from '../../present/tool-output.ts';
@@ -47,7 +49,8 @@ function headline(found: Found, style: Style): string {
   const [best] = found.hypotheses;
   const why = style.text(sentence(declined?.reason ?? ''));
   if (!best || abstained(found)) return `No cause is named: ${why}`;
-  const cause = `Likely cause: ${style.strong(causeName(best))}, confidence ${best.confidence}`;
+  const what = causeSentence(found);
+  const cause = `${what === undefined ? '' : `${style.text(what)}\n`}Likely cause: ${style.strong(causeName(best))}, confidence ${best.confidence}`;
   if (!choice) return `${cause}\nNo action is chosen: ${why}`;
   const settings = Object.entries(choice.parameters).map(([name, value]) => ` ${name}=${value}`);
   return `${cause}\nThe action that fits: ${style.strong(choice.action + settings.join(''))}`;
@@ -65,6 +68,7 @@ function answerOf(
       trace &&
         `${style.heading('Trace')}\n${trace.map((step) => describeStep(step, style)).join('\n')}`,
       `${style.strong(service.name)} in ${style.text(environment)}\n${headline(found, style)}`,
+      describeByHand(found, style),
       ...evidenceBlocks(diagnosis, style),
       'Nothing was changed.',
     ]),

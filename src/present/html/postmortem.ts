@@ -4,6 +4,7 @@ import { resultsOf } from '../../core/evidence/results.ts';
 import type { Series } from '../../core/evidence/series.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
 import { formatValue } from '../../core/metrics/measure.ts';
+import { unseenChanges } from '../cause.ts';
 import { queryOf } from '../evidence.ts';
 import {
   changesOf,
@@ -67,6 +68,7 @@ function evidence({ hypotheses, observations }: Diagnosis): Part {
   const failed = observations.flatMap(({ handle, result }) =>
     result.status === 'failed' ? html`<li><code>${handle}</code> ${result.error}</li>` : [],
   );
+  const unseen = unseenChanges(observations).map((line) => html`<li>${line}</li>`);
   const causes = hypotheses
     .slice(0, 5)
     .map(({ failureClass, service, confidence, evidence, against = [] }) => {
@@ -86,6 +88,7 @@ function evidence({ hypotheses, observations }: Diagnosis): Part {
         <ul>
           ${failed}
         </ul>`,
+    unseen.length > 0 && html`<h3>Not seen</h3><ul>${unseen}</ul>`,
   ];
 }
 

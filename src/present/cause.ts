@@ -1,0 +1,81 @@
+import type { NotedChange } from '../core/api/v1/change.ts';
+import type { Diagnosis, Hypothesis } from '../core/api/v1/diagnosis.ts';
+import type { Observation } from '../core/api/v1/observation.ts';
+import { groupBy, present, unique, uniqueBy } from '../core/base/lists.ts';
+import { capitalised, someOf, truncate } from '../core/base/text.ts';
+import { formatTime } from '../core/base/time.ts';
+import { whatChanged, whenOf, whoDidWhat } from '../core/evidence/changes/words.ts';
+import { findData, resultsOf } from '../core/evidence/results.ts';
+import { abstained } from '../core/incident/cause.ts';
+import { sentence } from './style.ts';
+
+// What a diagnosis blames, and what it could not see, in plain text that is not yet escaped.
+
+export type Blaming = Pick<Diagnosis, 'hypotheses' | 'observations' | 'declined'>;
+
+function changeBlamedBy(
+  { change, service }: Hypothesis,
+  observations: Observation[],
+): NotedChange | undefined {
+  if (change === undefined) return undefined;
+  // The service's own copy says how the object bears on it.
+  const own = findData(observations, 'changes', service.workload)?.changes ?? [];
+  const others = resultsOf(observations, 'changes').flatMap(({ data }) => data.changes);
+  return [...own, ...others].find(({ id }) => id === change);
+}
+
+/** The first hypothesis and its change, unless the diagnosis names no cause. */
+export function blamed(diagnosis: Blaming): { best?: Hypothesis; change?: NotedChange } {
+  const [best] = diagnosis.hypotheses;
+  if (!best || abstained(diagnosis)) return {};
+  return { best, change: changeBlamedBy(best, diagnosis.observations) };
+}
+
+/** The guilty object and field, with who changed it and when. With no entry to blame, the broken reference. */
+export function causeSentence(diagnosis: Blaming): string | undefined {
+  const { best, change } = blamed(diagnosis);
+  if (change) {
+    const what = whatChanged(change, best?.target?.field);
+    return `${whoDidWhat(change)} ${whenOf(change)}${what === undefined ? '' : `: ${what}`}.`;
+  }
+  const [first] = best?.evidence ?? [];
+  return first?.handle.startsWith('references:')
+    ? sentence(capitalised(truncate(first.shows, 400)))
+    : undefined;
+}
+
+/** Why there is no fix, after the cause if that is known. */
+export function describeDecline(diagnosis: Blaming): string {
+  const [cause, reason] = [causeSentence(diagnosis), diagnosis.declined?.reason ?? ''];
+  return cause === undefined ? reason : `${cause} ${capitalised(reason)}`;
+}
+
+/** The changes that the journal would have missed. */
+export function unseenChanges(observations: Observation[]): string[] {
+  const seen = resultsOf(observations, 'changes').map(({ data }) => data);
+  if (seen.length > 0 && seen.every(({ since }) => since === undefined))
+    return ['There was no journal to read, so who changed what is not known.'];
+  const blind = uniqueBy(
+    seen.flatMap((data) => data.blind),
+    ({ kind }) => kind,
+  );
+  const late = seen.flatMap((data) => data.late ?? []);
+  return present(
+    ...unique(
+      late.map(({ kind, since }) =>
+        kind === undefined
+          ? `Changes before ${formatTime(since)}, when the journal began.`
+          : `Changes to a ${kind} before ${formatTime(since)}.`,
+      ),
+    ).slice(0, 3),
+    ...describeBlind(blind),
+  );
+}
+
+export function describeBlind(blind: { kind: string; reason: string }[]): string[] {
+  return [...groupBy(blind, ({ reason }) => reason)].map(([reason, some]) =>
+    sentence(
+      `Changes to any ${someOf(unique(some.map(({ kind }) => kind)), 12)}: ${truncate(reason, 200)}`,
+    ),
+  );
+}
