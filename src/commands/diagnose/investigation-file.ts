@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { decodeRecord, encodeRecord } from '../../core/api/v1/codec.ts';
+import { Hypothesis } from '../../core/api/v1/diagnosis.ts';
 import { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
 import { Observation } from '../../core/api/v1/observation.ts';
 import { ModelUse } from '../../core/api/v1/usage.ts';
@@ -24,7 +25,13 @@ const SavedInvestigation = z.strictObject({
     environment: z.string(),
     service: ServiceRef,
     signals: z.array(z.object(Signal.shape)),
-    tried: z.array(z.strictObject({ action: z.string(), service: ServiceRef })),
+    tried: z.array(
+      z.strictObject({
+        action: z.string(),
+        service: ServiceRef,
+        cause: Hypothesis.pick({ target: true, change: true }).optional(),
+      }),
+    ),
   }),
   observations: z.array(Observation),
   opinion: Opinion.optional(),

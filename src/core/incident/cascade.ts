@@ -71,8 +71,11 @@ export function joins(
   const [root] = deepestFirst(servicesOf(signals), calls);
   if (!root) return false;
   if (sameService(service, root) || calls(service, root)) return true;
-  // A new root must not wait behind the review of a change to some other service.
-  return calls(root, service) && targets.every((target) => sameService(target, service));
+  // A new root must not wait behind the review of a change that could not help it.
+  return (
+    calls(root, service) &&
+    targets.every((target) => sameService(target, service) || calls(service, target))
+  );
 }
 
 /** The incident as each alerting service would have it alone, deepest first. */

@@ -1,4 +1,6 @@
+import type { Evidence } from '../api/v1/diagnosis.ts';
 import type { ServiceView } from '../evidence/definition.ts';
+import type { LogPace } from '../evidence/log-pace.ts';
 import { resultsOf } from '../evidence/results.ts';
 import {
   anomalyOf,
@@ -56,4 +58,62 @@ export function riseDuring(view: ServiceView, anomaly: Anomaly): number | undefi
 export function trafficDuring(view: ServiceView, anomaly: Anomaly): number | undefined {
   const [reading] = readingsOf(view, ['traffic']);
   return reading && meanDuring(reading, anomaly);
+}
+
+export function paceIn(view: ServiceView): LogPace {
+  const logs: { lines: number; pace?: LogPace } | undefined = resultOf(view, 'logs')?.data;
+  return logs?.pace ?? {};
+}
+
+export function isAlertOfDelay({ name }: { name: string }): boolean {
+  return /latenc|slow|duration/i.test(name);
+}
+
+/** The durations in a log have risen when they are this many times as long, and this many milliseconds longer. */
+const SLOWER = { times: 3, by: 100 };
+
+/** How many milliseconds longer its work takes, going by its log. */
+export function slowdownInLog(view: ServiceView): (Evidence & { by: number }) | undefined {
+  const logs = resultOf(view, 'logs');
+  const [before, now] = [paceIn(view).before?.took, paceIn(view).now?.took];
+  if (!logs || before === undefined || now === undefined) return undefined;
+  if (now < Math.max(before * SLOWER.times, before + SLOWER.by)) return undefined;
+  const shows = `the durations that ${view.service.name} logs rose from ${before} ms to ${now} ms`;
+  return { handle: logs.handle, shows, by: now - before };
+}
+
+/** Whether anything would show it if the service were slow. */
+export function isTimed(view: ServiceView): boolean {
+  const took = paceIn(view).now?.took;
+  return took !== undefined || readingsOf(view, ['latency']).length > 0;
+}
+
+/** A log's rate has risen when it is this many times what it was. */
+const BUSIER = 1.3;
+/** Room above what is being asked of it, so that the queue drains. */
+const HEADROOM = 1.5;
+
+/** Evidence that it is given more work than before. `needs` is how many times its pods would do. */
+export function moreWork(
+  view: ServiceView,
+): (Evidence & { by: 'signal' | 'log'; needs: number }) | undefined {
+  const [reading] = readingsOf(view, ['traffic']);
+  if (reading) {
+    const anomaly = anomalyOf(reading, view.alertedAt);
+    const [usual, now] = [reading.data.usual?.level, anomaly && meanDuring(reading, anomaly)];
+    const needs = usual && now ? now / usual : 0;
+    return anomaly && { handle: anomaly.handle, shows: anomaly.shows, by: 'signal', needs };
+  }
+  const logs = resultOf(view, 'logs');
+  const { before, now } = paceIn(view);
+  if (!logs || !before || !now) return undefined;
+  // One that gets less done is slower, not busier. Where lines are few, they may not be requests.
+  const rejectionsCount = before.perSecond >= 1 && now.perSecond >= before.perSecond * 0.95;
+  const asked = now.perSecond + (rejectionsCount ? now.rejected : 0);
+  if (asked < before.perSecond * BUSIER || asked - before.perSecond < 1) return undefined;
+  const shows = `${view.service.name} logs ${Number(asked.toPrecision(2))} lines of work a second, up from ${Number(before.perSecond.toPrecision(2))}`;
+  // What it serves while it turns work away is all that it can.
+  const needs =
+    asked > now.perSecond ? (asked / now.perSecond) * HEADROOM : asked / before.perSecond;
+  return { handle: logs.handle, shows, by: 'log', needs };
 }

@@ -1,10 +1,12 @@
+import type { Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { CommandEvent, ServiceRef } from '../api/v1/incident.ts';
 import { MINUTE, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { modeOf } from '../config/services.ts';
 import { reshapedAt } from '../incident/cascade.ts';
 import { isInFlight, needsReconciling, type Attempt, type Incident } from '../incident/fold.ts';
-import { isHeard, mutedUntil, resolveCommand, signalsSeenBy } from '../incident/status.ts';
+import { beganAt, isHeard, mutedUntil, resolveCommand, signalsSeenBy } from '../incident/status.ts';
+import { describeRef, sameRef } from '../kinds/objects.ts';
 import { isMiss } from '../predict/verification.ts';
 
 /** Limit: Pullcord makes this many changes for one incident, and then leaves it to people. */
@@ -26,10 +28,92 @@ export interface Due {
   spent?: string;
 }
 
-export function triedActions(incident: Incident): { action: string; service: ServiceRef }[] {
-  return incident.attempts
-    .flatMap(({ execution, outcome }) => (execution && outcome?.written ? execution.proposal : []))
-    .map(({ action, service }) => ({ action, service }));
+type Cause = Pick<Hypothesis, 'target' | 'change'>;
+
+export interface Tried {
+  action: string;
+  service: ServiceRef;
+  cause?: Cause;
+}
+
+function triedIn({ diagnosis, execution, outcome }: Attempt): Tried[] {
+  if (!execution || !outcome?.written) return [];
+  const [{ action, service }, blamed] = [execution.proposal, diagnosis?.hypotheses[0]];
+  return [{ action, service, cause: blamed && { target: blamed.target, change: blamed.change } }];
+}
+
+/** The attempts of other incidents that had not ended when this one's alerts began. */
+function alongside(incident: Incident, open: Incident[]): (Attempt & { incident: string })[] {
+  const began = beganAt(incident);
+  return open
+    .filter(({ path, attempts }) => path !== incident.path && attempts.length > 0)
+    .flatMap(({ id, attempts }) =>
+      attempts
+        .filter(({ diagnosis, outcome }) => diagnosis?.choice && (outcome?.at ?? Infinity) >= began)
+        .map((attempt) => ({ ...attempt, incident: id })),
+    );
+}
+
+/** With the `open` incidents, also what they ran meanwhile, since one fault can open several. */
+export function triedActions(incident: Incident, open: Incident[] = []): Tried[] {
+  return [...incident.attempts, ...alongside(incident, open)].flatMap(triedIn);
+}
+
+/** The same change if both blame one, and otherwise the same object. */
+export function isSameCulprit(a: Omit<Tried, 'action'>, b: Omit<Tried, 'action'>): boolean {
+  const [one, other] = [a.cause?.change, b.cause?.change];
+  return one !== undefined && other !== undefined
+    ? one === other
+    : sameRef(a.cause?.target ?? a.service.workload, b.cause?.target ?? b.service.workload);
+}
+
+/** Equal for hypotheses that say the same. */
+export function causeKey({ failureClass, service, target, change }: Hypothesis): string {
+  return [failureClass, describeRef(target ?? service.workload), change].join(' ');
+}
+
+/** Two incidents can lead to one cause. It gets one pull request, and a person's no to that stands. */
+export function withoutDuplicate<D extends Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'>>(
+  diagnosis: D,
+  incident: Incident,
+  open: Incident[],
+): D {
+  const [cause] = diagnosis.hypotheses;
+  if (!diagnosis.choice || !cause) return diagnosis;
+  const { service, target = service.workload } = cause;
+  for (const attempt of alongside(incident, open)) {
+    const other = attempt.diagnosis?.hypotheses[0];
+    if (!other) continue;
+    const collides =
+      sameRef(other.service.workload, service.workload) ||
+      sameRef(other.target ?? other.service.workload, target);
+    const isRefused = attempt.outcome?.result === 'rejected' || attempt.undo !== undefined;
+    const reason =
+      collides && isInFlight(attempt)
+        ? `${attempt.incident} already has a change to ${other.service.name} under way`
+        : isRefused && causeKey(other) === causeKey(cause) && !requestOf(incident)
+          ? `a person turned down the fix for this cause in ${attempt.incident}`
+          : undefined;
+    if (reason) return { ...diagnosis, choice: undefined, declined: { code: 'duplicate', reason } };
+  }
+  return diagnosis;
+}
+
+/** The retry or propose command that no diagnosis has answered yet. */
+function requestOf({ attempts, events }: Incident): CommandEvent | undefined {
+  return events
+    .slice(attempts.findLast(({ diagnosis }) => diagnosis)?.diagnosis?.eventsSeen ?? 0)
+    .filter((event) => event.kind === 'command')
+    .findLast(({ command }) => command.name === 'retry' || command.name === 'propose');
+}
+
+/** Why Pullcord makes no more attempts by itself, if it does not. */
+export function whySpent(incident: Incident): string | undefined {
+  if (triedActions(incident).length >= MAX_RUNS)
+    return `${MAX_RUNS} changes have not ended the trouble`;
+  return incident.attempts.length >= MAX_ATTEMPTS
+    ? `${MAX_ATTEMPTS} attempts have come to nothing`
+    : undefined;
 }
 
 function followUpAt(
@@ -82,15 +166,12 @@ export function nextDiagnosis(
   config: Config,
   now: Time = Infinity,
 ): Due | undefined {
-  const { attempts, events, opening } = incident;
+  const { attempts, opening } = incident;
   if (incident.resolution ?? resolveCommand(incident)) return undefined;
   if (attempts.some(needsReconciling)) return undefined;
   const last = attempts.findLast(({ diagnosis }) => diagnosis);
 
-  const request = events
-    .slice(last?.diagnosis?.eventsSeen ?? 0)
-    .filter((event) => event.kind === 'command')
-    .findLast(({ command }) => command.name === 'retry' || command.name === 'propose');
+  const request = requestOf(incident);
   if (request) return { at: Math.min(request.at, now), request };
 
   if (!incident.signals.some(isHeard) || attempts.some(isInFlight)) return undefined;
@@ -101,9 +182,6 @@ export function nextDiagnosis(
     : opening.at + config.settings.detection.groupWait;
   if (due === undefined) return undefined;
   const at = Math.max(unlessAhead(due, incident, now), mutedUntil(incident));
-  if (triedActions(incident).length >= MAX_RUNS)
-    return { at, spent: `${MAX_RUNS} changes have not ended the trouble` };
-  return attempts.length >= MAX_ATTEMPTS
-    ? { at, spent: `${MAX_ATTEMPTS} attempts have come to nothing` }
-    : { at };
+  const spent = whySpent(incident);
+  return spent === undefined ? { at } : { at, spent };
 }

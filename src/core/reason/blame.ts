@@ -1,15 +1,28 @@
+import { sum, unique } from '../base/lists.ts';
+import { MINUTE } from '../base/time.ts';
 import { edgesOf } from '../config/graph.ts';
 import type { ServiceView } from '../evidence/definition.ts';
+import { sameRef } from '../kinds/objects.ts';
 import {
   anomaliesOf,
   callerAnomaliesOf,
+  isAlertOfDelay,
+  isTimed,
   PASSED_ON,
   readingsOf,
   riseDuring,
+  slowdownInLog,
   trafficDuring,
 } from './anomaly.ts';
-import { resultOf, viewOf, type Investigation } from './investigation.ts';
-import { hasOwnFault } from './symptoms.ts';
+import {
+  blamesItsCallers,
+  complaintsOf,
+  isServerError,
+  linesOf,
+  type Complaint,
+} from './complaints.ts';
+import { freshErrors, resultOf, viewOf, type Investigation } from './investigation.ts';
+import { hasOwnFault, sortErrors } from './symptoms.ts';
 
 type Kind = (typeof PASSED_ON)[number];
 
@@ -19,6 +32,9 @@ const PRESUMED = 0.75;
 /** A dependency that accounts for this much of a service's symptoms is where to look instead. */
 const EXPLAINS = 0.5;
 
+/** A dependency's errors that began this long before its caller's are another story. */
+const EARLIER = 5 * MINUTE;
+
 export interface Blame {
   /** How much of the alerting service's failure leads here, from 0 to 1. */
   share: number;
@@ -26,13 +42,32 @@ export interface Blame {
   explainedBy: string[];
   /** The callers through which the failure leads here. */
   callers: ServiceView[];
+  /** Whether anything points to it. A failure may also just pass through. */
+  implicated: boolean;
+  /** Its callers' errors that name it. */
+  complaints: Complaint[];
+  /** Its own errors that name a host outside the cluster. */
+  outside: Complaint[];
+  /** What it calls, and could be waiting on without anything showing it. */
+  untimed: string[];
 }
+
+/** How the failure leads from a caller to what it calls. */
+interface Lead {
+  /** How much of the caller's symptoms the dependency could account for. It can be more than all. */
+  share: number;
+  /** With `either`, the fault may be the caller's as well, such as a wrong address or credential. */
+  fault: 'dependency' | 'either' | 'further-on';
+}
+
+const NO_LEAD: Lead = { share: 0, fault: 'further-on' };
 
 /** With the blame of each suspect that the failure leads to, by name. */
 export type Traced = Investigation & { blames: Map<string, Blame> };
 
 function isDown(view: ServiceView): boolean {
-  return resultOf(view, 'workload')?.data.replicas.ready === 0;
+  const state = resultOf(view, 'workload')?.data;
+  return state?.replicas.ready === 0 && !state.standIn;
 }
 
 function hasProblems(view: ServiceView): boolean {
@@ -50,7 +85,7 @@ export function isFailing(view: ServiceView): boolean {
 
 /** The kind of symptom to follow: the one that the alert is named for, or else errors first. */
 function kindsToFollow({ signals }: Investigation): Kind[] {
-  const slow = signals.some(({ name }) => /latenc|slow|duration/i.test(name));
+  const slow = signals.some(isAlertOfDelay);
   return slow ? ['latency', 'errors'] : ['errors', 'latency'];
 }
 
@@ -72,37 +107,127 @@ function measuredShare(
   return (below / above) * (many && few !== undefined ? few / many : 1);
 }
 
-/** How much of the caller's symptoms this dependency could account for. It can be more than all. */
-function shareOf(caller: ServiceView, dependency: ServiceView, kinds: Kind[]): number {
-  if (hasOwnFault(caller)) return 0;
-  if (isDown(dependency)) return 1;
+/** Whether its log has errors that came with the caller's trouble. */
+function logsErrors(dependency: ServiceView, caller: ServiceView): boolean {
+  const began = Math.min(...freshErrors(caller).map(({ firstAt }) => firstAt));
+  const since = Number.isFinite(began) ? began - EARLIER : -Infinity;
+  return (
+    !blamesItsCallers(dependency) && freshErrors(dependency).some(({ firstAt }) => firstAt >= since)
+  );
+}
+
+/** What shows only on a closer look than `isFailing` takes. */
+function showsTrouble(dependency: ServiceView, caller: ServiceView): boolean {
+  const broken = resultOf(dependency, 'references')?.data.broken ?? [];
+  const callsFail = sortErrors(caller).passedOn.length > 0;
+  return (
+    logsErrors(dependency, caller) || (callsFail && (broken.length > 0 || hasOwnFault(dependency)))
+  );
+}
+
+/** The caller's errors name the dependency. */
+function namedLead(
+  caller: ServiceView,
+  dependency: ServiceView,
+  named: Complaint[],
+): Lead['fault'] {
+  if (isDown(dependency) || hasProblems(dependency)) return 'dependency';
+  if (linesOf(named.filter(({ how }) => how === 'denied')) * 2 > linesOf(named)) return 'either';
+  if (slowdownInLog(dependency) ?? anomaliesOf(dependency, ['latency'])[0]) return 'dependency';
+  // A caller that gives up too soon makes errors on both sides, and may set off alerts there.
+  if (blamesItsCallers(dependency)) return 'either';
+  const isTroubled = isFailing(dependency) || showsTrouble(dependency, caller);
+  return isTroubled || named.some(isServerError) ? 'dependency' : 'either';
+}
+
+/** Nothing in the caller's log says which of its dependencies it is. */
+function unnamedLead(caller: ServiceView, dependency: ServiceView, kinds: Kind[]): Lead {
+  const fault = isFailing(dependency) ? 'dependency' : 'further-on';
+  if (isDown(dependency)) return { share: 1, fault };
   // Some failing pods among ready ones do not bring a caller's pods down.
-  if (hasProblems(caller) && hasProblems(dependency)) return 0;
+  if (hasProblems(caller) && hasProblems(dependency)) return NO_LEAD;
   const [first, second] = kinds.flatMap((kind) => measuredShare(caller, dependency, kind) ?? []);
   // Delay turns into errors through timeouts, so the other kind counts too, but for less.
-  if (first !== undefined) return Math.max(first, Math.min(1, second ?? 0) * EXPLAINS * PRESUMED);
-  if (isFailing(dependency)) return PRESUMED;
+  if (first !== undefined)
+    return { share: Math.max(first, Math.min(1, second ?? 0) * EXPLAINS * PRESUMED), fault };
+  const [above, below] = [slowdownInLog(caller), slowdownInLog(dependency)];
+  if (below && (above ?? kinds[0] === 'latency'))
+    return { share: above ? below.by / above.by : PRESUMED, fault: 'dependency' };
+  if (isFailing(dependency)) return { share: PRESUMED, fault };
+  if (showsTrouble(dependency, caller))
+    return { share: PRESUMED, fault: sortErrors(caller).own.length > 0 ? 'either' : 'dependency' };
   // A failure may pass unseen through a service that nothing measures.
-  return readingsOf(dependency, PASSED_ON).length === 0 ? 1 : 0;
+  return readingsOf(dependency, PASSED_ON).length === 0 ? { share: 1, fault } : NO_LEAD;
+}
+
+function naming({ service }: ServiceView, complaints: Complaint[]): Complaint[] {
+  return complaints.filter(({ to }) =>
+    to.some(({ workload }) => sameRef(workload, service.workload)),
+  );
+}
+
+function standsInFor(caller: ServiceView, { service }: ServiceView): boolean {
+  const standIn = resultOf(caller, 'workload')?.data.standIn;
+  return standIn !== undefined && sameRef(standIn, service.workload);
+}
+
+/** `complaints` are all of the caller's. */
+function leadOf(
+  caller: ServiceView,
+  dependency: ServiceView,
+  complaints: Complaint[],
+  kinds: Kind[],
+): Lead {
+  if (standsInFor(caller, dependency)) return { share: 1, fault: 'dependency' };
+  if (hasOwnFault(caller)) return NO_LEAD;
+  const named = naming(dependency, complaints);
+  const hosts = unique(complaints.map(({ host }) => host));
+  const most = Math.max(
+    ...hosts.map((one) => linesOf(complaints.filter(({ host }) => host === one))),
+  );
+  if (named.length > 0)
+    return { share: linesOf(named) / most, fault: namedLead(caller, dependency, named) };
+  // Where most of its errors name another host, this one is a bystander, however unwell.
+  const errors = sum(freshErrors(caller).map(({ count }) => count));
+  return linesOf(complaints) * 2 > errors ? NO_LEAD : unnamedLead(caller, dependency, kinds);
+}
+
+/** The catalog's calls, and those that only an error or a stand-in shows. */
+function linksOf(investigation: Investigation, views: ServiceView[], complaints: Complaint[]) {
+  const listed = new Set(edgesOf(investigation.config).map(({ from, to }) => `${from} ${to}`));
+  const kinds = kindsToFollow(investigation);
+  return views.flatMap((caller) => {
+    const own = complaints.filter((each) => each.caller === caller);
+    return views.flatMap((dependency) => {
+      const [from, to, named] = [
+        caller.service.name,
+        dependency.service.name,
+        naming(dependency, own),
+      ];
+      const isCalled =
+        listed.has(`${from} ${to}`) || named.length > 0 || standsInFor(caller, dependency);
+      if (!isCalled || from === to) return [];
+      return [{ from, to, caller, dependency, named, ...leadOf(caller, dependency, own, kinds) }];
+    });
+  });
 }
 
 /** Follows the failure from the service that alerted, along its calls, to where it starts. */
 export function traceBlame(investigation: Investigation): Traced {
-  const views = new Map(
-    investigation.suspects.map((service) => [service.name, viewOf(investigation, service)]),
-  );
-  const kinds = kindsToFollow(investigation);
-  const links = edgesOf(investigation.config).flatMap(({ from, to }) => {
-    const [caller, dependency] = [views.get(from), views.get(to)];
-    if (!caller || !dependency || from === to) return [];
-    return [{ from, to, caller, dependency, share: shareOf(caller, dependency, kinds) }];
-  });
+  const views = investigation.suspects.map((service) => viewOf(investigation, service));
+  const complaints = views.flatMap((view) => complaintsOf(view, investigation.config));
+  const links = linksOf(investigation, views, complaints);
+  // The one way up: to a caller whose credential or haste may be what its dependency logs.
+  const upward = links
+    .filter(({ dependency }) => !isDown(dependency) && blamesItsCallers(dependency))
+    .filter(({ named }) => named.some(({ how }) => how === 'denied' || how === 'timed-out'))
+    .map(({ from, to }) => ({ from: to, to: from, share: 1 }));
 
   const shares = new Map(investigation.suspects.slice(0, 1).map(({ name }) => [name, 1]));
   // Shares only shrink along a path, so this settles even where calls form a cycle.
   for (let changed = true; changed;) {
     changed = false;
-    for (const { from, to, share } of links) {
+    for (const { from, to, share } of [...links, ...upward]) {
       const reached = (shares.get(from) ?? 0) * Math.min(1, share);
       if (reached <= (shares.get(to) ?? 0)) continue;
       shares.set(to, reached);
@@ -111,19 +236,36 @@ export function traceBlame(investigation: Investigation): Traced {
   }
 
   function failingBelow(name: string, visited = new Set([name])): string[] {
-    return links.flatMap(({ from, to, dependency, share }) => {
-      if (from !== name || share < EXPLAINS || visited.has(to)) return [];
+    return links.flatMap(({ from, to, share, fault }) => {
+      if (from !== name || share < EXPLAINS || fault === 'either' || visited.has(to)) return [];
       visited.add(to);
-      return isFailing(dependency) ? [to] : failingBelow(to, visited);
+      return fault === 'dependency' ? [to] : failingBelow(to, visited);
     });
   }
 
   const blames = new Map<string, Blame>();
-  for (const [name, share] of shares) {
-    const callers = links
-      .filter((link) => link.to === name && link.share > 0 && shares.has(link.from))
-      .map(({ caller }) => caller);
-    blames.set(name, { share, explainedBy: failingBelow(name), callers });
+  for (const view of views) {
+    const { name } = view.service;
+    const share = shares.get(name);
+    if (share === undefined) continue;
+    const leads = links.filter(
+      (link) => link.to === name && link.share > 0 && shares.has(link.from),
+    );
+    blames.set(name, {
+      share,
+      explainedBy: failingBelow(name),
+      callers: leads.map(({ caller }) => caller),
+      implicated:
+        view === views[0] ||
+        isFailing(view) ||
+        leads.some(({ fault }) => fault !== 'further-on') ||
+        upward.some(({ to }) => to === name),
+      complaints: leads.flatMap(({ named }) => named),
+      outside: complaints.filter(({ caller, outside }) => caller === view && outside),
+      untimed: links.flatMap(({ from, to, dependency }) =>
+        from === name && !isTimed(dependency) ? to : [],
+      ),
+    });
   }
   return { ...investigation, blames };
 }

@@ -1,15 +1,20 @@
 import type { Decline, Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
+import { unique } from '../base/lists.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
+import { draftAction } from '../config/reach.ts';
 import { hasOwnRules, howToName, tierOf } from '../config/services.ts';
 import { findData, findObservation } from '../evidence/results.ts';
-import { describeRef, sameRef } from '../kinds/objects.ts';
-import { draftSteps, type Undrafted } from '../verbs/draft.ts';
+import { describeRef } from '../kinds/objects.ts';
+import type { Undrafted } from '../verbs/draft.ts';
 import { defaultParameters, type Parameters } from '../verbs/fields.ts';
+import type { Request } from '../verbs/live.ts';
+import { isSameCulprit, type Tried } from './attempts.ts';
 import { causeName, type Ranking } from './gate.ts';
-import type { Investigation } from './investigation.ts';
+import { viewOf, type Investigation } from './investigation.ts';
 import { confidenceOf } from './rank.ts';
+import { parametersFor } from './sizing.ts';
 
 /** With `needs`, it is not final: that call's observation must be added, and it concluded again. */
 type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> & Pick<Undrafted, 'needs'>;
@@ -20,7 +25,7 @@ function decline(hypotheses: Hypothesis[], code: Decline['code'], reason: string
 
 function undrafted(hypotheses: Hypothesis[], failures: Undrafted[]): Conclusion {
   const code = failures.some(({ sourceFailed }) => sourceFailed) ? 'source-failed' : 'cannot-apply';
-  const reason = failures.map(({ cannot }) => cannot).join('; ');
+  const reason = unique(failures.map(({ cannot }) => cannot)).join('; ');
   return {
     ...decline(hypotheses, code, reason),
     needs: failures.find(({ needs }) => needs)?.needs,
@@ -44,13 +49,13 @@ export function misfitOf(
 
 /** Governance sees names and no cluster, so it would hold this fix to the wrong tier and approvers. */
 function stepsFor(
-  request: { action: Action; parameters: Parameters; service: ServiceRef },
+  request: Omit<Request, 'environment'> & { action: Action },
   { config, environment, observations }: Investigation,
-): ReturnType<typeof draftSteps> {
+): ReturnType<typeof draftAction> {
   const { workload } = request.service;
   const name = findData(observations, 'workload', workload)?.declaredAs;
   if (name === undefined || !hasOwnRules(config, environment, name))
-    return draftSteps({ ...request, environment }, config, observations);
+    return draftAction({ ...request, environment }, config, observations);
   return {
     cannot: `only Backstage's labels tie ${describeRef(workload)} to ${name}, whose tier and approvers would not apply. ${howToName(name, workload)}`,
   };
@@ -63,24 +68,20 @@ function stepsFor(
 export function conclude(
   { hypotheses, abstention }: Ranking,
   investigation: Investigation,
-  tried: { action: string; service: ServiceRef }[],
+  tried: Tried[],
   preferred?: string,
 ): Conclusion {
-  const { config, suspects, observations } = investigation;
+  const { config } = investigation;
   const [best] = hypotheses;
   if (!best || abstention) return { hypotheses, declined: abstention };
 
   const { service } = best;
-  const alerted = service === suspects[0];
   const cause = `the likely cause is ${causeName(best)}`;
-  if (!alerted && findData(observations, 'alerts', service.workload))
-    return decline(hypotheses, 'duplicate', `${cause}, which has an incident of its own`);
-
   const fitting = config.actions
     .filter((action) => misfitOf(action, best.failureClass, service, config) === undefined)
     .sort((a, b) => Number(b.target !== undefined) - Number(a.target !== undefined))
     .sort((a, b) => Number(b.name === preferred) - Number(a.name === preferred));
-  const triedHere = tried.filter((past) => sameRef(past.service.workload, service.workload));
+  const triedHere = tried.filter((past) => isSameCulprit(past, { service, cause: best }));
   const untried = fitting.filter(({ name }) => !triedHere.some(({ action }) => action === name));
   if (untried.length === 0) {
     const why =
@@ -90,10 +91,11 @@ export function conclude(
     return decline(hypotheses, 'no-action', `${cause}, and ${why}`);
   }
 
-  const options = untried.map((action) => ({
-    action,
-    ...stepsFor({ action, parameters: defaultParameters(action), service }, investigation),
-  }));
+  const view = viewOf(investigation, service);
+  const options = untried.map((action) => {
+    const parameters = parametersFor(action, view);
+    return { action, ...stepsFor({ action, parameters, service, cause: best }, investigation) };
+  });
   const failures = options.filter((option) => 'cannot' in option);
   const [chosen, ...alternatives] = options
     .filter((option) => 'steps' in option)
@@ -103,7 +105,7 @@ export function conclude(
     hypotheses,
     choice: {
       action: chosen.name,
-      parameters: defaultParameters(chosen),
+      parameters: parametersFor(chosen, view),
       alternatives: alternatives.map(({ name }) => name),
     },
   };
@@ -128,7 +130,7 @@ export function concludeAsAsked(
   const misfit = misfitOf(action, failureClass, service, config);
   if (misfit !== undefined) return decline(ranked, 'cannot-apply', misfit);
   const parameters = { ...defaultParameters(action), ...asked.parameters };
-  const drafted = stepsFor({ action, parameters, service }, investigation);
+  const drafted = stepsFor({ action, parameters, service, cause: seen }, investigation);
   if ('cannot' in drafted) return undrafted(ranked, [drafted]);
 
   const handle = findObservation(observations, 'workload', service.workload)?.handle ?? '';

@@ -1,24 +1,25 @@
 import type { Decline, Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import { reasonerOf } from '../../core/api/v1/usage.ts';
 import type { Config } from '../../core/config/config.ts';
+import { draftAction } from '../../core/config/reach.ts';
 import { serviceOf } from '../../core/config/services.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import { drafter } from '../../core/govern/drafter.ts';
 import { viewsOf } from '../../core/incident/cascade.ts';
-import { isInFlight, type Attempt, type Incident } from '../../core/incident/fold.ts';
+import { abstained } from '../../core/incident/cause.ts';
+import type { Incident } from '../../core/incident/fold.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
-import { sameRef } from '../../core/kinds/objects.ts';
 import { confidenceAfter, lessonOf } from '../../core/predict/lessons.ts';
 import { predictionCalls } from '../../core/predict/predict.ts';
-import { triedActions, type Due } from '../../core/reason/attempts.ts';
-import { draftSteps } from '../../core/verbs/draft.ts';
-import { defaultParameters } from '../../core/verbs/fields.ts';
+import { triedActions, withoutDuplicate, type Due } from '../../core/reason/attempts.ts';
+import { viewOf } from '../../core/reason/investigation.ts';
+import { parametersFor } from '../../core/reason/sizing.ts';
 import { diagnosisMessage } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import { recordFile } from '../../store/writes.ts';
-import { callMissing } from './investigate.ts';
+import { callMissing, type Question } from './investigate.ts';
 import type { Advice } from './model/adviser.ts';
 import { diagnose, type Answer } from './reasoner.ts';
 
@@ -34,11 +35,17 @@ type Findings = Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen' | 'reasoner'>;
 interface Round extends Due {
   tools: Tools;
   config: Config;
+  /** The environment's open incidents. */
+  open: Incident[];
   advice?: Advice;
 }
 
 /** Lets how each fitting action has fared here pick among them, and move the confidence. */
-async function withTrackRecord(found: Answer, { tools, config }: Round): Promise<Answer> {
+async function withTrackRecord(
+  found: Answer,
+  { environment, signals }: Question,
+  { tools, config }: Round,
+): Promise<Answer> {
   const { choice, hypotheses, observations } = found;
   const [cause, ...others] = hypotheses;
   if (!choice || !cause) return found;
@@ -54,13 +61,14 @@ async function withTrackRecord(found: Answer, { tools, config }: Round): Promise
   );
   const { action, track, worked, missed, refused } = best;
   const switched = config.actions.find(({ name }) => name === action && name !== choice.action);
+  const investigation = { config, environment, signals, suspects: [], observations };
   const shows = `here, ${action} lately worked ${worked} and missed ${missed} times, and people closed or reverted ${refused}`;
   return {
     ...found,
     choice: switched
       ? {
           action,
-          parameters: defaultParameters(switched),
+          parameters: parametersFor(switched, viewOf(investigation, cause.service)),
           alternatives: options.filter((option) => option !== best).map((option) => option.action),
         }
       : choice,
@@ -89,7 +97,8 @@ async function withPredictionInputs(
   const service = hypotheses[0]?.service;
   if (!choice || !action || !service) return found;
   const { parameters } = choice;
-  const drafted = draftSteps({ action, parameters, service, environment }, config, observations);
+  const request = { action, parameters, service, environment, cause: hypotheses[0] };
+  const drafted = draftAction(request, config, observations);
   if ('cannot' in drafted) return found;
   const calls = predictionCalls(action.name, service, drafted.steps);
   const more = await callMissing(tools, observations, calls);
@@ -97,7 +106,7 @@ async function withPredictionInputs(
 }
 
 async function findCause(incident: Incident, round: Round): Promise<Findings> {
-  const { tools, config, advice, request, spent } = round;
+  const { tools, config, open, advice, request, spent } = round;
   const decline = (declined: Decline): Findings => ({ declined, hypotheses: [], observations: [] });
   const { service, unmatched = '' } = incident.opening;
   if (!service)
@@ -109,11 +118,11 @@ async function findCause(incident: Incident, round: Round): Promise<Findings> {
     environment: incident.opening.environment,
     service: serviceOf(config, service.workload),
     signals: firing(incident),
-    tried: triedActions(incident),
+    tried: triedActions(incident, open),
     asked,
   };
   const answer = await diagnose(tools, question, config, advice?.refiner);
-  const chosen = await withTrackRecord(answer, round);
+  const chosen = await withTrackRecord(answer, question, round);
   return {
     request: request && asked && { by: request.by, force: asked.force },
     model: advice?.use(),
@@ -123,7 +132,7 @@ async function findCause(incident: Incident, round: Round): Promise<Findings> {
 
 /**
  * Diagnoses a cascade from its deepest service up, and takes the first that leads to a change. If
- * none does, the reason given is the deepest's.
+ * none does, the reason given is that of the deepest to blame a change, or else to name a cause.
  */
 export async function findDeepestCause(incident: Incident, round: Round): Promise<Findings> {
   const { config, advice, request } = round;
@@ -131,28 +140,17 @@ export async function findDeepestCause(incident: Incident, round: Round): Promis
   const asked =
     command?.name === 'propose' ? (command.service ?? incident.opening.service?.name) : undefined;
   const [deepest = incident, ...callers] = viewsOf(incident, config, asked).slice(0, MAX_VIEWS);
-  const first = await findCause(deepest, round);
-  for (const caller of first.choice ? [] : callers) {
+  let best = await findCause(deepest, round);
+  const worth = (found: Findings): number =>
+    abstained(found) ? 0 : 1 + Number(found.hypotheses[0]?.change !== undefined);
+  for (const caller of best.choice ? [] : callers) {
     const found = await findCause(caller, round);
     if (found.choice) return found;
+    if (worth(found) > worth(best)) best = found;
   }
-  // The callers' findings are dropped, but not what they cost.
+  // The others' findings are dropped, but not what they cost.
   const used = advice?.use()?.used;
-  return { ...first, model: first.model && used && { ...first.model, used } };
-}
-
-/** Two incidents can lead to one cause, and it gets one pull request. */
-function withoutDuplicate(diagnosis: Diagnosis, open: Incident[]): Diagnosis {
-  const target = diagnosis.choice && diagnosis.hypotheses[0]?.service;
-  if (!target) return diagnosis;
-  const isRival = (attempt: Attempt): boolean => {
-    const blamed = attempt.diagnosis?.hypotheses[0]?.service.workload;
-    return isInFlight(attempt) && blamed !== undefined && sameRef(blamed, target.workload);
-  };
-  const rival = open.find(({ attempts }) => attempts.some(isRival));
-  if (!rival) return diagnosis;
-  const reason = `${rival.id} already has a change to ${target.name} under way`;
-  return { ...diagnosis, choice: undefined, declined: { code: 'duplicate', reason } };
+  return { ...best, model: best.model && used && { ...best.model, used } };
 }
 
 export async function recordDiagnosis(
@@ -174,7 +172,7 @@ export async function recordDiagnosis(
     const incident = await tip.incident(seen.path);
     if (!incident || incident.resolution || incident.attempts.length !== seen.attempts.length)
       return [];
-    const diagnosis = withoutDuplicate(found, await tip.openIncidents());
+    const diagnosis = withoutDuplicate(found, incident, await tip.openIncidents());
     const files = recordFile({ path: `${seen.path}/${number}` }, 'diagnosis', diagnosis);
     return [{ message: diagnosisMessage(incident, diagnosis), files }];
   });

@@ -8,8 +8,9 @@ import { draftProposal, outdatedBy } from '../../core/govern/draft.ts';
 import { expiryOf } from '../../core/govern/policy.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
 import { endsAt, firing, resolveCommand, wentUnwatched } from '../../core/incident/status.ts';
-import { nextDiagnosis } from '../../core/reason/attempts.ts';
+import { nextDiagnosis, withoutDuplicate } from '../../core/reason/attempts.ts';
 import { onsetOf } from '../../core/reason/investigation.ts';
+import { isNews, openDecline } from '../../core/reason/second-look.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Models } from '../../ports/model.ts';
@@ -24,11 +25,14 @@ import { droppedMerge } from '../../store/proposals.ts';
 import { findDeepestCause, recordDiagnosis } from './diagnose.ts';
 import { withNeeds } from './investigate.ts';
 import { openAdviser } from './model/adviser.ts';
+import { secondLooks } from './second-look.ts';
 
 /** How often a proposal that waits for review is held against the cluster. */
 const RECHECK = MINUTE;
 
 type Ports = Context & { forge: PullFinder; sources: Sources; state: LocalState; models?: Models };
+
+type Adviser = ReturnType<typeof openAdviser>;
 
 interface Waiting {
   incident: Incident;
@@ -74,26 +78,32 @@ async function endingByCluster(
   return staleFor('the cluster has', outdatedBy(proposal, present));
 }
 
+/** What a step works from, unless the rules are being judged or the incident is gone. */
+async function begin(context: Ports, path: string) {
+  const { environment, store, sources } = context;
+  const view = store.latest;
+  const { snapshot } = view;
+  if (!(await context.rulesSettled(snapshot))) return undefined;
+  const { config, policy } = await view.rules();
+  const incident = await view.incident(path);
+  if (!incident) return undefined;
+  const open = await view.openIncidents();
+  const since = onsetOf(firing(incident));
+  const tools = openToolbox(sources, config, { environment, snapshot, incidents: open, since });
+  return { snapshot, policy, incident, round: { tools, config, open } };
+}
+
 /** Diagnoses an incident when one is due, and takes back a proposal that is out of date. */
-function reason(context: Ports): Controller {
-  const { environment, store, clock, sources, models } = context;
-  const adviser = models && openAdviser({ ...context, ...sources, models });
+function reason(context: Ports, adviser: Adviser | undefined): Controller {
+  const { store, clock, sources } = context;
   return {
     name: 'reason',
     concurrency: 32,
     async step(path) {
-      const view = store.latest;
-      const { snapshot } = view;
-      if (!(await context.rulesSettled(snapshot))) return DONE;
-      const { config, policy } = await view.rules();
-      const incident = await view.incident(path);
-      if (!incident) return DONE;
-      const tools = openToolbox(sources, config, {
-        environment,
-        snapshot,
-        incidents: await view.openIncidents(),
-        since: onsetOf(firing(incident)),
-      });
+      const begun = await begin(context, path);
+      if (!begun) return DONE;
+      const { snapshot, policy, incident, round } = begun;
+      const { config, tools } = round;
 
       const attempt = incident.attempts.find((found) => phaseOf(found) === 'proposed');
       if (attempt) {
@@ -119,14 +129,39 @@ function reason(context: Ports): Controller {
       const due = nextDiagnosis(incident, config, clock.now());
       if (!due || due.at > clock.now()) return waitUntil(due?.at ?? Infinity);
       const advice = adviser?.(incident, snapshot, config);
-      const found = await findDeepestCause(incident, { ...due, tools, config, advice });
+      const found = await findDeepestCause(incident, { ...due, ...round, advice });
       await recordDiagnosis(context, snapshot, incident, found);
       return DONE;
     },
   };
 }
 
+/** The built-in reasoner goes first, so that a look which finds nothing new costs only reads. */
+async function lookAgain(
+  context: Ports,
+  adviser: Adviser | undefined,
+  path: string,
+): Promise<void> {
+  const begun = await begin(context, path);
+  const at = context.clock.now();
+  if (!begun || !openDecline(begun.incident, at)) return;
+  const { snapshot, incident, round } = begun;
+  const plain = await findDeepestCause(incident, { ...round, at });
+  if (!isNews(withoutDuplicate(plain, incident, round.open), incident)) return;
+  const advice = adviser?.(incident, snapshot, round.config);
+  const found = advice ? await findDeepestCause(incident, { ...round, at, advice }) : plain;
+  await recordDiagnosis(context, snapshot, incident, found);
+}
+
 export const stage: Stage<Ports> = {
   description: 'Gathers evidence, ranks causes, and picks an action from the catalog or declines.',
-  controllers: (ports) => [{ controller: reason(ports), wakeOn: { incidents: eachIncident } }],
+  controllers(ports) {
+    const { sources, models } = ports;
+    const adviser = models && openAdviser({ ...ports, ...sources, models });
+    const controller = reason(ports, adviser);
+    return [
+      { controller, wakeOn: { incidents: eachIncident } },
+      secondLooks(ports, controller, (path) => lookAgain(ports, adviser, path)),
+    ];
+  },
 };

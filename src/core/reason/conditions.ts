@@ -1,0 +1,162 @@
+import { sum } from '../base/lists.ts';
+import { count } from '../base/text.ts';
+import { formatDuration, MINUTE, SECOND } from '../base/time.ts';
+import type { Finding, ServiceView } from '../evidence/definition.ts';
+import { speaksOfOverload, type LogPattern } from '../evidence/log-patterns.ts';
+import { describeProblem, isHealthy } from '../evidence/tools/workload.ts';
+import { isServerError, linesOf } from './complaints.ts';
+import { anomaliesOf, isAlertOfDelay, moreWork, paceIn, slowdownInLog } from './anomaly.ts';
+import type { Blame } from './blame.ts';
+import { suspectChanges, type SuspectChange } from './changes.ts';
+import { freshErrors, resultOf } from './investigation.ts';
+import { logEvidence, sortErrors } from './symptoms.ts';
+
+// The causes that are not changes. They look alike in an alert, and each calls for something else.
+
+type Suspect = ServiceView & { blame: Blame; changes: SuspectChange[] };
+
+/** A process that answers its probe with a refusal may be busy with something that ends. */
+const REFUSING = MINUTE;
+/** An error that was logged this lately is still going on. */
+const ONGOING = 20 * SECOND;
+/** A log falls silent about when the first caller starts to wait in vain. */
+const TOGETHER = 2 * MINUTE;
+/** A change to one of these can keep callers from a process that is well. */
+const ON_THE_WAY = ['Service', 'NetworkPolicy'];
+const SAYS_OVERLOADED = /throttl|overload|saturat|high.?(?:cpu|load)|maxed.?out/i;
+
+function lines(patterns: LogPattern[]): number {
+  return sum(patterns.map((pattern) => pattern.count));
+}
+
+function hasBrokenReference(view: ServiceView): boolean {
+  return (resultOf(view, 'references')?.data.broken.length ?? 0) > 0;
+}
+
+function silenceOf(view: ServiceView): Finding[] {
+  const logs = resultOf(view, 'logs');
+  const since = paceIn(view).silentSince;
+  if (!logs || since === undefined) return [];
+  const shows = `${view.service.name} was logging steadily, and has been silent for ${formatDuration(logs.at - since)}`;
+  return [{ handle: logs.handle, shows }];
+}
+
+function stoppedBeingReady(suspect: Suspect): Finding[] {
+  const state = resultOf(suspect, 'workload');
+  const found = state?.data.problems.find(({ problem }) => problem === 'running-but-unready');
+  if (!state || !found || found.neverReady) return [];
+  const probe = resultOf(suspect, 'events')?.data.find(({ reason }) => reason === 'Unhealthy');
+  const answers = /statuscode|NOT_SERVING/.test(probe?.message ?? '');
+  if (answers && state.at - (found.since ?? 0) < REFUSING) return [];
+  return [{ handle: state.handle, shows: describeProblem(found) }, ...silenceOf(suspect)];
+}
+
+/** Callers that are cut off from it would see the same, so the journal must show that they are not. */
+function readyButSilent(suspect: Suspect): Finding[] {
+  const { complaints } = suspect.blame;
+  const [state, logs] = [resultOf(suspect, 'workload'), resultOf(suspect, 'logs')];
+  const since = paceIn(suspect).silentSince;
+  if (!state || !logs || since === undefined || !isHealthy(state.data)) return [];
+  const journal = resultOf(suspect, 'changes')?.data;
+  const isClear =
+    (journal?.since ?? Infinity) <= since &&
+    !journal?.blind.some(({ kind }) => ON_THE_WAY.includes(kind)) &&
+    !hasBrokenReference(suspect) &&
+    suspect.changes.length === 0 &&
+    complaints.every(({ caller }) => suspectChanges(caller).length === 0);
+  const ongoing = complaints.filter(({ pattern }) => pattern.lastAt >= logs.at - ONGOING);
+  const waiting = ongoing.find(
+    ({ how, pattern }) => how === 'timed-out' && Math.abs(pattern.firstAt - since) <= TOGETHER,
+  );
+  if (!isClear || !waiting || ongoing.some(({ how }) => how === 'unreachable')) return [];
+  return [...silenceOf(suspect), ...logEvidence(waiting.caller, waiting.pattern)];
+}
+
+function hung(suspect: Suspect): Finding[] {
+  // Probes fail too when a dependency is down, or when there is more work than time.
+  if (suspect.blame.explainedBy.length > 0 || moreWork(suspect)) return [];
+  const unready = stoppedBeingReady(suspect);
+  return unready.length > 0 ? unready : readyButSilent(suspect);
+}
+
+function starting(suspect: Suspect): Finding[] {
+  const state = resultOf(suspect, 'workload');
+  if (!state?.data.starting) return [];
+  const { starting: pods, replicas, problems } = state.data;
+  const isKeptBack =
+    problems.length > 0 ||
+    hasBrokenReference(suspect) ||
+    suspect.blame.explainedBy.length > 0 ||
+    resultOf(suspect, 'events')?.data.some(({ reason }) => /^Failed(?!Scheduling)/.test(reason));
+  // With most of its pods ready, the few that are not account for nothing.
+  if (isKeptBack || replicas.ready * 2 > replicas.wanted) return [];
+  const shows = `${count(pods, 'pod')} of ${replicas.wanted} still starting, and within the time allowed`;
+  return [{ handle: state.handle, shows }];
+}
+
+/** What shows that it cannot keep up, as long as that is not for waiting on something else. */
+function strainOf(suspect: Suspect): Finding[] {
+  const rejections = freshErrors(suspect).filter(speaksOfOverload);
+  const waits = sortErrors(suspect).passedOn.filter((each) => !rejections.includes(each));
+  if (lines(waits) * 5 > lines(rejections)) return [];
+  if (rejections.length > 0) return logEvidence(suspect, rejections[0]);
+  if (suspect.blame.untimed.length > 0) return [];
+  const alerts = resultOf(suspect, 'alerts');
+  const slow = alerts?.data.find(isAlertOfDelay);
+  return [
+    ...anomaliesOf(suspect, ['latency', 'saturation']),
+    slowdownInLog(suspect) ?? [],
+    alerts && slow ? { handle: alerts.handle, shows: `${slow.name} firing` } : [],
+  ]
+    .flat()
+    .slice(0, 1);
+}
+
+function overloaded(suspect: Suspect): Finding[] {
+  const state = resultOf(suspect, 'workload');
+  if (!state || !isHealthy(state.data) || suspect.blame.explainedBy.length > 0) return [];
+  const [work, strain] = [moreWork(suspect), strainOf(suspect)];
+  // A change can make a service log more, so beside one the log is no measure of its work.
+  const isMeasured = work && (work.by === 'signal' || suspect.changes.length === 0);
+  const shown = isMeasured && strain.length > 0 ? [work, ...strain] : [];
+
+  const alerts = resultOf(suspect, 'alerts');
+  const alert = alerts?.data.find(({ name }) => SAYS_OVERLOADED.test(name));
+  if (!alerts || !alert) return shown;
+  const { container } = alert;
+  const target = container === undefined ? undefined : { ...suspect.service.workload, container };
+  return [{ handle: alerts.handle, shows: `${alert.name} firing`, target }, ...shown];
+}
+
+function outsideFailing(suspect: Suspect): Finding[] {
+  const { passedOn } = sortErrors(suspect);
+  const isCutOff = suspect.changes.some(({ target }) => target?.kind === 'NetworkPolicy');
+  // A request or a credential that it refuses may be the caller's mistake.
+  const failures = suspect.blame.outside.filter(
+    (each) =>
+      passedOn.some(({ pattern }) => pattern === each.pattern.pattern) &&
+      (isServerError(each) || (!isCutOff && ['unreachable', 'timed-out'].includes(each.how))),
+  );
+  const [main] = failures.toSorted((a, b) => b.pattern.count - a.pattern.count);
+  if (!main || linesOf(failures) * 2 < lines(freshErrors(suspect))) return [];
+  return logEvidence(suspect, main.pattern).map(({ handle, shows }) => ({
+    handle,
+    shows: `${main.host}, which is outside the cluster, is failing: ${shows}`,
+  }));
+}
+
+/** How each is found, and what to say when it is absent. */
+const CONDITIONS = {
+  hung: [hung, 'nothing shows that it has stopped serving'],
+  starting: [starting, 'it is not just waiting for its pods to start'],
+  overloaded: [overloaded, 'nothing shows that it has more work than it can take'],
+  'outside-failing': [outsideFailing, 'its errors name no failing host outside the cluster'],
+} as const;
+
+export function lookForCondition(
+  condition: keyof typeof CONDITIONS,
+  suspect: Suspect,
+): { findings: Finding[]; unknown: boolean; absence: string } {
+  const [find, absence] = CONDITIONS[condition];
+  return { findings: find(suspect), unknown: !resultOf(suspect, 'workload'), absence };
+}
