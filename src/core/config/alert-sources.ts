@@ -133,6 +133,21 @@ export const ALERT_SOURCES = {
   kubernetes: KubernetesSettings.prefault({}).describe(
     'Raises `CrashLooping`, `OOMKilled`, `ImagePullFailing`, `ContainerMisconfigured`, `Unschedulable`, `RolloutStuck` and `NodeNotReady`. Silences do not reach it.',
   ),
+  changes: section(
+    'Compares the services that a change reaches, and their callers, with how they were. Raises `PodsFailing`, `NoEndpoints`, `NewErrors` and `GoldenSignalBroke`. Silences do not reach it.',
+    {
+      enabled: z
+        .boolean()
+        .default(true)
+        .describe('Whether to judge changes. Baselines are kept for diagnoses either way.'),
+      for: duration(SECOND, HOUR)
+        .prefault('20s')
+        .describe('How long harm must last before it is raised. It ends after half of that.'),
+      judgeFor: duration(MINUTE, HOUR)
+        .prefault('10m')
+        .describe('How long a change is judged, from when it takes effect.'),
+    },
+  ),
 };
 
 /** Nodes take a ClusterRole, which someone who lists namespaces may not have. */

@@ -8,6 +8,9 @@ import type { Symptom } from '../kinds/definition.ts';
 /** The cluster's own word on its own state. */
 const CONFIDENCE = 0.95;
 
+/** A symptom, from a source that may know its service and when it began. */
+export type Sighting = Symptom & { since?: Time; raises?: Pick<Signal, 'service'> };
+
 /** One symptom of one owner, from when it is first seen until it has been gone a while. */
 export const Episode = z.object({
   since: z.number(),
@@ -24,9 +27,9 @@ export type Episode = z.infer<typeof Episode>;
 export type Episodes = Map<string, Episode>;
 
 function withSymptoms(
-  fingerprint: string,
+  { source, fingerprint }: Pick<Signal, 'source' | 'fingerprint'>,
   known: Episode | undefined,
-  symptoms: Symptom[],
+  symptoms: Sighting[],
   now: Time,
 ): Episode | undefined {
   if (known?.signal) return { ...known, goneSince: undefined, ended: false };
@@ -34,12 +37,12 @@ function withSymptoms(
   const [first] = raising;
   if (!first?.raises) return known;
   const { name, progress } = first;
-  const since = known && known.progress === progress ? known.since : now;
+  const since = known && known.progress === progress ? known.since : (first.since ?? now);
   const { after, facts, ...what } = first.raises;
   if (now < since + after) return { since, progress };
   const pods = new Set(raising.flatMap(({ raises }) => raises?.labels.pod ?? [])).size;
   const signal = {
-    ...{ source: 'kubernetes', fingerprint, name, ...what },
+    ...{ source, fingerprint, name, ...what },
     facts: { ...facts, ...(pods > 0 && { pods }) },
     confidence: CONFIDENCE,
     startedAt: since,
@@ -53,13 +56,13 @@ function withSymptoms(
  */
 export function advance(
   before: Episodes,
-  { symptoms, firing }: { symptoms: Symptom[]; firing: Signal[] },
+  { source, symptoms, firing }: { source: string; symptoms: Sighting[]; firing: Signal[] },
   clearAfter: Duration,
   now: Time,
 ): { episodes: Episodes; differences: Signal[] } {
   const present = groupBy(
     symptoms.filter(({ until = Infinity }) => until > now),
-    ({ name, owner }) => digest(['kubernetes', name, owner]),
+    ({ name, owner }) => digest([source, name, owner]),
   );
   const known = new Map(before);
   // What another replica, or this one before it lost its disk, had raised.
@@ -73,7 +76,7 @@ export function advance(
   for (const fingerprint of new Set([...known.keys(), ...present.keys()])) {
     const [episode, seen] = [known.get(fingerprint), present.get(fingerprint)];
     if (seen) {
-      const next = withSymptoms(fingerprint, episode, seen, now);
+      const next = withSymptoms({ source, fingerprint }, episode, seen, now);
       if (next) episodes.set(fingerprint, next);
       if (next?.signal && !recorded.has(fingerprint)) differences.push(next.signal);
     } else if (episode?.signal && (!episode.ended || recorded.has(fingerprint))) {

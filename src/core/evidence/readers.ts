@@ -13,6 +13,7 @@ import type { JournalReader } from '../journal/reader.ts';
 import type { ClusterReader } from '../kinds/cluster-reader.ts';
 import type { Workload } from '../kinds/objects.ts';
 import type { MetricKind } from '../metrics/bounds.ts';
+import type { BaselineReader } from './baseline.ts';
 
 /** Called when some of what there was to read is left out. */
 export type Cut = () => void;
@@ -67,6 +68,8 @@ export interface Readers {
   cluster: ClusterReader;
   /** Left out where none is kept, as on a machine that does not run Pullcord. */
   journal?: JournalReader;
+  /** Left out where no journal is kept. */
+  baselines?: BaselineReader;
   /** A query's last `points` values, up to `until`. `null` is a gap. */
   metrics(
     promql: string,

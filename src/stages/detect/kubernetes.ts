@@ -65,7 +65,11 @@ function watchCluster(
       const differences = states.flatMap(({ watch, items, version, error }) => {
         // What cannot be seen has neither begun nor ended.
         if (version === undefined || error !== undefined) return [];
-        const seen = { symptoms: items, firing: firing.filter(watch.raised).map(bare) };
+        const seen = {
+          source: 'kubernetes',
+          symptoms: items,
+          firing: firing.filter(watch.raised).map(bare),
+        };
         const next = advance(watch.episodes, seen, settings.for, now);
         watch.episodes = next.episodes;
         return next.differences;

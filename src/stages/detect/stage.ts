@@ -1,4 +1,7 @@
+import { baselinesIn } from '../../runtime/baselines.ts';
 import { eachIncident, type Stage, type StageContext } from '../../runtime/stage.ts';
+import { followChanges } from './changes/follow.ts';
+import { changesSource } from './changes/source.ts';
 import { obeyComments } from './comments.ts';
 import { fileAlerts } from './filing/intake.ts';
 import { repeatedEnds } from './filing/repeated-ends.ts';
@@ -8,7 +11,14 @@ import { runSources, type SourceKind } from './source.ts';
 export const stage: Stage<StageContext & { sourceKinds: SourceKind[] }> = {
   description: "Records alerts and other signals, people's commands, and recovery.",
   controllers(context) {
-    const { board, sourceKinds } = context;
+    const { board, sourceKinds, sources, state } = context;
+    const baselines = baselinesIn(state);
+    const follower = sources.journal && followChanges(context, sources.journal, baselines);
+    // There are none in a process that leaves this stage out.
+    const kinds =
+      follower && sourceKinds.length > 0
+        ? [...sourceKinds, changesSource(context, follower, baselines)]
+        : sourceKinds;
     const ends = repeatedEnds(context);
     return [
       // Every process drains its own spool.
@@ -18,9 +28,10 @@ export const stage: Stage<StageContext & { sourceKinds: SourceKind[] }> = {
         everywhere: true,
       },
       { controller: ends.watcher, wakeOn: { commit: true }, everywhere: true },
+      ...(follower?.subscriptions ?? []),
       // On a standby it stops the sources.
       {
-        controller: runSources(context, sourceKinds),
+        controller: runSources(context, kinds),
         wakeOn: { rules: true, resync: true },
         everywhere: true,
       },

@@ -1,0 +1,134 @@
+import type { PodProblem, Replicas } from '../api/v1/workload.ts';
+import { SECOND, toTime, type Duration, type Time } from '../base/time.ts';
+import type { Baseline } from '../evidence/baseline.ts';
+import { createdAt } from '../evidence/read-baseline.ts';
+import type { ClusterEvent } from '../kinds/definitions/event.ts';
+import { isReady, pod as podKind, podProblems, type Pod } from '../kinds/definitions/pod.ts';
+import type { Sighting } from './episodes.ts';
+import { harm, type Found, type Judging } from './harm.ts';
+
+const NAME = 'PodsFailing';
+
+/** A workload and its pods, as they are now. */
+export interface PodsNow {
+  replicas: Replicas;
+  /** Those on their way out too. */
+  pods: Pod[];
+  /** Warnings about the workload, its revisions and its pods. They are read only while something is amiss. */
+  warnings: ClusterEvent[];
+}
+
+/** A cluster autoscaler or a volume's provisioner may yet make room, and takes minutes to. */
+const MAY_GET_ROOM = /Insufficient|Too many pods|unbound/;
+/** The server is up, and says that the probe asks for the wrong thing. */
+const WRONG_PROBE = /^(?:Readiness|Startup) probe failed.*statuscode: 40[0-5]/;
+const NO_WAITS = { for: 0, pendingFor: 0, stuckAfter: 0 };
+
+export function livePods(pods: Pod[]): Pod[] {
+  return pods.filter(
+    ({ metadata, status }) => !metadata.deletionTimestamp && status?.phase !== 'Failed',
+  );
+}
+
+export function isSettled({ replicas, pods }: Omit<PodsNow, 'warnings'>): boolean {
+  return replicas.rolledOut && replicas.ready >= replicas.wanted && livePods(pods).every(isReady);
+}
+
+interface Fault {
+  problem: PodProblem;
+  says: string;
+  after: Duration;
+}
+
+/** How long a pod that is not yet ready gets, if those before it took this long. */
+function allowance({ baselines }: Judging): Duration {
+  return 2 * Math.max(0, ...baselines.map(({ startup = 0 }) => startup));
+}
+
+function faultsOf(pod: Pod, seen: PodsNow, judging: Judging, pendingFor: Duration): Fault[] {
+  const { now, wait, startingAt } = judging;
+  const isLate = now - createdAt(pod) > allowance(judging);
+  const faults = podProblems(pod, now).flatMap(({ problem, message, neverReady }): Fault[] => {
+    const fault = { problem, says: `is ${problem}${message ? `: ${message}` : ''}`, after: wait };
+    // One kill is the `kubernetes` source's to report, and repeated ones are a crash loop.
+    if (problem === 'oom-killed' || (neverReady && !isLate)) return [];
+    if (problem === 'unschedulable' && seen.replicas.ready > 0 && MAY_GET_ROOM.test(message ?? ''))
+      return [{ ...fault, after: pendingFor }];
+    if (problem !== 'crash-looping') return [fault];
+    // Its back-offs have been the wait. A pod may well crash until what it calls has started.
+    const isSure = podKind
+      .symptoms?.(pod, NO_WAITS, now)
+      .some(({ name, raises }) => raises && name === 'CrashLooping');
+    return isSure && now - startingAt > wait ? [{ ...fault, after: 0 }] : [];
+  });
+  if (faults.length > 0 || isReady(pod)) return faults;
+
+  // The status of such a pod is that of one which is merely slow.
+  return seen.warnings
+    .filter(({ involvedObject }) => involvedObject.uid === pod.metadata.uid)
+    .flatMap(({ reason, message = '' }): Fault[] => {
+      const says = `cannot start: ${message}`;
+      const hasRun = pod.status?.containerStatuses?.some(({ state }) => !state?.waiting) ?? false;
+      const isUnmounted = !hasRun && !isMounted(pod) && reason === 'FailedMount';
+      if (isUnmounted && /not found|non-existent/.test(message))
+        return [{ problem: 'misconfigured', says, after: wait }];
+      return isLate && WRONG_PROBE.test(message)
+        ? [{ problem: 'running-but-unready', says, after: wait }]
+        : [];
+    });
+}
+
+function isMounted({ status }: Pod): boolean {
+  return (status?.conditions ?? []).some(
+    ({ type, status }) => type === 'PodReadyToStartContainers' && status === 'True',
+  );
+}
+
+/** Under a tight quota a rollout is refused pods all along, and gets on as each old one goes. */
+function refusalOf({ replicas, pods, warnings }: PodsNow): ClusterEvent | undefined {
+  const isWaiting = pods.some(
+    (pod) => pod.metadata.deletionTimestamp ?? (!isReady(pod) && pod.status?.phase !== 'Failed'),
+  );
+  if (isWaiting || isSettled({ replicas, pods })) return undefined;
+  const lastAt = ({ lastTimestamp, metadata }: ClusterEvent): Time =>
+    toTime(lastTimestamp ?? metadata.creationTimestamp);
+  return warnings
+    .filter(({ reason }) => reason === 'FailedCreate')
+    .sort((a, b) => lastAt(b) - lastAt(a))[0];
+}
+
+/** Pods that cannot be created, pulled, scheduled or started, that crash, or that do not get ready. */
+export function podHarm(seen: PodsNow, judging: Judging, pendingFor: Duration): Sighting[] {
+  const { baselines, wait } = judging;
+  const faults = seen.pods.flatMap((pod) =>
+    faultsOf(pod, seen, judging, pendingFor).map((fault) => ({ ...fault, pod })),
+  );
+  const lacked = ({ at, pods }: Baseline, { problem }: Fault): boolean =>
+    pods
+      ? pods.ready > 0 && !pods.problems.includes(problem)
+      : !faults.some((other) => other.problem === problem && createdAt(other.pod) < at);
+  const found = faults.flatMap(({ pod, ...fault }): Found[] => {
+    const { problem, says, after } = fault;
+    const changedAt = baselines.findLast((baseline) => lacked(baseline, fault))?.at;
+    const summary = `Pod ${pod.metadata.name} ${says}`;
+    return changedAt === undefined ? [] : [{ summary, changedAt, facts: { problem }, after }];
+  });
+
+  const refusal = refusalOf(seen);
+  const refusedAt = toTime(refusal?.metadata.creationTimestamp ?? '');
+  const before = baselines.findLast(({ at }) => at <= refusedAt + SECOND);
+  if (refusal && before)
+    found.push({
+      summary: `Its pods cannot be created: ${refusal.message ?? ''}`,
+      changedAt: before.at,
+      facts: { problem: 'not-created' },
+      after: wait,
+      progress: seen.pods.map(({ metadata }) => metadata.name).join(),
+    });
+
+  const [soonest] = found.sort((a, b) => a.after - b.after);
+  if (soonest) return [harm(NAME, judging, soonest)];
+  // A pod that has yet to get ready does not show that what kept its forerunner from running is over.
+  const isRaised = judging.raised.some(({ name }) => name === NAME);
+  return isRaised && !isSettled(seen) ? [harm(NAME, judging)] : [];
+}

@@ -1,0 +1,141 @@
+import type { Unit } from '../api/v1/observation.ts';
+import { sum } from '../base/lists.ts';
+import { MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
+import { errorsPerMinute, type Baseline } from '../evidence/baseline.ts';
+import { comparedWith } from '../evidence/log-past.ts';
+import { speaksOfDependency, type LogGroup } from '../evidence/log-patterns.ts';
+import { goesOn, matcherOf, rateOf, timesOf, type Tally } from '../evidence/log-rates.ts';
+import { usualOf } from '../evidence/series.ts';
+import { threshold } from '../metrics/bounds.ts';
+import { median } from '../metrics/buckets.ts';
+import { formatValue } from '../metrics/measure.ts';
+import type { Sighting } from './episodes.ts';
+import { harm, type Judging } from './harm.ts';
+
+// Harm that shows in what a service does, while its pods are ready.
+
+/** Limit: New errors are harm once this many lines have come in a row, within three minutes. */
+const ENOUGH = 10;
+export const LOG_READ: Duration = 3 * MINUTE;
+
+const WARNING = /^\W{0,2}warn/i;
+
+/** A program that calls it a warning has got by. */
+export function isError({ trouble, samples: [first = ''] }: LogGroup): boolean {
+  return trouble && !WARNING.test(first);
+}
+
+/** The lines since the last long pause, if they are still coming. */
+function latestRun(tally: Tally): Time[] {
+  const times = timesOf(tally);
+  const gaps = times.slice(1).map((at, index) => at - (times[index] ?? at));
+  const pause = Math.max(10 * SECOND, 10 * median([0, ...gaps.slice(-ENOUGH)]));
+  const run = times.slice(gaps.findLastIndex((gap) => gap > pause) + 1);
+  const ends = Math.max(...tally.streams.flatMap(({ spans = [] }) => spans.map(({ to }) => to)));
+  return goesOn(run.slice(-2 * ENOUGH), ends) ? run : [];
+}
+
+function rateNow(tally: Tally): number {
+  const [from] = latestRun(tally).slice(-2 * ENOUGH);
+  return from === undefined ? 0 : rateOf(tally, from);
+}
+
+/**
+ * `errors` are from the log of its ready pods, or left out if there was none to read. `calleeRolling`
+ * says that something which it calls is replacing pods, which costs a few requests.
+ */
+export function errorHarm(
+  errors: Tally[] | undefined,
+  judging: Judging,
+  calleeRolling: boolean,
+): Sighting[] {
+  const { baselines, raised, wait, startingAt } = judging;
+  const total = sum((errors ?? []).map(rateNow));
+  for (const tally of errors ?? []) {
+    const { template, samples: [sample = ''] = [] } = tally;
+    const run = latestRun(tally).filter((at) => at > startingAt);
+    if (
+      run.length < ENOUGH ||
+      (calleeRolling && speaksOfDependency({ ...tally, pattern: template, sample }))
+    )
+      continue;
+    const value = rateNow(tally);
+    const lately = { ...tally, entries: tally.entries.slice(-2 * ENOUGH) };
+    const lacked = (baseline: Baseline): boolean => {
+      const compare = comparedWith(baseline);
+      // A release may put an old error in new words.
+      const rose = baseline.log !== undefined && total - errorsPerMinute(baseline.log) >= value / 2;
+      return rose && compare(tally)?.usual === false && compare(lately)?.usual === false;
+    };
+    const before = baselines.findLast(lacked);
+    if (!before) continue;
+    return [
+      harm('NewErrors', judging, {
+        summary: `${formatValue(value, 'number')} a minute in each pod: ${template}`,
+        changedAt: before.at,
+        facts: { value, template },
+        after: wait,
+        since: run.find((at) => at >= before.at),
+      }),
+    ];
+  }
+
+  // By the signal's own facts, since the replica that ends it may have no baseline.
+  const { template, value } = raised.find(({ name }) => name === 'NewErrors')?.facts ?? {};
+  if (template === undefined) return [];
+  const lasts =
+    !errors || sum(matcherOf(errors)(String(template)).map(rateNow)) > Number(value) / 5;
+  return lasts ? [harm('NewErrors', judging)] : [];
+}
+
+/** A query of errors or latency, before the change and lately. */
+export interface GoldenReading {
+  name: string;
+  kind: 'errors' | 'latency';
+  unit: Unit;
+  before: (number | null)[];
+  /** Over `goldenWait`. */
+  lately: (number | null)[];
+}
+
+/** A moment's trouble shows in a rate for as long as the rate's window, so harm must outlast that. */
+export function goldenWait(promql: string, wait: Duration): Duration {
+  const windows = [...promql.matchAll(/\[(\w+)[:\]]/g)].map(([, text = '']) => parseDuration(text));
+  return wait + Math.max(MINUTE, ...windows.map((window) => window ?? 0));
+}
+
+/** Far beyond what counts as an anomaly, since a new pod is often slower for a while. */
+const BROKEN = { errorRatio: 0.05, latencyTimes: 3 };
+
+function limitOf({ kind, unit, before }: GoldenReading): number | undefined {
+  const usual = usualOf(before);
+  if (!usual) return undefined;
+  const { level, high } = usual;
+  const anomalous = threshold({ kind }, 'rise', level, { low: level, high });
+  if (kind === 'latency') return Math.max(anomalous, BROKEN.latencyTimes * level);
+  return unit === 'ratio' ? Math.max(anomalous, level + BROKEN.errorRatio) : anomalous;
+}
+
+export function goldenHarm(readings: GoldenReading[], judging: Judging): Sighting[] {
+  const [first] = judging.baselines;
+  for (const reading of readings) {
+    const { name, unit, before, lately } = reading;
+    const [limit = Infinity, value = null] = [limitOf(reading), lately.at(-1)];
+    const isOver = (each: number | null | undefined): boolean => (each ?? -Infinity) > limit;
+    if (!first || value === null || !lately.every(isOver) || isOver(before.at(-1))) continue;
+    const was = formatValue(usualOf(before)?.level ?? null, unit);
+    return [
+      harm('GoldenSignalBroke', judging, {
+        summary: `${name} is ${formatValue(value, unit)}, and was ${was}`,
+        changedAt: first.at,
+        facts: { query: name, value, threshold: Number(limit.toPrecision(4)) },
+        after: 0,
+      }),
+    ];
+  }
+  const { facts } = judging.raised.find(({ name }) => name === 'GoldenSignalBroke') ?? {};
+  const value = readings.find(({ name }) => name === facts?.query)?.lately.at(-1);
+  // With no data, it has not been seen to end.
+  const lasts = value !== undefined && (value ?? Infinity) > Number(facts?.threshold);
+  return lasts ? [harm('GoldenSignalBroke', judging)] : [];
+}

@@ -1,0 +1,228 @@
+import type { ServiceRef, Signal } from '../../../core/api/v1/incident.ts';
+import { Budget } from '../../../core/base/budget.ts';
+import { messageOf } from '../../../core/base/errors.ts';
+import { groupBy, unique } from '../../../core/base/lists.ts';
+import { count } from '../../../core/base/text.ts';
+import { MINUTE, SECOND, toTime, type Time } from '../../../core/base/time.ts';
+import type { Config } from '../../../core/config/config.ts';
+import { serviceOf } from '../../../core/config/services.ts';
+import { advance, type Episodes } from '../../../core/detect/episodes.ts';
+import { CHANGES } from '../../../core/detect/harm.ts';
+import { bare } from '../../../core/detect/intake.ts';
+import { isSettled, livePods } from '../../../core/detect/pod-harm.ts';
+import type { BaselineReader } from '../../../core/evidence/baseline.ts';
+import { SAME_CHANGE } from '../../../core/evidence/log-patterns.ts';
+import { callsIn, sameService, type Calls } from '../../../core/incident/cascade.ts';
+import { needsReconciling } from '../../../core/incident/fold.ts';
+import { isStarting, lastStartOf } from '../../../core/kinds/definitions/pod.ts';
+import { describeRef } from '../../../core/kinds/objects.ts';
+import type { StageContext } from '../../../runtime/stage.ts';
+import { reminders, type Source, type SourceKind } from '../source.ts';
+import type { Followed, Follower } from './follow.ts';
+import { lookForHarm, readRunning, type Running } from './look.ts';
+
+/** Limit: The `changes` source looks at this many services a minute. With more to judge, each is looked at less often. */
+const LOOKS = { perMinute: 180, burst: 30, reserve: 0 };
+/** Limit: Of the services with a change that waits for their pods to start, this many a minute are checked for a start. */
+const GLANCES = { perMinute: 20, burst: 10, reserve: 0 };
+/** Between looks at a service: at first and while anything is amiss, later, and while a change waits for a start. */
+const EVERY = { closely: 5 * SECOND, later: 20 * SECOND, waiting: MINUTE };
+const CLOSELY_FOR = 90 * SECOND;
+
+/** What is held of a service between looks. Losing it starts a wait again, and no more. */
+interface Track {
+  service: ServiceRef;
+  episodes: Episodes;
+  lookedAt: Time;
+  /** When it was last seen waiting for most of its pods to start. */
+  startingAt: Time;
+  rolling: boolean;
+  due: ReturnType<typeof reminders>;
+}
+
+function isShort({ replicas: { wanted, ready }, pods }: Running, now: Time): boolean {
+  const isMakingWay = pods.length > 0 && livePods(pods).length === 0;
+  return ready <= wanted / 2 && (isMakingWay || pods.some((pod) => isStarting(pod, now)));
+}
+
+function judgeChanges(
+  { store, clock, sources }: StageContext,
+  follower: Follower,
+  baselines: BaselineReader,
+): Source {
+  const tracks = new Map<string, Track>();
+  const [looks, glances] = [new Budget(LOOKS), new Budget(GLANCES)];
+
+  /** Judges it again when a change that is read at start takes effect, or keeps a pod from starting. */
+  function followStarts(config: Config, followed: Followed, running: Running, now: Time): boolean {
+    const { workload, until, atStart } = followed;
+    if (atStart === undefined) return false;
+    const { judgeFor } = config.settings.sources.changes;
+    const starts = running.pods.flatMap(lastStartOf);
+    const isMissing = starts.length < running.replicas.wanted && now > until;
+    const latest = isMissing ? now : Math.max(...starts);
+    if (latest + judgeFor > Math.max(now, until) + (now > until ? 0 : judgeFor / 2)) {
+      follower.renew(config, workload, latest);
+      return true;
+    }
+    if (now > until && starts.every((at) => at >= atStart)) followed.atStart = undefined;
+    return false;
+  }
+
+  async function judge(
+    track: Track,
+    followed: Followed | undefined,
+    firing: Signal[],
+    { config, calls, mending }: { config: Config; calls: Calls; mending: ServiceRef[] },
+  ): Promise<{ signals: Signal[]; errors: unknown[] }> {
+    const { service } = track;
+    const { for: wait, judgeFor } = config.settings.sources.changes;
+    const running = await readRunning(sources.cluster, service.workload);
+    const now = clock.now();
+    const isUp = running !== undefined && running.replicas.wanted > 0;
+    track.rolling =
+      isUp && (!isSettled(running) || livePods(running.pods).length < running.pods.length);
+    if (isUp && isShort(running, now)) track.startingAt = now;
+    if (followed && !running) followed.atStart = undefined;
+    const isRenewed = followed && running && followStarts(config, followed, running, now);
+    const isJudged = isRenewed === true || now <= (followed?.until ?? 0);
+
+    const raised = [
+      ...firing,
+      ...[...track.episodes.values()].flatMap(({ signal, ended }) =>
+        signal && !ended ? signal : [],
+      ),
+    ];
+    const pinned = [
+      followed?.atStart,
+      ...raised.map(({ facts }) => toTime(String(facts?.changedAt))),
+    ];
+    const before = (await baselines.of(service.workload)).filter(
+      ({ at, routine }) =>
+        !routine &&
+        (at >= now - judgeFor || pinned.some((time = NaN) => Math.abs(time - at) <= SAME_CHANGE)),
+    );
+    const callees = [...tracks.values()].filter((other) => calls(service, other.service));
+    const startingAt = Math.max(track.startingAt, ...callees.map((other) => other.startingAt));
+    // A service that was scaled to zero or deleted is judged by its callers.
+    const { seen, errors } =
+      isUp && (isJudged || raised.length > 0)
+        ? await lookForHarm({
+            ...{ ...sources, config, running, lost: followed?.lost ?? [] },
+            judging: { service, now, baselines: before, raised, wait, startingAt },
+            calleeRolling: callees.some(({ rolling }) => rolling),
+          })
+        : { seen: [], errors: [] };
+
+    // What a fix disturbs on its way is for its outcome to say.
+    const isMended = mending.some((other) => sameService(other, service) || calls(service, other));
+    const symptoms = seen.map((each) =>
+      isJudged && !isMended ? each : { ...each, raises: undefined },
+    );
+    const next = advance(track.episodes, { symptoms, firing, source: CHANGES }, wait / 2, now);
+    track.episodes = next.episodes;
+    return { signals: track.due(next.differences, now), errors };
+  }
+
+  function dueAt(track: Track, followed: Followed | undefined, config: Config): Time {
+    const { lookedAt, episodes, rolling } = track;
+    const { until = 0 } = followed ?? {};
+    const isEarly = lookedAt < until - config.settings.sources.changes.judgeFor + CLOSELY_FOR;
+    if (lookedAt > until) return lookedAt + (episodes.size > 0 ? EVERY.later : EVERY.waiting);
+    return lookedAt + (isEarly || rolling || episodes.size > 0 ? EVERY.closely : EVERY.later);
+  }
+
+  return {
+    async look(shown) {
+      const view = store.latest;
+      const { config } = await view.rules();
+      const mending = (await view.openIncidents())
+        .flatMap(({ attempts }) => attempts.filter(needsReconciling))
+        .flatMap(({ execution }) => execution?.proposal.service ?? []);
+      const followed = new Map(
+        (await follower.followed()).map((each) => [describeRef(each.workload), each]),
+      );
+      const firing = groupBy(
+        shown.map(bare),
+        ({ service }) => service && describeRef(service.workload),
+      );
+      for (const workload of [
+        ...[...followed.values()].map((each) => each.workload),
+        ...shown.flatMap(({ service }) => service?.workload ?? []),
+      ])
+        if (!tracks.has(describeRef(workload)))
+          tracks.set(describeRef(workload), {
+            ...{ service: serviceOf(config, workload), episodes: new Map(), rolling: false },
+            ...{ lookedAt: -Infinity, startingAt: -Infinity, due: reminders() },
+          });
+      for (const [key, { episodes }] of tracks)
+        if (!followed.has(key) && !firing.has(key) && episodes.size === 0) tracks.delete(key);
+
+      const now = clock.now();
+      const queue = (): { key: string; track: Track; at: Time }[] =>
+        [...tracks].map(([key, track]) => ({
+          key,
+          track,
+          at: dueAt(track, followed.get(key), config),
+        }));
+      const isWaiting = (key: string): boolean => (followed.get(key)?.until ?? now) < now;
+      // What has been seen once comes first, so that a flood of changes does not keep it from lasting or ending.
+      const rank = ({ key, track }: { key: string; track: Track }): number =>
+        track.episodes.size > 0 || firing.has(key) ? 0 : isWaiting(key) ? 2 : 1;
+      const chosen = queue()
+        .filter(({ at }) => at <= now + SECOND)
+        .sort((a, b) => rank(a) - rank(b) || a.at - b.at || 0)
+        .filter((each) => (rank(each) === 2 ? glances : looks).take('routine', now) === 'taken');
+
+      const shared = { config, calls: callsIn(config), mending };
+      const found = await Promise.all(
+        chosen.map(({ key, track }) => {
+          track.lookedAt = now;
+          return judge(track, followed.get(key), firing.get(key) ?? [], shared).catch(
+            (error: unknown) => ({ signals: [], errors: [error] }),
+          );
+        }),
+      );
+      const judged = [...followed.keys()].filter((key) => !isWaiting(key)).length;
+      const skipped = follower.takeSkipped();
+      return {
+        signals: found.flatMap(({ signals }) => signals),
+        current: true,
+        cursor: `${count(judged, 'service')} being judged`,
+        counts: skipped > 0 ? { 'changes skipped': skipped } : undefined,
+        error:
+          unique(found.flatMap(({ errors }) => errors.map(messageOf)))
+            .slice(0, 3)
+            .join('; ') || undefined,
+        next: Math.max(
+          clock.now() + SECOND,
+          Math.min(now + MINUTE, ...queue().map(({ at }) => at)),
+        ),
+      };
+    },
+    stop: () => (follower.listener = undefined),
+  };
+}
+
+/** Compares the services that a change reaches, and their callers, with how they were before it. */
+export function changesSource(
+  context: StageContext,
+  follower: Follower,
+  baselines: BaselineReader,
+): SourceKind {
+  return ({ settings: { sources } }, { namespaces }) => {
+    if (!sources.changes.enabled) return [];
+    return [
+      {
+        name: CHANGES,
+        // It reads the rest at each look.
+        settings: {},
+        covers: ({ labels: { namespace = '' } }) => namespaces?.includes(namespace) ?? true,
+        start(_saved, wake) {
+          follower.listener = wake;
+          return judgeChanges(context, follower, baselines);
+        },
+      },
+    ];
+  };
+}
