@@ -110,7 +110,7 @@ export function brokenReferences(
   isWhole: IsWhole,
   earlier: readonly Declared[] = [],
 ): BrokenReference[] {
-  const index = new ObjectIndex(objects);
+  const [index, past] = [new ObjectIndex(objects), new ObjectIndex(earlier)];
   const [scene, ties] = [{ index, isWhole }, new Ties([...objects, ...earlier])];
   // What points at nothing has no tie to anything, so its name has to say what it was meant for.
   const astray = objects.flatMap((object) => danglingFrom(object, 'acts-on', scene));
@@ -121,11 +121,17 @@ export function brokenReferences(
     const tied = ties.bearersOf(ref);
     const bearers = tied.flatMap((each) => index.get(each) ?? []);
     const isTied = new Set(tied.map(describeRef));
+    const leads = (state: Declared | undefined): number =>
+      (state ? referencesOf(state) : []).filter(
+        ({ to }) => 'name' in to && (sameRef(to, ref) || isTied.has(describeRef(to))),
+      ).length;
+    const hasTurnedAway = (from: ObjectRef): boolean =>
+      past.statesOf(from).some((state) => leads(state) > leads(index.get(from)));
     const isMeantForIt = ({ from, to = from, key }: BrokenReference): boolean =>
       isTied.has(describeRef(to)) ||
       (key === undefined &&
         to.namespace === ref.namespace &&
-        (from.name === ref.name || isMeantName(to.name, ref.name, index)));
+        (from.name === ref.name || hasTurnedAway(from) || isMeantName(to.name, ref.name, index)));
     const jobs = bearers.filter(({ kind }) => findKind(kind)?.pods);
     return [
       ...danglingFrom(workload, 'needs', scene),

@@ -2,7 +2,19 @@ import { describe, expect, it } from 'vitest';
 import { describeRef } from '../../../src/core/kinds/objects.ts';
 import { namedBy } from '../../../src/core/kinds/pod-references.ts';
 import { Ties } from '../../../src/core/kinds/ties.ts';
-import { binding, configMap, cronJob, declared, fromKey, ingress, mounting, ref, service, variables, workload } from '../../support/declared.ts';
+import {
+  binding,
+  configMap,
+  cronJob,
+  declared,
+  fromKey,
+  ingress,
+  mounting,
+  ref,
+  service,
+  variables,
+  workload,
+} from '../../support/declared.ts';
 
 const CART = ref('Deployment', 'cart');
 const FLAGS = { configMap: { name: 'flags' } };
@@ -17,15 +29,23 @@ describe('a ConfigMap', () => {
     ['a variable', fromKey('configMapKeyRef', 'flags', 'SIZE'), ['SIZE'], true],
     ['envFrom', { container: { envFrom: [{ configMapRef: { name: 'flags' } }] } }, undefined, true],
     ['a volume', mounting(FLAGS), undefined, undefined],
-    ['some items', mounting({ configMap: { name: 'flags', items: [{ key: 'a' }] } }), ['a'], undefined],
+    [
+      'some items',
+      mounting({ configMap: { name: 'flags', items: [{ key: 'a' }] } }),
+      ['a'],
+      undefined,
+    ],
     ['a projected volume', mounting({ projected: { sources: [FLAGS] } }), undefined, undefined],
     ['a subPath', mounting(FLAGS, { subPath: 'app.json' }), ['app.json'], true],
     ['an init container', inInit(undefined), undefined, true],
     ['a native sidecar', inInit('Always'), undefined, undefined],
-  ])('that is read through %s has its keys, and says when they are read', (_, pod, keys, atStart) => {
-    const tie = tieOf([workload('cart', pod)], 'ConfigMap', 'flags');
-    expect(tie).toEqual({ how: expect.stringMatching(/ cart$/), keys, atStart });
-  });
+  ])(
+    'that is read through %s has its keys, and says when they are read',
+    (_, pod, keys, atStart) => {
+      const tie = tieOf([workload('cart', pod)], 'ConfigMap', 'flags');
+      expect(tie).toEqual({ how: expect.stringMatching(/ cart$/), keys, atStart });
+    },
+  );
 
   it('that is both a variable and a volume keeps the two ways apart', () => {
     const pod = mounting(FLAGS);
@@ -47,13 +67,20 @@ describe('in a namespace', () => {
       nodeSelector: { pool: 'web' },
       ...mounting({ persistentVolumeClaim: { claimName: 'baskets' } }),
     }),
-    workload('search', { nodeSelector: { 'kubernetes.io/os': 'linux' }, ...variables({ CART_URL: 'http://cart', DB_URL: 'postgres://db' }) }),
+    workload('search', {
+      nodeSelector: { 'kubernetes.io/os': 'linux' },
+      ...variables({ CART_URL: 'http://cart', DB_URL: 'postgres://db' }),
+    }),
     service('cart'),
     service('search'),
     declared('Service', 'db', { spec: { externalName: 'db.example.com' } }),
     ingress('front', ['cart', 80]),
-    declared('HTTPRoute', 'find', { spec: { rules: [{ backendRefs: [{ name: 'search' }, { name: 'cart', weight: 0 }] }] } }),
-    declared('HorizontalPodAutoscaler', 'cart', { spec: { scaleTargetRef: { kind: 'Deployment', name: 'cart' } } }),
+    declared('HTTPRoute', 'find', {
+      spec: { rules: [{ backendRefs: [{ name: 'search' }, { name: 'cart', weight: 0 }] }] },
+    }),
+    declared('HorizontalPodAutoscaler', 'cart', {
+      spec: { scaleTargetRef: { kind: 'Deployment', name: 'cart' } },
+    }),
     declared('PodDisruptionBudget', 'cart', { spec: { selector } }),
     declared('NetworkPolicy', 'deny', { spec: { podSelector: {} } }),
     declared('ResourceQuota', 'team'),
@@ -64,10 +91,22 @@ describe('in a namespace', () => {
     declared('Node', 'b', {}, { pool: 'batch' }),
     declared('ServiceAccount', 'cart', { imagePullSecrets: [{ name: 'registry' }] }),
     binding('RoleBinding', 'one', 'Role', { kind: 'ServiceAccount', name: 'cart' }),
-    binding('ClusterRoleBinding', 'all', 'ClusterRole', { kind: 'Group', name: 'system:serviceaccounts:shop' }),
-    binding('RoleBinding', 'user', 'Role', { kind: 'User', name: 'system:serviceaccount:shop:cart' }),
-    binding('RoleBinding', 'elsewhere', 'Role', { kind: 'Group', name: 'system:serviceaccounts:other' }),
-    cronJob('sync', { labels: { app: 'search' }, container: { envFrom: [{ configMapRef: { name: 'sync' } }] } }),
+    binding('ClusterRoleBinding', 'all', 'ClusterRole', {
+      kind: 'Group',
+      name: 'system:serviceaccounts:shop',
+    }),
+    binding('RoleBinding', 'user', 'Role', {
+      kind: 'User',
+      name: 'system:serviceaccount:shop:cart',
+    }),
+    binding('RoleBinding', 'elsewhere', 'Role', {
+      kind: 'Group',
+      name: 'system:serviceaccounts:other',
+    }),
+    cronJob('sync', {
+      labels: { app: 'search' },
+      container: { envFrom: [{ configMapRef: { name: 'sync' } }] },
+    }),
     configMap('sync', { TARGET_URL: 'http://cart/refresh' }),
     cronJob('prune', mounting({ persistentVolumeClaim: { claimName: 'baskets' } })),
   ];
@@ -97,9 +136,16 @@ describe('in a namespace', () => {
     ['CronJob', 'prune', 'cart'],
   ])('%s %s bears on "%s", seen from either end', (kind, name, expected) => {
     const object = ref(kind, name);
-    const borne = ['cart', 'search'].filter((each) => ties.of(ref('Deployment', each)).has(describeRef(object)));
+    const borne = ['cart', 'search'].filter((each) =>
+      ties.of(ref('Deployment', each)).has(describeRef(object)),
+    );
     expect(borne.join(' ')).toBe(expected);
-    expect(ties.reachOf(object).map(({ name }) => name).sort()).toEqual(borne);
+    expect(
+      ties
+        .reachOf(object)
+        .map(({ name }) => name)
+        .sort(),
+    ).toEqual(borne);
   });
 
   it('a tie names each hop, and is at start only if every hop is', () => {

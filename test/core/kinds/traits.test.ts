@@ -2,8 +2,13 @@ import { expect, it } from 'vitest';
 import { definitionOf, KINDS } from '../../../src/core/kinds/kinds.ts';
 
 const hard = (memory) => ({ hard: { memory } });
-const most = (cpu, min = '10m') => ({ limits: [{ type: 'Container', max: { cpu }, min: { cpu: min } }] });
-const allowing = (...ports) => ({ podSelector: {}, ingress: ports.map((port) => ({ ports: [{ port }] })) });
+const most = (cpu, min = '10m') => ({
+  limits: [{ type: 'Container', max: { cpu }, min: { cpu: min } }],
+});
+const allowing = (...ports) => ({
+  podSelector: {},
+  ingress: ports.map((port) => ({ ports: [{ port }] })),
+});
 
 it.each([
   ['ResourceQuota', hard('900Mi'), hard('1Gi')],
@@ -26,10 +31,14 @@ it.each([
 it("guards a namespace's security labels, and no others", () => {
   const { guarded } = definitionOf('Namespace').restore;
   const isGuarded = (...path) => guarded(['metadata', 'labels', ...path]) !== undefined;
-  expect([isGuarded('pod-security.kubernetes.io/enforce'), isGuarded(), isGuarded('team')]).toEqual([true, true, false]);
+  expect([isGuarded('pod-security.kubernetes.io/enforce'), isGuarded(), isGuarded('team')]).toEqual(
+    [true, true, false],
+  );
 });
 
 it('asks for no permission to read or change a kind that holds secrets', () => {
   const secret = KINDS.filter(({ journal }) => journal?.notes === 'nothing');
-  expect(secret.map(({ kind, reads, editable, discovery }) => [kind, reads, editable, discovery])).toEqual([['Secret', [], undefined, undefined]]);
+  expect(
+    secret.map(({ kind, reads, editable, discovery }) => [kind, reads, editable, discovery]),
+  ).toEqual([['Secret', [], undefined, undefined]]);
 });
