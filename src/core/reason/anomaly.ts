@@ -61,8 +61,7 @@ export function trafficDuring(view: ServiceView, anomaly: Anomaly): number | und
 }
 
 export function paceIn(view: ServiceView): LogPace {
-  const logs: { lines: number; pace?: LogPace } | undefined = resultOf(view, 'logs')?.data;
-  return logs?.pace ?? {};
+  return resultOf(view, 'logs')?.data.pace ?? {};
 }
 
 export function isAlertOfDelay({ name }: { name: string }): boolean {

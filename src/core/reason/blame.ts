@@ -8,6 +8,7 @@ import {
   callerAnomaliesOf,
   isAlertOfDelay,
   isTimed,
+  paceIn,
   PASSED_ON,
   readingsOf,
   riseDuring,
@@ -136,7 +137,9 @@ function namedLead(
   if (slowdownInLog(dependency) ?? anomaliesOf(dependency, ['latency'])[0]) return 'dependency';
   // A caller that gives up too soon makes errors on both sides, and may set off alerts there.
   if (blamesItsCallers(dependency)) return 'either';
-  const isTroubled = isFailing(dependency) || showsTrouble(dependency, caller);
+  const seemsHung =
+    paceIn(dependency).silentSince !== undefined && named.every(({ how }) => how === 'timed-out');
+  const isTroubled = seemsHung || isFailing(dependency) || showsTrouble(dependency, caller);
   return isTroubled || named.some(isServerError) ? 'dependency' : 'either';
 }
 

@@ -5,7 +5,14 @@ import type { Finding, ServiceView } from '../evidence/definition.ts';
 import { speaksOfOverload, type LogPattern } from '../evidence/log-patterns.ts';
 import { describeProblem, isHealthy } from '../evidence/tools/workload.ts';
 import { isServerError, linesOf } from './complaints.ts';
-import { anomaliesOf, isAlertOfDelay, moreWork, paceIn, slowdownInLog } from './anomaly.ts';
+import {
+  anomaliesOf,
+  isAlertOfDelay,
+  isTimed,
+  moreWork,
+  paceIn,
+  slowdownInLog,
+} from './anomaly.ts';
 import type { Blame } from './blame.ts';
 import { suspectChanges, type SuspectChange } from './changes.ts';
 import { freshErrors, resultOf } from './investigation.ts';
@@ -69,7 +76,8 @@ function readyButSilent(suspect: Suspect): Finding[] {
     ({ how, pattern }) => how === 'timed-out' && Math.abs(pattern.firstAt - since) <= TOGETHER,
   );
   if (!isClear || !waiting || ongoing.some(({ how }) => how === 'unreachable')) return [];
-  return [...silenceOf(suspect), ...logEvidence(waiting.caller, waiting.pattern)];
+  const ready = { handle: state.handle, shows: 'its pods still count as ready' };
+  return [...silenceOf(suspect), ...logEvidence(waiting.caller, waiting.pattern), ready];
 }
 
 function hung(suspect: Suspect): Finding[] {
@@ -102,7 +110,7 @@ function strainOf(suspect: Suspect): Finding[] {
   if (rejections.length > 0) return logEvidence(suspect, rejections[0]);
   if (suspect.blame.untimed.length > 0) return [];
   const alerts = resultOf(suspect, 'alerts');
-  const slow = alerts?.data.find(isAlertOfDelay);
+  const slow = isTimed(suspect) ? undefined : alerts?.data.find(isAlertOfDelay);
   return [
     ...anomaliesOf(suspect, ['latency', 'saturation']),
     slowdownInLog(suspect) ?? [],
