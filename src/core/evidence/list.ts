@@ -14,6 +14,7 @@ import { manifestsTool } from './tools/manifests.ts';
 import { mcpTool } from './tools/mcp.ts';
 import { queryTool } from './tools/query.ts';
 import { referencesTool } from './tools/references.ts';
+import { restorationTool } from './tools/restoration.ts';
 import { rolloutsTool } from './tools/rollouts.ts';
 import { runbooksTool } from './tools/runbooks.ts';
 import { trackTool } from './tools/track.ts';
@@ -35,6 +36,7 @@ const DEFINITIONS = [
   historyTool,
   runbooksTool,
   fieldTool,
+  restorationTool,
   manifestsTool,
   impactTool,
   trackTool,

@@ -4,6 +4,8 @@ import { formatDuration, toInstant } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { TASKS } from '../config/models.ts';
 import type { Policy } from '../config/policy.ts';
+import type { AuthoredStep } from '../verbs/fields.ts';
+import { verbOf } from '../verbs/verbs.ts';
 import { namesOf } from './approval.ts';
 import { missingFrom } from './tighten.ts';
 
@@ -51,6 +53,10 @@ function policyAllowances(environment: string, was: Policy | undefined, after: P
   return lines;
 }
 
+function describeAuthored(step: AuthoredStep): string {
+  return present(step.verb, verbOf(step).allows?.(step)).join(' ');
+}
+
 function catalogAllowances(before: Config, after: Config): string[] {
   const tierIn = (config: Config, name: string): string =>
     config.services.find((service) => service.name === name)?.tier ?? config.settings.defaultTier;
@@ -60,7 +66,7 @@ function catalogAllowances(before: Config, after: Config): string[] {
   return [
     ...missingFrom(after.actions, before.actions).map(({ name, tiers, steps }) => {
       const known = before.actions.some((action) => action.name === name);
-      return `${known ? 'changed' : 'new'} action ${name} (${steps.map(({ verb }) => verb).join(', ')}) on tiers ${tiers.join(', ')}`;
+      return `${known ? 'changed' : 'new'} action ${name} (${steps.map(describeAuthored).join(', ')}) on tiers ${tiers.join(', ')}`;
     }),
     ...missingFrom(after.failureClasses, before.failureClasses).map(
       ({ name }) => `new or changed signs for ${name}`,

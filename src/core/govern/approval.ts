@@ -7,6 +7,7 @@ import type { People, Policy } from '../config/policy.ts';
 import { undoMeans } from '../verbs/steps.ts';
 import { check, type Check, type Reason } from './decision.ts';
 import { grantedSince } from './grants.ts';
+import { otherWorkloadsOf } from './policy.ts';
 
 interface Requirement {
   count: number;
@@ -29,9 +30,10 @@ function isRisky({ blast, steps }: Proposal): boolean {
   return blast === 'high' || steps.some((step) => undoMeans(step) === 'impossible');
 }
 
-/** Whether any policy could let it. */
+/** Whether any policy could let it. A grant is for one service, and says nothing of restarting another. */
 export function couldMergeItself(proposal: Proposal): boolean {
-  return proposal.blast === 'low' && !isRisky(proposal) && !proposal.requestedBy;
+  const isAlone = otherWorkloadsOf(proposal).length === 0;
+  return proposal.blast === 'low' && !isRisky(proposal) && !proposal.requestedBy && isAlone;
 }
 
 /** `setbackAt` is the latest that the base branch knows of, which may be later than the proposal. */

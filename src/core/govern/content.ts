@@ -3,6 +3,7 @@ import type { Observation } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config, LoadedConfig } from '../config/config.ts';
+import { withReach } from '../config/reach.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
@@ -119,7 +120,9 @@ export function checkContent(
     const found = termsOf(incident, attempt, rules);
     return 'cannot' in found ? found : withTerms(proposal, found.terms);
   };
-  const flaws = action ? stepsOutOfBounds(action, proposal, config, observations) : [];
+  const cause = attempt.diagnosis?.hypotheses[0];
+  const drafted = action && withReach({ ...proposal, action, cause }, config);
+  const flaws = drafted ? stepsOutOfBounds(drafted.action, drafted, config, observations) : [];
   return {
     reasons: [
       ...reasons,

@@ -1,12 +1,15 @@
 import type { RecentClaim } from '../api/v1/execution.ts';
+import type { ServiceRef } from '../api/v1/incident.ts';
 import { recordPath } from '../api/v1/paths.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
-import { present, unique } from '../base/lists.ts';
+import type { WorkloadRef } from '../api/v1/refs.ts';
+import { present, uniqueBy } from '../base/lists.ts';
 import { formatDuration, formatTime, type Duration, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import type { Policy } from '../config/policy.ts';
-import { tierOf } from '../config/services.ts';
-import { describeRef } from '../kinds/objects.ts';
+import { serviceOf, tierOf } from '../config/services.ts';
+import { isWorkload } from '../kinds/kinds.ts';
+import { describeRef, distinctRefs, type ObjectRef } from '../kinds/objects.ts';
 import { isMiss } from '../predict/verification.ts';
 import type { Reason, Rule } from './decision.ts';
 import { frozenUntil } from './freeze.ts';
@@ -16,10 +19,24 @@ export const PROPOSE_AFRESH = 'Pullcord proposes afresh if the trouble goes on.'
 /** The rules that breaking glass gets a proposal past. */
 export const FORCEABLE: Rule[] = ['floor', 'freeze'];
 
-/** Its workload is among them even where no step edits that, since the outcome is measured there. */
-export function targetsOf({ service, steps }: Proposal): string[] {
+/** Its workload is first, even where no step edits that, since the outcome is measured there. */
+function objectsOf({ service, steps }: Proposal): ObjectRef[] {
   const changes = steps.flatMap((step) => ('files' in step ? step.shows : [step]));
-  return unique([service.workload, ...changes.map(({ target }) => target)].map(describeRef));
+  return distinctRefs([service.workload, ...changes.map(({ target }) => target)]);
+}
+
+export function targetsOf(proposal: Proposal): string[] {
+  return objectsOf(proposal).map(describeRef);
+}
+
+/** The workloads of other services that it edits or restarts. */
+export function otherWorkloadsOf(proposal: Proposal): WorkloadRef[] {
+  return objectsOf(proposal).slice(1).filter(isWorkload);
+}
+
+/** Each service's floor, limit and breaker hold for a change to it, whichever service the change is for. */
+function servicesOf(proposal: Proposal, config: Config): ServiceRef[] {
+  return [proposal.service, ...otherWorkloadsOf(proposal).map((ref) => serviceOf(config, ref))];
 }
 
 export function expiryOf(proposal: Proposal, policy: Policy): Time {
@@ -61,13 +78,18 @@ function fullUntil(
 
 /** The breaker is a limit on misses: they say that Pullcord is misreading what is going on. */
 function limitReasons(
-  { service, environment }: Proposal,
+  services: ServiceRef[],
+  environment: string,
   { limits, breaker }: Policy,
   claims: RecentClaim[],
   now: Time,
 ): Record<'rate' | 'breaker', Reason[]> {
+  const changesTo = ({ name, workload }: ServiceRef): RecentClaim[] =>
+    claims.filter(
+      (claim) => claim.service === name || claim.targets.includes(describeRef(workload)),
+    );
   const scopes = [
-    ['perService', service.name, claims.filter((claim) => claim.service === service.name)],
+    ...services.map((service) => ['perService', service.name, changesTo(service)] as const),
     ['overall', environment, claims],
   ] as const;
   return {
@@ -109,7 +131,11 @@ export function policyReasons(
     (claim) => claim.held && claim.targets.some((target) => targets.includes(target)),
   );
   const expiresAt = expiryOf(proposal, policy);
-  const { rate, breaker } = limitReasons(proposal, policy, others, now);
+  const services = servicesOf(proposal, config);
+  const { rate, breaker } = limitReasons(services, environment, policy, others, now);
+  const floors = services.flatMap((service) =>
+    floorReasons({ ...proposal, service }, config, policy),
+  );
   return [
     ...present<Reason>(
       config.killSwitch.engaged && {
@@ -129,7 +155,7 @@ export function policyReasons(
       },
     ),
     ...breaker,
-    ...floorReasons(proposal, config, policy),
+    ...uniqueBy(floors, ({ message }) => message),
     ...freezeReasons(proposal, policy, now),
     ...rate,
   ];

@@ -1,10 +1,11 @@
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { Forecast, Impact, Pods, Prediction, Run, Strategy } from '../api/v1/prediction.ts';
-import type { WorkloadKind } from '../api/v1/refs.ts';
+import type { WorkloadKind, WorkloadRef } from '../api/v1/refs.ts';
 import type { ClusterEdit, Step } from '../api/v1/step.ts';
 import type { Replicas } from '../api/v1/workload.ts';
 import { present, sum, unique } from '../base/lists.ts';
+import { valueAt } from '../base/path.ts';
 import { SECOND } from '../base/time.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
@@ -13,10 +14,12 @@ import { serviceOf } from '../config/services.ts';
 import { effectsOf, replacesPods, scales } from '../edit/edit.ts';
 import type { Call } from '../evidence/list.ts';
 import { findData, findObservation, resultsOf } from '../evidence/results.ts';
-import { traitsOf } from '../kinds/kinds.ts';
-import { distinctRefs } from '../kinds/objects.ts';
+import { REPLICAS } from '../journal/swaps.ts';
+import { isWorkload, traitsOf } from '../kinds/kinds.ts';
+import { distinctRefs, sameRef } from '../kinds/objects.ts';
 import { scaled } from '../kinds/quantity.ts';
 import { readyShare } from '../kinds/workload-state.ts';
+import { findVerb } from '../verbs/verbs.ts';
 import { disturbedBy, losesCapacity } from './disturbed.ts';
 import { lastSetback } from './lessons.ts';
 
@@ -64,13 +67,13 @@ export function forecastOf(inputs: Inputs): Forecast {
   const changes = runs.flatMap(({ change }) => change ?? []);
   const { change } = authored;
   const valued = change !== undefined && baseline !== null;
-  const valueAt = (fraction: number): number | undefined =>
+  const valueAfter = (fraction: number): number | undefined =>
     valued ? Number((baseline * (1 + Math.max(-1, fraction))).toPrecision(4)) : undefined;
 
   return {
     within: Math.max(SECOND, Math.round(within / SECOND) * SECOND),
-    value: valueAt(bounded(blend((change ?? 0) * share, changes), change ?? 0, BOUNDS.change)),
-    authored: { within: authored.within, value: valueAt(change ?? 0) },
+    value: valueAfter(bounded(blend((change ?? 0) * share, changes), change ?? 0, BOUNDS.change)),
+    authored: { within: authored.within, value: valueAfter(change ?? 0) },
     adjustedFor: present<Forecast['adjustedFor'][number]>(
       slower > 1 && 'rollout',
       valued && pods.blocked > 0 && 'quota',
@@ -85,6 +88,9 @@ const UNKNOWN: Strategy = { type: 'recreate', maxUnavailable: '100%', maxSurge: 
 
 /** An autoscaler's bounds move the count only where it lies outside them. */
 function countAfter(before: number, edits: ClusterEdit[]): number {
+  const created = edits.find(({ path }) => path.length === 0);
+  // A workload that is deleted has no pods, and a DaemonSet that is created has at least one.
+  if (created) return created.after === null ? 0 : Number(valueAt(created.after, REPLICAS) ?? 1);
   return edits.filter(scales).reduce((count, { path, after }) => {
     if (path.at(-1) === 'minReplicas') return Math.max(count, Number(after));
     return path.at(-1) === 'maxReplicas' ? Math.min(count, Number(after)) : Number(after);
@@ -134,6 +140,27 @@ interface Change {
   steps: Step[];
 }
 
+/** Whether it is an edit of the workload, or of the bounds of its autoscaler. */
+function movesOwnPods(edit: ClusterEdit, workload: WorkloadRef): boolean {
+  return isWorkload(edit.target) ? sameRef(edit.target, workload) : scales(edit);
+}
+
+/** The services whose pods a restore leaves behind. */
+function leftLagging(
+  { steps, service }: Change,
+  config: Config,
+  observations: Observation[],
+): string[] {
+  const isReplaced = (target: WorkloadRef): boolean =>
+    steps.some((step) => 'pods' in step && sameRef(step.target, target));
+  if (!steps.some((step) => findVerb(step)?.actsOnCause)) return [];
+  const lagging = resultsOf(observations, 'restoration')
+    .filter((seen) => sameRef(seen.arguments, service.workload))
+    .flatMap(({ data }) => data.lagging)
+    .filter(({ target }) => !isReplaced(target));
+  return unique(lagging.map(({ target }) => serviceOf(config, target).name));
+}
+
 /** What a prediction reads beyond what the diagnosis did. It can be asked only once an action is chosen. */
 export function predictionCalls(
   action: string,
@@ -141,22 +168,30 @@ export function predictionCalls(
   steps: Step[],
 ): [Call & { tool: 'impact' }, Call & { tool: 'track' }] {
   const shared = steps
+    .filter((step) => !('pods' in step))
     .flatMap(effectsOf)
-    .map(({ target: { kind, namespace, name } }) => ({ kind, namespace, name }))
-    .filter(({ kind }) => kind === 'ConfigMap' || kind === 'Node');
+    .filter((edit) => !movesOwnPods(edit, workload))
+    .map(({ target: { kind, namespace, name } }) => ({ kind, namespace, name }));
   const touches = distinctRefs(shared);
+  const quotaChanges = steps.flatMap((step) =>
+    'edits' in step && step.target.kind === 'ResourceQuota'
+      ? { name: step.target.name, edits: step.edits }
+      : [],
+  );
+  const args = {
+    ...workload,
+    ...(touches.length > 0 && { touches }),
+    ...(quotaChanges.length > 0 && { quotaChanges }),
+  };
   return [
-    { tool: 'impact', args: { ...workload, ...(touches.length > 0 && { touches }) } },
+    { tool: 'impact', args },
     { tool: 'track', args: { ...workload, action } },
   ];
 }
 
 /** Every input is in the diagnosis or the catalog, so that a check can compute it again. */
-export function predict(
-  { action, service, steps }: Change,
-  config: Config,
-  observations: Observation[],
-): Prediction {
+export function predict(change: Change, config: Config, observations: Observation[]): Prediction {
+  const { action, service, steps } = change;
   const { workload } = service;
   const edges = edgesOf(config);
   const [impactCall, trackCall] = predictionCalls(action.name, service, steps);
@@ -165,7 +200,7 @@ export function predict(
   const past = track?.status === 'ok' ? track.data : [];
   const runs = past.filter(({ result }) => result !== 'rejected');
   const replicas = findData(observations, 'workload', workload)?.replicas;
-  const edits = steps.flatMap(effectsOf);
+  const edits = steps.flatMap(effectsOf).filter((edit) => movesOwnPods(edit, workload));
   const pods = podsDuring(workload.kind, replicas ?? { wanted: 0, ready: 0 }, edits, impact);
 
   const { query } = action.success;
@@ -189,6 +224,7 @@ export function predict(
   const exposed = config.ties
     .filter((tie) => tie.kind === 'Ingress' && losesCapacity(pods) && failing.includes(tie.service))
     .map(({ name }) => name);
+  const notRestarted = leftLagging(change, config, observations);
   const ended = (result: string): number => runs.filter((run) => run.result === result).length;
 
   return {
@@ -201,6 +237,7 @@ export function predict(
     budget: impact?.budget,
     quota: impact?.quota,
     disturbed,
+    notRestarted: notRestarted.length > 0 ? notRestarted : undefined,
     exposed: unique(exposed),
     record:
       track && track.status !== 'failed'

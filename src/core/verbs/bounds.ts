@@ -6,13 +6,14 @@ import { present, unique } from '../base/lists.ts';
 import { effectsOf } from '../edit/edit.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
 import { resultsOf } from '../evidence/results.ts';
+import { sameRef } from '../kinds/objects.ts';
 import type { Bound, Proposed } from './definition.ts';
 import type { Action, AuthoredStep } from './fields.ts';
-import type { Request } from './live.ts';
+import { Cannot, Live, type Request } from './live.ts';
 import { verbOf } from './verbs.ts';
 
 /** The prediction holds the count that an edit of an autoscaler starts from. */
-type Drafted = Request & Pick<Proposal, 'steps' | 'prediction'>;
+type Drafted = Omit<Request, 'action'> & Pick<Proposal, 'steps' | 'prediction'>;
 
 /** The parts of an edit or a command that bounds hold, and what people call them. */
 const PARTS = {
@@ -71,16 +72,43 @@ function commitOutOfBounds(
   );
 }
 
-/** `steps` are all that one authored step became. */
+/** For a verb that compares its steps with what a tool gave. */
+function ownFlaws(authored: AuthoredStep, steps: Step[], live: Live): string[] {
+  try {
+    return verbOf(authored).flaws?.(authored, steps, live) ?? [];
+  } catch (error) {
+    if (error instanceof Cannot) return [`could not have been drafted: ${error.message}`];
+    throw error;
+  }
+}
+
+/** `all` are the steps that one authored step became. */
 function stepOutOfBounds(
   authored: AuthoredStep,
-  steps: Step[],
-  { service: { workload }, parameters, prediction }: Drafted,
+  all: Step[],
+  drafted: Drafted & Request,
   source: Source | undefined,
   observations: Observation[],
 ): string[] {
+  const { service, parameters, prediction } = drafted;
+  const { workload } = service;
   const wasObserved = observedIn(observations);
   const verb = verbOf(authored);
+  if (!verb.bounds)
+    return [
+      ...ownFlaws(authored, all, new Live(drafted, source, observations)),
+      ...all.flatMap((step) =>
+        'files' in step ? commitOutOfBounds(step, source, observations) : [],
+      ),
+    ];
+  const isStuckPods = (step: Step, index: number): boolean =>
+    'pods' in step &&
+    same([step.pods, index], ['stuck', all.length - 1]) &&
+    sameRef(step.target, workload) &&
+    wasObserved(step.target.uid);
+  const steps = all.filter((step, index) => !(verb.replacesStuckPods && isStuckPods(step, index)));
+  if (steps.some((step) => 'pods' in step || 'edits' in step))
+    return ['makes other edits than the catalog allows'];
   const commit = steps.find((step) => 'files' in step);
   const made = steps.flatMap((step): (ClusterEdit | Exec)[] =>
     'argv' in step ? [step] : effectsOf(step),
@@ -137,8 +165,8 @@ export function stepsOutOfBounds(
     ];
   const source = manifestsOf(config, drafted.environment, drafted.service.name);
   return action.steps.flatMap((authored, index) =>
-    unique(stepOutOfBounds(authored, groups[index] ?? [], drafted, source, observations)).map(
-      (flaw) => `Step ${index + 1} of ${action.name} (${authored.verb}) ${flaw}`,
-    ),
+    unique(
+      stepOutOfBounds(authored, groups[index] ?? [], { ...drafted, action }, source, observations),
+    ).map((flaw) => `Step ${index + 1} of ${action.name} (${authored.verb}) ${flaw}`),
   );
 }

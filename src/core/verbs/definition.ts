@@ -1,19 +1,22 @@
 import { z } from 'zod';
 import type { WorkloadRef } from '../api/v1/refs.ts';
-import type { ClusterEdit, Exec } from '../api/v1/step.ts';
+import type { ClusterEdit, Exec, Step } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
 import type { Time } from '../base/time.ts';
 import { WORKLOAD_KINDS, type Kind } from '../kinds/kinds.ts';
 import type { Metadata } from '../kinds/objects.ts';
 import { may, type Permission } from '../kinds/permissions.ts';
 import type { Parameters } from './fields.ts';
-import type { Change, Live, Place } from './live.ts';
+import type { Live, Part, Place } from './live.ts';
 
 /** A step as YAML gave it. A field may be missing or of any type, which the schema reports. */
 type RawStep = Record<string, unknown>;
 
 /** Every step stamps its target, in the same patch if it is an edit. */
 export const PATCH_WORKLOAD = may('patch', WORKLOAD_KINDS);
+
+/** A StatefulSet waits for its unready pod, even once the template that broke it has gone. */
+export const DELETE_PODS = may('delete', ['Pod']);
 
 /** To read and change one object of a kind, or any if `name` is left out. */
 export function mayEdit(kind: Kind, name?: string): Permission[] {
@@ -63,9 +66,17 @@ interface Definition<Fields extends z.ZodRawShape> {
   /** What it needs beyond what the evidence tools read. The default is `PATCH_WORKLOAD`. */
   permissions?(step: Authored<Fields>): Permission[];
   /** The exact edits or command, from the live state. It throws `Cannot` to decline. */
-  draft(step: Authored<Fields>, live: Live): Change | Omit<Exec, 'verb'>;
+  draft(step: Authored<Fields>, live: Live): Part | Part[];
   /** What each edit, or the command, must be for some live state to have led to it, in order. */
-  bounds(step: Authored<Fields>, proposed: Proposed): Bound[];
+  bounds?(step: Authored<Fields>, proposed: Proposed): Bound[];
+  /** In place of `bounds`, where a tool gives the edits: how the steps depart from them, or from the rules. */
+  flaws?(step: Authored<Fields>, steps: Step[], live: Live): string[];
+  /** How far the step reaches, for the reviewer of a change to the catalog. */
+  allows?(step: Authored<Fields>): string;
+  /** It acts on the object that the diagnosis blames, and so needs no workload to exist. */
+  actsOnCause?: true;
+  /** Its edit mends the pod template, so a pod that a StatefulSet waits for may be deleted. */
+  replacesStuckPods?: true;
 
   /**
    * Where the edit is made when Argo CD or Flux owns the object. The default is `in-git`. `beside`
@@ -83,7 +94,7 @@ interface Definition<Fields extends z.ZodRawShape> {
   /** The value to write, where the time of the claim decides it. */
   valueAtClaim?(claimedAt: Time): Json;
   /** Why the target, as it is just before the write, must not be edited. It follows the target's name. */
-  objection?(metadata: Metadata): string | undefined;
+  objection?(metadata: Metadata, step?: Step): string | undefined;
 }
 
 /** `schema` is that of a whole step in the catalog. */
@@ -91,7 +102,9 @@ export type Verb = Definition<z.ZodRawShape> & { schema: z.ZodObject };
 
 type Authored<Fields extends z.ZodRawShape> = z.infer<z.ZodObject<Fields>>;
 
-export function defineVerb<Fields extends z.ZodRawShape>(verb: Definition<Fields>): Verb {
+export function defineVerb<Fields extends z.ZodRawShape>(
+  verb: Definition<Fields> & ({ bounds: unknown } | { flaws: unknown }),
+): Verb {
   const { name, description, fields } = verb;
   const schema = z.strictObject({ verb: z.literal(name), ...fields }).describe(description);
   return { ...verb, schema };

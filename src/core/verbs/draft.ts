@@ -1,17 +1,20 @@
 import type { Observation } from '../api/v1/observation.ts';
-import type { ClusterEdit, FileSwap, GitEdit, Step } from '../api/v1/step.ts';
-import { addsPods, containerIn, fieldOf, replacesPods } from '../edit/edit.ts';
+import type { ClusterEdit, FileSwap, GitEdit, ObjectEdit, Step } from '../api/v1/step.ts';
+import type { Json } from '../base/json.ts';
+import { addsPods, containerIn, effectsOf, fieldOf, replacesPods } from '../edit/edit.ts';
 import { manifestsOf, type Source } from '../edit/manifests/source.ts';
-import { describeRef } from '../kinds/objects.ts';
+import { isWorkload } from '../kinds/kinds.ts';
+import { describeRef, sameRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
-import { parameterMistakes, type Action, type AuthoredStep } from './fields.ts';
-import { Cannot, Live, type Request } from './live.ts';
-import { describeEdit, undoMeans } from './steps.ts';
+import type { Verb } from './definition.ts';
+import { parameterMistakes, type AuthoredStep } from './fields.ts';
+import { Cannot, Live, type Part, type Request } from './live.ts';
+import { describeEdit, describeStep, undoMeans } from './steps.ts';
 import { verbOf } from './verbs.ts';
 
 export type Undrafted = { cannot: string } & Pick<Cannot, 'needs' | 'sourceFailed'>;
 
-/** A StatefulSet would take the edit and then do nothing, and deleting a pod is no verb of Pullcord's. */
+/** A StatefulSet would take the edit and then do nothing. Only going back to what worked justifies deleting its pod. */
 function checkNotStuck(edits: ClusterEdit[], { workload, state: { waitsForPod } }: Live): void {
   const needsNewPods = edits.some((edit) => replacesPods(edit) || addsPods(edit));
   if (waitsForPod === undefined || !needsNewPods) return;
@@ -50,21 +53,44 @@ function commitFor(changes: ClusterEdit[], live: Live): Omit<GitEdit, 'verb'> | 
   return { manifests: { repository, branch, syncWithin }, ...plan, shows: changes };
 }
 
+/**
+ * The planner knows where the other verbs' fields are. For any field at all, only a plain value that
+ * git itself holds shows that a commit would reach it.
+ */
+function commitForObject(step: ObjectEdit, live: Live): Omit<GitEdit, 'verb'> | undefined {
+  const edits = effectsOf({ ...step, beside: undefined });
+  const isPlain = (value: Json): boolean => value === null || typeof value !== 'object';
+  if (!edits.every(({ before, after }) => isPlain(before) && isPlain(after)))
+    throw new Cannot('in git Pullcord sets only single values that are no secret');
+  if (isWorkload(step.target) && !sameRef(step.target, live.workload))
+    throw new Cannot("its manifests are another service's");
+  const commit = commitFor(edits, live);
+  const isHeld = ({ before, document }: FileSwap): boolean =>
+    before !== null || (document !== undefined && !live.source?.keys);
+  if (commit?.files.every(isHeld) === false)
+    throw new Cannot('in git its manifests do not hold the changed value');
+  return commit;
+}
+
 /** Makes the change where it will stick, or says who would put it back and what a person should do. */
-function draftStep(step: AuthoredStep, live: Live): Step[] {
-  const verb = verbOf(step);
-  const drafted = verb.draft(step, live);
-  if ('argv' in drafted) return [{ verb: verb.name, ...drafted }];
-  const { owner } = drafted;
-  const edits = drafted.edits.map((edit) => ({ verb: verb.name, ...edit }));
-  checkNotStuck(edits, live);
-  if (!owner || verb.whenOwned === 'ignore') return edits;
-  const byHand = `The change to make there is ${edits.map(describeEdit).join('; ')}`;
+function place(part: Part, verb: Verb, live: Live): Step[] {
+  if ('argv' in part) return [{ verb: verb.name, ...part }];
+  const { owner } = part;
+  const drafted = 'step' in part ? [part.step] : part.edits;
+  const steps = drafted.map((each) => ({ verb: verb.name, ...each }));
+  const [first] = steps;
+  if (!first || !owner || verb.whenOwned === 'ignore') return steps;
+  const byHand =
+    'edits' in first
+      ? `Revert that change to ${describeRef(first.target)} there`
+      : `The change to make there is ${steps.map(describeStep).join('; ')}`;
   if (!readsGit(owner)) throw new Cannot(`${owner.name} owns it and would put it back. ${byHand}`);
+  const beside = steps.map((step) => ({ ...step, beside: owner }));
+  if (verb.whenOwned === 'beside' || 'pods' in first) return beside;
   try {
-    const commit = verb.whenOwned === 'beside' ? undefined : commitFor(edits, live);
-    if (commit) return [{ verb: verb.name, ...commit }];
-    return edits.map((edit) => ({ ...edit, beside: owner }));
+    const commit =
+      'edits' in first ? commitForObject(first, live) : commitFor(steps.flatMap(effectsOf), live);
+    return commit ? [{ verb: verb.name, ...commit }] : beside;
   } catch (error) {
     if (error instanceof Cannot)
       error.message = `${owner.name} owns it, and ${error.message.replace(/\.$/, '')}. ${byHand}`;
@@ -72,9 +98,23 @@ function draftStep(step: AuthoredStep, live: Live): Step[] {
   }
 }
 
+function draftStep(step: AuthoredStep, live: Live): Step[] {
+  const verb = verbOf(step);
+  // Nothing else is worth reading about a workload that is not there.
+  if (!verb.actsOnCause) live.read('workload');
+  const parts = [verb.draft(step, live)].flat();
+  for (const part of verb.replacesStuckPods ? [] : parts)
+    if ('edits' in part)
+      checkNotStuck(
+        part.edits.map((edit) => ({ verb: verb.name, ...edit })),
+        live,
+      );
+  return parts.flatMap((part) => place(part, verb, live));
+}
+
 /** Turns an authored action into exact steps, against the live state that was observed. */
 export function draftSteps(
-  request: Request & { action: Action },
+  request: Request,
   config: { manifests: Source[] },
   observations: Observation[],
 ): { steps: Step[] } | Undrafted {
@@ -89,7 +129,8 @@ export function draftSteps(
       steps.push(...draftStep(step, new Live(request, source, observations)));
     } catch (error) {
       if (!(error instanceof Cannot)) throw error;
-      const cannot = `cannot ${step.verb} ${describeRef(service.workload)}: ${error.message}`;
+      const subject = (verbOf(step).actsOnCause && request.cause?.target) ?? service.workload;
+      const cannot = `cannot ${step.verb} ${describeRef(subject)}: ${error.message}`;
       return { cannot, needs: error.needs, sourceFailed: error.sourceFailed };
     }
   }

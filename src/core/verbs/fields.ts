@@ -9,6 +9,7 @@ export type AuthoredStep = { verb: string } & Record<string, unknown>;
 /** As much of a catalog's action as its steps depend on. */
 export interface Action {
   name: string;
+  blast?: string;
   parameters: Record<string, { min: number; max: number; default: number }>;
   steps: AuthoredStep[];
 }

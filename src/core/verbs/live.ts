@@ -1,17 +1,18 @@
+import type { NotedChange } from '../api/v1/change.ts';
 import type { Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { EditableRef, Owner, WorkloadRef } from '../api/v1/refs.ts';
-import type { ClusterEdit, Exec } from '../api/v1/step.ts';
+import type { ClusterEdit, Exec, ObjectEdit, PodReplacement } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
 import { containerIn, containerPath } from '../edit/edit.ts';
 import type { Source } from '../edit/manifests/source.ts';
 import { sameValue } from '../edit/swap.ts';
 import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
-import { findObservation } from '../evidence/results.ts';
+import { findObservation, resultsOf } from '../evidence/results.ts';
 import { describeRef, sameRef, type ObjectRef } from '../kinds/objects.ts';
-import type { Parameters } from './fields.ts';
+import type { Action, Parameters } from './fields.ts';
 
 /** Thrown to say why there can be no step. */
 export class Cannot extends Error {
@@ -28,6 +29,7 @@ export interface Request {
   service: ServiceRef;
   parameters: Parameters;
   environment: string;
+  action: Action;
   cause?: Cause;
   /** Why the rules keep the action from an object. Left out, they keep it from all but the workload. */
   whyOutOfReach?: (ref: ObjectRef, declaredAs?: string[]) => string | undefined;
@@ -47,6 +49,12 @@ export interface Change {
   owner?: Owner;
 }
 
+/** One thing that a verb drafts. */
+export type Part =
+  | Change
+  | Omit<Exec, 'verb'>
+  | { step: Omit<ObjectEdit, 'verb'> | Omit<PodReplacement, 'verb'>; owner?: Owner };
+
 const INIT = 'initContainers';
 
 /** What `Live.containerPath` can have given for an edit. `name` is the catalog's. */
@@ -60,8 +68,8 @@ export class Live {
   readonly parameters: Parameters;
   readonly cause: Cause;
   readonly source: Source | undefined;
-  readonly state: ToolData<'workload'>;
-  readonly target: Exec['target'];
+  readonly blast: Action['blast'];
+  readonly whyOutOfReach: NonNullable<Request['whyOutOfReach']>;
   private readonly observations: Observation[];
 
   constructor(request: Request, source: Source | undefined, observations: Observation[]) {
@@ -70,8 +78,25 @@ export class Live {
     this.cause = request.cause ?? {};
     this.source = source;
     this.observations = observations;
-    this.state = this.read('workload');
-    this.target = { ...this.workload, uid: this.state.uid };
+    this.blast = request.action.blast;
+    this.whyOutOfReach =
+      request.whyOutOfReach ??
+      ((ref) => (sameRef(ref, this.workload) ? undefined : 'no rules say that it may be changed'));
+  }
+
+  get state(): ToolData<'workload'> {
+    return this.read('workload');
+  }
+
+  get target(): Exec['target'] {
+    return { ...this.workload, uid: this.state.uid };
+  }
+
+  /** The journal's entry that the diagnosis blames. */
+  get blamed(): NotedChange | undefined {
+    return resultsOf(this.observations, 'changes')
+      .flatMap(({ data }) => data.changes)
+      .find(({ id }) => id === this.cause.change);
   }
 
   /** What a tool returned. `subject` names it, where that is not the workload. */

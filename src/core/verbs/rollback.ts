@@ -3,10 +3,12 @@ import type { Revision } from '../api/v1/workload.ts';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
 import { CHART_PATH, containerIn, containerPath, fieldOf, TEMPLATE } from '../edit/edit.ts';
+import { traitsOf } from '../kinds/kinds.ts';
+import { sameRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
 import { latestRelease, markedUnsafe, type Release } from '../kinds/revisions.ts';
-import { defineVerb } from './definition.ts';
-import { Cannot, type Edit, type Live } from './live.ts';
+import { defineVerb, DELETE_PODS, PATCH_WORKLOAD } from './definition.ts';
+import { Cannot, type Change, type Edit, type Live, type Part } from './live.ts';
 
 function imagePath(container: string, isInit: boolean): Path {
   return [...containerPath(container, isInit ? 'initContainers' : 'containers'), 'image'];
@@ -29,6 +31,43 @@ function editsInGit({ current, first, previous }: Release, live: Live): Edit[] {
   );
 }
 
+/** The release before the blamed one, however many have followed it. Where none is blamed, the latest is. */
+function releaseToUndo(revisions: Revision[], live: Live): Release {
+  const { id = '', target, template } = live.blamed ?? {};
+  const [current] = revisions;
+  if (!current || !target || !template || !sameRef(target, live.workload)) {
+    const latest = latestRelease(revisions);
+    if (!latest) throw new Cannot('it has no earlier release to go back to');
+    return latest;
+  }
+  const index = revisions.findIndex(({ digest }) => digest === template.before);
+  const [first, previous] = [revisions[index - 1], revisions[index]];
+  if (!previous) throw new Cannot('the cluster no longer keeps the revision before the blamed one');
+  if (!first || previous.release === current.release)
+    throw new Cannot('it already runs the release before the blamed one');
+  const breaks = referenceBroken(id, live);
+  if (breaks !== undefined) throw new Cannot(`alone, that would break a reference: ${breaks}`);
+  return { current, first, previous };
+}
+
+/** As when one apply renamed a ConfigMap's key and its use. A rollback does not wait for a journal that fails. */
+function referenceBroken(change: string, live: Live): string | undefined {
+  try {
+    return live.read('restoration', { change }).breaks;
+  } catch (error) {
+    if (error instanceof Cannot && !error.needs) return undefined;
+    throw error;
+  }
+}
+
+/** A pod that keeps crashing may be ready for a moment, and be waited for the next. */
+function withStuckPods(change: Change, { target, state }: Live): Part[] {
+  const waits = traitsOf(target.kind).waitsForEachPod && state.problems.length > 0;
+  return state.waitsForPod !== undefined || waits
+    ? [change, { step: { target, pods: 'stuck' }, owner: change.owner }]
+    : [change];
+}
+
 function refTo({ number, digest, images }: Revision): RevisionRef {
   return { revision: number, digest, images: Object.values(images) };
 }
@@ -40,26 +79,28 @@ function revisionIn(value: Json | undefined): number {
 export const rollback = defineVerb({
   name: 'rollback',
   description:
-    'Goes back to the previous release, or to an older one whose pods still serve, and never forward.',
+    'Goes back to the release before the blamed one, or else to the previous one or an older one whose pods still serve, and never forward.',
   fields: {},
   touches: () => ['the pod template'],
+  permissions: () => [...PATCH_WORKLOAD, ...DELETE_PODS],
+  replacesStuckPods: true,
   objection: (metadata) => markedUnsafe(metadata) && 'is now annotated as unsafe to roll back',
 
   draft(_step, live) {
     live.checkRollsOut();
     const { owner, template, unsafeToRollBack } = live.state;
     const revisions = live.read('rollouts');
-    const release = latestRelease(revisions);
-    if (!release) throw new Cannot('it has no earlier release to go back to');
+    const release = releaseToUndo(revisions, live);
     const { current, first, previous } = release;
     if (current.digest !== template) throw new Cannot('a new rollout has only just begun');
     const unsafe =
       revisions.findLast((found) => found.number > previous.number && found.unsafeToRollBack) ??
       (unsafeToRollBack ? first : undefined);
     if (unsafe) throw new Cannot(`revision ${unsafe.number} is annotated as unsafe to roll back`);
-    if (readsGit(owner)) return { edits: editsInGit(release, live), owner };
+    if (readsGit(owner)) return withStuckPods({ edits: editsInGit(release, live), owner }, live);
     const [before, after] = [refTo(current), refTo(previous)];
-    return { edits: [{ target: live.target, path: TEMPLATE, before, after }], owner };
+    const edits = [{ target: live.target, path: TEMPLATE, before, after }];
+    return withStuckPods({ edits, owner }, live);
   },
 
   // Which of the observed releases to go back to is the drafter's choice.

@@ -4,6 +4,7 @@ import type { Verb } from './definition.ts';
 import { exec } from './exec.ts';
 import type { AuthoredStep } from './fields.ts';
 import { restart } from './restart.ts';
+import { restore } from './restore.ts';
 import { rollback } from './rollback.ts';
 import { scale } from './scale.ts';
 import { setConfig } from './set-config.ts';
@@ -15,6 +16,7 @@ export const VERBS: Verb[] = [
   scale,
   restart,
   rollback,
+  restore,
   setResources,
   setEnv,
   setConfig,

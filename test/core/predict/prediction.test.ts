@@ -108,10 +108,9 @@ describe('who may be disturbed', () => {
         spec,
       },
     ];
+    const containers = [{ name: 'mail', envFrom: [{ configMapRef: { name: 'flags' } }] }];
     const objects = [
-      pod('mail', 'StatefulSet', {
-        containers: [{ envFrom: [{ configMapRef: { name: 'flags' } }] }],
-      }),
+      ['StatefulSet', { metadata: named('mail'), spec: { template: { spec: { containers } } } }],
       pod('queue', 'StatefulSet', { nodeName: 'n1' }),
       pod('agent', 'DaemonSet', { nodeName: 'n1' }),
     ];

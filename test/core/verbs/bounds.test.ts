@@ -92,7 +92,9 @@ const uncaught = (tamper) =>
 describe("a proposal's bounds", () => {
   it('hold every honest draft, of every verb, in the cluster and in git', () => {
     const steps = drafts.flatMap((draft) => draft.steps);
-    expect(new Set(steps.map(({ verb }) => verb))).toEqual(new Set(VERBS.map(({ name }) => name)));
+    // A verb that finds its own flaws is held to them in its own test.
+    const bounded = VERBS.filter(({ bounds }) => bounds).map(({ name }) => name);
+    expect(new Set(steps.map(({ verb }) => verb))).toEqual(new Set(bounded));
     expect(steps.filter(({ files }) => files).length).toBeGreaterThan(50);
     expect(drafts.flatMap(flawsOf)).toEqual([]);
   });

@@ -21,7 +21,7 @@ export const Impact = z.strictObject({
   quota: Quota.optional(),
   sharers: z
     .array(z.strictObject({ service: z.string(), shares: z.string() }))
-    .describe('Other services that use a ConfigMap or a node which the change touches.'),
+    .describe('Other services that use an object which the change touches.'),
   unread: z.array(z.string()).describe('What could not be read, and so is not known to be fine.'),
 });
 export type Impact = z.infer<typeof Impact>;
@@ -97,6 +97,12 @@ export const Prediction = z.strictObject({
   budget: Budget.optional(),
   quota: Quota.optional(),
   disturbed: z.array(Disturbed),
+  notRestarted: z
+    .array(z.string())
+    .optional()
+    .describe(
+      'Services whose pods will not follow the change at once, and that it does not restart.',
+    ),
   exposed: z
     .array(z.string())
     .describe('Ingresses that lead to a service which may fail requests meanwhile.'),

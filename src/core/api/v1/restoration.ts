@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Owner } from './refs.ts';
+import { Owner, WorkloadRef } from './refs.ts';
 import { ObjectEdit, PodReplacement } from './step.ts';
 
 const Whose = {
@@ -18,6 +18,10 @@ export const RestoredObject = z.strictObject({
   fields,
   anchor,
   ...Whose,
+  serves: z
+    .array(WorkloadRef)
+    .optional()
+    .describe("The workloads that it bears on, where the service's own is not among them."),
   loosens: z.literal(true).optional().describe('Set when it allows what a limit now forbids.'),
 });
 export type RestoredObject = z.infer<typeof RestoredObject>;

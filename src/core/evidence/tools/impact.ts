@@ -1,37 +1,77 @@
 import { z } from 'zod';
 import { Impact } from '../../api/v1/prediction.ts';
 import { EditableRef, WorkloadRef } from '../../api/v1/refs.ts';
+import { ObjectEdit } from '../../api/v1/step.ts';
+import { unique } from '../../base/lists.ts';
+import { mappingAt } from '../../base/select.ts';
+import type { Authored } from '../../journal/entry.ts';
+import { applyEdits, stateBefore } from '../../journal/swaps.ts';
 import { budgetOf } from '../../kinds/definitions/disruption-budget.ts';
-import { quotaOf } from '../../kinds/definitions/quota.ts';
+import { quotaOf, type Quota } from '../../kinds/definitions/quota.ts';
+import { listWorkloads } from '../../kinds/family.ts';
 import { traitsOf, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { describeRef, sameRef } from '../../kinds/objects.ts';
 import { workloadOf } from '../../kinds/ownership.ts';
 import { may } from '../../kinds/permissions.ts';
-import { configMapsOf } from '../../kinds/pod-template.ts';
+import { Ties } from '../../kinds/ties.ts';
 import { replicasOf, strategyOf } from '../../kinds/workload-state.ts';
 import { defineTool } from '../definition.ts';
 import type { Readers } from '../readers.ts';
 
-/** The other services that use a ConfigMap or a node. */
+/** Where a pod runs is the scheduler's choice, so no reference shows it. A DaemonSet's pods tolerate a cordon. */
+async function workloadsOn(node: string, { cluster, config }: Readers): Promise<WorkloadRef[]> {
+  const lists = (config.namespaces ?? ['']).map((each) => cluster.list('Pod', each, {}, node));
+  return (await Promise.all(lists))
+    .flat()
+    .flatMap((pod) => workloadOf(pod) ?? [])
+    .filter(({ kind }) => !traitsOf(kind).onEveryNode);
+}
+
+/** An object that has been deleted is in the journal's entries. With no journal, only what workloads name is known. */
+async function workloadsTiedTo(
+  shared: EditableRef,
+  namespace: string,
+  { cluster, journal }: Readers,
+): Promise<WorkloadRef[]> {
+  const [workloads, objects = [], entries = []] = await Promise.all([
+    listWorkloads((kind) => cluster.list(kind, namespace)),
+    journal?.objects(namespace),
+    journal?.entries(namespace, 0),
+  ]);
+  const earlier = entries
+    .filter(({ target }) => sameRef(target, shared))
+    .flatMap((entry) => stateBefore(entry, entries, objects) ?? []);
+  const declared = workloads.map(({ ref: { kind }, ...workload }) => ({ ...workload, kind }));
+  return new Ties([...declared, ...objects, ...earlier]).reachOf(shared);
+}
+
+/** The other services that an object bears on. */
 async function sharersOf(
   shared: EditableRef,
   ref: WorkloadRef,
-  { cluster, config }: Readers,
+  readers: Readers,
 ): Promise<Impact['sharers']> {
-  const onNode = shared.kind === 'Node';
-  const lists = (onNode ? (config.namespaces ?? ['']) : [shared.namespace]).map((each) =>
-    cluster.list('Pod', each, {}, onNode ? shared.name : undefined),
-  );
-  const services = (await Promise.all(lists))
-    .flat()
-    .filter(({ spec }) => onNode || configMapsOf(spec).includes(shared.name))
-    .flatMap((pod) => workloadOf(pod) ?? [])
-    // A DaemonSet's pods tolerate a cordon.
-    .filter((user) => !sameRef(user, ref) && !(onNode && traitsOf(user.kind).onEveryNode))
-    .map((user) => config.serviceName(user));
-  return [...new Set(services)]
+  const users =
+    shared.kind === 'Node'
+      ? await workloadsOn(shared.name, readers)
+      : await workloadsTiedTo(shared, ref.namespace, readers);
+  const others = users.filter((user) => !sameRef(user, ref));
+  return unique(others.map((user) => readers.config.serviceName(user)))
     .sort()
     .map((service) => ({ service, shares: `${shared.kind} ${shared.name}` }));
+}
+
+const QuotaChange = z.strictObject({ name: z.string(), edits: ObjectEdit.shape.edits });
+
+/** The quotas as they will be. What a quota that is not there yet would count as used is not known. */
+function afterChanges(quotas: Quota[], changes: z.infer<typeof QuotaChange>[]): Quota[] {
+  return quotas.flatMap((quota) => {
+    const { edits } = changes.find(({ name }) => name === quota.metadata.name) ?? {};
+    if (!edits) return quota;
+    const after = applyEdits(quota as unknown as Authored, edits) as Quota | null;
+    const hard = mappingAt(after, 'spec.hard') as Record<string, string>;
+    return after ? { ...after, status: { ...quota.status, hard } } : [];
+  });
 }
 
 export const impactTool = defineTool({
@@ -42,15 +82,16 @@ export const impactTool = defineTool({
     touches: z
       .array(EditableRef)
       .optional()
-      .describe('The ConfigMaps and nodes that a change would edit.'),
+      .describe('The objects that a change would edit, other than the workload.'),
+    quotaChanges: z.array(QuotaChange).optional().describe('What it would do to quotas.'),
   }),
   result: Impact,
   role: 'live',
   permissions: [
     ...may('get', WORKLOAD_KINDS),
-    ...may('list', ['Pod', 'PodDisruptionBudget', 'ResourceQuota']),
+    ...may('list', [...WORKLOAD_KINDS, 'Pod', 'PodDisruptionBudget', 'ResourceQuota']),
   ],
-  async read({ touches = [], ...ref }, context) {
+  async read({ touches = [], quotaChanges = [], ...ref }, context) {
     const { cluster } = context;
     const workload = await cluster.get(ref);
     if (!workload) return undefined;
@@ -75,7 +116,10 @@ export const impactTool = defineTool({
     return {
       strategy: strategyOf(ref.kind, workload),
       budget: budgetOf(workload, replicasOf(ref.kind, workload).wanted, budgets),
-      quota: quotaOf(pods[0]?.spec ?? workload.spec.template.spec, quotas),
+      quota: quotaOf(
+        pods[0]?.spec ?? workload.spec.template.spec,
+        afterChanges(quotas, quotaChanges),
+      ),
       sharers: sharers.flat(),
       unread: unread.sort(),
     };
