@@ -1,10 +1,13 @@
 import type { Allowance } from '../core/base/budget.ts';
 import { digest } from '../core/base/json.ts';
 import type { Duration } from '../core/base/time.ts';
+import { keepsJournal } from '../core/config/journal.ts';
+import type { JournalReader } from '../core/journal/reader.ts';
 import type { ClusterReader } from '../core/kinds/cluster-reader.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { ClusterWriter } from '../ports/cluster-writer.ts';
 import type { Board, Forge } from '../ports/forge.ts';
+import type { JournalPorts } from '../ports/journal.ts';
 import type { Lease } from '../ports/lease.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Log } from '../ports/log.ts';
@@ -18,6 +21,7 @@ import type { Telemetry } from '../ports/telemetry.ts';
 import type { Context } from '../runtime/context.ts';
 import { savedBudget } from '../runtime/disk/saved.ts';
 import { Health, readProcessStatus, reportHealth, type ProcessStatus } from '../runtime/health.ts';
+import { Journal } from '../runtime/journal/journal.ts';
 import { lead } from '../runtime/leader.ts';
 import { openOutbox } from '../runtime/outbox.ts';
 import { announcer, problemsOf, reportRewrites, reportStuck } from '../runtime/problems.ts';
@@ -55,6 +59,8 @@ export interface Ports extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'
   /** Left out, the built-in reasoner works alone, whatever the settings say. */
   models?: Models;
   mcp?: McpClient;
+  /** Left out, no journal is kept. */
+  journal?: JournalPorts;
   /** Given when the webhooks report to it too. */
   health?: Health;
   /** Left out, this is the only replica. */
@@ -69,6 +75,7 @@ export interface Ports extends Pick<SourcePorts, 'watcherFor' | 'alertmanagerAt'
 
 export interface App {
   records: Records;
+  journal?: JournalReader;
   /** The spool has more in it. */
   alertsArrived(): void;
   /** Something has happened on the forge. */
@@ -126,7 +133,12 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     only.includes('propose') ? announce(reasons) : undefined,
   );
 
+  const journal =
+    ports.journal && keepsJournal(only) ? await Journal.open(context, ports.journal) : undefined;
+
   // These belong to no stage. Every process runs them, on standby too.
+  manager.add(journal?.watches, { start: true, rules: true, resync: true });
+  manager.add(journal?.saves, {});
   const history = reportRewrites(context, records, announce);
   manager.add(election, { start: true });
   manager.add(takeover, {});
@@ -139,7 +151,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   manager.add(reportHealth(context, state, health, problems), { start: true });
 
   const stopping = new AbortController();
-  const sources = readOnlySources({ ...ports, stop: stopping.signal });
+  const sources = readOnlySources({ ...ports, journal: journal?.reader, stop: stopping.signal });
   const shared = {
     ...context,
     ...{ forge, sources, spool, state, health, outbox, announce, problems, leads, pollInterval },
@@ -153,6 +165,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     cluster: ports.cluster,
     manifests: ports.manifests,
     telemetry: ports.telemetry,
+    journal: sources.journal,
   };
 
   for (const name of STAGES) {
@@ -177,6 +190,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
 
   return {
     records,
+    journal: sources.journal,
     alertsArrived: () => notify('alerts'),
     forgeChanged: () => notify('forge'),
     busy: () => queue.running > records.parked,
@@ -195,6 +209,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
       stopping.abort();
       records.close();
       await stopped;
+      await journal?.stop();
       // If it cannot be given up, it lapses.
       await ports.lease?.release().catch(() => undefined);
     },

@@ -2,9 +2,11 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clusterTime, connectCluster } from '../adapters/kubernetes/cluster.ts';
+import { connectFollower } from '../adapters/kubernetes/follower.ts';
 import { CONTENT_TYPE, openMetrics, type Metrics } from '../adapters/metrics/metrics.ts';
 import { httpNotifier } from '../adapters/notify/http.ts';
 import { clockSteps, systemClock as clock } from '../adapters/system/clock.ts';
+import { journalFileIn, journalKey } from '../adapters/system/journal-file.ts';
 import { jsonLog, secretsIn } from '../adapters/system/log.ts';
 import {
   alertToken,
@@ -42,7 +44,7 @@ async function start(
   access: ServerAccess,
   options: RunOptions,
   metrics: Metrics,
-  rest: Pick<Ports, 'spool' | 'log' | 'state' | 'notifier' | 'health' | 'observer'>,
+  rest: Pick<Ports, 'spool' | 'log' | 'state' | 'notifier' | 'health' | 'observer' | 'journal'>,
 ): Promise<{ app: App; environment: string; clusterTime: () => Promise<Time | undefined> }> {
   const forge = await access.connect(rest.state);
   const repository = metrics.metered(forge.repository);
@@ -87,10 +89,11 @@ async function start(
 export async function run(workspace: Workspace, options: RunOptions): Promise<void> {
   const state = stateOfRun(workspace, options.environment);
   const token = await alertToken(workspace.state);
+  const key = await journalKey(workspace.state);
   let app: App | undefined;
   // The last valid rules' patterns, which outlast a broken config.
   let patterns: string[] = [];
-  const log = jsonLog([token, ...secretsIn(process.env)], undefined, async () => {
+  const log = jsonLog([token, key, ...secretsIn(process.env)], undefined, async () => {
     const rules = await app?.records.latest.rules().catch(() => undefined);
     return (patterns = rules?.ok ? rules.config.settings.redact : patterns);
   });
@@ -147,6 +150,11 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
         log,
         health,
         state: stateOnDisk(state),
+        journal: {
+          followerFor: ({ context }) => connectFollower({ context }),
+          file: journalFileIn(clones),
+          key,
+        },
         notifier: httpNotifier(setting),
         observer: {
           pushed: metrics.pushed,

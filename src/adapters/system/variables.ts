@@ -5,9 +5,11 @@ export const VARIABLES: Record<string, string> = {
   PULLCORD_REPOSITORY:
     "The operations repository's address, in place of `origin`. With `PULLCORD_STATE`, no clone is needed.",
   PULLCORD_STATE:
-    'The folder for credentials, the spool and clones. The default is `.git/pullcord`.',
+    'The folder for credentials, the spool, the journal and clones. The default is `.git/pullcord`.',
   PULLCORD_ALERT_TOKEN:
     'The token that senders of alerts give. The default is a random one, kept in the state folder as `alert-token`.',
+  PULLCORD_JOURNAL_KEY:
+    'The key of the hashes that stand for passwords in records. Replicas must share it. The default is a random one, kept in the state folder as `journal-key`.',
   PULLCORD_ACCEPT_RULES: 'A commit whose rules are put in force with no review.',
   PULLCORD_DEBUG: 'If it is set, an error is printed with its stack.',
   KUBECONFIG: 'The kubeconfig files, as for kubectl.',

@@ -4,6 +4,7 @@ import { HOUR, MINUTE } from '../base/time.ts';
 import { compilePattern } from '../redact/own-patterns.ts';
 import { ALERT_SOURCES, LABEL_MEANINGS, MatcherList } from './alert-sources.ts';
 import { listOf, section } from './fields.ts';
+import { JournalSettings } from './journal.ts';
 import { McpServers, ModelSettings } from './models.ts';
 import { TELEMETRY_SOURCES } from './telemetry-sources.ts';
 
@@ -96,6 +97,7 @@ export const Settings = z.strictObject({
     'Where signals come from. Removing a source ends its signals, marked as `unwatched`.',
     { ...ALERT_SOURCES, ...TELEMETRY_SOURCES },
   ),
+  journal: JournalSettings,
   models: ModelSettings.prefault({}).describe('The language models to use, if any.'),
   mcpServers: McpServers.default({}).describe('The MCP servers whose tools a model may call.'),
   detection: section('How signals become incidents.', {

@@ -24,6 +24,10 @@ function withoutNulls(value: unknown): Json {
   );
 }
 
+export function holdsSecrets(kind: string): boolean {
+  return definitionOf(kind).journal?.notes === 'nothing';
+}
+
 /**
  * What people wrote of an object, in a form that can be created again. Nothing, for one that a
  * program keeps for itself. The kind is given since the items of a list do not name theirs.
@@ -42,7 +46,7 @@ export function authoredOf(kind: string, object: KubeObject): Authored | undefin
     metadata: {
       name,
       namespace,
-      labels: journal.notes === 'nothing' ? undefined : authoredKeys(labels),
+      labels: holdsSecrets(kind) ? undefined : authoredKeys(labels),
       annotations: hasFields ? authoredKeys(annotations) : undefined,
     },
     status: undefined,

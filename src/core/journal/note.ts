@@ -3,7 +3,6 @@ import { digest, same } from '../base/json.ts';
 import { textAt } from '../base/select.ts';
 import { SECOND, toTime, type Time } from '../base/time.ts';
 import { stampsOn } from '../edit/stamp.ts';
-import { definitionOf } from '../kinds/kinds.ts';
 import type { KubeObject, Metadata, ObjectRef } from '../kinds/objects.ts';
 import { ownerOf } from '../kinds/ownership.ts';
 import {
@@ -15,6 +14,7 @@ import {
   type Writer,
   type WriteTimes,
 } from './attribution.ts';
+import { holdsSecrets } from './authored.ts';
 import type { Authored, Entry } from './entry.ts';
 import { editsBetween, refOf, REPLICAS } from './swaps.ts';
 
@@ -140,7 +140,7 @@ export function noteEdit(
   const edits = editsBetween(was.authored, is.authored).filter(
     (edit) => !(same(edit.path, REPLICAS) && isAutoscaled(edit, authorsFor([edit]), autoscaler())),
   );
-  const isSecret = definitionOf(is.authored.kind).journal?.notes === 'nothing';
+  const isSecret = holdsSecrets(is.authored.kind);
   const authors = isSecret ? secretEdit(was.marks, is.marks, writers) : authorsFor(edits);
   if (!authors || (edits.length === 0 && !isSecret)) return undefined;
 
@@ -151,4 +151,11 @@ export function noteEdit(
   const stamped = is.marks.stamps?.some((name) => !was.marks.stamps?.includes(name));
   const by = soleManager(authors);
   return entryOf(is, edits, { ...when(sighting, written, isOneWrite), by }, isOneWrite && stamped);
+}
+
+/** Times are rounded, and come from two clocks, so an entry is held back from passing its object's last. */
+export function inOrder(entry: Entry, previous: Time = 0): Entry {
+  if (entry.at >= previous) return entry;
+  const notBefore = entry.notBefore ?? (previous - entry.at > SECOND ? entry.at : undefined);
+  return { ...entry, at: previous, notBefore };
 }

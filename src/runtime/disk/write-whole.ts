@@ -9,7 +9,7 @@ import { HOUR, type Time } from '../../core/base/time.ts';
  */
 export async function writeWhole(
   path: string,
-  data: string | Uint8Array,
+  data: string | Uint8Array | Iterable<string>,
   { mode, flush = true }: { mode?: number; flush?: boolean } = {},
 ): Promise<void> {
   const partial = `${path}.${randomUUID().slice(0, 8)}.partial`;
