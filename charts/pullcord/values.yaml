@@ -5,6 +5,11 @@ repository: ''
 # PULLCORD_APP_ID, PULLCORD_PRIVATE_KEY and PULLCORD_ALERT_TOKEN, and any other secret.
 existingSecret: ''
 
+# The key of existingSecret from which replicas derive the hashes that stand for passwords in records.
+# When its value changes, a fix that holds such a hash can no longer run or be reverted. To outlast a
+# new key for the App, add a random one to the Secret, and name that.
+journalKeyFrom: PULLCORD_PRIVATE_KEY
+
 # `pullcord rbac --values` prints these five, so that the rights fit what the process does.
 environment: ''
 context: ''
@@ -24,7 +29,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Each replica's alert spool and clones.
+# Each replica's alert spool, journal and clones.
 persistence:
   # Without a volume, alerts that were acknowledged but are not yet in git go when their pod does.
   enabled: true

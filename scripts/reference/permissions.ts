@@ -22,9 +22,18 @@ function granted(verbs: string[], watching: boolean): string[] {
   return [...new Set([...read, ...write].map(describePermission))];
 }
 
+function forJournal(journal: object): string[] {
+  const settings = Settings.parse({ environments: { any: {} }, defaultTier: 'any', journal });
+  return permissionsNeeded({ actions: [], settings } as unknown as Config).journal.map(
+    describePermission,
+  );
+}
+
 export function permissions(): string {
   const always = granted([], false);
   const more = (all: string[]): string => codes(all.filter((each) => !always.includes(each)));
+  const namespaced = forJournal({ clusterWide: false });
+  const beyond = (all: string[]): string => more(all.filter((each) => !namespaced.includes(each)));
   return blocks(
     '# Permissions',
     '## In the cluster',
@@ -34,6 +43,9 @@ export function permissions(): string {
       [
         ['always', codes(always)],
         ['for `sources.kubernetes`', more(granted([], true))],
+        ['for the journal, which is blind to a kind without them', more(namespaced)],
+        ['for `journal.clusterWide`', beyond(forJournal({ clusterWide: true }))],
+        ['for `journal.secrets`', beyond(forJournal({ clusterWide: false, secrets: true }))],
         ['for `--lease`', codes(leasePermissions(leaseName('NAME')).map(describePermission))],
         ...VERBS.map(({ name }) => [`for ${code(name)}`, more(granted([name], false))]),
       ],

@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { UserError } from '../core/base/errors.ts';
 import { ObjectName } from '../core/base/fields.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
+import { keepsJournal } from '../core/config/journal.ts';
 import {
   leaseName,
   leasePermissions,
@@ -52,10 +53,15 @@ export function rbac(rules: LoadedConfig, options: RbacOptions): Answer {
   if (!settings) throw new UserError(`pullcord.yaml has no environment ${environment}.`);
 
   const name = leaseName(environment, only);
-  const { read, write } = permissionsNeeded(rules.config, environment);
+  const { read, write, journal } = permissionsNeeded(rules.config, environment);
   const reconciles = only?.includes('reconcile') ?? true;
   const roles = toRoles(
-    [...read, ...(reconciles ? write : []), ...(lease ? leasePermissions(name) : [])],
+    [
+      ...read,
+      ...(keepsJournal(only) ? journal : []),
+      ...(reconciles ? write : []),
+      ...(lease ? leasePermissions(name) : []),
+    ],
     settings,
   );
   const data = options.values

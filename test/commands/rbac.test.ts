@@ -47,8 +47,10 @@ describe('pullcord rbac', () => {
     const { items } = parse(production({ lease: true }).text, { version: '1.1' });
     const roleIn = (namespace) =>
       items.find(({ kind, metadata }) => kind === 'Role' && metadata.namespace === namespace);
-    const { read, write } = permissionsNeeded(rules.config);
-    const watched = [...read, ...write].filter(({ scope }) => !scope).map(describePermission);
+    const { read, write, journal } = permissionsNeeded(rules.config);
+    const watched = [...read, ...write, ...journal]
+      .filter(({ scope }) => !scope)
+      .map(describePermission);
     for (const namespace of ['shop', 'no'])
       expect(new Set(granted(roleIn(namespace)))).toEqual(new Set(watched));
     expect(granted(roleIn('ops'))).toEqual([
@@ -70,6 +72,23 @@ describe('pullcord rbac', () => {
       'Role',
       'RoleBinding',
     ]);
+  });
+
+  it("grants the journal's watches of Secrets and of cluster-wide kinds only where they are asked for", () => {
+    const watches = (journal, options) =>
+      rbac(load(shopFiles({ settings: { environments, journal } })), {
+        ...{ environment: 'production', values: true, ...options },
+      }).data.rbac.roles.flatMap(granted);
+    const usual = watches({});
+    expect(usual).toEqual(expect.arrayContaining(['list configmaps', 'watch configmaps']));
+    expect(usual.filter((each) => /secrets|nodes|namespaces/.test(each))).toEqual([]);
+    expect(new Set(watches({ secrets: true }).filter((each) => each.includes('secrets')))).toEqual(
+      new Set(['list secrets', 'watch secrets']),
+    );
+    expect(watches({ clusterWide: true })).toContain('watch namespaces');
+    expect(watches({}, { environment: 'staging' })).toContain('watch namespaces');
+    expect(watches({}, { environment: 'staging' })).not.toContain('list secrets');
+    expect(watches({}, { only: ['propose'] })).not.toContain('watch configmaps');
   });
 
   it('lets the half that does not reconcile only read', () => {

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { localForge } from '../../src/adapters/local/forge.ts';
+import { journalInMemory } from '../../src/adapters/memory/journal.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { SimulatedClock } from '../../src/adapters/simulated/clock.ts';
@@ -78,9 +79,11 @@ export async function startWorld(
 
     async start(overrides) {
       const { shop, spool, state } = world;
+      world.journal ??= journalInMemory(shop.cluster);
       world.app = await startApp({
         ...{ environment: 'production', pushes: UNLIMITED, pollInterval: 30 * SECOND },
         ...{ cluster: shop.cluster, telemetry: shop.telemetry, spool, state, clock },
+        journal: world.journal,
         notifier: { send: (...args) => world.notifier.send(...args) },
         log: { info: logAs('info'), warn: logAs('warn'), error: logAs('error') },
         ...(await connect()),

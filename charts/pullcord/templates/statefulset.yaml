@@ -72,6 +72,13 @@ spec:
             - name: PULLCORD_ALERT_TOKEN
               valueFrom:
                 secretKeyRef: { name: {{ $secret | quote }}, key: PULLCORD_ALERT_TOKEN }
+            # Not generated, since Argo CD and `helm template` would make another at each render.
+            - name: PULLCORD_JOURNAL_KEY
+              valueFrom:
+                secretKeyRef:
+                  name: {{ $secret | quote }}
+                  key: {{ default "PULLCORD_PRIVATE_KEY" .Values.journalKeyFrom | quote }}
+                  optional: true
             {{- range .Values.env }}
             - {{ toJson . }}
             {{- end }}

@@ -25,5 +25,7 @@ export function connectAccess(options: ClusterOptions): ClusterAccess {
       if (!review) throw failure(response, 'say what this account may do');
       return review.status.allowed;
     },
+    serves: async (apiVersion) =>
+      (await api.send({ method: 'GET', path: `/apis/${apiVersion}` })).code !== 404,
   };
 }

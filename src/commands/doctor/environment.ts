@@ -28,6 +28,7 @@ import { verbOf } from '../../core/verbs/verbs.ts';
 import type { ManifestReader } from '../../ports/manifest-reader.ts';
 import type { Finding } from '../../present/findings.ts';
 import { readSource } from '../../store/manifests.ts';
+import { checkJournal } from './journal.ts';
 import { link } from './link.ts';
 
 const CLUSTER = link('cluster');
@@ -43,7 +44,8 @@ export function checkCluster(
   const reach = `See that kubectl reaches the cluster from here, with the context that pullcord.yaml gives ${environment}.`;
 
   return CLUSTER.guard(reach, async () => {
-    const { context, allows } = connect();
+    const access = connect();
+    const { context, allows } = access;
     const faults: Finding[] = [];
     for (const namespace of new Set(permissions.flatMap((each) => placesOf(each, settings)))) {
       const needed = permissions.filter((each) => placesOf(each, settings).includes(namespace));
@@ -59,10 +61,11 @@ export function checkCluster(
         ),
       );
     }
-    return CLUSTER.judge(
+    const findings = CLUSTER.judge(
       faults,
       `${environment}: the context ${context} has all ${permissions.length} rights in ${settings.namespaces?.join(', ') ?? 'all namespaces'}.`,
     );
+    return [...findings, ...(await checkJournal(access, config, environment))];
   });
 }
 

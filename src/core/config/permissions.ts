@@ -1,10 +1,16 @@
 import { unique, uniqueBy } from '../base/lists.ts';
 import { TOOLS } from '../evidence/list.ts';
-import { readPermissions, watchPermissions, type Permission } from '../kinds/permissions.ts';
+import {
+  followPermissions,
+  readPermissions,
+  watchPermissions,
+  type Permission,
+} from '../kinds/permissions.ts';
 import { PATCH_WORKLOAD } from '../verbs/definition.ts';
 import { verbOf } from '../verbs/verbs.ts';
 import { watchesNodes } from './alert-sources.ts';
 import type { Config } from './config.ts';
+import { kindsAskedFor } from './journal.ts';
 import type { Environment, Settings } from './settings.ts';
 
 export const KILL_SWITCH_NAME = 'pullcord-kill-switch';
@@ -49,12 +55,13 @@ function onlyReads({ verb, resource }: Permission): boolean {
 
 /**
  * The least that Pullcord needs, each permission once. Only the reconciler needs `write`, and it does
- * for a dry run too, which the API server authorises like the real thing.
+ * for a dry run too, which the API server authorises like the real thing. It runs without
+ * `journal`, and is then blind to some changes.
  */
 export function permissionsNeeded(
   { actions, settings }: Config,
   environment?: string,
-): { read: Permission[]; write: Permission[] } {
+): { read: Permission[]; write: Permission[]; journal: Permission[] } {
   const steps = actions.flatMap((action) => action.steps);
   const ofVerbs = uniqueBy(
     steps.flatMap((step) => verbOf(step).permissions?.(step) ?? PATCH_WORKLOAD),
@@ -63,6 +70,9 @@ export function permissionsNeeded(
   return {
     read: [...reads(), ...watches(settings, environment), ...ofVerbs.filter(onlyReads)],
     write: [...ofVerbs.filter((each) => !onlyReads(each)), READ_KILL_SWITCH],
+    journal: followPermissions(
+      kindsAskedFor(settings.journal, settings.environments[environment ?? '']),
+    ),
   };
 }
 

@@ -5,6 +5,7 @@ import { SECOND, toTime, type Time } from '../base/time.ts';
 import { stampsOn } from '../edit/stamp.ts';
 import type { KubeObject, Metadata, ObjectRef } from '../kinds/objects.ts';
 import { ownerOf } from '../kinds/ownership.ts';
+import { refOf } from '../kinds/reference.ts';
 import {
   authorsOf,
   manages,
@@ -16,7 +17,7 @@ import {
 } from './attribution.ts';
 import { holdsSecrets } from './authored.ts';
 import type { Authored, Entry } from './entry.ts';
-import { editsBetween, refOf, REPLICAS } from './swaps.ts';
+import { editsBetween, REPLICAS } from './swaps.ts';
 
 /** What the journal remembers of an object besides its authored state, to explain its next change. */
 export interface Marks {

@@ -1,7 +1,8 @@
 import type { Swap } from '../api/v1/step.ts';
 import { isObject, same, type Json } from '../base/json.ts';
 import { matches, removable, valueAt, type Path } from '../base/path.ts';
-import { sameRef, type ObjectRef } from '../kinds/objects.ts';
+import { sameRef } from '../kinds/objects.ts';
+import { refOf } from '../kinds/reference.ts';
 import type { Authored, Entry } from './entry.ts';
 
 /** The fields by which Kubernetes' lists tell their items apart. A path can pick one only by a text. */
@@ -78,10 +79,6 @@ export function applyEdits(object: Authored | null, edits: Swap[]): Authored | n
       after === null ? without(state, path, creates) : withValue(state, path, after),
     object as Json,
   ) as Authored | null;
-}
-
-export function refOf({ kind, metadata: { namespace, name } }: Authored): ObjectRef {
-  return { kind, namespace, name };
 }
 
 /** An autoscaler's counts make no entries, so a count need not be as the last entry left it. */

@@ -43,9 +43,15 @@ export function watchPermissions(scope: 'namespace' | 'cluster'): Permission[] {
   ]);
 }
 
+export function followPermissions(kinds: readonly Kind[]): Permission[] {
+  return [...may('list', kinds), ...may('watch', kinds)];
+}
+
 export interface ClusterAccess {
   /** The kubeconfig context that is asking. */
   context: string;
   /** With no namespace, the permission must hold in all of them. */
   allows: (permission: Permission, namespace: string | undefined) => Promise<boolean>;
+  /** Whether the API of a custom kind, such as `argoproj.io/v1alpha1`, is installed. */
+  serves: (apiVersion: string) => Promise<boolean>;
 }
