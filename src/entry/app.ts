@@ -18,6 +18,7 @@ import type { Notifier } from '../ports/notifier.ts';
 import type { Repository } from '../ports/repository.ts';
 import type { Spool } from '../ports/spool.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
+import { baselinesIn } from '../runtime/baselines.ts';
 import type { Context } from '../runtime/context.ts';
 import { savedBudget } from '../runtime/disk/saved.ts';
 import { Health, readProcessStatus, reportHealth, type ProcessStatus } from '../runtime/health.ts';
@@ -151,7 +152,12 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   manager.add(reportHealth(context, state, health, problems), { start: true });
 
   const stopping = new AbortController();
-  const sources = readOnlySources({ ...ports, journal: journal?.reader, stop: stopping.signal });
+  const sources = readOnlySources({
+    ...ports,
+    journal: journal?.reader,
+    baselines: baselinesIn(state),
+    stop: stopping.signal,
+  });
   const shared = {
     ...context,
     ...{ forge, sources, spool, state, health, outbox, announce, problems, leads, pollInterval },

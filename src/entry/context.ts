@@ -42,9 +42,9 @@ export async function openReadOnlyContext(
   async function connect(): Promise<Sources> {
     // Loaded only now, since an agent gives an MCP server little time to start.
     const { connectEnvironment } = await import('./environment.ts');
-    const { openJournalReader } = await import('./journal.ts');
+    const { keptByRun } = await import('./journal.ts');
     return readOnlySources({
-      journal: await openJournalReader(workspace, environment),
+      ...(await keptByRun(workspace, environment)),
       ...connectEnvironment(
         environment,
         async () => (await new View(snapshot, environment).rules()).settings,

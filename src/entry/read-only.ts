@@ -18,9 +18,9 @@ export function readOnlyManifests(manifests: ManifestWriter): ManifestReader {
 export function readOnlySources(
   ports: Omit<Sources, 'manifests'> & { manifests: ManifestWriter },
 ): Sources {
-  const { cluster, journal, manifests, telemetry, clock, mcp, stop } = ports;
+  const { cluster, journal, baselines, manifests, telemetry, clock, mcp, stop } = ports;
   return {
-    ...{ journal, telemetry, clock, mcp, stop },
+    ...{ journal, baselines, telemetry, clock, mcp, stop },
     cluster: {
       get: (ref) => cluster.get(ref),
       list: (...args) => cluster.list(...args),

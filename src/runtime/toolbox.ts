@@ -3,6 +3,7 @@ import type { Config } from '../core/config/config.ts';
 import { edgesOf } from '../core/config/graph.ts';
 import { renderQuery, serviceOf, servicesSelecting } from '../core/config/services.ts';
 import { manifestsOf } from '../core/edit/manifests/source.ts';
+import type { BaselineReader } from '../core/evidence/baseline.ts';
 import { toolsOver, type Tools } from '../core/evidence/observe.ts';
 import type { Readers, ToolConfig } from '../core/evidence/readers.ts';
 import type { Incident } from '../core/incident/fold.ts';
@@ -23,6 +24,7 @@ export interface Sources {
   cluster: ClusterReader;
   /** Left out where none is kept. */
   journal?: JournalReader;
+  baselines?: BaselineReader;
   telemetry: Telemetry;
   manifests: ManifestReader;
   clock: Clock;
@@ -60,7 +62,7 @@ function toolConfigOf(config: Config, environment: string): ToolConfig {
 
 /** The evidence tools, over a live cluster and the operations repository. */
 export function openToolbox(
-  { cluster, journal, telemetry, manifests, clock, mcp, stop }: Sources,
+  { cluster, journal, baselines, telemetry, manifests, clock, mcp, stop }: Sources,
   config: Config,
   { since, ...scope }: Scope,
 ): Tools {
@@ -69,6 +71,7 @@ export function openToolbox(
     config: toolConfigOf(config, scope.environment),
     cluster,
     journal,
+    baselines,
     metrics: (promql, until, span) => readValues(telemetry, promql, until, span),
     manifests: {
       files: (where) => readSource(manifests, where),

@@ -55,19 +55,19 @@ export function journalFileIn(folder: string): JournalFile {
   };
 }
 
-/** The folders in which a `pullcord run` on this machine has kept a journal, the last written first. */
-export async function journalFolders(state: string): Promise<string[]> {
+/** The folders in which a `pullcord run` on this machine has kept a journal, the last written first. `state` has that run's other files. */
+export async function journalFolders(root: string): Promise<{ folder: string; state: string }[]> {
   const within = async (folder: string, name: string): Promise<string[]> => [
     folder,
     ...(await readdir(join(folder, name)).catch(() => [])).map((each) => join(folder, name, each)),
   ];
-  const found: { folder: string; written: number }[] = [];
-  for (const ofEnvironment of await within(state, 'environments'))
-    for (const folder of await within(ofEnvironment, 'only')) {
+  const found: { folder: string; state: string; written: number }[] = [];
+  for (const state of await within(root, 'environments'))
+    for (const folder of await within(state, 'only')) {
       const file = await stat(join(folder, FILE)).catch(() => undefined);
-      if (file) found.push({ folder, written: file.mtimeMs });
+      if (file) found.push({ folder, state, written: file.mtimeMs });
     }
-  return found.sort((a, b) => b.written - a.written).map(({ folder }) => folder);
+  return found.sort((a, b) => b.written - a.written);
 }
 
 /** Of several processes that start at once, one makes it and the others read that. */
