@@ -67,13 +67,14 @@ function dueAt({ entry, before }: Transition): Time | undefined {
   }
 }
 
-/** As RFC 7386 has it. */
+/** As RFC 7386 has it. Labels and annotations go one by one, since the journal leaves some out. */
 function mergePatch(from: Json, to: Json): Json {
   if (!isObject(from) || !isObject(to)) return to;
+  const absent = (key: string): Json => (['labels', 'annotations'].includes(key) ? {} : null);
   return Object.fromEntries(
     Object.keys({ ...from, ...to })
       .filter((key) => !same(from[key], to[key]))
-      .map((key) => [key, mergePatch(from[key] ?? null, to[key] ?? null)]),
+      .map((key) => [key, mergePatch(from[key] ?? null, to[key] ?? absent(key))]),
   );
 }
 
