@@ -1,5 +1,6 @@
 import type { WorkloadRef } from '../core/api/v1/refs.ts';
 import { UserError } from '../core/base/errors.ts';
+import { unique } from '../core/base/lists.ts';
 import { someOf } from '../core/base/text.ts';
 import type { Time } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
@@ -8,12 +9,11 @@ import { serviceOf } from '../core/config/services.ts';
 import { workloadPath } from '../core/evidence/changes/names.ts';
 import { historyOf, reaching } from '../core/evidence/changes/history.ts';
 import { noteChanges } from '../core/evidence/changes/noted.ts';
-import type { Entry } from '../core/journal/entry.ts';
 import type { JournalReader } from '../core/journal/reader.ts';
 import { refOf } from '../core/journal/swaps.ts';
 import { EVERY_NAMESPACE } from '../core/kinds/cluster-reader.ts';
 import { isWorkload, WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
-import { distinctRefs } from '../core/kinds/objects.ts';
+import { distinctRefs, type ObjectRef } from '../core/kinds/objects.ts';
 import { sealerOf } from '../core/redact/seal.ts';
 import { describeChanges, type ChangeList } from '../present/changes.ts';
 import type { Style } from '../present/style.ts';
@@ -42,13 +42,18 @@ async function findWorkload(
   name: string,
 ): Promise<WorkloadRef> {
   const nameOf = (ref: WorkloadRef): string => (config ? serviceOf(config, ref).name : ref.name);
-  const present = (await journal.objects(EVERY_NAMESPACE, WORKLOAD_KINDS)).map(refOf);
-  const changed = (await journal.entries(EVERY_NAMESPACE, 0)).map(
-    ({ target: { kind, namespace, name } }) => ({ kind, namespace, name }),
-  );
-  const all = distinctRefs([...present, ...changed]).filter(isWorkload);
-  const byService = all.filter((ref) => nameOf(ref) === name || workloadPath(ref) === name);
-  const found = byService.length > 0 ? byService : all.filter((ref) => ref.name === name);
+  const among = (refs: WorkloadRef[]): WorkloadRef[] => {
+    const byService = refs.filter((ref) => nameOf(ref) === name || workloadPath(ref) === name);
+    return byService.length > 0 ? byService : refs.filter((ref) => ref.name === name);
+  };
+  const deleted = async (): Promise<WorkloadRef[]> =>
+    distinctRefs(
+      (await journal.entries(EVERY_NAMESPACE, 0)).map<ObjectRef>(({ target }) => target),
+    ).filter(isWorkload);
+  const all = (await journal.objects(EVERY_NAMESPACE, WORKLOAD_KINDS))
+    .map(refOf)
+    .filter(isWorkload);
+  const found = among(all).length > 0 ? among(all) : among(await deleted());
   const [only, ...others] = found;
   if (others.length > 0)
     throw new UserError(`Name one of these: ${someOf(found.map(workloadPath), 12)}.`);
@@ -56,10 +61,6 @@ async function findWorkload(
   throw new UserError(
     `The journal has no service ${quote(name)}. ${suggest(name, all.map(nameOf))}`,
   );
-}
-
-function kindsOf(entries: Entry[]): string[] {
-  return [...new Set(entries.map(({ target }) => target.kind))];
 }
 
 /** Answers "what changed?" from this machine's journal alone. */
@@ -74,7 +75,8 @@ export async function changes(
   const all = await journal.entries(namespace, since);
   // Ties need every object and entry. A plain list needs only those that it shows.
   const entries = workload ? all : all.slice(-limit);
-  const objects = await journal.objects(namespace, workload ? undefined : kindsOf(entries));
+  const kinds = workload ? undefined : unique(entries.map(({ target }) => target.kind));
+  const objects = await journal.objects(namespace, kinds);
   const history = historyOf(entries, objects);
   const found = workload ? reaching(history, workload) : history.transitions;
   const sealer = sealerOf(journal, config?.settings.redact ?? []);

@@ -70,8 +70,12 @@ async function sealAll(values: Json[], path: Path, sealer: Sealer): Promise<Json
   );
   // Every result of a tool is redacted, and a mask must never become a key or a value to write.
   const names = [path, keysIn(values)];
-  const kept = [names, sealed];
-  if (!same(await redact(kept), kept) || !same(maskOwn(names, sealer.patterns), names))
+  // Only a ConfigMap's keys are the author's own. A broad pattern would match Kubernetes' too.
+  const own = path[0] === 'data' ? names.flat().slice(1) : [];
+  if (
+    !same(await redact([names, sealed]), [names, sealed]) ||
+    !same(maskOwn(own, sealer.patterns), own)
+  )
     throw unsealable();
   return sealed;
 }

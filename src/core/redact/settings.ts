@@ -135,7 +135,8 @@ function isSecretArgument({ text, follows }: Setting): boolean {
   if (!follows) return false;
   const flag = follows.at(-1) ?? '';
   if (/^-p(?![a-z-]+(?:=|$)|[\d:]*$)/.test(text)) return true;
-  if (/^-[pauw]$/.test(flag)) return !/^(?:-|[\d.:]+$)/.test(text);
+  if (/^-[paw]$/.test(flag)) return !/^(?:[-/]|[\d.:]+$)/.test(text);
+  if (flag === '-u' || flag === '--user') return /\D:/.test(text);
   return /^[\w.-]+$/.test(flag) && !text.startsWith('--') && namesSecrets(flag, text);
 }
 

@@ -33,6 +33,9 @@ const ABSENT: Side = { value: null };
 
 /** Limit: A text in a ConfigMap that is longer than this is only said to have changed. */
 const MAX_COMPARED = 128 * 1024;
+/** YAML is slow to read, so more of it than this is compared by line. */
+const MAX_YAML = 32 * 1024;
+const MAX_DEPTH = 40;
 /** Aligning takes time in proportion to the square of this. Past it, items are paired by position. */
 const MAX_EDIT_LENGTH = 400;
 
@@ -132,7 +135,7 @@ function structureOf(text: string): Json | undefined {
     if (!text.includes('\n')) return undefined;
     const properties = propertiesIn(text);
     if (properties) return properties;
-    const [only, ...more] = documentsIn(text);
+    const [only, ...more] = text.length > MAX_YAML ? [] : documentsIn(text);
     const isYaml = isObject(only)
       ? Object.keys(only).every((key) => /^[\w./-]+$/.test(key))
       : Array.isArray(only);
@@ -143,10 +146,16 @@ function structureOf(text: string): Json | undefined {
   }
 }
 
+function isWithin(depth: number, value: Json): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return depth > 0 && Object.values(value).every((item) => isWithin(depth - 1, item));
+}
+
 function inTexts(before: string, after: string, path: Path): Difference[] | undefined {
   if (Math.max(before.length, after.length) > MAX_COMPARED) return undefined;
   const [old, next] = [structureOf(before), structureOf(after)];
-  if (old && next && !same(old, next)) return differences(old, next, path);
+  if (old && next && isWithin(MAX_DEPTH, [old, next]) && !same(old, next))
+    return differences(old, next, path);
   if (!before.includes('\n') && !after.includes('\n')) return undefined;
   const [oldLines, nextLines] = [before.split('\n'), after.split('\n')];
   const sideOf = (lines: string[], lineOf: string, at?: number): Side =>

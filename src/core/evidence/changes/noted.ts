@@ -13,6 +13,7 @@ import { applyEdits, swapEdits } from '../../journal/swaps.ts';
 import { findKind, isWorkload } from '../../kinds/kinds.ts';
 import type { PodTemplate } from '../../kinds/objects.ts';
 import { RESTARTED_AT, templateDigest } from '../../kinds/pod-template.ts';
+import { maskOwn } from '../../redact/own-patterns.ts';
 import { seal, type Sealer } from '../../redact/seal.ts';
 import { whyGuarded, whyNever } from '../restoration/off-limits.ts';
 import { differences, isPosition } from './differences.ts';
@@ -136,7 +137,7 @@ export async function noteChanges(
       id,
       target: { kind: target.kind, namespace: target.namespace, name: target.name },
       action: actionOf(entry),
-      ...{ at, notBefore, by, own, fields, tie },
+      ...{ at, notBefore, by: maskOwn(by, sealer.patterns), own, fields, tie },
       more: more === 0 ? undefined : more,
       template: templateOf(transition),
       restart: (fields.length === 0 && onlyRestarts(entry.edits)) || undefined,

@@ -74,7 +74,7 @@ export const changesTool = defineTool({
   },
   command: (ref) => `pullcord changes ${workloadPath(ref)} --since 30d`,
   // Values are masked before they are cut.
-  prose: [],
+  prose: ['keys'],
   show: ({ changes, ...coverage }) => ({
     ...coverage,
     note: coverage.since === undefined ? 'There is no journal here.' : undefined,

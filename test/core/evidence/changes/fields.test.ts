@@ -130,6 +130,13 @@ describe('an edit as a person reads it', () => {
     expect(line).toMatch(/^data\.HOSTS: ….{40,60}old → ….{40,60}new$/);
   });
 
+  it('takes JSON that is nested without end for plain text', async () => {
+    const nested = (core) => `${'['.repeat(9000)}${core}${']'.repeat(9000)}`;
+    expect(await read(['data', 'a'], nested(1), nested(2))).toEqual([
+      expect.stringMatching(/\[1\].* → .*\[2\]/),
+    ]);
+  });
+
   it('has only keyed hashes for a password', async () => {
     const edit = { path: ['data', 'DB_PASSWORD'], before: 'old', after: 'new' };
     expect(await fieldChanges([edit], sealer)).toEqual([
