@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Tool } from './definition.ts';
 import { alertsTool } from './tools/alerts.ts';
+import { baselinesTool } from './tools/baselines.ts';
 import { changesTool } from './tools/changes.ts';
 import { commitsTool } from './tools/commits.ts';
 import { configTool } from './tools/config.ts';
@@ -30,6 +31,7 @@ const DEFINITIONS = [
   configTool,
   eventsTool,
   logsTool,
+  baselinesTool,
   commitsTool,
   queryTool,
   graphTool,
