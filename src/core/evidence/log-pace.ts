@@ -98,15 +98,17 @@ function compare(
   ];
 }
 
-function silentSince({ lines, spans }: LogStream, now: Time): Time[] {
+function silentSince({ lines, spans = [] }: LogStream, now: Time): Time[] {
   const last = lines.at(-1)?.at ?? now;
-  const from = Math.max(last - HABIT, spans?.at(-1)?.from ?? 0);
+  const from = Math.max(last - HABIT, spans.at(-1)?.from ?? 0);
+  // A log that was too long to read whole is busy, and its last line may lie in the part not read.
+  const isBusy = spans.length > 1;
+  if (isBusy && last < from) return now - from >= MINUTE ? [from] : [];
   const times = lines.map(({ at }) => at).filter((at) => at >= from);
   const pauses = times.slice(1).map((at, index) => at - (times[index] ?? at));
   // The longest may be the wait for the first request.
   const [longest = 0, usual = 0] = pauses.sort((a, b) => b - a);
-  // A log that was too long to read whole is busy, however little time its tail covers.
-  const wasSteady = sum(pauses) - longest >= ENOUGH.time || (spans?.length ?? 0) > 1;
+  const wasSteady = sum(pauses) - longest >= ENOUGH.time || isBusy;
   const isSilent = now - last >= Math.max(ENOUGH.time, 3 * usual);
   return times.length >= ENOUGH.lines && wasSteady && isSilent ? [last] : [];
 }
