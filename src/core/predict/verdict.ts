@@ -1,12 +1,14 @@
 import type { Execution, Outcome } from '../api/v1/execution.ts';
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Observed, Verdict } from '../api/v1/prediction.ts';
-import { groupBy } from '../base/lists.ts';
-import { SECOND, type Duration, type Time } from '../base/time.ts';
+import { groupBy, uniqueBy } from '../base/lists.ts';
+import { isMoreSevere } from '../base/severity.ts';
+import { DAY, HOUR, SECOND, type Duration, type Time } from '../base/time.ts';
+import { CHANGES } from '../detect/harm.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
-import { firingOn, lastCommand } from '../incident/status.ts';
+import { beganAt, firingOn, lastCommand } from '../incident/status.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
-import { isMiss } from './verification.ts';
+import { isMiss, type Symptom } from './verification.ts';
 
 /** Every time that an alert fired in these incidents, with the last word on it and the service that it was about. */
 export function firingsIn(incidents: Incident[]): (Signal & { service: ServiceRef })[] {
@@ -21,6 +23,46 @@ export function firingsIn(incidents: Incident[]): (Signal & { service: ServiceRe
     }
   }
   return [...firings.values()].sort((a, b) => a.startedAt - b.startedAt);
+}
+
+/**
+ * What a fix has to end: all that had fired in its incident by the claim, on its callers too. A signal
+ * counts by its name and service, since one with a pod among its labels comes back as another.
+ */
+export function symptomsOf(incident: Incident, { at, proposal }: Execution): Symptom[] {
+  const nameOf = ({ name, service = incident.opening.service }: Signal): string =>
+    service ? `${name} on ${service.name}` : name;
+  // The claim may be by a clock that is behind.
+  const until = Math.max(at, beganAt(incident) + 1);
+  const earlier = firingsIn([incident]).filter(({ startedAt }) => startedAt < until);
+  // What had long been firing when worse began is another story.
+  const latest = uniqueBy(earlier, ({ severity }) => severity);
+  const isBackground = ({ startedAt, severity }: Signal): boolean =>
+    latest.some((other) => {
+      if (other.severity === 'info') return false;
+      const lead = other.startedAt - startedAt;
+      return (
+        severity === 'info' ||
+        (isMoreSevere(other.severity, severity)
+          ? lead > HOUR
+          : other.severity === severity && lead > DAY)
+      );
+    });
+  const names = new Set(earlier.filter((signal) => !isBackground(signal)).map(nameOf));
+  return incident.signals
+    .filter((signal) => names.has(nameOf(signal)))
+    .map((signal) => {
+      const { source, endedAt, unwatched, recordedAt, service = incident.opening.service } = signal;
+      return {
+        name: nameOf(signal),
+        goneAt: endedAt === undefined || unwatched ? undefined : recordedAt,
+        current: source === CHANGES && endedAt === undefined,
+        ofPods:
+          source === 'kubernetes' &&
+          service &&
+          sameRef(service.workload, proposal.service.workload),
+      };
+    });
 }
 
 /** `incidents` must hold all that were open at any time since the claim. */

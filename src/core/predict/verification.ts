@@ -1,5 +1,7 @@
 import type { Result } from '../api/v1/execution.ts';
 import type { Criterion } from '../api/v1/proposal.ts';
+import { unique } from '../base/lists.ts';
+import { someOf } from '../base/text.ts';
 import { formatDuration, SECOND, type Duration, type Time } from '../base/time.ts';
 import { describeCriterion, formatValue, measureName, meets } from '../metrics/measure.ts';
 
@@ -15,6 +17,18 @@ export interface Sample {
   pods?: { ready: number; updated: number };
 }
 
+/** One of the alerts or other signals that a fix is meant to end. */
+export interface Symptom {
+  /** Such as `HighErrorRate on cart`. */
+  name: string;
+  /** When its end was recorded. Left out, it still fires, or nothing watches it any more. */
+  goneAt?: Time;
+  /** It is known to be going on now. An alert may only be lagging, by a window that nobody has told. */
+  current?: boolean;
+  /** It is about the changed workload's own pods, which their readiness shows sooner. */
+  ofPods?: boolean;
+}
+
 export interface Watch {
   criterion: Criterion;
   /** The measure before the change. */
@@ -26,8 +40,7 @@ export interface Watch {
   samples: Sample[];
   /** How long it was watched before a restart, and so before these samples. */
   watchedBefore?: Duration;
-  /** Whether every signal of the incident has been seen to end. */
-  recovered: boolean;
+  symptoms: Symptom[];
 }
 
 export interface Judgement {
@@ -104,9 +117,25 @@ function deadlineOf(watch: Watch): Time {
   return liveAt === Infinity ? liveBy : Math.min(liveAt, liveBy) + window;
 }
 
+/** A criterion that held before the change cannot vouch for it. */
+function isTelling({ criterion, baseline }: Watch): boolean {
+  return baseline === null || !meets(criterion, baseline);
+}
+
+/** The signal of a crash loop lasts until the pod has run for ten minutes, which no fix should wait for. */
+function awaited(watch: Watch): Symptom[] {
+  const measuresPods = !watch.criterion.query && isTelling(watch);
+  return watch.symptoms.filter(({ ofPods }) => !(ofPods && measuresPods));
+}
+
+/** When the last of them ended. Never, while one has not. */
+function symptomsGoneAt(watch: Watch): Time {
+  return Math.max(...awaited(watch).map(({ goneAt = Infinity }) => goneAt));
+}
+
 /** What the samples show, or nothing while it is too early to say. */
 export function judgeSamples(watch: Watch): Judgement | undefined {
-  const { criterion, baseline, writtenAt, syncWithin, samples, recovered } = watch;
+  const { criterion, baseline, writtenAt, syncWithin, samples } = watch;
   const { sustain, unit } = criterion;
   const last = samples.at(-1);
   if (!last) return undefined;
@@ -124,15 +153,17 @@ export function judgeSamples(watch: Watch): Judgement | undefined {
     sample.value !== null &&
     meets(criterion, sample.value);
   const passed = heldFor(watch, isPassing);
-  // A criterion that held before the change cannot vouch for it, so the alerts must clear too.
-  const telling = baseline === null || !meets(criterion, baseline);
-  if (passed >= sustain && (telling || recovered)) {
+  const telling = isTelling(watch);
+  const goneAt = symptomsGoneAt(watch);
+  // An alert also ends for a moment when the pods that it counts are replaced.
+  const hasStayedAway = last.at - goneAt >= sustain / 2;
+  if (passed >= sustain && hasStayedAway) {
     const reason = telling
       ? `${change}, and held for ${formatDuration(sustain)}`
       : `the alerts cleared, with ${describeCriterion(criterion)}`;
     const seenAt = samples.find((sample) => sample.progress !== 'syncing')?.at ?? writtenAt;
     const arrivedAt = syncWithin === 0 ? Math.min(writtenAt, seenAt) : seenAt;
-    const took = last.at - (telling ? passed : 0) - arrivedAt;
+    const took = Math.max(last.at - passed, telling ? -Infinity : goneAt) - arrivedAt;
     return { result: 'fixed', reason, measured, took };
   }
 
@@ -155,12 +186,33 @@ export function judgeSamples(watch: Watch): Judgement | undefined {
   const deadline = deadlineOf(watch);
   if (last.at < deadline || heldFor(watch, () => true) < sustain) return undefined;
   // A recovery that began just before the deadline gets its chance to be sustained.
-  return isPassing(last) && passed < sustain ? undefined : judgeAtDeadline(watch, last);
+  if (isPassing(last) && (passed < sustain || goneAt < deadline + sustain)) return undefined;
+  if (passed >= sustain) return { ...judgeBySymptoms(watch, change), measured };
+  return judgeAtDeadline(watch, last);
+}
+
+/**
+ * For a criterion that holds while a symptom does not end. The change is undone only where nothing
+ * speaks for it and the trouble is known to go on, since an alert with a long window looks the same.
+ */
+function judgeBySymptoms(watch: Watch, change: string): Judgement {
+  const { criterion, symptoms } = watch;
+  const left = awaited(watch).filter(({ goneAt }) => goneAt === undefined);
+  const names = someOf(
+    unique((left.length > 0 ? left : awaited(watch)).map(({ name }) => name)),
+    3,
+  );
+  const lasting = `${names} had not been seen to stay away after ${formatDuration(criterion.window)}`;
+  if (isTelling(watch)) return { result: 'partly-fixed', reason: `${change}, but ${lasting}` };
+  const reason = `${describeCriterion(criterion)} held before the change too, and ${lasting}`;
+  const isUnmoved = left.length === symptoms.length && left.some(({ current }) => current);
+  return { result: isUnmoved ? 'no-effect' : 'unmeasured', reason };
 }
 
 /** Goes by the middle one of the last readings, so that no single one decides. */
 function judgeAtDeadline(watch: Watch, last: Sample): Judgement {
-  const { criterion, baseline, samples, recovered } = watch;
+  const { criterion, baseline, samples, symptoms } = watch;
+  const recovered = symptoms.every(({ goneAt }) => goneAt !== undefined);
   const { window, sustain, unit } = criterion;
   const recent = samples.slice(samples.findLastIndex(({ at }) => at <= last.at - sustain));
   const bestFirst = recent
@@ -186,9 +238,10 @@ function judgeAtDeadline(watch: Watch, last: Sample): Judgement {
       missOf(watch, measured),
       `${change} in ${formatDuration(window)}, and the aim was ${aim}`,
     );
-  return baseline !== null && meets(criterion, baseline)
-    ? found('unmeasured', `${aim} held before the change too, and the alerts have not cleared`)
-    : found('partly-fixed', `${change}, but never held for ${formatDuration(sustain)}`);
+  const brief = `never held for ${formatDuration(sustain)}`;
+  return isTelling(watch)
+    ? found('partly-fixed', `${change}, but ${brief}`)
+    : found('unmeasured', `${aim} held before the change, and has ${brief} since`);
 }
 
 export function isMiss(result: Result): boolean {

@@ -2,8 +2,7 @@ import type { Execution, Outcome, OutcomeSummary } from '../api/v1/execution.ts'
 import { recordPath } from '../api/v1/paths.ts';
 import { formatDuration, HOUR, SECOND } from '../base/time.ts';
 import { needsReconciling, phaseOf, type Attempt } from '../incident/fold.ts';
-import { recoveredAt } from '../incident/status.ts';
-import { judgePrediction, observe } from '../predict/verdict.ts';
+import { judgePrediction, observe, symptomsOf } from '../predict/verdict.ts';
 import { isMiss, judgeSamples, sampleInterval } from '../predict/verification.ts';
 import { describeStep } from '../verbs/steps.ts';
 import {
@@ -227,7 +226,7 @@ function verify(state: ClaimState): Move {
     syncWithin: Math.max(...steps.map(({ step }) => syncWithin(step))),
     samples,
     watchedBefore,
-    recovered: recoveredAt(state.incident) !== undefined,
+    symptoms: symptomsOf(state.incident, execution),
   });
   if (!judged) return wait(due);
 

@@ -94,11 +94,11 @@ describe('the verdict', () => {
     });
   });
 
-  it('does not wait for an alert that is slow to clear, and says that it has not', async () => {
+  it('does not wait for a mere note to clear, and says that it has not', async () => {
     const world = await localWorld();
     world.shop.release('cart', 'shop/cart:1.1.0', { defect: 'errors' });
     await world.until(() => world.incident('cart'));
-    await world.alert(slow('cart'));
+    await world.alert({ ...slow('cart'), severity: 'info' });
     await world.merge('cart');
     const outcome = await world.record('cart', 'outcome');
     expect(outcome).toMatchObject({ result: 'fixed', verdict: 'match' });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
+import { symptomsOf } from '../../../src/core/predict/verdict.ts';
 import { isMiss, judgeSamples } from '../../../src/core/predict/verification.ts';
 
 const STEP = 15 * SECOND;
@@ -8,7 +9,8 @@ const criterion = {
   query: { name: 'errors', promql: 'errors' },
   ...{ unit: 'number', comparison: 'below', threshold: 10, window: 2 * MINUTE, sustain: MINUTE },
 };
-const WATCH = { criterion, baseline: 40, writtenAt: 0, syncWithin: 0, recovered: false };
+const [FIRING, GONE] = [{ name: 'Errors on cart' }, { name: 'Errors on cart', goneAt: 0 }];
+const WATCH = { criterion, baseline: 40, writtenAt: 0, syncWithin: 0, symptoms: [GONE] };
 
 /** Judges after each sample, as the reconciler does. Gives the first finding, and the samples up to it. */
 function watch(readings, fields = {}, start = 0) {
@@ -68,8 +70,26 @@ describe('judging samples', () => {
 
     it('keeps a change that cleared the alerts, though a new pod never starts', () => {
       const readings = [pods(10, 12), ...times(9, pods(11, 12))];
-      expect(watch(readings, { ...ready, recovered: true }).result).toBe('partly-fixed');
-      expect(watch(readings, ready).result).toBe('no-effect');
+      expect(watch(readings, ready).result).toBe('partly-fixed');
+      expect(watch(readings, { ...ready, symptoms: [FIRING] }).result).toBe('no-effect');
+    });
+
+    const current = { name: 'NewErrors on cart', current: true };
+    const crashLoop = { name: 'CrashLooping on cart', ofPods: true };
+    const goneAt = (seconds) => ({ ...FIRING, goneAt: seconds * SECOND });
+    it.each([
+      ['pods that are back, once the alert has stayed away', 0, [goneAt(60)], 'fixed', 90],
+      ['pods that are back, while an alert fires on', 0, [GONE, FIRING], 'partly-fixed', 120],
+      ['pods that are back, while harm is seen to go on', 0, [current], 'partly-fixed', 120],
+      ['pods that are back, before their own signal says so', 0, [crashLoop], 'fixed', 60],
+      ['an alert that ends just before the deadline', 1, [goneAt(115)], 'fixed', 150],
+      ['pods that were ready all along, and their own signal', 1, [crashLoop], 'unmeasured', 120],
+      ['the same pods, and an alert that may be lagging', 1, [FIRING], 'unmeasured', 120],
+      ['the same pods, and harm that is seen to go on', 1, [FIRING, current], 'no-effect', 120],
+      ['the same, where another symptom has ended', 1, [GONE, current], 'unmeasured', 120],
+    ])('judges by the symptom: %s', (_, baseline, symptoms, result, seconds) => {
+      const finding = watch(times(20, pods(3, 3)), { ...ready, baseline, symptoms });
+      expect([finding.result, finding.samples.at(-1).at / SECOND]).toEqual([result, seconds]);
     });
 
     it('waits for a slow rollout as long as it advances, and no longer', () => {
@@ -87,7 +107,7 @@ describe('judging samples', () => {
       syncing: fc.nat(12),
       readings: fc.array(fc.record({ value, progress }), { minLength: 30, maxLength: 30 }),
       baseline: fc.constantFrom(null, 0, 5, 40),
-      recovered: fc.boolean(),
+      symptoms: fc.constantFrom([FIRING], [GONE]),
       // As after a restart, when the window may be long past.
       start: fc.constantFrom(0, 3 * MINUTE),
     });
@@ -126,5 +146,39 @@ describe('judging samples', () => {
         expect(arrived.at(-1).at).toBeGreaterThanOrEqual(criterion.window);
     });
     expect(misses).toBeGreaterThan(20);
+  });
+});
+
+describe('the symptoms that a fix has to end', () => {
+  const serviceOf = (name) => ({ name, workload: { kind: 'Deployment', namespace: 'shop', name } });
+  const signal = (name, service, fields) => ({
+    ...{ source: 'alertmanager', fingerprint: name, name, service: serviceOf(service) },
+    ...{ severity: 'critical', startedAt: 2 * DAY, ...fields },
+  });
+  function symptoms(...signals) {
+    const incident = { opening: { service: serviceOf('cart'), signals }, events: [], signals };
+    return symptomsOf(incident, { at: 2 * DAY + MINUTE, proposal: { service: serviceOf('cart') } });
+  }
+
+  it("are a caller's too, and not what was background or came after the claim", () => {
+    const found = symptoms(
+      signal('Ancient', 'cart', { startedAt: 0 }),
+      signal('Nagging', 'cart', { severity: 'warning', startedAt: 2 * DAY - 2 * HOUR }),
+      signal('Lasting', 'cart', { startedAt: 2 * DAY - 2 * HOUR }),
+      signal('Note', 'cart', { severity: 'info' }),
+      signal('Errors', 'web'),
+      signal('Later', 'web', { startedAt: 2 * DAY + HOUR }),
+    );
+    expect(found.map(({ name }) => name)).toEqual(['Lasting on cart', 'Errors on web']);
+  });
+
+  it('have not gone when one comes back for a new pod, or nothing watches it any more', () => {
+    const ended = { endedAt: 3 * DAY, recordedAt: 3 * DAY };
+    const found = symptoms(
+      signal('Errors', 'cart', ended),
+      signal('Errors', 'cart', { fingerprint: 'new pod', startedAt: 3 * DAY }),
+      signal('Slow', 'cart', { ...ended, unwatched: true }),
+    );
+    expect(found.map(({ goneAt }) => goneAt)).toEqual([3 * DAY, undefined, undefined]);
   });
 });

@@ -50,7 +50,7 @@ export const executionOf = (proposal) => ({
 export const stateOf = (attempt, known) => ({
   now: NOW,
   environment: 'production',
-  incident: { signals: [], events: [] },
+  incident: { opening: { signals: [] }, signals: [], events: [] },
   attempt: { path: PATH, merged: 'proposal', ...attempt },
   samples: [],
   ...known,

@@ -111,10 +111,14 @@ describe('verification', () => {
     },
   );
 
-  it('does not undo a good fix because its alert is slow to clear', async () => {
+  it('neither undoes a fix whose alert is slow to clear, nor calls it fixed', async () => {
     const world = await running();
     world.shop.notifications = () => [];
-    expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'fixed' });
+    expect(await world.record('catalog', 'outcome')).toMatchObject({
+      result: 'partly-fixed',
+      reason: expect.stringMatching(/, but \w+ on catalog had not been seen to stay away/),
+    });
+    expect(await world.replicas('catalog')).toBe(4);
   });
 
   it('calls a value that someone put back overridden, and does not fight', async () => {
