@@ -94,7 +94,7 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([namespace, strict].map(deleteNamespace)));
 
-it.each(FAULTS)('says "%s"', async (says, object) => {
+it.concurrent.each(FAULTS)('says "%s"', async (says, object) => {
   const expected = [{ says: expect.stringContaining(says) }];
   await eventually(async () => expect((await found(object)).broken).toMatchObject(expected));
 });

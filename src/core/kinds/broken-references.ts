@@ -4,6 +4,7 @@ import { mappingAt, textAt, textsAt } from '../base/select.ts';
 import { refusalsOf } from './admission.ts';
 import { emptyServices, isMeantName, undeclaredPorts } from './broken-services.ts';
 import { callsOf } from './calls.ts';
+import { ROOT_CERTIFICATE } from './definitions/config-map.ts';
 import { findKind } from './kinds.ts';
 import { ObjectIndex, referencesOf } from './object-index.ts';
 import { describeRef, sameRef, type ObjectRef } from './objects.ts';
@@ -59,11 +60,12 @@ function hasKey(object: Declared, key: string): boolean {
 function follow(pointer: Pointer, { index, isWhole }: Scene): BrokenReference[] {
   const { to, key } = pointer;
   const object = index.get(to);
+  // It is in every namespace, and the journal leaves it out.
+  if (to.name === ROOT_CERTIFICATE) return [];
   if (object) return key === undefined || hasKey(object, key) ? [] : [lacking('key', pointer)];
   // Of another namespace, nothing is known unless some of its objects were given.
   const isSeen =
-    ['', pointer.from.namespace].includes(to.namespace) ||
-    index.ofKind(to.kind).some(({ metadata }) => metadata.namespace === to.namespace);
+    ['', pointer.from.namespace].includes(to.namespace) || index.hasAny(to.kind, to.namespace);
   return isSeen && findKind(to.kind) && isWhole(to.kind, to) ? [lacking('object', pointer)] : [];
 }
 

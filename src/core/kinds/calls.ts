@@ -28,7 +28,8 @@ export interface Call {
 }
 
 const ITSELF = /^(?:localhost|127\.[\d.]+|0\.0\.0\.0)$/;
-const HAS_DOMAIN = /^\d+(?:\.\d+){3}$|\.[a-z]{2,}$/;
+const IP_ADDRESS = /^\d+(?:\.\d+){3}$/;
+const HAS_DOMAIN = /\.[a-z]{2,}$/;
 const HOST_VARIABLE = /(?:host(?:_?name)?|addr(?:ess)?)$/i;
 
 export function settingsIn(object: Declared, index: ObjectIndex): Setting[] {
@@ -65,9 +66,8 @@ function destinationOf(
 ): Pick<Call, 'service'> | undefined {
   const { host, form, named } = address;
   const { namespace } = object.metadata;
-  const services = index.ofKind('Service');
   const isNamespace = (name: string): boolean =>
-    name === namespace || services.some(({ metadata }) => metadata.namespace === name);
+    name === namespace || index.hasAny('Service', name);
   const readings = readingsOf(host, namespace, isNamespace).map((each) =>
     serviceRef(each.namespace ?? namespace, each.service),
   );
@@ -82,9 +82,15 @@ function destinationOf(
   if (plain) return { service: serviceRef(plain.namespace ?? namespace, plain.service) };
   // A file is full of links that nothing calls.
   const isCalled = form === 'bare' ? isHost : named || (form === 'url' && setting.place !== 'file');
-  if (!isCalled || !HAS_DOMAIN.test(host) || !isPastUser(host, setting.value)) return undefined;
+  if (
+    !isCalled ||
+    !(HAS_DOMAIN.test(host) || IP_ADDRESS.test(host)) ||
+    !isPastUser(host, setting.value)
+  )
+    return undefined;
   const [reading] = readings;
   if (reading && isNamespace(reading.namespace)) return { service: reading };
+  const services = IP_ADDRESS.test(host) ? index.ofKind('Service') : [];
   const owner = services.find((each) => textAt(each, 'spec.clusterIP') === host);
   return owner ? { service: serviceRef(owner.metadata.namespace, owner.metadata.name) } : {};
 }

@@ -25,34 +25,38 @@ export function podsHaveLabel(
   return !key.endsWith('pod-name') || value.replace(/-\d+$/, '') === name;
 }
 
+/** The journal hands out the same objects again and again, and never alters one. */
+function oncePerObject<T>(work: (object: Declared) => T): (object: Declared) => T {
+  const done = new WeakMap<Declared, T>();
+  return (object) => {
+    if (!done.has(object)) done.set(object, work(object));
+    return done.get(object) as T;
+  };
+}
+
 /** The pods that an object runs, if it runs any. `field` is where their spec is. */
-export function podsRunBy(
-  object: Declared,
-): { field: string; spec: unknown; podLabels: Record<string, string> } | undefined {
+export const podsRunBy = oncePerObject((object) => {
   const path = findKind(object.kind)?.pods?.template;
   const [template] = path === '' ? [object] : path === undefined ? [] : itemsAt(object, path);
   if (template === undefined) return undefined;
   const [spec] = itemsAt(template, 'spec');
   const podLabels = mappingAt(template, 'metadata.labels');
   return { field: path ? `${path}.spec` : 'spec', spec, podLabels };
-}
-
-/** The journal hands out the same objects again and again, and never alters one. */
-const worked = new WeakMap<Declared, Reference[]>();
+});
 
 /** The one table: what an object's kind says that it points at, and what its pods do. */
-export function referencesOf(object: Declared): Reference[] {
-  let references = worked.get(object);
-  if (references) return references;
+export const referencesOf = oncePerObject((object): Reference[] => {
+  const own = findKind(object.kind)?.references?.(object as Declared & KubeObject) ?? [];
   const pods = podsRunBy(object);
-  const ofPods = pods ? podReferences(pods.spec, object.metadata.namespace) : [];
-  references = [
-    ...(findKind(object.kind)?.references?.(object as Declared & KubeObject) ?? []),
-    ...ofPods.map((each) => ({ ...each, field: `${pods?.field ?? ''}.${each.field}` })),
-  ];
-  worked.set(object, references);
-  return references;
-}
+  if (!pods) return own;
+  const ofPods = podReferences(pods.spec, object.metadata.namespace);
+  return [...own, ...ofPods.map((each) => ({ ...each, field: `${pods.field}.${each.field}` }))];
+});
+
+/** An object's pods or its data in lower case, to see cheaply whether they could name something. */
+export const textOf = oncePerObject((object) =>
+  JSON.stringify(podsRunBy(object)?.spec ?? itemsAt(object, 'data')).toLowerCase(),
+);
 
 interface Runner {
   object: Declared;
@@ -75,14 +79,14 @@ function selectsPodsOf(
 
 /** Finds objects by name or by label. It may hold several states of one object. */
 export class ObjectIndex {
-  readonly objects: readonly Declared[];
+  readonly #places: Set<string>;
   readonly #byName: Map<string, Declared[]>;
   readonly #byKind: Map<string, Declared[]>;
   readonly #runners: Runner[] = [];
   readonly #byPodLabel = new Map<string, Runner[]>();
 
   constructor(objects: readonly Declared[]) {
-    this.objects = objects;
+    this.#places = new Set(objects.map(({ kind, metadata }) => `${kind} ${metadata.namespace}`));
     this.#byName = groupBy(objects, (object) => describeRef(refOf(object)));
     this.#byKind = groupBy(objects, ({ kind }) => kind);
     for (const object of objects) {
@@ -108,6 +112,10 @@ export class ObjectIndex {
 
   ofKind(kind: string): Declared[] {
     return this.#byKind.get(kind) ?? [];
+  }
+
+  hasAny(kind: string, namespace: string): boolean {
+    return this.#places.has(`${kind} ${namespace}`);
   }
 
   /** For pods, that is whatever runs such pods, and any such pod. */

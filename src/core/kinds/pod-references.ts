@@ -1,4 +1,4 @@
-import { present, unique } from '../base/lists.ts';
+import { unique } from '../base/lists.ts';
 import { itemsAt, mappingAt, textAt, textsAt } from '../base/select.ts';
 import type { LabelSelector } from './objects.ts';
 import { fieldsAt, type Reference } from './reference.ts';
@@ -146,11 +146,8 @@ function nodes(spec: unknown): Reference[] {
 export function podReferences(spec: unknown, namespace: string): Reference[] {
   const needs = [...variables(spec), ...volumes(spec), account(spec)];
   return [
-    ...present(
-      ...needs.map(
-        ({ kind, name, ...use }) =>
-          name !== undefined && { ...use, role: 'needs' as const, to: { kind, namespace, name } },
-      ),
+    ...needs.flatMap(({ kind, name, ...use }): Reference[] =>
+      name === undefined ? [] : [{ ...use, role: 'needs', to: { kind, namespace, name } }],
     ),
     ...pullSecrets(spec, namespace),
     ...nodes(spec),

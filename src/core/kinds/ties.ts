@@ -2,10 +2,11 @@ import type { Tie } from '../api/v1/change.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
 import { groupBy, unique } from '../base/lists.ts';
 import { itemsAt } from '../base/select.ts';
+import { NOT_A_SERVICE } from './addresses.ts';
 import { callsOf } from './calls.ts';
 import { ROOT_CERTIFICATE } from './definitions/config-map.ts';
 import { findKind, isWorkload } from './kinds.ts';
-import { ObjectIndex, referencesOf } from './object-index.ts';
+import { ObjectIndex, referencesOf, textOf } from './object-index.ts';
 import { describeRef, distinctRefs, type ObjectRef } from './objects.ts';
 import { keysOfSelector } from './pod-references.ts';
 import { named, refOf, type Declared, type Reference } from './reference.ts';
@@ -58,15 +59,13 @@ export class Ties {
     );
     const accounts = distinctRefs(inUse).map(({ kind, ...metadata }) => ({ kind, metadata }));
     this.#index = new ObjectIndex([...authored, ...accounts]);
-    // Reading addresses is slow, and a workload's calls matter here only where no workload answers them.
-    const hasAliases = this.#index
+    const aliases = this.#index
       .ofKind('Service')
-      .some((each) => this.#leadsOutside(refOf(each)));
+      .map(refOf)
+      .filter((service) => !NOT_A_SERVICE.test(service.name) && this.#leadsOutside(service));
     const links = authored.flatMap((object) => [
       ...referencesOf(object).flatMap((reference) => this.#linksOf(refOf(object), reference)),
-      ...(runsToAnEnd(object) || (hasAliases && isWorkload(refOf(object)))
-        ? this.#callsOf(object)
-        : []),
+      ...(runsToAnEnd(object) || this.#mayCall(object, aliases) ? this.#callsOf(object) : []),
     ]);
     this.#bearers = groupBy(links, ({ on }) => describeRef(on));
     this.#borne = groupBy(links, ({ from }) => describeRef(from));
@@ -149,6 +148,17 @@ export class Ties {
         return [{ from: service, on: caller, how: 'is called by' }];
       return service && runsToAnEnd(caller) ? [{ from: caller, on: service, how: 'calls' }] : [];
     });
+  }
+
+  /** Reading addresses is slow, and most workloads have none of these names anywhere. */
+  #mayCall(object: Declared, services: ObjectRef[]): boolean {
+    if (services.length === 0 || !isWorkload(refOf(object))) return false;
+    const maps = referencesOf(object).flatMap(({ to }) =>
+      to.kind === 'ConfigMap' && 'name' in to ? this.#index.statesOf(to) : [],
+    );
+    return [object, ...maps].some((each) =>
+      services.some(({ name }) => textOf(each).includes(name)),
+    );
   }
 
   #leadsOutside(service: ObjectRef): boolean {

@@ -112,7 +112,7 @@ it('resolves each host to workloads or to the outside, and keeps no password', a
       workload('cart', variables(addresses)),
       service('cart'),
       workload('stock'),
-      service('stock'),
+      service('stock', { clusterIP: '192.0.2.9' }),
     ],
     ...[workload('db', {}, 'StatefulSet'), service('db')].map(inData),
     declared('Service', 'cache', { spec: { externalName: 'cache.example.com' } }),
@@ -126,6 +126,7 @@ it('resolves each host to workloads or to the outside, and keeps no password', a
     ['MAIL_ADDR', '192.0.2.7', true],
     ['CACHE_HOST', 'cache', true],
   ]);
+  expect(calls[0].address).toBe('192.0.2.9');
   expect(JSON.stringify(calls)).not.toContain('sesame');
 });
 

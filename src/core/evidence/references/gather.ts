@@ -1,8 +1,7 @@
 import type { WorkloadRef } from '../../api/v1/refs.ts';
-import { unique } from '../../base/lists.ts';
+import { groupBy, unique } from '../../base/lists.ts';
 import { itemsAt, textAt, textsAt } from '../../base/select.ts';
 import { DAY, MINUTE, toTime, type Time } from '../../base/time.ts';
-import { stateBefore } from '../../journal/swaps.ts';
 import { addressesIn, readingsOf } from '../../kinds/addresses.ts';
 import { lacksPod } from '../../kinds/admission.ts';
 import { callsOf, settingsIn } from '../../kinds/calls.ts';
@@ -11,6 +10,7 @@ import { findKind, kindsWhere, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { ObjectIndex, referencesOf } from '../../kinds/object-index.ts';
 import type { Declared } from '../../kinds/reference.ts';
 import { Ties } from '../../kinds/ties.ts';
+import { historyOf } from '../changes/history.ts';
 import type { ReadContext } from '../definition.ts';
 import type { Surroundings } from './surroundings.ts';
 
@@ -20,8 +20,8 @@ export const POINTING_KINDS = kindsWhere(
     (references ?? (pods && discovery)) && kind !== 'Namespace',
 );
 
-/** Limit: The `references` tool reads this many ConfigMaps for a workload, and follows its addresses into this many other namespaces. */
-const MOST = { configMaps: 40, namespaces: 8 };
+/** Limit: The `references` tool reads this many of a workload's ConfigMaps, other namespaces that it calls, and earlier states of each object. */
+const MOST = { configMaps: 40, namespaces: 8, states: 5 };
 
 /** Limit: What a Service or a route used to point at counts for this long. */
 const REMEMBERED = DAY;
@@ -32,17 +32,18 @@ export async function earlierStates(
   { journal, since }: ReadContext,
 ): Promise<Declared[]> {
   if (!journal) return [];
-  const all = await journal.entries(namespace, since - REMEMBERED);
-  const entries = all.filter(
-    ({ target }) => findKind(target.kind)?.references ?? findKind(target.kind)?.workload,
+  const entries = (await journal.entries(namespace, since - REMEMBERED)).filter(({ target }) =>
+    POINTING_KINDS.some((kind) => kind === target.kind),
   );
   if (entries.length === 0) return [];
-  const objects = await journal.objects(namespace);
-  return entries.flatMap((entry) => stateBefore(entry, entries, objects) ?? []);
+  const { transitions } = historyOf(entries, await journal.objects(namespace));
+  return [...groupBy(transitions, ({ key }) => key).values()].flatMap((some) =>
+    some.slice(0, MOST.states).flatMap(({ before }) => before ?? []),
+  );
 }
 
 /** Only the journal can know which Secrets there are. */
-async function secretsIn(namespace: string, { journal }: ReadContext): Promise<Declared[]> {
+async function knownSecrets(namespace: string, { journal }: ReadContext): Promise<Declared[]> {
   const { since, blind = [] } = (await journal?.coverage(namespace)) ?? {};
   if (!journal || since === undefined || blind.some(({ kind }) => kind === 'Secret'))
     throw new Error('The journal does not see Secrets.');
@@ -75,7 +76,7 @@ export async function readNeeds(
       .filter((kind) => kind !== 'ConfigMap' && kind !== 'Node')
       .map((kind) =>
         kind === 'Secret'
-          ? around.add(kind, () => secretsIn(ref.namespace, context))
+          ? around.add(kind, () => knownSecrets(ref.namespace, context))
           : around.list(kind),
       ),
   ]);

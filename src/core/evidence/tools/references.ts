@@ -3,6 +3,7 @@ import { BrokenReference } from '../../api/v1/change.ts';
 import type { Target } from '../../api/v1/diagnosis.ts';
 import { EditableRef, WorkloadRef } from '../../api/v1/refs.ts';
 import { firstBy } from '../../base/lists.ts';
+import { textAt } from '../../base/select.ts';
 import { brokenReferences } from '../../kinds/broken-references.ts';
 import { callsOf, type Call } from '../../kinds/calls.ts';
 import { isWorkload, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
@@ -27,6 +28,7 @@ const Callee = z.strictObject({
   port: z.int().optional(),
   via: z.string().describe('The variable or the key that holds the address.'),
   service: EditableRef.optional().describe('The Service that it names, which need not exist.'),
+  address: z.string().optional().describe("That Service's IP address."),
   workloads: z.array(WorkloadRef).describe('Those behind that Service.'),
   outside: z.literal(true).optional().describe('Set when it leads out of the cluster.'),
 });
@@ -57,13 +59,10 @@ function behind(
 }
 
 function calleeOf({ host, port, via, service }: Call, index: ObjectIndex): Callee {
-  return {
-    host,
-    port,
-    via,
-    service,
-    ...(service ? behind(service, index) : { workloads: [], outside: true }),
-  };
+  if (!service) return { host, port, via, workloads: [], outside: true };
+  const ip = textAt(index.get(service), 'spec.clusterIP');
+  const address = ip && ip !== 'None' ? ip : undefined;
+  return { host, port, via, service, address, ...behind(service, index) };
 }
 
 /** Pods, events and nodes are many, so they are read only where something is amiss. */
@@ -97,7 +96,7 @@ async function brokenAround(
 }
 
 /** What a workload names and lacks is the fault. Otherwise it is the field that points. */
-function targetOf({ from, field, to, key }: BrokenReference, workload: WorkloadRef): Target {
+export function targetOf({ from, field, to, key }: BrokenReference, workload: WorkloadRef): Target {
   if (!to || !sameRef(from, workload)) return { ...from, field };
   if (key === undefined) return to;
   return to.kind === 'Service' ? { ...from, field } : { ...to, field: `data.${key}` };
