@@ -16,8 +16,7 @@ import type { Surroundings } from './surroundings.ts';
 
 /** What runs pods or points at something. Of a namespace, the labels show nothing broken. */
 export const POINTING_KINDS = kindsWhere(
-  ({ kind, references, pods, discovery }) =>
-    (references ?? (pods && discovery)) && kind !== 'Namespace',
+  (each) => ('references' in each || (each.pods && each.discovery)) && each.kind !== 'Namespace',
 );
 
 /** Limit: The `references` tool reads this many of a workload's ConfigMaps, other namespaces that it calls, and earlier states of each object. */
