@@ -16,8 +16,9 @@ failureClasses:
       - anomaly: [errors, latency]
       - change: commit
     predicts:
-      # Add your own alerts for failing or slow requests here.
-      - alert:
+      # Where only its timing ties a change to the errors, the alert must be about failing or slow requests. Add your own here.
+      - &failing
+        alert:
           [
             '*Error*',
             '*5xx*',
@@ -34,6 +35,10 @@ failureClasses:
             '*OOM*',
             '*Rollout*',
             '*Replicas*',
+            '*Endpoints*',
+            '*Unschedul*',
+            '*Misconfig*',
+            'GoldenSignalBroke',
             'KubeContainerWaiting',
           ]
     against:
@@ -52,6 +57,8 @@ failureClasses:
       - change: any
     unless:
       - workload: recent-rollout
+      - change: other
+      - condition: overloaded
 
   - name: config-error
     description: A recent change of configuration broke the service.
@@ -64,8 +71,29 @@ failureClasses:
       - event: [BackOff, Failed, Unhealthy]
       - log: own-errors
       - anomaly: [errors, latency]
+    predicts:
+      - *failing
     against:
       - log: dependency-errors
+      - anomaly: [traffic]
+
+  - name: bad-change
+    description: A change to something that the service relies on broke it.
+    requires:
+      - change: other
+    supports:
+      - callers: affected
+    predicts:
+      - *failing
+    unless:
+      - workload: scaled-to-zero
+
+  - name: broken-reference
+    description: The service relies on something that is missing or refuses it, and no known change explains that.
+    requires:
+      - reference: broken
+    supports:
+      - callers: affected
 
   - name: bad-commit
     description: The errors name something that a recent commit changed.
@@ -82,22 +110,23 @@ failureClasses:
   - name: overload
     description: The service has more work than its replicas can take.
     requires:
-      - alert: [CPUThrottlingHigh, '*Overload*', '*Saturat*', '*HighCpu*', '*HighLoad*']
+      - condition: overloaded
       - workload: healthy
     predicts:
       - anomaly: [traffic, saturation]
+    unless:
+      - change: other
 
   - name: stuck-process
-    description: Pods are running but have stopped serving, and no release explains it.
+    description: Pods are running but have stopped serving, and no change explains it.
     requires:
-      - workload: running-but-unready
+      - condition: hung
     supports:
       - event: [Unhealthy]
     against:
-      - change: config
       - log: dependency-errors
     unless:
-      - workload: recent-rollout
+      - change: any
       - workload: crash-looping
 
   - name: out-of-memory
@@ -110,6 +139,7 @@ failureClasses:
       - anomaly: [saturation]
     unless:
       - workload: recent-rollout
+      - change: other
 
   - name: crash-loop
     description: Containers keep exiting, and no change explains it.
@@ -132,27 +162,36 @@ failureClasses:
       - workload: unschedulable
     supports:
       - event: [FailedScheduling]
+    unless:
+      - change: any
+      - reference: broken
 
   - name: scaled-to-zero
     description: The service has no replicas, and something needs it.
     requires:
       - workload: scaled-to-zero
+    supports:
+      - change: other
     predicts:
       - callers: affected
-      - alert:
-          [
-            '*Error*',
-            '*5xx*',
-            '*Fail*',
-            '*Latenc*',
-            '*Slow*',
-            '*Availab*',
-            '*Burn*',
-            '*Down*',
-            '*Crash*',
-            '*Ready*',
-            '*Replicas*',
-          ]
+      - *failing
+
+  - name: starting
+    description: New pods are still starting, as after an eviction, and need only time.
+    requires:
+      - condition: starting
+    supports:
+      - callers: affected
+    unless:
+      - change: any
+
+  - name: outside-failure
+    description: Something that the service calls outside the cluster is failing.
+    requires:
+      - condition: outside-failing
+    supports:
+      - anomaly: [errors, latency]
+      - callers: affected
 
   - name: dependency-failure
     description: The trouble starts in this dependency, and nothing more is known of why.
@@ -166,6 +205,11 @@ failureClasses:
       - workload: oom-killed
       - workload: running-but-unready
       - workload: unschedulable
+      - reference: broken
+      - condition: outside-failing
+      - condition: overloaded
+      - condition: starting
+      - condition: hung
 
   - name: unreachable-dependency
     description: The service cannot reach something that it calls.
@@ -176,3 +220,6 @@ failureClasses:
       - workload: running-but-unready
       - event: [BackOff, Unhealthy]
       - anomaly: [errors, latency]
+    unless:
+      - condition: outside-failing
+      - reference: broken

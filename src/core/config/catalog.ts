@@ -57,9 +57,21 @@ export const Sign = z
       .optional()
       .describe('A new kind of log line has one of these phrases, in any case.'),
     change: z
-      .enum(['config', 'commit', 'any'])
+      .enum(['config', 'commit', 'other', 'any'])
       .optional()
-      .describe('Such a change came shortly before the problem. `any` includes a rollout.'),
+      .describe(
+        'Such a change could be the cause. `other` is of anything but a pod template or a ConfigMap. `any` includes a rollout, and `other` if a class requires that.',
+      ),
+    reference: z
+      .literal('broken')
+      .optional()
+      .describe('A reference leads nowhere, its harm is seen, and no known change broke it.'),
+    condition: z
+      .enum(['hung', 'starting', 'overloaded', 'outside-failing'])
+      .optional()
+      .describe(
+        'What its pods, its log and its callers show together: a process that has stopped serving, pods that are only starting, more work than it can take, or a failing host outside the cluster.',
+      ),
     callers: z
       .literal('affected')
       .optional()

@@ -3,6 +3,7 @@ import type { Evidence, Target } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
+import type { FieldChange } from '../api/v1/workload.ts';
 import { MINUTE, type Time } from '../base/time.ts';
 import type { ObjectRef } from '../kinds/objects.ts';
 import type { Permission } from '../kinds/permissions.ts';
@@ -65,8 +66,8 @@ export interface Tool<Arguments = unknown, Data = unknown> {
   changes?: {
     /** What a citation may name, as `handle#item`. */
     items(data: Data): string[];
-    /** Those that may have done harm. */
-    suspects(data: Data, workload: WorkloadRef): Change[];
+    /** Those that may have done harm. The reasoner reads the journal's entries itself. */
+    suspects?(data: Data, workload: WorkloadRef): Change[];
   };
 
   /** Lines for a pull request's "See also". `name` is shown as code. */
@@ -91,6 +92,9 @@ export interface ServiceView {
   alertedAt?: Time;
   /** When the change that is being blamed was made. What came before says nothing for it. */
   changedAt?: Time;
+  /** Its neighbours, among the services that were looked at. */
+  calledBy(): ServiceView[];
+  calls(): ServiceView[];
 }
 
 /** Evidence, with the object that it points to if that says more than "the workload". */
@@ -119,12 +123,14 @@ export interface SignDefinition<Value = unknown, Arguments = unknown, Data = unk
 /** Something that was changed, and the words by which an error may speak of it. */
 export interface Change {
   item: string;
+  /** `rollout` is of a pod template, and `config` of a ConfigMap. */
+  sort: 'rollout' | 'config' | 'commit' | 'other';
   at: Time;
   what: string;
   /** Left out, it is the workload. */
   target?: Target;
-  /** The keys and variables that it changed. */
-  keys?: string[];
+  /** With their values, where those are known. */
+  fields?: FieldChange[];
   /** The code that it changed: files without folder or extension, and libraries. */
   modules?: string[];
   /** What was said of it. */

@@ -1,114 +1,149 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
-import { sum } from '../base/lists.ts';
-import { formatDuration, MINUTE } from '../base/time.ts';
-import type { Change, ServiceView } from '../evidence/definition.ts';
-import { whatRanOut, type LogPattern } from '../evidence/log-patterns.ts';
-import { readObservation } from '../evidence/results.ts';
-import { anomaliesOf, PASSED_ON } from './anomaly.ts';
-import { freshErrors, RECENT_CHANGE, resultOf } from './investigation.ts';
-import { MENTIONED, mentionScore } from './mention.ts';
+import type { Observation } from '../api/v1/observation.ts';
+import { formatDuration } from '../base/time.ts';
+import type { ServiceView } from '../evidence/definition.ts';
+import { wasUsual } from '../evidence/log-patterns.ts';
+import { wasWell } from '../evidence/tools/baselines.ts';
+import { assess, assessCommit, type Assessed, type Cleared } from './assess.ts';
+import { A_MOMENT, served, type SuspectChange } from './clues.ts';
+import { problems } from './harm.ts';
+import { historyOf, overlap, unseenBefore, type History } from './history.ts';
+import { freshErrors, resultOf } from './investigation.ts';
 
-/** A change, with the observation that tells of it. */
-type SeenChange = Change & { tool: string; handle: string };
+export type { SuspectChange };
 
-/** A change that could be the cause. */
-export interface SuspectChange extends SeenChange {
-  /** How plainly the symptoms that followed it speak of it. */
-  mentions: number;
-  /** How many lines of the log speak of it. */
-  lines: number;
-  evidence: Evidence;
+/** Whether the release before this one had already failed. */
+function replacedFailing({ at, entry }: Assessed, view: ServiceView): boolean {
+  const revisions = resultOf(view, 'rollouts')?.data ?? [];
+  const before = revisions.find(({ digest }) => digest === entry?.template?.before);
+  const neverTookOver = revisions.some(
+    ({ number, serving, release }) =>
+      before && serving && number < before.number && release !== before.release,
+  );
+  const baselines = resultOf(view, 'baselines')?.data ?? [];
+  return neverTookOver || (problems(view).length > 0 && wasWell(baselines, at) === false);
 }
 
-/** How soon a change that leaks shows in a metric. */
-const TAKES_HOLD = 5 * MINUTE;
+/** Of two changes to the same thing, whether the trouble goes back to the earlier. */
+function goesBackTo(earlier: Assessed, later: Assessed, view: ServiceView): boolean {
+  if (earlier.strength === 0) return false;
+  if (earlier.began < later.from) return true;
+  if (later.sort === 'rollout') {
+    const ranWell = wasWell(resultOf(view, 'baselines')?.data ?? [], later.at);
+    return replacedFailing(later, view) || (earlier.strength > later.strength && !ranWell);
+  }
+  // If no pod ran with the earlier one alone, the last state that is known to be well is before both.
+  return earlier.strength > later.strength || earlier.tookEffect === later.tookEffect;
+}
 
-function changesOf({ observations, service }: ServiceView): SeenChange[] {
-  return observations.map(readObservation).flatMap((seen) => {
-    if (!seen?.tool.changes) return [];
-    const about = { tool: seen.tool.name, handle: seen.handle };
-    return seen.tool.changes
-      .suspects(seen.data, service.workload)
-      .map((each) => ({ ...each, ...about }));
+/** The first bad one of each run of changes to one thing, so that undoing it goes back to when all was well. */
+function firstBad(newestFirst: Assessed[], view: ServiceView): Assessed[] {
+  const kept: Assessed[] = [];
+  for (const change of newestFirst) {
+    const index = kept.findIndex((later) => overlap(later, change));
+    const later = kept[index];
+    if (!later) kept.push(change);
+    else if (goesBackTo(change, later, view)) kept[index] = change;
+  }
+  return kept;
+}
+
+/** How many times as long a change must have run well as the next one took to bite. */
+const MUCH_LONGER = 3;
+
+/** Why a change is not the cause, if the service ran well with it until another was made. */
+function ranWellUntil(change: Assessed, next: Assessed, view: ServiceView): string | undefined {
+  const { tookEffect, began, builds, sort } = change;
+  if (builds || (sort === 'rollout' && !resultOf(view, 'workload')?.data.replicas.rolledOut))
+    return undefined;
+  const errors = freshErrors(view);
+  const wasQuiet = errors.length > 0 && errors.every((each) => wasUsual(each, next.at) === false);
+  const well = wasQuiet ? next.at - tookEffect : served(view, tookEffect, began);
+  return well >= MUCH_LONGER * Math.max(0, began - next.tookEffect) + A_MOMENT &&
+    next.tookEffect > tookEffect
+    ? `it ran well for ${formatDuration(well)}, until the next change`
+    : undefined;
+}
+
+interface Verdicts {
+  suspects: SuspectChange[];
+  cleared: Cleared[];
+}
+
+/** The changes to the cluster that the evidence points to most. */
+function strongest(all: Assessed[], view: ServiceView): Verdicts {
+  const distinct = firstBad(all, view);
+  const most = Math.max(...distinct.map(({ strength }) => strength));
+  const top = distinct.filter(({ strength }) => strength === most);
+  const cleared = distinct.flatMap((change) => {
+    const why =
+      change.strength === 0 && most > 0
+        ? 'nothing but its timing ties it to the trouble'
+        : top.flatMap((next) => ranWellUntil(change, next, view) ?? [])[0];
+    return why === undefined ? [] : { change, why };
   });
+  const left = top.filter((each) => !cleared.some(({ change }) => change === each));
+  // One entry is undone as a whole, and any one node will do for a pod.
+  const rivals = (a: Assessed, b: Assessed): boolean =>
+    a !== b &&
+    (!a.entry || a.entry !== b.entry) &&
+    !(a.target.kind === 'Node' && b.target.kind === 'Node');
+  const suspects = left.map((one) => ({ ...one, rival: left.find((b) => rivals(one, b))?.what }));
+  return { suspects, cleared };
 }
 
-/** How plainly a pattern that came after the change speaks of it. */
-export function mentionsOf(change: Change, pattern: LogPattern, view: ServiceView): number {
-  if (pattern.firstAt < change.at) return 0;
-  // A resource is filling well before anything says that it has run out.
-  const filling = anomaliesOf(view, ['saturation']);
-  const symptom = {
-    text: `${pattern.sample} ${pattern.frame ?? ''}`,
-    resource: filling.some(({ halfwayAt }) => halfwayAt < change.at)
-      ? undefined
-      : whatRanOut(pattern),
-    everyday: (resultOf(view, 'logs')?.data.patterns ?? [])
-      .filter(({ trouble, firstAt }) => !trouble && firstAt < change.at)
-      .map(({ sample }) => sample)
-      .join(' '),
-    fillsAfter: filling.some(({ since }) => since >= change.at && since <= change.at + TAKES_HOLD),
+/** Where no change that was seen is tied to the harm, one that the journal is blind to may be. */
+function unseenSuspects(view: ServiceView, history: History): Assessed[] {
+  const start = history.starts.at(-1);
+  if (start === undefined) return [];
+  return unseenBefore(start, view)
+    .map((change) => assess(change, view, history))
+    .flatMap((found) => (found && 'plain' in found && found.plain ? found : []));
+}
+
+function decide(view: ServiceView): Verdicts {
+  const history = historyOf(view);
+  const standing = history.changes.filter(({ undoneAt }) => undoneAt === undefined);
+  const assessed = standing.flatMap(
+    (change) =>
+      (change.sort === 'commit' ? assessCommit(change, view) : assess(change, view, history)) ?? [],
+  );
+  const timely = assessed.filter((each) => 'strength' in each);
+  const live = timely.filter(({ sort }) => sort !== 'commit');
+  const unseen = live.some(({ strength }) => strength > 0) ? [] : unseenSuspects(view, history);
+  const { suspects, cleared } = strongest([...live, ...unseen], view);
+  const commits = timely
+    .filter(({ sort }) => sort === 'commit')
+    .sort(
+      (a, b) =>
+        Number(a.cosmetic ?? false) - Number(b.cosmetic ?? false) ||
+        (b.lines ?? 0) - (a.lines ?? 0) ||
+        b.strength - a.strength,
+    );
+  return {
+    suspects: [...suspects, ...commits],
+    cleared: [...assessed.filter((each) => 'why' in each), ...cleared],
   };
-  return mentionScore(change, symptom, view.service.name);
 }
 
-function allMentionsOf(change: Change, view: ServiceView): number {
-  const inLogs = freshErrors(view).map((pattern) => mentionsOf(change, pattern, view));
-  // Only what runs out has a name that says more than "errors" or "latency".
-  const inMetrics = anomaliesOf(view, ['saturation'])
-    .filter(({ since }) => since >= change.at)
-    .map(({ query }) => mentionScore(change, { text: query, isName: true }, view.service.name));
-  return Math.max(0, ...inLogs) + Math.max(0, ...inMetrics);
+/** Every sign of every class asks, and a view never changes. */
+const decided = new WeakMap<Observation[], Verdicts>();
+
+function verdictsOn(view: ServiceView): Verdicts {
+  const verdicts = decided.get(view.observations) ?? decide(view);
+  decided.set(view.observations, verdicts);
+  return verdicts;
 }
 
 /** The changes that could be the cause, the likeliest first. */
 export function suspectChanges(view: ServiceView): SuspectChange[] {
-  const { alertedAt = Infinity } = view;
-  const state = resultOf(view, 'workload');
-  const oldestFailing = state?.data.oldestTroubledPod;
-  const errors = freshErrors(view);
-  const [main] = errors.toSorted(
-    (a, b) => Number(b.age === 'new') - Number(a.age === 'new') || b.count - a.count,
-  );
-  // An alert waits before it fires, so logs and metrics know better when the fault began.
-  const rises = anomaliesOf(view, PASSED_ON).map(({ since }) => since);
-  const symptomAt = Math.min(main?.firstAt ?? Infinity, ...rises);
+  return verdictsOn(view).suspects;
+}
 
-  const timely = changesOf(view).flatMap((change) => {
-    const mentions = allMentionsOf(change, view);
-    const naming = errors.filter((pattern) => mentionsOf(change, pattern, view) >= MENTIONED);
-    const lines = sum(naming.map(({ count }) => count));
-    const podsTell = change.tool === 'rollouts' && oldestFailing !== undefined;
-    // If pods from before the rollout fail too, the rollout is not why.
-    if (podsTell && oldestFailing < change.at) return [];
-    // Where the symptoms are plainly this change's own, older ones are another story, unless they are the main one.
-    const isSideline = main?.age === 'new' && lines < main.count;
-    const own = podsTell || (mentions >= MENTIONED && !isSideline);
-    const known = Math.min(alertedAt, symptomAt);
-    const ownAt = podsTell
-      ? oldestFailing
-      : (errors.find(({ firstAt }) => firstAt >= change.at)?.firstAt ?? symptomAt);
-    const began = own && known < change.at ? Math.min(alertedAt, ownAt) : known;
-    const lead = (Number.isFinite(began) ? began : (state?.at ?? Infinity)) - change.at;
-    // A change made after the symptoms began is not its cause.
-    if (lead < 0 || lead > RECENT_CHANGE) return [];
-    const when = Number.isFinite(alertedAt)
-      ? `${formatDuration(alertedAt - change.at)} before the alert`
-      : `${formatDuration(lead)} before the trouble`;
-    const evidence = { handle: change.handle, item: change.item, shows: `${change.what}, ${when}` };
-    return [{ ...change, mentions, lines, evidence }];
+/** The recent changes that are not the cause, each with what shows that. */
+export function clearedChanges(view: ServiceView): Evidence[] {
+  return verdictsOn(view).cleared.map(({ change: { handle, item, what, entry }, why }) => {
+    const shows = `${entry ? what : `in ${view.service.name}, ${what}`}, but ${why}`;
+    return { handle, item, shows };
   });
-
-  const live = timely.filter(({ tool }) => tool !== 'commits');
-  const named = live.filter(({ mentions }) => mentions >= MENTIONED);
-  // Nothing shows that a commit is running, so time alone does not put the blame on one.
-  const committed = timely.filter(
-    ({ tool, mentions }) => tool === 'commits' && mentions >= MENTIONED,
-  );
-  const likeliest = (a: SuspectChange, b: SuspectChange): number =>
-    Number(a.cosmetic ?? false) - Number(b.cosmetic ?? false) ||
-    b.lines - a.lines ||
-    b.mentions - a.mentions ||
-    b.at - a.at;
-  return [...(named.length > 0 ? named : live).sort(likeliest), ...committed.sort(likeliest)];
 }

@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import type { Decline, Evidence, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { Observation } from '../api/v1/observation.ts';
+import { uniqueBy } from '../base/lists.ts';
 import type { Config } from '../config/config.ts';
 import { edgesOf, neighboursOf } from '../config/graph.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
 import { readObservation } from '../evidence/results.ts';
 import { traceBlame, type Traced } from './blame.ts';
+import { clearedChanges } from './changes.ts';
 import { viewOf, type Investigation } from './investigation.ts';
 import { confidenceOf, scoreOf, sourcesOf, weigh, type Weighed } from './rank.ts';
 import { symptomsOf } from './symptoms.ts';
@@ -39,6 +41,8 @@ export interface Ranking {
   /** Set when the first hypothesis is not good enough to name as the cause. */
   abstention?: Decline;
   rejected: string[];
+  /** Recent changes that are not the cause. */
+  cleared: Evidence[];
 }
 
 /** One source can be a coincidence. */
@@ -49,6 +53,7 @@ const AS_LIKELY = 0.95;
 
 const MAX_HYPOTHESES = 6;
 const MAX_REJECTED = 6;
+const MAX_CLEARED = 4;
 
 export function causeName({ failureClass, service }: Hypothesis): string {
   return `${failureClass} in ${service.name}`;
@@ -86,7 +91,8 @@ function check(candidate: Candidate, investigation: Traced): Weighed | string {
 
   const cited = candidate.handles.flatMap((handle) => resolveHandle(handle, observations) ?? []);
   if (cited.length < candidate.handles.length) return refuse('it cites what no tool returned');
-  const weighed = weigh(investigation, failureClass, service, candidate.handles);
+  const view = viewOf(investigation, service);
+  const weighed = weigh(investigation, failureClass, view, candidate.handles);
   if (typeof weighed === 'string') return refuse(weighed);
   const { hypothesis } = weighed;
   const blamable = candidateOf(hypothesis).handles;
@@ -96,7 +102,7 @@ function check(candidate: Candidate, investigation: Traced): Weighed | string {
   const isCited = ({ handle }: Evidence): boolean => cited.some((found) => found.handle === handle);
   const isListed = ({ handle }: Evidence): boolean =>
     hypothesis.evidence.some((listed) => listed.handle === handle);
-  const unlisted = symptomsOf(viewOf(investigation, service))
+  const unlisted = symptomsOf(view)
     .filter((symptom) => isCited(symptom) && !isListed(symptom))
     .slice(0, 1);
   const evidence = [...hypothesis.evidence, ...unlisted];
@@ -136,29 +142,58 @@ function whyNoCause(best: Weighed | undefined, { observations, blames }: Traced)
   };
 }
 
-/** Two classes that blame the same change are two names for one cause. */
-function isSameCause({ hypothesis: a }: Weighed, { hypothesis: b }: Weighed): boolean {
-  const changeOf = (found: Hypothesis): string | undefined =>
-    candidateOf(found).handles.find((handle) => handle.includes('#'));
+/** Two classes that blame the same change are two names for one cause. So are a commit and what it changed. */
+function isSameCause(a: Weighed, b: Weighed): boolean {
+  const changeOf = ({ hypothesis }: Weighed): string | undefined =>
+    hypothesis.change ?? candidateOf(hypothesis).handles.find((handle) => handle.includes('#'));
+  const applied = (commit: Weighed, other: Weighed): boolean =>
+    commit.blame === other.blame && commit.blamed?.sort === 'commit' && isConvicted(other);
   return (
-    causeName(a) === causeName(b) || (changeOf(a) !== undefined && changeOf(a) === changeOf(b))
+    causeName(a.hypothesis) === causeName(b.hypothesis) ||
+    (changeOf(a) !== undefined && changeOf(a) === changeOf(b)) ||
+    applied(a, b) ||
+    applied(b, a)
   );
+}
+
+/** Whether it blames a change that more than the order of events ties to the harm. */
+function isConvicted({ blamed, hypothesis }: Weighed): boolean {
+  return blamed?.plain === true && blamed.sort !== 'commit' && !hypothesis.against;
+}
+
+function likeliestFirst(a: Weighed, b: Weighed): number {
+  return scoreOf(b) - scoreOf(a) || Number(isConvicted(b)) - Number(isConvicted(a));
 }
 
 function isRival(other: Weighed, best: Weighed): boolean {
   if (isSameCause(other, best) || other.weight < LEAST_WEIGHT) return false;
+  // A class that blames no change says again what the convicted one did.
+  if (isConvicted(best) && !other.blamed) return false;
   return other.hypothesis.service.name === best.hypothesis.service.name
     ? other.weight >= best.weight
     : scoreOf(other) >= AS_LIKELY * scoreOf(best);
+}
+
+function describe({ hypothesis, blamed }: Weighed): string {
+  return `${causeName(hypothesis)}${blamed ? ` (${blamed.what})` : ''}`;
+}
+
+/** What is as likely as the best, in words. */
+function rivalOf(best: Weighed, ranked: Weighed[]): string | undefined {
+  const rival = ranked.find((other) => isRival(other, best));
+  if (rival) return `the evidence points as much to ${describe(rival)} as to ${describe(best)}`;
+  const { what, rival: other } = best.blamed ?? {};
+  return other && `nothing tells two changes apart: ${what ?? ''}, and ${other}`;
 }
 
 /** Every failure class whose signs are seen on a suspect. Ties keep the catalog's order. */
 function builtInCandidates(investigation: Traced): Candidate[] {
   const { suspects, config } = investigation;
   return suspects
-    .flatMap((service) => config.failureClasses.map((each) => weigh(investigation, each, service)))
+    .map((service) => viewOf(investigation, service))
+    .flatMap((view) => config.failureClasses.map((each) => weigh(investigation, each, view)))
     .filter((found) => typeof found !== 'string')
-    .sort((a, b) => scoreOf(b) - scoreOf(a))
+    .sort(likeliestFirst)
     .map(({ hypothesis }) => candidateOf(hypothesis));
 }
 
@@ -174,20 +209,23 @@ export function gate(investigation: Investigation, refined?: Candidate[]): Ranki
   const ranked = [...results, ...builtIn]
     .filter((result) => typeof result !== 'string')
     .filter((one, _index, all) => one === all.find((other) => nameOf(other) === nameOf(one)))
-    .sort((a, b) => scoreOf(b) - scoreOf(a));
+    .sort(likeliestFirst);
+  const cleared = investigation.suspects
+    .flatMap((service) => clearedChanges(viewOf(investigation, service)))
+    .filter(({ item }) => !ranked.some(({ hypothesis }) => hypothesis.change === item));
   const ranking = (abstention?: Decline): Ranking => ({
     hypotheses: ranked.slice(0, MAX_HYPOTHESES).map(({ hypothesis }) => hypothesis),
     abstention,
     rejected: results.filter((result) => typeof result === 'string').slice(0, MAX_REJECTED),
+    cleared: uniqueBy(cleared, ({ shows }) => shows).slice(0, MAX_CLEARED),
   });
 
   const [best] = ranked;
   if (!best || best.weight < LEAST_WEIGHT) return ranking(whyNoCause(best, traced));
   const doubt = (code: Decline['code'], reason: string): Ranking => ranking({ code, reason });
   const name = nameOf(best);
-  const rival = ranked.find((other) => isRival(other, best));
-  if (rival)
-    return doubt('ambiguous', `the evidence points as much to ${nameOf(rival)} as to ${name}`);
+  const rival = rivalOf(best, ranked);
+  if (rival !== undefined) return doubt('ambiguous', rival);
   if (refined?.length === 0)
     return doubt('weak-evidence', `the signs point to ${name}, but the model found no cause`);
   const favoured = results.find((result) => typeof result !== 'string');

@@ -2,6 +2,7 @@ import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import { HOUR, MINUTE, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
+import { edgesOf } from '../config/graph.ts';
 import type { Seen, ServiceView } from '../evidence/definition.ts';
 import type { ToolData, ToolName } from '../evidence/list.ts';
 import type { LogPattern } from '../evidence/log-patterns.ts';
@@ -29,13 +30,26 @@ export function onsetOf(signals: Pick<Signal, 'startedAt' | 'severity'>[]): Time
   return starts.find((start) => start >= (starts.at(-1) ?? 0) - RECENT_CHANGE);
 }
 
-export function viewOf({ signals, observations }: Investigation, service: ServiceRef): ServiceView {
+export function viewOf(investigation: Investigation, service: ServiceRef): ServiceView {
+  const { config, signals, suspects, observations } = investigation;
   const { kind, namespace, name } = service.workload;
   const own = observations.filter(
     ({ arguments: args }) =>
       args.name === name && args.namespace === namespace && args.kind === kind,
   );
-  return { service, observations: own, alertedAt: onsetOf(signals) };
+  const along = (near: 'from' | 'to', far: 'from' | 'to'): (() => ServiceView[]) => {
+    let views: ServiceView[] | undefined;
+    const find = (): ServiceView[] => {
+      const edges = edgesOf(config).filter((edge) => edge[near] === service.name);
+      return suspects
+        .filter((other) => other.name !== service.name)
+        .filter((other) => edges.some((edge) => edge[far] === other.name))
+        .map((other) => viewOf(investigation, other));
+    };
+    return () => (views ??= find());
+  };
+  const [calledBy, calls] = [along('to', 'from'), along('from', 'to')];
+  return { service, observations: own, alertedAt: onsetOf(signals), calledBy, calls };
 }
 
 /** What a tool found about the service, if it found anything. */

@@ -119,14 +119,14 @@ function sharesSetting(said: string, text: string): boolean {
   return [...ours].some((word) => theirs.has(word) && !OF_ANY_SETTING.includes(word));
 }
 
-/** How plainly a symptom's text speaks of a change. Words of `ignoring`, such as the service's name, say nothing. */
+/** How plainly a symptom's text speaks of a commit. Words of `ignoring`, such as the service's name, say nothing. */
 export function mentionScore(
-  { keys = [], modules = [], words = '', configures }: Change,
+  { modules = [], words = '', configures }: Change,
   symptom: Symptom,
   ignoring: string,
 ): number {
   const { text, isName = false, everyday = '' } = symptom;
-  const all = [...keys, ...modules, words].join(' ');
+  const all = [...modules, words].join(' ');
   const [said, identifiers, code] = [wordsOf(text), identifiersOf(text), namedAsCode(text)];
   for (const word of wordsOf(ignoring)) said.delete(word);
   for (const names of [identifiers, code]) names.delete(ignoring.toLowerCase());
@@ -139,8 +139,7 @@ export function mentionScore(
     imported.includes(name) ||
     (wordsOf(name).size > 0 && code.has(name.toLowerCase())) ||
     ((isName || wordsOf(name).size > 1) && isSaid(name));
-  const names =
-    Number(keys.some(isSaid) || modules.some(isNamed)) + shared(identifiersOf(all), identifiers);
+  const names = Number(modules.some(isNamed)) + shared(identifiersOf(all), identifiers);
 
   // Any sentence about code shares words with some error. They count in one name, or as a phrase.
   const usual = wordsOf(everyday);
@@ -157,4 +156,50 @@ export function mentionScore(
   );
   // However many words agree, a name says more.
   return Math.min(MENTIONED, hints) + (MENTIONED + 1) * names;
+}
+
+/** Whether it stands in the text by itself, and not as part of a longer name or number. */
+export function quotes(text: string, name: string): boolean {
+  for (let at = text.indexOf(name); at >= 0 && name !== ''; at = text.indexOf(name, at + 1))
+    if (!/[\w-]/.test(`${text[at - 1] ?? ''}${text[at + name.length] ?? ''}`)) return true;
+  return false;
+}
+
+/** Whether the text has the key as it is written, or with `loosely` all of its words. */
+export function namesKey(key: string, text: string, everyday: string, loosely: boolean): boolean {
+  const words = wordsOf(key);
+  if (!/^[A-Za-z][a-z]*$|^[A-Z]+$/.test(key) && /[a-z]{2}/i.test(key) && quotes(text, key))
+    return true;
+  const isIn = (other: string): boolean => shared(words, wordsOf(other)) === words.size;
+  return loosely && words.size > 0 && isIn(text) && !isIn(everyday);
+}
+
+/** Whether the text speaks of what a setting such as `CART_URL` is the address of. */
+export function namesSubject(key: string, text: string): boolean {
+  const said = wordsOf(text);
+  return [...wordsOf(key)].some((word) => !OF_ANY_SETTING.includes(word) && said.has(word));
+}
+
+/** Any release changes these, and many programs print them on every line. */
+const VERSION = /^v?\d+\.\d+(?:\.\d+)?(?:[-+][\w.-]+)?$|^[\da-f]{7,64}$/;
+const OF_ANY_VALUE = /^(?:true|false|unset|redacted|https?|enabled|disabled|debug|info)$/i;
+
+/** A value, and the names and numbers within it. */
+export function partsOf(value: string): string[] {
+  const parts = value.split(/[^\w.:-]+/).flatMap((part) => [part, ...part.split(':')]);
+  return [value, ...parts].map((part) => part.replace(/^[.:]+|[.:]+$/g, ''));
+}
+
+/** Whether the text quotes something that `value` has and `other` lacks. */
+export function namesValue(value: string, other: string, text: string, everyday: string): boolean {
+  const kept = partsOf(other);
+  const isWord = (part: string): boolean => /^\p{L}+$/u.test(part);
+  // Any sentence shares a word with some error.
+  const isTelling = (part: string): boolean =>
+    !isWord(part) ||
+    (wordsOf(part).size > 0 && !quotes(everyday, part) && !/\p{L} +\p{L}+ +\p{L}/u.test(value));
+  return partsOf(value)
+    .filter((part) => part.length > 3 && !kept.includes(part))
+    .filter((part) => !VERSION.test(part) && !OF_ANY_VALUE.test(part.replace(/[[\]]/g, '')))
+    .some((part) => isTelling(part) && quotes(text, part));
 }

@@ -1,12 +1,15 @@
 import type { Evidence, Hypothesis } from '../api/v1/diagnosis.ts';
-import type { ServiceRef, Signal } from '../api/v1/incident.ts';
+import type { Signal } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import { uniqueBy } from '../base/lists.ts';
 import type { FailureClass, Sign } from '../config/catalog.ts';
-import type { Finding } from '../evidence/definition.ts';
+import type { Config } from '../config/config.ts';
+import type { Finding, ServiceView } from '../evidence/definition.ts';
 import { toolNamed } from '../evidence/list.ts';
-import { isFailing, type Blame, type Traced } from './blame.ts';
-import { suspectChanges, type SuspectChange } from './changes.ts';
+import { sameRef } from '../kinds/objects.ts';
+import type { Blame, Traced } from './blame.ts';
+import { suspectChanges } from './changes.ts';
+import type { SuspectChange } from './clues.ts';
 import { resultOf, viewOf } from './investigation.ts';
 import { changeFor, lookFor, namesChange, type SignContext } from './signs.ts';
 
@@ -47,6 +50,7 @@ export interface Weighed {
   /** Independent sources for it, less what speaks against it. */
   weight: number;
   blame: Blame;
+  blamed?: SuspectChange;
   /** Set when it rests on a change, and nothing shows that the change did harm. */
   harmless: boolean;
 }
@@ -55,50 +59,85 @@ function isSymptom(sign: Sign): boolean {
   return !namesChange(sign) && sign.workload !== 'healthy';
 }
 
+interface Case extends Pick<Weighed, 'blamed' | 'harmless'> {
+  findings: Finding[];
+  doubts: string[];
+}
+
+/** The alerts that agree with a class, and whether one that it predicts is missing. */
+function weighAlerts(
+  { requires, supports, predicts }: FailureClass,
+  context: SignContext,
+): Pick<Case, 'findings' | 'doubts'> {
+  const { blame, blamed, alerted } = context;
+  // A dependency with no alert of its own answers for those of its callers, or of theirs.
+  const alerting = [context, ...blame.callers, alerted].find((view) => resultOf(view, 'alerts'));
+  const named = [...requires, ...supports, ...predicts].some(({ alert }) => alert);
+  const sightings = (named ? predicts.filter(({ alert }) => alert) : [{ alert: ['**'] }]).map(
+    (sign) => lookFor(sign, { ...context, ...alerting }),
+  );
+  // What an alert is called matters only where little else says what the trouble is.
+  const matters = named && alerting && !blamed?.plain && !blamed?.failsPods;
+  return {
+    // A failing dependency explains a caller's alerts, so they say nothing about the caller itself.
+    findings: blame.explainedBy.length > 0 ? [] : sightings.flatMap(({ findings }) => findings),
+    doubts: sightings.flatMap(({ findings, absence }) => (matters && !findings[0] ? absence : [])),
+  };
+}
+
 /** What the signs say for and against a class, or else why it does not fit. */
-function weighSigns(
-  { requires, supports, predicts, against, unless }: FailureClass,
-  unblamed: SignContext,
-  { explainedBy }: Blame,
-): { findings: Finding[]; doubts: string[]; blamed?: SuspectChange; harmless: boolean } | string {
+function weighSigns(failureClass: FailureClass, all: SignContext): Case | string {
+  const { requires, supports, against, unless } = failureClass;
+  const tied = { ...all, changes: all.changes.filter(({ strength }) => strength > 0) };
   for (const sign of unless) {
-    const { findings, unknown } = lookFor(sign, unblamed);
+    const { findings, unknown } = lookFor(sign, tied);
     if (findings[0]) return `it is ruled out, since ${findings[0].shows}`;
     if (unknown) return 'a source that could rule it out gave nothing';
   }
-  const blamed = requires.flatMap((sign) => changeFor(sign, unblamed) ?? [])[0];
-  const context = { ...unblamed, blamed, changedAt: blamed?.at };
+  const blamed = requires.flatMap((sign) => changeFor(sign, all) ?? [])[0];
+  const context = { ...(blamed ? all : tied), blamed, changedAt: blamed?.from };
   const find = (sign: Sign): Finding[] => lookFor(sign, context).findings;
   const missing = requires.find((sign) => find(sign).length === 0);
   if (missing) return lookFor(missing, context).absence;
 
-  // A dependency with no alert of its own answers for its caller's.
-  const alerting = [context, ...context.callers].find((view) => resultOf(view, 'alerts'));
-  const ofAlerts = { ...context, ...alerting };
-  const absences = predicts.flatMap((sign) => {
-    const { findings, unknown, absence } = lookFor(sign, sign.alert ? ofAlerts : context);
-    return findings.length === 0 && (sign.alert ? alerting : !unknown) ? absence : [];
-  });
-  const alerts = [...requires, ...supports, ...predicts].some(({ alert }) => alert)
-    ? predicts.filter(({ alert }) => alert)
-    : [{ alert: ['**'] }];
-  const signs = [...requires, ...supports, ...predicts.filter(({ alert }) => !alert)];
-  const explained = explainedBy.length > 0;
+  const predicts = failureClass.predicts.filter(({ alert }) => !alert);
+  const absences = predicts
+    .map((sign) => lookFor(sign, context))
+    .flatMap(({ findings, unknown, absence }) =>
+      findings.length === 0 && !unknown ? absence : [],
+    );
+  const alerts = weighAlerts(failureClass, context);
+  const signs = [...requires, ...supports, ...predicts];
+  const { explainedBy } = context.blame;
+  // Any pod that is starting fails a few probes.
+  const showsHarm = (sign: Sign): boolean =>
+    isSymptom(sign) && find(sign).some(({ shows }) => !shows.startsWith('Unhealthy:'));
   return {
     findings: [
-      // A failing dependency explains a caller's alerts, so they say nothing about the caller itself.
-      ...(explained ? [] : alerts.flatMap((sign) => lookFor(sign, ofAlerts).findings)),
-      ...signs.flatMap(find),
+      ...alerts.findings,
+      ...requires.flatMap(find),
+      ...[...supports, ...predicts].flatMap(find),
+      ...(blamed?.harms ?? []),
     ],
     doubts: [
+      ...alerts.doubts,
       ...absences,
-      ...against.flatMap((sign) => lookFor(sign, unblamed).findings[0]?.shows ?? []),
-      ...(explained ? [`it depends on ${explainedBy.join(', ')}, also in trouble`] : []),
+      ...against.flatMap((sign) => lookFor(sign, tied).findings[0]?.shows ?? []),
+      ...(explainedBy.length > 0
+        ? [`it depends on ${explainedBy.join(', ')}, also in trouble`]
+        : []),
+      ...(blamed?.unseen ? [`Pullcord cannot see whether that ${blamed.target.kind} changed`] : []),
     ],
     blamed,
-    harmless:
-      blamed !== undefined && !signs.some((sign) => isSymptom(sign) && find(sign).length > 0),
+    harmless: blamed !== undefined && blamed.harms.length === 0 && !signs.some(showsHarm),
   };
+}
+
+/** A catalog with no class for the other changes would be left with no cause at all by one of them. */
+function knownTo({ failureClasses }: Config, { sort }: SuspectChange): boolean {
+  const takesOthers = ({ requires }: FailureClass): boolean =>
+    requires.some(({ change }) => change === 'other' || change === 'any');
+  return sort !== 'other' || failureClasses.some(takesOthers);
 }
 
 /**
@@ -108,35 +147,46 @@ function weighSigns(
 export function weigh(
   investigation: Traced,
   failureClass: FailureClass,
-  service: ServiceRef,
+  view: ServiceView,
   preferring: string[] = [],
 ): Weighed | string {
-  const { signals, suspects, observations, blames } = investigation;
-  const view = viewOf(investigation, service);
+  const { config, signals, suspects, observations, blames } = investigation;
+  const { service } = view;
   const blame = blames.get(service.name);
-  const alerted = service.name === suspects[0]?.name;
-  if (!blame || blame.share < LEAST_SHARE || !(alerted || isFailing(view)))
+  if (!blame || blame.share < LEAST_SHARE || !blame.implicated)
     return `the trouble does not lead to ${service.name}`;
-  const preferred = ({ evidence: { handle, item } }: SuspectChange): number =>
-    Number(preferring.includes(`${handle}#${item ?? ''}`));
-  const changes = suspectChanges(view).sort((a, b) => preferred(b) - preferred(a));
-  const found = weighSigns(failureClass, { ...view, callers: blame.callers, changes }, blame);
+  const preferred = ({ handle, item }: SuspectChange): number =>
+    Number(preferring.includes(`${handle}#${item}`));
+  const changes = suspectChanges(view)
+    .filter((change) => knownTo(config, change))
+    .sort((a, b) => preferred(b) - preferred(a));
+  const alerted = viewOf(investigation, suspects[0] ?? service);
+  const found = weighSigns(failureClass, { ...view, blame, changes, alerted });
   if (typeof found === 'string') return found;
 
-  const { findings, doubts, blamed, harmless } = found;
+  const { findings, doubts, harmless } = found;
+  // A class that is about a state, such as no replicas, may name the change that led to it.
+  const led = failureClass.supports.some(({ change }) => change === 'other')
+    ? changes.find(({ sort, unseen }) => sort === 'other' && !unseen)
+    : undefined;
+  const blamed = found.blamed ?? led;
   const distinct = uniqueBy(findings, ({ shows }) => shows);
+  // The state and that change are one fact.
+  const counted = distinct.filter((finding) => found.blamed ?? finding !== led?.evidence);
   const against = harmless ? [...doubts, 'nothing shows that the change did harm'] : doubts;
   // However many sources tell of a change, it is one coincidence until something shows harm.
-  const weight = (harmless ? 1 : sourcesOf(distinct, observations)) - doubts.length;
+  const weight = (harmless ? 1 : sourcesOf(counted, observations)) - doubts.length;
+  const seenAt = findings.find(({ target }) => target)?.target ?? service.workload;
   const hypothesis = {
     failureClass: failureClass.name,
     service,
-    target: [blamed, ...findings].find((each) => each?.target)?.target ?? service.workload,
+    target: blamed ? { ...(sameRef(seenAt, blamed.target) && seenAt), ...blamed.target } : seenAt,
+    change: blamed?.entry?.id,
     evidence: distinct.map(({ handle, item, shows }) => ({ handle, item, shows })),
     against: against.length > 0 ? against : undefined,
     confidence: confidenceOf(signals, weight),
   };
-  return { hypothesis, weight, blame, harmless };
+  return { hypothesis, weight, blame, blamed, harmless };
 }
 
 /** How much of the failure it would account for, times how sure its evidence makes it. */

@@ -4,13 +4,20 @@ import type { Finding, ServiceView, Tool } from '../evidence/definition.ts';
 import { toolNamed, TOOLS } from '../evidence/list.ts';
 import { speaksOfExhaustion, type LogPattern } from '../evidence/log-patterns.ts';
 import { PASSED_ON, readingsOf } from './anomaly.ts';
-import { mentionsOf, type SuspectChange } from './changes.ts';
+import type { Blame } from './blame.ts';
+import { suspectChanges } from './changes.ts';
+import { follows, type SuspectChange } from './clues.ts';
+import { lookForCondition } from './conditions.ts';
+import { logEvidence, onePerSource, outweigh } from './harm.ts';
 import { freshPatterns, resultOf } from './investigation.ts';
-import { hasLocalProblem, logEvidence, passedOnTo, sortErrors } from './symptoms.ts';
+import { harmfulReferences } from './references.ts';
+import { hasLocalProblem, passedOnTo, sortErrors } from './symptoms.ts';
 
 /** One service, with what has been worked out about it from all the tools together. */
 export interface SignContext extends ServiceView {
-  callers: ServiceView[];
+  blame: Blame;
+  /** The service that the diagnosis began with. */
+  alerted: ServiceView;
   /** The changes that could be the cause, the likeliest first. */
   changes: SuspectChange[];
   /** The change that the hypothesis blames. */
@@ -39,23 +46,34 @@ export function namesChange(sign: Sign): boolean {
 
 export function changeFor(sign: Sign, { changes }: SignContext): SuspectChange | undefined {
   const [likeliest] = changes;
-  const from = (tool: string): SuspectChange | undefined =>
-    changes.find((change) => change.tool === tool);
   if (sign.change === 'any') return likeliest;
-  if (sign.change === 'commit') return from('commits');
-  if (sign.workload === 'recent-rollout') return from('rollouts');
-  if (sign.change !== 'config') return undefined;
+  const found = changes.find(({ sort }) => sort === (sign.change ?? 'rollout'));
+  if (!namesChange(sign)) return undefined;
   // A commit speaks for itself only where the cluster shows no change that it could have made.
-  return from('config') ?? (likeliest?.configures ? likeliest : undefined);
+  return found ?? (sign.change === 'config' && likeliest?.configures ? likeliest : undefined);
 }
 
 function lookForChange(sign: Sign, context: SignContext): Sighting {
-  const tools = sign.change ? TOOLS.filter(({ changes }) => changes) : [toolNamed('rollouts')];
+  const tools = sign.change
+    ? TOOLS.filter(({ changes, optional }) => changes && !optional)
+    : [toolNamed('rollouts')];
   const change = changeFor(sign, context);
   return {
     findings: change ? [change.evidence] : [],
     unknown: anyFailed(tools, context),
     absence: 'no recent change is tied to the trouble',
+  };
+}
+
+function lookForReference(context: SignContext): Sighting {
+  const isAccountedFor = [context.changes, ...context.calls().map(suspectChanges)]
+    .flat()
+    .some(({ plain, unseen }) => plain && !unseen);
+  const [found] = isAccountedFor ? [] : harmfulReferences(context);
+  return {
+    findings: found ? [found.finding, ...onePerSource(found.harms)] : [],
+    unknown: false,
+    absence: 'no broken reference accounts for it',
   };
 }
 
@@ -67,20 +85,16 @@ function patternsFor({ log, logged = [] }: Sign, view: ServiceView): LogPattern[
   const { own, passedOn } = sortErrors(view);
   if (log === 'exhaustion') return own.filter(speaksOfExhaustion);
   if (log === 'own-errors') return own;
-  // They must be the main errors: last words if there are any, and otherwise most of the lines.
-  const crashed = [...own, ...passedOn].some((pattern) => pattern.crashed);
-  const lines = (patterns: LogPattern[]): number =>
-    patterns.reduce((sum, pattern) => sum + (crashed && !pattern.crashed ? 0 : pattern.count), 0);
-  return lines(passedOn) >= lines(own) && !hasLocalProblem(view) ? passedOn : [];
+  return outweigh(passedOn, own) && !hasLocalProblem(view) ? passedOn : [];
 }
 
 function lookInLog(sign: Sign, context: SignContext): Sighting {
   const { blamed } = context;
   const patterns = patternsFor(sign, context);
   const [best] = blamed
-    ? patterns
-        .filter(({ firstAt }) => firstAt >= blamed.at)
-        .sort((a, b) => mentionsOf(blamed, b, context) - mentionsOf(blamed, a, context))
+    ? [...blamed.accountsFor, ...patterns].filter(
+        (pattern) => patterns.includes(pattern) && follows(pattern, blamed),
+      )
     : patterns;
   return {
     findings: logEvidence(context, best),
@@ -92,6 +106,8 @@ function lookInLog(sign: Sign, context: SignContext): Sighting {
 /** Signs that weigh several tools' results are looked for here, and the rest by their own tool. */
 export function lookFor(sign: Sign, context: SignContext): Sighting {
   if (namesChange(sign)) return lookForChange(sign, context);
+  if (sign.condition) return lookForCondition(sign.condition, context);
+  if (sign.reference) return lookForReference(context);
   if (sign.log ?? sign.logged) return lookInLog(sign, context);
   for (const tool of TOOLS) {
     const definition = tool.signs?.find(({ name }) => name in sign);
@@ -104,7 +120,7 @@ export function lookFor(sign: Sign, context: SignContext): Sighting {
       absence: definition.absence(value, sign),
     };
   }
-  const { callers } = context;
+  const { callers } = context.blame;
   return {
     findings: callers.flatMap(passedOnTo).slice(0, 3),
     unknown: !callers.some((each) => resultOf(each, 'logs') ?? readingsOf(each, PASSED_ON)[0]),

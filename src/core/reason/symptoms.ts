@@ -1,14 +1,15 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
-import { count } from '../base/text.ts';
 import type { ServiceView } from '../evidence/definition.ts';
 import { speaksOfDependency, type LogPattern } from '../evidence/log-patterns.ts';
 import { currentWarnings, describeEvent } from '../evidence/tools/events.ts';
 import { describeProblem } from '../evidence/tools/workload.ts';
 import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { anomaliesOf, callerAnomaliesOf, PASSED_ON } from './anomaly.ts';
-import { mentionsOf, suspectChanges } from './changes.ts';
+import { suspectChanges } from './changes.ts';
+import { logEvidence } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
-import { MENTIONED } from './mention.ts';
+
+export { logEvidence };
 
 /** Whether its pods have a problem that no dependency could have given them. */
 export function hasLocalProblem(view: ServiceView): boolean {
@@ -17,27 +18,11 @@ export function hasLocalProblem(view: ServiceView): boolean {
   );
 }
 
-export function logEvidence(view: ServiceView, pattern: LogPattern | undefined): Evidence[] {
-  const handle = resultOf(view, 'logs')?.handle;
-  if (!pattern || handle === undefined) return [];
-  const when = pattern.crashed ? 'before a crash' : count(pattern.count, 'time');
-  const where = pattern.frame ? `, at ${pattern.frame}` : '';
-  return [{ handle, shows: `${view.service.name} logged ${when}${where}: ${pattern.sample}` }];
-}
-
-/** A refused connection is the service's own fault when it names a setting that was just changed. */
+/** A refused connection is the service's own fault when a change of its own accounts for it. */
 export function sortErrors(view: ServiceView): { own: LogPattern[]; passedOn: LogPattern[] } {
-  const changes = suspectChanges(view);
+  const tied = suspectChanges(view).flatMap(({ accountsFor }) => accountsFor);
   const all = freshErrors(view);
-  const passedOn = all.filter(
-    (pattern) =>
-      speaksOfDependency(pattern) &&
-      !changes.some(
-        (change) =>
-          (change.tool !== 'commits' || change.configures) &&
-          mentionsOf(change, pattern, view) >= MENTIONED,
-      ),
-  );
+  const passedOn = all.filter((pattern) => speaksOfDependency(pattern) && !tied.includes(pattern));
   return { own: all.filter((pattern) => !passedOn.includes(pattern)), passedOn };
 }
 
@@ -45,12 +30,10 @@ export function sortErrors(view: ServiceView): { own: LogPattern[]; passedOn: Lo
 export function hasOwnFault(view: ServiceView): boolean {
   if (hasLocalProblem(view) || resultOf(view, 'workload')?.data.replicas.wanted === 0) return true;
   const { own, passedOn } = sortErrors(view);
-  const changes = suspectChanges(view);
+  const crashed = own.some((pattern) => pattern.crashed);
   return (
     passedOn.length === 0 &&
-    changes.some((change) =>
-      own.some((pattern) => pattern.crashed ?? mentionsOf(change, pattern, view) >= MENTIONED),
-    )
+    suspectChanges(view).some(({ plain, unseen }) => !unseen && (plain || crashed))
   );
 }
 

@@ -20,7 +20,7 @@ export type Refiner = (input: RefinerInput) => Promise<Refinement | undefined>;
 
 export type Answer = Pick<
   Diagnosis,
-  'choice' | 'declined' | 'hypotheses' | 'rejected' | 'observations'
+  'choice' | 'declined' | 'hypotheses' | 'cleared' | 'rejected' | 'observations'
 >;
 
 /** However a refiner loops, it adds no more than this to the record. */
@@ -71,5 +71,6 @@ export async function diagnose(
     },
   );
   const rejected = ranking.rejected.length > 0 ? ranking.rejected : undefined;
-  return { choice, declined, hypotheses, rejected, observations };
+  const cleared = ranking.cleared.length > 0 ? ranking.cleared : undefined;
+  return { choice, declined, hypotheses, cleared, rejected, observations };
 }

@@ -10,7 +10,9 @@ export const Evidence = z
     item: z
       .string()
       .optional()
-      .describe('The commit, revision or ConfigMap within that observation that is blamed.'),
+      .describe(
+        'The change, commit, revision or ConfigMap within that observation that is blamed.',
+      ),
     shows: z.string(),
   })
   .describe('A sign that was seen, and the handle of the observation that shows it.');
@@ -84,6 +86,10 @@ export const Diagnosis = z
     choice: Choice.optional(),
     declined: Decline.optional(),
     hypotheses: z.array(Hypothesis).describe('The likeliest first.'),
+    cleared: z
+      .array(Evidence)
+      .optional()
+      .describe('Recent changes that are not the cause, each with what shows that.'),
     rejected: z
       .array(z.string())
       .optional()

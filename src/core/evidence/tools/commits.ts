@@ -19,6 +19,7 @@ function changeOf({ id, at, message, files }: Commit): Change | undefined {
   if (running.length === 0) return undefined;
   return {
     item: id,
+    sort: 'commit',
     at,
     what: `commit ${id} (${message}) changed ${running.slice(0, 3).join(', ')}`,
     modules: [

@@ -5,7 +5,8 @@ import { isObject } from '../../base/json.ts';
 import { DAY, toTime } from '../../base/time.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { may } from '../../kinds/permissions.ts';
-import { configMapsOf } from '../../kinds/pod-template.ts';
+import { namedBy } from '../../kinds/pod-references.ts';
+import { nameOfField } from '../changes/names.ts';
 import { defineTool } from '../definition.ts';
 
 /** Limit: The `config` tool looks at this many of a workload's ConfigMaps, for edits in the day before the incident. */
@@ -30,7 +31,7 @@ export const configTool = defineTool({
   // Kubernetes keeps no history of a ConfigMap, only when each manager last wrote and which keys it owns.
   async read(ref, { cluster, since, cut }) {
     const workload = await cluster.get(ref);
-    const names = workload ? configMapsOf(workload.spec.template.spec) : [];
+    const names = workload ? namedBy(workload.spec.template.spec, 'ConfigMap') : [];
     if (names.length > MAX_CONFIG_MAPS) cut();
     const maps = await Promise.all(
       names
@@ -60,11 +61,11 @@ export const configTool = defineTool({
     suspects: (edits, { namespace }) =>
       edits.map(({ name, at, keys }) => ({
         item: name,
+        sort: 'config',
         at,
         what: `ConfigMap ${name} was edited${keys.length > 0 ? ` (${keys.join(', ')})` : ''}`,
         target: { kind: 'ConfigMap', namespace, name },
-        keys,
-        configures: true,
+        fields: keys.map((key) => ({ field: nameOfField(['data', key]) })),
       })),
   },
 });

@@ -6,33 +6,18 @@ import { latestRelease, summariseRevisions } from '../../kinds/revisions.ts';
 import { defineTool, kubectlName, type Change } from '../definition.ts';
 import { FAMILY_PERMISSIONS } from './workload.ts';
 
-/** The one container whose image changed, or else the one in which anything did. */
-function changedContainer({ changed }: Revision): string | undefined {
-  const images = changed.filter((field) => field.endsWith('.image'));
-  const names = new Set(
-    (images.length > 0 ? images : changed).map(
-      (field) => /^(?:initC|c)ontainers\.([^.]+)\./.exec(field)?.[1],
-    ),
-  );
-  return names.size === 1 ? [...names][0] : undefined;
-}
-
-function changeOf(revision: Revision, workload: WorkloadRef): Change {
-  const { number, changed, diff = [] } = revision;
-  const fields = changed.map((field) => {
-    const { from, to } = diff.find((change) => change.field === field) ?? {};
+function changeOf({ number, rolledOutAt, changed, diff = [] }: Revision): Change {
+  const fields = changed.map((field) => diff.find((each) => each.field === field) ?? { field });
+  const described = fields.map(({ field, from, to }) =>
     // The pull request's own diff shows the images.
-    return to === undefined || field.endsWith('.image')
-      ? field
-      : `${field} (${from ?? 'unset'} → ${to})`;
-  });
-  const container = changedContainer(revision);
+    to === undefined || field.endsWith('.image') ? field : `${field} (${from ?? 'unset'} → ${to})`,
+  );
   return {
     item: String(number),
-    at: revision.rolledOutAt,
-    what: `revision ${number} changed ${fields.join(', ')}`,
-    target: container === undefined ? undefined : { ...workload, container },
-    keys: changed.flatMap((field) => /\.env\.(.+)/.exec(field)?.[1] ?? []),
+    sort: 'rollout',
+    at: rolledOutAt,
+    what: `revision ${number} changed ${described.join(', ')}`,
+    fields,
   };
 }
 
@@ -55,9 +40,9 @@ export const rolloutsTool = defineTool({
   prose: ['diff'],
   changes: {
     items: (revisions) => revisions.map(({ number }) => String(number)),
-    suspects(revisions, workload) {
+    suspects(revisions) {
       const release = latestRelease(revisions);
-      return release ? [changeOf(release.first, workload)] : [];
+      return release ? [changeOf(release.first)] : [];
     },
   },
 });

@@ -4,7 +4,7 @@ import { digest } from '../../../core/base/json.ts';
 import type { Config } from '../../../core/config/config.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import { lastCommand } from '../../../core/incident/status.ts';
-import { triedActions } from '../../../core/reason/attempts.ts';
+import { causeKey, triedActions } from '../../../core/reason/attempts.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
 import type { Log } from '../../../ports/log.ts';
 import { readPrompt } from '../../../store/documents.ts';
@@ -34,6 +34,8 @@ function situationOf(incident: Incident, { ranking }: RefinerInput): string {
     tried: triedActions(incident).length,
     retried: lastCommand(incident, 'retry')?.at,
     blind: ranking.abstention?.code === 'source-failed',
+    // An early "no cause" must not veto evidence that came later.
+    cause: ranking.abstention ? undefined : ranking.hypotheses.map(causeKey)[0],
   });
 }
 

@@ -1,0 +1,195 @@
+import { UNSET } from '../api/v1/change.ts';
+import type { Evidence } from '../api/v1/diagnosis.ts';
+import type { FieldChange } from '../api/v1/workload.ts';
+import { present } from '../base/lists.ts';
+import { MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
+import { namesIn } from '../evidence/changes/names.ts';
+import type { ServiceView } from '../evidence/definition.ts';
+import { speaksOfDependency, wasUsual, type LogPattern } from '../evidence/log-patterns.ts';
+import { PASSED_ON } from './anomaly.ts';
+import { effectsOf } from './effects.ts';
+import {
+  beganAt,
+  errors,
+  isPassedOn,
+  outweigh,
+  ownErrors,
+  problems,
+  rises,
+  routineOf,
+  warnings,
+  type Harm,
+} from './harm.ts';
+import { dotted, type History, type SeenChange } from './history.ts';
+import { freshErrors, RECENT_CHANGE, resultOf } from './investigation.ts';
+import { namesKey, namesValue, quotes } from './mention.ts';
+import { broke, harmfulReferences } from './references.ts';
+
+/** What each kind of clue counts for. Those from `effect` up say more than the order of events. */
+export const WEIGHTS = { reference: 8, named: 6, effect: 3, born: 2, followed: 1 } as const;
+
+/** Something that ties a change to the harm. */
+export interface Clue {
+  kind: keyof typeof WEIGHTS;
+  harms: Harm[];
+  field?: FieldChange;
+  /** Set when the harm can come any time after the change. */
+  waits?: boolean;
+}
+
+/** A change that could be the cause. */
+export interface SuspectChange extends SeenChange {
+  /** What its clues add up to. With none, it is only recent. */
+  strength: number;
+  /** Set when more than the order of events ties it to the harm. */
+  plain: boolean;
+  /** Set when pods that run with it are failing. */
+  failsPods?: boolean;
+  evidence: Evidence;
+  harms: Evidence[];
+  /** The errors that it plainly accounts for, even if they are about a dependency. */
+  accountsFor: LogPattern[];
+  /** Another change that the evidence points to as much. */
+  rival?: string;
+}
+
+/** Whether the service began to log it after the change. */
+export function follows(pattern: LogPattern, { from, at }: SeenChange): boolean {
+  return beganAt(pattern) >= from && wasUsual(pattern, at) !== true;
+}
+
+function cameAfter({ since, until = Infinity, pattern }: Harm, change: SeenChange): boolean {
+  if (pattern && !follows(pattern, change)) return false;
+  return (since ?? until) >= (change.entry?.dueAt ?? change.from);
+}
+
+/** Whether the service's own code reads what was changed. */
+export function isRead({ sort, target, action }: SeenChange): boolean {
+  return action !== 'created' && (sort !== 'other' || target.kind === 'Secret');
+}
+
+/** The variable, or the key and the file that it is in. */
+function keysOf(field: FieldChange): string[] {
+  const [part, ...names] = namesIn(field.field).filter((name) => !/^(?:line|item) \d/.test(name));
+  if (part === 'data') return present(names.at(-1), names[0]);
+  return present(/\.env\.(.+?)(?:\.value.*)?$/.exec(dotted(field))?.[1]);
+}
+
+/** An object is often named for its service, or with a common word. */
+function namesObject(
+  { target, action, sort }: SeenChange,
+  text: string,
+  view: ServiceView,
+): boolean {
+  if (action !== 'deleted' && sort !== 'config' && target.kind !== 'Secret') return false;
+  const isService = [view, ...view.calls()].some(({ service }) => service.name === target.name);
+  const saysKind = text.toLowerCase().replaceAll(' ', '').includes(target.kind.toLowerCase());
+  return quotes(text, target.name) && (saysKind || (/[-.]/.test(target.name) && !isService));
+}
+
+function named(change: SeenChange, view: ServiceView): Clue[] {
+  if (change.action === 'created') return [];
+  const everyday = [view.service.name, ...routineOf(view).map(({ sample }) => sample)].join(' ');
+  const said = [
+    ...errors(view, (each) => !speaksOfDependency(each) || !isPassedOn(each, view)),
+    ...problems(view),
+    // This one names the image and the container, whatever is wrong with them.
+    ...warnings(view, /^(?!BackOff)/),
+  ];
+  const names = ({ text, pattern }: Harm, field: FieldChange): boolean => {
+    const { from = UNSET, to = UNSET } = field;
+    const loosely = pattern !== undefined && !speaksOfDependency(pattern);
+    return (
+      keysOf(field).some((key) => namesKey(key, text, everyday, loosely)) ||
+      namesValue(to, from, text, everyday) ||
+      // A call that fails at the old address was not moved by the change.
+      (loosely && namesValue(from, to, text, everyday))
+    );
+  };
+  const fields = isRead(change) ? change.fields.filter(({ field }) => !/metadata/.test(field)) : [];
+  return [
+    ...fields.map((field) => ({ field, harms: said.filter((harm) => names(harm, field)) })),
+    { harms: said.filter(({ text }) => namesObject(change, text, view)) },
+  ].map(({ harms, ...rest }) => ({
+    kind: 'named',
+    harms,
+    waits: harms.some(({ pattern }) => !pattern),
+    ...rest,
+  }));
+}
+
+/** For how long the log shows it doing its daily work between two times. */
+export function served(view: ServiceView, from: Time, to: Time): Duration {
+  const spans = routineOf(view).map(
+    ({ firstAt, lastAt }) => Math.min(to, lastAt) - Math.max(from, firstAt),
+  );
+  return Math.max(0, ...spans);
+}
+
+/** A pod that fails this soon, having served for no longer than `A_MOMENT`, failed from its start. */
+const YOUNG = 2 * MINUTE;
+export const A_MOMENT = 5 * SECOND;
+
+const OF_CONFIG = /\bconfig|\bsettings?\b|ya?ml|toml|JSON/i;
+
+/** The harm that came with the start of pods that were the first to run with the change. */
+function born(change: SeenChange, harms: Harm[], view: ServiceView, history: History): Harm[] {
+  const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod;
+  return harms.filter(({ since, pattern, text }) => {
+    const start = pattern ? history.starts.findLast((at) => at <= (since ?? 0)) : oldestFailing;
+    if (start === undefined) return false;
+    const began = since ?? start;
+    if (began - start > YOUNG || (pattern && served(view, start, began) > A_MOMENT)) return false;
+    if (change.sort === 'rollout') return start >= change.from;
+    if (change.atStart === true || change.at >= start - A_MOMENT) return true;
+    // The pods before these had the mounted file too, so a release is likelier, unless it is read only once.
+    const released = history.changes.some(
+      ({ sort, from, at }) => sort === 'rollout' && from <= start && start - at < YOUNG,
+    );
+    const atStart = !pattern || pattern.crashed === true || OF_CONFIG.test(text);
+    return !released || (atStart && start - change.at < RECENT_CHANGE);
+  });
+}
+
+/** Whether these errors are mainly about something that the service calls. */
+export function blamesDependency(patterns: LogPattern[]): boolean {
+  const own = patterns.filter((pattern) => !speaksOfDependency(pattern));
+  return outweigh(patterns.filter(speaksOfDependency), own);
+}
+
+/** Any fault of the service's own code may come of a change to what it runs with. */
+function ownTrouble(change: SeenChange, view: ServiceView, history: History): Clue[] {
+  if (!isRead(change)) return [];
+  const isRollout = change.sort === 'rollout';
+  const failing = problems(view, 'crash-looping', 'running-but-unready', 'oom-killed');
+  const ofPods = isRollout
+    ? [...failing, ...problems(view, 'image-pull-failing', 'misconfigured')]
+    : failing;
+  const passedOn = blamesDependency(freshErrors(view));
+  if (passedOn && !isRollout) return [];
+  const own = passedOn ? ofPods : [...ofPods, ...ownErrors(view)];
+  const measured = passedOn ? [] : rises(view, PASSED_ON);
+  return [
+    { kind: 'born', harms: born(change, own, view, history) },
+    { kind: 'followed', harms: [...own, ...measured] },
+  ];
+}
+
+/** What ties a change to harm that came after it, the best clue of each kind, and the strongest first. */
+export function cluesOf(change: SeenChange, view: ServiceView, history: History): Clue[] {
+  const references = harmfulReferences(view).flatMap(({ reference, finding, harms }): Clue[] => {
+    const how = broke(change, reference);
+    const all = [{ ...finding, text: '' }, ...harms];
+    return how ? [{ kind: 'reference', harms: all, waits: true, ...how }] : [];
+  });
+  const effects = effectsOf(change, view).map(({ weak, ...effect }): Clue => ({
+    kind: weak ? 'followed' : 'effect',
+    ...effect,
+  }));
+  return [...references, ...named(change, view), ...effects, ...ownTrouble(change, view, history)]
+    .map((clue) => ({ ...clue, harms: clue.harms.filter((harm) => cameAfter(harm, change)) }))
+    .filter(({ harms }) => harms.length > 0)
+    .sort((a, b) => WEIGHTS[b.kind] - WEIGHTS[a.kind])
+    .filter((clue, index, all) => clue.kind !== all[index - 1]?.kind)
+    .filter(({ kind }, index) => kind !== 'followed' || index === 0);
+}

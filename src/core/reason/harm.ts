@@ -1,0 +1,205 @@
+import type { Evidence } from '../api/v1/diagnosis.ts';
+import type { PodProblem } from '../api/v1/workload.ts';
+import { sum, uniqueBy } from '../base/lists.ts';
+import { count } from '../base/text.ts';
+import { SECOND, type Time } from '../base/time.ts';
+import type { ServiceView } from '../evidence/definition.ts';
+import {
+  speaksOfCredential,
+  speaksOfDependency,
+  speaksOfOverload,
+  speaksOfTimeout,
+  whatRanOut,
+  type LogPattern,
+} from '../evidence/log-patterns.ts';
+import { currentWarnings, describeEvent } from '../evidence/tools/events.ts';
+import { describeProblem, isHealthy } from '../evidence/tools/workload.ts';
+import type { ObjectRef } from '../kinds/objects.ts';
+import type { MetricKind } from '../metrics/bounds.ts';
+import { anomaliesOf } from './anomaly.ts';
+import { freshErrors, resultOf } from './investigation.ts';
+import { quotes } from './mention.ts';
+
+/** Something that a source shows to be wrong, which a change may account for. */
+export interface Harm extends Evidence {
+  /** What the source says, in which a change may be named. */
+  text: string;
+  /** When it began, if that is known. */
+  since?: Time;
+  /** When it was last seen, if it may be over. */
+  until?: Time;
+  pattern?: LogPattern;
+}
+
+/** The first that each source shows, which is as much as a reader needs. */
+export function onePerSource(harms: Harm[]): Evidence[] {
+  return uniqueBy(harms, ({ handle }) => handle).map(({ handle, shows }) => ({ handle, shows }));
+}
+
+export function beganAt({ loggedSince, firstAt }: LogPattern): Time {
+  return loggedSince ?? firstAt;
+}
+
+export function logEvidence(view: ServiceView, pattern: LogPattern | undefined): Evidence[] {
+  const handle = resultOf(view, 'logs')?.handle;
+  if (!pattern || handle === undefined) return [];
+  const when = pattern.crashed ? 'before a crash' : count(pattern.count, 'time');
+  const where = pattern.frame ? `, at ${pattern.frame}` : '';
+  return [{ handle, shows: `${view.service.name} logged ${when}${where}: ${pattern.sample}` }];
+}
+
+/** Whether these are the main errors: last words if there are any, and otherwise most of the lines. */
+export function outweigh(some: LogPattern[], others: LogPattern[]): boolean {
+  const crashed = [...some, ...others].some((pattern) => pattern.crashed);
+  const lines = (patterns: LogPattern[]): number =>
+    sum(patterns.map((pattern) => (crashed && !pattern.crashed ? 0 : pattern.count)));
+  return some.length > 0 && lines(some) >= lines(others);
+}
+
+export function errors(view: ServiceView, fits?: (pattern: LogPattern) => boolean): Harm[] {
+  return freshErrors(view)
+    .filter((pattern) => fits?.(pattern) ?? true)
+    .flatMap((pattern) =>
+      logEvidence(view, pattern).map((evidence) => {
+        const { sample: text, lastAt: until } = pattern;
+        return { ...evidence, text, since: beganAt(pattern), until, pattern };
+      }),
+    );
+}
+
+/** What a service says when the job that feeds it has not run. */
+export const STALE =
+  /\bstale|out.of.date|outdated|too old|expired|not (?:been )?(?:refresh|updat|sync)/i;
+
+export function ownErrors(view: ServiceView, saying = /(?:)/): Harm[] {
+  return errors(view, (pattern) => !speaksOfDependency(pattern) && saying.test(pattern.sample));
+}
+
+export function problems(view: ServiceView, ...kinds: PodProblem[]): Harm[] {
+  const state = resultOf(view, 'workload');
+  return (state?.data.problems ?? [])
+    .filter(({ problem }) => kinds.length === 0 || kinds.some((kind) => kind === problem))
+    .map((found) => ({
+      handle: state?.handle ?? '',
+      shows: describeProblem(found),
+      text: found.says ?? '',
+      since: found.since,
+    }));
+}
+
+/** Whether all the pods that it wants are there, up to date and ready. */
+export function isSettled(view: ServiceView): boolean {
+  const state = resultOf(view, 'workload')?.data;
+  return state !== undefined && isHealthy(state) && state.replicas.rolledOut;
+}
+
+/** Warnings outlast their cause, so they count only while pods are missing or unready. */
+export function warnings(view: ServiceView, saying = /(?:)/): Harm[] {
+  const events = resultOf(view, 'events');
+  if (!events || isSettled(view)) return [];
+  return currentWarnings(events.data, view)
+    .map((event) => ({ shows: describeEvent(event), text: event.message, until: event.at }))
+    .filter(({ shows }) => saying.test(shows))
+    .map((harm) => ({ handle: events.handle, ...harm }));
+}
+
+export function rises(view: ServiceView, kinds: readonly MetricKind[]): Harm[] {
+  return anomaliesOf(view, kinds).map(({ handle, shows, since, until }) => {
+    return { handle, shows, text: '', since, until };
+  });
+}
+
+export function uncreated(view: ServiceView, saying = /(?:)/): Harm[] {
+  return warnings(view, /^FailedCreate:/).filter(({ text }) => saying.test(text));
+}
+
+export function unscheduled(view: ServiceView, saying = /(?:)/): Harm[] {
+  const found = [...problems(view, 'unschedulable'), ...warnings(view, /^FailedScheduling:/)];
+  return found.some(({ text }) => saying.test(text)) ? found : [];
+}
+
+const UNANSWERED =
+  /refused|reset|unreach|no route|(?:not|n't|unable to|failed to) (?:connect|reach|resolve)|ENOTFOUND|EAI_AGAIN|no such host|not known|hang up|no (?:healthy|live) upstream/i;
+
+export function isUnanswered(pattern: LogPattern): boolean {
+  return UNANSWERED.test(pattern.sample) || speaksOfTimeout(pattern);
+}
+
+function isUnwell(view: ServiceView): boolean {
+  return problems(view).length > 0 || resultOf(view, 'workload')?.data.replicas.ready === 0;
+}
+
+/** Whether the error is about a dependency that has trouble of its own. */
+export function isPassedOn({ sample }: LogPattern, view: ServiceView): boolean {
+  const named = view.calls().filter(({ service }) => quotes(sample, service.name));
+  return named.length === 0
+    ? view.calls().some(isUnwell)
+    : named.some((callee) => isUnwell(callee) || errors(callee).length > 0);
+}
+
+/** Its own calls that got no answer, with nothing wrong at the other end to say why. */
+export function unanswered(view: ServiceView): Harm[] {
+  return errors(view, (pattern) => isUnanswered(pattern) && !isPassedOn(pattern, view));
+}
+
+/** A line that comes this often is of the service's daily work, and not of its start. */
+const ROUTINE = 5;
+
+export function routineOf(view: ServiceView): LogPattern[] {
+  const patterns = resultOf(view, 'logs')?.data.patterns ?? [];
+  return patterns.filter(({ trouble, count }) => !trouble && count >= ROUTINE);
+}
+
+/** The last request can have come this long before whatever stopped them. */
+const LULL = 15 * SECOND;
+
+/** Its daily work has stopped, and it logs no error in its place. */
+function silence(view: ServiceView): Harm[] {
+  const logs = resultOf(view, 'logs');
+  const { now, silentSince } = logs?.data.pace ?? {};
+  if (!logs || errors(view).length > 0 || (silentSince === undefined && now?.perSecond !== 0))
+    return [];
+  const shows = `${view.service.name} was logging steady work, and has stopped`;
+  const since = silentSince === undefined ? undefined : silentSince + LULL;
+  return [{ handle: logs.handle, shows, text: '', since }];
+}
+
+export const ROUTES = ['Ingress', 'HTTPRoute', 'IngressRoute'];
+
+/** Its pods are ready, and requests do not get to them. Callers know it by `through`, if that is a Service. */
+export function unreached(view: ServiceView, through: ObjectRef): Harm[] {
+  if (!resultOf(view, 'workload')?.data.replicas.ready) return [];
+  const name = through.kind === 'Service' ? through.name : view.service.name;
+  const isAbout = ({ sample }: LogPattern): boolean => quotes(sample, name);
+  const complaints = view
+    .calledBy()
+    .flatMap((caller) => errors(caller, (pattern) => isUnanswered(pattern) && isAbout(pattern)));
+  return [...complaints, ...silence(view)];
+}
+
+/** More work than it can take. Waiting on a dependency looks the same, so that rules it out. */
+export function strained(view: ServiceView): Harm[] {
+  const full = errors(view, (each) => speaksOfOverload(each) || whatRanOut(each) === 'other');
+  if (full.length > 0 || errors(view).length > 0) return full;
+  const waits = (pattern: LogPattern): boolean =>
+    speaksOfTimeout(pattern) && quotes(pattern.sample, view.service.name);
+  return [
+    ...rises(view, ['latency', 'saturation']),
+    ...view.calledBy().flatMap((caller) => errors(caller, waits)),
+  ];
+}
+
+/** Either end of a call may be the one to log that its credential was refused. */
+export function denied(view: ServiceView): Harm[] {
+  const isAbout = (pattern: LogPattern): boolean =>
+    speaksOfCredential(pattern) && quotes(pattern.sample, view.service.name);
+  return [
+    ...errors(view, speaksOfCredential),
+    ...view.calls().flatMap((callee) => errors(callee, speaksOfCredential)),
+    ...view.calledBy().flatMap((caller) => errors(caller, isAbout)),
+  ];
+}
+
+export function forbidden(view: ServiceView): Harm[] {
+  return errors(view, ({ sample }) => /forbidden|\b403\b|\bRBAC\b/i.test(sample));
+}
