@@ -114,7 +114,7 @@ function drawingOf({ service, action, prediction: { disturbed } }: Proposal): Dr
 
 export function describePrediction(proposal: Proposal, style: Style): string {
   const { success, prediction } = proposal;
-  const { baseline, clears, disturbed, exposed, unread } = prediction;
+  const { baseline, clears, disturbed, exposed, unread, notRestarted = [] } = prediction;
   const plain = (items: string[]): string => style.text(truncate(items.join(', '), 240));
   return blocks([
     list([
@@ -122,6 +122,8 @@ export function describePrediction(proposal: Proposal, style: Style): string {
       style.text(forecastLine(proposal)),
       clears.length > 0 && `Should clear: ${plain(clears)}.`,
       podsLine(prediction, style),
+      notRestarted.length > 0 &&
+        `${style.strong('Restart these yourself,')} since their pods will not follow at once and this fix may not restart them: ${plain(notRestarted)}.`,
       ...limitLines(prediction, style),
       disturbedLine(prediction, style),
       exposed.length > 0 && `People outside may notice, through Ingress ${plain(exposed)}.`,

@@ -1,9 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { changes } from '../../src/commands/changes.ts';
 import { HOUR, MINUTE, toTime } from '../../src/core/base/time.ts';
+import { openJournalContext } from '../../src/entry/changes.ts';
 import { terminal } from '../../src/present/style.ts';
 import { rulesWith } from '../support/cases.ts';
 import { journalOver, object, shopObjects } from '../support/changed-objects.ts';
+import { scratch } from '../support/command-line.ts';
 
 const NOW = toTime('2026-03-10T03:00:00Z');
 const { cart, settings, secret } = shopObjects;
@@ -86,4 +88,11 @@ describe('pullcord changes', () => {
       'no changes',
     );
   });
+});
+
+it('says where to run it, on a machine with no journal', async () => {
+  const state = scratch();
+  await expect(openJournalContext({ dir: state, state, remote: state }, undefined)).rejects.toThrow(
+    /no journal.*run this where that runs[^]*kubectl -n pullcord exec/,
+  );
 });

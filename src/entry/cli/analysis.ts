@@ -18,7 +18,7 @@ function parseAmount(text: string): number {
 }
 
 /** A bare date is that day in UTC, from `intoDay` on. A time must say its zone. */
-function parseTime(text: string, intoDay: Duration): Time {
+export function parseTime(text: string, intoDay: Duration): Time {
   if (z.iso.date().safeParse(text).success) return toTime(text) + intoDay;
   if (z.iso.datetime({ offset: true }).safeParse(text).success) return toTime(text);
   throw new InvalidArgumentError('Write a day as 2026-03-10, or a time as 2026-03-10T03:00:00Z.');

@@ -1,11 +1,13 @@
 import { InvalidArgumentError, Option } from 'commander';
+import type { ChangesOptions } from '../../commands/changes.ts';
 import type { DiagnoseOptions } from '../../commands/diagnose/diagnose.ts';
 import type { ReportOptions } from '../../commands/report.ts';
 import type { ReadOnlyContext } from '../../commands/shared/read-only-context.ts';
 import { UserError } from '../../core/base/errors.ts';
-import { DAY, parseDuration, type Duration } from '../../core/base/time.ts';
+import { DAY, parseDuration, type Duration, type Time } from '../../core/base/time.ts';
 import type { TerminalContext } from '../context.ts';
 import { forgeOf } from '../forges.ts';
+import { parseTime } from './analysis.ts';
 import { say, style, type Cli } from './command.ts';
 
 const WHICH = "an incident's id, a pull request's number, or a service with an open incident";
@@ -24,6 +26,16 @@ function parseSpan(text: string): Duration {
   const span = parseDuration(text);
   if (!span) throw new InvalidArgumentError('Write a duration with its unit, such as 12h or 7d.');
   return span;
+}
+
+function parseSince(text: string): Time {
+  if (/^\d{4}-/.test(text)) return parseTime(text, 0);
+  return Date.now() - parseSpan(text);
+}
+
+function parseLimit(text: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
 }
 
 /** The commands for whoever is on call. */
@@ -50,6 +62,27 @@ export function addIncidentCommands(cli: Cli): void {
       return html ? { text: await showPage(await context(), name) } : show(await context(), name);
     })
     .addOption(HTML);
+
+  cli
+    .add(
+      'changes',
+      'List what changed in the cluster, with who, when and the diff.',
+      'changes cart --since 3h',
+    )
+    .argument('[service]', 'only what reaches this one, by its name or as NAMESPACE/KIND/NAME')
+    .addOption(
+      new Option('--since <when>', 'a duration ago, or a day (UTC) or time')
+        .argParser(parseSince)
+        .default(Date.now() - DAY, '24h'),
+    )
+    .option('--limit <number>', 'how many to show', parseLimit, 50)
+    .option(...ENVIRONMENT)
+    .answers(async (service: string | undefined, options: InEnvironment & ChangesOptions) => {
+      const { openJournalContext } = await import('../changes.ts');
+      const { changes } = await import('../../commands/changes.ts');
+      const opened = await openJournalContext(await cli.workspace(), options.environment);
+      return changes(opened, { ...options, service }, style);
+    });
 
   cli
     .add('report', 'Sum up how incidents, fixes and predictions have gone.', 'report --last 7d')
