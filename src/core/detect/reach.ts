@@ -52,7 +52,10 @@ export function reachOf(entries: Entry[], objects: Authored[]): Reach[] {
   const ties = new Ties([...objects, ...befores.filter((state) => state !== undefined)]);
 
   return entries.flatMap((entry, index) => {
-    const { target, at, notBefore = at, own } = entry;
+    const { at, notBefore = at, own } = entry;
+    // Without its uid, which no signal may hold.
+    const { kind, namespace, name } = entry.target;
+    const target = { kind, namespace, name };
     const before = befores[index];
     return ties.reachOf(target).map((workload): Reach => {
       const [isItself, now] = [sameRef(workload, target), present.get(describeRef(workload))];

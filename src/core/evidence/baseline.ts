@@ -57,7 +57,7 @@ export function errorsPerMinute({ patterns }: LogBefore): number {
 
 /** Adds one. What it could not read is taken from the routine one before it, unless a change lies between. */
 export function withBaseline(kept: Baseline[], added: Baseline): Baseline[] {
-  const last = kept.findLast(({ at }) => at < added.at);
+  const last = kept.findLast(({ at }) => at <= added.at);
   const { pods, startup, log } = last?.routine ? last : added;
   if (added.routine && !added.pods && !added.log) return kept;
   const filled = {
@@ -66,7 +66,7 @@ export function withBaseline(kept: Baseline[], added: Baseline): Baseline[] {
     startup: added.startup ?? startup,
     log: added.log ?? log,
   };
-  const all = [...kept.filter(({ at }) => at !== added.at && at > added.at - KEPT_FOR), filled];
+  const all = [...kept.filter(({ at }) => at > added.at - KEPT_FOR), filled];
   all.sort((a, b) => a.at - b.at);
   // The older of two is for trouble that the newer was taken in the middle of.
   const surplus = all.filter(({ routine }) => routine).slice(0, -2);

@@ -23,12 +23,14 @@ export function logBefore(tallies: Tally[], streams: LogStream[], at: Time): Log
   const earlyEnds = Math.max(at - LEAD, begins + (at - begins) / 3);
   const patterns = tallies.map((tally) => {
     // An average would hide harm that began a moment ago, and a later change would get the blame.
-    const lately = [10 * SECOND, MINUTE].flatMap((span) => {
+    const lately = [10 * SECOND, MINUTE, LEAD].flatMap((span) => {
       const times = timesOf(tally, at - span);
       return times.length >= FEW && goesOn(times, at) ? rateOf(tally, at - span) : [];
     });
     const perMinute = Math.max(rateOf(tally), ...lately);
-    const earlyPerMinute = rateOf(tally, -Infinity, earlyEnds);
+    const earlyPerMinute = Math.max(
+      ...[Infinity, LEAD].map((span) => rateOf(tally, earlyEnds - span, earlyEnds)),
+    );
     const [later] = perMinute < RISE * earlyPerMinute ? [] : timesOf(tally, earlyEnds);
     const { template, trouble, firstAt } = tally;
     return { template, trouble, perMinute, earlyPerMinute, since: later ?? firstAt };

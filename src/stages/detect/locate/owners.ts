@@ -4,7 +4,7 @@ import { unlessRefused } from '../../../core/kinds/cluster-reader.ts';
 import { isPastDeadline } from '../../../core/kinds/define-workload.ts';
 import { podProblems, type Pod } from '../../../core/kinds/definitions/pod.ts';
 import { rolloutCanTakeOver } from '../../../core/kinds/definitions/rollout.ts';
-import { mountsVolumeClaim } from '../../../core/kinds/definitions/volume-claim.ts';
+import { namedBy } from '../../../core/kinds/pod-references.ts';
 import {
   couldOwn,
   likelyOwners,
@@ -87,13 +87,13 @@ export async function usersOfVolumeClaim(
   { namespace, name }: ObjectRef,
 ): Promise<ObjectRef[]> {
   const pods = (await reads.list('Pod', namespace)).filter(({ spec }) =>
-    mountsVolumeClaim(spec, name),
+    namedBy(spec, 'PersistentVolumeClaim').includes(name),
   );
   if (pods.some(isLive)) return ownersOfPods(reads, pods.filter(isLive));
   const stem = /^(.+)-\d+$/.exec(name)?.[1];
   const users = (await reads.workloads(namespace)).filter(
     ({ ref, spec }) =>
-      mountsVolumeClaim(spec.template.spec, name) ||
+      namedBy(spec.template.spec, 'PersistentVolumeClaim').includes(name) ||
       spec.volumeClaimTemplates?.some(({ metadata }) => `${metadata.name}-${ref.name}` === stem),
   );
   return users.length > 0 ? users.map(({ ref }) => ref) : ownersOfPods(reads, pods);
