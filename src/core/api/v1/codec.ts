@@ -75,6 +75,8 @@ function decodeAfresh<S extends z.ZodType>(schema: S, path: string, text: string
     );
   }
   if (version !== 1 && version !== 2) throw new RecordError(`${path} has no format version.`);
+  if (version !== versionOf(fields))
+    throw new RecordError(`${path} has format version ${version}, which does not fit its steps.`);
   const result = schema.safeParse(fields);
   if (result.success) return result.data;
   const known = withoutAdditions(schema, fields, result.error);

@@ -42,7 +42,7 @@ export async function newObjection(
   const { target } = step;
   const verb = findVerb(step);
   if (verb?.whenOwned === 'ignore') return undefined;
-  const objection = direction === 'do' ? verb?.objection?.(metadata) : undefined;
+  const objection = direction === 'do' ? verb?.objection?.(metadata, step) : undefined;
   if (objection !== undefined) return `${describeRef(target)} ${objection}`;
   const owner = await findOwner(cluster, target, metadata);
   const rivals = isExpected(owner)
