@@ -86,8 +86,9 @@ export class Ties {
   }
 
   /** The workloads that an object bears on. A workload reaches itself. */
-  reachOf(object: ObjectRef): WorkloadRef[] {
-    let reached = [object];
+  reachOf({ kind, namespace, name }: ObjectRef): WorkloadRef[] {
+    // What is given may have more fields, which a record would refuse.
+    let reached = [{ kind, namespace, name }];
     for (let hops = 0; hops < MAX_HOPS; hops++) {
       const links = reached.flatMap((ref) => this.#borne.get(describeRef(ref)) ?? []);
       reached = distinctRefs([...reached, ...links.map(({ on }) => on)]);

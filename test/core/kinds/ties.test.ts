@@ -162,6 +162,10 @@ it("counts an object's earlier states", () => {
   expect(tieOf([...now, service('cart')], 'Service', 'cart')).toBeDefined();
 });
 
+it('gives a workload that reaches itself as a plain reference', () => {
+  expect(new Ties([workload('cart')]).reachOf({ ...CART, uid: '1' })).toEqual([CART]);
+});
+
 it('ties a Service of one pod to its StatefulSet alone', () => {
   const one = service('leader', { selector: { 'statefulset.kubernetes.io/pod-name': 'db-0' } });
   const ties = new Ties([one, workload('db', {}, 'StatefulSet'), workload('cart')]);
