@@ -294,7 +294,7 @@ describe.concurrent('what must not be written', () => {
     ]);
   });
 
-  it('a rollback that a StatefulSet would not carry out, and one that it would', async (context) => {
+  it('a rollback of a StatefulSet, whether or not it waits for its broken pod', async (context) => {
     async function broken(podManagementPolicy) {
       const workload = idler('StatefulSet', namespace, podManagementPolicy.toLowerCase());
       workload.spec.podManagementPolicy = podManagementPolicy;
@@ -307,15 +307,12 @@ describe.concurrent('what must not be written', () => {
       });
       return incidentOn(context, workload, [{ verb: 'rollback' }]);
     }
-    const [ordered, parallel] = await Promise.all([broken('OrderedReady'), broken('Parallel')]);
-    expect((await ordered.ask('fix')).declined).toMatch(
-      /pod orderedready-0 is not ready.*revision 2 \(missing.*→ revision 1.*then delete that pod/,
-    );
-    await fix(parallel, async () =>
-      expect(await inShop('get', 'statefulset', 'parallel', '-ojson')).not.toContain(
-        'missing.invalid',
-      ),
-    );
+    const rollBack = async (policy) =>
+      fix(await broken(policy), async () => {
+        const pod = await inShop('get', 'pod', `${policy.toLowerCase()}-0`, '-ojson');
+        expect(pod).not.toContain('missing.invalid');
+      });
+    await Promise.all(['OrderedReady', 'Parallel'].map(rollBack));
   });
 
   it('a rollback to a release that never took over', async (context) => {

@@ -84,11 +84,13 @@ function replacements({ lagging }: Restoration, live: Live): Part[] {
 }
 
 /** Whether the step makes this write, in the cluster or through git, and nothing else. */
-function makes(step: Step | undefined, { target, edits, anchor }: RestoredObject): boolean {
+function makes(step: Step | undefined, { target, edits, fields, anchor }: RestoredObject): boolean {
   if (!step || 'argv' in step || 'pods' in step) return false;
   const made = effectsOf(step).map((edit) => ({ ...edit, verb: undefined, beside: undefined }));
   const wanted = edits.map((edit) => ({ target, ...edit }));
-  return same(made, wanted) && same('anchor' in step ? step.anchor : undefined, anchor);
+  // The reviewer reads `fields`, so they must not tell another story.
+  const isAsRead = !('edits' in step) || same([step.fields, step.anchor], [fields, anchor]);
+  return same(made, wanted) && isAsRead;
 }
 
 export const restore = defineVerb({

@@ -3,7 +3,6 @@ import type { Revision } from '../api/v1/workload.ts';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
 import { CHART_PATH, containerIn, containerPath, fieldOf, TEMPLATE } from '../edit/edit.ts';
-import { traitsOf } from '../kinds/kinds.ts';
 import { sameRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
 import { latestRelease, markedUnsafe, type Release } from '../kinds/revisions.ts';
@@ -60,12 +59,9 @@ function referenceBroken(change: string, live: Live): string | undefined {
   }
 }
 
-/** A pod that keeps crashing may be ready for a moment, and be waited for the next. */
 function withStuckPods(change: Change, { target, state }: Live): Part[] {
-  const waits = traitsOf(target.kind).waitsForEachPod && state.problems.length > 0;
-  return state.waitsForPod !== undefined || waits
-    ? [change, { step: { target, pods: 'stuck' }, owner: change.owner }]
-    : [change];
+  if (state.waitsForPod === undefined) return [change];
+  return [change, { step: { target, pods: 'stuck' }, owner: change.owner }];
 }
 
 function refTo({ number, digest, images }: Revision): RevisionRef {

@@ -1,9 +1,10 @@
 import { RevisionRef, Sealed, type ClusterEdit, type GitEdit, type Step } from '../api/v1/step.ts';
 import type { Json } from '../base/json.ts';
 import { describePath } from '../base/path.ts';
-import { truncate } from '../base/text.ts';
+import { someOf, truncate } from '../base/text.ts';
 import type { Time } from '../base/time.ts';
-import { containerIn, effectsOf, fieldOf, wholeChange } from '../edit/edit.ts';
+import { containerIn, fieldOf, wholeChange } from '../edit/edit.ts';
+import { fieldsOfSealed } from '../evidence/changes/fields.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { findVerb } from './verbs.ts';
 
@@ -38,7 +39,8 @@ export function describeField(edit: ClusterEdit): string {
   const label = findVerb(edit)?.label;
   if (label !== undefined) return label;
   const start = path.findIndex((segment) => typeof segment === 'object') + 1;
-  if (start === 0) return describePath([...path.slice(-1), ...within]);
+  // A key says little without its map, as in `selector.app`.
+  if (start === 0) return describePath([...path.slice(path.length === 3 ? 1 : -1), ...within]);
   const rest = path.slice(start, fieldOf(edit) === 'env' ? -1 : undefined);
   return `${describePath(rest)} of ${containerIn(edit) ?? '…'}`;
 }
@@ -64,9 +66,10 @@ export function describeStep(step: Step): string {
     return `${describeRef(step.target)}: ${step.pods === 'all' ? 'restart its pods' : 'replace its stuck pods'}`;
   if ('edits' in step) {
     const whole = wholeChange(step);
-    return whole
-      ? `${describeRef(step.target)}: ${whole} it`
-      : effectsOf(step).map(describeEdit).join('; ');
+    const fields = (step.fields?.length ? step.fields : fieldsOfSealed(step.edits)).map(
+      ({ field, from, to }) => `${field} ${truncate(from, 100)} → ${truncate(to, 100)}`,
+    );
+    return `${describeRef(step.target)}: ${whole ? `${whole} it` : someOf(fields, 6)}`;
   }
   return 'files' in step
     ? `${step.shows.map(describeEdit).join('; ')}, through git in ${describeRepository(step)}`

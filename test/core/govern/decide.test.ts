@@ -2,11 +2,15 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { sendCommand } from '../../../src/commands/send-command.ts';
+import { encodeRecord } from '../../../src/core/api/v1/codec.ts';
+import { Proposal } from '../../../src/core/api/v1/proposal.ts';
 import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { Freeze, Policy } from '../../../src/core/config/policy.ts';
+import { newAllowances } from '../../../src/core/govern/allowances.ts';
 import { judgeApproval, requirementOf } from '../../../src/core/govern/approval.ts';
 import { decide } from '../../../src/core/govern/decide.ts';
 import { passes, reasonsOf } from '../../../src/core/govern/decision.ts';
+import { draftProposal } from '../../../src/core/govern/draft.ts';
 import { frozenUntil } from '../../../src/core/govern/freeze.ts';
 import {
   BOT,
@@ -18,6 +22,7 @@ import {
   rulesWith,
 } from '../../support/cases.ts';
 import { OPERATOR, SHOP_FILES, START } from '../../support/world.ts';
+import { fromKey, Namespace, object, workload } from '../verbs/namespace.ts';
 
 const { facts, pitch } = await offerFor('catalog', overload);
 const { proposal, incident, diagnosis } = pitch;
@@ -52,6 +57,95 @@ function edited(edit, base = facts) {
   edit(document);
   return { added: { ...base.added, text: stringify(document) } };
 }
+
+/** A restore for `web`, of a ConfigMap with a password, that restarts `payments` too. */
+async function restoreCase(policy = {}, fields = {}) {
+  const action = {
+    ...{ name: 'put-back', description: 'Under test.', failureClasses: [proposal.failureClass] },
+    ...{ tiers: ['standard', 'critical'], blast: 'low' },
+    steps: [{ verb: 'restore', kinds: ['ConfigMap'] }],
+    success: { workload: 'healthy', window: '5m' },
+    ...fields,
+  };
+  const files = { 'catalogs/put-back.yaml': stringify({ actions: [action] }) };
+  const rules = rulesWith({ policy, files });
+  const readers = ['web', 'payments'].map((name) => workload(name, fromKey('PASSWORD')));
+  const shop = new Namespace(
+    object('ConfigMap', 'settings', { data: { PASSWORD: 'hunter-two' } }),
+    ...readers,
+  );
+  const { id, target } = shop.edit(
+    'ConfigMap',
+    'settings',
+    ({ data }) => (data.PASSWORD = 'hunter-three'),
+  );
+  for (const name of ['web', 'payments']) shop.startPod(name);
+  const { observations } = await shop.draft({ id, target }, { ...action, config: rules.config });
+  const hypothesis = {
+    ...diagnosis.hypotheses[0],
+    service: { name: 'web', workload: { kind: 'Deployment', namespace: 'shop', name: 'web' } },
+    ...{ target, change: id, confidence: 0.9 },
+    evidence: [{ handle: observations[0].handle, shows: 'a sign' }],
+  };
+  const choice = { action: action.name, parameters: {}, alternatives: [] };
+  const { incidents } = attemptWith({
+    diagnosis: { ...diagnosis, hypotheses: [hypothesis], choice, observations },
+  });
+  const text = encodeRecord(
+    Proposal,
+    draftProposal(incidents[0], incidents[0].attempts[0], rules.config),
+  );
+  return { ...facts, rules, incidents, added: { ...facts.added, text, basisRules: rules } };
+}
+const restoring = await restoreCase();
+
+describe('a restore that restarts another service', () => {
+  const PAYMENTS = 'Deployment shop/payments';
+  const rules = (fields) => rulesBroken(given(fields, restoring));
+
+  it('passes, and holds no password', () => {
+    expect(rules({})).toEqual([]);
+    expect(parse(restoring.added.text).steps.map(({ target }) => target.name)).toEqual([
+      'settings',
+      'web',
+      'payments',
+    ]);
+    expect(restoring.added.text).not.toContain('hunter');
+  });
+
+  it.each(['ConfigMap shop/settings', PAYMENTS])('waits for a change to %s', (target) => {
+    expect(rules({ claims: [claim(1, { held: true, targets: [target] })] })).toEqual(['held']);
+  });
+
+  it("is held to that service's floor, and to its limit whoever the earlier changes were for", async () => {
+    const tiers = { standard: { floor: 0.5 }, critical: { floor: 0.95 } };
+    expect(rulesBroken(decide(await restoreCase({ tiers })))).toEqual(['floor']);
+    const once = await restoreCase({ limits: { perService: { changes: 1, per: '1h' } } });
+    expect(rulesBroken(given({ claims: [claim(5)] }, once))).toEqual([]);
+    expect(reasonsOf(given({ claims: [claim(5, { targets: [PAYMENTS] })] }, once))).toMatchObject([
+      { message: 'payments has reached its limit of 1 in 1h' },
+    ]);
+  });
+
+  it('merges by itself only where it restarts no other', async () => {
+    const policy = { autoMerge: [{ action: 'put-back', services: ['web'] }] };
+    expect(decide(await restoreCase(policy)).autoMerge).toBe(false);
+    expect(decide(await restoreCase(policy, { tiers: ['standard'] })).autoMerge).toBe(true);
+  });
+
+  it.each([
+    ['is no longer live', { live: { production: ['web'] } }],
+    ['gets approvers of its own', { approvers: [{ services: ['payments'], users: ['lead'] }] }],
+  ])('is stale once that service %s', async (_, policy) => {
+    expect(rules({ rules: (await restoreCase(policy)).rules })).toEqual(['stale']);
+  });
+
+  it('is summed up with its kinds, when a change to the rules allows it', () => {
+    expect(newAllowances(rulesWith().config, restoring.rules.config)).toEqual([
+      'new action put-back (restore of ConfigMap) on tiers standard, critical',
+    ]);
+  });
+});
 
 describe('a fix', () => {
   it('passes as Pullcord wrote it, once approved', () => {
@@ -419,6 +513,23 @@ describe('whatever is in the pull request', () => {
         expect(given(fields).governance.state, place.join('.')).toBe('failure');
       }
     }
+  });
+
+  it("a restore with any one of its steps' values changed or removed fails", () => {
+    const inSteps = placesIn(parse(restoring.added.text).steps);
+    fc.assert(
+      fc.property(
+        fc.constantFrom(...inSteps),
+        fc.constantFrom('[redacted]', undefined),
+        (place, value) => {
+          const fields = edited(({ steps }) => {
+            place.slice(0, -1).reduce((node, key) => node[key], steps)[place.at(-1)] = value;
+          }, restoring);
+          expect(given(fields, restoring).governance.state).toBe('failure');
+        },
+      ),
+      { numRuns: 40 },
+    );
   });
 
   it('a proposal with anything put anywhere fails', () => {

@@ -70,7 +70,7 @@ export class Namespace {
   #replace(kind, name, next) {
     const was = this.find(kind, name);
     this.objects = [...this.objects.filter((each) => each !== was), ...(next ? [next] : [])];
-    if (kind === 'Pod' || kind === 'ReplicaSet') return undefined;
+    if (['Pod', 'ReplicaSet', 'ControllerRevision'].includes(kind)) return undefined;
     const [key, is] = [`${kind}/${name}`, next ? authoredOf(kind, next) : null];
     const { namespace, uid } = (next ?? was).metadata;
     const edits = editsBetween(this.seen.get(key) ?? null, is);
@@ -99,8 +99,7 @@ export class Namespace {
 
   /** Replaces the workload's pod. */
   startPod(name, { ready = true } = {}) {
-    const { kind, metadata, spec } =
-      this.find('Deployment', name) ?? this.find('StatefulSet', name);
+    const { kind, metadata, spec } = this.#workload(name);
     const ownerReferences = [{ kind, name, uid: metadata.uid, controller: true }];
     const status = {
       phase: ready ? 'Running' : 'Pending',
@@ -110,15 +109,23 @@ export class Namespace {
     this.put(object('Pod', `${name}-0`, { metadata: own, spec: spec.template.spec, status }));
   }
 
-  /** Keeps the Deployment's present template as a revision. */
-  keepRevision(name, number) {
-    const { metadata, spec } = this.find('Deployment', name);
+  /** Keeps the workload's present template as a revision. */
+  keepRevision(name, revision) {
+    const { kind, metadata, spec } = this.#workload(name);
     const own = {
       labels: spec.template.metadata.labels,
-      annotations: { 'deployment.kubernetes.io/revision': String(number) },
-      ownerReferences: [{ kind: 'Deployment', name, uid: metadata.uid, controller: true }],
+      annotations: { 'deployment.kubernetes.io/revision': String(revision) },
+      ownerReferences: [{ kind, name, uid: metadata.uid, controller: true }],
     };
-    this.put(object('ReplicaSet', `${name}-${number}`, { metadata: own, spec }));
+    const [keptAs, rest] =
+      kind === 'Deployment'
+        ? ['ReplicaSet', { spec }]
+        : ['ControllerRevision', { revision, data: { spec } }];
+    this.put(object(keptAs, `${name}-${revision}`, { metadata: own, ...rest }));
+  }
+
+  #workload(name) {
+    return this.find('Deployment', name) ?? this.find('StatefulSet', name);
   }
 
   tools(config, since = this.now) {

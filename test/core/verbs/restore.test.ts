@@ -48,7 +48,7 @@ describe('restore', () => {
       spec.replicas = 4;
     });
     expect((await shop.draft(blamed)).said).toEqual([
-      'Deployment shop/web: image of app web:2 → web:1; Deployment shop/web: args of app ["--careful"] → not set',
+      'Deployment shop/web: containers[app].image web:2 → web:1, containers[app].args[0] --careful → unset',
     ]);
   });
 
@@ -60,7 +60,9 @@ describe('restore', () => {
     );
     const blamed = set(shop, { flags: flags({ mode: 'b' }) });
     set(shop, { flags: flags({ mode: 'c', banner: 'y' }), TITLE: 'b' });
-    expect((await shop.draft(blamed)).said).toEqual(['ConfigMap shop/settings: flags.mode c → a']);
+    expect((await shop.draft(blamed)).said).toEqual([
+      'ConfigMap shop/settings: data.flags.mode c → a',
+    ]);
   });
 
   it('puts back the whole of a port that a hotfix changed, and keeps a port added since', async () => {
@@ -89,7 +91,7 @@ describe('restore', () => {
       const shop = new Namespace(workload('web'), autoscaler);
       return shop.draft(shop.edit('Deployment', 'web', ({ spec }) => (spec.replicas = replicas)));
     };
-    expect((await scaledTo(0)).said).toEqual(['Deployment shop/web: replicas 0 → 1']);
+    expect((await scaledTo(0)).said).toEqual(['Deployment shop/web: spec.replicas 0 → 1']);
     expect((await scaledTo(3)).cannot).toContain('already as it was');
   });
 
@@ -111,7 +113,7 @@ describe('restore', () => {
     const shop = new Namespace(settings({ SIZE: '5' }), workload('web', ...MOUNTED));
     const halves = [shop.remove('ConfigMap', 'settings'), shop.put(settings({ SIZE: '0' }))];
     const { said, steps } = await shop.draft(halves[half]);
-    expect(said).toEqual(['ConfigMap shop/settings: SIZE 0 → 5']);
+    expect(said).toEqual(['ConfigMap shop/settings: data.SIZE 0 → 5']);
     expect(steps[0].target.uid).toBe(halves[1].target.uid);
   });
 
@@ -203,6 +205,38 @@ describe('a key that was renamed in a ConfigMap and in its reader', () => {
   });
 });
 
+describe('a reference that a restore would leave broken', () => {
+  const calling = (name, address) => workload(name, { env: [{ name: 'API_URL', value: address }] });
+
+  it("brings along a caller that followed the Service's port in the same apply", async () => {
+    const shop = new Namespace(workload('web'), service(), calling('front', 'http://web:80'));
+    const blamed = shop.edit('Service', 'web', ({ spec }) => (spec.ports[0].port = 81));
+    shop.edit(
+      'Deployment',
+      'front',
+      ({ spec }) => (spec.template.spec.containers[0].env[0].value = 'http://web:81'),
+    );
+    expect((await shop.draft(blamed)).steps.map(({ target }) => target.name)).toEqual([
+      'web',
+      'front',
+    ]);
+  });
+
+  it('stops nothing if it led nowhere before the change either', async () => {
+    const shop = new Namespace(calling('web', 'http://tracing.shop.svc:80'));
+    const blamed = shop.edit(
+      'Deployment',
+      'web',
+      ({ spec }) => delete spec.template.spec.containers[0].env,
+    );
+    expect((await shop.draft(blamed)).steps).toHaveLength(1);
+    shop.put(service('tracing'));
+    shop.now += 10 * MINUTE;
+    shop.remove('Service', 'tracing');
+    expect((await shop.draft(blamed)).cannot).toContain('would break a reference');
+  });
+});
+
 describe('a value that must stay out of the record', () => {
   it.each([
     ['a password', 'DB_PASSWORD', (n) => `hunter-two-${n}`],
@@ -279,7 +313,7 @@ describe('the pods of a restore', () => {
     });
     shop.remove('Pod', 'web-0');
     const { said, prediction } = await shop.draft(blamed, HIGH);
-    expect(said).toEqual(['ResourceQuota shop/share: pods 1 → 5', RESTARTS('web')]);
+    expect(said).toEqual(['ResourceQuota shop/share: spec.hard.pods 1 → 5', RESTARTS('web')]);
     expect(prediction).toMatchObject({ quota: { room: 4 }, disturbed: [{ service: 'other' }] });
   });
 
@@ -454,9 +488,9 @@ describe("the bounds of another drafter's restore", async () => {
   const [shop, blamed] = sharedSettings();
   const { steps, flaws } = await shop.draft(blamed);
 
-  it('hold an honest one, even with fewer restarts and other words', () => {
+  it('hold an honest one, even with fewer restarts', () => {
     expect(flaws()).toEqual([]);
-    expect(flaws([{ ...steps[0], fields: [] }, steps[1]])).toEqual([]);
+    expect(flaws(steps.slice(0, 2))).toEqual([]);
   });
 
   it('catch a change to any part of any step', () => {
@@ -466,7 +500,7 @@ describe("the bounds of another drafter's restore", async () => {
         : value === undefined
           ? []
           : [path];
-    const places = leaves(steps, []).filter((path) => path[1] !== 'fields');
+    const places = leaves(steps, []);
     const uncaught = places.filter((path) => {
       const copy = structuredClone(steps);
       path.slice(0, -1).reduce((parent, key) => parent[key], copy)[path.at(-1)] = 'forged';
@@ -512,12 +546,24 @@ describe('rollback, when a change is blamed', () => {
     expect((await shop.draft(undefined, { step })).steps[0].after.revision).toBe(2);
   });
 
+  it('replaces the pod that a StatefulSet waits for, and may replace no other', async () => {
+    const shop = new Namespace(workload('web', {}, {}, 'StatefulSet'));
+    shop.keepRevision('web', 1);
+    const blamed = release(shop, 2, 'StatefulSet');
+    shop.keepRevision('web', 2);
+    shop.startPod('web', { ready: false });
+    const { steps, flaws } = await shop.draft(blamed, { step });
+    expect([steps, flaws()]).toMatchObject([[{ after: { revision: 1 } }, { pods: 'stuck' }], []]);
+    for (const forged of [{ pods: 'all' }, { target: { ...steps[1].target, name: 'db' } }])
+      expect(flaws(steps.with(1, { ...steps[1], ...forged }))).not.toEqual([]);
+  });
+
   it('declines if that revision is gone, where restore still can', async () => {
     const [shop, blamed] = hotfixed();
     shop.remove('ReplicaSet', 'web-1');
     expect((await shop.draft(blamed, { step })).cannot).toContain('no longer keeps the revision');
     expect((await shop.draft(blamed)).said).toEqual([
-      'Deployment shop/web: image of app web:3 → web:1',
+      'Deployment shop/web: containers[app].image web:3 → web:1',
     ]);
   });
 });

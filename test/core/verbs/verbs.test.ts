@@ -126,7 +126,7 @@ describe('each verb, forward and undone', () => {
   });
 
   it("moves an autoscaler's bounds, the maximum first, and leaves the count to it", async () => {
-    const world = await overloaded([{ verb: 'scale', by: 2 }], { prepare: putAutoscaler(1, 2) });
+    const world = await overloaded([{ verb: 'scale', by: 2 }], { prepare: putAutoscaler(1, 3) });
     const bounds = async () => (await world.shop.cluster.get(HPA)).spec;
     await world.merge('catalog');
     expect(await bounds()).toMatchObject({ minReplicas: 4, maxReplicas: 4 });
@@ -135,7 +135,7 @@ describe('each verb, forward and undone', () => {
       '/spec/minReplicas',
     ]);
     await revert(world);
-    expect(await bounds()).toMatchObject({ minReplicas: 1, maxReplicas: 2 });
+    expect(await bounds()).toMatchObject({ minReplicas: 1, maxReplicas: 3 });
   });
 });
 

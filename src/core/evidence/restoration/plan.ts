@@ -6,8 +6,8 @@ import { actionOf, type Authored, type Entry } from '../../journal/entry.ts';
 import { applyEdits, refOf, REPLICAS, stateBefore } from '../../journal/swaps.ts';
 import { brokenReferences } from '../../kinds/broken-references.ts';
 import { autoscalerOf, type Autoscaler } from '../../kinds/definitions/autoscaler.ts';
-import { describeRef, distinctRefs, sameRef } from '../../kinds/objects.ts';
-import { Ties } from '../../kinds/ties.ts';
+import { isWorkload } from '../../kinds/kinds.ts';
+import { describeRef, sameRef, type ObjectRef } from '../../kinds/objects.ts';
 import { LEAD } from '../definition.ts';
 import { whyNever } from './off-limits.ts';
 import { rewind, type Versions } from './rewind.ts';
@@ -17,6 +17,9 @@ const TOGETHER = MINUTE;
 
 /** Limit: A restore puts back this many objects. */
 const MAX_OBJECTS = 8;
+
+/** Limit: This many changes of one apply are tried, to mend a reference that a restore would break. */
+const MAX_COMPANIONS = 40;
 
 /** All that the journal has of a namespace. */
 export interface Noted {
@@ -65,35 +68,42 @@ function rewound(blamed: Entry, { entries, objects }: Noted): Rewound | undefine
   return { entry, now, goal: now ? withLiveCount(goal, now, objects) : goal, versions, passed };
 }
 
-/** The references that lead somewhere now, and would not once these have gone back. */
-function brokenBy(plan: Rewound[], { objects, isWhole }: Noted): BrokenReference[] {
-  const goals = plan.flatMap(({ goal }) => goal ?? []);
-  const isKept = (object: Authored): boolean =>
-    !plan.some(({ entry }) => sameRef(entry.target, refOf(object)));
-  const ties = new Ties([...objects, ...goals]);
-  const workloads = distinctRefs(plan.flatMap(({ entry }) => ties.reachOf(entry.target)));
-  const brokenIn = (some: Authored[]): BrokenReference[] =>
-    brokenReferences(workloads, some, isWhole);
-  const already = new Set(brokenIn(objects).map(({ says }) => says));
-  const broken = brokenIn([...objects.filter(isKept), ...goals]);
-  return broken.filter(({ says }) => !already.has(says));
+function isIn(plan: Rewound[], ref: ObjectRef): boolean {
+  return plan.some(({ entry }) => sameRef(entry.target, ref));
 }
 
-/** Another object of the same apply that mends one of these references by going back too. */
-function companionFor(
-  plan: Rewound[],
-  broken: BrokenReference[],
-  blamed: Entry,
-  noted: Noted,
-): Rewound | undefined {
-  for (const entry of noted.entries) {
-    const isTaken = plan.some((each) => sameRef(each.entry.target, entry.target));
-    if (isTaken || Math.abs(entry.at - blamed.at) > TOGETHER) continue;
-    const found = whyNever(entry.target, entry.edits) ? undefined : rewound(entry, noted);
-    const left = found ? brokenBy([...plan, found], noted) : broken;
-    if (broken.some(({ says }) => !left.some((each) => each.says === says))) return found;
-  }
-  return undefined;
+/** Gives the references that lead somewhere now, and would not once some objects have gone back. */
+function referenceCheck({
+  entries,
+  objects,
+  isWhole,
+}: Noted): (plan: Rewound[]) => BrokenReference[] {
+  const brokenIn = (some: Authored[]): BrokenReference[] =>
+    brokenReferences(some.map(refOf).filter(isWorkload), some, isWhole);
+  const already = new Set(brokenIn(objects).map(({ says }) => says));
+  return (plan) => {
+    // What has not changed was lacking before too, and the service did well enough without it.
+    const wasSo = ({ from, to }: BrokenReference): boolean =>
+      isIn(plan, from) && to !== undefined && !entries.some(({ target }) => sameRef(target, to));
+    const kept = objects.filter((object) => !isIn(plan, refOf(object)));
+    return brokenIn([...kept, ...plan.flatMap(({ goal }) => goal ?? [])]).filter(
+      (broken) => !already.has(broken.says) && !wasSo(broken),
+    );
+  };
+}
+
+/** The ways back of the other objects of the same apply, the nearest in time first. */
+function companionsOf(blamed: Entry, noted: Noted): Rewound[] {
+  const distance = ({ at }: Entry): number => Math.abs(at - blamed.at);
+  return (
+    noted.entries
+      .filter((entry) => distance(entry) <= TOGETHER && !whyNever(entry.target, entry.edits))
+      .sort((a, b) => distance(a) - distance(b))
+      .slice(0, MAX_COMPANIONS)
+      .flatMap((entry) => rewound(entry, noted) ?? [])
+      // Deleting a workload would be an end to its broken references, and no cure.
+      .filter(({ entry, goal }) => goal !== null || !isWorkload(entry.target))
+  );
 }
 
 /** The objects to put back, the blamed one first, or why there are none. */
@@ -109,15 +119,20 @@ export function planRestore(
   if (same(first.now, first.goal))
     return { plan: [], cannot: 'it is already as it was before that change' };
 
-  const plan = [first];
-  let broken = brokenBy(plan, noted);
+  const [plan, brokenBy] = [[first], referenceCheck(noted)];
+  let broken = brokenBy(plan);
   const breaks = broken[0]?.says;
+  const mendsOne = (other: Rewound): boolean => {
+    if (isIn(plan, other.entry.target)) return false;
+    const left = brokenBy([...plan, other]).map(({ says }) => says);
+    return broken.some(({ says }) => !left.includes(says));
+  };
   while (broken[0]) {
-    const companion = plan.length < MAX_OBJECTS && companionFor(plan, broken, blamed, noted);
+    const companion = plan.length < MAX_OBJECTS && companionsOf(blamed, noted).find(mendsOne);
     if (!companion)
       return { plan: [], breaks, cannot: `that would break a reference: ${broken[0].says}` };
     plan.push(companion);
-    broken = brokenBy(plan, noted);
+    broken = brokenBy(plan);
   }
   return { plan, breaks };
 }

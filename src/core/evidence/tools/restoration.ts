@@ -22,6 +22,7 @@ import {
 import { gitDeclaresRestart, workloadOf } from '../../kinds/ownership.ts';
 import { may } from '../../kinds/permissions.ts';
 import { Ties } from '../../kinds/ties.ts';
+import { sealerOf } from '../../redact/seal.ts';
 import { defineTool, type ReadContext } from '../definition.ts';
 import { isPullcords } from '../restoration/off-limits.ts';
 import { planRestore, type Rewound } from '../restoration/plan.ts';
@@ -85,8 +86,7 @@ async function restoredObjects(
   ties: Ties,
   context: ReadContext & { journal: JournalReader },
 ): Promise<RestoredObject[] | string> {
-  const { journal } = context;
-  const sealer = { hash: (text: string) => journal.hash(text), patterns: context.config.redact };
+  const sealer = sealerOf(context.journal, context.config.redact);
   const objects: RestoredObject[] = [];
   for (const each of inWritingOrder(plan)) {
     const { uid, ...ref } = each.entry.target;
