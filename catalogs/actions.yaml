@@ -12,6 +12,51 @@ actions:
     # Undoing a rollback would put the suspect release back.
     onMiss: stay
 
+  - name: restore
+    description: Undo the change that broke the service.
+    failureClasses: [bad-deploy, config-error, bad-change, scaled-to-zero]
+    tiers: [critical, standard]
+    blast: medium
+    steps:
+      - verb: restore
+        kinds:
+          - Deployment
+          - StatefulSet
+          - DaemonSet
+          - CronJob
+          - ConfigMap
+          - Service
+          - Ingress
+          - HTTPRoute
+          - HorizontalPodAutoscaler
+          - ServiceAccount
+    success: { workload: healthy, window: 10m }
+    forecast: { within: 5m }
+    # Undoing a restore would put the suspect change back.
+    onMiss: stay
+
+  # Only a high-blast action deletes an object or loosens a limit. If that does not help, it is undone.
+  # Add Node to put back a node's labels, which needs a permission for the whole cluster.
+  - name: restore-high-blast
+    description: Undo the change that broke the service, even by deleting an object or loosening a limit.
+    failureClasses: [config-error, bad-change]
+    tiers: [critical, standard]
+    blast: high
+    steps:
+      - verb: restore
+        kinds:
+          - ResourceQuota
+          - LimitRange
+          - PodDisruptionBudget
+          - CronJob
+          - ConfigMap
+          - Service
+          - Ingress
+          - HTTPRoute
+          - HorizontalPodAutoscaler
+    success: { workload: healthy, window: 10m }
+    forecast: { within: 5m }
+
   - name: scale-up
     description: Add replicas to the affected workload.
     failureClasses: [overload, scaled-to-zero]
