@@ -58,12 +58,11 @@ function names(text: string, host: string, { withPort = false } = {}): boolean {
 /** What its settings and the catalog say that it calls, by each name that an error may use. */
 function calleesOf(caller: ServiceView, config: Config): Callee[] {
   const { name, workload } = caller.service;
-  const configured = (resultOf(caller, 'references')?.data.calls ?? []).map(
-    ({ host, workloads, outside }) => ({
-      host,
-      to: workloads.map((each) => serviceOf(config, each)),
-      outside,
-    }),
+  const configured = (resultOf(caller, 'references')?.data.calls ?? []).flatMap(
+    ({ host, address = host, workloads, outside }) => {
+      const to = workloads.map((each) => serviceOf(config, each));
+      return unique([host, address]).map((each) => ({ host: each, to, outside }));
+    },
   );
   const listed = edgesOf(config)
     .filter(({ from }) => from === name)
