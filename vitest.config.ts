@@ -9,6 +9,8 @@ const SLOW = [
   'entry/command-line',
   'adapters/github/loop',
   'adapters/system/proxies',
+  'stages/reason/second-look',
+  'stages/reason/where-it-starts',
   'stages/reconcile/linked-pull',
   'support/github/stand-in',
 ].map((name) => `test/${name}.test.ts`);

@@ -23,6 +23,7 @@ import {
   type Complaint,
 } from './complaints.ts';
 import { freshErrors, resultOf, viewOf, type Investigation } from './investigation.ts';
+import { harmfulReferences } from './references.ts';
 import { hasOwnFault, sortErrors } from './symptoms.ts';
 
 type Kind = (typeof PASSED_ON)[number];
@@ -119,7 +120,7 @@ function logsErrors(dependency: ServiceView, caller: ServiceView): boolean {
 
 /** What shows only on a closer look than `isFailing` takes. */
 function showsTrouble(dependency: ServiceView, caller: ServiceView): boolean {
-  const broken = resultOf(dependency, 'references')?.data.broken ?? [];
+  const broken = harmfulReferences(dependency);
   const callsFail = sortErrors(caller).passedOn.length > 0;
   return (
     logsErrors(dependency, caller) || (callsFail && (broken.length > 0 || hasOwnFault(dependency)))

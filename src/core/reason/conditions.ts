@@ -14,9 +14,12 @@ import {
   slowdownInLog,
 } from './anomaly.ts';
 import type { Blame } from './blame.ts';
-import { suspectChanges, type SuspectChange } from './changes.ts';
+import { suspectChanges } from './changes.ts';
+import type { SuspectChange } from './clues.ts';
+import { logEvidence } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
-import { logEvidence, sortErrors } from './symptoms.ts';
+import { harmfulReferences } from './references.ts';
+import { sortErrors } from './symptoms.ts';
 
 // The causes that are not changes. They look alike in an alert, and each calls for something else.
 
@@ -37,7 +40,7 @@ function lines(patterns: LogPattern[]): number {
 }
 
 function hasBrokenReference(view: ServiceView): boolean {
-  return (resultOf(view, 'references')?.data.broken.length ?? 0) > 0;
+  return harmfulReferences(view).length > 0;
 }
 
 function silenceOf(view: ServiceView): Finding[] {
@@ -69,8 +72,9 @@ function readyButSilent(suspect: Suspect): Finding[] {
     (journal?.since ?? Infinity) <= since &&
     !journal?.blind.some(({ kind }) => ON_THE_WAY.includes(kind)) &&
     !hasBrokenReference(suspect) &&
-    suspect.changes.length === 0 &&
-    complaints.every(({ caller }) => suspectChanges(caller).length === 0);
+    [suspect, ...complaints.map(({ caller }) => caller)]
+      .flatMap(suspectChanges)
+      .every(({ strength, at }) => strength === 0 && at < since - TOGETHER);
   const ongoing = complaints.filter(({ pattern }) => pattern.lastAt >= logs.at - ONGOING);
   const waiting = ongoing.find(
     ({ how, pattern }) => how === 'timed-out' && Math.abs(pattern.firstAt - since) <= TOGETHER,
@@ -125,7 +129,8 @@ function overloaded(suspect: Suspect): Finding[] {
   if (!state || !isHealthy(state.data) || suspect.blame.explainedBy.length > 0) return [];
   const [work, strain] = [moreWork(suspect), strainOf(suspect)];
   // A change can make a service log more, so beside one the log is no measure of its work.
-  const isMeasured = work && (work.by === 'signal' || suspect.changes.length === 0);
+  const isMeasured =
+    work && (work.by === 'signal' || suspect.changes.every(({ strength }) => strength === 0));
   const shown = isMeasured && strain.length > 0 ? [work, ...strain] : [];
 
   const alerts = resultOf(suspect, 'alerts');
