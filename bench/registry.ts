@@ -10,6 +10,7 @@ export const BENCHMARKS: Record<string, () => Promise<{ benchmark: Benchmark }>>
   history: () => import('./history.ts'),
   git: () => import('./git.ts'),
   soak: () => import('./soak.ts'),
+  journal: () => import('./journal.ts'),
   'root-cause': () => import('./root-cause.ts'),
   triage: () => import('./triage.ts'),
   metrics: () => import('./metrics.ts'),

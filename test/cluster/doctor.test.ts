@@ -19,8 +19,8 @@ import {
 } from './support/cluster.ts';
 
 const namespace = `doctor-${Date.now().toString(36)}`;
-const { read, write } = permissionsNeeded(configWith());
-let exact, reader;
+const { read, write, journal } = permissionsNeeded(configWith());
+let exact, reader, older;
 
 function accountWith(name, rights) {
   const rules = rights.map(({ group, resource, verb }) => ({
@@ -49,8 +49,9 @@ async function examine(account, namespaces) {
 
 beforeAll(async () => {
   await createNamespace(namespace);
-  reader = await accountWith('reader', read);
-  exact = await accountWith('exact', [...read, ...write]);
+  reader = await accountWith('reader', [...read, ...journal]);
+  older = await accountWith('older', [...read, ...write]);
+  exact = await accountWith('exact', [...read, ...write, ...journal]);
 });
 afterAll(() => deleteNamespace(namespace));
 
@@ -85,8 +86,19 @@ it('names each right that is missing, and where', async () => {
   ]);
   expect(await examine(exact, [namespace, 'default'])).toEqual([
     expect.stringContaining('in default, the context test may not get deployments.apps'),
+    expect.stringMatching(/^warn journal: .* blind to Deployment in default, /),
   ]);
-  expect(await examine(exact, undefined)).toEqual([expect.stringContaining('in all namespaces')]);
+  expect(await examine(exact, undefined)).toEqual([
+    expect.stringContaining('in all namespaces'),
+    expect.stringMatching(/^warn journal: /),
+  ]);
+});
+
+it("only warns of the journal's permissions, and not for a kind that is not installed", async () => {
+  const [warning, ...others] = await examine(older, [namespace]);
+  expect(warning).toMatch(/^warn journal: production: it is blind to .*ConfigMap.*RoleBinding/);
+  expect(warning).not.toContain('IngressRoute');
+  expect(others).toEqual([]);
 });
 
 it('reports credentials that the cluster does not take', async () => {
