@@ -148,6 +148,7 @@ export const benchmark: Benchmark = {
       const entries = [...contents.entries.all]
         .filter(({ namespace }) => namespace.startsWith(prefix))
         .map(({ packed }) => unpack(packed))
+        // Kubernetes gives each namespace an account, in its own time.
         .filter(({ target }) => target.name !== 'default');
       const changes = sum([...made.values()]);
       const unmatched = new Map(made);
@@ -180,7 +181,12 @@ export const benchmark: Benchmark = {
           },
           { name: 'changes missed', value: surplus(1), ...none, reference: `of ${changes}` },
           { name: 'entries for no change', value: surplus(-1), ...none },
-          { name: 'entries with a span of time', value: compared, digits: 0, target: { atLeast: 1 } },
+          {
+            name: 'entries with a span of time',
+            value: compared,
+            digits: 0,
+            target: { atLeast: 1 },
+          },
           { name: 'changes a second', value: rate, digits: 1, target: { atLeast: 49 } },
           { name: 'start to the first list, s', value: firstList, digits: 0 },
           { name: 'processor, % of a core', value: (100 * SECOND * cpu) / LAST_PHASE, digits: 0 },

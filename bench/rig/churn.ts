@@ -45,7 +45,10 @@ function podTemplate(name: string, restartPolicy: string): object {
 function fieldsOf({ kind, name }: ObjectRef, index: number): object {
   const selector = { app: name };
   const lines = (count: number): string =>
-    Array.from({ length: count }, (_, line) => `key${line}: ${noise(name + String(line), 30)}`).join('\n');
+    Array.from(
+      { length: count },
+      (_, line) => `key${line}: ${noise(name + String(line), 30)}`,
+    ).join('\n');
   switch (kind) {
     case 'Deployment': {
       const template = podTemplate(name, 'Always');

@@ -172,6 +172,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     manifests: ports.manifests,
     telemetry: ports.telemetry,
     journal: sources.journal,
+    deleting: journal?.deleting,
   };
 
   for (const name of STAGES) {

@@ -26,7 +26,8 @@ const object = (kind, name, rest, apiVersion = 'v1') => ({
   ...{ apiVersion, kind, metadata: { namespace, name } },
   ...rest,
 });
-const secret = (name, value, type) => object('Secret', name, { type, stringData: { token: value } });
+const secret = (name, value, type) =>
+  object('Secret', name, { type, stringData: { token: value } });
 const VALUES = ['first-value-of-the-token', 'second-value-of-the-token'];
 const RULES = [
   {
@@ -81,13 +82,16 @@ beforeAll(async () => {
   const env = [{ name: 'MODE', value: 'a' }];
   await apply(
     deployment({ namespace, name: 'cart', replicas: 0, container: { env } }),
+    deployment({ namespace, name: 'auto', container: { command: ['sleep', '999'] } }),
     object('ConfigMap', 'flags', { data: { mode: 'a', old: 'x' } }),
     object('Service', 'cart', { spec: { selector: { app: 'cart' }, ports: [{ port: 80 }] } }),
     secret('token', VALUES[0]),
   );
   const real = connectFollower({ kubeconfig, pause: 100 });
   const follow = (kind, within, version, follower) => {
-    const tell = (name) => (...args) => (heard.push(args), follower[name](...args));
+    const tell =
+      (name) =>
+      (...args) => (heard.push(args), follower[name](...args));
     return real.follow(kind, within, version, new Proxy({}, { get: (_, name) => tell(name) }));
   };
   const journal = { followerFor: () => ({ follow }), file: journalFileIn(folder), key: 'k' };
@@ -111,23 +115,19 @@ it('is blind to the kinds that it may not watch, but not to one that is not inst
   expect(await noted(0)).toEqual([]);
 });
 
-it('says who changed what, no later than its effects, and leaves controllers out', async () => {
+it('says who changed what, no later than its effects', async () => {
   await inShop('set env deployment/cart MODE=b');
   await inShop('scale deployment/cart --replicas=1');
   const spec = { minReplicas: 2, maxReplicas: 2 };
-  spec.scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'cart' };
-  await apply(object('HorizontalPodAutoscaler', 'cart', { spec }, 'autoscaling/v2'));
+  spec.scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'auto' };
+  await apply(object('HorizontalPodAutoscaler', 'auto', { spec }, 'autoscaling/v2'));
   await apply(object('ConfigMap', 'flags', { data: { mode: 'a' } }));
   await inShop('patch configmap flags -p {"data":{"mode":null}}');
-  await eventually(async () => {
-    const [cart] = await world.app.journal.objects(namespace, ['Deployment']);
-    return cart.spec.replicas === 2;
-  });
   await inShop('scale deployment/cart --replicas=0');
   expect(await noted(6)).toEqual([
     'Deployment cart edited spec.template.spec.containers[cart].env[MODE].value by kubectl-set',
     'Deployment cart edited spec.replicas by kubectl',
-    'HorizontalPodAutoscaler cart created by kubectl-client-side-apply',
+    'HorizontalPodAutoscaler auto created by kubectl-client-side-apply',
     'ConfigMap flags edited data.old by kubectl-client-side-apply',
     'ConfigMap flags edited data.mode',
     'Deployment cart edited spec.replicas',
@@ -187,4 +187,12 @@ it('goes on from where it stopped, and sees a kind once it may', async () => {
   await eventually(async () => !(await blindKinds()).includes('ResourceQuota'));
   await inShop('patch quota share -p {"spec":{"hard":{"pods":"1"}}}');
   expect(await noted(1)).toEqual(['ResourceQuota share edited spec.hard.pods by kubectl-patch']);
+});
+
+it("keeps an autoscaler's count, and makes no entry of it", async () => {
+  await eventually(async () => {
+    const workloads = await world.app.journal.objects(namespace, ['Deployment']);
+    return workloads.find(({ metadata }) => metadata.name === 'auto').spec.replicas === 2;
+  });
+  expect(await noted(0)).toEqual([]);
 });

@@ -25,7 +25,12 @@ import { TestShop } from './shop.ts';
 /** A Tuesday, at 3 a.m. */
 export const START = Date.parse('2026-03-10T03:00:00Z');
 export const OPERATOR = { id: 'oncall@shop.example', login: 'oncall', bot: false };
-export const SHOP_FILES = Object.fromEntries(await readConfigFiles(join(PACKAGE_ROOT, 'demo')));
+/** Without the catalog of the demo's ConfigMap, which this shop does not have. */
+export const SHOP_FILES = Object.fromEntries(
+  [...(await readConfigFiles(join(PACKAGE_ROOT, 'demo')))].filter(
+    ([path]) => path !== 'catalogs/settings.yaml',
+  ),
+);
 
 const merged = (path, fields) => stringify({ ...parse(SHOP_FILES[path]), ...fields });
 

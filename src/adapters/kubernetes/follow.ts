@@ -123,7 +123,7 @@ export function follow(api: ApiServer, following: Following, follower: Follower)
       } catch (error) {
         if (stopping.signal.aborted) return;
         // The version itself may be the trouble.
-        if (failures >= 4) version = '';
+        if (failures >= 6) version = '';
         follower.failed(error);
         const asked = error instanceof Throttled ? error.until - Date.now() : 0;
         const longest = error instanceof Refusal ? patience : LONGEST_PAUSE;

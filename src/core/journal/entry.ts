@@ -29,7 +29,7 @@ export interface Entry {
   notBefore?: Time;
   /** The field manager, which the API server does not keep for a deletion, a removal or a scale to zero. */
   by?: string;
-  /** Set when Pullcord made it. A deletion never has it. */
+  /** Set when Pullcord made it. Of a deletion, only the replica that made it knows that. */
   own?: true;
   /** The controller that looked after the object, which an authored object does not show. */
   owner?: Owner;

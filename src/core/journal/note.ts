@@ -155,7 +155,7 @@ export function noteEdit(
 }
 
 /** Times are rounded, and come from two clocks, so an entry is held back from passing its object's last. */
-export function inOrder(entry: Entry, previous: Time = 0): Entry {
+export function inOrder(entry: Entry, previous: Time): Entry {
   if (entry.at >= previous) return entry;
   const notBefore = entry.notBefore ?? (previous - entry.at > SECOND ? entry.at : undefined);
   return { ...entry, at: previous, notBefore };

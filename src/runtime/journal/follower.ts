@@ -79,6 +79,8 @@ export class WatchFollower implements Follower {
     for (const [key, held] of this.#objects)
       if (!seen.has(key)) this.#remove(held, this.#comparison());
     seen.clear();
+    // A kind that may be listed and not watched goes on being compared from time to time.
+    this.#refusedSince = undefined;
     this.#write({}, { version, heardAt: began, since: this.#progress.since ?? this.#now });
   }
 

@@ -1,16 +1,18 @@
+import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../core/base/errors.ts';
 import { same } from '../../core/base/json.ts';
 import { unique } from '../../core/base/lists.ts';
-import { SECOND, type Duration, type Time } from '../../core/base/time.ts';
+import { MINUTE, SECOND, type Duration, type Time } from '../../core/base/time.ts';
 import { journalledKinds } from '../../core/config/journal.ts';
 import type { Environment, Settings } from '../../core/config/settings.ts';
 import type { Bounds } from '../../core/journal/bounds.ts';
 import type { Progress } from '../../core/journal/coverage.ts';
-import type { Entry } from '../../core/journal/entry.ts';
+import { actionOf, type Entry } from '../../core/journal/entry.ts';
 import { inOrder } from '../../core/journal/note.ts';
 import type { JournalReader } from '../../core/journal/reader.ts';
 import { EVERY_NAMESPACE } from '../../core/kinds/cluster-reader.ts';
 import { definitionOf } from '../../core/kinds/kinds.ts';
+import type { ClusterFollower } from '../../ports/cluster-watcher.ts';
 import type { JournalPorts } from '../../ports/journal.ts';
 import type { Context } from '../context.ts';
 import { controller, DONE, waitUntil, type Controller, type StepResult } from '../queue.ts';
@@ -34,9 +36,11 @@ export class Journal {
   readonly #ports: JournalPorts & { bounds?: Bounds };
   readonly #saver: Saver;
   readonly #stops = new Map<string, () => void>();
+  /** When each of Pullcord's own deletions was sent, by the object's uid. */
+  readonly #deleting = new LRUCache<string, Time>({ max: 100 });
   readonly #saved = new WeakSet<Progress>();
   #contents: Contents;
-  #followed?: { context?: string };
+  #followed?: { context?: string; follower: ClusterFollower };
   #keepFor?: Duration;
   #blind: unknown = [];
   #savedAt: Time = -Infinity;
@@ -56,9 +60,14 @@ export class Journal {
     this.#context = context;
     this.#ports = ports;
     this.#contents = contents;
-    this.#saver = new Saver(ports.file);
+    this.#saver = new Saver(ports.file, () => this.#contents.asUpdates());
     this.reader = readerOver(() => Promise.resolve(this.#contents), ports.key);
   }
+
+  /** Pullcord is about to delete this object. Nothing in the cluster will say who did. */
+  readonly deleting = (uid: string): void => {
+    this.#deleting.set(uid, this.#context.clock.now());
+  };
 
   /** After the queue has stopped. */
   async stop(): Promise<void> {
@@ -77,11 +86,13 @@ export class Journal {
 
   #follow({ journal: settings }: Settings, where: Environment): void {
     const { clock, environment, log } = this.#context;
-    const follower = this.#ports.followerFor(where);
+    if (!this.#followed || where.context !== this.#followed.context) {
+      this.#followed = { context: where.context, follower: this.#ports.followerFor(where) };
+      this.#stopWatches();
+    }
+    const { follower } = this.#followed;
     const header = { format: FORMAT, environment, cluster: follower.cluster };
-    const isOther = !same(header, this.#contents.header);
-    if (isOther || where.context !== this.#followed?.context) this.#stopWatches();
-    if (isOther) {
+    if (!same(header, this.#contents.header)) {
       // Compared with another cluster, every object would seem to have been deleted.
       if (this.#contents.header)
         log.info({}, 'the journal is of another cluster, and begins again');
@@ -89,7 +100,7 @@ export class Journal {
       this.#saver.startAfresh();
       this.#write({ header });
     }
-    [this.#followed, this.#keepFor] = [where, settings.keepFor];
+    this.#keepFor = settings.keepFor;
 
     const wanted = journalledKinds(settings).flatMap((kind) => {
       const within = definitionOf(kind).api.scope === 'cluster' ? undefined : where.namespaces;
@@ -119,12 +130,20 @@ export class Journal {
   }
 
   readonly #write = (update: Update, noted?: Entry): void => {
-    const entry = noted && inOrder(noted, this.#contents.entries.latestOf(noted.target)?.at);
+    const entry = noted && this.#completed(noted);
     this.#record(entry ? { ...update, entry: keep(entry) } : update);
     if (entry) this.#context.notify('journal', [entry]);
     if (!this.#isDue) this.#context.wake(this.saves);
     this.#isDue = true;
   };
+
+  #completed(entry: Entry): Entry {
+    const now = this.#context.clock.now();
+    const sent = this.#deleting.get(entry.target.uid) ?? 0;
+    const isOwn = actionOf(entry) === 'deleted' && now < sent + MINUTE;
+    const previous = Math.min(now, this.#contents.entries.latestOf(entry.target)?.at ?? 0);
+    return inOrder(isOwn ? { ...entry, own: true } : entry, previous);
+  }
 
   #record(update: Update): void {
     this.#contents.apply(update);
@@ -150,11 +169,12 @@ export class Journal {
     const at = this.#context.clock.now();
     const watches = [...this.#contents.watches.values()].map(({ progress }) => progress);
     for (const watch of watches) if (!this.#saved.has(watch)) this.#record({ watch });
-    const keptFrom = Math.max(at - this.#keepFor, this.#contents.beat?.keptFrom ?? 0);
+    // A longer `keepFor` brings nothing back, and a clock that was once ahead must not expire what is new.
+    const keptFrom = Math.max(at - this.#keepFor, Math.min(at, this.#contents.beat?.keptFrom ?? 0));
     this.#contents.entries.expire(keptFrom);
     this.#record({ beat: { at, keptFrom } });
     if (watches.every(({ blind }) => blind !== CATCHING_UP)) this.#tellOfBlindness(watches);
-    await this.#saver.save(this.#contents, at);
+    await this.#saver.save(at);
   }
 
   /** One line for all of them, and only when the list changes. */

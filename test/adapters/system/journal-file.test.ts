@@ -40,7 +40,9 @@ it('makes one random key for processes that start together, unless a variable gi
 it("gives a command the journal of its environment's run, and says how fresh that is", async () => {
   const state = scratch();
   await journalFileIn(join(state, 'environments/staging/only/reason')).replace(
-    [{ header: { format: FORMAT, environment: 'staging' } }, { beat: { at: 7, keptFrom: 0 } }].map(toLine),
+    [{ header: { format: FORMAT, environment: 'staging' } }, { beat: { at: 7, keptFrom: 0 } }].map(
+      toLine,
+    ),
   );
   expect(await journalledEnvironments({ state })).toEqual(['staging']);
   expect(await openJournalReader({ state }, 'production')).toBeUndefined();

@@ -102,6 +102,9 @@ describe('an edit', () => {
   });
 
   it("never passes its object's last entry, and keeps its own time as the start of a span", () => {
-    expect(inOrder({ at: EARLIER }, SECOND_OF_NOW)).toEqual({ at: SECOND_OF_NOW, notBefore: EARLIER });
+    expect(inOrder({ at: EARLIER }, SECOND_OF_NOW)).toEqual({
+      at: SECOND_OF_NOW,
+      notBefore: EARLIER,
+    });
   });
 });

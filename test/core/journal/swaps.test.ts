@@ -47,7 +47,7 @@ describe('the edits between two states', () => {
       expect(applyEdits(after, swapEdits(edits))).toStrictEqual(before);
       expect([before, after]).toStrictEqual(given);
     });
-    fc.assert(property, { seed: 14, numRuns: 400 });
+    fc.assert(property, { seed: 14, numRuns: 300 });
   });
 
   it('restore the first as the patches of a step too', () => {

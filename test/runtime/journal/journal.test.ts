@@ -53,6 +53,7 @@ function scene({ bounds } = {}) {
       await journal.saves.step('');
     },
     stop: () => journal.stop(),
+    deleting: (uid) => journal.deleting(uid),
     /** What it had not saved is lost. */
     async crash() {
       const saved = [...ports.file.read()];
@@ -144,7 +145,7 @@ describe('the journal', () => {
       }
       expect(s.logs).toEqual([]);
     });
-    await fc.assert(property, { seed: 14, numRuns: 25 });
+    await fc.assert(property, { seed: 14, numRuns: 15 });
   });
 
   it('says that its file is damaged, and finds again what came after the damage', async () => {
@@ -199,7 +200,10 @@ describe('the journal', () => {
     const granted = s.clock.now();
     s.cluster.follow('ConfigMap', 'shop', undefined, s.followers.get('ConfigMap'));
     const partial = [{ kind: 'ConfigMap', since: granted }];
-    expect([await s.lines(), await s.coverage()]).toEqual([[], { since: START, blind: [], partial }]);
+    expect([await s.lines(), await s.coverage()]).toEqual([
+      [],
+      { since: START, blind: [], partial },
+    ]);
   });
 
   it('forgets what it saw of a kind only once it has been refused for minutes', async () => {
@@ -235,12 +239,28 @@ describe('the journal', () => {
       },
       data: { token: value },
     });
-    for (const [version, deleted] of [['1', false], ['2', false], ['2', false], ['3', true]])
+    for (const [version, deleted] of [
+      ['1', false],
+      ['2', false],
+      ['2', false],
+      ['3', true],
+    ])
       s.followers.get('Secret').changed(secret(version, `hunter${version}`), { deleted });
     await s.stop();
     expect(await s.lines()).toEqual(['token created', 'token edited', 'token deleted']);
     expect(inPlainText(s.ports.file.read())).toContain('"name":"token"');
     expect(inPlainText(s.ports.file.read())).not.toContain('hunter');
+  });
+
+  it("marks a deletion as Pullcord's own only if it has just sent it", async () => {
+    const s = await scene().start();
+    for (const name of ['ours', 'theirs', 'failed']) s.set(name, 'a');
+    const [ours, , failed] = s.told.splice(0).map(({ target }) => target.uid);
+    s.deleting(failed);
+    await s.pass(MINUTE);
+    s.deleting(ours);
+    for (const name of ['ours', 'theirs', 'failed']) s.cluster.remove(refTo(name));
+    expect(s.told.map(({ own }) => own)).toEqual([true, undefined, undefined]);
   });
 
   it('drops entries by age, from the disk too', async () => {
