@@ -16,6 +16,8 @@ export type IsWhole = (kind: string, ref: { namespace: string; name?: string }) 
 
 interface Scene {
   index: ObjectIndex;
+  /** With the Services that are gone, by which a word is known to be an address. */
+  names: ObjectIndex;
   isWhole: IsWhole;
 }
 
@@ -78,7 +80,7 @@ function danglingFrom(object: Declared, role: Reference['role'], scene: Scene): 
 }
 
 function badAddresses(object: Declared, scene: Scene): BrokenReference[] {
-  return callsOf(object, scene.index).flatMap(({ from, field, service: to, port }) =>
+  return callsOf(object, scene.names).flatMap(({ from, field, service: to, port }) =>
     to ? follow({ from, field, to, key: port?.toString() }, scene) : [],
   );
 }
@@ -113,7 +115,9 @@ export function brokenReferences(
   earlier: readonly Declared[] = [],
 ): BrokenReference[] {
   const [index, past] = [new ObjectIndex(objects), new ObjectIndex(earlier)];
-  const [scene, ties] = [{ index, isWhole }, new Ties([...objects, ...earlier])];
+  const gone = past.ofKind('Service').filter((service) => !index.get(refOf(service)));
+  const names = gone.length > 0 ? new ObjectIndex([...objects, ...gone]) : index;
+  const [scene, ties] = [{ index, names, isWhole }, new Ties([...objects, ...earlier])];
   // What points at nothing has no tie to anything, so its name has to say what it was meant for.
   const astray = objects.flatMap((object) => danglingFrom(object, 'acts-on', scene));
 

@@ -1,7 +1,6 @@
 import type { FieldChange } from '../api/v1/workload.ts';
 import { digest, isObject, same } from '../base/json.ts';
 import type { Container, PodTemplate } from './objects.ts';
-import { namedBy } from './pod-references.ts';
 
 export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 export const CHART_LABEL = 'helm.sh/chart';
@@ -19,10 +18,6 @@ export function withoutRestart(template: PodTemplate): PodTemplate {
 
 export function containersOf({ spec }: PodTemplate): Container[] {
   return [...spec.containers, ...(spec.initContainers ?? [])];
-}
-
-export function configMapsOf(podSpec: unknown): string[] {
-  return namedBy(podSpec, 'ConfigMap');
 }
 
 interface Difference {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { Refusal } from '../../../src/core/base/errors.ts';
 import { toolsOver } from '../../../src/core/evidence/observe.ts';
-import { referencesTool } from '../../../src/core/evidence/tools/references.ts';
+import { targetOf } from '../../../src/core/evidence/tools/references.ts';
 import { sameRef, selects } from '../../../src/core/kinds/objects.ts';
 import { refOf } from '../../../src/core/kinds/reference.ts';
 import {
@@ -141,16 +141,13 @@ it('lists each kind once for many suspects, and no pods, events or nodes while t
   ]);
 });
 
-it('shows its sign with the object and the field that are at fault', async () => {
+it('names the object and the field that are at fault', async () => {
   const data = await around([
     workload('cart', fromKey('configMapKeyRef', 'settings', 'SIZE')),
     configMap('settings', {}),
     service('cart', { selector: { app: 'other' } }),
   ]).call();
-  const findings = referencesTool.signs[0].find('broken', [{ handle: 'h', data }], {
-    service: { workload: CART },
-  });
-  expect(findings.map(({ target }) => target)).toEqual([
+  expect(data.broken.map((each) => targetOf(each, CART))).toEqual([
     { ...ref('ConfigMap', 'settings'), field: 'data.SIZE' },
     { ...ref('Service', 'cart'), field: 'spec.selector' },
   ]);

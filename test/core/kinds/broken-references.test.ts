@@ -279,3 +279,11 @@ it('knows from earlier states what a Service or a route was meant for', () => {
     ]);
   }
 });
+
+it('takes a name in a file for an address if a Service once had it', () => {
+  const flags = configMap('flags', { 'a.yaml': 'url: http://stock' });
+  const objects = [cart(mounting({ configMap: { name: 'flags' } })), flags];
+  expect(found(objects, () => true, [service('stock')])).toEqual([
+    'Service stock does not exist, and data.a.yaml of ConfigMap flags names it',
+  ]);
+});

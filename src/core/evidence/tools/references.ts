@@ -13,7 +13,7 @@ import { may } from '../../kinds/permissions.ts';
 import { refOf, type Declared } from '../../kinds/reference.ts';
 import { reportedReferences } from '../../kinds/reported-references.ts';
 import { readyShare, replicasOf } from '../../kinds/workload-state.ts';
-import { defineSign, defineTool, type ReadContext, type Seen } from '../definition.ts';
+import { defineTool, type ReadContext } from '../definition.ts';
 import {
   complaintsAbout,
   earlierStates,
@@ -102,23 +102,6 @@ export function targetOf({ from, field, to, key }: BrokenReference, workload: Wo
   return to.kind === 'Service' ? { ...from, field } : { ...to, field: `data.${key}` };
 }
 
-const referenceSign = defineSign({
-  name: 'reference',
-  value: z
-    .enum(['broken'])
-    .describe('Something that bears on it points at what is not there, or refuses its pods.'),
-  find: (_, seen: Seen<References>[], { service }) =>
-    seen.flatMap(({ handle, data }) =>
-      data.broken.map((each) => ({
-        handle,
-        shows: each.says,
-        target: targetOf(each, service.workload),
-      })),
-    ),
-  isUnknown: (_, [seen]) => !seen || (seen.data.broken.length === 0 && seen.data.unread.length > 0),
-  absence: () => 'none of its references is broken',
-});
-
 export const referencesTool = defineTool({
   name: 'references',
   description:
@@ -160,5 +143,4 @@ export const referencesTool = defineTool({
   command: ({ namespace }) =>
     `kubectl get services,endpointslices,configmaps,resourcequotas,limitranges -n ${namespace}`,
   prose: ['says', 'host'],
-  signs: [referenceSign],
 });

@@ -1,5 +1,5 @@
 import type { KindDefinition } from '../definition.ts';
-import { annotationsLike, type PodTemplate } from '../objects.ts';
+import { annotationsLike } from '../objects.ts';
 
 export const volumeClaim: KindDefinition<'PersistentVolumeClaim'> = {
   kind: 'PersistentVolumeClaim',
@@ -17,7 +17,3 @@ export const volumeClaim: KindDefinition<'PersistentVolumeClaim'> = {
   restore: { holdsData: true },
   alerts: { labels: ['persistentvolumeclaim'], afterPod: true, configurable: true },
 };
-
-export function mountsVolumeClaim(spec: PodTemplate['spec'] | undefined, name: string): boolean {
-  return spec?.volumes?.some((volume) => volume.persistentVolumeClaim?.claimName === name) ?? false;
-}
