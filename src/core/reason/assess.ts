@@ -5,44 +5,28 @@ import { DAY, formatDuration, MINUTE, type Time } from '../base/time.ts';
 import { namesIn } from '../evidence/changes/names.ts';
 import { describeChange } from '../evidence/changes/words.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import { speaksOfExhaustion, wasUsual, type LogPattern } from '../evidence/log-patterns.ts';
+import type { LogPattern } from '../evidence/log-patterns.ts';
+import { canWait, WOULD_HAVE_SHOWN } from './alibis.ts';
 import { PASSED_ON } from './anomaly.ts';
 import {
   A_MOMENT,
   blamesDependency,
   cluesOf,
+  firstHarm,
   follows,
   isRead,
   WEIGHTS,
+  type Assessed,
   type Clue,
-  type SuspectChange,
 } from './clues.ts';
 import { mentionsOfCommit } from './commits.ts';
-import { beganAt, isSettled, onePerSource, problems, rises, type Harm } from './harm.ts';
+import { beganAt, onePerSource, problems, rises } from './harm.ts';
 import type { History, SeenChange } from './history.ts';
 import { freshErrors, RECENT_CHANGE, resultOf } from './investigation.ts';
 import { MENTIONED } from './mention.ts';
-import { harmfulReferences } from './references.ts';
-
-/** A suspect, with the times by which it is told from others. */
-export interface Assessed extends SuspectChange {
-  tookEffect: Time;
-  began: Time;
-  /** Set when its harm is something running out, which takes any time. */
-  builds?: boolean;
-  lines?: number;
-}
-
-export interface Cleared {
-  change: SeenChange;
-  why: string;
-}
 
 /** A kubelet takes a minute or two to refresh a mounted file, and a rollout as long to stop old pods. */
 const TAKES_EFFECT = 2 * MINUTE;
-
-/** What bites at once, and has not in this long, did no harm. */
-const WOULD_HAVE_SHOWN = 10 * MINUTE;
 
 /** The error that the alert is likeliest to be about. */
 function mainError(view: ServiceView): LogPattern | undefined {
@@ -97,18 +81,28 @@ export function assessCommit(commit: SeenChange, view: ServiceView): Assessed | 
   const accountsFor = naming.filter(
     (pattern) => commit.configures === true || !blamesDependency([pattern]),
   );
-  const ties = { strength: score, plain: accountsFor.length > 0, harms: [], accountsFor };
+  const ties = {
+    strength: score,
+    plain: accountsFor.length > 0,
+    clues: [],
+    harms: [],
+    accountsFor,
+  };
   return { ...commit, ...ties, evidence, tookEffect: commit.at, began, lines };
 }
 
-/** When the service first ran with the change, if it has. */
-function tookEffectAt(change: SeenChange, began: Time, { starts }: History): Time | undefined {
+/** When the service first ran with the change, as far as that is known. */
+function tookEffectAt(change: SeenChange, clues: Clue[], began: Time, { starts }: History): Time {
   const { at, from, atStart, sort, entry } = change;
-  const start = starts.find((each) => each >= from);
-  if (atStart) return start === undefined ? undefined : Math.max(at, start);
+  const start = Math.max(at, starts.find((each) => each >= from) ?? at);
   // Many programs read a mounted file only when they start.
-  const waited = sort !== 'rollout' && isRead(change) && began - at > WOULD_HAVE_SHOWN;
-  return (waited && start !== undefined && start <= began ? start : entry?.dueAt) ?? at;
+  const waited =
+    sort !== 'rollout' &&
+    isRead(change) &&
+    clues.some(({ kind }) => kind !== 'followed') &&
+    began - at > WOULD_HAVE_SHOWN &&
+    start <= began;
+  return atStart === true || waited ? start : (entry?.dueAt ?? at);
 }
 
 /** Where no clue points to a field: the only one, or else an image. */
@@ -134,7 +128,8 @@ function targetOf({ target, sort, fields, entry }: SeenChange, field?: FieldChan
 }
 
 /** A change that was undone accounts for the harm that ended with it. */
-function outlastsUndone(harms: Harm[], began: Time, { changes }: History): boolean {
+function outlastsUndone({ clues, began }: Assessed, { changes }: History): boolean {
+  const harms = clues.flatMap((clue) => clue.harms);
   return changes.every(
     ({ from, undoneAt = 0 }) =>
       from > began ||
@@ -143,37 +138,16 @@ function outlastsUndone(harms: Harm[], began: Time, { changes }: History): boole
   );
 }
 
-/** What shows that a change with these clues did no harm, if anything does. */
-function alibiOf(change: SeenChange, clues: Clue[], view: ServiceView): string | undefined {
-  const state = resultOf(view, 'workload')?.data;
-  const errors = freshErrors(view);
-  const plain = clues.some(({ kind }) => WEIGHTS[kind] >= WEIGHTS.effect);
-  if (change.sort === 'rollout' && (state?.oldestTroubledPod ?? Infinity) < change.from)
-    return 'pods from before it are failing too';
-  if (
-    change.atStart &&
-    isRead(change) &&
-    isSettled(view) &&
-    (state?.lastStart ?? Infinity) < change.from
-  )
-    return 'pods read it when they start, and none has started since';
-  const [broken] = harmfulReferences(view);
-  if (broken && !plain && clues.every(({ harms }) => harms.every(({ pattern }) => !pattern)))
-    return `it did not touch what is wrong: ${broken.reference.says}`;
-  if (clues.length > 0) return undefined;
-  if (blamesDependency(errors)) return 'the errors are about a dependency that it did not touch';
-  const logged = resultOf(view, 'logs')?.data.patterns.filter(({ trouble }) => trouble) ?? [];
-  return logged.some((pattern) => wasUsual(pattern, change.at))
-    ? 'the errors were there before it'
-    : undefined;
+function described(change: SeenChange, clues: Clue[]): SeenChange {
+  const { entry, action } = change;
+  const pointedTo = clues.find((clue) => clue.field)?.field;
+  const field = action === 'deleted' ? undefined : (pointedTo ?? likeliestField(change));
+  const what = entry?.action === action ? describeChange(entry, field?.field) : change.what;
+  return { ...change, what, target: targetOf(change, field) };
 }
 
-/** Whether a change to the cluster came first, and what ties it to the harm. Nothing, if it is of no interest. */
-export function assess(
-  change: SeenChange,
-  view: ServiceView,
-  history: History,
-): Assessed | Cleared | undefined {
+/** What ties a change to the cluster to the harm, and when each came. */
+export function assess(change: SeenChange, view: ServiceView, history: History): Assessed {
   const clues = cluesOf(change, view, history);
   const harms = clues.flatMap((clue) => clue.harms);
   const plainly = clues.filter(({ kind }) => WEIGHTS[kind] >= WEIGHTS.effect);
@@ -186,51 +160,31 @@ export function assess(
   const onlyInLog = harms.every(({ handle }) => handle === resultOf(view, 'logs')?.handle);
   const isOwn =
     (plain || failsPods) && !crashedBefore && !(onlyInLog && isSideline(accountsFor, view));
-  const ownAt = Math.min(...harms.map(({ since = Infinity }) => since));
-  const began = onsetFor(change, view, isOwn ? ownAt : undefined);
-  const tookEffect = tookEffectAt(change, began, history) ?? change.at;
-  const waits = change.sort !== 'rollout' && clues.some((clue) => clue.waits);
-  if (began - tookEffect > RECENT_CHANGE && !waits) return undefined;
-  // Pods that are gone have probably run with so old a change.
-  if (began - change.at > DAY && !plain) return undefined;
+  const began = onsetFor(change, view, isOwn ? firstHarm(clues) : undefined);
+  const tookEffect = tookEffectAt(change, clues, began, history);
 
-  // Of a change that nothing saw being made, only a plain clue can say that it came first.
-  const isLate =
-    began < change.from || (!plain && change.entry?.notBefore !== undefined && began < change.at);
-  const builds =
-    problems(view, 'oom-killed').length > 0 || freshErrors(view).some(speaksOfExhaustion);
-  const quiet = ownAt - tookEffect;
-  const isQuoted = clues.some(({ kind }) => kind === 'named') && !blamesDependency(accountsFor);
-  const wouldHaveShown =
-    Number.isFinite(quiet) &&
-    quiet > WOULD_HAVE_SHOWN &&
-    !waits &&
-    !builds &&
-    !isQuoted &&
-    (change.sort === 'rollout' ? blamesDependency(accountsFor) && !failsPods : true);
-  const why =
-    (isLate ? 'the trouble began before it' : alibiOf(change, clues, view)) ??
-    (wouldHaveShown ? `all was well for ${formatDuration(quiet)} after it took effect` : undefined);
-  if (why !== undefined) return { change, why };
-  if (!plain && (change.undoes === true || !outlastsUndone(harms, began, history)))
-    return undefined;
-  if (clues.length === 0 && (change.sort === 'other' || change.action === 'created'))
-    return undefined;
-
-  const field =
-    change.action === 'deleted'
-      ? undefined
-      : (clues.find((clue) => clue.field)?.field ?? likeliestField(change));
-  const { entry, action } = change;
-  const what = entry?.action === action ? describeChange(entry, field?.field) : change.what;
-  const evidence = evidenceOf({ ...change, what }, began, view);
-  if (tookEffect - change.at > A_MOMENT)
-    evidence.shows += `, and took effect ${formatDuration(tookEffect - change.at)} later`;
+  const told = described(change, clues);
+  const evidence = evidenceOf(told, began, view);
+  if (tookEffect - change.at > A_MOMENT && tookEffect <= began)
+    evidence.shows += `, and took effect ${formatDuration(tookEffect - change.at)} after it was made`;
   return {
-    ...change,
-    ...{ what, plain, failsPods, evidence, accountsFor, tookEffect, began, builds },
-    target: targetOf(change, field),
+    ...told,
+    ...{ clues, plain, failsPods, evidence, accountsFor, tookEffect, began },
     strength: sum(clues.map(({ kind }) => WEIGHTS[kind])),
     harms: onePerSource(harms),
   };
+}
+
+/** Whether it is near enough to the trouble to be either blamed or cleared. */
+export function isRecent(change: Assessed): boolean {
+  const { began, at, tookEffect, plain } = change;
+  // Pods that are gone have probably run with a change that is a day old.
+  return canWait(change) || (began - tookEffect <= RECENT_CHANGE && (plain || began - at <= DAY));
+}
+
+/** Without a plain clue, only what the service runs with is suspect, and never a way back. */
+export function isSuspect(change: Assessed, history: History): boolean {
+  if (change.plain) return true;
+  const isRunWith = change.sort !== 'other' && change.action !== 'created';
+  return (isRunWith || change.strength > 0) && !change.undoes && outlastsUndone(change, history);
 }

@@ -1,14 +1,15 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
 import type { Observation } from '../api/v1/observation.ts';
-import { formatDuration } from '../base/time.ts';
+import { whoDidWhat } from '../evidence/changes/words.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import { wasUsual } from '../evidence/log-patterns.ts';
 import { wasWell } from '../evidence/tools/baselines.ts';
-import { assess, assessCommit, type Assessed, type Cleared } from './assess.ts';
-import { A_MOMENT, served, type SuspectChange } from './clues.ts';
+import { alibiOf, ranWellUntil } from './alibis.ts';
+import { assess, assessCommit, isRecent, isSuspect } from './assess.ts';
+import { isFromStart, type Assessed, type SuspectChange } from './clues.ts';
 import { problems } from './harm.ts';
-import { historyOf, overlap, unseenBefore, type History } from './history.ts';
-import { freshErrors, resultOf } from './investigation.ts';
+import { historyOf, overlap, unseenSecrets, type History } from './history.ts';
+import { resultOf } from './investigation.ts';
+import { harmfulReferences } from './references.ts';
 
 export type { SuspectChange };
 
@@ -48,30 +49,18 @@ function firstBad(newestFirst: Assessed[], view: ServiceView): Assessed[] {
   return kept;
 }
 
-/** How many times as long a change must have run well as the next one took to bite. */
-const MUCH_LONGER = 3;
-
-/** Why a change is not the cause, if the service ran well with it until another was made. */
-function ranWellUntil(change: Assessed, next: Assessed, view: ServiceView): string | undefined {
-  const { tookEffect, began, builds, sort } = change;
-  if (builds || (sort === 'rollout' && !resultOf(view, 'workload')?.data.replicas.rolledOut))
-    return undefined;
-  const errors = freshErrors(view);
-  const wasQuiet = errors.length > 0 && errors.every((each) => wasUsual(each, next.at) === false);
-  const well = wasQuiet ? next.at - tookEffect : served(view, tookEffect, began);
-  return well >= MUCH_LONGER * Math.max(0, began - next.tookEffect) + A_MOMENT &&
-    next.tookEffect > tookEffect
-    ? `it ran well for ${formatDuration(well)}, until the next change`
-    : undefined;
+interface Cleared {
+  change: Assessed;
+  why: string;
 }
 
-interface Verdicts {
+interface Sorted {
   suspects: SuspectChange[];
   cleared: Cleared[];
 }
 
 /** The changes to the cluster that the evidence points to most. */
-function strongest(all: Assessed[], view: ServiceView): Verdicts {
+function strongest(all: Assessed[], view: ServiceView): Sorted {
   const distinct = firstBad(all, view);
   const most = Math.max(...distinct.map(({ strength }) => strength));
   const top = distinct.filter(({ strength }) => strength === most);
@@ -92,28 +81,30 @@ function strongest(all: Assessed[], view: ServiceView): Verdicts {
   return { suspects, cleared };
 }
 
-/** Where no change that was seen is tied to the harm, one that the journal is blind to may be. */
+/** A Secret that the journal is blind to is suspect if pods were refused from their start. */
 function unseenSuspects(view: ServiceView, history: History): Assessed[] {
   const start = history.starts.at(-1);
-  if (start === undefined) return [];
-  return unseenBefore(start, view)
+  if (start === undefined || harmfulReferences(view).length > 0) return [];
+  return unseenSecrets(start, view)
     .map((change) => assess(change, view, history))
-    .flatMap((found) => (found && 'plain' in found && found.plain ? found : []));
+    .filter(({ plain, began }) => plain && isFromStart(view, start, began));
 }
 
-function decide(view: ServiceView): Verdicts {
+function decide(view: ServiceView): Sorted {
   const history = historyOf(view);
   const standing = history.changes.filter(({ undoneAt }) => undoneAt === undefined);
-  const assessed = standing.flatMap(
-    (change) =>
-      (change.sort === 'commit' ? assessCommit(change, view) : assess(change, view, history)) ?? [],
-  );
-  const timely = assessed.filter((each) => 'strength' in each);
-  const live = timely.filter(({ sort }) => sort !== 'commit');
+  const recent = standing
+    .filter(({ sort }) => sort !== 'commit')
+    .map((change) => assess(change, view, history))
+    .filter(isRecent)
+    .map((change) => ({ change, why: alibiOf(change, view) }));
+  const live = recent
+    .filter(({ change, why }) => why === undefined && isSuspect(change, history))
+    .map(({ change }) => change);
   const unseen = live.some(({ strength }) => strength > 0) ? [] : unseenSuspects(view, history);
   const { suspects, cleared } = strongest([...live, ...unseen], view);
-  const commits = timely
-    .filter(({ sort }) => sort === 'commit')
+  const commits = standing
+    .flatMap((change) => (change.sort === 'commit' ? (assessCommit(change, view) ?? []) : []))
     .sort(
       (a, b) =>
         Number(a.cosmetic ?? false) - Number(b.cosmetic ?? false) ||
@@ -122,28 +113,31 @@ function decide(view: ServiceView): Verdicts {
     );
   return {
     suspects: [...suspects, ...commits],
-    cleared: [...assessed.filter((each) => 'why' in each), ...cleared],
+    cleared: [
+      ...recent.flatMap(({ change, why }) => (why === undefined ? [] : { change, why })),
+      ...cleared,
+    ],
   };
 }
 
 /** Every sign of every class asks, and a view never changes. */
-const decided = new WeakMap<Observation[], Verdicts>();
+const decided = new WeakMap<Observation[], Sorted>();
 
-function verdictsOn(view: ServiceView): Verdicts {
-  const verdicts = decided.get(view.observations) ?? decide(view);
-  decided.set(view.observations, verdicts);
-  return verdicts;
+function sortedFor(view: ServiceView): Sorted {
+  const sorted = decided.get(view.observations) ?? decide(view);
+  decided.set(view.observations, sorted);
+  return sorted;
 }
 
 /** The changes that could be the cause, the likeliest first. */
 export function suspectChanges(view: ServiceView): SuspectChange[] {
-  return verdictsOn(view).suspects;
+  return sortedFor(view).suspects;
 }
 
 /** The recent changes that are not the cause, each with what shows that. */
 export function clearedChanges(view: ServiceView): Evidence[] {
-  return verdictsOn(view).cleared.map(({ change: { handle, item, what, entry }, why }) => {
-    const shows = `${entry ? what : `in ${view.service.name}, ${what}`}, but ${why}`;
+  return sortedFor(view).cleared.map(({ change: { handle, item, what, entry }, why }) => {
+    const shows = `${entry ? whoDidWhat(entry) : `in ${view.service.name}, ${what}`}, but ${why}`;
     return { handle, item, shows };
   });
 }

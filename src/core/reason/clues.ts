@@ -53,6 +53,21 @@ export interface SuspectChange extends SeenChange {
   rival?: string;
 }
 
+/** A suspect, with what it is told from others by. */
+export interface Assessed extends SuspectChange {
+  clues: Clue[];
+  tookEffect: Time;
+  /** When the trouble that it is suspected of began. */
+  began: Time;
+  /** For a commit, how many lines of the log speak of it. */
+  lines?: number;
+}
+
+/** When the harm in these clues began, or `Infinity` if none says. */
+export function firstHarm(clues: Clue[]): Time {
+  return Math.min(...clues.flatMap(({ harms }) => harms.map(({ since = Infinity }) => since)));
+}
+
 /** Whether the service began to log it after the change. */
 export function follows(pattern: LogPattern, { from, at }: SeenChange): boolean {
   return beganAt(pattern) >= from && wasUsual(pattern, at) !== true;
@@ -130,6 +145,12 @@ export function served(view: ServiceView, from: Time, to: Time): Duration {
 const YOUNG = 2 * MINUTE;
 export const A_MOMENT = 5 * SECOND;
 
+export function isFromStart(view: ServiceView, start: Time, began: Time): boolean {
+  return (
+    began >= start - A_MOMENT && began - start <= YOUNG && served(view, start, began) <= A_MOMENT
+  );
+}
+
 const OF_CONFIG = /\bconfig|\bsettings?\b|ya?ml|toml|JSON/i;
 
 /** The harm that came with the start of pods that were the first to run with the change. */
@@ -139,7 +160,7 @@ function born(change: SeenChange, harms: Harm[], view: ServiceView, history: His
     const start = pattern ? history.starts.findLast((at) => at <= (since ?? 0)) : oldestFailing;
     if (start === undefined) return false;
     const began = since ?? start;
-    if (began - start > YOUNG || (pattern && served(view, start, began) > A_MOMENT)) return false;
+    if (pattern ? !isFromStart(view, start, began) : began - start > YOUNG) return false;
     if (change.sort === 'rollout') return start >= change.from;
     if (change.atStart === true || change.at >= start - A_MOMENT) return true;
     // The pods before these had the mounted file too, so a release is likelier, unless it is read only once.

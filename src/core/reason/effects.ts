@@ -50,6 +50,10 @@ function lowered({ from, to }: FieldChange): boolean {
   return (amountOf(to) ?? Infinity) < (from === UNSET ? Infinity : (amountOf(from) ?? -Infinity));
 }
 
+function raised({ field, from, to }: FieldChange): boolean {
+  return !field.includes('resources') && (amountOf(to) ?? 0) > (amountOf(from) ?? Infinity);
+}
+
 /** Something that was there is not any more. Where the values are not known, that may be so. */
 function takenAway({ from, to = '' }: FieldChange): boolean {
   if (from === undefined) return true;
@@ -88,6 +92,7 @@ function misdirected(view: ServiceView, _change: SeenChange, field: FieldChange)
   );
 }
 
+const AS_A_WHOLE = /^$/;
 const SETTINGS = ['pods', 'ConfigMap'];
 const PERMISSIONS = ['Role', 'ClusterRole', 'RoleBinding', 'ClusterRoleBinding'];
 
@@ -117,6 +122,9 @@ const EFFECTS: Effect[] = [
   { of: ['workload'], field: /^spec\.replicas$/, when: holdsDown, harm: strained },
   { of: ['HorizontalPodAutoscaler'], field: /maxReplicas$/, when: holdsDown, created: true, waits: true, harm: strained },
   { of: ['HorizontalPodAutoscaler'], field: /minReplicas$/, when: holdsDown, harm: strained },
+  { of: ['HorizontalPodAutoscaler'], field: AS_A_WHOLE, waits: true, harm: strained },
+  { of: SETTINGS, field: /(?:cache|buffer|heap|mem|batch|worker|concurren)[^.]*(?:\.(?:size|max\w*))?$/i, when: raised,
+    harm: (view) => problems(view, 'oom-killed') },
   { of: ['pods'], field: /limits\.memory$/, when: lowered, harm: (view) => problems(view, 'oom-killed') },
   { of: ['pods'], field: /limits\.cpu$/, when: lowered, harm: strained },
   { of: SETTINGS, field: /(?:pool|conn|worker|thread|concurren|queue)[^.]*(?:\.(?:size|max\w*))?$/i, when: lowered, harm: strained },
@@ -128,14 +136,14 @@ const EFFECTS: Effect[] = [
   { of: ['Service'], field: /^spec\.(?:selector|type|externalName|\w+TrafficPolicy)/, harm: cutOff },
   { of: ['Service'], field: /^spec\.ports/, when: takenAway, harm: cutOff },
   { of: ['pods'], field: /^template\.metadata\.labels\.(?!.*(?:version|chart))|\.ports\./, when: takenAway, harm: cutOff },
-  { of: ROUTES, field: /^spec/, when: takenAway, harm: cutOff },
+  { of: ROUTES, field: /^spec|annotations/, harm: cutOff },
   { of: ['NetworkPolicy'], created: true, harm: cutOff },
   { of: ['NetworkPolicy'], created: true,
     harm: (view, { fields }) => (/egress/i.test(JSON.stringify(fields)) ? unanswered(view) : []) },
 
   // Calls that are refused.
   { of: ['Secret'], harm: denied },
-  { of: ['ServiceAccount'], field: /^$/, harm: denied },
+  { of: ['ServiceAccount'], field: AS_A_WHOLE, harm: denied },
   { of: SETTINGS, field: /secret|token|passw|credential|api_?key/i, harm: denied },
   { of: [...PERMISSIONS, 'ServiceAccount'], when: takenAway, waits: true, harm: forbidden },
   { of: ['pods'], field: /serviceAccount/i, harm: forbidden },

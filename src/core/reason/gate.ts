@@ -8,9 +8,9 @@ import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
 import { readObservation } from '../evidence/results.ts';
 import { traceBlame, type Traced } from './blame.ts';
-import { clearedChanges } from './changes.ts';
+import { clearedChanges, suspectChanges } from './changes.ts';
 import { viewOf, type Investigation } from './investigation.ts';
-import { confidenceOf, scoreOf, sourcesOf, weigh, type Weighed } from './rank.ts';
+import { confidenceOf, hasClassFor, scoreOf, sourcesOf, weigh, type Weighed } from './rank.ts';
 import { symptomsOf } from './symptoms.ts';
 
 /**
@@ -120,12 +120,20 @@ function check(candidate: Candidate, investigation: Traced): Weighed | string {
   return { ...weighed, weight, hypothesis: { ...hypothesis, evidence, confidence } };
 }
 
-function whyNoCause(best: Weighed | undefined, { observations, blames }: Traced): Decline {
+function whyNoCause(best: Weighed | undefined, investigation: Traced): Decline {
+  const { config, suspects, observations, blames } = investigation;
   for (const { handle, tool: name, result } of observations) {
     const tool = toolNamed(name);
     if (result.status !== 'failed' || tool?.role === 'background' || tool?.optional) continue;
     const reason = `no cause is clear, and ${handle} failed: ${result.error}`;
     return { code: 'source-failed', reason };
+  }
+  const unclassed = suspects
+    .flatMap((service) => suspectChanges(viewOf(investigation, service)))
+    .find((change) => change.plain && !hasClassFor(change, config));
+  if (unclassed) {
+    const reason = `${unclassed.what}, and the catalog has no failure class for such a change. pullcord upgrade offers one`;
+    return { code: 'weak-evidence', reason };
   }
   if (best) {
     const { against } = best.hypothesis;

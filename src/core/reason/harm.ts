@@ -7,6 +7,7 @@ import type { ServiceView } from '../evidence/definition.ts';
 import {
   speaksOfCredential,
   speaksOfDependency,
+  speaksOfHangUp,
   speaksOfOverload,
   speaksOfTimeout,
   whatRanOut,
@@ -118,11 +119,11 @@ export function unscheduled(view: ServiceView, saying = /(?:)/): Harm[] {
   return found.some(({ text }) => saying.test(text)) ? found : [];
 }
 
-const UNANSWERED =
+const NO_CONNECTION =
   /refused|reset|unreach|no route|(?:not|n't|unable to|failed to) (?:connect|reach|resolve)|ENOTFOUND|EAI_AGAIN|no such host|not known|hang up|no (?:healthy|live) upstream/i;
 
 export function isUnanswered(pattern: LogPattern): boolean {
-  return UNANSWERED.test(pattern.sample) || speaksOfTimeout(pattern);
+  return NO_CONNECTION.test(pattern.sample) || speaksOfTimeout(pattern);
 }
 
 function isUnwell(view: ServiceView): boolean {
@@ -132,9 +133,11 @@ function isUnwell(view: ServiceView): boolean {
 /** Whether the error is about a dependency that has trouble of its own. */
 export function isPassedOn({ sample }: LogPattern, view: ServiceView): boolean {
   const named = view.calls().filter(({ service }) => quotes(sample, service.name));
+  const logsWhy = (callee: ServiceView): boolean =>
+    !NO_CONNECTION.test(sample) && errors(callee, (each) => !speaksOfHangUp(each)).length > 0;
   return named.length === 0
     ? view.calls().some(isUnwell)
-    : named.some((callee) => isUnwell(callee) || errors(callee).length > 0);
+    : named.some((callee) => isUnwell(callee) || logsWhy(callee));
 }
 
 /** Its own calls that got no answer, with nothing wrong at the other end to say why. */
@@ -170,11 +173,11 @@ export const ROUTES = ['Ingress', 'HTTPRoute', 'IngressRoute'];
 export function unreached(view: ServiceView, through: ObjectRef): Harm[] {
   if (!resultOf(view, 'workload')?.data.replicas.ready) return [];
   const name = through.kind === 'Service' ? through.name : view.service.name;
-  const isAbout = ({ sample }: LogPattern): boolean => quotes(sample, name);
-  const complaints = view
-    .calledBy()
-    .flatMap((caller) => errors(caller, (pattern) => isUnanswered(pattern) && isAbout(pattern)));
-  return [...complaints, ...silence(view)];
+  const stopped = silence(view);
+  // Whatever answers in its place may answer with an error.
+  const isAbout = (pattern: LogPattern): boolean =>
+    quotes(pattern.sample, name) && (isUnanswered(pattern) || stopped.length > 0);
+  return [...view.calledBy().flatMap((caller) => errors(caller, isAbout)), ...stopped];
 }
 
 /** More work than it can take. Waiting on a dependency looks the same, so that rules it out. */

@@ -138,16 +138,17 @@ export interface History {
 
 /** One list of a service's changes. A restart is none: it is when earlier ones took effect. */
 export function historyOf(view: ServiceView): History {
-  const noted = journalled(view);
+  const entries = resultOf(view, 'changes')?.data.changes ?? [];
   const isNoted = ({ target, sort, at }: SeenChange): boolean =>
-    noted.some(
-      (other) =>
-        sameRef(other.target, target) &&
-        other.sort === sort &&
-        at >= other.from - MINUTE &&
-        at <= other.at + MINUTE,
+    sort !== 'commit' &&
+    entries.some(
+      (entry) =>
+        sameRef(entry.target, target) &&
+        (sort === 'config' || entry.template !== undefined) &&
+        at >= (entry.notBefore ?? entry.at) - MINUTE &&
+        at <= entry.at + MINUTE,
     );
-  const all = [...noted, ...inferred(view).filter((change) => !isNoted(change))];
+  const all = [...journalled(view), ...inferred(view).filter((change) => !isNoted(change))];
   const state = resultOf(view, 'workload')?.data;
   const starts = [
     ...all.filter(({ sort }) => sort === 'rollout').map(({ at }) => at),
@@ -162,10 +163,11 @@ export function historyOf(view: ServiceView): History {
   };
 }
 
-/** The objects that its pods read and the journal is blind to, as if each had changed just before `at`. */
-export function unseenBefore(at: Time, view: ServiceView): SeenChange[] {
+/** The Secrets that its pods read and the journal is blind to, as if each had changed just before `at`. */
+export function unseenSecrets(at: Time, view: ServiceView): SeenChange[] {
   const seen = resultOf(view, 'changes');
-  return (seen?.data.unseen ?? []).map(({ target }) => ({
+  const secrets = (seen?.data.unseen ?? []).filter(({ target }) => target.kind === 'Secret');
+  return secrets.map(({ target }) => ({
     handle: seen?.handle ?? '',
     item: '',
     sort: 'other',

@@ -134,7 +134,7 @@ function weighSigns(failureClass: FailureClass, all: SignContext): Case | string
 }
 
 /** A catalog with no class for the other changes would be left with no cause at all by one of them. */
-function knownTo({ failureClasses }: Config, { sort }: SuspectChange): boolean {
+export function hasClassFor({ sort }: SuspectChange, { failureClasses }: Config): boolean {
   const takesOthers = ({ requires }: FailureClass): boolean =>
     requires.some(({ change }) => change === 'other' || change === 'any');
   return sort !== 'other' || failureClasses.some(takesOthers);
@@ -158,7 +158,7 @@ export function weigh(
   const preferred = ({ handle, item }: SuspectChange): number =>
     Number(preferring.includes(`${handle}#${item}`));
   const changes = suspectChanges(view)
-    .filter((change) => knownTo(config, change))
+    .filter((change) => hasClassFor(change, config))
     .sort((a, b) => preferred(b) - preferred(a));
   const alerted = viewOf(investigation, suspects[0] ?? service);
   const found = weighSigns(failureClass, { ...view, blame, changes, alerted });

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { starterWith } from '../../support/reasoning.ts';
 // prettier-ignore
 import {
-  ago, before, blindTo, broken, CALLS, created, deleted, edited, event, lastWords, logs, pod, rank,
+  ago, before, blindTo, broken, busier, CALLS, created, deleted, edited, event, lastWords, logs, pod, rank,
   refused, released, replicas, rolled, served, silent, started,
 } from '../../support/scene.ts';
 
@@ -102,6 +102,21 @@ describe('a change is guilty, and its twin is not, when it is', () => {
     ['a release that leaks',
       [released('45m')], [served('45m', '1m'), pod('oom-killed', '45m', { since: ago('1m') })],
       'bad-deploy Deployment/api@45m containers[app].image', { change: [released('3h')] }],
+    ['a release that cannot keep up with the same work',
+      [released('3m')], [served('3m', '0s'), logs(FULL, '50s')],
+      'bad-deploy Deployment/api@3m containers[app].image', { harm: [served('3m', '0s'), logs(FULL, '50s'), busier] }],
+    ['a cache that no longer fits',
+      [edited('ConfigMap/flags', '5m', 'data.cacheEntries: 1000 -> 90000')], [pod('oom-killed', '3h', { since: ago('1m') })],
+      'config-error ConfigMap/flags@5m data.cacheEntries', { change: [flags('5m')] }],
+    ['an edit after which probes are refused, and do not hang',
+      [flags('2m')], [pod('running-but-unready', '3h', { since: ago('1m') }), event('Unhealthy', 'probe failed with statuscode: 503')],
+      'config-error ConfigMap/flags@2m data[app.json].theme', { harm: [pod('running-but-unready', '3h', { since: ago('1m') }), event('Unhealthy', 'context deadline exceeded')] }],
+    ['an old mounted edit that a new pod fails with from its start',
+      [flags('3h'), started('4m')], [logs(BUG, '235s')],
+      'config-error ConfigMap/flags@3h data[app.json].theme', { harm: [served('4m', '1m'), logs(BUG, '1m')] }],
+    ['an autoscaler that was deleted',
+      [deleted('HorizontalPodAutoscaler/api', '5h', 'spec.maxReplicas: 9 -> -')], [logs(FULL, '50s')],
+      'bad-change HorizontalPodAutoscaler/api@5h', { change: [edited('HorizontalPodAutoscaler/api', '5m', 'spec.maxReplicas: 9 -> 12')] }],
     ['a release, and not just a new checksum',
       [released('1m')], crashing('1m'),
       'bad-deploy Deployment/api@1m containers[app].image', { change: [rolled('1m', 'template.metadata.annotations[checksum/config]: a -> b')] }],
@@ -290,7 +305,8 @@ describe('a diagnosis', () => {
       change: undefined,
       against: ['Pullcord cannot see whether that Secret changed'],
     });
-    expect(first([started('40m'), ...denied]).target.kind).toBe('Deployment');
+    for (const well of [[started('40m')], [started('90s'), served('90s', '55s')]])
+      expect(first([...well, ...denied]).target.kind).toBe('Deployment');
   });
 
   it('keeps its symptom where the catalog has no class for the guilty change', () => {
@@ -302,6 +318,14 @@ describe('a diagnosis', () => {
     expect(first(facts).failureClass).toBe('bad-change');
     expect(rank(facts, { ...config, failureClasses }).hypotheses[0].failureClass).toBe(
       'crash-loop',
+    );
+  });
+
+  it('names a guilty change that the catalog has no class for, where nothing else is known', () => {
+    const failureClasses = config.failureClasses.filter(({ name }) => name !== 'bad-change');
+    const facts = [deleted('RoleBinding/leases', '1m'), logs(FORBIDDEN, '50s')];
+    expect(rank(facts, { ...config, failureClasses }).abstention.reason).toMatch(
+      /^RoleBinding shop.leases was deleted.*pullcord upgrade/,
     );
   });
 });
