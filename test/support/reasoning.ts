@@ -137,6 +137,6 @@ export async function stack(files = {}) {
 
 /** Such as `bad-deploy in api: roll-back`, or `weak-evidence` when no cause is named. */
 export function gist({ hypotheses: [best], choice, declined }) {
-  if (!choice && declined.code !== 'no-action') return declined.code;
+  if (!choice && !['no-action', 'cannot-apply'].includes(declined.code)) return declined.code;
   return `${best.failureClass} in ${best.service.name}: ${choice?.action ?? 'no action'}`;
 }

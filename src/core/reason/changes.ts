@@ -11,8 +11,6 @@ import { historyOf, overlap, unseenSecrets, type History } from './history.ts';
 import { resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
 
-export type { SuspectChange };
-
 /** Whether the release before this one had already failed. */
 function replacedFailing({ at, entry }: Assessed, view: ServiceView): boolean {
   const revisions = resultOf(view, 'rollouts')?.data ?? [];

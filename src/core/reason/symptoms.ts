@@ -9,8 +9,6 @@ import { suspectChanges } from './changes.ts';
 import { logEvidence } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 
-export { logEvidence };
-
 /** Whether its pods have a problem that no dependency could have given them. */
 export function hasLocalProblem(view: ServiceView): boolean {
   return (resultOf(view, 'workload')?.data.problems ?? []).some(
