@@ -38,9 +38,10 @@ export function causeSentence(diagnosis: Blaming): string | undefined {
     const what = whatChanged(change, best?.target?.field);
     return `${whoDidWhat(change)} ${whenOf(change)}${what === undefined ? '' : `: ${what}`}.`;
   }
-  const [first] = best?.evidence ?? [];
-  return first?.handle.startsWith('references:')
-    ? sentence(capitalised(truncate(first.shows, 400)))
+  // A reference that leads nowhere, or an object that may have changed out of the journal's sight.
+  const first = best?.evidence.find(({ handle }) => !handle.startsWith('alerts:'));
+  return first && /^(?:references|changes):/.test(first.handle)
+    ? sentence(truncate(first.shows, 400))
     : undefined;
 }
 

@@ -38,7 +38,7 @@ export function queryOf(handle: string, observations: Observation[]): string {
 
 function citations({ evidence }: Hypothesis, observations: Observation[], style: Style): string {
   const line = ({ handle, shows }: Evidence): string =>
-    `${style.text(truncate(shows, 240))}\n  ${style.code(truncate(queryOf(handle, observations), 600))}`;
+    `${style.text(truncate(shows, 400))}\n  ${style.code(truncate(queryOf(handle, observations), 600))}`;
   return list(evidence.slice(0, 12).map(line));
 }
 
@@ -65,7 +65,15 @@ export function evidenceBlocks(
   diagnosis: Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen'>,
   style: Style,
 ): string[] {
-  const { hypotheses, observations, choice, reasoner, model, rejected = [] } = diagnosis;
+  const {
+    hypotheses,
+    observations,
+    choice,
+    reasoner,
+    model,
+    rejected = [],
+    cleared = [],
+  } = diagnosis;
   const [best, ...others] = hypotheses;
   const failed = observations.flatMap(({ handle, result }) =>
     result.status === 'failed'
@@ -83,6 +91,10 @@ export function evidenceBlocks(
     section('Against it', plain(best?.against ?? [])),
     section('Sources that failed', failed),
     section('Other causes considered', causes),
+    section(
+      'Cleared',
+      cleared.map(({ shows }) => style.text(truncate(shows, 400))),
+    ),
     section('Not seen', plain(unseenChanges(observations))),
     section('Other actions that fit', alternatives),
     section('Claims that did not pass the checks', plain(rejected)),

@@ -76,12 +76,12 @@ function describeProblem(content: PullContent, style: Style): string {
     return data ? chart(query, data, style) : [];
   });
   const cause = causeSentence(diagnosis);
-  // What the lines above it say is not said again.
-  const said = cause === undefined ? ['alerts:'] : ['alerts:', 'changes:'];
-  const sign = diagnosis.hypotheses[0]?.evidence.find(
-    ({ handle, shows }) =>
-      !said.some((tool) => handle.startsWith(tool)) && !cause?.includes(shows.slice(1)),
+  const signs = (diagnosis.hypotheses[0]?.evidence ?? []).filter(
+    ({ handle, shows }) => !handle.startsWith('alerts:') && !cause?.includes(shows),
   );
+  // Under a change, what matters is what ties it to the harm. The chart already shows the metric.
+  const ties = signs.filter(({ handle }) => !/^(?:changes|query):/.test(handle));
+  const [sign] = cause === undefined ? signs : [...ties, ...signs.toReversed()];
   return blocks([
     cause !== undefined && style.strong(cause),
     `${style.strong(`${truncate(name, 120)} on ${nameOf(incident, lead.service ?? incident.opening.service)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,

@@ -6,6 +6,7 @@ import { toolsOver } from '../../src/core/evidence/observe.ts';
 import { sealSwap } from '../../src/core/redact/seal.ts';
 import { adviceOf, describeByHand } from '../../src/present/by-hand.ts';
 import { causeSentence, describeDecline, unseenChanges } from '../../src/present/cause.ts';
+import { evidenceBlocks } from '../../src/present/evidence.ts';
 import { diffOf } from '../../src/present/steps.ts';
 import { markdown, terminal } from '../../src/present/style.ts';
 import { hash, journalOver, object, shopObjects } from '../support/changed-objects.ts';
@@ -60,6 +61,14 @@ describe('the first sentence', () => {
       'Service cart selects no pods.',
     );
   });
+});
+
+it('the evidence lists the changes that were cleared', async () => {
+  const cleared = [{ handle: 'changes:shop/cart', shows: 'its errors came *before* it' }];
+  const diagnosis = { ...(await blaming(twoKeys())), cleared, reasoner: 'built-in' };
+  expect(evidenceBlocks(diagnosis, markdown)).toContain(
+    '**Cleared**\n- its errors came \\*before\\* it',
+  );
 });
 
 it('a diagnosis says what the journal could not see', async () => {

@@ -64,7 +64,11 @@ function charts({ observations, hypotheses }: Diagnosis, { attempts, opening }: 
   );
 }
 
-function evidence({ hypotheses, observations }: Diagnosis): Part {
+function section(title: string, items: Html[]): Part {
+  return items.length > 0 && html`<h3>${title}</h3><ul>${items}</ul>`;
+}
+
+function evidence({ hypotheses, observations, cleared = [] }: Diagnosis): Part {
   const failed = observations.flatMap(({ handle, result }) =>
     result.status === 'failed' ? html`<li><code>${handle}</code> ${result.error}</li>` : [],
   );
@@ -83,12 +87,12 @@ function evidence({ hypotheses, observations }: Diagnosis): Part {
     });
   return [
     causes.length > 0 ? causes : html`<p>No failure class had its signs.</p>`,
-    failed.length > 0 &&
-      html`<h3>Sources that failed</h3>
-        <ul>
-          ${failed}
-        </ul>`,
-    unseen.length > 0 && html`<h3>Not seen</h3><ul>${unseen}</ul>`,
+    section('Sources that failed', failed),
+    section(
+      'Cleared',
+      cleared.map(({ shows }) => html`<li>${shows}</li>`),
+    ),
+    section('Not seen', unseen),
   ];
 }
 

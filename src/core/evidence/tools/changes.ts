@@ -82,6 +82,5 @@ export const changesTool = defineTool({
   }),
   changes: {
     items: ({ changes }) => changes.map(({ id }) => id),
-    suspects: () => [],
   },
 });
