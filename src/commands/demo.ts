@@ -10,12 +10,14 @@ import { close, merge } from './review.ts';
 import type { CommandContext } from './shared/context.ts';
 import { describePull, findPull } from './show.ts';
 
-type Service = 'cart' | 'catalog' | 'payments' | 'search';
+type Service = 'cart' | 'catalog' | 'checkout' | 'payments' | 'search';
 
 /** Pullcord beside a simulated shop, and an operator. */
 export interface Demo {
   shop: {
     release(service: Service, image: string, options: { defect: 'errors' }): void;
+    setTaxMode(mode: string): void;
+    taxMode(): Promise<string | undefined>;
     setLoad(service: Service, replicasWorthOfWork: number): void;
     lockContention(service: Service): void;
     breakOutside(service: Service): void;
@@ -76,6 +78,14 @@ async function badDeploy(demo: Demo): Promise<void> {
   await sayCluster(demo, 'cart');
 }
 
+async function badSetting(demo: Demo): Promise<void> {
+  const { shop, say } = demo;
+  say("Somebody edits checkout's ConfigMap, and mistypes a value. Nothing is deployed.");
+  shop.setTaxMode('exclusve');
+  await review(demo, await incidentOn(demo, 'checkout'), false);
+  say(`The ConfigMap now has the tax mode ${await shop.taxMode()}.`);
+}
+
 async function overload(demo: Demo): Promise<void> {
   const { shop, git, say, pass } = demo;
   const { style } = demo.context;
@@ -122,6 +132,7 @@ async function weakEvidence(demo: Demo): Promise<void> {
 
 const STORIES = [
   { title: 'A bad deploy is rolled back', tell: badDeploy },
+  { title: 'A bad ConfigMap edit is found and restored', tell: badSetting },
   { title: 'An overload is scaled, then reverted with git', tell: overload },
   { title: 'A fix does not help, and is undone by itself', tell: uselessFix },
   { title: 'Weak evidence is declined', tell: weakEvidence },

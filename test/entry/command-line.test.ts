@@ -32,7 +32,7 @@ describe('pullcord validate', () => {
 });
 
 describe('pullcord demo', () => {
-  it('tells its four stories with no terminal, and leaves a sound repository at --dir', async () => {
+  it('tells its five stories with no terminal, and leaves a sound repository at --dir', async () => {
     const cwd = scratch();
     const { code, stdout, stderr } = await pullcord(['demo', '--dir', 'shop ops'], {
       cwd,
@@ -44,6 +44,9 @@ describe('pullcord demo', () => {
     expect(stories).toEqual([
       expect.stringMatching(/roll-back on cart[^]*Fixed:[^]*2 × shop\/cart:1\.0\.0/),
       expect.stringMatching(
+        /restore on checkout.*\s+ConfigMap shop\/checkout-settings was edited by kubectl-edit at .*tax\.mode went from inclusive to exclusve[^]*Fixed:[^]*tax mode inclusive/,
+      ),
+      expect.stringMatching(
         /Fixed:[^]*4 × shop\/catalog[^]*git revert[^]*Undone:[^]*2 × shop\/catalog/,
       ),
       expect.stringMatching(/scale-up on search[^]*Undone:[^]*No effect:[^]*2 × shop\/search/),
@@ -54,6 +57,7 @@ describe('pullcord demo', () => {
     const dir = join(cwd, 'shop ops');
     await git(dir, 'fsck', '--strict');
     expect(stdout).toContain(await git(dir, 'log', '--oneline', '--reverse'));
+    expect(stdout + (await git(dir, 'log', '--patch'))).not.toContain('not-for-git');
     expect(await git(dir, 'status', '--porcelain')).toBe('');
   });
 });

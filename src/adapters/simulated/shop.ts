@@ -5,6 +5,7 @@ import type { Clock } from '../../ports/clock.ts';
 import type { Series, Telemetry } from '../../ports/telemetry.ts';
 import { SimulatedAlertmanager, type ActiveAlert, type Notification } from './alertmanager.ts';
 import { SimulatedCluster } from './cluster.ts';
+import type { Reads } from './config.ts';
 import type { PodSummary } from './pod.ts';
 import { Timeline } from './timeline.ts';
 
@@ -38,7 +39,7 @@ export function simulatedTelemetry(clock: Clock, metrics: Record<string, Metric>
 
 const SHOP_NAMESPACE = 'shop';
 
-type ShopService = 'frontend' | 'checkout' | 'cart' | 'catalog' | 'payments' | 'search';
+export type ShopService = 'frontend' | 'checkout' | 'cart' | 'catalog' | 'payments' | 'search';
 
 /** Each service, with those that it calls. */
 const SHOP_CALLS: Record<ShopService, ShopService[]> = {
@@ -87,7 +88,11 @@ export class SimulatedShop {
   readonly #conditions = new Timeline<Partial<Record<ShopService, Conditions>>>({});
   readonly #defectiveImages = new Set<string>();
 
-  constructor(clock: Clock, cluster = new SimulatedCluster(clock)) {
+  constructor(
+    clock: Clock,
+    cluster = new SimulatedCluster(clock),
+    reads: Partial<Record<ShopService, Reads>> = {},
+  ) {
     this.#clock = clock;
     this.#start = clock.now();
     this.cluster = cluster;
@@ -98,7 +103,14 @@ export class SimulatedShop {
     for (const name of SERVICES) {
       const image = `shop/${name}:1.0.0`;
       const since = this.#start - 3 * DAY;
-      this.cluster.deploy({ namespace: SHOP_NAMESPACE, name, image, replicas: 2, since });
+      this.cluster.deploy({
+        namespace: SHOP_NAMESPACE,
+        name,
+        image,
+        replicas: 2,
+        since,
+        reads: reads[name],
+      });
     }
   }
 

@@ -4,11 +4,13 @@ import { join, resolve } from 'node:path';
 import { createBareRepository } from '../../adapters/git/bare.ts';
 import { gitIn, type Git } from '../../adapters/git/command.ts';
 import { localForge } from '../../adapters/local/forge.ts';
+import { journalInMemory } from '../../adapters/memory/journal.ts';
 import { stateInMemory } from '../../adapters/memory/local-state.ts';
 import { memorySpool } from '../../adapters/memory/spool.ts';
 import { httpNotifier } from '../../adapters/notify/http.ts';
 import { SimulatedClock } from '../../adapters/simulated/clock.ts';
-import { shopRef, SimulatedShop } from '../../adapters/simulated/shop.ts';
+import { DemoShop } from '../../adapters/simulated/demo-shop.ts';
+import { shopRef } from '../../adapters/simulated/shop.ts';
 import { gitIdentity } from '../../adapters/system/working-folder.ts';
 import { tellStories, type Demo } from '../../commands/demo.ts';
 import { PACKAGE_ROOT } from '../../commands/package.ts';
@@ -72,7 +74,7 @@ export async function demo({ dir, style, say, confirm }: DemoOptions): Promise<v
   await commitShop(repository, clock);
   await operatorsGit(home, clock)('clone', '--no-local', origin, clone);
 
-  const [shop, spool] = [new SimulatedShop(clock), memorySpool()];
+  const [shop, spool] = [new DemoShop(clock), memorySpool()];
   const ignore = (): void => undefined;
   const app = await startApp({
     environment: 'production',
@@ -83,6 +85,7 @@ export async function demo({ dir, style, say, confirm }: DemoOptions): Promise<v
     pollInterval: 30 * SECOND,
     cluster: shop.cluster,
     telemetry: shop.telemetry,
+    journal: journalInMemory(shop.cluster),
     spool,
     state: stateInMemory(),
     // The shop's config has no routes, so nothing is ever sent.
