@@ -5,6 +5,7 @@ import { groupBy, uniqueBy } from '../../core/base/lists.ts';
 import { truncate } from '../../core/base/text.ts';
 import type { Config } from '../../core/config/config.ts';
 import { isWatched, locate, serviceOf } from '../../core/config/services.ts';
+import { workloadPath } from '../../core/evidence/changes/names.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { firingOn } from '../../core/incident/status.ts';
@@ -73,10 +74,10 @@ async function listWorkloads(
 function named(workloads: WorkloadRef[], config: Config): ServiceRef[] {
   const services = uniqueBy(workloads, describeRef).map((workload) => serviceOf(config, workload));
   const byName = groupBy(services, ({ name }) => name);
-  return services.map(({ name, workload }) => {
-    const path = [workload.namespace, workload.kind.toLowerCase(), workload.name].join('/');
-    return { name: byName.get(name)?.length === 1 ? name : path, workload };
-  });
+  return services.map(({ name, workload }) => ({
+    name: byName.get(name)?.length === 1 ? name : workloadPath(workload),
+    workload,
+  }));
 }
 
 export async function readEnvironment(context: ReadOnlyContext): Promise<EnvironmentView> {

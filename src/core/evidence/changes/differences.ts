@@ -151,20 +151,26 @@ function isWithin(depth: number, value: Json): boolean {
   return depth > 0 && Object.values(value).every((item) => isWithin(depth - 1, item));
 }
 
-function inTexts(before: string, after: string, path: Path): Difference[] | undefined {
+function inTexts(
+  [before, oldSide]: [string, Side],
+  [after, nextSide]: [string, Side],
+  path: Path,
+): Difference[] | undefined {
   if (Math.max(before.length, after.length) > MAX_COMPARED) return undefined;
-  const [old, next] = [structureOf(before), structureOf(after)];
+  // An argument can be a secret for its flag, which its keys would not show.
+  const isArgument = path[0] !== 'data' && (oldSide.follows ?? nextSide.follows) !== undefined;
+  const [old, next] = isArgument ? [] : [structureOf(before), structureOf(after)];
   if (old && next && isWithin(MAX_DEPTH, [old, next]) && !same(old, next))
     return differences(old, next, path);
   if (!before.includes('\n') && !after.includes('\n')) return undefined;
   const [oldLines, nextLines] = [before.split('\n'), after.split('\n')];
-  const sideOf = (lines: string[], lineOf: string, at?: number): Side =>
-    at === undefined ? ABSENT : { value: lines[at] ?? '', lineOf };
+  const sideOf = (lines: string[], lineOf: string, { follows }: Side, at?: number): Side =>
+    at === undefined ? ABSENT : { value: lines[at] ?? '', lineOf, follows };
   return unaligned(oldLines, nextLines)
     .map(([from, to]) => ({
       path: [...path, { line: `line ${(to ?? from ?? 0) + 1}` }],
-      before: sideOf(oldLines, before, from),
-      after: sideOf(nextLines, after, to),
+      before: sideOf(oldLines, before, oldSide, from),
+      after: sideOf(nextLines, after, nextSide, to),
     }))
     .filter((line) => line.before.value !== line.after.value);
 }
@@ -181,7 +187,8 @@ function between(before: Side, after: Side, path: Path): Difference[] {
   const [old, next] = [before.value, after.value];
   if (same(old, next)) return [];
   const whole = [{ path, before: summarised(before), after: summarised(after) }];
-  if (typeof old === 'string' && typeof next === 'string') return inTexts(old, next, path) ?? whole;
+  if (typeof old === 'string' && typeof next === 'string')
+    return inTexts([old, before], [next, after], path) ?? whole;
   const holders = [old, next].filter((value) => typeof value === 'object' && value !== null);
   if (holders.every((holder) => Object.keys(holder).length === 0)) return whole;
   const [lists, objects] = [

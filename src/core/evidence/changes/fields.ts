@@ -10,6 +10,7 @@ import { REDACTED } from '../../redact/secret-values.ts';
 import { labelOf, maskSettings, type Setting } from '../../redact/settings.ts';
 import { differences, isPosition, type Difference, type Side } from './differences.ts';
 import { nameOfField } from './names.ts';
+import { cutPair } from './words.ts';
 
 /** Limit: A record shows this many characters of a value that changed. */
 const MAX_VALUE = 200;
@@ -35,20 +36,6 @@ export function onlyRestarts(edits: Swap[]): boolean {
 
 function textOf({ value }: Side): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
-}
-
-/** Two long values are cut so that where they part is still in sight. */
-function cutPair(from: string, to: string): [string, string] {
-  let shared = 0;
-  while (shared < from.length && from[shared] === to[shared]) shared++;
-  const start = shared > MAX_VALUE / 2 && from !== to ? shared - MAX_VALUE / 4 : 0;
-  const isLong = Math.max(from.length, to.length) > MAX_VALUE;
-  const cut = (text: string): string =>
-    truncate(
-      isLong && start > 0 ? `…${text.slice(start).replace(/^[\udc00-\udfff]/, '')}` : text,
-      MAX_VALUE,
-    );
-  return [cut(from), cut(to)];
 }
 
 type Mask = (setting: Setting) => string;
@@ -79,7 +66,7 @@ function noted({ path, before, after }: Difference, mask: Mask, sealer?: Sealer)
       (text === '' || text === UNSET || textOf(before).trim() === textOf(after).trim());
     return { text: isUnclear ? JSON.stringify(text) : text.trim(), hash };
   }) as [Shown, Shown];
-  const [from, to] = cutPair(old.text, next.text);
+  const [from, to] = cutPair(old.text, next.text, MAX_VALUE);
   const sealed =
     (old.hash ?? next.hash) === undefined ? {} : { sealed: { from: old.hash, to: next.hash } };
   return { field: nameOfField(shownPath), from, to, ...sealed };

@@ -11,11 +11,24 @@ export function whenOf({ at, notBefore }: Pick<NotedChange, 'at' | 'notBefore'>)
   return earliest === latest ? `at ${latest}` : `between ${earliest} and ${latest}`;
 }
 
-export function describeNotedField({ field, from, to }: NotedField): string {
-  const short = (value: string): string => truncate(value, 100);
+/** Two long values are cut so that where they part is still in sight. */
+export function cutPair(from: string, to: string, most: number): [string, string] {
+  let shared = 0;
+  while (shared < from.length && from[shared] === to[shared]) shared++;
+  const isHidden = Math.max(from.length, to.length) > most && shared > most / 2 && from !== to;
+  const cut = (text: string): string =>
+    truncate(
+      isHidden ? `…${text.slice(shared - most / 4).replace(/^[\udc00-\udfff]/, '')}` : text,
+      most,
+    );
+  return [cut(from), cut(to)];
+}
+
+export function describeNotedField({ field, ...values }: NotedField): string {
+  const [from, to] = cutPair(values.from, values.to, 100);
   if (to === UNSET) return `${field} was removed`;
-  if (from === UNSET) return `${field} was ${to === REDACTED ? 'set' : `set to ${short(to)}`}`;
-  return from === to ? `${field} changed` : `${field} went from ${short(from)} to ${short(to)}`;
+  if (from === UNSET) return `${field} was ${to === REDACTED ? 'set' : `set to ${to}`}`;
+  return from === to ? `${field} changed` : `${field} went from ${from} to ${to}`;
 }
 
 /** Such as `ConfigMap shop/flags was edited by helm`. */

@@ -195,6 +195,14 @@ const HIDING_PLACES = [
     [{ name: 'Authorization', value: secret }],
   ],
   (secret, name) => [[], { kind: 'ConfigMap', metadata: { name: 'a' }, data: { [name]: secret } }],
+  (secret, name) => [
+    [...APP, 'args'],
+    [`--${name}`, `{"a":"${secret}"}`],
+  ],
+  (secret, name) => [
+    [...APP, 'args'],
+    [`--${name}`, `first\n${secret}`],
+  ],
   inData('URL', (secret) => `amqp://app:${secret}@queue:5672`),
   inData('a.json', (secret, name) => JSON.stringify({ db: { [name]: secret } })),
   inData('a.json', (secret, name) => JSON.stringify({ [name]: { alice: secret } }, null, 2)),
