@@ -128,14 +128,15 @@ function overloaded(suspect: Suspect): Finding[] {
   const state = resultOf(suspect, 'workload');
   if (!state || !isHealthy(state.data) || suspect.blame.explainedBy.length > 0) return [];
   const [work, strain] = [moreWork(suspect), strainOf(suspect)];
-  // A change can make a service log more, so beside one the log is no measure of its work.
-  const isMeasured =
-    work && (work.by === 'signal' || suspect.changes.every(({ strength }) => strength === 0));
+  const tied = suspect.changes.filter(({ strength }) => strength > 0);
+  // An edit can make a pod log more. A release cannot, since each pod is compared with itself.
+  const isMeasured = work && (work.by === 'signal' || tied.every(({ sort }) => sort === 'rollout'));
   const shown = isMeasured && strain.length > 0 ? [work, ...strain] : [];
 
   const alerts = resultOf(suspect, 'alerts');
   const alert = alerts?.data.find(({ name }) => SAYS_OVERLOADED.test(name));
-  if (!alerts || !alert) return shown;
+  // A change can make the same work cost more.
+  if (!alerts || !alert || (tied.length > 0 && !isMeasured)) return shown;
   const { container } = alert;
   const target = container === undefined ? undefined : { ...suspect.service.workload, container };
   return [{ handle: alerts.handle, shows: `${alert.name} firing`, target }, ...shown];
