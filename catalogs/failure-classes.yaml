@@ -16,9 +16,9 @@ failureClasses:
       - anomaly: [errors, latency]
       - change: commit
     predicts:
-      # Where only its timing ties a change to the errors, the alert must be about failing or slow requests. Add your own here.
-      - &failing
-        alert:
+      # Add your own alerts for failing or slow requests here, and to the classes below.
+      # The name matters only where nothing but their timing ties the errors to the change.
+      - alert:
           [
             '*Error*',
             '*5xx*',
@@ -44,6 +44,7 @@ failureClasses:
     against:
       - log: dependency-errors
       - anomaly: [traffic]
+      - condition: overloaded
 
   - name: resource-exhaustion
     description: The service has run out of memory, connections, threads, files or disk.
@@ -72,10 +73,26 @@ failureClasses:
       - log: own-errors
       - anomaly: [errors, latency]
     predicts:
-      - *failing
+      - alert:
+          [
+            '*Error*',
+            '*5xx*',
+            '*Fail*',
+            '*Latenc*',
+            '*Slow*',
+            '*Availab*',
+            '*Burn*',
+            '*Down*',
+            '*Crash*',
+            '*Ready*',
+            '*Replicas*',
+            '*Endpoints*',
+            'GoldenSignalBroke',
+          ]
     against:
       - log: dependency-errors
       - anomaly: [traffic]
+      - condition: overloaded
 
   - name: bad-change
     description: A change to something that the service relies on broke it.
@@ -84,7 +101,22 @@ failureClasses:
     supports:
       - callers: affected
     predicts:
-      - *failing
+      - alert:
+          [
+            '*Error*',
+            '*5xx*',
+            '*Fail*',
+            '*Latenc*',
+            '*Slow*',
+            '*Availab*',
+            '*Burn*',
+            '*Down*',
+            '*Crash*',
+            '*Ready*',
+            '*Replicas*',
+            '*Endpoints*',
+            'GoldenSignalBroke',
+          ]
     unless:
       - workload: scaled-to-zero
 
@@ -174,7 +206,22 @@ failureClasses:
       - change: other
     predicts:
       - callers: affected
-      - *failing
+      - alert:
+          [
+            '*Error*',
+            '*5xx*',
+            '*Fail*',
+            '*Latenc*',
+            '*Slow*',
+            '*Availab*',
+            '*Burn*',
+            '*Down*',
+            '*Crash*',
+            '*Ready*',
+            '*Replicas*',
+            '*Endpoints*',
+            'GoldenSignalBroke',
+          ]
 
   - name: starting
     description: New pods are still starting, as after an eviction, and need only time.
