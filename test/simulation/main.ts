@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { Result, Undo } from '../../src/core/api/v1/execution.ts';
+import { EXERCISED } from './oracle.ts';
 import { FAULTS, simulate } from './simulate.ts';
 
 /** With fewer seeds than this, a rare outcome can be missing by chance. */
@@ -27,6 +28,7 @@ const [from, seeds] = options.seed ? [options.seed, 1] : [options.from, options.
 const counts = Object.fromEntries(
   [
     ...FAULTS.map((fault) => `fault ${fault}`),
+    ...EXERCISED,
     ...Result.known.map((result) => `outcome ${result}`),
     ...Undo.shape.result.known.map((result) => `undo ${result}`),
   ].map((name) => [name, 0]),

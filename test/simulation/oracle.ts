@@ -1,6 +1,8 @@
+import { createHmac } from 'node:crypto';
 import { isDeepStrictEqual as equal } from 'node:util';
 import { parse } from 'yaml';
-import { FREEZE, KILL_SWITCH, POLICY } from './rules.ts';
+import { changesOf } from './leaves.ts';
+import { FREEZE, JOURNAL_KEY, KILL_SWITCH, POLICY } from './rules.ts';
 
 // The promises, restated over what the witness saw. This imports nothing from src, on purpose.
 
@@ -12,9 +14,35 @@ const NO_MERGE = /without a merged pull request|no longer the one that was merge
 const DISOWNED = /stands behind its execution record|version of Pullcord drafted/;
 
 const show = (value) => JSON.stringify(value);
-const isRestorable = (step) => step.verb !== 'restart' && (step.verb !== 'exec' || !!step.reverse);
+const isRestart = (step) => step.verb === 'restart' || !!step.pods;
+const isRestorable = (step) => !isRestart(step) && (step.verb !== 'exec' || !!step.reverse);
+const wholeOf = (step) => step?.edits?.find(({ path }) => path.length === 0);
+const beginsFirst = (step) => !!(step?.argv ?? wholeOf(step));
+const opposite = (changes) => changes?.map(({ path, from, to }) => ({ path, from: to, to: from }));
 const undated = (steps) =>
   steps.map((step) => (step.verb === 'restart' ? { ...step, after: 'now' } : step));
+
+/** Whether a value in the cluster is the one in a record, which may hold only its hash. */
+function isValue(value, recorded) {
+  if (!recorded?.$sealed) return value === recorded;
+  const hash = createHmac('sha256', JOURNAL_KEY).update(`${value}`).digest('hex');
+  return hash.startsWith(recorded.$sealed);
+}
+
+function shapeOf(step) {
+  const whole = wholeOf(step);
+  if (whole) return whole.before === null ? 'creation' : 'deletion';
+  if (step.pods) return 'restart after an edit';
+  return step.edits && (show(step.edits).includes('$sealed') ? 'sealed edit' : 'edit of fields');
+}
+
+/** What a run of enough seeds must have seen. */
+export const EXERCISED = [
+  ...['creation', 'deletion', 'restart after an edit', 'sealed edit', 'edit of fields'].flatMap(
+    (shape) => [`do ${shape}`, `undo ${shape}`],
+  ),
+  'journal entry checked',
+];
 
 /** Whether these changes are the step's, and nothing besides. */
 function isTheStep(step, { target, changes }) {
@@ -25,6 +53,13 @@ function isTheStep(step, { target, changes }) {
     return only(`${file} ${path.at(-1)}`, ` ${before}${comment}`, ` ${after}${comment}`);
   }
   if (step.target.name !== target) return false;
+  if (step.pods) return changes.length === 1 && changes[0].path.endsWith('/restartedAt');
+  if (step.edits) {
+    const wanted = changesOf(step.edits);
+    const fits = ({ path, from, to }, at) =>
+      path === wanted[at].path && isValue(from, wanted[at].from) && isValue(to, wanted[at].to);
+    return changes.length === wanted.length && changes.every(fits);
+  }
   if (step.verb !== 'rollback')
     return only(step.path.map((key) => key.name ?? key).join(' '), step.before, step.after);
   const image = changes.find(({ path }) => path.endsWith(' image'));
@@ -63,7 +98,8 @@ export function openOracle(world) {
     if (before.get(KILL_SWITCH).text !== 'engaged: false\n')
       refuse('promise 11', 'under the kill switch');
     if (attempt.outcome) refuse('promise 2', 'after it had ended');
-    if (!equal({ version: 1, ...proposal }, parse(merged)))
+    const version = steps.some(shapeOf) ? 2 : 1;
+    if (!equal({ version, ...proposal }, parse(merged)))
       refuse('promise 3', 'with a proposal other than the one merged');
     if (!equal(undated(steps), undated(proposal.steps))) refuse('promise 3', 'with other steps');
     if (parse(before.get(`${path}/diagnosis.yaml`).text).drafter !== world.pusher.drafter)
@@ -120,23 +156,34 @@ export function openOracle(world) {
     if (proposal.mode !== 'live') violate('promise 3', `${what} was a dry run`);
     if (attempt[direction][index]) violate('promise 5', `${what} had its ${direction} twice`);
     attempt[direction][index] = { ...write, at: clock.now() };
+    const step = steps[index];
+    if (shapeOf(step)) count(`${direction} ${shapeOf(step)}`);
 
     if (direction === 'do') {
       if (index > 0 && (!attempt.do[index - 1] || attempt.do[index - 1].failed))
         violate('promise 3', `${what} was written without the step before it`);
-      if (write.changes && !isTheStep(steps[index], write))
+      if (write.changes && !isTheStep(step, write))
         violate('promise 3', `${what} changed ${show(write.changes)}`);
+      if (write.uid && shapeOf(step) !== 'creation' && write.uid !== step.target.uid)
+        violate('promise 3', `${what} was made to a namesake`);
       return;
     }
     const done = attempt.do[index];
     if (!done) return violate('promise 6', `${what} was undone, but never written`);
-    const opposite = done.changes?.map(({ path, from, to }) => ({ path, from: to, to: from }));
-    if (!equal(write.changes, opposite))
+    const isOpposite =
+      step.pods || step.edits
+        ? !write.changes || isTheStep(step, { ...write, changes: opposite(write.changes) })
+        : equal(write.changes, opposite(done.changes));
+    if (write.uid && shapeOf(step) !== 'deletion' && write.uid !== done.uid)
+      violate('promise 6', `${what} was undone on a namesake`);
+    if (!isOpposite)
       violate('promise 6', `${what} did ${show(done.changes)}, and undid ${show(write.changes)}`);
     const later = steps.findLastIndex(
       (step, at) => isRestorable(step) && attempt.do[at]?.isKnown() && !attempt.undo[at],
     );
-    if (later > index) violate('promise 6', `${what} was undone before step ${later + 1}`);
+    // Pods are replaced again only once every edit is back.
+    if (later > (step.pods ? -1 : index))
+      violate('promise 6', `${what} was undone before step ${later + 1}`);
   }
 
   function judgeRecords(attempt) {
@@ -160,7 +207,7 @@ export function openOracle(world) {
     if (/note of why is gone/.test(outcome.reason)) lie('has lost the reason for its undo');
 
     // An unknown command may have run or not. That is what the word is for.
-    const doubted = outcome.result === 'unknown' && steps[outcome.written]?.verb === 'exec';
+    const doubted = outcome.result === 'unknown' && beginsFirst(steps[outcome.written]);
     if (
       written !== outcome.written &&
       !(doubted && written === outcome.written + 1) &&
@@ -191,7 +238,7 @@ export function openOracle(world) {
         !ownsUp(outcome, 0, attempt.undo) &&
         lie('was undone, and has no record of that')
       );
-    const unsure = /was begun|command ran/.test(undo.reason);
+    const unsure = /was begun|(command|creation|deletion) ran/.test(undo.reason);
     if (
       restored !== undo.steps.length &&
       !(unsure && restored === undo.steps.length + 1) &&
@@ -199,8 +246,8 @@ export function openOracle(world) {
     )
       lie(`says ${undo.result} with ${undo.steps.length} restored, and ${restored} were`);
     const inPlace = steps.filter(
-      ({ verb }, index) =>
-        verb !== 'restart' &&
+      (step, index) =>
+        !isRestart(step) &&
         deletedAt < attempt.do[index]?.at &&
         !attempt.do[index].failed &&
         !attempt.undo[index],
@@ -209,6 +256,8 @@ export function openOracle(world) {
       lie(`says ${undo.result}, and its ${inPlace[0].verb} is still in place`);
   }
 
+  const hasEnded = ({ ended, outcome }, index) =>
+    ended?.has(index) && outcome?.result !== 'unknown';
   const claimed = (claim, what) =>
     byClaim.get(claim) ?? violate('promise 4', `${what} with no claim on the default branch`);
 
@@ -224,7 +273,8 @@ export function openOracle(world) {
       [...attempts.values()].find(
         ({ path, execution, outcome, undo, ended, do: done }) =>
           execution?.steps.every(
-            (step, index) => !step.files && done[index] && (!step.argv || ended?.has(index)),
+            (step, index) =>
+              !step.files && done[index] && (!beginsFirst(step) || ended?.has(index)),
           ) &&
           !outcome &&
           undo.length === 0 &&
@@ -233,11 +283,23 @@ export function openOracle(world) {
 
     stamped({ claim, index, kind }) {
       const attempt = claimed(claim, 'a stamp was written');
-      if (attempt && kind === 'do') (attempt.ended ??= new Set()).add(index);
+      if (!attempt) return;
+      if (kind === 'do') (attempt.ended ??= new Set()).add(index);
+      // A person who deletes it once that has begun has done Pullcord's work for it.
+      const deleting = { creation: 'undo', deletion: 'do' }[
+        shapeOf(attempt.execution.steps[index])
+      ];
+      const service = attempt.execution.proposal.service.name;
+      if (kind === `${deleting}-begun`) attempt.deleting = { index, since: clock.now() };
+      const wasBeaten =
+        attempt.deleting?.index === index && deleted.get(service) >= attempt.deleting.since;
+      if (kind === deleting && !attempt[kind][index] && wasBeaten)
+        judgeWrite(attempt, index, kind, { isKnown: () => true });
     },
     wrote({ claim, index, kind, ...write }) {
       const attempt = claimed(claim, `${show(write.changes)} was written`);
-      if (attempt) judgeWrite(attempt, index, kind, { ...write, isKnown: () => true });
+      const isKnown = () => !wholeOf(attempt.execution.steps[index]) || hasEnded(attempt, index);
+      if (attempt) judgeWrite(attempt, index, kind, { ...write, isKnown });
     },
     ran({ claim, service, argv, failed }) {
       const isFor = ({ execution }) => execution.proposal.service.name === service;
@@ -251,7 +313,7 @@ export function openOracle(world) {
       if (index < 0) return violate('promise 3', `${argv} is no step of ${attempt.path}`);
       judgeWrite(attempt, index, equal(steps[index].argv, argv) ? 'do' : 'undo', {
         failed,
-        isKnown: () => attempt.ended?.has(index) && attempt.outcome?.result !== 'unknown',
+        isKnown: () => hasEnded(attempt, index),
       });
     },
 

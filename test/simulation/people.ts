@@ -5,6 +5,7 @@ import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
 import { SECOND } from '../../src/core/base/time.ts';
 import { recordCommand } from '../../src/store/command.ts';
 import { Records } from '../../src/store/records.ts';
+import { configMeddlings } from './changes.ts';
 import { FREEZE, IN_GIT, KILL_SWITCH, POLICY } from './rules.ts';
 
 const ONCALL = { id: 'oncall@shop.example', login: 'oncall', bot: false };
@@ -94,13 +95,13 @@ export function replaceObject({ shop, oracle }, service) {
   });
 }
 
-export async function recreateObject({ shop: { cluster }, oracle }, service) {
+export async function recreateObject({ shop: { cluster, reads }, oracle }, service) {
   if (service === IN_GIT) return false;
   const { spec } = await cluster.get(shopRef(service));
   oracle.deleted(service);
   cluster.remove(shopRef(service));
   const [{ image }] = spec.template.spec.containers;
-  return cluster.deploy({ namespace: 'shop', name: service, image, replicas: 2 });
+  return cluster.deploy({ ...shopRef(service), image, replicas: 2, reads: reads[service] });
 }
 
 /** What other people and systems do, at any moment. Each returns false if it has nothing to act on. */
@@ -132,6 +133,7 @@ export function meddlings(world) {
   }
 
   return {
+    ...configMeddlings(world),
     'someone sets the replicas'() {
       const replicas = random.pick([2, 2, 3, 4]);
       return editing(

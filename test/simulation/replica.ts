@@ -1,4 +1,5 @@
 import { localForge } from '../../src/adapters/local/forge.ts';
+import { journalInMemory } from '../../src/adapters/memory/journal.ts';
 import { stateInMemory } from '../../src/adapters/memory/local-state.ts';
 import { memorySpool } from '../../src/adapters/memory/spool.ts';
 import { Refusal } from '../../src/core/base/errors.ts';
@@ -6,12 +7,15 @@ import { SECOND } from '../../src/core/base/time.ts';
 import { drafter } from '../../src/core/govern/drafter.ts';
 import { startApp } from '../../src/entry/app.ts';
 import { PUSHES } from './budgets.ts';
+import { faultyFollower } from './journal.ts';
+import { JOURNAL_KEY } from './rules.ts';
 
-const WRITES = /^(patch|exec|push|append|remove|save|open|update|merge|setStatus|\w+Comment)$/;
+const WRITES =
+  /^(patch|create|delete|exec|push|append|replace|remove|save|open|update|merge|setStatus|\w+Comment)$/;
 
 /** Faults gather where they matter: around what changes the cluster, the records and the spool. */
 function stakeOf(port, method) {
-  if (method === 'patch' || method === 'exec') return 30;
+  if (port === 'cluster' && WRITES.test(method)) return 30;
   if (port === 'manifests' && WRITES.test(method)) return 30;
   if (method === 'push' || method === 'remove') return 8;
   return port === 'cluster' || port === 'manifests' ? 0.5 : 0.2;
@@ -175,7 +179,9 @@ function portsOf(world, process, disk) {
       return result;
     },
   };
-  const log = (fields, message) => world.note(process.name, `${message} ${JSON.stringify(fields)}`);
+  const log = (fields, message) =>
+    world.note(process.name, world.published('a log', `${message} ${JSON.stringify(fields)}`));
+  const follower = faultyFollower(world, process);
   return {
     environment: 'production',
     pushes: PUSHES,
@@ -189,15 +195,23 @@ function portsOf(world, process, disk) {
     telemetry: faulty('telemetry', { range: (...args) => shop.telemetry.range(...args) }),
     spool: faulty('spool', disk.spool),
     state: watchedState(faulty('state', disk.state), disk),
+    journal: world.history && {
+      key: JOURNAL_KEY,
+      followerFor: () => follower,
+      file: faulty('state', disk.journal, ['append', 'replace']),
+    },
     models: { connect: async () => model, shippedPrompt: async () => 'Diagnose.' },
-    notifier: faulty('notifier', { send: async () => undefined }),
+    notifier: faulty('notifier', {
+      send: async (_, notice) => void world.published('a notice', JSON.stringify(notice)),
+    }),
     lease: world.lease && faulty('lease', leaseFor(world, process)),
   };
 }
 
 /** A pod with a disk. After a crash it starts again from that disk alone. */
 export function startReplica(world, name) {
-  const disk = { spool: memorySpool(), state: stateInMemory() };
+  const newFolder = () => ({ state: stateInMemory(), journal: journalInMemory().file });
+  const disk = { spool: memorySpool(), ...newFolder() };
   const replica = { name, disk };
   let process;
 
@@ -206,7 +220,7 @@ export function startReplica(world, name) {
     if (world.losesState && !world.isSpared() && world.random.chance(0.5)) {
       world.happens('state folder lost', name);
       world.forgetfulStarts++;
-      Object.assign(disk, { state: stateInMemory(), missedASave: true, modelSteps: 0 });
+      Object.assign(disk, { ...newFolder(), missedASave: true, modelSteps: 0 });
     }
     world.after(world.random.seconds(1, 40), start);
   }

@@ -61,18 +61,47 @@ const CATALOG = stringify(
   { aliasDuplicateObjects: false },
 );
 
+const ofChange = (name, sign) => ({
+  ...{ name, description: 'A change broke the service.', requires: [sign] },
+  supports: [
+    { query: 'error-rate', above: 0.05 },
+    { workload: 'crash-looping' },
+    { workload: 'misconfigured' },
+    { log: 'own-errors' },
+  ],
+});
+
+/** For the runs in which a change does the harm, and undoing it is the only fix. */
+const CATALOG_OF_CHANGES = stringify({
+  queries: [query('error-rate', 'shop_error_ratio')],
+  failureClasses: [
+    ofChange('bad-deploy', { workload: 'recent-rollout' }),
+    ofChange('config-error', { change: 'config' }),
+    ofChange('bad-change', { change: 'other' }),
+  ],
+  actions: [
+    {
+      ...{ name: 'restore', description: 'Undoes the change.', blast: 'high', tiers: ['standard'] },
+      failureClasses: ['bad-deploy', 'config-error', 'bad-change'],
+      steps: [{ verb: 'restore', kinds: ['Deployment', 'ConfigMap'] }],
+      success: { query: 'error-rate', below: 0.01, ...BRIEFLY },
+    },
+  ],
+});
+
+export const JOURNAL_KEY = 'shared by the replicas';
 export const POLICY = 'policies/default.yaml';
 export const KILL_SWITCH = 'policies/kill-switch.yaml';
 export const FREEZE = 'freezes: [{ name: all, cron: 0 0 * * *, for: 24h, timeZone: UTC }]\n';
 
-export const rulesFiles = (live, modelSteps) => ({
+export const rulesFiles = (live, modelSteps, isOfChanges) => ({
   'pullcord.yaml': `environments:
   production: { namespaces: [shop] }
 defaultTier: standard
 detection: { groupWait: 5s, settle: 20s }
 ${modelSteps ? `models: { diagnose: { provider: gemini }, limits: { day: { steps: ${modelSteps} } } }` : ''}
 `,
-  'catalogs/shop.yaml': CATALOG,
+  'catalogs/shop.yaml': isOfChanges ? CATALOG_OF_CHANGES : CATALOG,
   [KILL_SWITCH]: 'engaged: false\n',
   [POLICY]: `live: { ${live ? 'production: all' : ''} }
 tiers: { standard: { floor: 0.5 } }

@@ -3,10 +3,18 @@ import { shopRef } from '../../src/adapters/simulated/shop.ts';
 import { Refusal } from '../../src/core/base/errors.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { drafter } from '../../src/core/govern/drafter.ts';
-import { TestShop } from '../support/shop.ts';
 import { watchedRepository } from './branch.ts';
 import { addFlood, FLOOD, MODEL_STEPS, openBudgets, TAKEOVER } from './budgets.ts';
+import {
+  addConfig,
+  CHANGE_FAULTS,
+  configMeddlings,
+  ConfiguredShop,
+  makeBadChange,
+  PASSWORDS,
+} from './changes.ts';
 import { addEvents } from './events.ts';
+import { openHistory, WATCH_FAULTS } from './journal.ts';
 import { openOracle } from './oracle.ts';
 import { addRestartInOutage, RESTART_IN_OUTAGE } from './outage.ts';
 import { isFix, meddlings, MISHANDLINGS, resolveDeviations, reviewPulls } from './people.ts';
@@ -31,10 +39,13 @@ const STRUCK = [
   'write succeeds, but times out',
   'write times out, and lands later',
   'push refused',
-  'patch denied',
+  'write denied',
   'value put straight back',
   'object replaced just after a write',
   'object recreated just after a write',
+  'object deleted just after its creation',
+  'object put back just after its deletion',
+  ...WATCH_FAULTS,
   'command exits with an error',
   'meddling just before a call',
   'event lost',
@@ -45,6 +56,7 @@ const STRUCK = [
 export const FAULTS = [
   ...STRUCK,
   ...MISHANDLINGS,
+  ...CHANGE_FAULTS,
   ...Object.keys(meddlings({})),
   'forge lags behind a merge',
   RESTART_IN_OUTAGE,
@@ -66,6 +78,12 @@ const TWISTS = [
   'revert',
   'someone sets the replicas',
   'object replaced',
+];
+
+const CHANGE_TWISTS = [
+  ...Array(4).fill('revert'),
+  ...Object.keys(configMeddlings({})),
+  ...Array(2),
 ];
 
 const SETTLES_WITHIN = 15 * MINUTE;
@@ -130,7 +148,8 @@ function addSyncLoop(world) {
 /** Left to chance, these would seldom fall in the time that a change is being watched. */
 function addTwist(world) {
   const { random, operations } = world;
-  const twist = random.pick([...TWISTS, 'load surges', ...Array(6)]);
+  const twists = world.isOfChanges ? CHANGE_TWISTS : [...TWISTS, 'load surges', ...Array(6)];
+  const twist = random.pick(twists);
   const watch = operations.onCommit;
   operations.onCommit = (commit) => {
     watch(commit);
@@ -155,6 +174,22 @@ function breakService({ random, shop, oracle }, service) {
   };
 }
 
+/** Pull requests and their comments are kept in the repository too, so this sees them all (promise 13). */
+function guardPasswords(world) {
+  const { repository } = world.operations;
+  const { writeBlob, writeCommit } = repository;
+  world.published = (where, text) => {
+    if (Object.values(PASSWORDS).some((password) => text.includes(password)))
+      world.violate('promise 13', `a password is in ${where}: ${text.slice(0, 2000)}`);
+    return text;
+  };
+  repository.writeBlob = (text) => writeBlob(world.published('git', text));
+  repository.writeCommit = (commit) => (
+    world.published('git', commit.message),
+    writeCommit(commit)
+  );
+}
+
 async function openWorld(seed) {
   const world = {
     ...openScheduler(seed),
@@ -166,14 +201,18 @@ async function openWorld(seed) {
     drafter: DRAFTER,
   };
   const { clock, random } = world;
-  world.services = [
-    ...new Set(Array.from({ length: random.chance(0.15) ? 2 : 1 }, () => random.pick(SERVICES))),
-  ];
-  world.shop = new TestShop(clock);
+  world.isOfChanges = random.chance(0.4);
+  const pickService = () =>
+    random.pick(SERVICES.filter((one) => !world.isOfChanges || one !== IN_GIT));
+  const length = !world.isOfChanges && random.chance(0.15) ? 2 : 1;
+  world.services = [...new Set(Array.from({ length }, pickService))];
+  world.shop = new ConfiguredShop(clock);
+  if (world.isOfChanges) addConfig(world);
   world.hasModel = random.chance(0.12);
-  const rules = rulesFiles(random.chance(0.9), world.hasModel && MODEL_STEPS);
+  const rules = rulesFiles(random.chance(0.9), world.hasModel && MODEL_STEPS, world.isOfChanges);
   world.operations = await watchedRepository(clock, rules);
   world.manifests = await watchedRepository(clock, MANIFESTS);
+  guardPasswords(world);
   world.oracle = openOracle(world);
   world.witness = openWitness(world);
   world.budgets = openBudgets(world);
@@ -184,6 +223,8 @@ async function openWorld(seed) {
   world.isProtected = world.services.includes(IN_GIT) && random.chance(0.4);
   if (world.isProtected) world.happens('protected manifests');
   if (world.services.includes(IN_GIT)) addSyncLoop(world);
+  // A journal costs time, so most runs that have no use for one go without.
+  if (world.isOfChanges || random.chance(0.2)) world.history = openHistory(world);
   world.manifestsAsPullcord = {
     ...repository,
     async push(ref, from, to) {
@@ -233,7 +274,9 @@ async function unsettled(world) {
 export async function simulate(seed) {
   const world = await openWorld(seed);
   const { clock, random } = world;
-  const mends = world.services.map((service) => breakService(world, service));
+  const mends = world.services.map((service) =>
+    world.isOfChanges ? makeBadChange(world) : breakService(world, service),
+  );
   const stormy = random.seconds(120, 240);
   for (let acts = random.below(5); acts > 0; acts--)
     world.after(
@@ -256,6 +299,7 @@ export async function simulate(seed) {
     await world.runFor(15 * SECOND);
   }
   if (world.violations.length === 0) world.oracle.judgeAtRest();
+  if (world.violations.length === 0) await world.history?.judgeAtRest();
   drafter.version = DRAFTER;
   const { violations, counts, trace } = world;
   return { violations, counts, trace };

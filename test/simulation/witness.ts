@@ -1,26 +1,17 @@
 import { Refusal } from '../../src/core/base/errors.ts';
+import { changesBetween, leavesOf } from './leaves.ts';
 import { recreateObject, replaceObject } from './people.ts';
 import { IN_GIT, KILL_SWITCH } from './rules.ts';
 
 // What really happened, as seen at the ports. Nothing here asks the code under test.
 
-const STAMP = /([0-9a-f]{16})\.(\d+)\.((?:do|undo)(?:-begun)?|kept)/;
+const STAMP = /([0-9a-f]{16})\.(\d+)\.((?:do|undo)(?:-begun)?|kept)/g;
 
-function stampIn(text) {
-  const [, claim, step, kind] = STAMP.exec(text) ?? [];
+/** An object lists its older stamps too, and the new one last. */
+function stampIn(written) {
+  const text = typeof written === 'string' ? written : JSON.stringify(written);
+  const [, claim, step, kind] = [...text.matchAll(STAMP)].at(-1) ?? [];
   return claim ? { claim, index: step - 1, kind } : {};
-}
-
-/** Every value in an object by its path, with list items by name. Stamps and bookkeeping are left out. */
-function leavesOf({ spec, data, metadata }) {
-  const leaves = {};
-  (function visit(value, path) {
-    if (typeof value !== 'object' || value === null) leaves[path.join(' ')] = value;
-    else
-      for (const [key, item] of Object.entries(value))
-        if (key !== 'name' && !key.startsWith('stamp.')) visit(item, [...path, item?.name ?? key]);
-  })({ spec: spec ?? {}, data: data ?? {}, labels: metadata.labels ?? {} }, []);
-  return leaves;
 }
 
 /** The manifests have one `key: value` on a line, and no key twice in a file. */
@@ -31,15 +22,12 @@ function linesOf(files) {
   return Object.fromEntries(lines);
 }
 
-function changesBetween(before, after) {
-  return Object.keys({ ...before, ...after })
-    .filter((path) => before[path] !== after[path])
-    .sort()
-    .map((path) => ({ path, from: before[path] ?? null, to: after[path] ?? null }));
-}
-
 const isOnlyStamp = ({ operations }) =>
-  operations.every(({ path }) => path.startsWith('/metadata'));
+  operations.every((operation) =>
+    /^\/metadata.*stamp\./.test(operation.path + JSON.stringify(operation.value)),
+  );
+
+const labelsOf = (object) => Object.keys(object.metadata.labels ?? {});
 
 export function openWitness(world) {
   const { clock, shop, operations, manifests, oracle } = world;
@@ -53,11 +41,37 @@ export function openWitness(world) {
     if (changes.length > 0) oracle.wrote({ ...stampIn(merging ?? message), changes });
   };
 
-  /** An admission policy gives the same answer to the same change, whichever replica asks. */
-  function isDenied(patch) {
-    const key = JSON.stringify(stampIn(JSON.stringify(patch.operations)));
-    if (!denied.has(key)) denied.set(key, world.strikes('patch denied', 30, patch.target.name));
-    return denied.get(key);
+  /** An admission policy gives the same answer to the same change, whichever replica asks. It quotes what it denies. */
+  function admit(write, stamp) {
+    const key = JSON.stringify(stamp);
+    if (!denied.has(key)) denied.set(key, world.strikes('write denied', 30, write.target.name));
+    const quoted = JSON.stringify(write.object?.data ?? write.operations?.[0].value ?? null);
+    const words = write.sealed ? '' : ` ${quoted.replace(/"\w+":/g, '')}`;
+    if (denied.get(key)) throw new Refusal(`a policy denied it${words}`);
+  }
+
+  /** Makes the write, and gives the object as it was and is, if that changed anything. */
+  async function apply(process, method, write, stamp) {
+    const { target, dryRun } = write;
+    // Each call does its work at once, so nothing can come in between.
+    const [before, result, after] = await Promise.all([
+      shop.cluster.get(target),
+      shop.cluster[method](write),
+      shop.cluster.get(target),
+    ]);
+    if (result !== 'applied' || dryRun) return { result };
+    const changes = changesBetween(leavesOf(before), leavesOf(after));
+    const verb = method === 'patch' ? 'patches' : `${method}s`;
+    world.note(process.name, `${verb} ${target.name} ${JSON.stringify({ ...stamp, changes })}`);
+    if (/\[redacted]|\$sealed/.test(JSON.stringify(changes)))
+      world.violate('promise 13', `a mask or a hash was written to ${target.name}`);
+    if (method === 'patch' && changes.length === 0) oracle.stamped(stamp);
+    else
+      oracle.wrote({ ...stamp, target: target.name, uid: (before ?? after).metadata.uid, changes });
+    const isEdit = changes.some(({ path }) => !path.endsWith('restartedAt'));
+    if (!isEdit && labelsOf(after).some((label) => !labelsOf(before).includes(label)))
+      world.violate('promise 3', `${target.name} got a label, and was not edited`);
+    return { result, changes, before };
   }
 
   return {
@@ -78,18 +92,12 @@ export function openWitness(world) {
         list: (...args) => shop.cluster.list(...args),
         logs: (request) => shop.cluster.logs(request),
         async patch(patch) {
-          if (!isOnlyStamp(patch) && isDenied(patch)) throw new Refusal('a policy denied it');
-          const before = await shop.cluster.get(patch.target);
-          const result = await shop.cluster.patch(patch);
-          if (result !== 'applied' || patch.dryRun) return result;
-          const after = await shop.cluster.get(patch.target);
-          const stamp = stampIn(JSON.stringify(patch.operations));
-          const changes = changesBetween(leavesOf(before), leavesOf(after));
-          const { name } = patch.target;
-          world.note(process.name, `patches ${name} ${JSON.stringify({ ...stamp, changes })}`);
-          if (stamp.kind?.endsWith('-begun')) begun.set(name, stamp.claim);
-          if (isOnlyStamp(patch) && changes.length === 0) oracle.stamped(stamp);
-          else oracle.wrote({ ...stamp, target: name, changes });
+          const stamp = stampIn(patch.operations);
+          if (!isOnlyStamp(patch)) admit(patch, stamp);
+          const { result, changes } = await apply(process, 'patch', patch, stamp);
+          const { kind, name } = patch.target;
+          if (!changes || kind !== 'Deployment') return result;
+          if (stamp.kind?.endsWith('-begun')) begun.set(name, stamp);
           // Only the stamp can now tell another replica that the step has been made.
           const scaled = changes[0]?.path === 'spec replicas';
           if (scaled && world.strikes('value put straight back', 40, name)) {
@@ -105,12 +113,35 @@ export function openWitness(world) {
             await recreateObject(world, name);
           return result;
         },
+        async create(creation) {
+          const { target, object } = creation;
+          admit(creation, stampIn(object));
+          const { result, changes } = await apply(process, 'create', creation, stampIn(object));
+          if (changes && world.strikes('object deleted just after its creation', 80, target.name)) {
+            oracle.deleted(world.services[0]);
+            shop.cluster.remove(target);
+          }
+          return result;
+        },
+        async delete(deletion) {
+          const { target } = deletion;
+          const { kind = '', ...step } = begun.get(world.services[0]) ?? {};
+          const stamp = { ...step, kind: kind.replace('-begun', '') };
+          if (!deletion.dryRun) admit(deletion, stamp);
+          const { result, before } = await apply(process, 'delete', deletion, stamp);
+          if (before && world.strikes('object put back just after its deletion', 80, target.name)) {
+            const metadata = { namespace: target.namespace, name: target.name };
+            oracle.touched(world.services[0]);
+            shop.cluster.put(target.kind, { ...before, metadata });
+          }
+          return result;
+        },
         async exec(command) {
           await shop.cluster.exec(command);
           const { container, argv } = command;
           const failed = world.strikes('command exits with an error', 100, container);
           world.note(process.name, `runs ${argv.join(' ')} in ${container}`);
-          oracle.ran({ claim: begun.get(container), service: container, argv, failed });
+          oracle.ran({ claim: begun.get(container)?.claim, service: container, argv, failed });
           return { exitCode: failed ? 1 : 0, output: '' };
         },
       };
@@ -148,7 +179,7 @@ export function openWitness(world) {
             return found;
           },
           patch(patch) {
-            const stamp = stampIn(JSON.stringify(patch.operations));
+            const stamp = stampIn(patch.operations);
             if (!patch.dryRun && (!isOnlyStamp(patch) || stamp.kind?.endsWith('-begun')))
               aboutToWrite(`${process.name} patched ${patch.target.name}`, stamp);
             return port.patch(patch);

@@ -110,7 +110,7 @@ export function wholeExecutor(context: StepContext<ObjectEdit>): Executor {
         if (!object) return goneReason(anchor);
         return direction === creatingWay ? prepareCreation() : prepareDeletion(direction);
       },
-      /** Limit: If someone deletes an object just as Pullcord was about to, Pullcord may count that as its own deletion. */
+      /** Limit: If Pullcord is cut off in a deletion, and someone else then deletes the object, that counts as Pullcord's. */
       shows: async (direction) =>
         direction === creatingWay ? isCreated(await cluster.get(target)) : !(await readDoomed()),
     }),
