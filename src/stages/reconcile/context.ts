@@ -23,6 +23,8 @@ export interface ReconcilerPorts extends Context {
   state: LocalState;
   /** Where sealed values are found again. */
   journal?: JournalReader;
+  /** Tells the journal that this object is about to be deleted, since the API server keeps no author of that. */
+  deleting?: (uid: string) => void;
 }
 
 /** All that one pass over one attempt works with. */

@@ -94,6 +94,7 @@ export function wholeExecutor(context: StepContext<ObjectEdit>): Executor {
           if (typeof live === 'string') return live;
           const { uid, resourceVersion } = live.metadata;
           const deletion = { target, expect: { uid, resourceVersion }, dryRun, sealed };
+          if (!dryRun) context.deleting?.(uid);
           if ((await cluster.delete(deletion)) === 'applied') return undefined;
         }
         return `${name} changed under ${MAX_CONFLICTS} writes in a row`;
