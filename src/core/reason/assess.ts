@@ -15,15 +15,16 @@ import {
   firstHarm,
   follows,
   isRead,
+  keysOf,
   WEIGHTS,
   type Assessed,
   type Clue,
 } from './clues.ts';
 import { mentionsOfCommit } from './commits.ts';
-import { beganAt, onePerSource, problems, rises } from './harm.ts';
+import { beganAt, isOngoing, onePerSource, problems, rises } from './harm.ts';
 import type { History, SeenChange } from './history.ts';
-import { freshErrors, RECENT_CHANGE, resultOf } from './investigation.ts';
-import { MENTIONED } from './mention.ts';
+import { freshErrors, freshPatterns, RECENT_CHANGE, resultOf } from './investigation.ts';
+import { MENTIONED, namesKey } from './mention.ts';
 
 /** A kubelet takes a minute or two to refresh a mounted file, and a rollout as long to stop old pods. */
 const TAKES_EFFECT = 2 * MINUTE;
@@ -63,8 +64,21 @@ function isSideline(naming: LogPattern[], view: ServiceView): boolean {
   return main?.age === 'new' && sum(naming.map(({ count }) => count)) < main.count;
 }
 
-function evidenceOf(change: SeenChange, began: Time, { alertedAt }: ServiceView): Evidence {
-  const { handle, item, what, at, unseen } = change;
+/** Whether errors that are known to be new have taken the place of whatever set off an earlier alert. */
+function tookOver(change: SeenChange, accountsFor: LogPattern[], view: ServiceView): boolean {
+  const ongoing = [view, ...view.calledBy()]
+    .flatMap(freshErrors)
+    .filter((pattern) => isOngoing(pattern, view));
+  return (
+    ongoing.some((pattern) => pattern.age === 'new' && accountsFor.includes(pattern)) &&
+    ongoing.every((pattern) => follows(pattern, change)) &&
+    problems(view).length === 0
+  );
+}
+
+function evidenceOf(change: SeenChange, began: Time, view: ServiceView): Evidence {
+  const { handle, item, what, at, from, unseen } = change;
+  const alertedAt = (view.alertedAt ?? 0) < from ? undefined : view.alertedAt;
   const lead = formatDuration(Math.max(0, (alertedAt ?? began) - at));
   const shows = `${what}, ${lead} before the ${alertedAt === undefined ? 'trouble' : 'alert'}`;
   return unseen ? { handle, shows } : { handle, item, shows };
@@ -105,12 +119,19 @@ function tookEffectAt(change: SeenChange, clues: Clue[], began: Time, { starts }
   return atStart === true || waited ? start : (entry?.dueAt ?? at);
 }
 
-/** Where no clue points to a field: the only one, or else an image. */
-function likeliestField({ fields, action }: SeenChange): FieldChange | undefined {
+/** Where no clue points to a field: one in a crashed run's log, an image, or the only one. */
+function likeliestField(
+  { fields, action }: SeenChange,
+  view: ServiceView,
+): FieldChange | undefined {
+  const lastWords = freshPatterns(view).flatMap(({ crashed, sample }) => (crashed ? sample : []));
+  const said = fields.filter((field) =>
+    keysOf(field).some((key) => namesKey(key, lastWords.join(' '), '', false)),
+  );
   const authored = fields.filter(({ field }) => !field.includes('metadata'));
   const images = authored.filter(({ field }) => field.endsWith('.image'));
-  const some = images.length > 0 ? images : authored;
-  return action === 'edited' && some.length === 1 ? some[0] : undefined;
+  const only = [said, images].find((some) => some.length === 1) ?? (images[0] ? [] : authored);
+  return action === 'edited' && only.length === 1 ? only[0] : undefined;
 }
 
 function targetOf({ target, sort, fields, entry }: SeenChange, field?: FieldChange): Target {
@@ -138,10 +159,10 @@ function outlastsUndone({ clues, began }: Assessed, { changes }: History): boole
   );
 }
 
-function described(change: SeenChange, clues: Clue[]): SeenChange {
+function described(change: SeenChange, clues: Clue[], view: ServiceView): SeenChange {
   const { entry, action } = change;
   const pointedTo = clues.find((clue) => clue.field)?.field;
-  const field = action === 'deleted' ? undefined : (pointedTo ?? likeliestField(change));
+  const field = action === 'deleted' ? undefined : (pointedTo ?? likeliestField(change, view));
   const what = entry?.action === action ? describeChange(entry, field?.field) : change.what;
   return { ...change, what, target: targetOf(change, field) };
 }
@@ -160,10 +181,12 @@ export function assess(change: SeenChange, view: ServiceView, history: History):
   const onlyInLog = harms.every(({ handle }) => handle === resultOf(view, 'logs')?.handle);
   const isOwn =
     (plain || failsPods) && !crashedBefore && !(onlyInLog && isSideline(accountsFor, view));
-  const began = onsetFor(change, view, isOwn ? firstHarm(clues) : undefined);
+  const known = onsetFor(change, view, isOwn ? firstHarm(clues) : undefined);
+  const isNews = known < change.from && tookOver(change, accountsFor, view);
+  const began = isNews ? firstHarm(plainly) : known;
   const tookEffect = tookEffectAt(change, clues, began, history);
 
-  const told = described(change, clues);
+  const told = described(change, clues, view);
   const evidence = evidenceOf(told, began, view);
   if (tookEffect - change.at > A_MOMENT && tookEffect <= began)
     evidence.shows += `, and took effect ${formatDuration(tookEffect - change.at)} after it was made`;

@@ -11,6 +11,7 @@ import { effectsOf } from './effects.ts';
 import {
   beganAt,
   errors,
+  failsSilently,
   isPassedOn,
   outweigh,
   ownErrors,
@@ -84,8 +85,8 @@ export function isRead({ sort, target, action }: SeenChange): boolean {
 }
 
 /** The variable, or the key and the file that it is in. */
-function keysOf(field: FieldChange): string[] {
-  const [part, ...names] = namesIn(field.field).filter((name) => !/^(?:line|item) \d/.test(name));
+export function keysOf(field: FieldChange): string[] {
+  const [part, ...names] = namesIn(field.field).filter((name) => !/^(?:line )?\d+$/.test(name));
   if (part === 'data') return present(names.at(-1), names[0]);
   return present(/\.env\.(.+?)(?:\.value.*)?$/.exec(dotted(field))?.[1]);
 }
@@ -191,7 +192,7 @@ function ownTrouble(change: SeenChange, view: ServiceView, history: History): Cl
   const own = passedOn ? ofPods : [...ofPods, ...ownErrors(view)];
   const measured = passedOn ? [] : rises(view, PASSED_ON);
   return [
-    { kind: 'born', harms: born(change, own, view, history) },
+    { kind: 'born', harms: born(change, [...own, ...failsSilently(view)], view, history) },
     { kind: 'followed', harms: [...own, ...measured] },
   ];
 }

@@ -6,6 +6,7 @@ import { speaksOfTimeout } from '../evidence/log-patterns.ts';
 import { parseQuantity } from '../kinds/quantity.ts';
 import {
   denied,
+  failedCalls,
   forbidden,
   ownErrors,
   problems,
@@ -87,9 +88,8 @@ function overQuota(view: ServiceView, { target }: SeenChange, field: FieldChange
 /** Calls that fail at the new address, or at whatever the setting is the address of. */
 function misdirected(view: ServiceView, _change: SeenChange, field: FieldChange): Harm[] {
   const key = dotted(field).replace(/^(?:.*\.env|data)\./, '');
-  return unanswered(view).filter(
-    ({ text }) => quotes(text, field.to ?? '') || namesSubject(key, text),
-  );
+  const [, host = ''] = /^(?:.*\/\/)?(?:[^/]*@)?([\w.-]*)/.exec(field.to ?? '') ?? [];
+  return failedCalls(view).filter(({ text }) => quotes(text, host) || namesSubject(key, text));
 }
 
 const AS_A_WHOLE = /^$/;
@@ -133,7 +133,8 @@ const EFFECTS: Effect[] = [
 
   // Calls that do not get through.
   { of: SETTINGS, field: /(?:url|uri|host|addr|address|endpoint|port|dsn)$/i, harm: misdirected },
-  { of: ['Service'], field: /^spec\.(?:selector|type|externalName|\w+TrafficPolicy)/, harm: cutOff },
+  { of: ['Service'], field: /^spec\.(?:selector|type|\w+TrafficPolicy)/, harm: cutOff },
+  { of: ['Service'], field: /externalName$/, harm: (view, { target }) => failedCalls(view).filter(({ text }) => quotes(text, target.name)) },
   { of: ['Service'], field: /^spec\.ports/, when: takenAway, harm: cutOff },
   { of: ['pods'], field: /^template\.metadata\.labels\.(?!.*(?:version|chart))|\.ports\./, when: takenAway, harm: cutOff },
   { of: ROUTES, field: /^spec|annotations/, harm: cutOff },

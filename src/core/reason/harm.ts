@@ -17,7 +17,7 @@ import { currentWarnings, describeEvent } from '../evidence/tools/events.ts';
 import { describeProblem, isHealthy } from '../evidence/tools/workload.ts';
 import type { ObjectRef } from '../kinds/objects.ts';
 import type { MetricKind } from '../metrics/bounds.ts';
-import { anomaliesOf } from './anomaly.ts';
+import { anomaliesOf, slowdownInLog } from './anomaly.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 import { quotes } from './mention.ts';
 
@@ -145,6 +145,32 @@ export function unanswered(view: ServiceView): Harm[] {
   return errors(view, (pattern) => isUnanswered(pattern) && !isPassedOn(pattern, view));
 }
 
+/** The same, and those that were answered as if they had gone to the wrong place. */
+export function failedCalls(view: ServiceView): Harm[] {
+  const isAstray = (pattern: LogPattern): boolean =>
+    isUnanswered(pattern) || /\b40[45]\b(?! ?ms)|EPROTO|SSL|TLS|x509/.test(pattern.sample);
+  return errors(view, (pattern) => isAstray(pattern) && !isPassedOn(pattern, view));
+}
+
+/** A log that has been free of an error for this long has got over it. */
+const OVER = 10 * SECOND;
+
+export function isOngoing({ lastAt }: LogPattern, view: ServiceView): boolean {
+  return lastAt >= (resultOf(view, 'logs')?.at ?? 0) - OVER;
+}
+
+/** Its callers' calls fail or time out, though its pods are ready and it logs no error. */
+export function failsSilently(view: ServiceView): Harm[] {
+  if (!isSettled(view) || !resultOf(view, 'logs') || errors(view).length > 0) return [];
+  const isAbout = (pattern: LogPattern): boolean =>
+    speaksOfDependency(pattern) &&
+    quotes(pattern.sample, view.service.name) &&
+    isOngoing(pattern, view) &&
+    !speaksOfCredential(pattern) &&
+    !NO_CONNECTION.test(pattern.sample);
+  return view.calledBy().flatMap((caller) => errors(caller, isAbout));
+}
+
 /** A line that comes this often is of the service's daily work, and not of its start. */
 const ROUTINE = 5;
 
@@ -186,8 +212,10 @@ export function strained(view: ServiceView): Harm[] {
   if (full.length > 0 || errors(view).length > 0) return full;
   const waits = (pattern: LogPattern): boolean =>
     speaksOfTimeout(pattern) && quotes(pattern.sample, view.service.name);
+  const slower = slowdownInLog(view);
   return [
     ...rises(view, ['latency', 'saturation']),
+    ...(slower ? [{ handle: slower.handle, shows: slower.shows, text: '' }] : []),
     ...view.calledBy().flatMap((caller) => errors(caller, waits)),
   ];
 }
