@@ -5,7 +5,7 @@ import { present } from '../core/base/lists.ts';
 import { count, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { edgesAlong, keyOf } from '../core/config/graph.ts';
-import { describeCriterion, formatValue } from '../core/metrics/measure.ts';
+import { describeCriterion, formatValue, meets } from '../core/metrics/measure.ts';
 import { losesCapacity } from '../core/predict/disturbed.ts';
 import type { Drawing } from './mermaid.ts';
 import { blocks, list, type Style } from './style.ts';
@@ -115,10 +115,15 @@ function drawingOf({ service, action, prediction: { disturbed } }: Proposal): Dr
 export function describePrediction(proposal: Proposal, style: Style): string {
   const { success, prediction } = proposal;
   const { baseline, clears, disturbed, exposed, unread, notRestarted = [] } = prediction;
+  // A criterion that holds already cannot show that the fix worked.
+  const aim =
+    baseline !== null && meets(success, baseline)
+      ? `${style.strong('the alerts that opened this incident clear,')} with ${style.text(describeCriterion(success))} as now,`
+      : `${style.strong(describeCriterion(success))} (was ${formatValue(baseline, success.unit)})`;
   const plain = (items: string[]): string => style.text(truncate(items.join(', '), 240));
   return blocks([
     list([
-      `Aim: ${style.strong(describeCriterion(success))} (was ${formatValue(baseline, success.unit)}) within ${formatDuration(success.window)}, held for ${formatDuration(success.sustain)}.`,
+      `Aim: ${aim} within ${formatDuration(success.window)}, held for ${formatDuration(success.sustain)}.`,
       style.text(forecastLine(proposal)),
       clears.length > 0 && `Should clear: ${plain(clears)}.`,
       podsLine(prediction, style),

@@ -16,7 +16,7 @@ import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { beganAt, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import { undoMeans } from '../core/verbs/steps.ts';
-import { causeSentence } from './cause.ts';
+import { blamed, causeSentence, mostTellingSign } from './cause.ts';
 import { inert } from './escape.ts';
 import { chart, evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
@@ -76,12 +76,7 @@ function describeProblem(content: PullContent, style: Style): string {
     return data ? chart(query, data, style) : [];
   });
   const cause = causeSentence(diagnosis);
-  const signs = (diagnosis.hypotheses[0]?.evidence ?? []).filter(
-    ({ handle, shows }) => !handle.startsWith('alerts:') && !cause?.includes(shows),
-  );
-  // Under a change, what matters is what ties it to the harm. The chart already shows the metric.
-  const ties = signs.filter(({ handle }) => !/^(?:changes|query):/.test(handle));
-  const [sign] = cause === undefined ? signs : [...ties, ...signs.toReversed()];
+  const sign = mostTellingSign(diagnosis);
   return blocks([
     cause !== undefined && style.strong(cause),
     `${style.strong(`${truncate(name, 120)} on ${nameOf(incident, lead.service ?? incident.opening.service)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,
@@ -129,7 +124,7 @@ export function pullSummary(content: PullContent, style: Style): string {
       `${style.strong('FORCED')} past floors, freezes and the approval count: ${style.code(truncate(forced, 240))}`,
     describeProblem(content, style),
     style.heading(`The change: ${action}${settings.join('')}`),
-    style.diff(diffOf(steps)),
+    style.diff(diffOf(steps, blamed(content.diagnosis).change)),
     style.heading('What should happen'),
     describePrediction(content.proposal, style),
     style.heading('Before you merge'),

@@ -1,11 +1,14 @@
-import type {
-  ClusterEdit,
-  DiffLine,
-  Exec,
-  ObjectEdit,
-  PodReplacement,
-  Step,
+import type { NotedChange } from '../core/api/v1/change.ts';
+import {
+  RevisionRef,
+  type ClusterEdit,
+  type DiffLine,
+  type Exec,
+  type ObjectEdit,
+  type PodReplacement,
+  type Step,
 } from '../core/api/v1/step.ts';
+import { same } from '../core/base/json.ts';
 import { present, unique } from '../core/base/lists.ts';
 import { someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
@@ -23,6 +26,7 @@ import {
 import { fieldDiff } from './changes.ts';
 
 const MAX_DIFF_LINES = 40;
+const MAX_ROLLED_BACK = 8;
 
 function editDiff(edit: ClusterEdit): DiffLine[] {
   const label = fieldOf(edit) === 'template' ? '' : `${describeField(edit)}: `;
@@ -31,6 +35,20 @@ function editDiff(edit: ClusterEdit): DiffLine[] {
     { sign: '-', text: label + describeValue(edit, edit.before) },
     { sign: '+', text: label + describeValue(edit, edit.after) },
   ];
+}
+
+/** Two revisions can have the same images. Where a rollback undoes just this change, its fields say more. */
+function fieldsRolledBack(edit: ClusterEdit, change: NotedChange | undefined): DiffLine[] {
+  const [before, after] = [edit.after, edit.before].map(
+    (ref) => RevisionRef.safeParse(ref).data?.digest,
+  );
+  if (!change?.template || !same(change.template, { before, after })) return [];
+  return change.fields
+    .filter(({ field }) => !/^(?:spec|metadata)\.|\.image$/.test(field))
+    .slice(0, MAX_ROLLED_BACK)
+    .flatMap(({ field, from, to, sealed }) =>
+      fieldDiff({ field, from: to, to: from, sealed: { from: sealed?.to, to: sealed?.from } }),
+    );
 }
 
 function objectDiff(step: ObjectEdit, room: number): DiffLine[] {
@@ -82,7 +100,7 @@ function execDiff({ target, container, argv, timeout, reverse }: Exec): DiffLine
   ];
 }
 
-export function diffOf(steps: Step[]): DiffLine[] {
+export function diffOf(steps: Step[], blamed?: NotedChange): DiffLine[] {
   // One long step must not hide those after it.
   const room = Math.max(2, Math.floor(MAX_DIFF_LINES / steps.length) - 3);
   const lines = steps.flatMap((step): DiffLine[] => {
@@ -91,7 +109,7 @@ export function diffOf(steps: Step[]): DiffLine[] {
     if ('edits' in step) return objectDiff(step, room);
     return 'files' in step
       ? [{ sign: ' ', text: `A commit to ${describeRepository(step)}` }, ...step.diff]
-      : editDiff(step);
+      : [...editDiff(step), ...fieldsRolledBack(step, blamed)];
   });
   const shown = lines
     .slice(0, MAX_DIFF_LINES)

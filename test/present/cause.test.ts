@@ -5,7 +5,13 @@ import { fieldChanges } from '../../src/core/evidence/changes/fields.ts';
 import { toolsOver } from '../../src/core/evidence/observe.ts';
 import { sealSwap } from '../../src/core/redact/seal.ts';
 import { adviceOf, describeByHand } from '../../src/present/by-hand.ts';
-import { causeSentence, describeDecline, unseenChanges } from '../../src/present/cause.ts';
+import {
+  blamed,
+  causeSentence,
+  describeDecline,
+  mostTellingSign,
+  unseenChanges,
+} from '../../src/present/cause.ts';
 import { evidenceBlocks } from '../../src/present/evidence.ts';
 import { diffOf } from '../../src/present/steps.ts';
 import { markdown, terminal } from '../../src/present/style.ts';
@@ -34,7 +40,7 @@ const twoKeys = (rest) => (journal) =>
 describe('the first sentence', () => {
   it('names the object, the guilty field, who and when', async () => {
     expect(describeDecline(await blaming(twoKeys({ by: 'helm' }), { field: 'data.SIZE' }))).toBe(
-      'ConfigMap shop/settings was edited by helm at 2026-03-10 03:00 UTC: data.SIZE was set to x, with 1 other field. There is no fix',
+      'ConfigMap shop/settings was edited by helm at 2026-03-10 03:00 UTC: data.SIZE was set to x, and data.MODE went from fast to slow. There is no fix',
     );
   });
 
@@ -61,6 +67,37 @@ describe('the first sentence', () => {
       'Service cart selects no pods.',
     );
   });
+});
+
+it("the reason given is what speaks of the change, and else the service's own sign", async () => {
+  const diagnosis = await blaming(twoKeys());
+  const why = (...evidence) =>
+    mostTellingSign({ ...diagnosis, hypotheses: [{ ...diagnosis.hypotheses[0], evidence }] });
+  const caller = { handle: 'logs:shop/web', shows: 'request to cart timed out' };
+  const own = { handle: 'workload:shop/cart', shows: '1 pod crash-looping' };
+  const naming = { handle: 'events:shop/cart', shows: 'Failed: bad SIZE' };
+  expect([why(caller, own), why(caller, own, naming)]).toEqual([own, naming]);
+});
+
+it('a rollback shows the fields that go back, only where it undoes just the blamed change', async () => {
+  const diagnosis = await blaming((journal) =>
+    journal.edit(
+      shopObjects.cart,
+      NOW,
+      ({ spec }) => (spec.template.spec.nodeSelector = { pool: 'big' }),
+    ),
+  );
+  const { change } = blamed(diagnosis);
+  const revision = (digest) => ({ revision: 1, digest, images: [] });
+  const back = (digest) => {
+    const ends = { before: revision(change.template.after), after: revision(digest) };
+    return diffOf(
+      [{ verb: 'rollback', target: workload, path: ['spec', 'template'], ...ends }],
+      change,
+    ).slice(3);
+  };
+  expect(back(change.template.before)).toEqual([{ sign: '-', text: 'nodeSelector.pool: big' }]);
+  expect(back('older')).toEqual([]);
 });
 
 it('the evidence lists the changes that were cleared', async () => {

@@ -24,7 +24,7 @@ export function cutPair(from: string, to: string, most: number): [string, string
   return [cut(from), cut(to)];
 }
 
-export function describeNotedField({ field, ...values }: NotedField): string {
+function describeNotedField({ field, ...values }: NotedField): string {
   const [from, to] = cutPair(values.from, values.to, 100);
   if (to === UNSET) return `${field} was removed`;
   if (from === UNSET) return `${field} was ${to === REDACTED ? 'set' : `set to ${to}`}`;
@@ -43,8 +43,12 @@ export function whatChanged(change: NotedChange, field?: string): string | undef
   const named = fields.find((each) => each.field === field);
   const shown = action === 'edited' ? (named ?? fields[0]) : action === 'created' && named;
   if (!shown) return undefined;
-  const others = action === 'edited' ? fields.length + more - 1 : 0;
-  return `${describeNotedField(shown)}${others > 0 ? `, with ${count(others, 'other field')}` : ''}`;
+  const others = action === 'edited' ? fields.filter((each) => each !== shown) : [];
+  const [only] = others;
+  if (!only) return describeNotedField(shown);
+  const left = others.length + more;
+  const rest = left > 1 ? `with ${count(left, 'other field')}` : `and ${describeNotedField(only)}`;
+  return `${describeNotedField(shown)}, ${rest}`;
 }
 
 /** Such as `ConfigMap shop/flags was edited by helm: data.MODE went from a to b`. */
