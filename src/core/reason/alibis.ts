@@ -1,9 +1,9 @@
-import { formatDuration, MINUTE } from '../base/time.ts';
+import { formatDuration, MINUTE, SECOND } from '../base/time.ts';
 import type { ServiceView } from '../evidence/definition.ts';
 import { speaksOfExhaustion, speaksOfOverload, wasUsual } from '../evidence/log-patterns.ts';
 import { moreWork } from './anomaly.ts';
 import { A_MOMENT, blamesDependency, firstHarm, isRead, served, type Assessed } from './clues.ts';
-import { isSettled, problems, warnings } from './harm.ts';
+import { isSettled, problems, routineOf, warnings, type Harm } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
 
@@ -33,6 +33,9 @@ function servedWith({ sort, tookEffect, began }: Assessed, view: ServiceView): n
   const isMixed = sort === 'rollout' && !resultOf(view, 'workload')?.data.replicas.rolledOut;
   return isMixed ? 0 : served(view, tookEffect, began);
 }
+
+/** Errors that have been absent this long from a busy log, and for longer than they lasted, are over. */
+const RECOVERED = 15 * SECOND;
 
 type Alibi = (change: Assessed, view: ServiceView) => string | false;
 
@@ -69,6 +72,21 @@ const ALIBIS: Alibi[] = [
       (each) => each.trouble && wasUsual(each, at),
     ) &&
     'the errors were there before it',
+
+  // As of a pod that was still warming up.
+  (change, view) => {
+    const lastWork = Math.max(...routineOf(view).map(({ lastAt }) => lastAt));
+    const harms = change.clues.flatMap((clue) => clue.harms);
+    const isOver = ({ pattern }: Harm): boolean =>
+      pattern !== undefined &&
+      lastWork - pattern.lastAt > Math.max(RECOVERED, pattern.lastAt - pattern.firstAt);
+    return (
+      !change.plain &&
+      harms.length > 0 &&
+      harms.every(isOver) &&
+      'the errors that followed it have stopped'
+    );
+  },
 
   // New code can fail late, on a path that is seldom taken. A setting or an address seldom does.
   (change, view) => {

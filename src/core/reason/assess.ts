@@ -76,11 +76,9 @@ function tookOver(change: SeenChange, accountsFor: LogPattern[], view: ServiceVi
   );
 }
 
-function evidenceOf(change: SeenChange, began: Time, view: ServiceView): Evidence {
-  const { handle, item, what, at, from, unseen } = change;
-  const alertedAt = (view.alertedAt ?? 0) < from ? undefined : view.alertedAt;
-  const lead = formatDuration(Math.max(0, (alertedAt ?? began) - at));
-  const shows = `${what}, ${lead} before the ${alertedAt === undefined ? 'trouble' : 'alert'}`;
+function evidenceOf({ handle, item, what, at, unseen }: SeenChange, began: Time): Evidence {
+  const lead = began - at < A_MOMENT ? 'just' : formatDuration(began - at);
+  const shows = `${what}, ${lead} before the trouble began`;
   return unseen ? { handle, shows } : { handle, item, shows };
 }
 
@@ -91,7 +89,7 @@ export function assessCommit(commit: SeenChange, view: ServiceView): Assessed | 
   const isOld = onsetFor(commit, view) < commit.at && !isSideline(naming, view);
   const began = onsetFor(commit, view, isOld ? first : undefined);
   if (score < MENTIONED || began < commit.at || began - commit.at > RECENT_CHANGE) return undefined;
-  const evidence = evidenceOf(commit, began, view);
+  const evidence = evidenceOf(commit, began);
   const accountsFor = naming.filter(
     (pattern) => commit.configures === true || !blamesDependency([pattern]),
   );
@@ -187,7 +185,7 @@ export function assess(change: SeenChange, view: ServiceView, history: History):
   const tookEffect = tookEffectAt(change, clues, began, history);
 
   const told = described(change, clues, view);
-  const evidence = evidenceOf(told, began, view);
+  const evidence = evidenceOf(told, began);
   if (tookEffect - change.at > A_MOMENT && tookEffect <= began)
     evidence.shows += `, and took effect ${formatDuration(tookEffect - change.at)} after it was made`;
   return {

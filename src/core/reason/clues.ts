@@ -154,22 +154,51 @@ export function isFromStart(view: ServiceView, start: Time, began: Time): boolea
 
 const OF_CONFIG = /\bconfig|\bsettings?\b|ya?ml|toml|JSON/i;
 
+const OF_CODE =
+  /\b(?:Type|Reference|Attribute|Name|Import|NoMethod|NoSuchMethod|NoClassDefFound)Error\b|NullPointer|NullReference|nil pointer|index out of (?:range|bounds)/;
+
+/** A switch opens new paths in the code, and so does a value that is gone, empty or of another type. */
+function keepsShape({ from = UNSET, to = UNSET }: FieldChange): boolean {
+  const isNumber = (value: string): boolean => Number(value) > 0;
+  const isPlain = isNumber(to) || /^\p{L}[\p{L}\d !?.,%-]*$/u.test(to);
+  const isSwitch = /^(?:unset|null|true|false|on|off|yes|no|enabled|disabled)$/i.test(to);
+  return isPlain && !isSwitch && from !== UNSET && isNumber(from) === isNumber(to);
+}
+
+/** Whether only the new pods fail, in their code, beside a mild edit that the old pods had as well. */
+function isOfNewCode(edit: SeenChange, harm: Harm, start: Time, view: ServiceView): boolean {
+  const { since = start, text } = harm;
+  const feltEarlier = view
+    .calledBy()
+    .flatMap(freshErrors)
+    .some((each) => beganAt(each) < since - SECOND && quotes(each.sample, view.service.name));
+  return (
+    OF_CODE.test(text) &&
+    !feltEarlier &&
+    edit.from <= start &&
+    edit.fields.length > 0 &&
+    edit.fields.every(keepsShape)
+  );
+}
+
 /** The harm that came with the start of pods that were the first to run with the change. */
 function born(change: SeenChange, harms: Harm[], view: ServiceView, history: History): Harm[] {
   const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod;
-  return harms.filter(({ since, pattern, text }) => {
+  return harms.filter((harm) => {
+    const { since, pattern, text } = harm;
     const start = pattern ? history.starts.findLast((at) => at <= (since ?? 0)) : oldestFailing;
     if (start === undefined) return false;
     const began = since ?? start;
     if (pattern ? !isFromStart(view, start, began) : began - start > YOUNG) return false;
     if (change.sort === 'rollout') return start >= change.from;
-    if (change.atStart === true || change.at >= start - A_MOMENT) return true;
-    // The pods before these had the mounted file too, so a release is likelier, unless it is read only once.
     const released = history.changes.some(
       ({ sort, from, at }) => sort === 'rollout' && from <= start && start - at < YOUNG,
     );
-    const atStart = !pattern || pattern.crashed === true || OF_CONFIG.test(text);
-    return !released || (atStart && start - change.at < RECENT_CHANGE);
+    if (change.atStart === true || !released) return true;
+    // The old pods had the mounted file too, so the release is likelier, unless the file is read only once.
+    if (!pattern || pattern.crashed === true || OF_CONFIG.test(text))
+      return start - change.at < RECENT_CHANGE;
+    return change.at >= start - A_MOMENT && !isOfNewCode(change, harm, start, view);
   });
 }
 

@@ -133,6 +133,7 @@ const EFFECTS: Effect[] = [
 
   // Calls that do not get through.
   { of: SETTINGS, field: /(?:url|uri|host|addr|address|endpoint|port|dsn)$/i, harm: misdirected },
+  { of: ['workload'], field: AS_A_WHOLE, harm: cutOff },
   { of: ['Service'], field: /^spec\.(?:selector|type|\w+TrafficPolicy)/, harm: cutOff },
   { of: ['Service'], field: /externalName$/, harm: (view, { target }) => failedCalls(view).filter(({ text }) => quotes(text, target.name)) },
   { of: ['Service'], field: /^spec\.ports/, when: takenAway, harm: cutOff },

@@ -15,7 +15,7 @@ import {
 } from '../evidence/log-patterns.ts';
 import { currentWarnings, describeEvent } from '../evidence/tools/events.ts';
 import { describeProblem, isHealthy } from '../evidence/tools/workload.ts';
-import type { ObjectRef } from '../kinds/objects.ts';
+import { sameRef, type ObjectRef } from '../kinds/objects.ts';
 import type { MetricKind } from '../metrics/bounds.ts';
 import { anomaliesOf, slowdownInLog } from './anomaly.ts';
 import { freshErrors, resultOf } from './investigation.ts';
@@ -159,13 +159,21 @@ export function isOngoing({ lastAt }: LogPattern, view: ServiceView): boolean {
   return lastAt >= (resultOf(view, 'logs')?.at ?? 0) - OVER;
 }
 
-/** Its callers' calls fail or time out, though its pods are ready and it logs no error. */
+/** A call that was made before the pods were ready can take this long to time out. */
+const IN_FLIGHT = 30 * SECOND;
+
+/** Its callers' calls fail or time out, though its pods have been ready a while and it logs no error. */
 export function failsSilently(view: ServiceView): Harm[] {
   if (!isSettled(view) || !resultOf(view, 'logs') || errors(view).length > 0) return [];
+  const readyAt = Math.max(
+    resultOf(view, 'workload')?.data.lastStart ?? 0,
+    ...(resultOf(view, 'events')?.data ?? []).map(({ at }) => at),
+    routineOf(view)[0]?.firstAt ?? 0,
+  );
   const isAbout = (pattern: LogPattern): boolean =>
     speaksOfDependency(pattern) &&
     quotes(pattern.sample, view.service.name) &&
-    isOngoing(pattern, view) &&
+    pattern.lastAt > readyAt + IN_FLIGHT &&
     !speaksOfCredential(pattern) &&
     !NO_CONNECTION.test(pattern.sample);
   return view.calledBy().flatMap((caller) => errors(caller, isAbout));
@@ -195,9 +203,11 @@ function silence(view: ServiceView): Harm[] {
 
 export const ROUTES = ['Ingress', 'HTTPRoute', 'IngressRoute'];
 
-/** Its pods are ready, and requests do not get to them. Callers know it by `through`, if that is a Service. */
+/** Requests do not get to it, though its pods are ready or it is gone. Callers know it by `through`, if that is a Service. */
 export function unreached(view: ServiceView, through: ObjectRef): Harm[] {
-  if (!resultOf(view, 'workload')?.data.replicas.ready) return [];
+  const isItself = sameRef(through, view.service.workload);
+  const state = resultOf(view, 'workload')?.data;
+  if (state ? state.replicas.ready === 0 : !isItself) return [];
   const name = through.kind === 'Service' ? through.name : view.service.name;
   const stopped = silence(view);
   // Whatever answers in its place may answer with an error.

@@ -67,6 +67,7 @@ function fromEntry(entry: NotedChange, handle: string, { service }: ServiceView)
     if (action === 'edited' && entry.fields.length > 0 && fields.length === 0) return [];
     return [{ ...seen, sort, fields, atStart: tie?.atStart }];
   }
+  if (action !== 'edited') return [{ ...seen, sort: 'other', fields: [] }];
   const rest = entry.fields.filter(({ field }) => /^(?:spec|metadata)\b/.test(field));
   const ofPods = entry.fields.filter((field) => !rest.includes(field));
   return [
@@ -109,7 +110,9 @@ function journalled(view: ServiceView): SeenChange[] {
     some.flatMap((change, index) => {
       const [newer, older] = [some[index - 1], some[index + 1]];
       if (change.action === 'created' && older?.action === 'deleted') return [];
-      return change.action === 'deleted' && newer ? asEdit(change, newer) : change;
+      return change.action === 'deleted' && newer?.action === 'created'
+        ? asEdit(change, newer)
+        : change;
     }),
   );
   return all.map((change) => inContext(change, all));

@@ -116,8 +116,8 @@ function weighSigns(failureClass: FailureClass, all: SignContext): Case | string
     findings: [
       ...alerts.findings,
       ...requires.flatMap(find),
-      ...[...supports, ...predicts].flatMap(find),
       ...(blamed?.harms ?? []),
+      ...[...supports, ...predicts].flatMap(find),
     ],
     doubts: [
       ...alerts.doubts,

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { starterWith } from '../../support/reasoning.ts';
 // prettier-ignore
 import {
-  ago, before, blindTo, broken, busier, CALLS, created, deleted, edited, event, lastWords, logs, pod, rank,
+  ago, before, blindTo, broken, busier, CALLS, created, deleted, edited, event, gone, lastWords, logs, pod, rank,
   refused, released, replicas, rolled, served, silent, started,
 } from '../../support/scene.ts';
 
@@ -99,6 +99,9 @@ describe('a change is guilty, and its twin is not, when it is', () => {
     ['a release whose own pods fail',
       [released('1m')], crashing('1m'),
       'bad-deploy Deployment/api@1m containers[app].image', { harm: crashing('3h') }],
+    ['a release whose errors go on',
+      [released('2m')], [served('110s', '0s'), logs(BUG, '115s')],
+      'bad-deploy Deployment/api@2m containers[app].image', { harm: [served('110s', '0s'), logs(BUG, '115s', { lastAt: ago('100s') })] }],
     ['a release that leaks',
       [released('45m')], [served('45m', '1m'), pod('oom-killed', '45m', { since: ago('1m') })],
       'bad-deploy Deployment/api@45m containers[app].image', { change: [released('3h')] }],
@@ -224,6 +227,10 @@ describe('a change is guilty, and its twin is not, when it is', () => {
       'config-error ConfigMap/flags@1m data[app.json].theme', { alert: 'api HighErrorRate 5m', api: [logs(BUG, '6m'), flags('1m'), logs('error: no theme dusk', '40s')] }],
     ['a release that fails its callers from its start, and logs nothing', fromWeb([released('55s'), served('50s', '0s')], 'request to api timed out'),
       'bad-deploy Deployment/api@55s containers[app].image', fromWeb([released('80s'), served('75s', '0s')], 'request to api timed out')],
+    ['a release whose callers still fail once it is ready', fromWeb([released('55s'), served('50s', '0s')], 'request to api timed out'),
+      'bad-deploy Deployment/api@55s containers[app].image', fromWeb([released('55s'), served('9s', '0s')], 'request to api timed out')],
+    ['a workload that was deleted, and is missed', fromWeb([deleted('Deployment/api', '1m', 'containers[app].image: a -> -'), gone]),
+      'bad-change Deployment/api@1m', fromWeb([deleted('Deployment/api', '1m'), gone], PARTNER)],
     ['a new address, while what it leads to is well', [rolled('1m', 'containers[app].env[DB_HOST]: pg -> db'), logs(NO_DB, '55s')],
       'bad-deploy Deployment/api@1m containers[app].env[DB_HOST]', { api: [rolled('1m', 'containers[app].env[DB_HOST]: pg -> db'), logs(NO_DB, '55s')], db: crashing('3h') }],
   ])('%s', (_name, guilty, expected, twin) => {
@@ -259,6 +266,10 @@ describe('of several changes, the one that did it is found', () => {
     ['the release before a hotfix that was rolled back in vain', { alert: 'api HighErrorRate 12m', api: [released('15m'), released('13m', { undoneAt: ago('10m') }), released('10m', { own: true }), logs(BUG, '595s')] }, image('15m')],
     ['the first of two edits that took effect together', [env('9m', 'up -> upp'), env('5m', 'upp -> uppp'), rolled('1m'), ...crashing('1m')], 'config-error ConfigMap/env@9m data.ROUNDING'],
     ["a dependency's edit, and not its caller's release", { alert: 'web HighErrorRate 20s', web: [released('70s'), logs('api returned 500', '50s'), logs('error: no banner', '65s', { age: 'old' })], api: [flags('1m'), logs(BUG, '50s')] }, theme('1m')],
+    ['a release whose code fails, beside a mild edit', [released('1m'), flags('59s'), logs(BUG, '55s')], image('1m')],
+    ['neither, if that edit throws a switch', [released('1m'), edited('ConfigMap/flags', '59s', 'data.beta: false -> true'), logs(BUG, '55s')], 'ambiguous'],
+    ['neither, if that edit came once the new pods were up', [released('1m'), flags('56s'), logs(BUG, '55s')], 'ambiguous'],
+    ['neither, if the old pods failed too', { api: [released('1m'), flags('59s'), logs(BUG, '50s')], web: [logs('api returned 500', '58s')] }, 'ambiguous'],
     ['neither of an edit and a release made together', [flags('1m'), released('1m'), ...crashing('1m')], 'ambiguous'],
     ['neither of two ConfigMaps edited together', [flags('1m'), edited('ConfigMap/more', '1m', 'data.A: 1 -> 2'), logs(BUG, '50s')], 'ambiguous'],
     ['neither of a release that may leak and a later edit', [released('40m'), served('40m', '50s'), flags('1m'), logs('out of memory', '50s')], 'ambiguous'],
