@@ -90,7 +90,7 @@ async function undoOf(
   room: number,
 ): Promise<Json | undefined> {
   if (!edits.every(({ path, after }) => same(valueAt(now, path), after))) return undefined;
-  const patch = mergePatch(now as Json, applyEdits(now, swapEdits(edits)) as Json);
+  const patch = mergePatch(now, applyEdits(now, swapEdits(edits)));
   if (JSON.stringify(patch).length > room) return undefined;
   try {
     return same(await seal(patch, [], sealer), patch) ? patch : undefined;
