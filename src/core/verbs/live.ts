@@ -10,7 +10,7 @@ import { containerIn, containerPath } from '../edit/edit.ts';
 import type { Source } from '../edit/manifests/source.ts';
 import { sameValue } from '../edit/swap.ts';
 import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
-import { findObservation, resultsOf } from '../evidence/results.ts';
+import { findObservation } from '../evidence/results.ts';
 import { describeRef, sameRef, type ObjectRef } from '../kinds/objects.ts';
 import type { Action, Parameters } from './fields.ts';
 
@@ -70,6 +70,7 @@ export class Live {
   readonly source: Source | undefined;
   readonly blast: Action['blast'];
   readonly whyOutOfReach: NonNullable<Request['whyOutOfReach']>;
+  /** Only `read` looks at these. It asks for what is missing, so a draft can start from none. */
   private readonly observations: Observation[];
 
   constructor(request: Request, source: Source | undefined, observations: Observation[]) {
@@ -94,9 +95,13 @@ export class Live {
 
   /** The journal's entry that the diagnosis blames. */
   get blamed(): NotedChange | undefined {
-    return resultsOf(this.observations, 'changes')
-      .flatMap(({ data }) => data.changes)
-      .find(({ id }) => id === this.cause.change);
+    const { change } = this.cause;
+    if (change === undefined) return undefined;
+    const found = this.read('changes', undefined, 'what changed').changes.find(
+      ({ id }) => id === change,
+    );
+    if (!found) throw new Cannot('the journal no longer lists the blamed change');
+    return found;
   }
 
   /** What a tool returned. `subject` names it, where that is not the workload. */

@@ -85,7 +85,9 @@ async function restoreCase(policy = {}, fields = {}) {
     ...diagnosis.hypotheses[0],
     service: { name: 'web', workload: { kind: 'Deployment', namespace: 'shop', name: 'web' } },
     ...{ target, change: id, confidence: 0.9 },
-    evidence: [{ handle: observations[0].handle, shows: 'a sign' }],
+    evidence: [
+      { handle: observations.find(({ tool }) => tool === 'workload').handle, shows: 'a sign' },
+    ],
   };
   const choice = { action: action.name, parameters: {}, alternatives: [] };
   const { incidents } = attemptWith({

@@ -164,14 +164,13 @@ export class Namespace {
     const cause = entry && { target: entry.target, change: entry.id };
     const asked = { action, service, cause, parameters: {}, environment: 'production' };
     const [request, tools] = [withReach(asked, config), this.tools(config, since)];
-    const known = await Promise.all(
-      ['workload', 'changes'].map((tool) => tools.call(tool, service.workload)),
-    );
-    const [{ steps, cannot, sourceFailed }, observations] = await withNeeds(tools, known, (seen) =>
+    // As when an open proposal is checked again, drafting must ask for all that it reads.
+    const [{ steps, cannot, sourceFailed }, observations] = await withNeeds(tools, [], (seen) =>
       draftSteps(request, config, seen),
     );
     if (!steps) return { cannot, sourceFailed, observations };
-    for (const { tool, args } of predictionCalls(action.name, service, steps))
+    const state = { tool: 'workload', args: service.workload };
+    for (const { tool, args } of [state, ...predictionCalls(action.name, service, steps)])
       observations.push(await tools.call(tool, args));
     const prediction = predict({ action, service, steps }, config, observations);
     const flaws = (other = steps, changed = {}, rules = config) => {

@@ -1,16 +1,21 @@
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
+import { audit } from '../../../src/commands/audit/audit.ts';
+import { sendCommand } from '../../../src/commands/send-command.ts';
 import { digest } from '../../../src/core/base/json.ts';
 import { MINUTE } from '../../../src/core/base/time.ts';
 import { describePermission } from '../../../src/core/config/permissions.ts';
 import { reverse } from '../../../src/core/edit/edit.ts';
 import { rewind } from '../../../src/core/evidence/restoration/rewind.ts';
+import { drafter } from '../../../src/core/govern/drafter.ts';
 import { applyEdits, editsBetween } from '../../../src/core/journal/swaps.ts';
 import { RESTARTED_AT } from '../../../src/core/kinds/pod-template.ts';
 import { restore } from '../../../src/core/verbs/restore.ts';
+import { fixFiles } from '../../support/actions.ts';
 import { rulesWith } from '../../support/cases.ts';
 import { ACTION, problemsWith } from '../../support/config-files.ts';
+import { localWorld, OPERATOR } from '../../support/world.ts';
 import { fromKey, MOUNTED, Namespace, object, RULES, workload } from './namespace.ts';
 
 const settings = (data, rest) => object('ConfigMap', 'settings', { data, ...rest });
@@ -317,6 +322,18 @@ describe('the pods of a restore', () => {
     expect(prediction).toMatchObject({ quota: { room: 4 }, disturbed: [{ service: 'other' }] });
   });
 
+  it('are restarted once their deleted account is back, since their tokens are void', async () => {
+    const shop = new Namespace(
+      object('ServiceAccount', 'web'),
+      workload('web', {}, { serviceAccountName: 'web' }),
+      workload('other'),
+    );
+    expect((await shop.draft(shop.remove('ServiceAccount', 'web'))).said).toEqual([
+      'ServiceAccount shop/web: create it',
+      RESTARTS('web'),
+    ]);
+  });
+
   it('are replaced where a StatefulSet would wait for them', async () => {
     const shop = new Namespace(workload('web', {}, {}, 'StatefulSet'));
     const blamed = release(shop, 2, 'StatefulSet');
@@ -525,6 +542,46 @@ describe("the bounds of another drafter's restore", async () => {
     expect(flaws(steps, { steps: [{ verb: 'restore', kinds: ['Service'] }] }).join()).toContain(
       'does not list',
     );
+  });
+});
+
+describe("a person's restore", () => {
+  it('goes past a hotfix, is undone by a revert, and passes the audit of a later drafter', async () => {
+    const steps = [{ verb: 'restore', kinds: ['Deployment'] }];
+    const action = {
+      failureClasses: ['bad-deploy'],
+      target: undefined,
+      success: { workload: 'healthy', window: '5m' },
+    };
+    const world = await localWorld({
+      files: { 'catalogs/zz.yaml': fixFiles(steps, action)['catalogs/fix.yaml'] },
+    });
+    await world.pass('20m');
+    for (const tag of ['2.0.0', '2.0.1']) {
+      world.shop.release('catalog', `shop/catalog:${tag}`, { defect: 'errors' });
+      await world.pass('1m');
+    }
+    await world.pull('catalog');
+    await world.noticed(
+      await sendCommand(await world.context(), undefined, 'propose', 'catalog', ['fix']),
+    );
+    await world.merge('catalog');
+    const { execution, number } = await world.until(async () =>
+      (await world.incident('catalog')).attempts.find(({ outcome }) => outcome?.result === 'fixed'),
+    );
+    expect(execution.proposal).toMatchObject({ action: 'fix', requestedBy: OPERATOR });
+    expect(await world.image('catalog')).toBe('shop/catalog:1.0.0');
+    await world.revert('catalog', number);
+    expect(await world.image('catalog')).toBe('shop/catalog:2.0.1');
+
+    await world.stop();
+    vi.spyOn(drafter, 'version', 'get').mockReturnValue(drafter.version + 1);
+    vi.spyOn(restore, 'draft').mockReturnValue([]);
+    onTestFinished(() => void vi.restoreAllMocks());
+    expect(await audit(world.repository, world.app.records.latest.commit)).toMatchObject({
+      findings: [],
+      notes: [{ message: expect.stringContaining("held to the catalog's bounds") }],
+    });
   });
 });
 

@@ -64,7 +64,9 @@ function lagOf(
 
   if (definitionOf(target.kind).restore?.admitsPods) {
     // What admission writes into a pod, such as a default limit, stays for as long as the pod does.
-    const admitted = pods.filter(({ metadata }) => toTime(metadata.creationTimestamp) >= notBefore);
+    // So does its token, which is void once its account has been deleted.
+    const since = target.kind === 'ServiceAccount' && !object.now ? 0 : notBefore;
+    const admitted = pods.filter(({ metadata }) => toTime(metadata.creationTimestamp) >= since);
     const isHarmed = (pod: Pod): boolean =>
       troubledSince !== undefined || podProblems(pod, now).length > 0;
     if (lacksPods(consumer)) return 'back-off';

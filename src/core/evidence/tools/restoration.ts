@@ -143,11 +143,12 @@ async function laggingPods(
       ties,
       troubledSince: sameRef(ref, own) ? since : undefined,
     };
-    const held = gitDeclaresRestart(workload.metadata)
-      ? 'its manifests set the restart annotation'
-      : rolloutsHeld(workload);
     for (const replacement of replacementsFor(consumer, plan, now)) {
       const target = { ...ref, uid: workload.metadata.uid };
+      const held =
+        replacement.pods === 'all' && gitDeclaresRestart(workload.metadata)
+          ? 'its manifests set the restart annotation'
+          : rolloutsHeld(workload);
       lagging.push({ target, ...replacement, ...(await whoseIs(ref, workload, context)), held });
     }
   }
