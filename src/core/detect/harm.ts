@@ -17,7 +17,7 @@ export interface Judging {
   raised: Signal[];
   /** How long harm must last. */
   wait: Duration;
-  /** When it, or something that it calls, was last seen waiting for most of its pods to start. */
+  /** Until when it, or something that it calls, was waiting for half of its pods to start. */
   startingAt: Time;
 }
 

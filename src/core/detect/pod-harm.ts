@@ -1,9 +1,15 @@
 import type { PodProblem, Replicas } from '../api/v1/workload.ts';
 import { SECOND, toTime, type Duration, type Time } from '../base/time.ts';
 import type { Baseline } from '../evidence/baseline.ts';
-import { createdAt } from '../evidence/read-baseline.ts';
+import { createdAt, readinessChangedAt } from '../evidence/read-baseline.ts';
 import type { ClusterEvent } from '../kinds/definitions/event.ts';
-import { isReady, pod as podKind, podProblems, type Pod } from '../kinds/definitions/pod.ts';
+import {
+  isReady,
+  isStarting,
+  pod as podKind,
+  podProblems,
+  type Pod,
+} from '../kinds/definitions/pod.ts';
 import type { Sighting } from './episodes.ts';
 import { harm, type Found, type Judging } from './harm.ts';
 
@@ -32,6 +38,31 @@ export function livePods(pods: Pod[]): Pod[] {
 
 export function isSettled({ replicas, pods }: Omit<PodsNow, 'warnings'>): boolean {
   return replicas.rolledOut && replicas.ready >= replicas.wanted && livePods(pods).every(isReady);
+}
+
+/** Whether pods are being replaced, which costs its callers a few requests. */
+export function isRolling({ replicas, pods }: Omit<PodsNow, 'warnings'>, now: Time): boolean {
+  const isMoving = (pod: Pod): boolean =>
+    Boolean(pod.metadata.deletionTimestamp) || isStarting(pod, now);
+  return replicas.wanted > 0 && (!replicas.rolledOut || pods.some(isMoving));
+}
+
+/** Until when at least half of its pods had yet to start: `now` if they still have. Pods that fail are not starting. */
+export function startingUntil({ replicas, pods }: Omit<PodsNow, 'warnings'>, now: Time): Time {
+  const live = livePods(pods);
+  // One that crashes is ready anew after each restart.
+  const startedAt = (pod: Pod): Time =>
+    pod.status?.containerStatuses?.some(({ restartCount }) => restartCount > 0)
+      ? createdAt(pod)
+      : readinessChangedAt(pod);
+  const readyAt = live
+    .filter(isReady)
+    .map(startedAt)
+    .sort((a, b) => a - b);
+  const isMakingWay = live.length === 0 && pods.some(({ metadata }) => metadata.deletionTimestamp);
+  const isWaiting =
+    replicas.wanted > 0 && (isMakingWay || live.some((pod) => isStarting(pod, now)));
+  return readyAt[Math.floor(replicas.wanted / 2)] ?? (isWaiting ? now : -Infinity);
 }
 
 interface Fault {

@@ -1,4 +1,5 @@
 import type { WorkloadRef } from '../api/v1/refs.ts';
+import { same } from '../base/json.ts';
 import { itemsAt, mappingAt, textsAt } from '../base/select.ts';
 import type { Time } from '../base/time.ts';
 import { actionOf, type Authored, type Entry } from '../journal/entry.ts';
@@ -20,25 +21,27 @@ export interface Reach {
   lost: string[];
 }
 
+/** Limit: One change is judged on this many of the workloads that it reaches, as a namespace's quota reaches all. */
+const MAX_REACHED = 50;
+
+/** What a Kubernetes Service goes by: the labels, and the names of the ports. */
+function faceOf(pod: unknown): { labels: Record<string, string>; named: string[] } {
+  const named = textsAt(pod, 'spec.containers|initContainers.*.ports.*.name');
+  return { labels: mappingAt(pod, 'metadata.labels'), named };
+}
+
 /** Whether a Kubernetes Service has an endpoint in a pod, or in the pods of a template. */
 export function leadsTo(service: unknown, pod: unknown): boolean {
   const matchLabels = mappingAt(service, 'spec.selector');
-  if (Object.keys(matchLabels).length === 0) return false;
-  const named = textsAt(pod, 'spec.containers|initContainers.*.ports.*.name');
+  const { labels, named } = faceOf(pod);
+  if (Object.keys(matchLabels).length === 0 || !selects({ matchLabels }, labels)) return false;
   const ports = itemsAt(service, 'spec.ports.*.targetPort');
   const hasPort = (port: unknown): boolean => typeof port !== 'string' || named.includes(port);
-  return (
-    selects({ matchLabels }, mappingAt(pod, 'metadata.labels')) &&
-    (ports.length === 0 || ports.some(hasPort))
-  );
+  return ports.length === 0 || ports.some(hasPort);
 }
 
-function servicesLeadingTo(workload: Authored | undefined, services: Authored[]): string[] {
-  const [template] = itemsAt(workload, 'spec.template');
-  return services
-    .filter(({ metadata }) => metadata.namespace === workload?.metadata.namespace)
-    .filter((service) => leadsTo(service, template))
-    .map(({ metadata }) => metadata.name);
+function templateOf(workload: Authored | undefined): unknown {
+  return itemsAt(workload, 'spec.template')[0];
 }
 
 /** `entries` are a namespace's latest, oldest first, and `objects` are what it holds after them. */
@@ -57,17 +60,23 @@ export function reachOf(entries: Entry[], objects: Authored[]): Reach[] {
     const { kind, namespace, name } = entry.target;
     const target = { kind, namespace, name };
     const before = befores[index];
-    return ties.reachOf(target).map((workload): Reach => {
-      const [isItself, now] = [sameRef(workload, target), present.get(describeRef(workload))];
-      const changed = before?.kind === 'Service' ? [before] : [];
-      const had = isItself ? servicesLeadingTo(before, services) : servicesLeadingTo(now, changed);
-      const has = had.length > 0 ? servicesLeadingTo(now, services) : [];
-      return {
-        ...{ workload, at, from: notBefore },
-        judged: !own && !(isItself && actionOf(entry) === 'created'),
-        atStart: !isItself && ties.waysOf(workload, target).some(({ atStart }) => atStart),
-        lost: had.filter((name) => !has.includes(name)),
-      };
-    });
+    return ties
+      .reachOf(target)
+      .slice(0, MAX_REACHED)
+      .map((workload): Reach => {
+        const isItself = sameRef(workload, target);
+        const is = templateOf(present.get(describeRef(workload)));
+        const was = isItself ? templateOf(before) : is;
+        const changed = before?.kind === 'Service' ? [before] : [];
+        const lost = (same(faceOf(was), faceOf(is)) ? changed : services)
+          .filter((service) => leadsTo(service, was))
+          .filter((service) => !leadsTo(present.get(describeRef(refOf(service))), is));
+        return {
+          ...{ workload, at, from: notBefore },
+          judged: !own && !(isItself && actionOf(entry) === 'created'),
+          atStart: !isItself && ties.waysOf(workload, target).some(({ atStart }) => atStart),
+          lost: lost.map(({ metadata }) => metadata.name),
+        };
+      });
   });
 }

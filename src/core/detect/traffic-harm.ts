@@ -1,5 +1,6 @@
 import type { Unit } from '../api/v1/observation.ts';
 import { sum } from '../base/lists.ts';
+import { truncate } from '../base/text.ts';
 import { MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
 import { errorsPerMinute, type Baseline } from '../evidence/baseline.ts';
 import { comparedWith } from '../evidence/log-past.ts';
@@ -52,11 +53,11 @@ export function errorHarm(
   const { baselines, raised, wait, startingAt } = judging;
   const total = sum((errors ?? []).map(rateNow));
   for (const tally of errors ?? []) {
-    const { template, samples: [sample = ''] = [] } = tally;
+    const { template, sample } = tally;
     const run = latestRun(tally).filter((at) => at > startingAt);
     if (
       run.length < ENOUGH ||
-      (calleeRolling && speaksOfDependency({ ...tally, pattern: template, sample }))
+      (calleeRolling && speaksOfDependency({ ...tally, pattern: template }))
     )
       continue;
     const value = rateNow(tally);
@@ -71,7 +72,7 @@ export function errorHarm(
     if (!before) continue;
     return [
       harm('NewErrors', judging, {
-        summary: `${formatValue(value, 'number')} a minute in each pod: ${template}`,
+        summary: `${formatValue(value, 'number')} new errors a minute in each pod, such as: ${truncate(sample, 200)}`,
         changedAt: before.at,
         facts: { value, template },
         after: wait,

@@ -10,8 +10,9 @@ import type { LogGroup, LogStream } from './log-patterns.ts';
 
 /** A group of log lines, in a form that can be kept and compared. */
 export interface Tally extends LogGroup {
-  /** Redacted. */
+  /** These two are redacted. */
   template: string;
+  sample: string;
   /** The runs of the containers that logged it, in every pod that was read. */
   streams: LogStream[];
 }
@@ -36,10 +37,12 @@ export async function tallyLogs(
     const miner = new TemplateMiner();
     const mined = group.entries.slice(0, MINED).map(({ message }) => miner.add(message));
     const [text = ''] = mined.slice(-1).map(templateText);
+    const sample = redacted[index] ?? '';
     const containers = new Set(group.entries.map(({ container }) => container));
     return {
       ...group,
-      template: OPENING.exec(safeTemplate(text, redacted[index] ?? ''))?.[0] ?? '',
+      sample,
+      template: OPENING.exec(safeTemplate(text, sample))?.[0] ?? '',
       streams: streams.filter(({ container }) => containers.has(container)),
     };
   });

@@ -11,8 +11,6 @@ import { groupLogs } from './log-patterns.ts';
 import { MAX_TALLIED, tallyLogs } from './log-rates.ts';
 import { logsWithin, readLogs } from './read-logs.ts';
 
-/** Limit: A baseline, and each look after a change, reads the logs of this many pods. */
-export const PODS_READ = 2;
 const limitBytes = 64 * 1024;
 
 /** Times in a pod's status are whole seconds, and a node's clock may be a little off. */
@@ -22,6 +20,12 @@ const PROMPT = 10 * SECOND;
 
 export function createdAt({ metadata }: Pod): Time {
   return toTime(metadata.creationTimestamp);
+}
+
+/** Limit: A baseline, and each look after a change, reads the logs of a workload's oldest pod and of its newest. */
+export function oldestAndNewest(pods: Pod[]): Pod[] {
+  const byAge = pods.toSorted((a, b) => createdAt(a) - createdAt(b));
+  return unique([...byAge.slice(0, 1), ...byAge.slice(-1)]);
 }
 
 /** When it last became ready, or stopped being so. */
@@ -61,12 +65,11 @@ export async function readBaseline(
   const ends = at - SLACK;
   const pods = (await podsOf(cluster, ref, workload))
     .filter((pod) => createdAt(pod) < ends)
-    .filter(({ metadata, status }) => status?.phase !== 'Failed' || metadata.deletionTimestamp)
-    .sort((a, b) => createdAt(a) - createdAt(b));
-  // The head has what a pod says as it starts. In a rollout, the oldest and the newest pod differ.
+    .filter(({ metadata, status }) => status?.phase !== 'Failed' || metadata.deletionTimestamp);
+  // The head has what a pod says as it starts.
   const parts = [{}, { sinceTime: at - 2 * MINUTE }, { tailLines: 300 }];
   const read = await readLogs(
-    unique([...pods.slice(0, PODS_READ - 1), ...pods.slice(-1)]),
+    oldestAndNewest(pods),
     parts.map((part) => ({ ...part, limitBytes })),
     reading,
   ).catch(() => []);

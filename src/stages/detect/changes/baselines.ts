@@ -84,7 +84,7 @@ export function baselineTaker(
     if (left.length === 0) {
       if (clock.now() < roundAt + SHORTEST_ROUND) return waitUntil(roundAt + SHORTEST_ROUND);
       const { since } = await journal.coverage(EVERY_NAMESPACE);
-      if (since === undefined) return waitUntil(clock.now() + ROUND_STEP / 4);
+      if (since === undefined) return waitUntil(clock.now() + SECOND);
       for (const kind of WORKLOAD_KINDS)
         left = left.concat(
           (await journal.objects(EVERY_NAMESPACE, [kind])).map(refOf).filter(isWorkload),

@@ -81,14 +81,17 @@ export function followChanges(
       .slice(0, MAX_CALLERS);
   }
 
-  function follow(config: Config, reach: Reach, { isKnown = false } = {}): void {
+  function follow(config: Config, reach: Reach, isRenewal = false): void {
     const { at, judged } = reach;
-    const until = at + config.settings.sources.changes.judgeFor;
-    for (const workload of [reach.workload, ...callersOf(config, reach.workload)]) {
+    const until = (isRenewal ? clock.now() : at) + config.settings.sources.changes.judgeFor;
+    // On a renewal its baseline is the one from before the change, since the pods of that time are gone.
+    if (!isRenewal && !want(reach.workload, reach)) {
+      skipped++;
+      return;
+    }
+    const callers = callersOf(config, reach.workload).filter((caller) => want(caller, reach));
+    for (const workload of judged ? [reach.workload, ...callers] : []) {
       const [key, isReached] = [describeRef(workload), workload === reach.workload];
-      const hasRoom = (isReached && isKnown) || want(workload, reach);
-      if (!hasRoom && isReached) skipped++;
-      if (!hasRoom || !judged) continue;
       const known = saved.entries.get(key);
       saved.entries.delete(key);
       saved.entries.set(key, {
@@ -134,8 +137,9 @@ export function followChanges(
       return DONE;
     }
     const objects = await journal.objects(namespace, TRACED);
-    budget.spend(objects.length, clock.now());
-    for (const reach of reachOf(entries, objects)) follow(config, reach);
+    const reaches = reachOf(entries, objects);
+    budget.spend(objects.length + reaches.length, clock.now());
+    for (const reach of reaches) follow(config, reach);
     follower.listener?.();
     return DONE;
   });
@@ -163,8 +167,7 @@ export function followChanges(
     },
     renew(config, workload, at) {
       const reach = { workload, at, from: at, judged: true, atStart: false, lost: [] };
-      // Its own baseline is the one from before the change, since the pods of that time are gone.
-      follow(config, reach, { isKnown: true });
+      follow(config, reach, true);
     },
     takeSkipped() {
       const count = skipped;

@@ -15,7 +15,7 @@ import {
 } from '../../../core/detect/traffic-harm.ts';
 import { groupLogs } from '../../../core/evidence/log-patterns.ts';
 import { covered, MAX_TALLIED, tallyLogs, type Tally } from '../../../core/evidence/log-rates.ts';
-import { createdAt, PODS_READ, readinessChangedAt } from '../../../core/evidence/read-baseline.ts';
+import { oldestAndNewest, readinessChangedAt } from '../../../core/evidence/read-baseline.ts';
 import { logsWithin, readLogs } from '../../../core/evidence/read-logs.ts';
 import type { WorkloadRef } from '../../../core/api/v1/refs.ts';
 import { unlessRefused, type ClusterReader } from '../../../core/kinds/cluster-reader.ts';
@@ -97,10 +97,7 @@ async function readErrors({
   judging,
 }: Look): Promise<Tally[] | undefined> {
   const { now } = judging;
-  const pods = livePods(running.pods)
-    .filter(isReady)
-    .sort((a, b) => createdAt(b) - createdAt(a))
-    .slice(0, PODS_READ);
+  const pods = oldestAndNewest(livePods(running.pods).filter(isReady));
   const reads = pods.map(async (pod) => {
     const sinceTime = Math.max(now - LOG_READ, readinessChangedAt(pod));
     return logsWithin(

@@ -9,12 +9,12 @@ import { serviceOf } from '../../../core/config/services.ts';
 import { advance, type Episodes } from '../../../core/detect/episodes.ts';
 import { CHANGES } from '../../../core/detect/harm.ts';
 import { bare } from '../../../core/detect/intake.ts';
-import { isSettled, livePods } from '../../../core/detect/pod-harm.ts';
+import { isRolling, startingUntil } from '../../../core/detect/pod-harm.ts';
 import type { BaselineReader } from '../../../core/evidence/baseline.ts';
 import { SAME_CHANGE } from '../../../core/evidence/log-patterns.ts';
 import { callsIn, sameService, type Calls } from '../../../core/incident/cascade.ts';
 import { needsReconciling } from '../../../core/incident/fold.ts';
-import { isStarting, lastStartOf } from '../../../core/kinds/definitions/pod.ts';
+import { lastStartOf } from '../../../core/kinds/definitions/pod.ts';
 import { describeRef } from '../../../core/kinds/objects.ts';
 import type { StageContext } from '../../../runtime/stage.ts';
 import { reminders, type Source, type SourceKind } from '../source.ts';
@@ -34,15 +34,9 @@ interface Track {
   service: ServiceRef;
   episodes: Episodes;
   lookedAt: Time;
-  /** When it was last seen waiting for most of its pods to start. */
   startingAt: Time;
   rolling: boolean;
   due: ReturnType<typeof reminders>;
-}
-
-function isShort({ replicas: { wanted, ready }, pods }: Running, now: Time): boolean {
-  const isMakingWay = pods.length > 0 && livePods(pods).length === 0;
-  return ready <= wanted / 2 && (isMakingWay || pods.some((pod) => isStarting(pod, now)));
 }
 
 function judgeChanges(
@@ -61,7 +55,7 @@ function judgeChanges(
     const starts = running.pods.flatMap(lastStartOf);
     const isMissing = starts.length < running.replicas.wanted && now > until;
     const latest = isMissing ? now : Math.max(...starts);
-    if (latest + judgeFor > Math.max(now, until) + (now > until ? 0 : judgeFor / 2)) {
+    if (latest > until - judgeFor / 2) {
       follower.renew(config, workload, latest);
       return true;
     }
@@ -69,20 +63,26 @@ function judgeChanges(
     return false;
   }
 
+  async function read(track: Track): Promise<Running | undefined> {
+    track.lookedAt = clock.now();
+    const running = await readRunning(sources.cluster, track.service.workload);
+    const now = clock.now();
+    track.rolling = running !== undefined && isRolling(running, now);
+    if (running) track.startingAt = Math.max(track.startingAt, startingUntil(running, now));
+    return running;
+  }
+
   async function judge(
     track: Track,
+    running: Running | undefined,
     followed: Followed | undefined,
     firing: Signal[],
     { config, calls, mending }: { config: Config; calls: Calls; mending: ServiceRef[] },
   ): Promise<{ signals: Signal[]; errors: unknown[] }> {
     const { service } = track;
     const { for: wait, judgeFor } = config.settings.sources.changes;
-    const running = await readRunning(sources.cluster, service.workload);
     const now = clock.now();
     const isUp = running !== undefined && running.replicas.wanted > 0;
-    track.rolling =
-      isUp && (!isSettled(running) || livePods(running.pods).length < running.pods.length);
-    if (isUp && isShort(running, now)) track.startingAt = now;
     if (followed && !running) followed.atStart = undefined;
     const isRenewed = followed && running && followStarts(config, followed, running, now);
     const isJudged = isRenewed === true || now <= (followed?.until ?? 0);
@@ -175,13 +175,15 @@ function judgeChanges(
         .filter((each) => (rank(each) === 2 ? glances : looks).take('routine', now) === 'taken');
 
       const shared = { config, calls: callsIn(config), mending };
+      // All are read before any is judged, since a caller's errors mean less while what it calls is starting.
+      const reading = chosen.map((each) => ({ ...each, running: read(each.track) }));
+      await Promise.allSettled(reading.map(({ running }) => running));
       const found = await Promise.all(
-        chosen.map(({ key, track }) => {
-          track.lookedAt = now;
-          return judge(track, followed.get(key), firing.get(key) ?? [], shared).catch(
-            (error: unknown) => ({ signals: [], errors: [error] }),
-          );
-        }),
+        reading.map(({ key, track, running }) =>
+          running
+            .then((read) => judge(track, read, followed.get(key), firing.get(key) ?? [], shared))
+            .catch((error: unknown) => ({ signals: [], errors: [error] })),
+        ),
       );
       const judged = [...followed.keys()].filter((key) => !isWaiting(key)).length;
       const skipped = follower.takeSkipped();
