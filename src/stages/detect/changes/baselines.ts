@@ -30,7 +30,7 @@ export interface BaselineTaker {
   /** Goes slowly through every workload, so that something is known when a read loses its race. */
   round: Controller;
   /** `urgent` says that the change may replace the pods. Says whether there was room. */
-  want(workload: WorkloadRef, change: Moment, urgent?: boolean): boolean;
+  want: (workload: WorkloadRef, change: Moment, urgent?: boolean) => boolean;
 }
 
 export function baselineTaker(
