@@ -37,7 +37,7 @@ const RULES = [
   },
 ];
 
-let world, stop;
+let world, stop, real;
 let read = 0;
 /** All that the adapter has handed on. */
 const heard = [];
@@ -87,7 +87,7 @@ beforeAll(async () => {
     object('Service', 'cart', { spec: { selector: { app: 'cart' }, ports: [{ port: 80 }] } }),
     secret('token', VALUES[0]),
   );
-  const real = connectFollower({ kubeconfig, pause: 100 });
+  real = connectFollower({ kubeconfig, pause: 100 });
   const follow = (kind, within, version, follower) => {
     const tell =
       (name) =>
@@ -187,6 +187,14 @@ it('goes on from where it stopped, and sees a kind once it may', async () => {
   await eventually(async () => !(await blindKinds()).includes('ResourceQuota'));
   await inShop('patch quota share -p {"spec":{"hard":{"pods":"1"}}}');
   expect(await noted(1)).toEqual(['ResourceQuota share edited spec.hard.pods by kubectl-patch']);
+});
+
+it('is not blind to Secrets where there are none', async () => {
+  const told = [];
+  const follower = new Proxy({}, { get: (_, name) => () => told.push(name) });
+  const end = real.follow('Secret', namespace, undefined, follower);
+  await eventually(() => told.includes('watching') || told.includes('failed')).finally(end);
+  expect(told).not.toContain('failed');
 });
 
 it("keeps an autoscaler's count, and makes no entry of it", async () => {

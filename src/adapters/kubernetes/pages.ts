@@ -6,7 +6,11 @@ const PAGE_SIZE = 250;
 
 const Page = z.looseObject({
   metadata: z.object({ resourceVersion: z.string().default(''), continue: z.string().optional() }),
-  items: z.array(z.unknown()),
+  // An empty list of metadata has `null`.
+  items: z
+    .array(z.unknown())
+    .nullable()
+    .transform((items) => items ?? []),
 });
 
 export interface Listing {

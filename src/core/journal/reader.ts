@@ -1,4 +1,5 @@
 import type { Time } from '../base/time.ts';
+import type { ObjectRef } from '../kinds/objects.ts';
 import type { Authored, Entry } from './entry.ts';
 
 /** What the journal cannot vouch for. */
@@ -19,6 +20,8 @@ export interface JournalReader {
   entries(namespace: string, since: Time): Promise<Entry[]>;
   /** As they were last seen. Each is unpacked, so ask for no more namespaces and `kinds` than are needed. */
   objects(namespace: string, kinds?: readonly string[]): Promise<Authored[]>;
+  /** Which objects there are, at no cost in unpacking. */
+  refs(namespace: string, kinds: readonly string[]): Promise<ObjectRef[]>;
   coverage(namespace: string): Promise<Coverage>;
   /** A keyed hash, which stands in a record for a value that must stay out of it. */
   hash(value: string): string;

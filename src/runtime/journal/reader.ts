@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { concerns, coverageOf } from '../../core/journal/coverage.ts';
 import type { JournalReader } from '../../core/journal/reader.ts';
-import type { Contents } from './contents.ts';
+import type { Contents, Held } from './contents.ts';
 import { unpack } from './packed.ts';
 
 /** Each answer is a copy of its own. `isStored` is for what another process left on disk. */
@@ -10,6 +10,12 @@ export function readerOver(
   key: string,
   isStored = false,
 ): JournalReader {
+  async function held(namespace: string, kinds?: readonly string[]): Promise<Held[]> {
+    return [...(await read()).watches.values()]
+      .filter(({ progress: { kind } }) => kinds?.includes(kind) ?? true)
+      .flatMap(({ objects }) => [...objects.values()].filter((each) => concerns(namespace, each)));
+  }
+
   return {
     async entries(namespace, since) {
       return [...(await read()).entries.all]
@@ -17,12 +23,9 @@ export function readerOver(
         .sort((a, b) => a.at - b.at)
         .map(({ packed }) => unpack(packed));
     },
-    async objects(namespace, kinds) {
-      return [...(await read()).watches.values()]
-        .filter(({ progress: { kind } }) => kinds?.includes(kind) ?? true)
-        .flatMap(({ objects }) => [...objects.values()].filter((held) => concerns(namespace, held)))
-        .map(({ packed }) => unpack(packed));
-    },
+    objects: async (...which) => (await held(...which)).map(({ packed }) => unpack(packed)),
+    refs: async (...which) =>
+      (await held(...which)).map(({ kind, namespace, name }) => ({ kind, namespace, name })),
     async coverage(namespace) {
       const { watches, entries, beat } = await read();
       const coverage = coverageOf(namespace, {

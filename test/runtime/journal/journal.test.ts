@@ -224,7 +224,7 @@ describe('the journal', () => {
     await s.configure({ namespaces: ['shop', 'more'], journal: { secrets: false } });
     s.cluster.put('Secret', { metadata: { name: 'token', namespace: 'shop' } });
     expect(await s.reader.entries('', 0)).toHaveLength(1);
-    expect(await s.reader.objects('more')).toHaveLength(1);
+    expect(await s.reader.refs('more', ['ConfigMap'])).toEqual([refTo('flags', 'more')]);
     expect((await s.coverage()).blind).toEqual([{ kind: 'Secret', reason: 'it is not watched' }]);
     await s.configure({ context: 'other' });
     expect(await s.reader.entries('', 0)).toEqual([]);
