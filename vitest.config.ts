@@ -9,6 +9,7 @@ const SLOW = [
   'entry/command-line',
   'adapters/github/loop',
   'adapters/system/proxies',
+  'stages/detect/changes',
   'stages/reason/second-look',
   'stages/reason/where-it-starts',
   'stages/reconcile/linked-pull',

@@ -49,7 +49,7 @@ function alongside(incident: Incident, open: Incident[]): (Attempt & { incident:
     .filter(({ path, attempts }) => path !== incident.path && attempts.length > 0)
     .flatMap(({ id, attempts }) =>
       attempts
-        .filter(({ diagnosis, outcome }) => diagnosis?.choice && (outcome?.at ?? Infinity) >= began)
+        .filter((attempt) => isInFlight(attempt) || (attempt.outcome?.at ?? -Infinity) >= began)
         .map((attempt) => ({ ...attempt, incident: id })),
     );
 }
@@ -72,7 +72,13 @@ export function causeKey({ failureClass, service, target, change }: Hypothesis):
   return [failureClass, describeRef(target ?? service.workload), change].join(' ');
 }
 
-/** Two incidents can lead to one cause. It gets one pull request, and a person's no to that stands. */
+/** Why the fix of an attempt is not to be offered again by another incident, if it is not. */
+function answerTo({ outcome, undo }: Attempt): string | undefined {
+  if (outcome?.result === 'rejected' || undo) return 'was turned down';
+  return outcome?.result === 'dry-run' ? 'had its dry run' : undefined;
+}
+
+/** Two incidents can lead to one cause. It gets one pull request, and a person's answer to that stands. */
 export function withoutDuplicate<D extends Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'>>(
   diagnosis: D,
   incident: Incident,
@@ -81,22 +87,20 @@ export function withoutDuplicate<D extends Pick<Diagnosis, 'hypotheses' | 'choic
   const [cause] = diagnosis.hypotheses;
   if (!diagnosis.choice || !cause) return diagnosis;
   const { service, target = service.workload } = cause;
-  for (const attempt of alongside(incident, open)) {
+  const [reason] = alongside(incident, open).flatMap((attempt) => {
     const other = attempt.diagnosis?.hypotheses[0];
-    if (!other) continue;
+    if (!other) return [];
+    const { workload, name } = other.service;
     const collides =
-      sameRef(other.service.workload, service.workload) ||
-      sameRef(other.target ?? other.service.workload, target);
-    const isRefused = attempt.outcome?.result === 'rejected' || attempt.undo !== undefined;
-    const reason =
-      collides && isInFlight(attempt)
-        ? `${attempt.incident} already has a change to ${other.service.name} under way`
-        : isRefused && causeKey(other) === causeKey(cause) && !requestOf(incident)
-          ? `a person turned down the fix for this cause in ${attempt.incident}`
-          : undefined;
-    if (reason) return { ...diagnosis, choice: undefined, declined: { code: 'duplicate', reason } };
-  }
-  return diagnosis;
+      sameRef(workload, service.workload) || sameRef(other.target ?? workload, target);
+    if (collides && isInFlight(attempt))
+      return `${attempt.incident} already has a change to ${name} under way`;
+    const answer = causeKey(other) === causeKey(cause) && !requestOf(incident) && answerTo(attempt);
+    return answer ? `the fix for this cause ${answer} in ${attempt.incident}` : [];
+  });
+  return reason
+    ? { ...diagnosis, choice: undefined, declined: { code: 'duplicate', reason } }
+    : diagnosis;
 }
 
 /** The retry or propose command that no diagnosis has answered yet. */

@@ -31,6 +31,9 @@ const REFUSING = MINUTE;
 const ONGOING = 20 * SECOND;
 /** A log falls silent about when the first caller starts to wait in vain. */
 const TOGETHER = 2 * MINUTE;
+/** A pod that started this much later than another took a missing one's place, which shows in the logs for a while. */
+const APART = 20 * SECOND;
+const SETTLING = 5 * MINUTE;
 /** A change to one of these can keep callers from a process that is well. */
 const ON_THE_WAY = ['Service', 'NetworkPolicy'];
 const SAYS_OVERLOADED = /throttl|overload|saturat|high.?(?:cpu|load)|maxed.?out/i;
@@ -108,10 +111,15 @@ function starting(suspect: Suspect): Finding[] {
 
 /** What shows that it cannot keep up, as long as that is not for waiting on something else. */
 function strainOf(suspect: Suspect): Finding[] {
+  const lately = (resultOf(suspect, 'logs')?.at ?? 0) - ONGOING;
   const rejections = freshErrors(suspect).filter(speaksOfOverload);
   const waits = sortErrors(suspect).passedOn.filter((each) => !rejections.includes(each));
   if (lines(waits) * 5 > lines(rejections)) return [];
-  if (rejections.length > 0) return logEvidence(suspect, rejections[0]);
+  if (rejections.length > 0)
+    return logEvidence(
+      suspect,
+      rejections.find(({ lastAt }) => lastAt >= lately),
+    );
   if (suspect.blame.untimed.length > 0) return [];
   const alerts = resultOf(suspect, 'alerts');
   const slow = isTimed(suspect) ? undefined : alerts?.data.find(isAlertOfDelay);
@@ -129,8 +137,12 @@ function overloaded(suspect: Suspect): Finding[] {
   if (!state || !isHealthy(state.data) || suspect.blame.explainedBy.length > 0) return [];
   const [work, strain] = [moreWork(suspect), strainOf(suspect)];
   const tied = suspect.changes.filter(({ strength }) => strength > 0);
-  // An edit can make a pod log more. A release cannot, since each pod is compared with itself.
-  const isMeasured = work && (work.by === 'signal' || tied.every(({ sort }) => sort === 'rollout'));
+  const { firstStart = 0, lastStart = 0 } = state.data;
+  const wasShort = lastStart - firstStart > APART && state.at - lastStart < SETTLING;
+  // A pod also logs more after an edit, or while another is missing. A release cannot be why, since
+  // each pod is compared with itself.
+  const logTells = !wasShort && tied.every(({ sort }) => sort === 'rollout');
+  const isMeasured = work && (work.by === 'signal' || logTells);
   const shown = isMeasured && strain.length > 0 ? [work, ...strain] : [];
 
   const alerts = resultOf(suspect, 'alerts');

@@ -36,7 +36,8 @@ export function openDecline(incident: Incident, now: Time): Diagnosis | undefine
  * is later: a change's harm takes time to appear too.
  */
 export function nextLookAt(declinedAt: Time, lookedAt: Time, changedAt: Time): Time {
-  if (changedAt > lookedAt) return changedAt;
+  // Changes that never cease must not put the look off for ever.
+  if (changedAt > lookedAt) return Math.min(changedAt, lookedAt + SOONEST);
   const age = lookedAt - Math.max(declinedAt, changedAt);
   return age > PATIENCE ? Infinity : lookedAt + Math.max(SOONEST, age / 2);
 }
@@ -60,4 +61,11 @@ export function isNews(found: Conclusion, { attempts }: Incident): boolean {
     attempts.length < MAX_EXPLANATIONS &&
     !earlier.some((each) => !abstained(each) && isCause(each.hypotheses[0]))
   );
+}
+
+/** Whether it would only repeat the open decline. A failed source and a model's cost are still recorded. */
+export function repeats(found: Conclusion & Pick<Diagnosis, 'model'>, last: Diagnosis): boolean {
+  const gist = ({ declined, hypotheses }: Conclusion): string =>
+    [declined?.code, declined?.reason, ...hypotheses.slice(0, 1).map(causeKey)].join(' ');
+  return !found.model && found.declined?.code !== 'source-failed' && gist(found) === gist(last);
 }

@@ -1,11 +1,13 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import { Budget } from '../../core/base/budget.ts';
 import { messageOf } from '../../core/base/errors.ts';
-import { SECOND, type Time } from '../../core/base/time.ts';
+import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import { phaseOf, type Incident } from '../../core/incident/fold.ts';
 import { severityOfWork } from '../../core/incident/status.ts';
+import type { Entry } from '../../core/journal/entry.ts';
+import type { ObjectRef } from '../../core/kinds/objects.ts';
 import { nextLookAt, openDecline } from '../../core/reason/second-look.ts';
-import type { Context } from '../../runtime/context.ts';
+import type { Context, Key } from '../../runtime/context.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { Subscription } from '../../runtime/stage.ts';
 
@@ -14,6 +16,12 @@ const LOOKS = { perMinute: 30, burst: 6, reserve: 0 };
 
 /** Changes that come together, as Helm's do, are looked at together. */
 const GATHER = SECOND;
+const REMEMBERED = 30 * MINUTE;
+
+/** With no kind, so that an autoscaler counts for the workload that it is named after. */
+function placeOf({ namespace, name }: ObjectRef): string {
+  return `${namespace}/${name}`;
+}
 
 /**
  * Looks at declined incidents again, one at a time and the latest first, so that a storm costs no
@@ -25,14 +33,34 @@ export function secondLooks(
   lookAgain: (path: string) => Promise<void>,
 ): Subscription {
   const budget = new Budget(LOOKS);
-  /** When a change was last told of, by namespace. */
+  /** When a change is next to be looked at, by its namespace and by its object. The oldest come first. */
   const changes = new Map<string, Time>();
   /** By the path of the attempt. */
   let lookedAt = new Map<string, Time>();
 
-  function changedAt({ observations }: Diagnosis): Time {
-    const namespaces = ['', ...observations.map((each) => String(each.arguments.namespace))];
-    return Math.max(...namespaces.map((namespace) => changes.get(namespace) ?? 0));
+  /** A proposal goes stale only with what it edits. A decline can be overturned by anything near it. */
+  function changedAt({ choice, hypotheses: [cause], observations }: Diagnosis): Time {
+    const places =
+      choice && cause
+        ? [cause.service.workload, cause.target ?? cause.service.workload].map(placeOf)
+        : ['', ...observations.map((each) => String(each.arguments.namespace))];
+    return Math.max(...places.map((place) => changes.get(place) ?? 0));
+  }
+
+  function note(entries: Entry[]): Key[] {
+    const now = clock.now();
+    for (const [place, at] of changes) {
+      if (at > now - REMEMBERED) break;
+      changes.delete(place);
+    }
+    const fresh = entries
+      .flatMap(({ target }) => [target.namespace, placeOf(target)])
+      .filter((place) => (changes.get(place) ?? 0) <= now);
+    for (const place of fresh) {
+      changes.delete(place);
+      changes.set(place, now + GATHER);
+    }
+    return fresh.length > 0 ? [''] : [];
   }
 
   function waitingOf(incident: Incident, now: Time) {
@@ -44,8 +72,7 @@ export function secondLooks(
     const at = Math.min(diagnosis.at, now);
     const looked = lookedAt.get(attempt.path) ?? Math.min(at, diagnosis.observations[0]?.at ?? at);
     const changed = changedAt(diagnosis);
-    const afterChange = changed > looked ? changed : Infinity;
-    const due = isProposed ? afterChange : nextLookAt(at, looked, changed);
+    const due = isProposed && changed <= looked ? Infinity : nextLookAt(at, looked, changed);
     return [{ incident, key: attempt.path, isProposed, at, looked, due }];
   }
 
@@ -82,15 +109,6 @@ export function secondLooks(
 
   return {
     controller: controller('second-look', step),
-    wakeOn: {
-      incidents: true,
-      journal(entries) {
-        const now = clock.now();
-        for (const { target } of entries)
-          if ((changes.get(target.namespace) ?? 0) <= now)
-            changes.set(target.namespace, now + GATHER);
-        return [''];
-      },
-    },
+    wakeOn: { incidents: true, journal: note },
   };
 }

@@ -10,7 +10,7 @@ import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.t
 import { endsAt, firing, resolveCommand, wentUnwatched } from '../../core/incident/status.ts';
 import { nextDiagnosis, withoutDuplicate } from '../../core/reason/attempts.ts';
 import { onsetOf } from '../../core/reason/investigation.ts';
-import { isNews, openDecline } from '../../core/reason/second-look.ts';
+import { isNews, openDecline, repeats } from '../../core/reason/second-look.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Models } from '../../ports/model.ts';
@@ -130,7 +130,9 @@ function reason(context: Ports, adviser: Adviser | undefined): Controller {
       if (!due || due.at > clock.now()) return waitUntil(due?.at ?? Infinity);
       const advice = adviser?.(incident, snapshot, config);
       const found = await findDeepestCause(incident, { ...due, ...round, advice });
-      await recordDiagnosis(context, snapshot, incident, found);
+      const standing = due.request ? undefined : openDecline(incident, clock.now());
+      if (!standing || !repeats(found, standing))
+        await recordDiagnosis(context, snapshot, incident, found);
       return DONE;
     },
   };

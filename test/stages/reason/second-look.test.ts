@@ -41,6 +41,16 @@ describe('a declined incident', () => {
     expect(await world.log()).toHaveLength(commits);
   });
 
+  it('is not declined again in the same words when another alert joins', async () => {
+    const world = await localWorld();
+    await alertOn(world, 'search');
+    await world.record('search', 'diagnosis');
+    await world.alert({ alertname: 'SlowImages', namespace: 'shop', deployment: 'search' });
+    await world.pass('30s');
+    const { signals, attempts } = await world.incident('search');
+    expect([signals.length, attempts.length]).toEqual([2, 1]);
+  });
+
   it('is looked at when something changes, however long it has waited', async () => {
     const world = await localWorld();
     await alertOn(world, 'search');
@@ -70,7 +80,7 @@ describe('a declined incident', () => {
 });
 
 describe('a proposal', () => {
-  it('is taken back within seconds of a change that makes it stale', async () => {
+  it('is replaced once, within seconds of a change that makes it stale', async () => {
     const world = await localWorld();
     world.shop.release('search', 'shop/search:2', { defect: 'errors' });
     await world.pull('search');
@@ -79,6 +89,10 @@ describe('a proposal', () => {
     const outcome = await world.record('search', 'outcome');
     expect(outcome.result).toBe('stale');
     expect(outcome.at - changedAt).toBeLessThanOrEqual(5 * SECOND);
+
+    await world.pass('90s');
+    const { attempts } = await world.incident('search');
+    expect(attempts.map(({ outcome }) => outcome?.result)).toEqual(['stale', undefined]);
   });
 });
 
@@ -101,5 +115,23 @@ describe('a cascade', () => {
     const pulls = await world.forge.openPulls();
     expect(pulls.map(({ title }) => title)).toEqual([expect.stringContaining('cart')]);
     expect(await world.incidents()).toHaveLength(1);
+  });
+});
+
+describe('two incidents with one cause', () => {
+  it("get one pull request, and a person's no to it stands for both", async () => {
+    const world = await localWorld({ settings: { detection: { cascade: '0s' } } });
+    world.shop.hang('cart');
+    await world.pass('10s');
+    for (const name of ['checkout', 'cart']) await alertOn(world, name);
+    await world.pass('15s');
+    const pulls = await world.forge.openPulls();
+    expect([pulls.length, (await world.incidents()).length]).toEqual([1, 2]);
+    await world.noticed(await world.forge.update(pulls[0].number, { state: 'closed' }));
+    await world.pass('2m');
+    const attempts = (await world.incidents()).flatMap((incident) => incident.attempts);
+    const [refused] = attempts.filter(({ outcome }) => outcome?.result === 'rejected');
+    const other = (await world.incidents()).find(({ path }) => !refused.path.startsWith(path));
+    expect(other.attempts.filter(({ diagnosis }) => diagnosis.choice)).toEqual([]);
   });
 });

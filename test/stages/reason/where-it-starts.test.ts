@@ -213,6 +213,21 @@ describe('an overload', () => {
     expect(await after(logs, {}, 'web', 'HighLatency')).not.toContain('scale-up');
   });
 
+  it('is not the work that one pod took over while another was replaced', async () => {
+    const world = await shop({ replicas: 2 });
+    const [{ metadata }] = await world.cluster.list('Pod', 'shop', { app: 'api' });
+    world.cluster.remove({ ...refOf(metadata.name), kind: 'Pod' });
+    await world.run(25, surge);
+    expect(await world.answer()).not.toContain('scale-up');
+  });
+
+  it('is not a rush that is over', async () => {
+    const world = await shop();
+    await world.run(25, surge);
+    await world.run(22, { api: [served(30, 5)] });
+    expect(await world.answer('api')).not.toContain('scale-up');
+  });
+
   it('is in the dependency, when that is what is slow', async () => {
     const logs = { ...slowSurge, db: [served(850, 6)] };
     expect(await after(logs, {}, 'web', 'HighLatency')).toBe('overload in db: scale-up');
