@@ -11,21 +11,21 @@ import {
   type LogStream,
 } from './log-patterns.ts';
 
-const Pace = z.strictObject({
-  perSecond: z.number().describe('Lines about ordinary work.'),
-  took: z
-    .number()
-    .optional()
-    .describe('The median of the durations in those lines, in milliseconds.'),
-});
-type Pace = z.infer<typeof Pace>;
+const perSecond = z.number().describe('Lines about ordinary work.');
 
 /** What a log says in place of golden signals. Rates are of the containers that reach back far enough. */
 export const LogPace = z.strictObject({
-  before: Pace.optional().describe('Before the incident.'),
-  now: Pace.extend({
-    rejected: z.number().describe('Lines a second that speak of work turned away.'),
-  }).optional(),
+  before: z.strictObject({ perSecond }).optional().describe('Before the incident.'),
+  now: z
+    .strictObject({
+      perSecond,
+      rejected: z.number().describe('Lines a second that speak of work turned away.'),
+    })
+    .optional(),
+  took: z
+    .strictObject({ first: z.number(), now: z.number() })
+    .optional()
+    .describe('The median duration in its earliest lines and in its latest, in milliseconds.'),
   silentSince: Instant.optional().describe('When a container that logged steadily last did so.'),
 });
 export type LogPace = z.infer<typeof LogPace>;
@@ -36,6 +36,8 @@ const PRESENT = 2 * MINUTE;
 /** How far back from its last line a log is asked how long it usually pauses. */
 const HABIT = 10 * MINUTE;
 const SLICES = 7;
+/** The earliest lines are a quarter of them all, within these bounds. */
+const EARLIEST = { least: 4, most: 100 };
 
 /** Probes come at the same rate whatever the load, and warnings come with the trouble. */
 const NOT_WORK = /^\W{0,2}warn|kube-probe|\/(?:health|ready|live|metrics|ping)/i;
@@ -63,11 +65,15 @@ function tookOf(entries: Logged[]): number | undefined {
   return durations.length * 2 > entries.length ? median(durations) : undefined;
 }
 
-function compare(
-  stream: LogStream,
-  since: Time,
-  now: Time,
-): Required<Omit<LogPace, 'silentSince'>>[] {
+/** One container's run, with the stretches of it that are compared. */
+interface Run {
+  entries: Logged[];
+  work: Logged[];
+  past: Span | undefined;
+  present: Span;
+}
+
+function runOf(stream: LogStream, since: Time, now: Time): Run {
   const entries = entriesOf(stream);
   const work = entries.filter(({ message }) => !speaksOfError(message) && !NOT_WORK.test(message));
   const from = work[0]?.at ?? now;
@@ -76,26 +82,34 @@ function compare(
   const past = { from, to: Math.min(first?.to ?? now, from + ((since - from) * 2) / 3) };
   const lately = Math.max(Math.min(since, now - ENOUGH.time), now - PRESENT);
   const present = { from: Math.max(last?.from ?? 0, lately), to: Math.min(last?.to ?? now, now) };
-  const isShort = past.to - from < ENOUGH.time && first?.to !== past.to;
-  if (isShort || within(work, past).length < ENOUGH.lines || present.to <= present.from) return [];
+  const isLong = past.to - from >= ENOUGH.time || first?.to === past.to;
+  const isEnough = isLong && within(work, past).length >= ENOUGH.lines;
+  return { entries, work, past: isEnough ? past : undefined, present };
+}
 
+function ratesOf({
+  entries,
+  work,
+  past,
+  present,
+}: Run): Record<'before' | 'now' | 'rejected', number>[] {
+  if (!past || present.to <= present.from) return [];
   // The median passes over a burst at the start, and the lull before the first request.
-  const width = (past.to - from) / SLICES;
-  const slices = Array.from({ length: SLICES }, (_, index) =>
-    rateOf(work, { from: from + index * width, to: from + (index + 1) * width }),
-  );
-  if (median(slices) === 0) return [];
+  const width = (past.to - past.from) / SLICES;
+  const slices = Array.from({ length: SLICES }, (_, index) => past.from + index * width);
+  const before = median(slices.map((from) => rateOf(work, { from, to: from + width })));
   const rejections = entries.filter(({ message }) => speaksOfOverload({ sample: message }));
-  return [
-    {
-      before: { perSecond: median(slices), took: tookOf(within(work, past)) },
-      now: {
-        perSecond: rateOf(work, present),
-        took: tookOf(within(work, present)),
-        rejected: rateOf(rejections, present),
-      },
-    },
-  ];
+  return before > 0
+    ? [{ before, now: rateOf(work, present), rejected: rateOf(rejections, present) }]
+    : [];
+}
+
+function durationsOf({ work, present }: Run): Record<'first' | 'now', number>[] {
+  const earliest = Math.min(EARLIEST.most, Math.floor(work.length / 4));
+  const [first, now] = [tookOf(work.slice(0, earliest)), tookOf(within(work, present))];
+  return earliest < EARLIEST.least || first === undefined || now === undefined
+    ? []
+    : [{ first, now }];
 }
 
 function silentSince({ lines, spans = [] }: LogStream, now: Time): Time[] {
@@ -113,29 +127,29 @@ function silentSince({ lines, spans = [] }: LogStream, now: Time): Time[] {
   return times.length >= ENOUGH.lines && wasSteady && isSilent ? [last] : [];
 }
 
-function rounded(value: number): number {
-  return Number(value.toPrecision(3));
-}
-
-function together(paces: Pace[]): Pace {
-  const durations = paces.flatMap(({ took }) => took ?? []);
-  return {
-    perSecond: rounded(sum(paces.map(({ perSecond }) => perSecond))),
-    took: durations.length > 0 ? rounded(mean(durations)) : undefined,
-  };
+function across<Key extends string>(
+  runs: Record<Key, number>[],
+  key: Key,
+  combine: (values: number[]) => number,
+): number {
+  return Number(combine(runs.map((run) => run[key])).toPrecision(3));
 }
 
 /** `since` is when the incident began. Nothing, if the logs are too sparse to tell. */
 export function paceOf(streams: LogStream[], since: Time, now: Time): LogPace | undefined {
   const running = streams.filter(({ crashed }) => !crashed);
-  const compared = running.flatMap((stream) => compare(stream, since, now));
+  const runs = running.map((stream) => runOf(stream, since, now));
+  const [rates, durations] = [runs.flatMap(ratesOf), runs.flatMap(durationsOf)];
   const silences = running.flatMap((stream) => silentSince(stream, now));
-  const silence = silences.length > 0 ? { silentSince: Math.max(...silences) } : undefined;
-  if (compared.length === 0) return silence;
-  const present = compared.map((each) => each.now);
-  return {
-    before: together(compared.map(({ before }) => before)),
-    now: { ...together(present), rejected: rounded(sum(present.map(({ rejected }) => rejected))) },
-    ...silence,
+  const pace = {
+    ...(rates.length > 0 && {
+      before: { perSecond: across(rates, 'before', sum) },
+      now: { perSecond: across(rates, 'now', sum), rejected: across(rates, 'rejected', sum) },
+    }),
+    ...(durations.length > 0 && {
+      took: { first: across(durations, 'first', mean), now: across(durations, 'now', mean) },
+    }),
+    ...(silences.length > 0 && { silentSince: Math.max(...silences) }),
   };
+  return Object.keys(pace).length > 0 ? pace : undefined;
 }

@@ -1,5 +1,5 @@
 import type { Evidence } from '../api/v1/diagnosis.ts';
-import type { ServiceView } from '../evidence/definition.ts';
+import { LEAD, type ServiceView } from '../evidence/definition.ts';
 import type { LogPace } from '../evidence/log-pace.ts';
 import { resultsOf } from '../evidence/results.ts';
 import {
@@ -71,20 +71,37 @@ export function isAlertOfDelay({ name }: { name: string }): boolean {
 /** The durations in a log have risen when they are this many times as long, and this many milliseconds longer. */
 const SLOWER = { times: 3, by: 100 };
 
-/** How many milliseconds longer its work takes, going by its log. */
-export function slowdownInLog(view: ServiceView): (Evidence & { by: number }) | undefined {
-  const logs = resultOf(view, 'logs');
-  const [before, now] = [paceIn(view).before?.took, paceIn(view).now?.took];
-  if (!logs || before === undefined || now === undefined) return undefined;
-  if (now < Math.max(before * SLOWER.times, before + SLOWER.by)) return undefined;
-  const shows = `the durations that ${view.service.name} logs rose from ${before} ms to ${now} ms`;
-  return { handle: logs.handle, shows, by: now - before };
+function isSlower(before: number, now: number): boolean {
+  return now >= Math.max(before * SLOWER.times, before + SLOWER.by);
+}
+
+/**
+ * How many milliseconds longer its work takes, going by its log. New pods that were slow `fromStart`
+ * have no past of their own, but the work took no longer than the caller's that it is part of.
+ */
+export function slowdownInLog(
+  view: ServiceView,
+): (Evidence & { by: number; fromStart?: true }) | undefined {
+  const { handle = '', at = 0 } = resultOf(view, 'logs') ?? {};
+  const { first = 0, now = 0 } = paceIn(view).took ?? {};
+  const says = `the durations that ${view.service.name} logs`;
+  if (isSlower(first, now))
+    return { handle, shows: `${says} rose from ${first} ms to ${now} ms`, by: now - first };
+
+  const isNew = (resultOf(view, 'workload')?.data.firstStart ?? 0) > (view.alertedAt ?? at) - LEAD;
+  const caller = (isNew ? view.calledBy() : [])
+    .flatMap((each) => paceIn(each).took ?? [])
+    .find(
+      (took) => isSlower(took.first, Math.min(first, now)) && Math.abs(took.now - now) < now / 2,
+    );
+  if (!caller) return undefined;
+  const shows = `${says} are ${now} ms since its pods started, where its caller's had been ${caller.first} ms`;
+  return { handle, shows, by: now - caller.first, fromStart: true };
 }
 
 /** Whether anything would show it if the service were slow. */
 export function isTimed(view: ServiceView): boolean {
-  const took = paceIn(view).now?.took;
-  return took !== undefined || readingsOf(view, ['latency']).length > 0;
+  return paceIn(view).took !== undefined || readingsOf(view, ['latency']).length > 0;
 }
 
 /** A log's rate has risen when it is this many times what it was. */

@@ -15,8 +15,11 @@ const paceIn = (parts, more) => paceOf([{ lines: parts.flat(), ...more }], 570_0
 describe("a log's pace", () => {
   it('has its rate and its durations, before and now', () => {
     const pace = paceIn([log(0, 550, 1), log(550, 600, 4, '{"msg":"served","duration_ms":900}')]);
-    expect(pace.before).toEqual({ perSecond: expect.closeTo(1, 1), took: 20 });
-    expect(pace.now).toEqual({ perSecond: 4, took: 900, rejected: 0 });
+    expect(pace).toEqual({
+      before: { perSecond: expect.closeTo(1, 1) },
+      now: { perSecond: 4, rejected: 0 },
+      took: { first: 20, now: 900 },
+    });
   });
 
   it('is not moved by a burst at the start, or by the wait for the first request', () => {
@@ -36,8 +39,9 @@ describe("a log's pace", () => {
     ['probes alone', [log(0, 600, 1, 'INFO GET /healthz 200')]],
     ['a burst at the start, and then nothing', [log(0, 2, 100)]],
     ['a job that runs every few minutes', [0, 180, 360].map((at) => log(at, at + 1, 30))],
-  ])('is unknown for %s', (_name, parts) => {
-    expect(paceIn(parts)).toBeUndefined();
+  ])('has no rate and no silence for %s', (_name, parts) => {
+    const { before, now, silentSince } = paceIn(parts) ?? {};
+    expect([before, now, silentSince]).toEqual([undefined, undefined, undefined]);
   });
 
   it('shows when a steady log fell silent, unless its container has ended', () => {

@@ -109,6 +109,18 @@ describe('with only the front alerting, the reasoner', () => {
     expect(await released('api', twoCallsDown)).not.toContain('roll-back');
   });
 
+  it.each([
+    ['is slow from its start', 0, 'bad-deploy in db: roll-back'],
+    ['was quick at first', 15, 'weak-evidence'],
+  ])('follows the durations in the logs to a release that %s', async (_name, quick, expected) => {
+    const world = await shop();
+    world.release('db');
+    await world.run(10, { ...CALM, db: [] });
+    await world.run(quick, CALM);
+    await world.run(25, { ...CALM, web: [served(1540)], api: [served(1530)], db: [served(1505)] });
+    expect(await world.answer('web', 'HighLatency')).toBe(expected);
+  });
+
   it('blames the dependency that the errors name, and not another that has no pods', async () => {
     const world = await shop();
     world.scale('mail', 0);
