@@ -182,7 +182,8 @@ function leadOf(
   complaints: Complaint[],
   kinds: Kind[],
 ): Lead {
-  if (standsInFor(caller, dependency)) return { share: 1, fault: 'dependency' };
+  if (standsInFor(caller, dependency))
+    return { share: 1, fault: isFailing(dependency) ? 'dependency' : 'either' };
   if (hasOwnFault(caller)) return NO_LEAD;
   const named = naming(dependency, complaints);
   const hosts = unique(complaints.map(({ host }) => host));

@@ -98,6 +98,7 @@ describe('a workload at zero', () => {
   it('is no fault while a controller runs a copy in its place, and the copy is examined', async () => {
     const answer = await beside('api', canary);
     expect(gist(answer)).toBe('weak-evidence');
+    expect(answer.declined.reason).not.toContain('in trouble');
     expect(answer.observations.map(({ handle }) => handle)).toContain('logs:shop/api-live');
   });
 
