@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Instant } from '../api/v1/fields.ts';
+import { sum } from '../base/lists.ts';
 import { MINUTE, SECOND, type Time } from '../base/time.ts';
 import { LineAssembler, type Entry } from '../logs/assemble.ts';
 import { ownFrameIn } from '../logs/frame.ts';
@@ -32,6 +33,10 @@ export const LogPattern = z.strictObject({
   loggedSince: Instant.optional().describe('Set when pods that are now gone logged it earlier.'),
 });
 export type LogPattern = z.infer<typeof LogPattern>;
+
+export function linesIn(patterns: LogPattern[]): number {
+  return sum(patterns.map(({ count }) => count));
+}
 
 /** What one run of one container printed, oldest first. */
 export interface LogStream {

@@ -1,7 +1,8 @@
-import { sum, unique } from '../base/lists.ts';
+import { unique } from '../base/lists.ts';
 import { MINUTE } from '../base/time.ts';
 import { edgesOf } from '../config/graph.ts';
 import type { ServiceView } from '../evidence/definition.ts';
+import { linesIn } from '../evidence/log-patterns.ts';
 import { sameRef } from '../kinds/objects.ts';
 import {
   anomaliesOf,
@@ -136,12 +137,13 @@ function namedLead(
   if (isDown(dependency) || hasProblems(dependency)) return 'dependency';
   if (linesOf(named.filter(({ how }) => how === 'denied')) * 2 > linesOf(named)) return 'either';
   if (slowdownInLog(dependency) ?? anomaliesOf(dependency, ['latency'])[0]) return 'dependency';
+  if (named.some(isServerError)) return 'dependency';
   // A caller that gives up too soon makes errors on both sides, and may set off alerts there.
   if (blamesItsCallers(dependency)) return 'either';
   const seemsHung =
     paceIn(dependency).silentSince !== undefined && named.every(({ how }) => how === 'timed-out');
   const isTroubled = seemsHung || isFailing(dependency) || showsTrouble(dependency, caller);
-  return isTroubled || named.some(isServerError) ? 'dependency' : 'either';
+  return isTroubled ? 'dependency' : 'either';
 }
 
 /** Nothing in the caller's log says which of its dependencies it is. */
@@ -193,7 +195,7 @@ function leadOf(
   if (named.length > 0)
     return { share: linesOf(named) / most, fault: namedLead(caller, dependency, named) };
   // Where most of its errors name another host, this one is a bystander, however unwell.
-  const errors = sum(freshErrors(caller).map(({ count }) => count));
+  const errors = linesIn(freshErrors(caller));
   return linesOf(complaints) * 2 > errors ? NO_LEAD : unnamedLead(caller, dependency, kinds);
 }
 

@@ -1,10 +1,11 @@
 import type { ServiceRef } from '../api/v1/incident.ts';
-import { sum, unique } from '../base/lists.ts';
+import { unique } from '../base/lists.ts';
 import type { Config } from '../config/config.ts';
 import { edgesOf } from '../config/graph.ts';
 import { locate, serviceOf } from '../config/services.ts';
 import type { ServiceView } from '../evidence/definition.ts';
 import {
+  linesIn,
   speaksOfCredential,
   speaksOfDependency,
   speaksOfHangUp,
@@ -108,13 +109,12 @@ export function complaintsOf(caller: ServiceView, config: Config): Complaint[] {
 
 /** One error may name a service twice, by name and by address. */
 export function linesOf(complaints: Complaint[]): number {
-  return sum(unique(complaints.map(({ pattern }) => pattern)).map(({ count }) => count));
+  return linesIn(unique(complaints.map(({ pattern }) => pattern)));
 }
 
 /** Whether its errors are mainly of callers who bring a bad credential, or who do not wait. */
 export function blamesItsCallers(view: ServiceView): boolean {
-  const lines = (patterns: LogPattern[]): number => sum(patterns.map(({ count }) => count));
   const errors = freshErrors(view);
   const ofCallers = errors.filter((each) => speaksOfCredential(each) || speaksOfHangUp(each));
-  return lines(ofCallers) * 2 > lines(errors);
+  return linesIn(ofCallers) * 2 > linesIn(errors);
 }

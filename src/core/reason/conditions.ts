@@ -1,10 +1,8 @@
-import { sum } from '../base/lists.ts';
 import { count } from '../base/text.ts';
 import { formatDuration, MINUTE, SECOND } from '../base/time.ts';
 import type { Finding, ServiceView } from '../evidence/definition.ts';
-import { speaksOfOverload, type LogPattern } from '../evidence/log-patterns.ts';
+import { linesIn, speaksOfOverload } from '../evidence/log-patterns.ts';
 import { describeProblem, isHealthy } from '../evidence/tools/workload.ts';
-import { isServerError, linesOf } from './complaints.ts';
 import {
   anomaliesOf,
   isAlertOfDelay,
@@ -16,6 +14,7 @@ import {
 import type { Blame } from './blame.ts';
 import { suspectChanges } from './changes.ts';
 import type { SuspectChange } from './clues.ts';
+import { isServerError, linesOf } from './complaints.ts';
 import { logEvidence } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
@@ -37,10 +36,6 @@ const SETTLING = 5 * MINUTE;
 /** A change to one of these can keep callers from a process that is well. */
 const ON_THE_WAY = ['Service', 'NetworkPolicy'];
 const SAYS_OVERLOADED = /throttl|overload|saturat|high.?(?:cpu|load)|maxed.?out/i;
-
-function lines(patterns: LogPattern[]): number {
-  return sum(patterns.map((pattern) => pattern.count));
-}
 
 function hasBrokenReference(view: ServiceView): boolean {
   return harmfulReferences(view).length > 0;
@@ -114,7 +109,7 @@ function strainOf(suspect: Suspect): Finding[] {
   const lately = (resultOf(suspect, 'logs')?.at ?? 0) - ONGOING;
   const rejections = freshErrors(suspect).filter(speaksOfOverload);
   const waits = sortErrors(suspect).passedOn.filter((each) => !rejections.includes(each));
-  if (lines(waits) * 5 > lines(rejections)) return [];
+  if (linesIn(waits) * 5 > linesIn(rejections)) return [];
   if (rejections.length > 0)
     return logEvidence(
       suspect,
@@ -164,7 +159,7 @@ function outsideFailing(suspect: Suspect): Finding[] {
       (isServerError(each) || (!isCutOff && ['unreachable', 'timed-out'].includes(each.how))),
   );
   const [main] = failures.toSorted((a, b) => b.pattern.count - a.pattern.count);
-  if (!main || linesOf(failures) * 2 < lines(freshErrors(suspect))) return [];
+  if (!main || linesOf(failures) * 2 < linesIn(freshErrors(suspect))) return [];
   return logEvidence(suspect, main.pattern).map(({ handle, shows }) => ({
     handle,
     shows: `${main.host}, which is outside the cluster, is failing: ${shows}`,

@@ -295,6 +295,14 @@ describe('a failing API outside the cluster', () => {
 });
 
 describe('a caller', () => {
+  it('is not blamed for a dependency that fails because its own credential is refused', async () => {
+    const logs = { api: [answers('db', 500)], db: [failing('password authentication failed')] };
+    const world = await shop();
+    await world.run(25, logs);
+    const [caller] = (await world.ask('api')).hypotheses;
+    expect(caller.against).toEqual(['it depends on db, also in trouble']);
+  });
+
   const suspectsOf = async (logs) => {
     const world = await shop();
     await world.run(25, logs);
