@@ -2,6 +2,7 @@ import type { BrokenReference } from '../api/v1/change.ts';
 import { isObject } from '../base/json.ts';
 import { present, sum } from '../base/lists.ts';
 import { itemsAt, mappingAt, textAt } from '../base/select.ts';
+import { refusalOf } from './define-workload.ts';
 import { countsPods, quotaOf, type Quota } from './definitions/quota.ts';
 import { isWorkload } from './kinds.ts';
 import { podsRunBy, type ObjectIndex } from './object-index.ts';
@@ -122,10 +123,7 @@ export function lacksPod(workload: Declared): boolean {
   const { status = {}, ...live } = workload as Declared & Workload;
   return (
     (status.replicas ?? status.currentNumberScheduled ?? 0) <
-      podCounts(ref.kind, { ...live, status }).wanted ||
-    (status.conditions ?? []).some(
-      ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
-    )
+      podCounts(ref.kind, { ...live, status }).wanted || refusalOf({ status }) !== undefined
   );
 }
 

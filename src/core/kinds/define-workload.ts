@@ -1,7 +1,7 @@
 import type { Replicas } from '../api/v1/workload.ts';
 import { formatDuration } from '../base/time.ts';
 import type { KindDefinition, PodNames, Symptom, Waits, WorkloadTraits } from './definition.ts';
-import { annotationPath, describeRef, type Workload } from './objects.ts';
+import { annotationPath, describeRef, type Condition, type Workload } from './objects.ts';
 
 type Given<K extends string> = Pick<
   KindDefinition<K, Workload>,
@@ -58,6 +58,13 @@ export function rolloutsHeld({ spec: { paused, updateStrategy } }: Workload): st
 
 export function isPastDeadline({ status }: Workload): boolean {
   return status?.conditions?.some(({ reason }) => reason === 'ProgressDeadlineExceeded') ?? false;
+}
+
+/** What its controller says while the API server refuses it a pod. */
+export function refusalOf({ status }: Pick<Workload, 'status'>): Condition | undefined {
+  return status?.conditions?.find(
+    ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
+  );
 }
 
 function stuckRollout(given: Given<string>, workload: Workload, waits: Waits): Symptom[] {

@@ -5,9 +5,11 @@ import { DAY, MINUTE, toTime, type Time } from '../../base/time.ts';
 import { addressesIn, readingsOf } from '../../kinds/addresses.ts';
 import { lacksPod } from '../../kinds/admission.ts';
 import { callsOf, settingsIn } from '../../kinds/calls.ts';
+import { refusalOf } from '../../kinds/define-workload.ts';
 import { couldOwn } from '../../kinds/generated-names.ts';
 import { findKind, kindsWhere, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import { ObjectIndex, referencesOf } from '../../kinds/object-index.ts';
+import type { Workload } from '../../kinds/objects.ts';
 import type { Declared } from '../../kinds/reference.ts';
 import { Ties } from '../../kinds/ties.ts';
 import { historyOf } from '../changes/history.ts';
@@ -152,9 +154,7 @@ export function complaintsAbout(
     );
   };
   return [
-    ...itemsAt(workload, 'status.conditions.*').filter(
-      (each) => textAt(each, 'type') === 'ReplicaFailure',
-    ),
+    refusalOf(workload as Declared & Workload),
     ...itemsAt(waiting, '*.status.conditions.*'),
     ...itemsAt(waiting, '*.status.containerStatuses|initContainerStatuses.*.state.waiting'),
     ...index.ofKind('Event').filter(isCurrent),
