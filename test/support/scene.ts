@@ -75,6 +75,8 @@ export const lastWords = (sample) =>
   logs(sample, '5s', { crashed: true, count: 1, age: 'unknown' });
 export const served = (from, until) => (seen) =>
   seen.logs.patterns.push(pattern('GET /quote 200', from, until, { trouble: false }));
+export const lastWritten = (name, when) => (seen) =>
+  (seen.config = [{ name, at: ago(when), keys: ['app.json'] }]);
 export const gone = (seen) => delete seen.workload;
 export const busier = (seen) =>
   (seen.logs.pace = { before: { perSecond: 4 }, now: { perSecond: 10, rejected: 4 } });

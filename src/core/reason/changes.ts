@@ -73,6 +73,7 @@ function strongest(all: Assessed[], view: ServiceView): Sorted {
   // One entry is undone as a whole, and any one node will do for a pod.
   const rivals = (a: Assessed, b: Assessed): boolean =>
     a !== b &&
+    most > 0 &&
     (!a.entry || a.entry !== b.entry) &&
     !(a.target.kind === 'Node' && b.target.kind === 'Node');
   const suspects = left.map((one) => ({ ...one, rival: left.find((b) => rivals(one, b))?.what }));

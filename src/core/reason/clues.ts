@@ -6,7 +6,7 @@ import { MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
 import { namesIn } from '../evidence/changes/names.ts';
 import type { ServiceView } from '../evidence/definition.ts';
 import { speaksOfDependency, wasUsual, type LogPattern } from '../evidence/log-patterns.ts';
-import { PASSED_ON } from './anomaly.ts';
+import { PASSED_ON, slowdownInLog } from './anomaly.ts';
 import { effectsOf } from './effects.ts';
 import {
   beganAt,
@@ -220,8 +220,13 @@ function ownTrouble(change: SeenChange, view: ServiceView, history: History): Cl
   if (passedOn && !isRollout) return [];
   const own = passedOn ? ofPods : [...ofPods, ...ownErrors(view)];
   const measured = passedOn ? [] : rises(view, PASSED_ON);
+  const slow = (isRollout || change.atStart) && !passedOn ? slowdownInLog(view) : undefined;
+  const bornSlow = slow?.fromStart ? [{ handle: slow.handle, shows: slow.shows, text: '' }] : [];
   return [
-    { kind: 'born', harms: born(change, [...own, ...failsSilently(view)], view, history) },
+    {
+      kind: 'born',
+      harms: [...born(change, [...own, ...failsSilently(view)], view, history), ...bornSlow],
+    },
     { kind: 'followed', harms: [...own, ...measured] },
   ];
 }

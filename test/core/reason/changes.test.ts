@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { starterWith } from '../../support/reasoning.ts';
 // prettier-ignore
 import {
-  ago, before, blindTo, broken, busier, CALLS, created, deleted, edited, event, gone, lastWords, logs, pod, rank,
+  ago, before, blindTo, broken, busier, CALLS, created, deleted, edited, event, gone, lastWords, lastWritten, logs, pod, rank,
   refused, released, replicas, rolled, served, silent, started,
 } from '../../support/scene.ts';
 
@@ -270,6 +270,8 @@ describe('of several changes, the one that did it is found', () => {
     ['neither, if that edit throws a switch', [released('1m'), edited('ConfigMap/flags', '59s', 'data.beta: false -> true'), logs(BUG, '55s')], 'ambiguous'],
     ['neither, if that edit came once the new pods were up', [released('1m'), flags('56s'), logs(BUG, '55s')], 'ambiguous'],
     ['neither, if the old pods failed too', { api: [released('1m'), flags('59s'), logs(BUG, '50s')], web: [logs('api returned 500', '58s')] }, 'ambiguous'],
+    ['a ConfigMap that breaks both of the services that share it', { api: [flags('1m'), logs(BUG, '50s'), logs('db returned 500', '50s')], db: [flags('1m'), logs(BUG, '50s')] }, theme('1m')],
+    ["an edit, which the ConfigMap's field manager also tells of", [flags('1m'), lastWritten('flags', '1m'), logs(BUG, '50s')], theme('1m')],
     ['neither of an edit and a release made together', [flags('1m'), released('1m'), ...crashing('1m')], 'ambiguous'],
     ['neither of two ConfigMaps edited together', [flags('1m'), edited('ConfigMap/more', '1m', 'data.A: 1 -> 2'), logs(BUG, '50s')], 'ambiguous'],
     ['neither of a release that may leak and a later edit', [released('40m'), served('40m', '50s'), flags('1m'), logs('out of memory', '50s')], 'ambiguous'],
@@ -292,6 +294,12 @@ describe('a diagnosis', () => {
     ['none has started since', [edited('ConfigMap/env', '2m', 'data.A: 1 -> 2', AT_START), logs(BUG, '1m')]],
   ])('clears a change because %s', (why, facts) => {
     expect(rank(facts, config).cleared.map(({ shows }) => shows)).toEqual([expect.stringContaining(why)]);
+  });
+
+  it("goes by a field manager's time only for an edit that the journal does not have", () => {
+    const facts = [lastWritten('flags', '1m'), logs(BUG, '50s')];
+    expect(first(facts)).toMatchObject({ failureClass: 'config-error', change: undefined });
+    expect(first([flags('1m', { keys: ['other.json'] }), ...facts])).toBeUndefined();
   });
 
   it('names both of two changes that nothing tells apart', () => {
