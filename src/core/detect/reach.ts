@@ -3,8 +3,9 @@ import { same } from '../base/json.ts';
 import { itemsAt, mappingAt, textsAt } from '../base/select.ts';
 import type { Time } from '../base/time.ts';
 import { actionOf, type Authored, type Entry } from '../journal/entry.ts';
-import { refOf, stateBefore } from '../journal/swaps.ts';
+import { stateBefore } from '../journal/swaps.ts';
 import { describeRef, sameRef, selects } from '../kinds/objects.ts';
+import { refOf } from '../kinds/reference.ts';
 import { Ties } from '../kinds/ties.ts';
 
 /** A change, as it bears on one workload. */

@@ -3,7 +3,6 @@ import { Budget } from '../../../core/base/budget.ts';
 import { MINUTE, SECOND, type Time } from '../../../core/base/time.ts';
 import { SAME_CHANGE } from '../../../core/evidence/log-patterns.ts';
 import { readBaseline } from '../../../core/evidence/read-baseline.ts';
-import { refOf } from '../../../core/journal/swaps.ts';
 import { EVERY_NAMESPACE } from '../../../core/kinds/cluster-reader.ts';
 import { isWorkload, WORKLOAD_KINDS } from '../../../core/kinds/kinds.ts';
 import { describeRef } from '../../../core/kinds/objects.ts';
@@ -85,10 +84,7 @@ export function baselineTaker(
       if (clock.now() < roundAt + SHORTEST_ROUND) return waitUntil(roundAt + SHORTEST_ROUND);
       const { since } = await journal.coverage(EVERY_NAMESPACE);
       if (since === undefined) return waitUntil(clock.now() + SECOND);
-      for (const kind of WORKLOAD_KINDS)
-        left = left.concat(
-          (await journal.objects(EVERY_NAMESPACE, [kind])).map(refOf).filter(isWorkload),
-        );
+      left = (await journal.refs(EVERY_NAMESPACE, WORKLOAD_KINDS)).filter(isWorkload);
       roundAt = clock.now();
     }
     const workload = left.pop();

@@ -131,8 +131,8 @@ export function followChanges(
     if (entries.length === 0) return DONE;
     if (namespace === EVERY_NAMESPACE) {
       // What is in no namespace can bear on any.
-      const all = await journal.objects(EVERY_NAMESPACE, ['Namespace']);
-      for (const each of settings.namespaces ?? all.map(({ metadata }) => metadata.name))
+      const all = await journal.refs(EVERY_NAMESPACE, ['Namespace']);
+      for (const each of settings.namespaces ?? all.map(({ name }) => name))
         context.wake(tracer, enqueue(each, entries));
       return DONE;
     }
