@@ -5,7 +5,7 @@ import { DAY, formatDuration, MINUTE, type Time } from '../base/time.ts';
 import { namesIn } from '../evidence/changes/names.ts';
 import { describeChange } from '../evidence/changes/words.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import type { LogPattern } from '../evidence/log-patterns.ts';
+import { linesIn, type LogPattern } from '../evidence/log-patterns.ts';
 import { canWait, WOULD_HAVE_SHOWN } from './alibis.ts';
 import { PASSED_ON } from './anomaly.ts';
 import {
@@ -61,7 +61,7 @@ function onsetFor({ from }: SeenChange, view: ServiceView, ownAt?: Time): Time {
 /** Whether the errors that speak of a change are few beside a new one that does not. */
 function isSideline(naming: LogPattern[], view: ServiceView): boolean {
   const main = mainError(view);
-  return main?.age === 'new' && sum(naming.map(({ count }) => count)) < main.count;
+  return main?.age === 'new' && linesIn(naming) < main.count;
 }
 
 /** Whether errors that are known to be new have taken the place of whatever set off an earlier alert. */

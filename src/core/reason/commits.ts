@@ -1,7 +1,6 @@
-import { sum } from '../base/lists.ts';
 import { MINUTE } from '../base/time.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import { whatRanOut, type LogPattern } from '../evidence/log-patterns.ts';
+import { linesIn, whatRanOut, type LogPattern } from '../evidence/log-patterns.ts';
 import { anomaliesOf } from './anomaly.ts';
 import type { SeenChange } from './history.ts';
 import { freshErrors, resultOf } from './investigation.ts';
@@ -49,6 +48,6 @@ export function mentionsOfCommit(commit: SeenChange, view: ServiceView): Mention
   return {
     score: (inLogs[0]?.score ?? 0) + Math.max(0, ...inMetrics),
     naming,
-    lines: sum(naming.map(({ count }) => count)),
+    lines: linesIn(naming),
   };
 }
