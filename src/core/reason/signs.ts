@@ -106,7 +106,11 @@ function lookInLog(sign: Sign, context: SignContext): Sighting {
 /** Signs that weigh several tools' results are looked for here, and the rest by their own tool. */
 export function lookFor(sign: Sign, context: SignContext): Sighting {
   if (namesChange(sign)) return lookForChange(sign, context);
-  if (sign.condition) return lookForCondition(sign.condition, context);
+  if (sign.condition) {
+    // A service with no workload, such as a managed database, is in none of these conditions.
+    const unknown = anyFailed([toolNamed('workload')], context);
+    return { ...lookForCondition(sign.condition, context), unknown };
+  }
   if (sign.reference) return lookForReference(context);
   if (sign.log ?? sign.logged) return lookInLog(sign, context);
   for (const tool of TOOLS) {

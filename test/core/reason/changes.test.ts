@@ -302,6 +302,10 @@ describe('a diagnosis', () => {
     expect(first([flags('1m', { keys: ['other.json'] }), ...facts])).toBeUndefined();
   });
 
+  it('still has a cause for a service that has no workload', () => {
+    expect(first([gone, logs(NO_DB, '50s')]).failureClass).toBe('unreachable-dependency');
+  });
+
   it('names both of two changes that nothing tells apart', () => {
     const { reason } = rank([flags('1m'), released('1m'), ...crashing('1m')], config).abstention;
     expect(reason).toContain('ConfigMap shop/flags was edited');
