@@ -177,7 +177,7 @@ const CONDITIONS = {
 export function lookForCondition(
   condition: keyof typeof CONDITIONS,
   suspect: Suspect,
-): { findings: Finding[]; unknown: boolean; absence: string } {
+): { findings: Finding[]; absence: string } {
   const [find, absence] = CONDITIONS[condition];
-  return { findings: find(suspect), unknown: !resultOf(suspect, 'workload'), absence };
+  return { findings: find(suspect), absence };
 }
