@@ -7,6 +7,7 @@ import { textsAt } from '../../base/select.ts';
 import { toTime, type Time } from '../../base/time.ts';
 import { TEMPLATE } from '../../edit/edit.ts';
 import { editsBetween } from '../../journal/swaps.ts';
+import { refusalOf } from '../../kinds/define-workload.ts';
 import { isReady, podProblems, type Pod } from '../../kinds/definitions/pod.ts';
 import { definitionOf, traitsOf } from '../../kinds/kinds.ts';
 import { sameRef, type Workload } from '../../kinds/objects.ts';
@@ -42,11 +43,7 @@ function readsWhatChanges({ keys }: Tie, { now, goal }: Rewound): boolean {
 
 /** Its controller has been refused a pod, and waits longer before each new try. */
 function lacksPods({ ref, workload, pods }: Consumer): boolean {
-  const { conditions = [] } = workload.status ?? {};
-  return (
-    pods.length < podCounts(ref.kind, workload).wanted ||
-    conditions.some(({ type, status }) => type === 'ReplicaFailure' && status === 'True')
-  );
+  return pods.length < podCounts(ref.kind, workload).wanted || refusalOf(workload) !== undefined;
 }
 
 /** How long its pods would go on as they are once the object is back, if they would at all. */
