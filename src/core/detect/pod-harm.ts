@@ -116,7 +116,7 @@ function isMounted({ status }: Pod): boolean {
 }
 
 /** Under a tight quota a rollout is refused pods all along, and gets on as each old one goes. */
-function refusalOf({ replicas, pods, warnings }: PodsNow): ClusterEvent | undefined {
+function blockingRefusal({ replicas, pods, warnings }: PodsNow): ClusterEvent | undefined {
   const isWaiting = pods.some(
     (pod) => pod.metadata.deletionTimestamp ?? (!isReady(pod) && pod.status?.phase !== 'Failed'),
   );
@@ -145,7 +145,7 @@ export function podHarm(seen: PodsNow, judging: Judging, pendingFor: Duration): 
     return changedAt === undefined ? [] : [{ summary, changedAt, facts: { problem }, after }];
   });
 
-  const refusal = refusalOf(seen);
+  const refusal = blockingRefusal(seen);
   const refusedAt = toTime(refusal?.metadata.creationTimestamp ?? '');
   const before = baselines.findLast(({ at }) => at <= refusedAt + SECOND);
   if (refusal && before)

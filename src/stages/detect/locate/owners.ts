@@ -1,7 +1,7 @@
 import type { WorkloadRef } from '../../../core/api/v1/refs.ts';
 import type { Time } from '../../../core/base/time.ts';
 import { unlessRefused } from '../../../core/kinds/cluster-reader.ts';
-import { isPastDeadline } from '../../../core/kinds/define-workload.ts';
+import { isPastDeadline, refusalOf } from '../../../core/kinds/define-workload.ts';
 import { podProblems, type Pod } from '../../../core/kinds/definitions/pod.ts';
 import { rolloutCanTakeOver } from '../../../core/kinds/definitions/rollout.ts';
 import { namedBy } from '../../../core/kinds/pod-references.ts';
@@ -129,10 +129,7 @@ export async function selectedBy(
 export async function isFailing(reads: Reads, ref: WorkloadRef, now: Time): Promise<boolean> {
   const workload = await reads.get(ref);
   if (!workload) return false;
-  const cannotCreatePods = workload.status?.conditions?.some(
-    ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
-  );
-  if (cannotCreatePods || isPastDeadline(workload)) return true;
+  if (refusalOf(workload) || isPastDeadline(workload)) return true;
   const failing = (await reads.list('Pod', ref.namespace)).filter(
     (pod) =>
       selects(workload.spec.selector, pod.metadata.labels) && podProblems(pod, now).length > 0,
