@@ -31,6 +31,12 @@ function goesBackTo(earlier: Assessed, later: Assessed, view: ServiceView): bool
     const ranWell = wasWell(resultOf(view, 'baselines')?.data ?? [], later.at);
     return replacedFailing(later, view) || (earlier.strength > later.strength && !ranWell);
   }
+  // A crashed run's log dates from its last restart, so only the pod says when the crashes began.
+  const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod ?? Infinity;
+  if (earlier.clues.some(({ kind }) => kind === 'born') && oldestFailing < later.from) return true;
+  // To bring back what the errors speak of would mend the reference, and not the service.
+  if (later.action === 'deleted')
+    return earlier.clues.some(({ field, harms }) => field && harms.some(({ pattern }) => pattern));
   // If no pod ran with the earlier one alone, the last state that is known to be well is before both.
   return earlier.strength > later.strength || earlier.tookEffect === later.tookEffect;
 }

@@ -46,8 +46,8 @@ function onlyRestarts({ sort, fields }: SeenChange): boolean {
 /** Whether undoing one would touch what the other changed. */
 export function overlap(a: SeenChange, b: SeenChange): boolean {
   if (!sameRef(a.target, b.target) || a.sort !== b.sort) return false;
-  const isWhole = ({ sort, fields }: SeenChange): boolean =>
-    sort === 'rollout' || fields.length === 0;
+  const isWhole = ({ sort, action, fields }: SeenChange): boolean =>
+    sort === 'rollout' || action !== 'edited' || fields.length === 0;
   const shares = ({ field }: FieldChange): boolean => b.fields.some((its) => its.field === field);
   return isWhole(a) || isWhole(b) || a.fields.some(shares);
 }

@@ -242,6 +242,11 @@ describe('of several changes, the one that did it is found', () => {
   const image = (when) => `bad-deploy Deployment/api@${when} containers[app].image`;
   const theme = (when) => `config-error ConfigMap/flags@${when} data[app.json].theme`;
   const env = (when, values) => edited('ConfigMap/env', when, `data.ROUNDING: ${values}`, AT_START);
+  const envDeleted = [
+    deleted('ConfigMap/env', '1m', 'data.ROUNDING: x -> -', AT_START),
+    pod('misconfigured', '61s', { says: 'configmap "env" not found' }),
+    broken('Deployment/api', 'containers[app].envFrom[0]', 'ConfigMap/env'),
+  ];
   // prettier-ignore
   it.each([
     ['an edit that is named, just after a release', [released('62s'), flags('1m'), logs('error: no theme dusk', '58s')], theme('1m')],
@@ -272,6 +277,9 @@ describe('of several changes, the one that did it is found', () => {
     ['neither, if the old pods failed too', { api: [released('1m'), flags('59s'), logs(BUG, '50s')], web: [logs('api returned 500', '58s')] }, 'ambiguous'],
     ['a ConfigMap that breaks both of the services that share it', { api: [flags('1m'), logs(BUG, '50s'), logs('db returned 500', '50s')], db: [flags('1m'), logs(BUG, '50s')] }, theme('1m')],
     ["an edit, which the ConfigMap's field manager also tells of", [flags('1m'), lastWritten('flags', '1m'), logs(BUG, '50s')], theme('1m')],
+    ['a bad edit, past the deletion of its ConfigMap', [env('70s', 'up -> upp'), ...envDeleted, lastWords('error: bad ROUNDING')], 'config-error ConfigMap/env@70s data.ROUNDING'],
+    ['a deletion, and not the harmless edit before it', [env('70s', 'up -> down'), ...envDeleted], 'config-error ConfigMap/env@1m'],
+    ['the edit that pods first crashed with, past a second try', [env('2m', 'up -> upp'), env('1m', 'upp -> uppp'), ...crashing('110s', 'error: bad ROUNDING'), started('5s')], 'config-error ConfigMap/env@2m data.ROUNDING'],
     ['neither of an edit and a release made together', [flags('1m'), released('1m'), ...crashing('1m')], 'ambiguous'],
     ['neither of two ConfigMaps edited together', [flags('1m'), edited('ConfigMap/more', '1m', 'data.A: 1 -> 2'), logs(BUG, '50s')], 'ambiguous'],
     ['neither of a release that may leak and a later edit', [released('40m'), served('40m', '50s'), flags('1m'), logs('out of memory', '50s')], 'ambiguous'],
