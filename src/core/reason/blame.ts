@@ -63,6 +63,15 @@ interface Lead {
   fault: 'dependency' | 'either' | 'further-on';
 }
 
+interface Link extends Lead {
+  from: string;
+  to: string;
+  caller: ServiceView;
+  dependency: ServiceView;
+  /** The caller's errors that name the dependency. */
+  named: Complaint[];
+}
+
 const NO_LEAD: Lead = { share: 0, fault: 'further-on' };
 
 /** With the blame of each suspect that the failure leads to, by name. */
@@ -200,7 +209,11 @@ function leadOf(
 }
 
 /** The catalog's calls, and those that only an error or a stand-in shows. */
-function linksOf(investigation: Investigation, views: ServiceView[], complaints: Complaint[]) {
+function linksOf(
+  investigation: Investigation,
+  views: ServiceView[],
+  complaints: Complaint[],
+): Link[] {
   const listed = new Set(edgesOf(investigation.config).map(({ from, to }) => `${from} ${to}`));
   const kinds = kindsToFollow(investigation);
   return views.flatMap((caller) => {

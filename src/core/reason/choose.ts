@@ -1,5 +1,6 @@
 import type { Decline, Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
+import { same } from '../base/json.ts';
 import { unique } from '../base/lists.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
@@ -97,18 +98,16 @@ export function conclude(
     return { action, ...stepsFor({ action, parameters, service, cause: best }, investigation) };
   });
   const failures = options.filter((option) => 'cannot' in option);
-  const [chosen, ...alternatives] = options
-    .filter((option) => 'steps' in option)
-    .map(({ action }) => action);
+  const [chosen, ...others] = options.filter((option) => 'steps' in option);
   if (!chosen || failures.some(({ needs }) => needs)) return undrafted(hypotheses, failures);
-  return {
-    hypotheses,
-    choice: {
-      action: chosen.name,
-      parameters: parametersFor(chosen, view),
-      alternatives: alternatives.map(({ name }) => name),
-    },
-  };
+  // The very same steps under another blast are no alternative.
+  const alternatives = others
+    .filter(
+      ({ action, steps }) => action.blast === chosen.action.blast || !same(steps, chosen.steps),
+    )
+    .map(({ action }) => action.name);
+  const parameters = parametersFor(chosen.action, view);
+  return { hypotheses, choice: { action: chosen.action.name, parameters, alternatives } };
 }
 
 /** A person names the action. The evidence still sets the confidence, and the catalog still bounds it. */

@@ -151,7 +151,7 @@ function overloaded(suspect: Suspect): Finding[] {
 
 function outsideFailing(suspect: Suspect): Finding[] {
   const { passedOn } = sortErrors(suspect);
-  const isCutOff = suspect.changes.some(({ target }) => target?.kind === 'NetworkPolicy');
+  const isCutOff = suspect.changes.some(({ target }) => target.kind === 'NetworkPolicy');
   // A request or a credential that it refuses may be the caller's mistake.
   const failures = suspect.blame.outside.filter(
     (each) =>

@@ -33,8 +33,9 @@ export interface Question {
 const NEAREST = 8;
 /** Limit: A diagnosis looks at this many services, following calls from the one that alerted. */
 const MAX_SUSPECTS = 40;
-/** Limit: A diagnosis reads the changes, events and logs of this many services, and of a few more that errors name. */
+/** Limit: A diagnosis reads the changes, events and logs of this many services. */
 const MAX_EXAMINED = 8;
+/** Limit: Where errors name further services, a diagnosis reads those of this many in all. */
 const MAX_WITH_NAMED = 12;
 
 /** The queries that a failure class looks at, or that an action for this service is judged by. */

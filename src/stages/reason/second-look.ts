@@ -11,12 +11,24 @@ import type { Context, Key } from '../../runtime/context.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { Subscription } from '../../runtime/stage.ts';
 
-/** Limit: However many incidents are declined, they share this many second looks. */
-const LOOKS = { perMinute: 30, burst: 6, reserve: 0 };
+/** Limit: However many incidents are declined, they share this many second looks a minute. */
+const LOOKS_A_MINUTE = 30;
 
 /** Changes that come together, as Helm's do, are looked at together. */
 const GATHER = SECOND;
 const REMEMBERED = 30 * MINUTE;
+
+/** An incident whose last attempt is a proposal or a decline. */
+interface Waiting {
+  incident: Incident;
+  /** The attempt's path. */
+  key: string;
+  isProposed: boolean;
+  /** When it was diagnosed, when it was last looked at, and when it is to be next. */
+  at: Time;
+  looked: Time;
+  due: Time;
+}
 
 /** With no kind, so that an autoscaler counts for the workload that it is named after. */
 function placeOf({ namespace, name }: ObjectRef): string {
@@ -32,7 +44,7 @@ export function secondLooks(
   reason: Controller,
   lookAgain: (path: string) => Promise<void>,
 ): Subscription {
-  const budget = new Budget(LOOKS);
+  const budget = new Budget({ perMinute: LOOKS_A_MINUTE, burst: 6, reserve: 0 });
   /** When a change is next to be looked at, by its namespace and by its object. The oldest come first. */
   const changes = new Map<string, Time>();
   /** By the path of the attempt. */
@@ -63,10 +75,10 @@ export function secondLooks(
     return fresh.length > 0 ? [''] : [];
   }
 
-  function waitingOf(incident: Incident, now: Time) {
+  function waitingOf(incident: Incident, now: Time): Waiting[] {
     const attempt = incident.attempts.at(-1);
     const { diagnosis } = attempt ?? {};
-    const isProposed = attempt && phaseOf(attempt) === 'proposed';
+    const isProposed = attempt !== undefined && phaseOf(attempt) === 'proposed';
     if (!attempt || !diagnosis || !(isProposed || openDecline(incident, now))) return [];
     // A record from the future, as after a clock is set back, must not hold the looks up.
     const at = Math.min(diagnosis.at, now);
@@ -92,8 +104,7 @@ export function secondLooks(
       Infinity,
     );
     // Whichever has waited longest for its age, so that the old ones get their turn too.
-    const urgency = ({ at, looked }: { at: Time; looked: Time }): number =>
-      (now - looked) / (now - at + SECOND) ** 2;
+    const urgency = ({ at, looked }: Waiting): number => (now - looked) / (now - at + SECOND) ** 2;
     const [next] = due
       .filter(({ isProposed }) => !isProposed)
       .sort((a, b) => urgency(b) - urgency(a));

@@ -22,6 +22,7 @@ import { eachIncident, type Stage } from '../../runtime/stage.ts';
 import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
 import { offerFor } from '../../store/case.ts';
 import { droppedMerge } from '../../store/proposals.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 import { findDeepestCause, recordDiagnosis } from './diagnose.ts';
 import { withNeeds } from './investigate.ts';
 import { openAdviser } from './model/adviser.ts';
@@ -33,6 +34,13 @@ const RECHECK = MINUTE;
 type Ports = Context & { forge: PullFinder; sources: Sources; state: LocalState; models?: Models };
 
 type Adviser = ReturnType<typeof openAdviser>;
+
+interface Begun {
+  snapshot: Snapshot;
+  policy: Policy;
+  incident: Incident;
+  round: { tools: Tools; config: Config; open: Incident[] };
+}
 
 interface Waiting {
   incident: Incident;
@@ -79,7 +87,7 @@ async function endingByCluster(
 }
 
 /** What a step works from, unless the rules are being judged or the incident is gone. */
-async function begin(context: Ports, path: string) {
+async function begin(context: Ports, path: string): Promise<Begun | undefined> {
   const { environment, store, sources } = context;
   const view = store.latest;
   const { snapshot } = view;
