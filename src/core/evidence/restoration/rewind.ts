@@ -79,7 +79,7 @@ function withValue(object: Authored, path: Path, value: Json): Authored {
 export function rewind(versions: Versions<Authored>): Authored {
   const now = versions[2];
   const template = templatePath(now.kind);
-  if (!template) return rewindValue(versions as Versions, []) as Authored;
+  if (!template) return rewindValue(versions, []) as Authored;
   const restart = [...template, 'metadata', 'annotations', RESTARTED_AT];
   const [before, after] = versions.map((each) => withValue(each, restart, valueAt(now, restart)));
   const rest = rewindValue([before, after, now] as Versions, []) as Authored;

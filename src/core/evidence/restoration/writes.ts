@@ -70,21 +70,21 @@ async function narrowed(edit: Swap, { versions }: Rewound, sealer: Sealer): Prom
 /** The writes that take an object back, with nothing that must stay out of a record, or why there are none. */
 export async function writesFor(object: Rewound, sealer: Sealer): Promise<Write[] | string> {
   const { entry, now, goal } = object;
-  const loosens = definitionOf(entry.target.kind).restore?.loosens;
+  const { restore } = definitionOf(entry.target.kind);
   const write = async (from: Authored | null, to: Authored | null): Promise<Write> => {
     const narrow = editsBetween(from, to).map((edit) => narrowed(edit, object, sealer));
     const edits = (await Promise.all(narrow)).flat();
     return {
       edits: await Promise.all(edits.map((edit) => sealSwap(edit, sealer))),
       fields: await fieldChanges(edits, sealer),
-      loosens: loosens?.(from ?? undefined, to ?? undefined) || undefined,
+      loosens: restore?.loosens?.(from ?? undefined, to ?? undefined) || undefined,
     };
   };
   try {
     const writes = await Promise.all(
       isImmutable(object) ? [write(now, null), write(null, goal)] : [write(now, goal)],
     );
-    return writes[0]?.edits.length ? writes : 'it is already as it was before that change';
+    return writes[0].edits.length > 0 ? writes : 'it is already as it was before that change';
   } catch (error) {
     if (error instanceof Refusal) return error.message;
     throw error;

@@ -69,7 +69,7 @@ function afterChanges(quotas: Quota[], changes: z.infer<typeof QuotaChange>[]): 
     const { edits } = changes.find(({ name }) => name === quota.metadata.name) ?? {};
     if (!edits) return quota;
     const after = applyEdits(quota as unknown as Authored, edits) as Quota | null;
-    const hard = mappingAt(after, 'spec.hard') as Record<string, string>;
+    const hard = mappingAt(after, 'spec.hard');
     return after ? { ...after, status: { ...quota.status, hard } } : [];
   });
 }
