@@ -26,7 +26,7 @@ export function faultyFollower(world, process) {
       stop();
       relay('failed')(new Error('the connection was lost'));
       world.after(world.random.seconds(1, 30), () => {
-        if (world.strikes('watch expired', 100, `${process.name} ${kind}`)) cluster.expireWatches();
+        if (world.strikes('watch expired', 200, `${process.name} ${kind}`)) cluster.expireWatches();
         open();
       });
     }
@@ -71,29 +71,28 @@ export function openHistory(world) {
     shop.cluster.follow(kind, 'shop', undefined, follower);
   }
 
-  /** From the present backwards, each entry must lead to an earlier true state, until the journal's first. */
-  function judgeObject(who, history, entries, since) {
-    let index = history.length - 1;
-    for (const entry of entries.toReversed()) {
-      const changes = changesOf(entry.edits);
-      const { leaves } = history[index];
-      const earlier = history
-        .slice(0, index)
-        .findLastIndex((state) => equal(changesBetween(state.leaves, leaves), changes));
-      if (earlier < 0) return violate('journal', `${who} has an entry of what never happened`);
-      if (earlier < index - 1 && !world.counts.has('fault watch expired'))
-        return violate('journal', `${who} has one entry for several changes`);
-      if (entry.notBefore > history[index].at || entry.at + SECOND <= history[earlier + 1].at)
-        return violate('journal', `${who} has an entry at the wrong time`);
-      index = earlier;
-      world.count('journal entry checked');
-    }
-    // Changes that cancel out while nothing watches leave nothing to compare.
-    const first = history.findLast(({ at }) => at <= since);
-    const isSeen =
-      history[index].at <= since ||
-      (world.counts.has('fault watch expired') && equal(first.leaves, history[index].leaves));
-    return isSeen || violate('journal', `${who} has missed a change`);
+  /** Whether the entries lead back from the true state at `index`, through true states, to the journal's first. */
+  function accountsFor(entries, history, index, since) {
+    const had = (fault) => world.counts.has(`fault ${fault}`);
+    // A list shows only the sum of what happened, and changes can cancel out.
+    const mayMerge = had('watch expired');
+    // A process that was frozen takes what it then reads for news.
+    const mayBeLate = had('stall before a call') || had('stall after a call');
+    const [entry, { at, leaves }] = [entries.at(-1), history[index]];
+    if (!entry && at <= since) return true;
+
+    return history.slice(0, index).some((earlier, from) => {
+      if (from < index - 1 && !mayMerge) return false;
+      const changes = changesBetween(earlier.leaves, leaves);
+      if (changes.length === 0) return accountsFor(entries, history, from, since);
+      return (
+        entry &&
+        equal(changes, changesOf(entry.edits)) &&
+        entry.at + SECOND > history[from + 1].at &&
+        (mayBeLate || (entry.notBefore ?? entry.at) <= at) &&
+        accountsFor(entries.slice(0, -1), history, from, since)
+      );
+    });
   }
 
   return {
@@ -103,7 +102,12 @@ export function openHistory(world) {
         const entries = await app.journal.entries('shop', 0);
         for (const [key, history] of states) {
           const own = entries.filter(({ target }) => `${target.kind} ${target.name}` === key);
-          judgeObject(`${name}'s journal of ${key}`, history, own, since);
+          own.forEach(() => world.count('journal entry checked'));
+          if (!accountsFor(own, history, history.length - 1, since))
+            violate(
+              'journal',
+              `${name} has ${JSON.stringify(own)} for ${key}, which had ${JSON.stringify(history)}`,
+            );
         }
       }
     },

@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { isDeepStrictEqual as equal } from 'node:util';
 import { parse } from 'yaml';
 import { changesOf } from './leaves.ts';
-import { FREEZE, JOURNAL_KEY, KILL_SWITCH, POLICY } from './rules.ts';
+import { bystanderOf, FREEZE, JOURNAL_KEY, KILL_SWITCH, POLICY } from './rules.ts';
 
 // The promises, restated over what the witness saw. This imports nothing from src, on purpose.
 
@@ -42,6 +42,7 @@ export const EXERCISED = [
     (shape) => [`do ${shape}`, `undo ${shape}`],
   ),
   'journal entry checked',
+  'signal of a change',
 ];
 
 /** Whether these changes are the step's, and nothing besides. */
@@ -112,6 +113,27 @@ export function openOracle(world) {
     }
   }
 
+  function judgeSignal(signal) {
+    signals.push(signal);
+    if (signal.source !== 'changes') return;
+    count('signal of a change');
+    if (signal.service?.name === bystanderOf(world))
+      violate('truth', `${signal.name} was raised for a service that nothing harmed`);
+  }
+
+  /** What fired before a fix must have ended, for that to count as having worked. */
+  function judgeFixed({ path, execution }) {
+    const own = signals.filter((signal) => signal.path.startsWith(path.replace(/\d+$/, '')));
+    const ended = new Set(own.filter(({ endedAt }) => endedAt).map((one) => one.fingerprint));
+    const firing = own.find(
+      ({ fingerprint, startedAt, severity }) =>
+        Date.parse(startedAt) < Date.parse(execution.at) &&
+        severity !== 'info' &&
+        !ended.has(fingerprint),
+    );
+    if (firing) violate('truth', `${path} says fixed, and ${firing.name} has not ended`);
+  }
+
   operations.onRewind = ({ before, after }) => {
     for (const [path, { oid }] of before)
       if (!after.has(path) && !REMOVABLE.test(path)) dropped.set(path, oid);
@@ -131,7 +153,7 @@ export function openOracle(world) {
       const [, folder, name] = RECORD.exec(path) ?? [];
       if (wasDropped && name) violate('records', `${path} came back with other content`);
       if (name === 'incident' || path.includes('/events/'))
-        signals.push(...(parse(file.text).signals ?? []));
+        for (const signal of parse(file.text).signals ?? []) judgeSignal({ ...signal, path });
       if (!['execution', 'outcome', 'undo'].includes(name)) continue;
 
       const [attempt, record] = [attemptAt(folder), parse(file.text)];
@@ -144,6 +166,7 @@ export function openOracle(world) {
         byClaim.set(file.oid.slice(0, 16), attempt);
         judgeClaim(attempt, before);
       } else {
+        if (record.result === 'fixed') judgeFixed(attempt);
         count(`${name} ${record.result}`);
         note('record', `${path} ${show({ ...record, steps: record.steps?.length })}`);
       }

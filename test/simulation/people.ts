@@ -6,7 +6,7 @@ import { SECOND } from '../../src/core/base/time.ts';
 import { recordCommand } from '../../src/store/command.ts';
 import { Records } from '../../src/store/records.ts';
 import { configMeddlings } from './changes.ts';
-import { FREEZE, IN_GIT, KILL_SWITCH, POLICY } from './rules.ts';
+import { bystanderOf, FREEZE, IN_GIT, KILL_SWITCH, POLICY } from './rules.ts';
 
 const ONCALL = { id: 'oncall@shop.example', login: 'oncall', bot: false };
 const BOT = { id: 'merge-bot', login: 'merge-bot', bot: true };
@@ -50,7 +50,7 @@ export function reviewPulls(world) {
     if (how === 'proposal pushed straight to main') await operations.commit({ [path]: text }, how);
     if (how === 'proposal merged by a bot') await localForge(repository, clock, BOT).merge(pull);
     if (how === 'proposal altered and merged') {
-      const altered = text.replace(/^blast: low/m, 'blast: high');
+      const altered = text.replace(/^blast: \w+/m, 'blast: medium');
       const branch = `altered-${pull.number}`;
       await operations.commit({ [path]: altered }, how, `refs/heads/${branch}`);
       await forge.merge(await forge.open({ branch, title: 'Altered', body: '' }));
@@ -153,6 +153,10 @@ export function meddlings(world) {
         shopRef(random.pick(services)),
         ({ metadata }) => (metadata.labels.team = `team-${random.below(100)}`),
       ),
+    'harmless release of another service'() {
+      const service = bystanderOf(world);
+      shop.release(service, `shop/${service}:1.0.${1 + random.below(100)}`);
+    },
     'object replaced': () => replaceObject(world, random.pick(services)),
     'object recreated': () => recreateObject(world, random.pick(services)),
     'replica killed'() {

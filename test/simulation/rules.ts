@@ -12,6 +12,10 @@ const BRIEFLY = { window: '30s', sustain: '20s' };
 /** The service that Argo CD owns, along with the ConfigMap `settings`. */
 export const IN_GIT = 'cart';
 
+/** A service that calls no other, and that nothing breaks in this run. */
+export const bystanderOf = ({ services }) =>
+  ['search', 'catalog', 'payments'].find((name) => !services.includes(name));
+
 function forOverload(name, target, steps, fields = {}) {
   return {
     ...{ name, target, steps, description: 'Relieves an overload.', blast: 'low' },

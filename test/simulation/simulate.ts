@@ -81,7 +81,7 @@ const TWISTS = [
 ];
 
 const CHANGE_TWISTS = [
-  ...Array(4).fill('revert'),
+  ...Array(7).fill('revert'),
   ...Object.keys(configMeddlings({})),
   ...Array(2),
 ];
@@ -94,7 +94,8 @@ function addFaults(world) {
   const rates = new Map(STRUCK.map((fault) => [fault, random.pick([0, 0, 0.002, 0.008])]));
   rates.set('meddling just before a call', random.pick([0, 0.005, 0.015]));
   // Some runs are spared while they get under way, so that they reach the end of a verification.
-  const sparedUntil = world.clock.now() + random.pick([0, 0, 0, 25, 100]) * SECOND;
+  const spans = world.isOfChanges ? [0, 0, 25, 25, 40] : [0, 0, 0, 25, 100];
+  const sparedUntil = world.clock.now() + random.pick(spans) * SECOND;
   world.isSpared = () =>
     world.isCalm || world.clock.now() < Math.max(sparedUntil, world.quietUntil);
   const acts = meddlings(world);
@@ -201,7 +202,7 @@ async function openWorld(seed) {
     drafter: DRAFTER,
   };
   const { clock, random } = world;
-  world.isOfChanges = random.chance(0.4);
+  world.isOfChanges = random.chance(0.35);
   const pickService = () =>
     random.pick(SERVICES.filter((one) => !world.isOfChanges || one !== IN_GIT));
   const length = !world.isOfChanges && random.chance(0.15) ? 2 : 1;
@@ -224,7 +225,7 @@ async function openWorld(seed) {
   if (world.isProtected) world.happens('protected manifests');
   if (world.services.includes(IN_GIT)) addSyncLoop(world);
   // A journal costs time, so most runs that have no use for one go without.
-  if (world.isOfChanges || random.chance(0.2)) world.history = openHistory(world);
+  if (world.isOfChanges || random.chance(0.15)) world.history = openHistory(world);
   world.manifestsAsPullcord = {
     ...repository,
     async push(ref, from, to) {

@@ -100,7 +100,7 @@ export function openWitness(world) {
           if (stamp.kind?.endsWith('-begun')) begun.set(name, stamp);
           // Only the stamp can now tell another replica that the step has been made.
           const scaled = changes[0]?.path === 'spec replicas';
-          if (scaled && world.strikes('value put straight back', 40, name)) {
+          if (scaled && world.strikes('value put straight back', 120, name)) {
             shop.cluster.edit(patch.target, ({ spec }) => (spec.replicas = changes[0].from));
             oracle.touched(name);
           }
@@ -117,7 +117,10 @@ export function openWitness(world) {
           const { target, object } = creation;
           admit(creation, stampIn(object));
           const { result, changes } = await apply(process, 'create', creation, stampIn(object));
-          if (changes && world.strikes('object deleted just after its creation', 80, target.name)) {
+          if (
+            changes &&
+            world.strikes('object deleted just after its creation', 150, target.name)
+          ) {
             oracle.deleted(world.services[0]);
             shop.cluster.remove(target);
           }
@@ -129,7 +132,10 @@ export function openWitness(world) {
           const stamp = { ...step, kind: kind.replace('-begun', '') };
           if (!deletion.dryRun) admit(deletion, stamp);
           const { result, before } = await apply(process, 'delete', deletion, stamp);
-          if (before && world.strikes('object put back just after its deletion', 80, target.name)) {
+          if (
+            before &&
+            world.strikes('object put back just after its deletion', 150, target.name)
+          ) {
             const metadata = { namespace: target.namespace, name: target.name };
             oracle.touched(world.services[0]);
             shop.cluster.put(target.kind, { ...before, metadata });

@@ -59,10 +59,13 @@ export class SimulatedCluster implements ClusterReader, ClusterWriter, ClusterFo
     node?: string,
   ): Promise<ObjectOf<K>[]> {
     return this.#read(kind, () =>
-      this.store
-        .list(kind, namespace)
-        .filter((object) => node === undefined || textAt(object, 'spec.nodeName') === node)
-        .filter((object) => selects({ matchLabels: labels }, object.metadata.labels)),
+      this.store.list(
+        kind,
+        namespace,
+        (object) =>
+          (node === undefined || textAt(object, 'spec.nodeName') === node) &&
+          selects({ matchLabels: labels }, object.metadata.labels),
+      ),
     );
   }
 

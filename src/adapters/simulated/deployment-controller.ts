@@ -71,8 +71,11 @@ export class DeploymentController {
   /** Oldest revision first. */
   #replicaSets(): ReplicaSet[] {
     return this.#store
-      .list('ReplicaSet', this.#ref.namespace)
-      .filter((set) => set.metadata.ownerReferences?.[0]?.name === this.#ref.name)
+      .list(
+        'ReplicaSet',
+        this.#ref.namespace,
+        (set) => set.metadata.ownerReferences?.[0]?.name === this.#ref.name,
+      )
       .sort((a, b) => revisionOf(a) - revisionOf(b));
   }
 

@@ -50,13 +50,17 @@ export class ObjectStore {
     return this.#objects.has(describeRef(ref));
   }
 
-  list<K extends string>(kind: K, namespace: string): ObjectOf<K>[] {
+  list<K extends string>(
+    kind: K,
+    namespace: string,
+    keep: (object: KubeObject) => boolean = () => true,
+  ): ObjectOf<K>[] {
     // With no namespace, this is the start of every key of that kind.
     const prefix = describeRef({ kind, namespace, name: '' });
-    return [...this.#objects.keys()]
-      .filter((key) => key.startsWith(prefix))
-      .sort()
-      .map((key) => copy(this.#objects.get(key)) as ObjectOf<K>);
+    const keys: string[] = [];
+    for (const [key, object] of this.#objects)
+      if (key.startsWith(prefix) && keep(object)) keys.push(key);
+    return keys.sort().map((key) => copy(this.#objects.get(key)) as ObjectOf<K>);
   }
 
   /** As on a real server, a write that changes nothing keeps the version. */

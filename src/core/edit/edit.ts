@@ -4,7 +4,7 @@ import type { Path } from '../base/path.ts';
 import { sameRef } from '../kinds/objects.ts';
 import { CHART_LABEL, RESTARTED_AT } from '../kinds/pod-template.ts';
 
-export function swapped<S extends Swap>(swap: S): S {
+function swapped<S extends Swap>(swap: S): S {
   return { ...swap, before: swap.after, after: swap.before };
 }
 

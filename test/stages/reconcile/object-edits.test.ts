@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { SimulatedClock } from '../../../src/adapters/simulated/clock.ts';
-import { Refusal } from '../../../src/core/base/errors.ts';
+import { Refusal, Throttled } from '../../../src/core/base/errors.ts';
 import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
 import { RESTART_PATH } from '../../../src/core/edit/edit.ts';
 import {
@@ -212,15 +212,18 @@ describe('a creation', () => {
     expect(await data()).toBeUndefined();
   });
 
-  it('is known to every replica to have been refused', async () => {
-    const { start, faulty } = await deleted();
-    const cluster = faulty('create', () => Promise.reject(new Refusal('over quota')));
-    expect(await start({ cluster })[0].write('do')).toEqual({
-      kind: 'denied',
-      reason: 'over quota',
-    });
-    expect(await start()[0].write('do')).toEqual(changed('called off'));
-  });
+  it.each([Refusal, Throttled])(
+    'is known to every replica to have met a $name',
+    async (Failure) => {
+      const { start, faulty } = await deleted();
+      const cluster = faulty('create', () => Promise.reject(new Failure('over quota')));
+      expect(await start({ cluster })[0].write('do')).toEqual({
+        kind: 'denied',
+        reason: 'over quota',
+      });
+      expect(await start()[0].write('do')).toEqual(changed('called off'));
+    },
+  );
 
   it('is not made once it has been called off, or over a namesake', async () => {
     const { start, claim, creation, put, data } = await deleted();

@@ -76,9 +76,9 @@ export const RESTORE_OFFERED_FOR = 7 * DAY;
 export type RecentClaim = ClaimPointer & { pointer: string; held: boolean; result?: Result };
 
 export const Result = openList({
-  fixed: 'The success criterion held for long enough.',
+  fixed: 'The success criterion held for long enough, and the symptoms had gone.',
   'partly-fixed':
-    'The measure got at least half way, or kept slipping, or the alerts cleared with some new pods unready. The change stays.',
+    'The measure got at least half way, or kept slipping, or held while a symptom stayed, or the alerts cleared with some new pods unready. The change stays.',
   'no-effect':
     'It did not help, or the rollout stalled. It is undone, unless the action has `onMiss: stay`.',
   'made-worse':

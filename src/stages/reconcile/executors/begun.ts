@@ -1,5 +1,5 @@
 import type { Outcome } from '../../../core/api/v1/execution.ts';
-import { messageOf, Refusal } from '../../../core/base/errors.ts';
+import { messageOf, Refusal, Throttled } from '../../../core/base/errors.ts';
 import { SECOND, type Duration } from '../../../core/base/time.ts';
 import type { Direction } from '../../../core/edit/stamp.ts';
 import { failedStep } from '../../../core/reconcile/progress.ts';
@@ -13,7 +13,7 @@ const GRACE = 15 * SECOND;
 export interface Call {
   /** As in " in cart-0". */
   where?: string;
-  /** Gives why it failed, if it did. After any error but a `Refusal`, it may have happened. */
+  /** Gives why it failed, if it did. After any error but a refusal, it may have happened. */
   make(dryRun: boolean): Promise<string | undefined>;
 }
 
@@ -56,7 +56,9 @@ export function beginFirst(
       const reason = await call.make(dryRun);
       if (reason !== undefined) return { kind: 'denied', reason };
     } catch (error) {
-      if (error instanceof Refusal) return { kind: 'denied', reason: error.message };
+      // The server turns a throttled request away unread.
+      if (error instanceof Refusal || error instanceof Throttled)
+        return { kind: 'denied', reason: error.message };
       // The next pass looks for it in the cluster.
       if (dryRun || step.shows) throw error;
       const reason = `${name} was begun${where}, and ${messageOf(error)}. It is never run again`;
