@@ -60,10 +60,13 @@ describe('a new domain', () => {
     });
 
     await world.commit({ 'catalogs/mail.yaml': MAIL });
-    await world.alert({ alertname: 'QueueBehind', service: 'mailer' });
+    const behind = await world.alert({ alertname: 'QueueBehind', service: 'mailer' });
     await world.alert({ alertname: 'QueueBehind', namespace: 'shop', service: 'search' });
     expect((await world.pull('mailer')).title).toContain('add-mail-consumers');
     await world.merge('mailer');
+    await world.pass('1m');
+    const endsAt = new Date(world.clock.now()).toISOString();
+    await world.alert(behind.labels, { ...behind, status: 'resolved', endsAt });
 
     expect(await world.record('mailer', 'outcome')).toMatchObject({ result: 'fixed', measured: 0 });
     expect(await world.replicas('mail-worker')).toBe(6);
