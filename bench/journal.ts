@@ -9,19 +9,20 @@ import { MINUTE, SECOND, type Duration } from '../src/core/base/time.ts';
 import { actionOf, type Action } from '../src/core/journal/entry.ts';
 import { describeRef } from '../src/core/kinds/objects.ts';
 import { readContents } from '../src/runtime/journal/contents.ts';
-import { toLine, unpack } from '../src/runtime/journal/packed.ts';
+import { unpack } from '../src/runtime/journal/packed.ts';
 import type { Benchmark } from './benchmark.ts';
 import { Churn } from './rig/churn.ts';
+import { serveExpiring } from './rig/expiring.ts';
 import { startGitHub } from './rig/github.ts';
 import { build, startPullcord, type Pullcord } from './rig/pullcord.ts';
 import { eventually, inScratch } from './rig/tools.ts';
 
 const PER_SECOND = 50;
-/** A smaller number shortens each phase in proportion, for a quick trial. */
 const OBJECTS = Number(process.env.BENCH_OBJECTS ?? 20_000);
-const PHASE = (OBJECTS / 20_000) * MINUTE;
-/** Long enough at full size for the entries to reach their bound, and for the file to be written afresh. */
-const LAST_PHASE = Number(process.env.BENCH_MINUTES ?? (12 * PHASE) / MINUTE) * MINUTE;
+/** Long enough for the entries to reach their bound, and for the file to be written afresh. */
+const LAST_PHASE = Number(process.env.BENCH_MINUTES ?? 12) * MINUTE;
+/** Shorter in a quick trial, where objects must not run out. */
+const PHASE = Math.min(MINUTE, (OBJECTS / 20_000) * MINUTE, LAST_PHASE / 2);
 /** These are edited again and again, so that a restart has to tell their changes apart. */
 const BUSY = OBJECTS / 100;
 
@@ -76,22 +77,13 @@ function caughtUp(state: string, after: number): ReturnType<typeof readContents>
   return eventually('the journal to catch up', look, 2 * SECOND);
 }
 
-/** The server has forgotten what came after its first version, and says so with a 410. */
-async function expireWatches(state: string): Promise<void> {
-  const file = journalFileIn(state);
-  const { contents } = await readContents(file);
-  for (const { progress } of contents.watches.values())
-    if (progress.version) contents.apply({ watch: { ...progress, version: '1' } });
-  await file.replace(contents.asUpdates().map(toLine));
-}
-
 export const benchmark: Benchmark = {
-  description: `The journal, on a real API server: ${OBJECTS.toLocaleString('en')} objects and ${PER_SECOND} changes a second, through two crashes.`,
+  description: `The journal, on a real API server: ${OBJECTS.toLocaleString('en')} objects and ${PER_SECOND} changes a second, through a crash and an expiry of its watches.`,
   run: () =>
     inScratch(async (home, defer) => {
-      const kubeconfig = process.env.TEST_KUBECONFIG;
-      if (!kubeconfig) throw new UserError('Set TEST_KUBECONFIG, as for the cluster tests.');
-      if (!(OBJECTS >= 1000 && OBJECTS % 100 === 0 && LAST_PHASE >= 0))
+      const real = process.env.TEST_KUBECONFIG;
+      if (!real) throw new UserError('Set TEST_KUBECONFIG, as for the cluster tests.');
+      if (!(OBJECTS >= 1000 && OBJECTS % 100 === 0 && LAST_PHASE > 0))
         throw new UserError('BENCH_OBJECTS takes hundreds from 1000, and BENCH_MINUTES a number.');
       await build();
       const { github, repo } = await startGitHub({ limited: false });
@@ -99,6 +91,9 @@ export const benchmark: Benchmark = {
       const settings = { environments: { production: {} }, defaultTier: 'standard' };
       await repo.commit('oncall', 'main', { 'pullcord.yaml': stringify(settings) });
 
+      const front = await serveExpiring(home, real);
+      defer(() => front.close());
+      const { kubeconfig } = front;
       let running: Pullcord | undefined;
       const peaks: Record<string, number> = {};
       const start = async (state: string): Promise<void> => {
@@ -115,7 +110,7 @@ export const benchmark: Benchmark = {
       await crash('empty cluster');
 
       const [state, prefix] = [join(home, 'state'), `journal-${Date.now().toString(36)}`];
-      const churn = new Churn(kubeconfig, prefix);
+      const churn = new Churn(real, prefix);
       const room = OBJECTS + Math.ceil(((4 * PHASE + LAST_PHASE) / SECOND) * (PER_SECOND / 20));
       await churn.fill(OBJECTS, room);
       defer(() => churn.empty(room));
@@ -134,15 +129,11 @@ export const benchmark: Benchmark = {
       };
       const [rate] = await Promise.all([change(2 * PHASE, true), restart()]);
       await caughtUp(state, Date.now() + 3 * SECOND);
-      const expire = async (): Promise<void> => {
-        await sleep(PHASE / 4);
-        await crash('resumed');
-        await expireWatches(state);
-        await sleep(PHASE / 4);
-        await start(state);
-      };
       // A list shows only the sum of an object's changes, so here each object has one.
-      await Promise.all([change(1.5 * PHASE, false), expire()]);
+      await Promise.all([
+        change(1.5 * PHASE, false),
+        sleep(PHASE / 4).then(() => front.expire(PHASE / 3)),
+      ]);
       const { contents } = await caughtUp(state, Date.now() + 3 * SECOND);
 
       const entries = [...contents.entries.all]
@@ -162,7 +153,7 @@ export const benchmark: Benchmark = {
       const cpuBefore = (await running?.usage())?.cpuSeconds ?? Number.NaN;
       await change(LAST_PHASE, true);
       const cpu = ((await running?.usage())?.cpuSeconds ?? Number.NaN) - cpuBefore;
-      await crash('listed again, then changes');
+      await crash('resumed, expired, then changes');
       const { 'empty cluster': base = Number.NaN, ...loaded } = peaks;
       const compared = entries.filter(({ notBefore }) => notBefore !== undefined).length;
       const none = { digits: 0, target: { atMost: 0 } };
@@ -198,7 +189,7 @@ export const benchmark: Benchmark = {
         ],
         notes: [
           `The server gave objects of ${kilobytes.toFixed(1)} kB on average. Workloads have no pods.`,
-          'The process is the whole of pullcord run, and is killed twice. The second time its watches have expired.',
+          'The process is the whole of pullcord run, and is killed once. The 410 that expires its watches comes from a proxy.',
         ],
       };
     }),

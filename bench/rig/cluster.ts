@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer, type IncomingMessage, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
@@ -50,6 +50,27 @@ async function answer(
   return object ? [200, object] : [404, { kind: 'Status', details: { name } }];
 }
 
+/** Gives the path of a kubeconfig that leads to it. */
+export async function listenAsCluster(server: Server, home: string): Promise<string> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+
+  const kubeconfig = join(home, 'kubeconfig');
+  const address = {
+    server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    'insecure-skip-tls-verify': true,
+  };
+  await writeFile(
+    kubeconfig,
+    JSON.stringify({
+      clusters: [{ name: 'bench', cluster: address }],
+      users: [{ name: 'bench', user: {} }],
+      contexts: [{ name: 'bench', context: { cluster: 'bench', user: 'bench' } }],
+      'current-context': 'bench',
+    }),
+  );
+  return kubeconfig;
+}
+
 /** The simulated cluster behind the API's own paths, so that hundreds of services need no pods. */
 export async function serveCluster(
   home: string,
@@ -77,21 +98,6 @@ export async function serveCluster(
         response.writeHead(status).end(JSON.stringify(body)),
       );
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-
-  const kubeconfig = join(home, 'kubeconfig');
-  const address = {
-    server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    'insecure-skip-tls-verify': true,
-  };
-  await writeFile(
-    kubeconfig,
-    JSON.stringify({
-      clusters: [{ name: 'bench', cluster: address }],
-      users: [{ name: 'bench', user: {} }],
-      contexts: [{ name: 'bench', context: { cluster: 'bench', user: 'bench' } }],
-      'current-context': 'bench',
-    }),
-  );
+  const kubeconfig = await listenAsCluster(server, home);
   return { cluster, kubeconfig, close: () => server.close().closeAllConnections() };
 }

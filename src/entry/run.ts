@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { clusterTime, connectCluster } from '../adapters/kubernetes/cluster.ts';
 import { connectFollower } from '../adapters/kubernetes/follower.ts';
 import { CONTENT_TYPE, openMetrics, type Metrics } from '../adapters/metrics/metrics.ts';
@@ -102,6 +103,8 @@ export async function run(workspace: Workspace, options: RunOptions): Promise<vo
   for (const signal of ['SIGTERM', 'SIGINT'])
     process.on(signal, () => (stopping.signal.aborted ? process.exit(1) : stopping.abort()));
 
+  // With memory to spare, V8 lets garbage reach three times what is live, and watches make a lot of it.
+  setFlagsFromString('--heap-growing-percent=25');
   clock.hold();
   const metrics = openMetrics(clock);
   const tracing = ['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT', 'OTEL_EXPORTER_OTLP_ENDPOINT'].some(
