@@ -6,8 +6,8 @@ import type { Time } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
 import { quote, suggest } from '../core/config/mistake.ts';
 import { serviceOf } from '../core/config/services.ts';
+import { journalHistory, reaching } from '../core/evidence/changes/history.ts';
 import { workloadPath } from '../core/evidence/changes/names.ts';
-import { historyOf, reaching } from '../core/evidence/changes/history.ts';
 import { noteChanges } from '../core/evidence/changes/noted.ts';
 import type { JournalReader } from '../core/journal/reader.ts';
 import { refOf } from '../core/journal/swaps.ts';
@@ -77,7 +77,7 @@ export async function changes(
   const entries = workload ? all : all.slice(-limit);
   const kinds = workload ? undefined : unique(entries.map(({ target }) => target.kind));
   const objects = await journal.objects(namespace, kinds);
-  const history = historyOf(entries, objects);
+  const history = journalHistory(entries, objects);
   const found = workload ? reaching(history, workload) : history.transitions;
   const sealer = sealerOf(journal, config?.settings.redact ?? []);
   const data: ChangeList = {

@@ -15,7 +15,7 @@ export interface HistoryEntry {
  * Every commit, parents first. First parents alone would not do: after someone's `git pull`,
  * Pullcord's commits are on a second one.
  */
-export async function historyOf(git: GitObjects, head: Oid): Promise<HistoryEntry[]> {
+export async function gitHistory(git: GitObjects, head: Oid): Promise<HistoryEntry[]> {
   const done = new Map<Oid, HistoryEntry>();
   const stack = [head];
   for (let commit = stack.at(-1); commit !== undefined; commit = stack.at(-1)) {

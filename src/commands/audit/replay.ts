@@ -22,7 +22,7 @@ import { gatherCase } from '../../store/case.ts';
 import { readRecordText } from '../../store/git/read-within.ts';
 import { entryAtCommit } from '../../store/git/tree.ts';
 import { Snapshot } from '../../store/snapshot.ts';
-import { changesThatAdded, historyOf, recordChanges, type HistoryEntry } from './history.ts';
+import { changesThatAdded, gitHistory, recordChanges, type HistoryEntry } from './history.ts';
 import { auditHeldRules, auditReview } from './rules.ts';
 
 export type Progress = (what: string, done: number, total: number) => void;
@@ -178,7 +178,7 @@ export async function replayHistory(
   head: Oid,
   progress: Progress,
 ): Promise<Audit> {
-  const history = await historyOf(git, head);
+  const history = await gitHistory(git, head);
   const audit: Audit = {
     head,
     commits: history.length,

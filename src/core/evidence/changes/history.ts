@@ -16,7 +16,7 @@ export interface Transition {
   tie?: Tie;
 }
 
-export interface History {
+export interface JournalHistory {
   /** By `describeRef`. */
   present: Map<string, Authored>;
   /** Newest first. */
@@ -24,7 +24,7 @@ export interface History {
 }
 
 /** Works back from the present, through a journal's entries. */
-export function historyOf(entries: Entry[], objects: Authored[]): History {
+export function journalHistory(entries: Entry[], objects: Authored[]): JournalHistory {
   const present = new Map(objects.map((object) => [describeRef(refOf(object)), object]));
   const states = new Map<string, Authored | null>(present);
   const transitions = entries.toReversed().map((entry) => {
@@ -60,7 +60,7 @@ function isReadAtStart(ways: Tie[], { edits }: Entry): boolean {
 
 /** The changes to a workload, and to what bears on it now or did so when it was changed. */
 export function reaching(
-  { present, transitions }: History,
+  { present, transitions }: JournalHistory,
   workload: ObjectRef,
   ties = tiesAmong([...present.values()]),
 ): Transition[] {

@@ -18,7 +18,7 @@ import { seal, type Sealer } from '../../redact/seal.ts';
 import { whyGuarded, whyNever } from '../restoration/off-limits.ts';
 import { differences, isPosition } from './differences.ts';
 import { fieldsOfEach, onlyRestarts } from './fields.ts';
-import type { History, Transition } from './history.ts';
+import type { JournalHistory, Transition } from './history.ts';
 
 /** Lines and unnamed items move about, so a difference in one counts for its whole text or list. */
 function placesChanged({ path, before }: Swap, now: Json): Path[] {
@@ -102,7 +102,7 @@ async function undoOf(
 
 async function byHandOf(
   { entry: { target, edits, owner }, key }: Transition,
-  { present }: History,
+  { present }: JournalHistory,
   sealer: Sealer,
 ): Promise<NotedChange['byHand']> {
   const why = whyGuarded(target, edits);
@@ -116,7 +116,7 @@ async function byHandOf(
 /** Some of a history's changes, as a record may hold them, each with up to `mostFields`. */
 export async function noteChanges(
   chosen: Transition[],
-  history: History,
+  history: JournalHistory,
   sealer: Sealer,
   mostFields: number,
 ): Promise<NotedChange[]> {

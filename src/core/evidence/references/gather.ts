@@ -12,7 +12,7 @@ import { ObjectIndex, referencesOf } from '../../kinds/object-index.ts';
 import type { Workload } from '../../kinds/objects.ts';
 import type { Declared } from '../../kinds/reference.ts';
 import { Ties } from '../../kinds/ties.ts';
-import { historyOf } from '../changes/history.ts';
+import { journalHistory } from '../changes/history.ts';
 import type { ReadContext } from '../definition.ts';
 import type { Surroundings } from './surroundings.ts';
 
@@ -37,7 +37,7 @@ export async function earlierStates(
     POINTING_KINDS.some((kind) => kind === target.kind),
   );
   if (entries.length === 0) return [];
-  const { transitions } = historyOf(entries, await journal.objects(namespace));
+  const { transitions } = journalHistory(entries, await journal.objects(namespace));
   return [...groupBy(transitions, ({ key }) => key).values()].flatMap((some) =>
     some.slice(0, MOST.states).flatMap(({ before }) => before ?? []),
   );

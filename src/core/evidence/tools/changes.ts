@@ -6,7 +6,7 @@ import { describeRef } from '../../kinds/objects.ts';
 import { Ties } from '../../kinds/ties.ts';
 import { sealerOf } from '../../redact/seal.ts';
 import { MAX_FIELDS } from '../changes/fields.ts';
-import { historyOf, mostTelling, reaching } from '../changes/history.ts';
+import { journalHistory, mostTelling, reaching } from '../changes/history.ts';
 import { workloadPath } from '../changes/names.ts';
 import { noteChanges } from '../changes/noted.ts';
 import { defineTool, LEAD } from '../definition.ts';
@@ -58,7 +58,7 @@ export const changesTool = defineTool({
       journal.entries(ref.namespace, since - LOOK_BACK),
       journal.objects(ref.namespace),
     ]);
-    const history = historyOf(entries, objects);
+    const history = journalHistory(entries, objects);
     const ties = new Ties(objects);
     const all = reaching(history, ref, ties);
     if (all.length > MAX_CHANGES) cut();
