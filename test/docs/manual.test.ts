@@ -75,8 +75,8 @@ it('names only source files that exist', () => {
 
 it('cites a test that exists for each promise', () => {
   const page = read('docs/safety.md').replaceAll('\n', ' ');
-  const cited = [...page.matchAll(/See "(.+?)" in `(.+?)`/g)];
-  expect(cited).toHaveLength(13);
+  expect(page.match(/See "[^"]+" in `/g)).toHaveLength(13);
+  const cited = [...page.matchAll(/"([^"]+)" in `(test\/.+?)`/g)];
   const lost = cited.filter(([, name, path]) => !read(path).includes(name));
   expect(lost.map(([citation]) => citation)).toEqual([]);
 });
