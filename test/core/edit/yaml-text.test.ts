@@ -123,7 +123,7 @@ describe('undo restores what was there (promise 6)', () => {
       fc.property(object, path, scalar, (before, path, after) => {
         const swap = { ...readField(before, { path }), after };
         const apply = (target, direction) =>
-          jsonPatch.applyPatch(target, operationsToSwap(target, swap, direction), true, false)
+          jsonPatch.applyPatch(target, operationsToSwap(target, [swap], direction), true, false)
             .newDocument;
         const edited = apply(before, 'do');
         expect(valueAt(edited, path)).toEqual(after);
