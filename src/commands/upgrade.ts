@@ -15,7 +15,8 @@ const OUTCOMES: Record<Difference['outcome'], string> = {
   updated: 'is brought up to date',
   'edited-here': "differs from the starter's, and is left as you wrote it",
   'removed-here': 'is not in your catalog, and is left out',
-  'does-not-fit': 'does not fit your tiers, classes or way of writing the list, and is left out',
+  'does-not-fit':
+    "has news that does not fit your tiers, classes, anchors or brackets. Copy it by hand from the starter's catalog",
 };
 
 function describe({ list, name, outcome }: Difference): string {

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { starterFiles, writeNewFiles } from '../../src/commands/init.ts';
 import { PACKAGE_ROOT } from '../../src/commands/package.ts';
 import { upgrade } from '../../src/commands/upgrade.ts';
@@ -70,6 +71,44 @@ describe('pullcord upgrade', () => {
     expect(action('restore')).toBeDefined();
     const classes = readFileSync(join(dir, 'catalogs/failure-classes.yaml'), 'utf8');
     expect(classes).toContain('# Agreed at the review.');
+  });
+
+  it('keeps the comments of what it brings up to date, and leaves what has an anchor', async () => {
+    const dir = await repository((text, path) =>
+      path === ACTIONS
+        ? text
+            .replace('tiers: [critical, standard]', 'tiers: &all [critical, standard]')
+            .replaceAll('tiers: [critical, standard]', 'tiers: *all')
+        : text.replace('- name: overload', '- name: overload # Ask the platform team.'),
+    );
+    const { action, outcome } = await upgraded(dir);
+    expect(['roll-back', 'restore', 'overload'].map(outcome)).toEqual([
+      'does-not-fit',
+      'added',
+      'updated',
+    ]);
+    expect(action('scale-up').tiers).toEqual(['critical', 'standard']);
+    const classes = readFileSync(join(dir, 'catalogs/failure-classes.yaml'), 'utf8');
+    expect(classes).toContain('  # Ask the platform team.\n  - name: overload\n');
+    expect(classes.match(/# Add your own alerts/g)).toHaveLength(1);
+  });
+
+  it('finds items in any file and document, and parts none from the comment above it', async () => {
+    const dir = await repository((text, path) => (path === ACTIONS ? 'actions: []\n' : text));
+    const [, scaleUp, memory] = parse(released[ACTIONS]).actions;
+    const flow = JSON.stringify;
+    const text = `actions: [${flow(memory)}]\n---\nactions:\n  # For sales.\n  - ${flow(scaleUp)}\n...\n`;
+    await writeNewFiles(dir, new Map([['catalogs/team/ours.yml', text]]));
+    const { config } = await upgraded(dir);
+    expect(config.actions.map(({ name }) => name)).toEqual([
+      'raise-memory',
+      'restore',
+      'restore-high-blast',
+      'scale-up',
+    ]);
+    expect(readFileSync(join(dir, 'catalogs/team/ours.yml'), 'utf8')).toContain(
+      `\n\n  # For sales.\n  - ${flow(scaleUp)}\n...\n`,
+    );
   });
 
   it('offers a new action only for the tiers that the policy has', async () => {

@@ -1,4 +1,4 @@
-import { isMap, isSeq, parse, parseAllDocuments, stringify, type YAMLMap } from 'yaml';
+import { isMap, isSeq, Lexer, parse, parseAllDocuments, stringify, type YAMLMap } from 'yaml';
 import { digest, same } from '../base/json.ts';
 import type { Config } from './config.ts';
 import { byPath, roleOf } from './files.ts';
@@ -84,6 +84,26 @@ function textOf(value: Value, { file, lines }: Item, starter: Files): string {
   return same(parse(bare), [value]) ? bare : stringify([value]);
 }
 
+/** The comments (`#`) or the anchors (`&`) in an item's lines. */
+function marksIn({ file, lines }: Item, files: Files, sign: '#' | '&'): string[] {
+  const text = lines ? (files.get(file) ?? '').slice(lines.start, lines.end) : '';
+  return [...new Lexer().lex(text)].filter((token) => token.startsWith(sign));
+}
+
+/** Another item may rely on an anchor, and would lose it or find another of that name. */
+function canBeReplaced(item: Item, files: Files): boolean {
+  return item.lines !== undefined && marksIn(item, files, '&').length === 0;
+}
+
+/** The comments that would be lost with an item, as lines to go above the one that replaces it. */
+function commentsToKeep(item: Item, files: Files, replacement: string): string {
+  return marksIn(item, files, '#')
+    .map((comment) => comment.trimEnd())
+    .filter((comment) => !replacement.includes(comment.replace(/\.$/, '')))
+    .map((comment) => `${comment}\n`)
+    .join('');
+}
+
 /** Puts an item in place of another, or before or after it. Every other byte stays. */
 function splice(
   text: string,
@@ -99,8 +119,11 @@ function splice(
     text.slice(beside.end),
   ];
   if (where === 'over') return head + lines + tail;
-  if (where === 'before') return head + lines + eol + own + tail;
-  return head + own + (own.endsWith('\n') ? '' : eol) + eol + lines + tail;
+  if (where === 'after') return head + own + (own.endsWith('\n') ? '' : eol) + eol + lines + tail;
+  // The comments just above the other item are about it.
+  const above = head.split(/(?<=\n)/);
+  const at = above.findLastIndex((line) => !line.trimStart().startsWith('#')) + 1;
+  return above.toSpliced(at, 0, lines, eol).join('') + own + tail;
 }
 
 /** What to do about one of the starter's items. Nothing, if there is no news of it. */
@@ -143,13 +166,14 @@ export function upgradeCatalog(
         same(own?.value, value) && own ? undefined : compare(list, offer.value, own?.value);
       if (outcome === undefined) continue;
       const writes = outcome === 'added' || outcome === 'updated';
-      if (!writes || !value || (own && !own.lines)) {
+      if (!writes || !value || (own && !canBeReplaced(own, files))) {
         differences.push({ list, name, outcome: writes ? 'does-not-fit' : outcome });
         continue;
       }
 
       differences.push({ list, name, outcome });
-      const text = textOf(value, offer, starter);
+      const offered = textOf(value, offer, starter);
+      const text = (own ? commentsToKeep(own, files, offered) : '') + offered;
       const earlier = offers
         .slice(0, index)
         .flatMap(ownOf)
