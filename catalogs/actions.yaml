@@ -6,7 +6,7 @@ actions:
     tiers: [critical, standard]
     blast: medium
     steps:
-      - verb: rollback
+      - { verb: rollback, replaceStuckPods: true }
     success: { workload: healthy, window: 10m }
     forecast: { within: 5m }
     # Undoing a rollback would put the suspect release back.

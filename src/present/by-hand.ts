@@ -57,15 +57,13 @@ function adviceOn(change: NotedChange, workload: ObjectRef): Advice {
   const undo = undoCommand(change);
   if (undo !== undefined && canBePasted(undo))
     return { lead: 'If it was a mistake, this undoes it', commands: [undo, ...restart] };
-  return change.action === 'deleted'
-    ? {
-        lead: 'If it was a mistake, create it again from its source, and check',
-        commands: [kubectl('get', change.target)],
-      }
-    : {
-        lead: 'If it was a mistake, put back what it held',
-        commands: [kubectl('edit', change.target), ...restart],
-      };
+  if (change.action === 'edited') {
+    const commands = [kubectl('edit', change.target), ...restart];
+    return { lead: 'If it was a mistake, put back what it held', commands };
+  }
+  const remedy = change.action === 'deleted' ? 'create it again from' : 'remove it at';
+  const lead = `If it was a mistake, ${remedy} its source, and check`;
+  return { lead, commands: [kubectl('get', change.target)] };
 }
 
 /** For a decline that blames a change. */

@@ -305,7 +305,7 @@ describe.concurrent('what must not be written', () => {
         const pod = { kind: 'Pod', metadata: { namespace, name: `${workload.metadata.name}-0` } };
         return containerOf({ spec: { template: await read(pod) } }).image.startsWith('missing');
       });
-      return incidentOn(context, workload, [{ verb: 'rollback' }]);
+      return incidentOn(context, workload, [{ verb: 'rollback', replaceStuckPods: true }]);
     }
     const rollBack = async (policy) =>
       fix(await broken(policy), async () => {

@@ -10,14 +10,14 @@ import { hasSealed, isSealed, textsIn } from './sealed.ts';
 // What is never written, whatever a record says.
 
 /** Why no object of this kind is created or deleted, if none is. */
-function irreplaceable(kind: string): string | undefined {
+export function whyIrreplaceable(kind: string): string | undefined {
   const { editable, restore } = findKind(kind) ?? {};
   if (restore?.holdsData) return `Pullcord never creates or deletes a ${kind}, which holds data`;
   return editable && restore ? undefined : `Pullcord never creates or deletes a ${kind}`;
 }
 
 export function refuseUnlessReplaceable(kind: string): void {
-  const reason = irreplaceable(kind);
+  const reason = whyIrreplaceable(kind);
   if (reason !== undefined) throw new Refusal(`${reason}.`);
 }
 
@@ -33,7 +33,7 @@ export function whyForbidden(step: Step): string | undefined {
     const [part, field] = path;
     if (findKind(target.kind)?.journal?.notes === 'nothing')
       return `Pullcord never writes a ${target.kind}`;
-    if (part === undefined) return irreplaceable(target.kind);
+    if (part === undefined) return whyIrreplaceable(target.kind);
     // An owner reference or a finalizer decides when an object is deleted.
     if (part === 'metadata' && field !== 'labels' && field !== 'annotations')
       return `Pullcord never edits ${describePath(path)}`;

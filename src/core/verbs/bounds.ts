@@ -106,7 +106,9 @@ function stepOutOfBounds(
     same([step.pods, index], ['stuck', all.length - 1]) &&
     sameRef(step.target, workload) &&
     wasObserved(step.target.uid);
-  const steps = all.filter((step, index) => !(verb.replacesStuckPods && isStuckPods(step, index)));
+  const steps = verb.replacesStuckPods?.(authored)
+    ? all.filter((step, index) => !isStuckPods(step, index))
+    : all;
   if (steps.some((step) => 'pods' in step || 'edits' in step))
     return ['makes other edits than the catalog allows'];
   const commit = steps.find((step) => 'files' in step);

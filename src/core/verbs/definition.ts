@@ -72,11 +72,11 @@ interface Definition<Fields extends z.ZodRawShape> {
   /** In place of `bounds`, where a tool gives the edits: how the steps depart from them, or from the rules. */
   flaws?(step: Authored<Fields>, steps: Step[], live: Live): string[];
   /** How far the step reaches, for the reviewer of a change to the catalog. */
-  allows?(step: Authored<Fields>): string;
+  allows?(step: Authored<Fields>): string | undefined;
   /** It acts on the object that the diagnosis blames, and so needs no workload to exist. */
   actsOnCause?: true;
-  /** Its edit mends the pod template, so a pod that a StatefulSet waits for may be deleted. */
-  replacesStuckPods?: true;
+  /** Whether a pod that a StatefulSet waits for may be deleted, once the edit has mended the template. */
+  replacesStuckPods?(step: Authored<Fields>): boolean;
 
   /**
    * Where the edit is made when Argo CD or Flux owns the object. The default is `in-git`. `beside`

@@ -8,22 +8,26 @@ import { describeRef, sameRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
 import type { Verb } from './definition.ts';
 import { parameterMistakes, type AuthoredStep } from './fields.ts';
-import { Cannot, Live, type Part, type Request } from './live.ts';
+import { Cannot, Live, type Change, type Part, type Request } from './live.ts';
 import { describeEdit, describeStep, undoMeans } from './steps.ts';
 import { verbOf } from './verbs.ts';
 
 export type Undrafted = { cannot: string } & Pick<Cannot, 'needs' | 'sourceFailed'>;
 
 /** A StatefulSet would take the edit and then do nothing. Only going back to what worked justifies deleting its pod. */
-function checkNotStuck(edits: ClusterEdit[], { workload, state: { waitsForPod } }: Live): void {
+function withStuckPods(change: Change, step: AuthoredStep, live: Live): Part[] {
+  const { waitsForPod } = live.state;
+  const edits = change.edits.map((edit) => ({ verb: step.verb, ...edit }));
   const needsNewPods = edits.some((edit) => replacesPods(edit) || addsPods(edit));
-  if (waitsForPod === undefined || !needsNewPods) return;
+  if (waitsForPod === undefined || !needsNewPods) return [change];
+  if (verbOf(step).replacesStuckPods?.(step))
+    return [change, { step: { target: live.target, pods: 'stuck' }, owner: change.owner }];
   // A change that lasts has to be made first, or the pod would come back as it was.
   const byHand = edits.every((edit) => addsPods(edit) || undoMeans(edit) === 'nothing')
     ? 'Delete that pod, or repair it'
     : `Make the change by hand (${edits.map(describeEdit).join('; ')}), and then delete that pod`;
   throw new Cannot(
-    `its pod ${waitsForPod} is not ready, and until it is, a ${workload.kind} adds and replaces no pods. ${byHand}`,
+    `its pod ${waitsForPod} is not ready, and until it is, a ${live.workload.kind} adds and replaces no pods. ${byHand}`,
   );
 }
 
@@ -102,14 +106,10 @@ function draftStep(step: AuthoredStep, live: Live): Step[] {
   const verb = verbOf(step);
   // Nothing else is worth reading about a workload that is not there.
   if (!verb.actsOnCause) live.read('workload');
-  const parts = [verb.draft(step, live)].flat();
-  for (const part of verb.replacesStuckPods ? [] : parts)
-    if ('edits' in part)
-      checkNotStuck(
-        part.edits.map((edit) => ({ verb: verb.name, ...edit })),
-        live,
-      );
-  return parts.flatMap((part) => place(part, verb, live));
+  return [verb.draft(step, live)]
+    .flat()
+    .flatMap((part) => ('edits' in part ? withStuckPods(part, step, live) : part))
+    .flatMap((part) => place(part, verb, live));
 }
 
 /** Turns an authored action into exact steps, against the live state that was observed. */

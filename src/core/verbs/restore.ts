@@ -28,7 +28,7 @@ const fields = {
       'Lets it restore permissions, network policies and security labels, of those kinds. The action must be high-blast.',
     ),
 };
-type Authored = z.infer<z.ZodObject<typeof fields>>;
+type Allowed = z.infer<z.ZodObject<typeof fields>>;
 
 /** Why only a high-blast action may make this write, if that is so. */
 function whyHighBlast({ target, edits, loosens }: RestoredObject): string | undefined {
@@ -39,7 +39,7 @@ function whyHighBlast({ target, edits, loosens }: RestoredObject): string | unde
 }
 
 /** Why the catalog or the policy does not allow this write, if it does not. */
-function whyNotAllowed(object: RestoredObject, step: Authored, live: Live): string | undefined {
+function whyNotAllowed(object: RestoredObject, step: Allowed, live: Live): string | undefined {
   const { target, edits, declaredAs, serves = [] } = object;
   const [guarded, high] = [whyGuarded(target, edits), whyHighBlast(object)];
   const [why] = present(
@@ -48,7 +48,10 @@ function whyNotAllowed(object: RestoredObject, step: Authored, live: Live): stri
     !step.kinds.includes(target.kind as Kind) && `the action does not list the kind ${target.kind}`,
     high !== undefined && live.blast !== 'high' && `${high}, which takes a high-blast action`,
     live.whyOutOfReach(target, declaredAs),
-    ...serves.map((workload) => live.whyOutOfReach(workload)),
+    ...serves.map((workload) => {
+      const outOfReach = live.whyOutOfReach(workload);
+      return outOfReach && `it bears on ${describeRef(workload)}, and ${outOfReach}`;
+    }),
   );
   return why;
 }

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { RevisionRef } from '../api/v1/step.ts';
 import type { Revision } from '../api/v1/workload.ts';
 import type { Json } from '../base/json.ts';
@@ -7,7 +8,7 @@ import { sameRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
 import { latestRelease, markedUnsafe, type Release } from '../kinds/revisions.ts';
 import { defineVerb, DELETE_PODS, PATCH_WORKLOAD } from './definition.ts';
-import { Cannot, type Change, type Edit, type Live, type Part } from './live.ts';
+import { Cannot, type Edit, type Live } from './live.ts';
 
 function imagePath(container: string, isInit: boolean): Path {
   return [...containerPath(container, isInit ? 'initContainers' : 'containers'), 'image'];
@@ -32,7 +33,7 @@ function editsInGit({ current, first, previous }: Release, live: Live): Edit[] {
 
 /** The release before the blamed one, however many have followed it. Where none is blamed, the latest is. */
 function releaseToUndo(revisions: Revision[], live: Live): Release {
-  const { id = '', target, template } = live.blamed ?? {};
+  const { id = '', target, template, undoneAt } = live.blamed ?? {};
   const [current] = revisions;
   if (!current || !target || !template || !sameRef(target, live.workload)) {
     const latest = latestRelease(revisions);
@@ -44,6 +45,7 @@ function releaseToUndo(revisions: Revision[], live: Live): Release {
   if (!previous) throw new Cannot('the cluster no longer keeps the revision before the blamed one');
   if (!first || previous.release === current.release)
     throw new Cannot('it already runs the release before the blamed one');
+  if (undoneAt !== undefined) throw new Cannot('the blamed change has already been undone');
   const breaks = referenceBroken(id, live);
   if (breaks !== undefined) throw new Cannot(`alone, that would break a reference: ${breaks}`);
   return { current, first, previous };
@@ -59,11 +61,6 @@ function referenceBroken(change: string, live: Live): string | undefined {
   }
 }
 
-function withStuckPods(change: Change, { target, state }: Live): Part[] {
-  if (state.waitsForPod === undefined) return [change];
-  return [change, { step: { target, pods: 'stuck' }, owner: change.owner }];
-}
-
 function refTo({ number, digest, images }: Revision): RevisionRef {
   return { revision: number, digest, images: Object.values(images) };
 }
@@ -76,10 +73,18 @@ export const rollback = defineVerb({
   name: 'rollback',
   description:
     'Goes back to the release before the blamed one, or else to the previous one or an older one whose pods still serve, and never forward.',
-  fields: {},
+  fields: {
+    replaceStuckPods: z
+      .boolean()
+      .optional()
+      .describe(
+        'Lets it delete the unready pod that a StatefulSet would wait for. Without this, such a rollback is declined.',
+      ),
+  },
   touches: () => ['the pod template'],
-  permissions: () => [...PATCH_WORKLOAD, ...DELETE_PODS],
-  replacesStuckPods: true,
+  permissions: (step) => [...PATCH_WORKLOAD, ...(step.replaceStuckPods ? DELETE_PODS : [])],
+  allows: (step) => (step.replaceStuckPods ? 'and deletion of stuck pods' : undefined),
+  replacesStuckPods: (step) => step.replaceStuckPods === true,
   objection: (metadata) => markedUnsafe(metadata) && 'is now annotated as unsafe to roll back',
 
   draft(_step, live) {
@@ -93,10 +98,9 @@ export const rollback = defineVerb({
       revisions.findLast((found) => found.number > previous.number && found.unsafeToRollBack) ??
       (unsafeToRollBack ? first : undefined);
     if (unsafe) throw new Cannot(`revision ${unsafe.number} is annotated as unsafe to roll back`);
-    if (readsGit(owner)) return withStuckPods({ edits: editsInGit(release, live), owner }, live);
+    if (readsGit(owner)) return { edits: editsInGit(release, live), owner };
     const [before, after] = [refTo(current), refTo(previous)];
-    const edits = [{ target: live.target, path: TEMPLATE, before, after }];
-    return withStuckPods({ edits, owner }, live);
+    return { edits: [{ target: live.target, path: TEMPLATE, before, after }], owner };
   },
 
   // Which of the observed releases to go back to is the drafter's choice.

@@ -1,6 +1,8 @@
 import { expect, it } from 'vitest';
+import { loadConfig } from '../../../src/core/config/load.ts';
 import { describePermission, permissionsNeeded } from '../../../src/core/config/permissions.ts';
 import { ACTION, configWith } from '../../support/config-files.ts';
+import released from '../api/v1/released/configs.json';
 
 const permissionsWith = (actions) =>
   permissionsNeeded(configWith({ 'catalogs/actions.yaml': actions }));
@@ -20,6 +22,21 @@ it('asks to write only what the verbs in the catalog write, each permission once
     'patch daemonsets.apps',
     killSwitch,
   ]);
+});
+
+it('needs no more for the released starter than that release granted', () => {
+  const { config } = loadConfig(new Map(Object.entries(released.starter)));
+  const { read, write } = permissionsNeeded(config, 'production');
+  const workloads = 'deployments statefulsets daemonsets';
+  const common = `${workloads} pods replicasets horizontalpodautoscalers cronjobs jobs`;
+  const granted = {
+    get: `${common} configmaps pods/log`,
+    list: `${common} controllerrevisions events rollouts poddisruptionbudgets resourcequotas services ingresses httproutes ingressroutes nodes`,
+    watch: `${workloads} pods nodes`,
+    patch: `${workloads} horizontalpodautoscalers`,
+  };
+  const isGranted = ({ verb, resource }) => granted[verb]?.split(' ').includes(resource);
+  expect([...read, ...write].filter((each) => !isGranted(each))).toEqual([]);
 });
 
 it('reads without writing, and never reads a Secret', () => {

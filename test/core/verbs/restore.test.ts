@@ -132,6 +132,38 @@ describe('restore', () => {
     ]);
   });
 
+  it('leaves later work alone once a person has undone the change', async () => {
+    const shop = new Namespace(workload('web'));
+    shop.keepRevision('web', 1);
+    const blamed = release(shop, 2);
+    shop.keepRevision('web', 2);
+    release(shop, 1);
+    shop.keepRevision('web', 3);
+    shop.edit('Deployment', 'web', ({ spec }) => (spec.template.spec.containers[0].args = ['-v']));
+    shop.keepRevision('web', 4);
+    expect((await shop.draft(blamed)).cannot).toContain('already as it was');
+    expect((await shop.draft(blamed, { step: { verb: 'rollback' } })).cannot).toContain(
+      'already been undone',
+    );
+  });
+
+  it('deletes again what it had deleted, and does not go back to that', async () => {
+    const shop = new Namespace(workload('web'));
+    shop.put(quota('0'));
+    shop.remove('ResourceQuota', 'share').own = true;
+    expect((await shop.draft(shop.put(quota('1')), HIGH)).said).toEqual([
+      'ResourceQuota shop/share: delete it',
+    ]);
+  });
+
+  it('puts back an empty selector, past a hotfix', () => {
+    const selectors = [{}, { matchLabels: { app: 'a' } }, { matchLabels: { app: 'b' } }];
+    const versions = selectors.map((selector) =>
+      object('PodDisruptionBudget', 'all', { spec: { selector, minAvailable: 1 } }),
+    );
+    expect(rewind(versions)).toEqual(versions[0]);
+  });
+
   it('declines with no blamed change, when it is already so, and when the journal is behind', async () => {
     const [shop, blamed] = sharedSettings();
     expect((await shop.draft()).cannot).toContain('blames no change');
@@ -322,6 +354,24 @@ describe('the pods of a restore', () => {
     expect(prediction).toMatchObject({ quota: { room: 4 }, disturbed: [{ service: 'other' }] });
   });
 
+  it('are restarted for a mounted file that is immutable, whenever they started with it', async () => {
+    const frozen = (SIZE) => settings({ SIZE }, { immutable: true });
+    const readers = ['web', 'other'].map((name) => workload(name, ...MOUNTED));
+    const shop = new Namespace(frozen('5'), ...readers);
+    const [blamed] = [shop.remove('ConfigMap', 'settings'), shop.put(frozen('0'))];
+    shop.startPod('other');
+    expect((await shop.draft(blamed, HIGH)).said.slice(2)).toEqual([RESTARTS('other')]);
+  });
+
+  it('are left alone after a quota that let them in, and so is a StatefulSet that waits for one', async () => {
+    const shop = new Namespace(quota('5'), workload('web'), workload('db', {}, {}, 'StatefulSet'));
+    const blamed = shop.edit('ResourceQuota', 'share', ({ spec }) => (spec.hard.pods = '1'));
+    shop.edit('StatefulSet', 'db', ({ spec }) => (spec.replicas = 3));
+    shop.startPod('db', { ready: false });
+    shop.startPod('web');
+    expect((await shop.draft(blamed, HIGH)).steps).toHaveLength(1);
+  });
+
   it('are restarted once their deleted account is back, since their tokens are void', async () => {
     const shop = new Namespace(
       object('ServiceAccount', 'web'),
@@ -428,6 +478,34 @@ describe('the limits of restore', () => {
     expect((await shop.draft(shop.remove('Service', 'web'), { config })).cannot).toContain(
       'outside the watched',
     );
+  });
+
+  it('keep it from a value that reaches the running pods of a service in dry run', async () => {
+    const { config } = rulesWith({ policy: { live: { production: ['web'] } } });
+    const only = { name: 'settings', items: [{ key: 'SIZE', path: 'size' }] };
+    const shop = new Namespace(
+      settings({ SIZE: '5', TITLE: 'a' }),
+      workload('web', ...MOUNTED),
+      workload('other', MOUNTED[0], { volumes: [{ name: 'files', configMap: only }] }),
+    );
+    expect((await shop.draft(set(shop, { TITLE: 'b' }), { config })).steps).toHaveLength(1);
+    const blamed = set(shop, { SIZE: '0' });
+    expect((await shop.draft(blamed, { config })).cannot).toContain(
+      'it bears on Deployment shop/other, and policy allows no live change to other',
+    );
+    const { steps, flaws } = await shop.draft(blamed);
+    expect([flaws(), flaws(steps, {}, config)]).toEqual([[], [expect.stringContaining('other')]]);
+  });
+
+  it.each([
+    ['Retain', undefined],
+    ['Delete', expect.stringContaining('would delete volume claims')],
+  ])('keep the volume claims of a StatefulSet set to %s them', async (whenScaled, cannot) => {
+    const db = workload('web', {}, {}, 'StatefulSet');
+    db.spec.persistentVolumeClaimRetentionPolicy = { whenScaled };
+    const shop = new Namespace(db);
+    const blamed = shop.edit('StatefulSet', 'web', ({ spec }) => (spec.replicas = 3));
+    expect((await shop.draft(blamed)).cannot).toEqual(cannot);
   });
 
   it('keep a release that is unsafe to roll back, even behind a later one', async () => {
@@ -603,14 +681,18 @@ describe('rollback, when a change is blamed', () => {
     expect((await shop.draft(undefined, { step })).steps[0].after.revision).toBe(2);
   });
 
-  it('replaces the pod that a StatefulSet waits for, and may replace no other', async () => {
+  it('replaces the pod that a StatefulSet waits for if the catalog lets it, and no other', async () => {
     const shop = new Namespace(workload('web', {}, {}, 'StatefulSet'));
     shop.keepRevision('web', 1);
     const blamed = release(shop, 2, 'StatefulSet');
     shop.keepRevision('web', 2);
     shop.startPod('web', { ready: false });
-    const { steps, flaws } = await shop.draft(blamed, { step });
+    expect((await shop.draft(blamed, { step })).cannot).toContain('and then delete that pod');
+    const { steps, flaws } = await shop.draft(blamed, {
+      step: { ...step, replaceStuckPods: true },
+    });
     expect([steps, flaws()]).toMatchObject([[{ after: { revision: 1 } }, { pods: 'stuck' }], []]);
+    expect(flaws(steps, { steps: [step] })).not.toEqual([]);
     for (const forged of [{ pods: 'all' }, { target: { ...steps[1].target, name: 'db' } }])
       expect(flaws(steps.with(1, { ...steps[1], ...forged }))).not.toEqual([]);
   });

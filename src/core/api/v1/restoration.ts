@@ -21,7 +21,9 @@ export const RestoredObject = z.strictObject({
   serves: z
     .array(WorkloadRef)
     .optional()
-    .describe("The workloads that it bears on, where the service's own is not among them."),
+    .describe(
+      "The other workloads whose rules apply: those that would notice at once or, if it does not bear on the service's own, all that it bears on.",
+    ),
   loosens: z.literal(true).optional().describe('Set when it allows what a limit now forbids.'),
 });
 export type RestoredObject = z.infer<typeof RestoredObject>;

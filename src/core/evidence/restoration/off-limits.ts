@@ -1,4 +1,5 @@
 import type { Swap } from '../../api/v1/step.ts';
+import { whyIrreplaceable } from '../../edit/forbidden.ts';
 import { findKind } from '../../kinds/kinds.ts';
 import type { Metadata, ObjectRef } from '../../kinds/objects.ts';
 
@@ -21,12 +22,5 @@ export function whyNever(target: ObjectRef, edits: Edits): string | undefined {
   if (!restore || !editable)
     return whyGuarded(target, edits) ?? `Pullcord restores no ${target.kind}`;
   if (isPullcords(target)) return 'Pullcord never changes its own objects';
-  return restore.holdsData && edits.some(({ path }) => path.length === 0)
-    ? `a ${target.kind} holds data, so Pullcord never deletes or creates one`
-    : undefined;
-}
-
-/** Why the starter catalog does not undo these edits, if it does not. */
-export function whyLeftToAPerson(target: ObjectRef, edits: Edits): string | undefined {
-  return whyNever(target, edits) ?? whyGuarded(target, edits);
+  return edits.some(({ path }) => path.length === 0) ? whyIrreplaceable(target.kind) : undefined;
 }

@@ -3,7 +3,7 @@ import { same } from '../../base/json.ts';
 import { valueAt } from '../../base/path.ts';
 import { MINUTE } from '../../base/time.ts';
 import { actionOf, type Authored, type Entry } from '../../journal/entry.ts';
-import { applyEdits, refOf, REPLICAS, stateBefore } from '../../journal/swaps.ts';
+import { applyEdits, editsBetween, refOf, REPLICAS, stateBefore } from '../../journal/swaps.ts';
 import { brokenReferences } from '../../kinds/broken-references.ts';
 import { autoscalerOf, type Autoscaler } from '../../kinds/definitions/autoscaler.ts';
 import { isWorkload } from '../../kinds/kinds.ts';
@@ -53,7 +53,8 @@ function rewound(blamed: Entry, { entries, objects }: Noted): Rewound | undefine
   const earlier = own[own.indexOf(blamed) - 1];
   // To delete an object and create it again is one change, whichever half is blamed.
   const replaces = earlier && actionOf(blamed) === 'created' && blamed.at - earlier.at <= LEAD;
-  const entry = replaces ? earlier : blamed;
+  // What Pullcord deleted had done harm, and is no state to go back to.
+  const entry = replaces && (!earlier.own || blamed.own) ? earlier : blamed;
   const before = stateBefore(entry, entries, objects);
   if (before === undefined) return undefined;
   const states = [before];
@@ -66,6 +67,13 @@ function rewound(blamed: Entry, { entries, objects }: Noted): Rewound | undefine
   const versions: Versions<Authored> = [before, after, last];
   const goal = rewind(versions);
   return { entry, now, goal: now ? withLiveCount(goal, now, objects) : goal, versions, passed };
+}
+
+/** Once all that the change touched is back, whatever else differs is somebody's later work. */
+function isUndone({ now, goal, versions }: Rewound): boolean {
+  if (!now || !versions) return same(now, goal);
+  const touched = editsBetween(versions[0], versions[1]);
+  return same(now, goal) || touched.every(({ path, before }) => same(valueAt(now, path), before));
 }
 
 function isIn(plan: Rewound[], ref: ObjectRef): boolean {
@@ -116,8 +124,7 @@ export function planRestore(
   const first = rewound(blamed, noted);
   if (!first)
     return { plan: [], cannot: `the journal has missed a change to ${describeRef(blamed.target)}` };
-  if (same(first.now, first.goal))
-    return { plan: [], cannot: 'it is already as it was before that change' };
+  if (isUndone(first)) return { plan: [], cannot: 'it is already as it was before that change' };
 
   const [plan, brokenBy] = [[first], referenceCheck(noted)];
   let broken = brokenBy(plan);

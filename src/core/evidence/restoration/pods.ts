@@ -41,40 +41,69 @@ function readsWhatChanges({ keys }: Tie, { now, goal }: Rewound): boolean {
   );
 }
 
+/** Whether the write reaches pods of the workload that are running. */
+export function noticesAtOnce(workload: WorkloadRef, object: Rewound, ties: Ties): boolean {
+  const { target } = object.entry;
+  return ties
+    .waysOf(workload, target)
+    .some((way) => !way.atStart && (target.kind !== 'ConfigMap' || readsWhatChanges(way, object)));
+}
+
+/** Whether its controller adds and replaces no pods until one of them is ready. */
+function isWaitingForPod({ ref, workload, pods }: Consumer, now: Time): boolean {
+  return (
+    traitsOf(ref.kind).waitsForEachPod?.(workload) === true &&
+    pods.some((pod) => !isReady(pod) || podProblems(pod, now).length > 0)
+  );
+}
+
 /** Its controller has been refused a pod, and waits longer before each new try. */
-function lacksPods({ ref, workload, pods }: Consumer): boolean {
+function lacksPods(consumer: Consumer, now: Time): boolean {
+  const { ref, workload, pods } = consumer;
+  if (isWaitingForPod(consumer, now)) return false;
   return pods.length < podCounts(ref.kind, workload).wanted || refusalOf(workload) !== undefined;
 }
 
 /** How long its pods would go on as they are once the object is back, if they would at all. */
-function lagOf(
-  consumer: Consumer,
-  object: Rewound,
-  now: Time,
-): 'for-good' | 'back-off' | undefined {
-  const { ref, pods, ties, troubledSince } = consumer;
-  const { target, at, notBefore = at } = object.entry;
-  const ways = ties.waysOf(ref, target);
-  if (ways.length === 0) return undefined;
-  const starts = pods.filter(({ status }) => status?.phase === 'Running').flatMap(startsOf);
-  const failing = pods.filter((pod) => !isReady(pod) && Math.max(...startsOf(pod)) >= notBefore);
+type Lag = 'for-good' | 'back-off' | undefined;
 
-  if (definitionOf(target.kind).restore?.admitsPods) {
-    // What admission writes into a pod, such as a default limit, stays for as long as the pod does.
-    // So does its token, which is void once its account has been deleted.
-    const since = target.kind === 'ServiceAccount' && !object.now ? 0 : notBefore;
-    const admitted = pods.filter(({ metadata }) => toTime(metadata.creationTimestamp) >= since);
-    const isHarmed = (pod: Pod): boolean =>
-      troubledSince !== undefined || podProblems(pod, now).length > 0;
-    if (lacksPods(consumer)) return 'back-off';
-    return admitted.some(isHarmed) ? 'for-good' : undefined;
-  }
+function lagBehindAdmission(consumer: Consumer, object: Rewound, now: Time): Lag {
+  const { pods, troubledSince } = consumer;
+  const { target, at, notBefore = at } = object.entry;
+  if (lacksPods(consumer, now)) return 'back-off';
+  // A quota leaves no mark on a pod that it lets in.
+  if (target.kind === 'ResourceQuota') return undefined;
+  // What admission writes into a pod, such as a default limit, stays for as long as the pod does.
+  // So does its token, which is void once its account has been deleted.
+  const since = target.kind === 'ServiceAccount' && !object.now ? 0 : notBefore;
+  const admitted = pods.filter(({ metadata }) => toTime(metadata.creationTimestamp) >= since);
+  const isHarmed = (pod: Pod): boolean =>
+    troubledSince !== undefined || podProblems(pod, now).length > 0;
+  return admitted.some(isHarmed) ? 'for-good' : undefined;
+}
+
+function lagBehindConfig({ pods, troubledSince }: Consumer, object: Rewound, ways: Tie[]): Lag {
+  const { at, notBefore = at } = object.entry;
   const reads = ways.filter((way) => readsWhatChanges(way, object));
-  if (target.kind !== 'ConfigMap' || reads.length === 0) return undefined;
+  if (reads.length === 0) return undefined;
+  // The kubelet never updates the files of an immutable one, even once it has been made anew.
+  const isReadOnce = object.now?.immutable === true || reads.some(({ atStart }) => atStart);
   // Nothing says whether a program reads a mounted file again, except trouble that began with no start.
-  const until = reads.some(({ atStart }) => atStart) ? Infinity : (troubledSince ?? -Infinity);
+  const until = isReadOnce ? Infinity : (troubledSince ?? -Infinity);
+  const starts = pods.filter(({ status }) => status?.phase === 'Running').flatMap(startsOf);
   if (starts.some((start) => start >= notBefore && start <= until)) return 'for-good';
-  return failing.length > 0 ? 'back-off' : undefined;
+  const isFailing = (pod: Pod): boolean => !isReady(pod) && Math.max(...startsOf(pod)) >= notBefore;
+  return pods.some(isFailing) ? 'back-off' : undefined;
+}
+
+function lagOf(consumer: Consumer, object: Rewound, now: Time): Lag {
+  const { target } = object.entry;
+  const ways = consumer.ties.waysOf(consumer.ref, target);
+  if (ways.length === 0) return undefined;
+  if (target.kind === 'ConfigMap') return lagBehindConfig(consumer, object, ways);
+  return definitionOf(target.kind).restore?.admitsPods
+    ? lagBehindAdmission(consumer, object, now)
+    : undefined;
 }
 
 export function replacesTemplate({ now, goal }: Rewound): boolean {
@@ -87,15 +116,12 @@ export function replacementsFor(
   plan: Rewound[],
   now: Time,
 ): Pick<LaggingPods, 'pods' | 'forGood'>[] {
-  const { ref, workload, pods } = consumer;
-  const own = plan.find(({ entry }) => sameRef(entry.target, ref));
+  const own = plan.find(({ entry }) => sameRef(entry.target, consumer.ref));
   if (own?.goal === null) return [];
   const rollsOut = own !== undefined && replacesTemplate(own);
   const lags = rollsOut ? [] : plan.flatMap((object) => lagOf(consumer, object, now) ?? []);
   const forGood = lags.includes('for-good') || undefined;
   const restart = lags.length > 0 ? [{ pods: 'all' as const, forGood }] : [];
-  const waits =
-    traitsOf(ref.kind).waitsForEachPod?.(workload) &&
-    pods.some((pod) => !isReady(pod) || podProblems(pod, now).length > 0);
-  return waits && (rollsOut || restart.length > 0) ? [...restart, { pods: 'stuck' }] : restart;
+  const isStuck = (rollsOut || restart.length > 0) && isWaitingForPod(consumer, now);
+  return isStuck ? [...restart, { pods: 'stuck' }] : restart;
 }

@@ -64,7 +64,8 @@ function rewindValue(versions: Versions, path: Path): Json {
   const entries = keys
     .map((key) => [key, rewindValue(under(key), [...path, key])] as const)
     .filter(([, value]) => value !== null);
-  return entries.length > 0 ? Object.fromEntries(entries) : null;
+  // An empty selector selects all, and an absent one nothing.
+  return entries.length > 0 || same(before, {}) ? Object.fromEntries(entries) : null;
 }
 
 export function templatePath(kind: string): Path | undefined {

@@ -5,7 +5,7 @@ import { same } from '../../base/json.ts';
 import { valueAt } from '../../base/path.ts';
 import { TEMPLATE } from '../../edit/edit.ts';
 import type { Authored } from '../../journal/entry.ts';
-import { editsBetween } from '../../journal/swaps.ts';
+import { editsBetween, REPLICAS } from '../../journal/swaps.ts';
 import { rolloutsHeld } from '../../kinds/define-workload.ts';
 import { definitionOf, isWorkload } from '../../kinds/kinds.ts';
 import type { PodTemplate, Workload } from '../../kinds/objects.ts';
@@ -45,6 +45,13 @@ function isMarkedUnsafe({ passed }: Rewound, revisions: RevisionObject[]): boole
   });
 }
 
+/** A StatefulSet can be set to delete the volume claims of the pods that it no longer wants. */
+function dropsVolumeClaims(now: Authored, goal: Authored): boolean {
+  const policy = ['spec', 'persistentVolumeClaimRetentionPolicy', 'whenScaled'];
+  const isFewer = Number(valueAt(goal, REPLICAS)) < Number(valueAt(now, REPLICAS));
+  return isFewer && valueAt(goal, policy) === 'Delete';
+}
+
 /** Why the object must stay as it is, if it must. */
 export function whyNotWritten(object: Rewound, revisions: RevisionObject[]): string | undefined {
   const { entry, now, goal } = object;
@@ -53,6 +60,8 @@ export function whyNotWritten(object: Rewound, revisions: RevisionObject[]): str
   const never = whyNever(entry.target, editsBetween(isImmutable(object) ? null : now, goal));
   if (never !== undefined || !isWorkload(entry.target) || !now || !goal) return never;
   if (isImmutable(object)) return 'its selector has changed, and only a new one can have another';
+  if (dropsVolumeClaims(now, goal))
+    return 'with fewer replicas it would delete volume claims, which hold data';
   if (!replacesTemplate(object)) return undefined;
   return isMarkedUnsafe(object, revisions)
     ? 'its release is annotated as unsafe to roll back'

@@ -26,7 +26,7 @@ import { sealerOf } from '../../redact/seal.ts';
 import { defineTool, type ReadContext } from '../definition.ts';
 import { isPullcords } from '../restoration/off-limits.ts';
 import { planRestore, type Rewound } from '../restoration/plan.ts';
-import { replacementsFor } from '../restoration/pods.ts';
+import { noticesAtOnce, replacementsFor } from '../restoration/pods.ts';
 import { inWritingOrder, whyNotWritten, writesFor } from '../restoration/writes.ts';
 
 /** Limit: A restore whose edits are longer than this is declined, since they must fit in a proposal. */
@@ -80,6 +80,15 @@ async function anchorFor(
   return undefined;
 }
 
+/** To write what another service is using is to change that service. One that reads it only at start is left running. */
+function othersServed(object: Rewound, own: WorkloadRef, ties: Ties): RestoredObject['serves'] {
+  const users = ties.reachOf(object.entry.target);
+  const others = users.filter((user) => !sameRef(user, own));
+  const isShared = others.length < users.length;
+  const served = isShared ? others.filter((user) => noticesAtOnce(user, object, ties)) : others;
+  return served.length > 0 ? served : undefined;
+}
+
 async function restoredObjects(
   workload: WorkloadRef,
   plan: Rewound[],
@@ -101,8 +110,7 @@ async function restoredObjects(
     // What owned an object that is gone is known from its entry.
     const gone = { ...each.goal, metadata: each.goal?.metadata as Metadata };
     const whose = await whoseIs(ref, live ?? gone, context);
-    const reach = ties.reachOf(ref);
-    const serves = reach.some((user) => sameRef(user, workload)) ? undefined : reach;
+    const serves = othersServed(each, workload, ties);
     for (const write of writes) {
       const isWhole = write.edits[0]?.path.length === 0;
       const anchor = isWhole ? await anchorFor(workload, plan, context) : undefined;

@@ -12,7 +12,7 @@ export async function unsealedEdits(
   if (!journal || !hasSealed(edits)) return edits;
   const [entries, objects] = await Promise.all([
     journal.entries(target.namespace, 0),
-    journal.objects(target.namespace),
+    journal.objects(target.namespace, [target.kind]),
   ]);
   const candidates = textsIn([
     live,
