@@ -11,6 +11,8 @@ import { failure } from './status.ts';
 /** The server ends each watch after this long, which bounds how long a dead connection goes unseen. */
 const WATCH_FOR = 60 * SECOND;
 const LONGEST_PAUSE = 30 * SECOND;
+/** A watch that breaks after this long was sound, as when a load balancer cuts idle connections. */
+const SOUND_AFTER = 10 * SECOND;
 const [NOT_FOUND, GONE] = [404, 410];
 
 // Several times the largest object that Kubernetes stores.
@@ -47,6 +49,8 @@ export function follow(api: ApiServer, following: Following, follower: Follower)
   let version = following.version ?? '';
   /** Events up to this version happened before the watch was opened. */
   let newestMissed = 0;
+  /** When the server accepted this attempt's watch, if it did. */
+  let openedAt = Infinity;
 
   async function list(): Promise<void> {
     let listedAt = '';
@@ -72,6 +76,7 @@ export function follow(api: ApiServer, following: Following, follower: Follower)
 
   /** Gives the error that ended the events, if one did. */
   async function takeEvents(body: AsyncIterable<Buffer>): Promise<ApiResponse | undefined> {
+    openedAt = performance.now();
     follower.watching();
     for await (const text of readLines(body, MAX_EVENT_MIB)) {
       signal.throwIfAborted();
@@ -122,6 +127,7 @@ export function follow(api: ApiServer, following: Following, follower: Follower)
         failures = 0;
       } catch (error) {
         if (stopping.signal.aborted) return;
+        if (performance.now() - openedAt > SOUND_AFTER) failures = 0;
         // The version itself may be the trouble.
         if (failures >= 6) version = '';
         follower.failed(error);
@@ -129,6 +135,7 @@ export function follow(api: ApiServer, following: Following, follower: Follower)
         const longest = error instanceof Refusal ? patience : LONGEST_PAUSE;
         pause = Math.max(asked, Math.min(longest, following.pause * 2 ** failures++));
       }
+      openedAt = Infinity;
       await sleep(pause, undefined, { signal }).catch(() => undefined);
     }
   }

@@ -118,8 +118,7 @@ function isAutoscaled({ after }: Swap, [author]: Writer[], autoscaler?: Authored
 }
 
 /** Its values are never seen, so any write counts, unless it is by someone who manages none of them. */
-function secretEdit(was: Marks, is: Marks, writers: Writer[]): Writer[] | undefined {
-  if (was.version === is.version) return undefined;
+function secretEdit(was: Marks, writers: Writer[]): Writer[] | undefined {
   const fresh = wroteSince(writers, was.written);
   const authors = fresh.filter(({ fields }) =>
     ['data', 'stringData'].some((field) => manages(fields, [field])),
@@ -135,6 +134,8 @@ export function noteEdit(
   sighting: Sighting,
   autoscaler: () => Authored | undefined,
 ): Entry | undefined {
+  // Nobody wrote it, though an upgraded server may fill in new defaults.
+  if (was.marks.version === is.marks.version) return undefined;
   const [writers, isOneWrite] = [writersOf(metadata), !sighting.compared];
   const authorsFor = (some: Swap[]): Writer[] =>
     authorsOf(some, writers, was.marks.written, isOneWrite);
@@ -142,7 +143,7 @@ export function noteEdit(
     (edit) => !(same(edit.path, REPLICAS) && isAutoscaled(edit, authorsFor([edit]), autoscaler())),
   );
   const isSecret = holdsSecrets(is.authored.kind);
-  const authors = isSecret ? secretEdit(was.marks, is.marks, writers) : authorsFor(edits);
+  const authors = isSecret ? secretEdit(was.marks, writers) : authorsFor(edits);
   if (!authors || (edits.length === 0 && !isSecret)) return undefined;
 
   // A time that has not moved may be that of an earlier write.

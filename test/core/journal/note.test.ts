@@ -12,15 +12,23 @@ const writer = (manager, time, fields, subresource) => ({
   fieldsV1: { 'f:spec': Object.fromEntries(fields.map((field) => [`f:${field}`, {}])) },
 });
 const workload = (spec, managedFields, labels) => ({
-  metadata: { name: 'cart', namespace: 'shop', uid: 'u', labels, managedFields },
+  metadata: {
+    name: 'cart',
+    namespace: 'shop',
+    uid: 'u',
+    resourceVersion: '1',
+    labels,
+    managedFields,
+  },
   spec,
 });
 const BEFORE = workload({ replicas: 3, paused: true, minReadySeconds: 1 }, [
   writer('helm', LONG_AGO, ['replicas', 'paused', 'minReadySeconds']),
 ]);
 
-function note(spec, writers, { labels, autoscaler, ...sighting } = {}) {
+function note(spec, writers, { labels, autoscaler, version = '2', ...sighting } = {}) {
   const after = workload({ ...BEFORE.spec, ...spec }, writers, labels);
+  after.metadata.resourceVersion = version;
   const [was, is] = [BEFORE, after].map((object) => ({
     authored: authoredOf(ref.kind, object),
     marks: marksOf(ref, object.metadata),
@@ -66,6 +74,10 @@ describe('an edit', () => {
     const at = (time) => note({ paused: false }, [helm, writer('k9s', time, ['paused'])]).at;
     expect(at(SECOND_OF_NOW - SECOND)).toBe(SECOND_OF_NOW - SECOND);
     expect(at(NOW + MINUTE)).toBe(SECOND_OF_NOW);
+  });
+
+  it('is not made of a default that an upgraded server fills in', () => {
+    expect(note({ newDefault: 1 }, [helm], { version: '1', compared: true })).toBeUndefined();
   });
 
   it('is not put down to whoever set a field that someone else removed', () => {
