@@ -10,7 +10,6 @@ import { journalHistory, reaching } from '../core/evidence/changes/history.ts';
 import { workloadPath } from '../core/evidence/changes/names.ts';
 import { noteChanges } from '../core/evidence/changes/noted.ts';
 import type { JournalReader } from '../core/journal/reader.ts';
-import { refOf } from '../core/journal/swaps.ts';
 import { EVERY_NAMESPACE } from '../core/kinds/cluster-reader.ts';
 import { isWorkload, WORKLOAD_KINDS } from '../core/kinds/kinds.ts';
 import { distinctRefs, type ObjectRef } from '../core/kinds/objects.ts';
@@ -34,6 +33,7 @@ export interface ChangesOptions {
   service?: string;
   since: Time;
   limit: number;
+  reveal?: boolean;
 }
 
 /** The journal knows the workloads, deleted ones too, so the cluster is not asked. */
@@ -50,9 +50,7 @@ async function findWorkload(
     distinctRefs(
       (await journal.entries(EVERY_NAMESPACE, 0)).map<ObjectRef>(({ target }) => target),
     ).filter(isWorkload);
-  const all = (await journal.objects(EVERY_NAMESPACE, WORKLOAD_KINDS))
-    .map(refOf)
-    .filter(isWorkload);
+  const all = (await journal.refs(EVERY_NAMESPACE, WORKLOAD_KINDS)).filter(isWorkload);
   const found = among(all).length > 0 ? among(all) : among(await deleted());
   const [only, ...others] = found;
   if (others.length > 0)
@@ -66,7 +64,7 @@ async function findWorkload(
 /** Answers "what changed?" from this machine's journal alone. */
 export async function changes(
   context: JournalContext,
-  { service, since, limit }: ChangesOptions,
+  { service, since, limit, reveal }: ChangesOptions,
   style: Style,
 ): Promise<Answer> {
   const { environment, journal, config, now } = context;
@@ -79,7 +77,7 @@ export async function changes(
   const objects = await journal.objects(namespace, kinds);
   const history = journalHistory(entries, objects);
   const found = workload ? reaching(history, workload) : history.transitions;
-  const sealer = sealerOf(journal, config?.settings.redact ?? []);
+  const sealer = { ...sealerOf(journal, config?.settings.redact ?? []), reveals: reveal };
   const data: ChangeList = {
     ...{ environment, service, from: since },
     ...(await journal.coverage(namespace)),

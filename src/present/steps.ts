@@ -62,7 +62,7 @@ function objectDiff(step: ObjectEdit, room: number): DiffLine[] {
   const notes = present(
     isCut && 'The rest is in proposal.yaml.',
     JSON.stringify(edits).includes('"$sealed"') &&
-      'A secret or a long text is sealed: git has only its hash, and the journal has the text.',
+      'What could be a secret is sealed: git has only its hash. See pullcord changes --reveal.',
   );
   return [
     { sign: ' ', text: head },

@@ -78,6 +78,14 @@ describe('pullcord changes', () => {
     expect(text + JSON.stringify(data)).not.toMatch(/hunter|acct-77/);
   });
 
+  it('reveals on request what a record leaves out, but no recognised secret', async () => {
+    const journal = journalWith();
+    const added = { PARTNER: 'tulips', DB_PASSWORD: 'hunter3' };
+    journal.edit(settings, NOW, ({ data }) => Object.assign(data, added));
+    const shown = async (options) => (await ask(journal, options)).text.match(/tulips|hunter/g);
+    expect([await shown({}), await shown({ reveal: true })]).toEqual([null, ['tulips']]);
+  });
+
   it('asks which of two namesakes is meant, and suggests a name for a slip', async () => {
     const journal = journalOver([web, object('Deployment', 'web', {}, 'staging')]);
     await expect(ask(journal, { service: 'web' })).rejects.toThrow(

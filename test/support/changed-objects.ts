@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
-import { editsBetween, refOf } from '../../src/core/journal/swaps.ts';
+import { editsBetween } from '../../src/core/journal/swaps.ts';
 import { describeRef } from '../../src/core/kinds/objects.ts';
+import { refOf } from '../../src/core/kinds/reference.ts';
 
 export const hash = (text) => createHmac('sha256', 'key').update(text).digest('hex').slice(0, 32);
 
@@ -32,6 +33,10 @@ export function journalOver(objects, coverage = { since: 0, blind: [] }) {
         ({ kind, metadata }) =>
           within(namespace, metadata.namespace) && (kinds?.includes(kind) ?? true),
       ),
+    refs: async (namespace, kinds) =>
+      [...states.values()]
+        .map(refOf)
+        .filter((ref) => within(namespace, ref.namespace) && kinds.includes(ref.kind)),
     create: (created, at, rest) => note(null, created, at, rest),
     remove: (removed, at, rest) => note(states.get(keyOf(removed)), null, at, rest),
     edit(edited, at, change, rest) {

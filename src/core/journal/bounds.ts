@@ -6,7 +6,7 @@ const MIB = 1024 * 1024;
 const MAX_ENTRIES_OF_OBJECT = 100;
 
 /** Limit: The size of the journal's entries, compressed. The oldest of whichever kind in whichever namespace takes the most make way. */
-const MAX_JOURNAL_MIB = 24;
+const MAX_JOURNAL_MIB = 16;
 
 export interface Bounds {
   entriesOfObject: number;

@@ -48,7 +48,7 @@ function differences(before: Json, after: Json, path: Path): Swap[] {
 
 /** The edits that turn one state of an object into another. `null` is no object. No two of them overlap. */
 export function editsBetween(before: Authored | null, after: Authored | null): Swap[] {
-  return differences(before as Json, after as Json, []);
+  return differences(before, after, []);
 }
 
 /** The edits that undo these. */
@@ -76,10 +76,10 @@ export function without(object: Json, path: Path, parents = 0): Json {
 
 /** A copy with each edit's `after`, whatever was there. */
 export function applyEdits(object: Authored | null, edits: Swap[]): Authored | null {
-  return edits.reduce(
+  return edits.reduce<Json>(
     (state, { path, after, creates }) =>
       after === null ? without(state, path, creates) : withValue(state, path, after),
-    object as Json,
+    object,
   ) as Authored | null;
 }
 

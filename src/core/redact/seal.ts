@@ -2,6 +2,7 @@ import type { Swap } from '../api/v1/step.ts';
 import { Refusal } from '../base/errors.ts';
 import { isObject, same, type Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
+import { isHarmless, isHarmlessUntouched } from './harmless.ts';
 import { maskOwn } from './own-patterns.ts';
 import { MAX_TEXT, redact } from './redact.ts';
 import { REDACTED } from './secret-values.ts';
@@ -12,6 +13,8 @@ export interface Sealer {
   hash(text: string): string;
   /** The user's own patterns to redact. */
   patterns: string[];
+  /** For a terminal, and never a record: only what is recognised as a secret is masked. */
+  reveals?: boolean;
 }
 
 export function sealerOf(journal: Pick<Sealer, 'hash'>, patterns: string[]): Sealer {
@@ -29,8 +32,10 @@ function mapTexts(
 ): Json {
   const { path } = place;
   if (typeof value === 'string') return change({ ...place, text: value });
-  if (typeof value === 'number' && isSecretByPlace({ path, text: String(value) }))
-    throw unsealable();
+  if (typeof value === 'number') {
+    const setting = { path, text: String(value) };
+    if (isSecretByPlace(setting) || !isHarmless(setting)) throw unsealable();
+  }
   if (Array.isArray(value))
     return value.map((item, at) => {
       const follows = value
@@ -56,20 +61,33 @@ function keysIn(value: unknown): string[] {
     : [];
 }
 
-async function sealAll(values: Json[], path: Path, sealer: Sealer): Promise<Json[]> {
+/**
+ * Copies a value, with its keyed hash in place of each string that may be a secret or is too long for
+ * a record. `path` is where the value is in its object, and `touched` are the values that a change set
+ * or replaced. Throws a `Refusal` if that is not enough.
+ */
+export async function seal(
+  value: Json,
+  path: Path,
+  touched: Json[],
+  sealer: Sealer,
+): Promise<Json> {
   const settings: Setting[] = [];
-  for (const value of values) mapTexts(value, { path }, (setting) => settings.push(setting));
-  const short = settings.filter(({ text }) => text.length <= MAX_TEXT && !text.includes(REDACTED));
-  const masked = await maskSettings(short, sealer.patterns);
-  const open = new Set(short.filter(({ text }, index) => masked[index] === text));
+  mapTexts(value, { path }, (setting) => settings.push(setting));
+  const candidates = settings.filter(
+    (setting) =>
+      setting.text.length <= MAX_TEXT &&
+      !setting.text.includes(REDACTED) &&
+      (touched.includes(setting.text) ? isHarmless(setting) : isHarmlessUntouched(setting)),
+  );
+  const masked = await maskSettings(candidates, sealer.patterns);
+  const open = new Set(candidates.filter(({ text }, index) => masked[index] === text));
   let next = 0;
-  const sealed = values.map((value) =>
-    mapTexts(value, { path }, ({ text }) =>
-      open.has(settings[next++] as Setting) ? text : { $sealed: sealer.hash(text) },
-    ),
+  const sealed = mapTexts(value, { path }, ({ text }) =>
+    open.has(settings[next++] as Setting) ? text : { $sealed: sealer.hash(text) },
   );
   // Every result of a tool is redacted, and a mask must never become a key or a value to write.
-  const names = [path, keysIn(values)];
+  const names = [path, keysIn(value)];
   // Only a ConfigMap's keys are the author's own. A broad pattern would match Kubernetes' too.
   const own = path[0] === 'data' ? names.flat().slice(1) : [];
   if (
@@ -80,19 +98,12 @@ async function sealAll(values: Json[], path: Path, sealer: Sealer): Promise<Json
   return sealed;
 }
 
-/**
- * Copies a value, with its keyed hash in place of each string that may be a secret or is too long for
- * a record. `path` is where the value is in its object. Throws a `Refusal` if that is not enough.
- */
-export async function seal(value: Json, path: Path, sealer: Sealer): Promise<Json> {
-  const [sealed = null] = await sealAll([value], path, sealer);
-  return sealed;
-}
-
-/** The same for both sides of an edit. */
+/** The same for both sides of an edit. Of a list or a whole object, people read `fields` instead. */
 export async function sealSwap<S extends Swap>(swap: S, sealer: Sealer): Promise<S> {
   const path = [...swap.path, ...(swap.within ?? [])];
-  const [before = null, after = null] = await sealAll([swap.before, swap.after], path, sealer);
+  const [before = null, after = null] = await Promise.all(
+    [swap.before, swap.after].map((value) => seal(value, path, [value], sealer)),
+  );
   const sealed = { ...swap, before, after };
   if (!same(before, swap.before)) delete sealed.spelling;
   return sealed;

@@ -24,13 +24,17 @@ export function labelOf(segment: Segment): string {
   return typeof segment === 'string' ? segment : (segment.name ?? Object.values(segment).join('/'));
 }
 
+function isNamedItem(segment: Segment | undefined): boolean {
+  return typeof segment === 'object' && 'name' in segment;
+}
+
 /** The author's names on the way to a value. Nothing, where Kubernetes says what the value means. */
-function ownNames(path: Path): string[] | undefined {
+export function ownNames(path: Path): string[] | undefined {
   const labels = path.map(labelOf);
   if (DATA.includes(labels[0] ?? '')) return labels.slice(1);
   const start = path.findIndex((segment) => typeof segment === 'string' && FREE.includes(segment));
   if (start >= 0) return labels.slice(start + 1);
-  const value = path.findIndex((key, at) => key === 'value' && typeof path[at - 1] === 'object');
+  const value = path.findIndex((key, at) => key === 'value' && isNamedItem(path[at - 1]));
   return value < 0 ? undefined : labels.slice(value - 1);
 }
 
@@ -38,7 +42,7 @@ const SWITCH = /^(?:true|false|on|off|yes|no)$/i;
 const OTHER_NAMES = /(?:^|_)(?:salt|pepper|creds?|hmac|jwt|netrc|pgpass|id_rsa)$/i;
 
 /** `db.password`, `db-password` and `dbPassword` are all judged as `db_password`. */
-function spelled(name: string): string {
+export function spelled(name: string): string {
   return name.replace(/[./-]|(?<=[a-z])(?=[A-Z])/g, '_');
 }
 

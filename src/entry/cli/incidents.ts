@@ -76,6 +76,7 @@ export function addIncidentCommands(cli: Cli): void {
         .default(Date.now() - DAY, '24h'),
     )
     .option('--limit <number>', 'how many to show', parseLimit, 50)
+    .option('--reveal', 'show the values that records leave out, except recognised secrets')
     .option(...ENVIRONMENT)
     .answers(async (service: string | undefined, options: InEnvironment & ChangesOptions) => {
       const { openJournalContext } = await import('../changes.ts');

@@ -8,7 +8,7 @@ export const UNSET = 'unset';
 export const NotedField = z
   .strictObject({
     field: z.string().describe('Such as `containers[app].env[MODE]`.'),
-    from: z.string().describe('`unset` for no value. A secret in it is `[redacted]`.'),
+    from: z.string().describe('`unset` for no value. What could be a secret is `[redacted]`.'),
     to: z.string(),
     sealed: z
       .strictObject({ from: z.string().optional(), to: z.string().optional() })

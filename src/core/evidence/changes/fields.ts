@@ -4,7 +4,9 @@ import { same } from '../../base/json.ts';
 import type { Path } from '../../base/path.ts';
 import { truncate } from '../../base/text.ts';
 import { isSealed } from '../../edit/sealed.ts';
+import { actionOf } from '../../journal/entry.ts';
 import { RESTARTED_AT } from '../../kinds/pod-template.ts';
+import { isHarmless, isHarmlessUntouched } from '../../redact/harmless.ts';
 import type { Sealer } from '../../redact/seal.ts';
 import { REDACTED } from '../../redact/secret-values.ts';
 import { labelOf, maskSettings, type Setting } from '../../redact/settings.ts';
@@ -38,18 +40,28 @@ function textOf({ value }: Side): string {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
+/** Gives a text with its secrets masked. */
 type Mask = (setting: Setting) => string;
 
-/** A line is shown only as the whole text's masking left it, since a secret can span lines. */
-function maskedSide(side: Side, path: Path, mask: Mask): string {
+/** Whether what `Mask` left of a value may be shown. */
+type MayShow = (masked: Setting, side: Side) => boolean;
+
+function maskedSide(side: Side, path: Path, mask: Mask, mayShow: MayShow): string {
   if (side.value === null) return UNSET;
   if (side.summary !== undefined) return side.summary;
-  const text = mask({ text: textOf(side), path, follows: side.follows });
-  if (side.lineOf === undefined) return text;
-  return mask({ text: side.lineOf, path }).split('\n').includes(text) ? text : REDACTED;
+  const { follows, lineOf } = side;
+  const text = mask({ text: textOf(side), path, follows });
+  // A line is shown only as the whole text's masking left it, since a secret can span lines.
+  const isOpen = lineOf === undefined || mask({ text: lineOf, path }).split('\n').includes(text);
+  return isOpen && mayShow({ text, path, follows }, side) ? text : REDACTED;
 }
 
-function noted({ path, before, after }: Difference, mask: Mask, sealer?: Sealer): NotedField {
+function noted(
+  { path, before, after }: Difference,
+  mask: Mask,
+  mayShow: MayShow,
+  sealer?: Sealer,
+): NotedField {
   // A key can be a secret too, as in a map from tokens to users.
   const shownPath = path.map((segment, at) => {
     const text = labelOf(segment);
@@ -57,7 +69,7 @@ function noted({ path, before, after }: Difference, mask: Mask, sealer?: Sealer)
     return isPosition(segment) || mask({ text, path: above }) === text ? truncated(segment) : '…';
   });
   const [old, next] = [before, after].map((side) => {
-    const text = maskedSide(side, path, mask);
+    const text = maskedSide(side, path, mask, mayShow);
     const hash =
       side.value !== null && text !== textOf(side) ? sealer?.hash(textOf(side)) : undefined;
     const isUnclear =
@@ -82,16 +94,35 @@ function truncated(segment: Path[number]): Path[number] {
   return label.length > MAX_VALUE / 2 ? truncate(label, MAX_VALUE / 2) : segment;
 }
 
+export interface Edited {
+  edits: Swap[];
+  /** For an object that was deleted and created again: the edits from the one to the other. */
+  remade?: Swap[];
+}
+
+/** A creation or a deletion touches none of the object's values, unless it is made again with others. */
+function recordMayShow({ edits, remade = [] }: Edited): MayShow {
+  const isWhole = actionOf({ edits }) !== 'edited';
+  const touched = differencesIn(remade).flatMap(({ before, after }) => [before.value, after.value]);
+  return (masked, { value, lineOf }) =>
+    isWhole && !touched.includes(value)
+      ? isHarmlessUntouched(masked)
+      : isHarmless(masked, lineOf !== undefined);
+}
+
 /** Several changes at once, since redacting has a cost for each call. `most` is for each of them. */
 export async function fieldsOfEach(
-  changes: Swap[][],
+  changes: Edited[],
   sealer: Sealer,
   most: number,
 ): Promise<{ fields: NotedField[]; more: number }[]> {
-  const found = changes.map(differencesIn);
+  const found = changes.map((change) => ({
+    all: differencesIn(change.edits),
+    mayShow: sealer.reveals ? () => true : recordMayShow(change),
+  }));
   const describe = (mask: Mask): { fields: NotedField[]; more: number }[] =>
-    found.map((all) => ({
-      fields: all.slice(0, most).map((difference) => noted(difference, mask, sealer)),
+    found.map(({ all, mayShow }) => ({
+      fields: all.slice(0, most).map((difference) => noted(difference, mask, mayShow, sealer)),
       more: Math.max(0, all.length - most),
     }));
   // The first pass gathers what the second will ask for, in the same order.
@@ -106,7 +137,7 @@ export const MAX_FIELDS = 24;
 
 /** Raw edits as a person reads them, with nothing that could be a secret. */
 export async function fieldChanges(edits: Swap[], sealer: Sealer): Promise<NotedField[]> {
-  const [only] = await fieldsOfEach([edits], sealer, MAX_FIELDS);
+  const [only] = await fieldsOfEach([{ edits }], sealer, MAX_FIELDS);
   return only?.fields ?? [];
 }
 
@@ -115,5 +146,6 @@ export function fieldsOfSealed(edits: Swap[]): NotedField[] {
   const readable = JSON.parse(JSON.stringify(edits), (_key, value: unknown) =>
     isSealed(value) ? `a sealed value, ${value.$sealed.slice(0, 8)}` : value,
   ) as Swap[];
-  return differencesIn(readable).map((difference) => noted(difference, ({ text }) => text));
+  const [unmasked, always]: [Mask, MayShow] = [({ text }) => text, () => true];
+  return differencesIn(readable).map((difference) => noted(difference, unmasked, always));
 }

@@ -2,8 +2,9 @@ import type { Tie } from '../../api/v1/change.ts';
 import { groupBy } from '../../base/lists.ts';
 import type { Time } from '../../base/time.ts';
 import type { Authored, Entry } from '../../journal/entry.ts';
-import { applyEdits, refOf, swapEdits } from '../../journal/swaps.ts';
+import { applyEdits, swapEdits } from '../../journal/swaps.ts';
 import { describeRef, type ObjectRef } from '../../kinds/objects.ts';
+import { refOf } from '../../kinds/reference.ts';
 import { Ties } from '../../kinds/ties.ts';
 
 /** An entry, with its object as it was on either side. `null` is no object. */

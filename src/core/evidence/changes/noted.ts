@@ -8,16 +8,17 @@ import { valueAt, type Path } from '../../base/path.ts';
 import { textAt } from '../../base/select.ts';
 import type { Time } from '../../base/time.ts';
 import { TEMPLATE } from '../../edit/edit.ts';
+import { holdsSecrets } from '../../journal/authored.ts';
 import { actionOf, type Authored } from '../../journal/entry.ts';
-import { applyEdits, swapEdits } from '../../journal/swaps.ts';
-import { findKind, isWorkload } from '../../kinds/kinds.ts';
+import { applyEdits, editsBetween, swapEdits } from '../../journal/swaps.ts';
+import { isWorkload } from '../../kinds/kinds.ts';
 import type { PodTemplate } from '../../kinds/objects.ts';
 import { RESTARTED_AT, templateDigest } from '../../kinds/pod-template.ts';
 import { maskOwn } from '../../redact/own-patterns.ts';
 import { seal, type Sealer } from '../../redact/seal.ts';
 import { whyGuarded, whyNever } from '../restoration/off-limits.ts';
 import { differences, isPosition } from './differences.ts';
-import { fieldsOfEach, onlyRestarts } from './fields.ts';
+import { fieldsOfEach, onlyRestarts, type Edited } from './fields.ts';
 import type { JournalHistory, Transition } from './history.ts';
 
 /** Lines and unnamed items move about, so a difference in one counts for its whole text or list. */
@@ -79,8 +80,10 @@ function mergePatch(from: Json, to: Json): Json {
   );
 }
 
-/** Limit: A change keeps the means to undo it by hand only if they are this short. */
-const MAX_UNDO = { guarded: 3000, other: 600 };
+/** Limit: A change keeps the means to undo it by hand only if they take no more characters than this. */
+const MAX_UNDO = 600;
+/** Limit: The means to undo a change that is always left to a person may take this many characters. */
+const MAX_GUARDED_UNDO = 3000;
 
 /** What a person would apply, unless that would write over a later change or show a secret. */
 async function undoOf(
@@ -92,8 +95,9 @@ async function undoOf(
   if (!edits.every(({ path, after }) => same(valueAt(now, path), after))) return undefined;
   const patch = mergePatch(now, applyEdits(now, swapEdits(edits)));
   if (JSON.stringify(patch).length > room) return undefined;
+  const touched = edits.map(({ before }) => before);
   try {
-    return same(await seal(patch, [], sealer), patch) ? patch : undefined;
+    return same(await seal(patch, [], touched, sealer), patch) ? patch : undefined;
   } catch (error) {
     if (error instanceof Refusal) return undefined;
     throw error;
@@ -108,7 +112,7 @@ async function byHandOf(
   const why = whyGuarded(target, edits);
   // An owner would put back what a person undid.
   const isUndoable = !owner && whyNever(target, edits) === undefined && !onlyRestarts(edits);
-  const room = why === undefined ? MAX_UNDO.other : MAX_UNDO.guarded;
+  const room = why === undefined ? MAX_UNDO : MAX_GUARDED_UNDO;
   const undo = isUndoable ? await undoOf(edits, present.get(key) ?? null, sealer, room) : undefined;
   return why === undefined && undo === undefined ? undefined : { why, undo };
 }
@@ -121,18 +125,22 @@ export async function noteChanges(
   mostFields: number,
 ): Promise<NotedChange[]> {
   const byObject = groupBy(history.transitions, ({ key }) => key);
-  const editsOf = ({ entry }: Transition): Swap[] =>
-    findKind(entry.target.kind)?.journal?.notes === 'nothing' ? [] : entry.edits;
-  const described = await fieldsOfEach(chosen.map(editsOf), sealer, mostFields);
-  const noted = chosen.map(async (transition, index): Promise<NotedChange> => {
-    const { entry, key, tie } = transition;
+  const placed = chosen.map((transition) => {
+    const ofObject = byObject.get(transition.key) ?? [];
+    const place = ofObject.findIndex(({ entry }) => entry === transition.entry);
+    return { transition, later: ofObject.slice(0, place), earlier: ofObject[place + 1] };
+  });
+  const edited = placed.map(({ transition: { entry, before, after }, later, earlier }): Edited => {
+    if (holdsSecrets(entry.target.kind)) return { edits: [] };
+    if (before && after) return { edits: entry.edits };
+    const [old, next] = [before ?? earlier?.before, after ?? later.at(-1)?.after];
+    return { edits: entry.edits, remade: old && next ? editsBetween(old, next) : undefined };
+  });
+  const described = await fieldsOfEach(edited, sealer, mostFields);
+  const noted = placed.map(async ({ transition, later }, index): Promise<NotedChange> => {
+    const { entry, tie } = transition;
     const { id, target, at, notBefore, by, own } = entry;
     const { fields = [], more } = described[index] ?? {};
-    const ofObject = byObject.get(key) ?? [];
-    const later = ofObject.slice(
-      0,
-      ofObject.findIndex((each) => each.entry === entry),
-    );
     return {
       id,
       target: { kind: target.kind, namespace: target.namespace, name: target.name },

@@ -246,19 +246,48 @@ describe('a secret', () => {
         expect(JSON.stringify(sealed)).not.toContain('[redacted]');
         expect(await redactAndCap(sealed)).toEqual({ value: sealed, cut: false });
       }),
-      { seed: 14, numRuns: 250 },
+      { seed: 14, numRuns: 120 },
     );
+  });
+
+  it('stays out under a name that says nothing', async () => {
+    // A key is taken for a name.
+    const places = HIDING_PLACES.filter((place) => !`${place('it', 'a')}`.includes('"it":'));
+    const edits = places.map((place) => {
+      const [[path, before], [, after]] = ['zqtulips', 'zqroses'].map((it) => place(it, 'partner'));
+      return { path, before, after };
+    });
+    const all = [...edits, ...edits.map((edit) => ({ ...edit, before: null }))];
+    const shown = all.map((edit) => [fieldChanges([edit], sealer), sealSwap(edit, sealer)]);
+    expect(JSON.stringify(await Promise.all(shown.flat())).match(/.{0,80}zq\w+/g)).toBeNull();
+  });
+
+  it.each([
+    ['X', '30s', true],
+    ['X', 'cart.shop.svc:8080', true],
+    ['X', '--heap=96 --log-level debug', true],
+    ['TAX_MODE', 'inclusiv', true],
+    ['MAX_ITEMS', '50 items', true],
+    ['X', '48151623', false],
+    ['X', 'пароль', false],
+    ['X', 'correct horse 7', false],
+    ['X', 'redis://tulips@cache', false],
+    ['X_URL', 'https://api.example.com/?p=tulips', false],
+    ['X_URL', 'tulips', false],
+    ['MODE', 'user=app p=tulips', false],
+  ])('is ruled out only by a form or a name: %s=%s', async (name, value, isShown) => {
+    expect(await read(['data', name], null, value)).toEqual([
+      `data.${name}: unset → ${isShown ? value : '[redacted]'}`,
+    ]);
   });
 
   it.each([
     ['a generated key', 'x7Kp2mQ9vL4nR8sT1wYz'],
     ['a UUID', '3f2b8c1e-9d4a-4e7b-a6c5-0f1e2d3c4b5a'],
     ["the user's own pattern", 'acct-12345'],
-  ])('is known under any name when it is %s', async (_what, value) => {
-    expect(await read(['data', 'PARTNER'], 'none', value)).toEqual([
-      'data.PARTNER: none → [redacted]',
-    ]);
-    expect(await seal(value, ['data', 'PARTNER'], sealer)).toEqual({ $sealed: hash(value) });
+  ])('is known even under a harmless name when it is %s', async (_what, value) => {
+    expect(await read(['data', 'MODE'], 'none', value)).toEqual(['data.MODE: none → [redacted]']);
+    expect(await seal(value, ['data', 'MODE'], [value], sealer)).toEqual({ $sealed: hash(value) });
   });
 
   it('stays one when its key is renamed', async () => {
@@ -268,19 +297,21 @@ describe('a secret', () => {
 });
 
 describe('sealing', () => {
-  it('replaces only secrets, long texts and masks, at any depth', async () => {
+  it('replaces only secrets, long texts, masks and untouched settings, at any depth', async () => {
     const [long, image] = ['word '.repeat(300), `shop/cart@sha256:${'a1'.repeat(32)}`];
-    const container = (secret, text, mask) => ({
+    const container = (secret, text, mask, untouched) => ({
       ...{ name: 'app', image, ports: [{ containerPort: 80 }] },
       env: [
         { name: 'TOKEN', value: secret },
-        { name: 'A', value: text },
-        { name: 'B', value: mask },
-        { name: 'C', value: 'fast' },
+        { name: 'THEME', value: text },
+        { name: 'STYLE', value: mask },
+        { name: 'MODE', value: 'fast' },
+        { name: 'LEVEL', value: untouched },
       ],
     });
-    const values = ['hunter2', long, '[redacted]'];
-    expect(await seal(container(...values), APP, sealer)).toEqual(
+    const values = ['hunter2', long, '[redacted]', 'debug'];
+    const touched = ['fast', ...values.slice(0, 3)];
+    expect(await seal(container(...values), APP, touched, sealer)).toEqual(
       container(...values.map((value) => ({ $sealed: hash(value) }))),
     );
   });

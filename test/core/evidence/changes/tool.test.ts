@@ -52,6 +52,19 @@ describe('the changes tool', () => {
     expect([found.changes.length, found.result.cut]).toEqual([20, true]);
   });
 
+  it('shows no value of a deleted object, but those in which its successor differs', async () => {
+    const old = { ...settings, data: { MODE: 'fast', LEVEL: 'tulips' } };
+    const journal = journalOver([cart, old]);
+    journal.remove(old, NOW - MINUTE);
+    expect(JSON.stringify(await changesIn(journal))).not.toMatch(/fast|tulips/);
+    journal.create({ ...old, data: { ...old.data, MODE: 'slow' } }, NOW);
+    const { changes } = await changesIn(journal);
+    expect(changes.map(({ fields }) => fields)).toMatchObject([
+      [{ to: 'slow' }, { to: '[redacted]' }],
+      [{ from: 'fast' }, { from: '[redacted]' }],
+    ]);
+  });
+
   it('tells a restart from a release', async () => {
     const journal = journalOver(everything);
     journal.edit(cart, 1 * DAY, ({ spec }) => (spec.template.spec.containers[0].image = 'cart:2'));
