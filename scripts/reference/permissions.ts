@@ -10,14 +10,14 @@ import { Settings } from '../../src/core/config/settings.ts';
 import { VERBS } from '../../src/core/verbs/verbs.ts';
 import { blocks, code, codes, table } from './markdown.ts';
 
-/** What `pullcord rbac` grants for a catalog with these verbs. */
-function granted(verbs: string[], watching: boolean): string[] {
+/** What `pullcord rbac` grants for a catalog with these steps. */
+function granted(steps: object[], watching: boolean): string[] {
   const settings = Settings.parse({
     environments: { any: {} },
     defaultTier: 'any',
     sources: { kubernetes: { enabled: watching } },
   });
-  const actions = [{ steps: verbs.map((verb) => ({ verb })) }];
+  const actions = [{ steps }];
   const { read, write } = permissionsNeeded({ actions, settings } as Config, 'any');
   return [...new Set([...read, ...write].map(describePermission))];
 }
@@ -32,6 +32,7 @@ function forJournal(journal: object): string[] {
 export function permissions(): string {
   const always = granted([], false);
   const more = (all: string[]): string => codes(all.filter((each) => !always.includes(each)));
+  const forStep = (step: object): string => more(granted([step], false));
   const namespaced = forJournal({ clusterWide: false });
   const beyond = (all: string[]): string => more(all.filter((each) => !namespaced.includes(each)));
   return blocks(
@@ -47,7 +48,15 @@ export function permissions(): string {
         ['for `journal.clusterWide`', beyond(forJournal({ clusterWide: true }))],
         ['for `journal.secrets`', beyond(forJournal({ clusterWide: false, secrets: true }))],
         ['for `--lease`', codes(leasePermissions(leaseName('NAME')).map(describePermission))],
-        ...VERBS.map(({ name }) => [`for ${code(name)}`, more(granted([name], false))]),
+        ...VERBS.map(({ name }) => [`for ${code(name)}`, forStep({ verb: name, kinds: [] })]),
+        [
+          'for `restore` of a kind, such as Service',
+          forStep({ verb: 'restore', kinds: ['Service'] }),
+        ],
+        [
+          'for `rollback` with `replaceStuckPods`',
+          forStep({ verb: 'rollback', replaceStuckPods: true }),
+        ],
       ],
     ),
     '## On GitHub',
