@@ -275,6 +275,17 @@ describe('a reference that a restore would leave broken', () => {
 });
 
 describe('a value that must stay out of the record', () => {
+  it('goes back alone in a text that has changed since', async () => {
+    const app = (n, mode) => ({ app: `password: hunter-two-${n}\nmode: ${mode}\n` });
+    const shop = new Namespace(settings(app(1, 'a')), workload('web', ...MOUNTED));
+    const blamed = set(shop, app(2, 'a'));
+    set(shop, app(2, 'b'));
+    const { steps } = await shop.draft(blamed);
+    const after = { $sealed: digest(['key', 'hunter-two-1']) };
+    expect(steps[0].edits).toMatchObject([{ within: ['password'], after }]);
+    expect(JSON.stringify(steps)).not.toContain('hunter');
+  });
+
   it.each([
     ['a password', 'DB_PASSWORD', (n) => `hunter-two-${n}`],
     ['a password in an address', 'DB', (n) => `postgres://shop:hunter-two-${n}@db/shop`],

@@ -107,6 +107,14 @@ describe('a sealed value (promise 13)', () => {
     expect(await data()).toEqual({ password: 'wrong' });
   });
 
+  it('is found inside a text too, whose other values stay', async () => {
+    const { settings, claim, data } = await scene({ app: 'password: wrong\nmode: new\n' });
+    const journal = journalWith(SETTINGS, ['password: right\nmode: old\n', '{ not YAML']);
+    const inside = { ...swap, path: ['data', 'app'], within: ['password'] };
+    await claim(edit(settings, inside))({ journal })[0].write('do');
+    expect(await data()).toEqual({ app: 'password: right\nmode: new\n' });
+  });
+
   it.each([
     ['has another key', journalWith(SETTINGS, ['right'], 'other')],
     ['has lost the entry', journalWith(SETTINGS, [])],

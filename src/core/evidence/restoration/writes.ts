@@ -68,12 +68,15 @@ export function whyNotWritten(object: Rewound, revisions: RevisionObject[]): str
     : rolloutsHeld(goal as unknown as Workload);
 }
 
-/** The executor finds a sealed value only as a whole text, so one inside a text takes that text along. */
+/** The edits inside a text, in place of one of the whole text, where a record can hold them. */
 async function narrowed(edit: Swap, { versions }: Rewound, sealer: Sealer): Promise<Swap[]> {
   const inside = versions && edit.path[0] === 'data' && editsInside(edit.path, versions);
   if (!inside) return [edit];
   const sealed = await Promise.all(inside.map((each) => sealSwap(each, sealer).catch(() => null)));
-  return same(sealed, inside) ? inside : [edit];
+  if (sealed.includes(null)) return [edit];
+  // A sealed value loses its spelling, which is worth it only to keep a later change.
+  const hasLaterChange = !same(valueAt(versions[1], edit.path), edit.before);
+  return hasLaterChange || same(sealed, inside) ? inside : [edit];
 }
 
 /** The writes that take an object back, with nothing that must stay out of a record, or why there are none. */
