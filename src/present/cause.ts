@@ -4,7 +4,6 @@ import type { Observation } from '../core/api/v1/observation.ts';
 import { groupBy, present, unique, uniqueBy } from '../core/base/lists.ts';
 import { capitalised, someOf, truncate } from '../core/base/text.ts';
 import { formatTime } from '../core/base/time.ts';
-import { namesIn } from '../core/evidence/changes/names.ts';
 import { whatChanged, whenOf, whoDidWhat } from '../core/evidence/changes/words.ts';
 import { findData, resultsOf } from '../core/evidence/results.ts';
 import { abstained } from '../core/incident/cause.ts';
@@ -46,35 +45,14 @@ export function causeSentence(diagnosis: Blaming): string | undefined {
     : undefined;
 }
 
-/** Evidence from these tools says most, the best first. The chart already shows a metric. */
-const TELLING = ['references', 'logs', 'workload', 'events'];
-
-/** What best ties the cause to the harm: what speaks of the change, and else what its own service shows. */
+/** What best ties the cause to the harm. The reasoner gives its evidence in that order. */
 export function mostTellingSign(diagnosis: Blaming): Evidence | undefined {
-  const [cause, { change }, [best]] = [
-    causeSentence(diagnosis),
-    blamed(diagnosis),
-    diagnosis.hypotheses,
-  ];
-  if (!best) return undefined;
-  const signs = best.evidence.filter(
-    ({ handle, shows }) => !handle.startsWith('alerts:') && !cause?.includes(shows),
+  const cause = causeSentence(diagnosis);
+  const isSaid = ({ handle, shows }: Evidence): boolean =>
+    cause !== undefined && (handle.startsWith('changes:') || cause.includes(shows));
+  return diagnosis.hypotheses[0]?.evidence.find(
+    (each) => !each.handle.startsWith('alerts:') && !isSaid(each),
   );
-  if (!change) return signs[0];
-  const { namespace, name } = best.service.workload;
-  const words = [
-    change.target.name,
-    ...change.fields.flatMap(({ field, to }) => [namesIn(field).at(-1) ?? '', to]),
-  ].filter((word) => word.length > 3 && !name.includes(word));
-  const worth = ({ handle, shows }: Evidence): number => {
-    const [tool = ''] = handle.split(':');
-    if (tool === 'changes') return -1;
-    const rank = TELLING.includes(tool) ? TELLING.length - TELLING.indexOf(tool) : 0;
-    const isOwn = handle.endsWith(`:${namespace}/${name}`);
-    const speaksOfIt = tool === 'references' || words.some((word) => shows.includes(word));
-    return (speaksOfIt ? 20 : 0) + (isOwn && rank > 0 ? 10 : 0) + rank;
-  };
-  return signs.toSorted((a, b) => worth(b) - worth(a))[0];
 }
 
 /** Why there is no fix, after the cause if that is known. */

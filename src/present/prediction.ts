@@ -112,9 +112,15 @@ function drawingOf({ service, action, prediction: { disturbed } }: Proposal): Dr
   };
 }
 
-export function describePrediction(proposal: Proposal, style: Style): string {
+/** `elsewhere` are the incident's alerts on other services, which the same fault set off. */
+export function describePrediction(
+  proposal: Proposal,
+  style: Style,
+  elsewhere: string[] = [],
+): string {
   const { success, prediction } = proposal;
-  const { baseline, clears, disturbed, exposed, unread, notRestarted = [] } = prediction;
+  const { baseline, disturbed, exposed, unread, notRestarted = [] } = prediction;
+  const clears = [...prediction.clears, ...elsewhere];
   // A criterion that holds already cannot show that the fix worked.
   const aim =
     baseline !== null && meets(success, baseline)

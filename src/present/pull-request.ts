@@ -2,7 +2,7 @@ import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { Execution } from '../core/api/v1/execution.ts';
 import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
-import { present } from '../core/base/lists.ts';
+import { present, unique } from '../core/base/lists.ts';
 import { count, truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import type { Policy } from '../core/config/policy.ts';
@@ -13,7 +13,7 @@ import { expiryOf } from '../core/govern/policy.ts';
 import { sameService } from '../core/incident/cascade.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { beganAt, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
+import { beganAt, isHeard, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import { undoMeans } from '../core/verbs/steps.ts';
 import { blamed, causeSentence, mostTellingSign } from './cause.ts';
@@ -86,6 +86,15 @@ function describeProblem(content: PullContent, style: Style): string {
   ]);
 }
 
+function alertsElsewhere({ incident, diagnosis, proposal }: PullContent): string[] {
+  const alerts = signalsSeenBy(incident, diagnosis).filter(isHeard);
+  return unique(
+    alerts.flatMap(({ name, service = incident.opening.service }) =>
+      sameService(service, proposal.service) ? [] : `${name} on ${nameOf(incident, service)}`,
+    ),
+  );
+}
+
 function approvalsNeeded({ proposal, policy }: PullContent, style: Style): string {
   const { count: needed, singleOperator, only, breakGlass } = requirementOf(proposal, policy);
   const people = namesOf(breakGlass ? [breakGlass] : only);
@@ -126,7 +135,7 @@ export function pullSummary(content: PullContent, style: Style): string {
     style.heading(`The change: ${action}${settings.join('')}`),
     style.diff(diffOf(steps, blamed(content.diagnosis).change)),
     style.heading('What should happen'),
-    describePrediction(content.proposal, style),
+    describePrediction(content.proposal, style, alertsElsewhere(content)),
     style.heading('Before you merge'),
     describeTerms(content, style),
   ]);

@@ -69,14 +69,14 @@ describe('the first sentence', () => {
   });
 });
 
-it("the reason given is what speaks of the change, and else the service's own sign", async () => {
+it('the reason given is the first evidence that is neither an alert nor the change itself', async () => {
   const diagnosis = await blaming(twoKeys());
-  const why = (...evidence) =>
-    mostTellingSign({ ...diagnosis, hypotheses: [{ ...diagnosis.hypotheses[0], evidence }] });
-  const caller = { handle: 'logs:shop/web', shows: 'request to cart timed out' };
-  const own = { handle: 'workload:shop/cart', shows: '1 pod crash-looping' };
-  const naming = { handle: 'events:shop/cart', shows: 'Failed: bad SIZE' };
-  expect([why(caller, own), why(caller, own, naming)]).toEqual([own, naming]);
+  const evidence = ['alerts', 'changes', 'logs', 'workload'].map((tool) => ({
+    handle: `${tool}:shop/cart`,
+    shows: `what ${tool} shows`,
+  }));
+  const hypotheses = [{ ...diagnosis.hypotheses[0], evidence }];
+  expect(mostTellingSign({ ...diagnosis, hypotheses })).toBe(evidence[2]);
 });
 
 it('a rollback shows the fields that go back, only where it undoes just the blamed change', async () => {
@@ -128,7 +128,8 @@ describe('the command for a person', () => {
     const name = "it's $(x) `y`  @all #1 https://a.b/é\n\\";
     const odd = {
       ...binding,
-      metadata: { ...binding.metadata, name: 'odd', annotations: { name } },
+      metadata: { ...binding.metadata, name: 'odd' },
+      subjects: [...binding.subjects, { kind: 'User', name }],
     };
     const diagnosis = await blaming(
       (journal) => (journal.create(odd, 1), journal.remove(odd, NOW)),
@@ -197,12 +198,12 @@ it("a restore's diff shows fields, sealed values, whole objects, and why pods re
     "    ConfigMap shop/settings
       - data[a.json].mode: bad
       + data[a.json].mode: good
-        A secret or a long text is sealed: git has only its hash, and the journal has the text.
+        What could be a secret is sealed: git has only its hash. See pullcord changes --reveal.
         DELETE ResourceQuota shop/budget
       - spec.hard.pods: 1
         ConfigMap shop/flags
       + data.TOKEN: a sealed value, 4fc3b7ea
-        A secret or a long text is sealed: git has only its hash, and the journal has the text.
+        What could be a secret is sealed: git has only its hash. See pullcord changes --reveal.
         RESTART the pods of Deployment shop/cart,
         since they read ConfigMap settings, flags only when they start."
   `);
