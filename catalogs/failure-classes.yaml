@@ -126,6 +126,8 @@ failureClasses:
       - reference: broken
     supports:
       - callers: affected
+    unless:
+      - condition: overloaded
 
   - name: bad-commit
     description: The errors name something that a recent commit changed.
@@ -159,6 +161,15 @@ failureClasses:
       - log: dependency-errors
     unless:
       - change: any
+      - workload: crash-looping
+
+  - name: outdated-pods
+    description: A bad edit has been put back, and pods that read it when they started still run with it.
+    requires:
+      - condition: outdated
+    unless:
+      - change: any
+      # A container that restarts reads its settings again.
       - workload: crash-looping
 
   - name: out-of-memory
@@ -257,6 +268,7 @@ failureClasses:
       - condition: overloaded
       - condition: starting
       - condition: hung
+      - condition: outdated
 
   - name: unreachable-dependency
     description: The service cannot reach something that it calls.
@@ -269,4 +281,6 @@ failureClasses:
       - anomaly: [errors, latency]
     unless:
       - condition: outside-failing
+      - condition: overloaded
+      - condition: outdated
       - reference: broken

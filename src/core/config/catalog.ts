@@ -67,10 +67,10 @@ export const Sign = z
       .optional()
       .describe('A reference leads nowhere, its harm is seen, and no known change broke it.'),
     condition: z
-      .enum(['hung', 'starting', 'overloaded', 'outside-failing'])
+      .enum(['hung', 'outdated', 'starting', 'overloaded', 'outside-failing'])
       .optional()
       .describe(
-        'What its pods, its log and its callers show together: a process that has stopped serving, pods that are only starting, more work than it can take, or a failing host outside the cluster.',
+        'What its pods, its log and its callers show together: a process that has stopped serving, pods that still run with an edit that was put back, pods that are only starting, more work than it can take, or a failing host outside the cluster.',
       ),
     callers: z
       .literal('affected')

@@ -5,8 +5,8 @@ import { MINUTE, SECOND, type Time } from '../base/time.ts';
 import { mean, median } from '../metrics/buckets.ts';
 import {
   entriesOf,
-  speaksOfError,
   speaksOfOverload,
+  speaksOfWork,
   type Logged,
   type LogStream,
 } from './log-patterns.ts';
@@ -39,8 +39,6 @@ const SLICES = 7;
 /** The earliest lines are a quarter of them all, within these bounds. */
 const EARLIEST = { least: 4, most: 100 };
 
-/** Probes come at the same rate whatever the load, and warnings come with the trouble. */
-const NOT_WORK = /^\W{0,2}warn|kube-probe|\/(?:health|ready|live|metrics|ping)/i;
 const DURATION =
   /(?<![\w.])(\d+(?:\.\d+)?) ?(ms|s)\b|(?:duration|latency|elapsed|time)_?ms"?[:=] ?"?(\d+(?:\.\d+)?)/i;
 
@@ -75,7 +73,7 @@ interface Run {
 
 function runOf(stream: LogStream, since: Time, now: Time): Run {
   const entries = entriesOf(stream);
-  const work = entries.filter(({ message }) => !speaksOfError(message) && !NOT_WORK.test(message));
+  const work = entries.filter(({ message }) => speaksOfWork(message));
   const from = work[0]?.at ?? now;
   const [first, last] = [stream.spans?.[0], stream.spans?.at(-1)];
   // The trouble began some time before its alert.

@@ -57,13 +57,39 @@ const PAST_A_STRAY = 5;
 
 const EXHAUSTION =
   /out ?of ?memory|memory ?error|cannot allocate|allocation failed|heap (?:space|limit)|too many (?:open|conn|clients|threads)|no space left|disk (?:is )?full|exhausted|(?:pool|queue)\b.{0,30}\b(?:full|limit|timed? ?out)|(?:not|n't|unable to|failed to) (?:acquire|start (?:a )?new thread)|EMFILE|ENOMEM|ENOSPC/i;
-const DEPENDENCY =
-  /connection (?:refused|reset|timed out)|(?:not|n't|unable to|failed to) (?:connect|reach|resolve(?! service| dependenc))|service not known|ECONN(?:REFUSED|RESET)|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|no such host|no route to host|unreachable|upstream|bad gateway|service unavailable|gateway time-?out|deadline exceeded|(?:i\/o|read|connect|gateway) time(?:d )?out|(?:returned|responded with|got) (?:HTTP |status )?(?:50[234]|429)\b|\b(?:50[234]|429) from|too many requests|is temporarily (?:down|unavailable)|certificate (?:has )?expired|system is (?:shutting down|starting up)|(?:request|call|connection) to \S+ (?:failed|timed out)|(?:returned|responded with) (?:HTTP |status )?500\b|failed with status code 5\d\d|5\d\d Server Error|socket hang up|max retries exceeded|EHOSTUNREACH/i;
+
+function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
+}
+
+const NO_CONNECTION = anyOf(
+  /connection (?:to \S+ )?(?:was )?(?:refused|reset|timed out)|connect(?:ion)? time(?:d )?out(?!\w)|dial .*timeout/,
+  /(?:not|n't|unable to|failed to) (?:connect|reach|resolve(?! service| dependenc| placeholder))/,
+  /no such host|service not known|failure in name resolution|server misbehaving/,
+  /no route to host|unreachable|no (?:healthy|live) upstream|socket hang up|link failure/,
+  /\bE(?:CONN(?:REFUSED|RESET)|NOTFOUND|AI_AGAIN|(?:HOST|NET)UNREACH)\b|connect ETIMEDOUT/,
+  /(?:UnknownHost|\bConnect|NoRouteToHost)Exception|Connection(?:Refused|Reset)?Error/,
+);
+const DEPENDENCY = anyOf(
+  NO_CONNECTION,
+  // It did not answer in time, or not to the end.
+  /ETIMEDOUT|deadline ?exceeded|(?:i\/o|read|socket|handshake|gateway) ?time(?:d )?out|gateway time-out|Client\.Timeout/,
+  /(?:request|call|connection) to \S+ (?:failed|timed out)|max retries exceeded/,
+  /closed the connection|bad connection|"https?:\S+": (?:unexpected )?EOF/,
+  // It answered that it is failing.
+  /upstream|bad gateway|service (?:temporarily )?unavailable|(?:code = |StatusCode\.|Exception: )unavailable/,
+  /(?:returned|responded with|got|unexpected) (?:HTTP |status )?(?:50[234]|429)\b|\b(?:50[234]|429) from/,
+  /(?:returned|responded with) (?:HTTP |status )?500\b|failed with status code 5\d\d|5\d\d Server Error/,
+  /too many requests|ThrottlingException|is temporarily (?:down|unavailable)|certificate (?:has )?expired/,
+  // A database or a broker is failing over.
+  /system is (?:shutting down|starting up|in recovery)|terminating connection|read.only (?:transaction|replica)/,
+  /CLUSTERDOWN|is loading the dataset|not.?(?:the )?leader|leader.?not.?available/,
+);
 const OVERLOAD =
   /(?:queue|backlog|pool)\b.{0,30}\b(?:full|limit|exhausted|overflow)|overloaded|shed(?:ding)? (?:load|request)|load.?shed|reject(?:ing|ed) ?(?:a |the |new )?(?:request|connection|task|execution)|(?:too|server(?: is)?) busy|(?:at|over) capacity|too many (?:concurrent|in.?flight|pending)|concurrency limit|max_children|MaxRequestWorkers/i;
 const CREDENTIAL =
   /(?:HTTP|status|code|returned|got)\W{1,3}40[13]\b|unauthori[sz]ed|unauthenticated|forbidden|authentication (?:failed|error)|(?:invalid|bad|wrong|expired) (?:api.?key|credential|token|password)|access denied|NOAUTH|WRONGPASS/i;
-const TIMEOUT = /(?<!gateway )(?:timed? ?out|deadline exceeded)/i;
+const TIMEOUT = /(?<!gateway )(?:timed? ?out|deadline.?exceeded)/i;
 const HUNG_UP =
   /context cancel|broken pipe|EPIPE|client (?:has )?(?:closed|disconnected|abort|gone)|request (?:was )?(?:aborted|cancel)/i;
 
@@ -75,6 +101,11 @@ export function speaksOfOverload({ sample }: Pick<LogPattern, 'sample'>): boolea
 /** A credential was refused: its own, or its caller's. */
 export function speaksOfCredential({ sample }: LogPattern): boolean {
   return CREDENTIAL.test(sample);
+}
+
+/** A call got no connection, or lost it. */
+export function speaksOfNoConnection({ sample }: LogPattern): boolean {
+  return NO_CONNECTION.test(sample);
 }
 
 export function speaksOfTimeout({ sample }: LogPattern): boolean {
@@ -107,6 +138,13 @@ export function speaksOfError(message: string): boolean {
     (mentionsError(message) ||
       [EXHAUSTION, DEPENDENCY, OVERLOAD].some((kind) => kind.test(message)))
   );
+}
+
+/** Probes come at the same rate whatever the load, and warnings come with the trouble. */
+const NOT_WORK = /^\W{0,2}warn|kube-probe|\/(?:health|ready|live|metrics|ping)/i;
+
+export function speaksOfWork(message: string): boolean {
+  return !speaksOfError(message) && !NOT_WORK.test(message);
 }
 
 export interface Logged {

@@ -1,9 +1,23 @@
 import { formatDuration, MINUTE, SECOND } from '../base/time.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import { speaksOfExhaustion, speaksOfOverload, wasUsual } from '../evidence/log-patterns.ts';
+import {
+  speaksOfCredential,
+  speaksOfExhaustion,
+  speaksOfOverload,
+  wasUsual,
+} from '../evidence/log-patterns.ts';
 import { moreWork } from './anomaly.ts';
-import { A_MOMENT, blamesDependency, firstHarm, isRead, served, type Assessed } from './clues.ts';
-import { isSettled, problems, routineOf, warnings, type Harm } from './harm.ts';
+import {
+  A_MOMENT,
+  blamesDependency,
+  firstHarm,
+  isRead,
+  OF_CODE,
+  onlyFollowed,
+  served,
+  type Assessed,
+} from './clues.ts';
+import { answersProbes, errors, isSettled, problems, routineOf, type Harm } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
 
@@ -20,22 +34,31 @@ function isRunningOut(view: ServiceView): boolean {
   return problems(view, 'oom-killed').length > 0 || freshErrors(view).some(speaksOfExhaustion);
 }
 
+function hangs(view: ServiceView): boolean {
+  return problems(view, 'running-but-unready').length > 0 && !answersProbes(view);
+}
+
 function isInLog({ clues }: Assessed): boolean {
   return clues.some(({ harms }) => harms.some(({ pattern }) => pattern));
 }
 
-function onlyFollowed({ clues }: Assessed): boolean {
-  return clues.length > 0 && clues.every(({ kind }) => kind === 'followed');
+/** Whether the errors that followed it are what a mistake in code gives, or the log says nothing. */
+function mayBeOfCode(change: Assessed): boolean {
+  const isOfCode = ({ text, pattern }: Harm): boolean =>
+    OF_CODE.test(text) || pattern?.frame !== undefined;
+  return !isInLog(change) || change.clues.some(({ harms }) => harms.some(isOfCode));
 }
 
 /** While old pods are left, it may be they that served. */
-function servedWith({ sort, tookEffect, began }: Assessed, view: ServiceView): number {
-  const isMixed = sort === 'rollout' && !resultOf(view, 'workload')?.data.replicas.rolledOut;
+function servedWith({ sort, from, tookEffect, began }: Assessed, view: ServiceView): number {
+  const { replicas, firstStart = 0 } = resultOf(view, 'workload')?.data ?? {};
+  const isMixed = sort === 'rollout' && !replicas?.rolledOut && firstStart < from;
   return isMixed ? 0 : served(view, tookEffect, began);
 }
 
 /** Errors that have been absent this long from a busy log, and for longer than they lasted, are over. */
 const RECOVERED = 15 * SECOND;
+const LULL = 5 * MINUTE;
 
 type Alibi = (change: Assessed, view: ServiceView) => string | false;
 
@@ -66,6 +89,12 @@ const ALIBIS: Alibi[] = [
     blamesDependency(freshErrors(view)) &&
     'the errors are about a dependency that it did not touch',
 
+  ({ strength }, view) =>
+    strength === 0 &&
+    errors(view).length > 0 &&
+    freshErrors(view).every(speaksOfCredential) &&
+    'the errors are about a credential that it did not touch',
+
   ({ strength, at }, view) =>
     strength === 0 &&
     (resultOf(view, 'logs')?.data.patterns ?? []).some(
@@ -75,7 +104,11 @@ const ALIBIS: Alibi[] = [
 
   // As of a pod that was still warming up.
   (change, view) => {
-    const lastWork = Math.max(...routineOf(view).map(({ lastAt }) => lastAt));
+    // A service that logs nothing when it is well may just have had no request for a while.
+    const lastWork = Math.max(
+      (resultOf(view, 'logs')?.at ?? 0) - LULL,
+      ...routineOf(view).map(({ lastAt }) => lastAt),
+    );
     const harms = change.clues.flatMap((clue) => clue.harms);
     const isOver = ({ pattern }: Harm): boolean =>
       pattern !== undefined &&
@@ -93,33 +126,49 @@ const ALIBIS: Alibi[] = [
     const { sort, clues, accountsFor, failsPods, tookEffect } = change;
     const quiet = firstHarm(clues) - tookEffect;
     const ofCalls = blamesDependency(accountsFor);
+    const isNamed = clues.some(({ kind }) => kind === 'named');
     const canBeLate =
       sort === 'rollout'
-        ? !ofCalls || failsPods
-        : !ofCalls && clues.some(({ kind }) => kind === 'named');
+        ? failsPods === true || (!ofCalls && (change.plain || mayBeOfCode(change)))
+        : !ofCalls && isNamed;
     const isLate = Number.isFinite(quiet) && quiet > WOULD_HAVE_SHOWN;
     return (
       isLate &&
-      !(canBeLate === true || canWait(change) || isRunningOut(view)) &&
+      !(canBeLate || canWait(change) || isRunningOut(view)) &&
       `all was well for ${formatDuration(quiet)} after it took effect`
     );
   },
 
   (change, view) =>
-    onlyFollowed(change) &&
+    onlyFollowed(change.clues) &&
     freshErrors(view).every(speaksOfOverload) &&
     servedWith(change, view) > A_MOMENT &&
     moreWork(view) !== undefined &&
     'the service kept up with it until it was given more work',
 
+  // One process can hang whatever it runs, and a restart is the smaller fix.
   (change, view) => {
-    if (change.sort === 'rollout' || !onlyFollowed(change) || isInLog(change)) return false;
-    const hangs =
-      problems(view, 'running-but-unready').length > 0 &&
-      warnings(view, /^Unhealthy:.*(?:statuscode|NOT_SERVING)/).length === 0;
+    const stuck = resultOf(view, 'workload')?.data.problems ?? [];
+    const hadServed = onlyFollowed(change.clues) || servedWith(change, view) > A_MOMENT;
     return (
-      (hangs || problems(view, 'oom-killed').length > 0) &&
-      `nothing ties it to pods that ${hangs ? 'stop answering' : 'run out of memory'}`
+      change.sort === 'rollout' &&
+      !change.plain &&
+      !isInLog(change) &&
+      hadServed &&
+      hangs(view) &&
+      stuck.every(
+        ({ pods, neverReady, problem }) =>
+          problem === 'running-but-unready' && pods === 1 && !neverReady,
+      ) &&
+      'it ran well until one pod stopped answering'
+    );
+  },
+
+  (change, view) => {
+    if (change.sort === 'rollout' || !onlyFollowed(change.clues) || isInLog(change)) return false;
+    return (
+      (hangs(view) || problems(view, 'oom-killed').length > 0) &&
+      `nothing ties it to pods that ${hangs(view) ? 'stop answering' : 'run out of memory'}`
     );
   },
 ];

@@ -1,7 +1,7 @@
 import type { Evidence, Target } from '../api/v1/diagnosis.ts';
 import type { FieldChange } from '../api/v1/workload.ts';
 import { sum, unique } from '../base/lists.ts';
-import { DAY, formatDuration, MINUTE, type Time } from '../base/time.ts';
+import { DAY, formatDuration, type Time } from '../base/time.ts';
 import { namesIn } from '../evidence/changes/names.ts';
 import { describeChange } from '../evidence/changes/words.ts';
 import type { ServiceView } from '../evidence/definition.ts';
@@ -16,6 +16,8 @@ import {
   follows,
   isRead,
   keysOf,
+  onlyFollowed,
+  TAKES_EFFECT,
   WEIGHTS,
   type Assessed,
   type Clue,
@@ -25,9 +27,6 @@ import { beganAt, isOngoing, onePerSource, problems, rises } from './harm.ts';
 import type { History, SeenChange } from './history.ts';
 import { freshErrors, freshPatterns, RECENT_CHANGE, resultOf } from './investigation.ts';
 import { MENTIONED, namesKey } from './mention.ts';
-
-/** A kubelet takes a minute or two to refresh a mounted file, and a rollout as long to stop old pods. */
-const TAKES_EFFECT = 2 * MINUTE;
 
 /** The error that the alert is likeliest to be about. */
 function mainError(view: ServiceView): LogPattern | undefined {
@@ -188,11 +187,16 @@ export function assess(change: SeenChange, view: ServiceView, history: History):
   const evidence = evidenceOf(told, began);
   if (tookEffect - change.at > A_MOMENT && tookEffect <= began)
     evidence.shows += `, and took effect ${formatDuration(tookEffect - change.at)} after it was made`;
+  // New code is a reason in itself, for a while.
+  const isNewCode =
+    change.sort === 'rollout' && (failsPods || began - tookEffect <= WOULD_HAVE_SHOWN);
+  const lastWords = harms.filter(({ pattern }) => pattern?.crashed);
   return {
     ...told,
+    onlyTiming: onlyFollowed(clues) && !isNewCode,
     ...{ clues, plain, failsPods, evidence, accountsFor, tookEffect, began },
     strength: sum(clues.map(({ kind }) => WEIGHTS[kind])),
-    harms: onePerSource(harms),
+    harms: onePerSource([...lastWords, ...harms]),
   };
 }
 

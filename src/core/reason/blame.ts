@@ -23,6 +23,7 @@ import {
   linesOf,
   type Complaint,
 } from './complaints.ts';
+import { isDown, isUnwell, problems } from './harm.ts';
 import { freshErrors, resultOf, viewOf, type Investigation } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
 import { hasOwnFault, sortErrors } from './symptoms.ts';
@@ -77,19 +78,9 @@ const NO_LEAD: Lead = { share: 0, fault: 'further-on' };
 /** With the blame of each suspect that the failure leads to, by name. */
 export type Traced = Investigation & { blames: Map<string, Blame> };
 
-function isDown(view: ServiceView): boolean {
-  const state = resultOf(view, 'workload')?.data;
-  return state?.replicas.ready === 0 && !state.standIn;
-}
-
-function hasProblems(view: ServiceView): boolean {
-  return (resultOf(view, 'workload')?.data.problems.length ?? 0) > 0;
-}
-
 export function isFailing(view: ServiceView): boolean {
   return (
-    isDown(view) ||
-    hasProblems(view) ||
+    isUnwell(view) ||
     resultOf(view, 'alerts') !== undefined ||
     anomaliesOf(view, PASSED_ON).length > 0
   );
@@ -143,7 +134,7 @@ function namedLead(
   dependency: ServiceView,
   named: Complaint[],
 ): Lead['fault'] {
-  if (isDown(dependency) || hasProblems(dependency)) return 'dependency';
+  if (isUnwell(dependency)) return 'dependency';
   if (linesOf(named.filter(({ how }) => how === 'denied')) * 2 > linesOf(named)) return 'either';
   if (slowdownInLog(dependency) ?? anomaliesOf(dependency, ['latency'])[0]) return 'dependency';
   if (named.some(isServerError)) return 'dependency';
@@ -160,7 +151,7 @@ function unnamedLead(caller: ServiceView, dependency: ServiceView, kinds: Kind[]
   const fault = isFailing(dependency) ? 'dependency' : 'further-on';
   if (isDown(dependency)) return { share: 1, fault };
   // Some failing pods among ready ones do not bring a caller's pods down.
-  if (hasProblems(caller) && hasProblems(dependency)) return NO_LEAD;
+  if (problems(caller).length > 0 && problems(dependency).length > 0) return NO_LEAD;
   const [first, second] = kinds.flatMap((kind) => measuredShare(caller, dependency, kind) ?? []);
   // Delay turns into errors through timeouts, so the other kind counts too, but for less.
   if (first !== undefined)

@@ -5,9 +5,9 @@ import type { ServiceView } from '../evidence/definition.ts';
 import { wasWell } from '../evidence/tools/baselines.ts';
 import { alibiOf, ranWellUntil } from './alibis.ts';
 import { assess, assessCommit, isRecent, isSuspect } from './assess.ts';
-import { isFromStart, type Assessed, type SuspectChange } from './clues.ts';
-import { problems } from './harm.ts';
-import { historyOf, overlap, unseenSecrets, type History } from './history.ts';
+import { isFromStart, type Assessed, type Clue, type SuspectChange } from './clues.ts';
+import { isOngoing, problems } from './harm.ts';
+import { historyOf, overlap, unseenSecrets, type History, type SeenChange } from './history.ts';
 import { resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
 
@@ -137,6 +137,20 @@ function sortedFor(view: ServiceView): Sorted {
 /** The changes that could be the cause, the likeliest first. */
 export function suspectChanges(view: ServiceView): SuspectChange[] {
   return sortedFor(view).suspects;
+}
+
+/** An edit that has been put back, and still does harm in pods that read it when they started. */
+export function lingeringChange(view: ServiceView): SuspectChange | undefined {
+  const history = historyOf(view);
+  const { firstStart = 0, lastStart = 0 } = resultOf(view, 'workload')?.data ?? {};
+  const isHeld = ({ atStart, from, undoneAt = 0 }: SeenChange): boolean =>
+    atStart === true && [firstStart, lastStart].some((start) => start >= from && start < undoneAt);
+  const goesOn = ({ harms }: Clue): boolean =>
+    harms.some(({ pattern }) => !pattern || isOngoing(pattern, view));
+  return history.changes
+    .filter(isHeld)
+    .map((change) => assess(change, view, history))
+    .find((change) => change.clues.some(goesOn) && !change.onlyTiming && !alibiOf(change, view));
 }
 
 /** The recent changes that are not the cause, each with what shows that. */

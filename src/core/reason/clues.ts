@@ -5,9 +5,15 @@ import { present } from '../base/lists.ts';
 import { MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
 import { namesIn } from '../evidence/changes/names.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import { speaksOfDependency, wasUsual, type LogPattern } from '../evidence/log-patterns.ts';
+import {
+  speaksOfCredential,
+  speaksOfDependency,
+  wasUsual,
+  type LogPattern,
+} from '../evidence/log-patterns.ts';
+import { spelled } from '../redact/settings.ts';
 import { PASSED_ON, slowdownInLog } from './anomaly.ts';
-import { effectsOf } from './effects.ts';
+import { effectsOf, raised } from './effects.ts';
 import {
   beganAt,
   errors,
@@ -44,6 +50,8 @@ export interface SuspectChange extends SeenChange {
   strength: number;
   /** Set when more than the order of events ties it to the harm. */
   plain: boolean;
+  /** Set when it is suspect for nothing but the errors that followed it, which may be chance. */
+  onlyTiming?: boolean;
   /** Set when pods that run with it are failing. */
   failsPods?: boolean;
   evidence: Evidence;
@@ -62,6 +70,10 @@ export interface Assessed extends SuspectChange {
   began: Time;
   /** For a commit, how many lines of the log speak of it. */
   lines?: number;
+}
+
+export function onlyFollowed(clues: Clue[]): boolean {
+  return clues.length > 0 && clues.every(({ kind }) => kind === 'followed');
 }
 
 /** When the harm in these clues began, or `Infinity` if none says. */
@@ -115,6 +127,8 @@ function named(change: SeenChange, view: ServiceView): Clue[] {
   const names = ({ text, pattern }: Harm, field: FieldChange): boolean => {
     const { from = UNSET, to = UNSET } = field;
     const loosely = pattern !== undefined && !speaksOfDependency(pattern);
+    // A call that fails may well say how long it waited, or how often it tried.
+    if (pattern && !loosely && raised(field) && !/port$/i.test(dotted(field))) return false;
     return (
       keysOf(field).some((key) => namesKey(key, text, everyday, loosely)) ||
       namesValue(to, from, text, everyday) ||
@@ -152,40 +166,44 @@ export function isFromStart(view: ServiceView, start: Time, began: Time): boolea
   );
 }
 
+/** A kubelet takes a minute or two to refresh a mounted file, and a rollout as long to stop old pods. */
+export const TAKES_EFFECT = 2 * MINUTE;
+
 const OF_CONFIG = /\bconfig|\bsettings?\b|ya?ml|toml|JSON/i;
 
-const OF_CODE =
-  /\b(?:Type|Reference|Attribute|Name|Import|NoMethod|NoSuchMethod|NoClassDefFound)Error\b|NullPointer|NullReference|nil pointer|index out of (?:range|bounds)/;
+/** What a mistake in code throws, rather than a fault in its surroundings. */
+export const OF_CODE =
+  /\b(?:Type|Reference|Range|Attribute|Name|Key|Index|Import|ZeroDivision|NoMethod|NoSuchMethod|NoClassDefFound)Error\b|NullPointer|NullReference|ClassCast|OutOfBounds|\bpanic|nil pointer|index out of (?:range|bounds)/;
 
-/** A switch opens new paths in the code, and so does a value that is gone, empty or of another type. */
-function keepsShape({ from = UNSET, to = UNSET }: FieldChange): boolean {
-  const isNumber = (value: string): boolean => Number(value) > 0;
-  const isPlain = isNumber(to) || /^\p{L}[\p{L}\d !?.,%-]*$/u.test(to);
-  const isSwitch = /^(?:unset|null|true|false|on|off|yes|no|enabled|disabled)$/i.test(to);
-  return isPlain && !isSwitch && from !== UNSET && isNumber(from) === isNumber(to);
+const FOR_PEOPLE =
+  /(?:^|_)(?:title|message|text|caption|heading|description|banner|greeting|notice)$/i;
+
+/** Whether the edit is too slight to give this error. Code may look up any other value, or branch on it. */
+function isTooSlight(field: FieldChange, error: string): boolean {
+  const values = [field.from ?? UNSET, field.to ?? UNSET];
+  if (values.every((value) => Number(value) > 0))
+    return OF_CODE.test(error) && !/range|bounds|index/i.test(error);
+  const isText = (value: string): boolean =>
+    value !== UNSET && !/^(?:true|false|null|)$/i.test(value);
+  return FOR_PEOPLE.test(spelled(keysOf(field)[0] ?? '')) && values.every(isText);
 }
 
-/** Whether only the new pods fail, in their code, beside a mild edit that the old pods had as well. */
-function isOfNewCode(edit: SeenChange, harm: Harm, start: Time, view: ServiceView): boolean {
-  const { since = start, text } = harm;
-  const feltEarlier = view
-    .calledBy()
-    .flatMap(freshErrors)
-    .some((each) => beganAt(each) < since - SECOND && quotes(each.sample, view.service.name));
-  return (
-    OF_CODE.test(text) &&
-    !feltEarlier &&
-    edit.from <= start &&
-    edit.fields.length > 0 &&
-    edit.fields.every(keepsShape)
-  );
+/** Whether an edit of a mounted file could be why the pods of a release fail from their start. */
+function sharesStart(edit: SeenChange, { pattern, text }: Harm, start: Time): boolean {
+  const { fields, at } = edit;
+  const isOfConfig = OF_CONFIG.test(text);
+  if (!isOfConfig && fields.length > 0 && fields.every((each) => isTooSlight(each, text)))
+    return false;
+  // Old pods had it too and were well, unless it had yet to reach them, or they read it only once.
+  const isReadOnce = !pattern || pattern.crashed === true || isOfConfig;
+  return start - at < (isReadOnce ? RECENT_CHANGE : TAKES_EFFECT);
 }
 
 /** The harm that came with the start of pods that were the first to run with the change. */
 function born(change: SeenChange, harms: Harm[], view: ServiceView, history: History): Harm[] {
   const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod;
   return harms.filter((harm) => {
-    const { since, pattern, text } = harm;
+    const { since, pattern } = harm;
     const start = pattern ? history.starts.findLast((at) => at <= (since ?? 0)) : oldestFailing;
     if (start === undefined) return false;
     const began = since ?? start;
@@ -194,11 +212,7 @@ function born(change: SeenChange, harms: Harm[], view: ServiceView, history: His
     const released = history.changes.some(
       ({ sort, from, at }) => sort === 'rollout' && from <= start && start - at < YOUNG,
     );
-    if (change.atStart === true || !released) return true;
-    // The old pods had the mounted file too, so the release is likelier, unless the file is read only once.
-    if (!pattern || pattern.crashed === true || OF_CONFIG.test(text))
-      return start - change.at < RECENT_CHANGE;
-    return change.at >= start - A_MOMENT && !isOfNewCode(change, harm, start, view);
+    return change.atStart === true || !released || sharesStart(change, harm, start);
   });
 }
 
@@ -219,6 +233,8 @@ function ownTrouble(change: SeenChange, view: ServiceView, history: History): Cl
   const passedOn = blamesDependency(freshErrors(view));
   if (passedOn && !isRollout) return [];
   const own = passedOn ? ofPods : [...ofPods, ...ownErrors(view)];
+  // A credential that worked at first, and is refused later, was changed at the other end.
+  const later = own.filter(({ pattern }) => !pattern || !speaksOfCredential(pattern));
   const measured = passedOn ? [] : rises(view, PASSED_ON);
   const slow = (isRollout || change.atStart) && !passedOn ? slowdownInLog(view) : undefined;
   const bornSlow = slow?.fromStart ? [{ handle: slow.handle, shows: slow.shows, text: '' }] : [];
@@ -227,7 +243,7 @@ function ownTrouble(change: SeenChange, view: ServiceView, history: History): Cl
       kind: 'born',
       harms: [...born(change, [...own, ...failsSilently(view)], view, history), ...bornSlow],
     },
-    { kind: 'followed', harms: [...own, ...measured] },
+    { kind: 'followed', harms: [...later, ...measured] },
   ];
 }
 

@@ -9,6 +9,7 @@ import {
   speaksOfCredential,
   speaksOfDependency,
   speaksOfHangUp,
+  speaksOfNoConnection,
   speaksOfTimeout,
   type LogPattern,
 } from '../evidence/log-patterns.ts';
@@ -28,8 +29,6 @@ export interface Complaint {
 
 type Callee = Pick<Complaint, 'host' | 'to' | 'outside'>;
 
-const UNREACHABLE =
-  /refused|no such host|no route|unreachable|not known|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|connect(?:ion)? (?:timed out|timeout|ETIMEDOUT)|dial .*timeout|(?:not|n't|unable to|failed to) (?:connect|reach|resolve)/i;
 const SERVER_ERROR = /(?<![\w.:])(?:5\d\d|429)\b(?! ?ms)|unavailable|gateway|too many requests/i;
 
 /** Where an error puts a host, so that a file's name and line are not taken for one. */
@@ -40,7 +39,7 @@ const IN_CLUSTER = /^([a-z0-9-]+)(?:\.([a-z0-9-]+)\.svc(?:\..*)?)?$/;
 
 function howOf(pattern: LogPattern): Complaint['how'] {
   if (speaksOfCredential(pattern)) return 'denied';
-  if (UNREACHABLE.test(pattern.sample)) return 'unreachable';
+  if (speaksOfNoConnection(pattern)) return 'unreachable';
   return speaksOfTimeout(pattern) ? 'timed-out' : 'failed';
 }
 

@@ -1,7 +1,12 @@
 import { count } from '../base/text.ts';
 import { formatDuration, MINUTE, SECOND } from '../base/time.ts';
 import type { Finding, ServiceView } from '../evidence/definition.ts';
-import { linesIn, speaksOfOverload } from '../evidence/log-patterns.ts';
+import {
+  linesIn,
+  speaksOfNoConnection,
+  speaksOfOverload,
+  speaksOfTimeout,
+} from '../evidence/log-patterns.ts';
 import { describeProblem, isHealthy } from '../evidence/tools/workload.ts';
 import {
   anomaliesOf,
@@ -12,10 +17,10 @@ import {
   slowdownInLog,
 } from './anomaly.ts';
 import type { Blame } from './blame.ts';
-import { suspectChanges } from './changes.ts';
+import { lingeringChange, suspectChanges } from './changes.ts';
 import type { SuspectChange } from './clues.ts';
-import { isServerError, linesOf } from './complaints.ts';
-import { logEvidence } from './harm.ts';
+import { isServerError, linesOf, type Complaint } from './complaints.ts';
+import { answersProbes, IN_FLIGHT, isOngoing, logEvidence, problems, routineOf } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
 import { sortErrors } from './symptoms.ts';
@@ -26,8 +31,6 @@ type Suspect = ServiceView & { blame: Blame; changes: SuspectChange[] };
 
 /** A process that answers its probe with a refusal may be busy with something that ends. */
 const REFUSING = MINUTE;
-/** An error that was logged this lately is still going on. */
-const ONGOING = 20 * SECOND;
 /** A log falls silent about when the first caller starts to wait in vain. */
 const TOGETHER = 2 * MINUTE;
 /** A pod that started this much later than another took a missing one's place, which shows in the logs for a while. */
@@ -53,18 +56,16 @@ function stoppedBeingReady(suspect: Suspect): Finding[] {
   const state = resultOf(suspect, 'workload');
   const found = state?.data.problems.find(({ problem }) => problem === 'running-but-unready');
   if (!state || !found || found.neverReady) return [];
-  const probe = resultOf(suspect, 'events')?.data.find(({ reason }) => reason === 'Unhealthy');
-  const answers = /statuscode|NOT_SERVING/.test(probe?.message ?? '');
-  if (answers && state.at - (found.since ?? 0) < REFUSING) return [];
+  if (answersProbes(suspect) && state.at - (found.since ?? 0) < REFUSING) return [];
   return [{ handle: state.handle, shows: describeProblem(found) }, ...silenceOf(suspect)];
 }
 
 /** Callers that are cut off from it would see the same, so the journal must show that they are not. */
 function readyButSilent(suspect: Suspect): Finding[] {
   const { complaints } = suspect.blame;
-  const [state, logs] = [resultOf(suspect, 'workload'), resultOf(suspect, 'logs')];
+  const state = resultOf(suspect, 'workload');
   const since = paceIn(suspect).silentSince;
-  if (!state || !logs || since === undefined || !isHealthy(state.data)) return [];
+  if (!state || since === undefined || !isHealthy(state.data)) return [];
   const journal = resultOf(suspect, 'changes')?.data;
   const isClear =
     (journal?.since ?? Infinity) <= since &&
@@ -73,7 +74,7 @@ function readyButSilent(suspect: Suspect): Finding[] {
     [suspect, ...complaints.map(({ caller }) => caller)]
       .flatMap(suspectChanges)
       .every(({ strength, at }) => strength === 0 && at < since - TOGETHER);
-  const ongoing = complaints.filter(({ pattern }) => pattern.lastAt >= logs.at - ONGOING);
+  const ongoing = complaints.filter(({ caller, pattern }) => isOngoing(pattern, caller));
   const waiting = ongoing.find(
     ({ how, pattern }) => how === 'timed-out' && Math.abs(pattern.firstAt - since) <= TOGETHER,
   );
@@ -89,12 +90,30 @@ function hung(suspect: Suspect): Finding[] {
   return unready.length > 0 ? unready : readyButSilent(suspect);
 }
 
+/** A gap between pods is often over by the time that its alert is looked into. */
+function justStarted(suspect: Suspect): Finding[] {
+  const state = resultOf(suspect, 'workload');
+  const { firstStart = 0 } = state?.data ?? {};
+  if (!state || !isHealthy(state.data) || state.at - firstStart > SETTLING) return [];
+  const servesSince = Math.min(...routineOf(suspect).map(({ firstAt }) => firstAt));
+  const wasOfTheGap = ({ caller, pattern }: Complaint): boolean =>
+    pattern.firstAt >= firstStart - APART &&
+    (Number.isFinite(servesSince)
+      ? pattern.firstAt <= servesSince && pattern.lastAt <= servesSince + IN_FLIGHT
+      : !isOngoing(pattern, caller));
+  const { complaints, explainedBy } = suspect.blame;
+  const isWell = explainedBy.length === 0 && freshErrors(suspect).length === 0;
+  if (!isWell || complaints.length === 0 || !complaints.every(wasOfTheGap)) return [];
+  const shows = `its callers failed while its pods started, ${formatDuration(state.at - firstStart)} ago, and those are ready now`;
+  return [{ handle: state.handle, shows }];
+}
+
 function starting(suspect: Suspect): Finding[] {
   const state = resultOf(suspect, 'workload');
-  if (!state?.data.starting) return [];
-  const { starting: pods, replicas, problems } = state.data;
+  if (!state?.data.starting) return justStarted(suspect);
+  const { starting: pods, replicas } = state.data;
   const isKeptBack =
-    problems.length > 0 ||
+    problems(suspect).length > 0 ||
     hasBrokenReference(suspect) ||
     suspect.blame.explainedBy.length > 0 ||
     resultOf(suspect, 'events')?.data.some(({ reason }) => /^Failed(?!Scheduling)/.test(reason));
@@ -106,14 +125,16 @@ function starting(suspect: Suspect): Finding[] {
 
 /** What shows that it cannot keep up, as long as that is not for waiting on something else. */
 function strainOf(suspect: Suspect): Finding[] {
-  const lately = (resultOf(suspect, 'logs')?.at ?? 0) - ONGOING;
   const rejections = freshErrors(suspect).filter(speaksOfOverload);
-  const waits = sortErrors(suspect).passedOn.filter((each) => !rejections.includes(each));
+  // A call that has always been turned away at once keeps nothing waiting.
+  const waits = sortErrors(suspect)
+    .passedOn.filter((each) => !rejections.includes(each))
+    .filter((each) => each.age === 'new' || speaksOfTimeout(each) || !speaksOfNoConnection(each));
   if (linesIn(waits) * 5 > linesIn(rejections)) return [];
   if (rejections.length > 0)
     return logEvidence(
       suspect,
-      rejections.find(({ lastAt }) => lastAt >= lately),
+      rejections.find((each) => isOngoing(each, suspect)),
     );
   if (suspect.blame.untimed.length > 0) return [];
   const alerts = resultOf(suspect, 'alerts');
@@ -166,9 +187,17 @@ function outsideFailing(suspect: Suspect): Finding[] {
   }));
 }
 
+function outdated(suspect: Suspect): Finding[] {
+  const change = lingeringChange(suspect);
+  if (!change) return [];
+  const shows = `${change.what}, which has been put back, but pods that started meanwhile still run with it`;
+  return [{ handle: change.handle, shows }, ...change.harms];
+}
+
 /** How each is found, and what to say when it is absent. */
 const CONDITIONS = {
   hung: [hung, 'nothing shows that it has stopped serving'],
+  outdated: [outdated, 'no pod is known to run with an edit that has been put back'],
   starting: [starting, 'it is not just waiting for its pods to start'],
   overloaded: [overloaded, 'nothing shows that it has more work than it can take'],
   'outside-failing': [outsideFailing, 'its errors name no failing host outside the cluster'],

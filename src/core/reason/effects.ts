@@ -51,7 +51,7 @@ function lowered({ from, to }: FieldChange): boolean {
   return (amountOf(to) ?? Infinity) < (from === UNSET ? Infinity : (amountOf(from) ?? -Infinity));
 }
 
-function raised({ field, from, to }: FieldChange): boolean {
+export function raised({ field, from, to }: FieldChange): boolean {
   return !field.includes('resources') && (amountOf(to) ?? 0) > (amountOf(from) ?? Infinity);
 }
 
@@ -116,6 +116,9 @@ const EFFECTS: Effect[] = [
   { of: ['pods'], field: /\.(?:command|args|workingDir|securityContext)/, harm: (view) => problems(view, 'crash-looping') },
   { of: ['pods'], field: /Probe\.(?:httpGet|tcpSocket|exec|grpc)|\.ports\./, when: takenAway, harm: (view) => warnings(view, /^Unhealthy:/) },
   { of: ['pods'], field: /Probe\b/, harm: (view) => (problems(view).length > 0 ? warnings(view, /^Unhealthy:/) : []) },
+
+  // A file is compared line by line when it has no structure, or has lost it.
+  { of: ['ConfigMap'], field: /\.line \d+$/, harm: (view) => ownErrors(view, /syntax|\bpars(?:e|ing)|unmarshal|decode|ya?ml|\bemerg/i) },
 
   // Too little to work with.
   { of: ['workload'], field: /^spec\.replicas$/, when: holdsDown, waits: true, harm: atZero },

@@ -8,8 +8,10 @@ import {
   speaksOfCredential,
   speaksOfDependency,
   speaksOfHangUp,
+  speaksOfNoConnection,
   speaksOfOverload,
   speaksOfTimeout,
+  speaksOfWork,
   whatRanOut,
   type LogPattern,
 } from '../evidence/log-patterns.ts';
@@ -57,9 +59,11 @@ export function outweigh(some: LogPattern[], others: LogPattern[]): boolean {
   return some.length > 0 && lines(some) >= lines(others);
 }
 
+/** A crashed run's last words first, and then the commonest. */
 export function errors(view: ServiceView, fits?: (pattern: LogPattern) => boolean): Harm[] {
   return freshErrors(view)
     .filter((pattern) => fits?.(pattern) ?? true)
+    .sort((a, b) => Number(b.crashed ?? 0) - Number(a.crashed ?? 0) || b.count - a.count)
     .flatMap((pattern) =>
       logEvidence(view, pattern).map((evidence) => {
         const { sample: text, lastAt: until } = pattern;
@@ -68,9 +72,14 @@ export function errors(view: ServiceView, fits?: (pattern: LogPattern) => boolea
     );
 }
 
+/** The errors of the services that call it. */
+export function callerErrors(view: ServiceView, fits: (pattern: LogPattern) => boolean): Harm[] {
+  return view.calledBy().flatMap((caller) => errors(caller, fits));
+}
+
 /** What a service says when the job that feeds it has not run. */
 export const STALE =
-  /\bstale|out.of.date|outdated|too old|expired|not (?:been )?(?:refresh|updat|sync)/i;
+  /\bstale\b(?! (?:file|NFS|connection))|out.of.date|outdated|too old|not (?:been )?(?:refresh|updat|sync)/i;
 
 export function ownErrors(view: ServiceView, saying = /(?:)/): Harm[] {
   return errors(view, (pattern) => !speaksOfDependency(pattern) && saying.test(pattern.sample));
@@ -104,6 +113,12 @@ export function warnings(view: ServiceView, saying = /(?:)/): Harm[] {
     .map((harm) => ({ handle: events.handle, ...harm }));
 }
 
+/** Whether its pods fail their probes by saying so, and so have not hung. */
+export function answersProbes(view: ServiceView): boolean {
+  const latest = resultOf(view, 'events')?.data.find(({ reason }) => reason === 'Unhealthy');
+  return /statuscode|NOT_SERVING/.test(latest?.message ?? '');
+}
+
 export function rises(view: ServiceView, kinds: readonly MetricKind[]): Harm[] {
   return anomaliesOf(view, kinds).map(({ handle, shows, since, until }) => {
     return { handle, shows, text: '', since, until };
@@ -119,22 +134,25 @@ export function unscheduled(view: ServiceView, saying = /(?:)/): Harm[] {
   return found.some(({ text }) => saying.test(text)) ? found : [];
 }
 
-const NO_CONNECTION =
-  /refused|reset|unreach|no route|(?:not|n't|unable to|failed to) (?:connect|reach|resolve)|ENOTFOUND|EAI_AGAIN|no such host|not known|hang up|no (?:healthy|live) upstream/i;
-
 export function isUnanswered(pattern: LogPattern): boolean {
-  return NO_CONNECTION.test(pattern.sample) || speaksOfTimeout(pattern);
+  return speaksOfNoConnection(pattern) || speaksOfTimeout(pattern);
 }
 
-function isUnwell(view: ServiceView): boolean {
-  return problems(view).length > 0 || resultOf(view, 'workload')?.data.replicas.ready === 0;
+/** No pod is ready, and no other workload runs in its place. */
+export function isDown(view: ServiceView): boolean {
+  const state = resultOf(view, 'workload')?.data;
+  return state?.replicas.ready === 0 && !state.standIn;
+}
+
+export function isUnwell(view: ServiceView): boolean {
+  return problems(view).length > 0 || isDown(view);
 }
 
 /** Whether the error is about a dependency that has trouble of its own. */
-export function isPassedOn({ sample }: LogPattern, view: ServiceView): boolean {
-  const named = view.calls().filter(({ service }) => quotes(sample, service.name));
+export function isPassedOn(pattern: LogPattern, view: ServiceView): boolean {
+  const named = view.calls().filter(({ service }) => quotes(pattern.sample, service.name));
   const logsWhy = (callee: ServiceView): boolean =>
-    !NO_CONNECTION.test(sample) && errors(callee, (each) => !speaksOfHangUp(each)).length > 0;
+    !speaksOfNoConnection(pattern) && errors(callee, (each) => !speaksOfHangUp(each)).length > 0;
   return named.length === 0
     ? view.calls().some(isUnwell)
     : named.some((callee) => isUnwell(callee) || logsWhy(callee));
@@ -153,14 +171,14 @@ export function failedCalls(view: ServiceView): Harm[] {
 }
 
 /** A log that has been free of an error for this long has got over it. */
-const OVER = 10 * SECOND;
+const OVER = 20 * SECOND;
 
 export function isOngoing({ lastAt }: LogPattern, view: ServiceView): boolean {
   return lastAt >= (resultOf(view, 'logs')?.at ?? 0) - OVER;
 }
 
 /** A call that was made before the pods were ready can take this long to time out. */
-const IN_FLIGHT = 30 * SECOND;
+export const IN_FLIGHT = 30 * SECOND;
 
 /** Its callers' calls fail or time out, though its pods have been ready a while and it logs no error. */
 export function failsSilently(view: ServiceView): Harm[] {
@@ -175,8 +193,8 @@ export function failsSilently(view: ServiceView): Harm[] {
     quotes(pattern.sample, view.service.name) &&
     pattern.lastAt > readyAt + IN_FLIGHT &&
     !speaksOfCredential(pattern) &&
-    !NO_CONNECTION.test(pattern.sample);
-  return view.calledBy().flatMap((caller) => errors(caller, isAbout));
+    !speaksOfNoConnection(pattern);
+  return callerErrors(view, isAbout);
 }
 
 /** A line that comes this often is of the service's daily work, and not of its start. */
@@ -184,7 +202,14 @@ const ROUTINE = 5;
 
 export function routineOf(view: ServiceView): LogPattern[] {
   const patterns = resultOf(view, 'logs')?.data.patterns ?? [];
-  return patterns.filter(({ trouble, count }) => !trouble && count >= ROUTINE);
+  return patterns.filter(
+    ({ trouble, sample, count }) => !trouble && count >= ROUTINE && speaksOfWork(sample),
+  );
+}
+
+/** Whether the log shows it doing its daily work now. */
+export function isServing(view: ServiceView): boolean {
+  return routineOf(view).some((pattern) => isOngoing(pattern, view));
 }
 
 /** The last request can have come this long before whatever stopped them. */
@@ -203,17 +228,30 @@ function silence(view: ServiceView): Harm[] {
 
 export const ROUTES = ['Ingress', 'HTTPRoute', 'IngressRoute'];
 
-/** Requests do not get to it, though its pods are ready or it is gone. Callers know it by `through`, if that is a Service. */
+/** Whether the error names a host such as `cart.example.com`, which only a route leads to. */
+function namesPublicHost({ sample }: LogPattern, name: string): boolean {
+  const hosts = sample.match(/[\w-]+(?:\.[\w-]+){2,}/g) ?? [];
+  return hosts.some((host) => host.startsWith(`${name}.`) && !quotes(host, 'svc'));
+}
+
+/** Requests do not get `through` to it, though its pods are ready or it is gone. */
 export function unreached(view: ServiceView, through: ObjectRef): Harm[] {
-  const isItself = sameRef(through, view.service.workload);
+  const { name, workload } = view.service;
   const state = resultOf(view, 'workload')?.data;
-  if (state ? state.replicas.ready === 0 : !isItself) return [];
-  const name = through.kind === 'Service' ? through.name : view.service.name;
+  if (state ? state.replicas.ready === 0 : !sameRef(through, workload)) return [];
+  const cameThrough = (pattern: LogPattern): boolean =>
+    ROUTES.includes(through.kind)
+      ? namesPublicHost(pattern, name)
+      : quotes(pattern.sample, through.kind === 'Service' ? through.name : name);
   const stopped = silence(view);
   // Whatever answers in its place may answer with an error.
-  const isAbout = (pattern: LogPattern): boolean =>
-    quotes(pattern.sample, name) && (isUnanswered(pattern) || stopped.length > 0);
-  return [...view.calledBy().flatMap((caller) => errors(caller, isAbout)), ...stopped];
+  const failed = callerErrors(
+    view,
+    (each) => cameThrough(each) && (isUnanswered(each) || stopped.length > 0),
+  );
+  // If its callers fail by another way, its silence says nothing of this one.
+  const elsewhere = callerErrors(view, (each) => isUnanswered(each) && quotes(each.sample, name));
+  return failed.length === 0 && elsewhere.length > 0 ? [] : [...failed, ...stopped];
 }
 
 /** More work than it can take. Waiting on a dependency looks the same, so that rules it out. */
@@ -226,7 +264,7 @@ export function strained(view: ServiceView): Harm[] {
   return [
     ...rises(view, ['latency', 'saturation']),
     ...(slower ? [{ handle: slower.handle, shows: slower.shows, text: '' }] : []),
-    ...view.calledBy().flatMap((caller) => errors(caller, waits)),
+    ...callerErrors(view, waits),
   ];
 }
 
@@ -237,10 +275,15 @@ export function denied(view: ServiceView): Harm[] {
   return [
     ...errors(view, speaksOfCredential),
     ...view.calls().flatMap((callee) => errors(callee, speaksOfCredential)),
-    ...view.calledBy().flatMap((caller) => errors(caller, isAbout)),
+    ...callerErrors(view, isAbout),
   ];
 }
 
+/** The cluster's API refuses it. A 403 from anywhere else has nothing to do with roles. */
 export function forbidden(view: ServiceView): Harm[] {
-  return errors(view, ({ sample }) => /forbidden|\b403\b|\bRBAC\b/i.test(sample));
+  const ofCluster = /is forbidden|serviceaccount|\bRBAC\b|kube|k8s|ApiException|\b(?:list|watch)/i;
+  return errors(
+    view,
+    ({ sample }) => /forbidden|\b403\b|\bRBAC\b/i.test(sample) && ofCluster.test(sample),
+  );
 }

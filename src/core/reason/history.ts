@@ -39,7 +39,7 @@ export function dotted({ field }: FieldChange): string {
   return namesIn(field).join('.');
 }
 
-function onlyRestarts({ sort, fields }: SeenChange): boolean {
+function isReload({ sort, fields }: SeenChange): boolean {
   return sort === 'rollout' && fields.every((field) => RESTARTS.test(dotted(field)));
 }
 
@@ -92,13 +92,19 @@ function inContext(change: SeenChange, all: SeenChange[]): SeenChange {
 
 /** An object that is deleted and made again was edited, and the way back is to before its deletion. */
 function asEdit(deletion: SeenChange, creation: SeenChange): SeenChange {
+  // Two values that are both masked differ only in their hashes.
+  const hashOf = ({ entry }: SeenChange, name: string, side: 'from' | 'to'): string | undefined =>
+    entry?.fields.find(({ field }) => field === name)?.sealed?.[side];
   const fields = uniqueBy([...deletion.fields, ...creation.fields], ({ field }) => field)
     .map(({ field }) => ({
       field,
       from: deletion.fields.find((each) => each.field === field)?.from ?? UNSET,
       to: creation.fields.find((each) => each.field === field)?.to ?? UNSET,
     }))
-    .filter(({ from, to }) => from !== to);
+    .filter(
+      ({ field, from, to }) =>
+        from !== to || hashOf(deletion, field, 'from') !== hashOf(creation, field, 'to'),
+    );
   const what = `${describeRef(deletion.target)} was deleted and created again`;
   return { ...deletion, action: 'edited', at: creation.at, fields, what };
 }
@@ -160,7 +166,7 @@ export function historyOf(view: ServiceView): History {
   ];
   return {
     changes: all
-      .filter((change) => !change.entry?.own && !onlyRestarts(change))
+      .filter((change) => !change.entry?.own && !isReload(change))
       .sort((a, b) => b.at - a.at),
     starts: starts.sort((a, b) => a - b),
   };

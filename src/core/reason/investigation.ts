@@ -5,7 +5,7 @@ import type { Config } from '../config/config.ts';
 import { edgesOf } from '../config/graph.ts';
 import type { Seen, ServiceView } from '../evidence/definition.ts';
 import type { ToolData, ToolName } from '../evidence/list.ts';
-import type { LogPattern } from '../evidence/log-patterns.ts';
+import { speaksOfDependency, type LogPattern } from '../evidence/log-patterns.ts';
 import { resultsOf } from '../evidence/results.ts';
 
 export interface Investigation {
@@ -68,10 +68,17 @@ export function freshPatterns(view: ServiceView): LogPattern[] {
   return (resultOf(view, 'logs')?.data.patterns ?? []).filter(({ age }) => age !== 'old');
 }
 
-/** Fresh errors. One line alone is everyday noise, unless a crash followed it. */
+/**
+ * Fresh errors. One line alone is everyday noise, unless a crash followed it. So are calls that had
+ * been failing for as long as the log goes back, if the log has since fallen silent.
+ */
 export function freshErrors(view: ServiceView): LogPattern[] {
-  const since = (view.alertedAt ?? resultOf(view, 'logs')?.at ?? 0) - OVER;
-  return freshPatterns(view).filter(
-    ({ trouble, count, crashed, lastAt }) => trouble && (crashed ?? (count > 1 && lastAt >= since)),
-  );
+  const logs = resultOf(view, 'logs');
+  const since = (view.alertedAt ?? logs?.at ?? 0) - OVER;
+  const silentSince = logs?.data.pace?.silentSince ?? -Infinity;
+  const isNoise = (pattern: LogPattern): boolean =>
+    pattern.count <= 1 ||
+    pattern.lastAt < since ||
+    (pattern.age === 'unknown' && pattern.lastAt <= silentSince && speaksOfDependency(pattern));
+  return freshPatterns(view).filter((each) => each.trouble && (each.crashed ?? !isNoise(each)));
 }

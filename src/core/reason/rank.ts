@@ -126,6 +126,7 @@ function weighSigns(failureClass: FailureClass, all: SignContext): Case | string
       ...(explainedBy.length > 0
         ? [`it depends on ${explainedBy.join(', ')}, also in trouble`]
         : []),
+      ...(blamed?.onlyTiming ? ['only its timing ties the change to the trouble'] : []),
       ...(blamed?.unseen ? [`Pullcord cannot see whether that ${blamed.target.kind} changed`] : []),
     ],
     blamed,

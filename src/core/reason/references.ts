@@ -6,8 +6,10 @@ import { targetOf } from '../evidence/tools/references.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { sameRef } from '../kinds/objects.ts';
 import {
+  callerErrors,
   errors,
   forbidden,
+  isServing,
   isSettled,
   isUnanswered,
   ownErrors,
@@ -25,10 +27,12 @@ import { dotted, type SeenChange } from './history.ts';
 import { resultOf } from './investigation.ts';
 import { quotes } from './mention.ts';
 
-/** An alert on a service whose pods are well and log no error, as when nothing gets through to them. */
+/** An alert on a service whose pods are well and idle, and that no caller's log accounts for. */
 function alertFromOutside(view: ServiceView): Harm[] {
   const alerts = resultOf(view, 'alerts');
-  if (!alerts || !isSettled(view) || errors(view).length > 0) return [];
+  const isCalled = callerErrors(view, ({ sample }) => quotes(sample, view.service.name)).length > 0;
+  if (!alerts || !isSettled(view) || errors(view).length > 0 || isServing(view) || isCalled)
+    return [];
   const shows = `${alerts.data.map(({ name }) => name).join(', ')} firing`;
   return [{ handle: alerts.handle, shows, text: '' }];
 }

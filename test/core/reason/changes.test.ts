@@ -271,7 +271,11 @@ describe('of several changes, the one that did it is found', () => {
     ['the release before a hotfix that was rolled back in vain', { alert: 'api HighErrorRate 12m', api: [released('15m'), released('13m', { undoneAt: ago('10m') }), released('10m', { own: true }), logs(BUG, '595s')] }, image('15m')],
     ['the first of two edits that took effect together', [env('9m', 'up -> upp'), env('5m', 'upp -> uppp'), rolled('1m'), ...crashing('1m')], 'config-error ConfigMap/env@9m data.ROUNDING'],
     ["a dependency's edit, and not its caller's release", { alert: 'web HighErrorRate 20s', web: [released('70s'), logs('api returned 500', '50s'), logs('error: no banner', '65s', { age: 'old' })], api: [flags('1m'), logs(BUG, '50s')] }, theme('1m')],
-    ['a release whose code fails, beside a mild edit', [released('1m'), flags('59s'), logs(BUG, '55s')], image('1m')],
+    ['a release whose code fails, beside a mild edit', [released('1m'), edited('ConfigMap/flags', '59s', 'data.title: Our prices -> Low prices!'), logs(BUG, '55s')], image('1m')],
+    ['a release whose code fails, beside another number', [released('1m'), edited('ConfigMap/flags', '59s', 'data.retries: 2 -> 3'), logs(BUG, '55s')], image('1m')],
+    ['the edit that does not parse, beside a release', [released('1m'), edited('ConfigMap/flags', '59s', 'data[a.cfg][line 4]: a -> b'), logs('error: cannot parse', '55s')], 'config-error ConfigMap/flags@59s data[a.cfg][line 4]'],
+    ['neither, if code may look up the new value', [released('1m'), flags('59s'), logs(BUG, '55s')], 'ambiguous'],
+    ['neither, if the edit had yet to reach the old pods', [flags('90s'), released('1m'), logs(BUG, '55s')], 'ambiguous'],
     ['neither, if that edit throws a switch', [released('1m'), edited('ConfigMap/flags', '59s', 'data.beta: false -> true'), logs(BUG, '55s')], 'ambiguous'],
     ['neither, if that edit came once the new pods were up', [released('1m'), flags('56s'), logs(BUG, '55s')], 'ambiguous'],
     ['neither, if the old pods failed too', { api: [released('1m'), flags('59s'), logs(BUG, '50s')], web: [logs('api returned 500', '58s')] }, 'ambiguous'],
@@ -286,6 +290,71 @@ describe('of several changes, the one that did it is found', () => {
     ['none, once the bad edit has been put back', [released('9m'), flags('3m', { undoneAt: ago('1m') }), edited('ConfigMap/flags', '1m', 'data[app.json].theme: dusk -> dark'), logs(BUG, '170s', { lastAt: ago('50s') })], 'none'],
   ])('%s', (_name, facts, expected) => {
     expect(blamed(facts)).toBe(expected);
+  });
+});
+
+describe('a coincidence convicts no change', () => {
+  // prettier-ignore
+  it.each([
+    'ERROR org.postgresql.util.PSQLException: Connection to pg:5432 refused.',
+    'ERROR java.net.UnknownHostException: sso',
+    'ERROR java.net.SocketTimeoutException: timeout',
+    'ERROR CommunicationsException: Communications link failure',
+    'ERROR NotLeaderOrFollowerException',
+    'socket.gaierror: [Errno -3] Temporary failure in name resolution',
+    'psycopg2.OperationalError: server closed the connection unexpectedly',
+    'ERROR cannot execute INSERT in a read-only transaction',
+    'ERROR rpc error: code = Unavailable desc = transport is closing',
+    'ERROR Post "http://sso/token": net/http: TLS handshake timeout',
+    'ERROR Post "http://sso/token": EOF',
+    'ERROR driver: bad connection',
+    '[error] 7#7: *1 upstream prematurely closed connection',
+    'ERROR pq: password authentication failed for user "app"',
+  ])('when what it calls fails with: %s', (line) => {
+    for (const change of [flags('2m'), released('2m')])
+      expect(blamed([change, served('2m', '40s'), logs(line, '40s')])).toBe('none');
+  });
+
+  // prettier-ignore
+  it.each([
+    ['a release that served for long, and an error that is not of code', [released('40m'), served('40m', '0s'), logs('ERROR ledger does not balance', '40s')]],
+    ['a timeout that was raised, and that the errors quote', [edited('ConfigMap/flags', '1m', 'data.waitMs: 3000 -> 5000'), logs('call to db timed out after 5000 ms', '40s')]],
+    ["a job's new image, and tokens that expire", [edited('CronJob/report', '3d', 'containers[job].image: a -> b', { dueAt: ago('2d') }), logs('ERROR jwt expired', '40s')]],
+    ['a binding that was deleted, and a 403 from outside', [deleted('RoleBinding/old', '3d'), logs('ERROR https://pay.example.com: 403 Forbidden', '40s')]],
+    ['a route, and callers that do not use it', fromWeb([edited('Ingress/shop', '1m', 'spec.rules[0].host: a.test -> b.test'), served('9m', '55s'), silent('55s')], 'call to api timed out')],
+    ['a warm-up, in a service that logs nothing when it is well', [released('9m'), logs(BUG, '535s', { lastAt: ago('520s') })]],
+  ])('with %s', (_name, facts) => {
+    expect(blamed(facts)).toBe('none');
+  });
+});
+
+describe('a cause that is no standing change is found', () => {
+  const hung = [pod('running-but-unready', '9m', { since: ago('40s') }), event('Unhealthy', 'context deadline exceeded')]; // prettier-ignore
+  const noTraces = (until) => [
+    broken('Deployment/api', 'containers[app].env[TRACES_URL]', 'Service/traces'),
+    logs('dial tcp: lookup traces: no such host', '9m', { age: 'unknown', lastAt: ago(until) }),
+  ];
+  const putBack = [
+    edited('ConfigMap/env', '5m', 'data.ROUNDING: up -> upp', AT_START, { undoneAt: ago('2m') }),
+    edited('ConfigMap/env', '2m', 'data.ROUNDING: upp -> up', AT_START),
+  ];
+  const waiting = (api) => fromWeb([served('9m', '55s'), silent('55s'), ...api], 'call to api timed out'); // prettier-ignore
+  const gap = (api) => ({ ...fromWeb(api), web: [logs(NO_API, '50s', { lastAt: ago('20s') })] });
+
+  // prettier-ignore
+  it.each([
+    ['a hang, after a release that served well', [released('9m'), served('9m', '45s'), ...hung], 'stuck-process'],
+    ['a hang, beside a Service that has long been broken', waiting([broken('Service/api-metrics', 'spec.selector')]), 'stuck-process'],
+    ['a hang, beside an address that has long been broken', waiting(noTraces('55s')), 'stuck-process'],
+    ['an overload, beside that address', [...noTraces('0s'), served('9m', '0s'), logs(FULL, '50s'), busier], 'overload'],
+    ['pods that hold an edit which was put back', [...putBack, rolled('4m'), logs('error: bad ROUNDING', '235s')], 'outdated-pods'],
+    ['but not in pods that started since', [...putBack, rolled('1m'), logs(BUG, '55s')], undefined],
+    ['a gap between pods that is over', gap([started('52s'), served('22s', '0s')]), 'starting'],
+    ['but not a hang just after a start', { ...fromWeb([started('30s'), served('28s', '21s')]), web: [logs('call to api timed out', '20s')] }, 'unreachable-dependency'],
+    ['but not while callers still fail', fromWeb([started('52s'), served('45s', '0s')]), 'unreachable-dependency'],
+  ])('%s', (_name, facts, expected) => {
+    const { abstention, hypotheses } = rank(facts, config);
+    expect(abstention ? undefined : hypotheses[0].failureClass).toBe(expected);
   });
 });
 
@@ -308,6 +377,17 @@ describe('a diagnosis', () => {
     const facts = [lastWritten('flags', '1m'), logs(BUG, '50s')];
     expect(first(facts)).toMatchObject({ failureClass: 'config-error', change: undefined });
     expect(first([flags('1m', { keys: ['other.json'] }), ...facts])).toBeUndefined();
+  });
+
+  it('says when only timing ties an edit to the trouble, and is then not sure enough for a critical service', () => {
+    const { against, confidence } = first([flags('1m'), logs(BUG, '40s')]);
+    expect(against).toEqual(['only its timing ties the change to the trouble']);
+    expect(confidence).toBeLessThan(0.75);
+  });
+
+  it("gives a crashed run's last words before the state of its pods", () => {
+    const [, , sign] = first([released('1m'), ...crashing('1m')]).evidence;
+    expect(sign.shows).toContain('index out of range');
   });
 
   it('still has a cause for a service that has no workload', () => {
