@@ -19,7 +19,7 @@ import type { Style } from '../present/style.ts';
 import type { Answer } from './shared/context.ts';
 
 /** Limit: `pullcord changes` shows this many of the fields that one change touched. */
-const MAX_FIELDS = 100;
+const MAX_LISTED_FIELDS = 100;
 
 export interface JournalContext {
   environment: string;
@@ -81,7 +81,7 @@ export async function changes(
   const data: ChangeList = {
     ...{ environment, service, from: since },
     ...(await journal.coverage(namespace)),
-    changes: await noteChanges(found.slice(0, limit), history, sealer, MAX_FIELDS),
+    changes: await noteChanges(found.slice(0, limit), history, sealer, MAX_LISTED_FIELDS),
     more: Math.max(0, (workload ? found : all).length - limit),
   };
   return {

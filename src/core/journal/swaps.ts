@@ -11,8 +11,6 @@ const LIST_KEYS = ['name', 'mountPath', 'key', 'type', 'host', 'path', 'topology
 /** Each of their keys is a setting of its own, even the first to come and the last to go. */
 const MAPS = ['labels', 'annotations', 'data', 'binaryData'];
 
-export { refOf };
-
 export const REPLICAS: Path = ['spec', 'replicas'];
 
 /** An item that is put back goes to the end, so only lists of the same items in the same order have one. */

@@ -20,24 +20,23 @@ const HARMLESS_FORMS = [
   /^(?:--[a-z][a-z\d-]*|-[a-z]|-X[\w:+-]+)$/i,
 ];
 
-/** A name with one of these words chooses among options, measures something, or says where it is. */
-const HARMLESS_WORDS = new Set(
-  `algorithm backend branch bucket buffer cache channel charset class codec color compression
-  concurrency count country cron currency database delay dialect dir directory domain driver
-  duration enable enabled encoding engine environment feature file flag format host hostname image
-  interval lang language layout length level limit locale max method min mode model name namespace
-  path period policy pool port prefix profile protocol provider queue rate ratio region release
-  retries retry schedule schema scheme size stage strategy style table tag template theme thread
-  threshold tier timeout timezone topic ttl type tz unit use variant version worker zone`.split(
-    /\s+/,
-  ),
+/** A name that ends in one of these chooses among options, measures something, or says where it is. */
+const LAST_WORDS = new Set(
+  `algorithm backend branch bucket byte channel charset class codec color compression concurrency
+  count country cron currency database delay dialect dir directory domain driver duration enabled
+  encoding engine entries environment feature file flag format host hostname image interval item lang
+  language layout length level limit locale method mode model ms name namespace path period policy
+  pool port prefix profile protocol provider queue rate ratio region release retries schedule schema
+  scheme second size stage strategy style table tag template theme thread threshold tier timeout
+  timezone topic ttl type tz unit variant version worker zone`.split(/\s+/),
 );
+const FIRST_WORDS = ['enable', 'feature', 'max', 'min', 'use'];
 
 function isHarmlessName(name: string): boolean {
-  // What comes before an annotation's slash says only whose it is.
-  const words = spelled(name.replace(/^.*\//, '')).toLowerCase().split('_');
-  return words.some(
-    (word) => HARMLESS_WORDS.has(word) || HARMLESS_WORDS.has(word.replace(/s$/, '')),
+  const words = spelled(name).toLowerCase().split('_').filter(Boolean);
+  const [first = '', last = ''] = [words[0], words.at(-1)];
+  return (
+    FIRST_WORDS.includes(first) || LAST_WORDS.has(last) || LAST_WORDS.has(last.replace(/s$/, ''))
   );
 }
 
@@ -76,7 +75,8 @@ export function isHarmless({ text, path, follows }: Setting, isLine = false): bo
   const flag = follows?.find((each) => /^--[\w.-]+$/.test(each));
   // Neither the number of an item nor a variable's `value` is a name.
   const name = flag ?? names.findLast((each) => !/^(?:\d+|value)$/.test(each)) ?? '';
-  return areHarmless(words, name);
+  // A mapping on one line has names of its own, which `name` does not speak for.
+  return areHarmless(words, /\{|:\s/.test(text) ? '' : name);
 }
 
 /**

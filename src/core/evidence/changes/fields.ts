@@ -1,7 +1,7 @@
 import { UNSET, type NotedField } from '../../api/v1/change.ts';
 import type { Swap } from '../../api/v1/step.ts';
 import { same } from '../../base/json.ts';
-import type { Path } from '../../base/path.ts';
+import type { Path, Segment } from '../../base/path.ts';
 import { truncate } from '../../base/text.ts';
 import { isSealed } from '../../edit/sealed.ts';
 import { actionOf } from '../../journal/entry.ts';
@@ -89,7 +89,7 @@ interface Shown {
   hash?: string;
 }
 
-function truncated(segment: Path[number]): Path[number] {
+function truncated(segment: Segment): Segment {
   const label = labelOf(segment);
   return label.length > MAX_VALUE / 2 ? truncate(label, MAX_VALUE / 2) : segment;
 }

@@ -31,10 +31,8 @@ function unseenAround(ref: WorkloadRef, ties: Ties, { blind }: Coverage): Change
     .bearersOf(ref)
     .filter((target) => blind.some(({ kind }) => kind === target.kind))
     .flatMap(({ kind, namespace, name }) => {
-      const [target, tie] = [
-        { kind, namespace, name },
-        all.get(describeRef({ kind, namespace, name })),
-      ];
+      const target = { kind, namespace, name };
+      const tie = all.get(describeRef(target));
       return tie ? { target, tie } : [];
     });
   return unseen.length > 0 ? unseen.slice(0, MAX_CHANGES) : undefined;

@@ -274,6 +274,8 @@ describe('a secret', () => {
     ['X', 'redis://tulips@cache', false],
     ['X_URL', 'https://api.example.com/?p=tulips', false],
     ['X_URL', 'tulips', false],
+    ['DATABASE_LOGIN', 'tulips', false],
+    ['FLAGS', '{"partner":"tulips"}', false],
     ['MODE', 'user=app p=tulips', false],
   ])('is ruled out only by a form or a name: %s=%s', async (name, value, isShown) => {
     expect(await read(['data', name], null, value)).toEqual([
