@@ -16,18 +16,18 @@ import {
   paceIn,
   slowdownInLog,
 } from './anomaly.ts';
-import type { Blame } from './blame.ts';
-import { lingeringChange, suspectChanges } from './changes.ts';
-import type { SuspectChange } from './clues.ts';
+import type { SuspectChange } from './changes/clues.ts';
+import { lingeringChange, suspectChanges } from './changes/suspects.ts';
 import { isServerError, linesOf, type Complaint } from './complaints.ts';
 import { answersProbes, IN_FLIGHT, isOngoing, logEvidence, problems, routineOf } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
-import { sortErrors } from './symptoms.ts';
+import { splitErrors } from './symptoms.ts';
+import type { Trace } from './trace.ts';
 
 // The causes that are not changes. They look alike in an alert, and each calls for something else.
 
-type Suspect = ServiceView & { blame: Blame; changes: SuspectChange[] };
+type Suspect = ServiceView & { blame: Trace; changes: SuspectChange[] };
 
 /** A process that answers its probe with a refusal may be busy with something that ends. */
 const REFUSING = MINUTE;
@@ -127,7 +127,7 @@ function starting(suspect: Suspect): Finding[] {
 function strainOf(suspect: Suspect): Finding[] {
   const rejections = freshErrors(suspect).filter(speaksOfOverload);
   // A call that has always been turned away at once keeps nothing waiting.
-  const waits = sortErrors(suspect)
+  const waits = splitErrors(suspect)
     .passedOn.filter((each) => !rejections.includes(each))
     .filter((each) => each.age === 'new' || speaksOfTimeout(each) || !speaksOfNoConnection(each));
   if (linesIn(waits) * 5 > linesIn(rejections)) return [];
@@ -171,7 +171,7 @@ function overloaded(suspect: Suspect): Finding[] {
 }
 
 function outsideFailing(suspect: Suspect): Finding[] {
-  const { passedOn } = sortErrors(suspect);
+  const { passedOn } = splitErrors(suspect);
   const isCutOff = suspect.changes.some(({ target }) => target.kind === 'NetworkPolicy');
   // A request or a credential that it refuses may be the caller's mistake.
   const failures = suspect.blame.outside.filter(

@@ -7,11 +7,11 @@ import { edgesOf, neighboursOf } from '../config/graph.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
 import { readObservation } from '../evidence/results.ts';
-import { traceBlame, type Traced } from './blame.ts';
-import { clearedChanges, suspectChanges } from './changes.ts';
+import { clearedChanges, suspectChanges } from './changes/suspects.ts';
 import { viewOf, type Investigation } from './investigation.ts';
 import { confidenceOf, hasClassFor, scoreOf, sourcesOf, weigh, type Weighed } from './rank.ts';
 import { symptomsOf } from './symptoms.ts';
+import { traceFailure, type Traced } from './trace.ts';
 
 /**
  * A cause that a reasoner puts forward. Nothing in it is trusted. Any other field is dropped unread,
@@ -210,7 +210,7 @@ function builtInCandidates(investigation: Traced): Candidate[] {
  * ranked among them, so it can add a cause or cast doubt, and can never hide a rival.
  */
 export function gate(investigation: Investigation, refined?: Candidate[]): Ranking {
-  const traced = traceBlame(investigation);
+  const traced = traceFailure(investigation);
   const results = (refined ?? []).map((candidate) => check(candidate, traced));
   const builtIn = builtInCandidates(traced).map((candidate) => check(candidate, traced));
   const nameOf = ({ hypothesis }: Weighed): string => causeName(hypothesis);

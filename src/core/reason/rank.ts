@@ -7,11 +7,11 @@ import type { Config } from '../config/config.ts';
 import type { Finding, ServiceView } from '../evidence/definition.ts';
 import { toolNamed } from '../evidence/list.ts';
 import { sameRef } from '../kinds/objects.ts';
-import type { Blame, Traced } from './blame.ts';
-import { suspectChanges } from './changes.ts';
-import type { SuspectChange } from './clues.ts';
+import type { SuspectChange } from './changes/clues.ts';
+import { suspectChanges } from './changes/suspects.ts';
 import { resultOf, viewOf } from './investigation.ts';
 import { changeFor, lookFor, namesChange, type SignContext } from './signs.ts';
+import type { Trace, Traced } from './trace.ts';
 
 /** Stands in for the detector's confidence when a person asks and nothing is firing. */
 const UNPROMPTED = 0.8;
@@ -49,7 +49,7 @@ export interface Weighed {
   hypothesis: Hypothesis;
   /** Independent sources for it, less what speaks against it. */
   weight: number;
-  blame: Blame;
+  blame: Trace;
   blamed?: SuspectChange;
   /** Set when it rests on a change, and nothing shows that the change did harm. */
   harmless: boolean;

@@ -5,6 +5,7 @@ import type { Finding, ServiceView } from '../evidence/definition.ts';
 import { targetOf } from '../evidence/tools/references.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { sameRef } from '../kinds/objects.ts';
+import { dotted, type SeenChange } from './changes/timeline.ts';
 import {
   callerErrors,
   errors,
@@ -13,17 +14,16 @@ import {
   isSettled,
   isUnanswered,
   ownErrors,
+  problems,
   ROUTES,
   STALE,
-  uncreated,
-  unscheduled,
-  problems,
   strained,
+  uncreated,
   unreached,
+  unscheduled,
   warnings,
   type Harm,
 } from './harm.ts';
-import { dotted, type SeenChange } from './history.ts';
 import { resultOf } from './investigation.ts';
 import { quotes } from './mention.ts';
 

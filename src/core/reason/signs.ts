@@ -4,18 +4,18 @@ import type { Finding, ServiceView, Tool } from '../evidence/definition.ts';
 import { toolNamed, TOOLS } from '../evidence/list.ts';
 import { speaksOfExhaustion, type LogPattern } from '../evidence/log-patterns.ts';
 import { PASSED_ON, readingsOf } from './anomaly.ts';
-import type { Blame } from './blame.ts';
-import { suspectChanges } from './changes.ts';
-import { follows, type SuspectChange } from './clues.ts';
+import { follows, type SuspectChange } from './changes/clues.ts';
+import { suspectChanges } from './changes/suspects.ts';
 import { lookForCondition } from './conditions.ts';
 import { logEvidence, onePerSource, outweigh } from './harm.ts';
 import { freshPatterns, resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
-import { hasLocalProblem, passedOnTo, sortErrors } from './symptoms.ts';
+import { hasLocalProblem, passedOnTo, splitErrors } from './symptoms.ts';
+import type { Trace } from './trace.ts';
 
 /** One service, with what has been worked out about it from all the tools together. */
 export interface SignContext extends ServiceView {
-  blame: Blame;
+  blame: Trace;
   /** The service that the diagnosis began with. */
   alerted: ServiceView;
   /** The changes that could be the cause, the likeliest first. */
@@ -82,7 +82,7 @@ function patternsFor({ log, logged = [] }: Sign, view: ServiceView): LogPattern[
     return freshPatterns(view).filter(({ sample }) =>
       logged.some((phrase) => sample.toLowerCase().includes(phrase.toLowerCase())),
     );
-  const { own, passedOn } = sortErrors(view);
+  const { own, passedOn } = splitErrors(view);
   if (log === 'exhaustion') return own.filter(speaksOfExhaustion);
   if (log === 'own-errors') return own;
   return outweigh(passedOn, own) && !hasLocalProblem(view) ? passedOn : [];

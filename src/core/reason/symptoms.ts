@@ -5,7 +5,7 @@ import { currentWarnings, describeEvent } from '../evidence/tools/events.ts';
 import { describeProblem } from '../evidence/tools/workload.ts';
 import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { anomaliesOf, callerAnomaliesOf, PASSED_ON } from './anomaly.ts';
-import { suspectChanges } from './changes.ts';
+import { suspectChanges } from './changes/suspects.ts';
 import { logEvidence } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 
@@ -17,7 +17,7 @@ export function hasLocalProblem(view: ServiceView): boolean {
 }
 
 /** A refused connection is the service's own fault when a change of its own accounts for it. */
-export function sortErrors(view: ServiceView): { own: LogPattern[]; passedOn: LogPattern[] } {
+export function splitErrors(view: ServiceView): { own: LogPattern[]; passedOn: LogPattern[] } {
   const tied = suspectChanges(view).flatMap(({ accountsFor }) => accountsFor);
   const all = freshErrors(view);
   const passedOn = all.filter((pattern) => speaksOfDependency(pattern) && !tied.includes(pattern));
@@ -27,7 +27,7 @@ export function sortErrors(view: ServiceView): { own: LogPattern[]; passedOn: Lo
 /** Whether the service is failing in a way that nothing it calls could account for. */
 export function hasOwnFault(view: ServiceView): boolean {
   if (hasLocalProblem(view) || resultOf(view, 'workload')?.data.replicas.wanted === 0) return true;
-  const { own, passedOn } = sortErrors(view);
+  const { own, passedOn } = splitErrors(view);
   const crashed = own.some((pattern) => pattern.crashed);
   return (
     passedOn.length === 0 &&
@@ -54,7 +54,7 @@ export function symptomsOf(view: ServiceView): Evidence[] {
 export function passedOnTo(caller: ServiceView): Evidence[] {
   if (hasOwnFault(caller)) return [];
   const { name } = caller.service;
-  const { own, passedOn } = sortErrors(caller);
+  const { own, passedOn } = splitErrors(caller);
   const newError = own.find(({ age }) => age === 'new');
   const state = resultOf(caller, 'workload');
   const problems = state?.data.problems.map(

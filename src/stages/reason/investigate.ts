@@ -11,10 +11,10 @@ import type { Tools } from '../../core/evidence/observe.ts';
 import { findCall } from '../../core/evidence/results.ts';
 import { PASSED_ON, readingsOf } from '../../core/reason/anomaly.ts';
 import type { Tried } from '../../core/reason/attempts.ts';
-import { isFailing } from '../../core/reason/blame.ts';
 import { blamesItsCallers, complaintsOf } from '../../core/reason/complaints.ts';
 import { resultOf, viewOf, type Investigation } from '../../core/reason/investigation.ts';
 import { hasOwnFault } from '../../core/reason/symptoms.ts';
+import { isFailing } from '../../core/reason/trace.ts';
 import type { Parameters } from '../../core/verbs/fields.ts';
 
 export interface Question {

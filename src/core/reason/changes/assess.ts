@@ -1,13 +1,16 @@
-import type { Evidence, Target } from '../api/v1/diagnosis.ts';
-import type { FieldChange } from '../api/v1/workload.ts';
-import { sum, unique } from '../base/lists.ts';
-import { DAY, formatDuration, type Time } from '../base/time.ts';
-import { namesIn } from '../evidence/changes/names.ts';
-import { describeChange } from '../evidence/changes/words.ts';
-import type { ServiceView } from '../evidence/definition.ts';
-import { linesIn, type LogPattern } from '../evidence/log-patterns.ts';
+import type { Evidence, Target } from '../../api/v1/diagnosis.ts';
+import type { FieldChange } from '../../api/v1/workload.ts';
+import { sum, unique } from '../../base/lists.ts';
+import { DAY, formatDuration, type Time } from '../../base/time.ts';
+import { namesIn } from '../../evidence/changes/names.ts';
+import { describeChange } from '../../evidence/changes/words.ts';
+import type { ServiceView } from '../../evidence/definition.ts';
+import { linesIn, type LogPattern } from '../../evidence/log-patterns.ts';
+import { PASSED_ON } from '../anomaly.ts';
+import { beganAt, isOngoing, onePerSource, problems, rises } from '../harm.ts';
+import { freshErrors, freshPatterns, RECENT_CHANGE, resultOf } from '../investigation.ts';
+import { MENTIONED, namesKey } from '../mention.ts';
 import { canWait, WOULD_HAVE_SHOWN } from './alibis.ts';
-import { PASSED_ON } from './anomaly.ts';
 import {
   A_MOMENT,
   blamesDependency,
@@ -23,10 +26,7 @@ import {
   type Clue,
 } from './clues.ts';
 import { mentionsOfCommit } from './commits.ts';
-import { beganAt, isOngoing, onePerSource, problems, rises } from './harm.ts';
-import type { History, SeenChange } from './history.ts';
-import { freshErrors, freshPatterns, RECENT_CHANGE, resultOf } from './investigation.ts';
-import { MENTIONED, namesKey } from './mention.ts';
+import type { SeenChange, Timeline } from './timeline.ts';
 
 /** The error that the alert is likeliest to be about. */
 function mainError(view: ServiceView): LogPattern | undefined {
@@ -103,7 +103,7 @@ export function assessCommit(commit: SeenChange, view: ServiceView): Assessed | 
 }
 
 /** When the service first ran with the change, as far as that is known. */
-function tookEffectAt(change: SeenChange, clues: Clue[], began: Time, { starts }: History): Time {
+function tookEffectAt(change: SeenChange, clues: Clue[], began: Time, { starts }: Timeline): Time {
   const { at, from, atStart, sort, entry } = change;
   const start = Math.max(at, starts.find((each) => each >= from) ?? at);
   // Many programs read a mounted file only when they start.
@@ -146,7 +146,7 @@ function targetOf({ target, sort, fields, entry }: SeenChange, field?: FieldChan
 }
 
 /** A change that was undone accounts for the harm that ended with it. */
-function outlastsUndone({ clues, began }: Assessed, { changes }: History): boolean {
+function outlastsUndone({ clues, began }: Assessed, { changes }: Timeline): boolean {
   const harms = clues.flatMap((clue) => clue.harms);
   return changes.every(
     ({ from, undoneAt = 0 }) =>
@@ -165,7 +165,7 @@ function described(change: SeenChange, clues: Clue[], view: ServiceView): SeenCh
 }
 
 /** What ties a change to the cluster to the harm, and when each came. */
-export function assess(change: SeenChange, view: ServiceView, history: History): Assessed {
+export function assess(change: SeenChange, view: ServiceView, history: Timeline): Assessed {
   const clues = cluesOf(change, view, history);
   const harms = clues.flatMap((clue) => clue.harms);
   const plainly = clues.filter(({ kind }) => WEIGHTS[kind] >= WEIGHTS.effect);
@@ -208,7 +208,7 @@ export function isRecent(change: Assessed): boolean {
 }
 
 /** Without a plain clue, only what the service runs with is suspect, and never a way back. */
-export function isSuspect(change: Assessed, history: History): boolean {
+export function isSuspect(change: Assessed, history: Timeline): boolean {
   if (change.plain) return true;
   const isRunWith = change.sort !== 'other' && change.action !== 'created';
   return (isRunWith || change.strength > 0) && !change.undoes && outlastsUndone(change, history);

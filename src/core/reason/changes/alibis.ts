@@ -1,12 +1,15 @@
-import { formatDuration, MINUTE, SECOND } from '../base/time.ts';
-import type { ServiceView } from '../evidence/definition.ts';
+import { formatDuration, MINUTE, SECOND } from '../../base/time.ts';
+import type { ServiceView } from '../../evidence/definition.ts';
 import {
   speaksOfCredential,
   speaksOfExhaustion,
   speaksOfOverload,
   wasUsual,
-} from '../evidence/log-patterns.ts';
-import { moreWork } from './anomaly.ts';
+} from '../../evidence/log-patterns.ts';
+import { moreWork } from '../anomaly.ts';
+import { answersProbes, errors, isSettled, problems, routineOf, type Harm } from '../harm.ts';
+import { freshErrors, resultOf } from '../investigation.ts';
+import { harmfulReferences } from '../references.ts';
 import {
   A_MOMENT,
   blamesDependency,
@@ -17,9 +20,6 @@ import {
   served,
   type Assessed,
 } from './clues.ts';
-import { answersProbes, errors, isSettled, problems, routineOf, type Harm } from './harm.ts';
-import { freshErrors, resultOf } from './investigation.ts';
-import { harmfulReferences } from './references.ts';
 
 /** What bites at once, and has not in this long, did no harm. */
 export const WOULD_HAVE_SHOWN = 10 * MINUTE;

@@ -1,10 +1,10 @@
-import { MINUTE } from '../base/time.ts';
-import type { ServiceView } from '../evidence/definition.ts';
-import { linesIn, whatRanOut, type LogPattern } from '../evidence/log-patterns.ts';
-import { anomaliesOf } from './anomaly.ts';
-import type { SeenChange } from './history.ts';
-import { freshErrors, resultOf } from './investigation.ts';
-import { MENTIONED, mentionScore } from './mention.ts';
+import { MINUTE } from '../../base/time.ts';
+import type { ServiceView } from '../../evidence/definition.ts';
+import { linesIn, whatRanOut, type LogPattern } from '../../evidence/log-patterns.ts';
+import { anomaliesOf } from '../anomaly.ts';
+import { freshErrors, resultOf } from '../investigation.ts';
+import { MENTIONED, mentionScore } from '../mention.ts';
+import type { SeenChange } from './timeline.ts';
 
 /** How soon a change that leaks shows in a metric. */
 const TAKES_HOLD = 5 * MINUTE;

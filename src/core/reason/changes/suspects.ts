@@ -1,15 +1,15 @@
-import type { Evidence } from '../api/v1/diagnosis.ts';
-import type { Observation } from '../api/v1/observation.ts';
-import { whoDidWhat } from '../evidence/changes/words.ts';
-import type { ServiceView } from '../evidence/definition.ts';
-import { wasWell } from '../evidence/tools/baselines.ts';
+import type { Evidence } from '../../api/v1/diagnosis.ts';
+import type { Observation } from '../../api/v1/observation.ts';
+import { whoDidWhat } from '../../evidence/changes/words.ts';
+import type { ServiceView } from '../../evidence/definition.ts';
+import { wasWell } from '../../evidence/tools/baselines.ts';
+import { isOngoing, problems } from '../harm.ts';
+import { resultOf } from '../investigation.ts';
+import { harmfulReferences } from '../references.ts';
 import { alibiOf, ranWellUntil } from './alibis.ts';
 import { assess, assessCommit, isRecent, isSuspect } from './assess.ts';
 import { isFromStart, type Assessed, type Clue, type SuspectChange } from './clues.ts';
-import { isOngoing, problems } from './harm.ts';
-import { historyOf, overlap, unseenSecrets, type History, type SeenChange } from './history.ts';
-import { resultOf } from './investigation.ts';
-import { harmfulReferences } from './references.ts';
+import { overlap, timelineOf, unseenSecrets, type SeenChange, type Timeline } from './timeline.ts';
 
 /** Whether the release before this one had already failed. */
 function replacedFailing({ at, entry }: Assessed, view: ServiceView): boolean {
@@ -87,7 +87,7 @@ function strongest(all: Assessed[], view: ServiceView): Sorted {
 }
 
 /** A Secret that the journal is blind to is suspect if pods were refused from their start. */
-function unseenSuspects(view: ServiceView, history: History): Assessed[] {
+function unseenSuspects(view: ServiceView, history: Timeline): Assessed[] {
   const start = history.starts.at(-1);
   if (start === undefined || harmfulReferences(view).length > 0) return [];
   return unseenSecrets(start, view)
@@ -96,7 +96,7 @@ function unseenSuspects(view: ServiceView, history: History): Assessed[] {
 }
 
 function decide(view: ServiceView): Sorted {
-  const history = historyOf(view);
+  const history = timelineOf(view);
   const standing = history.changes.filter(({ undoneAt }) => undoneAt === undefined);
   const recent = standing
     .filter(({ sort }) => sort !== 'commit')
@@ -141,7 +141,7 @@ export function suspectChanges(view: ServiceView): SuspectChange[] {
 
 /** An edit that has been put back, and still does harm in pods that read it when they started. */
 export function lingeringChange(view: ServiceView): SuspectChange | undefined {
-  const history = historyOf(view);
+  const history = timelineOf(view);
   const { firstStart = 0, lastStart = 0 } = resultOf(view, 'workload')?.data ?? {};
   const isHeld = ({ atStart, from, undoneAt = 0 }: SeenChange): boolean =>
     atStart === true && [firstStart, lastStart].some((start) => start >= from && start < undoneAt);

@@ -26,7 +26,7 @@ import {
 import { isDown, isUnwell, problems } from './harm.ts';
 import { freshErrors, resultOf, viewOf, type Investigation } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
-import { hasOwnFault, sortErrors } from './symptoms.ts';
+import { hasOwnFault, splitErrors } from './symptoms.ts';
 
 type Kind = (typeof PASSED_ON)[number];
 
@@ -39,7 +39,7 @@ const EXPLAINS = 0.5;
 /** A dependency's errors that began this long before its caller's are another story. */
 const EARLIER = 5 * MINUTE;
 
-export interface Blame {
+export interface Trace {
   /** How much of the alerting service's failure leads here, from 0 to 1. */
   share: number;
   /** The failing dependencies that account for its own symptoms. */
@@ -76,7 +76,7 @@ interface Link extends Lead {
 const NO_LEAD: Lead = { share: 0, fault: 'further-on' };
 
 /** With the blame of each suspect that the failure leads to, by name. */
-export type Traced = Investigation & { blames: Map<string, Blame> };
+export type Traced = Investigation & { blames: Map<string, Trace> };
 
 export function isFailing(view: ServiceView): boolean {
   return (
@@ -122,7 +122,7 @@ function logsErrors(dependency: ServiceView, caller: ServiceView): boolean {
 /** What shows only on a closer look than `isFailing` takes. */
 function showsTrouble(dependency: ServiceView, caller: ServiceView): boolean {
   const broken = harmfulReferences(dependency);
-  const callsFail = sortErrors(caller).passedOn.length > 0;
+  const callsFail = splitErrors(caller).passedOn.length > 0;
   return (
     logsErrors(dependency, caller) || (callsFail && (broken.length > 0 || hasOwnFault(dependency)))
   );
@@ -161,7 +161,7 @@ function unnamedLead(caller: ServiceView, dependency: ServiceView, kinds: Kind[]
     return { share: above ? below.by / above.by : PRESUMED, fault: 'dependency' };
   if (isFailing(dependency)) return { share: PRESUMED, fault };
   if (showsTrouble(dependency, caller))
-    return { share: PRESUMED, fault: sortErrors(caller).own.length > 0 ? 'either' : 'dependency' };
+    return { share: PRESUMED, fault: splitErrors(caller).own.length > 0 ? 'either' : 'dependency' };
   // A failure may pass unseen through a service that nothing measures.
   return readingsOf(dependency, PASSED_ON).length === 0 ? { share: 1, fault } : NO_LEAD;
 }
@@ -224,7 +224,7 @@ function linksOf(
 }
 
 /** Follows the failure from the service that alerted, along its calls, to where it starts. */
-export function traceBlame(investigation: Investigation): Traced {
+export function traceFailure(investigation: Investigation): Traced {
   const views = investigation.suspects.map((service) => viewOf(investigation, service));
   const complaints = views.flatMap((view) => complaintsOf(view, investigation.config));
   const links = linksOf(investigation, views, complaints);
@@ -254,7 +254,7 @@ export function traceBlame(investigation: Investigation): Traced {
     });
   }
 
-  const blames = new Map<string, Blame>();
+  const blames = new Map<string, Trace>();
   for (const view of views) {
     const { name } = view.service;
     const share = shares.get(name);

@@ -1,14 +1,14 @@
-import { UNSET, type NotedChange } from '../api/v1/change.ts';
-import type { Target } from '../api/v1/diagnosis.ts';
-import type { FieldChange } from '../api/v1/workload.ts';
-import { groupBy, uniqueBy } from '../base/lists.ts';
-import { MINUTE, SECOND, type Time } from '../base/time.ts';
-import { namesIn } from '../evidence/changes/names.ts';
-import { whoDidWhat } from '../evidence/changes/words.ts';
-import type { Change, ServiceView } from '../evidence/definition.ts';
-import { readObservation } from '../evidence/results.ts';
-import { describeRef, sameRef } from '../kinds/objects.ts';
-import { resultOf } from './investigation.ts';
+import { UNSET, type NotedChange } from '../../api/v1/change.ts';
+import type { Target } from '../../api/v1/diagnosis.ts';
+import type { FieldChange } from '../../api/v1/workload.ts';
+import { groupBy, uniqueBy } from '../../base/lists.ts';
+import { MINUTE, SECOND, type Time } from '../../base/time.ts';
+import { namesIn } from '../../evidence/changes/names.ts';
+import { whoDidWhat } from '../../evidence/changes/words.ts';
+import type { Change, ServiceView } from '../../evidence/definition.ts';
+import { readObservation } from '../../evidence/results.ts';
+import { describeRef, sameRef } from '../../kinds/objects.ts';
+import { resultOf } from '../investigation.ts';
 
 /** A change, whichever tool tells of it. */
 export interface SeenChange extends Change {
@@ -138,7 +138,7 @@ function inferred({ observations, service }: ServiceView): SeenChange[] {
   );
 }
 
-export interface History {
+export interface Timeline {
   /** Newest first. Pullcord's own are not among them. */
   changes: SeenChange[];
   /** When pods are known to have started, oldest first. */
@@ -146,7 +146,7 @@ export interface History {
 }
 
 /** One list of a service's changes. A restart is none: it is when earlier ones took effect. */
-export function historyOf(view: ServiceView): History {
+export function timelineOf(view: ServiceView): Timeline {
   const entries = resultOf(view, 'changes')?.data.changes ?? [];
   const isNoted = ({ target, sort, at }: SeenChange): boolean =>
     sort !== 'commit' &&

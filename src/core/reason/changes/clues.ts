@@ -1,19 +1,18 @@
-import { UNSET } from '../api/v1/change.ts';
-import type { Evidence } from '../api/v1/diagnosis.ts';
-import type { FieldChange } from '../api/v1/workload.ts';
-import { present } from '../base/lists.ts';
-import { MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
-import { namesIn } from '../evidence/changes/names.ts';
-import type { ServiceView } from '../evidence/definition.ts';
+import { UNSET } from '../../api/v1/change.ts';
+import type { Evidence } from '../../api/v1/diagnosis.ts';
+import type { FieldChange } from '../../api/v1/workload.ts';
+import { present } from '../../base/lists.ts';
+import { MINUTE, SECOND, type Duration, type Time } from '../../base/time.ts';
+import { namesIn } from '../../evidence/changes/names.ts';
+import type { ServiceView } from '../../evidence/definition.ts';
 import {
   speaksOfCredential,
   speaksOfDependency,
   wasUsual,
   type LogPattern,
-} from '../evidence/log-patterns.ts';
-import { spelled } from '../redact/settings.ts';
-import { PASSED_ON, slowdownInLog } from './anomaly.ts';
-import { effectsOf, raised } from './effects.ts';
+} from '../../evidence/log-patterns.ts';
+import { spelled } from '../../redact/settings.ts';
+import { PASSED_ON, slowdownInLog } from '../anomaly.ts';
 import {
   beganAt,
   errors,
@@ -26,11 +25,12 @@ import {
   routineOf,
   warnings,
   type Harm,
-} from './harm.ts';
-import { dotted, type History, type SeenChange } from './history.ts';
-import { freshErrors, RECENT_CHANGE, resultOf } from './investigation.ts';
-import { namesKey, namesValue, quotes } from './mention.ts';
-import { broke, harmfulReferences } from './references.ts';
+} from '../harm.ts';
+import { freshErrors, RECENT_CHANGE, resultOf } from '../investigation.ts';
+import { namesKey, namesValue, quotes } from '../mention.ts';
+import { broke, harmfulReferences } from '../references.ts';
+import { effectsOf, raised } from './effects.ts';
+import { dotted, type SeenChange, type Timeline } from './timeline.ts';
 
 /** What each kind of clue counts for. Those from `effect` up say more than the order of events. */
 export const WEIGHTS = { reference: 8, named: 6, effect: 3, born: 2, followed: 1 } as const;
@@ -200,7 +200,7 @@ function sharesStart(edit: SeenChange, { pattern, text }: Harm, start: Time): bo
 }
 
 /** The harm that came with the start of pods that were the first to run with the change. */
-function born(change: SeenChange, harms: Harm[], view: ServiceView, history: History): Harm[] {
+function born(change: SeenChange, harms: Harm[], view: ServiceView, history: Timeline): Harm[] {
   const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod;
   return harms.filter((harm) => {
     const { since, pattern } = harm;
@@ -223,7 +223,7 @@ export function blamesDependency(patterns: LogPattern[]): boolean {
 }
 
 /** Any fault of the service's own code may come of a change to what it runs with. */
-function ownTrouble(change: SeenChange, view: ServiceView, history: History): Clue[] {
+function ownTrouble(change: SeenChange, view: ServiceView, history: Timeline): Clue[] {
   if (!isRead(change)) return [];
   const isRollout = change.sort === 'rollout';
   const failing = problems(view, 'crash-looping', 'running-but-unready', 'oom-killed');
@@ -248,7 +248,7 @@ function ownTrouble(change: SeenChange, view: ServiceView, history: History): Cl
 }
 
 /** What ties a change to harm that came after it, the best clue of each kind, and the strongest first. */
-export function cluesOf(change: SeenChange, view: ServiceView, history: History): Clue[] {
+export function cluesOf(change: SeenChange, view: ServiceView, history: Timeline): Clue[] {
   const references = harmfulReferences(view).flatMap(({ reference, finding, harms }): Clue[] => {
     const how = broke(change, reference);
     const all = [{ ...finding, text: '' }, ...harms];

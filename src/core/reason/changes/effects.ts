@@ -1,9 +1,9 @@
-import { UNSET } from '../api/v1/change.ts';
-import type { FieldChange } from '../api/v1/workload.ts';
-import { parseDuration } from '../base/time.ts';
-import type { ServiceView } from '../evidence/definition.ts';
-import { speaksOfTimeout } from '../evidence/log-patterns.ts';
-import { parseQuantity } from '../kinds/quantity.ts';
+import { UNSET } from '../../api/v1/change.ts';
+import type { FieldChange } from '../../api/v1/workload.ts';
+import { parseDuration } from '../../base/time.ts';
+import type { ServiceView } from '../../evidence/definition.ts';
+import { speaksOfTimeout } from '../../evidence/log-patterns.ts';
+import { parseQuantity } from '../../kinds/quantity.ts';
 import {
   denied,
   failedCalls,
@@ -19,10 +19,10 @@ import {
   unscheduled,
   warnings,
   type Harm,
-} from './harm.ts';
-import { dotted, type SeenChange } from './history.ts';
-import { resultOf } from './investigation.ts';
-import { namesSubject, partsOf, quotes } from './mention.ts';
+} from '../harm.ts';
+import { resultOf } from '../investigation.ts';
+import { namesSubject, partsOf, quotes } from '../mention.ts';
+import { dotted, type SeenChange } from './timeline.ts';
 
 /** What a change of some field does, when it does harm. */
 interface Effect {
