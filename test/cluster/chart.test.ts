@@ -170,13 +170,16 @@ describe('the chart', () => {
     github.webhookUrl = `${leaderUrl}/webhooks/github`;
 
     const labels = { alertname: 'RolloutStuck', namespace: shop, deployment: 'cart' };
-    const alerts = [{ status: 'firing', startsAt: new Date().toISOString(), labels }];
-    const { status } = await fetch(`${standbyUrl}/alerts/alertmanager`, {
-      method: 'POST',
-      headers: { authorization: `Bearer ${ALERT_TOKEN}` },
-      body: JSON.stringify({ version: '4', alerts }),
-    });
-    expect(status).toBe(202);
+    const alert = { status: 'firing', startsAt: new Date().toISOString(), labels };
+    async function send(...alerts) {
+      const { status } = await fetch(`${standbyUrl}/alerts/alertmanager`, {
+        method: 'POST',
+        headers: { authorization: `Bearer ${ALERT_TOKEN}` },
+        body: JSON.stringify({ version: '4', alerts }),
+      });
+      expect(status).toBe(202);
+    }
+    await send(alert);
 
     const pull = await eventually(() => repo.pulls[0] ?? false);
     const record = (name) =>
@@ -188,15 +191,15 @@ describe('the chart', () => {
     expect(await record('diagnosis')).not.toMatch(/forbidden|status: failed/i);
     repo.review(pull.number, 'reviewer');
     await repo.merge(pull.number, 'oncall');
+    const running = () => inShop('get', 'deployment', 'cart', '-o', 'jsonpath={..image}');
+    await eventually(async () => expect(await running()).toBe(setting('TEST_NODE_IMAGE')));
+    await send({ ...alert, status: 'resolved', endsAt: new Date().toISOString() });
     const outcome = await eventually(async () => (await record('outcome')) ?? false);
     expect(parse(outcome)).toMatchObject({ result: 'fixed', written: 1 });
-    expect(await inShop('get', 'deployment', 'cart', '-o', 'jsonpath={..image}')).toBe(
-      setting('TEST_NODE_IMAGE'),
-    );
 
     const headers = { authorization: `Bearer ${ALERT_TOKEN}` };
     const scrape = async (url) => (await fetch(`${url}/metrics`, { headers })).text();
-    expect(await scrape(standbyUrl)).toMatch(/^pullcord_leader 0$[^]*_alerts_taken_total 1$/m);
+    expect(await scrape(standbyUrl)).toMatch(/^pullcord_leader 0$[^]*_alerts_taken_total 2$/m);
     await eventually(async () => /_total{result="fixed"} 1$/m.test(await scrape(leaderUrl)));
     const metrics = await scrape(leaderUrl);
     for (const name of readFileSync(join(CHART, 'alerts.yaml'), 'utf8').match(/pullcord_\w+/g))

@@ -65,7 +65,7 @@ describe('the local forge, on a real cluster with the starter catalog', () => {
     // It would also have a rollback stay healthy for a minute.
     await edit('catalogs/actions.yaml', 'window: 10m }', 'window: 10m, sustain: 2s }');
     const running = await startPullcord({ cwd });
-    await running.alert({
+    const alert = await running.alert({
       alertname: 'KubePodCrashLooping',
       severity: 'warning',
       namespace,
@@ -90,8 +90,10 @@ describe('the local forge, on a real cluster with the starter catalog', () => {
     expect(await pullcord('approve', 'cart')).toContain('Approved pull request 2');
     expect((await cart()).metadata.generation).toBe(bad.metadata.generation);
     expect(await pullcord('merge', 'cart')).toContain('makes the change');
+    await eventually(async () => expect((await cart()).spec.template).toEqual(good.spec.template));
+    const endsAt = new Date().toISOString();
+    await running.alert(alert.labels, { ...alert, status: 'resolved', endsAt });
     expect(await recorded(2, 'outcome')).toMatchObject({ result: 'fixed', written: 1 });
-    expect((await cart()).spec.template).toEqual(good.spec.template);
 
     await pullcord('revert', '2');
     // The undo's record waits for a rollout, which a crashing release may never finish.
