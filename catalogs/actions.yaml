@@ -81,7 +81,7 @@ actions:
 
   - name: restart
     description: Replace the affected workload's pods, one rollout step at a time.
-    failureClasses: [stuck-process]
+    failureClasses: [stuck-process, outdated-pods]
     tiers: [standard]
     blast: medium
     steps:
