@@ -117,7 +117,10 @@ export function brokenReferences(
   const [index, past] = [new ObjectIndex(objects), new ObjectIndex(earlier)];
   const gone = past.ofKind('Service').filter((service) => !index.get(refOf(service)));
   const names = gone.length > 0 ? new ObjectIndex([...objects, ...gone]) : index;
-  const [scene, ties] = [{ index, names, isWhole }, new Ties([...objects, ...earlier])];
+  const [scene, ties] = [
+    { index, names, isWhole },
+    Ties.around(workloads, [...objects, ...earlier]),
+  ];
   // What points at nothing has no tie to anything, so its name has to say what it was meant for.
   const astray = objects.flatMap((object) => danglingFrom(object, 'acts-on', scene));
 

@@ -2,7 +2,7 @@ import { groupBy } from '../base/lists.ts';
 import { itemsAt, mappingAt } from '../base/select.ts';
 import { findKind } from './kinds.ts';
 import {
-  describeRef,
+  sameRef,
   selects,
   type KubeObject,
   type LabelSelector,
@@ -77,33 +77,41 @@ function selectsPodsOf(
   );
 }
 
+interface Runners {
+  all: Runner[];
+  byLabel: Map<string, Runner[]>;
+}
+
+function runnersAmong(objects: readonly Declared[]): Runners {
+  const all = objects.flatMap((object) => {
+    const podLabels = podsRunBy(object)?.podLabels;
+    return podLabels ? { object, name: object.metadata.name, podLabels } : [];
+  });
+  const byLabel = new Map<string, Runner[]>();
+  for (const runner of all)
+    for (const label of Object.entries(runner.podLabels)) {
+      const alike = byLabel.get(label.join('=')) ?? [];
+      byLabel.set(label.join('='), alike);
+      alike.push(runner);
+    }
+  return { all, byLabel };
+}
+
 /** Finds objects by name or by label. It may hold several states of one object. */
 export class ObjectIndex {
-  readonly #places: Set<string>;
-  readonly #byName: Map<string, Declared[]>;
-  readonly #byKind: Map<string, Declared[]>;
-  readonly #runners: Runner[] = [];
-  readonly #byPodLabel = new Map<string, Runner[]>();
+  readonly #objects: readonly Declared[];
+  // Each is built when it is first needed, since most indexes are asked only one sort of thing.
+  #byName?: Map<string, Declared[]>;
+  #byKind?: Map<string, Declared[]>;
+  #runners?: Runners;
 
   constructor(objects: readonly Declared[]) {
-    this.#places = new Set(objects.map(({ kind, metadata }) => `${kind} ${metadata.namespace}`));
-    this.#byName = groupBy(objects, (object) => describeRef(refOf(object)));
-    this.#byKind = groupBy(objects, ({ kind }) => kind);
-    for (const object of objects) {
-      const podLabels = podsRunBy(object)?.podLabels;
-      if (!podLabels) continue;
-      const runner = { object, name: object.metadata.name, podLabels };
-      this.#runners.push(runner);
-      for (const label of Object.entries(podLabels)) {
-        const alike = this.#byPodLabel.get(label.join('=')) ?? [];
-        this.#byPodLabel.set(label.join('='), alike);
-        alike.push(runner);
-      }
-    }
+    this.#objects = objects;
   }
 
   statesOf(ref: ObjectRef): Declared[] {
-    return this.#byName.get(describeRef(ref)) ?? [];
+    this.#byName ??= groupBy(this.#objects, ({ metadata }) => metadata.name);
+    return this.#byName.get(ref.name)?.filter((each) => sameRef(refOf(each), ref)) ?? [];
   }
 
   get(ref: ObjectRef): Declared | undefined {
@@ -111,11 +119,12 @@ export class ObjectIndex {
   }
 
   ofKind(kind: string): Declared[] {
+    this.#byKind ??= groupBy(this.#objects, (each) => each.kind);
     return this.#byKind.get(kind) ?? [];
   }
 
   hasAny(kind: string, namespace: string): boolean {
-    return this.#places.has(`${kind} ${namespace}`);
+    return this.ofKind(kind).some(({ metadata }) => metadata.namespace === namespace);
   }
 
   /** For pods, that is whatever runs such pods, and any such pod. */
@@ -126,10 +135,11 @@ export class ObjectIndex {
       return this.ofKind(kind).filter(
         (each) => isNear(each) && selects(selector, each.metadata.labels),
       );
+    const { all, byLabel } = (this.#runners ??= runnersAmong(this.#objects));
     const candidates = Object.entries(selector.matchLabels ?? {})
       .filter(([key]) => !POD_ONLY.test(key))
-      .map((label) => this.#byPodLabel.get(label.join('=')) ?? [])
-      .reduce((fewest, each) => (each.length < fewest.length ? each : fewest), this.#runners);
+      .map((label) => byLabel.get(label.join('=')) ?? [])
+      .reduce((fewest, each) => (each.length < fewest.length ? each : fewest), all);
     return candidates
       .filter((runner) => isNear(runner.object) && selectsPodsOf(selector, runner))
       .map(({ object }) => object);

@@ -1,13 +1,12 @@
 import type { Tie } from '../api/v1/change.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
 import { groupBy, unique } from '../base/lists.ts';
-import { itemsAt } from '../base/select.ts';
 import { NOT_A_SERVICE } from './addresses.ts';
 import { callsOf } from './calls.ts';
 import { ROOT_CERTIFICATE } from './definitions/config-map.ts';
 import { findKind, isWorkload } from './kinds.ts';
 import { ObjectIndex, referencesOf, textOf } from './object-index.ts';
-import { describeRef, distinctRefs, type ObjectRef } from './objects.ts';
+import { describeRef, distinctRefs, sameRef, type ObjectRef } from './objects.ts';
 import { keysOfSelector } from './pod-references.ts';
 import { named, refOf, type Declared, type Reference } from './reference.ts';
 
@@ -69,6 +68,13 @@ export class Ties {
     ]);
     this.#bearers = groupBy(links, ({ on }) => describeRef(on));
     this.#borne = groupBy(links, ({ from }) => describeRef(from));
+  }
+
+  /** For these workloads alone. No other bears on them, so the others are left out, which is much quicker. */
+  static around(workloads: ObjectRef[], objects: readonly Declared[]): Ties {
+    const isOther = (ref: ObjectRef): boolean =>
+      isWorkload(ref) && !workloads.some((each) => sameRef(each, ref));
+    return new Ties(objects.filter((object) => !isOther(refOf(object))));
   }
 
   /** What bears on a workload, by `describeRef`. That includes what it names and is not there. */
@@ -165,6 +171,6 @@ export class Ties {
   #leadsOutside(service: ObjectRef): boolean {
     return this.#index
       .statesOf(service)
-      .some((state) => itemsAt(state, 'spec.selector.*').length === 0);
+      .some((state) => !referencesOf(state).some(({ to }) => 'selector' in to));
   }
 }

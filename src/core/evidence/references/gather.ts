@@ -8,7 +8,7 @@ import { callsOf, settingsIn } from '../../kinds/calls.ts';
 import { refusalOf } from '../../kinds/define-workload.ts';
 import { couldOwn } from '../../kinds/generated-names.ts';
 import { findKind, kindsWhere, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
-import { ObjectIndex, referencesOf } from '../../kinds/object-index.ts';
+import { referencesOf, type ObjectIndex } from '../../kinds/object-index.ts';
 import type { Workload } from '../../kinds/objects.ts';
 import type { Declared } from '../../kinds/reference.ts';
 import { Ties } from '../../kinds/ties.ts';
@@ -58,8 +58,8 @@ export async function readNeeds(
   around: Surroundings,
   context: ReadContext,
 ): Promise<void> {
-  const index = new ObjectIndex(around.objects);
-  const bearers = new Ties(around.objects).bearersOf(ref).flatMap((each) => index.get(each) ?? []);
+  const tied = Ties.around([ref], around.objects).bearersOf(ref);
+  const bearers = tied.flatMap((each) => around.index.get(each) ?? []);
   const needs = [workload, ...bearers].flatMap(referencesOf).filter(({ role }) => role === 'needs');
   const maps = unique(
     needs.flatMap(({ to }) => (to.kind === 'ConfigMap' && 'name' in to ? to.name : [])),
@@ -92,7 +92,7 @@ export async function readCallees(
   const own = workload.metadata.namespace;
   const isOther = (namespace: string): boolean =>
     namespace !== own && (config.namespaces?.includes(namespace) ?? true);
-  const likely = settingsIn(workload, new ObjectIndex(around.objects))
+  const likely = settingsIn(workload, around.index)
     .flatMap(({ name, value }) => addressesIn(name, value))
     .filter(({ named, form }) => named || form !== 'bare')
     .flatMap(({ host }) =>
@@ -108,7 +108,7 @@ export async function readCallees(
       .slice(0, MOST.namespaces)
       .map((each) => around.list('Service', each)),
   );
-  const called = callsOf(workload, new ObjectIndex(around.objects)).flatMap(({ service }) =>
+  const called = callsOf(workload, around.index).flatMap(({ service }) =>
     service && around.isWhole('Service', service) ? service.namespace : [],
   );
   await Promise.all(

@@ -3,6 +3,7 @@ import { unique } from '../../base/lists.ts';
 import type { IsWhole } from '../../kinds/broken-references.ts';
 import type { ClusterReader } from '../../kinds/cluster-reader.ts';
 import { definitionOf } from '../../kinds/kinds.ts';
+import { ObjectIndex } from '../../kinds/object-index.ts';
 import { describeRef, type KubeObject, type ObjectRef } from '../../kinds/objects.ts';
 import { named, type Declared } from '../../kinds/reference.ts';
 
@@ -50,6 +51,10 @@ export class Surroundings {
 
   readonly isWhole: IsWhole = (kind, { namespace, name = '' }) =>
     [name, ''].some((each) => this.#reads.get(describeRef({ kind, namespace, name: each })));
+
+  get index(): ObjectIndex {
+    return new ObjectIndex(this.objects);
+  }
 
   get unread(): string[] {
     return unique(this.#unread).sort();

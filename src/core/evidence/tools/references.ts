@@ -7,7 +7,7 @@ import { textAt } from '../../base/select.ts';
 import { brokenReferences } from '../../kinds/broken-references.ts';
 import { callsOf, type Call } from '../../kinds/calls.ts';
 import { isWorkload, WORKLOAD_KINDS } from '../../kinds/kinds.ts';
-import { ObjectIndex, referencesOf } from '../../kinds/object-index.ts';
+import { referencesOf, type ObjectIndex } from '../../kinds/object-index.ts';
 import { sameRef, type ObjectRef, type Workload } from '../../kinds/objects.ts';
 import { may } from '../../kinds/permissions.ts';
 import { refOf, type Declared } from '../../kinds/reference.ts';
@@ -85,7 +85,7 @@ async function brokenAround(
     !isWell && around.list('Event'),
     !isWell && node && around.list('Node', '', 'selector' in node ? node.selector.matchLabels : {}),
   ]);
-  const complaints = complaintsAbout(workload, ref, new ObjectIndex(around.objects), context.now);
+  const complaints = complaintsAbout(workload, ref, around.index, context.now);
   // What was read is newer than what was said of it.
   const reported = reportedReferences(workload, complaints).filter(
     ({ to = ref }) => ['Secret', ref.kind].includes(to.kind) || !around.isWhole(to.kind, to),
@@ -120,7 +120,7 @@ export const referencesTool = defineTool({
   async read(ref, context) {
     const around = new Surroundings(context.cluster, ref);
     await Promise.all(POINTING_KINDS.map((kind) => around.list(kind)));
-    const workload = around.objects.find((object) => sameRef(refOf(object), ref));
+    const workload = around.index.get(ref);
     if (!workload)
       return around.isWhole(ref.kind, ref)
         ? undefined
@@ -128,7 +128,7 @@ export const referencesTool = defineTool({
     await readNeeds(workload, ref, around, context);
     await readCallees(workload, around, context);
     const broken = await brokenAround(workload, ref, around, context);
-    const index = new ObjectIndex(around.objects);
+    const { index } = around;
     const calls = callsOf(workload, index)
       .map((call) => calleeOf(call, index))
       // A workload that names its own Service is giving its address, or finding its peers.
