@@ -80,6 +80,9 @@ export function emptyServices(
     });
 }
 
+/** Ports that are declared for a scraper or a probe, and that no Service needs to lead to. */
+const SIDE_PORT = /metric|prom|monitor|health|probe|admin|manage|debug|pprof|jmx/;
+
 function targetOf(port: unknown): string {
   return textAt(port, 'targetPort') ?? textAt(port, 'port') ?? '';
 }
@@ -98,6 +101,7 @@ export function undeclaredPorts(
   const PORTS = 'containers|initContainers.*.ports.*';
   const unserved = itemsAt(podsRunBy(workload)?.spec, PORTS)
     .filter((port) => !textsAt(port, 'name|containerPort').some((each) => targets.includes(each)))
+    .filter((port) => !SIDE_PORT.test(textAt(port, 'name') ?? ''))
     .flatMap((port) => textAt(port, 'containerPort') ?? []);
 
   return services.flatMap((service) => {

@@ -210,6 +210,7 @@ it.each([
   [
     'any port of a headless Service',
     [cart(variables({ DB_URL: 'pg://db:5432' })), service('db', { clusterIP: 'None' })],
+    [cart({ container: { ports: [{ name: 'metrics', containerPort: 9090 }] } }), sendingTo(8090)],
   ],
   [
     'hosts that are no Services',

@@ -47,6 +47,8 @@ function routine(object: unknown): Path[] {
   const allocated = ['healthCheckNodePort', ...(isHeadless ? [] : ['clusterIP', 'clusterIPs'])];
   return [
     ...allocated.map((field) => ['spec', field]),
+    // Argo Rollouts moves this at each release.
+    ['spec', 'selector', 'rollouts-pod-template-hash'],
     ...annotationsLike(object, /\/(?:neg-status|ip-allocated-from-pool|publicEndpoints)$/),
   ];
 }
