@@ -2,7 +2,7 @@ import type { Result } from '../api/v1/execution.ts';
 import type { Criterion } from '../api/v1/proposal.ts';
 import { unique } from '../base/lists.ts';
 import { someOf } from '../base/text.ts';
-import { formatDuration, SECOND, type Duration, type Time } from '../base/time.ts';
+import { formatDuration, HOUR, MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
 import { describeCriterion, formatValue, measureName, meets } from '../metrics/measure.ts';
 
 /** How far the change has got: not yet in the cluster, replacing pods, all replaced, and all ready too. */
@@ -15,6 +15,8 @@ export interface Sample {
   progress: RolloutState;
   /** How many pods were ready, and how many were up to date. */
   pods?: { ready: number; updated: number };
+  /** When the alert came that had waited longest to be recorded, if any was waiting. */
+  backlogSince?: Time;
 }
 
 /** One of the alerts or other signals that a fix is meant to end. */
@@ -53,6 +55,11 @@ export interface Judgement {
 
 /** Less than this share of the gap to the threshold, or of the value itself, is noise. */
 const MATERIAL = { gap: 0.5, value: 0.25 };
+
+/** An alert that has waited this long to be recorded shows that the records are behind. */
+const BEHIND = MINUTE;
+/** Limit: A fix whose symptoms are in doubt waits this long past its window for alerts to be recorded, and is then `unmeasured`. */
+const CATCH_UP = HOUR;
 
 export function sampleInterval({ sustain }: Criterion): Duration {
   return Math.min(15 * SECOND, Math.max(SECOND, sustain / 4));
@@ -187,8 +194,14 @@ export function judgeSamples(watch: Watch): Judgement | undefined {
   if (last.at < deadline || heldFor(watch, () => true) < sustain) return undefined;
   // A recovery that began just before the deadline gets its chance to be sustained.
   if (isPassing(last) && (passed < sustain || goneAt < deadline + sustain)) return undefined;
-  if (passed >= sustain) return { ...judgeBySymptoms(watch, change), measured };
-  return judgeAtDeadline(watch, last);
+  if (passed < sustain) return judgeAtDeadline(watch, last);
+
+  // A symptom's end may be among the alerts that have yet to reach the records.
+  const isUpToDate = ({ at, backlogSince = at }: Sample): boolean => at - backlogSince < BEHIND;
+  if (heldFor(watch, isUpToDate) >= sustain) return { ...judgeBySymptoms(watch, change), measured };
+  if (last.at < deadline + CATCH_UP) return undefined;
+  const reason = `${change}, but alerts were waiting to be recorded, so it is not known whether its symptoms ended`;
+  return { result: 'unmeasured', reason, measured };
 }
 
 /**

@@ -92,6 +92,14 @@ describe('judging samples', () => {
       expect([finding.result, finding.samples.at(-1).at / SECOND]).toEqual([result, seconds]);
     });
 
+    it('concludes nothing from a symptom while alerts wait to be recorded', () => {
+      const behind = (count) => times(count, { ...pods(3, 3), backlogSince: 0 });
+      const judge = (readings) => watch(readings, { ...ready, baseline: 1, symptoms: [current] });
+      const caughtUp = judge([...behind(20), ...times(9, pods(3, 3))]);
+      expect([caughtUp.result, caughtUp.samples.length]).toEqual(['no-effect', 25]);
+      expect(judge(behind(260)).result).toBe('unmeasured');
+    });
+
     it('waits for a slow rollout as long as it advances, and no longer', () => {
       const slow = (upTo) =>
         Array.from({ length: 60 }, (_, at) => pods(12, 12, Math.min(upTo, at >> 2)));
