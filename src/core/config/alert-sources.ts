@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { messageOf } from '../base/errors.ts';
 import { duration, Name } from '../base/fields.ts';
 import { contradictionIn, parseMatchers } from '../base/matchers.ts';
-import { HOUR, MINUTE, SECOND } from '../base/time.ts';
+import { formatDuration, HOUR, MINUTE, SECOND } from '../base/time.ts';
 import { kindsWhere } from '../kinds/kinds.ts';
 import { section } from './fields.ts';
 
@@ -97,6 +97,9 @@ const Webhooks = z
     'choose another name, since alertmanager and grafana are built in',
   );
 
+/** The default of `sources.kubernetes.for`. */
+export const KUBERNETES_FOR = MINUTE;
+
 export const KubernetesSettings = z.strictObject({
   enabled: z.boolean().default(true).describe('Whether to watch at all.'),
   nodes: z
@@ -107,7 +110,7 @@ export const KubernetesSettings = z.strictObject({
     .prefault('10s')
     .describe('How often to look at what the watches hold.'),
   for: duration(0, HOUR)
-    .prefault('1m')
+    .prefault(formatDuration(KUBERNETES_FOR))
     .describe('How long a problem must last before it is raised, and be gone before it ends.'),
   pendingFor: duration(0, HOUR)
     .prefault('5m')
@@ -138,11 +141,15 @@ export const ALERT_SOURCES = {
     {
       enabled: z
         .boolean()
-        .default(true)
-        .describe('Whether to judge changes. Baselines are kept for diagnoses either way.'),
+        .optional()
+        .describe(
+          'Whether to judge changes. By default, only if `sources.kubernetes` is on. Baselines are kept for diagnoses either way.',
+        ),
       for: duration(SECOND, HOUR)
         .prefault('20s')
-        .describe('How long harm must last before it is raised. It ends after half of that.'),
+        .describe(
+          'How long harm must last before it is raised. It ends after half of that. If `sources.kubernetes.for` is above its default, `PodsFailing` waits at least that long.',
+        ),
       judgeFor: duration(MINUTE, HOUR)
         .prefault('10m')
         .describe('How long a change is judged, from when it takes effect.'),

@@ -9,7 +9,7 @@ import type { Symptom } from '../kinds/definition.ts';
 const CONFIDENCE = 0.95;
 
 /** A symptom, from a source that may know its service and when it began. */
-export type Sighting = Symptom & { since?: Time; raises?: Pick<Signal, 'service'> };
+export type SeenSymptom = Symptom & { since?: Time; raises?: Pick<Signal, 'service'> };
 
 /** One symptom of one owner, from when it is first seen until it has been gone a while. */
 export const Episode = z.object({
@@ -29,7 +29,7 @@ export type Episodes = Map<string, Episode>;
 function withSymptoms(
   { source, fingerprint }: Pick<Signal, 'source' | 'fingerprint'>,
   known: Episode | undefined,
-  symptoms: Sighting[],
+  symptoms: SeenSymptom[],
   now: Time,
 ): Episode | undefined {
   if (known?.signal) return { ...known, goneSince: undefined, ended: false };
@@ -56,7 +56,7 @@ function withSymptoms(
  */
 export function advance(
   before: Episodes,
-  { source, symptoms, firing }: { source: string; symptoms: Sighting[]; firing: Signal[] },
+  { source, symptoms, firing }: { source: string; symptoms: SeenSymptom[]; firing: Signal[] },
   clearAfter: Duration,
   now: Time,
 ): { episodes: Episodes; differences: Signal[] } {

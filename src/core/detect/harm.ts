@@ -2,7 +2,7 @@ import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import { toInstant, type Duration, type Time } from '../base/time.ts';
 import type { Baseline } from '../evidence/baseline.ts';
 import { describeRef } from '../kinds/objects.ts';
-import type { Sighting } from './episodes.ts';
+import type { SeenSymptom } from './episodes.ts';
 
 /** The source that judges changes. Its signals say how things are now, with no window to lag by. */
 export const CHANGES = 'changes';
@@ -32,7 +32,7 @@ export interface Found {
 }
 
 /** With nothing `found`, it only keeps a signal of that name from ending. */
-export function harm(name: string, { service }: Judging, found?: Found): Sighting {
+export function harm(name: string, { service }: Judging, found?: Found): SeenSymptom {
   const owner = describeRef(service.workload);
   if (!found) return { name, owner };
   const { summary, changedAt, facts, after, since, progress } = found;

@@ -1,16 +1,18 @@
 import type { PodProblem, Replicas } from '../api/v1/workload.ts';
 import { SECOND, toTime, type Duration, type Time } from '../base/time.ts';
+import { KUBERNETES_FOR, type KubernetesSettings } from '../config/alert-sources.ts';
 import type { Baseline } from '../evidence/baseline.ts';
-import { createdAt, readinessChangedAt } from '../evidence/read-baseline.ts';
 import type { ClusterEvent } from '../kinds/definitions/event.ts';
 import {
+  createdAt,
   isReady,
   isStarting,
-  pod as podKind,
+  livePods,
   podProblems,
+  readinessChangedAt,
   type Pod,
 } from '../kinds/definitions/pod.ts';
-import type { Sighting } from './episodes.ts';
+import type { SeenSymptom } from './episodes.ts';
 import { harm, type Found, type Judging } from './harm.ts';
 
 const NAME = 'PodsFailing';
@@ -25,16 +27,10 @@ export interface PodsNow {
 }
 
 /** A cluster autoscaler or a volume's provisioner may yet make room, and takes minutes to. */
-const MAY_GET_ROOM = /Insufficient|Too many pods|unbound/;
+const MAY_GET_ROOM =
+  /Insufficient|Too many pods|unbound|anti-affinity|topology spread|free ports|volume count|not-ready/;
 /** The server is up, and says that the probe asks for the wrong thing. */
 const WRONG_PROBE = /^(?:Readiness|Startup) probe failed.*statuscode: 40[0-5]/;
-const NO_WAITS = { for: 0, pendingFor: 0, stuckAfter: 0 };
-
-export function livePods(pods: Pod[]): Pod[] {
-  return pods.filter(
-    ({ metadata, status }) => !metadata.deletionTimestamp && status?.phase !== 'Failed',
-  );
-}
 
 export function isSettled({ replicas, pods }: Omit<PodsNow, 'warnings'>): boolean {
   return replicas.rolledOut && replicas.ready >= replicas.wanted && livePods(pods).every(isReady);
@@ -71,26 +67,27 @@ interface Fault {
   after: Duration;
 }
 
-/** How long a pod that is not yet ready gets, if those before it took this long. */
-function allowance({ baselines }: Judging): Duration {
-  return 2 * Math.max(0, ...baselines.map(({ startup = 0 }) => startup));
+/** Whether it has had twice as long as those before it took to get ready, if that is known. */
+function isLate(pod: Pod, { baselines, now }: Judging): boolean | undefined {
+  const startups = baselines.flatMap(({ startup }) => startup ?? []);
+  return startups.length > 0 ? now - createdAt(pod) > 2 * Math.max(...startups) : undefined;
 }
 
 function faultsOf(pod: Pod, seen: PodsNow, judging: Judging, pendingFor: Duration): Fault[] {
   const { now, wait, startingAt } = judging;
-  const isLate = now - createdAt(pod) > allowance(judging);
-  const faults = podProblems(pod, now).flatMap(({ problem, message, neverReady }): Fault[] => {
+  const { ready, wanted } = seen.replicas;
+  const faults = podProblems(pod, now).flatMap((found): Fault[] => {
+    const { problem, certainty, message, neverReady } = found;
     const fault = { problem, says: `is ${problem}${message ? `: ${message}` : ''}`, after: wait };
     // One kill is the `kubernetes` source's to report, and repeated ones are a crash loop.
-    if (problem === 'oom-killed' || (neverReady && !isLate)) return [];
-    if (problem === 'unschedulable' && seen.replicas.ready > 0 && MAY_GET_ROOM.test(message ?? ''))
+    if (problem === 'oom-killed' || (neverReady && isLate(pod, judging) === false)) return [];
+    // A few pods drop out whenever a node is lost or busy, whether or not anything has changed.
+    if (problem === 'running-but-unready' && !neverReady && ready > wanted / 2) return [];
+    if (problem === 'unschedulable' && ready > 0 && MAY_GET_ROOM.test(message ?? ''))
       return [{ ...fault, after: pendingFor }];
     if (problem !== 'crash-looping') return [fault];
     // Its back-offs have been the wait. A pod may well crash until what it calls has started.
-    const isSure = podKind
-      .symptoms?.(pod, NO_WAITS, now)
-      .some(({ name, raises }) => raises && name === 'CrashLooping');
-    return isSure && now - startingAt > wait ? [{ ...fault, after: 0 }] : [];
+    return certainty === 'sure' && now - startingAt > wait ? [{ ...fault, after: 0 }] : [];
   });
   if (faults.length > 0 || isReady(pod)) return faults;
 
@@ -103,7 +100,8 @@ function faultsOf(pod: Pod, seen: PodsNow, judging: Judging, pendingFor: Duratio
       const isUnmounted = !hasRun && !isMounted(pod) && reason === 'FailedMount';
       if (isUnmounted && /not found|non-existent/.test(message))
         return [{ problem: 'misconfigured', says, after: wait }];
-      return isLate && WRONG_PROBE.test(message)
+      // Some servers answer 404 until they have loaded their application.
+      return isLate(pod, judging) && WRONG_PROBE.test(message)
         ? [{ problem: 'running-but-unready', says, after: wait }]
         : [];
     });
@@ -129,7 +127,11 @@ function blockingRefusal({ replicas, pods, warnings }: PodsNow): ClusterEvent | 
 }
 
 /** Pods that cannot be created, pulled, scheduled or started, that crash, or that do not get ready. */
-export function podHarm(seen: PodsNow, judging: Judging, pendingFor: Duration): Sighting[] {
+export function podHarm(
+  seen: PodsNow,
+  judging: Judging,
+  { pendingFor, for: tolerated }: Pick<KubernetesSettings, 'for' | 'pendingFor'>,
+): SeenSymptom[] {
   const { baselines, wait } = judging;
   const faults = seen.pods.flatMap((pod) =>
     faultsOf(pod, seen, judging, pendingFor).map((fault) => ({ ...fault, pod })),
@@ -158,7 +160,9 @@ export function podHarm(seen: PodsNow, judging: Judging, pendingFor: Duration): 
     });
 
   const [soonest] = found.sort((a, b) => a.after - b.after);
-  if (soonest) return [harm(NAME, judging, soonest)];
+  // Whoever has asked the `kubernetes` source for more patience with pods wants it here too.
+  const least = tolerated > KUBERNETES_FOR ? tolerated : 0;
+  if (soonest) return [harm(NAME, judging, { ...soonest, after: Math.max(least, soonest.after) })];
   // A pod that has yet to get ready does not show that what kept its forerunner from running is over.
   const isRaised = judging.raised.some(({ name }) => name === NAME);
   return isRaised && !isSettled(seen) ? [harm(NAME, judging)] : [];

@@ -1,9 +1,11 @@
 import type { WorkloadRef } from '../api/v1/refs.ts';
 import { same } from '../base/json.ts';
+import { unique } from '../base/lists.ts';
 import { itemsAt, mappingAt, textsAt } from '../base/select.ts';
 import type { Time } from '../base/time.ts';
 import { actionOf, type Authored, type Entry } from '../journal/entry.ts';
 import { stateBefore } from '../journal/swaps.ts';
+import { definitionOf, isWorkload, kindsWhere } from '../kinds/kinds.ts';
 import { describeRef, sameRef, selects } from '../kinds/objects.ts';
 import { refOf } from '../kinds/reference.ts';
 import { Ties } from '../kinds/ties.ts';
@@ -43,6 +45,32 @@ export function leadsTo(service: unknown, pod: unknown): boolean {
 
 function templateOf(workload: Authored | undefined): unknown {
   return itemsAt(workload, 'spec.template')[0];
+}
+
+/** What is changed all day to no effect would keep a service judged all day, and any hiccup would be an incident. */
+export function mayHarm({ target: { kind }, edits }: Entry): boolean {
+  // Nodes come and go, and are given labels as they join.
+  if (kind === 'Node') return edits.some(({ path, before }) => path.length > 0 && before !== null);
+  // Helm writes a chart's version into the labels of all its objects.
+  const isRelabelled = edits.every(({ path }) => path[0] === 'metadata' && path[1] === 'labels');
+  return !isRelabelled || definitionOf(kind).journal?.notes !== 'fields';
+}
+
+/** The other kinds point at nothing, and are the large ones. */
+const POINTING = kindsWhere(
+  ({ journal, kind }) => journal && kind !== 'ConfigMap' && kind !== 'Secret',
+);
+
+/** The kinds of object that `reachOf` needs. Most changes are releases, which reach only their own workload. */
+export function kindsToTrace(entries: Entry[]): string[] {
+  const kinds = entries.flatMap(({ target, edits }) => {
+    if (!isWorkload(target)) return POINTING;
+    const mayLoseService = edits.some(
+      (edit) => edit.path.length > 0 && /"(?:labels|ports)"/.test(JSON.stringify(edit)),
+    );
+    return mayLoseService ? [target.kind, 'Service'] : [];
+  });
+  return unique(kinds);
 }
 
 /** `entries` are a namespace's latest, oldest first, and `objects` are what it holds after them. */

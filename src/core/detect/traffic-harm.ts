@@ -4,13 +4,13 @@ import { truncate } from '../base/text.ts';
 import { MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
 import { errorsPerMinute, type Baseline } from '../evidence/baseline.ts';
 import { comparedWith } from '../evidence/log-past.ts';
-import { speaksOfDependency, type LogGroup } from '../evidence/log-patterns.ts';
-import { goesOn, matcherOf, rateOf, timesOf, type Tally } from '../evidence/log-rates.ts';
+import { speaksOfDependency, speaksOfError, type LogGroup } from '../evidence/log-patterns.ts';
+import { goesOn, templateMatcher, rateOf, timesOf, type Tally } from '../evidence/log-rates.ts';
 import { usualOf } from '../evidence/series.ts';
 import { threshold } from '../metrics/bounds.ts';
 import { median } from '../metrics/buckets.ts';
 import { formatValue } from '../metrics/measure.ts';
-import type { Sighting } from './episodes.ts';
+import type { SeenSymptom } from './episodes.ts';
 import { harm, type Judging } from './harm.ts';
 
 // Harm that shows in what a service does, while its pods are ready.
@@ -19,11 +19,20 @@ import { harm, type Judging } from './harm.ts';
 const ENOUGH = 10;
 export const LOG_READ: Duration = 3 * MINUTE;
 
-const WARNING = /^\W{0,2}warn/i;
+/** New pods show that the errors are over once they would have logged this many. */
+const MISSED = 5;
 
-/** A program that calls it a warning has got by. */
-export function isError({ trouble, samples: [first = ''] }: LogGroup): boolean {
-  return trouble && !WARNING.test(first);
+/** Many layouts put a thread or a logger's name before the level. */
+const LEVEL =
+  /^\W{0,2}[Ww]arn|\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|ERR|SEVERE|CRIT|FATAL)|\b(?:level|lvl|severity)"?[=:] ?"?\w+/;
+const MILD = /trace|debug|info|notice|warn/i;
+/** Such as `error=null` or `failed=0`, which report that all went well, and `timeout=30s`, which is a setting. */
+const EMPTY_FIELD =
+  /\b(?:\w+(?:=|": ?)(?:null|nil|<nil>|None|false|0|""|"-")(?![\w.])|timeout(?:=|": ?)"?\d)/gi;
+
+/** Stricter than what a diagnosis counts, since this opens incidents. A program that calls it a warning has got by. */
+export function isError({ samples: [first = ''] }: LogGroup): boolean {
+  return !MILD.test(LEVEL.exec(first)?.[0] ?? '') && speaksOfError(first.replace(EMPTY_FIELD, ''));
 }
 
 /** The lines since the last long pause, if they are still coming. */
@@ -49,8 +58,8 @@ export function errorHarm(
   errors: Tally[] | undefined,
   judging: Judging,
   calleeRolling: boolean,
-): Sighting[] {
-  const { baselines, raised, wait, startingAt } = judging;
+): SeenSymptom[] {
+  const { now, baselines, raised, wait, startingAt } = judging;
   const total = sum((errors ?? []).map(rateNow));
   for (const tally of errors ?? []) {
     const { template, sample } = tally;
@@ -84,8 +93,11 @@ export function errorHarm(
   // By the signal's own facts, since the replica that ends it may have no baseline.
   const { template, value } = raised.find(({ name }) => name === 'NewErrors')?.facts ?? {};
   if (template === undefined) return [];
+  const isTooSoon = ((now - startingAt) * Number(value)) / MINUTE < MISSED;
   const lasts =
-    !errors || sum(matcherOf(errors)(String(template)).map(rateNow)) > Number(value) / 5;
+    !errors ||
+    isTooSoon ||
+    sum(templateMatcher(errors)(String(template)).map(rateNow)) > Number(value) / 5;
   return lasts ? [harm('NewErrors', judging)] : [];
 }
 
@@ -117,7 +129,7 @@ function limitOf({ kind, unit, before }: GoldenReading): number | undefined {
   return unit === 'ratio' ? Math.max(anomalous, level + BROKEN.errorRatio) : anomalous;
 }
 
-export function goldenHarm(readings: GoldenReading[], judging: Judging): Sighting[] {
+export function goldenHarm(readings: GoldenReading[], judging: Judging): SeenSymptom[] {
   const [first] = judging.baselines;
   for (const reading of readings) {
     const { name, unit, before, lately } = reading;

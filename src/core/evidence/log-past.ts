@@ -3,7 +3,7 @@ import { MINUTE, SECOND, type Time } from '../base/time.ts';
 import type { Baseline, LogBefore } from './baseline.ts';
 import { LEAD } from './definition.ts';
 import type { LogPattern, LogStream } from './log-patterns.ts';
-import { covered, goesOn, matcherOf, rateOf, timesOf, type Tally } from './log-rates.ts';
+import { covered, goesOn, templateMatcher, rateOf, timesOf, type Tally } from './log-rates.ts';
 
 // What a baseline keeps of a log, and what that says of the log as it is now.
 
@@ -58,7 +58,7 @@ interface Comparison {
 /** Gives nothing for a pattern of which the baseline has too little log to tell. */
 export function comparedWith({ at, log }: Baseline): (tally: Tally) => Comparison | undefined {
   if (!log) return () => undefined;
-  const match = matcherOf(log.patterns);
+  const match = templateMatcher(log.patterns);
   return (tally) => {
     const known = match(tally.template);
     const times = timesOf(tally, at);

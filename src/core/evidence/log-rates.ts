@@ -18,19 +18,21 @@ export interface Tally extends LogGroup {
 }
 
 /** Limit: This many of a log's patterns are compared with a baseline, errors first. */
-export const MAX_TALLIED = 100;
+const MAX_TALLIED = 100;
 
 /** Enough lines for a template to have become as general as it will. */
 const MINED = 50;
 /** A template is cut by words, since a cut by length would move with the values in a line. */
 const OPENING = /^(?:\s*\S{1,60}){0,30}/;
 
+/** `ranked` has the groups that matter most first. */
 export async function tallyLogs(
-  groups: LogGroup[],
+  ranked: LogGroup[],
   streams: LogStream[],
   redact: string[],
   spared: SecretNames,
 ): Promise<Tally[]> {
+  const groups = ranked.slice(0, MAX_TALLIED);
   const firsts = groups.map(({ samples: [first = ''] }) => first);
   const { value: redacted } = await redactAndCap(firsts, redact, spared);
   return groups.map((group, index) => {
@@ -49,7 +51,9 @@ export async function tallyLogs(
 }
 
 /** Gives, for any template, those of `known` that the same statement may have printed. */
-export function matcherOf<T extends { template: string }>(known: T[]): (template: string) => T[] {
+export function templateMatcher<T extends { template: string }>(
+  known: T[],
+): (template: string) => T[] {
   const miner = new TemplateMiner();
   // To the miner, a number is a value.
   const idOf = (template: string): string =>

@@ -1,14 +1,20 @@
 import type { WorkloadRef } from '../api/v1/refs.ts';
 import { unique } from '../base/lists.ts';
-import { MINUTE, SECOND, toTime, type Time } from '../base/time.ts';
+import { MINUTE, SECOND, type Time } from '../base/time.ts';
 import type { ClusterReader } from '../kinds/cluster-reader.ts';
-import { isReady, podProblems, type Pod } from '../kinds/definitions/pod.ts';
+import {
+  createdAt,
+  isReady,
+  podProblems,
+  readinessChangedAt,
+  type Pod,
+} from '../kinds/definitions/pod.ts';
 import { podsOf } from '../kinds/family.ts';
 import { referencedBy } from '../redact/secret-references.ts';
 import type { Baseline } from './baseline.ts';
 import { logBefore } from './log-past.ts';
 import { groupLogs } from './log-patterns.ts';
-import { MAX_TALLIED, tallyLogs } from './log-rates.ts';
+import { tallyLogs } from './log-rates.ts';
 import { logsWithin, readLogs } from './read-logs.ts';
 
 const limitBytes = 64 * 1024;
@@ -18,20 +24,10 @@ const SLACK = SECOND;
 /** So soon after a change, a problem in an older pod is not of its making. */
 const PROMPT = 10 * SECOND;
 
-export function createdAt({ metadata }: Pod): Time {
-  return toTime(metadata.creationTimestamp);
-}
-
 /** Limit: A baseline, and each look after a change, reads the logs of a workload's oldest pod and of its newest. */
 export function oldestAndNewest(pods: Pod[]): Pod[] {
   const byAge = pods.toSorted((a, b) => createdAt(a) - createdAt(b));
   return unique([...byAge.slice(0, 1), ...byAge.slice(-1)]);
-}
-
-/** When it last became ready, or stopped being so. */
-export function readinessChangedAt(pod: Pod): Time {
-  const condition = pod.status?.conditions?.find(({ type }) => type === 'Ready');
-  return toTime(condition?.lastTransitionTime ?? '') || createdAt(pod);
 }
 
 /** `pods` were made before `at`, and are as they are `now`. One that is on its way out still counts. */
@@ -74,9 +70,9 @@ export async function readBaseline(
     reading,
   ).catch(() => []);
   const streams = logsWithin(read, -Infinity, ends);
-  const groups = groupLogs(streams, at)
-    .sort((a, b) => Number(b.trouble) - Number(a.trouble) || b.count - a.count)
-    .slice(0, MAX_TALLIED);
+  const groups = groupLogs(streams, at).sort(
+    (a, b) => Number(b.trouble) - Number(a.trouble) || b.count - a.count,
+  );
   const spared = referencedBy(workload.spec.template.spec, ref.namespace);
   const tallies = await tallyLogs(groups, streams, redact, spared);
   return { ...podsBefore(pods, at, now), log: logBefore(tallies, streams, ends) };

@@ -1,7 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND, toInstant } from '../../../src/core/base/time.ts';
 import { podHarm, startingUntil } from '../../../src/core/detect/pod-harm.ts';
-import { errorHarm, goldenHarm, goldenWait } from '../../../src/core/detect/traffic-harm.ts';
+import {
+  errorHarm,
+  goldenHarm,
+  goldenWait,
+  isError,
+} from '../../../src/core/detect/traffic-harm.ts';
+import { kindsToTrace, mayHarm } from '../../../src/core/detect/reach.ts';
 import { withBaseline } from '../../../src/core/evidence/baseline.ts';
 import { comparedWith, logBefore, pastIn } from '../../../src/core/evidence/log-past.ts';
 import { groupLogs } from '../../../src/core/evidence/log-patterns.ts';
@@ -37,6 +43,10 @@ describe('harm to pods', () => {
     phase: 'Running',
     conditions: [{ type: 'Ready', status: 'False', lastTransitionTime: since }],
     containerStatuses: container({ running: { startedAt: since } }),
+  });
+  const droppedOut = pod({
+    ...unready.status,
+    conditions: [{ type: 'Ready', status: 'False', lastTransitionTime: toInstant(at(10)) }],
   });
   const warning = (reason, message, seconds = 1) => ({
     ...{ reason, message, involvedObject: { uid: 'u' } },
@@ -86,6 +96,46 @@ describe('harm to pods', () => {
       {},
       'unschedulable in 300',
     ],
+    [
+      'a pod that wants a node to itself',
+      [unplaced("didn't match pod anti-affinity rules")],
+      [],
+      30,
+      {},
+      'unschedulable in 300',
+    ],
+    [
+      'one pod of many that drops out',
+      [droppedOut],
+      [],
+      30,
+      { replicas: { wanted: 9, ready: 8 } },
+      'nothing',
+    ],
+    [
+      'most of them',
+      [droppedOut],
+      [],
+      30,
+      { replicas: { wanted: 9, ready: 4 } },
+      'running-but-unready in 20',
+    ],
+    [
+      'a crash loop, where more patience is asked for',
+      [crashed(2)],
+      [],
+      30,
+      { tolerated: 5 * MINUTE },
+      'crash-looping in 300',
+    ],
+    [
+      'a 404, with no start to compare with',
+      [unready],
+      [probe(404)],
+      30,
+      { baselines: [{ at: CHANGED }] },
+      'nothing',
+    ],
     ['one crash', [crashed(1)], [], 30, {}, 'nothing'],
     ['a crash loop', [crashed(2)], [], 30, {}, 'crash-looping in 0'],
     [
@@ -104,8 +154,9 @@ describe('harm to pods', () => {
     ['the same, since before the change', [], [refused(-60)], 30, {}, 'nothing'],
     ['a rollout that gets on under a tight quota', [unready], [refused(1)], 30, {}, 'nothing'],
   ])('%s', (_, pods, warnings, seconds, fields, expected) => {
-    const seen = { pods, warnings, replicas: { wanted: 1, ready: 1, rolledOut: false } };
-    const [{ raises } = {}] = podHarm(seen, judging(seconds, fields), 5 * MINUTE);
+    const seen = { pods, warnings, replicas: { wanted: 1, ready: 1, ...fields.replicas } };
+    const waits = { for: fields.tolerated ?? MINUTE, pendingFor: 5 * MINUTE };
+    const [{ raises } = {}] = podHarm(seen, judging(seconds, fields), waits);
     expect(raises ? `${raises.facts.problem} in ${raises.after / SECOND}` : 'nothing').toBe(
       expected,
     );
@@ -194,6 +245,55 @@ describe('a log beside its baseline', () => {
     const raised = [{ name: 'NewErrors', facts: { template: ERROR, value: 60 } }];
     expect(errorHarm(undefined, judging(120, { raised }), false)).toHaveLength(1);
     expect(errorHarm([], judging(120, { raised }), false)).toEqual([]);
+  });
+
+  it('nor before new pods have had time to log the errors', () => {
+    const raised = [{ name: 'NewErrors', facts: { template: ERROR, value: 6 } }];
+    const lasts = (seconds) =>
+      errorHarm([], judging(seconds, { raised, startingAt: at(0) }), false);
+    expect([lasts(20).length, lasts(60).length]).toEqual([1, 0]);
+  });
+
+  it.each([
+    ['[main] WARN c.s.Pool - failed to renew a lease', false],
+    ['orders - INFO - retrying the failed upload', false],
+    ['app=cart level=info msg="read timeout, trying again"', false],
+    ['{"path":"/cart","status":200,"error":null}', false],
+    ['batch done: sent=40 failed=0 timeout=30s', false],
+    ['batch done: sent=40 failed=12', true],
+    ['[main] ERROR c.s.Pool - no INFO reply', true],
+    ['TypeError: null is not an object', true],
+    ['Error: null', true],
+    ['dial failed: 0.0.0.0:80 is taken', true],
+  ])('takes %s for an error: %s', (line, expected) => {
+    expect(isError({ samples: [line] })).toBe(expected);
+  });
+});
+
+describe('a change', () => {
+  const entry = (kind, path, before = 'a', after = 'b') => ({
+    target: { kind, namespace: 'shop', name: 'x' },
+    edits: path ? [{ path, before, after }] : [],
+  });
+  const LABEL = ['metadata', 'labels', 'pool'];
+  it.each([
+    ['a node that joins', entry('Node', [], null, {}), false],
+    ['a node that leaves', entry('Node', [], {}, null), false],
+    ["a node's new label", entry('Node', LABEL, null), false],
+    ['a label that a node loses', entry('Node', LABEL, 'a', null), true],
+    ["a namespace's new label", entry('Namespace', LABEL, null), true],
+    ["a role's label", entry('ClusterRole', LABEL), false],
+    ["a route's annotation", entry('Ingress', ['metadata', 'annotations', 'a']), true],
+    ['a Secret', entry('Secret'), true],
+  ])('may do harm, or not: %s', (_, change, expected) => {
+    expect(mayHarm(change)).toBe(expected);
+  });
+
+  it('is traced through no more kinds than it needs', () => {
+    const kinds = (...change) => kindsToTrace([entry(...change)]);
+    expect(kinds('Deployment', ['spec', 'template', 'spec', 'containers', 0, 'image'])).toEqual([]);
+    expect(kinds('Deployment', ['spec', 'template', ...LABEL])).toEqual(['Deployment', 'Service']);
+    expect(kinds('ConfigMap', ['data', 'a'])).toContain('StatefulSet');
   });
 });
 

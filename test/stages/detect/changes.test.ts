@@ -15,8 +15,8 @@ const NOISE = `ERROR could not draw a tile, with password=${PASSWORD}`;
 const BUG = 'ERROR order failed: total is not a number';
 
 /** The detect stage, with no alerts. Each ready pod prints `says({ app, image, at })` every two seconds. */
-async function shopThatSays(says = () => [], { changes, ...options } = {}) {
-  const sources = { changes: { judgeFor: '2m', ...changes } };
+async function shopThatSays(says = () => [], { changes, kubernetes, ...options } = {}) {
+  const sources = { changes: { judgeFor: '2m', ...changes }, kubernetes };
   const world = await localWorld({
     settings: { sources },
     ports: { only: ['detect'] },
@@ -184,13 +184,51 @@ describe('a change', () => {
     expect(await world.raised()).toEqual(['batch PodsFailing']);
   });
 
-  it('raises nothing when the source is switched off, and still gets its baseline', async () => {
-    const world = await shopThatSays(undefined, { changes: { enabled: false } });
-    world.shop.release('search', 'shop/search:2', { defect: 'bad-image' });
-    await world.pass('40s');
+  it('that installs a workload with its Service is not judged', async () => {
+    const world = await shopThatSays();
+    world.cluster.crashOn('fifty');
+    world.cluster.put('ConfigMap', configMap('limits', { SIZE: 'fifty' }));
+    const reads = { atStart: 'limits' };
+    world.cluster.deploy({
+      namespace: 'shop',
+      name: 'batch',
+      image: 'batch:1',
+      replicas: 1,
+      reads,
+    });
+    await world.noticed();
+    world.cluster.put('Service', service('batch', { spec: { selector: { app: 'batch' } } }));
+    await world.pass('80s');
     expect(await world.raised()).toEqual([]);
-    expect(await world.call('baselines', 'search')).toMatchObject([{ pods: { ready: 2 } }]);
   });
+
+  it('is not fixed by a rollback after which its errors only pause', async () => {
+    let quietUntil = Infinity;
+    const isBroken = (image, at) => image.includes(':1.5') || at > quietUntil;
+    const world = await shopThatSays(
+      ({ app, image, at }) => (app === 'search' && isBroken(image, at) ? [BUG] : []),
+      { ports: {} },
+    );
+    world.shop.release('search', 'shop/search:1.5.0');
+    await world.merge('search');
+    await world.until(async () => (await world.raised()).includes('search NewErrors ended'));
+    quietUntil = world.clock.now();
+    await world.pass('40s');
+    expect(await world.raised()).toEqual(['search NewErrors']);
+    await world.pass('40s');
+    expect((await world.attempt('search')).outcome).toBeUndefined();
+  });
+
+  it.each(['changes', 'kubernetes'])(
+    'raises nothing with sources.%s off, and still gets its baseline',
+    async (source) => {
+      const world = await shopThatSays(undefined, { [source]: { enabled: false } });
+      world.shop.release('search', 'shop/search:2', { defect: 'bad-image' });
+      await world.pass('40s');
+      expect(await world.raised()).toEqual([]);
+      expect(await world.call('baselines', 'search')).toMatchObject([{ pods: { ready: 2 } }]);
+    },
+  );
 
   it('costs the API server no more in a flood', async () => {
     const world = await shopThatSays();

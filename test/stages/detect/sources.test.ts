@@ -13,11 +13,11 @@ const environments = {
 };
 
 /** With no alert rules of the shop's own, so that only a pulled source can raise anything. */
-async function pulling() {
+async function pulling(sources) {
   const board = { age: HOUR, receivers: ['pullcord', 'mail'], alerts: [] };
   const alertmanager = { read: vi.fn(async () => board) };
   const ports = { alertmanagerAt: () => alertmanager };
-  const world = await localWorld({ settings: { environments }, ports });
+  const world = await localWorld({ settings: { environments, sources }, ports });
   world.shop.notifications = () => [];
   world.restart = async (overrides) => {
     await world.stop();
@@ -116,6 +116,7 @@ describe('the sources', () => {
     const { text, data } = await overview();
     expect(data.sources).toMatchObject([
       { name: 'alertmanager', failing: true, lastSuccess: toInstant(START) },
+      { name: 'changes', failing: false },
       { name: 'kubernetes', failing: false, cursor: expect.stringContaining('4 of 4 watches') },
     ]);
     expect(text).toMatch(
@@ -125,7 +126,10 @@ describe('the sources', () => {
 
     await world.commit({ 'pullcord.yaml': shopFiles()['pullcord.yaml'] });
     await world.pass('10s');
-    expect((await overview()).data.sources).toMatchObject([{ name: 'kubernetes' }]);
+    expect((await overview()).data.sources).toMatchObject([
+      { name: 'changes' },
+      { name: 'kubernetes' },
+    ]);
     const watcherFor = vi.fn();
     await world.restart({
       watcherFor,
@@ -142,12 +146,14 @@ describe('the sources', () => {
     ['is switched off', { sources: { kubernetes: { enabled: false } } }],
     ['watches other namespaces', { environments: { production: { namespaces: ['bank'] } } }],
   ])('end the signals of one that %s, and say that it is no recovery', async (_, settings) => {
-    const { world } = await pulling();
+    const { world, names } = await pulling();
     await world.restart();
     world.shop.release('cart', 'shop/cart:2', { defect: 'crash' });
     await world.pull('cart');
+    await world.until(async () => (await names('cart')).includes('CrashLooping'));
     await world.commit({ 'pullcord.yaml': shopFiles({ settings })['pullcord.yaml'] });
     expect((await world.incident('cart')).signals).toMatchObject([
+      { name: 'PodsFailing', endedAt: world.clock.now(), unwatched: true },
       { name: 'CrashLooping', endedAt: world.clock.now(), unwatched: true },
     ]);
     expect(recoveredAt(await world.incident('cart'))).toBeUndefined();
@@ -164,7 +170,7 @@ describe('the sources', () => {
   });
 
   it('find a crash loop, lose nothing to a full disk, and end it on another replica', async () => {
-    const { world, names } = await pulling();
+    const { world, names } = await pulling({ changes: { enabled: false } });
     await world.restart();
     vi.spyOn(world.spool, 'append').mockRejectedValueOnce(new Error('no space left'));
     world.shop.release('search', 'shop/search:2');

@@ -12,7 +12,7 @@ import { defineTool, kubectlName, LEAD } from '../definition.ts';
 import { LogPace, paceOf } from '../log-pace.ts';
 import { pastIn } from '../log-past.ts';
 import { groupLogs, LogPattern, mostTellingFirst, type LogStream } from '../log-patterns.ts';
-import { MAX_TALLIED, tallyLogs } from '../log-rates.ts';
+import { tallyLogs } from '../log-rates.ts';
 import { readLogs } from '../read-logs.ts';
 import type { Cut } from '../readers.ts';
 import { FAMILY_PERMISSIONS } from './workload.ts';
@@ -45,12 +45,10 @@ export async function summariseLogs(
   const groups = groupLogs(streams, since);
   if (groups.length === 0) return undefined;
   if (groups.length > MAX_PATTERNS) cut();
+  const tallies = baselines.length > 0 && (await tallyLogs(groups, streams, redact, spared));
   const past = pastIn(baselines, since);
-  const tallied =
-    baselines.length > 0 &&
-    (await tallyLogs(groups.slice(0, MAX_TALLIED), streams, redact, spared));
-  const ranked = tallied
-    ? tallied.map((tally) => ({ ...tally, ...past(tally) })).sort(mostTellingFirst)
+  const ranked = tallies
+    ? tallies.map((tally) => ({ ...tally, ...past(tally) })).sort(mostTellingFirst)
     : groups;
   const kept = ranked.slice(0, MAX_PATTERNS);
   const words = kept.map(({ samples, frame }) => ({ samples, frame }));

@@ -52,6 +52,16 @@ export function isReady({ status }: Pod): boolean {
   );
 }
 
+export function createdAt({ metadata }: Pod): Time {
+  return toTime(metadata.creationTimestamp);
+}
+
+/** When it last became ready, or stopped being so. */
+export function readinessChangedAt(pod: Pod): Time {
+  const condition = pod.status?.conditions?.find(({ type }) => type === 'Ready');
+  return toTime(condition?.lastTransitionTime ?? '') || createdAt(pod);
+}
+
 /** Something that a pod's status shows to be wrong. Diagnoses and signals both go by these. */
 interface Fault {
   problem: PodProblem;
@@ -143,6 +153,10 @@ function isGone({ metadata, status }: Pod): boolean {
   return Boolean(metadata.deletionTimestamp) || status?.phase === 'Failed';
 }
 
+export function livePods(pods: Pod[]): Pod[] {
+  return pods.filter((pod) => !isGone(pod));
+}
+
 function latest(instants: string[]): Time {
   return Math.max(...instants.map((each) => toTime(each)));
 }
@@ -178,6 +192,7 @@ function timeToStart({ spec }: Pod): Duration {
 }
 
 type Problem = Pick<Fault, 'problem' | 'container' | 'message'> & {
+  certainty?: Fault['certainty'];
   since?: Time;
   neverReady?: true;
 };

@@ -6,12 +6,12 @@ import { SECOND, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { dependentsOf, edgesOf } from '../../../core/config/graph.ts';
 import { isWatched, locate, serviceOf } from '../../../core/config/services.ts';
-import { reachOf, type Reach } from '../../../core/detect/reach.ts';
+import { kindsToTrace, mayHarm, reachOf, type Reach } from '../../../core/detect/reach.ts';
 import { KEPT_FOR } from '../../../core/evidence/baseline.ts';
 import type { Entry } from '../../../core/journal/entry.ts';
 import type { JournalReader } from '../../../core/journal/reader.ts';
 import { EVERY_NAMESPACE } from '../../../core/kinds/cluster-reader.ts';
-import { isWorkload, kindsWhere } from '../../../core/kinds/kinds.ts';
+import { isWorkload } from '../../../core/kinds/kinds.ts';
 import { describeRef } from '../../../core/kinds/objects.ts';
 import type { Baselines } from '../../../runtime/baselines.ts';
 import { savedMap } from '../../../runtime/disk/saved.ts';
@@ -28,11 +28,6 @@ const MAX_UNTRACED = 200;
 /** Limit: Tracing changes reads this many of the journal's objects a minute. */
 const OBJECTS = { perMinute: 30_000, burst: 20_000, reserve: 0 };
 const SAVE_EVERY = 5 * SECOND;
-
-/** The other kinds point at nothing, and are the large ones. */
-const TRACED = kindsWhere(
-  ({ journal, kind }) => journal && kind !== 'ConfigMap' && kind !== 'Secret',
-);
 
 /** A service that a change has reached, or a caller of one. */
 const Followed = z.object({
@@ -93,12 +88,13 @@ export function followChanges(
     for (const workload of judged ? [reach.workload, ...callers] : []) {
       const [key, isReached] = [describeRef(workload), workload === reach.workload];
       const known = saved.entries.get(key);
+      const lost = known && known.until >= at ? known.lost : [];
       saved.entries.delete(key);
       saved.entries.set(key, {
         workload,
         until: Math.max(until, known?.until ?? 0),
         atStart: isReached && reach.atStart ? at : known?.atStart,
-        lost: unique([...(known?.lost ?? []), ...(isReached ? reach.lost : [])]),
+        lost: unique([...lost, ...(isReached ? reach.lost : [])]),
       });
     }
     context.wake(saver);
@@ -112,12 +108,12 @@ export function followChanges(
   }
 
   function heard(entries: Entry[]): string[] {
-    return entries.map((entry) => {
+    return entries.flatMap((entry) => {
       const { kind, namespace, name } = entry.target;
       const [target, { at, notBefore = at }] = [{ kind, namespace, name }, entry];
       // Before anything else, since its old pods and their logs may have only a second left.
       if (isWorkload(target)) want(target, { at, from: notBefore }, true);
-      return enqueue(kind === 'Namespace' ? name : namespace, [entry]);
+      return mayHarm(entry) ? enqueue(kind === 'Namespace' ? name : namespace, [entry]) : [];
     });
   }
 
@@ -136,7 +132,7 @@ export function followChanges(
         context.wake(tracer, enqueue(each, entries));
       return DONE;
     }
-    const objects = await journal.objects(namespace, TRACED);
+    const objects = await journal.objects(namespace, kindsToTrace(entries));
     const reaches = reachOf(entries, objects);
     budget.spend(objects.length + reaches.length, clock.now());
     for (const reach of reaches) follow(config, reach);

@@ -1,9 +1,9 @@
 import { MINUTE, SECOND } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { renderQuery } from '../../../core/config/services.ts';
-import type { Sighting } from '../../../core/detect/episodes.ts';
+import type { SeenSymptom } from '../../../core/detect/episodes.ts';
 import { harm, type Judging } from '../../../core/detect/harm.ts';
-import { isSettled, livePods, podHarm, type PodsNow } from '../../../core/detect/pod-harm.ts';
+import { isSettled, podHarm, type PodsNow } from '../../../core/detect/pod-harm.ts';
 import { leadsTo } from '../../../core/detect/reach.ts';
 import {
   errorHarm,
@@ -14,12 +14,12 @@ import {
   type GoldenReading,
 } from '../../../core/detect/traffic-harm.ts';
 import { groupLogs } from '../../../core/evidence/log-patterns.ts';
-import { covered, MAX_TALLIED, tallyLogs, type Tally } from '../../../core/evidence/log-rates.ts';
-import { oldestAndNewest, readinessChangedAt } from '../../../core/evidence/read-baseline.ts';
+import { covered, tallyLogs, type Tally } from '../../../core/evidence/log-rates.ts';
+import { oldestAndNewest } from '../../../core/evidence/read-baseline.ts';
 import { logsWithin, readLogs } from '../../../core/evidence/read-logs.ts';
 import type { WorkloadRef } from '../../../core/api/v1/refs.ts';
 import { unlessRefused, type ClusterReader } from '../../../core/kinds/cluster-reader.ts';
-import { isReady } from '../../../core/kinds/definitions/pod.ts';
+import { isReady, livePods, readinessChangedAt } from '../../../core/kinds/definitions/pod.ts';
 import { familyOf } from '../../../core/kinds/family.ts';
 import type { KubeObject, Workload } from '../../../core/kinds/objects.ts';
 import { replicasOf } from '../../../core/kinds/workload-state.ts';
@@ -56,7 +56,7 @@ interface Look extends Pick<Sources, 'cluster' | 'telemetry'> {
   calleeRolling: boolean;
 }
 
-async function lookAtPods({ cluster, config, running, judging }: Look): Promise<Sighting[]> {
+async function lookAtPods({ cluster, config, running, judging }: Look): Promise<SeenSymptom[]> {
   const { namespace } = running.workload.metadata;
   const uids = new Set(running.family.map(({ metadata }) => metadata.uid));
   const events = isSettled(running)
@@ -65,11 +65,11 @@ async function lookAtPods({ cluster, config, running, judging }: Look): Promise<
   const warnings = events.filter(
     ({ type, involvedObject: { uid = '' } }) => type === 'Warning' && uids.has(uid),
   );
-  return podHarm({ ...running, warnings }, judging, config.settings.sources.kubernetes.pendingFor);
+  return podHarm({ ...running, warnings }, judging, config.settings.sources.kubernetes);
 }
 
 /** A Service that now leads to other pods, as in a switch from blue to green, has lost nothing. */
-async function lookAtEndpoints({ cluster, running, judging, lost }: Look): Promise<Sighting[]> {
+async function lookAtEndpoints({ cluster, running, judging, lost }: Look): Promise<SeenSymptom[]> {
   const { namespace } = running.workload.metadata;
   const { service: raised } =
     judging.raised.find(({ name }) => name === 'NoEndpoints')?.facts ?? {};
@@ -109,7 +109,7 @@ async function readErrors({
   const streams = (await Promise.all(reads)).flat();
   if (covered(streams) === 0) return undefined;
   const { spec, metadata } = running.workload;
-  const groups = groupLogs(streams, now).filter(isError).slice(0, MAX_TALLIED);
+  const groups = groupLogs(streams, now).filter(isError);
   const spared = referencedBy(spec.template.spec, metadata.namespace);
   return tallyLogs(groups, streams, config.settings.redact, spared);
 }
@@ -136,7 +136,7 @@ async function readGolden({ telemetry, config, judging }: Look): Promise<GoldenR
 }
 
 /** What could not be read has neither begun nor ended, and hides nothing else. */
-export async function lookForHarm(look: Look): Promise<{ seen: Sighting[]; errors: unknown[] }> {
+export async function lookForHarm(look: Look): Promise<{ seen: SeenSymptom[]; errors: unknown[] }> {
   const { judging, calleeRolling } = look;
   const errors: unknown[] = [];
   const looks = {

@@ -10,12 +10,12 @@ import { advance, type Episodes } from '../../../core/detect/episodes.ts';
 import { CHANGES } from '../../../core/detect/harm.ts';
 import { bare } from '../../../core/detect/intake.ts';
 import { isRolling, startingUntil } from '../../../core/detect/pod-harm.ts';
-import type { BaselineReader } from '../../../core/evidence/baseline.ts';
+import type { Baseline, BaselineReader } from '../../../core/evidence/baseline.ts';
 import { SAME_CHANGE } from '../../../core/evidence/log-patterns.ts';
 import { callsIn, sameService, type Calls } from '../../../core/incident/cascade.ts';
-import { needsReconciling } from '../../../core/incident/fold.ts';
-import { lastStartOf } from '../../../core/kinds/definitions/pod.ts';
-import { describeRef } from '../../../core/kinds/objects.ts';
+import { needsReconciling, type Incident } from '../../../core/incident/fold.ts';
+import { isReady, lastStartOf } from '../../../core/kinds/definitions/pod.ts';
+import { describeRef, type Workload } from '../../../core/kinds/objects.ts';
 import type { StageContext } from '../../../runtime/stage.ts';
 import { reminders, type Source, type SourceKind } from '../source.ts';
 import type { Followed, Follower } from './follow.ts';
@@ -39,10 +39,48 @@ interface Track {
   due: ReturnType<typeof reminders>;
 }
 
+function newTrack(service: ServiceRef): Track {
+  const [lookedAt, startingAt] = [-Infinity, -Infinity];
+  return { service, episodes: new Map(), lookedAt, startingAt, rolling: false, due: reminders() };
+}
+
+/** The fixes that are being judged. */
+interface Fixes {
+  services: ServiceRef[];
+  /** This source's signals that they are meant to end, whether or not those have ended. */
+  signals: Signal[];
+}
+
+function fixesIn(incidents: Incident[]): Fixes {
+  const fixing = incidents.filter(({ attempts }) => attempts.some(needsReconciling));
+  return {
+    services: fixing
+      .flatMap(({ attempts }) => attempts.filter(needsReconciling))
+      .flatMap(({ execution }) => execution?.proposal.service ?? []),
+    signals: fixing.flatMap(({ signals }) => signals).filter(({ source }) => source === CHANGES),
+  };
+}
+
+/** Those of the changes made since `from`, and of the `older` ones that still matter. */
+function baselinesToJudgeBy(
+  all: Baseline[],
+  workload: Workload,
+  from: Time,
+  older: Time[],
+): Baseline[] {
+  const createdAt = toTime(workload.metadata.creationTimestamp);
+  return all.filter(({ at, routine, pods }) => {
+    // What was installed together with it has no past to be compared with.
+    if (routine || (!pods && at <= createdAt + SAME_CHANGE)) return false;
+    return at >= from || older.some((time) => Math.abs(time - at) <= SAME_CHANGE);
+  });
+}
+
 function judgeChanges(
   { store, clock, sources }: StageContext,
   follower: Follower,
   baselines: BaselineReader,
+  isWatched: (namespace: string) => boolean,
 ): Source {
   const tracks = new Map<string, Track>();
   const [looks, glances] = [new Budget(LOOKS), new Budget(GLANCES)];
@@ -53,14 +91,20 @@ function judgeChanges(
     if (atStart === undefined) return false;
     const { judgeFor } = config.settings.sources.changes;
     const starts = running.pods.flatMap(lastStartOf);
+    // Otherwise one long-lived pod would have every scale-up judged, against a baseline that is days old.
+    const hasBeenTried = running.pods
+      .filter(isReady)
+      .flatMap(lastStartOf)
+      .some((at) => at >= atStart && at + judgeFor / 2 <= until && at + judgeFor < now);
+    if (hasBeenTried) {
+      followed.atStart = undefined;
+      return false;
+    }
     const isMissing = starts.length < running.replicas.wanted && now > until;
     const latest = isMissing ? now : Math.max(...starts);
-    if (latest > until - judgeFor / 2) {
-      follower.renew(config, workload, latest);
-      return true;
-    }
-    if (now > until && starts.every((at) => at >= atStart)) followed.atStart = undefined;
-    return false;
+    const isRenewed = latest > until - judgeFor / 2;
+    if (isRenewed) follower.renew(config, workload, latest);
+    return isRenewed;
   }
 
   async function read(track: Track): Promise<Running | undefined> {
@@ -77,7 +121,7 @@ function judgeChanges(
     running: Running | undefined,
     followed: Followed | undefined,
     firing: Signal[],
-    { config, calls, mending }: { config: Config; calls: Calls; mending: ServiceRef[] },
+    { config, calls, fixes }: { config: Config; calls: Calls; fixes: Fixes },
   ): Promise<{ signals: Signal[]; errors: unknown[] }> {
     const { service } = track;
     const { for: wait, judgeFor } = config.settings.sources.changes;
@@ -93,20 +137,18 @@ function judgeChanges(
         signal && !ended ? signal : [],
       ),
     ];
-    const pinned = [
-      followed?.atStart,
-      ...raised.map(({ facts }) => toTime(String(facts?.changedAt))),
+    const toEnd = fixes.signals.filter((signal) => sameService(signal.service, service));
+    const older = [
+      followed?.atStart ?? NaN,
+      ...[...raised, ...toEnd].map(({ facts }) => toTime(String(facts?.changedAt))),
     ];
-    const before = (await baselines.of(service.workload)).filter(
-      ({ at, routine }) =>
-        !routine &&
-        (at >= now - judgeFor || pinned.some((time = NaN) => Math.abs(time - at) <= SAME_CHANGE)),
-    );
+    const kept = await baselines.of(service.workload);
+    const before = running ? baselinesToJudgeBy(kept, running.workload, now - judgeFor, older) : [];
     const callees = [...tracks.values()].filter((other) => calls(service, other.service));
     const startingAt = Math.max(track.startingAt, ...callees.map((other) => other.startingAt));
     // A service that was scaled to zero or deleted is judged by its callers.
     const { seen, errors } =
-      isUp && (isJudged || raised.length > 0)
+      isUp && (isJudged || raised.length > 0 || toEnd.length > 0)
         ? await lookForHarm({
             ...{ ...sources, config, running, lost: followed?.lost ?? [] },
             judging: { service, now, baselines: before, raised, wait, startingAt },
@@ -114,10 +156,15 @@ function judgeChanges(
           })
         : { seen: [], errors: [] };
 
-    // What a fix disturbs on its way is for its outcome to say.
-    const isMended = mending.some((other) => sameService(other, service) || calls(service, other));
+    // What a fix disturbs on its way is for its outcome to say. But a symptom that only paused while
+    // the pods were replaced must come back, or the fix would pass for one that worked.
+    const isDisturbed = fixes.services.some(
+      (other) => sameService(other, service) || calls(service, other),
+    );
+    const mayRaise = (name: string): boolean =>
+      (isJudged && !isDisturbed) || toEnd.some((signal) => signal.name === name);
     const symptoms = seen.map((each) =>
-      isJudged && !isMended ? each : { ...each, raises: undefined },
+      mayRaise(each.name) ? each : { ...each, raises: undefined },
     );
     const next = advance(track.episodes, { symptoms, firing, source: CHANGES }, wait / 2, now);
     track.episodes = next.episodes;
@@ -136,9 +183,7 @@ function judgeChanges(
     async look(shown) {
       const view = store.latest;
       const { config } = await view.rules();
-      const mending = (await view.openIncidents())
-        .flatMap(({ attempts }) => attempts.filter(needsReconciling))
-        .flatMap(({ execution }) => execution?.proposal.service ?? []);
+      const fixes = fixesIn(await view.openIncidents());
       const followed = new Map(
         (await follower.followed()).map((each) => [describeRef(each.workload), each]),
       );
@@ -146,35 +191,44 @@ function judgeChanges(
         shown.map(bare),
         ({ service }) => service && describeRef(service.workload),
       );
-      for (const workload of [
-        ...[...followed.values()].map((each) => each.workload),
-        ...shown.flatMap(({ service }) => service?.workload ?? []),
-      ])
-        if (!tracks.has(describeRef(workload)))
-          tracks.set(describeRef(workload), {
-            ...{ service: serviceOf(config, workload), episodes: new Map(), rolling: false },
-            ...{ lookedAt: -Infinity, startingAt: -Infinity, due: reminders() },
-          });
+      const wanted = new Map(
+        [
+          ...[...followed.values()].map((each) => each.workload),
+          ...[...shown, ...fixes.signals].flatMap(({ service }) => service?.workload ?? []),
+        ].map((workload) => [describeRef(workload), workload]),
+      );
+      for (const [key, workload] of wanted)
+        if (!tracks.has(key) && isWatched(workload.namespace))
+          tracks.set(key, newTrack(serviceOf(config, workload)));
       for (const [key, { episodes }] of tracks)
-        if (!followed.has(key) && !firing.has(key) && episodes.size === 0) tracks.delete(key);
+        if (!wanted.has(key) && episodes.size === 0) tracks.delete(key);
 
       const now = clock.now();
+      const beingFixed = new Set(
+        fixes.signals.flatMap(({ service }) => (service ? describeRef(service.workload) : [])),
+      );
       const queue = (): { key: string; track: Track; at: Time }[] =>
         [...tracks].map(([key, track]) => ({
           key,
           track,
-          at: dueAt(track, followed.get(key), config),
+          at: beingFixed.has(key)
+            ? track.lookedAt + EVERY.closely
+            : dueAt(track, followed.get(key), config),
         }));
       const isWaiting = (key: string): boolean => (followed.get(key)?.until ?? now) < now;
       // What has been seen once comes first, so that a flood of changes does not keep it from lasting or ending.
       const rank = ({ key, track }: { key: string; track: Track }): number =>
-        track.episodes.size > 0 || firing.has(key) ? 0 : isWaiting(key) ? 2 : 1;
+        track.episodes.size > 0 || firing.has(key) || beingFixed.has(key)
+          ? 0
+          : isWaiting(key)
+            ? 2
+            : 1;
       const chosen = queue()
         .filter(({ at }) => at <= now + SECOND)
         .sort((a, b) => rank(a) - rank(b) || a.at - b.at || 0)
         .filter((each) => (rank(each) === 2 ? glances : looks).take('routine', now) === 'taken');
 
-      const shared = { config, calls: callsIn(config), mending };
+      const shared = { config, calls: callsIn(config), fixes };
       // All are read before any is judged, since a caller's errors mean less while what it calls is starting.
       const reading = chosen.map((each) => ({ ...each, running: read(each.track) }));
       await Promise.allSettled(reading.map(({ running }) => running));
@@ -213,16 +267,18 @@ export function changesSource(
   baselines: BaselineReader,
 ): SourceKind {
   return ({ settings: { sources } }, { namespaces }) => {
-    if (!sources.changes.enabled) return [];
+    // Whoever switched that off wants incidents only for their own alerts.
+    if (!(sources.changes.enabled ?? sources.kubernetes.enabled)) return [];
+    const isWatched = (namespace: string): boolean => namespaces?.includes(namespace) ?? true;
     return [
       {
         name: CHANGES,
         // It reads the rest at each look.
-        settings: {},
-        covers: ({ labels: { namespace = '' } }) => namespaces?.includes(namespace) ?? true,
+        settings: { namespaces },
+        covers: ({ labels: { namespace = '' } }) => isWatched(namespace),
         start(_saved, wake) {
           follower.listener = wake;
-          return judgeChanges(context, follower, baselines);
+          return judgeChanges(context, follower, baselines, isWatched);
         },
       },
     ];

@@ -18,7 +18,8 @@ const [RUNBOOK, DASHBOARD] = ['https://wiki.example/cart#slow', 'https://grafana
 describe("an alert's links", () => {
   it('reach the record, the pull request, show and the notices, without their secrets', async () => {
     const routes = [{ name: 'team', type: 'webhook' }];
-    const world = await localWorld({ settings: { notifications: { routes } } });
+    const sources = { changes: { enabled: false } };
+    const world = await localWorld({ settings: { notifications: { routes }, sources } });
     world.shop.notifications = () => [];
     world.shop.release('cart', 'shop/cart:2', { defect: 'crash' });
     await world.pass('2m');

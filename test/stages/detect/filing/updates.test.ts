@@ -82,7 +82,7 @@ describe('an alert that fires again with its old start', () => {
 
 describe('an alert from a clock that is ahead', () => {
   it('begins when it arrives, so the release before it is blamed, and repeats move nothing', async () => {
-    const world = await localWorld();
+    const world = await localWorld({ settings: { sources: { changes: { enabled: false } } } });
     world.shop.notifications = () => [];
     world.shop.release('cart', 'shop/cart:2', { defect: 'crash' });
     await world.pass('2m');
