@@ -58,6 +58,7 @@ const PAST_A_STRAY = 5;
 const EXHAUSTION =
   /out ?of ?memory|memory ?error|cannot allocate|allocation failed|heap (?:space|limit)|too many (?:open|conn|clients|threads)|no space left|disk (?:is )?full|exhausted|(?:pool|queue)\b.{0,30}\b(?:full|limit|timed? ?out)|(?:not|n't|unable to|failed to) (?:acquire|start (?:a )?new thread)|EMFILE|ENOMEM|ENOSPC/i;
 
+/** One pattern, in any case, of several that are short enough to read. */
 function anyOf(...patterns: RegExp[]): RegExp {
   return new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
 }
@@ -73,17 +74,18 @@ const NO_CONNECTION = anyOf(
 const DEPENDENCY = anyOf(
   NO_CONNECTION,
   // It did not answer in time, or not to the end.
-  /ETIMEDOUT|deadline ?exceeded|(?:i\/o|read|socket|handshake|gateway) ?time(?:d )?out|gateway time-out|Client\.Timeout/,
+  /ETIMEDOUT|deadline ?exceeded|(?:i\/o|read|handshake|gateway) time(?:d |-)?out/,
+  /(?:Socket|Read)Timeout(?:Exception|Error|:)|Client\.Timeout exceeded/,
   /(?:request|call|connection) to \S+ (?:failed|timed out)|max retries exceeded/,
   /closed the connection|bad connection|"https?:\S+": (?:unexpected )?EOF/,
   // It answered that it is failing.
-  /upstream|bad gateway|service (?:temporarily )?unavailable|(?:code = |StatusCode\.|Exception: )unavailable/,
+  /\bupstream(?:\b|_reset)|bad gateway|service (?:temporarily )?unavailable|(?:code = |StatusCode\.|Exception: )unavailable/,
   /(?:returned|responded with|got|unexpected) (?:HTTP |status )?(?:50[234]|429)\b|\b(?:50[234]|429) from/,
   /(?:returned|responded with) (?:HTTP |status )?500\b|failed with status code 5\d\d|5\d\d Server Error/,
   /too many requests|ThrottlingException|is temporarily (?:down|unavailable)|certificate (?:has )?expired/,
   // A database or a broker is failing over.
   /system is (?:shutting down|starting up|in recovery)|terminating connection|read.only (?:transaction|replica)/,
-  /CLUSTERDOWN|is loading the dataset|not.?(?:the )?leader|leader.?not.?available/,
+  /CLUSTERDOWN|is loading the dataset|not_?leader|leader_?not_?available/,
 );
 const OVERLOAD =
   /(?:queue|backlog|pool)\b.{0,30}\b(?:full|limit|exhausted|overflow)|overloaded|shed(?:ding)? (?:load|request)|load.?shed|reject(?:ing|ed) ?(?:a |the |new )?(?:request|connection|task|execution)|(?:too|server(?: is)?) busy|(?:at|over) capacity|too many (?:concurrent|in.?flight|pending)|concurrency limit|max_children|MaxRequestWorkers/i;

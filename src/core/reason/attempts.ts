@@ -138,6 +138,11 @@ function followUpAt(
 
   if (isMiss(outcome.result) || outcome.result === 'stale' || outcome.result === 'blocked')
     return outcome.at;
+  // A symptom has outlasted the fix. If it only lags, the live evidence shows nothing, and that diagnosis declines.
+  const isLeftOver =
+    outcome.result === 'partly-fixed' ||
+    (outcome.result === 'unmeasured' && outcome.measured !== undefined);
+  if (isLeftOver) return outcome.at;
   if (outcome.result === 'dry-run' && execution) {
     const { environment, service } = execution.proposal;
     const policy = config.policies.get(environment);

@@ -19,7 +19,8 @@ import {
 import type { SuspectChange } from './changes/clues.ts';
 import { lingeringChange, suspectChanges } from './changes/suspects.ts';
 import { isServerError, linesOf, type Complaint } from './complaints.ts';
-import { answersProbes, IN_FLIGHT, isOngoing, logEvidence, problems, routineOf } from './harm.ts';
+import { IN_FLIGHT } from './calls.ts';
+import { answersProbes, isOngoing, logEvidence, problems, routineOf } from './harm.ts';
 import { freshErrors, resultOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
 import { splitErrors } from './symptoms.ts';
@@ -27,7 +28,7 @@ import type { Trace } from './trace.ts';
 
 // The causes that are not changes. They look alike in an alert, and each calls for something else.
 
-type Suspect = ServiceView & { blame: Trace; changes: SuspectChange[] };
+type Suspect = ServiceView & { trace: Trace; changes: SuspectChange[] };
 
 /** A process that answers its probe with a refusal may be busy with something that ends. */
 const REFUSING = MINUTE;
@@ -62,7 +63,7 @@ function stoppedBeingReady(suspect: Suspect): Finding[] {
 
 /** Callers that are cut off from it would see the same, so the journal must show that they are not. */
 function readyButSilent(suspect: Suspect): Finding[] {
-  const { complaints } = suspect.blame;
+  const { complaints } = suspect.trace;
   const state = resultOf(suspect, 'workload');
   const since = paceIn(suspect).silentSince;
   if (!state || since === undefined || !isHealthy(state.data)) return [];
@@ -85,7 +86,7 @@ function readyButSilent(suspect: Suspect): Finding[] {
 
 function hung(suspect: Suspect): Finding[] {
   // Probes fail too when a dependency is down, or when there is more work than time.
-  if (suspect.blame.explainedBy.length > 0 || moreWork(suspect)) return [];
+  if (suspect.trace.explainedBy.length > 0 || moreWork(suspect)) return [];
   const unready = stoppedBeingReady(suspect);
   return unready.length > 0 ? unready : readyButSilent(suspect);
 }
@@ -101,7 +102,7 @@ function justStarted(suspect: Suspect): Finding[] {
     (Number.isFinite(servesSince)
       ? pattern.firstAt <= servesSince && pattern.lastAt <= servesSince + IN_FLIGHT
       : !isOngoing(pattern, caller));
-  const { complaints, explainedBy } = suspect.blame;
+  const { complaints, explainedBy } = suspect.trace;
   const isWell = explainedBy.length === 0 && freshErrors(suspect).length === 0;
   if (!isWell || complaints.length === 0 || !complaints.every(wasOfTheGap)) return [];
   const shows = `its callers failed while its pods started, ${formatDuration(state.at - firstStart)} ago, and those are ready now`;
@@ -115,7 +116,7 @@ function starting(suspect: Suspect): Finding[] {
   const isKeptBack =
     problems(suspect).length > 0 ||
     hasBrokenReference(suspect) ||
-    suspect.blame.explainedBy.length > 0 ||
+    suspect.trace.explainedBy.length > 0 ||
     resultOf(suspect, 'events')?.data.some(({ reason }) => /^Failed(?!Scheduling)/.test(reason));
   // With most of its pods ready, the few that are not account for nothing.
   if (isKeptBack || replicas.ready * 2 > replicas.wanted) return [];
@@ -136,7 +137,7 @@ function strainOf(suspect: Suspect): Finding[] {
       suspect,
       rejections.find((each) => isOngoing(each, suspect)),
     );
-  if (suspect.blame.untimed.length > 0) return [];
+  if (suspect.trace.untimed.length > 0) return [];
   const alerts = resultOf(suspect, 'alerts');
   const slow = isTimed(suspect) ? undefined : alerts?.data.find(isAlertOfDelay);
   return [
@@ -150,7 +151,7 @@ function strainOf(suspect: Suspect): Finding[] {
 
 function overloaded(suspect: Suspect): Finding[] {
   const state = resultOf(suspect, 'workload');
-  if (!state || !isHealthy(state.data) || suspect.blame.explainedBy.length > 0) return [];
+  if (!state || !isHealthy(state.data) || suspect.trace.explainedBy.length > 0) return [];
   const [work, strain] = [moreWork(suspect), strainOf(suspect)];
   const tied = suspect.changes.filter(({ strength }) => strength > 0);
   const { firstStart = 0, lastStart = 0 } = state.data;
@@ -174,7 +175,7 @@ function outsideFailing(suspect: Suspect): Finding[] {
   const { passedOn } = splitErrors(suspect);
   const isCutOff = suspect.changes.some(({ target }) => target.kind === 'NetworkPolicy');
   // A request or a credential that it refuses may be the caller's mistake.
-  const failures = suspect.blame.outside.filter(
+  const failures = suspect.trace.outside.filter(
     (each) =>
       passedOn.some(({ pattern }) => pattern === each.pattern.pattern) &&
       (isServerError(each) || (!isCutOff && ['unreachable', 'timed-out'].includes(each.how))),

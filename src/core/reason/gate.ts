@@ -121,7 +121,7 @@ function check(candidate: Candidate, investigation: Traced): Weighed | string {
 }
 
 function whyNoCause(best: Weighed | undefined, investigation: Traced): Decline {
-  const { config, suspects, observations, blames } = investigation;
+  const { config, suspects, observations, traces } = investigation;
   for (const { handle, tool: name, result } of observations) {
     const tool = toolNamed(name);
     if (result.status !== 'failed' || tool?.role === 'background' || tool?.optional) continue;
@@ -142,7 +142,7 @@ function whyNoCause(best: Weighed | undefined, investigation: Traced): Decline {
       : `only one source points to ${causeName(best.hypothesis)}`;
     return { code: 'weak-evidence', reason };
   }
-  const [alerted] = blames.values();
+  const [alerted] = traces.values();
   const failing = alerted?.explainedBy.join(', ') ?? '';
   return {
     code: 'weak-evidence',
@@ -155,7 +155,7 @@ function isSameCause(a: Weighed, b: Weighed): boolean {
   const changeOf = ({ hypothesis }: Weighed): string | undefined =>
     hypothesis.change ?? candidateOf(hypothesis).handles.find((handle) => handle.includes('#'));
   const applied = (commit: Weighed, other: Weighed): boolean =>
-    commit.blame === other.blame && commit.blamed?.sort === 'commit' && isConvicted(other);
+    commit.trace === other.trace && commit.blamed?.sort === 'commit' && isConvicted(other);
   return (
     causeName(a.hypothesis) === causeName(b.hypothesis) ||
     (changeOf(a) !== undefined && changeOf(a) === changeOf(b)) ||

@@ -8,6 +8,14 @@ import type { ToolData, ToolName } from '../evidence/list.ts';
 import { speaksOfDependency, type LogPattern } from '../evidence/log-patterns.ts';
 import { resultsOf } from '../evidence/results.ts';
 
+// This folder turns observations into a diagnosis, in this order.
+// 1. What is wrong with each service: harm, calls, anomaly, references and symptoms.
+// 2. Where it starts: complaints finds the hosts that errors name, and trace follows them.
+// 3. Why: changes/ blames or clears each change, and conditions finds the causes that are none.
+// 4. Which failure class that is: signs looks for what the catalog asks, and rank weighs it.
+// 5. Whether that is sure enough, and what to do: gate, then choose and sizing.
+// attempts and second-look say when to diagnose again.
+
 export interface Investigation {
   config: Config;
   environment: string;

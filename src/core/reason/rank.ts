@@ -49,7 +49,7 @@ export interface Weighed {
   hypothesis: Hypothesis;
   /** Independent sources for it, less what speaks against it. */
   weight: number;
-  blame: Trace;
+  trace: Trace;
   blamed?: SuspectChange;
   /** Set when it rests on a change, and nothing shows that the change did harm. */
   harmless: boolean;
@@ -69,9 +69,9 @@ function weighAlerts(
   { requires, supports, predicts }: FailureClass,
   context: SignContext,
 ): Pick<Case, 'findings' | 'doubts'> {
-  const { blame, blamed, alerted } = context;
+  const { trace, blamed, alerted } = context;
   // A dependency with no alert of its own answers for those of its callers, or of theirs.
-  const alerting = [context, ...blame.callers, alerted].find((view) => resultOf(view, 'alerts'));
+  const alerting = [context, ...trace.callers, alerted].find((view) => resultOf(view, 'alerts'));
   const named = [...requires, ...supports, ...predicts].some(({ alert }) => alert);
   const sightings = (named ? predicts.filter(({ alert }) => alert) : [{ alert: ['**'] }]).map(
     (sign) => lookFor(sign, { ...context, ...alerting }),
@@ -80,7 +80,7 @@ function weighAlerts(
   const matters = named && alerting && !blamed?.plain && !blamed?.failsPods;
   return {
     // A failing dependency explains a caller's alerts, so they say nothing about the caller itself.
-    findings: blame.explainedBy.length > 0 ? [] : sightings.flatMap(({ findings }) => findings),
+    findings: trace.explainedBy.length > 0 ? [] : sightings.flatMap(({ findings }) => findings),
     doubts: sightings.flatMap(({ findings, absence }) => (matters && !findings[0] ? absence : [])),
   };
 }
@@ -108,7 +108,7 @@ function weighSigns(failureClass: FailureClass, all: SignContext): Case | string
     );
   const alerts = weighAlerts(failureClass, context);
   const signs = [...requires, ...supports, ...predicts];
-  const { explainedBy } = context.blame;
+  const { explainedBy } = context.trace;
   // Any pod that is starting fails a few probes.
   const showsHarm = (sign: Sign): boolean =>
     isSymptom(sign) && find(sign).some(({ shows }) => !shows.startsWith('Unhealthy:'));
@@ -151,10 +151,10 @@ export function weigh(
   view: ServiceView,
   preferring: string[] = [],
 ): Weighed | string {
-  const { config, signals, suspects, observations, blames } = investigation;
+  const { config, signals, suspects, observations, traces } = investigation;
   const { service } = view;
-  const blame = blames.get(service.name);
-  if (!blame || blame.share < LEAST_SHARE || !blame.implicated)
+  const trace = traces.get(service.name);
+  if (!trace || trace.share < LEAST_SHARE || !trace.implicated)
     return `the trouble does not lead to ${service.name}`;
   const preferred = ({ handle, item }: SuspectChange): number =>
     Number(preferring.includes(`${handle}#${item}`));
@@ -162,7 +162,7 @@ export function weigh(
     .filter((change) => hasClassFor(change, config))
     .sort((a, b) => preferred(b) - preferred(a));
   const alerted = viewOf(investigation, suspects[0] ?? service);
-  const found = weighSigns(failureClass, { ...view, blame, changes, alerted });
+  const found = weighSigns(failureClass, { ...view, trace, changes, alerted });
   if (typeof found === 'string') return found;
 
   const { findings, doubts, harmless } = found;
@@ -187,10 +187,10 @@ export function weigh(
     against: against.length > 0 ? against : undefined,
     confidence: confidenceOf(signals, weight),
   };
-  return { hypothesis, weight, blame, blamed, harmless };
+  return { hypothesis, weight, trace, blamed, harmless };
 }
 
 /** How much of the failure it would account for, times how sure its evidence makes it. */
-export function scoreOf({ weight, blame: { share, explainedBy } }: Weighed): number {
+export function scoreOf({ weight, trace: { share, explainedBy } }: Weighed): number {
   return share * (explainedBy.length > 0 ? 0.25 : 1) * (1 - 0.5 ** Math.max(0, weight));
 }

@@ -6,20 +6,17 @@ import { targetOf } from '../evidence/tools/references.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { sameRef } from '../kinds/objects.ts';
 import { dotted, type SeenChange } from './changes/timeline.ts';
+import { forbidden, isUnanswered, ROUTES, unreached } from './calls.ts';
 import {
   callerErrors,
   errors,
-  forbidden,
   isServing,
   isSettled,
-  isUnanswered,
   ownErrors,
   problems,
-  ROUTES,
   STALE,
   strained,
   uncreated,
-  unreached,
   unscheduled,
   warnings,
   type Harm,

@@ -15,7 +15,7 @@ import type { Trace } from './trace.ts';
 
 /** One service, with what has been worked out about it from all the tools together. */
 export interface SignContext extends ServiceView {
-  blame: Trace;
+  trace: Trace;
   /** The service that the diagnosis began with. */
   alerted: ServiceView;
   /** The changes that could be the cause, the likeliest first. */
@@ -124,7 +124,7 @@ export function lookFor(sign: Sign, context: SignContext): Sighting {
       absence: definition.absence(value, sign),
     };
   }
-  const { callers } = context.blame;
+  const { callers } = context.trace;
   return {
     findings: callers.flatMap(passedOnTo).slice(0, 3),
     unknown: !callers.some((each) => resultOf(each, 'logs') ?? readingsOf(each, PASSED_ON)[0]),

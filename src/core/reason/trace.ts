@@ -39,6 +39,7 @@ const EXPLAINS = 0.5;
 /** A dependency's errors that began this long before its caller's are another story. */
 const EARLIER = 5 * MINUTE;
 
+/** How the failure leads to one service, and whether it goes on from there. */
 export interface Trace {
   /** How much of the alerting service's failure leads here, from 0 to 1. */
   share: number;
@@ -75,8 +76,8 @@ interface Link extends Lead {
 
 const NO_LEAD: Lead = { share: 0, fault: 'further-on' };
 
-/** With the blame of each suspect that the failure leads to, by name. */
-export type Traced = Investigation & { blames: Map<string, Trace> };
+/** With the trace of each suspect that the failure leads to, by name. */
+export type Traced = Investigation & { traces: Map<string, Trace> };
 
 export function isFailing(view: ServiceView): boolean {
   return (
@@ -254,7 +255,7 @@ export function traceFailure(investigation: Investigation): Traced {
     });
   }
 
-  const blames = new Map<string, Trace>();
+  const traces = new Map<string, Trace>();
   for (const view of views) {
     const { name } = view.service;
     const share = shares.get(name);
@@ -262,7 +263,7 @@ export function traceFailure(investigation: Investigation): Traced {
     const leads = links.filter(
       (link) => link.to === name && link.share > 0 && shares.has(link.from),
     );
-    blames.set(name, {
+    traces.set(name, {
       share,
       explainedBy: failingBelow(name),
       callers: leads.map(({ caller }) => caller),
@@ -278,5 +279,5 @@ export function traceFailure(investigation: Investigation): Traced {
       ),
     });
   }
-  return { ...investigation, blames };
+  return { ...investigation, traces };
 }

@@ -43,6 +43,17 @@ const fromWeb = (api, error = NO_API) => ({
   web: [logs(error, '50s')],
   api,
 });
+const masked = (hash, side) => ({
+  fields: [
+    {
+      field: 'data.PASSWORD',
+      from: 'unset',
+      to: 'unset',
+      [side]: '[redacted]',
+      sealed: { [side]: hash },
+    },
+  ],
+});
 const usualBefore = (when, usual) => ({ at: ago(when), perMinute: usual ? 60 : 0, usual });
 
 describe('a change is guilty, and its twin is not, when it is', () => {
@@ -90,6 +101,9 @@ describe('a change is guilty, and its twin is not, when it is', () => {
       [deleted('ConfigMap/env', '2h', 'data.A: 1 -> -', AT_START), broken('Deployment/api', 'containers[app].envFrom[0]', 'ConfigMap/env')],
       [pod('misconfigured', '1m', { says: 'configmap "env" not found' })],
       'config-error ConfigMap/env@2h', { harm: [logs(PARTNER, '40s')] }],
+    ['a ConfigMap that was made again with another password',
+      [deleted('ConfigMap/flags', '70s', masked('a', 'from')), created('ConfigMap/flags', '1m', masked('b', 'to'))], [logs('error: authentication failed', '40s')],
+      'config-error ConfigMap/flags@70s data.PASSWORD', { harm: [logs(PARTNER, '40s')] }],
     ['a ConfigMap that was made again with another value',
       [deleted('ConfigMap/flags', '70s', 'data.A: 1 -> -', 'data.B: 2 -> -'), created('ConfigMap/flags', '1m', 'data.A: - -> 1', 'data.B: - -> 3')], [logs(BUG, '40s')],
       'config-error ConfigMap/flags@70s data.B', { change: [deleted('ConfigMap/flags', '70s', 'data.A: 1 -> -', { undoneAt: ago('1m') }), created('ConfigMap/flags', '1m', 'data.A: - -> 1')] }],
@@ -259,6 +273,7 @@ describe('of several changes, the one that did it is found', () => {
     ['a release, and not a job that was paused', [edited('CronJob/rates', '9m', 'spec.suspend: false -> true', { dueAt: ago('5m') }), released('1m'), logs(BUG, '55s')], image('1m')],
     ['a release, beside a Service that has long been broken', [broken('Service/api-metrics', 'spec.selector'), released('1m'), ...crashing('1m')], image('1m')],
     ['the ConfigMap, of a chart that only restarts the pods', [env('1m', 'up -> upp'), rolled('1m', 'template.metadata.annotations[checksum/env]: a -> b'), edited('Service/api', '1m', 'metadata.labels.chart: 1 -> 2'), ...crashing('1m')], 'config-error ConfigMap/env@1m data.ROUNDING'],
+    ['the ConfigMap, of a chart whose version is a label of its pods', [env('1m', 'up -> upp'), rolled('1m', 'template.metadata.labels[helm.sh/chart]: api-1.0 -> api-1.1'), ...crashing('1m')], 'config-error ConfigMap/env@1m data.ROUNDING'],
     ['the ConfigMap that is named, of a chart that changes all', [env('1m', 'up -> upp'), flags('1m'), released('1m'), ...crashing('1m', 'error: bad ROUNDING')], 'config-error ConfigMap/env@1m data.ROUNDING'],
     ['the command, of a chart that changes all', [env('1m', 'up -> down'), rolled('1m', 'containers[app].command[0]: a -> b'), ...crashing('1m')], 'bad-deploy Deployment/api@1m containers[app].command[0]'],
     ["the variable in a crashed run's last line", [rolled('1m', 'containers[app].env[A]: 1 -> 2', 'containers[app].env[JAVA_OPTS]: - -> -Xq'), pod('crash-looping', '1m'), logs('Picked up JAVA_OPTS', '5s', { crashed: true, trouble: false })], 'bad-deploy Deployment/api@1m containers[app].env[JAVA_OPTS]'],
@@ -271,7 +286,7 @@ describe('of several changes, the one that did it is found', () => {
     ['the release before a hotfix that was rolled back in vain', { alert: 'api HighErrorRate 12m', api: [released('15m'), released('13m', { undoneAt: ago('10m') }), released('10m', { own: true }), logs(BUG, '595s')] }, image('15m')],
     ['the first of two edits that took effect together', [env('9m', 'up -> upp'), env('5m', 'upp -> uppp'), rolled('1m'), ...crashing('1m')], 'config-error ConfigMap/env@9m data.ROUNDING'],
     ["a dependency's edit, and not its caller's release", { alert: 'web HighErrorRate 20s', web: [released('70s'), logs('api returned 500', '50s'), logs('error: no banner', '65s', { age: 'old' })], api: [flags('1m'), logs(BUG, '50s')] }, theme('1m')],
-    ['a release whose code fails, beside a mild edit', [released('1m'), edited('ConfigMap/flags', '59s', 'data.title: Our prices -> Low prices!'), logs(BUG, '55s')], image('1m')],
+    ['a release whose code fails, beside a mild edit', [released('1m'), edited('ConfigMap/flags', '59s', 'data[app.json].pageTitle: [redacted] -> [redacted]'), logs(BUG, '55s')], image('1m')],
     ['a release whose code fails, beside another number', [released('1m'), edited('ConfigMap/flags', '59s', 'data.retries: 2 -> 3'), logs(BUG, '55s')], image('1m')],
     ['the edit that does not parse, beside a release', [released('1m'), edited('ConfigMap/flags', '59s', 'data[a.cfg][line 4]: a -> b'), logs('error: cannot parse', '55s')], 'config-error ConfigMap/flags@59s data[a.cfg][line 4]'],
     ['neither, if code may look up the new value', [released('1m'), flags('59s'), logs(BUG, '55s')], 'ambiguous'],

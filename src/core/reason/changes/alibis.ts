@@ -38,6 +38,11 @@ function hangs(view: ServiceView): boolean {
   return problems(view, 'running-but-unready').length > 0 && !answersProbes(view);
 }
 
+function hasOneHungPod(view: ServiceView): boolean {
+  const [found, ...others] = resultOf(view, 'workload')?.data.problems ?? [];
+  return hangs(view) && others.length === 0 && found?.pods === 1 && !found.neverReady;
+}
+
 function isInLog({ clues }: Assessed): boolean {
   return clues.some(({ harms }) => harms.some(({ pattern }) => pattern));
 }
@@ -58,6 +63,7 @@ function servedWith({ sort, from, tookEffect, began }: Assessed, view: ServiceVi
 
 /** Errors that have been absent this long from a busy log, and for longer than they lasted, are over. */
 const RECOVERED = 15 * SECOND;
+/** A service that logs nothing when it is well may just have had no request for this long. */
 const LULL = 5 * MINUTE;
 
 type Alibi = (change: Assessed, view: ServiceView) => string | false;
@@ -104,7 +110,6 @@ const ALIBIS: Alibi[] = [
 
   // As of a pod that was still warming up.
   (change, view) => {
-    // A service that logs nothing when it is well may just have had no request for a while.
     const lastWork = Math.max(
       (resultOf(view, 'logs')?.at ?? 0) - LULL,
       ...routineOf(view).map(({ lastAt }) => lastAt),
@@ -146,27 +151,18 @@ const ALIBIS: Alibi[] = [
     moreWork(view) !== undefined &&
     'the service kept up with it until it was given more work',
 
-  // One process can hang whatever it runs, and a restart is the smaller fix.
+  // Pods hang and run out of memory by themselves too, and those have smaller fixes.
   (change, view) => {
-    const stuck = resultOf(view, 'workload')?.data.problems ?? [];
-    const hadServed = onlyFollowed(change.clues) || servedWith(change, view) > A_MOMENT;
+    if (change.plain || isInLog(change)) return false;
+    const onlyLater = onlyFollowed(change.clues);
+    if (change.sort === 'rollout')
+      return (
+        (onlyLater || servedWith(change, view) > A_MOMENT) &&
+        hasOneHungPod(view) &&
+        'it ran well until one pod stopped answering'
+      );
     return (
-      change.sort === 'rollout' &&
-      !change.plain &&
-      !isInLog(change) &&
-      hadServed &&
-      hangs(view) &&
-      stuck.every(
-        ({ pods, neverReady, problem }) =>
-          problem === 'running-but-unready' && pods === 1 && !neverReady,
-      ) &&
-      'it ran well until one pod stopped answering'
-    );
-  },
-
-  (change, view) => {
-    if (change.sort === 'rollout' || !onlyFollowed(change.clues) || isInLog(change)) return false;
-    return (
+      onlyLater &&
       (hangs(view) || problems(view, 'oom-killed').length > 0) &&
       `nothing ties it to pods that ${hangs(view) ? 'stop answering' : 'run out of memory'}`
     );

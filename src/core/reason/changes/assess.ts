@@ -165,8 +165,8 @@ function described(change: SeenChange, clues: Clue[], view: ServiceView): SeenCh
 }
 
 /** What ties a change to the cluster to the harm, and when each came. */
-export function assess(change: SeenChange, view: ServiceView, history: Timeline): Assessed {
-  const clues = cluesOf(change, view, history);
+export function assess(change: SeenChange, view: ServiceView, timeline: Timeline): Assessed {
+  const clues = cluesOf(change, view, timeline);
   const harms = clues.flatMap((clue) => clue.harms);
   const plainly = clues.filter(({ kind }) => WEIGHTS[kind] >= WEIGHTS.effect);
   const accountsFor = plainly.flatMap((clue) => clue.harms.flatMap(({ pattern }) => pattern ?? []));
@@ -181,7 +181,7 @@ export function assess(change: SeenChange, view: ServiceView, history: Timeline)
   const known = onsetFor(change, view, isOwn ? firstHarm(clues) : undefined);
   const isNews = known < change.from && tookOver(change, accountsFor, view);
   const began = isNews ? firstHarm(plainly) : known;
-  const tookEffect = tookEffectAt(change, clues, began, history);
+  const tookEffect = tookEffectAt(change, clues, began, timeline);
 
   const told = described(change, clues, view);
   const evidence = evidenceOf(told, began);
@@ -208,8 +208,8 @@ export function isRecent(change: Assessed): boolean {
 }
 
 /** Without a plain clue, only what the service runs with is suspect, and never a way back. */
-export function isSuspect(change: Assessed, history: Timeline): boolean {
+export function isSuspect(change: Assessed, timeline: Timeline): boolean {
   if (change.plain) return true;
   const isRunWith = change.sort !== 'other' && change.action !== 'created';
-  return (isRunWith || change.strength > 0) && !change.undoes && outlastsUndone(change, history);
+  return (isRunWith || change.strength > 0) && !change.undoes && outlastsUndone(change, timeline);
 }

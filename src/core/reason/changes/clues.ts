@@ -13,11 +13,10 @@ import {
 } from '../../evidence/log-patterns.ts';
 import { spelled } from '../../redact/settings.ts';
 import { PASSED_ON, slowdownInLog } from '../anomaly.ts';
+import { failsSilently, isPassedOn } from '../calls.ts';
 import {
   beganAt,
   errors,
-  failsSilently,
-  isPassedOn,
   outweigh,
   ownErrors,
   problems,
@@ -33,7 +32,7 @@ import { effectsOf, raised } from './effects.ts';
 import { dotted, type SeenChange, type Timeline } from './timeline.ts';
 
 /** What each kind of clue counts for. Those from `effect` up say more than the order of events. */
-export const WEIGHTS = { reference: 8, named: 6, effect: 3, born: 2, followed: 1 } as const;
+export const WEIGHTS = { reference: 8, named: 6, effect: 3, 'from-start': 2, followed: 1 } as const;
 
 /** Something that ties a change to the harm. */
 export interface Clue {
@@ -200,16 +199,21 @@ function sharesStart(edit: SeenChange, { pattern, text }: Harm, start: Time): bo
 }
 
 /** The harm that came with the start of pods that were the first to run with the change. */
-function born(change: SeenChange, harms: Harm[], view: ServiceView, history: Timeline): Harm[] {
+function fromStart(
+  change: SeenChange,
+  harms: Harm[],
+  view: ServiceView,
+  timeline: Timeline,
+): Harm[] {
   const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod;
   return harms.filter((harm) => {
     const { since, pattern } = harm;
-    const start = pattern ? history.starts.findLast((at) => at <= (since ?? 0)) : oldestFailing;
+    const start = pattern ? timeline.starts.findLast((at) => at <= (since ?? 0)) : oldestFailing;
     if (start === undefined) return false;
     const began = since ?? start;
     if (pattern ? !isFromStart(view, start, began) : began - start > YOUNG) return false;
     if (change.sort === 'rollout') return start >= change.from;
-    const released = history.changes.some(
+    const released = timeline.changes.some(
       ({ sort, from, at }) => sort === 'rollout' && from <= start && start - at < YOUNG,
     );
     return change.atStart === true || !released || sharesStart(change, harm, start);
@@ -223,7 +227,7 @@ export function blamesDependency(patterns: LogPattern[]): boolean {
 }
 
 /** Any fault of the service's own code may come of a change to what it runs with. */
-function ownTrouble(change: SeenChange, view: ServiceView, history: Timeline): Clue[] {
+function ownTrouble(change: SeenChange, view: ServiceView, timeline: Timeline): Clue[] {
   if (!isRead(change)) return [];
   const isRollout = change.sort === 'rollout';
   const failing = problems(view, 'crash-looping', 'running-but-unready', 'oom-killed');
@@ -237,18 +241,23 @@ function ownTrouble(change: SeenChange, view: ServiceView, history: Timeline): C
   const later = own.filter(({ pattern }) => !pattern || !speaksOfCredential(pattern));
   const measured = passedOn ? [] : rises(view, PASSED_ON);
   const slow = (isRollout || change.atStart) && !passedOn ? slowdownInLog(view) : undefined;
-  const bornSlow = slow?.fromStart ? [{ handle: slow.handle, shows: slow.shows, text: '' }] : [];
+  const slowFromStart = slow?.fromStart
+    ? [{ handle: slow.handle, shows: slow.shows, text: '' }]
+    : [];
   return [
     {
-      kind: 'born',
-      harms: [...born(change, [...own, ...failsSilently(view)], view, history), ...bornSlow],
+      kind: 'from-start',
+      harms: [
+        ...fromStart(change, [...own, ...failsSilently(view)], view, timeline),
+        ...slowFromStart,
+      ],
     },
     { kind: 'followed', harms: [...later, ...measured] },
   ];
 }
 
 /** What ties a change to harm that came after it, the best clue of each kind, and the strongest first. */
-export function cluesOf(change: SeenChange, view: ServiceView, history: Timeline): Clue[] {
+export function cluesOf(change: SeenChange, view: ServiceView, timeline: Timeline): Clue[] {
   const references = harmfulReferences(view).flatMap(({ reference, finding, harms }): Clue[] => {
     const how = broke(change, reference);
     const all = [{ ...finding, text: '' }, ...harms];
@@ -258,7 +267,7 @@ export function cluesOf(change: SeenChange, view: ServiceView, history: Timeline
     kind: weak ? 'followed' : 'effect',
     ...effect,
   }));
-  return [...references, ...named(change, view), ...effects, ...ownTrouble(change, view, history)]
+  return [...references, ...named(change, view), ...effects, ...ownTrouble(change, view, timeline)]
     .map((clue) => ({ ...clue, harms: clue.harms.filter((harm) => cameAfter(harm, change)) }))
     .filter(({ harms }) => harms.length > 0)
     .sort((a, b) => WEIGHTS[b.kind] - WEIGHTS[a.kind])

@@ -28,7 +28,7 @@ function mentionsOf(commit: SeenChange, pattern: LogPattern, view: ServiceView):
   return mentionScore(commit, symptom, view.service.name);
 }
 
-export interface Mentions {
+interface Mentions {
   score: number;
   /** The errors that speak of it, the plainest first, and how many lines they are. */
   naming: LogPattern[];

@@ -4,18 +4,13 @@ import { parseDuration } from '../../base/time.ts';
 import type { ServiceView } from '../../evidence/definition.ts';
 import { speaksOfTimeout } from '../../evidence/log-patterns.ts';
 import { parseQuantity } from '../../kinds/quantity.ts';
+import { denied, failedCalls, forbidden, ROUTES, unanswered, unreached } from '../calls.ts';
 import {
-  denied,
-  failedCalls,
-  forbidden,
   ownErrors,
   problems,
-  ROUTES,
   STALE,
   strained,
-  unanswered,
   uncreated,
-  unreached,
   unscheduled,
   warnings,
   type Harm,

@@ -11,6 +11,9 @@ import { assess, assessCommit, isRecent, isSuspect } from './assess.ts';
 import { isFromStart, type Assessed, type Clue, type SuspectChange } from './clues.ts';
 import { overlap, timelineOf, unseenSecrets, type SeenChange, type Timeline } from './timeline.ts';
 
+// Of the changes in a service's timeline, those with an alibi are cleared. The rest are assessed by
+// their clues, and the strongest is the suspect.
+
 /** Whether the release before this one had already failed. */
 function replacedFailing({ at, entry }: Assessed, view: ServiceView): boolean {
   const revisions = resultOf(view, 'rollouts')?.data ?? [];
@@ -33,7 +36,8 @@ function goesBackTo(earlier: Assessed, later: Assessed, view: ServiceView): bool
   }
   // A crashed run's log dates from its last restart, so only the pod says when the crashes began.
   const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod ?? Infinity;
-  if (earlier.clues.some(({ kind }) => kind === 'born') && oldestFailing < later.from) return true;
+  if (earlier.clues.some(({ kind }) => kind === 'from-start') && oldestFailing < later.from)
+    return true;
   // To bring back what the errors speak of would mend the reference, and not the service.
   if (later.action === 'deleted')
     return earlier.clues.some(({ field, harms }) => field && harms.some(({ pattern }) => pattern));
@@ -87,26 +91,26 @@ function strongest(all: Assessed[], view: ServiceView): Sorted {
 }
 
 /** A Secret that the journal is blind to is suspect if pods were refused from their start. */
-function unseenSuspects(view: ServiceView, history: Timeline): Assessed[] {
-  const start = history.starts.at(-1);
+function unseenSuspects(view: ServiceView, timeline: Timeline): Assessed[] {
+  const start = timeline.starts.at(-1);
   if (start === undefined || harmfulReferences(view).length > 0) return [];
   return unseenSecrets(start, view)
-    .map((change) => assess(change, view, history))
+    .map((change) => assess(change, view, timeline))
     .filter(({ plain, began }) => plain && isFromStart(view, start, began));
 }
 
 function decide(view: ServiceView): Sorted {
-  const history = timelineOf(view);
-  const standing = history.changes.filter(({ undoneAt }) => undoneAt === undefined);
+  const timeline = timelineOf(view);
+  const standing = timeline.changes.filter(({ undoneAt }) => undoneAt === undefined);
   const recent = standing
     .filter(({ sort }) => sort !== 'commit')
-    .map((change) => assess(change, view, history))
+    .map((change) => assess(change, view, timeline))
     .filter(isRecent)
     .map((change) => ({ change, why: alibiOf(change, view) }));
   const live = recent
-    .filter(({ change, why }) => why === undefined && isSuspect(change, history))
+    .filter(({ change, why }) => why === undefined && isSuspect(change, timeline))
     .map(({ change }) => change);
-  const unseen = live.some(({ strength }) => strength > 0) ? [] : unseenSuspects(view, history);
+  const unseen = live.some(({ strength }) => strength > 0) ? [] : unseenSuspects(view, timeline);
   const { suspects, cleared } = strongest([...live, ...unseen], view);
   const commits = standing
     .flatMap((change) => (change.sort === 'commit' ? (assessCommit(change, view) ?? []) : []))
@@ -141,15 +145,15 @@ export function suspectChanges(view: ServiceView): SuspectChange[] {
 
 /** An edit that has been put back, and still does harm in pods that read it when they started. */
 export function lingeringChange(view: ServiceView): SuspectChange | undefined {
-  const history = timelineOf(view);
+  const timeline = timelineOf(view);
   const { firstStart = 0, lastStart = 0 } = resultOf(view, 'workload')?.data ?? {};
   const isHeld = ({ atStart, from, undoneAt = 0 }: SeenChange): boolean =>
     atStart === true && [firstStart, lastStart].some((start) => start >= from && start < undoneAt);
   const goesOn = ({ harms }: Clue): boolean =>
     harms.some(({ pattern }) => !pattern || isOngoing(pattern, view));
-  return history.changes
+  return timeline.changes
     .filter(isHeld)
-    .map((change) => assess(change, view, history))
+    .map((change) => assess(change, view, timeline))
     .find((change) => change.clues.some(goesOn) && !change.onlyTiming && !alibiOf(change, view));
 }
 

@@ -31,8 +31,9 @@ export interface SeenChange extends Change {
 /** The cluster keeps whole seconds, and a deletion has only the time at which it was noticed. */
 const CLOCKS = 2 * SECOND;
 
-/** Charts and reloaders change these so that pods restart and read their config again. */
-const RESTARTS = /annotations\..*(?:checksum|hash|reloade)|\.env\.STAKATER_/i;
+/** Charts and reloaders change these so that pods restart and read their config again, or with every upgrade. */
+const RELOADS =
+  /annotations\..*(?:checksum|hash|reloade|rollme)|\.env\.STAKATER_|labels\.(?:helm\.sh\/chart|chart|app\.kubernetes\.io\/version)$/i;
 
 /** A field's name in one spelling, such as `containers.app.env.MODE`. */
 export function dotted({ field }: FieldChange): string {
@@ -40,7 +41,7 @@ export function dotted({ field }: FieldChange): string {
 }
 
 function isReload({ sort, fields }: SeenChange): boolean {
-  return sort === 'rollout' && fields.every((field) => RESTARTS.test(dotted(field)));
+  return sort === 'rollout' && fields.every((field) => RELOADS.test(dotted(field)));
 }
 
 /** Whether undoing one would touch what the other changed. */
