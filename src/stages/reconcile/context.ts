@@ -9,6 +9,7 @@ import type { ClusterWriter } from '../../ports/cluster-writer.ts';
 import type { PullFinder, PullReader } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { ManifestWriter } from '../../ports/manifest-writer.ts';
+import type { Spool } from '../../ports/spool.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { View } from '../../store/store.ts';
@@ -21,6 +22,8 @@ export interface ReconcilerPorts extends Context {
   forge: PullReader & PullFinder;
   telemetry: Telemetry;
   state: LocalState;
+  /** Says whether the records have all the alerts that have come. */
+  spool: Pick<Spool, 'backlog'>;
   /** Where sealed values are found again. */
   journal?: JournalReader;
   /** Tells the journal that this object is about to be deleted, since the API server keeps no author of that. */

@@ -54,7 +54,8 @@ export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): 
       return { readBack: await Promise.all(executors.map((each) => each.readBack('do'))) };
     }
     case 'sample': {
-      const sample = await takeSample(pass, claimed().execution.proposal);
+      const { since: backlogSince } = await pass.spool.backlog();
+      const sample = { ...(await takeSample(pass, claimed().execution.proposal)), backlogSince };
       memory.samples.push(move.syncing ? { ...sample, progress: 'syncing' } : sample);
       const watched = sample.at - (memory.samples[0] ?? sample).at;
       return { watchedBefore: await pass.timeWatched(claimed().claim, watched) };
