@@ -23,8 +23,7 @@ export class ConfiguredShop extends TestShop {
 
   configure(service, since) {
     const { cluster } = this;
-    const [env, flags, optional] = ['env', 'flags', 'overrides'].map((map) => `${service}-${map}`);
-    const reads = (this.reads[service] = { atStart: env, live: flags, optional });
+    const reads = (this.reads[service] = { atStart: `${service}-env`, live: `${service}-flags` });
     for (const [map, data] of Object.entries(GOOD))
       cluster.put('ConfigMap', {
         metadata: { namespace: 'shop', name: `${service}-${map}` },
@@ -108,6 +107,9 @@ const setVariables = (variables) => (template) => {
   template.metadata.labels.release = variables.PLAN;
 };
 
+/** It is twice as likely as the others, since only its fix deletes an object. */
+const REPLACED = 'ConfigMap replaced by an immutable one';
+
 /** Each breaks the service. What it gives is a hotfix that does not help. */
 const BAD_CHANGES = {
   async 'bad value in a mounted ConfigMap'({ set }) {
@@ -128,9 +130,7 @@ const BAD_CHANGES = {
     remove('env');
     await evict();
   },
-  'harmful ConfigMap created': ({ create }) =>
-    create('overrides', { data: { pricing_mode: 'bad', api_token: PASSWORDS.right } }),
-  'ConfigMap replaced by an immutable one': ({ create }) =>
+  [REPLACED]: ({ create }) =>
     create('flags', { immutable: true, data: { ...GOOD.flags, pricing_mode: 'bad' } }),
   'bad release of several fields'({ editTemplate }) {
     editTemplate(setVariables({ PLAN: 'bad', CACHE_PASSWORD: PASSWORDS.right }));
@@ -142,7 +142,7 @@ export const HOTFIX = 'hotfix that does not help';
 export const CHANGE_FAULTS = [...Object.keys(BAD_CHANGES), HOTFIX];
 
 export function configMeddlings(world) {
-  const map = () => world.random.pick(['env', 'flags', 'overrides']);
+  const map = () => world.random.pick(['env', 'flags']);
   const acts = {
     'someone sets a restored key': ({ set }) =>
       set(
@@ -157,7 +157,7 @@ export function configMeddlings(world) {
       return (await read(chosen)) ? remove(chosen) : false;
     },
     'someone creates a ConfigMap': ({ create }, chosen = map()) =>
-      create(chosen, { data: GOOD[chosen] ?? { note: 'theirs' } }),
+      create(chosen, { data: GOOD[chosen] }),
   };
   return Object.fromEntries(
     Object.entries(acts).map(([name, act]) => [
@@ -175,11 +175,11 @@ export function addConfig({ shop, services, clock }) {
 export function makeBadChange(world) {
   const { random, shop, clock, services } = world;
   const hands = handsOn(world);
-  const [name, make] = random.pick(Object.entries(BAD_CHANGES));
+  const name = random.pick([...Object.keys(BAD_CHANGES), REPLACED]);
   world.every(10 * SECOND, () => shop.logErrors(services[0], clock.now()));
   world.after(random.seconds(5, 15), async () => {
     world.happens(name);
-    const hotfix = await make(hands);
+    const hotfix = await BAD_CHANGES[name](hands);
     if (hotfix && random.chance(0.3))
       world.after(random.seconds(5, 25), () => (world.happens(HOTFIX), hotfix()));
   });
@@ -188,7 +188,6 @@ export function makeBadChange(world) {
   async function mend() {
     const pods = shop.cluster.podsAt(shopRef(services[0]), clock.now());
     if (pods.every(({ ready, config }) => ready && !harmfulKey(config))) return;
-    hands.remove('overrides');
     for (const [map, data] of Object.entries(GOOD)) hands.create(map, { data });
     hands.editTemplate(({ spec }) => delete spec.containers[0].env);
     hands.restart();

@@ -26,7 +26,7 @@ export function faultyFollower(world, process) {
       stop();
       relay('failed')(new Error('the connection was lost'));
       world.after(world.random.seconds(1, 30), () => {
-        if (world.strikes('watch expired', 200, `${process.name} ${kind}`)) cluster.expireWatches();
+        if (world.strikes('watch expired', 300, `${process.name} ${kind}`)) cluster.expireWatches();
         open();
       });
     }

@@ -308,14 +308,14 @@ export function openOracle(world) {
       const attempt = claimed(claim, 'a stamp was written');
       if (!attempt) return;
       if (kind === 'do') (attempt.ended ??= new Set()).add(index);
-      // A person who deletes it once that has begun has done Pullcord's work for it.
+      // A person who deletes it while Pullcord is about to has done Pullcord's work for it.
       const deleting = { creation: 'undo', deletion: 'do' }[
         shapeOf(attempt.execution.steps[index])
       ];
       const service = attempt.execution.proposal.service.name;
-      if (kind === `${deleting}-begun`) attempt.deleting = { index, since: clock.now() };
+      if (kind === `${deleting}-begun`) attempt.deleting = index;
       const wasBeaten =
-        attempt.deleting?.index === index && deleted.get(service) >= attempt.deleting.since;
+        attempt.deleting === index && deleted.get(service) >= Date.parse(attempt.execution.at);
       if (kind === deleting && !attempt[kind][index] && wasBeaten)
         judgeWrite(attempt, index, kind, { isKnown: () => true });
     },

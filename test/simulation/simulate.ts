@@ -29,6 +29,12 @@ const SERVICES = ['catalog', 'search', 'payments', 'checkout', 'frontend', IN_GI
 const DRAFTER = drafter.version;
 const SETTINGS = { kind: 'ConfigMap', namespace: 'shop', name: 'settings' };
 
+const OF_CHANGES = [
+  'object deleted just after its creation',
+  'object put back just after its deletion',
+  ...WATCH_FAULTS,
+];
+
 const STRUCK = [
   'crash before a call',
   'crash after a call',
@@ -43,9 +49,7 @@ const STRUCK = [
   'value put straight back',
   'object replaced just after a write',
   'object recreated just after a write',
-  'object deleted just after its creation',
-  'object put back just after its deletion',
-  ...WATCH_FAULTS,
+  ...OF_CHANGES,
   'command exits with an error',
   'meddling just before a call',
   'event lost',
@@ -80,11 +84,7 @@ const TWISTS = [
   'object replaced',
 ];
 
-const CHANGE_TWISTS = [
-  ...Array(7).fill('revert'),
-  ...Object.keys(configMeddlings({})),
-  ...Array(2),
-];
+const CHANGE_TWISTS = [...Array(12).fill('revert'), ...Object.keys(configMeddlings({})), undefined];
 
 const SETTLES_WITHIN = 15 * MINUTE;
 
@@ -93,11 +93,13 @@ function addFaults(world) {
   const { random } = world;
   const rates = new Map(STRUCK.map((fault) => [fault, random.pick([0, 0, 0.002, 0.008])]));
   rates.set('meddling just before a call', random.pick([0, 0.005, 0.015]));
+  // A deletion and a creation take many calls, and seldom both get through all of the faults.
+  if (world.isOfChanges && random.chance(0.45))
+    for (const fault of STRUCK) rates.set(fault, OF_CHANGES.includes(fault) ? 0.002 : 0);
   // Some runs are spared while they get under way, so that they reach the end of a verification.
-  const spans = world.isOfChanges ? [0, 0, 25, 25, 40] : [0, 0, 0, 25, 100];
-  const sparedUntil = world.clock.now() + random.pick(spans) * SECOND;
+  world.sparedUntil = world.clock.now() + random.pick([0, 0, 0, 25, 100]) * SECOND;
   world.isSpared = () =>
-    world.isCalm || world.clock.now() < Math.max(sparedUntil, world.quietUntil);
+    world.isCalm || world.clock.now() < Math.max(world.sparedUntil, world.quietUntil);
   const acts = meddlings(world);
   const usual = Object.keys(acts).filter(
     (name) => random.chance(name === 'revert' ? 0.8 : 0.35) || name === 'someone pushes first',
@@ -156,6 +158,17 @@ function addTwist(world) {
     watch(commit);
     if (twist && commit.changed.some((path) => path.endsWith('/execution.yaml')))
       world.after(random.seconds(1, 10), () => world.meddle(twist));
+  };
+}
+
+/** The faults begin with the claim, and so fall on the writes. Else few changes would get as far. */
+function spareUntilClaim(world) {
+  const { clock, operations } = world;
+  world.sparedUntil = clock.now() + MINUTE;
+  const watch = operations.onCommit;
+  operations.onCommit = (commit) => {
+    watch(commit);
+    if (commit.changed.some((path) => path.endsWith('/execution.yaml'))) world.sparedUntil = 0;
   };
 }
 
@@ -240,6 +253,7 @@ async function openWorld(seed) {
   world.replicas = (kind ? ['A', 'B'] : ['A']).map((name) => startReplica(world, name));
   addEvents(world);
   addTwist(world);
+  if (world.isOfChanges && random.chance(0.75)) spareUntilClaim(world);
   // Each of these needs a run that the others would spoil, or is too costly to have in many.
   const scene = random.below(100);
   if (scene < 12) addRestartInOutage(world);
@@ -278,7 +292,7 @@ export async function simulate(seed) {
   const mends = world.services.map((service) =>
     world.isOfChanges ? makeBadChange(world) : breakService(world, service),
   );
-  const stormy = random.seconds(120, 240);
+  const stormy = world.isOfChanges ? random.seconds(90, 180) : random.seconds(120, 240);
   for (let acts = random.below(5); acts > 0; acts--)
     world.after(
       random.seconds(15, stormy / SECOND),

@@ -132,10 +132,7 @@ export function openWitness(world) {
           const stamp = { ...step, kind: kind.replace('-begun', '') };
           if (!deletion.dryRun) admit(deletion, stamp);
           const { result, before } = await apply(process, 'delete', deletion, stamp);
-          if (
-            before &&
-            world.strikes('object put back just after its deletion', 150, target.name)
-          ) {
+          if (before && world.strikes('object put back just after its deletion', 80, target.name)) {
             const metadata = { namespace: target.namespace, name: target.name };
             oracle.touched(world.services[0]);
             shop.cluster.put(target.kind, { ...before, metadata });
