@@ -115,9 +115,9 @@ function weighSigns(failureClass: FailureClass, all: SignContext): Case | string
   return {
     findings: [
       ...alerts.findings,
-      ...requires.flatMap(find),
-      ...(blamed?.harms ?? []),
-      ...[...supports, ...predicts].flatMap(find),
+      // What ties the change to the harm says most, and a pull request gives the first as its reason.
+      ...(blamed ? [blamed.evidence, ...blamed.harms] : []),
+      ...signs.flatMap(find),
     ],
     doubts: [
       ...alerts.doubts,
