@@ -24,7 +24,7 @@ const SLACK = SECOND;
 /** So soon after a change, a problem in an older pod is not of its making. */
 const PROMPT = 10 * SECOND;
 
-/** Limit: A baseline, and each look after a change, reads the logs of a workload's oldest pod and of its newest. */
+/** A baseline, and each look after a change, reads the logs of a workload's oldest pod and of its newest. */
 export function oldestAndNewest(pods: Pod[]): Pod[] {
   const byAge = pods.toSorted((a, b) => createdAt(a) - createdAt(b));
   return unique([...byAge.slice(0, 1), ...byAge.slice(-1)]);

@@ -21,8 +21,12 @@ export const POINTING_KINDS = kindsWhere(
   (each) => ('references' in each || (each.pods && each.discovery)) && each.kind !== 'Namespace',
 );
 
-/** Limit: The `references` tool reads this many of a workload's ConfigMaps, other namespaces that it calls, and earlier states of each object. */
-const MOST = { configMaps: 40, namespaces: 8, states: 5 };
+/** Limit: The `references` tool reads this many of a workload's ConfigMaps. */
+const MAX_CONFIG_MAPS = 40;
+/** Limit: The `references` tool looks into this many other namespaces that a workload calls. */
+const MAX_NAMESPACES = 8;
+/** Limit: The `references` tool considers this many earlier states of each object. */
+const MAX_STATES = 5;
 
 /** Limit: What a Service or a route used to point at counts for this long. */
 const REMEMBERED = DAY;
@@ -39,7 +43,7 @@ export async function earlierStates(
   if (entries.length === 0) return [];
   const { transitions } = journalHistory(entries, await journal.objects(namespace));
   return [...groupBy(transitions, ({ key }) => key).values()].flatMap((some) =>
-    some.slice(0, MOST.states).flatMap(({ before }) => before ?? []),
+    some.slice(0, MAX_STATES).flatMap(({ before }) => before ?? []),
   );
 }
 
@@ -64,13 +68,13 @@ export async function readNeeds(
   const maps = unique(
     needs.flatMap(({ to }) => (to.kind === 'ConfigMap' && 'name' in to ? to.name : [])),
   );
-  if (maps.length > MOST.configMaps) context.cut();
+  if (maps.length > MAX_CONFIG_MAPS) context.cut();
   const kinds = needs.flatMap(({ to, optional }) =>
     optional || !findKind(to.kind) ? [] : to.kind,
   );
   await Promise.all([
     ...maps
-      .slice(0, MOST.configMaps)
+      .slice(0, MAX_CONFIG_MAPS)
       .map((name) => around.get({ kind: 'ConfigMap', namespace: ref.namespace, name })),
     ...unique(kinds)
       // There can be thousands of nodes, so they are left until a pod is missed.
@@ -102,10 +106,10 @@ export async function readCallees(
       namespace && /^[a-z][a-z\d-]*$/.test(namespace) && isOther(namespace) ? namespace : [],
     );
   if (likely.length === 0) return;
-  if (unique(likely).length > MOST.namespaces) cut();
+  if (unique(likely).length > MAX_NAMESPACES) cut();
   await Promise.all(
     unique(likely)
-      .slice(0, MOST.namespaces)
+      .slice(0, MAX_NAMESPACES)
       .map((each) => around.list('Service', each)),
   );
   const called = callsOf(workload, around.index).flatMap(({ service }) =>

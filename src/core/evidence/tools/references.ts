@@ -41,8 +41,10 @@ export const References = z.strictObject({
 });
 export type References = z.infer<typeof References>;
 
-/** Limit: The `references` tool keeps this many broken references, and this many hosts. */
-const MOST = { broken: 8, calls: 24 };
+/** Limit: The `references` tool keeps this many broken references. */
+const MAX_BROKEN = 8;
+/** Limit: The `references` tool keeps this many of the hosts that a workload calls. */
+const MAX_CALLS = 24;
 
 /** An alias may lead on to another Service. */
 function behind(
@@ -133,10 +135,10 @@ export const referencesTool = defineTool({
       .map((call) => calleeOf(call, index))
       // A workload that names its own Service is giving its address, or finding its peers.
       .filter(({ workloads }) => !workloads.some((each) => sameRef(each, ref)));
-    if (broken.length > MOST.broken || calls.length > MOST.calls) context.cut();
+    if (broken.length > MAX_BROKEN || calls.length > MAX_CALLS) context.cut();
     return {
-      broken: broken.slice(0, MOST.broken),
-      calls: calls.slice(0, MOST.calls),
+      broken: broken.slice(0, MAX_BROKEN),
+      calls: calls.slice(0, MAX_CALLS),
       unread: around.unread,
     };
   },

@@ -28,7 +28,8 @@ import { readValues } from '../../../runtime/metric-values.ts';
 import type { Sources } from '../../../runtime/toolbox.ts';
 
 /** Limit: A look after a change reads this many of a container's latest lines, so it misses errors rarer than one line in a hundred. */
-const TAIL = { tailLines: 1000, limitBytes: 256 * 1024 };
+const TAIL_LINES = 1000;
+const TAIL = { tailLines: TAIL_LINES, limitBytes: 256 * 1024 };
 const STEP = 15 * SECOND;
 
 export interface Running extends Omit<PodsNow, 'warnings'> {
