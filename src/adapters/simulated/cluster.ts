@@ -210,11 +210,13 @@ export class SimulatedCluster implements ClusterReader, ClusterWriter, ClusterFo
     // A promise turns a refusal that is thrown inside it into a rejection.
     return new Promise((resolve) => {
       const object = admitted();
-      if (object === 'conflict') return resolve(object);
-      resolve('applied');
-      if (write.dryRun) return;
+      resolve(object === 'conflict' ? object : 'applied');
+      if (object === 'conflict' || write.dryRun) return;
       this.writes.push(copy(write));
-      if (!object) return this.remove(target);
+      if (!object) {
+        this.remove(target);
+        return;
+      }
       noteManager(object, ('fieldManager' in write && write.fieldManager) || 'pullcord', now);
       this.store.save(target.kind, object, now);
       if ('object' in write && target.kind === 'Deployment')

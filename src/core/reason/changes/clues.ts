@@ -174,8 +174,7 @@ const OF_CONFIG = /\bconfig|\bsettings?\b|ya?ml|toml|JSON/i;
 export const OF_CODE =
   /\b(?:Type|Reference|Range|Attribute|Name|Key|Index|Import|ZeroDivision|NoMethod|NoSuchMethod|NoClassDefFound)Error\b|NullPointer|NullReference|ClassCast|OutOfBounds|\bpanic|nil pointer|index out of (?:range|bounds)/;
 
-const FOR_PEOPLE =
-  /(?:^|_)(?:title|message|text|caption|heading|description|banner|greeting|notice)$/i;
+const FOR_PEOPLE = /(?:^|_)(?:title|message|text|caption|heading|description|greeting|notice)$/i;
 
 /** Whether the edit is too slight to give this error. Code may look up any other value, or branch on it. */
 function isTooSlight(field: FieldChange, error: string): boolean {

@@ -46,9 +46,9 @@ export function wholeExecutor(context: StepContext<ObjectEdit>): Executor {
   /** Only what people write, and under the target's name, whatever else the record holds. */
   async function authored(live?: KubeObject): Promise<Json> {
     const [edit] = await unsealedEdits(context, live);
-    const value = (edit?.before ?? edit?.after) as unknown as Partial<KubeObject>;
+    const value = (edit?.before ?? edit?.after) as unknown as KubeObject;
     const metadata = { ...value.metadata, name: target.name, namespace: target.namespace };
-    return (authoredOf(target.kind, { ...value, metadata } as KubeObject) ?? null) as Json;
+    return (authoredOf(target.kind, { ...value, metadata }) ?? null) as Json;
   }
 
   async function prepareCreation(): Promise<Call | string> {
@@ -111,7 +111,7 @@ export function wholeExecutor(context: StepContext<ObjectEdit>): Executor {
         if (!object) return goneReason(anchor);
         return direction === creatingWay ? prepareCreation() : prepareDeletion(direction);
       },
-      /** Limit: If Pullcord is cut off in a deletion, and someone else then deletes the object, that counts as Pullcord's. */
+      // If Pullcord is cut off in a deletion, and someone else then deletes the object, that counts as Pullcord's.
       shows: async (direction) =>
         direction === creatingWay ? isCreated(await cluster.get(target)) : !(await readDoomed()),
     }),
