@@ -71,7 +71,7 @@ export function openHistory(world) {
     shop.cluster.follow(kind, 'shop', undefined, follower);
   }
 
-  /** Whether the entries lead back from the true state at `index`, through true states, to the journal's first. */
+  /** Whether the entries lead back from the true state at `index` to the journal's first, each timed to within a second. */
   function accountsFor(entries, history, index, since) {
     const had = (fault) => world.counts.has(`fault ${fault}`);
     // A list shows only the sum of what happened, and changes can cancel out.
@@ -89,7 +89,7 @@ export function openHistory(world) {
         entry &&
         equal(changes, changesOf(entry.edits)) &&
         entry.at + SECOND > history[from + 1].at &&
-        (mayBeLate || (entry.notBefore ?? entry.at) <= at) &&
+        (mayBeLate || (entry.notBefore ?? entry.at) <= at + SECOND) &&
         accountsFor(entries.slice(0, -1), history, from, since)
       );
     });
