@@ -192,6 +192,25 @@ describe('a revert', () => {
     expect(await world.replicas('catalog')).toBe(4);
   });
 
+  it('is refused over a later fix that set the same value (promise 6)', async () => {
+    const world = await running();
+    const first = await world.until(async () => {
+      const incident = await world.incident('catalog');
+      return incident.resolution && incident;
+    });
+    setReplicas(world, 2);
+    await world.merge('catalog');
+    await world.record('catalog', 'outcome');
+    expect(await world.replicas('catalog')).toBe(4);
+    await world.commit({ [`${first.path}/1/proposal.yaml`]: null });
+    const undo = await world.until(async () => (await world.incidents())[0].attempts[0].undo);
+    expect(undo).toMatchObject({
+      result: 'refused',
+      reason: expect.stringContaining('a later fix'),
+    });
+    expect(await world.replicas('catalog')).toBe(4);
+  });
+
   async function stacked() {
     const world = await running();
     await world.until(async () => (await world.incident('catalog')).resolution);

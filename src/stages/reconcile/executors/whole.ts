@@ -48,7 +48,7 @@ export function wholeExecutor(context: StepContext<ObjectEdit>): Executor {
     const [edit] = await unsealedEdits(context, live);
     const value = (edit?.before ?? edit?.after) as unknown as KubeObject;
     const metadata = { ...value.metadata, name: target.name, namespace: target.namespace };
-    return (authoredOf(target.kind, { ...value, metadata }) ?? null) as Json;
+    return authoredOf(target.kind, { ...value, metadata }) ?? null;
   }
 
   async function prepareCreation(): Promise<Call | string> {
