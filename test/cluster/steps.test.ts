@@ -22,18 +22,21 @@ const manifest = (kind, name, fields) => ({
 const WRITTEN = { kind: 'written' };
 
 let cluster;
-let anchor;
 const claim = (...steps) => claimOf(steps, { cluster, clock: Date });
 
 beforeAll(async () => {
   cluster = connectCluster({ kubeconfig: setting('TEST_KUBECONFIG') });
   await createNamespace(namespace);
-  const workload = idler('Deployment', namespace, 'anchor');
-  workload.spec.replicas = 0;
-  await apply(workload);
-  anchor = await identified(cluster, refOf(workload));
 });
 afterAll(() => deleteNamespace(namespace));
+
+/** Each test has its own, since only one claim at a time holds a workload. */
+async function anchorFor({ name }) {
+  const workload = idler('Deployment', namespace, `anchor-${name}`);
+  workload.spec.replicas = 0;
+  await apply(workload);
+  return identified(cluster, refOf(workload));
+}
 
 /** Applies it, and gives what the journal would hold of it. */
 async function applied(object) {
@@ -51,6 +54,7 @@ describe.concurrent('steps on a real cluster', () => {
   ])('delete %s and create it again, and kubectl can apply it', async ([, given]) => {
     const object = given ?? idler('Deployment', namespace, 'whole');
     const { target, was } = await applied(object);
+    const anchor = await anchorFor(target);
     const deletion = claim(whole(target, anchor, was, null));
     expect(await deletion()[0].write('do', { dryRun: true })).toEqual(WRITTEN);
     expect(await deletion()[0].write('do')).toEqual(WRITTEN);
@@ -66,7 +70,7 @@ describe.concurrent('steps on a real cluster', () => {
 
     expect(await deletion()[0].write('undo')).toEqual(WRITTEN);
     expect(await authored(cluster, target)).toEqual(was);
-    expect((await cluster.get(anchor)).metadata.labels).toEqual({ app: 'anchor' });
+    expect((await cluster.get(anchor)).metadata.labels).toEqual({ app: anchor.name });
   });
 
   it('restore what an apply changed, and leave the next apply its say', async () => {
@@ -94,6 +98,7 @@ describe.concurrent('steps on a real cluster', () => {
     const target = await identified(cluster, refOf(object));
     const was = await authored(cluster, target);
     await inShop('delete', 'configmap/helmed');
+    const anchor = await anchorFor(target);
     expect(await claim(whole(target, anchor, null, was))()[0].write('do')).toEqual(WRITTEN);
     await upgrade('lean');
     const back = { path: ['data', 'mode'], before: 'lean', after: 'full' };

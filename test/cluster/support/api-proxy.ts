@@ -19,8 +19,8 @@ export async function startApiProxy(cluster) {
     const body = await text(incoming).catch(() => '');
     const patch = incoming.method === 'PATCH' && {
       name: incoming.url.split('?')[0].split('/').at(-1),
-      // The stamp's name ends in the step's number and its direction.
-      stamp: /stamp\.pullcord(?:~1|\/)\w+\.([\w.-]+)/.exec(body)?.[1],
+      // The newest stamp is listed last. Its name ends in the step's number and its direction.
+      stamp: [...body.matchAll(/f:stamp\.pullcord\/\w+\.([\w.-]+)=/g)].at(-1)?.[1],
     };
     const treatment = patch ? proxy.treat(patch) : 'pass';
     if (treatment === 'hold') return proxy.held.push(patch);
