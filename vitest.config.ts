@@ -20,6 +20,7 @@ const SLOW = [
   'stages/reason/where-it-starts',
   'stages/reconcile/linked-pull',
   'support/github/stand-in',
+  'stories/*',
 ].map((name) => `test/${name}.test.ts`);
 
 const SELF_CONTAINED = {

@@ -1,7 +1,8 @@
 import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { Execution, Outcome, Undo } from '../core/api/v1/execution.ts';
 import { wordsFor } from '../core/api/v1/fields.ts';
-import type { CommandEvent, LinkedEvent, Resolution, Signal } from '../core/api/v1/incident.ts';
+import type { CommandEvent, LinkedEvent, Signal } from '../core/api/v1/incident.ts';
+import type { Resolution } from '../core/api/v1/resolution.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import type { RulesVerdict } from '../core/api/v1/rules-review.ts';
 import { unique } from '../core/base/lists.ts';

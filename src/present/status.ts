@@ -5,14 +5,8 @@ import { COMMAND_WORDS } from '../core/detect/commands.ts';
 import type { Drop } from '../core/detect/drops.ts';
 import type { SourceHealth } from '../core/detect/health.ts';
 import { phaseOf, type Incident } from '../core/incident/fold.ts';
-import {
-  beganAt,
-  firing,
-  lastCommand,
-  leadSignal,
-  mutedUntil,
-  worstFirst,
-} from '../core/incident/status.ts';
+import { mutedUntil } from '../core/incident/mute.ts';
+import { beganAt, firing, lastCommand, leadSignal, worstFirst } from '../core/incident/status.ts';
 import { describeByHand } from './by-hand.ts';
 import { describeDecline } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';

@@ -1,4 +1,4 @@
-import type { Command } from '../api/v1/incident.ts';
+import type { Command } from '../api/v1/command.ts';
 import { UserError } from '../base/errors.ts';
 import { DAY, parseDuration, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';

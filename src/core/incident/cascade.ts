@@ -1,5 +1,6 @@
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
-import type { Command, ServiceRef, Signal } from '../api/v1/incident.ts';
+import type { Command } from '../api/v1/command.ts';
+import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import { uniqueBy } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';

@@ -3,7 +3,8 @@ import { decodeRecord, RecordError } from '../api/v1/codec.ts';
 import { Diagnosis } from '../api/v1/diagnosis.ts';
 import { Execution, Outcome, Undo } from '../api/v1/execution.ts';
 import type { Oid } from '../api/v1/fields.ts';
-import { IncidentEvent, Opening, Recovery, Resolution, type Signal } from '../api/v1/incident.ts';
+import { IncidentEvent, Opening, type Signal } from '../api/v1/incident.ts';
+import { Recovery, Resolution } from '../api/v1/resolution.ts';
 import { incidentIdOf, parseProposalPath } from '../api/v1/paths.ts';
 
 export interface Attempt {

@@ -1,5 +1,6 @@
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
-import type { Command, CommandEvent, LinkedEvent, Signal } from '../api/v1/incident.ts';
+import type { Command } from '../api/v1/command.ts';
+import type { CommandEvent, LinkedEvent, Signal } from '../api/v1/incident.ts';
 import { uniqueBy } from '../base/lists.ts';
 import { SEVERITIES, type Severity } from '../base/severity.ts';
 import type { Time } from '../base/time.ts';
@@ -81,11 +82,6 @@ export function endsAt(incident: Incident, config: Config): Time | undefined {
   const resolved = incident.resolution ?? resolveCommand(incident);
   if (resolved) return resolved.at;
   return ended === undefined ? undefined : ended + config.settings.detection.settle;
-}
-
-export function mutedUntil(incident: Incident): Time {
-  const command = lastCommand(incident, 'mute')?.command;
-  return command?.name === 'mute' ? command.until : 0;
 }
 
 /** The most severe signal, preferring those that still fire. */

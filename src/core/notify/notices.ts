@@ -6,7 +6,8 @@ import type { Route } from '../config/settings.ts';
 import { servicesOf } from '../incident/cascade.ts';
 import { causeOf } from '../incident/cause.ts';
 import { phaseOf, type Attempt, type Incident } from '../incident/fold.ts';
-import { awaitedLink, lastCommand, mutedUntil } from '../incident/status.ts';
+import { mutedUntil } from '../incident/mute.ts';
+import { awaitedLink, lastCommand } from '../incident/status.ts';
 
 export type NoticeKind =
   | 'proposed'

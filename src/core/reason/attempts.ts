@@ -5,7 +5,8 @@ import type { Config } from '../config/config.ts';
 import { modeOf } from '../config/services.ts';
 import { reshapedAt } from '../incident/cascade.ts';
 import { isInFlight, needsReconciling, type Attempt, type Incident } from '../incident/fold.ts';
-import { beganAt, isHeard, mutedUntil, resolveCommand, signalsSeenBy } from '../incident/status.ts';
+import { mutedUntil } from '../incident/mute.ts';
+import { beganAt, isHeard, resolveCommand, signalsSeenBy } from '../incident/status.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import { isMiss } from '../predict/verification.ts';
 

@@ -2,7 +2,8 @@ import type { Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
 import { MINUTE, SECOND, type Time } from '../base/time.ts';
 import { abstained } from '../incident/cause.ts';
 import { phaseOf, type Incident } from '../incident/fold.ts';
-import { isHeard, mutedUntil, resolveCommand } from '../incident/status.ts';
+import { mutedUntil } from '../incident/mute.ts';
+import { isHeard, resolveCommand } from '../incident/status.ts';
 import { causeKey, whySpent } from './attempts.ts';
 
 // Evidence takes time to appear, so a declined incident is looked at again. A look is recorded only

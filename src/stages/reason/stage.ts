@@ -1,35 +1,23 @@
-import type { OutcomeSummary } from '../../core/api/v1/execution.ts';
-import type { Proposal } from '../../core/api/v1/proposal.ts';
-import { MINUTE, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Policy } from '../../core/config/policy.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
-import { draftProposal, outdatedBy } from '../../core/govern/draft.ts';
-import { expiryOf } from '../../core/govern/policy.ts';
-import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
-import { endsAt, firing, resolveCommand, wentUnwatched } from '../../core/incident/status.ts';
+import { phaseOf, type Incident } from '../../core/incident/fold.ts';
+import { firing } from '../../core/incident/status.ts';
 import { nextDiagnosis, withoutDuplicate } from '../../core/reason/attempts.ts';
 import { onsetOf } from '../../core/reason/investigation.ts';
 import { isNews, openDecline, repeats } from '../../core/reason/second-look.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Models } from '../../ports/model.ts';
-import { describeCommand } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
-import { doubtAboutRecovery } from '../../runtime/recovery.ts';
 import { eachIncident, type Stage } from '../../runtime/stage.ts';
 import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
-import { offerFor } from '../../store/case.ts';
-import { droppedMerge } from '../../store/proposals.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import { findDeepestCause, recordDiagnosis } from './diagnose.ts';
-import { withNeeds } from './investigate.ts';
 import { openAdviser } from './model/adviser.ts';
+import { recheck } from './recheck.ts';
 import { secondLooks } from './second-look.ts';
-
-/** How often a proposal that waits for review is held against the cluster. */
-const RECHECK = MINUTE;
 
 type Ports = Context & { forge: PullFinder; sources: Sources; state: LocalState; models?: Models };
 
@@ -40,50 +28,6 @@ interface Begun {
   policy: Policy;
   incident: Incident;
   round: { tools: Tools; config: Config; open: Incident[] };
-}
-
-interface Waiting {
-  incident: Incident;
-  attempt: Attempt;
-  proposal: Proposal;
-}
-
-function staleFor(what: string, how: string | undefined): OutcomeSummary | undefined {
-  return how === undefined ? undefined : { result: 'stale', reason: `${what} changed: ${how}` };
-}
-
-function endingByRecords(
-  { incident, attempt, proposal }: Waiting,
-  config: Config,
-  policy: Policy,
-  now: Time,
-  over: boolean,
-): OutcomeSummary | undefined {
-  if (over) {
-    const resolved = resolveCommand(incident);
-    if (resolved) return { result: 'withdrawn', reason: describeCommand(resolved) };
-    if (wentUnwatched(incident))
-      return { result: 'withdrawn', reason: 'the source of its signals was switched off' };
-    return { result: 'withdrawn', reason: 'the incident recovered before it was merged' };
-  }
-  const request = nextDiagnosis(incident, config)?.request;
-  if (request) return { result: 'withdrawn', reason: describeCommand(request) };
-  if (expiryOf(proposal, policy) <= now)
-    return { result: 'stale', reason: 'it expired before it was merged' };
-  return staleFor('the rules have', outdatedBy(proposal, draftProposal(incident, attempt, config)));
-}
-
-async function endingByCluster(
-  { incident, attempt, proposal }: Waiting,
-  config: Config,
-  tools: Tools,
-): Promise<OutcomeSummary | undefined> {
-  const [present] = await withNeeds(tools, [], (observations) => {
-    const diagnosis = attempt.diagnosis && { ...attempt.diagnosis, observations };
-    return draftProposal(incident, { ...attempt, diagnosis }, config);
-  });
-  if ('cannot' in present && present.sourceFailed) return undefined;
-  return staleFor('the cluster has', outdatedBy(proposal, present));
 }
 
 /** What a step works from, unless the rules are being judged or the incident is gone. */
@@ -103,7 +47,7 @@ async function begin(context: Ports, path: string): Promise<Begun | undefined> {
 
 /** Diagnoses an incident when one is due, and takes back a proposal that is out of date. */
 function reason(context: Ports, adviser: Adviser | undefined): Controller {
-  const { store, clock, sources } = context;
+  const { clock } = context;
   return {
     name: 'reason',
     concurrency: 32,
@@ -111,28 +55,10 @@ function reason(context: Ports, adviser: Adviser | undefined): Controller {
       const begun = await begin(context, path);
       if (!begun) return DONE;
       const { snapshot, policy, incident, round } = begun;
-      const { config, tools } = round;
+      const { config } = round;
 
       const attempt = incident.attempts.find((found) => phaseOf(found) === 'proposed');
-      if (attempt) {
-        const proposal = await offerFor(snapshot, incident, attempt);
-        if ('cannot' in proposal) {
-          const ending = { result: 'stale', reason: proposal.cannot } as const;
-          await store.endUnmerged({ incident, attempt }, ending);
-          return DONE;
-        }
-        const waiting = { incident, attempt, proposal };
-        const [now, ends] = [clock.now(), endsAt(incident, config) ?? Infinity];
-        const over =
-          ends <= now && !(await doubtAboutRecovery(sources.telemetry, snapshot, incident, now));
-        const ending =
-          endingByRecords(waiting, config, policy, now, over) ??
-          (await endingByCluster(waiting, config, tools));
-        const deadline = Math.min(expiryOf(proposal, policy), ends > now ? ends : Infinity);
-        if (!ending) return waitUntil(Math.min(clock.now() + RECHECK, deadline));
-        await store.endUnmerged(waiting, (await droppedMerge(context, attempt)) ?? ending);
-        return DONE;
-      }
+      if (attempt) return recheck(context, { snapshot, policy, incident, attempt, ...round });
 
       const due = nextDiagnosis(incident, config, clock.now());
       if (!due || due.at > clock.now()) return waitUntil(due?.at ?? Infinity);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { SEVERITIES } from '../../base/severity.ts';
+import { Command } from './command.ts';
 import { Account, Instant, UNKNOWN } from './fields.ts';
 import { INCIDENT_PATH } from './paths.ts';
 import { WorkloadRef } from './refs.ts';
@@ -85,24 +86,6 @@ export const Opening = z
   .describe('`incident.yaml` holds what was first observed.');
 export type Opening = z.infer<typeof Opening>;
 
-export const Command = z.discriminatedUnion('name', [
-  z.strictObject({ name: z.enum(['retry', 'ack', 'resolve', UNKNOWN]) }),
-  z.strictObject({ name: z.literal('mute'), until: Instant }),
-  z.strictObject({
-    name: z.literal('propose'),
-    action: z.string(),
-    service: z
-      .string()
-      .optional()
-      .describe(
-        'In a cascade, the service that it is for, if not the one that opened the incident.',
-      ),
-    parameters: z.record(z.string(), z.number()),
-    force: z.string().optional().describe('The reason for breaking glass.'),
-  }),
-]);
-export type Command = z.infer<typeof Command>;
-
 export const IncidentEvent = z
   .discriminatedUnion('kind', [
     z.strictObject({ kind: z.literal('signals'), at: Instant, signals: z.array(Signal).min(1) }),
@@ -130,27 +113,6 @@ export const IncidentEvent = z
 export type IncidentEvent = z.infer<typeof IncidentEvent>;
 export type LinkedEvent = Extract<IncidentEvent, { kind: 'linked' }>;
 export type CommandEvent = Extract<IncidentEvent, { kind: 'command' }>;
-
-export const Resolution = z
-  .strictObject({
-    at: Instant,
-    by: Account.optional(),
-    changed: z
-      .array(z.string())
-      .optional()
-      .describe(
-        'What changed in the blamed workload meanwhile. Left out, nothing was blamed or it could not be read.',
-      ),
-  })
-  .describe('`resolution.yaml` closes the incident. Without `by`, recovery was observed.');
-export type Resolution = z.infer<typeof Resolution>;
-
-export const Recovery = z
-  .strictObject({ at: Instant })
-  .describe(
-    '`recovery.yaml` says that the alerts are over, while a deviation keeps the incident open. New alerts then get an incident of their own.',
-  );
-export type Recovery = z.infer<typeof Recovery>;
 
 export const OpenPointer = z
   .strictObject({ incident: z.string().regex(INCIDENT_PATH) })

@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import { Instant, UNKNOWN } from './fields.ts';
+
+export const Command = z.discriminatedUnion('name', [
+  z.strictObject({ name: z.enum(['retry', 'ack', 'resolve', UNKNOWN]) }),
+  z.strictObject({ name: z.literal('mute'), until: Instant }),
+  z.strictObject({
+    name: z.literal('propose'),
+    action: z.string(),
+    service: z
+      .string()
+      .optional()
+      .describe(
+        'In a cascade, the service that it is for, if not the one that opened the incident.',
+      ),
+    parameters: z.record(z.string(), z.number()),
+    force: z.string().optional().describe('The reason for breaking glass.'),
+  }),
+]);
+export type Command = z.infer<typeof Command>;
