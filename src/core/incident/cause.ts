@@ -1,6 +1,34 @@
-import type { Diagnosis } from '../api/v1/diagnosis.ts';
+import type { NotedChange } from '../api/v1/change.ts';
+import type { Diagnosis, Hypothesis, Target } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
+import type { Observation } from '../api/v1/observation.ts';
+import { digest } from '../base/json.ts';
+import { firstBy, groupBy } from '../base/lists.ts';
+import type { Time } from '../base/time.ts';
+import { findData } from '../evidence/results.ts';
+import { sameRef } from '../kinds/objects.ts';
 import type { Attempt, Incident } from './fold.ts';
+
+// What was tried, missed, closed, reverted or muted belongs to a cause. A cause is the state that a
+// guilty change has left an object in, or else a kind of fault in an object. So a further change to
+// that object is a new cause, while a restart, or going away and back again, is none.
+
+export interface Cause {
+  service: ServiceRef;
+  target: Target;
+  failureClass: string;
+  /** Left out where no change is blamed. */
+  change?: {
+    /** Equal for the same release, or the same values. */
+    state: string;
+    /** When the guilty change was made. */
+    at: Time;
+    /** When anyone but Pullcord last changed the object. */
+    lastAt: Time;
+  };
+}
+
+type Findings = Pick<Diagnosis, 'declined' | 'hypotheses' | 'observations'>;
 
 /** These are declines for want of an action, and cast no doubt on the cause. */
 const CAUSE_STANDS = ['no-service', 'no-action', 'cannot-apply', 'duplicate', 'attempts-spent'];
@@ -26,4 +54,85 @@ export function causeOf(
       number <= (upTo?.number ?? Infinity) && diagnosis && !abstained(diagnosis),
   );
   return found?.diagnosis?.hypotheses[0]?.service ?? opening.service;
+}
+
+/** What these changes to one object, the newest first, add up to. */
+function stateAfter(changes: NotedChange[]): string {
+  const fields = changes.flatMap((change) => change.fields);
+  const net = [...groupBy(fields, ({ field }) => field)].flatMap(([field, edits]) => {
+    const [last, first] = [edits[0], edits.at(-1)];
+    const [to, from] = [last?.sealed?.to ?? last?.to, first?.sealed?.from ?? first?.from];
+    return to === from ? [] : `${field}=${to ?? ''}`;
+  });
+  // A Secret's values are never seen, so each change leaves it in a state of its own.
+  return digest(net.length > 0 ? net.sort() : changes.find(({ own }) => !own)?.id);
+}
+
+function changeBlamedBy(
+  { service: { workload }, target = workload, change, evidence }: Hypothesis,
+  observations: Observation[],
+): Cause['change'] {
+  const noted = (findData(observations, 'changes', workload)?.changes ?? []).filter(
+    (each) => sameRef(each.target, target) && !each.restart,
+  );
+  const since = noted.slice(0, noted.findIndex(({ id }) => id === change) + 1);
+  const revisions = findData(observations, 'rollouts', workload) ?? [];
+  const release = revisions[0]?.release;
+  const guilty = since.at(-1);
+  if (guilty) {
+    const lastAt = (since.find(({ own }) => !own) ?? guilty).at;
+    return { state: (guilty.template && release) ?? stateAfter(since), at: guilty.at, lastAt };
+  }
+
+  // Without the journal, a revision, the time of an edit or a commit's hash is all there is.
+  const item = evidence.find((cited) => cited.item !== undefined)?.item;
+  if (item === undefined) return undefined;
+  const revision = revisions.find(({ number }) => String(number) === item);
+  if (revision && release)
+    return { state: release, at: revision.rolledOutAt, lastAt: revision.rolledOutAt };
+  const at = findData(observations, 'config', workload)?.find(({ name }) => name === item)?.at ?? 0;
+  return { state: `${item} ${at}`, at, lastAt: at };
+}
+
+export function causeFrom(hypothesis: Hypothesis, observations: Observation[]): Cause {
+  const { service, target = service.workload, failureClass } = hypothesis;
+  return { service, target, failureClass, change: changeBlamedBy(hypothesis, observations) };
+}
+
+/** The cause that a diagnosis names, if it names one. */
+export function causeIn(diagnosis: Findings | undefined): Cause | undefined {
+  const best = diagnosis && !abstained(diagnosis) && diagnosis.hypotheses[0];
+  return best ? causeFrom(best, diagnosis.observations) : undefined;
+}
+
+/** Two failure classes that blame one change are two names for one cause. */
+export function isSameCause(a: Cause | undefined, b: Cause | undefined): boolean {
+  if (!a || !b || !sameRef(a.target, b.target)) return false;
+  return a.change && b.change
+    ? a.change.state === b.change.state
+    : !a.change && !b.change && a.failureClass === b.failureClass;
+}
+
+/** When the incident's newest symptom first fired. One that flaps, or moves to another pod, is not new. */
+function newestSymptomAt({ opening, events }: Incident, eventsSeen: number): Time {
+  const signals = [opening, ...events.slice(0, eventsSeen)].flatMap((report) =>
+    'signals' in report ? report.signals : [],
+  );
+  const symptoms = firstBy(signals, ({ name, service }) => `${name} ${service?.name ?? ''}`);
+  return Math.max(0, ...symptoms.map(({ startedAt }) => startedAt));
+}
+
+/**
+ * Since when the incident has had the cause of this diagnosis: since its change, or else its newest
+ * symptom, or since it was first diagnosed if that was sooner. What was said before is not about it.
+ */
+export function aroseAt(
+  incident: Incident,
+  diagnosis: Findings & Partial<Pick<Diagnosis, 'eventsSeen'>>,
+): Time {
+  const cause = causeIn(diagnosis);
+  const first = incident.attempts.find((each) => isSameCause(causeIn(each.diagnosis), cause));
+  const began =
+    cause?.change?.lastAt ?? newestSymptomAt(incident, diagnosis.eventsSeen ?? Infinity);
+  return Math.min(began, first?.diagnosis?.at ?? Infinity);
 }
