@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { SEVERITIES } from '../../base/severity.ts';
 import { Command } from './command.ts';
 import { Account, Instant, UNKNOWN } from './fields.ts';
+import { QuietEvent } from './mute.ts';
 import { INCIDENT_PATH } from './paths.ts';
 import { WorkloadRef } from './refs.ts';
 
@@ -107,9 +108,12 @@ export const IncidentEvent = z
       direction: z.enum(['do', 'undo']),
       url: z.string(),
     }),
+    QuietEvent,
     z.strictObject({ kind: z.literal(UNKNOWN), at: Instant }),
   ])
-  .describe('`events/001-….yaml` holds later signals, a command or a linked pull request.');
+  .describe(
+    '`events/001-….yaml` holds later signals, a command, a linked pull request, or what is quiet.',
+  );
 export type IncidentEvent = z.infer<typeof IncidentEvent>;
 export type LinkedEvent = Extract<IncidentEvent, { kind: 'linked' }>;
 export type CommandEvent = Extract<IncidentEvent, { kind: 'command' }>;

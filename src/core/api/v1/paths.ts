@@ -2,6 +2,7 @@ import { toInstant, type Time } from '../../base/time.ts';
 
 export const OPEN = 'incidents/open';
 export const CLAIMS = 'incidents/claims';
+export const MUTES = 'incidents/mutes';
 export const SETBACKS = 'incidents/setbacks';
 
 const INCIDENT = String.raw`incidents/\d{4}/\d\d/\d\d/[a-z0-9][a-z0-9.-]*`;
