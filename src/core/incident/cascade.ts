@@ -9,7 +9,8 @@ import { declarationOf } from '../config/services.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import { causeOf } from './cause.ts';
 import type { Incident } from './fold.ts';
-import { isHeard, signalsSeenBy } from './status.ts';
+import { foregroundOf } from './problem.ts';
+import { heard, isHeard, signalsSeenBy } from './status.ts';
 
 // An incident's services always include one, its root, that all the others depend on. So one fault
 // could explain all of it, and two broken services side by side never share an incident.
@@ -88,9 +89,7 @@ export function viewsOf(incident: Incident, config: Config, only?: string): Inci
     return [{ ...incident, opening: { ...incident.opening, service: cause } }];
   if (all.length < 2) return [incident];
   const wanted =
-    only === undefined
-      ? servicesOf(incident.signals.filter(isHeard))
-      : all.filter(({ name }) => name === only);
+    only === undefined ? servicesOf(heard(incident)) : all.filter(({ name }) => name === only);
   return deepestFirst(wanted.length > 0 ? wanted : all, callsIn(config)).map((service) => ({
     ...incident,
     opening: { ...incident.opening, service },
@@ -113,13 +112,13 @@ export function aimedAt(name: string | undefined, incident: Incident, command: C
 /** When a cascade needs another diagnosis, because the alerting services have changed since `last`. */
 export function reshapedAt(incident: Incident, last: Diagnosis, config: Config): Time | undefined {
   const { opening, signals } = incident;
-  const alerting = servicesOf(signals.filter(isHeard));
+  const alerting = servicesOf(heard(incident));
   const isAlerting = (service: ServiceRef | undefined): boolean =>
     alerting.some((other) => sameService(other, service));
   // While the service that it chose to change still alerts, that attempt's outcome decides.
   if (last.choice && isAlerting(last.hypotheses[0]?.service)) return undefined;
 
-  const before = servicesOf(signalsSeenBy(incident, last).filter(isHeard));
+  const before = servicesOf(foregroundOf(signalsSeenBy(incident, last)).filter(isHeard));
   const { groupWait, cascade, settle } = config.settings.detection;
   const calls = callsIn(config);
   const recordedAt = (service: ServiceRef): Time =>

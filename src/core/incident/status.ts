@@ -7,6 +7,14 @@ import type { Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { sameRef, type ObjectRef } from '../kinds/objects.ts';
 import { needsReconciling, phaseOf, type Attempt, type Incident } from './fold.ts';
+import {
+  backgroundOf,
+  foregroundOf,
+  ownSignals,
+  problemSince,
+  turnsBackgroundAt,
+} from './problem.ts';
+import { isRequest, requestEndsAt } from './request.ts';
 
 export function firing(incident: Incident): Signal[] {
   return incident.signals.filter(({ endedAt }) => endedAt === undefined);
@@ -31,22 +39,35 @@ export function signalsSeenBy({ opening, events }: Incident, { eventsSeen }: Dia
   return uniqueBy(signals, ({ fingerprint }) => fingerprint);
 }
 
+/** Its own signals that are heard. Only these ask for a diagnosis. */
+export function heard(incident: Incident): Incident['signals'] {
+  return ownSignals(incident).filter(isHeard);
+}
+
+/** Background dates no incident, so one that has nothing else goes by when it opened. */
 export function beganAt(incident: Incident): Time {
-  return Math.min(...incident.opening.signals.map(({ startedAt }) => startedAt));
+  return problemSince(incident) ?? incident.opening.at;
+}
+
+/** A person's request does not, nor does background that led to no proposal. */
+export function countsAsIncident(incident: Incident): boolean {
+  const isProposed = incident.attempts.some(({ diagnosis }) => diagnosis?.choice);
+  return !isRequest(incident) && (isProposed || problemSince(incident) !== undefined);
 }
 
 function lastEndAt(incident: Incident): Time | undefined {
-  if (firing(incident).length > 0) return undefined;
-  return incident.signals.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), 0);
+  const own = ownSignals(incident);
+  if (own.some(({ endedAt }) => endedAt === undefined)) return undefined;
+  return own.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), 0);
 }
 
 /** Whether it stopped firing only because a source was switched off. */
 export function wentUnwatched(incident: Incident): boolean {
   const at = lastEndAt(incident);
-  return incident.signals.some(({ unwatched, recordedAt }) => unwatched && recordedAt === at);
+  return ownSignals(incident).some(({ unwatched, recordedAt }) => unwatched && recordedAt === at);
 }
 
-/** When the last signal was seen to end. Silence is not recovery: each must have said so. */
+/** When the last of its own signals was seen to end. Silence is not recovery: each must have said so. */
 export function recoveredAt(incident: Incident): Time | undefined {
   return wentUnwatched(incident) ? undefined : lastEndAt(incident);
 }
@@ -76,26 +97,58 @@ export function resolveCommand(incident: Incident): CommandEvent | undefined {
   return news ? undefined : command;
 }
 
-/** When the incident is over, if nothing fires again first. Waiting is what absorbs a flap. */
+/** When its own signals are over, if nothing fires again first. Waiting is what absorbs a flap. */
 export function endsAt(incident: Incident, config: Config): Time | undefined {
   const ended = lastEndAt(incident);
   const resolved = incident.resolution ?? resolveCommand(incident);
   if (resolved) return resolved.at;
+  if (isRequest(incident)) return requestEndsAt(incident);
   return ended === undefined ? undefined : ended + config.settings.detection.settle;
 }
 
-/** The most severe signal, preferring those that still fire. */
+/** When it has only background left, though some of that was its own. A fix may still be wanted for it. */
+export function lapsesAt(incident: Incident, config: Config): Time | undefined {
+  const ends = ownSignals(incident).filter(({ endedAt }) => endedAt !== undefined);
+  const ended = ends.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), -Infinity);
+  const at = turnsBackgroundAt(incident);
+  return at === undefined ? undefined : Math.max(at, ended + config.settings.detection.settle);
+}
+
+/** The background that has outlasted an incident. It stays there until it ends, so that it opens no other. */
+export function leftFiring(incident: Incident): Incident['signals'] {
+  const { recovery, resolution, signals } = incident;
+  const over = recovery ?? resolution;
+  const resolved = lastCommand(incident, 'resolve');
+  // To resolve a closed incident is to say that its background is over too.
+  if (!over || (resolved && resolution && resolved.at > resolution.at)) return [];
+  // A person can close one over signals that are not background, and those are let go.
+  const background = resolved && new Set(backgroundOf(incident, over.at));
+  return signals.filter(
+    (signal) =>
+      signal.endedAt === undefined &&
+      (!background || background.has(signal) || signal.recordedAt > over.at),
+  );
+}
+
+/** The most severe signal that is not background, preferring those that still fire. */
 export function leadSignal(incident: { signals: Signal[] }): Signal {
   const rank = ({ endedAt, severity }: Signal): number =>
     SEVERITIES.indexOf(severity) + (endedAt === undefined ? 0 : SEVERITIES.length);
-  return incident.signals.reduce((lead, signal) => (rank(signal) < rank(lead) ? signal : lead));
+  return foregroundOf(incident.signals).reduce((lead, signal) =>
+    rank(signal) < rank(lead) ? signal : lead,
+  );
 }
 
 export function worstFirst(incidents: Incident[]): Incident[] {
-  const rank = (incident: Incident): number => SEVERITIES.indexOf(leadSignal(incident).severity);
-  return incidents.toSorted(
-    (a, b) => rank(a) - rank(b) || beganAt(a) - beganAt(b) || a.path.localeCompare(b.path),
-  );
+  return incidents
+    .map((incident) => {
+      const rank = SEVERITIES.indexOf(leadSignal(incident).severity);
+      return { incident, rank, at: beganAt(incident) };
+    })
+    .sort(
+      (a, b) => a.rank - b.rank || a.at - b.at || a.incident.path.localeCompare(b.incident.path),
+    )
+    .map(({ incident }) => incident);
 }
 
 /** The severity at which an incident's work is taken. A merged fix, or its revert, is never noise. */

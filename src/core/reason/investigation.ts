@@ -7,6 +7,7 @@ import type { Seen, ServiceView } from '../evidence/definition.ts';
 import type { ToolData, ToolName } from '../evidence/list.ts';
 import { speaksOfDependency, type LogPattern } from '../evidence/log-patterns.ts';
 import { resultsOf } from '../evidence/results.ts';
+import { onsetOf } from '../incident/problem.ts';
 
 // This folder turns observations into a diagnosis, in this order.
 // 1. What is wrong with each service: harm, calls, anomaly, references and symptoms.
@@ -29,14 +30,7 @@ export interface Investigation {
 /** Long enough for an alert with `for: 15m` that a slow rollout set off. */
 export const RECENT_CHANGE = HOUR;
 
-/** The start of the latest run of alerts. One that has been firing for days is another story, and so is a mere `info`. */
-export function onsetOf(signals: Pick<Signal, 'startedAt' | 'severity'>[]): Time | undefined {
-  const serious = signals.filter(({ severity }) => severity !== 'info');
-  const starts = (serious.length > 0 ? serious : signals)
-    .map(({ startedAt }) => startedAt)
-    .sort((a, b) => a - b);
-  return starts.find((start) => start >= (starts.at(-1) ?? 0) - RECENT_CHANGE);
-}
+export { onsetOf };
 
 export function viewOf(investigation: Investigation, service: ServiceRef): ServiceView {
   const { config, signals, suspects, observations } = investigation;

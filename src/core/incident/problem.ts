@@ -1,0 +1,144 @@
+import type { Signal } from '../api/v1/incident.ts';
+import { groupBy } from '../base/lists.ts';
+import { isMoreSevere } from '../base/severity.ts';
+import { DAY, HOUR, type Time } from '../base/time.ts';
+import type { Incident } from './fold.ts';
+
+// An incident is one problem: the signals that began together, and those that followed from them.
+// Any other is background. It has fired for long, or it stands beside a later problem that is worse.
+// Background is recorded and shown, but it holds no incident open and dates none.
+
+/** Limit: An alert is background after an hour at `info`, a day at `warning`, and a week at `critical`. */
+const LONG = { info: HOUR, warning: DAY, critical: 7 * DAY };
+
+/** Limit: A symptom that begins this long after all the others can be a new problem. */
+export const SAME_ONSET = HOUR;
+
+const POD = /(?:^|_)pod(?:_name)?$/;
+/** What else differs between the pods of one workload. */
+const OF_A_POD = /pod|instance|node|replica_?set|revision|version|image|(?:^|_)u?id$|^name$/;
+
+type Firing = Pick<Signal, 'severity' | 'startedAt' | 'endedAt'>;
+
+/** Equal for signals that say the same of one service, whichever of its pods they are about. */
+export function symptomKey({
+  source,
+  fingerprint,
+  name,
+  severity,
+  service,
+  labels,
+}: Signal): string {
+  const names = Object.keys(labels);
+  if (!service || !names.some((label) => POD.test(label))) return fingerprint;
+  const rest = names.filter((label) => !OF_A_POD.test(label)).sort();
+  const told = rest.map((label) => [label, labels[label]]);
+  return JSON.stringify([source, name, severity, service.name, told]);
+}
+
+export function isLong({ severity, startedAt }: Firing, at: Time): boolean {
+  return at - startedAt >= LONG[severity];
+}
+
+/** Whether all that still fires when a symptom begins is background beside it. */
+export function isNewProblem({ severity, startedAt }: Firing, earlier: Firing[]): boolean {
+  if (earlier.some((other) => startedAt - other.startedAt <= SAME_ONSET)) return false;
+  const firing = earlier.filter(({ endedAt = Infinity }) => endedAt > startedAt);
+  return (
+    firing.length > 0 &&
+    firing.every((other) => !isMoreSevere(other.severity, severity) || isLong(other, startedAt))
+  );
+}
+
+function earliest(firings: Firing[]): Time {
+  return firings.reduce((time, { startedAt }) => Math.min(time, startedAt), Infinity);
+}
+
+function latest(firings: Firing[]): Time {
+  return firings.reduce((time, { startedAt }) => Math.max(time, startedAt), -Infinity);
+}
+
+/** From the first start to the last end of its signals, so that neither a flap nor a new pod is news. */
+type Symptom<S> = Firing & { signals: S[] };
+
+/** Oldest first. Of two words on one fingerprint, the later in the list is believed. */
+function symptomsIn<S extends Signal>(signals: S[]): Symptom<S>[] {
+  return [...groupBy(signals, symptomKey).values()]
+    .map((alike) => {
+      const ends = new Map(alike.map(({ fingerprint, endedAt }) => [fingerprint, endedAt]));
+      const endedAt = [...ends.values()].reduce((a = Infinity, b = Infinity) => Math.max(a, b));
+      const severity = alike.at(-1)?.severity ?? 'info';
+      return { severity, startedAt: earliest(alike), endedAt, signals: alike };
+    })
+    .sort((a, b) => a.startedAt - b.startedAt);
+}
+
+/** Signals that began together need no sorting into symptoms, which spares a storm the work. */
+function beganTogether(signals: Firing[]): boolean {
+  return latest(signals) - earliest(signals) <= SAME_ONSET;
+}
+
+/** As the signals' symptoms, for questions about when they began. */
+function startsOf(signals: Signal[]): Firing[] {
+  return beganTogether(signals) ? signals : symptomsIn(signals);
+}
+
+/** Those of the latest problem. An `info` beside anything serious is left out, and so is whatever came before. */
+export function foregroundOf<S extends Signal>(signals: S[]): S[] {
+  const serious = signals.filter(({ severity }) => severity !== 'info');
+  const worst = serious.length > 0 ? serious : signals;
+  if (beganTogether(worst)) return worst;
+  const symptoms = symptomsIn(worst);
+  const first = symptoms.findLastIndex(
+    (symptom, index) =>
+      symptom.startedAt - (symptoms[index - 1]?.startedAt ?? Infinity) > SAME_ONSET &&
+      isNewProblem(symptom, symptoms.slice(0, index)),
+  );
+  const kept = new Set(symptoms.slice(Math.max(0, first)).flatMap((symptom) => symptom.signals));
+  return worst.filter((signal) => kept.has(signal));
+}
+
+/** When the latest run of these signals began, which is what a cause must have come before. */
+export function onsetOf(signals: Signal[]): Time | undefined {
+  const starts = startsOf(foregroundOf(signals));
+  const from = latest(starts) - SAME_ONSET;
+  return starts.length > 0
+    ? earliest(starts.filter(({ startedAt }) => startedAt >= from))
+    : undefined;
+}
+
+/** Every word on the incident's own signals, since the latest alone does not say when one first fired. */
+function ownWords({ opening, events }: Incident): Signal[] {
+  const reports = [opening, ...events];
+  return foregroundOf(reports.flatMap((report) => ('signals' in report ? report.signals : [])));
+}
+
+/** The signals of the incident's problem, firing or not. There is always one. */
+export function ownSignals(incident: Incident): Incident['signals'] {
+  const own = new Set(ownWords(incident).map(({ fingerprint }) => fingerprint));
+  const signals = incident.signals.filter(({ fingerprint }) => own.has(fingerprint));
+  return signals.length > 0 ? signals : incident.signals;
+}
+
+/** When its problem began. Nothing, if all of it was background already when the incident opened. */
+export function problemSince(incident: Incident): Time | undefined {
+  const fresh = startsOf(ownWords(incident)).filter((each) => !isLong(each, incident.opening.at));
+  return fresh.length > 0 ? earliest(fresh) : undefined;
+}
+
+const isFiring = ({ endedAt }: Signal): boolean => endedAt === undefined;
+
+/** From when all of its own signals that still fire have fired for long. Nothing, if none does. */
+export function turnsBackgroundAt(incident: Incident): Time | undefined {
+  const firing = startsOf(ownSignals(incident).filter(isFiring));
+  const times = firing.map(({ startedAt, severity }) => startedAt + LONG[severity]);
+  return times.length > 0 ? times.reduce((a, b) => Math.max(a, b)) : undefined;
+}
+
+/** Its signals that still fire, and are background at that time. */
+export function backgroundOf(incident: Incident, at: Time): Incident['signals'] {
+  const own = ownSignals(incident).filter(isFiring);
+  const isOver = (turnsBackgroundAt(incident) ?? at) <= at;
+  const fresh = new Set(isOver ? [] : own.filter((signal) => !isLong(signal, at)));
+  return incident.signals.filter((signal) => isFiring(signal) && !fresh.has(signal));
+}
