@@ -8,7 +8,10 @@ import type { Config } from '../core/config/config.ts';
 import type { Policy } from '../core/config/policy.ts';
 import type { Environment } from '../core/config/settings.ts';
 import { attemptOf, phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
+import { isRequest } from '../core/incident/request.ts';
+import { leftFiring } from '../core/incident/status.ts';
 import type { Repository } from '../ports/repository.ts';
+import { withBackground } from './background.ts';
 import { changedSince } from './checkpoint.ts';
 import type { NewCommit, Records } from './records.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -65,6 +68,19 @@ export class View {
 
   async openIncidents(): Promise<Incident[]> {
     return (await this.snapshot.open()).incidents.filter(this.owns);
+  }
+
+  /** Those that are over and have left background firing, each with only those signals. */
+  async background(): Promise<Incident[]> {
+    return (await withBackground(this.snapshot))
+      .filter(this.owns)
+      .map((incident) => ({ ...incident, signals: leftFiring(incident) }));
+  }
+
+  /** Those that a report can belong to. Each signal that is known to fire is in one of them. */
+  async watchedIncidents(): Promise<Incident[]> {
+    const open = (await this.openIncidents()).filter((one) => !one.recovery && !isRequest(one));
+    return [...open, ...(await this.background())];
   }
 
   async claims(): Promise<RecentClaim[]> {

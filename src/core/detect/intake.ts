@@ -3,6 +3,7 @@ import type { Opening, Signal } from '../api/v1/incident.ts';
 import { dayFolder, slug } from '../api/v1/paths.ts';
 import { digest } from '../base/json.ts';
 import type { Time } from '../base/time.ts';
+import type { KnownSignal } from '../incident/signals.ts';
 
 /** A signal as it arrived, before it is redacted or belongs to an incident. */
 export interface Report {
@@ -38,12 +39,13 @@ export function asReport({ signal, receivedAt, current, undated }: Report): Repo
   return { signal, receivedAt, current, undated };
 }
 
-export type Known = Signal & { recordedAt: Time };
+export type Known = KnownSignal;
 
 /** A known signal as a record holds it, without what the fold adds. */
 export function bare(signal: Signal & Partial<Known>): Signal {
   const copy = { ...signal };
   delete copy.recordedAt;
+  delete copy.heardAt;
   return copy;
 }
 

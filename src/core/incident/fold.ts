@@ -3,9 +3,10 @@ import { decodeRecord, RecordError } from '../api/v1/codec.ts';
 import { Diagnosis } from '../api/v1/diagnosis.ts';
 import { Execution, Outcome, Undo } from '../api/v1/execution.ts';
 import type { Oid } from '../api/v1/fields.ts';
-import { IncidentEvent, Opening, type Signal } from '../api/v1/incident.ts';
+import { IncidentEvent, Opening } from '../api/v1/incident.ts';
 import { Recovery, Resolution } from '../api/v1/resolution.ts';
 import { incidentIdOf, parseProposalPath } from '../api/v1/paths.ts';
+import { latestSignals, type KnownSignal } from './signals.ts';
 
 export interface Attempt {
   number: number;
@@ -26,7 +27,7 @@ export interface Incident {
   opening: Opening;
   events: IncidentEvent[];
   /** The latest word on each fingerprint, and when it was recorded. */
-  signals: (Signal & { recordedAt: number })[];
+  signals: KnownSignal[];
   attempts: Attempt[];
   recovery?: Recovery;
   resolution?: Resolution;
@@ -50,12 +51,6 @@ export function foldIncident(path: string, folder: Folder): Incident {
     .sort(new Intl.Collator('en', { numeric: true }).compare)
     .flatMap((name) => read(IncidentEvent, name) ?? []);
 
-  const signals = new Map<string, Incident['signals'][number]>();
-  for (const report of [opening, ...events.filter((event) => event.kind === 'signals')]) {
-    for (const signal of report.signals)
-      signals.set(signal.fingerprint, { ...signal, recordedAt: report.at });
-  }
-
   const numbers = new Set(
     names.flatMap((name) => /^[1-9]\d{0,2}(?=\/)/.exec(name) ?? []).map(Number),
   );
@@ -77,7 +72,7 @@ export function foldIncident(path: string, folder: Folder): Incident {
     path,
     opening,
     events,
-    signals: [...signals.values()],
+    signals: latestSignals(opening, events),
     attempts,
     recovery: read(Recovery, 'recovery.yaml'),
     resolution: read(Resolution, 'resolution.yaml'),

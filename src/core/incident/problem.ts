@@ -3,6 +3,7 @@ import { groupBy } from '../base/lists.ts';
 import { isMoreSevere } from '../base/severity.ts';
 import { DAY, HOUR, type Time } from '../base/time.ts';
 import type { Incident } from './fold.ts';
+import type { KnownSignal } from './signals.ts';
 
 // An incident is one problem: the signals that began together, and those that followed from them.
 // Any other is background. It has fired for long, or it stands beside a later problem that is worse.
@@ -18,7 +19,7 @@ const POD = /(?:^|_)pod(?:_name)?$/;
 /** What else differs between the pods of one workload. */
 const OF_A_POD = /pod|instance|node|replica_?set|revision|version|image|(?:^|_)u?id$|^name$/;
 
-type Firing = Pick<Signal, 'severity' | 'startedAt' | 'endedAt'>;
+type Firing = Pick<KnownSignal, 'severity' | 'startedAt' | 'endedAt' | 'heardAt'>;
 
 /** Equal for signals that say the same of one service, whichever of its pods they are about. */
 export function symptomKey({
@@ -36,13 +37,23 @@ export function symptomKey({
   return JSON.stringify([source, name, severity, service.name, told]);
 }
 
-export function isLong({ severity, startedAt }: Firing, at: Time): boolean {
-  return at - startedAt >= LONG[severity];
+/** What began under planned work or a silence starts to age once it is heard. */
+function longFrom({ severity, startedAt, heardAt = startedAt }: Firing): Time {
+  return heardAt + LONG[severity];
+}
+
+export function isLong(firing: Firing, at: Time): boolean {
+  return longFrom(firing) <= at;
+}
+
+/** When it became news: when it began, or when what kept it quiet ended. */
+export function newsAt({ startedAt, heardAt = Infinity }: Firing): Time {
+  return heardAt === Infinity ? startedAt : heardAt;
 }
 
 /** Whether all that still fires when a symptom begins is background beside it. */
 export function isNewProblem({ severity, startedAt }: Firing, earlier: Firing[]): boolean {
-  if (earlier.some((other) => startedAt - other.startedAt <= SAME_ONSET)) return false;
+  if (earlier.some((other) => startedAt - newsAt(other) <= SAME_ONSET)) return false;
   const firing = earlier.filter(({ endedAt = Infinity }) => endedAt > startedAt);
   return (
     firing.length > 0 &&
@@ -62,13 +73,13 @@ function latest(firings: Firing[]): Time {
 type Symptom<S> = Firing & { signals: S[] };
 
 /** Oldest first. Of two words on one fingerprint, the later in the list is believed. */
-function symptomsIn<S extends Signal>(signals: S[]): Symptom<S>[] {
+function symptomsIn<S extends Signal & Firing>(signals: S[]): Symptom<S>[] {
   return [...groupBy(signals, symptomKey).values()]
     .map((alike) => {
       const ends = new Map(alike.map(({ fingerprint, endedAt }) => [fingerprint, endedAt]));
       const endedAt = [...ends.values()].reduce((a = Infinity, b = Infinity) => Math.max(a, b));
-      const severity = alike.at(-1)?.severity ?? 'info';
-      return { severity, startedAt: earliest(alike), endedAt, signals: alike };
+      const { severity = 'info', heardAt } = alike.at(-1) ?? {};
+      return { severity, heardAt, startedAt: earliest(alike), endedAt, signals: alike };
     })
     .sort((a, b) => a.startedAt - b.startedAt);
 }
@@ -108,9 +119,9 @@ export function onsetOf(signals: Signal[]): Time | undefined {
 }
 
 /** Every word on the incident's own signals, since the latest alone does not say when one first fired. */
-function ownWords({ opening, events }: Incident): Signal[] {
-  const reports = [opening, ...events];
-  return foregroundOf(reports.flatMap((report) => ('signals' in report ? report.signals : [])));
+function ownWords({ opening, events, signals }: Incident): Signal[] {
+  const words = [opening, ...events].flatMap((one) => ('signals' in one ? one.signals : []));
+  return foregroundOf([...words, ...signals]);
 }
 
 /** The signals of the incident's problem, firing or not. There is always one. */
@@ -131,7 +142,7 @@ const isFiring = ({ endedAt }: Signal): boolean => endedAt === undefined;
 /** From when all of its own signals that still fire have fired for long. Nothing, if none does. */
 export function turnsBackgroundAt(incident: Incident): Time | undefined {
   const firing = startsOf(ownSignals(incident).filter(isFiring));
-  const times = firing.map(({ startedAt, severity }) => startedAt + LONG[severity]);
+  const times = firing.map(longFrom);
   return times.length > 0 ? times.reduce((a, b) => Math.max(a, b)) : undefined;
 }
 

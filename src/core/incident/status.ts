@@ -1,12 +1,12 @@
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Command } from '../api/v1/command.ts';
 import type { CommandEvent, LinkedEvent, Signal } from '../api/v1/incident.ts';
-import { uniqueBy } from '../base/lists.ts';
 import { SEVERITIES, type Severity } from '../base/severity.ts';
 import type { Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { sameRef, type ObjectRef } from '../kinds/objects.ts';
 import { needsReconciling, phaseOf, type Attempt, type Incident } from './fold.ts';
+import { wasNeverHeard } from './mute.ts';
 import {
   backgroundOf,
   foregroundOf,
@@ -15,6 +15,7 @@ import {
   turnsBackgroundAt,
 } from './problem.ts';
 import { isRequest, requestEndsAt } from './request.ts';
+import { latestSignals } from './signals.ts';
 
 export function firing(incident: Incident): Signal[] {
   return incident.signals.filter(({ endedAt }) => endedAt === undefined);
@@ -33,10 +34,11 @@ export function firingOn(incident: Incident, workload: ObjectRef): Signal[] {
 }
 
 /** The latest word on each signal when a diagnosis was made. */
-export function signalsSeenBy({ opening, events }: Incident, { eventsSeen }: Diagnosis): Signal[] {
-  const reports = [opening, ...events.slice(0, eventsSeen)];
-  const signals = reports.flatMap((report) => ('signals' in report ? report.signals : []));
-  return uniqueBy(signals, ({ fingerprint }) => fingerprint);
+export function signalsSeenBy(
+  { opening, events }: Incident,
+  { eventsSeen }: Diagnosis,
+): Incident['signals'] {
+  return latestSignals(opening, events.slice(0, eventsSeen));
 }
 
 /** Its own signals that are heard. Only these ask for a diagnosis. */
@@ -49,10 +51,11 @@ export function beganAt(incident: Incident): Time {
   return problemSince(incident) ?? incident.opening.at;
 }
 
-/** A person's request does not, nor does background that led to no proposal. */
+/** A person's request does not, nor does what was kept quiet throughout, or background that led to no proposal. */
 export function countsAsIncident(incident: Incident): boolean {
+  if (isRequest(incident) || wasNeverHeard(incident)) return false;
   const isProposed = incident.attempts.some(({ diagnosis }) => diagnosis?.choice);
-  return !isRequest(incident) && (isProposed || problemSince(incident) !== undefined);
+  return isProposed || problemSince(incident) !== undefined;
 }
 
 function lastEndAt(incident: Incident): Time | undefined {

@@ -30,8 +30,6 @@ export interface Investigation {
 /** Long enough for an alert with `for: 15m` that a slow rollout set off. */
 export const RECENT_CHANGE = HOUR;
 
-export { onsetOf };
-
 export function viewOf(investigation: Investigation, service: ServiceRef): ServiceView {
   const { config, signals, suspects, observations } = investigation;
   const { kind, namespace, name } = service.workload;

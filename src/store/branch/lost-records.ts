@@ -7,6 +7,7 @@ import type { FileChange } from '../../core/govern/decision.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { AUTHOR, formatMessage, RESTORED } from '../../present/commit.ts';
+import { BACKGROUND } from '../background.ts';
 import type { Divergence } from '../git/history.ts';
 import { changeTree, diffCommits, entryAtCommit, type Files } from '../git/tree.ts';
 import { Snapshot } from '../snapshot.ts';
@@ -74,7 +75,8 @@ async function companions(move: Move, changes: FileChange[], lost: string[]): Pr
     }
   }
   for (const { path } of changes)
-    if (dirname(path) === OPEN && (await isUntouched(move, path))) paths.push(path);
+    if ([OPEN, BACKGROUND].includes(dirname(path)) && (await isUntouched(move, path)))
+      paths.push(path);
   const changed = new Set(changes.map(({ path }) => path));
   return paths.filter((path) => changed.has(path));
 }
