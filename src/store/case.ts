@@ -6,6 +6,7 @@ import type { Proposal } from '../core/api/v1/proposal.ts';
 import { same } from '../core/base/json.ts';
 import { unique } from '../core/base/lists.ts';
 import type { Time } from '../core/base/time.ts';
+import { teamsOf } from '../core/config/approvers.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import { roleOf } from '../core/config/files.ts';
 import { addedProposal, changesRules, decide } from '../core/govern/decide.ts';
@@ -29,9 +30,7 @@ import { Snapshot } from './snapshot.ts';
 type PullFacts = Pick<Case, 'changes' | 'consent'>;
 
 export function teamsIn(rules: LoadedConfig): string[] {
-  const policies = rules.ok ? [...rules.config.policies.values()] : [];
-  const groups = policies.flatMap(({ approvers, breakGlass }) => [...approvers, breakGlass]);
-  return unique(groups.flatMap(({ teams }) => teams));
+  return unique(rules.ok ? [...rules.config.policies.values()].flatMap(teamsOf) : []);
 }
 
 /** Whether an earlier commit made these very changes, no more and no fewer, as it does before a rebase. */

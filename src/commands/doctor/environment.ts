@@ -5,6 +5,7 @@ import type { Config } from '../../core/config/config.ts';
 import type { ManifestSource } from '../../core/config/manifests.ts';
 import { describePermission, permissionsNeeded, placesOf } from '../../core/config/permissions.ts';
 import {
+  actionsFor,
   declarationOf,
   hasOwnRules,
   howToName,
@@ -13,7 +14,6 @@ import {
   modeOf,
   serviceOf,
   servicesSelecting,
-  tierOf,
 } from '../../core/config/services.ts';
 import type { Environment } from '../../core/config/settings.ts';
 import { flawOfSource } from '../../core/edit/manifests/plan.ts';
@@ -150,10 +150,9 @@ function judgeOwners(running: Running[], config: Config, environment: string): F
   const policy = config.policies.get(environment);
   const held = running.flatMap(({ ref, owner, scaler }) => {
     const service = serviceOf(config, ref);
-    const verbs = config.actions
-      .filter(({ target = service.name }) => target === service.name)
-      .filter(({ tiers }) => tiers.includes(tierOf(config, service)))
-      .flatMap(({ steps }) => steps.map(verbOf));
+    const verbs = actionsFor(config, environment, service.name).flatMap(({ steps }) =>
+      steps.map(verbOf),
+    );
     const blocks = (each?: Owner): each is Owner =>
       !!each && !(readsGit(each) && manifestsOf(config, environment, service.name));
     const edits = verbs.some(({ whenOwned }) => whenOwned !== 'ignore');

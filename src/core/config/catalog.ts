@@ -7,6 +7,7 @@ import { AuthoredSteps } from '../verbs/verbs.ts';
 import { ListedEdge, Tie } from './edges.ts';
 import { listOf } from './fields.ts';
 import { ManifestSource } from './manifests.ts';
+import { Scope } from './scope.ts';
 
 export const Query = z.strictObject({
   name: Name.describe('Actions and signs refer to it by this name.'),
@@ -143,10 +144,12 @@ export const Action = z.strictObject({
   name: Name.describe('People ask for it by this name.'),
   description: Description.describe('What it does, in a sentence for the reviewer.'),
   failureClasses: z.array(Name).min(1).describe('The failure classes that it treats.'),
-  tiers: z.array(Name).min(1).describe('The tiers of service that it may be used on.'),
-  target: ServiceName.optional().describe(
-    'The one service that it is for. Such an action is preferred to a general one.',
+  tiers: Scope.tiers.unwrap().describe('The tiers that it is for.'),
+  services: Scope.services.describe(
+    'The services that it is for. By default, all. One that names them is preferred to one that does not.',
   ),
+  environments: Scope.environments,
+  target: ServiceName.optional().describe('Short for `services` with one name.'),
   blast: z
     .enum(['low', 'medium', 'high'])
     .describe('How much harm it could do, which decides the approvals that it needs.'),
@@ -174,6 +177,10 @@ export const Action = z.strictObject({
     .describe('Makes it temporary. This long after it ran, a pull request offers to restore.'),
 });
 export type Action = z.infer<typeof Action>;
+
+export function scopeOf({ target, services, tiers, environments }: Action): Scope {
+  return { services: target === undefined ? services : [target], tiers, environments };
+}
 
 export const CatalogDocument = z.strictObject({
   actions: listOf(

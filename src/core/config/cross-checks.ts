@@ -63,6 +63,8 @@ const DECLARED_NAMES: DeclaredName[] = [
     used: [
       ['policy', 'live~'],
       ['policy', 'autoMerge.*.environment'],
+      ['policy', 'approvers|freezes|autoMerge.*.environments.*'],
+      ['catalog', 'actions.*.environments.*'],
       ['catalog', 'manifests.*.environment'],
       ['settings', 'sources.slos|logs.*.environments.*'],
       ['settings', 'sources.goldenSignals.environments.*'],
@@ -86,7 +88,8 @@ const TIERS_USED: Place[] = [
 
 const SERVICES_USED: Place[] = [
   ['policy', 'live.*.*'],
-  ['policy', 'autoMerge.*.services.*'],
+  ['policy', 'autoMerge|freezes.*.services.*'],
+  ['catalog', 'actions.*.services.*'],
   ['catalog', 'actions.*.target'],
   ['catalog', 'manifests.*.service'],
 ];
@@ -200,6 +203,12 @@ function* checkTiers(files: ConfigFiles): Generator<Located> {
     const message = `tier ${quote(name)} is not covered by ${list(lacking.map(({ file }) => file))}`;
     const fix = suggest(name, Object.keys(lacking[0].tiers), 'Give it a floor under "tiers" there');
     yield { source, path, message, fix };
+  }
+  for (const use of find(files, ['policy', 'approvers|freezes.*.tiers.*'])) {
+    const tiers = valueUnder(use.source.value, ['tiers']);
+    if (!isObject(tiers) || Object.hasOwn(tiers, use.name)) continue;
+    const fix = suggest(use.name, Object.keys(tiers), 'Give it a floor under "tiers"');
+    yield unknown('tier', use, fix);
   }
 }
 

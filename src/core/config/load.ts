@@ -19,6 +19,7 @@ import { misplacedConfig } from './misplaced.ts';
 import { KillSwitch, Policy } from './policy.ts';
 import { ProblemList } from './problem-list.ts';
 import { checkRules } from './rules.ts';
+import { isIn, type Scope } from './scope.ts';
 import { Settings } from './settings.ts';
 import { checkShape } from './shape.ts';
 import { parseFile, type YamlDocument } from './yaml.ts';
@@ -139,7 +140,7 @@ class Loader {
     if (!settings || !killSwitch) return undefined;
     const policies = Object.entries(settings.environments).flatMap(([name, environment]) => {
       const policy = this.policies.get(environment.policy);
-      return policy ? [[name, policy] as const] : [];
+      return policy ? [[name, policyIn(name, policy)] as const] : [];
     });
     return {
       settings,
@@ -223,6 +224,16 @@ class Loader {
     this.documents.push({ role, source });
     return value;
   }
+}
+
+/** Environments may share a file, and each gets only the entries that are for it. */
+function policyIn(environment: string, policy: Policy): Policy {
+  const own = <Entry extends Scope>(entries: Entry[]): Entry[] =>
+    entries
+      .filter((entry) => isIn(entry, environment))
+      .map((entry) => (entry.environments ? { ...entry, environments: undefined } : entry));
+  const { approvers, freezes, autoMerge } = policy;
+  return { ...policy, approvers: own(approvers), freezes: own(freezes), autoMerge: own(autoMerge) };
 }
 
 /** Whether all that a catalog document declares is where references look for it. */

@@ -11,6 +11,7 @@ import { verbOf } from '../verbs/verbs.ts';
 import { watchesNodes } from './alert-sources.ts';
 import type { Config } from './config.ts';
 import { kindsAskedFor } from './journal.ts';
+import { isIn } from './scope.ts';
 import type { Environment, Settings } from './settings.ts';
 
 export const KILL_SWITCH_NAME = 'pullcord-kill-switch';
@@ -62,7 +63,9 @@ export function permissionsNeeded(
   { actions, settings }: Config,
   environment?: string,
 ): { read: Permission[]; write: Permission[]; journal: Permission[] } {
-  const steps = actions.flatMap((action) => action.steps);
+  const steps = actions
+    .filter((action) => environment === undefined || isIn(action, environment))
+    .flatMap((action) => action.steps);
   const ofVerbs = uniqueBy(
     steps.flatMap((step) => verbOf(step).permissions?.(step) ?? PATCH_WORKLOAD),
     describePermission,

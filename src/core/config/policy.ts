@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { Description, duration, Name, ServiceName } from '../base/fields.ts';
 import { DAY, MINUTE, toTime } from '../base/time.ts';
 import { listOf, section } from './fields.ts';
+import { Scope } from './scope.ts';
 
 const WALL_TIME = 'write a date and time with no offset, such as 2026-12-24 18:00';
 
@@ -29,7 +30,7 @@ function isCron(pattern: string): boolean {
   }
 }
 
-export const Freeze = z.strictObject({
+export const Period = z.strictObject({
   name: Description.describe('What people are shown.'),
   timeZone: z
     .string()
@@ -47,6 +48,11 @@ export const Freeze = z.strictObject({
   for: duration(MINUTE, 31 * DAY)
     .optional()
     .describe('How long it lasts, if it recurs.'),
+});
+export type Period = z.infer<typeof Period>;
+
+export const Freeze = Period.extend({
+  ...Scope,
   exempt: listOf(Name, 'The actions that may run all the same.'),
 });
 export type Freeze = z.infer<typeof Freeze>;
@@ -76,6 +82,22 @@ const People = {
 };
 export type People = z.infer<z.ZodObject<typeof People>>;
 
+const Approver = z.strictObject({
+  ...Scope,
+  services: Scope.services.describe(
+    'The services that it is for, each declared in the catalog. By default, all.',
+  ),
+  ...People,
+  count: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(
+      'A fix needs at least this many approvals, from these people if any are named. It never lowers `approvals`, and it holds under `singleOperator` and `autoMerge` too.',
+    ),
+});
+export type Approver = z.infer<typeof Approver>;
+
 export const Policy = z.strictObject({
   live: z
     .record(
@@ -94,29 +116,29 @@ export const Policy = z.strictObject({
       }),
     )
     .describe('The tiers of service. One that is not listed permits nothing.'),
-  approvals: section('How many people must approve.', {
-    reversible: z
-      .int()
-      .min(1)
-      .default(1)
-      .describe('For an ordinary action, and for a change of rules.'),
-    risky: z
-      .int()
-      .min(1)
-      .default(2)
-      .describe(
-        'For an action that is high-blast or cannot be undone. It is never less than `reversible`.',
-      ),
-  }),
+  approvals: section(
+    'How many people must approve. `approvers` can ask more for a service or a tier.',
+    {
+      reversible: z
+        .int()
+        .min(1)
+        .default(1)
+        .describe('For an ordinary action, and for a change of rules.'),
+      risky: z
+        .int()
+        .min(1)
+        .default(2)
+        .describe(
+          'For an action that is high-blast or cannot be undone. It is never less than `reversible`.',
+        ),
+    },
+  ),
   approvers: listOf(
-    z.strictObject({
-      services: z.array(ServiceName).min(1).describe('Each must be declared in the catalog.'),
-      ...People,
-    }),
-    "For these services, only these people's approvals count.",
+    Approver,
+    'Who must approve, and how many, for each service that a fix touches. Where entries with no `count` fit a service, only the approvals of the people in them count.',
   ),
   breakGlass: section(
-    'Who may approve a proposal that is forced past floors, freezes and the usual approvers.',
+    'Who may approve a proposal that is forced past freezes and the usual approvers.',
     People,
   ),
   singleOperator: z
@@ -127,7 +149,8 @@ export const Policy = z.strictObject({
     z.strictObject({
       action: Name.describe('It must be low-blast, and possible to undo.'),
       services: z.array(ServiceName).min(1).describe('Where it needs no approval.'),
-      environment: Name.optional().describe('By default, every environment under this policy.'),
+      environments: Scope.environments,
+      environment: Name.optional().describe('Short for `environments` with one name.'),
       since: z.iso
         .datetime({ offset: true, error: 'write a time such as 2026-03-14T09:00:00Z' })
         .transform(toTime)
@@ -150,9 +173,17 @@ export const Policy = z.strictObject({
       overall: Misses.prefault({ misses: 5, per: '6h' }).describe('For the whole environment.'),
     },
   ),
-  freezes: listOf(Freeze, 'Times at which no fix runs. Give `from` and `to`, or `cron` and `for`.'),
+  freezes: listOf(
+    Freeze,
+    'Times at which no fix may touch these services. Give `from` and `to`, or `cron` and `for`.',
+  ),
 });
-export type Policy = z.infer<typeof Policy>;
+
+/** In a `Config`, it holds only the entries that are for its own environment. */
+export type Policy = z.infer<typeof Policy> & {
+  /** Reviewed lists of approvers, which still hold because what replaced them skipped review. */
+  earlierApprovers?: Approver[][];
+};
 
 export const KillSwitch = z.strictObject({
   engaged: z.boolean().describe('While this is true, a merged fix is blocked and an undo waits.'),

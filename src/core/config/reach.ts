@@ -1,23 +1,17 @@
 import type { Observation } from '../api/v1/observation.ts';
-import { describeRef, sameRef, type ObjectRef } from '../kinds/objects.ts';
+import type { WorkloadRef } from '../api/v1/refs.ts';
+import { findData } from '../evidence/results.ts';
+import { describeRef, distinctRefs, sameRef, type ObjectRef } from '../kinds/objects.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { draftSteps } from '../verbs/draft.ts';
 import type { Request } from '../verbs/live.ts';
-import type { Action } from './catalog.ts';
+import { scopeOf, type Action } from './catalog.ts';
 import type { Config } from './config.ts';
-import type { Policy } from './policy.ts';
 import { hasOwnRules, isWatched, modeOf, serviceOf, tierOf } from './services.ts';
 
 type Asked = Omit<Request, 'whyOutOfReach'> & { action: Action };
 
-/** Nobody, where anyone may approve. */
-function approversOf({ approvers }: Policy, service: string): string[] | undefined {
-  const own = approvers.filter(({ services }) => services.includes(service));
-  const names = own.flatMap(({ users, teams }) => [...users, ...teams.map((team) => `@${team}`)]);
-  return own.length > 0 ? names.map((name) => name.toLowerCase()) : undefined;
-}
-
-/** A fix is approved as a change to one service, so it reaches another only where that allows no less. */
+/** A fix reaches another service only if it could have been made for that one. Policy then asks what it would for each. */
 function whyOutOfReach(
   { action, service, environment }: Asked,
   config: Config,
@@ -31,20 +25,20 @@ function whyOutOfReach(
   if (!isWorkload(ref)) return undefined;
 
   const other = serviceOf(config, ref);
-  const [tier, policy] = [tierOf(config, other), config.policies.get(environment)];
+  const policy = config.policies.get(environment);
   const component = declaredAs.find((name) => hasOwnRules(config, environment, name));
   if (!policy) return `there is no environment ${environment}`;
   if (component !== undefined)
     return `only Backstage's labels tie ${describeRef(ref)} to ${component}, which has rules of its own`;
-  if (action.target !== undefined) return `the action is only for ${action.target}`;
+  const { services } = scopeOf(action);
+  if (services && !services.includes(other.name))
+    return `the action is only for ${services.join(', ')}`;
+  const tier = tierOf(config, other);
   if (!action.tiers.includes(tier)) return `the action is not for ${other.name}, of tier ${tier}`;
   const isLive = (name: string): boolean => modeOf(policy, environment, name) === 'live';
-  if (isLive(service.name) && !isLive(other.name))
-    return `policy allows no live change to ${other.name}`;
-  const [ours, theirs] = [service, other].map(({ name }) => approversOf(policy, name));
-  return !theirs || ours?.every((name) => theirs.includes(name))
-    ? undefined
-    : `${other.name} has other approvers`;
+  return isLive(service.name) && !isLive(other.name)
+    ? `policy allows no live change to ${other.name}`
+    : undefined;
 }
 
 /** Adds what the rules say of objects other than the service's workload. */
@@ -59,4 +53,16 @@ export function draftAction(
   observations: Observation[],
 ): ReturnType<typeof draftSteps> {
   return draftSteps(withReach(request, config), config, observations);
+}
+
+/** The other workloads that would notice a restore, whether or not a step names them. */
+export function workloadsServed(
+  { action, service, cause }: Pick<Asked, 'action' | 'service' | 'cause'>,
+  observations: Observation[],
+): WorkloadRef[] | undefined {
+  const change = action.steps.some(({ verb }) => verb === 'restore') ? cause?.change : undefined;
+  if (change === undefined) return undefined;
+  const restoration = findData(observations, 'restoration', { ...service.workload, change });
+  const served = distinctRefs(restoration?.objects.flatMap(({ serves = [] }) => serves) ?? []);
+  return served.length > 0 ? served : undefined;
 }

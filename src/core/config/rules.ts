@@ -28,12 +28,14 @@ const RULES: [role: FileRole, pattern: string, ...rules: Rule[]][] = [
   ['settings', 'sources.goldenSignals.queries.*', knownPlaceholders(TEMPLATE_NAMES, 'promql')],
   ['catalog', SIGNS, exactlyOne(...SIGN_KINDS), threshold],
   ['catalog', 'actions.*', declaredParameters, usedParameters, separateEdits, measurableForecast],
+  ['catalog', 'actions.*', atMostOne('services', 'target')],
   ['catalog', 'actions.*.parameters.*', defaultInRange],
   ['catalog', 'actions.*.steps.*', rulesOfVerb],
-  ['catalog', 'manifests.*.keys', onlyOneImageKey],
+  ['catalog', 'manifests.*.keys', atMostOne('image', 'imageTag')],
   ['catalog', 'actions.*.success', exactlyOne('query', 'workload'), threshold, sustainFits],
   ['catalog', 'actions.*.success', onlyWith('workload', 'query', ['ready'])],
   ['policy', 'freezes.*', oneKindOfFreeze, endsAfterItBegins],
+  ['policy', 'autoMerge.*', atMostOne('environments', 'environment')],
 ];
 
 export function* checkRules(role: FileRole, document: unknown): Generator<Mistake> {
@@ -57,6 +59,10 @@ function exactlyOne(...keys: string[]): Rule {
       yield { path: [], message, fix: 'Keep only one of them.' };
     }
   };
+}
+
+function atMostOne(...keys: string[]): Rule {
+  return (mapping) => (keys.some((key) => key in mapping) ? exactlyOne(...keys)(mapping) : []);
 }
 
 function onlyWith(needed: string, chosen: string, keys: string[]): Rule {
@@ -139,10 +145,6 @@ function* separateEdits(action: Mapping): Generator<Mistake> {
     }
     earlier.push(thing);
   }
-}
-
-function onlyOneImageKey(keys: Mapping): Iterable<Mistake> {
-  return 'image' in keys ? exactlyOne('image', 'imageTag')(keys) : [];
 }
 
 function* measurableForecast(action: Mapping): Generator<Mistake> {

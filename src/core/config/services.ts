@@ -3,10 +3,12 @@ import type { Mode } from '../api/v1/proposal.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
 import { ObjectName } from '../base/fields.ts';
 import type { Workload } from '../kinds/objects.ts';
+import { approverLists } from './approvers.ts';
 import { WORKLOAD } from './backstage.ts';
-import type { Query } from './catalog.ts';
+import { scopeOf, type Action, type Query } from './catalog.ts';
 import type { Config, DeclaredService } from './config.ts';
 import type { Policy } from './policy.ts';
+import { covers, isIn, type Subject } from './scope.ts';
 
 export function declarationOf(config: Config, name: string): DeclaredService | undefined {
   return config.services.find((service) => service.name === name);
@@ -35,8 +37,30 @@ export function locate(config: Config, name: string, namespace: string): Service
   return ObjectName.safeParse(workload.name).success ? serviceOf(config, workload) : undefined;
 }
 
-export function tierOf(config: Config, service: ServiceRef): string {
+export function tierOf(config: Config, service: { name: string }): string {
   return declarationOf(config, service.name)?.tier ?? config.settings.defaultTier;
+}
+
+export function subjectOf(config: Config, name: string): Subject {
+  return { service: name, tier: tierOf(config, { name }) };
+}
+
+/** Why the catalog does not allow this action on this service here, if it does not. */
+export function whyNotFor(
+  action: Action,
+  service: string,
+  environment: string,
+  config: Config,
+): string | undefined {
+  const [scope, subject] = [scopeOf(action), subjectOf(config, service)];
+  const { services = [service], environments = [] } = scope;
+  if (!isIn(scope, environment)) return `${action.name} is only for ${environments.join(', ')}`;
+  if (!services.includes(service)) return `${action.name} is only for ${services.join(', ')}`;
+  return covers(scope, subject) ? undefined : `${action.name} is not for tier ${subject.tier}`;
+}
+
+export function actionsFor(config: Config, environment: string, service: string): Action[] {
+  return config.actions.filter((action) => !whyNotFor(action, service, environment, config));
 }
 
 export function isNamedBy({ workload }: DeclaredService, ref: WorkloadRef): boolean {
@@ -62,10 +86,12 @@ export function servicesSelecting(
 
 /** Whether a fix for this service is held to other rules than one for an undeclared workload. */
 export function hasOwnRules(config: Config, environment: string, name: string): boolean {
-  const { defaultTier } = config.settings;
-  const { tier = defaultTier } = declarationOf(config, name) ?? {};
-  const approvers = config.policies.get(environment)?.approvers ?? [];
-  return tier !== defaultTier || approvers.some(({ services }) => services.includes(name));
+  const policy = config.policies.get(environment);
+  const rules = policy ? [...approverLists(policy).flat(), ...policy.freezes] : [];
+  return (
+    tierOf(config, { name }) !== config.settings.defaultTier ||
+    rules.some(({ services }) => services?.includes(name))
+  );
 }
 
 export function howToName(service: string, { kind, name }: WorkloadRef): string {

@@ -5,16 +5,10 @@ import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { PRESETS, REQUEST_PRESETS } from '../metrics/presets.ts';
 import { Query } from './catalog.ts';
 import { listOf, section } from './fields.ts';
-import { Freeze } from './policy.ts';
+import { Period } from './policy.ts';
+import { Scope as RuleScope } from './scope.ts';
 
-const Scope = {
-  environments: z.array(Name).min(1).optional().describe('Where it runs. By default, everywhere.'),
-  services: z
-    .array(ServiceName)
-    .min(1)
-    .optional()
-    .describe('The services that it is for. By default, all.'),
-};
+const Scope = { environments: RuleScope.environments, services: RuleScope.services };
 
 const OBJECTIVE = 'write a percentage from 50% up to but not including 100%, such as 99.9%';
 const Windowed = Query.shape.promql.refine(
@@ -44,7 +38,7 @@ export const Slo = z.strictObject({
   ),
   total: Windowed.optional().describe('A query template for the rate of all events.'),
   exclusions: listOf(
-    Freeze.omit({ exempt: true }),
+    Period,
     'Times, such as planned maintenance, at which a signal gets 30% less confidence. So do stale data and an alerting dependency, and `facts.doubts` says which.',
   ),
 });

@@ -1,13 +1,23 @@
 import { same } from '../base/json.ts';
-import { present } from '../base/lists.ts';
+import { groupBy, present, unique } from '../base/lists.ts';
+import { someOf } from '../base/text.ts';
 import { formatDuration, toInstant } from '../base/time.ts';
+import {
+  approverLists,
+  describePeople,
+  describeQuorums,
+  namesOf,
+  quorumsOf,
+} from '../config/approvers.ts';
+import { scopeOf, type Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { TASKS } from '../config/models.ts';
 import type { Policy } from '../config/policy.ts';
+import { contains, describeScope } from '../config/scope.ts';
+import { tierOf } from '../config/services.ts';
 import type { AuthoredStep } from '../verbs/fields.ts';
 import { verbOf } from '../verbs/verbs.ts';
-import { namesOf } from './approval.ts';
-import { missingFrom } from './tighten.ts';
+import { approvalsLost, freezesLost, isSameFix, missingFrom } from './tighten.ts';
 
 /** What a policy lets run live in an environment, and what it lets merge by itself there. */
 function grantsIn({ live, autoMerge }: Policy, environment: string): string[] {
@@ -22,7 +32,26 @@ function grantsIn({ live, autoMerge }: Policy, environment: string): string[] {
   return [...names.map((name) => `live changes to ${name}`), ...merges];
 }
 
-function policyAllowances(environment: string, was: Policy | undefined, after: Policy): string[] {
+function approvalAllowances(was: Policy, after: Policy, config: Config): string[] {
+  const losses = approverLists(was)
+    .flatMap((list) => approvalsLost(list, approverLists(after), after, config))
+    .map(({ subject, lost, isUsual }) => ({
+      who: subject.service ?? `tier ${subject.tier}`,
+      what: isUsual
+        ? `may be approved by ${describePeople(quorumsOf(after.approvers, subject, 1).usual.from)}`
+        : `no longer need ${describeQuorums([lost])}`,
+    }));
+  return [...groupBy(losses, ({ what }) => what)].map(
+    ([what, alike]) => `fixes to ${someOf(unique(alike.map(({ who }) => who)), 10)} ${what}`,
+  );
+}
+
+function policyAllowances(
+  environment: string,
+  was: Policy | undefined,
+  after: Policy,
+  config: Config,
+): string[] {
   const lines = missingFrom(grantsIn(after, environment), was ? grantsIn(was, environment) : []);
   if (!was) return ['a new environment', ...lines];
   for (const [tier, { floor }] of Object.entries(after.tiers)) {
@@ -45,8 +74,8 @@ function policyAllowances(environment: string, was: Policy | undefined, after: P
   }
   if (after.singleOperator && !was.singleOperator) lines.push('a merge with no review');
   if (after.expiry > was.expiry) lines.push(`proposals up to ${formatDuration(after.expiry)} old`);
-  if (!same(was.approvers, after.approvers)) lines.push('a different set of approvers');
-  for (const { name } of missingFrom(was.freezes, after.freezes))
+  lines.push(...approvalAllowances(was, after, config));
+  for (const { name } of freezesLost(was.freezes, after.freezes))
     lines.push(`the freeze "${name}" is changed or gone`);
   for (const who of missingFrom(namesOf([after.breakGlass]), namesOf([was.breakGlass])))
     lines.push(`${who} may break glass`);
@@ -58,16 +87,19 @@ function describeAuthored(step: AuthoredStep): string {
 }
 
 function catalogAllowances(before: Config, after: Config): string[] {
-  const tierIn = (config: Config, name: string): string =>
-    config.services.find((service) => service.name === name)?.tier ?? config.settings.defaultTier;
+  const wasAllowed = (action: Action): boolean =>
+    before.actions.some((old) => isSameFix(old, action) && contains(scopeOf(old), scopeOf(action)));
   const names = new Set([...before.services, ...after.services].map(({ name }) => name));
   const workloads = ({ services }: Config): { name: string }[] =>
     services.map(({ name, workload }) => ({ name, workload }));
   return [
-    ...missingFrom(after.actions, before.actions).map(({ name, tiers, steps }) => {
-      const known = before.actions.some((action) => action.name === name);
-      return `${known ? 'changed' : 'new'} action ${name} (${steps.map(describeAuthored).join(', ')}) on tiers ${tiers.join(', ')}`;
-    }),
+    ...after.actions
+      .filter((action) => !wasAllowed(action))
+      .map((action) => {
+        const { name, steps } = action;
+        const known = before.actions.some((old) => old.name === name);
+        return `${known ? 'changed' : 'new'} action ${name} (${steps.map(describeAuthored).join(', ')}) ${describeScope(scopeOf(action))}`;
+      }),
     ...missingFrom(after.failureClasses, before.failureClasses).map(
       ({ name }) => `new or changed signs for ${name}`,
     ),
@@ -76,8 +108,8 @@ function catalogAllowances(before: Config, after: Config): string[] {
       ({ name }) => `service ${name} names a new workload`,
     ),
     ...[...names]
-      .filter((name) => tierIn(before, name) !== tierIn(after, name))
-      .map((name) => `${name} moves to tier ${tierIn(after, name)}`),
+      .filter((name) => tierOf(before, { name }) !== tierOf(after, { name }))
+      .map((name) => `${name} moves to tier ${tierOf(after, { name })}`),
   ];
 }
 
@@ -101,7 +133,7 @@ export function newAllowances(before: Config, after: Config): string[] {
       .filter(([name, settings]) => name in environments && !same(settings, environments[name]))
       .map(([name]) => `${name}: its cluster, namespaces, sources or policy file change`),
     ...[...after.policies].flatMap(([environment, policy]) =>
-      policyAllowances(environment, before.policies.get(environment), policy).map(
+      policyAllowances(environment, before.policies.get(environment), policy, after).map(
         (line) => `${environment}: ${line}`,
       ),
     ),

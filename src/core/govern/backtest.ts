@@ -2,11 +2,11 @@ import type { Proposal } from '../api/v1/proposal.ts';
 import { same } from '../base/json.ts';
 import { unique } from '../base/lists.ts';
 import { count } from '../base/text.ts';
+import { describePeople, describeQuorums } from '../config/approvers.ts';
 import type { Config } from '../config/config.ts';
-import { serviceOf } from '../config/services.ts';
+import { serviceOf, whyNotFor } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
-import { misfitOf } from '../reason/choose.ts';
-import { namesOf, requirementOf } from './approval.ts';
+import { requiredApprovals } from './approval.ts';
 import { draftProposal } from './draft.ts';
 import { policyReasons } from './policy.ts';
 
@@ -21,9 +21,10 @@ function treatmentOf(incident: Incident, attempt: Attempt, config: Config): Trea
   if ('cannot' in proposal) return { words: `not proposed as it was (${proposal.cannot})` };
   const policy = config.policies.get(proposal.environment);
   const action = config.actions.find(({ name }) => name === proposal.action);
-  const misfit =
-    action &&
-    misfitOf(action, proposal.failureClass, serviceOf(config, proposal.service.workload), config);
+  const { name } = serviceOf(config, proposal.service.workload);
+  const misfit = action?.failureClasses.includes(proposal.failureClass)
+    ? whyNotFor(action, name, proposal.environment, config)
+    : `${proposal.action} is not for ${proposal.failureClass}`;
   if (!policy || misfit !== undefined) return { words: `not proposed (${misfit ?? ''})` };
 
   const refusals = policyReasons(proposal, config, policy, [], proposal.proposedAt).filter(
@@ -31,12 +32,16 @@ function treatmentOf(incident: Incident, attempt: Attempt, config: Config): Trea
   );
   if (refusals.length > 0)
     return { words: `refused by ${unique(refusals.map(({ rule }) => rule)).join(' and ')}` };
-  const { count: needed, singleOperator, only } = requirementOf(proposal, policy);
-  const approval = singleOperator ? 'on a merge' : `with ${count(needed, 'approval')}`;
+  const { quorums, singleOperator } = requiredApprovals(proposal, config, policy);
   // Neither order nor case changes who may approve.
-  const names = unique(namesOf(only).map((name) => name.toLowerCase())).sort();
-  const by = only.length > 0 ? ` by ${names.join(' or ') || 'nobody'}` : '';
-  const consent = needed === 0 ? 'merging by itself' : approval + by;
+  const [first, ...others] = quorums.map(({ count, from }) => ({
+    count,
+    from: from && unique(from.map((name) => name.toLowerCase())).sort(),
+  }));
+  const by = first?.from ? ` by ${describePeople(first.from)}` : '';
+  const approval = singleOperator ? 'on a merge' : `with ${count(first?.count ?? 0, 'approval')}`;
+  const more = others.length > 0 ? `, and ${describeQuorums(others)}` : '';
+  const consent = first?.count === 0 ? 'merging by itself' : approval + by + more;
   return { words: `${proposal.mode === 'live' ? 'live' : 'a dry run'}, ${consent}`, proposal };
 }
 

@@ -33,7 +33,7 @@ export function decideInHindsight(facts: Case, path: string, claim: Execution): 
   }
   const reasons = decide(facts).governance.reasons.filter(({ rule }) => rule !== 'config');
   // No policy asks for less than this.
-  const approval = judgeApproval(claim.consent, { count: 0, singleOperator: true, only: [] });
+  const approval = judgeApproval(claim.consent, { quorums: [{ count: 0 }], singleOperator: true });
   return {
     kind: 'proposal',
     governance: check(reasons, claim.decision.governance),

@@ -2,7 +2,7 @@ import { decodeRecord, RecordError } from '../api/v1/codec.ts';
 import { Proposal } from '../api/v1/proposal.ts';
 import { present } from '../base/lists.ts';
 import { ownerOfProposal } from '../incident/fold.ts';
-import { grantOf, judgeApproval, requirementOf } from './approval.ts';
+import { grantOf, judgeApproval, requiredApprovals } from './approval.ts';
 import { checkContent } from './content.ts';
 import {
   check,
@@ -81,8 +81,9 @@ export function decideFix(added: FileChange, facts: Case): Decision {
   ];
   if (!proposal || !incident || !attempt || !config || !policy) return refuse('proposal', framing);
 
-  const grant = grantOf(proposal, policy, facts.added?.setbackAt);
-  const approval = judgeApproval(consent, requirementOf(proposal, policy, facts.added?.setbackAt));
+  const setbackAt = facts.added?.setbackAt;
+  const grant = grantOf(proposal, config, policy, setbackAt);
+  const approval = judgeApproval(consent, requiredApprovals(proposal, config, policy, setbackAt));
   const content = checkContent(proposal, incident, attempt, config, facts.added?.basisRules);
   const reasons = [
     ...framing,

@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
 import { DateTime } from 'luxon';
 import { HOUR, type Duration, type Time } from '../base/time.ts';
-import type { Freeze } from '../config/policy.ts';
+import type { Period } from '../config/policy.ts';
 
 /** Adds on the wall clock, so that "Friday 17:00 for 63h" ends at 08:00 when the clocks change too. */
 function addOnWallClock(start: Date, length: Duration, zone: string): Time {
@@ -13,7 +13,7 @@ function addOnWallClock(start: Date, length: Duration, zone: string): Time {
 const MAX_JOINED = 100;
 
 /** When the freeze lifts, if it is in force. Occurrences that touch are one freeze, which may never lift. */
-export function frozenUntil(freeze: Omit<Freeze, 'exempt'>, now: Time): Time | undefined {
+export function frozenUntil(freeze: Period, now: Time): Time | undefined {
   const { from = '', to = '', cron, for: length = 0, timeZone: zone } = freeze;
   if (cron === undefined) {
     const end = DateTime.fromISO(to, { zone }).toMillis();

@@ -3,21 +3,22 @@ import type { ServiceRef } from '../api/v1/incident.ts';
 import { recordPath } from '../api/v1/paths.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
-import { present, uniqueBy } from '../base/lists.ts';
+import { present, unique, uniqueBy } from '../base/lists.ts';
 import { formatDuration, formatTime, type Duration, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import type { Policy } from '../config/policy.ts';
-import { serviceOf, tierOf } from '../config/services.ts';
+import { covers, type Subject } from '../config/scope.ts';
+import { serviceOf, subjectOf, tierOf } from '../config/services.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { describeRef, distinctRefs, type ObjectRef } from '../kinds/objects.ts';
 import { isMiss } from '../predict/verification.ts';
-import type { Reason, Rule } from './decision.ts';
+import { reasonsFor, type Reason, type Rule } from './decision.ts';
 import { frozenUntil } from './freeze.ts';
 
 export const PROPOSE_AFRESH = 'Pullcord proposes afresh if the trouble goes on.';
 
 /** The rules that breaking glass gets a proposal past. */
-export const FORCEABLE: Rule[] = ['floor', 'freeze'];
+export const FORCEABLE: Rule[] = ['freeze'];
 
 /** Its workload is first, even where no step edits that, since the outcome is measured there. */
 function objectsOf({ service, steps }: Proposal): ObjectRef[] {
@@ -30,7 +31,7 @@ export function targetsOf(proposal: Proposal): string[] {
 }
 
 /** The workloads of other services that it edits or restarts. */
-export function otherWorkloadsOf(proposal: Proposal): WorkloadRef[] {
+function otherWorkloadsOf(proposal: Proposal): WorkloadRef[] {
   return objectsOf(proposal).slice(1).filter(isWorkload);
 }
 
@@ -39,29 +40,53 @@ function servicesOf(proposal: Proposal, config: Config): ServiceRef[] {
   return [proposal.service, ...otherWorkloadsOf(proposal).map((ref) => serviceOf(config, ref))];
 }
 
+/** Approvers and freezes hold for those too, and for each service that would only notice the change. */
+export function subjectsOf(
+  proposal: Proposal & { serves?: WorkloadRef[] },
+  config: Config,
+): Subject[] {
+  const served = proposal.serves?.map((ref) => serviceOf(config, ref)) ?? [];
+  const names = [...servicesOf(proposal, config), ...served].map(({ name }) => name);
+  return unique(names).map((name) => subjectOf(config, name));
+}
+
 export function expiryOf(proposal: Proposal, policy: Policy): Time {
   return Math.min(proposal.expiresAt, proposal.proposedAt + policy.expiry);
 }
 
 export function floorReasons(
-  proposal: Pick<Proposal, 'service' | 'confidence'>,
+  proposal: Pick<Proposal, 'service' | 'confidence' | 'requestedBy'>,
   config: Config,
   policy: Policy,
 ): Reason[] {
   const tier = tierOf(config, proposal.service);
-  const floor = policy.tiers[tier]?.floor ?? Infinity;
-  if (proposal.confidence >= floor) return [];
+  const floor = policy.tiers[tier]?.floor;
+  if (floor === undefined)
+    return reasonsFor('floor', 'List it under tiers.', `Policy permits nothing for tier ${tier}`);
+  // A floor guards against the machine's guess, and approval against a person's.
+  if (proposal.requestedBy || proposal.confidence >= floor) return [];
   const message = `Confidence ${proposal.confidence} is below the floor of ${floor} for tier ${tier}`;
-  return [{ rule: 'floor', message, clear: 'More evidence and a retry, or break glass.' }];
+  return [
+    {
+      rule: 'floor',
+      message,
+      clear: 'More evidence and a retry, or ask for it with the propose command.',
+    },
+  ];
 }
 
-function freezeReasons(proposal: Proposal, policy: Policy, now: Time): Reason[] {
+function freezeReasons(proposal: Proposal, config: Config, policy: Policy, now: Time): Reason[] {
+  const subjects = subjectsOf(proposal, config);
   return policy.freezes.flatMap((freeze) => {
-    const until = freeze.exempt.includes(proposal.action) ? undefined : frozenUntil(freeze, now);
+    const frozen = subjects.filter((subject) => covers(freeze, subject));
+    if (frozen.length === 0 || freeze.exempt.includes(proposal.action)) return [];
+    const until = frozenUntil(freeze, now);
     if (until === undefined) return [];
     const end = until === Infinity ? 'It has no end in sight' : `It lifts at ${formatTime(until)}`;
     const clear = `${end}. To go ahead now, exempt ${proposal.action} from it or break glass.`;
-    return { rule: 'freeze', message: `The freeze "${freeze.name}" is in force`, clear };
+    const names = frozen.map(({ service }) => service).join(', ');
+    const whose = (freeze.services ?? freeze.tiers) ? ` for ${names}` : '';
+    return { rule: 'freeze', message: `The freeze "${freeze.name}" is in force${whose}`, clear };
   });
 }
 
@@ -156,7 +181,7 @@ export function policyReasons(
     ),
     ...breaker,
     ...uniqueBy(floors, ({ message }) => message),
-    ...freezeReasons(proposal, policy, now),
+    ...freezeReasons(proposal, config, policy, now),
     ...rate,
   ];
 }

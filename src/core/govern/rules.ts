@@ -97,9 +97,8 @@ export function decideRules(facts: Case): Decision {
       : [];
 
   const approval = judgeApproval(consentAfter(facts), {
-    count: stops ? 0 : approvalsFor(rules),
+    quorums: [{ count: stops ? 0 : approvalsFor(rules) }],
     singleOperator: isSingleOperator(rules),
-    only: [],
   });
 
   const allowed = notes.length > 0 ? count(notes.length, 'new thing') : 'nothing new';

@@ -1,11 +1,17 @@
 import { same } from '../base/json.ts';
 import { unique } from '../base/lists.ts';
+import { approverLists, implies, quorumsOf, usualCount, type Quorum } from '../config/approvers.ts';
+import { scopeOf, type Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { TASKS } from '../config/models.ts';
-import type { People, Policy } from '../config/policy.ts';
+import type { Approver, Freeze, People, Policy } from '../config/policy.ts';
+import { contains, sharedScope, type Subject } from '../config/scope.ts';
+import { subjectOf } from '../config/services.ts';
 import type { Environment, Settings } from '../config/settings.ts';
 
 // Each function keeps the order of `next`, so that a change which only tightens comes out as itself.
+
+const UNSCOPED = { services: undefined, tiers: undefined, environments: undefined };
 
 function inBoth<T>(was: T[], next: T[]): T[] {
   return next.filter((item) => was.some((other) => same(other, item)));
@@ -33,27 +39,79 @@ function fewerPeople(was: People, next: People): People {
   return { users: inBoth(was.users, next.users), teams: inBoth(was.teams, next.teams) };
 }
 
-type Approvers = Policy['approvers'];
+/** Each service that one of these entries names, and then the rest of each tier. */
+function subjectsIn(config: Config, policy: Policy, entries: Approver[]): Subject[] {
+  const named = unique(entries.flatMap(({ services = [] }) => services));
+  const tiers = [...Object.keys(policy.tiers), ...entries.flatMap(({ tiers = [] }) => tiers)];
+  return [
+    ...named.map((name) => subjectOf(config, name)),
+    ...unique(tiers).map((tier) => ({ tier })),
+  ];
+}
 
-/** Anyone in any of a service's entries may approve, and anyone at all for a service that has none. */
-function fewerApprovers(was: Approvers, next: Approvers): Approvers {
-  const servicesIn = (entries: Approvers): string[] =>
-    unique(entries.flatMap(({ services }) => services));
-  const peopleFor = (entries: Approvers, service: string): People | undefined => {
-    const own = entries.filter(({ services }) => services.includes(service));
-    return own.length > 0
-      ? { users: own.flatMap(({ users }) => users), teams: own.flatMap(({ teams }) => teams) }
-      : undefined;
-  };
-  const narrows = servicesIn(was).every((service) => {
-    const [before, after] = [peopleFor(was, service), peopleFor(next, service)];
-    return before && after && same(fewerPeople(before, after), after);
+/** What `earlier` asks that none of `lists` does. */
+export function approvalsLost(
+  earlier: Approver[],
+  lists: Approver[][],
+  policy: Policy,
+  config: Config,
+): { subject: Subject; lost: Quorum; isUsual: boolean }[] {
+  // A merge is no review, so under a single operator no `count` stands in for who may merge.
+  const least = policy.singleOperator ? Infinity : usualCount(policy, true);
+  return subjectsIn(config, policy, [earlier, ...lists].flat()).flatMap((subject) => {
+    const { usual, stated } = quorumsOf(earlier, subject, least);
+    const now = lists.map((approvers) => quorumsOf(approvers, subject, least));
+    const nowStated = now.flatMap((each) => each.stated);
+    const isKept = (quorum: Quorum): boolean =>
+      [...nowStated, ...(quorum === usual ? now.map((each) => each.usual) : [])].some((other) =>
+        implies(other, quorum),
+      );
+    return [usual, ...stated]
+      .filter((quorum) => !isKept(quorum))
+      .map((lost) => ({ subject, lost, isUsual: lost === usual }));
   });
-  if (narrows) return next;
-  return servicesIn([...next, ...was]).map((service) => {
-    const [before, after] = [peopleFor(was, service), peopleFor(next, service)];
-    const people = before && after ? fewerPeople(before, after) : (before ?? after);
-    return { services: [service], users: [], teams: [], ...people };
+}
+
+/** Where each asks something that the other does not, both hold. */
+function strictestApprovers(was: Policy, next: Policy, policy: Policy, config: Config): Policy {
+  const beyond = (own: Policy, other: Policy): Approver[][] =>
+    approverLists(own).filter(
+      (list) => approvalsLost(list, approverLists(other), policy, config).length > 0,
+    );
+  const kept = beyond(was, next);
+  const onlyLoosens = kept.length > 0 && beyond(next, was).length === 0;
+  const [approvers = [], ...earlier] = onlyLoosens
+    ? approverLists(was)
+    : [...approverLists(next), ...kept];
+  return { ...policy, approvers, ...(earlier.length > 0 && { earlierApprovers: earlier }) };
+}
+
+/** Those of `was` that stop something which `next` would let through. */
+export function freezesLost(was: Freeze[], next: Freeze[]): Freeze[] {
+  const periodOf = (freeze: Freeze): object => ({ ...freeze, ...UNSCOPED, exempt: [] });
+  const holdsAll = (wider: Freeze, freeze: Freeze): boolean =>
+    same(periodOf(wider), periodOf(freeze)) &&
+    contains(wider, freeze) &&
+    missingFrom(wider.exempt, freeze.exempt).length === 0;
+  return was.filter((freeze) => !next.some((other) => holdsAll(other, freeze)));
+}
+
+/** Whether they do the same, wherever each may do it. */
+export function isSameFix(a: Action, b: Action): boolean {
+  const rest = { ...UNSCOPED, target: undefined, description: '' };
+  return same({ ...a, ...rest }, { ...b, ...rest });
+}
+
+/** An action may have been edited because it does harm, so neither version of it runs. */
+function fewerActions(was: Action[], next: Action[]): Action[] {
+  return next.flatMap((action) => {
+    const earlier = was.find((other) => isSameFix(other, action));
+    if (!earlier) return [];
+    const [before, after] = [scopeOf(earlier), scopeOf(action)];
+    if (contains(before, after)) return { ...action, description: earlier.description };
+    if (contains(after, before)) return earlier;
+    const shared = sharedScope(before, after);
+    return shared ? { ...earlier, ...shared, tiers: shared.tiers ?? [], target: undefined } : [];
   });
 }
 
@@ -67,7 +125,7 @@ function fewerGrants(was: Policy['autoMerge'], next: Policy['autoMerge']): Polic
   });
 }
 
-function tighterPolicy(was: Policy, next: Policy): Policy {
+function tighterPolicy(was: Policy, next: Policy, config: Config): Policy {
   const rate = (kind: keyof Policy['limits']): Policy['limits'][typeof kind] => ({
     changes: Math.min(was.limits[kind].changes, next.limits[kind].changes),
     per: Math.max(was.limits[kind].per, next.limits[kind].per),
@@ -76,22 +134,23 @@ function tighterPolicy(was: Policy, next: Policy): Policy {
     misses: Math.min(was.breaker[kind].misses, next.breaker[kind].misses),
     per: Math.max(was.breaker[kind].per, next.breaker[kind].per),
   });
-  return {
+  const policy: Policy = {
     live: byKey(was.live, next.live, (a, b) => (a === 'all' ? b : b === 'all' ? a : inBoth(a, b))),
     tiers: byKey(was.tiers, next.tiers, (a, b) => ({ floor: Math.max(a.floor, b.floor) })),
     approvals: {
       reversible: Math.max(was.approvals.reversible, next.approvals.reversible),
       risky: Math.max(was.approvals.risky, next.approvals.risky),
     },
-    approvers: fewerApprovers(was.approvers, next.approvers),
+    approvers: [],
     breakGlass: fewerPeople(was.breakGlass, next.breakGlass),
     singleOperator: was.singleOperator && next.singleOperator,
     autoMerge: fewerGrants(was.autoMerge, next.autoMerge),
     expiry: Math.min(was.expiry, next.expiry),
     limits: { perService: rate('perService'), overall: rate('overall') },
     breaker: { perService: misses('perService'), overall: misses('overall') },
-    freezes: [...next.freezes, ...missingFrom(was.freezes, next.freezes)],
+    freezes: [...next.freezes, ...freezesLost(was.freezes, next.freezes)],
   };
+  return strictestApprovers(was, next, policy, config);
 }
 
 function fewerNamespaces(was: Environment, next: Environment | undefined): Environment {
@@ -122,19 +181,15 @@ function tighterSettings(was: Settings, next: Settings): Settings {
  * as it was, so a new setting is safe before anyone has thought about it here.
  */
 export function tighter(was: Config, next: Config): Config {
-  const substance = (action: object): object => ({ ...action, description: '' });
   return {
     ...was,
     settings: tighterSettings(was.settings, next.settings),
-    // An action may have been edited because it does harm, so neither version of it runs.
-    actions: next.actions.flatMap(
-      (action) => was.actions.find((other) => same(substance(other), substance(action))) ?? [],
-    ),
+    actions: fewerActions(was.actions, next.actions),
     // An environment that is taken out permits nothing, but still counts when rules are approved.
     policies: new Map(
       [...was.policies].map(([name, policy]) => [
         name,
-        tighterPolicy(policy, next.policies.get(name) ?? { ...policy, live: {}, tiers: {} }),
+        tighterPolicy(policy, next.policies.get(name) ?? { ...policy, live: {}, tiers: {} }, was),
       ]),
     ),
     killSwitch:

@@ -5,9 +5,9 @@ import { sendCommand } from '../../../src/commands/send-command.ts';
 import { encodeRecord } from '../../../src/core/api/v1/codec.ts';
 import { Proposal } from '../../../src/core/api/v1/proposal.ts';
 import { HOUR, MINUTE } from '../../../src/core/base/time.ts';
-import { Freeze, Policy } from '../../../src/core/config/policy.ts';
+import { Freeze } from '../../../src/core/config/policy.ts';
 import { newAllowances } from '../../../src/core/govern/allowances.ts';
-import { judgeApproval, requirementOf } from '../../../src/core/govern/approval.ts';
+import { judgeApproval, requiredApprovals } from '../../../src/core/govern/approval.ts';
 import { decide } from '../../../src/core/govern/decide.ts';
 import { passes, reasonsOf } from '../../../src/core/govern/decision.ts';
 import { draftProposal } from '../../../src/core/govern/draft.ts';
@@ -30,6 +30,7 @@ const FILE = { oid: 'a'.repeat(40), plain: true };
 const OTHER = { oid: 'b'.repeat(40), plain: true };
 const STOPPED = { 'policies/kill-switch.yaml': 'engaged: true\nreason: drill\n' };
 const NIGHT = { name: 'night', cron: '0 22 * * *', for: '8h', timeZone: 'UTC' };
+const ALWAYS = { name: 'sale', from: '2000-01-01 00:00', to: '2100-01-01 00:00', timeZone: 'UTC' };
 const HIGH_FLOOR = { critical: { floor: 0.99 }, standard: { floor: 0.99 } };
 
 const given = (fields, base = facts) => decide({ ...base, ...fields });
@@ -135,12 +136,35 @@ describe('a restore that restarts another service', () => {
     expect(decide(await restoreCase(policy, { tiers: ['standard'] })).autoMerge).toBe(true);
   });
 
-  it.each([
-    ['is no longer live', { live: { production: ['web'] } }],
-    ['gets approvers of its own', { approvers: [{ services: ['payments'], users: ['lead'] }] }],
-  ])('is stale once that service %s', async (_, policy) => {
+  it('is stale once that service is no longer live', async () => {
+    const policy = { live: { production: ['web'] } };
     expect(rules({ rules: (await restoreCase(policy)).rules })).toEqual(['stale']);
   });
+
+  it("needs that service's approvers as well as its own", async () => {
+    const approvers = [
+      { services: ['web'], users: ['reviewer'] },
+      { tiers: ['critical'], users: ['lead'] },
+    ];
+    const both = await restoreCase({ approvers });
+    const summary = (...logins) =>
+      given(reviewed(...logins.map((login) => reviewBy(login))), both).approval.summary;
+    expect([summary('reviewer'), summary('lead'), summary('reviewer', 'lead')]).toEqual([
+      '0 of 1 approval from lead',
+      '0 of 1 approval from reviewer',
+      'Approved by reviewer, lead',
+    ]);
+  });
+
+  it.each([{ services: ['payments'] }, { tiers: ['critical'] }])(
+    'is held by a freeze for %j',
+    async (scope) => {
+      const freezes = [{ ...ALWAYS, ...scope }];
+      expect(reasonsOf(decide(await restoreCase({ freezes })))).toMatchObject([
+        { message: 'The freeze "sale" is in force for payments' },
+      ]);
+    },
+  );
 
   it('is summed up with its kinds, when a change to the rules allows it', () => {
     expect(newAllowances(rulesWith().config, restoring.rules.config)).toEqual([
@@ -181,7 +205,7 @@ describe('a fix', () => {
     ['stale', 'a change of mode', under({ live: {} }), /made as live.*dry-run/, /afresh/],
     ['expiry', 'its own deadline', { now: proposal.expiresAt }, /expired at 2026-03-10 05:20/, /afresh/],
     ['expiry', 'a deadline that policy has shortened', { ...under({ expiry: '5m' }), now: facts.now + 5 * MINUTE }, /expired at 2026-03-10 03:25/, /afresh/],
-    ['floor', 'low confidence', under({ tiers: HIGH_FLOOR }), /below the floor of 0.99 for tier standard/, /break glass/],
+    ['floor', 'low confidence', under({ tiers: HIGH_FLOOR }), /below the floor of 0.99 for tier standard/, /propose command/],
     ['freeze', 'a freeze', under({ freezes: [NIGHT] }), /"night" is in force/, /lifts at 2026-03-10 06:00 UTC/],
     ['freeze', 'a freeze with no gap', under({ freezes: [{ ...NIGHT, for: '25h' }] }), /"night" is in force/, /no end in sight/],
     ['rate', "a service's limit", { claims: [claim(5), claim(50), claim(20)] }, /catalog has reached its limit of 3 in 1h/, /room again at 2026-03-10 03:30/],
@@ -253,10 +277,12 @@ describe('a freeze', () => {
 });
 
 describe('approval', () => {
+  const neededUnder = ({ rules: { config } }, fields) =>
+    requiredApprovals({ ...proposal, ...fields }, config, config.policies.get('production'))
+      .quorums[0].count;
+
   it('never asks less of a risky action than of a reversible one', () => {
-    const policy = Policy.parse({ tiers: {}, approvals: { reversible: 3 } });
-    const proposal = { blast: 'high', steps: [], service: { name: 'cart' } };
-    expect(requirementOf(proposal, policy).count).toBe(3);
+    expect(neededUnder(under({ approvals: { reversible: 3 } }), { blast: 'high' })).toBe(3);
   });
 
   const TWO = under({ approvals: { reversible: 2 } });
@@ -308,8 +334,7 @@ describe('approval', () => {
   });
 
   it('needs two for a high blast, and lets nothing but an unrequested low blast merge itself', () => {
-    const policy = AUTO.rules.config.policies.get('production');
-    const needed = (fields) => requirementOf({ ...proposal, ...fields }, policy).count;
+    const needed = (fields) => neededUnder(AUTO, fields);
     expect(
       [{}, { blast: 'medium' }, { blast: 'high' }, { requestedBy: OPERATOR }].map(needed),
     ).toEqual([0, 1, 2, 1]);
@@ -327,7 +352,7 @@ describe('approval', () => {
     fc.assert(
       fc.property(fc.array(fc.tuple(idle, state), { maxLength: 20 }), (words) => {
         const reviews = [lead(), ...words.map(([by, said]) => reviewBy(by, said))];
-        const requirement = { count: 2, singleOperator: false, only: [], requester };
+        const requirement = { quorums: [{ count: 2 }], singleOperator: false, requester };
         expect(judgeApproval({ author: BOT, reviews }, requirement).check.state).toBe('pending');
       }),
     );
@@ -344,16 +369,16 @@ describe('break-glass', async () => {
     );
   });
   const policy = {
-    ...{ tiers: HIGH_FLOOR, freezes: [NIGHT], approvals: { reversible: 3 } },
+    ...{ freezes: [NIGHT], approvals: { reversible: 3 } },
     breakGlass: { users: ['lead', 'oncall'] },
   };
   const broken = { ...forced, ...under(policy), ...reviewed(reviewBy('lead')) };
 
-  it('passes floors, freezes and the count, and says so', () => {
+  it('passes freezes and the count, and says so', () => {
     expect(decide(broken)).toMatchObject({
       governance: { state: 'success', summary: expect.stringMatching(/^Forced: /) },
       approval: { state: 'success', summary: 'Forced, and approved by lead' },
-      notes: [expect.stringMatching(/by force.*floor/), expect.stringMatching(/by force.*freeze/)],
+      notes: [expect.stringMatching(/by force.*freeze/)],
     });
   });
 
@@ -365,7 +390,7 @@ describe('break-glass', async () => {
       { added: facts.added, incidents: facts.incidents, changes: facts.changes },
     ],
   ])('is not open to %s', (_name, fields) => {
-    expect(rulesBroken(given(fields, broken))).toEqual(['floor', 'freeze', 'approval']);
+    expect(rulesBroken(given(fields, broken))).toEqual(['freeze', 'approval']);
   });
 
   it.each([

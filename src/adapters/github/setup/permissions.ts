@@ -1,3 +1,4 @@
+import { teamsOf } from '../../../core/config/approvers.ts';
 import type { Config } from '../../../core/config/config.ts';
 
 export type Permissions = Record<string, string>;
@@ -16,9 +17,7 @@ export const PERMISSIONS: Record<string, [level: 'read' | 'write', reason: strin
 export const EVENTS = ['issue_comment', 'pull_request', 'pull_request_review', 'push'];
 
 export function policyNamesTeams({ policies }: Config): boolean {
-  return [...policies.values()]
-    .flatMap(({ approvers, breakGlass }) => [...approvers, breakGlass])
-    .some(({ teams }) => teams.length > 0);
+  return [...policies.values()].flatMap(teamsOf).length > 0;
 }
 
 export function appPermissions(config: Config, inOrganization: boolean): Permissions {
