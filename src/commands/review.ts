@@ -1,13 +1,16 @@
 import { branchOf, recordPath } from '../core/api/v1/paths.ts';
 import { UserError } from '../core/base/errors.ts';
+import { effectOfRevert } from '../core/govern/decide.ts';
 import { passes } from '../core/govern/decision.ts';
-import type { Attempt } from '../core/incident/fold.ts';
+import type { Attempt, Incident } from '../core/incident/fold.ts';
 import type { Reviewer } from '../ports/forge.ts';
 import { revertMessage } from '../present/commit-messages.ts';
 import { formatMessage } from '../present/commit.ts';
-import { describeDecision } from '../present/decision.ts';
+import { describeDecision, describeNotes } from '../present/decision.ts';
+import { blocks } from '../present/style.ts';
 import { findIncident } from '../store/find.ts';
 import { changeTree } from '../store/git/tree.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 import type { CommandContext } from './shared/context.ts';
 import { findPull, type DecidedPull } from './show.ts';
 
@@ -50,7 +53,10 @@ export async function merge(context: CommandContext, name: string): Promise<stri
       : decision.proposal?.mode === 'live'
         ? 'makes the change'
         : 'tries it as a dry run';
-  return `Merged pull request ${pull.number}. pullcord run now ${next}; follow it with pullcord show ${incident.id}.`;
+  return blocks([
+    decision.kind === 'revert' && describeNotes(decision.notes, context.style),
+    `Merged pull request ${pull.number}. pullcord run now ${next}; follow it with pullcord show ${incident.id}.`,
+  ]);
 }
 
 export async function close(context: CommandContext, name: string): Promise<string> {
@@ -67,23 +73,37 @@ function whatFollows({ execution, outcome, undo }: Attempt): string {
     : 'It has no claim on record, so pullcord run undoes it only if it finds that it had made one';
 }
 
-/** Removes the proposal from the default branch, which is all that `git revert` of its merge does. */
-export async function revert(
-  { records, forge, clock, operator }: CommandContext,
+async function findMerged(
+  { forge }: CommandContext,
+  base: Snapshot,
   name: string,
-): Promise<string> {
+): Promise<{ incident: Incident; attempt: Attempt; proposal: string }> {
+  const { incident, pull } = await findIncident(base, forge, name);
+  const attempt = incident.attempts.findLast(
+    (found) => found.merged !== undefined && (!pull || branchOf(found) === pull.branch),
+  );
+  if (!attempt) throw new UserError(`${name} has no merged proposal to revert.`);
+  const proposal = recordPath(attempt, 'proposal');
+  if (attempt.outcome?.result === 'unknown' && !attempt.execution)
+    throw new UserError(
+      `${incident.id} has no claim that says what to undo: ${attempt.outcome.reason}. Change the values back by hand; ${proposal} has them.`,
+    );
+  return { incident, attempt, proposal };
+}
+
+/** What `revert` would bring back, in the words of the check on a hosted forge. It changes nothing. */
+export async function describeRevert(context: CommandContext, name: string): Promise<string> {
+  const found = await findMerged(context, context.records.latest, name);
+  const { notes } = effectOfRevert(found.proposal, found);
+  return `If you revert ${found.incident.id}:\n${describeNotes(notes, context.style)}`;
+}
+
+/** Removes the proposal from the default branch, which is all that `git revert` of its merge does. */
+export async function revert(context: CommandContext, name: string): Promise<string> {
+  const { records, clock, operator } = context;
   const { repository } = records;
   for (let base = records.latest; ; base = await records.sync()) {
-    const { incident, pull } = await findIncident(base, forge, name);
-    const attempt = incident.attempts.findLast(
-      (found) => found.merged !== undefined && (!pull || branchOf(found) === pull.branch),
-    );
-    if (!attempt) throw new UserError(`${name} has no merged proposal to revert.`);
-    const proposal = recordPath(attempt, 'proposal');
-    if (attempt.outcome?.result === 'unknown' && !attempt.execution)
-      throw new UserError(
-        `${incident.id} has no claim that says what to undo: ${attempt.outcome.reason}. Change the values back by hand; ${proposal} has them.`,
-      );
+    const { incident, attempt, proposal } = await findMerged(context, base, name);
     const commit = await repository.writeCommit({
       tree: await changeTree(repository, await base.tree(), { [proposal]: null }),
       parents: [base.commit],

@@ -46,12 +46,16 @@ function furtherNotes({ governance, notes, unchecked }: Decision): string[] {
   return notes.filter((note) => note !== governance.summary).concat(unchecked ?? []);
 }
 
+export function describeNotes(notes: string[], style: Style): string {
+  return listed(notes.map((note) => style.text(sentence(truncate(note, 400)))));
+}
+
 /** Every reason, each with what would clear it. */
 export function describeDecision(decision: Decision, style: Style): string {
   return blocks([
     describeCheck(CONTEXTS.governance, decision.governance, style),
     describeCheck(CONTEXTS.approval, decision.approval, style),
-    listed(furtherNotes(decision).map((note) => style.text(sentence(truncate(note, 400))))),
+    describeNotes(furtherNotes(decision), style),
   ]);
 }
 

@@ -13,6 +13,18 @@ export function say(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
+export async function confirm(message: string): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stdout.isTTY) {
+    say(`${message} Yes: there is no terminal to ask on.\n`);
+    return true;
+  }
+  const prompts = await import('@clack/prompts');
+  const answer = await prompts.confirm({ message });
+  if (prompts.isCancel(answer)) process.exit(130);
+  say('');
+  return answer;
+}
+
 /** What all of Pullcord's commands share. Each imports its code when it runs, so that `--help` loads no client. */
 export class Cli extends Command {
   override createCommand(name?: string): Cli {

@@ -7,19 +7,7 @@ import { UserError } from '../../core/base/errors.ts';
 import { STAGES } from '../../stages/stages.ts';
 import { forgeOf, FORGES } from '../forges.ts';
 import type { RunOptions } from '../run.ts';
-import { say, style, type Cli } from './command.ts';
-
-async function confirm(message: string): Promise<boolean> {
-  if (!process.stdin.isTTY || !process.stdout.isTTY) {
-    say(`${message} Yes: there is no terminal to ask on.\n`);
-    return true;
-  }
-  const prompts = await import('@clack/prompts');
-  const answer = await prompts.confirm({ message });
-  if (prompts.isCancel(answer)) process.exit(130);
-  say('');
-  return answer;
-}
+import { confirm, say, style, type Cli } from './command.ts';
 
 /** The commands that set Pullcord up, and run it. */
 export function addOperatingCommands(cli: Cli): void {

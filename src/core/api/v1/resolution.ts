@@ -1,5 +1,11 @@
 import { z } from 'zod';
+import { NotedChange } from './change.ts';
 import { Account, Instant } from './fields.ts';
+
+export const Credited = NotedChange.extend({
+  undoes: z.literal(true).optional().describe('Set when it put back the change that was blamed.'),
+}).describe('A change that Pullcord did not make, and that the recovery followed.');
+export type Credited = z.infer<typeof Credited>;
 
 export const Resolution = z
   .strictObject({
@@ -9,8 +15,9 @@ export const Resolution = z
       .array(z.string())
       .optional()
       .describe(
-        'What changed in the blamed workload meanwhile. Left out, nothing was blamed or it could not be read.',
+        'What others changed meanwhile that reaches its services. Left out, the journal could not tell.',
       ),
+    credited: z.array(Credited).optional(),
   })
   .describe('`resolution.yaml` closes the incident. Without `by`, recovery was observed.');
 export type Resolution = z.infer<typeof Resolution>;

@@ -24,7 +24,7 @@ export function cutPair(from: string, to: string, most: number): [string, string
   return [cut(from), cut(to)];
 }
 
-function describeNotedField({ field, ...values }: NotedField): string {
+export function describeNotedField({ field, ...values }: NotedField): string {
   const [from, to] = cutPair(values.from, values.to, 100);
   if (to === UNSET) return `${field} was removed`;
   if (from === UNSET) return `${field} was ${to === REDACTED ? 'set' : `set to ${to}`}`;

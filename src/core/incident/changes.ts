@@ -1,0 +1,132 @@
+import type { NotedChange } from '../api/v1/change.ts';
+import type { Observation } from '../api/v1/observation.ts';
+import type { Credited } from '../api/v1/resolution.ts';
+import { groupBy, uniqueBy } from '../base/lists.ts';
+import { HOUR, MINUTE, type Time } from '../base/time.ts';
+import { whatChanged, whenOf, whoDidWhat } from '../evidence/changes/words.ts';
+import { resultsOf } from '../evidence/results.ts';
+import { describeRef, sameRef } from '../kinds/objects.ts';
+import type { Incident } from './fold.ts';
+import { beganAt, recoveredAt } from './status.ts';
+
+// What others changed during an incident, as the journal has it. It knows the tool that made a
+// change and never the person, and that a recovery followed it and never why.
+
+/** Limit: A field that is written more often than this in an hour is being kept up by a program, and fixes nothing. */
+const MAX_WRITES = 5;
+
+/** Limit: A change is credited with a recovery that follows it within this time. */
+const CREDITED_WITHIN = 15 * MINUTE;
+
+const MAX_CREDITED = 3;
+
+/** Every change that these observations tell of, the oldest first. */
+export function changesIn(observations: Observation[]): NotedChange[] {
+  const all = resultsOf(observations, 'changes').flatMap(({ data }) => data.changes.toReversed());
+  return uniqueBy(all, ({ id }) => id).sort((a, b) => a.at - b.at);
+}
+
+/** The earliest that it can have been made. */
+function earliest({ at, notBefore = at }: NotedChange): Time {
+  return notBefore;
+}
+
+/** What Pullcord commits reaches the cluster under the name of whatever syncs it. */
+function isOwn({ own, target, at }: NotedChange, { attempts }: Incident): boolean {
+  return (
+    own ??
+    attempts.some(({ execution, outcome, undo }) => {
+      const edits = execution?.steps.flatMap((step) => ('shows' in step ? step.shows : [])) ?? [];
+      const isDuring = at >= (execution?.at ?? 0) && at <= ((undo ?? outcome)?.at ?? Infinity);
+      const isShown = edits.some((edit) => sameRef(edit.target, target));
+      return isShown && isDuring && outcome?.result !== 'overridden';
+    })
+  );
+}
+
+/** Those that others made after `since`, and that could have made a difference. */
+export function madeByOthers(all: NotedChange[], incident: Incident, since: Time): NotedChange[] {
+  const keyOf = ({ target, by, fields }: NotedChange): string =>
+    JSON.stringify([describeRef(target), by, fields.map(({ field }) => field)]);
+  const alike = groupBy(all, keyOf);
+  const isRoutine = (change: NotedChange): boolean =>
+    (alike.get(keyOf(change)) ?? []).filter(({ at }) => at <= change.at && at > change.at - HOUR)
+      .length > MAX_WRITES;
+  const isRelabelling = ({ action, fields, target }: NotedChange): boolean =>
+    action === 'edited' &&
+    !['Node', 'Namespace'].includes(target.kind) &&
+    fields.length > 0 &&
+    fields.every(({ field }) =>
+      /^metadata\.(?:labels|annotations\[kubernetes\.io\/change-cause)/.test(field),
+    );
+  return all.filter(
+    (change) =>
+      earliest(change) > since &&
+      !(isOwn(change, incident) || isRoutine(change) || isRelabelling(change)),
+  );
+}
+
+/** Until when Pullcord's own changes account for what happened. One that was overridden accounts for nothing. */
+export function lastOwnRunAt({ attempts }: Incident): Time {
+  const ends = attempts.map(({ execution, outcome }) => {
+    if (!execution || !outcome?.written) return 0;
+    return outcome.result === 'overridden' ? execution.at : outcome.at;
+  });
+  return Math.max(0, ...ends);
+}
+
+/** Whether it put back a change that a diagnosis blamed. */
+function undoesBlamed(change: NotedChange, all: NotedChange[], { attempts }: Incident): boolean {
+  return all.some(
+    ({ id, target, undoneAt }) =>
+      undoneAt === change.at &&
+      sameRef(target, change.target) &&
+      attempts.some(({ diagnosis }) => diagnosis?.hypotheses[0]?.change === id),
+  );
+}
+
+/** `changes` as a record credits them, less those that a later one wrote over. */
+export function standing(
+  changes: NotedChange[],
+  all: NotedChange[],
+  incident: Incident,
+): Credited[] {
+  const writesOver = (later: NotedChange, { target, fields, template }: NotedChange): boolean =>
+    sameRef(later.target, target) &&
+    !later.restart &&
+    ((template !== undefined && later.template !== undefined) ||
+      fields.some(({ field }) => later.fields.some((its) => its.field === field)));
+  return changes
+    .filter((change, index) => !changes.slice(index + 1).some((later) => writesOver(later, change)))
+    .slice(-MAX_CREDITED)
+    .map((change) => ({
+      ...change,
+      byHand: undefined,
+      undoes: undoesBlamed(change, all, incident) || undefined,
+    }));
+}
+
+/** The changes by others that the incident's recovery followed. */
+export function creditedIn(all: NotedChange[], incident: Incident): Credited[] {
+  if (recoveredAt(incident) === undefined) return [];
+  const ended = incident.signals.reduce((last, { endedAt = 0 }) => Math.max(last, endedAt), 0);
+  const before = madeByOthers(
+    all,
+    incident,
+    Math.max(beganAt(incident), lastOwnRunAt(incident)),
+  ).filter((change) => earliest(change) <= ended && change.at > ended - CREDITED_WITHIN);
+  const isBlamed = ({ id }: NotedChange): boolean =>
+    incident.attempts.some(({ diagnosis }) => diagnosis?.hypotheses[0]?.change === id);
+  return standing(
+    before.filter((change) => !isBlamed(change)),
+    all,
+    incident,
+  );
+}
+
+/** Who changed what, and when, in plain text. */
+export function describeMade(change: Credited): string {
+  const what = whatChanged(change);
+  const undoing = change.undoes ? ', which undid the change that was blamed' : '';
+  return `${whoDidWhat(change)} ${whenOf(change)}${what === undefined ? '' : `: ${what}`}${undoing}`;
+}
