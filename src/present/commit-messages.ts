@@ -9,7 +9,9 @@ import { unique } from '../core/base/lists.ts';
 import { count } from '../core/base/text.ts';
 import { formatTime } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
+import { describeMade } from '../core/incident/changes.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
+import { isRequest, namesCause } from '../core/incident/request.ts';
 import { isHeard, wentUnwatched } from '../core/incident/status.ts';
 import { describeStep } from '../core/verbs/steps.ts';
 import type { Message } from './commit.ts';
@@ -61,7 +63,9 @@ export function diagnosisMessage(incident: Incident, diagnosis: Diagnosis): Mess
   const subject =
     declined || !best
       ? `decline, ${declined?.code ?? ''}`
-      : `diagnose ${best.failureClass} in ${best.service.name}`;
+      : namesCause(best)
+        ? `diagnose ${best.failureClass} in ${best.service.name}`
+        : `draft ${choice?.action ?? ''} for ${best.service.name}, as ${diagnosis.request?.by.login ?? 'someone'} asked`;
   const body = declined ? [declined.reason] : best?.evidence.map(({ shows }) => shows);
   return about(incident, subject, body, { Action: choice?.action, Result: declined && 'declined' });
 }
@@ -147,10 +151,13 @@ export function recoveryMessage(incident: Incident): Message {
   return about(incident, 'recovered, and left open for its deviation', [], { Result: 'recovered' });
 }
 
-export function resolutionMessage(incident: Incident, { by }: Resolution): Message {
+export function resolutionMessage(incident: Incident, { by, credited = [] }: Resolution): Message {
   const why = wentUnwatched(incident) ? 'no longer watched' : 'recovered';
-  const subject = `close, ${by ? `on the word of ${by.login}` : why}`;
-  return about(incident, subject, [], { Result: 'resolved' });
+  const subject = isRequest(incident)
+    ? 'close the request'
+    : `close, ${by ? `on the word of ${by.login}` : why}`;
+  const body = credited.map((change) => `After ${describeMade(change)}`);
+  return about(incident, subject, body, { Result: 'resolved' });
 }
 
 export function returnMessage(incident: Incident, { proposal }: Execution): Message {

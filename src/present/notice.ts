@@ -1,16 +1,18 @@
+import { present, unique } from '../core/base/lists.ts';
 import type { Severity } from '../core/base/severity.ts';
-import { truncate } from '../core/base/text.ts';
+import { someOf, truncate } from '../core/base/text.ts';
 import { formatDuration, toInstant, type Time } from '../core/base/time.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
-import { leadSignal } from '../core/incident/status.ts';
+import { isRequest } from '../core/incident/request.ts';
+import { firing, leadSignal, wentUnwatched } from '../core/incident/status.ts';
 import type { DueNotice, NoticeKind } from '../core/notify/notices.ts';
 import { adviceOf } from './by-hand.ts';
 import { causeSentence, describeDecline } from './cause.ts';
 import { describeLinked } from './commit-messages.ts';
 import { inert, oneLine } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
-import { describeEnd, describeResult } from './progress.ts';
+import { creditOf, describeEnd, describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { sentence } from './style.ts';
 import { verdictReason } from './verdict.ts';
@@ -34,11 +36,36 @@ export interface Notice {
   links?: ReturnType<typeof addressesOf>;
 }
 
-function news(due: DueNotice, offeredAt: Time): string {
+/** How it ended, for those who were called. */
+function ending(incident: Incident): string {
+  const { attempts, recovery, resolution } = incident;
+  const left = unique(firing(incident).map(({ name }) => truncate(name, 120)));
+  const { execution, outcome, undo } = attempts.findLast((each) => each.outcome?.written) ?? {};
+  const fix = outcome?.result === 'fixed' && !undo && execution?.proposal.action;
+  const by = !recovery && resolution?.by;
+  const how = present(
+    by && `${by.login} called it resolved.`,
+    wentUnwatched(incident) &&
+      'The source of its alerts was switched off, so nobody knows whether it recovered.',
+    creditOf(incident),
+    fix && `${fix} fixed it.`,
+    'Its alerts have cleared.',
+  );
+  return present(
+    recovery ? 'Over, but open until a person has looked at how its fix deviated.' : 'Resolved.',
+    how[0],
+    left.length > 0 && `Still firing: ${someOf(left, 5)}.`,
+  ).join(' ');
+}
+
+function news(incident: Incident, due: DueNotice, offeredAt: Time): string {
   const { kind, at, link, unopened, refusal } = due;
   const { diagnosis, execution, outcome, undo } = due.attempt;
   const action = `${diagnosis?.request?.force === undefined ? '' : 'FORCED '}${diagnosis?.choice?.action ?? 'a proposal'}`;
   const ended = kind === 'undo' ? undo : outcome;
+  if (kind === 'resolved') return ending(incident);
+  if (kind === 'restore')
+    return `${action} was meant to last ${formatDuration(execution?.proposal.lasts ?? 0)}. A pull request that restores what was there is ready for review`;
   if (kind === 'declined')
     return `Pullcord has no fix to offer: ${diagnosis ? describeDecline(diagnosis) : ''}`;
   const refused = refusal === undefined ? '' : `, but policy refuses it: ${refusal}`;
@@ -65,12 +92,16 @@ export function noticeOf(
   const { environment, service: alerted } = incident.opening;
   const { kind, attempt, at, link, unopened } = occasion;
   const [lead, service] = [leadSignal(incident), causeOf(incident, attempt)];
-  const subject = `${truncate(lead.name, 120)} on ${placeOf(incident, lead, attempt)} in ${environment} (${incident.id}).`;
+  const about = isRequest(incident)
+    ? `${attempt.diagnosis?.request?.by.login ?? 'Someone'} asked for a change to ${service?.name ?? ''}`
+    : `${truncate(lead.name, 120)} on ${placeOf(incident, lead, attempt)}`;
+  const subject = `${about} in ${environment} (${incident.id}).`;
+  const detail = unopened ? '/unopened' : link ? `/${incident.events.indexOf(link) + 1}` : '';
   const advice = kind === 'declined' && attempt.diagnosis && adviceOf(attempt.diagnosis);
   // It comes last and is never cut, so that it can be pasted.
   const byHand = advice ? ` ${advice.lead}: ${advice.commands.join(' && ')}` : '';
   return {
-    id: `${incident.id}/${attempt.number}/${kind}${unopened ? '/unopened' : ''}${link ? `/${incident.events.indexOf(link) + 1}` : ''}`,
+    id: `${incident.id}/${kind === 'resolved' ? kind : `${attempt.number}/${kind}${detail}`}`,
     kind,
     at: toInstant(at),
     environment,
@@ -80,7 +111,7 @@ export function noticeOf(
     forced: attempt.diagnosis?.request?.force === undefined ? undefined : true,
     severity: lead.severity,
     text: oneLine(
-      `${subject} ${sentence(truncate(news(occasion, pull?.openedAt ?? at), 1500))}${byHand}`,
+      `${subject} ${sentence(truncate(news(incident, occasion, pull?.openedAt ?? at), 1500))}${byHand}`,
     ),
     url: (link ?? pull)?.url,
     links: addressesOf(incident.signals),

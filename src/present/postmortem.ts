@@ -6,12 +6,13 @@ import { formatDuration, formatTime } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
 import { abstained } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
+import { namesCause } from '../core/incident/request.ts';
 import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
 import { causeSentence } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';
-import { describeEnd } from './progress.ts';
+import { creditOf, describeEnd } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, markdown, sentence } from './style.ts';
@@ -43,10 +44,12 @@ export function summaryOf(incident: Incident): string[] {
   return present(
     diagnosis && causeSentence(diagnosis),
     `Began ${formatTime(began)}${recovered === undefined ? '' : `, and its alerts cleared ${formatDuration(Math.max(0, recovered - began))} later`}.`,
-    !cause || abstained({ declined, hypotheses: [cause] })
+    !cause || !namesCause(cause) || abstained({ declined, hypotheses: [cause] })
       ? `No cause was established${declined ? `: ${truncate(declined.reason, 500)}` : ''}.`
       : `Cause: ${cause.failureClass} in ${cause.service.name}, with confidence ${cause.confidence}.`,
-    changed.length > 0 && `Changed before it ended: ${changed.join('; ')}.`,
+    creditOf(incident),
+    changed.length > (resolution?.credited?.length ?? 0) &&
+      `Changed before it closed: ${changed.join('; ')}.`,
     resolution
       ? `Closed ${formatTime(resolution.at)}${resolution.by ? `, on the word of ${resolution.by.login}` : ''}.`
       : 'It is still open.',

@@ -1,7 +1,9 @@
 import type { Outcome, Result, Undo } from '../core/api/v1/execution.ts';
 import { wordsFor } from '../core/api/v1/fields.ts';
-import { truncate } from '../core/base/text.ts';
+import type { Credited } from '../core/api/v1/resolution.ts';
+import { capitalised, truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
+import { describeMade } from '../core/incident/changes.ts';
 import { phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
 import { awaitedLink } from '../core/incident/status.ts';
 import { describeCriterion } from '../core/metrics/measure.ts';
@@ -38,6 +40,18 @@ export function describeEnd({ result, reason }: Outcome | Undo): string {
   return `${describeResult(result)}: ${reason}`;
 }
 
+export function describeCredit(credited: Credited[] = []): string | undefined {
+  if (credited.length === 0) return undefined;
+  const what = credited.length === 1 ? 'a change' : 'changes';
+  return `it recovered after ${what} that Pullcord did not make. ${credited.map(describeMade).join('. ')}`;
+}
+
+/** The changes by others that a closed incident recovered after, in plain sentences. */
+export function creditOf({ resolution }: Pick<Incident, 'resolution'>): string | undefined {
+  const credit = describeCredit(resolution?.credited);
+  return credit && sentence(capitalised(credit));
+}
+
 function resultLine({ result, reason }: Outcome | Undo, style: Style): string {
   return `${style.strong(`${describeResult(result)}:`)} ${style.text(sentence(truncate(reason, 1500)))}`;
 }
@@ -54,7 +68,11 @@ export function progressOf(
   const approvers = execution?.approvers.map(({ login }) => style.code(login)).join(', ');
   const { success, forced } = execution?.proposal ?? {};
   const link = incident && awaitedLink(incident, attempt);
+  // A proposal that was withdrawn for that very reason has said it.
+  const isSaid = outcome?.reason === describeCredit(incident?.resolution?.credited);
+  const credit = incident && !isSaid && creditOf(incident);
   return blocks([
+    credit && `${style.strong('Resolved:')} ${style.text(credit)}`,
     undo && resultLine(undo, style),
     undo && undo.steps.length > 0 && style.diff(diffOf(undo.steps)),
     phase === 'to-undo' &&

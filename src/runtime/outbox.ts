@@ -21,6 +21,8 @@ interface Delivery {
 export interface Outbox {
   /** Posting the same notice again does nothing. */
   post(notice: Notice, routes: Route[]): Promise<void>;
+  /** What has been posted about an incident, for as long as it is kept. */
+  posted(incident: string): Promise<Delivery[]>;
   /** Keyed by route, so that one that is down holds up no other. The empty key wakes them all. */
   sender: Controller;
 }
@@ -58,6 +60,7 @@ export function openOutbox(
       );
       await save().finally(() => added.forEach(({ name }) => wake(name)));
     },
+    posted: async (incident) => (await load()).filter(({ notice }) => notice.incident === incident),
     sender: controller({ name: 'notify', concurrency: 8 }, async (name) => {
       const [turns, tried] = [new Turns(), new Set<Delivery>()];
       const severityOf = ({ notice }: Delivery): Severity => notice.severity ?? 'critical';
@@ -70,8 +73,11 @@ export function openOutbox(
           (delivery) => delivery.route.name === name && !tried.has(delivery),
         );
         const severity = turns.next(due.map(severityOf));
-        const delivery = due.find((found) => severityOf(found) === severity);
-        if (!delivery) break;
+        const next = due.find((found) => severityOf(found) === severity);
+        if (!next) break;
+        // An incident's own notices keep their order, or its end could arrive before its call.
+        const { incident } = next.notice;
+        const delivery = due.find(({ notice }) => incident && notice.incident === incident) ?? next;
         tried.add(delivery);
         try {
           await notifier.send(delivery.route, delivery.notice);

@@ -4,6 +4,9 @@ import { EVERY_NAMESPACE } from '../kinds/cluster-reader.ts';
 import { KINDS } from '../kinds/kinds.ts';
 import type { Coverage } from './reader.ts';
 
+/** Why a kind is not seen in the first moments after a start. */
+export const CATCHING_UP = 'its watch has not begun yet';
+
 /** How far one kind in one namespace has been followed. */
 export interface Progress {
   kind: string;

@@ -1,13 +1,15 @@
 import type { LinkedEvent } from '../api/v1/incident.ts';
-import type { Time } from '../base/time.ts';
+import { present } from '../base/lists.ts';
+import type { Duration, Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { declarationOf } from '../config/services.ts';
 import type { Route } from '../config/settings.ts';
 import { servicesOf } from '../incident/cascade.ts';
 import { causeOf } from '../incident/cause.ts';
 import { phaseOf, type Attempt, type Incident } from '../incident/fold.ts';
-import { mutedUntil } from '../incident/mute.ts';
-import { awaitedLink, lastCommand } from '../incident/status.ts';
+import { isMuted, unmutedAt, wasAskedFor } from '../incident/mute.ts';
+import { isRequest } from '../incident/request.ts';
+import { awaitedLink, isHeard, recoveredAt } from '../incident/status.ts';
 
 export type NoticeKind =
   | 'proposed'
@@ -18,14 +20,21 @@ export type NoticeKind =
   | 'outcome'
   | 'undo'
   | 'ignored'
+  | 'restore'
+  | 'resolved'
   | 'trouble';
+
+/** The notices that ask someone to come. Whoever gets one is told when it is over. */
+export function isCall({ kind }: { kind: NoticeKind }): boolean {
+  return ['proposed', 'reminder', 'escalation', 'declined'].includes(kind);
+}
 
 /** A moment in an incident that people should hear of. It may lie in the future. */
 export interface DueNotice {
   kind: NoticeKind;
   attempt: Attempt;
   at: Time;
-  /** Neither a mute nor the lack of a route for its owner keeps it quiet. */
+  /** The lack of a route for its owner does not keep it quiet. */
   urgent: boolean;
   /** Where a person should go, if not to the attempt's own pull request. */
   link?: LinkedEvent;
@@ -40,6 +49,7 @@ const QUIET_RESULTS = ['rejected', 'withdrawn', 'stale'];
 
 /** What the records alone do not say. */
 interface Timing {
+  now: Time;
   /** When the pull request that is now open was opened. */
   offeredAt?: Time;
   /** The forge has no pull request for the proposal that is due one. */
@@ -48,33 +58,78 @@ interface Timing {
   mergedLate: Map<number, Time>;
 }
 
-/** By the mute that was in force then, so that a later one neither hides nor releases anything. */
-function wasMuted({ events }: Incident, at: Time): boolean {
-  const ends = events.flatMap((event) =>
-    event.kind === 'command' && event.command.name === 'mute' && event.at <= at
-      ? event.command.until
-      : [],
-  );
-  return at < (ends.at(-1) ?? 0);
+/** When an attempt stopped waiting for anybody. An acknowledgement is for the attempt that it follows. */
+function answeredAt(incident: Incident, { number, diagnosis, execution, outcome }: Attempt): Time {
+  const { events, attempts, signals, resolution } = incident;
+  const ack = events
+    .slice(diagnosis?.eventsSeen)
+    .filter((event) => event.kind === 'command')
+    .find(({ command, at }) => command.name === 'ack' && at >= (diagnosis?.at ?? 0));
+  const next = attempts.find((each) => each.number > number)?.diagnosis;
+  const ends = present<{ at: Time }>(ack, execution, outcome, next, resolution).map(({ at }) => at);
+  return Math.min(...ends, signals.some(isHeard) ? Infinity : (recoveredAt(incident) ?? 0));
 }
 
-export function dueNotices(
+/** An attempt's calls. One that a mute puts off, or that comes later, is made only if it is still true. */
+export function callsFor(
   incident: Incident,
+  attempt: Attempt,
   config: Config,
-  { offeredAt, unopened, mergedLate }: Timing,
+  offeredAt: Time | undefined,
 ): DueNotice[] {
   const { remindAfter, escalateAfter } = config.settings.notifications;
-  const muted = mutedUntil(incident);
-  const ackedAt = lastCommand(incident, 'ack')?.at ?? -Infinity;
+  const { declined, at: diagnosedAt } = attempt.diagnosis ?? {};
+  const from = declined ? diagnosedAt : offeredAt;
+  if (from === undefined) return [];
+  const after = (wait: Duration): Time => unmutedAt(incident, attempt, from + wait);
+  const first = wasAskedFor(incident, attempt) ? from : after(0);
+  const calls: [NoticeKind, Time][] = declined
+    ? [['declined', first]]
+    : [
+        ['proposed', first],
+        ['reminder', after(remindAfter)],
+        ['escalation', after(escalateAfter)],
+      ];
+  const answered = answeredAt(incident, attempt);
+  return calls
+    .filter(([, at], index) => at < answered || (index === 0 && at === from))
+    .map(([kind, at]) => ({ kind, attempt, at, urgent: kind === 'declined' }));
+}
+
+/** The calls that may be made now, or later. What was due before a mute or an answer has missed its turn. */
+function openCalls(
+  incident: Incident,
+  attempt: Attempt,
+  config: Config,
+  { offeredAt, unopened, now }: Timing,
+): DueNotice[] {
+  const isOffered = phaseOf(attempt) === 'proposed';
+  const calls = callsFor(incident, attempt, config, isOffered ? offeredAt : undefined);
+  if (isOffered && unopened && attempt.diagnosis) {
+    const waited = attempt.diagnosis.at + config.settings.notifications.escalateAfter;
+    const at = unmutedAt(incident, attempt, waited);
+    calls.push({ kind: 'escalation', attempt, at, urgent: false, unopened });
+  }
+  const muted = isMuted(incident, attempt, now);
+  return calls.filter(({ kind }) =>
+    kind === 'proposed' || kind === 'declined'
+      ? !muted || wasAskedFor(incident, attempt)
+      : !muted && answeredAt(incident, attempt) === Infinity,
+  );
+}
+
+export function dueNotices(incident: Incident, config: Config, timing: Timing): DueNotice[] {
+  // Nothing proposes afresh for a request, so whoever asked must hear that it went stale.
+  const quiet = QUIET_RESULTS.filter((result) => result !== 'stale' || !isRequest(incident));
   return incident.attempts.flatMap((attempt) => {
-    const { diagnosis, merged, outcome, undo } = attempt;
-    const due: DueNotice[] = [];
+    const { merged, outcome, undo } = attempt;
+    const due = openCalls(incident, attempt, config, timing);
     const add = (kind: NoticeKind, at: Time, urgent = false): void => {
-      if (urgent || !wasMuted(incident, at)) due.push({ kind, attempt, at, urgent });
+      if (urgent || unmutedAt(incident, attempt, at) === at)
+        due.push({ kind, attempt, at, urgent });
     };
-    const late = mergedLate.get(attempt.number);
-    if (diagnosis?.declined) add('declined', diagnosis.at, true);
-    if (outcome && (!QUIET_RESULTS.includes(outcome.result) || (merged && late === undefined)))
+    const late = timing.mergedLate.get(attempt.number);
+    if (outcome && (!quiet.includes(outcome.result) || (merged && late === undefined)))
       add(
         'outcome',
         outcome.at,
@@ -86,21 +141,16 @@ export function dueNotices(
     // Whoever merged or reverted takes it to be under way, and nothing moves until they hear this.
     if (link) due.push({ kind: 'linked', attempt, at: link.at, urgent: true, link });
     if (late !== undefined) add('ignored', late, true);
-    // Nobody has acknowledged a proposal that was made after they spoke.
-    const acked = ackedAt >= (diagnosis?.at ?? 0);
-    if (phaseOf(attempt) === 'proposed' && offeredAt !== undefined) {
-      add('proposed', offeredAt);
-      if (!acked) {
-        add('reminder', Math.max(offeredAt + remindAfter, muted));
-        add('escalation', Math.max(offeredAt + escalateAfter, muted));
-      }
-    }
-    if (phaseOf(attempt) === 'proposed' && diagnosis && unopened && !acked) {
-      const at = Math.max(diagnosis.at + escalateAfter, muted);
-      due.push({ kind: 'escalation', attempt, at, urgent: false, unopened });
-    }
     return due;
   });
+}
+
+/** The word that an incident is over. No mute holds it back, since it goes only to those who were called. */
+export function standDownOf(incident: Incident): DueNotice | undefined {
+  const { attempts, recovery, resolution } = incident;
+  const [attempt, at] = [attempts.at(-1), (recovery ?? resolution)?.at];
+  if (!attempt || at === undefined || isRequest(incident)) return undefined;
+  return { kind: 'resolved', attempt, at, urgent: true };
 }
 
 /**

@@ -6,7 +6,7 @@ import { MINUTE, SECOND, type Duration, type Time } from '../../core/base/time.t
 import { journalledKinds } from '../../core/config/journal.ts';
 import type { Environment, Settings } from '../../core/config/settings.ts';
 import type { Bounds } from '../../core/journal/bounds.ts';
-import type { Progress } from '../../core/journal/coverage.ts';
+import { CATCHING_UP, type Progress } from '../../core/journal/coverage.ts';
 import { actionOf, type Entry } from '../../core/journal/entry.ts';
 import { inOrder } from '../../core/journal/note.ts';
 import type { JournalReader } from '../../core/journal/reader.ts';
@@ -24,7 +24,6 @@ import { Saver } from './saver.ts';
 
 /** How often the file says how far each watch has got, which is how a command knows that it is fresh. */
 const BEAT = 10 * SECOND;
-const CATCHING_UP = 'its watch has not begun yet';
 
 /** One replica's journal: it follows the cluster, answers from memory, and keeps a copy on disk. */
 export class Journal {

@@ -1,18 +1,26 @@
+import type { NotedChange } from '../../core/api/v1/change.ts';
+import type { Resolution } from '../../core/api/v1/resolution.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
-import type { Tools } from '../../core/evidence/observe.ts';
-import { findData } from '../../core/evidence/results.ts';
+import { creditedIn, describeMade, madeByOthers } from '../../core/incident/changes.ts';
 import { isInFlight, needsReconciling, type Incident } from '../../core/incident/fold.ts';
+import { wasNeverHeard } from '../../core/incident/mute.ts';
+import { isRequest } from '../../core/incident/request.ts';
 import { beganAt, endsAt, resolveCommand, severityOfWork } from '../../core/incident/status.ts';
 import { openDeviation } from '../../core/predict/verdict.ts';
 import { recoveryMessage, resolutionMessage } from '../../present/commit-messages.ts';
 import { postmortemMarkdown } from '../../present/postmortem.ts';
+import { changesAround } from '../../runtime/changes.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { doubtAboutRecovery } from '../../runtime/recovery.ts';
 import type { StageContext } from '../../runtime/stage.ts';
 import { openToolbox } from '../../runtime/toolbox.ts';
 import type { NewCommit } from '../../store/records.ts';
 import { openPointerFile, recordFile } from '../../store/writes.ts';
+
+const MAX_CHANGED = 10;
+
+type Others = Pick<Resolution, 'changed' | 'credited'>;
 
 function closesAt(incident: Incident, config: Config): Time {
   if (incident.resolution || incident.attempts.some(needsReconciling)) return Infinity;
@@ -21,7 +29,7 @@ function closesAt(incident: Incident, config: Config): Time {
 }
 
 /** A deviation keeps an incident open under a pointer of its own, which frees its key for a new incident. */
-function ending(incident: Incident, at: Time, pointed: boolean, changed?: string[]): NewCommit {
+function ending(incident: Incident, at: Time, pointed: boolean, others: Others): NewCommit {
   const { id, path, opening, recovery } = incident;
   const waiting = `deviation.${id}`;
   const unpoint = pointed && openPointerFile(recovery ? waiting : opening.key, null);
@@ -33,56 +41,29 @@ function ending(incident: Incident, at: Time, pointed: boolean, changed?: string
     };
     return { message: recoveryMessage(incident), files };
   }
-  const resolution = { at, by: resolveCommand(incident)?.by, changed };
+  const resolution = { at, by: resolveCommand(incident)?.by, ...others };
+  const postmortem = !isRequest(incident) &&
+    !wasNeverHeard(incident) && {
+      [`${path}/postmortem.md`]: postmortemMarkdown({ ...incident, resolution }),
+    };
   return {
     message: resolutionMessage(incident, resolution),
     files: {
       ...recordFile(incident, 'resolution', resolution),
-      [`${path}/postmortem.md`]: postmortemMarkdown({ ...incident, resolution }),
+      ...postmortem,
       ...unpoint,
     },
   };
 }
 
-/**
- * What has changed in the blamed workload since the incident began, whoever changed it. It lets a
- * report hold a proposal that never ran beside what people did. Nothing, if that cannot be read.
- */
-async function changesDuring(tools: Tools, incident: Incident): Promise<string[] | undefined> {
-  const diagnosis = incident.attempts.findLast((attempt) => attempt.diagnosis?.choice)?.diagnosis;
-  const workload = diagnosis?.hypotheses[0]?.service.workload;
-  if (!workload) return undefined;
-  const now = await Promise.all(
-    (['workload', 'rollouts', 'config'] as const).map((tool) => tools.call(tool, workload)),
-  );
-  if (now.some(({ tool, result }) => tool !== 'config' && result.status === 'failed'))
-    return undefined;
-
-  const first =
-    incident.attempts.find((attempt) =>
-      findData(attempt.diagnosis?.observations ?? [], 'workload', workload),
-    )?.diagnosis?.observations ?? [];
-  const [was, is] = [first, now].map(
-    (observations) => findData(observations, 'workload', workload)?.replicas.wanted,
-  );
-  const known = findData(first, 'rollouts', workload)?.[0]?.number ?? Infinity;
-  const rollouts = (findData(now, 'rollouts', workload) ?? [])
-    .filter(({ number }) => number > known)
-    .reverse();
-  return [
-    ...rollouts.map(
-      ({ number, changed, images }) =>
-        `revision ${number} ${changed.length > 0 ? `changed ${changed.join(', ')}` : 'restarted it'} (${Object.values(images).join(', ')})`,
-    ),
-    ...(findData(now, 'config', workload) ?? [])
-      .filter(({ at }) => at > beganAt(incident))
-      .map(({ name }) => `ConfigMap ${name} was edited`),
-    ...(was === is
-      ? []
-      : [
-          is === undefined ? 'the workload was deleted' : `replicas went from ${was ?? 0} to ${is}`,
-        ]),
-  ].slice(0, 10);
+/** What others changed while it lasted. It lets a report hold a proposal that never ran beside what people did. */
+function workOfOthers(all: NotedChange[] | undefined, incident: Incident): Others {
+  if (!all || isRequest(incident)) return {};
+  const credited = creditedIn(all, incident);
+  return {
+    changed: madeByOthers(all, incident, beganAt(incident)).slice(-MAX_CHANGED).map(describeMade),
+    credited: credited.length > 0 ? credited : undefined,
+  };
 }
 
 /** Closes an incident once recovery has lasted, or a person has said so, and nothing is under way. */
@@ -103,14 +84,14 @@ export function resolveIncidents({ environment, store, sources, clock }: StageCo
     if (seen.attempts.some(isInFlight)) return DONE;
 
     const scope = { environment, snapshot: latest.snapshot, incidents: [seen] };
-    const changed = await changesDuring(openToolbox(sources, config, scope), seen);
+    const changes = await changesAround(sources.journal, openToolbox(sources, config, scope), seen);
     await store.write(severityOfWork(seen), async (tip) => {
       const incident = await tip.incident(path);
       if (!incident || incident.attempts.some(isInFlight) || closesAt(incident, config) !== due)
         return [];
       // If a person removed its pointer, the key may by now lead to a newer incident.
       const pointed = (await tip.openIncidents()).some((open) => open.path === path);
-      return [ending(incident, clock.now(), pointed, changed)];
+      return [ending(incident, clock.now(), pointed, workOfOthers(changes, incident))];
     });
     return DONE;
   });

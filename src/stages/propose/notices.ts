@@ -1,8 +1,18 @@
 import { branchOf } from '../../core/api/v1/paths.ts';
 import type { Time } from '../../core/base/time.ts';
+import type { Config } from '../../core/config/config.ts';
+import type { Route } from '../../core/config/settings.ts';
 import { refusalsOf } from '../../core/govern/policy.ts';
-import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
-import { audienceOf, dueNotices, routesFor } from '../../core/notify/notices.ts';
+import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
+import { mutedUntil } from '../../core/incident/mute.ts';
+import {
+  audienceOf,
+  callsFor,
+  dueNotices,
+  isCall,
+  routesFor,
+  standDownOf,
+} from '../../core/notify/notices.ts';
 import type { PullRequest } from '../../ports/forge.ts';
 import { noticeOf } from '../../present/notice.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
@@ -10,8 +20,42 @@ import type { StageContext } from '../../runtime/stage.ts';
 import { offerFor } from '../../store/case.ts';
 import { lateMergeOf } from '../../store/proposals.ts';
 
+/**
+ * The routes that were called to an incident, and must hear that it is over. The outbox knows, unless another replica made the
+ * calls, its disk was lost, or they are old. Then the records say which were due.
+ */
+async function routesCalled(
+  { forge, outbox }: StageContext,
+  incident: Incident,
+  config: Config,
+): Promise<Route[]> {
+  const { routes } = config.settings.notifications;
+  const posted = await outbox.posted(incident.id);
+  const calls = posted.filter(({ notice }) => isCall(notice));
+  const called = calls.map(({ route }) => route);
+  for (const attempt of incident.attempts) {
+    if (calls.some(({ notice }) => notice.id.startsWith(`${incident.id}/${attempt.number}/`)))
+      continue;
+    const pull = attempt.diagnosis?.choice && (await forge.pullFrom(branchOf(attempt)));
+    for (const call of callsFor(incident, attempt, config, pull?.openedAt))
+      called.push(...routesFor(routes, audienceOf(incident, call, config), call));
+  }
+  // People who have just read that the fix worked need no second message. A program goes by the kind.
+  const last = incident.attempts.at(-1);
+  const isFixed = last?.outcome?.result === 'fixed' && !last.undo;
+  const told = posted.filter(
+    ({ route, notice }) =>
+      isFixed && route.type === 'slack' && notice.id === `${incident.id}/${last.number}/outcome`,
+  );
+  return routes.filter(
+    ({ name }) =>
+      called.some((route) => route.name === name) && !told.some(({ route }) => route.name === name),
+  );
+}
+
 /** Derives notices from records that are already pushed, so none ever tells of something that was lost. */
-export function postNotices({ store, forge, outbox, clock }: StageContext): Controller {
+export function postNotices(context: StageContext): Controller {
+  const { store, forge, outbox, clock } = context;
   return controller({ name: 'notices', concurrency: 4 }, async (path) => {
     const view = store.latest;
     const { snapshot } = view;
@@ -43,11 +87,13 @@ export function postNotices({ store, forge, outbox, clock }: StageContext): Cont
         () => false,
       ));
 
-    let next = Infinity;
-    for (const due of dueNotices(incident, config, { offeredAt, unopened, mergedLate })) {
+    const now = clock.now();
+    const mutes = incident.attempts.map(({ diagnosis }) => mutedUntil(incident, diagnosis));
+    let next = Math.min(...mutes.filter((until) => until > now));
+    for (const due of dueNotices(incident, config, { now, offeredAt, unopened, mergedLate })) {
       const { attempt, kind, at } = due;
       // The forge's clock may run a little ahead, and a pull request that is open is told of now.
-      if (at > clock.now() && (kind === 'reminder' || kind === 'escalation')) {
+      if (at > now && (kind === 'reminder' || kind === 'escalation')) {
         next = Math.min(next, at);
         continue;
       }
@@ -61,6 +107,12 @@ export function postNotices({ store, forge, outbox, clock }: StageContext): Cont
         noticeOf(incident, { ...due, refusal: refusal?.message }, await pullOf(attempt)),
         routesFor(routes, audienceOf(incident, due, config), due),
       );
+    }
+    const over = standDownOf(incident);
+    if (over) {
+      const last = incident.attempts.findLast(({ diagnosis }) => diagnosis?.choice);
+      const notice = noticeOf(incident, over, last && (await pullOf(last)));
+      await outbox.post(notice, await routesCalled(context, incident, config));
     }
     // If that lookup failed, so does the step, and the proposal is told of at the next try.
     if (offered) await lookups.get(offered);

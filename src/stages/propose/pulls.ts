@@ -4,6 +4,8 @@ import type { Proposal } from '../../core/api/v1/proposal.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
 import { waitingForRoom } from '../../core/detect/admission.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
+import { isMuted, wasAskedFor } from '../../core/incident/mute.ts';
+import { isRequest } from '../../core/incident/request.ts';
 import { severityOfWork } from '../../core/incident/status.ts';
 import { ownersOf } from '../../core/notify/notices.ts';
 import type { PullRequest } from '../../ports/forge.ts';
@@ -29,7 +31,7 @@ const LONGEST_WAIT = MINUTE;
 /** Catches a pull request that opened and closed between two looks at the forge. */
 const RECHECK = MINUTE;
 
-const RETRY_HINT = `Nothing more is proposed for this incident unless someone comments ${markdown.code('/pullcord retry')}.`;
+const RETRY_HINT = `This fix is not proposed again unless someone comments ${markdown.code('/pullcord retry')}.`;
 
 /** A new branch has the protected folder as the default branch does. The commit that changed it is the same for every replica. */
 async function branchPoint(
@@ -96,11 +98,13 @@ export function proposePulls({ store, forge, clock, log, notify }: StageContext)
     const { config, policy } = await view.rules();
     const proposal = await offerFor(view.snapshot, incident, attempt);
     if ('cannot' in proposal || !attempt.diagnosis) return Infinity;
-    const content = { incident, diagnosis: attempt.diagnosis, proposal, policy };
+    const content = { incident, diagnosis: attempt.diagnosis, proposal, policy, config };
     const text = { title: pullTitle(content), body: pullBody(content, markdown) };
 
     let pull = found;
     if (!pull) {
+      if (!wasAskedFor(incident, attempt) && isMuted(incident, attempt, clock.now()))
+        return clock.now() + RECHECK;
       if (!(await hasRoom(view, incident, config.settings.pullRequests.maxOpen)))
         return clock.now() + RECHECK;
       const overdueAt = proposal.proposedAt + LONGEST_WAIT;
@@ -138,9 +142,10 @@ export function proposePulls({ store, forge, clock, log, notify }: StageContext)
     return Infinity;
   }
 
-  async function report(attempt: Attempt, progress: string): Promise<void> {
+  async function report(incident: Incident, attempt: Attempt, progress: string): Promise<void> {
     const pull = await forge.pullFrom(branchOf(attempt));
-    const hint = attempt.outcome?.result === 'rejected' && RETRY_HINT;
+    const mayRetry = !incident.resolution && !isRequest(incident);
+    const hint = attempt.outcome?.result === 'rejected' && mayRetry && RETRY_HINT;
     if (pull) await ensureComment(forge, pull.number, 'status', blocks([progress, hint]));
     if (!attempt.outcome) return;
     if (pull?.state === 'open') await forge.update(pull.number, { state: 'closed' });
@@ -167,7 +172,7 @@ export function proposePulls({ store, forge, clock, log, notify }: StageContext)
     for (const attempt of incident.attempts) {
       const progress = progressOf(attempt, markdown, incident);
       if (progress !== undefined)
-        await once(`${attempt.path} ${progress}`, () => report(attempt, progress));
+        await once(`${attempt.path} ${progress}`, () => report(incident, attempt, progress));
       else if (phaseOf(attempt) === 'proposed') next = await follow(view, incident, attempt);
     }
     await closeLatecomers(incident);

@@ -1,7 +1,9 @@
 import { branchOf, incidentPathOf } from '../../core/api/v1/paths.ts';
 import type { Time } from '../../core/base/time.ts';
+import { audienceOf, routesFor } from '../../core/notify/notices.ts';
 import { undoMeans } from '../../core/verbs/steps.ts';
 import { revertMessage } from '../../present/commit-messages.ts';
+import { noticeOf } from '../../present/notice.ts';
 import { restoreBody, restoreTitle } from '../../present/pull-request.ts';
 import { markdown } from '../../present/style.ts';
 import { openPull } from '../../runtime/forge/open-pull.ts';
@@ -10,9 +12,9 @@ import type { StageContext } from '../../runtime/stage.ts';
 import type { View } from '../../store/store.ts';
 import { revertFile } from '../../store/writes.ts';
 
-/** When a temporary action is due, opens the pull request that reverts it. A person's close stands. */
+/** When a temporary action is due, opens the pull request that reverts it, and tells of that. A person's close stands. */
 export function proposeRestores(context: StageContext): Controller {
-  const { store, forge, clock } = context;
+  const { store, forge, outbox, clock } = context;
 
   async function offer(view: View, attemptPath: string): Promise<Time> {
     const incident = await view.incident(incidentPathOf(attemptPath));
@@ -27,6 +29,15 @@ export function proposeRestores(context: StageContext): Controller {
     if (!merged || undo || !isInPlace) {
       if (pull?.state === 'open') await forge.update(pull.number, { state: 'closed' });
       return Infinity;
+    }
+    if (pull?.state === 'open') {
+      const { config } = await view.rules();
+      const due = { kind: 'restore', attempt, at: pull.openedAt, urgent: false } as const;
+      const { routes } = config.settings.notifications;
+      await outbox.post(
+        noticeOf(incident, due, pull),
+        routesFor(routes, audienceOf(incident, due, config), due),
+      );
     }
     if (pull) return Infinity;
 

@@ -1,16 +1,35 @@
+import type { NotedChange } from '../../core/api/v1/change.ts';
 import type { OutcomeSummary } from '../../core/api/v1/execution.ts';
 import type { Proposal } from '../../core/api/v1/proposal.ts';
-import { MINUTE, type Time } from '../../core/base/time.ts';
+import { present } from '../../core/base/lists.ts';
+import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Policy } from '../../core/config/policy.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { draftProposal, outdatedBy } from '../../core/govern/draft.ts';
 import { expiryOf } from '../../core/govern/policy.ts';
+import {
+  changesIn,
+  creditedIn,
+  describeMade,
+  madeByOthers,
+  standing,
+} from '../../core/incident/changes.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
-import { endsAt, resolveCommand, wentUnwatched } from '../../core/incident/status.ts';
+import {
+  beganAt,
+  endsAt,
+  recoveredAt,
+  resolveCommand,
+  wentUnwatched,
+} from '../../core/incident/status.ts';
+import { CATCHING_UP } from '../../core/journal/coverage.ts';
+import { sameRef, type ObjectRef } from '../../core/kinds/objects.ts';
 import { nextDiagnosis } from '../../core/reason/attempts.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/commit-messages.ts';
+import { describeCredit } from '../../present/progress.ts';
+import { changesAround } from '../../runtime/changes.ts';
 import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { doubtAboutRecovery } from '../../runtime/recovery.ts';
@@ -54,17 +73,32 @@ function endingByRecords(
   return staleFor('the rules have', outdatedBy(proposal, draftProposal(incident, attempt, config)));
 }
 
-async function endingByCluster(
+/** What others have changed in what it is about. That says more than why it can no longer be drafted. */
+function overtakenBy({ incident, attempt }: Waiting, all: NotedChange[]): string | undefined {
+  const { hypotheses: [cause] = [], observations = [] } = attempt.diagnosis ?? {};
+  const known = changesIn(observations).map(({ id }) => id);
+  const objects = present<ObjectRef>(cause?.service.workload, cause?.target);
+  const changes = madeByOthers(all, incident, 0).filter(
+    ({ id, target, at }) =>
+      at >= beganAt(incident) &&
+      !known.includes(id) &&
+      objects.some((each) => sameRef(each, target)),
+  );
+  return standing(changes, all, incident).map(describeMade).join('; ') || undefined;
+}
+
+async function howOutdated(
   { incident, attempt, proposal }: Waiting,
   config: Config,
   tools: Tools,
-): Promise<OutcomeSummary | undefined> {
-  const [present] = await withNeeds(tools, [], (observations) => {
+): Promise<string | undefined> {
+  const [redrafted] = await withNeeds(tools, [], (observations) => {
     const diagnosis = attempt.diagnosis && { ...attempt.diagnosis, observations };
     return draftProposal(incident, { ...attempt, diagnosis }, config);
   });
-  if ('cannot' in present && present.sourceFailed) return undefined;
-  return staleFor('the cluster has', outdatedBy(proposal, present));
+  return 'cannot' in redrafted && redrafted.sourceFailed
+    ? undefined
+    : outdatedBy(proposal, redrafted);
 }
 
 interface Offered extends Omit<Waiting, 'proposal'> {
@@ -87,11 +121,28 @@ export async function recheck(
   }
   const waiting = { incident, attempt, proposal };
   const [now, ends] = [clock.now(), endsAt(incident, config) ?? Infinity];
+  const changes = async (): Promise<NotedChange[]> =>
+    (await changesAround(sources.journal, tools, incident)) ?? [];
+  // Alerts that clear after someone's change are no flap, so nobody waits for them to settle.
+  const credit =
+    recoveredAt(incident) === undefined
+      ? undefined
+      : describeCredit(creditedIn(await changes(), incident));
   const over =
-    ends <= now && !(await doubtAboutRecovery(sources.telemetry, snapshot, incident, now));
-  const ending =
-    endingByRecords(waiting, config, policy, now, over) ??
-    (await endingByCluster(waiting, config, tools));
+    (ends <= now || credit !== undefined) &&
+    !(await doubtAboutRecovery(sources.telemetry, snapshot, incident, now));
+  let ending: OutcomeSummary | undefined =
+    over && credit !== undefined
+      ? { result: 'withdrawn', reason: credit }
+      : endingByRecords(waiting, config, policy, now, over);
+  const how = ending ? undefined : await howOutdated(waiting, config, tools);
+  if (how !== undefined) {
+    // Just after a start, the journal has yet to learn what was changed meanwhile.
+    const coverage = await sources.journal?.coverage(proposal.service.workload.namespace);
+    if (coverage?.blind.some(({ reason }) => reason === CATCHING_UP))
+      return waitUntil(now + 2 * SECOND);
+    ending = staleFor('the cluster has', overtakenBy(waiting, await changes()) ?? how);
+  }
   const deadline = Math.min(expiryOf(proposal, policy), ends > now ? ends : Infinity);
   if (!ending) return waitUntil(Math.min(clock.now() + RECHECK, deadline));
   await store.endUnmerged(waiting, (await droppedMerge(context, attempt)) ?? ending);

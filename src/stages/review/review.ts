@@ -4,6 +4,7 @@ import { branchOf, incidentPathOfBranch } from '../../core/api/v1/paths.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
 import { passes, reasonsOf, type Decision } from '../../core/govern/decision.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
+import { isMuted } from '../../core/incident/mute.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { PullDetails, PullReader, PullRequest, Statuses } from '../../ports/forge.ts';
 import { describeDecision, outgrowsStatuses, statusesOf } from '../../present/decision.ts';
@@ -130,7 +131,9 @@ export function review(context: StageContext): Controller {
     const [first = environment] = Object.keys(settings?.environments ?? {});
     if (own || first === environment) await explain(pull, own, decision);
     const mergesItself = own && decision.autoMerge && passes(decision);
-    if (mergesItself && decision.proposal?.environment === environment) await merge(pull);
+    if (!mergesItself || decision.proposal?.environment !== environment) return DONE;
+    const [incident, attempt] = [await view.incident(path), await attemptOn(view, pull.branch)];
+    if (incident && attempt && !isMuted(incident, attempt, clock.now())) await merge(pull);
     return DONE;
   });
 }

@@ -66,7 +66,7 @@ describe('notifications', () => {
     ]);
   });
 
-  it('remind, then escalate, then tell the outcome, each once through a restart', async () => {
+  it('remind, then escalate, then tell the outcome and stand down, each once through a restart', async () => {
     const world = await notifyingWorld([route('team'), route('lead', { escalation: true })]);
     overload(world);
     await world.pass('10m');
@@ -80,8 +80,10 @@ describe('notifications', () => {
     await world.record('catalog', 'outcome');
     expect(world.heard().slice(2).sort()).toEqual([
       'lead escalation',
+      'lead resolved',
       'team escalation',
       'team outcome',
+      'team resolved',
     ]);
   });
 
@@ -123,10 +125,11 @@ describe('notifications', () => {
     overload(world);
     await world.pull('catalog');
     await world.say('mute', 'catalog', '1h');
-    await world.say('retry', 'catalog');
+    world.shop.setLoad('catalog', 9);
+    await world.merge('catalog');
+    await world.record('catalog', 'outcome');
     await world.pass('1m');
     await world.say('mute', 'catalog', '2h');
-    expect((await world.pull('catalog')).number).toBe(2);
     expect(world.heard()).toEqual(['team proposed']);
   });
 
@@ -136,14 +139,14 @@ describe('notifications', () => {
     overload(world);
     await world.merge('catalog');
     expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'fixed' });
-    expect(world.heard()).toEqual(['up proposed', 'up outcome']);
+    expect(world.heard()).toEqual(['up proposed', 'up outcome', 'up resolved']);
     expect(world.app.stalled()).toMatchObject([{ reason: 'The route down answered 503.' }]);
     expect(JSON.stringify(world.logs)).not.toContain(SECRET);
 
     await world.stop();
     world.answer = () => 200;
     await world.start();
-    expect(world.heard().slice(2)).toEqual(['down proposed', 'down outcome']);
+    expect(world.heard().slice(3)).toEqual(['down proposed', 'down outcome', 'down resolved']);
   });
 
   it('are not held up by one that the route will not take', async () => {
@@ -152,7 +155,7 @@ describe('notifications', () => {
     overload(world);
     await world.merge('catalog');
     await world.record('catalog', 'outcome');
-    expect(world.heard()).toEqual(['team outcome']);
+    expect(world.heard()).toEqual(['team outcome', 'team resolved']);
   });
 });
 

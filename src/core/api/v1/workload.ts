@@ -41,6 +41,8 @@ export const WorkloadState = z.strictObject({
   ),
   starting: z.int().optional().describe('How many pods are not ready yet, and still have time.'),
   oldestTroubledPod: Instant.optional().describe('When the oldest pod with a problem was created.'),
+  newestTroubledPod: Instant.optional().describe('The same, for the newest.'),
+  lastReady: Instant.optional().describe('When the last of its ready pods became ready.'),
   firstStart: Instant.optional().describe(
     'When the longest-running pod was created or last restarted.',
   ),

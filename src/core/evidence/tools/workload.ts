@@ -2,9 +2,14 @@ import { z } from 'zod';
 import { WorkloadRef } from '../../api/v1/refs.ts';
 import { PodProblem, WorkloadState } from '../../api/v1/workload.ts';
 import { count } from '../../base/text.ts';
-import { toTime } from '../../base/time.ts';
 import { autoscalerOf } from '../../kinds/definitions/autoscaler.ts';
-import { podProblems } from '../../kinds/definitions/pod.ts';
+import {
+  createdAt,
+  isReady,
+  livePods,
+  podProblems,
+  readinessChangedAt,
+} from '../../kinds/definitions/pod.ts';
 import { findOwner, listWorkloads, podsOf } from '../../kinds/family.ts';
 import { WORKLOAD_KINDS } from '../../kinds/kinds.ts';
 import type { Workload } from '../../kinds/objects.ts';
@@ -92,9 +97,13 @@ export const workloadTool = defineTool({
       cluster.list('HorizontalPodAutoscaler', ref.namespace),
       findOwner(cluster, ref, workload.metadata),
     ]);
-    const [oldestTroubledPod] = pods
+    const troubled = pods
       .filter((pod) => podProblems(pod, now).length > 0)
-      .map(({ metadata }) => toTime(metadata.creationTimestamp))
+      .map(createdAt)
+      .sort((a, b) => a - b);
+    const ready = livePods(pods)
+      .filter(isReady)
+      .map(readinessChangedAt)
       .sort((a, b) => a - b);
     const state = stateOf(ref, workload, pods, autoscalerOf(ref, autoscalers), now);
     const others =
@@ -104,7 +113,9 @@ export const workloadTool = defineTool({
     return {
       ...state,
       standIn: standInFor(ref, workload, others),
-      oldestTroubledPod,
+      oldestTroubledPod: troubled[0],
+      newestTroubledPod: troubled.at(-1),
+      lastReady: ready.at(-1),
       owner,
       declaredAs: await declaredAs(ref, workload, context),
     };
