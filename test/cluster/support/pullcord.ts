@@ -23,9 +23,10 @@ export function onGitHub(github, repo, state) {
  * either `cwd`, a folder that `init --local` made, or an `env` from `onGitHub`. After `stop` or
  * `kill`, `start` brings it back on the same port.
  */
-export async function startPullcord({ cwd = undefined, env = {}, args = [], under = [] } = {}) {
+export async function startPullcord(options = {}) {
+  const { cwd, env = {}, args = [], under = [] } = options;
   const logs = [];
-  let [port, child, closed] = [0];
+  let [port, child, closed] = [options.port ?? 0];
 
   async function end(signal) {
     child.kill(signal);

@@ -1,12 +1,14 @@
 // Every service of the test shop runs this program, inside the cluster.
 import { createServer, get } from 'node:http';
-import { env } from 'node:process';
+import { env, exit, stderr } from 'node:process';
 import { setInterval, setTimeout } from 'node:timers';
 import { URL } from 'node:url';
 
 const PORT = 8080;
 const TICK_MS = 100;
 const JOB_MS = 2000;
+
+if (env.CRASH) exit(1);
 
 const answered = { 200: 0, 500: 0 };
 const jobs = new Set();
@@ -42,6 +44,7 @@ const routes = {
     const served = !env.CALLS || (await call(env.CALLS, '/'));
     const code = fails() || (!served && passesOn()) ? 500 : 200;
     answered[code] += 1;
+    if (code === 500 && env.COMPLAINT) stderr.write(`ERROR ${env.COMPLAINT}\n`);
     return { code };
   },
   '/ready': () => ({}),

@@ -10,16 +10,19 @@ const SERVICES = {
   inventory: {},
 };
 
+/** The settings of a service that calls no other, and sends itself its requests. */
+export const ALONE = { LOADS: '{}', FRONTEND_SERVICE_HOST: '127.0.0.1' };
+
 /**
  * Runs frontend, which calls cart, which calls inventory: one replica each, ten requests a second.
  * `passOn` is the share of a service's failures that its caller fails on too. At 0 only the
  * broken service alerts.
  */
-export async function deployShop(namespace, { passOn = 0 } = {}) {
+export async function deployShop(namespace, { passOn = 0, services = SERVICES } = {}) {
   const inShop = (...args) => kubectl('-n', namespace, ...args);
   const rolledOut = (name) => inShop('rollout', 'status', `deployment/${name}`, '--timeout=180s');
   const source = readFileSync(new URL('shop-service.mjs', import.meta.url), 'utf8');
-  const names = Object.keys(SERVICES);
+  const names = Object.keys(services);
 
   await createNamespace(namespace);
   // Services come first, since pods learn their addresses from the environment as they start.
@@ -33,7 +36,7 @@ export async function deployShop(namespace, { passOn = 0 } = {}) {
     ...names.map((name) => service(namespace, name)),
   );
   await apply(
-    ...names.map((name) => workload(namespace, name, { ...SERVICES[name], PASS_ON: passOn })),
+    ...names.map((name) => workload(namespace, name, { ...services[name], PASS_ON: passOn })),
   );
   for (const name of names) await rolledOut(name);
 
