@@ -1,3 +1,4 @@
+import { rehearse } from '../commands/shared/rehearse.ts';
 import type { Allowance } from '../core/base/budget.ts';
 import { digest } from '../core/base/json.ts';
 import type { Duration } from '../core/base/time.ts';
@@ -163,6 +164,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     ...{ forge, sources, spool, state, health, outbox, announce, problems, leads, pollInterval },
     board: 'findIssue' in forge ? forge : undefined,
     models: ports.models,
+    rehearse,
     sourceKinds: only.includes('detect')
       ? sourceKinds({ ...ports, store, cluster: sources.cluster })
       : [],

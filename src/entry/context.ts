@@ -62,3 +62,11 @@ export async function openReadOnlyContext(
     latest: async () => (snapshot = await fetchHead()),
   };
 }
+
+/** Connects to an environment only once a command needs it. */
+export function sourcesIn(workspace: Workspace): (environment: string) => Promise<Sources> {
+  // They share a clone.
+  const inTurn = mutex();
+  return async (environment) =>
+    (await inTurn(() => openReadOnlyContext(workspace, environment))).sources();
+}

@@ -1,6 +1,7 @@
 import type { Time } from '../core/base/time.ts';
 import { doubtOf, witnessedAt } from '../core/detect/recovery.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import { isRequest } from '../core/incident/request.ts';
 import { resolveCommand } from '../core/incident/status.ts';
 import type { Telemetry } from '../ports/telemetry.ts';
 import { draftAtBasis } from '../store/case.ts';
@@ -18,6 +19,7 @@ export async function doubtAboutRecovery(
   now: Time,
 ): Promise<string | undefined> {
   const attempt = incident.attempts.findLast(({ diagnosis }) => diagnosis?.choice);
+  if (isRequest(incident)) return undefined;
   if (!attempt || (incident.resolution ?? resolveCommand(incident))) return undefined;
   const proposal = attempt.execution?.proposal ?? (await draftAtBasis(snapshot, incident, attempt));
   if ('cannot' in proposal) return undefined;

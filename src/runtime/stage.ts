@@ -4,6 +4,7 @@ import { severityOfWork } from '../core/incident/status.ts';
 import type { Board, Forge } from '../ports/forge.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Spool } from '../ports/spool.ts';
+import type { Rehearse } from './commands/given.ts';
 import type { Changes, Context, Key, Notify } from './context.ts';
 import type { Health } from './health.ts';
 import type { Outbox } from './outbox.ts';
@@ -18,6 +19,7 @@ export interface StageContext extends Context {
   board?: Forge & Board;
   pollInterval: Duration;
   sources: Sources;
+  rehearse: Rehearse;
   spool: Spool;
   state: LocalState;
   health: Health;

@@ -1,10 +1,42 @@
-import type { CommandEvent } from '../core/api/v1/incident.ts';
+import type { Command } from '../core/api/v1/command.ts';
+import type { CommandEvent, ServiceRef } from '../core/api/v1/incident.ts';
+import { incidentIdOf } from '../core/api/v1/paths.ts';
 import { UserError } from '../core/base/errors.ts';
+import type { Time } from '../core/base/time.ts';
+import { incidentKey, incidentName, newIncidentPath } from '../core/detect/intake.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { isRequest, requestSignal } from '../core/incident/request.ts';
+import { leftFiring } from '../core/incident/status.ts';
 import { commandMessage } from '../present/commit-messages.ts';
-import type { Records } from './records.ts';
+import { dropBackground } from './background.ts';
+import type { NewCommit, Records } from './records.ts';
 import type { Snapshot } from './snapshot.ts';
 import type { Store, View } from './store.ts';
-import { eventFile } from './writes.ts';
+import { eventFile, openPointerFile, recordFile } from './writes.ts';
+
+/** Whether the same comment has been recorded before. */
+export function hasRecorded({ events }: Incident, { comment }: CommandEvent): boolean {
+  return (
+    comment !== undefined &&
+    events.some((known) => known.kind === 'command' && known.comment === comment)
+  );
+}
+
+/** A closed incident takes only a person's word that the background which it left firing is over too. */
+export function checkOpen(incident: Incident, { name }: Pick<Command, 'name'>): void {
+  if (!incident.resolution || (name === 'resolve' && leftFiring(incident).length > 0)) return;
+  const next =
+    name === 'propose' || isRequest(incident)
+      ? 'To ask for a change, give propose the name of the service.'
+      : 'If the trouble returns, a new incident opens.';
+  throw new UserError(`${incident.id} is closed. ${next}`);
+}
+
+function commandCommits(incident: Incident, event: CommandEvent, more = {}): NewCommit[] {
+  if (hasRecorded(incident, event)) return [];
+  const files = { ...more, ...eventFile(incident, event) };
+  return [{ message: commandMessage(incident, event), files }];
+}
 
 /** Records what a person asked for, once. The stages act on the record. */
 export async function recordCommand(
@@ -14,12 +46,48 @@ export async function recordCommand(
 ): Promise<void> {
   await writer.write('routine', async (tip: Snapshot | View) => {
     const incident = await tip.incident(path);
-    const comments = incident?.events.map((known) => known.kind === 'command' && known.comment);
-    if (event.comment !== undefined && comments?.includes(event.comment)) return [];
-    if (!incident || incident.resolution)
-      throw new UserError(
-        `${incident?.id ?? path} is closed. If the trouble returns, a new incident opens.`,
-      );
-    return [{ message: commandMessage(incident, event), files: eventFile(incident, event) }];
+    if (!incident) throw new UserError(`${path} is no longer in the records.`);
+    if (!hasRecorded(incident, event)) checkOpen(incident, event.command);
+    return commandCommits(incident, event, incident.resolution && dropBackground(incident));
   });
+}
+
+/** A request that is not recorded yet. Its path follows from when it was given, so a comment that is read twice finds it again. */
+export function newRequest(
+  { environment, service }: { environment: string; service?: ServiceRef },
+  at: Time,
+  collisions = 0,
+): Incident {
+  const signal = requestSignal(at);
+  const key = `${incidentKey(environment, { service }, signal)}.request`;
+  const path = newIncidentPath(key, incidentName({ service }, signal), signal, at, collisions);
+  const opening = { at, environment, key, service, signals: [signal] };
+  const signals = [{ ...signal, recordedAt: at }];
+  return { id: incidentIdOf(path), path, opening, signals, events: [], attempts: [] };
+}
+
+/** A service has one open request, which a later command joins. Gives its id. */
+export async function recordRequest(
+  writer: Records | Store,
+  { opening }: Incident,
+  event: CommandEvent,
+): Promise<string> {
+  let id = '';
+  await writer.write('routine', async (tip: Snapshot | View) => {
+    const snapshot = 'snapshot' in tip ? tip.snapshot : tip;
+    const open = (await snapshot.open()).incidents.find(
+      (other) => other.opening.key === opening.key && !other.recovery,
+    );
+    for (let collisions = 0; ; collisions++) {
+      const fresh = newRequest(opening, opening.at, collisions);
+      const taken = await snapshot.incident(fresh.path);
+      if (taken && !hasRecorded(taken, event)) continue;
+      const known = taken ?? open;
+      id = (known ?? fresh).id;
+      if (known) return commandCommits(known, event);
+      const folder = recordFile(fresh, 'incident', opening);
+      return commandCommits(fresh, event, { ...folder, ...openPointerFile(opening.key, fresh) });
+    }
+  });
+  return id;
 }

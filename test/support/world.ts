@@ -15,7 +15,9 @@ import { parseNotification } from '../../src/core/detect/notification.ts';
 import { phaseOf } from '../../src/core/incident/fold.ts';
 import { startApp } from '../../src/entry/app.ts';
 import { pass, settle, until } from '../../src/entry/demo/world.ts';
+import { readOnlySources } from '../../src/entry/read-only.ts';
 import { terminal } from '../../src/present/style.ts';
+import { baselinesIn } from '../../src/runtime/baselines.ts';
 import { incidentPaths } from '../../src/store/find.ts';
 import { changeTree } from '../../src/store/git/tree.ts';
 import { Records } from '../../src/store/records.ts';
@@ -149,17 +151,14 @@ export async function localWorld(options = {}) {
   const repository = memoryRepository();
   await commitFiles(repository, shopFiles(options));
   const forge = localForge(repository, clock, OPERATOR);
+  const manifests = {
+    open: async ({ repository: name }) => ({
+      repository: options.repositories?.[name] ?? repository,
+    }),
+  };
   const world = await startWorld(
     clock,
-    () => ({
-      repository,
-      forge: localForge(repository, clock),
-      manifests: {
-        open: async ({ repository: name }) => ({
-          repository: options.repositories?.[name] ?? repository,
-        }),
-      },
-    }),
+    () => ({ repository, forge: localForge(repository, clock), manifests }),
     options,
   );
   const noticed = async (result) => {
@@ -178,6 +177,12 @@ export async function localWorld(options = {}) {
       clock,
       operator: OPERATOR,
       style: terminal(false),
+      sourcesOf: async () =>
+        readOnlySources({
+          ...{ cluster: world.shop.cluster, telemetry: world.shop.telemetry, manifests, clock },
+          journal: world.app.journal,
+          baselines: baselinesIn(world.state),
+        }),
     }),
     commit: async (files) => noticed(await commitFiles(repository, files, clock.now())),
     setPolicy: (policy) =>

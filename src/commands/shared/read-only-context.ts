@@ -1,20 +1,16 @@
 import type { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
 import type { WorkloadRef } from '../../core/api/v1/refs.ts';
-import { messageOf, UserError } from '../../core/base/errors.ts';
-import { groupBy, uniqueBy } from '../../core/base/lists.ts';
-import { truncate } from '../../core/base/text.ts';
+import { groupBy } from '../../core/base/lists.ts';
 import type { Config } from '../../core/config/config.ts';
-import { isWatched, locate, serviceOf } from '../../core/config/services.ts';
+import { serviceOf } from '../../core/config/services.ts';
 import { workloadPath } from '../../core/evidence/changes/names.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { onsetOf } from '../../core/incident/problem.ts';
 import { firingOn } from '../../core/incident/status.ts';
-import { EVERY_NAMESPACE } from '../../core/kinds/cluster-reader.ts';
-import { WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
-import { describeRef } from '../../core/kinds/objects.ts';
 import { triedActions } from '../../core/reason/attempts.ts';
 import type { Models } from '../../ports/model.ts';
+import { listServices, pickService } from '../../runtime/services.ts';
 import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
 import type { Question } from '../../stages/reason/investigate.ts';
 import type { ModelAccess } from '../../stages/reason/model/consult.ts';
@@ -49,30 +45,7 @@ export interface EnvironmentView {
   toolsFor(workload: WorkloadRef): Tools;
 }
 
-async function listWorkloads(
-  sources: Sources,
-  environment: string,
-  config: Config,
-): Promise<{ found: WorkloadRef[]; unlisted?: string }> {
-  const namespaces = config.settings.environments[environment]?.namespaces ?? [EVERY_NAMESPACE];
-  const lists = await Promise.allSettled(
-    namespaces.flatMap((within) =>
-      WORKLOAD_KINDS.map(async (kind) => {
-        const objects = await sources.cluster.list(kind, within);
-        return objects.map(({ metadata: { namespace, name } }) => ({ kind, namespace, name }));
-      }),
-    ),
-  );
-  const failure = lists.find((list) => list.status === 'rejected');
-  return {
-    found: lists.flatMap((list) => (list.status === 'fulfilled' ? list.value : [])),
-    unlisted:
-      failure && `The cluster's workloads could not be listed: ${messageOf(failure.reason)}`,
-  };
-}
-
-function named(workloads: WorkloadRef[], config: Config): ServiceRef[] {
-  const services = uniqueBy(workloads, describeRef).map((workload) => serviceOf(config, workload));
+function named(services: ServiceRef[]): ServiceRef[] {
   const byName = groupBy(services, ({ name }) => name);
   return services.map(({ name, workload }) => ({
     name: byName.get(name)?.length === 1 ? name : workloadPath(workload),
@@ -87,17 +60,7 @@ export async function readEnvironment(context: ReadOnlyContext): Promise<Environ
   const records = new View(snapshot, environment);
   const { config } = await records.rules();
   const incidents = await records.openIncidents();
-  const { found, unlisted } = await listWorkloads(sources, environment, config);
-  // The records and the catalog still name services while the cluster cannot be reached.
-  const declared = (unlisted === undefined ? [] : config.services).flatMap(({ name, workload }) =>
-    workload.namespace === undefined
-      ? []
-      : (locate(config, name, workload.namespace)?.workload ?? []),
-  );
-  const alerted = incidents.flatMap(({ opening }) => opening.service?.workload ?? []);
-  const watched = [...alerted, ...found, ...declared].filter(({ namespace }) =>
-    isWatched(config, environment, namespace),
-  );
+  const { services, unlisted } = await listServices(records, Promise.resolve(sources));
 
   const signalsOn = (workload: WorkloadRef): Signal[] =>
     incidents.flatMap((incident) => firingOn(incident, workload));
@@ -106,7 +69,7 @@ export async function readEnvironment(context: ReadOnlyContext): Promise<Environ
     config,
     incidents,
     unlisted,
-    services: named(watched, config),
+    services: named(services),
     modelAccess: {
       clock: sources.clock,
       mcp: sources.mcp,
@@ -134,16 +97,9 @@ export function findService(
   { services, incidents, unlisted, config }: EnvironmentView,
   name: string,
 ): ServiceRef {
-  const { workload } =
-    services.find((service) => service.name === name) ??
-    incidents.find(({ id }) => id === name)?.opening.service ??
-    {};
-  if (workload) return serviceOf(config, workload);
-  const namesakes = services.filter((service) => serviceOf(config, service.workload).name === name);
-  const names = (some: ServiceRef[]): string =>
-    truncate(some.map((service) => service.name).join(', '), 400);
-  if (namesakes.length > 0) throw new UserError(`Name one of these: ${names(namesakes)}.`);
-  throw new UserError(
-    unlisted ?? `There is no service ${name}. The services are: ${names(services) || 'none'}.`,
-  );
+  const alerted = incidents.find(({ id }) => id === name)?.opening.service;
+  const all = services.map(({ workload }) => serviceOf(config, workload));
+  return alerted
+    ? serviceOf(config, alerted.workload)
+    : pickService({ services: all, unlisted }, name);
 }

@@ -1,12 +1,15 @@
 import { hasAdditions } from '../api/v1/codec.ts';
+import type { IncidentEvent } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
+import { same } from '../base/json.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config, LoadedConfig } from '../config/config.ts';
 import { withReach } from '../config/reach.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
+import { namesCause } from '../incident/request.ts';
 import { misfitOf } from '../reason/choose.ts';
 import { isLiveNear } from '../reason/gate.ts';
 import { stepsOutOfBounds } from '../verbs/bounds.ts';
@@ -27,7 +30,7 @@ function catalogReasons(proposal: Proposal, action: Action | undefined, config: 
     'catalog',
     'Propose an action that fits, or change the catalog first.',
     ...parameterMistakes(action, proposal.parameters),
-    misfitOf(action, proposal.failureClass, service, config),
+    misfitOf(action, { ...proposal, service }, proposal.environment, config),
     service.name !== proposal.service.name &&
       `Its workload now belongs to the service ${service.name}`,
   );
@@ -52,6 +55,31 @@ function evidenceReasons(proposal: Proposal, attempt: Attempt, config: Config): 
     !cited.some(couldBeLive) &&
       `It cites no live evidence about ${proposal.service.name} or a neighbour`,
   );
+}
+
+/** A person's proposal passes no floor, so it must be the very one that a recorded command asked for. */
+function requestReasons(
+  proposal: Proposal,
+  { events, attempts }: Incident,
+  own: Attempt,
+): Reason[] {
+  const { requestedBy, forced, action, parameters } = proposal;
+  if (!requestedBy) {
+    const unasked = !namesCause(proposal) && 'It names no cause, and nobody asked for it';
+    return reasonsFor('evidence', RETRY, unasked);
+  }
+  // A command is answered once, by the first diagnosis that sees it.
+  const earlier = attempts.findLast(({ number, diagnosis }) => number < own.number && diagnosis);
+  const asksForIt = (event: IncidentEvent): boolean =>
+    event.kind === 'command' &&
+    event.command.name === 'propose' &&
+    same(
+      [event.by, event.command.action, event.command.force, parameters],
+      [requestedBy, action, forced, { ...parameters, ...event.command.parameters }],
+    );
+  const seen = events.slice(earlier?.diagnosis?.eventsSeen, own.diagnosis?.eventsSeen);
+  const unrecorded = `No recorded command shows that ${requestedBy.login} asked for it`;
+  return reasonsFor('evidence', ASK_INSTEAD, !seen.some(asksForIt) && unrecorded);
 }
 
 const RULE_OF_FIELD: Partial<Record<keyof Proposal, Rule>> = {
@@ -105,6 +133,7 @@ export function checkContent(
   const reasons = [
     ...catalogReasons(proposal, action, config),
     ...evidenceReasons(proposal, attempt, config),
+    ...requestReasons(proposal, incident, attempt),
   ];
   const additions = hasAdditions(proposal) && 'It has fields that are no part of a proposal';
   const redrafted = [

@@ -4,7 +4,7 @@ import type { Criterion, Proposal } from '../api/v1/proposal.ts';
 import { same } from '../base/json.ts';
 import type { Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
-import { draftAction } from '../config/reach.ts';
+import { draftAction, workloadsServed } from '../config/reach.ts';
 import { modeOf, renderQuery } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { isWorkload } from '../kinds/kinds.ts';
@@ -26,7 +26,7 @@ function criterionOf({ success }: Action, service: ServiceRef, config: Config): 
 }
 
 /** What a proposal takes as it is from its diagnosis and the rules, whichever version drafts it. */
-export type Terms = Omit<Proposal, 'steps' | 'prediction'>;
+export type Terms = Omit<Proposal, 'steps' | 'serves' | 'prediction'>;
 
 export function termsOf(
   incident: Incident,
@@ -89,7 +89,9 @@ export function draftProposal(
   const rendered = draftAction({ ...terms, action, cause }, config, observations);
   if ('cannot' in rendered) return rendered;
   const { steps } = rendered;
-  return { ...terms, steps, prediction: predict({ action, service, steps }, config, observations) };
+  const serves = workloadsServed({ action, service, cause }, observations);
+  const prediction = predict({ action, service, steps }, config, observations);
+  return { ...terms, steps, serves, prediction };
 }
 
 export function differingFields(a: Proposal, b: Proposal): (keyof Proposal)[] {

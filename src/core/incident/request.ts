@@ -10,8 +10,14 @@ import { isInFlight, type Incident } from './fold.ts';
 const SOURCE = 'pullcord/request';
 
 /** An opening must have a signal. This one is over as it starts, and is about no service, so no alert joins it. */
-export function requestSignal(fingerprint: string, at: Time): Signal {
-  const signal = { source: SOURCE, fingerprint, name: 'Request', labels: {}, confidence: 1 };
+export function requestSignal(at: Time): Signal {
+  const signal = {
+    source: SOURCE,
+    fingerprint: SOURCE,
+    name: 'Request',
+    labels: {},
+    confidence: 1,
+  };
   return { ...signal, severity: 'info', startedAt: at, endedAt: at };
 }
 

@@ -1,6 +1,7 @@
 import type { Revision } from '../api/v1/workload.ts';
 import { digest } from '../base/json.ts';
-import { toTime, type Time } from '../base/time.ts';
+import { someOf } from '../base/text.ts';
+import { formatTime, toTime, type Time } from '../base/time.ts';
 import type { ControllerRevision } from './definitions/controller-revision.ts';
 import { isReady, type Pod } from './definitions/pod.ts';
 import type { ReplicaSet } from './definitions/replica-set.ts';
@@ -84,6 +85,16 @@ export function summariseRevisions(objects: RevisionObject[], pods: Pod[]): Revi
       ...(diff.length > 0 && { diff }),
     };
   });
+}
+
+/** For a person who has to choose among them. */
+export function listRevisions(revisions: Revision[]): string {
+  const [current, ...earlier] = revisions.map(
+    ({ number, images, createdAt }) =>
+      `${number} (${Object.values(images).join(', ')}, made ${formatTime(createdAt)})`,
+  );
+  const choice = `Name one of these with revision=NUMBER: ${someOf(earlier, 10)}`;
+  return `It runs revision ${current ?? ''}. ${earlier.length > 0 ? choice : 'The cluster keeps no other'}`;
 }
 
 export interface Release {

@@ -1,30 +1,33 @@
 import type { Decline, Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
-import type { ServiceRef } from '../api/v1/incident.ts';
 import { same } from '../base/json.ts';
 import { unique } from '../base/lists.ts';
-import type { Action } from '../config/catalog.ts';
+import { scopeOf, type Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { draftAction } from '../config/reach.ts';
-import { hasOwnRules, howToName, tierOf } from '../config/services.ts';
-import { findData, findObservation } from '../evidence/results.ts';
+import { hasOwnRules, howToName, tierOf, whyNotFor } from '../config/services.ts';
+import { findData } from '../evidence/results.ts';
+import { namesCause } from '../incident/request.ts';
 import { describeRef } from '../kinds/objects.ts';
 import type { Undrafted } from '../verbs/draft.ts';
-import { defaultParameters, type Parameters } from '../verbs/fields.ts';
 import type { Request } from '../verbs/live.ts';
 import { isSameCulprit, type Tried } from './attempts.ts';
 import { causeName, type Ranking } from './gate.ts';
 import { viewOf, type Investigation } from './investigation.ts';
-import { confidenceOf } from './rank.ts';
 import { parametersFor } from './sizing.ts';
 
 /** With `needs`, it is not final: that call's observation must be added, and it concluded again. */
-type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> & Pick<Undrafted, 'needs'>;
+export type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> &
+  Pick<Undrafted, 'needs'>;
 
-function decline(hypotheses: Hypothesis[], code: Decline['code'], reason: string): Conclusion {
+export function decline(
+  hypotheses: Hypothesis[],
+  code: Decline['code'],
+  reason: string,
+): Conclusion {
   return { hypotheses, declined: { code, reason } };
 }
 
-function undrafted(hypotheses: Hypothesis[], failures: Undrafted[]): Conclusion {
+export function undrafted(hypotheses: Hypothesis[], failures: Undrafted[]): Conclusion {
   const code = failures.some(({ sourceFailed }) => sourceFailed) ? 'source-failed' : 'cannot-apply';
   const reason = unique(failures.map(({ cannot }) => cannot)).join('; ');
   return {
@@ -36,20 +39,17 @@ function undrafted(hypotheses: Hypothesis[], failures: Undrafted[]): Conclusion 
 /** Why the catalog does not allow this action here, if it does not. */
 export function misfitOf(
   action: Action,
-  failureClass: string,
-  service: ServiceRef,
+  { failureClass, service }: Pick<Hypothesis, 'failureClass' | 'service'>,
+  environment: string,
   config: Config,
 ): string | undefined {
-  const tier = tierOf(config, service);
-  if (!action.failureClasses.includes(failureClass))
+  if (namesCause({ failureClass }) && !action.failureClasses.includes(failureClass))
     return `${action.name} is not for ${failureClass}`;
-  if (action.target !== undefined && action.target !== service.name)
-    return `${action.name} is only for ${action.target}`;
-  return action.tiers.includes(tier) ? undefined : `${action.name} is not for tier ${tier}`;
+  return whyNotFor(action, service.name, environment, config);
 }
 
 /** Governance sees names and no cluster, so it would hold this fix to the wrong tier and approvers. */
-function stepsFor(
+export function stepsFor(
   request: Omit<Request, 'environment'> & { action: Action },
   { config, environment, observations }: Investigation,
 ): ReturnType<typeof draftAction> {
@@ -72,23 +72,26 @@ export function conclude(
   tried: Tried[],
   preferred?: string,
 ): Conclusion {
-  const { config } = investigation;
+  const { config, environment } = investigation;
   const [best] = hypotheses;
   if (!best || abstention) return { hypotheses, declined: abstention };
 
   const { service } = best;
   const cause = `the likely cause is ${causeName(best)}`;
   const fitting = config.actions
-    .filter((action) => misfitOf(action, best.failureClass, service, config) === undefined)
-    .sort((a, b) => Number(b.target !== undefined) - Number(a.target !== undefined))
+    .filter((action) => misfitOf(action, best, environment, config) === undefined)
+    .sort((a, b) => Number(!!scopeOf(b).services) - Number(!!scopeOf(a).services))
     .sort((a, b) => Number(b.name === preferred) - Number(a.name === preferred));
   const triedHere = tried.filter((past) => isSameCulprit(past, { service, cause: best }));
   const untried = fitting.filter(({ name }) => !triedHere.some(({ action }) => action === name));
   if (untried.length === 0) {
+    const here = config.actions.some(({ environments }) => environments)
+      ? ` in ${environment}`
+      : '';
     const why =
       fitting.length > 0
         ? 'every action for it has been tried'
-        : `the catalog has no action for it on tier ${tierOf(config, service)}`;
+        : `the catalog has no action for it on tier ${tierOf(config, service)}${here}`;
     return decline(hypotheses, 'no-action', `${cause}, and ${why}`);
   }
 
@@ -108,41 +111,4 @@ export function conclude(
     .map(({ action }) => action.name);
   const parameters = parametersFor(chosen.action, view);
   return { hypotheses, choice: { action: chosen.action.name, parameters, alternatives } };
-}
-
-/** A person names the action. The evidence still sets the confidence, and the catalog still bounds it. */
-export function concludeAsAsked(
-  { hypotheses: ranked }: Ranking,
-  investigation: Investigation,
-  asked: { action: string; parameters: Parameters },
-): Conclusion {
-  const { config, suspects, signals, observations } = investigation;
-  const [service] = suspects;
-  const action = config.actions.find(({ name }) => name === asked.action);
-  if (!action || !service)
-    return decline(ranked, 'cannot-apply', `the catalog has no action ${asked.action}`);
-
-  const seen = ranked.find(
-    (found) => found.service === service && action.failureClasses.includes(found.failureClass),
-  );
-  const failureClass = seen?.failureClass ?? action.failureClasses[0] ?? '';
-  const misfit = misfitOf(action, failureClass, service, config);
-  if (misfit !== undefined) return decline(ranked, 'cannot-apply', misfit);
-  const parameters = { ...defaultParameters(action), ...asked.parameters };
-  const drafted = stepsFor({ action, parameters, service, cause: seen }, investigation);
-  if ('cannot' in drafted) return undrafted(ranked, [drafted]);
-
-  const handle = findObservation(observations, 'workload', service.workload)?.handle ?? '';
-  const shows = `the state of ${describeRef(service.workload)}; no sign of ${failureClass} was seen`;
-  const hypothesis = seen ?? {
-    failureClass,
-    service,
-    target: service.workload,
-    evidence: [{ handle, shows }],
-    confidence: confidenceOf(signals, 0),
-  };
-  return {
-    hypotheses: [hypothesis, ...ranked.filter((found) => found !== seen)],
-    choice: { action: action.name, parameters, alternatives: [] },
-  };
 }

@@ -61,8 +61,14 @@ export function defaultParameters(action: Action): Parameters {
   );
 }
 
+/** A person may give any rollback a `revision`. The verb bounds it, so the catalog need not declare it. */
+export function takesRevision({ steps, parameters }: Action): boolean {
+  return steps.some(({ verb }) => verb === 'rollback') && !Object.hasOwn(parameters, 'revision');
+}
+
 export function parameterMistakes(action: Action, parameters: Parameters): string[] {
-  const unknown = Object.keys(parameters).filter((name) => !Object.hasOwn(action.parameters, name));
+  const known = [...Object.keys(action.parameters), ...(takesRevision(action) ? ['revision'] : [])];
+  const unknown = Object.keys(parameters).filter((name) => !known.includes(name));
   return [
     ...unknown.map((name) => `${action.name} has no parameter ${name}`),
     ...Object.entries(action.parameters).flatMap(([name, { min, max }]) => {

@@ -12,7 +12,7 @@ import { sameValue } from '../edit/swap.ts';
 import type { Call, ToolArguments, ToolData, ToolName } from '../evidence/list.ts';
 import { findObservation } from '../evidence/results.ts';
 import { describeRef, sameRef, type ObjectRef } from '../kinds/objects.ts';
-import type { Action, Parameters } from './fields.ts';
+import { takesRevision, type Action, type Parameters } from './fields.ts';
 
 /** Thrown to say why there can be no step. */
 export class Cannot extends Error {
@@ -66,6 +66,8 @@ export function containerPathOf(edit: Edit | undefined, name = containerIn(edit)
 export class Live {
   readonly workload: WorkloadRef;
   readonly parameters: Parameters;
+  /** The revision to go back to, where the request names one. */
+  readonly revision: number | undefined;
   readonly cause: Cause;
   readonly source: Source | undefined;
   readonly blast: Action['blast'];
@@ -76,6 +78,7 @@ export class Live {
   constructor(request: Request, source: Source | undefined, observations: Observation[]) {
     this.workload = request.service.workload;
     this.parameters = request.parameters;
+    this.revision = takesRevision(request.action) ? request.parameters.revision : undefined;
     this.cause = request.cause ?? {};
     this.source = source;
     this.observations = observations;

@@ -6,7 +6,7 @@ import type { Path } from '../base/path.ts';
 import { CHART_PATH, containerIn, containerPath, fieldOf, TEMPLATE } from '../edit/edit.ts';
 import { sameRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
-import { latestRelease, markedUnsafe, type Release } from '../kinds/revisions.ts';
+import { latestRelease, listRevisions, markedUnsafe, type Release } from '../kinds/revisions.ts';
 import { defineVerb, DELETE_PODS, PATCH_WORKLOAD } from './definition.ts';
 import { Cannot, type Edit, type Live } from './live.ts';
 
@@ -31,14 +31,25 @@ function editsInGit({ current, first, previous }: Release, live: Live): Edit[] {
   );
 }
 
+function releaseAfter(number: number, revisions: Revision[]): Release {
+  const index = revisions.findIndex((each) => each.number === number);
+  const [current, first, previous] = [revisions[0], revisions[index - 1], revisions[index]];
+  if (current && first && previous && previous.release !== current.release)
+    return { current, first, previous };
+  const why = previous ? 'it already runs the release of' : 'the cluster has no';
+  throw new Cannot(`${why} revision ${number}. ${listRevisions(revisions)}`);
+}
+
 /** The release before the blamed one, however many have followed it. Where none is blamed, the latest is. */
 function releaseToUndo(revisions: Revision[], live: Live): Release {
+  if (live.revision !== undefined) return releaseAfter(live.revision, revisions);
   const { id = '', target, template, undoneAt } = live.blamed ?? {};
   const [current] = revisions;
   if (!current || !target || !template || !sameRef(target, live.workload)) {
     const latest = latestRelease(revisions);
-    if (!latest) throw new Cannot('it has no earlier release to go back to');
-    return latest;
+    if (latest) return latest;
+    const others = revisions.length > 1 ? `. ${listRevisions(revisions)}` : '';
+    throw new Cannot(`it has no earlier release to go back to${others}`);
   }
   const index = revisions.findIndex(({ digest }) => digest === template.before);
   const [first, previous] = [revisions[index - 1], revisions[index]];
@@ -72,7 +83,7 @@ function revisionIn(value: Json | undefined): number {
 export const rollback = defineVerb({
   name: 'rollback',
   description:
-    'Goes back to the release before the blamed one, or else to the previous one or an older one whose pods still serve, and never forward.',
+    'Goes back to the release before the blamed one, or else to the previous one or an older one whose pods still serve, and never forward. A person may name any earlier `revision`.',
   fields: {
     replaceStuckPods: z
       .boolean()

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { cordon } from './cordon.ts';
 import type { Verb } from './definition.ts';
 import { exec } from './exec.ts';
-import type { AuthoredStep } from './fields.ts';
+import type { Action, AuthoredStep } from './fields.ts';
 import { restart } from './restart.ts';
 import { restore } from './restore.ts';
 import { rollback } from './rollback.ts';
@@ -42,4 +42,9 @@ export function verbOf(step: AuthoredStep): Verb {
   const verb = findVerb(step);
   if (!verb) throw new Error(`There is no verb ${step.verb}.`);
   return verb;
+}
+
+/** Whether a person may name the change that the action undoes. */
+export function takesChange({ steps }: Action): boolean {
+  return steps.some((step) => verbOf(step).actsOnCause);
 }

@@ -4,7 +4,7 @@ import type { DiagnoseOptions } from '../../commands/diagnose/diagnose.ts';
 import type { ReportOptions } from '../../commands/report.ts';
 import type { ReadOnlyContext } from '../../commands/shared/read-only-context.ts';
 import { UserError } from '../../core/base/errors.ts';
-import { DAY, parseDuration, type Duration, type Time } from '../../core/base/time.ts';
+import { DAY, parseDuration, SECOND, type Duration, type Time } from '../../core/base/time.ts';
 import type { TerminalContext } from '../context.ts';
 import { forgeOf } from '../forges.ts';
 import { parseTime } from './analysis.ts';
@@ -15,6 +15,9 @@ const WHICH = "an incident's id, a pull request's number, or a service with an o
 const HTML = new Option('--html', 'print one self-contained page').conflicts('json');
 
 const ENVIRONMENT = ['--environment <name>', 'needed when there are several'] as const;
+
+/** Limit: On GitHub, `propose` and a mute for planned work wait this long for Pullcord's reply. */
+const REPLY_WITHIN = 45 * SECOND;
 
 interface InEnvironment {
   environment?: string;
@@ -118,30 +121,49 @@ export function addIncidentCommands(cli: Cli): void {
   }
 
   /** Whatever follows the incident is sent as the command's words. */
-  const sender = (verb: string, description: string, example = ''): Cli =>
+  const sender = (verb: string, description: string, example = '', which = WHICH): Cli =>
     cli
       .add(verb, description, `${verb} cart${example}`)
-      .argument('<incident>', WHICH)
+      .argument('<incident>', which)
+      .option(...ENVIRONMENT)
       .action(async function (this: Cli, name: string) {
-        const { force } = this.opts<{ force?: string }>();
-        const words = [...this.args.slice(1), ...(force === undefined ? [] : ['--force', force])];
+        const { environment, ...options } = this.opts<Record<string, string>>();
+        const flags = Object.entries(options).flatMap(([flag, value]) => [`--${flag}`, value]);
         const { sendCommand } = await import('../../commands/send-command.ts');
+        const { sourcesIn } = await import('../context.ts');
         const opened = await context();
-        say(await sendCommand(opened, opened.board, verb, name, words));
+        const sourcesOf = sourcesIn(await cli.workspace());
+        const sending = { ...opened, environment, sourcesOf, patience: REPLY_WITHIN };
+        say(
+          await sendCommand(sending, opened.board, verb, name, [...this.args.slice(1), ...flags]),
+        );
       });
   sender('retry', 'Diagnose an incident again.');
   sender('ack', 'Say that you are on it, which stops reminders and escalation.');
   sender('resolve', 'Close an incident, whatever its alerts say.');
-  sender('mute', 'Hold back new proposals and routine notifications for a while.', ' 2h').argument(
-    '<duration>',
-    'up to 7d; 0s unmutes',
-  );
-  sender('propose', 'Ask for a pull request for an action that you name.', ' scale-up add=3')
+  sender(
+    'mute',
+    "Hold back proposals and routine notifications, for an incident's cause or for planned work.",
+    ' 2h',
+    `${WHICH}; for planned work, service/NAME, namespace/NAME, environment/NAME or any other service`,
+  )
+    .argument('<duration>', 'up to 7d; 0s unmutes')
+    .option('--from <when>', 'a later start: 3h from now, or a time with its zone')
+    .option('--reason <text>', 'why, for whoever reads it later');
+  sender(
+    'propose',
+    'Ask for a pull request for an action that you name, with or without an incident.',
+    ' scale-up add=3',
+    "a service, by its name or as NAMESPACE/KIND/NAME, an incident's id or a pull request's number",
+  )
     .argument('<action>', 'an action in the catalog')
-    .argument('[parameters...]', 'each as name=number')
+    .argument(
+      '[parameters...]',
+      'each as name=number; a rollback also takes revision=NUMBER, and a restore change=ID',
+    )
     .option(
       '--force <reason>',
-      'break glass: pass floors and freezes, given an approval from someone whom policy lists',
+      'break glass: pass freezes and the usual approvers, given an approval from someone whom policy lists',
     );
 
   cli

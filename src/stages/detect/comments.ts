@@ -1,19 +1,16 @@
 import { incidentPathOfBranch } from '../../core/api/v1/paths.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, HOUR, type Time } from '../../core/base/time.ts';
-import type { Config } from '../../core/config/config.ts';
-import { parseCommand, wordsOf } from '../../core/detect/commands.ts';
-import { aimedAt } from '../../core/incident/cascade.ts';
+import { wordsOf } from '../../core/detect/commands.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import type { Board, Comment, Forge } from '../../ports/forge.ts';
-import { describeCommand } from '../../present/commit-messages.ts';
 import { dashboardMarker } from '../../present/status.ts';
 import { markdown, sentence } from '../../present/style.ts';
-import { ensureComment, markerOf } from '../../runtime/forge/comment.ts';
+import { NOT_DONE, obey, replyTo } from '../../runtime/commands/obey.ts';
+import { ensureComment } from '../../runtime/forge/comment.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { StageContext } from '../../runtime/stage.ts';
-import { recordCommand } from '../../store/command.ts';
-import { findOpenIncident } from '../../store/find.ts';
+import type { Sources } from '../../runtime/toolbox.ts';
 import { memo } from '../../store/git/cache.ts';
 
 /** A command that Pullcord was down for is still answered. */
@@ -24,6 +21,7 @@ const OBEYED_FOR = HOUR;
 /** Records the commands that people with write access give in comments, and answers each once. */
 export function obeyComments(context: StageContext, forge: Forge & Board): Controller {
   const { environment, store, clock, log, pollInterval } = context;
+  const sourcesOf = (): Promise<Sources> => Promise.resolve(context.sources);
   const handled = memo<string | undefined>(5000);
   const once = memo<unknown>(5000);
   let since: Time | undefined;
@@ -35,36 +33,26 @@ export function obeyComments(context: StageContext, forge: Forge & Board): Contr
     return pull?.own ? store.latest.incident(incidentPathOfBranch(pull.branch)) : undefined;
   }
 
-  async function obey(
+  async function obeyComment(
     comment: Comment,
-    [verb = '', ...rest]: string[],
+    [first = '', ...rest]: string[],
     place: Incident | 'dashboard',
-    config: Config,
   ): Promise<string> {
     // Any writer can edit anyone's comment, so an edited one does not show who asked.
     if (await forge.wasEdited(comment))
       throw new UserError('An edited comment is not obeyed. Post it again.');
     if (comment.at < clock.now() - OBEYED_FOR)
       throw new UserError('This is over an hour old. Post it again if it still holds.');
-    const incident =
-      place === 'dashboard'
-        ? await findOpenIncident(store.latest.snapshot, rest[0] ?? '', environment)
-        : place;
-    if (!incident)
+    const on = place === 'dashboard' ? undefined : place;
+    const said = (await store.redact(rest.join(' '))).split(' ').filter(Boolean);
+    const [name, ...words] = on ? [on.id, ...said] : said;
+    if (name === undefined)
       throw new UserError(
         'Name an open incident or its service after the first word, as in /pullcord retry cart.',
       );
-    const words = place === 'dashboard' ? rest.slice(1) : rest;
-    const command = await store.redact(parseCommand([verb, ...words], config, comment.at));
-    const event = {
-      kind: 'command',
-      at: clock.now(),
-      by: comment.author,
-      command: aimedAt(place === 'dashboard' ? rest[0] : undefined, incident, command),
-      comment: comment.id,
-    } as const;
-    await recordCommand(store, incident.path, event);
-    return `Recorded on ${incident.id}: ${describeCommand(event)}`;
+    const { id, author: by, at } = comment;
+    const ports = { ...context, snapshot: store.latest.snapshot, writer: store, sourcesOf };
+    return obey(ports, { verb: first.toLowerCase(), name, words, by, at, comment: id }, on);
   }
 
   /** Gives the reply, if the comment is owed one. */
@@ -79,10 +67,11 @@ export function obeyComments(context: StageContext, forge: Forge & Board): Contr
       );
       return undefined;
     }
-    const { config } = await store.latest.rules();
-    return obey(comment, words, place, config).catch(async (error: unknown) => {
+    // While the rules are not valid this stalls, so that the command is not refused for it.
+    await store.latest.rules();
+    return obeyComment(comment, words, place).catch(async (error: unknown) => {
       if (!(error instanceof UserError)) throw error;
-      return `Not done: ${await store.redact(error.message)}`;
+      return `${NOT_DONE} ${await store.redact(error.message)}`;
     });
   }
 
@@ -101,8 +90,7 @@ export function obeyComments(context: StageContext, forge: Forge & Board): Contr
     const replies: [Comment, string][] = [];
     for (const comment of comments) {
       const words = comment.author.bot ? undefined : wordsOf(comment.body);
-      const marker = markerOf(`reply:${comment.id}`);
-      if (!words || comments.some(({ own, body }) => own && body.startsWith(marker))) continue;
+      if (!words || replyTo(comment, comments) !== undefined) continue;
       const text = await handled(String(comment.id), () => handle(comment, words));
       if (text !== undefined) replies.push([comment, text]);
     }

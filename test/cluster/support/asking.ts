@@ -62,11 +62,14 @@ export function askedFiles(namespace, actions, { live = true, manifests, success
   };
 }
 
+/** This terminal cannot reach the cluster, so a request that cannot be drafted is recorded and declined. */
+const sourcesOf = () => Promise.reject(new Error('There is no kubeconfig.'));
+
 /** A person at a terminal, on the local forge. `send` delivers an alert, and `changed` stands for a webhook. */
 export async function operatorOf(repository, send, changed = ignore) {
   const forge = localForge(repository, clock, OPERATOR);
   const records = await Records.open(repository, clock, new Budget(UNLIMITED));
-  const context = { records, forge, clock, operator: OPERATOR, style: terminal(false) };
+  const context = { records, forge, clock, operator: OPERATOR, style: terminal(false), sourcesOf };
   const soon = (find) => eventually(async () => (await find()) ?? false, OFTEN);
   async function commit(files) {
     // Pullcord may push at the same moment.

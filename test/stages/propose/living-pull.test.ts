@@ -231,7 +231,8 @@ describe('the dashboard', () => {
 
 describe('a command', () => {
   const { config } = rulesWith();
-  const parse = (comment) => parseCommand(wordsOf(comment), config, START);
+  const policy = { breakGlass: { users: ['lead'], teams: [] } };
+  const parse = (comment) => parseCommand(wordsOf(comment), { config, policy }, START);
 
   it.each([
     ['/pullcord retry', { name: 'retry' }],

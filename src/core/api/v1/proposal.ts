@@ -3,6 +3,7 @@ import { Account, Instant, Oid, Span } from './fields.ts';
 import { ServiceRef } from './incident.ts';
 import { Unit } from './observation.ts';
 import { Prediction } from './prediction.ts';
+import { WorkloadRef } from './refs.ts';
 import { Step } from './step.ts';
 
 export const Blast = z.enum(['low', 'medium', 'high']);
@@ -31,11 +32,19 @@ export const Proposal = z
     environment: z.string(),
     mode: Mode,
     service: ServiceRef,
-    failureClass: z.string(),
-    confidence: z.number(),
+    failureClass: z
+      .string()
+      .describe('It is `no known cause` where a person asked, and Pullcord names none.'),
+    confidence: z.number().describe('It counts for nothing where a person asked.'),
     action: z.string(),
     parameters: z.record(z.string(), z.number()),
     steps: z.array(Step).min(1),
+    serves: z
+      .array(WorkloadRef)
+      .optional()
+      .describe(
+        'The other workloads that would notice a restore. Their approvers and freezes hold too.',
+      ),
     blast: Blast,
     onMiss: z.enum(['undo', 'stay']),
     lasts: Span.optional().describe(
@@ -43,7 +52,7 @@ export const Proposal = z
     ),
     success: Criterion,
     prediction: Prediction,
-    requestedBy: Account.optional(),
+    requestedBy: Account.optional().describe('Whose recorded `propose` command it answers.'),
     forced: z.string().optional(),
     basis: Oid.describe('The commit at which the prediction recomputes.'),
     drafter: z.int().optional(),

@@ -11,6 +11,7 @@ const MAX_SHOWN = 5;
 const Summary = z.strictObject({
   incident: z.string(),
   at: Instant,
+  until: Instant.optional().describe('When the last of its warnings and critical alerts ended.'),
   alerts: z.array(z.string()),
   attempts: z.array(
     z.strictObject({
@@ -22,9 +23,11 @@ const Summary = z.strictObject({
 });
 
 function summaryOf({ id, opening, signals, attempts }: PastIncident): z.infer<typeof Summary> {
+  const ends = signals.flatMap(({ severity, endedAt }) => (severity !== 'info' && endedAt) || []);
   return {
     incident: id,
     at: opening.at,
+    until: ends.length > 0 ? ends.reduce((a, b) => Math.max(a, b)) : undefined,
     alerts: [...new Set(signals.map(({ name }) => name))].slice(0, 3),
     attempts: attempts.slice(-3).map(({ diagnosis, outcome }) => ({
       failureClass: diagnosis?.hypotheses[0]?.failureClass,

@@ -1,0 +1,18 @@
+import { onsetOf } from '../../core/incident/problem.ts';
+import { firing } from '../../core/incident/status.ts';
+import type { Rehearse } from '../../runtime/commands/given.ts';
+import { openToolbox } from '../../runtime/toolbox.ts';
+import { findDeepestCause } from '../../stages/reason/diagnose.ts';
+import { View } from '../../store/store.ts';
+
+/** Makes the diagnosis that a request would get, and keeps none of it. A source that failed is no reason to refuse. */
+export const rehearse: Rehearse = async (sources, snapshot, incident, request) => {
+  const { environment } = incident.opening;
+  const view = new View(snapshot, environment);
+  const [{ config }, open] = [await view.rules(), await view.openIncidents()];
+  const scope = { environment, snapshot, incidents: open, since: onsetOf(firing(incident)) };
+  const round = { at: request.at, request, config, open };
+  const tools = openToolbox(sources, config, scope);
+  const { declined } = await findDeepestCause(incident, { ...round, tools });
+  return declined?.code === 'source-failed' ? undefined : declined?.reason;
+};
