@@ -12,7 +12,7 @@ import { logins } from '../core/govern/approval.ts';
 import { describeMade } from '../core/incident/changes.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { isRequest, namesCause } from '../core/incident/request.ts';
-import { isHeard, wentUnwatched } from '../core/incident/status.ts';
+import { isHeard, recoveredAt, wentUnwatched } from '../core/incident/status.ts';
 import { describeStep } from '../core/verbs/steps.ts';
 import type { Message } from './commit.ts';
 
@@ -151,12 +151,22 @@ export function recoveryMessage(incident: Incident): Message {
   return about(incident, 'recovered, and left open for its deviation', [], { Result: 'recovered' });
 }
 
-export function resolutionMessage(incident: Incident, { by, credited = [] }: Resolution): Message {
-  const why = wentUnwatched(incident) ? 'no longer watched' : 'recovered';
+export function resolutionMessage(
+  incident: Incident,
+  { by, credited = [], background = [] }: Resolution,
+): Message {
+  const why = wentUnwatched(incident)
+    ? 'no longer watched'
+    : recoveredAt(incident) === undefined
+      ? 'with only background left'
+      : 'recovered';
   const subject = isRequest(incident)
     ? 'close the request'
     : `close, ${by ? `on the word of ${by.login}` : why}`;
-  const body = credited.map((change) => `After ${describeMade(change)}`);
+  const body = [
+    ...credited.map((change) => `After ${describeMade(change)}`),
+    ...background.map((name) => `Still firing: ${name}`),
+  ];
   return about(incident, subject, body, { Result: 'resolved' });
 }
 

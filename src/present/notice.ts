@@ -1,18 +1,18 @@
-import { present, unique } from '../core/base/lists.ts';
+import { present } from '../core/base/lists.ts';
 import type { Severity } from '../core/base/severity.ts';
-import { someOf, truncate } from '../core/base/text.ts';
+import { truncate } from '../core/base/text.ts';
 import { formatDuration, toInstant, type Time } from '../core/base/time.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { isRequest } from '../core/incident/request.ts';
-import { firing, leadSignal, wentUnwatched } from '../core/incident/status.ts';
+import { leadSignal, recoveredAt, wentUnwatched } from '../core/incident/status.ts';
 import type { DueNotice, NoticeKind } from '../core/notify/notices.ts';
 import { adviceOf } from './by-hand.ts';
 import { causeSentence, describeDecline } from './cause.ts';
 import { describeLinked } from './commit-messages.ts';
 import { inert, oneLine } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
-import { creditOf, describeEnd, describeResult } from './progress.ts';
+import { creditOf, describeEnd, describeResult, stillFiring } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { sentence } from './style.ts';
 import { verdictReason } from './verdict.ts';
@@ -36,25 +36,26 @@ export interface Notice {
   links?: ReturnType<typeof addressesOf>;
 }
 
-/** How it ended, for those who were called. */
-function ending(incident: Incident): string {
-  const { attempts, recovery, resolution } = incident;
-  const left = unique(firing(incident).map(({ name }) => truncate(name, 120)));
-  const { execution, outcome, undo } = attempts.findLast((each) => each.outcome?.written) ?? {};
+function howItEnded(incident: Incident): string | undefined {
+  if (wentUnwatched(incident))
+    return 'The source of its alerts was switched off, so nobody knows whether it recovered.';
+  if (recoveredAt(incident) === undefined) return undefined;
+  const { execution, outcome, undo } = incident.attempts.at(-1) ?? {};
   const fix = outcome?.result === 'fixed' && !undo && execution?.proposal.action;
-  const by = !recovery && resolution?.by;
-  const how = present(
-    by && `${by.login} called it resolved.`,
-    wentUnwatched(incident) &&
-      'The source of its alerts was switched off, so nobody knows whether it recovered.',
-    creditOf(incident),
-    fix && `${fix} fixed it.`,
-    'Its alerts have cleared.',
-  );
+  return creditOf(incident) ?? (fix ? `${fix} fixed it.` : 'Its alerts have cleared.');
+}
+
+/** For those who were called. */
+function standDown(incident: Incident): string {
+  const { recovery, resolution } = incident;
   return present(
-    recovery ? 'Over, but open until a person has looked at how its fix deviated.' : 'Resolved.',
-    how[0],
-    left.length > 0 && `Still firing: ${someOf(left, 5)}.`,
+    recoveredAt(incident) === undefined ? 'Closed.' : 'Resolved.',
+    resolution?.by && `${resolution.by.login} called it resolved.`,
+    howItEnded(incident),
+    recovery &&
+      !resolution &&
+      'Its fix deviated from the prediction, so it stays open until a person resolves it.',
+    stillFiring(incident),
   ).join(' ');
 }
 
@@ -63,7 +64,7 @@ function news(incident: Incident, due: DueNotice, offeredAt: Time): string {
   const { diagnosis, execution, outcome, undo } = due.attempt;
   const action = `${diagnosis?.request?.force === undefined ? '' : 'FORCED '}${diagnosis?.choice?.action ?? 'a proposal'}`;
   const ended = kind === 'undo' ? undo : outcome;
-  if (kind === 'resolved') return ending(incident);
+  if (kind === 'resolved') return standDown(incident);
   if (kind === 'restore')
     return `${action} was meant to last ${formatDuration(execution?.proposal.lasts ?? 0)}. A pull request that restores what was there is ready for review`;
   if (kind === 'declined')

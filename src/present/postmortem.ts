@@ -12,7 +12,7 @@ import { causeSentence } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { timelineOf } from './incident.ts';
-import { creditOf, describeEnd } from './progress.ts';
+import { creditOf, describeEnd, stillFiring } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { diffOf } from './steps.ts';
 import { blocks, list, markdown, sentence } from './style.ts';
@@ -53,6 +53,7 @@ export function summaryOf(incident: Incident): string[] {
     resolution
       ? `Closed ${formatTime(resolution.at)}${resolution.by ? `, on the word of ${resolution.by.login}` : ''}.`
       : 'It is still open.',
+    stillFiring(incident),
   );
 }
 

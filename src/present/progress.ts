@@ -1,7 +1,7 @@
 import type { Outcome, Result, Undo } from '../core/api/v1/execution.ts';
 import { wordsFor } from '../core/api/v1/fields.ts';
 import type { Credited } from '../core/api/v1/resolution.ts';
-import { capitalised, truncate } from '../core/base/text.ts';
+import { capitalised, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import { describeMade } from '../core/incident/changes.ts';
 import { phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
@@ -50,6 +50,11 @@ export function describeCredit(credited: Credited[] = []): string | undefined {
 export function creditOf({ resolution }: Pick<Incident, 'resolution'>): string | undefined {
   const credit = describeCredit(resolution?.credited);
   return credit && sentence(capitalised(credit));
+}
+
+export function stillFiring({ resolution }: Pick<Incident, 'resolution'>): string | undefined {
+  const names = resolution?.background?.map((name) => truncate(name, 160));
+  return names && `Still firing, as background: ${someOf(names, 5)}.`;
 }
 
 function resultLine({ result, reason }: Outcome | Undo, style: Style): string {

@@ -7,6 +7,7 @@ import { whatChanged, whenOf, whoDidWhat } from '../evidence/changes/words.ts';
 import { resultsOf } from '../evidence/results.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Incident } from './fold.ts';
+import { ownSignals } from './problem.ts';
 import { beganAt, recoveredAt } from './status.ts';
 
 // What others changed during an incident, as the journal has it. It knows the tool that made a
@@ -109,7 +110,7 @@ export function standing(
 /** The changes by others that the incident's recovery followed. */
 export function creditedIn(all: NotedChange[], incident: Incident): Credited[] {
   if (recoveredAt(incident) === undefined) return [];
-  const ended = incident.signals.reduce((last, { endedAt = 0 }) => Math.max(last, endedAt), 0);
+  const ended = ownSignals(incident).reduce((last, { endedAt = 0 }) => Math.max(last, endedAt), 0);
   const before = madeByOthers(
     all,
     incident,

@@ -9,7 +9,7 @@ import { causeOf } from '../incident/cause.ts';
 import { phaseOf, type Attempt, type Incident } from '../incident/fold.ts';
 import { isMuted, unmutedAt, wasAskedFor } from '../incident/mute.ts';
 import { isRequest } from '../incident/request.ts';
-import { awaitedLink, isHeard, recoveredAt } from '../incident/status.ts';
+import { awaitedLink, countsAsIncident, heard, recoveredAt } from '../incident/status.ts';
 
 export type NoticeKind =
   | 'proposed'
@@ -60,14 +60,14 @@ interface Timing {
 
 /** When an attempt stopped waiting for anybody. An acknowledgement is for the attempt that it follows. */
 function answeredAt(incident: Incident, { number, diagnosis, execution, outcome }: Attempt): Time {
-  const { events, attempts, signals, resolution } = incident;
+  const { events, attempts, resolution } = incident;
   const ack = events
     .slice(diagnosis?.eventsSeen)
     .filter((event) => event.kind === 'command')
     .find(({ command, at }) => command.name === 'ack' && at >= (diagnosis?.at ?? 0));
   const next = attempts.find((each) => each.number > number)?.diagnosis;
   const ends = present<{ at: Time }>(ack, execution, outcome, next, resolution).map(({ at }) => at);
-  return Math.min(...ends, signals.some(isHeard) ? Infinity : (recoveredAt(incident) ?? 0));
+  return Math.min(...ends, heard(incident).length > 0 ? Infinity : (recoveredAt(incident) ?? 0));
 }
 
 /** An attempt's calls. One that a mute puts off, or that comes later, is made only if it is still true. */
@@ -93,7 +93,12 @@ export function callsFor(
   const answered = answeredAt(incident, attempt);
   return calls
     .filter(([, at], index) => at < answered || (index === 0 && at === from))
-    .map(([kind, at]) => ({ kind, attempt, at, urgent: kind === 'declined' }));
+    .map(([kind, at]) => ({
+      kind,
+      attempt,
+      at,
+      urgent: kind === 'declined' && countsAsIncident(incident),
+    }));
 }
 
 /** The calls that may be made now, or later. What was due before a mute or an answer has missed its turn. */

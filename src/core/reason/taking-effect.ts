@@ -9,7 +9,7 @@ import { resultsOf } from '../evidence/results.ts';
 import { sameService } from '../incident/cascade.ts';
 import { changesIn, lastOwnRunAt, madeByOthers } from '../incident/changes.ts';
 import type { Incident } from '../incident/fold.ts';
-import { isHeard } from '../incident/status.ts';
+import { heard } from '../incident/status.ts';
 import { sameRef } from '../kinds/objects.ts';
 import { METRIC_KINDS } from '../metrics/bounds.ts';
 import { isOngoing, problems, rises, uncreated } from './harm.ts';
@@ -84,7 +84,7 @@ export function awaitedUntil(
     observations,
     hypotheses: [cause],
   } = found;
-  const signals = incident.signals.filter(isHeard);
+  const signals = heard(incident);
   const suspects = resultsOf(observations, 'changes').map((seen) =>
     serviceOf(config, seen.arguments),
   );

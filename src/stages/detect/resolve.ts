@@ -1,13 +1,22 @@
 import type { NotedChange } from '../../core/api/v1/change.ts';
 import type { Resolution } from '../../core/api/v1/resolution.ts';
+import { unique } from '../../core/base/lists.ts';
 import type { Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import { creditedIn, describeMade, madeByOthers } from '../../core/incident/changes.ts';
 import { isInFlight, needsReconciling, type Incident } from '../../core/incident/fold.ts';
 import { wasNeverHeard } from '../../core/incident/mute.ts';
+import { backgroundOf } from '../../core/incident/problem.ts';
 import { isRequest } from '../../core/incident/request.ts';
-import { beganAt, endsAt, resolveCommand, severityOfWork } from '../../core/incident/status.ts';
+import {
+  beganAt,
+  endsAt,
+  lapsesAt,
+  resolveCommand,
+  severityOfWork,
+} from '../../core/incident/status.ts';
 import { openDeviation } from '../../core/predict/verdict.ts';
+import { nextDiagnosis } from '../../core/reason/attempts.ts';
 import { recoveryMessage, resolutionMessage } from '../../present/commit-messages.ts';
 import { postmortemMarkdown } from '../../present/postmortem.ts';
 import { changesAround } from '../../runtime/changes.ts';
@@ -15,17 +24,28 @@ import { controller, DONE, waitUntil, type Controller } from '../../runtime/queu
 import { doubtAboutRecovery } from '../../runtime/recovery.ts';
 import type { StageContext } from '../../runtime/stage.ts';
 import { openToolbox } from '../../runtime/toolbox.ts';
+import { keepBackground } from '../../store/background.ts';
 import type { NewCommit } from '../../store/records.ts';
 import { openPointerFile, recordFile } from '../../store/writes.ts';
 
 const MAX_CHANGED = 10;
+const MAX_BACKGROUND = 20;
 
 type Others = Pick<Resolution, 'changed' | 'credited'>;
 
 function closesAt(incident: Incident, config: Config): Time {
   if (incident.resolution || incident.attempts.some(needsReconciling)) return Infinity;
   if (incident.recovery && openDeviation(incident)) return Infinity;
-  return endsAt(incident, config) ?? Infinity;
+  // What has fired for long is still diagnosed once, and may be fixed.
+  const lapses = nextDiagnosis(incident, config) ? undefined : lapsesAt(incident, config);
+  return endsAt(incident, config) ?? lapses ?? Infinity;
+}
+
+function namesOfBackground(incident: Incident, at: Time): string[] | undefined {
+  const names = backgroundOf(incident, at).map(({ name, service }) =>
+    service ? `${name} on ${service.name}` : name,
+  );
+  return names.length > 0 ? unique(names).slice(0, MAX_BACKGROUND) : undefined;
 }
 
 /** A deviation keeps an incident open under a pointer of its own, which frees its key for a new incident. */
@@ -37,11 +57,17 @@ function ending(incident: Incident, at: Time, pointed: boolean, others: Others):
     const files = {
       ...recordFile(incident, 'recovery', { at }),
       ...openPointerFile(waiting, incident),
+      ...keepBackground({ ...incident, recovery: { at } }),
       ...unpoint,
     };
     return { message: recoveryMessage(incident), files };
   }
-  const resolution = { at, by: resolveCommand(incident)?.by, ...others };
+  const resolution = {
+    at,
+    by: resolveCommand(incident)?.by,
+    ...others,
+    background: namesOfBackground(incident, at),
+  };
   const postmortem = !isRequest(incident) &&
     !wasNeverHeard(incident) && {
       [`${path}/postmortem.md`]: postmortemMarkdown({ ...incident, resolution }),
@@ -51,6 +77,8 @@ function ending(incident: Incident, at: Time, pointed: boolean, others: Others):
     files: {
       ...recordFile(incident, 'resolution', resolution),
       ...postmortem,
+      // A pointer is written once.
+      ...(!recovery && keepBackground({ ...incident, resolution })),
       ...unpoint,
     },
   };
@@ -75,7 +103,11 @@ export function resolveIncidents({ environment, store, sources, clock }: StageCo
     if (!seen) return DONE;
     const due = closesAt(seen, config);
     if (due > clock.now()) return waitUntil(due);
-    const doubt = await doubtAboutRecovery(sources.telemetry, latest.snapshot, seen, clock.now());
+    // One that closes with only background left claims no recovery.
+    const doubt =
+      endsAt(seen, config) === undefined
+        ? undefined
+        : await doubtAboutRecovery(sources.telemetry, latest.snapshot, seen, clock.now());
     if (doubt !== undefined)
       return {
         kind: 'stalled',

@@ -18,8 +18,14 @@ export const Resolution = z
         'What others changed meanwhile that reaches its services. Left out, the journal could not tell.',
       ),
     credited: z.array(Credited).optional(),
+    background: z
+      .array(z.string())
+      .optional()
+      .describe('The alerts that still fired when it closed, which were background.'),
   })
-  .describe('`resolution.yaml` closes the incident. Without `by`, recovery was observed.');
+  .describe(
+    '`resolution.yaml` closes the incident. Without `by`, it recovered or had only background left.',
+  );
 export type Resolution = z.infer<typeof Resolution>;
 
 export const Recovery = z
