@@ -5,7 +5,7 @@ import { openToolbox } from '../../runtime/toolbox.ts';
 import { findDeepestCause } from '../../stages/reason/diagnose.ts';
 import { View } from '../../store/store.ts';
 
-/** Makes the diagnosis that a request would get, and keeps none of it. A source that failed is no reason to refuse. */
+/** Makes the diagnosis that a request would get, and keeps none of it. */
 export const rehearse: Rehearse = async (sources, snapshot, incident, request) => {
   const { environment } = incident.opening;
   const view = new View(snapshot, environment);
@@ -13,6 +13,5 @@ export const rehearse: Rehearse = async (sources, snapshot, incident, request) =
   const scope = { environment, snapshot, incidents: open, since: onsetOf(firing(incident)) };
   const round = { at: request.at, request, config, open };
   const tools = openToolbox(sources, config, scope);
-  const { declined } = await findDeepestCause(incident, { ...round, tools });
-  return declined?.code === 'source-failed' ? undefined : declined?.reason;
+  return (await findDeepestCause(incident, { ...round, tools })).declined;
 };

@@ -4,7 +4,7 @@ import type { DeclaredService, ServiceCatalog } from '../config/config.ts';
 import type { ListedEdge, Tie } from '../config/edges.ts';
 import { dependenciesOf, edgesOf, keyOf, type Edge } from '../config/graph.ts';
 import type { Incident } from '../incident/fold.ts';
-import { beganAt } from '../incident/status.ts';
+import { beganAt, countsAsIncident } from '../incident/status.ts';
 import { WORKLOAD_KINDS } from '../kinds/kinds.ts';
 import { callsIn, tiesIn } from './calls.ts';
 import { sourcesIn, type DraftSource } from './gitops.ts';
@@ -22,7 +22,7 @@ const STORM = 4;
  * other's incidents, may be calling it. A pair that the graph already joins explains itself.
  */
 function minedEdges(incidents: Incident[], known: Edge[]): ListedEdge[] {
-  const starts = incidents.flatMap((incident) => {
+  const starts = incidents.filter(countsAsIncident).flatMap((incident) => {
     const { service, environment } = incident.opening;
     return service ? [{ service: service.name, environment, at: beganAt(incident) }] : [];
   });

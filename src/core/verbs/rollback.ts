@@ -31,19 +31,21 @@ function editsInGit({ current, first, previous }: Release, live: Live): Edit[] {
   );
 }
 
-function releaseAfter(number: number, revisions: Revision[]): Release {
+function releaseAfter(number: number, revisions: Revision[], live: Live): Release {
   const index = revisions.findIndex((each) => each.number === number);
   const [current, first, previous] = [revisions[0], revisions[index - 1], revisions[index]];
-  if (current && first && previous && previous.release !== current.release)
-    return { current, first, previous };
-  const why = previous ? 'it already runs the release of' : 'the cluster has no';
-  throw new Cannot(`${why} revision ${number}. ${listRevisions(revisions)}`);
+  if (!current || !first || !previous || previous.release === current.release) {
+    const why = previous ? 'it already runs the release of' : 'the cluster has no';
+    throw new Cannot(`${why} revision ${number}. ${listRevisions(revisions)}`);
+  }
+  checkReferences(previous, live);
+  return { current, first, previous };
 }
 
 /** The release before the blamed one, however many have followed it. Where none is blamed, the latest is. */
 function releaseToUndo(revisions: Revision[], live: Live): Release {
-  if (live.revision !== undefined) return releaseAfter(live.revision, revisions);
-  const { id = '', target, template, undoneAt } = live.blamed ?? {};
+  if (live.revision !== undefined) return releaseAfter(live.revision, revisions, live);
+  const { target, template, undoneAt } = live.blamed ?? {};
   const [current] = revisions;
   if (!current || !target || !template || !sameRef(target, live.workload)) {
     const latest = latestRelease(revisions);
@@ -57,19 +59,22 @@ function releaseToUndo(revisions: Revision[], live: Live): Release {
   if (!first || previous.release === current.release)
     throw new Cannot('it already runs the release before the blamed one');
   if (undoneAt !== undefined) throw new Cannot('the blamed change has already been undone');
-  const breaks = referenceBroken(id, live);
-  if (breaks !== undefined) throw new Cannot(`alone, that would break a reference: ${breaks}`);
+  checkReferences(previous, live);
   return { current, first, previous };
 }
 
 /** As when one apply renamed a ConfigMap's key and its use. A rollback does not wait for a journal that fails. */
-function referenceBroken(change: string, live: Live): string | undefined {
+function checkReferences({ digest }: Revision, live: Live): void {
+  let breaks: string | undefined;
   try {
-    return live.read('restoration', { change }).breaks;
+    const leaving = [live.blamed, ...live.read('changes').changes].find(
+      (change) => change?.template?.before === digest && sameRef(change.target, live.workload),
+    );
+    breaks = leaving && live.read('restoration', { change: leaving.id }).breaks;
   } catch (error) {
-    if (error instanceof Cannot && !error.needs) return undefined;
-    throw error;
+    if (!(error instanceof Cannot) || error.needs) throw error;
   }
+  if (breaks !== undefined) throw new Cannot(`alone, that would break a reference: ${breaks}`);
 }
 
 function refTo({ number, digest, images }: Revision): RevisionRef {

@@ -5,10 +5,11 @@ import type { ReportOptions } from '../../commands/report.ts';
 import type { ReadOnlyContext } from '../../commands/shared/read-only-context.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, parseDuration, SECOND, type Duration, type Time } from '../../core/base/time.ts';
+import type { Reviewer } from '../../ports/forge.ts';
 import type { TerminalContext } from '../context.ts';
 import { forgeOf } from '../forges.ts';
 import { parseTime } from './analysis.ts';
-import { say, style, type Cli } from './command.ts';
+import { confirm, say, style, type Cli } from './command.ts';
 
 const WHICH = "an incident's id, a pull request's number, or a service with an open incident";
 
@@ -105,20 +106,39 @@ export function addIncidentCommands(cli: Cli): void {
     ['approve', 'Approve a pull request.'],
     ['merge', 'Merge a pull request, which runs its fix.'],
     ['close', 'Close a pull request without running it.'],
-    ['revert', 'Revert a merged pull request, which undoes its fix.'],
   ] as const;
+  async function reviewing(verb: string): Promise<TerminalContext & { reviewer: Reviewer }> {
+    const { hosted, title } = forgeOf(await cli.workspace());
+    const opened = hosted ? undefined : await context();
+    if (!opened?.reviewer)
+      throw new UserError(`This repository is on ${title}, so ${verb} the pull request there.`);
+    return { ...opened, reviewer: opened.reviewer };
+  }
   for (const [verb, description] of reviews) {
     cli
       .add(verb, `${description} For the local forge.`, `${verb} 7`)
       .argument('<incident>', WHICH)
       .action(async (name: string) => {
-        const { hosted, title } = forgeOf(await cli.workspace());
-        const opened = hosted ? undefined : await context();
-        if (!opened?.reviewer)
-          throw new UserError(`This repository is on ${title}, so ${verb} the pull request there.`);
+        const opened = await reviewing(verb);
         say(await (await import('../../commands/review.ts'))[verb](opened, name, opened.reviewer));
       });
   }
+
+  cli
+    .add(
+      'revert',
+      'Revert a merged pull request, which undoes its fix. It first says what that brings back. For the local forge.',
+      'revert 7',
+    )
+    .argument('<incident>', WHICH)
+    .option('--dry-run', 'only say what it would bring back')
+    .action(async (name: string, { dryRun }: { dryRun?: true }) => {
+      const opened = await reviewing('revert');
+      const { describeRevert, revert } = await import('../../commands/review.ts');
+      say(`${await describeRevert(opened, name)}\n`);
+      const agreed = !dryRun && (await confirm('Revert it?'));
+      say(agreed ? await revert(opened, name) : 'Nothing was reverted.');
+    });
 
   /** Whatever follows the incident is sent as the command's words. */
   const sender = (verb: string, description: string, example = '', which = WHICH): Cli =>

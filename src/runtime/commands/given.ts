@@ -1,3 +1,4 @@
+import type { Decline } from '../../core/api/v1/diagnosis.ts';
 import type { Account } from '../../core/api/v1/fields.ts';
 import type { CommandEvent } from '../../core/api/v1/incident.ts';
 import type { Time } from '../../core/base/time.ts';
@@ -28,7 +29,7 @@ export type Rehearse = (
   snapshot: Snapshot,
   incident: Incident,
   event: CommandEvent,
-) => Promise<string | undefined>;
+) => Promise<Decline | undefined>;
 
 export interface CommandPorts {
   snapshot: Snapshot;

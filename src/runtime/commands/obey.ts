@@ -1,12 +1,15 @@
 import type { CommandEvent } from '../../core/api/v1/incident.ts';
-import { UserError } from '../../core/base/errors.ts';
+import { messageOf, UserError } from '../../core/base/errors.ts';
+import type { Time } from '../../core/base/time.ts';
 import { parseCommand } from '../../core/detect/commands.ts';
 import { aimedAt } from '../../core/incident/cascade.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { isRequest } from '../../core/incident/request.ts';
-import { firing } from '../../core/incident/status.ts';
+import { backgroundOf } from '../../core/incident/problem.ts';
+import { firing, firingOn } from '../../core/incident/status.ts';
 import type { Comment } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/commit-messages.ts';
+import { sentence } from '../../present/style.ts';
 import { hasRecorded, newRequest, recordCommand, recordRequest } from '../../store/command.ts';
 import { findIncident, findOpenIncident } from '../../store/find.ts';
 import { View } from '../../store/store.ts';
@@ -30,16 +33,20 @@ const PULL_NUMBER = /^#?\d{1,9}$/;
 /** A service may be named like this too. */
 const LIKE_AN_ID = /-[0-9a-f]{6}$/;
 
+/** A proposal would be withdrawn along with an incident that is over, or judged by its background. */
+function isGoingOn(incident: Incident, at: Time): boolean {
+  return firing(incident).length > backgroundOf(incident, at).length;
+}
+
 /** The incident that a command is for. Nothing, where `propose` or `mute` names a service that has none. */
 export async function incidentFor(
   { snapshot, forge, environment }: Finder,
-  { verb, name }: Pick<Given, 'verb' | 'name'>,
+  { verb, name, at }: Given,
 ): Promise<Incident | undefined> {
   const needsNone = ['propose', 'mute'].includes(verb) && !PULL_NUMBER.test(name);
   const open = await findOpenIncident(snapshot, name, environment);
   if (open) {
-    // A proposal would be withdrawn along with an incident that has recovered.
-    const isOver = verb === 'propose' ? firing(open).length === 0 : isRequest(open);
+    const isOver = verb === 'propose' ? !isGoingOn(open, at) : isRequest(open);
     return needsNone && isOver && open.id !== name ? undefined : open;
   }
   if (needsNone && !LIKE_AN_ID.test(name)) return undefined;
@@ -65,27 +72,42 @@ async function eventOf(
   return { kind: 'command', at: ports.clock.now(), by, command, comment };
 }
 
-/** The person hears at once of what cannot be drafted, and a pull request that is open is not lost for it. */
+/**
+ * Refuses what cannot be drafted, so that the person hears of it at once and an open pull request is
+ * not lost for it. Gives a warning to add to the reply, if that could not be found out.
+ */
 async function checkDraft(
   ports: CommandPorts,
   incident: Incident,
   event: CommandEvent,
-): Promise<void> {
+): Promise<string> {
+  const { snapshot, rehearse } = ports;
   if (event.command.name !== 'propose' || incident.resolution || hasRecorded(incident, event))
-    return;
-  // Without a way to the cluster from here, the diagnosis has the last word.
-  const sources = await ports.sourcesOf(incident.opening.environment).catch(() => undefined);
-  const why = sources && (await ports.rehearse(sources, ports.snapshot, incident, event));
-  if (why !== undefined) throw new UserError(await ports.snapshot.redact(why));
+    return '';
+  const declined = await ports.sourcesOf(incident.opening.environment).then(
+    (sources) => rehearse(sources, snapshot, incident, event),
+    (error: unknown) => ({ code: 'source-failed', reason: messageOf(error) }),
+  );
+  if (!declined) return '';
+  const why = sentence(await snapshot.redact(declined.reason));
+  if (declined.code !== 'source-failed') throw new UserError(why);
+  return ` It may yet be declined, which pullcord show will say, since a source failed: ${why}`;
 }
 
-async function openRequest(ports: CommandPorts, given: Given): Promise<string> {
-  const request = newRequest(await locateService(ports, given.name), given.at);
+/** For a service that has no incident under that name, though it may have one under another. */
+async function proposeFor(ports: CommandPorts, given: Given): Promise<string> {
+  const { environment, service } = await locateService(ports, given.name);
+  const open = await new View(ports.snapshot, environment).openIncidents();
+  const incident = open.find(
+    (each) => firingOn(each, service.workload).length > 0 && isGoingOn(each, given.at),
+  );
+  if (incident) return obey(ports, { ...given, name: service.name }, incident);
+
+  const request = newRequest({ environment, service }, given.at);
   const event = await eventOf(ports, given, request);
-  await checkDraft(ports, request, event);
+  const warning = await checkDraft(ports, request, event);
   const id = await recordRequest(ports.writer, request, event);
-  const { service, environment } = request.opening;
-  return `Recorded as the request ${id}: ${describeCommand(event)}. It is for ${service?.name ?? ''} in ${environment}, and its pull request follows.`;
+  return `Recorded as the request ${id}, for ${service.name} in ${environment}: ${describeCommand(event)}.${warning || ' Its pull request follows.'}`;
 }
 
 /**
@@ -97,11 +119,11 @@ export async function obey(ports: CommandPorts, given: Given, on?: Incident): Pr
   const incident = on ?? (await incidentFor(ports, given));
   if (!incident && given.verb === 'mute')
     throw new UserError(`${given.name} has no open incident.`); // mute
-  if (!incident) return openRequest(ports, given);
+  if (!incident) return proposeFor(ports, given);
   const event = await eventOf(ports, given, incident);
-  await checkDraft(ports, incident, event);
+  const warning = await checkDraft(ports, incident, event);
   await recordCommand(ports.writer, incident.path, event);
   const scope =
     given.verb === 'mute' ? ' That is for its present cause, and not for a new one.' : '';
-  return `Recorded on ${incident.id}: ${describeCommand(event)}.${scope}`;
+  return `Recorded on ${incident.id}: ${describeCommand(event)}.${scope}${warning}`;
 }
