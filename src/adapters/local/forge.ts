@@ -4,6 +4,7 @@ import type { Clock } from '../../ports/clock.ts';
 import type { Forge, PullRequest, Reviewer } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { formatMessage } from '../../present/commit.ts';
+import { divergence } from '../../store/git/history.ts';
 import { changeTree, diffCommits, entryAtCommit, type Files } from '../../store/git/tree.ts';
 import { openLedger, type StoredPull } from './ledger.ts';
 
@@ -11,6 +12,17 @@ const PULLCORD: Account = { id: 'pullcord', login: 'pullcord', bot: true };
 
 function view<P extends StoredPull>(pull: P): P & PullRequest {
   return { ...pull, url: `pullcord show ${pull.number}`, own: pull.author.id === PULLCORD.id };
+}
+
+/** While it is open it follows its branch, and a commit that is new has had no checks. */
+async function asItStands(repository: Repository, pull: StoredPull): Promise<StoredPull> {
+  if (pull.state !== 'open') return pull;
+  const head = (await repository.fetch(`refs/heads/${pull.branch}`)) ?? pull.head;
+  if (head === pull.head) return pull;
+  const main = (await repository.fetch(repository.main)) ?? pull.base;
+  const { base = pull.base, gained } = await divergence(repository, main, head);
+  // A branch that was merged with git has nothing of its own left to measure from.
+  return { ...pull, head, base: gained.length > 0 ? base : pull.base, statuses: [] };
 }
 
 /** The files that merging leaves, or nothing if the default branch has changed one of them too. */
@@ -39,31 +51,38 @@ export function localForge(
   const ledger = openLedger(repository, clock);
   const stored = async (number: number): Promise<StoredPull | undefined> =>
     (await ledger.read()).get(number);
+  const current = async (pull?: StoredPull): Promise<(StoredPull & PullRequest) | undefined> =>
+    pull && view(await asItStands(repository, pull));
+  const allCurrent = (pulls: StoredPull[]): Promise<StoredPull[]> =>
+    Promise.all(pulls.map((pull) => asItStands(repository, pull)));
 
   async function change(
     number: number,
     edit: (pull: StoredPull) => Partial<StoredPull>,
   ): Promise<void> {
     await ledger.save(async (pulls) => {
-      const pull = await pulls.get(number);
-      if (!pull) throw new UserError(`There is no pull request ${number}.`);
+      const found = await pulls.get(number);
+      if (!found) throw new UserError(`There is no pull request ${number}.`);
+      const pull = await asItStands(repository, found);
       return { ...pull, ...edit(pull) };
     });
   }
 
-  const openAt = async (commit: string): Promise<StoredPull | undefined> =>
-    (await (await ledger.read()).open()).find(({ head }) => head === commit);
+  async function openAt(commit: string): Promise<StoredPull | undefined> {
+    const open = await (await ledger.read()).open();
+    const isAt = ({ head }: StoredPull): boolean => head === commit;
+    return open.find(isAt) ?? (await allCurrent(open)).find(isAt);
+  }
 
   return {
-    pull: async (number) => stored(number).then((pull) => pull && view(pull)),
+    pull: async (number) => current(await stored(number)),
     mergeBase: (pull) => Promise.resolve(pull.base),
     reviews: async (number) => (await stored(number))?.reviews ?? [],
     member: (account) =>
       Promise.resolve({ ...account, canWrite: true, verified: false, teams: [] }),
 
-    openPulls: async () => (await (await ledger.read()).open()).map(view),
-    pullFrom: async (branch) =>
-      (await ledger.read()).from(branch).then((pull) => pull && view(pull)),
+    openPulls: async () => (await allCurrent(await (await ledger.read()).open())).map(view),
+    pullFrom: async (branch) => current(await (await ledger.read()).from(branch)),
     pullsThatMerged: async (commit) =>
       (await ledger.read()).thatMerged(commit).then((pull) => (pull ? [pull.number] : [])),
 
@@ -102,7 +121,7 @@ export function localForge(
     async merge(pull) {
       for (;;) {
         const main = await repository.fetch(repository.main);
-        const { state, head } = (await stored(pull.number)) ?? {};
+        const { state, head } = (await current(await stored(pull.number))) ?? {};
         if (main === undefined || state !== 'open' || head !== pull.head) return 'not-merged';
         const files = await mergedFiles(repository, pull, main);
         if (!files) return 'not-merged';
@@ -116,7 +135,9 @@ export function localForge(
           at,
         });
         if ((await repository.push(repository.main, main, commit)) === 'moved') continue;
-        await change(pull.number, () => ({ state: 'merged', merge: { by: actor, at, commit } }));
+        // The branch may have moved again, and what was merged is this head.
+        const merge = { by: actor, at, commit };
+        await change(pull.number, () => ({ state: 'merged', head, base: pull.base, merge }));
         return 'merged';
       }
     },
@@ -130,9 +151,10 @@ export function localForge(
     async setStatus(commit, status) {
       const pull = await openAt(commit);
       if (pull)
-        await change(pull.number, ({ statuses }) => ({
-          statuses: [...statuses.filter(({ context }) => context !== status.context), status],
-        }));
+        await change(pull.number, ({ head, statuses }) => {
+          const others = statuses.filter(({ context }) => context !== status.context);
+          return head === commit ? { statuses: [...others, status] } : {};
+        });
     },
 
     comments: async (on) =>
