@@ -354,8 +354,15 @@ describe.concurrent('what must not be written', () => {
       expect(await modeOf(workload)).toBe(mode);
       await kubectl('-n', own, 'delete', 'configmap', 'pullcord-kill-switch');
     }
+    const blocked = await ask('fix');
+    await kubectl('-n', own, 'create', 'configmap', 'pullcord-kill-switch');
+    await blocked.merge();
+    expect((await blocked.record('outcome')).result).toBe('blocked');
+    await kubectl('-n', own, 'delete', 'configmap', 'pullcord-kill-switch');
+    expect(await modeOf(workload)).toBeUndefined();
+
     const attempt = await ask('fix');
-    await whileEngaged(attempt.merge, undefined);
+    await attempt.merge();
     await eventually(async () => expect(await modeOf(workload)).toBe('lean'));
     await clear();
     await attempt.record('outcome');

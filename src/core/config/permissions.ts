@@ -71,8 +71,13 @@ export function permissionsNeeded(
     describePermission,
   );
   return {
-    read: [...reads(), ...watches(settings, environment), ...ofVerbs.filter(onlyReads)],
-    write: [...ofVerbs.filter((each) => !onlyReads(each)), READ_KILL_SWITCH],
+    read: [
+      ...reads(),
+      ...watches(settings, environment),
+      ...ofVerbs.filter(onlyReads),
+      READ_KILL_SWITCH,
+    ],
+    write: ofVerbs.filter((each) => !onlyReads(each)),
     journal: followPermissions(
       kindsAskedFor(settings.journal, settings.environments[environment ?? '']),
     ),

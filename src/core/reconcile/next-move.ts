@@ -90,7 +90,13 @@ function claim(state: State): Move {
   const { authorisation, claimIsLost, killSwitch, baseline, obstacle, rehearsal } = state;
   const end = (outcome: OutcomeSummary): Move => ({ kind: 'record-unclaimed', outcome });
   if (!authorisation) return { kind: 'authorise' };
-  if (authorisation.kind === 'pending') return wait(authorisation.until);
+  // Lifting the switch must never set off what was merged under it.
+  const blocked =
+    killSwitch && !state.switchUnreadable && end({ result: 'blocked', reason: killSwitch });
+  if (authorisation.kind === 'pending')
+    return killSwitch === undefined
+      ? { kind: 'read-kill-switch' }
+      : blocked || wait(authorisation.until);
   // Before a refusal too: a fix that has run looks stale, and would be proposed afresh.
   if (authorisation.proposal && claimIsLost === undefined)
     return { kind: 'look-for-lost-claim', proposal: authorisation.proposal };
@@ -99,7 +105,7 @@ function claim(state: State): Move {
 
   const { proposal, merge } = authorisation;
   if (baseline === undefined) return { kind: 'check-targets', proposal };
-  if (killSwitch) return stalledBy(killSwitch);
+  if (killSwitch) return blocked || stalledBy(killSwitch);
   if (obstacle) return end({ result: 'stale', reason: obstacle });
   if (proposal.mode !== 'live' && !rehearsal) return { kind: 'rehearse', proposal };
   return { kind: 'claim', merge, baseline, rehearsal };

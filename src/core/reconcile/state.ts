@@ -58,6 +58,8 @@ export interface Facts {
 
   /** Why nothing may be written. Once it is found, it holds for the rest of the pass. */
   killSwitch?: string | null;
+  /** Nobody is known to have engaged it, so it holds a fix back and does not end it. */
+  switchUnreadable?: boolean;
   /** The very last move found the kill switch off. */
   mayWrite?: boolean;
   paused?: boolean;

@@ -69,7 +69,7 @@ export async function checkTargets(pass: Pass, proposal: Proposal): Promise<Part
     takeBaseline(pass, proposal),
     ...previewExecutors(pass, proposal).map((executor) => executor.obstacle('do')),
   ]);
-  return { killSwitch, baseline, obstacle: obstacles.find(Boolean) ?? null };
+  return { ...killSwitch, baseline, obstacle: obstacles.find(Boolean) ?? null };
 }
 
 /** A dry run: the real reads, and the server's own dry run of each write. */

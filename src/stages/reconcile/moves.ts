@@ -38,8 +38,8 @@ export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): 
       return recordUnclaimed(pass, move.outcome);
 
     case 'read-kill-switch': {
-      const killSwitch = await readKillSwitch(pass);
-      return { killSwitch, mayWrite: killSwitch === null };
+      const found = await readKillSwitch(pass);
+      return { ...found, mayWrite: found.killSwitch === null };
     }
     case 'read-stamps':
       return { steps: await readStamps(claimed()) };

@@ -14,14 +14,21 @@ it('asks to write only what the verbs in the catalog write, each permission once
     'patch statefulsets.apps',
     'patch horizontalpodautoscalers.autoscaling',
   ];
-  const killSwitch = 'get configmaps/pullcord-kill-switch';
-  expect(permissionsWith('actions: []').write.map(describePermission)).toEqual([killSwitch]);
-  expect(permissionsWith(ACTION).write.map(describePermission)).toEqual([...scaling, killSwitch]);
+  expect(permissionsWith('actions: []').write.map(describePermission)).toEqual([]);
+  expect(permissionsWith(ACTION).write.map(describePermission)).toEqual(scaling);
   expect(permissionsWith(restarts).write.map(describePermission)).toEqual([
     ...scaling,
     'patch daemonsets.apps',
-    killSwitch,
   ]);
+});
+
+it('asks for the rights of an action only in its environments', () => {
+  const config = configWith({
+    'pullcord.yaml': 'environments: { production: {}, staging: {} }\ndefaultTier: standard',
+    'catalogs/actions.yaml': `${ACTION}    environments: [staging]\n`,
+  });
+  expect(permissionsNeeded(config, 'production').write).toEqual([]);
+  expect(permissionsNeeded(config, 'staging').write).toHaveLength(3);
 });
 
 it('needs no more for the released starter than that release granted', () => {

@@ -44,9 +44,15 @@ describe('a merged proposal', () => {
   table([
     ['is decided on again first', merged(), { kind: 'authorise' }],
     ['is claimed once its targets are checked', merged(checked), { kind: 'claim' }],
+    ['is blocked under the kill switch', merged({ ...checked, ...ENGAGED }), ends('blocked')],
     [
-      'is not claimed under the kill switch',
-      merged({ ...checked, ...ENGAGED }),
+      'is blocked under the kill switch while it waits its turn',
+      merged({ authorisation: { kind: 'pending' }, ...ENGAGED }),
+      ends('blocked'),
+    ],
+    [
+      'only waits for a kill switch that cannot be read',
+      merged({ ...checked, ...ENGAGED, switchUnreadable: true }),
       { kind: 'stalled' },
     ],
     ['is stale if a value has moved', merged({ ...checked, obstacle: 'moved' }), ends('stale')],
