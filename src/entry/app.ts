@@ -30,6 +30,7 @@ import { announcer, problemsOf, reportRewrites, reportStuck } from '../runtime/p
 import { Queue, type StalledWork, type StepWatcher } from '../runtime/queue.ts';
 import { Manager } from '../runtime/stage.ts';
 import { pollBranch, pollPulls, resync, watchTree } from '../runtime/watch.ts';
+import { keepQuiet } from '../stages/detect/quiet/quiet.ts';
 import type { SourcePorts } from '../stages/detect/source.ts';
 import { reviewRules } from '../stages/review/rules.ts';
 import { loadStages, STAGES, stagesIn, type StageName } from '../stages/stages.ts';
@@ -114,7 +115,9 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
   const context: Context = {
     ...{ environment, store, clock, log, notify, wake },
     rulesSettled: (snapshot) => rules.vouchesFor(snapshot),
+    quietSettled: (incident) => quiet.settled(incident),
   };
+  const quiet = keepQuiet(context, ports);
 
   const takeover = resync(context);
   const { election, leads, whileLeading, forgeReached } = lead(context, ports.lease, () =>
@@ -165,6 +168,7 @@ export async function startApp(ports: Ports, opened?: Records): Promise<App> {
     board: 'findIssue' in forge ? forge : undefined,
     models: ports.models,
     rehearse,
+    quiet: quiet.controller,
     sourceKinds: only.includes('detect')
       ? sourceKinds({ ...ports, store, cluster: sources.cluster })
       : [],

@@ -52,4 +52,9 @@ export interface Context {
   wake: (controller: Controller, key?: Key) => void;
   /** False for the moment in which a change of rules is being judged. Nothing new starts then. */
   rulesSettled: (snapshot: Snapshot) => Promise<boolean>;
+  /**
+   * Reads mutes and silences afresh, for whoever is about to do what they hold back. False if the
+   * incident's records did not show them: they do now, and the step is woken again.
+   */
+  quietSettled: (incident: Incident) => Promise<boolean>;
 }

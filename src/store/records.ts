@@ -1,5 +1,5 @@
 import type { Oid } from '../core/api/v1/fields.ts';
-import { CLAIMS, OPEN, parseProposalPath } from '../core/api/v1/paths.ts';
+import { BACKGROUND, CLAIMS, MUTES, OPEN, parseProposalPath } from '../core/api/v1/paths.ts';
 import type { Budget, Priority } from '../core/base/budget.ts';
 import { sum } from '../core/base/lists.ts';
 import { mutex, type Mutex } from '../core/base/mutex.ts';
@@ -68,7 +68,8 @@ export async function commitOn(
 async function assertWriteOnce(snapshot: Snapshot, { files }: NewCommit): Promise<void> {
   for (const [path, text] of Object.entries(files)) {
     const removable =
-      path.startsWith(`${OPEN}/`) || path.startsWith(`${CLAIMS}/`) || parseProposalPath(path);
+      [OPEN, CLAIMS, MUTES, BACKGROUND].some((folder) => path.startsWith(`${folder}/`)) ||
+      parseProposalPath(path);
     if (text === null ? !removable : await snapshot.entry(path))
       throw new Error(`${path} is written once, and never changed.`);
   }

@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
-import { decodeRecord, LARGE_RECORD, RecordError } from '../core/api/v1/codec.ts';
+import { decodeRecord, LARGE_RECORD, RecordError, tryDecodeRecord } from '../core/api/v1/codec.ts';
 import { ClaimPointer, Outcome, type RecentClaim } from '../core/api/v1/execution.ts';
 import type { Oid } from '../core/api/v1/fields.ts';
 import { OpenPointer } from '../core/api/v1/incident.ts';
-import { CLAIMS, OPEN, recordPath } from '../core/api/v1/paths.ts';
+import { Mute } from '../core/api/v1/mute.ts';
+import { CLAIMS, MUTES, OPEN, recordPath } from '../core/api/v1/paths.ts';
 import type { Time } from '../core/base/time.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
@@ -152,6 +153,18 @@ export class Snapshot {
       }
     }
     return open;
+  });
+
+  /** Planned work that is in force, is to come or has only just ended, soonest first. One that cannot be read mutes nothing. */
+  readonly mutes = lazy(async () => {
+    const mutes: (Mute & { path: string })[] = [];
+    for (const { name, oid, mode } of await this.list(MUTES)) {
+      const path = `${MUTES}/${name}`;
+      const text = mode === MODE.file ? await readRecordText(this.git, oid) : '';
+      const mute = tryDecodeRecord(Mute, path, text);
+      if (!(mute instanceof RecordError)) mutes.push({ ...mute, path });
+    }
+    return mutes.sort((a, b) => a.from - b.from);
   });
 
   /** When an action last missed, was reverted or saw its symptom return. */

@@ -3,12 +3,13 @@ import { encodeRecord } from '../core/api/v1/codec.ts';
 import { ClaimPointer, Outcome } from '../core/api/v1/execution.ts';
 import { FILES } from '../core/api/v1/files.ts';
 import { IncidentEvent, OpenPointer } from '../core/api/v1/incident.ts';
-import { CLAIMS, eventPath, OPEN } from '../core/api/v1/paths.ts';
+import { Mute } from '../core/api/v1/mute.ts';
+import { CLAIMS, eventPath, MUTES, OPEN, slug } from '../core/api/v1/paths.ts';
 import { RulesReview, rulesReviewPath } from '../core/api/v1/rules-review.ts';
+import { digest } from '../core/base/json.ts';
 import type { Time } from '../core/base/time.ts';
 import { setbackFolder, type Granted } from '../core/govern/grants.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { isHeard } from '../core/incident/status.ts';
 import { outcomeMessage } from '../present/commit-messages.ts';
 import type { NewCommit } from './records.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -48,6 +49,16 @@ export function claimPointerFile(
   return { [`${CLAIMS}/${incident.id}.${attempt.number}`]: encodeRecord(ClaimPointer, pointer) };
 }
 
+/** The same command gives the same path, so reading a comment twice records it once. */
+export function muteFile(mute: Mute): Files {
+  const name = `${mute.environment}.${slug(mute.scope.name)}.${digest(mute, 8)}`;
+  return { [`${MUTES}/${name}.yaml`]: encodeRecord(Mute, mute) };
+}
+
+export function removalOf(records: { path: string }[]): Files {
+  return Object.fromEntries(records.map(({ path }) => [path, null]));
+}
+
 export function rulesReviewFile(number: number, review: RulesReview): Files {
   return { [rulesReviewPath(number)]: encodeRecord(RulesReview, review) };
 }
@@ -71,9 +82,9 @@ export function outcomeCommit(incident: Incident, attempt: Attempt, outcome: Out
 }
 
 function labelOf(event: IncidentEvent): string {
+  if (event.kind === 'quiet') return event.why.length > 0 ? 'quiet' : 'heard';
   if (event.kind !== 'signals') return event.kind === 'command' ? event.command.name : event.kind;
-  if (event.signals.every(({ endedAt }) => endedAt !== undefined)) return 'recovered';
-  return event.signals.some(isHeard) ? 'fired' : 'silenced';
+  return event.signals.every(({ endedAt }) => endedAt !== undefined) ? 'recovered' : 'fired';
 }
 
 export function eventFile(

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { TooLarge } from '../../core/base/errors.ts';
 import { limitValues } from '../../core/base/json-bytes.ts';
+import type { Matcher } from '../../core/base/matchers.ts';
 import { SECOND, type Time } from '../../core/base/time.ts';
-import { alertSignal, Timestamp } from '../../core/detect/alerts.ts';
+import { alertSignal, END_OF_TIME, Timestamp } from '../../core/detect/alerts.ts';
 import { addressesIn, Labels, List } from '../../core/detect/notification.ts';
 import type { AlertBoard, Alertmanager } from '../../ports/alertmanager.ts';
 import { monitoringServer, suspectOf, type Access } from '../system/http/monitoring-server.ts';
@@ -24,6 +25,36 @@ const Held = z.object({
   receivers: Receivers,
   status: z.object({ state: z.string() }),
 });
+
+/** Versions before 0.22 have no `isEqual`, since they have no negative matchers. */
+const HeldMatcher = z
+  .object({
+    name: z.string(),
+    value: z.string(),
+    isRegex: z.boolean(),
+    isEqual: z.boolean().default(true),
+  })
+  .transform(({ name, value, isRegex, isEqual }): Matcher => {
+    const operator = isRegex ? (isEqual ? '=~' : '!~') : isEqual ? '=' : '!=';
+    return { label: name, operator, value };
+  });
+const HeldSilence = z.object({
+  matchers: z.array(HeldMatcher),
+  createdBy: z.string().default(''),
+  comment: z.string().default(''),
+  startsAt: Timestamp,
+  // A silence that is meant never to end can end later than a record can say.
+  endsAt: Timestamp.catch(END_OF_TIME - 1),
+  status: z.object({ state: z.string() }),
+});
+
+/** Alertmanager also lists those that are still to start, and for some days those that have expired. */
+function silenceOf(held: unknown): AlertBoard['silences'] {
+  const { matchers, createdBy, comment, startsAt, endsAt, status } = HeldSilence.parse(held);
+  return status.state === 'active'
+    ? [{ matchers, by: createdBy, comment, from: startsAt, until: endsAt }]
+    : [];
+}
 
 function alertOf(held: unknown): AlertBoard['alerts'][number] {
   const { startsAt, status, receivers, ...alert } = Held.parse(held);
@@ -59,9 +90,10 @@ export function connectAlertmanager(url: string, access: Access = {}): Alertmana
 
   return {
     async read() {
-      const [alerts, receivers] = await Promise.all([
+      const [alerts, receivers, silences] = await Promise.all([
         get('alerts', (json) => List.parse(json).map(alertOf)),
         get('receivers', (json) => Receivers.parse(json)),
+        get('silences', (json) => List.parse(json).flatMap(silenceOf)),
       ]);
       // Asked last, so that a restart in between makes it look young rather than empty.
       const status = await get('status', (json) => Status.parse(json));
@@ -69,6 +101,7 @@ export function connectAlertmanager(url: string, access: Access = {}): Alertmana
         age: Math.max(0, status.at - status.data.uptime),
         receivers: receivers.data,
         alerts: alerts.data,
+        silences: silences.data,
       };
     },
   };

@@ -80,11 +80,11 @@ export function shopRef(service: ShopService): ObjectRef<'Deployment'> {
 export class SimulatedShop {
   readonly cluster: SimulatedCluster;
   readonly telemetry: Telemetry;
+  readonly alertmanager: SimulatedAlertmanager;
   /** The share of a service's errors that its callers show. Even a total outage leaves them just under the alert's limit. */
   protected attenuation = 0.04;
   readonly #clock: Clock;
   readonly #start: Time;
-  readonly #alertmanager = new SimulatedAlertmanager();
   readonly #conditions = new Timeline<Partial<Record<ShopService, Conditions>>>({});
   readonly #defectiveImages = new Set<string>();
 
@@ -96,6 +96,7 @@ export class SimulatedShop {
     this.#clock = clock;
     this.#start = clock.now();
     this.cluster = cluster;
+    this.alertmanager = new SimulatedAlertmanager(clock);
     this.telemetry = simulatedTelemetry(clock, {
       shop_error_ratio: (name, time) => (isService(name) ? this.errorRatio(name, time) : undefined),
       shop_saturation: (name, time) => (isService(name) ? this.saturation(name, time) : undefined),
@@ -141,7 +142,7 @@ export class SimulatedShop {
   notifications(): Notification[] {
     const now = this.#clock.now();
     const active = SERVICES.flatMap((name) => this.activeAlerts(name, now));
-    return this.#alertmanager.notify(active, now);
+    return this.alertmanager.notify(active);
   }
 
   /** The shop's alert rules. As in Prometheus, a rule with no data does not fire. */

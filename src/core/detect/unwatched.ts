@@ -20,9 +20,8 @@ function isWatched(signal: Signal, config: Config, plans: Plans): boolean {
 }
 
 /**
- * The updates that free signals from sources that the config has switched off: an end, or for a silence
- * that only the poll could lift, that it is lifted. `later` says that some must wait, since a fix
- * that is being judged would take their end for its success.
+ * The ends of the signals whose sources the config has switched off. `later` says that some must wait,
+ * since a fix that is being judged would take their end for its success.
  */
 export function leftUnwatched(
   incidents: Incident[],
@@ -33,12 +32,9 @@ export function leftUnwatched(
   const [signals, waiting] = [[] as Signal[], [] as Signal[]];
   for (const incident of incidents) {
     const ends = incident.attempts.some(needsReconciling) ? waiting : signals;
-    for (const signal of firing(incident)) {
-      const heard = { ...bare(signal), silenced: undefined };
+    for (const signal of firing(incident))
       if (!isWatched(signal, config, plans))
-        ends.push({ ...heard, endedAt: Math.max(now, signal.startedAt), unwatched: true });
-      else if (signal.silenced && !plans.has(signal.source)) signals.push(heard);
-    }
+        ends.push({ ...bare(signal), endedAt: Math.max(now, signal.startedAt), unwatched: true });
   }
   return { signals, later: waiting.length > 0 };
 }

@@ -2,7 +2,7 @@ import type { Quiet, QuietEvent } from '../api/v1/mute.ts';
 import type { Time } from '../base/time.ts';
 import { aroseAt } from './cause.ts';
 import type { Attempt, Incident } from './fold.ts';
-import type { KnownSignal } from './signals.ts';
+import { ownSignals } from './problem.ts';
 
 // Two things keep Pullcord quiet. A person's mute of an incident is for the cause that it had then.
 // Planned work and Alertmanager's silences are for every cause, and `quiet` events copy them in.
@@ -20,7 +20,8 @@ export function quietOf(incident: Incident): Quiet[] {
 }
 
 /** All of it began under planned work or a silence, and none has outlasted that. It is no incident. */
-export function wasNeverHeard({ signals }: { signals: KnownSignal[] }): boolean {
+export function wasNeverHeard(incident: Incident): boolean {
+  const signals = lastQuiet(incident) ? ownSignals(incident) : [];
   return signals.length > 0 && signals.every(({ heardAt }) => heardAt === Infinity);
 }
 

@@ -27,13 +27,9 @@ function differences(
   seen: ReadonlyMap<string, Time>,
   { receiver, warmUp }: AlertmanagerSettings,
   now: Time,
-): { silences: Signal[]; missed: Signal[] } {
-  const present = new Map(board.alerts.map(({ signal }) => [signal.fingerprint, signal]));
+): Signal[] {
+  const present = new Set(board.alerts.map(({ signal }) => signal.fingerprint));
   const recorded = new Set(firing.map(({ fingerprint }) => fingerprint));
-  const silences = firing.flatMap(({ fingerprint, silenced }) => {
-    const signal = present.get(fingerprint);
-    return signal && signal.silenced !== silenced ? signal : [];
-  });
   const begun = board.alerts
     .filter(({ signal }) => !signal.silenced && !recorded.has(signal.fingerprint))
     .filter(({ receivers }) => hasReceiver(receivers, receiver))
@@ -43,12 +39,8 @@ function differences(
   const ended = firing
     .filter(({ fingerprint }) => seen.has(fingerprint))
     .filter(({ fingerprint }) => board.age >= warmUp && !present.has(fingerprint))
-    .map((signal) => ({
-      ...signal,
-      silenced: undefined,
-      endedAt: Math.max(now, signal.startedAt),
-    }));
-  return { silences, missed: [...begun, ...ended] };
+    .map((signal) => ({ ...signal, endedAt: Math.max(now, signal.startedAt) }));
+  return [...begun, ...ended];
 }
 
 function poll(
@@ -81,7 +73,7 @@ function poll(
       const board = await alertmanager.read();
       const now = clock.now();
       const changed = remember(board, firing, now);
-      const { silences, missed } = differences(board, firing, seen, settings, now);
+      const missed = differences(board, firing, seen, settings, now);
       // Twice in a row, so that the webhook, and an alert that inhibits this one, get there first.
       const lost = missed.filter(
         (signal) =>
@@ -89,7 +81,7 @@ function poll(
       );
       missedBefore = new Set(missed.map(keyOf));
       return {
-        signals: due([...silences, ...lost], now),
+        signals: due(lost, now),
         current: true,
         save: changed ? { url, seen: [...seen.keys()] } : undefined,
         cursor: `${count(board.alerts.length, 'alert')} firing${board.age < settings.warmUp ? ', just after a restart' : ''}`,
@@ -102,7 +94,7 @@ function poll(
   };
 }
 
-/** A webhook says nothing of silences, and what it loses it may not say again for hours. */
+/** A webhook never tells of a silenced alert's end, and what it loses it may not say again for hours. */
 export function alertmanagerSource({ alertmanagerAt, clock }: SourcePorts): SourceKind {
   return (config, own, environment) => {
     const { alertmanager: url, alertmanagerTenant: tenant, namespaces, match } = own;

@@ -67,8 +67,8 @@ export function reminders(): (differences: Signal[], now: Time) => Signal[] {
   return (differences, now) => {
     const before = told;
     told = new Map();
-    return differences.filter(({ fingerprint, startedAt, endedAt, silenced }) => {
-      const key = JSON.stringify([fingerprint, startedAt, endedAt === undefined, silenced]);
+    return differences.filter(({ fingerprint, startedAt, endedAt }) => {
+      const key = JSON.stringify([fingerprint, startedAt, endedAt === undefined]);
       const { first, last } = before.get(key) ?? { first: now, last: now };
       const due = now >= last + Math.min(LONGEST_GAP, last - first);
       told.set(key, { first, last: due ? now : last });
@@ -105,7 +105,7 @@ export function runSources(context: StageContext, kinds: SourceKind[]): Controll
       if (!name.startsWith(WEBHOOK)) wake(name);
     if (kinds.length === 0 || !leads()) return DONE;
     const now = clock.now();
-    const open = await store.latest.openIncidents();
+    const open = await store.latest.watchedIncidents();
     const { signals, later } = leftUnwatched(open, config, plans, now);
     await report(signals, now, true);
     // A source's last reports may still be on their way to git.
@@ -137,7 +137,7 @@ export function runSources(context: StageContext, kinds: SourceKind[]): Controll
   }
 
   async function firingFrom(name: string): Promise<Signal[]> {
-    return (await store.latest.openIncidents())
+    return (await store.latest.watchedIncidents())
       .flatMap(({ signals }) => signals)
       .filter(({ source, endedAt }) => source === name && endedAt === undefined);
   }

@@ -1,4 +1,5 @@
 import { baselinesIn } from '../../runtime/baselines.ts';
+import type { Controller } from '../../runtime/queue.ts';
 import { eachIncident, type Stage, type StageContext } from '../../runtime/stage.ts';
 import { followChanges } from './changes/follow.ts';
 import { changesSource } from './changes/source.ts';
@@ -8,8 +9,8 @@ import { repeatedEnds } from './filing/repeated-ends.ts';
 import { resolveIncidents } from './resolve.ts';
 import { runSources, type SourceKind } from './source.ts';
 
-export const stage: Stage<StageContext & { sourceKinds: SourceKind[] }> = {
-  description: "Records alerts and other signals, people's commands, and recovery.",
+export const stage: Stage<StageContext & { sourceKinds: SourceKind[]; quiet: Controller }> = {
+  description: "Records alerts and other signals, people's commands, what is quiet, and recovery.",
   controllers(context) {
     const { board, sourceKinds, sources, state } = context;
     const baselines = baselinesIn(state);
@@ -35,6 +36,7 @@ export const stage: Stage<StageContext & { sourceKinds: SourceKind[] }> = {
         wakeOn: { rules: true, resync: true },
         everywhere: true,
       },
+      { controller: context.quiet, wakeOn: { commit: true, resync: true } },
       { controller: resolveIncidents(context), wakeOn: { incidents: eachIncident } },
       {
         controller: board && obeyComments(context, board),

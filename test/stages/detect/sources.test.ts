@@ -14,7 +14,7 @@ const environments = {
 
 /** With no alert rules of the shop's own, so that only a pulled source can raise anything. */
 async function pulling(sources) {
-  const board = { age: HOUR, receivers: ['pullcord', 'mail'], alerts: [] };
+  const board = { age: HOUR, receivers: ['pullcord', 'mail'], alerts: [], silences: [] };
   const alertmanager = { read: vi.fn(async () => board) };
   const ports = { alertmanagerAt: () => alertmanager };
   const world = await localWorld({ settings: { environments, sources }, ports });

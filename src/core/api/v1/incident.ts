@@ -53,7 +53,9 @@ export const Signal = z.strictObject({
   silenced: z
     .literal(true)
     .optional()
-    .describe('Silenced or inhibited at its source. It is not over, and it asks for no change.'),
+    .describe(
+      'Silenced or inhibited at its source, as earlier versions recorded it. A `quiet` event now says so.',
+    ),
 });
 export type Signal = z.infer<typeof Signal>;
 
@@ -64,7 +66,9 @@ export const Opening = z
     key: z
       .string()
       .regex(/^[a-z0-9][a-z0-9._-]*$/)
-      .describe('Signals with the same key join the same open incident.'),
+      .describe(
+        'The name of its pointer. It starts with what the incident is about, and differs from that of any other that was open.',
+      ),
     service: ServiceRef.optional(),
     about: z
       .strictObject({ kind: z.string(), namespace: z.string(), name: z.string() })

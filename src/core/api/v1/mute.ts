@@ -25,6 +25,10 @@ export type Mute = z.infer<typeof Mute>;
 export const Quiet = z.strictObject({
   scope: Scope.optional().describe('What was muted for planned work.'),
   silence: z.string().optional().describe("The matchers of Alertmanager's silence."),
+  awaited: z
+    .literal(true)
+    .optional()
+    .describe('The alert that the silence names has yet to fire, so this holds only briefly.'),
   by: z.string().optional(),
   reason: z.string().optional(),
   from: Instant,

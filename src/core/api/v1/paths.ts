@@ -2,6 +2,7 @@ import { toInstant, type Time } from '../../base/time.ts';
 
 export const OPEN = 'incidents/open';
 export const CLAIMS = 'incidents/claims';
+export const BACKGROUND = 'incidents/background';
 export const MUTES = 'incidents/mutes';
 export const SETBACKS = 'incidents/setbacks';
 

@@ -1,0 +1,99 @@
+import { count } from '../../../core/base/text.ts';
+import type { Duration, Time } from '../../../core/base/time.ts';
+import { quietEvent, type Covers } from '../../../core/detect/quiet.ts';
+import type { Incident } from '../../../core/incident/fold.ts';
+import { lastQuiet } from '../../../core/incident/mute.ts';
+import { severityOfWork, worstFirst } from '../../../core/incident/status.ts';
+import { describeMute, quietMessage } from '../../../present/quiet.ts';
+import type { Context } from '../../../runtime/context.ts';
+import { controller, waitUntil, type Controller } from '../../../runtime/queue.ts';
+import type { NewCommit } from '../../../store/records.ts';
+import type { View } from '../../../store/store.ts';
+import { eventFile, removalOf } from '../../../store/writes.ts';
+import { silenceReader, type SilencePorts } from './silences.ts';
+
+/** A namespace under planned work can have hundreds of incidents. */
+function inOneCommit(commits: NewCommit[]): NewCommit[] {
+  if (commits.length < 2) return commits;
+  const message = {
+    subject: `Record what is quiet in ${count(commits.length, 'incident')}`,
+    body: commits.map(({ message: { subject } }) => subject),
+  };
+  return [
+    { message, files: Object.fromEntries(commits.flatMap(({ files }) => Object.entries(files))) },
+  ];
+}
+
+/** Copies planned work and Alertmanager's silences into the incidents that they cover. */
+export function keepQuiet(
+  context: Context,
+  ports: SilencePorts,
+): { controller: Controller; settled: Context['quietSettled'] } {
+  const { environment, store, clock } = context;
+  const readSilences = silenceReader(context, ports);
+
+  async function mutesIn({ snapshot }: View): ReturnType<View['snapshot']['mutes']> {
+    return (await snapshot.mutes()).filter((mute) => mute.environment === environment);
+  }
+
+  /** Those whose records are behind, by what Alertmanager said at most `maxAge` ago. */
+  async function behind(incidents: Incident[], maxAge: Duration): Promise<Incident[]> {
+    const silencing = await readSilences(await store.latest.rules(), maxAge);
+    const covers: Covers = { mutes: await mutesIn(store.latest), silencing, now: clock.now() };
+    return incidents.filter((each) => quietEvent(each, covers));
+  }
+
+  async function record(incidents: Incident[]): Promise<void> {
+    const [worst] = worstFirst(incidents);
+    if (!worst) return;
+    // Another process may have heard of a newer silence, which an old answer would seem to lift.
+    const silencing = await readSilences(await store.latest.rules(), 0);
+    await store.write(severityOfWork(worst), async (tip) => {
+      const covers = { mutes: await mutesIn(tip), silencing, now: clock.now() };
+      const present = await tip.readableIncidents(incidents.map(({ path }) => path));
+      const commits = present.flatMap((incident) => {
+        const event = quietEvent(incident, covers);
+        return event
+          ? { message: quietMessage(incident, event), files: eventFile(incident, event) }
+          : [];
+      });
+      return inOneCommit(commits);
+    });
+  }
+
+  /** A mute that is over stays in history, where it costs nothing. */
+  async function clearAway(tip: View): Promise<NewCommit[]> {
+    const over = (await mutesIn(tip)).filter(({ until }) => until <= clock.now());
+    const message = {
+      subject: `Clear away ${count(over.length, 'ended mute')}`,
+      body: over.map(describeMute),
+    };
+    return over.length > 0 ? [{ message, files: removalOf(over) }] : [];
+  }
+
+  async function step(): ReturnType<Controller['step']> {
+    const { config, settings } = await store.latest.rules();
+    const { every } = config.settings.sources.alertmanager;
+    const began = clock.now();
+    const open = await store.latest.openIncidents();
+    if (open.length > 0) await record(await behind(open, every));
+    if ((await clearAway(store.latest)).length > 0) await store.write('info', clearAway);
+
+    const times: Time[] = [
+      ...(await mutesIn(store.latest)).flatMap(({ from, until }) => [from, until]),
+      ...open.flatMap((each) => lastQuiet(each)?.why.flatMap(({ until }) => until ?? []) ?? []),
+      open.length > 0 && settings.alertmanager !== undefined ? clock.now() + every : Infinity,
+    ];
+    return waitUntil(Math.min(...times.filter((time) => time > began)));
+  }
+
+  return {
+    controller: controller('quiet', step),
+    async settled(incident) {
+      if ((await behind([incident], 0)).length === 0) return true;
+      await record([incident]);
+      // With no new event, nothing would wake whoever asked.
+      return (await store.latest.incident(incident.path))?.events.length === incident.events.length;
+    },
+  };
+}
