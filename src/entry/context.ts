@@ -6,6 +6,7 @@ import { chooseEnvironment } from '../commands/shared/environment.ts';
 import type { ReadOnlyContext } from '../commands/shared/read-only-context.ts';
 import { Budget, UNLIMITED } from '../core/base/budget.ts';
 import { mutex } from '../core/base/mutex.ts';
+import { SECOND } from '../core/base/time.ts';
 import type { TerminalAccess, Workspace } from '../ports/forge-definition.ts';
 import type { Style } from '../present/style.ts';
 import type { Sources } from '../runtime/toolbox.ts';
@@ -23,7 +24,11 @@ export async function openContext(workspace: Workspace, style: Style): Promise<T
   const access = await forgeOf(workspace).forTerminal(workspace, gitdir);
   const operator = await access.operator();
   const records = await Records.open(access.repository, clock, new Budget(UNLIMITED));
-  return { ...access, records, clock, operator, style };
+  const cluster: CommandContext['cluster'] = async ({ context }) => {
+    const { connectCluster } = await import('../adapters/kubernetes/cluster.ts');
+    return connectCluster({ context, timeLimit: 3 * SECOND });
+  };
+  return { ...access, records, clock, operator, cluster, style };
 }
 
 /** Its clones are its own, since a clone has one writer and `pullcord run` may be using the others. */

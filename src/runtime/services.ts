@@ -36,7 +36,7 @@ export async function listServices(view: View, sources: Promise<Sources>): Promi
   const workloads = [
     ...(await view.openIncidents()).flatMap(({ opening }) => opening.service?.workload ?? []),
     ...lists.flatMap((each) => (each.status === 'fulfilled' ? each.value : [])),
-    ...(failure ? declaredIn(config) : []),
+    ...(failure ? declaredIn(config, settings.namespaces) : []),
   ];
   return {
     services: uniqueBy(workloads, describeRef)
@@ -47,14 +47,16 @@ export async function listServices(view: View, sources: Promise<Sources>): Promi
   };
 }
 
-function declaredIn(config: Config): WorkloadRef[] {
-  return config.services.flatMap(({ name, workload: { namespace } }) =>
+function declaredIn(config: Config, watched: string[] = []): WorkloadRef[] {
+  const only = watched.length === 1 ? watched[0] : undefined;
+  return config.services.flatMap(({ name, workload: { namespace = only } }) =>
     namespace === undefined ? [] : (locate(config, name, namespace)?.workload ?? []),
   );
 }
 
 function called(name: string, services: ServiceRef[]): ServiceRef[] {
-  return services.filter((each) => each.name === name || workloadPath(each.workload) === name);
+  const path = name.toLowerCase();
+  return services.filter((each) => each.name === name || workloadPath(each.workload) === path);
 }
 
 /** By its name, or as NAMESPACE/KIND/NAME. */

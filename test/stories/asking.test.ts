@@ -184,23 +184,26 @@ describe('a request with no incident', () => {
   it('says at once what is wrong with it, and records nothing', async () => {
     const environments = { production: { namespaces: ['shop', 'outlet'] } };
     const world = await shop({ settings: { environments } });
-    const [name, image] = ['cart', 'shop/cart:1.0.0'];
+    const image = 'shop/ads:1.0.0';
     world.shop.cluster.deploy({ namespace: 'outlet', name: 'ads', image, replicas: 2 });
     world.shop.cluster.deploy({ namespace: 'shop', name: 'ads', image, replicas: 11 });
     for (const [line, why] of [
       ['propose serach scale-up', /Did you mean "search"/],
-      ['propose ads scale-up', /shop\/Deployment\/ads, outlet\/Deployment\/ads/],
+      ['propose ads scale-up', /shop\/deployment\/ads, outlet\/deployment\/ads/],
       ['propose shop/Deployment/ads scale-up', /13 replicas is past the action's limit/],
       ['propose payments restart', /not for tier critical/],
-      [`propose ${name} roll-back`, /no earlier release/],
-      [`propose ${name} scale-up --force now`, /Nobody is listed under breakGlass/],
+      ['propose cart roll-back', /no earlier release/],
+      ['propose cart scale-up --force now', /Nobody is listed under breakGlass/],
     ])
       await expect(world.say(line)).rejects.toThrow(why);
     expect(await world.incidents()).toEqual([]);
   });
 
   it('asks which environment is meant, and warns where the cluster cannot be read', async () => {
-    const environments = { production: { context: 'a' }, staging: { context: 'b' } };
+    const environments = {
+      production: { context: 'a', namespaces: ['shop'] },
+      staging: { context: 'b' },
+    };
     const world = await shop({ settings: { environments } });
     await expect(world.say('propose cart scale-up')).rejects.toThrow(/production, staging/);
     const sourcesOf = () => Promise.reject(new Error('there is no kubeconfig'));

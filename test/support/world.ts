@@ -177,6 +177,7 @@ export async function localWorld(options = {}) {
       clock,
       operator: OPERATOR,
       style: terminal(false),
+      cluster: async () => world.shop.cluster,
       sourcesOf: async () =>
         readOnlySources({
           ...{ cluster: world.shop.cluster, telemetry: world.shop.telemetry, manifests, clock },

@@ -1,5 +1,7 @@
 import type { Account } from '../../core/api/v1/fields.ts';
 import { UserError } from '../../core/base/errors.ts';
+import type { Environment } from '../../core/config/settings.ts';
+import type { ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Forge } from '../../ports/forge.ts';
 import type { Repository } from '../../ports/repository.ts';
@@ -13,6 +15,8 @@ export interface CommandContext {
   forge: Forge;
   clock: Clock;
   operator: Account;
+  /** Throws where there is no such cluster to talk to. It gives up quickly, since a person is waiting. */
+  cluster: (settings: Environment) => Promise<ClusterReader>;
   /** What to tell a person who has not signed in to the forge. */
   signInAdvice?: string;
   style: Style;

@@ -1,11 +1,13 @@
 import type { Command } from '../api/v1/command.ts';
 import type { Evidence, Hypothesis } from '../api/v1/diagnosis.ts';
-import { someOf } from '../base/text.ts';
+import type { Observation } from '../api/v1/observation.ts';
+import type { WorkloadRef } from '../api/v1/refs.ts';
+import { count, someOf } from '../base/text.ts';
 import type { Action } from '../config/catalog.ts';
 import { whyNotFor } from '../config/services.ts';
 import { whenOf, whoDidWhat } from '../evidence/changes/words.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import { findObservation } from '../evidence/results.ts';
+import { findData, findObservation } from '../evidence/results.ts';
 import { NO_CAUSE } from '../incident/request.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { listRevisions } from '../kinds/revisions.ts';
@@ -63,6 +65,14 @@ function aimOf(action: Action, asked: Asked, view: ServiceView, likely?: Hypothe
   return takesRevision(action) ? aimRollback(view, asked.parameters.revision, likely) : {};
 }
 
+function stateOf(workload: WorkloadRef, observations: Observation[]): Evidence {
+  const handle = findObservation(observations, 'workload', workload)?.handle ?? '';
+  const { ready, wanted = 0 } = findData(observations, 'workload', workload)?.replicas ?? {};
+  const state =
+    ready === undefined ? 'was not found' : `has ${ready} of ${count(wanted, 'pod')} ready`;
+  return { handle, shows: `${describeRef(workload)} ${state}` };
+}
+
 /**
  * A person names the action, and the catalog still bounds it. It has a cause only if Pullcord would
  * have named that one itself. A weaker suspicion still says which object or container is meant.
@@ -88,9 +98,8 @@ export function concludeAsAsked(
 
   const { workload } = service;
   const { target = workload, change } = aim.change === undefined ? (likely ?? {}) : aim;
-  const handle = findObservation(observations, 'workload', workload)?.handle ?? '';
   const isNamed = likely && likely === ranked[0] && !abstention && aim.change === undefined;
-  const evidence = [{ handle, shows: `the state of ${describeRef(workload)} was read` }];
+  const evidence = [stateOf(workload, observations)];
   const cause = isNamed
     ? likely
     : { failureClass: NO_CAUSE, service, target, change, evidence, confidence: 0 };

@@ -100,7 +100,8 @@ export async function demo({ dir, style, say, confirm }: DemoOptions): Promise<v
   const world = { clock, shop, spool, app };
   const records = await Records.open(repository, clock, new Budget(UNLIMITED));
   const forge = localForge(repository, clock, OPERATOR);
-  const context = { records, forge, clock, operator: OPERATOR, style };
+  const cluster = (): Promise<typeof shop.cluster> => Promise.resolve(shop.cluster);
+  const context = { records, forge, clock, operator: OPERATOR, cluster, style };
   const git = operatorsGit(clone, clock);
 
   await tellStories({
