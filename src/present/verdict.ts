@@ -1,10 +1,32 @@
 import type { Execution, Outcome } from '../core/api/v1/execution.ts';
+import type { Proposal } from '../core/api/v1/proposal.ts';
 import { capitalised, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { describeCriterion, formatValue, measureName } from '../core/metrics/measure.ts';
+import { describeCriterion, formatValue, measureName, meets } from '../core/metrics/measure.ts';
+import { lagOf, type Firing } from '../core/predict/symptoms.ts';
 import { differencesOf, openDeviation } from '../core/predict/verdict.ts';
+import { patienceFor } from '../core/predict/verification.ts';
 import { blocks, type Style } from './style.ts';
+
+/** What a pull request promises of a fix that does not help, as plain text. `firings` are those of its cause. */
+export function describeMiss({ onMiss, success, prediction }: Proposal, firings: Firing[]): string {
+  if (onMiss === 'stay') return 'If it does not help, it stays.';
+  const { baseline } = prediction;
+  const patience = patienceFor(success, firings.map(lagOf));
+  const undone = (...whens: string[]): string =>
+    `It is undone by itself if ${whens.join(', or if ')}. With no data, or if somebody else's change hides the result, it stays.`;
+  const harm = 'it does harm';
+  if (firings.length === 0) return undone(harm);
+  if (baseline === null || !meets(success, baseline)) {
+    const lack = baseline === null ? 'reached the aim' : 'clearly improved';
+    const window = formatDuration(success.window);
+    return undone(`${measureName(success)} has not ${lack} ${window} after the rollout`, harm);
+  }
+  return patience === undefined
+    ? `${undone(harm)} It also stays if its alerts go on, since their rules look back too far to wait for.`
+    : undone(`none of its alerts has cleared ${formatDuration(patience)} after the rollout`, harm);
+}
 
 /** Why the verdict is what it is, to follow its name. */
 export function verdictReason(execution: Execution, outcome: Outcome): string {
@@ -58,7 +80,7 @@ export function verdictRows(
     ...(clears.length > 0 ? [alerts] : []),
     [
       `May disturb: ${someOf(expected, 4) || 'nothing'}`,
-      `New alerts: ${someOf(seen, 4) || 'none'}`,
+      `New alerts within its reach: ${someOf(seen, 4) || 'none'}`,
     ],
   ];
 }

@@ -1,7 +1,7 @@
 import { decodeRecord } from '../core/api/v1/codec.ts';
 import { Outcome, Undo, type Result } from '../core/api/v1/execution.ts';
 import { same } from '../core/base/json.ts';
-import { SECOND } from '../core/base/time.ts';
+import { SECOND, type Time } from '../core/base/time.ts';
 import type { Drop } from '../core/detect/drops.ts';
 import { HealthReport, HEARTBEAT, type Checkup, type SourceHealth } from '../core/detect/health.ts';
 import { redactAndCap } from '../core/redact/redact.ts';
@@ -66,6 +66,7 @@ export class Health {
   readonly stages: readonly string[];
   readonly #clock: Clock;
   readonly #sources: Map<string, SourceHealth>;
+  readonly #unread = new Map<string, Time>();
 
   /** Goes on from the last report, so that totals outlast a restart. */
   static async open(state: LocalState, clock: Clock, stages: readonly string[]): Promise<Health> {
@@ -94,7 +95,13 @@ export class Health {
     source.failing = error !== undefined;
     if (error === undefined) source.lastSuccess = now;
     else source.lastError = { at: now, reason: error };
+    // One that says how far it got has been read, whatever else is wrong with it.
+    if (error === undefined || cursor !== undefined) this.#unread.delete(name);
+    else this.#unread.set(name, this.#unread.get(name) ?? now);
   }
+
+  /** Since when every look at a source has failed. */
+  readonly unreadSince = (name: string): Time | undefined => this.#unread.get(name);
 
   noteDrop(name: string, { reason, matcher }: Drop): void {
     const dropped = (this.#of(name).dropped ??= []);
@@ -111,6 +118,7 @@ export class Health {
 
   forget(name: string): void {
     this.#sources.delete(name);
+    this.#unread.delete(name);
   }
 }
 

@@ -81,8 +81,8 @@ export function openToolbox(
       firingOn: (workload) => scope.incidents.flatMap((incident) => firingOn(incident, workload)),
       closedIncidents: (workload, cut) =>
         readClosedIncidents(history, serviceOf(config, workload), clock.now(), cut),
-      runsOf: (workload, action) =>
-        readTrackRecord(history, serviceOf(config, workload), action, clock.now()),
+      runsOf: (workload, action, present) =>
+        readTrackRecord(history, serviceOf(config, workload), action, clock.now(), present),
       searchRunbooks: (search, cut) =>
         searchRunbooks(scope.snapshot, search, config.settings.redact, cut),
     },

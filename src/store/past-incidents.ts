@@ -6,8 +6,9 @@ import type { Config } from '../core/config/config.ts';
 import { dependenciesOf, dependentsOf, edgesOf } from '../core/config/graph.ts';
 import type { Cut } from '../core/evidence/readers.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import { isRequest } from '../core/incident/request.ts';
 import { sameRef } from '../core/kinds/objects.ts';
-import { runsOf } from '../core/predict/track-record.ts';
+import { runsOf, type Trouble } from '../core/predict/track-record.ts';
 import { stemOf } from './find.ts';
 import type { Snapshot } from './snapshot.ts';
 
@@ -56,10 +57,12 @@ export async function readClosedIncidents(
   const damage: string[] = [];
   const incidents = await snapshot.readableIncidents(own.slice(0, MAX_CLOSED), damage);
   if (own.length > MAX_CLOSED || damage.length > 0) cut();
-  return incidents.filter(
-    ({ resolution, opening: { environment: its, service } }) =>
-      resolution && its === environment && service && sameRef(service.workload, workload),
-  );
+  return incidents
+    .filter((incident) => !isRequest(incident))
+    .filter(
+      ({ resolution, opening: { environment: its, service } }) =>
+        resolution && its === environment && service && sameRef(service.workload, workload),
+    );
 }
 
 /** A service may be fixed in an incident that is named after one that calls it, or that it calls. */
@@ -68,6 +71,7 @@ export async function readTrackRecord(
   { name, workload }: ServiceRef,
   action: string,
   now: Time,
+  present?: Trouble,
 ): Promise<Run[]> {
   const edges = edgesOf(config);
   const related = [...dependentsOf(edges, name), ...dependenciesOf(edges, name)];
@@ -78,5 +82,5 @@ export async function readTrackRecord(
     (path) => !open.has(path),
   );
   const closed = await snapshot.readableIncidents(paths);
-  return runsOf([...closed, ...incidents], { environment, workload, action }, now);
+  return runsOf([...closed, ...incidents], { environment, workload, action, present }, now);
 }

@@ -208,13 +208,12 @@ describe.concurrent('a prediction, on a real cluster', () => {
     await eventually(async () => Boolean((await incident()).resolution));
   });
 
-  it('scores a deviation when an unrelated service breaks meanwhile, and stays open', async (test) => {
+  it('still scores a match when an unrelated service breaks meanwhile, and closes', async (test) => {
     const { outcome, incident } = await restartCart('unforeseen', test, (namespace) =>
       kubectl('-n', namespace, 'exec', 'deployment/search', '--', 'touch', '/tmp/broken'),
     );
-    test.expect(outcome).toMatchObject({ result: 'fixed', verdict: 'deviation' });
-    test.expect(outcome.observed.troubled.map(({ service }) => service)).toContain('search');
-    await eventually(async () => Boolean((await incident()).recovery));
-    test.expect((await incident()).resolution).toBeUndefined();
+    test.expect(outcome).toMatchObject({ result: 'fixed', verdict: 'match' });
+    test.expect(outcome.observed.troubled.map(({ service }) => service)).not.toContain('search');
+    await eventually(async () => Boolean((await incident()).resolution));
   });
 });

@@ -84,7 +84,11 @@ export interface Readers {
   records: {
     firingOn(workload: WorkloadRef): Signal[];
     closedIncidents(workload: WorkloadRef, cut: Cut): Promise<PastIncident[]>;
-    runsOf(workload: WorkloadRef, action: string): Promise<Run[]>;
+    runsOf(
+      workload: WorkloadRef,
+      action: string,
+      present?: { cause: string; beganAt: Time },
+    ): Promise<Run[]>;
     searchRunbooks(search: string, cut: Cut): Promise<Runbook[]>;
   };
   mcp?: (server: string, tool: string, input: Record<string, unknown>) => Promise<string>;

@@ -9,6 +9,7 @@ import { modeOf, renderQuery } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { predict } from '../predict/predict.ts';
+import { firingsOfCause } from '../predict/symptoms.ts';
 import type { Undrafted } from '../verbs/draft.ts';
 
 function criterionOf({ success }: Action, service: ServiceRef, config: Config): Criterion {
@@ -90,7 +91,8 @@ export function draftProposal(
   if ('cannot' in rendered) return rendered;
   const { steps } = rendered;
   const serves = workloadsServed({ action, service, cause }, observations);
-  const prediction = predict({ action, service, steps }, config, observations);
+  const firings = firingsOfCause(incident, attempt.diagnosis);
+  const prediction = predict({ action, service, steps, firings }, config, observations);
   return { ...terms, steps, serves, prediction };
 }
 

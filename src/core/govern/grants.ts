@@ -79,7 +79,7 @@ export function withGrant(text: string, { action, environment, service, since }:
 
 /**
  * The wins that earn a grant, if there are enough, and from when they do. They are those since the
- * last setback, and each must be a day old, because an alert that returns within a day takes a win away.
+ * last setback, and each must be a day old, because a cause that returns within a day takes a win away.
  */
 export function earningRuns(
   runs: Run[],

@@ -6,7 +6,7 @@ import { digest } from '../base/json.ts';
 import { firstBy, groupBy } from '../base/lists.ts';
 import type { Time } from '../base/time.ts';
 import { findData } from '../evidence/results.ts';
-import { sameRef } from '../kinds/objects.ts';
+import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Attempt, Incident } from './fold.ts';
 
 // What was tried, missed, closed, reverted or muted belongs to a cause. A cause is the state that a
@@ -106,11 +106,12 @@ export function causeIn(diagnosis: Findings | undefined): Cause | undefined {
 }
 
 /** Two failure classes that blame one change are two names for one cause. */
+export function keyOfCause({ target, failureClass, change }: Cause): string {
+  return digest([describeRef(target), change ? [change.state] : failureClass]);
+}
+
 export function isSameCause(a: Cause | undefined, b: Cause | undefined): boolean {
-  if (!a || !b || !sameRef(a.target, b.target)) return false;
-  return a.change && b.change
-    ? a.change.state === b.change.state
-    : !a.change && !b.change && a.failureClass === b.failureClass;
+  return a !== undefined && b !== undefined && keyOfCause(a) === keyOfCause(b);
 }
 
 /** When the incident's newest symptom first fired. One that flaps, or moves to another pod, is not new. */

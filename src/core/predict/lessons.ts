@@ -1,4 +1,6 @@
 import type { Run } from '../api/v1/prediction.ts';
+import { present } from '../base/lists.ts';
+import { count } from '../base/text.ts';
 import { DAY, type Time } from '../base/time.ts';
 
 /** What happened this long ago counts half as much. */
@@ -13,43 +15,60 @@ const PRIOR_RUNS = 2;
 /** A person may close or revert for reasons of their own, so that counts for less than a miss. */
 const PERSONS_NO = 0.5;
 
+/** Each runs from -1, for a long run of misses, to 1. */
 export interface Lesson {
-  /** From -1, for a long run of misses, to 1. */
+  /** How the action has fared, which picks among those that fit. */
   score: number;
-  worked: number;
-  missed: number;
-  refused: number;
+  /** What that says of the diagnoses behind it. People's reasons are their own, and say nothing. */
+  proof: number;
 }
 
 export function lessonOf(runs: Run[], now: Time): Lesson {
   const weigh = (some: Run[]): number =>
     some.reduce((sum, { at }) => sum + 0.5 ** (Math.max(0, now - at) / HALF_LIFE), 0);
-  const worked = runs.filter(({ result }) => result === 'worked');
+  const good = weigh(runs.filter(({ result }) => result === 'worked'));
+  const against = (bad: number): number => (good - bad) / (good + bad + PRIOR_RUNS);
   const missed = runs.filter(({ result }) => result === 'missed' || result === 'returned');
-  const refused = runs.filter(
-    (run) => !missed.includes(run) && (run.result === 'rejected' || run.revertedAt !== undefined),
-  );
-  const [good, bad] = [weigh(worked), weigh(missed) + PERSONS_NO * weigh(refused)];
+  const doubts = missed.filter(({ excused }) => !excused);
+  const refused = runs.filter((run) => !missed.includes(run) && isRefused(run));
   return {
-    score: (good - bad) / (good + bad + PRIOR_RUNS),
-    worked: worked.length,
-    missed: missed.length,
-    refused: refused.length,
+    score: against(weigh(missed) + PERSONS_NO * weigh(refused)),
+    // One miss belongs to its own cause, and must not put the next fix below the floor.
+    proof: against(doubts.length > 1 ? weigh(doubts) : 0),
   };
 }
 
-export function confidenceAfter(confidence: number, { score }: Lesson): number {
-  // With no evidence at all, a good record is still no reason to act.
-  const room =
-    score > 0 ? Math.min(confidence, 1 - confidence) * REACH.up : confidence * REACH.down;
-  return Math.round((confidence + score * room) * 100) / 100;
+function isRefused({ result, revertedAt }: Run): boolean {
+  return result === 'rejected' || revertedAt !== undefined;
 }
 
-/** The latest miss or revert among these runs. */
+export function confidenceAfter(confidence: number, { proof }: Lesson): number {
+  // With no evidence at all, a good record is still no reason to act.
+  const room =
+    proof > 0 ? Math.min(confidence, 1 - confidence) * REACH.up : confidence * REACH.down;
+  return Math.round((confidence + proof * room) * 100) / 100;
+}
+
+/** As a piece of evidence. It never calls a run a miss that its outcome calls a fix. */
+export function describeRuns(action: string, runs: Run[]): string {
+  const ended = (result: Run['result']): number =>
+    runs.filter((run) => run.result === result).length;
+  const [ran, returned] = [runs.length - ended('rejected'), ended('returned')];
+  const refused = runs.filter(isRefused).length;
+  return present(
+    ran === 0
+      ? `here, ${action} has not run lately`
+      : `here, ${action} ended the trouble in ${ended('worked') + returned} of its last ${count(ran, 'run')}`,
+    returned > 0 && `the same cause was back within a day of ${returned}`,
+    refused > 0 && `people closed or reverted ${refused}`,
+  ).join(', and ');
+}
+
+/** The latest miss, revert or return among these runs. */
 export function lastSetback(runs: Run[]): Time | undefined {
   const times = runs.flatMap(
-    ({ result, at, revertedAt }) =>
-      revertedAt ?? (result === 'missed' || result === 'returned' ? at : []),
+    ({ result, at, revertedAt, returnedAt }) =>
+      revertedAt ?? returnedAt ?? (result === 'missed' ? at : []),
   );
   return times.length > 0 ? Math.max(...times) : undefined;
 }

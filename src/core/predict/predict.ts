@@ -13,7 +13,8 @@ import { dependenciesOf, edgesOf } from '../config/graph.ts';
 import { serviceOf } from '../config/services.ts';
 import { effectsOf, replacesPods, scales } from '../edit/edit.ts';
 import type { Call } from '../evidence/list.ts';
-import { findData, findObservation, resultsOf } from '../evidence/results.ts';
+import { findData, resultsOf } from '../evidence/results.ts';
+import { sameService } from '../incident/cascade.ts';
 import { REPLICAS } from '../journal/swaps.ts';
 import { isWorkload, traitsOf } from '../kinds/kinds.ts';
 import { distinctRefs, sameRef } from '../kinds/objects.ts';
@@ -22,6 +23,7 @@ import { readyShare } from '../kinds/workload-state.ts';
 import { findVerb } from '../verbs/verbs.ts';
 import { disturbedBy, losesCapacity } from './disturbed.ts';
 import { lastSetback } from './lessons.ts';
+import type { Firing } from './symptoms.ts';
 
 /** However much the cluster and the record say, the forecast stays within these multiples of the authored one. */
 const BOUNDS = { within: [0.5, 2], change: [0.5, 1.5] } as const;
@@ -138,6 +140,8 @@ interface Change {
   action: Pick<Action, 'name' | 'success' | 'forecast'>;
   service: ServiceRef;
   steps: Step[];
+  /** The signals that began with its cause. */
+  firings?: Firing[];
 }
 
 /** Whether it is an edit of the workload, or of the bounds of its autoscaler. */
@@ -162,11 +166,7 @@ function leftLagging(
 }
 
 /** What a prediction reads beyond what the diagnosis did. It can be asked only once an action is chosen. */
-export function predictionCalls(
-  action: string,
-  { workload }: ServiceRef,
-  steps: Step[],
-): [Call & { tool: 'impact' }, Call & { tool: 'track' }] {
+export function impactCall({ workload }: ServiceRef, steps: Step[]): Call & { tool: 'impact' } {
   const shared = steps
     .filter((step) => !('pods' in step))
     .flatMap(effectsOf)
@@ -183,21 +183,19 @@ export function predictionCalls(
     ...(touches.length > 0 && { touches }),
     ...(quotaChanges.length > 0 && { quotaChanges }),
   };
-  return [
-    { tool: 'impact', args },
-    { tool: 'track', args: { ...workload, action } },
-  ];
+  return { tool: 'impact', args };
 }
 
 /** Every input is in the diagnosis or the catalog, so that a check can compute it again. */
 export function predict(change: Change, config: Config, observations: Observation[]): Prediction {
-  const { action, service, steps } = change;
+  const { action, service, steps, firings = [] } = change;
   const { workload } = service;
   const edges = edgesOf(config);
-  const [impactCall, trackCall] = predictionCalls(action.name, service, steps);
-  const impact = findData(observations, 'impact', impactCall.args);
-  const track = findObservation(observations, 'track', trackCall.args)?.result;
-  const past = track?.status === 'ok' ? track.data : [];
+  const impact = findData(observations, 'impact', impactCall(service, steps).args);
+  const track = observations.find(
+    ({ tool, arguments: args }) => tool === 'track' && args.action === action.name,
+  );
+  const past = resultsOf(present(track), 'track')[0]?.data ?? [];
   const runs = past.filter(({ result }) => result !== 'rejected');
   const replicas = findData(observations, 'workload', workload)?.replicas;
   const edits = steps.flatMap(effectsOf).filter((edit) => movesOwnPods(edit, workload));
@@ -225,10 +223,11 @@ export function predict(change: Change, config: Config, observations: Observatio
     .filter((tie) => tie.kind === 'Ingress' && losesCapacity(pods) && failing.includes(tie.service))
     .map(({ name }) => name);
   const notRestarted = leftLagging(change, config, observations);
+  const own = firings.filter((each) => sameService(each.service, service) && !each.endedAt);
   const ended = (result: string): number => runs.filter((run) => run.result === result).length;
 
   return {
-    clears: unique(findData(observations, 'alerts', workload)?.map(({ name }) => name) ?? []),
+    clears: unique(own.map(({ name }) => name)),
     baseline,
     forecast: action.forecast
       ? forecastOf({ authored: action.forecast, baseline, pods, unhealthyDependency, runs })
@@ -240,7 +239,7 @@ export function predict(change: Change, config: Config, observations: Observatio
     notRestarted: notRestarted.length > 0 ? notRestarted : undefined,
     exposed: unique(exposed),
     record:
-      track && track.status !== 'failed'
+      track && track.result.status !== 'failed'
         ? { runs: runs.length, worked: ended('worked'), returned: ended('returned') }
         : null,
     setbackAt: lastSetback(past),

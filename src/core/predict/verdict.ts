@@ -1,108 +1,107 @@
+import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Execution, Outcome } from '../api/v1/execution.ts';
-import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Observed, Verdict } from '../api/v1/prediction.ts';
-import { groupBy, uniqueBy } from '../base/lists.ts';
-import { isMoreSevere } from '../base/severity.ts';
-import { DAY, HOUR, SECOND, type Duration, type Time } from '../base/time.ts';
-import { CHANGES } from '../detect/harm.ts';
+import { firstBy } from '../base/lists.ts';
+import { SECOND, type Duration, type Time } from '../base/time.ts';
+import { sameService } from '../incident/cascade.ts';
+import { causeIn } from '../incident/cause.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
-import { beganAt, firingOn, lastCommand } from '../incident/status.ts';
-import { describeRef, sameRef } from '../kinds/objects.ts';
-import { isMiss, type Symptom } from './verification.ts';
+import { firingOn, lastCommand } from '../incident/status.ts';
+import { describeRef } from '../kinds/objects.ts';
+import {
+  interferenceWith,
+  ownDoing,
+  withinReach,
+  type Interference,
+  type Surroundings,
+} from './reach.ts';
+import { firingsIn, type Firing } from './symptoms.ts';
+import {
+  isAlmostFixed,
+  isMiss,
+  isUnmoved,
+  judgeSamples,
+  type Judgement,
+  type Watch,
+} from './verification.ts';
 
-/** Every time that an alert fired in these incidents, with the last word on it and the service that it was about. */
-export function firingsIn(incidents: Incident[]): (Signal & { service: ServiceRef })[] {
-  const firings = new Map<string, Signal & { service: ServiceRef }>();
-  for (const { opening, events } of incidents) {
-    for (const report of [opening, ...events]) {
-      for (const signal of 'signals' in report ? report.signals : []) {
-        const service = signal.service ?? opening.service;
-        if (service)
-          firings.set(`${signal.fingerprint} ${signal.startedAt}`, { ...signal, service });
-      }
-    }
-  }
-  return [...firings.values()].sort((a, b) => a.startedAt - b.startedAt);
-}
-
-/**
- * What a fix has to end: all that had fired in its incident by the claim, on its callers too. A signal
- * counts by its name and service, since one with a pod among its labels comes back as another.
- */
-export function symptomsOf(incident: Incident, { at, proposal }: Execution): Symptom[] {
-  const nameOf = ({ name, service = incident.opening.service }: Signal): string =>
-    service ? `${name} on ${service.name}` : name;
-  // The claim may be by a clock that is behind.
-  const until = Math.max(at, beganAt(incident) + 1);
-  const earlier = firingsIn([incident]).filter(({ startedAt }) => startedAt < until);
-  // What had long been firing when worse began is another story.
-  const latest = uniqueBy(earlier, ({ severity }) => severity);
-  const isBackground = ({ startedAt, severity }: Signal): boolean =>
-    latest.some((other) => {
-      if (other.severity === 'info') return false;
-      const lead = other.startedAt - startedAt;
-      return (
-        severity === 'info' ||
-        (isMoreSevere(other.severity, severity)
-          ? lead > HOUR
-          : other.severity === severity && lead > DAY)
-      );
-    });
-  const names = new Set(earlier.filter((signal) => !isBackground(signal)).map(nameOf));
-  return incident.signals
-    .filter((signal) => names.has(nameOf(signal)))
-    .map((signal) => {
-      const { source, endedAt, unwatched, recordedAt, service = incident.opening.service } = signal;
-      return {
-        name: nameOf(signal),
-        goneAt: endedAt === undefined || unwatched ? undefined : recordedAt,
-        current: source === CHANGES && endedAt === undefined,
-        ofPods:
-          source === 'kubernetes' &&
-          service &&
-          sameRef(service.workload, proposal.service.workload),
-      };
-    });
-}
-
-/** `incidents` must hold all that were open at any time since the claim. */
-export function observe(
-  { at: from, proposal }: Execution,
-  incidents: Incident[],
+/** The prediction is compared with the records, so that a restart in the window hides nothing. */
+function observe(
+  execution: Execution,
+  surroundings: Surroundings,
   to: Time,
   took: Duration | undefined,
 ): Observed {
-  const { environment, service, prediction } = proposal;
-  const here = incidents.filter(({ opening }) => opening.environment === environment);
-  const firings = firingsIn(here).filter(({ severity }) => severity !== 'info');
+  const { at: from, proposal } = execution;
+  const { service, prediction } = proposal;
+  const { incidents } = surroundings;
+  const firings = firingsIn(incidents).filter(({ severity }) => severity !== 'info');
   const earlier = firings.filter(
     ({ startedAt, endedAt = to }) => startedAt < from && endedAt >= from,
   );
-  const isOwn = (signal: { service: ServiceRef }): boolean =>
-    sameRef(signal.service.workload, service.workload);
+  const isOwn = (firing: Firing): boolean => sameService(firing.service, service);
   // The changed service is unhealthy by definition, so only a critical alert of a new kind counts there.
   const expected = [...prediction.clears, ...earlier.filter(isOwn).map(({ name }) => name)];
   // Any other that was alerting already did not begin to meanwhile.
-  const isNews = (signal: (typeof firings)[number]): boolean =>
-    isOwn(signal)
-      ? signal.severity === 'critical' && !expected.includes(signal.name)
-      : !earlier.some((each) => sameRef(each.service.workload, signal.service.workload));
-  const news = firings
-    .filter(({ startedAt }) => startedAt >= from && startedAt <= to)
-    .filter(isNews);
-  const byWorkload = groupBy(news, (signal) => describeRef(signal.service.workload));
-  const firing = here.flatMap((incident) => firingOn(incident, service.workload));
+  const isNews = (firing: Firing): boolean =>
+    isOwn(firing)
+      ? firing.severity === 'critical' && !expected.includes(firing.name)
+      : !earlier.some((each) => sameService(each.service, firing.service));
+  const meanwhile = firings.filter(({ startedAt }) => startedAt >= from && startedAt <= to);
+  const news = ownDoing(execution, meanwhile, surroundings).filter(isNews);
+  const firing = incidents.flatMap((incident) => firingOn(incident, service.workload));
   return {
     took: took === undefined ? undefined : Math.max(0, Math.round(took / SECOND) * SECOND),
     firing: prediction.clears.filter((name) => firing.some((signal) => signal.name === name)),
-    troubled: [...byWorkload.values()]
-      .flatMap((signals) => signals.slice(0, 1))
-      .map((signal) => ({
-        service: signal.service.name,
-        alert: signal.name,
-        at: signal.startedAt,
-      })),
+    troubled: firstBy(news, (each) => describeRef(each.service.workload)).map((first) => ({
+      service: first.service.name,
+      alert: first.name,
+      at: first.startedAt,
+    })),
   };
+}
+
+/**
+ * The other change that keeps the readings from counting against a fix, if one does. A new fault
+ * ends the watch at once, since its own fix has to wait until then.
+ */
+function hiddenBy(
+  found: Interference[],
+  watch: Watch,
+  judged: Judgement | undefined,
+  undoesAChange: boolean,
+): Interference | undefined {
+  const since = (watch.samples.at(-1)?.at ?? 0) - watch.criterion.sustain;
+  const hasLasted = ({ alert }: Interference): boolean => (alert?.startedAt ?? Infinity) <= since;
+  if (!judged) return isAlmostFixed(watch) ? undefined : found.find(hasLasted);
+  if (judged.result === 'fixed' || judged.result === 'failed') return undefined;
+  // To take back the undo of a guilty change is to break the service again, so any doubt is enough.
+  const isInDoubt = undoesAChange || !isUnmoved(watch, judged);
+  return found.find(({ alert }) => alert ?? isInDoubt);
+}
+
+/** How a fix came out, on its own symptoms and within its reach. Nothing, while it is too early to say. */
+export function judgeFix(
+  execution: Execution,
+  diagnosis: Diagnosis | undefined,
+  watched: Watch,
+  surroundings: Surroundings,
+): Omit<Outcome, 'written'> | undefined {
+  const at = watched.samples.at(-1)?.at ?? execution.at;
+  const watch = { ...watched, symptoms: withinReach(execution, watched.symptoms, surroundings) };
+  const judged = judgeSamples(watch);
+  const found = interferenceWith(execution, watch.symptoms, surroundings);
+  const hidden = hiddenBy(found, watch, judged, causeIn(diagnosis)?.change !== undefined);
+  if (hidden) {
+    const { change, alert } = hidden;
+    const then = alert ? `, and then ${alert.name} began on ${alert.service.name}` : '';
+    const reason = `${change.what} meanwhile${then}. What this fix did cannot be told from that, so it stays`;
+    return { at, result: 'unmeasured', reason };
+  }
+  if (!judged) return undefined;
+  const { took, ...ending } = judged;
+  const observed = observe(execution, surroundings, at, took);
+  return { ...ending, at, observed, verdict: judgePrediction(execution, { ...ending, observed }) };
 }
 
 type Measured = Pick<Outcome, 'result' | 'measured' | 'observed'>;

@@ -1,9 +1,10 @@
 import type { Result } from '../api/v1/execution.ts';
-import type { Criterion } from '../api/v1/proposal.ts';
+import type { Criterion, Proposal } from '../api/v1/proposal.ts';
 import { unique } from '../base/lists.ts';
 import { someOf } from '../base/text.ts';
 import { formatDuration, HOUR, MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
 import { describeCriterion, formatValue, measureName, meets } from '../metrics/measure.ts';
+import type { Symptom } from './symptoms.ts';
 
 /** How far the change has got: not yet in the cluster, replacing pods, all replaced, and all ready too. */
 export type RolloutState = 'syncing' | 'rolling' | 'rolled-out' | 'live';
@@ -15,24 +16,13 @@ export interface Sample {
   progress: RolloutState;
   /** How many pods were ready, and how many were up to date. */
   pods?: { ready: number; updated: number };
-  /** When the alert came that had waited longest to be recorded, if any was waiting. */
+  /** Since when the records may lack an alert's end, because alerts wait to be recorded or their source cannot be read. */
   backlogSince?: Time;
-}
-
-/** One of the alerts or other signals that a fix is meant to end. */
-export interface Symptom {
-  /** Such as `HighErrorRate on cart`. */
-  name: string;
-  /** When its end was recorded. Left out, it still fires, or nothing watches it any more. */
-  goneAt?: Time;
-  /** It is known to be going on now. An alert may only be lagging, by a window that nobody has told. */
-  current?: boolean;
-  /** It is about the changed workload's own pods, which their readiness shows sooner. */
-  ofPods?: boolean;
 }
 
 export interface Watch {
   criterion: Criterion;
+  onMiss: Proposal['onMiss'];
   /** The measure before the change. */
   baseline: number | null;
   writtenAt: Time;
@@ -42,6 +32,7 @@ export interface Watch {
   samples: Sample[];
   /** How long it was watched before a restart, and so before these samples. */
   watchedBefore?: Duration;
+  /** There are none where a person asked for a change with no incident. */
   symptoms: Symptom[];
 }
 
@@ -60,6 +51,19 @@ const MATERIAL = { gap: 0.5, value: 0.25 };
 const BEHIND = MINUTE;
 /** Limit: A fix whose symptoms are in doubt waits this long past its window for alerts to be recorded, and is then `unmeasured`. */
 const CATCH_UP = HOUR;
+
+/** Limit: Before an undo, an alert gets as long to clear as its rule looks back, up to this. With a longer one, the fix stays. */
+const LONGEST_LAG = HOUR;
+
+/** How long alerts get to clear before a fix is undone for them alone. Nothing, if that is too long to wait. */
+export function patienceFor(
+  { window, sustain }: Criterion,
+  lags: Duration[],
+): Duration | undefined {
+  const lag = lags.reduce((longest, next) => Math.max(longest, next), 0);
+  if (lag > Math.max(window, LONGEST_LAG)) return undefined;
+  return lag === 0 ? window : Math.max(window, lag + sustain);
+}
 
 export function sampleInterval({ sustain }: Criterion): Duration {
   return Math.min(15 * SECOND, Math.max(SECOND, sustain / 4));
@@ -140,6 +144,23 @@ function symptomsGoneAt(watch: Watch): Time {
   return Math.max(...awaited(watch).map(({ goneAt = Infinity }) => goneAt));
 }
 
+function passes({ criterion }: Watch, { progress, value }: Sample): boolean {
+  return ['rolled-out', 'live'].includes(progress) && value !== null && meets(criterion, value);
+}
+
+/** Whether all is well, and only has to stay so. */
+export function isAlmostFixed(watch: Watch): boolean {
+  const last = watch.samples.at(-1);
+  return last !== undefined && passes(watch, last) && symptomsGoneAt(watch) < Infinity;
+}
+
+/** Whether the trouble has simply gone on as it was, with the pods ready and never a sign of recovery. */
+export function isUnmoved(watch: Watch, { result }: Judgement): boolean {
+  const { samples } = watch;
+  const recovered = isTelling(watch) && samples.some((sample) => passes(watch, sample));
+  return result === 'no-effect' && samples.at(-1)?.progress === 'live' && !recovered;
+}
+
 /** What the samples show, or nothing while it is too early to say. */
 export function judgeSamples(watch: Watch): Judgement | undefined {
   const { criterion, baseline, writtenAt, syncWithin, samples } = watch;
@@ -155,19 +176,17 @@ export function judgeSamples(watch: Watch): Judgement | undefined {
   const change = `${measureName(criterion)} went from ${formatValue(baseline, unit)} to ${formatValue(value, unit)}`;
   const measured = value ?? undefined;
 
-  const isPassing = (sample: Sample): boolean =>
-    ['rolled-out', 'live'].includes(sample.progress) &&
-    sample.value !== null &&
-    meets(criterion, sample.value);
+  const isPassing = (sample: Sample): boolean => passes(watch, sample);
   const passed = heldFor(watch, isPassing);
   const telling = isTelling(watch);
   const goneAt = symptomsGoneAt(watch);
   // An alert also ends for a moment when the pods that it counts are replaced.
   const hasStayedAway = last.at - goneAt >= sustain / 2;
   if (passed >= sustain && hasStayedAway) {
+    const ended = watch.symptoms.length > 0 ? 'the alerts cleared' : 'it is in place';
     const reason = telling
       ? `${change}, and held for ${formatDuration(sustain)}`
-      : `the alerts cleared, with ${describeCriterion(criterion)}`;
+      : `${ended}, with ${describeCriterion(criterion)}`;
     const seenAt = samples.find((sample) => sample.progress !== 'syncing')?.at ?? writtenAt;
     const arrivedAt = syncWithin === 0 ? Math.min(writtenAt, seenAt) : seenAt;
     const took = Math.max(last.at - passed, telling ? -Infinity : goneAt) - arrivedAt;
@@ -198,28 +217,46 @@ export function judgeSamples(watch: Watch): Judgement | undefined {
 
   // A symptom's end may be among the alerts that have yet to reach the records.
   const isUpToDate = ({ at, backlogSince = at }: Sample): boolean => at - backlogSince < BEHIND;
-  if (heldFor(watch, isUpToDate) >= sustain) return { ...judgeBySymptoms(watch, change), measured };
+  if (heldFor(watch, isUpToDate) >= sustain) {
+    const judged = judgeBySymptoms(watch, change, last.at - deadline);
+    return judged && { ...judged, measured };
+  }
   if (last.at < deadline + CATCH_UP) return undefined;
-  const reason = `${change}, but alerts were waiting to be recorded, so it is not known whether its symptoms ended`;
+  const reason = `${change}, but the records of alerts were not up to date, so it is not known whether its symptoms ended`;
   return { result: 'unmeasured', reason, measured };
 }
 
 /**
- * For a criterion that holds while a symptom does not end. The change is undone only where nothing
- * speaks for it and the trouble is known to go on, since an alert with a long window looks the same.
+ * For a criterion that holds while a symptom does not end. If the measure or another symptom shows
+ * that the fix helped, the alert may only lag. If nothing does, it gets the time that its rule needs.
  */
-function judgeBySymptoms(watch: Watch, change: string): Judgement {
-  const { criterion, symptoms } = watch;
-  const left = awaited(watch).filter(({ goneAt }) => goneAt === undefined);
-  const names = someOf(
-    unique((left.length > 0 ? left : awaited(watch)).map(({ name }) => name)),
-    3,
-  );
-  const lasting = `${names} had not been seen to stay away after ${formatDuration(criterion.window)}`;
+function judgeBySymptoms(watch: Watch, change: string, overdue: Duration): Judgement | undefined {
+  const { criterion, writtenAt, onMiss } = watch;
+  const symptoms = awaited(watch);
+  const left = symptoms.filter(({ goneAt }) => goneAt === undefined);
+  const namesOf = (some: Symptom[]): string => someOf(unique(some.map(({ name }) => name)), 3);
+  const lasting = `${namesOf(left.length > 0 ? left : symptoms)} had not been seen to stay away after ${formatDuration(criterion.window)}`;
   if (isTelling(watch)) return { result: 'partly-fixed', reason: `${change}, but ${lasting}` };
-  const reason = `${describeCriterion(criterion)} held before the change too, and ${lasting}`;
-  const isUnmoved = left.length === symptoms.length && left.some(({ current }) => current);
-  return { result: isUnmoved ? 'no-effect' : 'unmeasured', reason };
+
+  const cleared = symptoms.filter(
+    ({ name, goneAt = -Infinity }) => goneAt >= writtenAt && !left.some((its) => its.name === name),
+  );
+  if (cleared.length > 0 && left.length > 0)
+    return { result: 'partly-fixed', reason: `${namesOf(cleared)} cleared, but ${lasting}` };
+
+  const held = `${describeCriterion(criterion)} held before the change too`;
+  const firing = left.filter(({ unwatched }) => !unwatched);
+  // A fix that stays either way is not called a miss on the word of an alert that may be lagging.
+  const telling = firing.filter(({ current }) => current === true || onMiss === 'undo');
+  const lags = symptoms.map(({ lag = 0 }) => lag);
+  const patience = patienceFor(criterion, lags);
+  // An end that came just in time gets its chance to last.
+  const more = (patience ?? 0) - criterion.window + (left.length === 0 ? criterion.sustain : 0);
+  if (overdue < more && (telling.length > 0 || left.length === 0)) return undefined;
+  if (telling.length === 0 || patience === undefined)
+    return { result: 'unmeasured', reason: `${held}, and ${lasting}` };
+  const reason = `${namesOf(firing)} still fired after ${formatDuration(patience)}, and ${held}`;
+  return { result: 'no-effect', reason };
 }
 
 /** Goes by the middle one of the last readings, so that no single one decides. */
@@ -243,6 +280,9 @@ function judgeAtDeadline(watch: Watch, last: Sample): Judgement {
     return found('no-effect', `the rollout had got no further for ${formatDuration(window)}`);
   const change = `${measureName(criterion)} went from ${formatValue(baseline, unit)} to ${formatValue(measured, unit)}`;
   const aim = describeCriterion(criterion);
+  // With no trouble to end, a change has missed only if it did harm.
+  if (symptoms.length === 0 && missOf(watch, measured) !== 'made-worse')
+    return found('unmeasured', `${change}, and ${aim} has not held`);
   // An undo would take away the very pods that ended the incident.
   if (!meets(criterion, measured) && recovered && keptItsPods(watch, samples[0], last))
     return found('partly-fixed', `the alerts cleared, but ${change}, and the aim was ${aim}`);

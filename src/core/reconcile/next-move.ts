@@ -2,7 +2,8 @@ import type { Execution, Outcome, OutcomeSummary } from '../api/v1/execution.ts'
 import { recordPath } from '../api/v1/paths.ts';
 import { formatDuration, HOUR, SECOND } from '../base/time.ts';
 import { needsReconciling, phaseOf, type Attempt } from '../incident/fold.ts';
-import { judgePrediction, observe, symptomsOf } from '../predict/verdict.ts';
+import { symptomsOf } from '../predict/symptoms.ts';
+import { judgeFix } from '../predict/verdict.ts';
 import { isMiss, judgeSamples, sampleInterval } from '../predict/verification.ts';
 import { describeStep } from '../verbs/steps.ts';
 import {
@@ -203,12 +204,15 @@ function afterWrite(state: ClaimState, write: WriteResult): Move {
   }
 }
 
+/** What else has happened costs more to read than a sample, so it is read at one in this many, and at the end. */
+const LOOK_AROUND = 4;
+
 /** Reads every write back and takes a sample, until the samples say how the change came out. */
 function verify(state: ClaimState): Move {
-  const { execution, steps, samples, readBack, watchedBefore, incidentsSinceClaim, now } = state;
+  const { execution, steps, samples, readBack, watchedBefore, surroundings, now } = state;
+  const { diagnosis } = state.attempt;
   const { proposal, baseline } = execution;
-  const sampledAt = samples.at(-1)?.at ?? -Infinity;
-  const due = sampledAt + sampleInterval(proposal.success);
+  const due = (samples.at(-1)?.at ?? -Infinity) + sampleInterval(proposal.success);
   if (!readBack) return now < due ? wait(due) : { kind: 'read-back', steps };
 
   const hadArrived = samples.some(({ progress }) => progress !== 'syncing');
@@ -225,26 +229,24 @@ function verify(state: ClaimState): Move {
   }
 
   if (watchedBefore === undefined) return { kind: 'sample', syncing: readBack.includes('syncing') };
-  const judged = judgeSamples({
+  const watch = {
     criterion: proposal.success,
+    onMiss: proposal.onMiss,
     baseline,
     writtenAt: Math.max(...steps.map(({ doneAt }) => doneAt ?? 0)),
     syncWithin: Math.max(...steps.map(({ step }) => syncWithin(step))),
     samples,
     watchedBefore,
-    symptoms: symptomsOf(state.incident, execution),
-  });
-  if (!judged) return wait(due);
-
-  // The prediction is compared with the records, so that a restart in the window hides nothing.
-  if (!incidentsSinceClaim) return { kind: 'read-incidents' };
-  const { took, ...found } = judged;
-  const observed = observe(execution, incidentsSinceClaim, sampledAt, took);
-  const verdict = judgePrediction(execution, { ...found, observed });
+    symptoms: symptomsOf(state.incident, execution, diagnosis),
+  };
+  if (samples.length % LOOK_AROUND !== 0 && !judgeSamples(watch)) return wait(due);
+  if (!surroundings) return { kind: 'read-surroundings' };
+  const found = judgeFix(execution, diagnosis, watch, surroundings);
+  if (!found) return wait(due);
   // A commit that never arrived must not be left to arrive some day, unwatched.
   const takeBack =
     found.result === 'failed' || (isMiss(found.result) && proposal.onMiss === 'undo');
-  return conclude(state, { ...found, at: sampledAt, observed, verdict }, takeBack);
+  return conclude(state, found, takeBack);
 }
 
 /** If a process has begun to take the claim back, the outcome in its stamp comes before what this one found. */

@@ -4,6 +4,7 @@ import type { Proposal } from '../api/v1/proposal.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { Case, Decision } from '../govern/decision.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
+import type { Surroundings } from '../predict/reach.ts';
 import type { Sample } from '../predict/verification.ts';
 import type { Conclusion, Progress, StepProgress } from './progress.ts';
 
@@ -84,8 +85,7 @@ export interface Facts {
   write?: WriteResult;
   /** How long earlier processes watched the change. It comes with this pass's sample. */
   watchedBefore?: Duration;
-  /** All that were open at any time since the claim. */
-  incidentsSinceClaim?: Incident[];
+  surroundings?: Surroundings;
   /** The outcomes that the stamps of undos and cancellations carry. */
   savedOutcomes?: Outcome[];
   /** The index of the step that was last cancelled. */
@@ -133,7 +133,7 @@ export type Move =
   | { kind: 'authenticate' }
   | { kind: 'read-back'; steps: StepProgress[] }
   | { kind: 'sample'; syncing: boolean }
-  | { kind: 'read-incidents' }
+  | { kind: 'read-surroundings' }
   | { kind: 'read-saved-outcomes' }
   | { kind: 'look-for-later-undo' }
   | { kind: 'check-undo'; steps: StepProgress[] }

@@ -3,7 +3,7 @@ import type { Execution } from '../../core/api/v1/execution.ts';
 import { slug } from '../../core/api/v1/paths.ts';
 import { SECOND, type Time } from '../../core/base/time.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
-import { couldMergeItself } from '../../core/govern/approval.ts';
+import { mayBeGranted } from '../../core/govern/approval.ts';
 import {
   earningRuns,
   grantBranch,
@@ -13,6 +13,7 @@ import {
   withGrant,
 } from '../../core/govern/grants.ts';
 import type { Incident } from '../../core/incident/fold.ts';
+import { isRequest, namesCause } from '../../core/incident/request.ts';
 import { covers } from '../../core/learn/runbooks.ts';
 import { lastSetback } from '../../core/predict/lessons.ts';
 import {
@@ -57,7 +58,10 @@ async function grantFor(
 ): Promise<Suggestion | Time | undefined> {
   const { environment, action, service } = proposal;
   const { winsForAutoMerge } = config.settings.learning;
-  if (winsForAutoMerge === 'never' || !couldMergeItself({ ...proposal, requestedBy: undefined }))
+  if (
+    winsForAutoMerge === 'never' ||
+    !mayBeGranted({ ...proposal, requestedBy: undefined }, config)
+  )
     return undefined;
   const { snapshot } = view;
   const scope = { snapshot, config, environment, incidents: await view.openIncidents() };
@@ -113,6 +117,7 @@ export function learn(context: StageContext): Controller {
       incident?.attempts.findLast(({ outcome, merged }) => merged && outcome?.result === 'fixed') ??
       {};
     if (!incident?.resolution || !diagnosis || !execution) return DONE;
+    if (isRequest(incident) || !namesCause(execution.proposal)) return DONE;
     const win = { view, ...(await view.rules()), incident, diagnosis, execution };
 
     const grant = await grantFor(win, clock.now());

@@ -7,11 +7,11 @@ import type { Tools } from '../../core/evidence/observe.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import { drafter } from '../../core/govern/drafter.ts';
 import { viewsOf } from '../../core/incident/cascade.ts';
-import { abstained } from '../../core/incident/cause.ts';
+import { abstained, causeFrom, keyOfCause } from '../../core/incident/cause.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
-import { confidenceAfter, lessonOf } from '../../core/predict/lessons.ts';
-import { predictionCalls } from '../../core/predict/predict.ts';
+import { confidenceAfter, describeRuns, lessonOf } from '../../core/predict/lessons.ts';
+import { impactCall } from '../../core/predict/predict.ts';
 import { triedActions, withoutDuplicate, type Due } from '../../core/reason/attempts.ts';
 import { viewOf } from '../../core/reason/investigation.ts';
 import { parametersFor } from '../../core/reason/sizing.ts';
@@ -49,20 +49,21 @@ async function withTrackRecord(
   const { choice, hypotheses, observations } = found;
   const [cause, ...others] = hypotheses;
   if (!choice || !cause) return found;
+  const asking = { ...cause.service.workload, cause: keyOfCause(causeFrom(cause, observations)) };
   const options = await Promise.all(
     [choice.action, ...choice.alternatives].map(async (action) => {
-      const track = await tools.call('track', { ...cause.service.workload, action });
+      const track = await tools.call('track', { ...asking, action });
       const runs = resultsOf([track], 'track')[0]?.data ?? [];
-      return { action, track, ...lessonOf(runs, track.at) };
+      return { action, track, runs, ...lessonOf(runs, track.at) };
     }),
   );
   const best = options.reduce((chosen, next) =>
     next.score > chosen.score + CLEARLY_BETTER ? next : chosen,
   );
-  const { action, track, worked, missed, refused } = best;
+  const { action, track, runs } = best;
   const switched = config.actions.find(({ name }) => name === action && name !== choice.action);
   const investigation = { config, environment, signals, suspects: [], observations };
-  const shows = `here, ${action} lately worked ${worked} and missed ${missed} times, and people closed or reverted ${refused}`;
+  const shows = describeRuns(action, runs);
   return {
     ...found,
     choice: switched
@@ -100,8 +101,7 @@ async function withPredictionInputs(
   const request = { action, parameters, service, environment, cause: hypotheses[0] };
   const drafted = draftAction(request, config, observations);
   if ('cannot' in drafted) return found;
-  const calls = predictionCalls(action.name, service, drafted.steps);
-  const more = await callMissing(tools, observations, calls);
+  const more = await callMissing(tools, observations, [impactCall(service, drafted.steps)]);
   return { ...found, observations: [...observations, ...more] };
 }
 

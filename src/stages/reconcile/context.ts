@@ -12,6 +12,8 @@ import type { ManifestWriter } from '../../ports/manifest-writer.ts';
 import type { Spool } from '../../ports/spool.ts';
 import type { Telemetry } from '../../ports/telemetry.ts';
 import type { Context } from '../../runtime/context.ts';
+import type { Health } from '../../runtime/health.ts';
+import type { Sources } from '../../runtime/toolbox.ts';
 import type { View } from '../../store/store.ts';
 import type { StampCache, TimeWatched } from './local-state.ts';
 
@@ -24,6 +26,9 @@ export interface ReconcilerPorts extends Context {
   state: LocalState;
   /** Says whether the records have all the alerts that have come. */
   spool: Pick<Spool, 'backlog'>;
+  health: Pick<Health, 'unreadSince'>;
+  /** For what others have changed meanwhile. */
+  sources: Sources;
   /** Where sealed values are found again. */
   journal?: JournalReader;
   /** Tells the journal that this object is about to be deleted, since the API server keeps no author of that. */

@@ -2,14 +2,21 @@ import { incidentPathOf, recordPath } from '../../core/api/v1/paths.ts';
 import type { Proposal } from '../../core/api/v1/proposal.ts';
 import type { Replicas } from '../../core/api/v1/workload.ts';
 import { messageOf } from '../../core/base/errors.ts';
+import { present, unique } from '../../core/base/lists.ts';
+import type { Time } from '../../core/base/time.ts';
 import { effectsOf } from '../../core/edit/edit.ts';
 import { findData } from '../../core/evidence/results.ts';
 import { isHealthy } from '../../core/evidence/tools/workload.ts';
-import type { Incident } from '../../core/incident/fold.ts';
+import type { FileChange } from '../../core/govern/decision.ts';
+import { firing } from '../../core/incident/status.ts';
 import { podCounts, readyShare, replicasOf } from '../../core/kinds/workload-state.ts';
+import { callsAmong, servicesAround, type Surroundings } from '../../core/predict/reach.ts';
 import type { RolloutState, Sample } from '../../core/predict/verification.ts';
+import { viewOf } from '../../core/reason/investigation.ts';
+import { changesByOthers } from '../../core/reconcile/changes.ts';
 import { redactAndCap } from '../../core/redact/redact.ts';
 import { readValues } from '../../runtime/metric-values.ts';
+import { openToolbox } from '../../runtime/toolbox.ts';
 import { commitThatAdded, diffCommits } from '../../store/git/tree.ts';
 import type { ClaimedPass, Pass } from './context.ts';
 
@@ -63,22 +70,50 @@ export async function takeBaseline(pass: Pass, proposal: Proposal): Promise<numb
   return (await takeSample(pass, proposal)).value;
 }
 
-/** Those that are open, and those that have changed since the claim, as any that has closed has. */
-export async function incidentsSinceClaim(pass: ClaimedPass): Promise<Incident[]> {
-  const { attempt, execution } = pass;
-  const view = pass.store.latest;
-  const { git, commit } = view.snapshot;
-  const { rules } = execution.decision;
-  // Once a force push has taken away the commit that the claim was made on, the one that brought it back.
+/** Since when the records may lack the end of one of the incident's alerts. */
+export async function backlogSince({ spool, health, incident }: Pass): Promise<Time | undefined> {
+  const sources = unique(firing(incident).map(({ source }) => source));
+  const times = present((await spool.backlog()).since, ...sources.map(health.unreadSince));
+  return times.length > 0 ? Math.min(...times) : undefined;
+}
+
+/** The files that have been written since the claim. */
+export async function writtenSinceClaim(pass: ClaimedPass): Promise<FileChange[]> {
+  const { git, commit } = pass.store.latest.snapshot;
+  const { rules } = pass.execution.decision;
   const claimedOn = await git.readCommit(rules).then(
     () => rules,
-    () => commitThatAdded(git, commit, recordPath(attempt, 'execution')),
+    // A force push has taken that commit away, and another has brought the claim back.
+    async () => {
+      const restored = await commitThatAdded(git, commit, recordPath(pass.attempt, 'execution'));
+      return (await git.readCommit(restored)).parents[0];
+    },
   );
-  const changed = await diffCommits(git, claimedOn, commit);
-  return view.readableIncidents(
+  return diffCommits(git, claimedOn, commit);
+}
+
+/** Limit: When a fix is judged, the journal is read for this many of the alerting services within its reach. */
+const MAX_AROUND = 12;
+
+/** What else has happened since the claim. It needs no forge, so that a fix is judged while that is down. */
+export async function readSurroundings(pass: ClaimedPass): Promise<Surroundings> {
+  const { environment, sources, attempt, execution } = pass;
+  const [view, { config }] = [pass.store.latest, await pass.view.rules()];
+  const changed = await writtenSinceClaim(pass);
+  // Any that has closed since has changed.
+  const incidents = await view.readableIncidents(
     new Set([
       ...(await view.openIncidents()).map(({ path }) => path),
       ...changed.flatMap(({ path }) => incidentPathOf(path) ?? []),
     ]),
   );
+  const calls = callsAmong(incidents, config);
+  const suspects = servicesAround(execution, { incidents, calls }).slice(0, MAX_AROUND);
+  const tools = openToolbox(sources, config, { environment, snapshot: view.snapshot, incidents });
+  const observations = await Promise.all(
+    suspects.map(({ workload }) => tools.call('changes', workload)),
+  );
+  const investigation = { config, environment, signals: [], suspects, observations };
+  const views = suspects.map((service) => viewOf(investigation, service));
+  return { incidents, calls, changes: changesByOthers(views, execution, attempt.diagnosis) };
 }

@@ -12,7 +12,7 @@ import {
   readStamps,
 } from './executors/executors.ts';
 import { readKillSwitch } from './kill-switch.ts';
-import { incidentsSinceClaim, takeSample } from './measure.ts';
+import { backlogSince, readSurroundings, takeSample } from './measure.ts';
 import { recordEnd } from './record.ts';
 import { findUndoObstacle, isBehindLaterUndo, readUndoRollout } from './undo.ts';
 
@@ -54,14 +54,14 @@ export async function makeMove(pass: Pass & Facts, move: Move, memory: Memory): 
       return { readBack: await Promise.all(executors.map((each) => each.readBack('do'))) };
     }
     case 'sample': {
-      const { since: backlogSince } = await pass.spool.backlog();
-      const sample = { ...(await takeSample(pass, claimed().execution.proposal)), backlogSince };
+      const behind = { backlogSince: await backlogSince(pass) };
+      const sample = { ...(await takeSample(pass, claimed().execution.proposal)), ...behind };
       memory.samples.push(move.syncing ? { ...sample, progress: 'syncing' } : sample);
       const watched = sample.at - (memory.samples[0] ?? sample).at;
       return { watchedBefore: await pass.timeWatched(claimed().claim, watched) };
     }
-    case 'read-incidents':
-      return { incidentsSinceClaim: await incidentsSinceClaim(claimed()) };
+    case 'read-surroundings':
+      return { surroundings: await readSurroundings(claimed()) };
     case 'read-saved-outcomes':
       return { savedOutcomes: await readSavedOutcomes(claimed()) };
     case 'look-for-later-undo':

@@ -1,7 +1,7 @@
 import { SETBACK_RESULTS } from '../../core/govern/grants.ts';
-import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
-import { returnedAt, revertedByPerson } from '../../core/predict/track-record.ts';
-import { firingsIn } from '../../core/predict/verdict.ts';
+import type { Attempt } from '../../core/incident/fold.ts';
+import { isRequest } from '../../core/incident/request.ts';
+import { returnedAt, revertedByPerson, troublesIn } from '../../core/predict/track-record.ts';
 import type { FinalRecords } from '../../core/reconcile/state.ts';
 import { returnMessage, revertMessage, undoMessage } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
@@ -47,7 +47,7 @@ export async function recordEnd(claimed: ClaimedPass, records: FinalRecords): Pr
       outcome: attempt.outcome ?? outcome,
       undo: attempt.undo ?? undo,
     });
-    if (last && at !== undefined)
+    if (last && at !== undefined && !isRequest(incident))
       Object.assign(
         last.files,
         await setbackFile(tip.snapshot, claimed.execution.proposal, attempt, at),
@@ -61,21 +61,19 @@ export async function recordEnd(claimed: ClaimedPass, records: FinalRecords): Pr
     );
 }
 
-/** Records a setback for each fix whose alerts came back, since the track record forgets it in time. */
+/** Records a setback for each fix whose cause came back, since the track record forgets it in time. */
 export function watchReturns({ store }: Context): Controller {
   return controller('returns', async () => {
     const view = store.latest;
     const fixed = await view.recentlyFixed();
     if (fixed.length === 0) return DONE;
-    const firings = firingsIn(await store.activeIncidents(view));
+    const troubles = troublesIn(await store.activeIncidents(view));
 
     for (const incident of await view.readableIncidents(fixed)) {
       for (const attempt of incident.attempts) {
-        const { execution, outcome } = attempt;
-        // Until its undo is recorded, nobody can say whether the fix was still in place.
-        if (!execution || outcome?.result !== 'fixed' || phaseOf(attempt) === 'to-undo') continue;
-        const at = returnedAt(attempt, firings);
-        if (at === undefined) continue;
+        const { execution } = attempt;
+        const at = isRequest(incident) ? undefined : returnedAt(attempt, troubles);
+        if (!execution || at === undefined) continue;
         const plan = async ({ snapshot }: View): Promise<NewCommit[]> => {
           const files = await setbackFile(snapshot, execution.proposal, attempt, at);
           return files ? [{ message: returnMessage(incident, execution), files }] : [];

@@ -3,9 +3,9 @@ import { incidentPathOf, recordPath } from '../../core/api/v1/paths.ts';
 import type { Step } from '../../core/api/v1/step.ts';
 import { unique } from '../../core/base/lists.ts';
 import { effectsOf } from '../../core/edit/edit.ts';
-import { stampName, type Stamps } from '../../core/edit/stamp.ts';
+import { parseStampName, stampName, type Stamps } from '../../core/edit/stamp.ts';
 import { targetsOf } from '../../core/govern/policy.ts';
-import { phaseOf } from '../../core/incident/fold.ts';
+import { phaseOf, type Attempt } from '../../core/incident/fold.ts';
 import { replicasOf } from '../../core/kinds/workload-state.ts';
 import type { StepProgress } from '../../core/reconcile/progress.ts';
 import type { Facts } from '../../core/reconcile/state.ts';
@@ -13,6 +13,7 @@ import { describeStep } from '../../core/verbs/steps.ts';
 import { entryAtCommit } from '../../store/git/tree.ts';
 import type { ClaimedPass } from './context.ts';
 import { executorOf, readStamps } from './executors/executors.ts';
+import { writtenSinceClaim } from './measure.ts';
 
 // What is read before and after an undo.
 
@@ -45,42 +46,47 @@ export async function isBehindLaterUndo(claimed: ClaimedPass): Promise<boolean> 
 }
 
 /**
- * A later fix that set the same field, and has not been undone. If it set the same value, the value
- * alone would pass for this step's own.
+ * The fixes that were claimed since this one, and have left one of these stamps. Their pointers may
+ * be long gone, so they are found among the records that have been written since.
  */
-async function laterFixOf(
-  claimed: ClaimedPass,
-  step: Step,
-  stamps: Stamps,
-): Promise<string | undefined> {
-  const view = claimed.store.latest;
-  const targets = targetsOf(claimed.execution.proposal);
-  const near = (await view.claims()).filter((each) =>
-    each.targets.some((one) => targets.includes(one)),
-  );
-  const incidents = await view.readableIncidents(
-    unique(near.flatMap(({ attempt }) => incidentPathOf(attempt) ?? [])),
-  );
+async function laterFixes(claimed: ClaimedPass, stamps: Stamps[]): Promise<Attempt[]> {
+  const stampers = stamps
+    .flatMap((some) => [...some.keys()])
+    .map((name) => parseStampName(name).claim);
+  const isStamper = (claim = ''): boolean =>
+    claim !== claimed.claim && stampers.some((start) => claim.startsWith(start));
+  if (stampers.every((start) => claimed.claim.startsWith(start))) return [];
+  const paths = (await writtenSinceClaim(claimed))
+    .filter(({ after }) => isStamper(after?.oid))
+    .flatMap(({ path }) => incidentPathOf(path) ?? []);
+  const later: Attempt[] = [];
+  for (const { attempts } of await claimed.store.latest.readableIncidents(unique(paths)))
+    for (const attempt of attempts.filter(({ claim }) => isStamper(claim)))
+      if (attempt.execution && (await isLater(attempt.execution, claimed))) later.push(attempt);
+  return later;
+}
+
+/**
+ * Whether a fix set the same field as this step, and has not been undone. If it set the same value,
+ * the value alone would pass for this step's own.
+ */
+function standsOver({ execution, claim = '' }: Attempt, step: Step, stamps: Stamps): boolean {
   const placesOf = (each: Step): string[] =>
     effectsOf(each).map(({ target, path, within }) => JSON.stringify([target.uid, path, within]));
   const own = placesOf(step);
-  for (const { path, execution, claim } of incidents.flatMap(({ attempts }) => attempts)) {
-    if (!execution || claim === undefined || claim === claimed.claim) continue;
-    const stands = execution.steps.some(
-      (other, index) =>
-        placesOf(other).some((place) => own.includes(place)) &&
-        stamps.has(stampName(claim, index, 'do')) &&
-        !stamps.has(stampName(claim, index, 'undo')),
-    );
-    if (stands && (await isLater(execution, claimed))) return path;
-  }
-  return undefined;
+  return (execution?.steps ?? []).some(
+    (other, index) =>
+      placesOf(other).some((place) => own.includes(place)) &&
+      stamps.has(stampName(claim, index, 'do')) &&
+      !stamps.has(stampName(claim, index, 'undo')),
+  );
 }
 
 export async function findUndoObstacle(
   claimed: ClaimedPass,
   steps: StepProgress[],
 ): Promise<string | null> {
+  const standing = new Map<Step, Stamps>();
   for (const { step, index, doneAt } of steps) {
     const executor = executorOf(claimed, { index });
     const obstacle = await executor.obstacle('undo');
@@ -90,10 +96,12 @@ export async function findUndoObstacle(
     if (since.gone === undefined && (doneAt ?? since.doneAt) === undefined)
       return `its target does not carry this claim's stamp (${describeStep(step)})`;
     if (obstacle !== undefined) return obstacle;
-    const later = await laterFixOf(claimed, step, await executor.stamps());
-    if (later !== undefined) return `a later fix, ${later}, has since set the same value`;
+    standing.set(step, await executor.stamps(true));
   }
-  return null;
+  const later = (await laterFixes(claimed, [...standing.values()])).find((fix) =>
+    [...standing].some(([step, stamps]) => standsOver(fix, step, stamps)),
+  );
+  return later ? `a later fix, ${later.path}, has since set the same value` : null;
 }
 
 export async function readUndoRollout(claimed: ClaimedPass): Promise<Facts['undoRollout']> {

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { SimulatedClock } from '../../../src/adapters/simulated/clock.ts';
 import { SimulatedCluster } from '../../../src/adapters/simulated/cluster.ts';
 import { MINUTE } from '../../../src/core/base/time.ts';
-import { forecastOf, predict, predictionCalls } from '../../../src/core/predict/predict.ts';
+import { forecastOf, impactCall, predict } from '../../../src/core/predict/predict.ts';
 import { describePrediction } from '../../../src/present/prediction.ts';
 import { markdown } from '../../../src/present/style.ts';
 import { configWith } from '../../support/config-files.ts';
@@ -54,7 +54,7 @@ async function foreseen(steps, { spec = {}, objects = [], refuse = undefined } =
     list: (kind, ...rest) =>
       kind === refuse ? Promise.reject(new Error('no')) : cluster.list(kind, ...rest),
   };
-  const [{ args }] = predictionCalls('fix', service, steps);
+  const { args } = impactCall(service, steps);
   const prediction = predict({ action: { name: 'fix', success: {} }, service, steps }, config, [
     await callOn(cluster, 0, 'workload', workload, config),
     await callOn(reader, 0, 'impact', args, config),

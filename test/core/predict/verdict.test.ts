@@ -42,9 +42,12 @@ describe('the verdict', () => {
     });
   });
 
-  it('is a deviation for an alert elsewhere, which waits for a person while new alerts are handled', async () => {
-    const world = await rollingBack();
-    // It is over, and its incident closed, before the fix is judged.
+  it('is a deviation for an alert within its reach, which waits for a person while new alerts are handled', async () => {
+    // Only its direct callers are predicted to notice.
+    const world = await rollingBack(async ({ commit }) => {
+      await commit({ 'catalogs/edges.yaml': 'edges: [{ from: search, to: frontend }]\n' });
+    });
+    // It is over before the fix is judged.
     const blip = await world.alert(slow('search'));
     await world.pass('5s');
     await world.alert(blip.labels, {
@@ -52,7 +55,6 @@ describe('the verdict', () => {
       status: 'resolved',
       endsAt: new Date(world.clock.now()).toISOString(),
     });
-    await world.until(async () => (await world.incident('search')).resolution);
     expect(await world.record('cart', 'outcome')).toMatchObject({
       result: 'fixed',
       verdict: 'deviation',
@@ -69,9 +71,7 @@ describe('the verdict', () => {
     expect(world.notices.map(({ text }) => text).join('\n')).toMatch(waits);
 
     world.shop.release('cart', 'shop/cart:1.2.0', { defect: 'errors' });
-    expect((await world.pull('cart')).body).toContain(
-      'worked in 0 of its last 1 run on cart. After 1, the trouble was back within a day.',
-    );
+    expect((await world.pull('cart')).body).toContain('worked in 1 of its last 1 run on cart.');
     await world.noticed(
       await sendCommand(await world.context(), undefined, 'resolve', first.id, []),
     );
@@ -94,19 +94,16 @@ describe('the verdict', () => {
     });
   });
 
-  it('does not wait for a mere note to clear, and says that it has not', async () => {
+  it('neither waits for a mere note to clear, nor predicts that it will', async () => {
     const world = await localWorld();
     world.shop.release('cart', 'shop/cart:1.1.0', { defect: 'errors' });
     await world.until(() => world.incident('cart'));
     await world.alert({ ...slow('cart'), severity: 'info' });
     await world.merge('cart');
     const outcome = await world.record('cart', 'outcome');
-    expect(outcome).toMatchObject({ result: 'fixed', verdict: 'match' });
-    const attempt = await world.attempt('cart');
-    expect(progressOf(attempt, markdown)).toMatch(/so far, and .*Slow still had time to clear/);
-
-    const observed = { ...outcome.observed, took: 1.5 * MINUTE };
-    expect(judgePrediction(attempt.execution, { ...outcome, observed })).toBe('partial');
+    expect(outcome).toMatchObject({ result: 'fixed', verdict: 'match', observed: { firing: [] } });
+    const { execution } = await world.attempt('cart');
+    expect(execution.proposal.prediction.clears).toEqual(['HighErrorRate']);
   });
 
   const prediction = { baseline: 1, forecast: { value: 0.2, within: MINUTE }, disturbed: [] };
@@ -115,6 +112,7 @@ describe('the verdict', () => {
     [{ result: 'fixed', measured: 0.5, observed: { took: MINUTE } }, 'match'],
     [{ result: 'fixed', measured: 0.2, observed: { took: 2 * MINUTE } }, 'partial'],
     [{ result: 'fixed', measured: 0.7 }, 'partial'],
+    [{ result: 'fixed', measured: 0.2, observed: { took: 0, firing: ['Slow'] } }, 'partial'],
     [{ result: 'no-effect', measured: 1 }, 'deviation'],
     [{ result: 'unmeasured' }, undefined],
     [{ result: 'unmeasured', observed: elsewhere }, 'deviation'],
@@ -130,27 +128,37 @@ describe('the track record', () => {
     name: 'cart',
     workload: { kind: 'Deployment', namespace: 'shop', name: 'cart' },
   };
-  const incident = (signals, attempts = []) => ({
-    opening: { environment: 'production', service, signals },
-    events: [],
-    attempts,
+  const diagnosisOf = (failureClass, declined) => ({
+    ...{ eventsSeen: 0, observations: [], choice: { action: 'grow' }, declined },
+    hypotheses: [{ failureClass, service, evidence: [] }],
   });
-  const execution = {
-    baseline: 2,
-    proposal: { action: 'grow', service, prediction: { clears: ['Busy'] } },
+  const incident = (startedAt, attempt) => ({
+    opening: { environment: 'production', service, signals: [{ startedAt, labels: {} }] },
+    events: [],
+    attempts: [attempt],
+  });
+  const fix = {
+    merged: 'proposal',
+    diagnosis: diagnosisOf('overload'),
+    execution: { at: 0, baseline: 2, proposal: { service, success: { window: MINUTE } } },
+    outcome: { at: 0, written: 1, result: 'fixed' },
   };
+  const endedAs = (result) => ({ outcome: { ...fix.outcome, result } });
+  const undone = { merged: undefined, undo: { steps: [{}], at: HOUR + 1 } };
+  const again = diagnosisOf('overload');
 
   it.each([
-    ['Busy', HOUR, {}, 'returned'],
-    ['Busy', DAY + 1, {}, 'worked'],
-    ['Other', HOUR, {}, 'worked'],
-    ['Busy', HOUR, { undo: { result: 'undone', at: MINUTE } }, 'worked'],
-    ['Busy', HOUR, { outcome: { at: 0, written: 1, result: 'no-effect' } }, 'missed'],
-    ['Busy', HOUR, { outcome: { at: 0, written: 1, result: 'unmeasured' } }, undefined],
-  ])('with %s firing %i ms after %j is %s', (name, startedAt, more, result) => {
-    const attempt = { execution, outcome: { at: 0, written: 1, result: 'fixed' }, ...more };
+    ['its cause is diagnosed again', again, HOUR, {}, 'returned'],
+    ['that is over a day later', again, DAY + 1, {}, 'worked'],
+    ['another cause is diagnosed', diagnosisOf('stuck-process'), HOUR, {}, 'worked'],
+    ['no cause is named', diagnosisOf('overload', { code: 'weak-evidence' }), HOUR, {}, 'worked'],
+    ['the new alert has no diagnosis', undefined, HOUR, {}, 'worked'],
+    ['its undo brought the cause back', again, HOUR, undone, 'worked'],
+    ['it had no effect', again, HOUR, endedAs('no-effect'), 'missed'],
+    ['it was not measured', again, HOUR, endedAs('unmeasured'), undefined],
+  ])('where %s', (_, diagnosis, startedAt, more, result) => {
     const subject = { environment: 'production', workload: service.workload, action: 'grow' };
-    const [run] = runsOf([incident([], [attempt]), incident([{ name, startedAt }])], subject);
-    expect(run?.result).toBe(result);
+    const incidents = [incident(-1, { ...fix, ...more }), incident(startedAt, { diagnosis })];
+    expect(runsOf(incidents, subject, 2 * DAY)[0]?.result).toBe(result);
   });
 });

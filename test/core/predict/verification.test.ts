@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../src/core/base/time.ts';
-import { symptomsOf } from '../../../src/core/predict/verdict.ts';
+import { symptomsOf } from '../../../src/core/predict/symptoms.ts';
 import { isMiss, judgeSamples } from '../../../src/core/predict/verification.ts';
 
 const STEP = 15 * SECOND;
@@ -46,6 +46,11 @@ describe('judging samples', () => {
     expect([finding.result, finding.samples.length]).toEqual([result, after]);
   });
 
+  it('finds a miss only in harm, where there was no trouble to end', () => {
+    const resultAt = (value) => watch(values(times(9, value)), { symptoms: [] }).result;
+    expect([resultAt(41), resultAt(90)]).toEqual(['unmeasured', 'made-worse']);
+  });
+
   describe('of ready pods', () => {
     const ready = {
       criterion: {
@@ -86,9 +91,22 @@ describe('judging samples', () => {
       ['pods that were ready all along, and their own signal', 1, [crashLoop], 'unmeasured', 120],
       ['the same pods, and an alert that may be lagging', 1, [FIRING], 'unmeasured', 120],
       ['the same pods, and harm that is seen to go on', 1, [FIRING, current], 'no-effect', 120],
-      ['the same, where another symptom has ended', 1, [GONE, current], 'unmeasured', 120],
+      ['the same, where another symptom has ended', 1, [GONE, current], 'partly-fixed', 120],
+      ['the same, where that had ended before', 1, [goneAt(-1), current], 'no-effect', 120],
+      ['the same pods, and nothing to end', 1, [], 'fixed', 60],
     ])('judges by the symptom: %s', (_, baseline, symptoms, result, seconds) => {
       const finding = watch(times(20, pods(3, 3)), { ...ready, baseline, symptoms });
+      expect([finding.result, finding.samples.at(-1).at / SECOND]).toEqual([result, seconds]);
+    });
+
+    it.each([
+      ['goes on firing', {}, 'no-effect', 120],
+      ['looks back longer than the window', { lag: 3 * MINUTE }, 'no-effect', 240],
+      ['looks back too far to wait for', { lag: 6 * HOUR }, 'unmeasured', 120],
+      ['nothing watches any more (promise 9)', { unwatched: true }, 'unmeasured', 120],
+    ])('of a fix that is to be undone, judges an alert that %s', (_, more, result, seconds) => {
+      const fields = { ...ready, onMiss: 'undo', symptoms: [{ ...FIRING, ...more }] };
+      const finding = watch(times(20, pods(3, 3)), fields);
       expect([finding.result, finding.samples.at(-1).at / SECOND]).toEqual([result, seconds]);
     });
 
@@ -161,31 +179,53 @@ describe('the symptoms that a fix has to end', () => {
   const serviceOf = (name) => ({ name, workload: { kind: 'Deployment', namespace: 'shop', name } });
   const signal = (name, service, fields) => ({
     ...{ source: 'alertmanager', fingerprint: name, name, service: serviceOf(service) },
-    ...{ severity: 'critical', startedAt: 2 * DAY, ...fields },
+    ...{ severity: 'critical', labels: {}, startedAt: 2 * DAY, ...fields },
   });
-  function symptoms(...signals) {
-    const incident = { opening: { service: serviceOf('cart'), signals }, events: [], signals };
-    return symptomsOf(incident, { at: 2 * DAY + MINUTE, proposal: { service: serviceOf('cart') } });
+  const [cart, claimedAt] = [serviceOf('cart'), 2 * DAY + 30 * MINUTE];
+  function symptoms(signals, later = [], diagnosis = {}) {
+    const incident = {
+      opening: { service: cart, signals },
+      events: [{ signals: later }],
+      signals: [...signals, ...later],
+    };
+    const seen = { eventsSeen: 0, hypotheses: [], observations: [], ...diagnosis };
+    return symptomsOf(incident, { at: claimedAt, proposal: { service: cart } }, seen);
   }
+  const names = (...args) => symptoms(...args).map(({ name }) => name);
 
-  it("are a caller's too, and not what was background or came after the claim", () => {
-    const found = symptoms(
+  it("are a caller's and a slower alert too, and not background or what came much later", () => {
+    const seen = [
       signal('Ancient', 'cart', { startedAt: 0 }),
       signal('Nagging', 'cart', { severity: 'warning', startedAt: 2 * DAY - 2 * HOUR }),
-      signal('Lasting', 'cart', { startedAt: 2 * DAY - 2 * HOUR }),
       signal('Note', 'cart', { severity: 'info' }),
       signal('Errors', 'web'),
-      signal('Later', 'web', { startedAt: 2 * DAY + HOUR }),
-    );
-    expect(found.map(({ name }) => name)).toEqual(['Lasting on cart', 'Errors on web']);
+    ];
+    const later = [
+      signal('Slower', 'cart', { startedAt: 2 * DAY + 5 * MINUTE }),
+      signal('Disk', 'cart', { startedAt: 2 * DAY + 20 * MINUTE }),
+      signal('Later', 'web', { startedAt: claimedAt + 1 }),
+    ];
+    expect(names(seen, later)).toEqual(['Errors on web', 'Slower on cart']);
+  });
+
+  it('are not what was firing when the guilty change was made, unless nothing else is', () => {
+    const at = new Date(2 * DAY - MINUTE).toISOString();
+    const change = { id: 'a', target: cart.workload, action: 'edited', at, fields: [] };
+    const result = { status: 'ok', data: { blind: [], changes: [change] } };
+    const diagnosis = {
+      hypotheses: [{ service: cart, change: 'a', evidence: [] }],
+      observations: [{ tool: 'changes', arguments: cart.workload, result }],
+    };
+    const noise = signal('Noise', 'cart', { startedAt: 2 * DAY - 2 * MINUTE });
+    expect(names([noise, signal('Errors', 'cart')], [], diagnosis)).toEqual(['Errors on cart']);
+    expect(names([noise], [], diagnosis)).toEqual(['Noise on cart']);
   });
 
   it('have not gone when one comes back for a new pod, or nothing watches it any more', () => {
     const ended = { endedAt: 3 * DAY, recordedAt: 3 * DAY };
     const found = symptoms(
-      signal('Errors', 'cart', ended),
-      signal('Errors', 'cart', { fingerprint: 'new pod', startedAt: 3 * DAY }),
-      signal('Slow', 'cart', { ...ended, unwatched: true }),
+      [signal('Errors', 'cart', ended), signal('Slow', 'cart', { ...ended, unwatched: true })],
+      [signal('Errors', 'cart', { fingerprint: 'new pod', startedAt: 3 * DAY })],
     );
     expect(found.map(({ goneAt }) => goneAt)).toEqual([3 * DAY, undefined, undefined]);
   });

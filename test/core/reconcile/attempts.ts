@@ -46,11 +46,16 @@ export const executionOf = (proposal) => ({
   baseline: 0.5,
 });
 
+const ALERT = {
+  ...{ name: 'Errors', severity: 'critical', labels: {}, service: { name: 'cart', workload } },
+  ...{ startedAt: NOW - MINUTE, endedAt: NOW, recordedAt: NOW },
+};
+
 /** The state at the start of a pass, of an attempt whose proposal is merged. */
 export const stateOf = (attempt, known) => ({
   now: NOW,
   environment: 'production',
-  incident: { opening: { signals: [] }, signals: [], events: [] },
+  incident: { opening: { signals: [ALERT] }, signals: [ALERT], events: [] },
   attempt: { path: PATH, merged: 'proposal', ...attempt },
   samples: [],
   ...known,

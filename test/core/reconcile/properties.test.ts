@@ -77,7 +77,7 @@ function play(seed) {
       memory.samples.push({ at: now, value: measure, progress: syncing ? 'syncing' : 'live' });
       return { watchedBefore: 0 };
     },
-    'read-incidents': () => ({ incidentsSinceClaim: [] }),
+    'read-surroundings': () => ({ surroundings: { incidents: [], changes: [] } }),
     'read-saved-outcomes': () => ({ savedOutcomes: stamps.flatMap(({ note }) => note ?? []) }),
     'look-for-later-undo': () => ({ behindLaterUndo: strikes(0.2) }),
     'check-undo': () => ({ undoObstacle: strikes(0.1) ? 'changed' : null }),

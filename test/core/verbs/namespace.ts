@@ -5,7 +5,7 @@ import { serviceOf } from '../../../src/core/config/services.ts';
 import { toolsOver } from '../../../src/core/evidence/observe.ts';
 import { authoredOf } from '../../../src/core/journal/authored.ts';
 import { editsBetween } from '../../../src/core/journal/swaps.ts';
-import { predict, predictionCalls } from '../../../src/core/predict/predict.ts';
+import { impactCall, predict } from '../../../src/core/predict/predict.ts';
 import { stepsOutOfBounds } from '../../../src/core/verbs/bounds.ts';
 import { draftSteps } from '../../../src/core/verbs/draft.ts';
 import { describeStep } from '../../../src/core/verbs/steps.ts';
@@ -170,7 +170,7 @@ export class Namespace {
     );
     if (!steps) return { cannot, sourceFailed, observations };
     const state = { tool: 'workload', args: service.workload };
-    for (const { tool, args } of [state, ...predictionCalls(action.name, service, steps)])
+    for (const { tool, args } of [state, impactCall(service, steps)])
       observations.push(await tools.call(tool, args));
     const prediction = predict({ action, service, steps }, config, observations);
     const flaws = (other = steps, changed = {}, rules = config) => {

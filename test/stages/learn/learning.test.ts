@@ -237,6 +237,21 @@ describe('a track record', () => {
     );
   });
 
+  it('lowers confidence for misses that repeat, and never for what people chose or one miss', () => {
+    const after = (...runs) =>
+      confidenceAfter(
+        0.79,
+        lessonOf(
+          runs.map((run) => ({ at: 0, ...run })),
+          0,
+        ),
+      );
+    const [missed, closed] = [{ result: 'missed' }, { result: 'rejected' }];
+    expect(after(closed, closed, missed, { ...missed, excused: true })).toBe(0.79);
+    expect(after({ result: 'worked', revertedAt: 1 })).toBeGreaterThan(0.79);
+    expect(after(missed, { result: 'returned' })).toBeLessThan(0.75);
+  });
+
   it('puts an action that missed last time behind another that fits', async () => {
     const world = await localWorld({ files: fixFiles([{ verb: 'restart' }]) });
     expect((await overload(world)).choice.action).toBe('fix');
@@ -392,7 +407,7 @@ describe('after an incident', () => {
         service: 'catalog',
         action: 'scale-up',
         recovered: true,
-        changed: ['replicas went from 2 to 5'],
+        changed: [expect.stringContaining('replicas went from 2 to 5')],
       },
     ]);
     expect(data.gaps).toEqual([

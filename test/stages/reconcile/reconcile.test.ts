@@ -192,7 +192,7 @@ describe('a revert', () => {
     expect(await world.replicas('catalog')).toBe(4);
   });
 
-  it('is refused over a later fix that set the same value (promise 6)', async () => {
+  it('is refused over a later fix that set the same value, however long ago (promise 6)', async () => {
     const world = await running();
     const first = await world.until(async () => {
       const incident = await world.incident('catalog');
@@ -202,6 +202,11 @@ describe('a revert', () => {
     await world.merge('catalog');
     await world.record('catalog', 'outcome');
     expect(await world.replicas('catalog')).toBe(4);
+    const pointers = (await world.app.records.latest.claims()).map(({ pointer }) => [
+      pointer,
+      null,
+    ]);
+    await world.commit(Object.fromEntries(pointers));
     await world.commit({ [`${first.path}/1/proposal.yaml`]: null });
     const undo = await world.until(async () => (await world.incidents())[0].attempts[0].undo);
     expect(undo).toMatchObject({

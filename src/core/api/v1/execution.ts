@@ -78,12 +78,13 @@ export type RecentClaim = ClaimPointer & { pointer: string; held: boolean; resul
 export const Result = openList({
   fixed: 'The success criterion held for long enough, and the symptoms had gone.',
   'partly-fixed':
-    'The measure got at least half way, or kept slipping, or held while a symptom stayed, or the alerts cleared with some new pods unready. The change stays.',
+    'The measure got at least half way, or kept slipping, or only some of the symptoms ended, or the alerts cleared with some new pods unready. The change stays.',
   'no-effect':
-    'It did not help, or the rollout stalled. It is undone, unless the action has `onMiss: stay`.',
+    'Neither the measure nor a symptom got better, or the rollout stalled. It is undone, unless the action has `onMiss: stay`.',
   'made-worse':
     'The measure moved clearly the wrong way. It is treated as `no-effect`, without waiting for the window.',
-  unmeasured: 'There was too little data to say. The change stays, and a person is notified.',
+  unmeasured:
+    "There was too little data to say, or somebody else's change hid what it did. The change stays, and a person is notified.",
   overridden: 'Someone changed what was written, and Pullcord leaves that alone.',
   failed:
     'A step was refused, or its commit never reached the cluster. What was written is undone.',

@@ -33,9 +33,16 @@ export const Run = z.strictObject({
   result: z
     .enum(['worked', 'returned', 'missed', 'rejected'])
     .describe(
-      '`returned` is a fix whose alerts came back within a day. A person ended a `rejected` one before it was judged.',
+      '`returned` is a fix whose cause was back within a day. A person ended a `rejected` one before it was judged.',
     ),
   revertedAt: Instant.optional().describe('When a person took it back.'),
+  returnedAt: Instant.optional(),
+  excused: z
+    .literal(true)
+    .optional()
+    .describe(
+      "Set when it fell short and casts no doubt on diagnoses: it helped in part, it was a person's guess, or someone made the guilty change again.",
+    ),
   took: Span.optional(),
   change: z.number().optional().describe('How the measure moved, as a fraction of what it was.'),
 });
@@ -111,7 +118,7 @@ export const Prediction = z.strictObject({
     .nullable()
     .describe("This action's runs on this service. `null` when the records could not be read."),
   setbackAt: Instant.optional().describe(
-    'Its latest miss or revert here, which suspends a grant to merge by itself.',
+    'Its latest miss, revert or return here, which suspends a grant to merge by itself.',
   ),
   unread: z.array(z.string()),
 });
@@ -122,7 +129,8 @@ export const Verdict = openList({
     'It was fixed in time, the measure came at least half way to the forecast, and any new alerts were on predicted services.',
   partial:
     'It helped, but later or less than predicted, or an alert that should have cleared had not.',
-  deviation: 'It did not help, or an alert began that was not predicted.',
+  deviation:
+    'It did not help, or an alert that was not predicted began within its reach, with no other change to blame.',
 });
 export type Verdict = z.infer<typeof Verdict>;
 
@@ -133,7 +141,7 @@ export const Observed = z.strictObject({
   troubled: z
     .array(z.strictObject({ service: z.string(), alert: z.string(), at: Instant }))
     .describe(
-      'Services whose alerts began meanwhile, or the changed one with a new critical alert.',
+      'Services within its reach whose alerts began meanwhile with no other change to blame, or the changed one with a new critical alert.',
     ),
 });
 export type Observed = z.infer<typeof Observed>;

@@ -22,8 +22,8 @@ export interface StepContext<S extends Step = Step> extends Pass {
 /** Carries out one step of one claim. Every call is safe to repeat, from any replica. */
 export interface Executor {
   progress(): Promise<Progress>;
-  /** The recent stamps on its target, of any claim. */
-  stamps(): Promise<Stamps>;
+  /** The recent stamps on its target. In git they are those of this incident's claims, unless `all` is set. */
+  stamps(all?: boolean): Promise<Stamps>;
   /** What was left with the stamp of an undo, a cancellation or a refusal. */
   note(): Promise<string | undefined>;
   /** Why the step cannot be written, if it cannot. It only reads. */

@@ -178,10 +178,10 @@ export function gitExecutor(context: StepContext<GitEdit>): Executor {
 
   return {
     progress: async () => progressOn(await branchNow()),
-    async stamps() {
+    async stamps(all) {
       const { repository, head } = await branchNow();
       // Other operations repositories may write to this branch, and their claims are not on record here.
-      return stampsSince(repository, head, claimedAt, incident.id);
+      return stampsSince(repository, head, claimedAt, all ? '' : incident.id);
     },
     async note() {
       const branch = await branchNow();

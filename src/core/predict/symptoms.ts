@@ -1,0 +1,118 @@
+import type { Diagnosis } from '../api/v1/diagnosis.ts';
+import type { Execution } from '../api/v1/execution.ts';
+import type { ServiceRef, Signal } from '../api/v1/incident.ts';
+import { uniqueBy } from '../base/lists.ts';
+import { MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
+import { CHANGES } from '../detect/harm.ts';
+import { sameService } from '../incident/cascade.ts';
+import { causeIn } from '../incident/cause.ts';
+import type { Incident } from '../incident/fold.ts';
+import { foregroundOf, symptomKey } from '../incident/problem.ts';
+import { isRequest } from '../incident/request.ts';
+
+// A fix is judged on its symptoms: the signals that began with its cause.
+
+/** A change and an alert are dated by different clocks. */
+export const CLOCKS = 5 * SECOND;
+
+/** Limit: When a fix is judged, an alert belongs with a change, or with an earlier alert, if it began within this long. */
+export const FOLLOWS_WITHIN = 15 * MINUTE;
+
+/** One of the alerts or other signals that a fix is meant to end. */
+export interface Symptom {
+  /** Such as `HighErrorRate on cart`. */
+  name: string;
+  service: ServiceRef;
+  startedAt: Time;
+  /** When its end was recorded. Left out, it still fires, or nothing watches it any more. */
+  goneAt?: Time;
+  unwatched?: boolean;
+  /** It is known to be going on now. An alert may only be lagging. */
+  current?: boolean;
+  /** How far back the alert's rule looks, where the alert says. */
+  lag?: Duration;
+  /** It is about the changed workload's own pods, which their readiness shows sooner. */
+  ofPods?: boolean;
+}
+
+export type Firing = Signal & { service: ServiceRef };
+
+/** Every time that an alert fired in these incidents, oldest first, with the last word on it. */
+export function firingsIn(incidents: Pick<Incident, 'opening' | 'events'>[]): Firing[] {
+  const words = incidents.flatMap(({ opening, events }) =>
+    [opening, ...events]
+      .flatMap((report) => ('signals' in report ? report.signals : []))
+      .flatMap(({ service = opening.service, ...signal }) =>
+        service ? { ...signal, service } : [],
+      ),
+  );
+  const firings = uniqueBy(words, ({ fingerprint, startedAt }) => `${fingerprint} ${startedAt}`);
+  return firings.sort((a, b) => a.startedAt - b.startedAt);
+}
+
+function firingsSeenBy({ opening, events }: Incident, diagnosis?: Diagnosis): Firing[] {
+  return firingsIn([{ opening, events: events.slice(0, diagnosis?.eventsSeen) }]);
+}
+
+/**
+ * What a diagnosis saw, less the background and what was firing when the guilty change was made. If
+ * nothing began after that change, there is still only the incident's problem to judge a fix on.
+ */
+export function firingsOfCause(incident: Incident, diagnosis?: Diagnosis): Firing[] {
+  if (isRequest(incident)) return [];
+  const seen = foregroundOf(firingsSeenBy(incident, diagnosis));
+  const changedAt = causeIn(diagnosis)?.change?.at ?? -Infinity;
+  const wasFiring = ({ startedAt, endedAt = Infinity }: Firing): boolean =>
+    startedAt < changedAt - CLOCKS && endedAt > changedAt;
+  const older = new Set(seen.filter(wasFiring).map(symptomKey));
+  const caused = seen.filter((firing) => !older.has(symptomKey(firing)));
+  return caused.some(({ startedAt }) => startedAt >= changedAt - CLOCKS) ? caused : seen;
+}
+
+/** A range such as `[30m]` or `[1h:5m]`, in the address at which Prometheus shows an alert's rule. */
+const RANGE = /(?:\[|%5B)(\d\w{1,12})(?=[\]:]|%5D|%3A)/gi;
+
+export function lagOf({ links }: Signal): Duration {
+  const ranges = [...(links?.source ?? '').matchAll(RANGE)];
+  return Math.max(0, ...ranges.map(([, range = '']) => parseDuration(range) ?? 0));
+}
+
+/**
+ * What a fix has to end, as it stands now. A signal counts by its name and service, since one with a
+ * pod among its labels comes back as another.
+ */
+export function symptomsOf(
+  incident: Incident,
+  { at: claimedAt, proposal }: Execution,
+  diagnosis?: Diagnosis,
+): Symptom[] {
+  const nameOf = ({ name, service }: Firing): string => `${name} on ${service.name}`;
+  const caused = firingsOfCause(incident, diagnosis);
+  const others = new Set(firingsSeenBy(incident, diagnosis).map(symptomKey));
+  for (const firing of caused) others.delete(symptomKey(firing));
+  const isOwn = (firing: Firing): boolean => !others.has(symptomKey(firing));
+
+  // A slower alert of the same fault comes while the pull request waits.
+  const onset = caused[0]?.startedAt ?? Infinity;
+  const slower = firingsIn([incident])
+    .filter((firing) => firing.severity !== 'info' && isOwn(firing))
+    .filter(({ startedAt }) => startedAt >= onset && startedAt <= onset + FOLLOWS_WITHIN)
+    .filter(({ startedAt }) => startedAt < claimedAt);
+  const names = new Set([...caused, ...slower].map(nameOf));
+
+  return incident.signals.flatMap(({ service = incident.opening.service, ...signal }) => {
+    const firing = service && { ...signal, service };
+    if (!firing || !names.has(nameOf(firing)) || !isOwn(firing)) return [];
+    const { source, startedAt, endedAt, unwatched, recordedAt } = signal;
+    return {
+      name: nameOf(firing),
+      service: firing.service,
+      startedAt,
+      goneAt: endedAt === undefined || unwatched ? undefined : recordedAt,
+      unwatched,
+      current: source === CHANGES && endedAt === undefined,
+      lag: lagOf(signal),
+      ofPods: source === 'kubernetes' && sameService(service, proposal.service),
+    };
+  });
+}
