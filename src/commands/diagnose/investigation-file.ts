@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { z } from 'zod';
 import { decodeRecord, encodeRecord } from '../../core/api/v1/codec.ts';
-import { Hypothesis } from '../../core/api/v1/diagnosis.ts';
+import { Target } from '../../core/api/v1/diagnosis.ts';
+import { Instant } from '../../core/api/v1/fields.ts';
 import { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
 import { Observation } from '../../core/api/v1/observation.ts';
 import { ModelUse } from '../../core/api/v1/usage.ts';
@@ -18,6 +19,13 @@ import { readChunks } from '../shared/input.ts';
 const KIND = 'pullcord-investigation';
 const MAX_BYTES = 8 * 1024 * 1024;
 
+const SavedCause = z.strictObject({
+  service: ServiceRef,
+  target: Target,
+  failureClass: z.string(),
+  change: z.strictObject({ state: z.string(), at: Instant, lastAt: Instant }).optional(),
+});
+
 /** All that an investigation took in, and none of what it concluded. */
 const SavedInvestigation = z.strictObject({
   kind: z.literal(KIND),
@@ -29,9 +37,11 @@ const SavedInvestigation = z.strictObject({
       z.strictObject({
         action: z.string(),
         service: ServiceRef,
-        cause: Hypothesis.pick({ target: true, change: true }).optional(),
+        cause: SavedCause.optional(),
+        at: Instant.optional(),
       }),
     ),
+    guilty: z.array(z.strictObject({ change: z.string(), until: Instant.optional() })).optional(),
   }),
   observations: z.array(Observation),
   opinion: Opinion.optional(),

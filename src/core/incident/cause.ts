@@ -8,6 +8,7 @@ import type { Time } from '../base/time.ts';
 import { findData } from '../evidence/results.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Attempt, Incident } from './fold.ts';
+import { symptomKey } from './problem.ts';
 
 // What was tried, missed, closed, reverted or muted belongs to a cause. A cause is the state that a
 // guilty change has left an object in, or else a kind of fault in an object. So a further change to
@@ -21,7 +22,7 @@ export interface Cause {
   change?: {
     /** Equal for the same release, or the same values. */
     state: string;
-    /** When the guilty change was made. */
+    /** The earliest that the guilty change can have been made. */
     at: Time;
     /** When anyone but Pullcord last changed the object. */
     lastAt: Time;
@@ -31,7 +32,14 @@ export interface Cause {
 type Findings = Pick<Diagnosis, 'declined' | 'hypotheses' | 'observations'>;
 
 /** These are declines for want of an action, and cast no doubt on the cause. */
-const CAUSE_STANDS = ['no-service', 'no-action', 'cannot-apply', 'duplicate', 'attempts-spent'];
+const CAUSE_STANDS = [
+  'no-service',
+  'no-action',
+  'cannot-apply',
+  'duplicate',
+  'answered',
+  'attempts-spent',
+];
 
 /** Whether no cause was named. A decline that only a later version knows is taken to name none. */
 export function abstained(diagnosis: Pick<Diagnosis, 'declined' | 'hypotheses'>): boolean {
@@ -65,23 +73,31 @@ function stateAfter(changes: NotedChange[]): string {
     return to === from ? [] : `${field}=${to ?? ''}`;
   });
   // A Secret's values are never seen, so each change leaves it in a state of its own.
-  return digest(net.length > 0 ? net.sort() : changes.find(({ own }) => !own)?.id);
+  return digest(net.length > 0 ? net.sort() : changes[0]?.id);
 }
 
 function changeBlamedBy(
   { service: { workload }, target = workload, change, evidence }: Hypothesis,
   observations: Observation[],
 ): Cause['change'] {
-  const noted = (findData(observations, 'changes', workload)?.changes ?? []).filter(
-    (each) => sameRef(each.target, target) && !each.restart,
-  );
-  const since = noted.slice(0, noted.findIndex(({ id }) => id === change) + 1);
+  const noted = findData(observations, 'changes', workload)?.changes ?? [];
   const revisions = findData(observations, 'rollouts', workload) ?? [];
   const release = revisions[0]?.release;
-  const guilty = since.at(-1);
+  const guilty = noted.find(({ id }) => id === change);
   if (guilty) {
-    const lastAt = (since.find(({ own }) => !own) ?? guilty).at;
-    return { state: (guilty.template && release) ?? stateAfter(since), at: guilty.at, lastAt };
+    // A workload's releases are one thing, and its replicas another.
+    const since = noted
+      .slice(0, noted.indexOf(guilty) + 1)
+      .filter((each) => sameRef(each.target, target) && !each.template === !guilty.template)
+      .filter(({ restart }) => !restart);
+    const byPeople = since.filter(({ own }) => !own);
+    const [last = guilty] = byPeople;
+    // What Pullcord has done to a release since does not make it another.
+    const left = since[0]?.own
+      ? revisions.find((each) => each.digest === last.template?.after)
+      : revisions[0];
+    const state = (guilty.template && left?.release) ?? stateAfter(byPeople);
+    return { state, at: guilty.notBefore ?? guilty.at, lastAt: last.at };
   }
 
   // Without the journal, a revision, the time of an edit or a commit's hash is all there is.
@@ -114,13 +130,17 @@ export function isSameCause(a: Cause | undefined, b: Cause | undefined): boolean
   return a !== undefined && b !== undefined && keyOfCause(a) === keyOfCause(b);
 }
 
+/** Whether one cause is a change, and came after whatever the other is. */
+export function isLaterChange(a: Cause | undefined, b: Cause | undefined): boolean {
+  return (a?.change?.at ?? 0) > (b?.change?.at ?? 0) && !isSameCause(a, b);
+}
+
 /** When the incident's newest symptom first fired. One that flaps, or moves to another pod, is not new. */
 function newestSymptomAt({ opening, events }: Incident, eventsSeen: number): Time {
   const signals = [opening, ...events.slice(0, eventsSeen)].flatMap((report) =>
     'signals' in report ? report.signals : [],
   );
-  const symptoms = firstBy(signals, ({ name, service }) => `${name} ${service?.name ?? ''}`);
-  return Math.max(0, ...symptoms.map(({ startedAt }) => startedAt));
+  return Math.max(0, ...firstBy(signals, symptomKey).map(({ startedAt }) => startedAt));
 }
 
 /**

@@ -1,22 +1,32 @@
-import type { Diagnosis, Hypothesis } from '../api/v1/diagnosis.ts';
-import type { CommandEvent, ServiceRef } from '../api/v1/incident.ts';
-import { MINUTE, type Time } from '../base/time.ts';
+import type { Diagnosis } from '../api/v1/diagnosis.ts';
+import type { CommandEvent, Signal } from '../api/v1/incident.ts';
+import { present } from '../base/lists.ts';
+import { HOUR, MINUTE, SECOND, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
-import { modeOf } from '../config/services.ts';
-import { reshapedAt } from '../incident/cascade.ts';
+import { resultsOf } from '../evidence/results.ts';
+import { reshapedAt, sameService } from '../incident/cascade.ts';
+import { abstained, causeFrom, causeIn, isLaterChange, isSameCause } from '../incident/cause.ts';
 import { isInFlight, needsReconciling, type Attempt, type Incident } from '../incident/fold.ts';
-import { mutedUntil } from '../incident/mute.ts';
-import { beganAt, isHeard, resolveCommand, signalsSeenBy } from '../incident/status.ts';
-import { describeRef, sameRef } from '../kinds/objects.ts';
+import { heardAgainAt, mutedUntil } from '../incident/mute.ts';
+import { SAME_ONSET, symptomKey } from '../incident/problem.ts';
+import { beganAt, heard, resolveCommand, signalsSeenBy } from '../incident/status.ts';
 import { isMiss } from '../predict/verification.ts';
+import { isLiveAfterDryRun, remembered, whySpent, type Tried } from './tried.ts';
 
-/** Limit: Pullcord makes this many changes for one incident, and then leaves it to people. */
-const MAX_RUNS = 3;
+// An incident that is still firing is never left unwatched. Where someone waits for an answer, a
+// diagnosis is due, and it is recorded whatever it finds. In any other state the incident is looked at
+// whenever something happens, and at growing intervals, and a look is recorded only if it is news.
 
-/** Limit: An incident gets this many attempts, counting proposals that expire unread and retries of a source that stays down. */
-const MAX_ATTEMPTS = 12;
-
+const SOONEST = 5 * SECOND;
+/** Limit: An incident that is still firing is looked at again at least this often. */
+const LONGEST_PAUSE = HOUR;
 const RETRY_FAILED_SOURCE = 2 * MINUTE;
+
+/** Limit: An incident is declined this many times unasked, and after that a look is recorded only if it finds a fix. */
+const MAX_DECLINES = 12;
+
+/** Limit: A symptom that begins this long after the last diagnosis is told of, even if the diagnosis is the same. */
+const LATE_SYMPTOM = 10 * MINUTE;
 
 /** How far another replica's clock may be ahead without anything being wrong. */
 const CLOCK_SKEW = MINUTE / 2;
@@ -29,169 +39,184 @@ export interface Due {
   spent?: string;
 }
 
-type Cause = Pick<Hypothesis, 'target' | 'change'>;
+type Diagnosed = Attempt & { diagnosis: Diagnosis };
+type Findings = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined' | 'observations'>;
 
-export interface Tried {
-  action: string;
-  service: ServiceRef;
-  cause?: Cause;
-}
-
-function triedIn({ diagnosis, execution, outcome }: Attempt): Tried[] {
-  if (!execution || !outcome?.written) return [];
-  const [{ action, service }, blamed] = [execution.proposal, diagnosis?.hypotheses[0]];
-  return [{ action, service, cause: blamed && { target: blamed.target, change: blamed.change } }];
-}
-
-/** The attempts of other incidents that had not ended when this one's alerts began. */
-function alongside(incident: Incident, open: Incident[]): (Attempt & { incident: string })[] {
-  const began = beganAt(incident);
-  return open
-    .filter(({ path, attempts }) => path !== incident.path && attempts.length > 0)
-    .flatMap(({ id, attempts }) =>
-      attempts
-        .filter((attempt) => isInFlight(attempt) || (attempt.outcome?.at ?? -Infinity) >= began)
-        .map((attempt) => ({ ...attempt, incident: id })),
-    );
-}
-
-/** With the `open` incidents, also what they ran meanwhile, since one fault can open several. */
-export function triedActions(incident: Incident, open: Incident[] = []): Tried[] {
-  return [...incident.attempts, ...alongside(incident, open)].flatMap(triedIn);
-}
-
-/** The same change if both blame one, and otherwise the same object. */
-export function isSameCulprit(a: Omit<Tried, 'action'>, b: Omit<Tried, 'action'>): boolean {
-  const [one, other] = [a.cause?.change, b.cause?.change];
-  return one !== undefined && other !== undefined
-    ? one === other
-    : sameRef(a.cause?.target ?? a.service.workload, b.cause?.target ?? b.service.workload);
-}
-
-/** Equal for hypotheses that say the same. */
-export function causeKey({ failureClass, service, target, change }: Hypothesis): string {
-  return [failureClass, describeRef(target ?? service.workload), change].join(' ');
-}
-
-/** Why the fix of an attempt is not to be offered again by another incident, if it is not. */
-function answerTo({ outcome, undo }: Attempt): string | undefined {
-  if (outcome?.result === 'rejected' || undo) return 'was turned down';
-  return outcome?.result === 'dry-run' ? 'had its dry run' : undefined;
-}
-
-/** Two incidents can lead to one cause. It gets one pull request, and a person's answer to that stands. */
-export function withoutDuplicate<D extends Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'>>(
-  diagnosis: D,
-  incident: Incident,
-  open: Incident[],
-): D {
-  const [cause] = diagnosis.hypotheses;
-  if (!diagnosis.choice || !cause) return diagnosis;
-  const { service, target = service.workload } = cause;
-  const [reason] = alongside(incident, open).flatMap((attempt) => {
-    const other = attempt.diagnosis?.hypotheses[0];
-    if (!other) return [];
-    const { workload, name } = other.service;
-    const collides =
-      sameRef(workload, service.workload) || sameRef(other.target ?? workload, target);
-    if (collides && isInFlight(attempt))
-      return `${attempt.incident} already has a change to ${name} under way`;
-    const answer = causeKey(other) === causeKey(cause) && !requestOf(incident) && answerTo(attempt);
-    return answer ? `the fix for this cause ${answer} in ${attempt.incident}` : [];
-  });
-  return reason
-    ? { ...diagnosis, choice: undefined, declined: { code: 'duplicate', reason } }
-    : diagnosis;
+function lastDiagnosed({ attempts }: Incident): Diagnosed | undefined {
+  return attempts.findLast((attempt): attempt is Diagnosed => attempt.diagnosis !== undefined);
 }
 
 /** The retry or propose command that no diagnosis has answered yet. */
-function requestOf({ attempts, events }: Incident): CommandEvent | undefined {
-  return events
-    .slice(attempts.findLast(({ diagnosis }) => diagnosis)?.diagnosis?.eventsSeen ?? 0)
+function requestOf(incident: Incident): CommandEvent | undefined {
+  return incident.events
+    .slice(lastDiagnosed(incident)?.diagnosis.eventsSeen)
     .filter((event) => event.kind === 'command')
     .findLast(({ command }) => command.name === 'retry' || command.name === 'propose');
 }
 
-/** Why Pullcord makes no more attempts by itself, if it does not. */
-export function whySpent(incident: Incident): string | undefined {
-  if (triedActions(incident).length >= MAX_RUNS)
-    return `${MAX_RUNS} changes have not ended the trouble`;
-  return incident.attempts.length >= MAX_ATTEMPTS
-    ? `${MAX_ATTEMPTS} attempts have come to nothing`
-    : undefined;
+function isOpenToWork(incident: Incident): boolean {
+  const isOver = incident.resolution ?? resolveCommand(incident);
+  return !isOver && !incident.attempts.some(needsReconciling);
 }
 
-function followUpAt(
-  { diagnosis, outcome, execution }: Attempt,
-  incident: Incident,
-  config: Config,
-): Time | undefined {
-  const known = new Set(diagnosis && signalsSeenBy(incident, diagnosis).map(({ name }) => name));
-  const news = incident.signals.find((signal) => isHeard(signal) && !known.has(signal.name));
-  const afterNews = news && news.recordedAt + config.settings.detection.groupWait;
-  if (!outcome)
-    return (
-      afterNews ??
-      (diagnosis?.declined?.code === 'source-failed'
-        ? diagnosis.at + RETRY_FAILED_SOURCE
-        : undefined)
-    );
+function hasGivenUp(incident: Incident): boolean {
+  const code = lastDiagnosed(incident)?.diagnosis.declined?.code;
+  return code === 'no-service' || (code === 'attempts-spent' && whySpent(incident) !== undefined);
+}
 
-  if (isMiss(outcome.result) || outcome.result === 'stale' || outcome.result === 'blocked')
-    return outcome.at;
-  // A symptom has outlasted the fix. If it only lags, the live evidence shows nothing, and that diagnosis declines.
-  const isLeftOver =
-    outcome.result === 'partly-fixed' ||
-    (outcome.result === 'unmeasured' && outcome.measured !== undefined);
-  if (isLeftOver) return outcome.at;
-  if (outcome.result === 'dry-run' && execution) {
-    const { environment, service } = execution.proposal;
-    const policy = config.policies.get(environment);
-    return policy && modeOf(policy, environment, service.name) === 'live' ? outcome.at : undefined;
+/** When people are owed word of what comes next, since an attempt came to nothing that they chose. */
+function followUpAt(attempt: Attempt, incident: Incident, config: Config): Time | undefined {
+  if (!attempt.outcome) return undefined;
+  const { at, result } = attempt.outcome;
+  if (result === 'fixed') {
+    const left = heard(incident);
+    const returned = left.find(({ startedAt }) => startedAt > at);
+    // What the fix was not judged on may only lag behind.
+    return returned?.recordedAt ?? (left[0] && at + config.settings.detection.settle);
   }
-  // An alert that comes back after it had cleared is looked at again. A person's no stands.
-  const returned = incident.signals.find(
-    (signal) => isHeard(signal) && signal.startedAt > outcome.at,
-  );
-  return outcome.result === 'fixed' || outcome.result === 'withdrawn'
-    ? returned?.recordedAt
-    : undefined;
+  const isOwed =
+    isMiss(result) ||
+    ['stale', 'blocked', 'withdrawn', 'partly-fixed', 'unmeasured'].includes(result) ||
+    isLiveAfterDryRun(attempt, config);
+  return isOwed ? at : undefined;
 }
 
 /** A wait that counts from a record of the future, as after a clock is set back, is taken as over. */
-function unlessAhead(due: Time, { opening, events, attempts }: Incident, now: Time): Time {
-  const last = attempts.findLast(({ diagnosis }) => diagnosis);
+function unlessAhead(due: Time, incident: Incident, now: Time): Time {
+  const { diagnosis, outcome } = lastDiagnosed(incident) ?? {};
   // Only what is newer than the last diagnosis, so that each record cuts one wait short.
   const news = [
-    last?.diagnosis ?? opening,
-    last?.outcome,
-    ...events.slice(last?.diagnosis?.eventsSeen),
+    diagnosis ?? incident.opening,
+    outcome,
+    ...incident.events.slice(diagnosis?.eventsSeen),
   ];
   return news.some((record) => record && record.at > now + CLOCK_SKEW) ? now : due;
 }
 
-/** When the incident next needs a diagnosis, if it does. */
+/** When someone is next owed a diagnosis, if anyone is. */
 export function nextDiagnosis(
   incident: Incident,
   config: Config,
   now: Time = Infinity,
 ): Due | undefined {
-  const { attempts, opening } = incident;
-  if (incident.resolution ?? resolveCommand(incident)) return undefined;
-  if (attempts.some(needsReconciling)) return undefined;
-  const last = attempts.findLast(({ diagnosis }) => diagnosis);
-
+  if (!isOpenToWork(incident)) return undefined;
   const request = requestOf(incident);
   if (request) return { at: Math.min(request.at, now), request };
-
-  if (!incident.signals.some(isHeard) || attempts.some(isInFlight)) return undefined;
-  if (last?.diagnosis?.declined?.code === 'attempts-spent') return undefined;
-  const due = last
-    ? (followUpAt(last, incident, config) ??
-      (last.diagnosis && reshapedAt(incident, last.diagnosis, config)))
-    : opening.at + config.settings.detection.groupWait;
-  if (due === undefined) return undefined;
-  const at = Math.max(unlessAhead(due, incident, now), mutedUntil(incident));
+  if (heard(incident).length === 0 || incident.attempts.some(isInFlight)) return undefined;
+  const last = lastDiagnosed(incident);
   const spent = whySpent(incident);
-  return spent === undefined ? { at } : { at, spent };
+  if (spent !== undefined) return hasGivenUp(incident) ? undefined : { at: 0, spent };
+  const due = last
+    ? followUpAt(last, incident, config)
+    : incident.opening.at + config.settings.detection.groupWait;
+  return due === undefined ? undefined : { at: unlessAhead(due, incident, now) };
+}
+
+/** The attempt that an incident stands at, if it is still firing and no diagnosis is due. */
+export function watchedAttempt(incident: Incident, config: Config): Diagnosed | undefined {
+  const isWatched =
+    isOpenToWork(incident) &&
+    heard(incident).length > 0 &&
+    !hasGivenUp(incident) &&
+    !nextDiagnosis(incident, config);
+  return isWatched ? lastDiagnosed(incident) : undefined;
+}
+
+/** Whether a later problem on one of its services has an open incident, which then has the fix. */
+export function isOvertaken(incident: Incident, open: Incident[]): boolean {
+  const isOwn = ({ service }: Signal): boolean =>
+    incident.signals.some((signal) => sameService(signal.service, service));
+  const later = beganAt(incident) + SAME_ONSET;
+  return open.some((other) => heard(other).some(isOwn) && beganAt(other) > later);
+}
+
+/** What is heard now, and was not when the last diagnosis was made. */
+export function newSymptoms(incident: Incident): Incident['signals'] {
+  const { diagnosis } = lastDiagnosed(incident) ?? {};
+  const seen: Signal[] = diagnosis ? signalsSeenBy(incident, diagnosis) : [];
+  const known = new Set(seen.filter(({ silenced }) => !silenced).map(symptomKey));
+  return heard(incident).filter((signal) => !known.has(symptomKey(signal)));
+}
+
+/** The times at which the records give cause for a look. Some may lie ahead. */
+export function happenings(
+  incident: Incident,
+  { diagnosis, outcome, undo }: Diagnosed,
+  open: Incident[],
+  config: Config,
+): Time[] {
+  const twins = diagnosis.declined?.code === 'duplicate' ? open : [];
+  return [
+    ...present(outcome?.at, undo?.at, heardAgainAt(incident), mutedUntil(incident)),
+    ...present(reshapedAt(incident, diagnosis, config)),
+    ...newSymptoms(incident).map((each) => each.recordedAt + config.settings.detection.groupWait),
+    ...twins.flatMap(({ attempts }) => attempts.flatMap((twin) => twin.outcome?.at ?? [])),
+  ].filter((at) => at > diagnosis.at);
+}
+
+/**
+ * When to look next. The pause is half the time since the diagnosis, or since the last thing that
+ * happened if that is later: a change's harm takes time to appear too.
+ */
+export function nextLookAt(
+  { at, declined }: Pick<Diagnosis, 'at' | 'declined'>,
+  lookedAt: Time,
+  happenedAt: Time,
+): Time {
+  // Changes that never cease must not put the look off for ever.
+  if (happenedAt > lookedAt) return Math.min(happenedAt, lookedAt + SOONEST);
+  const longest = declined?.code === 'source-failed' ? RETRY_FAILED_SOURCE : LONGEST_PAUSE;
+  const age = lookedAt - Math.max(at, happenedAt);
+  return lookedAt + Math.min(longest, Math.max(SOONEST, age / 2));
+}
+
+/** A model that doubted this cause is not asked again until there is more to show it. */
+function wasDoubted(found: Findings, last: Diagnosis): boolean {
+  const doubted = (last.model && abstained(last) ? last.hypotheses : []).find((each) =>
+    isSameCause(causeFrom(each, last.observations), causeIn(found)),
+  );
+  const shown = doubted?.evidence.map(({ handle }) => handle);
+  const cited = found.hypotheses[0]?.evidence ?? [];
+  return shown !== undefined && cited.every(({ handle }) => shown.includes(handle));
+}
+
+/** What a change does so long after all of these symptoms began opens an incident of its own. */
+function isAnotherProblem(found: Findings, incident: Incident): boolean {
+  const changedAt = causeIn(found)?.change?.at ?? 0;
+  return heard(incident).every(({ startedAt }) => changedAt > startedAt + SAME_ONSET);
+}
+
+/** Whether a look has found a fix, or something that people have not been told. */
+export function isNews(found: Findings, incident: Incident): boolean {
+  const earlier = incident.attempts.flatMap(({ diagnosis }) => diagnosis ?? []);
+  const last = earlier.at(-1);
+  if (!last) return true;
+  if (wasDoubted(found, last) || isAnotherProblem(found, incident)) return false;
+  if (found.choice) return true;
+  if (earlier.filter(({ declined }) => declined).length >= MAX_DECLINES) return false;
+  const symptoms = newSymptoms(incident);
+  if (symptoms.some(({ startedAt }) => startedAt >= last.at + LATE_SYMPTOM)) return true;
+
+  const cause = causeIn(found);
+  if (cause) {
+    const isLeftOver = last.choice !== undefined && found.declined?.code !== 'answered';
+    return isLeftOver || !earlier.some((each) => isSameCause(causeIn(each), cause));
+  }
+  const [was, is] = [last.declined, found.declined];
+  if (was?.reason === is?.reason) return false;
+  const hasChanged = resultsOf(found.observations, 'changes').some(({ data }) =>
+    data.changes.some(({ at, own }) => !own && at > last.at),
+  );
+  const isBack = was?.code === 'source-failed' && is?.code !== 'source-failed';
+  return isBack || symptoms.length > 0 || (hasChanged && !abstained(last));
+}
+
+/** Whether a look has found a later change to blame, whose fix must not wait behind this proposal. */
+export function supersedes(found: Findings, proposed: Diagnosis, incident: Incident): boolean {
+  const isLater = isLaterChange(causeIn(found), causeIn(proposed));
+  return isLater && !proposed.request && !!found.choice && !isAnotherProblem(found, incident);
+}
+
+export function triedActions(incident: Incident): Tried[] {
+  return remembered(incident, []).tried;
 }

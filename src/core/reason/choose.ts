@@ -7,13 +7,14 @@ import { draftAction } from '../config/reach.ts';
 import { hasOwnRules, howToName, tierOf, whyNotFor } from '../config/services.ts';
 import { findData } from '../evidence/results.ts';
 import { namesCause } from '../incident/request.ts';
+import { causeFrom } from '../incident/cause.ts';
 import { describeRef } from '../kinds/objects.ts';
 import type { Undrafted } from '../verbs/draft.ts';
 import type { Request } from '../verbs/live.ts';
-import { isSameCulprit, type Tried } from './attempts.ts';
 import { causeName, type Ranking } from './gate.ts';
 import { viewOf, type Investigation } from './investigation.ts';
 import { parametersFor } from './sizing.ts';
+import { isTriedFor, type Tried } from './tried.ts';
 
 /** With `needs`, it is not final: that call's observation must be added, and it concluded again. */
 export type Conclusion = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined'> &
@@ -82,7 +83,8 @@ export function conclude(
     .filter((action) => misfitOf(action, best, environment, config) === undefined)
     .sort((a, b) => Number(!!scopeOf(b).services) - Number(!!scopeOf(a).services))
     .sort((a, b) => Number(b.name === preferred) - Number(a.name === preferred));
-  const triedHere = tried.filter((past) => isSameCulprit(past, { service, cause: best }));
+  const blamed = causeFrom(best, investigation.observations);
+  const triedHere = tried.filter((past) => isTriedFor(past, blamed));
   const untried = fitting.filter(({ name }) => !triedHere.some(({ action }) => action === name));
   if (untried.length === 0) {
     const here = config.actions.some(({ environments }) => environments)

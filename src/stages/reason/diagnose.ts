@@ -9,12 +9,14 @@ import { drafter } from '../../core/govern/drafter.ts';
 import { viewsOf } from '../../core/incident/cascade.ts';
 import { abstained, causeFrom, keyOfCause } from '../../core/incident/cause.ts';
 import type { Incident } from '../../core/incident/fold.ts';
+import { mutedUntil } from '../../core/incident/mute.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
 import { confidenceAfter, describeRuns, lessonOf } from '../../core/predict/lessons.ts';
 import { impactCall } from '../../core/predict/predict.ts';
-import { triedActions, withoutDuplicate, type Due } from '../../core/reason/attempts.ts';
+import type { Due } from '../../core/reason/attempts.ts';
 import { viewOf } from '../../core/reason/investigation.ts';
 import { parametersFor } from '../../core/reason/sizing.ts';
+import { remembered, unlessRuledOut } from '../../core/reason/tried.ts';
 import { diagnosisMessage } from '../../present/commit-messages.ts';
 import type { Context } from '../../runtime/context.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
@@ -24,12 +26,12 @@ import type { Advice } from './model/adviser.ts';
 import { diagnose, type Answer } from './reasoner.ts';
 
 /** Bounds the reads, and a model's cost, when a whole graph is alerting. */
-const MAX_VIEWS = 5;
+export const MAX_VIEWS = 5;
 
 /** The catalog's order holds, unless another action's record is better by this much. */
 const CLEARLY_BETTER = 0.25;
 
-type Findings = Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen' | 'reasoner'>;
+export type Findings = Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen' | 'reasoner'>;
 
 /** What one diagnosis works with. `request` and `spent` say why it is due. */
 interface Round extends Due {
@@ -37,13 +39,15 @@ interface Round extends Due {
   config: Config;
   /** The environment's open incidents. */
   open: Incident[];
+  /** The recent closed ones of its services. */
+  closed?: Incident[];
   advice?: Advice;
 }
 
 /** Lets how each fitting action has fared here pick among them, and move the confidence. */
 async function withTrackRecord(
   found: Answer,
-  { environment, signals }: Question,
+  { environment, signals, asked }: Question,
   { tools, config }: Round,
 ): Promise<Answer> {
   const { choice, hypotheses, observations } = found;
@@ -61,6 +65,8 @@ async function withTrackRecord(
     next.score > chosen.score + CLEARLY_BETTER ? next : chosen,
   );
   const { action, track, runs } = best;
+  // A person's proposal rests on their word, though its prediction reads the record.
+  if (asked) return { ...found, observations: [...observations, track] };
   const switched = config.actions.find(({ name }) => name === action && name !== choice.action);
   const investigation = { config, environment, signals, suspects: [], observations };
   const shows = describeRuns(action, runs);
@@ -106,7 +112,7 @@ async function withPredictionInputs(
 }
 
 async function findCause(incident: Incident, round: Round): Promise<Findings> {
-  const { tools, config, open, advice, request, spent } = round;
+  const { tools, config, open, closed = [], advice, request, spent } = round;
   const decline = (declined: Decline): Findings => ({ declined, hypotheses: [], observations: [] });
   const { service, unmatched = '' } = incident.opening;
   if (!service)
@@ -114,15 +120,18 @@ async function findCause(incident: Incident, round: Round): Promise<Findings> {
   if (spent !== undefined) return decline({ code: 'attempts-spent', reason: spent });
 
   const asked = request?.command.name === 'propose' ? request.command : undefined;
+  const others = [...open, ...closed];
   const question = {
     environment: incident.opening.environment,
     service: serviceOf(config, service.workload),
     signals: firing(incident),
-    tried: triedActions(incident, open),
+    ...remembered(incident, others),
     asked,
   };
   const answer = await diagnose(tools, question, config, advice?.refiner);
-  const chosen = await withTrackRecord(answer, question, round);
+  const weighed = await withTrackRecord(answer, question, round);
+  const isRetry = request !== undefined;
+  const chosen = asked ? weighed : unlessRuledOut(weighed, incident, { others, config, isRetry });
   return {
     request: request && asked && { by: request.by, force: asked.force },
     model: advice?.use(),
@@ -135,7 +144,7 @@ async function findCause(incident: Incident, round: Round): Promise<Findings> {
  * none does, the reason given is that of the deepest to blame a change, or else to name a cause.
  */
 export async function findDeepestCause(incident: Incident, round: Round): Promise<Findings> {
-  const { config, advice, request } = round;
+  const { at, config, advice, request } = round;
   const command = request?.command;
   const asked =
     command?.name === 'propose' ? (command.service ?? incident.opening.service?.name) : undefined;
@@ -143,9 +152,11 @@ export async function findDeepestCause(incident: Incident, round: Round): Promis
   let best = await findCause(deepest, round);
   const worth = (found: Findings): number =>
     abstained(found) ? 0 : 1 + Number(found.hypotheses[0]?.change !== undefined);
-  for (const caller of best.choice ? [] : callers) {
+  const isOffered = (found: Findings): boolean =>
+    found.choice !== undefined && (request !== undefined || mutedUntil(incident, found) <= at);
+  for (const caller of isOffered(best) ? [] : callers) {
     const found = await findCause(caller, round);
-    if (found.choice) return found;
+    if (isOffered(found)) return found;
     if (worth(found) > worth(best)) best = found;
   }
   // The others' findings are dropped, but not what they cost.
@@ -158,6 +169,7 @@ export async function recordDiagnosis(
   basis: Snapshot,
   seen: Incident,
   findings: Findings,
+  { config, request }: Round,
 ): Promise<void> {
   const found = {
     at: clock.now(),
@@ -172,7 +184,11 @@ export async function recordDiagnosis(
     const incident = await tip.incident(seen.path);
     if (!incident || incident.resolution || incident.attempts.length !== seen.attempts.length)
       return [];
-    const diagnosis = withoutDuplicate(found, incident, await tip.openIncidents());
+    // Another incident may have come to the same cause meanwhile.
+    const [others, isRetry] = [await tip.openIncidents(), request !== undefined];
+    const diagnosis = found.request
+      ? found
+      : unlessRuledOut(found, incident, { others, config, isRetry });
     const files = recordFile({ path: `${seen.path}/${number}` }, 'diagnosis', diagnosis);
     return [{ message: diagnosisMessage(incident, diagnosis), files }];
   });

@@ -1,6 +1,7 @@
 import type { ServiceRef, Signal } from '../../core/api/v1/incident.ts';
 import type { Observation } from '../../core/api/v1/observation.ts';
 import { uniqueBy } from '../../core/base/lists.ts';
+import { scopeOf } from '../../core/config/catalog.ts';
 import type { Config } from '../../core/config/config.ts';
 import { dependenciesOf, edgesOf } from '../../core/config/graph.ts';
 import { isWatched, locate, serviceOf } from '../../core/config/services.ts';
@@ -10,11 +11,11 @@ import { TOOLS, type Call } from '../../core/evidence/list.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { findCall } from '../../core/evidence/results.ts';
 import { PASSED_ON, readingsOf } from '../../core/reason/anomaly.ts';
-import type { Tried } from '../../core/reason/attempts.ts';
 import { blamesItsCallers, complaintsOf } from '../../core/reason/complaints.ts';
 import { resultOf, viewOf, type Investigation } from '../../core/reason/investigation.ts';
 import { hasOwnFault } from '../../core/reason/symptoms.ts';
 import { isFailing } from '../../core/reason/trace.ts';
+import type { Tried } from '../../core/reason/tried.ts';
 import type { Parameters } from '../../core/verbs/fields.ts';
 
 export interface Question {
@@ -44,7 +45,7 @@ function queriesFor(service: ServiceRef, config: Config): string[] {
     [requires, supports, predicts, against, unless].flat(),
   );
   const criteria = config.actions
-    .filter(({ target = service.name }) => target === service.name)
+    .filter((action) => scopeOf(action).services?.includes(service.name) ?? true)
     .map(({ success }) => success);
   return [...new Set([...signs, ...criteria].flatMap(({ query }) => query ?? []))];
 }

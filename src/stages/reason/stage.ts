@@ -1,11 +1,22 @@
+import { MINUTE, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Policy } from '../../core/config/policy.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
+import { servicesOf } from '../../core/incident/cascade.ts';
 import { phaseOf, type Incident } from '../../core/incident/fold.ts';
+import { mutedUntil } from '../../core/incident/mute.ts';
 import { onsetOf } from '../../core/incident/problem.ts';
 import { firing } from '../../core/incident/status.ts';
-import { nextDiagnosis, withoutDuplicate } from '../../core/reason/attempts.ts';
-import { isNews, openDecline, repeats } from '../../core/reason/second-look.ts';
+import {
+  isNews,
+  isOvertaken,
+  newSymptoms,
+  nextDiagnosis,
+  supersedes,
+  watchedAttempt,
+  type Due,
+} from '../../core/reason/attempts.ts';
+import { awaitedUntil } from '../../core/reason/taking-effect.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import type { LocalState } from '../../ports/local-state.ts';
 import type { Models } from '../../ports/model.ts';
@@ -13,8 +24,10 @@ import type { Context } from '../../runtime/context.ts';
 import { DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import { eachIncident, type Stage } from '../../runtime/stage.ts';
 import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
+import { readClosedIncidents } from '../../store/past-incidents.ts';
+import { droppedMerge } from '../../store/proposals.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import { findDeepestCause, recordDiagnosis } from './diagnose.ts';
+import { findDeepestCause, MAX_VIEWS, recordDiagnosis, type Findings } from './diagnose.ts';
 import { openAdviser } from './model/adviser.ts';
 import { recheck } from './recheck.ts';
 import { secondLooks } from './second-look.ts';
@@ -22,6 +35,9 @@ import { secondLooks } from './second-look.ts';
 type Ports = Context & { forge: PullFinder; sources: Sources; state: LocalState; models?: Models };
 
 type Adviser = ReturnType<typeof openAdviser>;
+
+/** A diagnosis that is due and muted is made this often, in case the cause has become another. */
+const WHILE_MUTED = MINUTE;
 
 interface Begun {
   snapshot: Snapshot;
@@ -45,6 +61,57 @@ async function begin(context: Ports, path: string): Promise<Begun | undefined> {
   return { snapshot, policy, incident, round: { tools, config, open } };
 }
 
+/** A cause can outlast its incident, and come back under the name of any service that it harms. */
+async function closedBefore({ environment, clock }: Ports, begun: Begun): Promise<Incident[]> {
+  const { snapshot, incident, round } = begun;
+  const scope = { environment, snapshot, config: round.config, incidents: round.open };
+  const closed = servicesOf([incident.opening, ...incident.signals])
+    .slice(0, MAX_VIEWS)
+    .map((service) => readClosedIncidents(scope, service, clock.now(), () => undefined));
+  return (await Promise.all(closed)).flat();
+}
+
+/**
+ * Diagnoses an incident, and records that if it is `due` or is news. The built-in reasoner goes first,
+ * so that a look which finds nothing new costs only reads. It gives a time if it is too soon to say.
+ */
+async function look(
+  context: Ports,
+  adviser: Adviser | undefined,
+  begun: Begun,
+  due?: Due,
+): Promise<Time | undefined> {
+  const { snapshot, incident } = begun;
+  const { config } = begun.round;
+  const now = context.clock.now();
+  const round = { ...begun.round, ...due, at: now, closed: await closedBefore(context, begun) };
+  const advice = adviser?.(incident, snapshot, config);
+  const advised = (): Promise<Findings> => findDeepestCause(incident, { ...round, advice });
+  const record = async (found: Findings): Promise<undefined> => {
+    await recordDiagnosis(context, snapshot, incident, found, round);
+  };
+  if (due?.request) return record(await advised());
+
+  const plain = await findDeepestCause(incident, round);
+  const muted = mutedUntil(incident, plain);
+  if (muted > now) return due ? Math.min(muted, now + WHILE_MUTED) : muted;
+  const awaited = awaitedUntil(plain, incident, config, now);
+  if (awaited !== undefined) return awaited;
+
+  const attempt = incident.attempts.find((found) => phaseOf(found) === 'proposed');
+  if (attempt?.diagnosis) {
+    if (!supersedes(plain, attempt.diagnosis, incident)) return undefined;
+    const ending = { result: 'stale', reason: 'a later change is now the likelier cause' } as const;
+    const dropped = await droppedMerge(context, attempt);
+    await context.store.endUnmerged({ incident, attempt }, dropped ?? ending);
+    return undefined;
+  }
+  // A model may make something of a new symptom, where the built-in reasoner does not.
+  const isForModel = advice !== undefined && newSymptoms(incident).length > 0;
+  if (!due && !isForModel && !isNews(plain, incident)) return undefined;
+  return record(advice ? await advised() : plain);
+}
+
 /** Diagnoses an incident when one is due, and takes back a proposal that is out of date. */
 function reason(context: Ports, adviser: Adviser | undefined): Controller {
   const { clock } = context;
@@ -55,38 +122,26 @@ function reason(context: Ports, adviser: Adviser | undefined): Controller {
       const begun = await begin(context, path);
       if (!begun) return DONE;
       const { snapshot, policy, incident, round } = begun;
-      const { config } = round;
-
       const attempt = incident.attempts.find((found) => phaseOf(found) === 'proposed');
       if (attempt) return recheck(context, { snapshot, policy, incident, attempt, ...round });
 
-      const due = nextDiagnosis(incident, config, clock.now());
+      const due = nextDiagnosis(incident, round.config, clock.now());
       if (!due || due.at > clock.now()) return waitUntil(due?.at ?? Infinity);
-      const advice = adviser?.(incident, snapshot, config);
-      const found = await findDeepestCause(incident, { ...due, ...round, advice });
-      const standing = due.request ? undefined : openDecline(incident, clock.now());
-      if (!standing || !repeats(found, standing))
-        await recordDiagnosis(context, snapshot, incident, found);
-      return DONE;
+      return waitUntil((await look(context, adviser, begun, due)) ?? Infinity);
     },
   };
 }
 
-/** The built-in reasoner goes first, so that a look which finds nothing new costs only reads. */
 async function lookAgain(
   context: Ports,
   adviser: Adviser | undefined,
   path: string,
-): Promise<void> {
+): Promise<Time | undefined> {
   const begun = await begin(context, path);
-  const at = context.clock.now();
-  if (!begun || !openDecline(begun.incident, at)) return;
-  const { snapshot, incident, round } = begun;
-  const plain = await findDeepestCause(incident, { ...round, at });
-  if (!isNews(withoutDuplicate(plain, incident, round.open), incident)) return;
-  const advice = adviser?.(incident, snapshot, round.config);
-  const found = advice ? await findDeepestCause(incident, { ...round, at, advice }) : plain;
-  await recordDiagnosis(context, snapshot, incident, found);
+  if (!begun) return undefined;
+  const { incident, round } = begun;
+  const isWatched = watchedAttempt(incident, round.config) && !isOvertaken(incident, round.open);
+  return isWatched ? look(context, adviser, begun) : undefined;
 }
 
 export const stage: Stage<Ports> = {

@@ -62,7 +62,8 @@ export const Decline = z.strictObject({
     'no-action': 'The catalog has no action left for this cause and service.',
     'cannot-apply': 'The action cannot be applied to the workload as it is.',
     duplicate: 'Another incident is dealing with the same cause.',
-    'attempts-spent': 'The incident has had as many attempts as it may.',
+    answered: 'A person closed or reverted the fix for this cause, or it has had its dry run.',
+    'attempts-spent': 'The cause, or the incident, has had as many attempts as it may.',
   }),
   reason: z.string(),
 });

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { minus, NO_USAGE, plus, type ModelUse } from '../../../core/api/v1/usage.ts';
 import { digest } from '../../../core/base/json.ts';
 import type { Config } from '../../../core/config/config.ts';
+import { causeFrom, keyOfCause } from '../../../core/incident/cause.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import { lastCommand } from '../../../core/incident/status.ts';
-import { causeKey, triedActions } from '../../../core/reason/attempts.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
 import type { Log } from '../../../ports/log.ts';
 import { readPrompt } from '../../../store/documents.ts';
@@ -28,14 +28,15 @@ export interface Advice {
 }
 
 /** The model is asked again only when one of these has changed. */
-function situationOf(incident: Incident, { ranking }: RefinerInput): string {
+function situationOf(incident: Incident, { ranking, investigation }: RefinerInput): string {
+  const [best] = ranking.abstention ? [] : ranking.hypotheses;
   return digest({
     alerts: [...new Set(incident.signals.map(({ name }) => name))].sort(),
-    tried: triedActions(incident).length,
+    tried: incident.attempts.filter(({ outcome }) => outcome?.written).length,
     retried: lastCommand(incident, 'retry')?.at,
     blind: ranking.abstention?.code === 'source-failed',
     // An early "no cause" must not veto evidence that came later.
-    cause: ranking.abstention ? undefined : ranking.hypotheses.map(causeKey)[0],
+    cause: best && keyOfCause(causeFrom(best, investigation.observations)),
   });
 }
 
