@@ -2,7 +2,7 @@ import { recordPath } from '../core/api/v1/paths.ts';
 import { MINUTE, type Duration } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { progressOf } from '../present/progress.ts';
-import { statusOf } from '../present/status.ts';
+import { standingOf } from '../present/standing.ts';
 import { sentence } from '../present/style.ts';
 import { findOpenIncident } from '../store/find.ts';
 import type { Records } from '../store/records.ts';
@@ -126,7 +126,7 @@ async function weakEvidence(demo: Demo): Promise<void> {
   const opened = await incidentOn(demo, 'payments');
   await attemptWhere(demo, opened, ({ diagnosis }) => diagnosis);
   const diagnosed = (await app.records.latest.incident(opened.path)) ?? opened;
-  say(context.style.strong(sentence(statusOf(diagnosed, undefined))));
+  say(context.style.strong(sentence(standingOf(diagnosed, context.clock.now()))));
   say('There is no pull request. The incident stays open for a person, with the evidence.');
 }
 

@@ -1,6 +1,11 @@
 import { dayFolder } from '../core/api/v1/paths.ts';
+import { unique } from '../core/base/lists.ts';
 import { toInstant, type Duration } from '../core/base/time.ts';
-import { beganAt } from '../core/incident/status.ts';
+import type { Config } from '../core/config/config.ts';
+import { quote, suggest } from '../core/config/mistake.ts';
+import { serviceNamesOf } from '../core/incident/about.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { beganAt, countsAsIncident } from '../core/incident/status.ts';
 import { reportOn } from '../core/learn/report.ts';
 import { reportPage } from '../present/html/report.ts';
 import { describeReport } from '../present/report.ts';
@@ -11,12 +16,22 @@ import { chooseEnvironment } from './shared/environment.ts';
 export interface ReportOptions {
   last: Duration;
   environment?: string;
+  service?: string;
   html?: boolean;
+}
+
+/** An empty report on a misspelt name would read as good news. */
+function unknownService(name: string, incidents: Incident[], config?: Config): string | undefined {
+  const declared = (config?.services ?? []).map((service) => service.name);
+  const known = unique([...incidents.flatMap(serviceNamesOf), ...declared]);
+  return known.includes(name)
+    ? undefined
+    : `No service ${quote(name)} is declared, or had an incident in that time. ${suggest(name, known, 'Check its name')}`;
 }
 
 export async function report(
   { records, clock, style }: CommandContext,
-  { last, environment, html }: ReportOptions,
+  { last, environment, service, html }: ReportOptions,
 ): Promise<Answer> {
   const snapshot = records.latest;
   const span = { from: Math.max(0, clock.now() - last), to: clock.now() };
@@ -28,12 +43,15 @@ export async function report(
     paths.push(path);
   }
   const read = await snapshot.readableIncidents(paths);
-  const incidents = read.filter(
+  const here = read.filter(
     (incident) =>
+      countsAsIncident(incident) &&
       beganAt(incident) >= span.from &&
       (environment ?? incident.opening.environment) === incident.opening.environment,
   );
-  const found = reportOn(incidents, rules.ok ? rules.config : undefined, span);
+  const incidents = here.filter((incident) => service === undefined || serviceNamesOf(incident).includes(service));
+  const config = rules.ok ? rules.config : undefined;
+  const found = reportOn(incidents, config, { ...span, service });
   const unreadable = paths.length - read.length;
   const warning =
     unreadable > 0
@@ -41,6 +59,7 @@ export async function report(
       : '';
   return {
     text: html ? reportPage(found) : describeReport(found, style) + warning,
+    warning: service === undefined ? undefined : unknownService(service, here, config),
     data: { ...found, from: toInstant(span.from), to: toInstant(span.to), unreadable },
   };
 }

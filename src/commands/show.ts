@@ -74,9 +74,10 @@ export async function describePull(
     !incident && style.diff(await changedLines(context, pull)),
     incident &&
       proposal &&
+      rules.ok &&
       policy &&
       diagnosis &&
-      describe({ incident, diagnosis, proposal, policy }, style),
+      describe({ incident, diagnosis, proposal, policy, config: rules.config }, style),
     style.heading('Checks'),
     describeDecision(decision, style),
   ]);
@@ -85,10 +86,11 @@ export async function describePull(
 /** The pull request while one waits for review, and otherwise the incident's story so far. */
 export async function show(context: CommandContext, name: string): Promise<Answer> {
   const found = await findPull(context, name);
+  const rules = await context.records.latest.rules();
   return {
     text: found.pull
       ? await describePull(context, found)
-      : describeIncident(found.incident, context.style),
+      : describeIncident(found.incident, context.style, rules.ok ? rules.config : undefined),
     data: found,
   };
 }

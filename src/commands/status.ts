@@ -1,19 +1,27 @@
-import { incidentIdOf, incidentPathOfBranch } from '../core/api/v1/paths.ts';
+import { dirname } from 'node:path/posix';
+import { incidentPathOfBranch } from '../core/api/v1/paths.ts';
 import { count } from '../core/base/text.ts';
 import { formatTime, MINUTE, toInstant, type Time } from '../core/base/time.ts';
 import { isStale, type HealthReport } from '../core/detect/health.ts';
+import { serviceNamesOf } from '../core/incident/about.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
 import { causeOf } from '../core/incident/cause.ts';
-import { phaseOf } from '../core/incident/fold.ts';
-import { beganAt, firing, worstFirst } from '../core/incident/status.ts';
+import { phaseOf, type Incident } from '../core/incident/fold.ts';
+import { isRequest } from '../core/incident/request.ts';
+import { beganAt, firing, leftFiring, worstFirst } from '../core/incident/status.ts';
+import { recurrenceOf } from '../core/predict/track-record.ts';
 import type { LocalState } from '../ports/local-state.ts';
 import type { Spool } from '../ports/spool.ts';
-import { describeOverview, statusOf } from '../present/status.ts';
+import { incidentLine, standingOf } from '../present/standing.ts';
+import { describeOverview, sortOf, type Overview } from '../present/status.ts';
 import { blocks, list, sentence } from '../present/style.ts';
 import { deviationNote } from '../present/verdict.ts';
 import { readHealth } from '../runtime/health.ts';
+import { readClusterSwitches } from '../runtime/kill-switch.ts';
 import { STAGES } from '../stages/stages.ts';
-import { pullsByIncident } from '../store/find.ts';
+import { incidentPaths } from '../store/find.ts';
+import { readOverview } from '../store/overview.ts';
+import type { Snapshot } from '../store/snapshot.ts';
 import type { Answer, CommandContext } from './shared/context.ts';
 
 /** What one `pullcord run` keeps on disk. */
@@ -52,24 +60,84 @@ async function spoolFaults(runs: Run[], now: Time): Promise<string[]> {
     : [];
 }
 
+export interface StatusOptions {
+  all?: boolean;
+  service?: string;
+  /** How many closed incidents `all` lists. */
+  limit?: number;
+}
+
+function isAbout(incident: Incident, service: string | undefined): boolean {
+  return service === undefined || serviceNamesOf(incident).includes(service);
+}
+
+/** The newest that are closed, and whether there are older ones. */
+async function closedIncidents(
+  snapshot: Snapshot,
+  { service, limit = Infinity }: StatusOptions,
+): Promise<{ closed: Incident[]; more: boolean }> {
+  const found: Incident[] = [];
+  for await (const path of incidentPaths(snapshot)) {
+    // A day's folders are in no order of time, so the day is finished first.
+    if (found.length > limit && dirname(path) !== dirname(found.at(-1)?.path ?? '')) break;
+    const read = await snapshot.readableIncidents([path]);
+    found.push(...read.filter((each) => each.resolution && isAbout(each, service)));
+  }
+  found.sort((a, b) => b.opening.at - a.opening.at);
+  return { closed: found.slice(0, limit), more: found.length > limit };
+}
+
+function dataOf(incident: Incident, { pulls, now }: Overview): object {
+  const { id, opening, attempts, resolution } = incident;
+  const pull = pulls.get(incident.path);
+  const signals = resolution ? leftFiring(incident) : firing(incident);
+  return {
+    id,
+    environment: opening.environment,
+    service: causeOf(incident)?.name,
+    about: opening.about,
+    services: opening.affects ?? servicesOf(incident.signals).map(({ name }) => name),
+    recurs: recurrenceOf(incident),
+    request: isRequest(incident) || undefined,
+    since: toInstant(beganAt(incident)),
+    closed: resolution && toInstant(resolution.at),
+    firing: signals.map(({ name }) => name),
+    silenced: signals.flatMap(({ name, silenced }) => (silenced ? name : [])),
+    phase: attempts.map(phaseOf).at(-1) ?? 'undiagnosed',
+    standing: standingOf(incident, now, pull),
+    deviation: deviationNote(incident),
+    pullRequest: pull?.number,
+    refusal: pull?.refusal,
+  };
+}
+
 export async function status(
-  { records, forge, clock, style }: CommandContext,
+  { records, forge, clock, style, cluster, ...options }: CommandContext & StatusOptions,
   ...runs: Run[]
 ): Promise<Answer> {
   const now = clock.now();
-  const rules = await records.latest.rules();
-  const config = rules.ok ? rules.config : undefined;
-  const { incidents, damaged } = await records.latest.open();
   const open = await forge.openPulls();
-  const pulls = pullsByIncident(open);
+  const everything = await readOverview(records.latest, open, now);
+  const narrowed = (some: Incident[]): Incident[] =>
+    some.filter((incident) => isAbout(incident, options.service));
+  const overview = {
+    ...everything,
+    incidents: narrowed(everything.incidents),
+    background: narrowed(everything.background),
+  };
+  const { rules, incidents, background, mutes, troubles } = overview;
+  const config = rules.ok ? rules.config : undefined;
+  const found = config ? await readClusterSwitches(cluster, config) : [];
+  const switches = await records.latest.redact(found);
+  const { closed = [], more } = options.all ? await closedIncidents(records.latest, options) : {};
   // Suggestions, and restores of incidents that have closed.
   const others = open.filter(
     ({ own, branch }) =>
-      own && !incidents.some(({ path }) => path === incidentPathOfBranch(branch)),
+      own && !everything.incidents.some(({ path }) => path === incidentPathOfBranch(branch)),
   );
   const reports = await latestReports(runs);
   const faults = [
-    ...damaged.map(({ error }) => error),
+    ...troubles,
     ...(await spoolFaults(runs, now)),
     ...reports.flatMap((report) => faultsIn(report, now)),
   ];
@@ -82,18 +150,27 @@ export async function status(
           : source,
       ),
     );
+  const listed = [...worstFirst(incidents), ...closed];
+  const data = (incident: Incident): object => dataOf(incident, overview);
   return {
     text: blocks([
-      describeOverview({ rules, incidents, pulls, troubles: faults, sources, now }, style),
+      describeOverview({ ...overview, switches, troubles: faults, sources }, style),
       others.length > 0 && style.heading('Other pull requests'),
       list(
         others.map(({ title, number }) => `${style.text(sentence(title))} ${style.pull(number)}`),
       ),
+      options.all && style.heading('Closed incidents'),
+      options.all && (list(closed.map((each) => incidentLine(each, now, style))) || 'None.'),
+      more && 'There are older ones. Raise --limit, or name a service with --service.',
     ]),
     data: {
       problems: rules.ok ? [] : rules.problems,
       unreviewed: rules.ok ? rules.waiting : undefined,
-      killSwitch: config?.killSwitch,
+      killSwitch: config && {
+...config.killSwitch,
+engaged: config.killSwitch.engaged || switches.some(({ state }) => state === 'engaged'),
+clusters: switches,
+},
       live: Object.fromEntries(
         [...(config?.policies ?? [])].map(([name, { live }]) => [name, live[name] ?? []]),
       ),
@@ -108,20 +185,12 @@ export async function status(
           reportedAt: toInstant(report.at),
         })),
       ),
-      incidents: worstFirst(incidents).map((incident) => ({
-        id: incident.id,
-        environment: incident.opening.environment,
-        service: causeOf(incident)?.name,
-        about: incident.opening.about,
-        services: incident.opening.affects ?? servicesOf(incident.signals).map(({ name }) => name),
-        recurs: incident.opening.recurs && incidentIdOf(incident.opening.recurs),
-        since: toInstant(beganAt(incident)),
-        firing: firing(incident).map(({ name }) => name),
-        silenced: firing(incident).flatMap(({ name, silenced }) => (silenced ? name : [])),
-        phase: incident.attempts.map(phaseOf).at(-1) ?? 'undiagnosed',
-        standing: statusOf(incident, pulls.get(incident.path)),
-        deviation: deviationNote(incident),
-        pullRequest: pulls.get(incident.path),
+      incidents: listed.filter((each) => sortOf(each) !== 'quiet').map(data),
+      quiet: listed.filter((each) => sortOf(each) === 'quiet').map(data),
+      background: background.map(data),
+      mutes: mutes.map(({ environment, scope, by, reason, from, until }) => ({
+        ...{ environment, scope, by: by.login, reason },
+        ...{ from: toInstant(from), until: toInstant(until) },
       })),
     },
     failed: !rules.ok,

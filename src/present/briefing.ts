@@ -3,6 +3,7 @@ import type { Observation } from '../core/api/v1/observation.ts';
 import { truncate } from '../core/base/text.ts';
 import { toInstant } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
+import { isIn } from '../core/config/scope.ts';
 import { candidateOf, causeName, type Ranking } from '../core/reason/gate.ts';
 import type { Investigation } from '../core/reason/investigation.ts';
 import { oneLine } from './escape.ts';
@@ -44,7 +45,7 @@ export function briefing(
 ): string {
   const cited = observations.filter((found) => hypotheses.some((each) => isCitedBy(each, found)));
   const services = suspects.map(({ name }) => item(name));
-  const actions = config.actions.map(({ name, description, failureClasses }) =>
+  const actions = config.actions.filter((action) => isIn(action, environment)).map(({ name, description, failureClasses }) =>
     item(`${name}, for ${failureClasses.join(', ')}: ${description}`),
   );
   const ranking = hypotheses.map((found) =>

@@ -6,12 +6,13 @@ import { capitalised, someOf, truncate } from '../core/base/text.ts';
 import { formatTime } from '../core/base/time.ts';
 import { whatChanged, whenOf, whoDidWhat } from '../core/evidence/changes/words.ts';
 import { findData, resultsOf } from '../core/evidence/results.ts';
+import { isHealthy } from '../core/evidence/tools/workload.ts';
 import { abstained } from '../core/incident/cause.ts';
 import { sentence } from './style.ts';
 
 // What a diagnosis blames, and what it could not see, in plain text that is not yet escaped.
 
-export type Blaming = Pick<Diagnosis, 'hypotheses' | 'observations' | 'declined'>;
+export type Blaming = Pick<Diagnosis, 'hypotheses' | 'observations' | 'declined' | 'request'>;
 
 function changeBlamedBy(
   { change, service }: Hypothesis,
@@ -50,8 +51,12 @@ export function mostTellingSign(diagnosis: Blaming): Evidence | undefined {
   const cause = causeSentence(diagnosis);
   const isSaid = ({ handle, shows }: Evidence): boolean =>
     cause !== undefined && (handle.startsWith('changes:') || cause.includes(shows));
+  // That its pods are well rules other causes out, but shows no harm.
+  const well = resultsOf(diagnosis.observations, 'workload')
+    .filter(({ data }) => isHealthy(data) && !diagnosis.request)
+    .map(({ handle }) => handle);
   return diagnosis.hypotheses[0]?.evidence.find(
-    (each) => !each.handle.startsWith('alerts:') && !isSaid(each),
+    (each) => !/^(?:alerts|track):/.test(each.handle) && !well.includes(each.handle) && !isSaid(each),
   );
 }
 

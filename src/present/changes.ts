@@ -49,7 +49,7 @@ function describeOne(change: NotedChange, style: Style): string {
     ...shown.flatMap(fieldDiff),
     ...notes.map((text) => ({ sign: ' ' as const, text })),
   ];
-  const head = `${when}  ${style.strong(whoDidWhat(change))}${tie ? ` ${style.text(`(it ${tie.how})`)}` : ''}`;
+  const head = `${when}  ${style.strong(whoDidWhat(change))}${tie ? ` ${style.text(`(it ${tie.how})`)}` : ''}  ${style.code(`change=${change.id}`)}`;
   return lines.length > 0 ? `${head}\n${style.diff(lines)}` : head;
 }
 

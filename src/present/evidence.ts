@@ -8,6 +8,7 @@ import { readObservation } from '../core/evidence/results.ts';
 import type { Series } from '../core/evidence/series.ts';
 import { formatValue } from '../core/metrics/measure.ts';
 import { unseenChanges } from './cause.ts';
+import { describeLookedAt } from './decline.ts';
 import { list, type Style } from './style.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';
@@ -69,6 +70,7 @@ export function evidenceBlocks(
     hypotheses,
     observations,
     choice,
+    declined,
     reasoner,
     model,
     rejected = [],
@@ -81,7 +83,8 @@ export function evidenceBlocks(
       : [],
   );
   const causes = others.slice(0, 6).map((other) => otherCause(other, style));
-  if (best && causes.length === 0) causes.push('No other cause showed its signs.');
+  if (causes.length === 0 && observations.length > 0)
+    causes.push(`No ${best ? 'other cause' : 'failure class in the catalog'} showed its signs.`);
   const alternatives = (choice?.alternatives ?? []).map((name) => style.code(name));
   const section = (title: string, items: string[]): string | false =>
     items.length > 0 && `${style.strong(title)}\n${list(items.slice(0, 8))}`;
@@ -90,11 +93,12 @@ export function evidenceBlocks(
     best && citations(best, observations, style),
     section('Against it', plain(best?.against ?? [])),
     section('Sources that failed', failed),
-    section('Other causes considered', causes),
+    section(best ? 'Other causes considered' : 'Causes considered', causes),
     section(
       'Cleared',
       cleared.map(({ shows }) => style.text(truncate(shows, 400))),
     ),
+    section('Looked at', declined ? describeLookedAt(observations, style) : []),
     section('Not seen', plain(unseenChanges(observations))),
     section('Other actions that fit', alternatives),
     section('Claims that did not pass the checks', plain(rejected)),

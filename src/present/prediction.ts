@@ -83,8 +83,8 @@ function recordLine({ action, service, prediction: { record } }: Proposal): stri
   if (!record) return 'Track record: it could not be read.';
   const { runs, worked, returned } = record;
   if (runs === 0) return `Track record: ${action} has not run on ${service.name} lately.`;
-  const back = returned > 0 ? ` After ${returned}, the trouble was back within a day.` : '';
-  return `Track record: worked in ${worked} of its last ${count(runs, 'run')} on ${service.name}.${back}`;
+  const back = returned > 0 ? ` After ${returned}, the same cause was back within a day.` : '';
+  return `Track record: worked in ${worked + returned} of its last ${count(runs, 'run')} on ${service.name}.${back}`;
 }
 
 /** The nearest of the disturbed services, with arrows from caller to callee. */
@@ -112,6 +112,24 @@ function drawingOf({ service, action, prediction: { disturbed } }: Proposal): Dr
   };
 }
 
+/** A rollout that has not finished measures as no pod ready, even while the old ones serve. */
+function presentMeasure({ success, prediction: { baseline, pods } }: Proposal): string {
+  if (success.query || baseline === null) return `now ${formatValue(baseline, success.unit)}`;
+  const unfinished = baseline === 0 && pods.ready > 0 ? ', but its rollout has not finished' : '';
+  return `now ${pods.ready} of ${pods.before} ${pods.ready === 1 ? 'is' : 'are'} ready${unfinished}`;
+}
+
+function aimOf(proposal: Proposal, style: Style): string {
+  const { success, prediction } = proposal;
+  const criterion = describeCriterion(success);
+  if (prediction.baseline === null || !meets(success, prediction.baseline))
+    return `${style.strong(criterion)} (${presentMeasure(proposal)})`;
+  // A criterion that holds already cannot show that the fix worked.
+  return proposal.requestedBy && prediction.clears.length === 0
+    ? style.strong(`still ${criterion}`)
+    : `${style.strong('the alerts that opened this incident clear,')} with ${style.text(criterion)} as now,`;
+}
+
 /** `elsewhere` are the incident's alerts on other services, which the same fault set off. */
 export function describePrediction(
   proposal: Proposal,
@@ -119,17 +137,12 @@ export function describePrediction(
   elsewhere: string[] = [],
 ): string {
   const { success, prediction } = proposal;
-  const { baseline, disturbed, exposed, unread, notRestarted = [] } = prediction;
+  const { disturbed, exposed, unread, notRestarted = [] } = prediction;
   const clears = [...prediction.clears, ...elsewhere];
-  // A criterion that holds already cannot show that the fix worked.
-  const aim =
-    baseline !== null && meets(success, baseline)
-      ? `${style.strong('the alerts that opened this incident clear,')} with ${style.text(describeCriterion(success))} as now,`
-      : `${style.strong(describeCriterion(success))} (was ${formatValue(baseline, success.unit)})`;
   const plain = (items: string[]): string => style.text(truncate(items.join(', '), 240));
   return blocks([
     list([
-      `Aim: ${aim} within ${formatDuration(success.window)}, held for ${formatDuration(success.sustain)}.`,
+      `Aim: ${aimOf(proposal, style)} within ${formatDuration(success.window)}, held for ${formatDuration(success.sustain)}.`,
       style.text(forecastLine(proposal)),
       clears.length > 0 && `Should clear: ${plain(clears)}.`,
       podsLine(prediction, style),

@@ -3,32 +3,43 @@ import type { Execution } from '../core/api/v1/execution.ts';
 import type { ServiceRef, Signal } from '../core/api/v1/incident.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import { present, unique } from '../core/base/lists.ts';
-import { count, truncate } from '../core/base/text.ts';
+import { count, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
+import type { Config } from '../core/config/config.ts';
 import type { Policy } from '../core/config/policy.ts';
 import { reverse } from '../core/edit/edit.ts';
+import { whenOf } from '../core/evidence/changes/words.ts';
 import { findData, resultsOf } from '../core/evidence/results.ts';
-import { namesOf, requirementOf } from '../core/govern/approval.ts';
+import { describeRequirement, requiredApprovals } from '../core/govern/approval.ts';
 import { expiryOf } from '../core/govern/policy.ts';
 import { sameService } from '../core/incident/cascade.ts';
 import { causeOf } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { beganAt, isHeard, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
+import { quietOf } from '../core/incident/mute.ts';
+import { foregroundOf, problemSince } from '../core/incident/problem.ts';
+import { isRequest, namesCause } from '../core/incident/request.ts';
+import { isHeard, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
 import { describeRef } from '../core/kinds/objects.ts';
+import { meets } from '../core/metrics/measure.ts';
+import { firingsOfCause } from '../core/predict/symptoms.ts';
 import { undoMeans } from '../core/verbs/steps.ts';
 import { blamed, causeSentence, mostTellingSign } from './cause.ts';
 import { inert } from './escape.ts';
 import { chart, evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
 import { describePrediction } from './prediction.ts';
+import { describeQuiet } from './quiet.ts';
+import { changesRolledBack } from './rollback.ts';
 import { diffOf, reversibility } from './steps.ts';
 import { blocks, list, sentence, within, type Style } from './style.ts';
+import { describeMiss } from './verdict.ts';
 
 /** What a fix's pull request is written from. */
 interface PullContent {
   incident: Incident;
   diagnosis: Diagnosis;
   proposal: Proposal;
+  config: Config;
   policy: Policy;
 }
 
@@ -59,35 +70,94 @@ function leadWhenDiagnosed({ incident, diagnosis }: PullContent): Signal {
 }
 
 export function pullTitle(content: PullContent): string {
-  const { action, service, environment, mode, forced } = content.proposal;
+  const { action, service, environment, mode, forced, requestedBy } = content.proposal;
   const marks = `${forced === undefined ? '' : 'FORCED: '}${mode === 'dry-run' ? 'Dry run: ' : ''}`;
-  const title = `${marks}${action} on ${service.name} in ${environment}, for ${leadWhenDiagnosed(content).name}`;
-  return truncate(inert(title), 200);
+  const why =
+    requestedBy && isRequest(content.incident)
+      ? `asked for by ${requestedBy.login}`
+      : `for ${leadWhenDiagnosed(content).name}`;
+  return truncate(inert(`${marks}${action} on ${service.name} in ${environment}, ${why}`), 200);
+}
+
+/** A chart of a measure that is well, or that nothing cites, would only mislead. */
+function tellingChart({ diagnosis, proposal }: PullContent, style: Style): string | undefined {
+  const { success, prediction, service } = proposal;
+  const { observations, hypotheses } = diagnosis;
+  const cited = resultsOf(observations, 'query')
+    .filter((seen) => hypotheses[0]?.evidence.some(({ handle }) => handle === seen.handle))
+    .map(({ arguments: { query } }) => query);
+  const isUnmet = prediction.baseline !== null && !meets(success, prediction.baseline);
+  return present(isUnmet && success.query?.name, ...cited).flatMap((query) => {
+    const data = findData(observations, 'query', { ...service.workload, query });
+    return data ? chart(query, data, style) : [];
+  })[0];
+}
+
+function describeSymptom(content: PullContent, style: Style): string {
+  const { incident, diagnosis, proposal } = content;
+  const lead = leadWhenDiagnosed(content);
+  const named = ({ name, service = incident.opening.service }: Signal): string =>
+    `${truncate(name, 120)} on ${nameOf(incident, service)}`;
+  const first = foregroundOf(signalsSeenBy(incident, diagnosis)).reduce((earliest, signal) =>
+    signal.startedAt < earliest.startedAt ? signal : earliest,
+  );
+  const opener = named(first) === named(lead) ? '' : `, when ${style.text(named(first))} began`;
+  return present(
+    `${style.strong(named(lead))} in ${style.text(proposal.environment)}`,
+    `Since ${formatTime(problemSince(incident) ?? first.startedAt)}${opener}`,
+    lead.summary && `The alert said: ${style.code(truncate(lead.summary, 240))}`,
+  ).join('\n');
+}
+
+/** A person's proposal rests on their word, so it is given no confidence. */
+function describeGrounds({ diagnosis, proposal }: PullContent, style: Style): string {
+  const { failureClass, service, confidence, requestedBy } = proposal;
+  const sign = mostTellingSign(diagnosis);
+  const cause = `Likely cause: ${style.strong(failureClass)} in ${style.text(service.name)}`;
+  return present(
+    requestedBy && `${style.code(requestedBy.login)} asked for this change.`,
+    namesCause(proposal) && (requestedBy ? cause : `${cause}, confidence ${confidence}`),
+    sign && `Why: ${style.text(sentence(truncate(sign.shows, 240)))}`,
+  ).join('\n');
 }
 
 function describeProblem(content: PullContent, style: Style): string {
-  const { incident, diagnosis, proposal } = content;
-  const lead = leadWhenDiagnosed(content);
-  const { name, summary } = lead;
-  const { observations } = diagnosis;
-  const asked = resultsOf(observations, 'query').map(({ arguments: { query } }) => query);
-  const charted = present(proposal.success.query?.name, ...asked).flatMap((query) => {
-    const data = findData(observations, 'query', { ...proposal.service.workload, query });
-    return data ? chart(query, data, style) : [];
-  });
+  const { incident, diagnosis } = content;
   const cause = causeSentence(diagnosis);
-  const sign = mostTellingSign(diagnosis);
+  const quiet = quietOf(incident).map(describeQuiet);
   return blocks([
     cause !== undefined && style.strong(cause),
-    `${style.strong(`${truncate(name, 120)} on ${nameOf(incident, lead.service ?? incident.opening.service)}`)} in ${style.text(proposal.environment)}\nSince ${formatTime(beganAt(incident))}${summary ? `\nThe alert said: ${style.code(truncate(summary, 240))}` : ''}`,
+    !isRequest(incident) && describeSymptom(content, style),
+    quiet.length > 0 &&
+      `${style.strong('Quiet:')} ${style.text(someOf(quiet, 3))}. No reminder is sent, and it does not merge by itself. Merging it still runs it.`,
     describeLinks(signalsSeenBy(incident, diagnosis), style),
-    charted[0],
-    `Likely cause: ${style.strong(proposal.failureClass)} in ${style.text(proposal.service.name)}, confidence ${proposal.confidence}${sign ? `\nWhy: ${style.text(sentence(truncate(sign.shows, 240)))}` : ''}`,
+    tellingChart(content, style),
+    describeGrounds(content, style),
+  ]);
+}
+
+/** Whose work it takes back beside the blamed change, and what could bring that back. */
+function changeNotes({ diagnosis, proposal }: PullContent, style: Style): string {
+  const { observations } = diagnosis;
+  const { change: guilty } = blamed(diagnosis);
+  const edits = proposal.steps.filter((step) => 'path' in step);
+  const others = edits
+    .flatMap((edit) => changesRolledBack(edit, observations))
+    .filter(({ id }) => id !== guilty?.id)
+    .map(({ by, ...when }) => `${by === undefined ? '' : `by ${truncate(by, 60)} `}${whenOf(when)}`);
+  const { helmRelease } = findData(observations, 'workload', proposal.service.workload) ?? {};
+  const isLasting = proposal.steps.some((step) => !('files' in step) && undoMeans(step) === 'restores');
+  return list([
+    others.length > 0 &&
+      `It ${guilty ? 'also ' : ''}takes back ${count(others.length, 'change')}, made ${style.text(someOf(others, 4))}.`,
+    helmRelease !== undefined &&
+      isLasting &&
+      `Helm release ${style.code(truncate(helmRelease, 80))} manages ${style.text(proposal.service.name)}. Make the same change in its chart or values, or the next upgrade may undo this one.`,
   ]);
 }
 
 function alertsElsewhere({ incident, diagnosis, proposal }: PullContent): string[] {
-  const alerts = signalsSeenBy(incident, diagnosis).filter(isHeard);
+  const alerts = firingsOfCause(incident, diagnosis).filter(isHeard);
   return unique(
     alerts.flatMap(({ name, service = incident.opening.service }) =>
       sameService(service, proposal.service) ? [] : `${name} on ${nameOf(incident, service)}`,
@@ -95,32 +165,22 @@ function alertsElsewhere({ incident, diagnosis, proposal }: PullContent): string
   );
 }
 
-function approvalsNeeded({ proposal, policy }: PullContent, style: Style): string {
-  const { count: needed, singleOperator, only, breakGlass } = requirementOf(proposal, policy);
-  const people = namesOf(breakGlass ? [breakGlass] : only);
-  const from = people.length > 0 ? `, from ${style.text(truncate(people.join(', '), 240))}` : '';
-  if (breakGlass) return `Needs a break-glass approval${from}.`;
-  if (needed === 0) return 'Policy lets it merge by itself once its checks pass.';
-  if (!singleOperator) return `Needs ${count(needed, 'approval')}${from}.`;
-  return from ? `The merge is the approval${from}.` : 'Your merge is the approval.';
-}
-
 function describeTerms(content: PullContent, style: Style): string {
-  const { mode, environment, blast, steps, onMiss, requestedBy } = content.proposal;
+  const { incident, diagnosis, proposal, config, policy } = content;
+  const { mode, environment, blast, steps, lasts } = proposal;
   const restores = steps.some((step) => undoMeans(step) === 'restores');
-  const miss = `If it does not help, it ${onMiss === 'undo' ? 'is undone by itself' : 'stays'}.`;
+  const miss = style.text(describeMiss(proposal, firingsOfCause(incident, diagnosis)));
   return list([
-    requestedBy && `Asked for by ${style.code(requestedBy.login)}.`,
     mode === 'live'
       ? `${style.strong('Live:')} merging changes ${style.text(environment)}.`
       : `${style.strong('Dry run:')} merging checks the change and writes nothing.`,
     `Risk: ${blast} blast radius, ${reversibility(steps)}.`,
-    approvalsNeeded(content, style),
-    content.proposal.lasts !== undefined &&
-      `Temporary: after ${formatDuration(content.proposal.lasts)}, a pull request offers to restore it.`,
-    `Expires ${formatTime(expiryOf(content.proposal, content.policy))}.`,
+    style.text(truncate(describeRequirement(requiredApprovals(proposal, config, policy)), 400)),
+    lasts !== undefined &&
+      `Temporary: after ${formatDuration(lasts)}, a pull request offers to restore it.`,
+    `Expires ${formatTime(expiryOf(proposal, policy))}.`,
     restores && mode === 'live' && `To undo, revert this pull request. ${miss}`,
-    `To say no, close it. For another fix: ${style.command('propose', content.incident.id, 'ACTION')}`,
+    `To say no, close it. For another fix: ${style.command('propose', incident.id, 'ACTION')}`,
   ]);
 }
 
@@ -128,12 +188,15 @@ function describeTerms(content: PullContent, style: Style): string {
 export function pullSummary(content: PullContent, style: Style): string {
   const { action, parameters, steps, forced } = content.proposal;
   const settings = Object.entries(parameters).map(([name, value]) => ` ${name}=${value}`);
+  const { description } = content.config.actions.find(({ name }) => name === action) ?? {};
   return blocks([
     forced !== undefined &&
-      `${style.strong('FORCED')} past floors, freezes and the approval count: ${style.code(truncate(forced, 240))}`,
+      `${style.strong('FORCED')} past freezes and the usual approvals: ${style.code(truncate(forced, 240))}`,
     describeProblem(content, style),
     style.heading(`The change: ${action}${settings.join('')}`),
-    style.diff(diffOf(steps, blamed(content.diagnosis).change)),
+    description && style.text(sentence(description)),
+    style.diff(diffOf(steps, content.diagnosis.observations)),
+    changeNotes(content, style),
     style.heading('What should happen'),
     describePrediction(content.proposal, style, alertsElsewhere(content)),
     style.heading('Before you merge'),

@@ -37,8 +37,11 @@ function whatChanged({ recovered, changed }: Report['shadow'][number]): string {
     : 'It recovered with no change to that workload.';
 }
 
-export function reportSpan({ from, to, incidents }: Report): string {
-  return `${count(incidents.total, 'incident')} from ${formatTime(from)} to ${formatTime(to)}, ${incidents.open} still open.`;
+export function reportSpan({ from, to, service, incidents }: Report): string {
+  const { total, open, byOthers } = incidents;
+  const others =
+    byOthers > 0 ? ` ${byOthers} recovered after a change that Pullcord did not make.` : '';
+  return `${count(total, 'incident')}${service === undefined ? '' : ` on ${service}`} from ${formatTime(from)} to ${formatTime(to)}, ${open} still open.${others}`;
 }
 
 /** The terminal and the page show the same sections. */
@@ -110,7 +113,7 @@ export function sectionsOf(report: Report): Section[] {
       ]),
     },
     {
-      title: 'What it cannot act on yet',
+      title: 'What it could not act on',
       empty: 'Nothing is known to be out of reach.',
       rows: gaps.map(({ service, why }) => [service, truncate(why, 500)]),
     },
@@ -126,7 +129,7 @@ export function describeReport(report: Report, style: Style): string {
       : list(texts.map(([name = '', text = '']) => `${style.code(name)} ${style.text(text)}`));
   };
   return blocks([
-    reportSpan(report),
+    style.text(reportSpan(report)),
     ...sectionsOf(report).flatMap((section) => [style.heading(section.title), body(section)]),
   ]);
 }

@@ -1,58 +1,32 @@
+import type { Mute } from '../core/api/v1/mute.ts';
+import { groupBy, uniqueBy } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatTime, type Time } from '../core/base/time.ts';
 import type { Config, LoadedConfig } from '../core/config/config.ts';
 import { COMMAND_WORDS } from '../core/detect/commands.ts';
 import type { Drop } from '../core/detect/drops.ts';
 import type { SourceHealth } from '../core/detect/health.ts';
-import { phaseOf, type Incident } from '../core/incident/fold.ts';
-import { mutedUntil } from '../core/incident/mute.ts';
-import { beganAt, firing, lastCommand, leadSignal, worstFirst } from '../core/incident/status.ts';
-import { describeByHand } from './by-hand.ts';
-import { describeDecline } from './cause.ts';
-import { describeProposal } from './commit-messages.ts';
+import { describeClusterSwitch, howToLift, type ClusterSwitch } from '../core/govern/kill-switch.ts';
+import type { Incident } from '../core/incident/fold.ts';
+import { wasNeverHeard } from '../core/incident/mute.ts';
+import { isRequest } from '../core/incident/request.ts';
+import { leftFiring, worstFirst } from '../core/incident/status.ts';
 import { waitingNote } from './decision.ts';
-import { scopeOf } from './incident.ts';
-import { describeResult } from './progress.ts';
 import { placeOf } from './pull-request.ts';
+import { describeMute } from './quiet.ts';
+import { incidentLine, type OpenPull } from './standing.ts';
 import { blocks, list, markdown, sentence, within, type Style } from './style.ts';
-import { deviationNote } from './verdict.ts';
-
-/** Where an incident stands, in a sentence. `pull` is the number of its open pull request. */
-export function statusOf(incident: Incident, pull: number | undefined): string {
-  const attempt = incident.attempts.at(-1);
-  if (!attempt)
-    return firing(incident).length > 0 ? 'Not yet diagnosed' : 'Cleared before it was diagnosed';
-  const { diagnosis, execution, outcome, undo } = attempt;
-  const action = execution
-    ? describeProposal(execution.proposal)
-    : `${diagnosis?.choice?.action ?? 'a proposal'}${diagnosis?.request?.force === undefined ? '' : ' (forced)'}`;
-  switch (phaseOf(attempt)) {
-    case 'declined':
-      return `Declined: ${diagnosis ? describeDecline(diagnosis) : ''}`;
-    case 'proposed':
-      return pull === undefined
-        ? `${action} is waiting for a place among the open pull requests`
-        : `${action} is waiting for review`;
-    case 'to-run':
-      return `${action} is merged, and about to run`;
-    case 'running':
-      return `${action} is being verified`;
-    case 'to-undo':
-      return `${action} is reverted, and about to be undone`;
-    case 'finished': {
-      const ended = [outcome, undo].flatMap((record) =>
-        record ? `${describeResult(record.result)}: ${sentence(record.reason)}` : [],
-      );
-      return `${action}. ${ended.join(' ')}`;
-    }
-  }
-}
 
 export interface Overview {
   rules: LoadedConfig;
   incidents: Incident[];
   /** By incident path. */
-  pulls: Map<string, number>;
+  pulls: Map<string, OpenPull>;
+  /** Closed incidents that have left background firing. */
+  background: Incident[];
+  /** Planned work that is in force or to come. */
+  mutes: Mute[];
+  switches?: ClusterSwitch[];
   /** What is failing or stalled. */
   troubles: string[];
   sources?: SourceHealth[];
@@ -97,7 +71,23 @@ function modes({ policies }: Config, style: Style): string[] {
   });
 }
 
-function rulesBlock(rules: LoadedConfig, style: Style): string {
+/** A switch that could not be read is never called off. */
+function killSwitchLines(config: Config, switches: ClusterSwitch[], style: Style): string[] {
+  const inCluster = switches.flatMap((found) => {
+    const where = config.policies.size > 1 ? `${style.strong(found.environment)}: ` : '';
+    const what = describeClusterSwitch(found);
+    if (what === undefined) return [];
+    return found.state === 'engaged'
+      ? `${where}${style.strong(what)}. Nothing is written or undone, and a fix that is merged is blocked. To lift it: ${style.code(howToLift(found))}`
+      : `${where}${style.text(truncate(what, 300))} from here, so it may be engaged.`;
+  });
+  const { engaged, reason } = config.killSwitch;
+  const off = inCluster.length === 0 ? 'Kill switch: off.' : 'The kill switch in git is not engaged.';
+  const inGit = `${style.strong('The kill switch is engaged')}${reason ? `: ${style.text(reason)}` : ''}. Nothing is written or undone.`;
+  return [...inCluster, engaged ? inGit : off];
+}
+
+function rulesBlock({ rules, switches = [] }: Overview, style: Style): string {
   if (!rules.ok) {
     const problems = rules.problems
       .slice(0, 10)
@@ -106,33 +96,24 @@ function rulesBlock(rules: LoadedConfig, style: Style): string {
       );
     return `${style.strong('The config is not valid, so nothing new is started or written. Alerts are kept.')}\n${list(problems)}`;
   }
-  const { engaged, reason } = rules.config.killSwitch;
-  const killSwitch = engaged
-    ? `${style.strong('The kill switch is engaged')}${reason ? `: ${style.text(reason)}` : ''}. Nothing is written or undone.`
-    : 'Kill switch: off.';
   const shown = within(10_000, modes(rules.config, style));
   const held =
     rules.waiting &&
     `${style.strong('A change of rules skipped review.')} ${style.text(truncate(waitingNote(rules.waiting), 1000))}`;
-  return list([...shown, killSwitch, held]);
+  return list([...shown, ...killSwitchLines(rules.config, switches, style), held]);
 }
 
-function incidentLine(incident: Incident, { pulls, now }: Overview, style: Style): string {
-  const pull = pulls.get(incident.path);
-  const acknowledged = lastCommand(incident, 'ack');
-  const notes = [
-    ...scopeOf(incident),
-    firing(incident).length === 0 && 'Its alerts have cleared.',
-    deviationNote(incident),
-    acknowledged && `Acknowledged by ${acknowledged.by.login}.`,
-    mutedUntil(incident) > now && `Muted until ${formatTime(mutedUntil(incident))}.`,
-  ].filter(Boolean);
-  const lead = leadSignal(incident);
-  const what = `${truncate(lead.name, 80)} (${lead.severity}) on ${placeOf(incident, lead)} in ${incident.opening.environment}, since ${formatTime(beganAt(incident))}.`;
-  const summary = [sentence(truncate(statusOf(incident, pull), 600)), ...notes].join(' ');
-  const { diagnosis } = incident.attempts.at(-1) ?? {};
-  const byHand = diagnosis && describeByHand(diagnosis, style);
-  return `${style.code(incident.id)} ${style.text(what)}\n  ${style.text(summary)}${pull === undefined ? '' : ` ${style.pull(pull)}`}${byHand ? `\n  ${byHand}` : ''}`;
+function backgroundLines(incident: Incident, style: Style): string[] {
+  return uniqueBy(leftFiring(incident), ({ name }) => name).map((signal) => {
+    const what = `${truncate(signal.name, 80)} (${signal.severity}) on ${placeOf(incident, signal, { number: 0 })}`;
+    return `${style.code(incident.id)} ${style.text(`${what}, since ${formatTime(signal.startedAt)}.`)}`;
+  });
+}
+
+/** A request, and what has been quiet from its start, have an incident's records but are none. */
+export function sortOf(incident: Incident): 'incident' | 'request' | 'quiet' {
+  if (isRequest(incident)) return 'request';
+  return wasNeverHeard(incident) ? 'quiet' : 'incident';
 }
 
 /** The newest failure of each tool that an open incident's last diagnosis could not use. */
@@ -150,7 +131,7 @@ function failedSources(incidents: Incident[]): string[] {
 
 /** The mode, the kill switch, what is failing, and the open incidents, worst first. `room` is in characters. */
 export function describeOverview(overview: Overview, style: Style, room = Infinity): string {
-  const { rules, incidents, troubles, sources = [], steady } = overview;
+  const { incidents, pulls, background, mutes, troubles, sources = [], steady, now } = overview;
   const described = (failing: boolean): string[] =>
     sources
       .filter((source) => source.failing === failing)
@@ -159,20 +140,29 @@ export function describeOverview(overview: Overview, style: Style, room = Infini
     style.text(truncate(fault, 300)),
   );
   faults.push(...described(true));
-  const working = within(room / 10, described(false));
-  const foot = blocks([working.length > 0 && style.heading('Sources'), list(working)]);
+  const sorted = groupBy(worstFirst(incidents), sortOf);
+  const linesOf = (sort: ReturnType<typeof sortOf>): string[] =>
+    (sorted.get(sort) ?? []).map((each) => incidentLine(each, now, style, pulls.get(each.path)));
+  const section = (title: string, items: string[]): string | false =>
+    items.length > 0 && blocks([style.heading(title), list(within(room / 10, items))]);
   const head = blocks([
-    rulesBlock(rules, style),
-    faults.length > 0 && style.heading('Needs attention'),
-    list(within(room / 10, faults)),
+    rulesBlock(overview, style),
+    section('Needs attention', faults),
     style.heading('Open incidents'),
+  ]);
+  const foot = blocks([
+    section('Asked for by a person', linesOf('request')),
+    section('Planned work', mutes.map((mute) => style.text(sentence(describeMute(mute))))),
+    section('Firing, and kept quiet', linesOf('quiet')),
+    section('Still firing, as background', background.flatMap((each) => backgroundLines(each, style))),
+    section('Sources', described(false)),
   ]);
   const lines = within(
     room - head.length - foot.length,
-    worstFirst(incidents).map((incident) => incidentLine(incident, overview, style)),
+    linesOf('incident'),
     (left) => `And ${left} more, which pullcord status lists.`,
   );
-  return blocks([head, incidents.length === 0 ? 'None.' : list(lines), foot]);
+  return blocks([head, lines.length === 0 ? 'None.' : list(lines), foot]);
 }
 
 /** Leaves room under GitHub's 65,536 characters for everything around the overview. */
@@ -191,6 +181,7 @@ export function dashboardBody(environment: string, overview: Overview): string {
     'With write access, comment on a pull request:',
     list(COMMAND_WORDS.split(', ').map((words) => markdown.code(`/pullcord ${words}`))),
     `Here, name the incident or its service after the first word, as in ${markdown.code('/pullcord mute cart 2h')}.`,
+    `For planned work: ${markdown.code('/pullcord mute namespace/shop 2h --from 3h --reason Moving the database')}.`,
   ];
   return blocks([
     dashboardMarker(environment),

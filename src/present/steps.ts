@@ -1,16 +1,7 @@
-import type { NotedChange } from '../core/api/v1/change.ts';
-import {
-  RevisionRef,
-  type ClusterEdit,
-  type DiffLine,
-  type Exec,
-  type ObjectEdit,
-  type PodReplacement,
-  type Step,
-} from '../core/api/v1/step.ts';
-import { same } from '../core/base/json.ts';
+import type { Observation } from '../core/api/v1/observation.ts';
+import type { ClusterEdit, DiffLine, Exec, ObjectEdit, PodReplacement, Step } from '../core/api/v1/step.ts';
 import { present, unique } from '../core/base/lists.ts';
-import { someOf, truncate } from '../core/base/text.ts';
+import { count, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import { fieldOf, wholeChange } from '../core/edit/edit.ts';
 import { fieldsOfSealed, MAX_FIELDS } from '../core/evidence/changes/fields.ts';
@@ -24,6 +15,7 @@ import {
   undoMeans,
 } from '../core/verbs/steps.ts';
 import { fieldDiff } from './changes.ts';
+import { fieldsRolledBack } from './rollback.ts';
 
 const MAX_DIFF_LINES = 40;
 const MAX_ROLLED_BACK = 8;
@@ -37,18 +29,17 @@ function editDiff(edit: ClusterEdit): DiffLine[] {
   ];
 }
 
-/** Two revisions can have the same images. Where a rollback undoes just this change, its fields say more. */
-function fieldsRolledBack(edit: ClusterEdit, change: NotedChange | undefined): DiffLine[] {
-  const [before, after] = [edit.after, edit.before].map(
-    (ref) => RevisionRef.safeParse(ref).data?.digest,
-  );
-  if (!change?.template || !same(change.template, { before, after })) return [];
-  return change.fields
-    .filter(({ field }) => !/^(?:spec|metadata)\.|\.image$/.test(field))
+function rolledBackDiff(edit: ClusterEdit, observations: Observation[]): DiffLine[] {
+  const fields = fieldsRolledBack(edit, observations);
+  const lines = fields
     .slice(0, MAX_ROLLED_BACK)
-    .flatMap(({ field, from, to, sealed }) =>
-      fieldDiff({ field, from: to, to: from, sealed: { from: sealed?.to, to: sealed?.from } }),
+    .flatMap((each): DiffLine[] =>
+      each.from === undefined || each.to === undefined
+        ? [{ sign: ' ', text: `${each.field} goes back too` }]
+        : fieldDiff(each),
     );
+  const left = fields.length - MAX_ROLLED_BACK;
+  return left > 0 ? [...lines, { sign: ' ', text: `And ${count(left, 'more field')}.` }] : lines;
 }
 
 function objectDiff(step: ObjectEdit, room: number): DiffLine[] {
@@ -100,7 +91,8 @@ function execDiff({ target, container, argv, timeout, reverse }: Exec): DiffLine
   ];
 }
 
-export function diffOf(steps: Step[], blamed?: NotedChange): DiffLine[] {
+/** With the diagnosis's `observations`, a rollback shows its fields too. */
+export function diffOf(steps: Step[], observations: Observation[] = []): DiffLine[] {
   // One long step must not hide those after it.
   const room = Math.max(2, Math.floor(MAX_DIFF_LINES / steps.length) - 3);
   const lines = steps.flatMap((step): DiffLine[] => {
@@ -109,7 +101,7 @@ export function diffOf(steps: Step[], blamed?: NotedChange): DiffLine[] {
     if ('edits' in step) return objectDiff(step, room);
     return 'files' in step
       ? [{ sign: ' ', text: `A commit to ${describeRepository(step)}` }, ...step.diff]
-      : [...editDiff(step), ...fieldsRolledBack(step, blamed)];
+      : [...editDiff(step), ...rolledBackDiff(step, observations)];
   });
   const shown = lines
     .slice(0, MAX_DIFF_LINES)

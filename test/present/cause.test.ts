@@ -79,7 +79,7 @@ it('the reason given is the first evidence that is neither an alert nor the chan
   expect(mostTellingSign({ ...diagnosis, hypotheses })).toBe(evidence[2]);
 });
 
-it('a rollback shows the fields that go back, only where it undoes just the blamed change', async () => {
+it('a rollback shows the fields that go back, where the journal leads from one revision to the other', async () => {
   const diagnosis = await blaming((journal) =>
     journal.edit(
       shopObjects.cart,
@@ -93,7 +93,7 @@ it('a rollback shows the fields that go back, only where it undoes just the blam
     const ends = { before: revision(change.template.after), after: revision(digest) };
     return diffOf(
       [{ verb: 'rollback', target: workload, path: ['spec', 'template'], ...ends }],
-      change,
+      diagnosis.observations,
     ).slice(3);
   };
   expect(back(change.template.before)).toEqual([{ sign: '-', text: 'nodeSelector.pool: big' }]);

@@ -91,7 +91,7 @@ function writtenWith(text, times = 1) {
   const stopped = { ...RULES.config, killSwitch: { engaged: true, reason: text.slice(0, 500) } };
   const dashboard = (rules) =>
     dashboardBody('production', {
-      ...{ rules, pulls: new Map(), troubles: many(text), now: 0 },
+      ...{ rules, pulls: new Map(), background: [], mutes: [], troubles: many(text), now: 0 },
       incidents: [...many(incident), { ...incident, attempts: [{ diagnosis: declined }] }],
     });
   const offer = { ...pitch, incident, diagnosis, proposal };

@@ -124,6 +124,7 @@ export function stateOf(
     containers: spec.template.spec.containers.map(({ name }) => name),
     initContainers: spec.template.spec.initContainers?.map(({ name }) => name),
     defaultContainer: defaultContainer(workload),
+    helmRelease: metadata.annotations?.['meta.helm.sh/release-name'],
     template: templateDigest(spec.template),
     restartedAt: spec.template.metadata?.annotations?.[RESTARTED_AT] ?? null,
     rolloutsHeld: rolloutsHeld(workload),

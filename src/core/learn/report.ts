@@ -2,7 +2,9 @@ import type { Decline } from '../api/v1/diagnosis.ts';
 import { groupBy } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
+import { actionsFor, tierOf } from '../config/services.ts';
 import { floorReasons } from '../govern/policy.ts';
+import { describeMade } from '../incident/changes.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { beganAt, recoveredAt, wentUnwatched } from '../incident/status.ts';
 import { runsOf } from '../predict/track-record.ts';
@@ -17,7 +19,10 @@ export interface Spread {
 export interface Report {
   from: Time;
   to: Time;
-  incidents: { total: number; open: number };
+  /** Left out, it is about every service. */
+  service?: string;
+  /** `byOthers` recovered after a change that Pullcord did not make. */
+  incidents: { total: number; open: number; byOthers: number };
   times: Record<'propose' | 'approve' | 'recover', Spread>;
   actions: {
     action: string;
@@ -125,7 +130,7 @@ function belowFloor(
 ): string | undefined {
   const cause = diagnosis?.choice && diagnosis.hypotheses[0];
   const policy = config?.policies.get(opening.environment);
-  if (!cause || !config || !policy || execution) return undefined;
+  if (!cause || !config || !policy || execution || diagnosis.request) return undefined;
   return floorReasons(cause, config, policy)[0]?.message;
 }
 
@@ -150,16 +155,17 @@ function shadowOf(incidents: Incident[], config: Config | undefined): Report['sh
       action: diagnosis.choice.action,
       ended: outcome?.result ?? 'waiting',
       recovered,
-      changed: resolution?.changed,
+      changed: resolution?.credited?.map(describeMade) ?? resolution?.changed,
     };
   });
 }
 
 /** A service's latest attempt says whether it is still out of reach. */
-function gapsOf(attempts: Tried[], config: Config | undefined): Report['gaps'] {
+function gapsOf(attempts: Tried[], config: Config | undefined, only?: string): Report['gaps'] {
   // Having tried everything on a service is not being unable to act on it.
   const outOfReach = ({ diagnosis, incident }: Tried): boolean =>
-    ['no-action', 'cannot-apply', 'no-service'].includes(diagnosis?.declined?.code ?? '') &&
+    diagnosis?.declined !== undefined &&
+    diagnosis.declined.code !== 'duplicate' &&
     !incident.attempts.some(({ outcome }) => outcome?.written);
   const telling = attempts.filter((attempt) => attempt.diagnosis?.choice ?? outOfReach(attempt));
   const nameOf = ({ diagnosis, incident }: Tried): string =>
@@ -177,16 +183,15 @@ function gapsOf(attempts: Tried[], config: Config | undefined): Report['gaps'] {
       (outcome?.result === 'failed' && outcome.written === 0 ? outcome.reason : undefined);
     return why === undefined ? [] : { service, why };
   });
-  const uncovered = (config?.services ?? []).flatMap(
-    ({ name, tier = config?.settings.defaultTier ?? '' }) => {
-      const covered = config?.actions.some(
-        ({ tiers, target = name }) => target === name && tiers.includes(tier),
-      );
-      return covered || seen.some(({ service }) => service === name)
-        ? []
-        : { service: name, why: `no action in the catalog is for tier ${tier}` };
-    },
-  );
+  if (!config) return seen;
+  const environments = [...config.policies.keys()];
+  const uncovered = config.services
+    .filter(({ name }) => (only ?? name) === name && !seen.some(({ service }) => service === name))
+    .filter(({ name }) => !environments.some((each) => actionsFor(config, each, name).length > 0))
+    .map((service) => ({
+      service: service.name,
+      why: `no action in the catalog is for tier ${tierOf(config, service)}`,
+    }));
   return [...seen, ...uncovered];
 }
 
@@ -194,7 +199,7 @@ function gapsOf(attempts: Tried[], config: Config | undefined): Report['gaps'] {
 export function reportOn(
   incidents: Incident[],
   config: Config | undefined,
-  { from, to }: Pick<Report, 'from' | 'to'>,
+  { from, to, service }: Pick<Report, 'from' | 'to' | 'service'>,
 ): Report {
   const attempts = attemptsIn(incidents, to);
   const verdicts = (verdict: string): number =>
@@ -202,7 +207,7 @@ export function reportOn(
   const sum = (some: Tried[], field: 'steps' | 'tokens'): number =>
     some.reduce((total, { diagnosis }) => total + (diagnosis?.model?.used[field] ?? 0), 0);
   const bandOf = ({ diagnosis, worked }: Tried): number | undefined =>
-    worked === undefined
+    worked === undefined || diagnosis?.request
       ? undefined
       : CONFIDENCE_BANDS.slice(0, -1).findLastIndex(
           (floor) => (diagnosis?.hypotheses[0]?.confidence ?? 0) >= floor,
@@ -210,9 +215,11 @@ export function reportOn(
   return {
     from,
     to,
+    service,
     incidents: {
       total: incidents.length,
       open: incidents.filter(({ resolution }) => !resolution).length,
+      byOthers: incidents.filter(({ resolution }) => resolution?.credited?.length).length,
     },
     times: {
       propose: spreadOf(incidents.map(timeToPropose)),
@@ -251,6 +258,6 @@ export function reportOn(
       tokens: sum(own, 'tokens'),
     })),
     shadow: shadowOf(incidents, config),
-    gaps: gapsOf(attempts, config),
+    gaps: gapsOf(attempts, config, service),
   };
 }

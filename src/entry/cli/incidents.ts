@@ -3,6 +3,7 @@ import type { ChangesOptions } from '../../commands/changes.ts';
 import type { DiagnoseOptions } from '../../commands/diagnose/diagnose.ts';
 import type { ReportOptions } from '../../commands/report.ts';
 import type { ReadOnlyContext } from '../../commands/shared/read-only-context.ts';
+import type { StatusOptions } from '../../commands/status.ts';
 import { UserError } from '../../core/base/errors.ts';
 import { DAY, parseDuration, SECOND, type Duration, type Time } from '../../core/base/time.ts';
 import type { Reviewer } from '../../ports/forge.ts';
@@ -50,12 +51,15 @@ export function addIncidentCommands(cli: Cli): void {
     (await import('../context.ts')).openReadOnlyContext(await cli.workspace(), environment);
 
   cli
-    .add('status', 'List the open incidents, the mode, the kill switch and the sources.', 'status')
-    .answers(async () => {
+    .add('status', 'List the open incidents, the mode, the kill switch and the sources.', 'status --all --service cart')
+    .option('--all', 'list closed incidents too, newest first')
+    .option('--service <name>', 'only the incidents on this service')
+    .option('--limit <number>', 'how many closed incidents to list', parseLimit, 50)
+    .answers(async (options: StatusOptions) => {
       const { runsIn } = await import('../../adapters/system/state-folder.ts');
       const { status } = await import('../../commands/status.ts');
       const runs = await runsIn(await cli.workspace());
-      return status(await context(), ...runs);
+      return status({ ...(await context()), ...options }, ...runs);
     });
 
   cli
@@ -97,6 +101,7 @@ export function addIncidentCommands(cli: Cli): void {
         .default(30 * DAY, '30d'),
     )
     .option('-e, --environment <name>', 'only this environment')
+    .option('--service <name>', 'only the incidents on this service')
     .answers(async (options: ReportOptions) =>
       (await import('../../commands/report.ts')).report(await context(), options),
     )

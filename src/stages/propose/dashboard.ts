@@ -1,16 +1,17 @@
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import type { Board, PullFinder } from '../../ports/forge.ts';
 import { dashboardBody, dashboardMarker, dashboardTitle } from '../../present/status.ts';
+import { readClusterSwitch } from '../../runtime/kill-switch.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { StageContext } from '../../runtime/stage.ts';
-import { pullsByIncident } from '../../store/find.ts';
+import { readOverview } from '../../store/overview.ts';
 
 /** In a storm the dashboard changes with every commit, and must not use up the budget for writes. */
 const LEAST_GAP = 30 * SECOND;
 
 /** Keeps one issue true to the environment's open incidents. */
 export function updateDashboard(context: StageContext, forge: Board & PullFinder): Controller {
-  const { environment, store, clock, log, health, problems } = context;
+  const { environment, store, clock, log, health, problems, sources } = context;
   let writtenAt: Time = -Infinity;
   let hadIssues = true;
   return controller('dashboard', async () => {
@@ -22,16 +23,16 @@ export function updateDashboard(context: StageContext, forge: Board & PullFinder
     hadIssues = hasIssues;
     if (!hasIssues) return waitUntil(now + MINUTE);
 
-    const view = store.latest;
-    const { damaged } = await view.snapshot.open();
+    const { snapshot } = store.latest;
+    const overview = await readOverview(snapshot, await forge.openPulls(), now, environment);
+    const settings = overview.rules.ok && overview.rules.config.settings.environments[environment];
+    const found = settings && (await readClusterSwitch(() => sources.cluster, environment, settings));
     const body = dashboardBody(environment, {
-      rules: await view.snapshot.rules(),
-      incidents: await view.openIncidents(),
-      pulls: pullsByIncident(await forge.openPulls()),
-      troubles: await store.redact([...damaged.map(({ error }) => error), ...problems()]),
+      ...overview,
+      switches: await store.redact(found ? [found] : []),
+      troubles: await store.redact([...overview.troubles, ...problems()]),
       sources: health.sources,
       steady: true,
-      now,
     });
 
     const issue = await forge.findIssue(dashboardMarker(environment));

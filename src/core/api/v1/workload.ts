@@ -62,6 +62,7 @@ export const WorkloadState = z.strictObject({
     .describe('The unready pod that keeps a StatefulSet from adding or replacing any.'),
   unsafeToRollBack: z.boolean().optional(),
   owner: Owner.optional(),
+  helmRelease: z.string().optional().describe('The Helm release that it belongs to.'),
   standIn: WorkloadRef.optional().describe(
     'The workload that a controller runs in its place, while it keeps this one at zero.',
   ),
