@@ -49,7 +49,9 @@ export async function report(
       beganAt(incident) >= span.from &&
       (environment ?? incident.opening.environment) === incident.opening.environment,
   );
-  const incidents = here.filter((incident) => service === undefined || serviceNamesOf(incident).includes(service));
+  const incidents = here.filter(
+    (incident) => service === undefined || serviceNamesOf(incident).includes(service),
+  );
   const config = rules.ok ? rules.config : undefined;
   const found = reportOn(incidents, config, { ...span, service });
   const unreadable = paths.length - read.length;

@@ -167,10 +167,10 @@ export async function status(
       problems: rules.ok ? [] : rules.problems,
       unreviewed: rules.ok ? rules.waiting : undefined,
       killSwitch: config && {
-...config.killSwitch,
-engaged: config.killSwitch.engaged || switches.some(({ state }) => state === 'engaged'),
-clusters: switches,
-},
+        ...config.killSwitch,
+        engaged: config.killSwitch.engaged || switches.some(({ state }) => state === 'engaged'),
+        clusters: switches,
+      },
       live: Object.fromEntries(
         [...(config?.policies ?? [])].map(([name, { live }]) => [name, live[name] ?? []]),
       ),

@@ -45,9 +45,11 @@ export function briefing(
 ): string {
   const cited = observations.filter((found) => hypotheses.some((each) => isCitedBy(each, found)));
   const services = suspects.map(({ name }) => item(name));
-  const actions = config.actions.filter((action) => isIn(action, environment)).map(({ name, description, failureClasses }) =>
-    item(`${name}, for ${failureClasses.join(', ')}: ${description}`),
-  );
+  const actions = config.actions
+    .filter((action) => isIn(action, environment))
+    .map(({ name, description, failureClasses }) =>
+      item(`${name}, for ${failureClasses.join(', ')}: ${description}`),
+    );
   const ranking = hypotheses.map((found) =>
     item(
       `${causeName(found)} (${found.confidence}), citing ${candidateOf(found).handles.join(', ')}`,

@@ -56,7 +56,8 @@ export function mostTellingSign(diagnosis: Blaming): Evidence | undefined {
     .filter(({ data }) => isHealthy(data) && !diagnosis.request)
     .map(({ handle }) => handle);
   return diagnosis.hypotheses[0]?.evidence.find(
-    (each) => !/^(?:alerts|track):/.test(each.handle) && !well.includes(each.handle) && !isSaid(each),
+    (each) =>
+      !/^(?:alerts|track):/.test(each.handle) && !well.includes(each.handle) && !isSaid(each),
   );
 }
 

@@ -74,8 +74,7 @@ export function describeNextSteps(
   const steps = list([
     ADVICE[declined.code],
     service && `See what changed: ${style.code(`pullcord changes ${service}`)}`,
-    service &&
-      `See what it shows now: ${style.code(`pullcord diagnose ${service} --show-trace`)}`,
+    service && `See what it shows now: ${style.code(`pullcord diagnose ${service} --show-trace`)}`,
     names.length > 0 &&
       `If you know the fix, ask for it: ${style.command('propose', incident.id, 'ACTION')}, with one of ${style.text(someOf(names, 8))}.`,
   ]);

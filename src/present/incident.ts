@@ -29,8 +29,12 @@ import { describeVerdict } from './verdict.ts';
 type Moment = [Time, string];
 
 function describeChoice(diagnosis: Diagnosis, action: string): string {
-  const { hypotheses: [best], request } = diagnosis;
-  const found = best && namesCause(best) && `Diagnosed ${best.failureClass} in ${best.service.name}`;
+  const {
+    hypotheses: [best],
+    request,
+  } = diagnosis;
+  const found =
+    best && namesCause(best) && `Diagnosed ${best.failureClass} in ${best.service.name}`;
   const chosen = request
     ? present(found, `${request.by.login} asked for ${action}`).join(', and ')
     : `${found || 'Diagnosed'} (${best?.confidence ?? 0}), and chose ${action}`;
@@ -53,23 +57,29 @@ function attemptMoments({ diagnosis, execution, outcome, undo }: Attempt): Momen
 export function timelineOf(incident: Incident): Moment[] {
   const { opening, events, attempts, recovery, resolution } = incident;
   const cause = causeOf(incident);
-  const reports = (isRequest(incident) ? events : [opening, ...events]).flatMap((report): Moment[] => {
-    if ('url' in report) return [[report.at, `${describeLinked(report)}: ${report.url}`]];
-    if ('command' in report) return [[report.at, describeCommand(report)]];
-    if ('held' in report) return [[report.at, capitalised(describeQuietEvent(report))]];
-    if (!('signals' in report)) return [[report.at, 'An event that only a later version knows']];
-    const lines = report.signals.map(({ name, summary, endedAt, silenced, unwatched, service }) => {
-      const what = service && service.name !== cause?.name ? `${name} on ${service.name}` : name;
-      if (unwatched) return `${what} is not watched any more, since its source was switched off`;
-      if (endedAt !== undefined) return `${what} cleared`;
-      return silenced
-        ? `${what} was silenced`
-        : `${what} fired${summary ? `: ${truncate(summary, 200)}` : ''}`;
-    });
-    const distinct = unique(lines);
-    const more = distinct.length > 5 && `And ${distinct.length - 5} more`;
-    return present(...distinct.slice(0, 5), more).map((line) => [report.at, line]);
-  });
+  const reports = (isRequest(incident) ? events : [opening, ...events]).flatMap(
+    (report): Moment[] => {
+      if ('url' in report) return [[report.at, `${describeLinked(report)}: ${report.url}`]];
+      if ('command' in report) return [[report.at, describeCommand(report)]];
+      if ('held' in report) return [[report.at, capitalised(describeQuietEvent(report))]];
+      if (!('signals' in report)) return [[report.at, 'An event that only a later version knows']];
+      const lines = report.signals.map(
+        ({ name, summary, endedAt, silenced, unwatched, service }) => {
+          const what =
+            service && service.name !== cause?.name ? `${name} on ${service.name}` : name;
+          if (unwatched)
+            return `${what} is not watched any more, since its source was switched off`;
+          if (endedAt !== undefined) return `${what} cleared`;
+          return silenced
+            ? `${what} was silenced`
+            : `${what} fired${summary ? `: ${truncate(summary, 200)}` : ''}`;
+        },
+      );
+      const distinct = unique(lines);
+      const more = distinct.length > 5 && `And ${distinct.length - 5} more`;
+      return present(...distinct.slice(0, 5), more).map((line) => [report.at, line]);
+    },
+  );
   const left = unique(leftFiring(incident).map(({ name }) => truncate(name, 80)));
   const ending = present(
     'Closed.',
@@ -89,12 +99,16 @@ export function scopeOf(incident: Incident): string[] {
     .filter((name) => name !== causeOf(incident)?.name);
   // Planned work and silences that are on record are described with their reasons.
   const isSilenced =
-    firing(incident).length > 0 && !incident.signals.some(isHeard) && quietOf(incident).length === 0;
+    firing(incident).length > 0 &&
+    !incident.signals.some(isHeard) &&
+    quietOf(incident).length === 0;
   return present(
     others.length > 0 && `It also takes in alerts on: ${someOf(others, 10)}.`,
     affects.length > 0 && `Services that use it: ${someOf(affects, 10)}.`,
     recurs !== undefined &&
-(recurrenceOf(incident) ? `It is a recurrence of ${incidentIdOf(recurs)}.` : `It follows ${incidentIdOf(recurs)}, which closed within the day before.`),
+      (recurrenceOf(incident)
+        ? `It is a recurrence of ${incidentIdOf(recurs)}.`
+        : `It follows ${incidentIdOf(recurs)}, which closed within the day before.`),
     isSilenced && 'Its alerts are silenced or inhibited, so nothing new is proposed.',
   );
 }

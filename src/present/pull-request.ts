@@ -144,9 +144,13 @@ function changeNotes({ diagnosis, proposal }: PullContent, style: Style): string
   const others = edits
     .flatMap((edit) => changesRolledBack(edit, observations))
     .filter(({ id }) => id !== guilty?.id)
-    .map(({ by, ...when }) => `${by === undefined ? '' : `by ${truncate(by, 60)} `}${whenOf(when)}`);
+    .map(
+      ({ by, ...when }) => `${by === undefined ? '' : `by ${truncate(by, 60)} `}${whenOf(when)}`,
+    );
   const { helmRelease } = findData(observations, 'workload', proposal.service.workload) ?? {};
-  const isLasting = proposal.steps.some((step) => !('files' in step) && undoMeans(step) === 'restores');
+  const isLasting = proposal.steps.some(
+    (step) => !('files' in step) && undoMeans(step) === 'restores',
+  );
   return list([
     others.length > 0 &&
       `It ${guilty ? 'also ' : ''}takes back ${count(others.length, 'change')}, made ${style.text(someOf(others, 4))}.`,

@@ -6,7 +6,11 @@ import type { Config, LoadedConfig } from '../core/config/config.ts';
 import { COMMAND_WORDS } from '../core/detect/commands.ts';
 import type { Drop } from '../core/detect/drops.ts';
 import type { SourceHealth } from '../core/detect/health.ts';
-import { describeClusterSwitch, howToLift, type ClusterSwitch } from '../core/govern/kill-switch.ts';
+import {
+  describeClusterSwitch,
+  howToLift,
+  type ClusterSwitch,
+} from '../core/govern/kill-switch.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { wasNeverHeard } from '../core/incident/mute.ts';
 import { isRequest } from '../core/incident/request.ts';
@@ -82,7 +86,8 @@ function killSwitchLines(config: Config, switches: ClusterSwitch[], style: Style
       : `${where}${style.text(truncate(what, 300))} from here, so it may be engaged.`;
   });
   const { engaged, reason } = config.killSwitch;
-  const off = inCluster.length === 0 ? 'Kill switch: off.' : 'The kill switch in git is not engaged.';
+  const off =
+    inCluster.length === 0 ? 'Kill switch: off.' : 'The kill switch in git is not engaged.';
   const inGit = `${style.strong('The kill switch is engaged')}${reason ? `: ${style.text(reason)}` : ''}. Nothing is written or undone.`;
   return [...inCluster, engaged ? inGit : off];
 }
@@ -152,9 +157,15 @@ export function describeOverview(overview: Overview, style: Style, room = Infini
   ]);
   const foot = blocks([
     section('Asked for by a person', linesOf('request')),
-    section('Planned work', mutes.map((mute) => style.text(sentence(describeMute(mute))))),
+    section(
+      'Planned work',
+      mutes.map((mute) => style.text(sentence(describeMute(mute)))),
+    ),
     section('Firing, and kept quiet', linesOf('quiet')),
-    section('Still firing, as background', background.flatMap((each) => backgroundLines(each, style))),
+    section(
+      'Still firing, as background',
+      background.flatMap((each) => backgroundLines(each, style)),
+    ),
     section('Sources', described(false)),
   ]);
   const lines = within(

@@ -1,5 +1,12 @@
 import type { Observation } from '../core/api/v1/observation.ts';
-import type { ClusterEdit, DiffLine, Exec, ObjectEdit, PodReplacement, Step } from '../core/api/v1/step.ts';
+import type {
+  ClusterEdit,
+  DiffLine,
+  Exec,
+  ObjectEdit,
+  PodReplacement,
+  Step,
+} from '../core/api/v1/step.ts';
 import { present, unique } from '../core/base/lists.ts';
 import { count, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';

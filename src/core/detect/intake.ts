@@ -46,6 +46,7 @@ export function bare(signal: Signal & Partial<Known>): Signal {
   const copy = { ...signal };
   delete copy.recordedAt;
   delete copy.heardAt;
+  delete copy.silenced;
   return copy;
 }
 

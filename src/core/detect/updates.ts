@@ -64,11 +64,7 @@ export function updateIn(report: Report, known: Known | undefined): Signal | und
     const ends =
       endedAt !== undefined &&
       (endedAt >= known.startedAt || (isSame && receivedAt >= known.startedAt));
-    // Only a look at the present shows a silence, or that one is over.
-    const silenceChanged = current && endedAt === undefined && signal.silenced !== known.silenced;
-    return ends || silenceChanged
-      ? startingAt(known.startedAt, signal, known.statedStart)
-      : undefined;
+    return ends ? startingAt(known.startedAt, signal, known.statedStart) : undefined;
   }
   // Alertmanager resolves what Prometheus stops sending, and Prometheus resumes with the old start.
   // A sender tells of an episode in order, so the word that came last is believed.
@@ -87,6 +83,6 @@ export function updateAfterClose(report: Report, known: Known | undefined): Sign
     return fresh ? asHeard(report) : undefined;
   }
   // The end of an alert whose incident a person has already closed is no reason to open another.
-  const update = signal.silenced ? undefined : updateIn(report, known);
+  const update = updateIn(report, known);
   return update?.startedAt === known?.startedAt ? undefined : update;
 }

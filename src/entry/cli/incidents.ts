@@ -51,7 +51,11 @@ export function addIncidentCommands(cli: Cli): void {
     (await import('../context.ts')).openReadOnlyContext(await cli.workspace(), environment);
 
   cli
-    .add('status', 'List the open incidents, the mode, the kill switch and the sources.', 'status --all --service cart')
+    .add(
+      'status',
+      'List the open incidents, the mode, the kill switch and the sources.',
+      'status --all --service cart',
+    )
     .option('--all', 'list closed incidents too, newest first')
     .option('--service <name>', 'only the incidents on this service')
     .option('--limit <number>', 'how many closed incidents to list', parseLimit, 50)

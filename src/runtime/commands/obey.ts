@@ -16,6 +16,7 @@ import { View } from '../../store/store.ts';
 import { markerOf } from '../forge/comment.ts';
 import { locateService } from '../services.ts';
 import type { CommandPorts, Given } from './given.ts';
+import { isPlannedWork, planWork } from './plan-work.ts';
 
 /** How the reply to a comment begins, if its command was refused. */
 export const NOT_DONE = 'Not done:';
@@ -41,13 +42,18 @@ function isGoingOn(incident: Incident, at: Time): boolean {
 /** The incident that a command is for. Nothing, where `propose` or `mute` names a service that has none. */
 export async function incidentFor(
   { snapshot, forge, environment }: Finder,
-  { verb, name, at }: Given,
+  given: Given,
 ): Promise<Incident | undefined> {
+  const { verb, name, at } = given;
   const needsNone = ['propose', 'mute'].includes(verb) && !PULL_NUMBER.test(name);
   const open = await findOpenIncident(snapshot, name, environment);
   if (open) {
-    const isOver = verb === 'propose' ? !isGoingOn(open, at) : isRequest(open);
-    return needsNone && isOver && open.id !== name ? undefined : open;
+    if (!needsNone || open.id === name) return open;
+    const isApart =
+      verb === 'propose'
+        ? !isGoingOn(open, at)
+        : await isPlannedWork({ snapshot, environment }, given, open);
+    return isApart ? undefined : open;
   }
   if (needsNone && !LIKE_AN_ID.test(name)) return undefined;
   const found = await findIncident(snapshot, forge, name).catch((error: unknown) => {
@@ -117,8 +123,7 @@ async function proposeFor(ports: CommandPorts, given: Given): Promise<string> {
  */
 export async function obey(ports: CommandPorts, given: Given, on?: Incident): Promise<string> {
   const incident = on ?? (await incidentFor(ports, given));
-  if (!incident && given.verb === 'mute')
-    throw new UserError(`${given.name} has no open incident.`); // mute
+  if (!incident && given.verb === 'mute') return planWork(ports, given);
   if (!incident) return proposeFor(ports, given);
   const event = await eventOf(ports, given, incident);
   const warning = await checkDraft(ports, incident, event);

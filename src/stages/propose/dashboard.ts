@@ -26,7 +26,8 @@ export function updateDashboard(context: StageContext, forge: Board & PullFinder
     const { snapshot } = store.latest;
     const overview = await readOverview(snapshot, await forge.openPulls(), now, environment);
     const settings = overview.rules.ok && overview.rules.config.settings.environments[environment];
-    const found = settings && (await readClusterSwitch(() => sources.cluster, environment, settings));
+    const found =
+      settings && (await readClusterSwitch(() => sources.cluster, environment, settings));
     const body = dashboardBody(environment, {
       ...overview,
       switches: await store.redact(found ? [found] : []),

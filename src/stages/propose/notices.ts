@@ -97,6 +97,7 @@ export function postNotices(context: StageContext): Controller {
         next = Math.min(next, at);
         continue;
       }
+      if (isCall(due) && !(await context.quietSettled(incident))) return DONE;
       const proposal = attempt === offered && pull && (await offerFor(snapshot, incident, attempt));
       // It is about to be replaced, and nobody should be woken for it.
       if (proposal && 'cannot' in proposal) continue;

@@ -47,7 +47,8 @@ async function branchPoint(
 }
 
 /** Keeps each attempt's pull request true to its records. */
-export function proposePulls({ store, forge, clock, log, notify }: StageContext): Controller {
+export function proposePulls(context: StageContext): Controller {
+  const { store, forge, clock, log, notify } = context;
   const { repository } = store;
   const once = memo<unknown>(5000);
 
@@ -107,6 +108,7 @@ export function proposePulls({ store, forge, clock, log, notify }: StageContext)
         return clock.now() + RECHECK;
       if (!(await hasRoom(view, incident, config.settings.pullRequests.maxOpen)))
         return clock.now() + RECHECK;
+      if (!(await context.quietSettled(incident))) return clock.now() + RECHECK;
       const overdueAt = proposal.proposedAt + LONGEST_WAIT;
       const overdue = clock.now() >= overdueAt;
       const token = store.budget.payForBranch(severityOfWork(incident), overdue);

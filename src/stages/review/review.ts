@@ -133,7 +133,8 @@ export function review(context: StageContext): Controller {
     const mergesItself = own && decision.autoMerge && passes(decision);
     if (!mergesItself || decision.proposal?.environment !== environment) return DONE;
     const [incident, attempt] = [await view.incident(path), await attemptOn(view, pull.branch)];
-    if (incident && attempt && !isMuted(incident, attempt, clock.now())) await merge(pull);
+    if (!incident || !attempt || isMuted(incident, attempt, clock.now())) return DONE;
+    if (await context.quietSettled(incident)) await merge(pull);
     return DONE;
   });
 }
