@@ -15,7 +15,7 @@ export function describeMiss({ onMiss, success, prediction }: Proposal, firings:
   const { baseline } = prediction;
   const patience = patienceFor(success, firings.map(lagOf));
   const undone = (...whens: string[]): string =>
-    `It is undone by itself if ${whens.join(', or if ')}. With no data, or if somebody else's change hides the result, it stays.`;
+    `It is undone by itself if ${whens.join(', or if ')}. With no data, or if another change or fault hides the result, it stays.`;
   const harm = 'it does harm';
   if (firings.length === 0) return undone(harm);
   if (baseline === null || !meets(success, baseline)) {

@@ -193,6 +193,20 @@ describe('a good fix, while another service starts to alert', () => {
   });
 });
 
+it('does not call a rollback a miss when what its service calls fails meanwhile', async () => {
+  const world = await localWorld({ shop: { attenuation: 1 } });
+  breakBy(world, 'checkout', 2);
+  await running(world, 'checkout');
+  const { path } = await world.incident('checkout');
+  world.shop.breakOutside('payments');
+  const ended = async () => (await world.app.records.latest.incident(path)).attempts[0].outcome;
+  expect(await world.until(ended)).toMatchObject({
+    result: 'unmeasured',
+    reason: expect.stringContaining('HighErrorRate began on payments, which it calls'),
+  });
+  expect(await setbacks(world)).toEqual([]);
+});
+
 describe('a scale-up that is judged by ready pods', () => {
   async function contended(options) {
     const world = await localWorld({ files: fixFiles(SCALE, BY_PODS), ...options });
@@ -251,7 +265,7 @@ describe("a person's bad release, while a scale-up is watched", () => {
     const outcome = await world.record('catalog', 'outcome');
     expect(outcome).toMatchObject({
       result: 'unmeasured',
-      reason: expect.stringMatching(/^Deployment shop\/catalog was edited.* meanwhile, and then /),
+      reason: expect.stringMatching(/^meanwhile, Deployment shop\/catalog was edited.*, and then /),
     });
     expect(outcome.verdict).toBeUndefined();
     expect((await world.pull('catalog')).title).toContain('roll-back');

@@ -31,22 +31,20 @@ export interface Surroundings {
   changes: OtherChange[];
 }
 
+type Call = [caller: ServiceRef, callee: ServiceRef];
+
 /** The calls that a diagnosis found in settings, or followed from an alert to its cause. */
-function callsSeen(
-  { opening }: Incident,
-  diagnosis: Diagnosis,
-  config: Config,
-): [ServiceRef, ServiceRef][] {
+function callsSeen({ opening }: Incident, diagnosis: Diagnosis, config: Config): Call[] {
   const configured = resultsOf(diagnosis.observations, 'references').flatMap((seen) =>
     seen.data.calls
       .flatMap(({ workloads }) => workloads)
-      .map((to): [ServiceRef, ServiceRef] => [
-        serviceOf(config, seen.arguments),
-        serviceOf(config, to),
-      ]),
+      .map((to): Call => [serviceOf(config, seen.arguments), serviceOf(config, to)]),
   );
-  const blamed = !abstained(diagnosis) && diagnosis.hypotheses[0]?.service;
-  return opening.service && blamed ? [...configured, [opening.service, blamed]] : configured;
+  const [alerted, blamed] = [opening.service, diagnosis.hypotheses[0]?.service];
+  if (!alerted || !blamed || abstained(diagnosis) || sameService(alerted, blamed))
+    return configured;
+  // A caller can be at fault too, as in a storm of retries.
+  return callsIn(config)(blamed, alerted) ? configured : [...configured, [alerted, blamed]];
 }
 
 /** The calls that the catalog knows, and those that the diagnoses of these incidents saw. */
@@ -154,13 +152,15 @@ export function withinReach(
   return kept.length > 0 ? kept : symptoms;
 }
 
-/** Somebody else's change since the fix was proposed, with an alert that it set off and that still fires. */
+/** Something besides the fix that bears on where it is measured. */
 export interface Interference {
-  change: OtherChange;
-  alert?: Firing;
+  /** As a clause. */
+  what: string;
+  /** Since when it has been a fault of its own: an alert began after somebody's change, and still fires. */
+  faultSince?: Time;
 }
 
-/** The changes that bear on where the fix is measured. Those that set off an alert come first. */
+/** Others' changes since the fix was proposed, and trouble in what it calls. Faults come first. */
 export function interferenceWith(
   { at: claimedAt, proposal }: Execution,
   symptoms: Symptom[],
@@ -173,21 +173,33 @@ export function interferenceWith(
   const later = changes
     .filter(({ at }) => at >= proposal.proposedAt)
     .filter((change) => judgedOn.some((service) => isOrCalls(service, change.service, calls)));
+
   const firings = seriousFirings(incidents);
-  // An alert that only moves on to a change's new pods is not that change's doing.
-  const wasFiring = (alert: Firing, at: Time): boolean =>
-    firings.some(
+  const going = firings.filter(({ endedAt }) => endedAt === undefined);
+  // An alert that only moves on to new pods is no news.
+  const beganAfter = (at: Time, alert: Firing): boolean =>
+    !firings.some(
       (other) =>
         other.startedAt < at &&
         (other.endedAt ?? Infinity) > at &&
         symptomKey(other) === symptomKey(alert),
     );
-  const harmful = firings.flatMap((alert) => {
-    const change = alert.endedAt === undefined && changeBehind(alert, later);
-    return change && !wasFiring(alert, change.from) ? { change, alert } : [];
+  const began = ({ name, service }: Firing): string => `${name} began on ${service.name}`;
+
+  const faults = going.flatMap((alert) => {
+    const change = changeBehind(alert, later);
+    if (!change || !beganAfter(change.from - CLOCKS, alert)) return [];
+    return { what: `${change.what}, and then ${began(alert)}`, faultSince: alert.startedAt };
   });
   const near = later
     .filter(({ at }) => at >= claimedAt - CLOCKS)
     .filter((change) => judgedOn.some((service) => sameService(service, change.service)));
-  return [...harmful, ...near.map((change) => ({ change }))];
+  // A callee that the fix was predicted to disturb may be its doing.
+  const below = going
+    .filter((alert) => calls(proposal.service, alert.service) && beganAfter(claimedAt, alert))
+    .filter(
+      ({ service }) => !proposal.prediction.disturbed.some((its) => its.service === service.name),
+    )
+    .map((alert) => ({ what: `${began(alert)}, which it calls` }));
+  return [...faults, ...near, ...below];
 }

@@ -4,6 +4,7 @@ import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import { uniqueBy } from '../base/lists.ts';
 import { MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
 import { CHANGES } from '../detect/harm.ts';
+import { RECENT, RECENT_WINDOWS } from '../detect/slo.ts';
 import { sameService } from '../incident/cascade.ts';
 import { causeIn } from '../incident/cause.ts';
 import type { Incident } from '../incident/fold.ts';
@@ -29,7 +30,6 @@ export interface Symptom {
   unwatched?: boolean;
   /** It is known to be going on now. An alert may only be lagging. */
   current?: boolean;
-  /** How far back the alert's rule looks, where the alert says. */
   lag?: Duration;
   /** It is about the changed workload's own pods, which their readiness shows sooner. */
   ofPods?: boolean;
@@ -72,7 +72,13 @@ export function firingsOfCause(incident: Incident, diagnosis?: Diagnosis): Firin
 /** A range such as `[30m]` or `[1h:5m]`, in the address at which Prometheus shows an alert's rule. */
 const RANGE = /(?:\[|%5B)(\d\w{1,12})(?=[\]:]|%5D|%3A)/gi;
 
-export function lagOf({ links }: Signal): Duration {
+/** A pod is crash-looping until it has run for this long. */
+const POD_LAG = 10 * MINUTE;
+
+/** How long a signal may go on after its trouble has ended, as far as that is known. */
+export function lagOf({ source, links }: Signal): Duration {
+  if (source === 'kubernetes') return POD_LAG;
+  if (source.startsWith('slo/')) return RECENT * RECENT_WINDOWS;
   const ranges = [...(links?.source ?? '').matchAll(RANGE)];
   return Math.max(0, ...ranges.map(([, range = '']) => parseDuration(range) ?? 0));
 }

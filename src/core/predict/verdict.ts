@@ -6,6 +6,7 @@ import { SECOND, type Duration, type Time } from '../base/time.ts';
 import { sameService } from '../incident/cascade.ts';
 import { causeIn } from '../incident/cause.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
+import { wasNeverHeard } from '../incident/mute.ts';
 import { firingOn, lastCommand } from '../incident/status.ts';
 import { describeRef } from '../kinds/objects.ts';
 import {
@@ -35,7 +36,9 @@ function observe(
   const { at: from, proposal } = execution;
   const { service, prediction } = proposal;
   const { incidents } = surroundings;
-  const firings = firingsIn(incidents).filter(({ severity }) => severity !== 'info');
+  // Planned work raises alerts of its own.
+  const heard = incidents.filter((incident) => !wasNeverHeard(incident));
+  const firings = firingsIn(heard).filter(({ severity }) => severity !== 'info');
   const earlier = firings.filter(
     ({ startedAt, endedAt = to }) => startedAt < from && endedAt >= from,
   );
@@ -62,7 +65,7 @@ function observe(
 }
 
 /**
- * The other change that keeps the readings from counting against a fix, if one does. A new fault
+ * What keeps the readings from counting against a fix, if anything does. A new fault
  * ends the watch at once, since its own fix has to wait until then.
  */
 function hiddenBy(
@@ -72,12 +75,12 @@ function hiddenBy(
   undoesAChange: boolean,
 ): Interference | undefined {
   const since = (watch.samples.at(-1)?.at ?? 0) - watch.criterion.sustain;
-  const hasLasted = ({ alert }: Interference): boolean => (alert?.startedAt ?? Infinity) <= since;
+  const hasLasted = ({ faultSince = Infinity }: Interference): boolean => faultSince <= since;
   if (!judged) return isAlmostFixed(watch) ? undefined : found.find(hasLasted);
   if (judged.result === 'fixed' || judged.result === 'failed') return undefined;
   // To take back the undo of a guilty change is to break the service again, so any doubt is enough.
   const isInDoubt = undoesAChange || !isUnmoved(watch, judged);
-  return found.find(({ alert }) => alert ?? isInDoubt);
+  return found.find(({ faultSince }) => faultSince !== undefined || isInDoubt);
 }
 
 /** How a fix came out, on its own symptoms and within its reach. Nothing, while it is too early to say. */
@@ -93,9 +96,7 @@ export function judgeFix(
   const found = interferenceWith(execution, watch.symptoms, surroundings);
   const hidden = hiddenBy(found, watch, judged, causeIn(diagnosis)?.change !== undefined);
   if (hidden) {
-    const { change, alert } = hidden;
-    const then = alert ? `, and then ${alert.name} began on ${alert.service.name}` : '';
-    const reason = `${change.what} meanwhile${then}. What this fix did cannot be told from that, so it stays`;
+    const reason = `meanwhile, ${hidden.what}. That hides what this fix did, so it stays`;
     return { at, result: 'unmeasured', reason };
   }
   if (!judged) return undefined;

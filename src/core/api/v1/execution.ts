@@ -84,7 +84,7 @@ export const Result = openList({
   'made-worse':
     'The measure moved clearly the wrong way. It is treated as `no-effect`, without waiting for the window.',
   unmeasured:
-    "There was too little data to say, or somebody else's change hid what it did. The change stays, and a person is notified.",
+    'There was too little data to say, or another change or fault hid what it did. The change stays, and a person is notified.',
   overridden: 'Someone changed what was written, and Pullcord leaves that alone.',
   failed:
     'A step was refused, or its commit never reached the cluster. What was written is undone.',
