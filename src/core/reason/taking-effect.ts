@@ -32,7 +32,7 @@ const FILE_SYNC = 90 * SECOND;
 /** The signals that Pullcord raises from the cluster end this soon after their harm does. */
 const OWN_SIGNAL_LAG = 2 * MINUTE;
 
-type Findings = Pick<Diagnosis, 'hypotheses' | 'observations' | 'choice'>;
+type Findings = Pick<Diagnosis, 'hypotheses' | 'observations' | 'choice' | 'declined'>;
 
 /** How far back a query averages, as far as its text or a recording rule's name says. */
 function windowOf(promql: string): Duration {
@@ -73,6 +73,14 @@ function effectOn(view: ServiceView, { at, target, tie }: NotedChange, found: Fi
   return Math.max(awaitsFile ? at + FILE_SYNC : at, readyAt);
 }
 
+/** Someone has committed to its manifests, and no fix can be drafted while git is ahead of the cluster. */
+function awaitsSync(view: ServiceView, { declined }: Findings, since: Time): boolean {
+  const { at: now = 0, data: commits = [] } = resultOf(view, 'commits') ?? {};
+  const syncedAt = changesIn(view.observations).at(-1)?.at ?? 0;
+  const isPending = ({ at }: { at: Time }): boolean => at > Math.max(since, syncedAt) && at <= now;
+  return declined?.code === 'cannot-apply' && commits.some(isPending);
+}
+
 /** When to look again, if these findings come too soon after someone's change to be recorded. */
 export function awaitedUntil(
   found: Findings,
@@ -102,6 +110,7 @@ export function awaitedUntil(
       .filter(({ at }) => at > now - LONGEST && at <= now)
       .map((change) => ({ at: change.at, effectAt: effectOn(view, change, found) })),
   );
+  if (blamed && awaitsSync(blamed, found, Math.max(since, now - LONGEST))) return now + GRACE / 2;
   if (recent.length === 0) return undefined;
   const changedAt = Math.max(...recent.map(({ at }) => at));
   const effectAt = Math.max(...recent.map((each) => each.effectAt));

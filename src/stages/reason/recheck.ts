@@ -1,10 +1,10 @@
 import type { NotedChange } from '../../core/api/v1/change.ts';
 import type { OutcomeSummary } from '../../core/api/v1/execution.ts';
 import type { Proposal } from '../../core/api/v1/proposal.ts';
-import { present } from '../../core/base/lists.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import type { Policy } from '../../core/config/policy.ts';
+import { effectsOf } from '../../core/edit/edit.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { draftProposal, outdatedBy } from '../../core/govern/draft.ts';
 import { expiryOf } from '../../core/govern/policy.ts';
@@ -24,7 +24,7 @@ import {
   wentUnwatched,
 } from '../../core/incident/status.ts';
 import { CATCHING_UP } from '../../core/journal/coverage.ts';
-import { sameRef, type ObjectRef } from '../../core/kinds/objects.ts';
+import { sameRef } from '../../core/kinds/objects.ts';
 import { nextDiagnosis } from '../../core/reason/attempts.ts';
 import type { PullFinder } from '../../ports/forge.ts';
 import { describeCommand } from '../../present/commit-messages.ts';
@@ -74,10 +74,13 @@ function endingByRecords(
 }
 
 /** What others have changed in what it is about. That says more than why it can no longer be drafted. */
-function overtakenBy({ incident, attempt }: Waiting, all: NotedChange[]): string | undefined {
-  const { hypotheses: [cause] = [], observations = [] } = attempt.diagnosis ?? {};
-  const known = changesIn(observations).map(({ id }) => id);
-  const objects = present<ObjectRef>(cause?.service.workload, cause?.target);
+function overtakenBy(
+  { incident, attempt, proposal }: Waiting,
+  all: NotedChange[],
+): string | undefined {
+  const known = changesIn(attempt.diagnosis?.observations ?? []).map(({ id }) => id);
+  const edited = proposal.steps.flatMap(effectsOf).map(({ target }) => target);
+  const objects = [proposal.service.workload, ...edited];
   const changes = madeByOthers(all, incident, 0).filter(
     ({ id, target, at }) =>
       at >= beganAt(incident) &&
