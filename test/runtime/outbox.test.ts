@@ -19,3 +19,18 @@ describe('a critical notice', () => {
     expect(sent).toEqual(['a', 'urgent', 'b', 'c']);
   });
 });
+
+describe("an incident's notices", () => {
+  it('keep their order, though a later one is more severe', async () => {
+    const sent = [];
+    const send = async (_route, { id }) => void sent.push(id);
+    const outbox = openOutbox(stateInMemory(), { send }, new SimulatedClock(START), () => {});
+    const post = (id, incident, severity) =>
+      outbox.post({ id, incident, severity, at: toInstant(START) }, [{ name: 'team' }]);
+    await post('other', 'ads', 'warning');
+    await post('call', 'cart', 'warning');
+    await post('end', 'cart', 'critical');
+    await outbox.sender.step('team');
+    expect(sent).toEqual(['call', 'end', 'other']);
+  });
+});

@@ -5,6 +5,7 @@ import { groupBy, uniqueBy } from '../base/lists.ts';
 import { HOUR, MINUTE, type Time } from '../base/time.ts';
 import { whatChanged, whenOf, whoDidWhat } from '../evidence/changes/words.ts';
 import { resultsOf } from '../evidence/results.ts';
+import { isWorkload } from '../kinds/kinds.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Incident } from './fold.ts';
 import { ownSignals } from './problem.ts';
@@ -45,6 +46,13 @@ function isOwn({ own, target, at }: NotedChange, { attempts }: Incident): boolea
   );
 }
 
+/** Only a node's or a namespace's labels select anything, and a workload's own annotations reach no pod. */
+function isRelabelling({ action, fields, target }: NotedChange): boolean {
+  if (action !== 'edited' || ['Node', 'Namespace'].includes(target.kind)) return false;
+  const inert = isWorkload(target) ? 'metadata.' : 'metadata.labels';
+  return fields.length > 0 && fields.every(({ field }) => field.startsWith(inert));
+}
+
 /** Those that others made after `since`, and that could have made a difference. */
 export function madeByOthers(all: NotedChange[], incident: Incident, since: Time): NotedChange[] {
   const keyOf = ({ target, by, fields }: NotedChange): string =>
@@ -53,13 +61,6 @@ export function madeByOthers(all: NotedChange[], incident: Incident, since: Time
   const isRoutine = (change: NotedChange): boolean =>
     (alike.get(keyOf(change)) ?? []).filter(({ at }) => at <= change.at && at > change.at - HOUR)
       .length > MAX_WRITES;
-  const isRelabelling = ({ action, fields, target }: NotedChange): boolean =>
-    action === 'edited' &&
-    !['Node', 'Namespace'].includes(target.kind) &&
-    fields.length > 0 &&
-    fields.every(({ field }) =>
-      /^metadata\.(?:labels|annotations\[kubernetes\.io\/change-cause)/.test(field),
-    );
   return all.filter(
     (change) =>
       earliest(change) > since &&
