@@ -1,10 +1,14 @@
 import { incidentIdOf, incidentPathOfBranch, slug } from '../core/api/v1/paths.ts';
 import { UserError } from '../core/base/errors.ts';
+import { groupBy } from '../core/base/lists.ts';
 import { formatTime } from '../core/base/time.ts';
-import { spelt } from '../core/detect/intake.ts';
+import { spelt, subjectIn } from '../core/detect/intake.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
 import { causeOf } from '../core/incident/cause.ts';
-import type { Incident } from '../core/incident/fold.ts';
+import { isInFlight, type Incident } from '../core/incident/fold.ts';
+import { isRequest } from '../core/incident/request.ts';
+import { beganAt, countsAsIncident, recoveredAt } from '../core/incident/status.ts';
+import { describeRef } from '../core/kinds/objects.ts';
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { Snapshot } from './snapshot.ts';
 
@@ -39,6 +43,40 @@ function isCalled({ id, opening }: Incident, name: string): boolean {
   return !opening.service && names.some((other) => folded(other) === folded(name));
 }
 
+function isAbout({ opening }: Incident, name: string): boolean {
+  return (opening.service ?? opening.about)?.name === name;
+}
+
+/** The object of this name that the incident is about, blames, or has an alert on. */
+function subjectOf(incident: Incident, name: string): string | undefined {
+  const { service, about } = incident.opening;
+  const named = [service, causeOf(incident), ...servicesOf(incident.signals)].find(
+    (each) => each?.name === name,
+  );
+  if (named) return describeRef(named.workload);
+  return about?.name === name ? `${about.kind} ${about.namespace}` : undefined;
+}
+
+/** A person's request, and one that only waits to be looked at, give way to one that has signals. */
+function isLive(incident: Incident): boolean {
+  return !incident.recovery && !isRequest(incident);
+}
+
+/** Narrows the list by each test in turn, unless that would leave nothing. */
+function preferring<T>(items: T[], tests: ((item: T) => boolean)[]): T[] {
+  return tests.reduce((left, test) => (left.some(test) ? left.filter(test) : left), items);
+}
+
+/** Of one service's problems: the one whose fix of it is waiting, or else the latest that still fires. */
+function foremost(incidents: Incident[], name: string): Incident | undefined {
+  const isFixing = (incident: Incident): boolean =>
+    incident.attempts.some(isInFlight) && causeOf(incident)?.name === name;
+  const fires = (incident: Incident): boolean => recoveredAt(incident) === undefined;
+  return preferring(incidents, [isLive, isFixing, fires, countsAsIncident])
+    .toSorted((a, b) => beganAt(a) - beganAt(b))
+    .at(-1);
+}
+
 /** The open incident with this id, on this service, or for this alert. */
 export async function findOpenIncident(
   snapshot: Snapshot,
@@ -48,15 +86,16 @@ export async function findOpenIncident(
   const open = (await snapshot.open()).incidents.filter(
     ({ opening }) => environment === undefined || opening.environment === environment,
   );
-  const own = open.filter(
-    ({ id, opening }) => id === name || (opening.service ?? opening.about)?.name === name,
+  const byId = open.find(({ id }) => id === name);
+  if (byId) return byId;
+  const found = open.filter((each) => isCalled(each, name) || subjectOf(each, name));
+  // Namesakes in other environments or namespaces are never chosen between.
+  const places = groupBy(
+    found,
+    (each) => `${each.opening.environment} ${subjectOf(each, name) ?? subjectIn(each.opening.key)}`,
   );
-  const touches = (incident: Incident): boolean =>
-    [causeOf(incident), ...servicesOf(incident.signals)].some((service) => service?.name === name);
-  const found = own.length > 0 ? own : open.filter((each) => isCalled(each, name) || touches(each));
-  // One that only waits to be looked at gives way to one that is still firing.
-  const live = found.filter(({ recovery }) => !recovery);
-  const matches = live.length > 0 ? live : found;
+  const chosen = [...places.values()].flatMap((some) => foremost(some, name) ?? []);
+  const matches = preferring(chosen, [isLive, (each) => isAbout(each, name)]);
   if (matches.length > 1)
     throw new UserError(
       `${name} could be ${matches.map(({ id }) => id).join(' or ')}. Name one of them.`,

@@ -3,6 +3,7 @@ import type { Opening, Signal } from '../api/v1/incident.ts';
 import { dayFolder, slug } from '../api/v1/paths.ts';
 import { digest } from '../base/json.ts';
 import type { Time } from '../base/time.ts';
+import { isLong } from '../incident/problem.ts';
 import type { KnownSignal } from '../incident/signals.ts';
 
 /** A signal as it arrived, before it is redacted or belongs to an incident. */
@@ -70,11 +71,21 @@ export function plainName(location: Location, signal: Signal): string {
   return slug(titleOf(location, signal));
 }
 
-/** One open incident for each workload or other object. An alert with neither joins its namesakes. */
-export function incidentKey(environment: string, location: Location, signal: Signal): string {
+/** What an incident is about: a workload or other object. An alert with neither joins its namesakes. */
+export function subjectKey(environment: string, location: Location, signal: Signal): string {
   const subject = location.service?.workload ??
     location.about ?? { alert: signal.name, namespace: signal.labels.namespace };
   return `${environment}.${plainName(location, signal)}.${digest(subject, 8)}`;
+}
+
+/** The key of a subject's incident. Replicas take the first that has no pointer, so they agree on it. */
+export function incidentKey(subject: string, number: number): string {
+  return number === 1 ? subject : `${subject}.n${number}`;
+}
+
+/** The `subjectKey` that an incident's key was made from. */
+export function subjectIn(key: string): string {
+  return key.replace(/\.n\d+$/, '');
 }
 
 /** Derived from the first signal, so that two replicas that take the same alert agree on it. */
@@ -86,5 +97,7 @@ export function newIncidentPath(
   collisions = 0,
 ): string {
   const id = digest([key, signal.fingerprint, signal.startedAt, collisions], 6);
-  return `${dayFolder(Math.min(signal.startedAt, now))}/${name}-${id}`;
+  // Background dates nothing, and no report or track record would look that far back for it.
+  const day = isLong(signal, now) ? now : Math.min(signal.startedAt, now);
+  return `${dayFolder(day)}/${name}-${id}`;
 }

@@ -1,10 +1,10 @@
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
-import type { Duration, Time } from '../base/time.ts';
-import { deepestFirst, joins, servicesOf, type Calls, type Host } from '../incident/cascade.ts';
+import type { Duration } from '../base/time.ts';
+import { deepestFirst, joins, servicesOf, type Calls } from '../incident/cascade.ts';
 import type { Incident } from '../incident/fold.ts';
-import { isHeard } from '../incident/status.ts';
 import { describeRef } from '../kinds/objects.ts';
-import { incidentKey, type Located, type Location } from './intake.ts';
+import { Destination } from './destination.ts';
+import { bare, subjectIn, subjectKey, type Located, type Location } from './intake.ts';
 
 /** Limit: Open incidents hold this many signals in memory. A busy incident's further signals go to its `surplus/` folder. */
 export const MAX_HELD = 100_000;
@@ -48,157 +48,70 @@ export function inFilingOrder(reports: Located[], calls: Calls): Located[] {
     .map(({ report }) => report);
 }
 
-/** One service's signals in one incident. */
-interface Share {
-  first: Signal;
-  /** Those that fire, by the window in which they began, and then by fingerprint. */
-  firing: Map<number, Map<string, Signal>>;
-}
-
-/**
- * An incident that is open, or is about to be, and what is to be added to it. No question that is
- * asked for each report goes through all of its signals.
- */
-class Destination {
-  readonly key: string;
-  readonly open?: Incident;
-  /** The report that opens it, if it is not open yet. */
-  readonly opener?: Located;
-  readonly added: Located[] = [];
-  /** Signals for which there is no room among those that are held. */
-  readonly surplus: Signal[] = [];
-  /** How many of its signals fire, at each severity. */
-  readonly firing = { critical: 0, warning: 0, info: 0 };
-  readonly #window: Duration;
-  readonly #latest = new Map<string, Signal>();
-  readonly #shares = new Map<string, Share>();
-  #aboveInfo = 0;
-
-  constructor(key: string, from: { open?: Incident; opener?: Located }, window: Duration) {
-    this.key = key;
-    this.open = from.open;
-    this.opener = from.opener;
-    this.#window = window;
-  }
-
-  /** The latest word on each fingerprint. */
-  get signals(): Signal[] {
-    return [...this.#latest.values()];
-  }
-
-  get isOnlyInfo(): boolean {
-    return this.#aboveInfo === 0;
-  }
-
-  put(signal: Signal): void {
-    const { fingerprint } = signal;
-    const before = this.#latest.get(fingerprint);
-    if (before) this.#peersOf(before)?.delete(fingerprint);
-    const peers = this.#peersOf(signal);
-    if (signal.endedAt === undefined) peers?.set(fingerprint, signal);
-    if (before && before.severity !== 'info') this.#aboveInfo--;
-    if (signal.severity !== 'info') this.#aboveInfo++;
-    if (before && before.endedAt === undefined) this.firing[before.severity]--;
-    if (signal.endedAt === undefined) this.firing[signal.severity]++;
-    this.#latest.set(fingerprint, signal);
-  }
-
-  /** Whether a signal fires on the service that began within the window of `time`. */
-  firesNear({ workload }: ServiceRef, time: Time): boolean {
-    const share = this.#shares.get(describeRef(workload));
-    return share !== undefined && this.#near(share, time, () => true).length > 0;
-  }
-
-  /** With just the signals that say which services it has, and which of them began near `time`. */
-  asHostAt(time: Time): Host {
-    const signals = [...this.#shares.values()].flatMap((share) => [
-      { ...share.first, endedAt: time },
-      ...this.#near(share, time, isHeard),
-    ]);
-    const targets = (this.open?.attempts ?? []).flatMap(
-      ({ diagnosis }) => (diagnosis?.choice && diagnosis.hypotheses[0]?.service) ?? [],
-    );
-    return { signals, targets };
-  }
-
-  #slotOf(time: Time): number {
-    return Math.floor(time / (this.#window || 1));
-  }
-
-  #peersOf(signal: Signal): Map<string, Signal> | undefined {
-    if (!signal.service) return undefined;
-    const [name, slot] = [describeRef(signal.service.workload), this.#slotOf(signal.startedAt)];
-    const share: Share = this.#shares.get(name) ?? { first: signal, firing: new Map() };
-    const peers = share.firing.get(slot) ?? new Map<string, Signal>();
-    this.#shares.set(name, share);
-    share.firing.set(slot, peers);
-    return peers;
-  }
-
-  /** One such signal, or none. */
-  #near({ firing }: Share, time: Time, counts: (signal: Signal) => boolean): Signal[] {
-    for (const offset of this.#window > 0 ? [0, -1, 1] : []) {
-      for (const signal of firing.get(this.#slotOf(time) + offset)?.values() ?? [])
-        if (Math.abs(signal.startedAt - time) < this.#window && counts(signal)) return [signal];
-    }
-    return [];
-  }
-}
-
 /** Decides which incident each signal belongs to. */
 export class Router {
   readonly #environment: string;
   readonly #calls: Calls;
   readonly #window: Duration;
-  readonly #byKey = new Map<string, Destination>();
+  /** With its place in the order of opening. Where two could take a signal, the older does. */
+  readonly #all = new Map<Destination, number>();
+  /** By subject, of those that are not over. */
+  readonly #newest = new Map<string, Destination>();
   readonly #byFingerprint = new Map<string, { to: Destination; signal: Signal }>();
   readonly #byService = new Map<string, { service: ServiceRef; hosts: Set<Destination> }>();
-  /** Where two could take a signal, the older does. */
-  readonly #order = new Map<Destination, number>();
 
-  constructor(environment: string, open: Incident[], calls: Calls, window: Duration) {
+  /** Of an incident that is over, `incidents` has only the background that it has left firing. */
+  constructor(environment: string, incidents: Incident[], calls: Calls, window: Duration) {
     this.#environment = environment;
     this.#calls = calls;
     this.#window = window;
-    for (const incident of open.toSorted((a, b) => a.opening.at - b.opening.at)) {
-      const to = this.#open(incident.opening.key, { open: incident });
-      for (const signal of incident.signals) this.#hold(to, signal);
+    for (const stored of incidents.toSorted((a, b) => a.opening.at - b.opening.at)) {
+      const to = this.#open(subjectIn(stored.opening.key), { stored });
+      for (const signal of stored.signals) this.#hold(to, signal);
     }
   }
 
   /** Those that something was added to. */
   get changed(): Destination[] {
-    return [...this.#byKey.values()].filter(
-      ({ added, surplus }) => added.length + surplus.length > 0,
-    );
+    return [...this.#all.keys()].filter(({ added, surplus }) => added.length + surplus.length > 0);
   }
 
-  /** The latest word on a fingerprint in any open incident. */
+  /** The latest word on a fingerprint in any of the incidents. */
   held(fingerprint: string): Signal | undefined {
     return this.#byFingerprint.get(fingerprint)?.signal;
   }
 
   add(report: Located): void {
     const { signal } = report;
-    const key = incidentKey(this.#environment, report, signal);
-    const own = this.#byKey.get(key);
-    // An incident that only a lasting `info` keeps open must not take a service out of a cascade.
-    const to =
-      this.#holder(signal) ?? (own?.isOnlyInfo === false ? own : (this.#host(report) ?? own));
-    const chosen = to ?? this.#open(key, { opener: report });
+    const to = this.#holder(report) ?? this.#choose(report);
     const isFull = this.#byFingerprint.size >= MAX_HELD && !this.held(signal.fingerprint);
-    if (isFull && chosen.firing[signal.severity] >= ENOUGH_FIRING) {
-      chosen.surplus.push(signal);
+    if (isFull && to.firing[signal.severity] >= ENOUGH_FIRING) {
+      to.surplus.push(signal);
       return;
     }
-    chosen.added.push(report);
-    this.#hold(chosen, signal);
+    to.added.push(report);
+    this.#hold(to, signal);
   }
 
-  #open(key: string, from: { open?: Incident; opener?: Located }): Destination {
-    const to = new Destination(key, from, this.#window);
-    this.#byKey.set(key, to);
-    this.#order.set(to, this.#order.size);
+  #choose(report: Located): Destination {
+    const { signal } = report;
+    const subject = subjectKey(this.#environment, report, signal);
+    const newest = this.#newest.get(subject);
+    const own = newest?.takes(signal) ? newest : undefined;
+    // A rollout gives a noisy alert new fingerprints, which must not follow the harm into its incident.
+    const isAgain = this.#byFingerprint.has(signal.fingerprint);
+    const alike = this.#hostsOf(isAgain ? undefined : report.service).find(
+      (host) => host !== own && host.hasSymptom(signal) && !own?.hasSymptom(signal),
+    );
+    // An incident that has only an `info` must not take a service out of a cascade.
+    const to = alike ?? (own?.isSerious ? own : (this.#host(report) ?? own));
+    return to ?? this.#open(subject, { opener: report });
+  }
+
+  #open(subject: string, from: { stored?: Incident; opener?: Located }): Destination {
+    const to = new Destination(subject, from, this.#window);
+    this.#all.set(to, this.#all.size);
+    if (!to.isOver) this.#newest.set(subject, to);
     return to;
   }
 
@@ -214,23 +127,42 @@ export class Router {
     this.#byService.set(name, found);
   }
 
-  /** A signal ends, and flaps, where it began. */
-  #holder({ fingerprint, startedAt }: Signal): Destination | undefined {
-    const held = this.#byFingerprint.get(fingerprint);
-    return startedAt - (held?.signal.endedAt ?? Infinity) <= this.#window ? held?.to : undefined;
+  /** A signal ends, and flaps, where it began. But one that starts anew is background no longer. */
+  #holder(report: Located): Destination | undefined {
+    const { fingerprint, startedAt } = report.signal;
+    const { to, signal } = this.#byFingerprint.get(fingerprint) ?? {};
+    if (!to || !signal) return undefined;
+    if (!to.isOver)
+      return startedAt - (signal.endedAt ?? Infinity) <= this.#window ? to : undefined;
+    if (signal.endedAt !== undefined) return undefined;
+    if (startedAt === signal.startedAt) return to;
+    // The end of the last episode was lost, and nothing else would free the incident of it.
+    const ended = { ...bare(signal), endedAt: startedAt };
+    to.added.push({ ...report, signal: ended });
+    to.put(ended);
+    return undefined;
+  }
+
+  #inOrder(hosts: Iterable<Destination>): Destination[] {
+    return [...new Set(hosts)].sort((a, b) => (this.#all.get(a) ?? 0) - (this.#all.get(b) ?? 0));
+  }
+
+  #hostsOf(service: ServiceRef | undefined): Destination[] {
+    return this.#inOrder(
+      (service && this.#byService.get(describeRef(service.workload))?.hosts) ?? [],
+    );
   }
 
   #host({ service, signal: { startedAt } }: Located): Destination | undefined {
     if (!service) return undefined;
-    const inOrder = (hosts: Iterable<Destination>): Destination[] =>
-      [...new Set(hosts)].sort((a, b) => (this.#order.get(a) ?? 0) - (this.#order.get(b) ?? 0));
-    const own = this.#byService.get(describeRef(service.workload))?.hosts ?? [];
-    const firing = inOrder(own).find((host) => host.firesNear(service, startedAt));
+    const firing = this.#hostsOf(service).find(
+      (host) => !host.isOver && host.firesNear(service, startedAt),
+    );
     if (firing) return firing;
     const neighbours = [...this.#byService.values()]
       .filter(({ service: other }) => this.#calls(service, other) || this.#calls(other, service))
-      .flatMap(({ hosts }) => [...hosts]);
-    return inOrder(neighbours).find((host) =>
+      .flatMap(({ hosts }) => [...hosts].filter(({ isOver }) => !isOver));
+    return this.#inOrder(neighbours).find((host) =>
       joins(host.asHostAt(startedAt), { service, startedAt }, this.#calls, this.#window),
     );
   }

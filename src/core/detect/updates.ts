@@ -1,5 +1,6 @@
 import type { Signal } from '../api/v1/incident.ts';
 import { MINUTE, type Time } from '../base/time.ts';
+import { isLong } from '../incident/problem.ts';
 import { bare, type Known, type Report } from './intake.ts';
 
 // What a report adds to what is known. Filing the same report again adds nothing.
@@ -82,6 +83,8 @@ export function updateAfterClose(report: Report, known: Known | undefined): Sign
       signal.endedAt === undefined && receivedAt > (known?.endHeardAt ?? known?.recordedAt ?? 0);
     return fresh ? asHeard(report) : undefined;
   }
+  // The end of background is often told twice, and its incident may be too old to be found.
+  if (!known && signal.endedAt !== undefined && isLong(signal, signal.endedAt)) return undefined;
   // The end of an alert whose incident a person has already closed is no reason to open another.
   const update = updateIn(report, known);
   return update?.startedAt === known?.startedAt ? undefined : update;

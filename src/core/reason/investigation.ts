@@ -15,7 +15,7 @@ import { onsetOf } from '../incident/problem.ts';
 // 3. Why: changes/ blames or clears each change, and conditions finds the causes that are none.
 // 4. Which failure class that is: signs looks for what the catalog asks, and rank weighs it.
 // 5. Whether that is sure enough, and what to do: gate, then choose and sizing.
-// attempts and second-look say when to diagnose again.
+// tried says what is remembered of each cause, and attempts when to look again.
 
 export interface Investigation {
   config: Config;
@@ -25,13 +25,14 @@ export interface Investigation {
   /** The service that alerted, then what it depends on. */
   suspects: ServiceRef[];
   observations: Observation[];
+  guilty?: ServiceView['guilty'];
 }
 
 /** Long enough for an alert with `for: 15m` that a slow rollout set off. */
 export const RECENT_CHANGE = HOUR;
 
 export function viewOf(investigation: Investigation, service: ServiceRef): ServiceView {
-  const { config, signals, suspects, observations } = investigation;
+  const { config, signals, suspects, observations, guilty } = investigation;
   const { kind, namespace, name } = service.workload;
   const own = observations.filter(
     ({ arguments: args }) =>
@@ -49,7 +50,7 @@ export function viewOf(investigation: Investigation, service: ServiceRef): Servi
     return () => (views ??= find());
   };
   const [calledBy, calls] = [along('to', 'from'), along('from', 'to')];
-  return { service, observations: own, alertedAt: onsetOf(signals), calledBy, calls };
+  return { service, observations: own, alertedAt: onsetOf(signals), calledBy, calls, guilty };
 }
 
 /** What a tool found about the service, if it found anything. */

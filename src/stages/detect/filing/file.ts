@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Signal } from '../../../core/api/v1/incident.ts';
-import { dayFolder, incidentIdOf, slug } from '../../../core/api/v1/paths.ts';
+import { dayFolder, incidentIdOf, OPEN, slug } from '../../../core/api/v1/paths.ts';
 import { digest } from '../../../core/base/json.ts';
 import { groupBy, unique } from '../../../core/base/lists.ts';
 import { DAY, type Time } from '../../../core/base/time.ts';
@@ -12,6 +12,8 @@ import {
   incidentName,
   newIncidentPath,
   plainName,
+  subjectIn,
+  subjectKey,
   type Known,
   type Located,
   type Report,
@@ -20,7 +22,9 @@ import { inFilingOrder, Router } from '../../../core/detect/routing.ts';
 import { heardBefore, updateAfterClose, updateIn } from '../../../core/detect/updates.ts';
 import { callsIn, sameService } from '../../../core/incident/cascade.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
+import { countsAsIncident } from '../../../core/incident/status.ts';
 import { signalsMessage, type Arrival } from '../../../present/commit-messages.ts';
+import { dropBackground } from '../../../store/background.ts';
 import { stemOf } from '../../../store/find.ts';
 import { memo } from '../../../store/git/cache.ts';
 import type { NewCommit } from '../../../store/records.ts';
@@ -38,7 +42,7 @@ interface Past {
   /** The last word on this report's fingerprint. */
   known(report: Located): Promise<Known | undefined>;
   /** The incident about the same thing that closed last, if that was within a day. */
-  recurrence(key: string, report: Located): Promise<Incident | undefined>;
+  recurrence(subject: string, report: Located): Promise<Incident | undefined>;
 }
 
 interface Found {
@@ -91,21 +95,32 @@ function pastOf(view: View, config: Config, now: Time): Past {
       const times = [now, now - DAY, startedAt, startedAt - DAY];
       return (await around(report, times)).known.get(fingerprint);
     },
-    async recurrence(key, report) {
+    async recurrence(subject, report) {
       const times = Array.from({ length: LONGEST_DAYS + 2 }, (_, days) => now - days * DAY);
       const closedAt = ({ recovery, resolution }: Incident): Time =>
         (recovery ?? resolution)?.at ?? -Infinity;
       return (await around(report, times)).incidents
-        .filter((incident) => closedAt(incident) >= now - DAY)
+        .filter((incident) => closedAt(incident) >= now - DAY && countsAsIncident(incident))
         .filter(
           ({ opening, signals }) =>
-            opening.key === key ||
+            subjectIn(opening.key) === subject ||
             signals.some(({ service }) => sameService(service, report.service)),
         )
         .sort((a, b) => closedAt(a) - closedAt(b))
         .at(-1);
     },
   };
+}
+
+async function unusedKey(
+  snapshot: Snapshot,
+  subject: string,
+  planned: NewCommit['files'],
+): Promise<string> {
+  for (let number = 1; ; number++) {
+    const key = incidentKey(subject, number);
+    if (!(planned[`${OPEN}/${key}`] ?? (await snapshot.entry(`${OPEN}/${key}`)))) return key;
+  }
 }
 
 async function unusedPath(
@@ -169,7 +184,7 @@ export async function fileReports(
 ): Promise<Filing> {
   const { snapshot, environment } = view;
   const { damaged } = await snapshot.open();
-  const here = (await view.openIncidents()).filter(({ recovery }) => !recovery);
+  const here = await view.watchedIncidents();
   const calls = callsIn(config);
   const router = new Router(environment, here, calls, config.settings.detection.cascade);
   const past = pastOf(view, config, now);
@@ -178,8 +193,8 @@ export async function fileReports(
   const damage = new Set<string>();
 
   for (const report of inFilingOrder(reports, calls)) {
-    const key = incidentKey(environment, report, report.signal);
-    const unreadable = damaged.find((found) => found.key === key);
+    const subject = subjectKey(environment, report, report.signal);
+    const unreadable = damaged.find(({ key }) => subjectIn(key) === subject);
     if (unreadable) {
       damage.add(unreadable.error);
       left.push(report);
@@ -201,14 +216,16 @@ export async function fileReports(
 
   const files: NewCommit['files'] = {};
   const arrivals: Arrival[] = [];
-  for (const { key, open, opener, added, surplus } of router.changed) {
+  for (const to of router.changed) {
+    const { subject, stored, opener, added, surplus } = to;
     const signals = added.map(({ signal }) => signal);
     const records = inRecords(signals);
-    let path = open?.path ?? '';
-    if (!open && opener) {
+    let path = stored?.path ?? '';
+    if (opener) {
+      const key = await unusedKey(snapshot, subject, files);
       path = await unusedPath(snapshot, key, opener, now);
       const { service, about, affects, unmatched } = opener;
-      const recurs = (await past.recurrence(key, opener))?.path;
+      const recurs = (await past.recurrence(subject, opener))?.path;
       const opening = { at: now, environment, key, service, about, affects, unmatched, recurs };
       Object.assign(
         files,
@@ -216,17 +233,19 @@ export async function fileReports(
         openPointerFile(key, { path }),
       );
     }
-    const events = [...(open?.events ?? [])];
+    const events = [...(stored?.events ?? [])];
     for (const some of records) {
       const event = { kind: 'signals', at: now, signals: some } as const;
       Object.assign(files, eventFile({ path, events }, event));
       events.push(event);
       if (records.length > 1) await yieldToOthers();
     }
+    if (to.isOver && to.signals.every(({ endedAt }) => endedAt !== undefined))
+      Object.assign(files, dropBackground({ path }));
     const noted = await surplusFile(snapshot, path, surplus);
     Object.assign(files, noted);
     if (signals.length > 0 || noted)
-      arrivals.push({ id: incidentIdOf(path), opens: !open, signals: [...signals, ...surplus] });
+      arrivals.push({ id: incidentIdOf(path), opens: !stored, signals: [...signals, ...surplus] });
   }
   return {
     commits: arrivals.length > 0 ? [{ message: signalsMessage(arrivals), files }] : [],

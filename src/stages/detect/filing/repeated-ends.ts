@@ -26,13 +26,10 @@ export function repeatedEnds({ store, spool, state, notify }: StageContext): Rep
   async function due(): Promise<Report[]> {
     const ends = await kept.load();
     if (ends.size === 0) return [];
-    return (await store.latest.openIncidents())
-      .filter(({ recovery }) => !recovery)
-      .flatMap(firing)
-      .flatMap((signal) => {
-        const end = ends.get(signal.fingerprint);
-        return end && updateIn(end, { ...signal, recordedAt: 0 }) ? end : [];
-      });
+    return (await store.latest.watchedIncidents()).flatMap(firing).flatMap((signal) => {
+      const end = ends.get(signal.fingerprint);
+      return end && updateIn(end, { ...signal, recordedAt: 0 }) ? end : [];
+    });
   }
 
   return {

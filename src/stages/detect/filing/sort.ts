@@ -7,7 +7,8 @@ import { WEBHOOK } from '../../../core/detect/alerts.ts';
 import { whyDropped, type Drop } from '../../../core/detect/drops.ts';
 import {
   asReport,
-  incidentKey,
+  subjectIn,
+  subjectKey,
   type Located,
   type Location,
   type Report,
@@ -37,7 +38,7 @@ export interface Sorted {
 /** Sorts the reports of one commit, a batch at a time. */
 interface Sorter {
   sort(reports: Report[]): Promise<Sorted>;
-  /** At most how many incidents those so far would open. */
+  /** About how many incidents those so far would open. */
   newIncidents: number;
   /** Why the cluster does not answer. */
   outage?: Error;
@@ -108,8 +109,9 @@ export async function openSorter(
   dropOf: (signal: Signal) => Drop | undefined,
   interruption: AbortSignal,
 ): Promise<Sorter> {
-  const open = await store.latest.openIncidents();
-  const [known, keys] = [locationsIn(open), new Set(open.map(({ opening }) => opening.key))];
+  const open = await store.latest.watchedIncidents();
+  const known = locationsIn(open);
+  const subjects = new Set(open.map(({ opening }) => subjectIn(opening.key)));
 
   async function find({ signal, receivedAt }: Report): Promise<Location | Drop | undefined> {
     const { service, labels } = signal;
@@ -126,11 +128,11 @@ export async function openSorter(
   function withRoom(report: Located): Located {
     const { signal } = report;
     if (known.has(signal.fingerprint)) return report;
-    const key = incidentKey(environment, report, signal);
-    if (keys.has(key)) return report;
-    const overflow = overflowFor(report, keys.size);
+    const subject = subjectKey(environment, report, signal);
+    if (subjects.has(subject)) return report;
+    const overflow = overflowFor(report, open.length + sorter.newIncidents);
     if (overflow) return { ...asReport(report), ...overflow };
-    keys.add(key);
+    subjects.add(subject);
     sorter.newIncidents++;
     return report;
   }

@@ -148,7 +148,7 @@ describe('a flood of distinct alerts', () => {
     const incident = (service) => ({
       opening: { service },
       attempts: [],
-      signals: [{ severity: 'critical' }],
+      signals: [{ severity: 'critical', startedAt: 0 }],
     });
     expect([{}, undefined].map(incident).map(severityOfWork)).toEqual(['critical', 'warning']);
   });
