@@ -9,7 +9,12 @@ import type { Symptom } from '../kinds/definition.ts';
 const CONFIDENCE = 0.95;
 
 /** A symptom, from a source that may know its service and when it began. */
-export type SeenSymptom = Symptom & { since?: Time; raises?: Pick<Signal, 'service'> };
+export type SeenSymptom = Symptom & {
+  since?: Time;
+  raises?: Pick<Signal, 'service'>;
+  /** It is other harm than the signal of its name was raised for, and takes that signal's place. */
+  anew?: boolean;
+};
 
 /** One symptom of one owner, from when it is first seen until it has been gone a while. */
 export const Episode = z.object({
@@ -17,6 +22,8 @@ export const Episode = z.object({
   progress: z.string().optional(),
   /** Set once it has been raised. */
   signal: Signal.optional(),
+  /** Its signal has taken the place of an earlier one, which the records may still show. */
+  anew: z.boolean().optional(),
   goneSince: z.number().optional(),
   /** Its end has been reported, and is kept until the records show it. */
   ended: z.boolean().optional(),
@@ -32,14 +39,15 @@ function withSymptoms(
   symptoms: SeenSymptom[],
   now: Time,
 ): Episode | undefined {
-  if (known?.signal) return { ...known, goneSince: undefined, ended: false };
   const raising = symptoms.filter(({ raises }) => raises);
   const [first] = raising;
+  if (known?.signal && !first?.anew)
+    return { since: known.since, signal: known.signal, anew: known.anew };
   if (!first?.raises) return known;
-  const { name, progress } = first;
+  const { name, progress, anew } = first;
   const since = known && known.progress === progress ? known.since : (first.since ?? now);
   const { after, facts, ...what } = first.raises;
-  if (now < since + after) return { since, progress };
+  if (now < since + after) return { since, progress, signal: known?.signal };
   const pods = new Set(raising.flatMap(({ raises }) => raises?.labels.pod ?? [])).size;
   const signal = {
     ...{ source, fingerprint, name, ...what },
@@ -47,7 +55,7 @@ function withSymptoms(
     confidence: CONFIDENCE,
     startedAt: since,
   };
-  return { since, signal };
+  return { since, signal, anew };
 }
 
 /**
@@ -70,7 +78,7 @@ export function advance(
     if (!known.get(signal.fingerprint)?.signal)
       known.set(signal.fingerprint, { since: signal.startedAt, signal });
 
-  const recorded = new Set(firing.map(({ fingerprint }) => fingerprint));
+  const recorded = new Map(firing.map(({ fingerprint, startedAt }) => [fingerprint, startedAt]));
   const episodes: Episodes = new Map();
   const differences: Signal[] = [];
   for (const fingerprint of new Set([...known.keys(), ...present.keys()])) {
@@ -78,7 +86,9 @@ export function advance(
     if (seen) {
       const next = withSymptoms({ source, fingerprint }, episode, seen, now);
       if (next) episodes.set(fingerprint, next);
-      if (next?.signal && !recorded.has(fingerprint)) differences.push(next.signal);
+      const shown = recorded.get(fingerprint);
+      if (next?.signal && (shown === undefined || (next.anew && shown < next.signal.startedAt)))
+        differences.push(next.signal);
     } else if (episode?.signal && (!episode.ended || recorded.has(fingerprint))) {
       const { signal, goneSince = now } = episode;
       const ended = now >= goneSince + clearAfter;

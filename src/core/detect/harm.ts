@@ -1,5 +1,5 @@
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
-import { toInstant, type Duration, type Time } from '../base/time.ts';
+import { toInstant, toTime, type Duration, type Time } from '../base/time.ts';
 import type { Baseline } from '../evidence/baseline.ts';
 import { describeRef } from '../kinds/objects.ts';
 import type { SeenSymptom } from './episodes.ts';
@@ -31,15 +31,33 @@ export interface Found {
   progress?: string;
 }
 
-/** With nothing `found`, it only keeps a signal of that name from ending. */
-export function harm(name: string, { service }: Judging, found?: Found): SeenSymptom {
+/** The first and the last change that a signal's harm came after. */
+export function changesBehind({ facts }: Pick<Signal, 'facts'>): Time[] {
+  return [facts?.firstChangedAt, facts?.changedAt].flatMap((at) =>
+    at === undefined ? [] : toTime(String(at)),
+  );
+}
+
+/**
+ * The first that is `found`, unless some came after a later change than what has been raised: that is
+ * a new symptom. With nothing `found`, it only keeps a signal of that name from ending.
+ */
+export function harm(name: string, { service, raised }: Judging, ...found: Found[]): SeenSymptom {
   const owner = describeRef(service.workload);
-  if (!found) return { name, owner };
-  const { summary, changedAt, facts, after, since, progress } = found;
+  const known = raised.filter((signal) => signal.name === name).flatMap(changesBehind);
+  const later = found.find(({ changedAt }) => known.length > 0 && changedAt > Math.max(...known));
+  const chosen = later ?? found[0];
+  if (!chosen) return { name, owner };
+  const { summary, changedAt, facts, after, since, progress } = chosen;
+  // The earlier harm keeps the signal firing too, so its baseline is still needed.
+  const first = later && { firstChangedAt: toInstant(Math.min(...known)) };
   const raises = {
     ...{ after, summary, service, severity: 'warning' as const },
     labels: { namespace: service.workload.namespace, service: service.name },
-    facts: { ...facts, changedAt: toInstant(changedAt) },
+    facts: { ...facts, ...first, changedAt: toInstant(changedAt) },
   };
+  // Its wait starts afresh, as after any progress.
+  if (later)
+    return { name, owner, since, progress: `${changedAt} ${progress}`, raises, anew: true };
   return { name, owner, since, progress, raises };
 }

@@ -1,4 +1,5 @@
 import type { PodProblem, Replicas } from '../api/v1/workload.ts';
+import { unique } from '../base/lists.ts';
 import { SECOND, toTime, type Duration, type Time } from '../base/time.ts';
 import { KUBERNETES_FOR, type KubernetesSettings } from '../config/alert-sources.ts';
 import type { Baseline } from '../evidence/baseline.ts';
@@ -136,10 +137,13 @@ export function podHarm(
   const faults = seen.pods.flatMap((pod) =>
     faultsOf(pod, seen, judging, pendingFor).map((fault) => ({ ...fault, pod })),
   );
-  const lacked = ({ at, pods }: Baseline, { problem }: Fault): boolean =>
-    pods
-      ? pods.ready > 0 && !pods.problems.includes(problem)
-      : !faults.some((other) => other.problem === problem && createdAt(other.pod) < at);
+  const lacked = ({ at, pods }: Baseline, { problem }: Fault): boolean => {
+    const alike = unique(faults.flatMap((other) => (other.problem === problem ? other.pod : [])));
+    const newer = alike.filter((pod) => createdAt(pod) >= at).length;
+    if (!pods) return newer === alike.length;
+    // One pod that always failed must not hide a release whose pods all do.
+    return pods.ready > 0 && (!pods.problems.includes(problem) || newer > pods.total - pods.ready);
+  };
   const found = faults.flatMap(({ pod, ...fault }): Found[] => {
     const { problem, says, after } = fault;
     const changedAt = baselines.findLast((baseline) => lacked(baseline, fault))?.at;
@@ -159,10 +163,12 @@ export function podHarm(
       progress: seen.pods.map(({ metadata }) => metadata.name).join(),
     });
 
-  const [soonest] = found.sort((a, b) => a.after - b.after);
   // Whoever has asked the `kubernetes` source for more patience with pods wants it here too.
   const least = tolerated > KUBERNETES_FOR ? tolerated : 0;
-  if (soonest) return [harm(NAME, judging, { ...soonest, after: Math.max(least, soonest.after) })];
+  const soonestFirst = found
+    .sort((a, b) => a.after - b.after)
+    .map((each) => ({ ...each, after: Math.max(least, each.after) }));
+  if (found.length > 0) return [harm(NAME, judging, ...soonestFirst)];
   // A pod that has yet to get ready does not show that what kept its forerunner from running is over.
   const isRaised = judging.raised.some(({ name }) => name === NAME);
   return isRaised && !isSettled(seen) ? [harm(NAME, judging)] : [];

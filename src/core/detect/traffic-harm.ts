@@ -1,5 +1,5 @@
 import type { Unit } from '../api/v1/observation.ts';
-import { sum } from '../base/lists.ts';
+import { firstBy, sum } from '../base/lists.ts';
 import { truncate } from '../base/text.ts';
 import { MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
 import { errorsPerMinute, type Baseline } from '../evidence/baseline.ts';
@@ -11,7 +11,7 @@ import { threshold } from '../metrics/bounds.ts';
 import { median } from '../metrics/buckets.ts';
 import { formatValue } from '../metrics/measure.ts';
 import type { SeenSymptom } from './episodes.ts';
-import { harm, type Judging } from './harm.ts';
+import { harm, type Found, type Judging } from './harm.ts';
 
 // Harm that shows in what a service does, while its pods are ready.
 
@@ -61,14 +61,14 @@ export function errorHarm(
 ): SeenSymptom[] {
   const { now, baselines, raised, wait, startingAt } = judging;
   const total = sum((errors ?? []).map(rateNow));
-  for (const tally of errors ?? []) {
+  const found = (errors ?? []).flatMap((tally): Found[] => {
     const { template, sample } = tally;
     const run = latestRun(tally).filter((at) => at > startingAt);
     if (
       run.length < ENOUGH ||
       (calleeRolling && speaksOfDependency({ ...tally, pattern: template }))
     )
-      continue;
+      return [];
     const value = rateNow(tally);
     const lately = { ...tally, entries: tally.entries.slice(-2 * ENOUGH) };
     const lacked = (baseline: Baseline): boolean => {
@@ -78,17 +78,18 @@ export function errorHarm(
       return rose && compare(tally)?.usual === false && compare(lately)?.usual === false;
     };
     const before = baselines.findLast(lacked);
-    if (!before) continue;
+    if (!before) return [];
     return [
-      harm('NewErrors', judging, {
+      {
         summary: `${formatValue(value, 'number')} new errors a minute in each pod, such as: ${truncate(sample, 200)}`,
         changedAt: before.at,
         facts: { value, template },
         after: wait,
         since: run.find((at) => at >= before.at),
-      }),
+      },
     ];
-  }
+  });
+  if (found.length > 0) return [harm('NewErrors', judging, ...found)];
 
   // By the signal's own facts, since the replica that ends it may have no baseline.
   const { template, value } = raised.find(({ name }) => name === 'NewErrors')?.facts ?? {};
@@ -101,12 +102,15 @@ export function errorHarm(
   return lasts ? [harm('NewErrors', judging)] : [];
 }
 
-/** A query of errors or latency, before the change and lately. */
+/** A query of errors or latency, before a change and lately. */
 export interface GoldenReading {
   name: string;
   kind: 'errors' | 'latency';
   unit: Unit;
+  changedAt: Time;
   before: (number | null)[];
+  /** How many of `before` came after the change before that one. */
+  sinceLast?: number;
   /** Over `goldenWait`. */
   lately: (number | null)[];
 }
@@ -120,33 +124,39 @@ export function goldenWait(promql: string, wait: Duration): Duration {
 /** Far beyond what counts as an anomaly, since a new pod is often slower for a while. */
 const BROKEN = { errorRatio: 0.05, latencyTimes: 3 };
 
-function limitOf({ kind, unit, before }: GoldenReading): number | undefined {
+function limitOf({ kind, unit }: GoldenReading, before: GoldenReading['before']): number {
   const usual = usualOf(before);
-  if (!usual) return undefined;
+  if (!usual) return Infinity;
   const { level, high } = usual;
   const anomalous = threshold({ kind }, 'rise', level, { low: level, high });
   if (kind === 'latency') return Math.max(anomalous, BROKEN.latencyTimes * level);
   return unit === 'ratio' ? Math.max(anomalous, level + BROKEN.errorRatio) : anomalous;
 }
 
+/** An outage that the last change ended is not what is usual, and would hide the next. */
+function usualPart(reading: GoldenReading): GoldenReading['before'] {
+  const { before, sinceLast = 0 } = reading;
+  const after = before.slice(-sinceLast);
+  return (before.at(-sinceLast - 1) ?? -Infinity) > limitOf(reading, after) ? after : before;
+}
+
 export function goldenHarm(readings: GoldenReading[], judging: Judging): SeenSymptom[] {
-  const [first] = judging.baselines;
-  for (const reading of readings) {
-    const { name, unit, before, lately } = reading;
-    const [limit = Infinity, value = null] = [limitOf(reading), lately.at(-1)];
-    const isOver = (each: number | null | undefined): boolean => (each ?? -Infinity) > limit;
-    if (!first || value === null || !lately.every(isOver) || isOver(before.at(-1))) continue;
-    const was = formatValue(usualOf(before)?.level ?? null, unit);
-    return [
-      harm('GoldenSignalBroke', judging, {
-        summary: `${name} is ${formatValue(value, unit)}, and was ${was}`,
-        changedAt: first.at,
-        facts: { query: name, value, threshold: Number(limit.toPrecision(4)) },
-        after: 0,
-      }),
-    ];
-  }
   const { facts } = judging.raised.find(({ name }) => name === 'GoldenSignalBroke') ?? {};
+  const others = readings.filter(({ name }) => name !== facts?.query);
+  const found = others.flatMap((reading): Found[] => {
+    const { name, unit, changedAt, lately } = reading;
+    const before = usualPart(reading);
+    const [limit, value = null] = [limitOf(reading, before), lately.at(-1)];
+    const isOver = (each: number | null | undefined): boolean => (each ?? -Infinity) > limit;
+    if (value === null || !lately.every(isOver) || isOver(before.at(-1))) return [];
+    const was = formatValue(usualOf(before)?.level ?? null, unit);
+    const measured = { query: name, value, threshold: Number(limit.toPrecision(4)) };
+    const summary = `${name} is ${formatValue(value, unit)}, and was ${was}`;
+    return [{ summary, changedAt, facts: measured, after: 0 }];
+  });
+  // A rate lags, so a change that came just after the first would seem to have broken it too.
+  const earliest = firstBy(found, (each) => each.facts?.query);
+  if (found.length > 0) return [harm('GoldenSignalBroke', judging, ...earliest)];
   const value = readings.find(({ name }) => name === facts?.query)?.lately.at(-1);
   // With no data, it has not been seen to end.
   const lasts = value !== undefined && (value ?? Infinity) > Number(facts?.threshold);

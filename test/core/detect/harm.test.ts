@@ -78,6 +78,14 @@ describe('harm to pods', () => {
       before(['image-pull-failing']),
       'nothing',
     ],
+    [
+      'the same, in more new pods than were failing before',
+      [waiting('ErrImagePull'), waiting('ErrImagePull')],
+      [],
+      30,
+      before(['image-pull-failing']),
+      'image-pull-failing in 20',
+    ],
     ['a slow pull', [waiting('ContainerCreating')], [], 30, {}, 'nothing'],
     [
       'a volume that is not there',
@@ -308,7 +316,18 @@ describe('a golden signal', () => {
     ['a cold cache', latency, [0.1], [0.2, 0.2], false],
     ['five times the latency', latency, [0.1], [0.5, 0.5], true],
   ])('with %s', (_, query, before, lately, broke) => {
-    expect(goldenHarm([{ ...query, before, lately }], judging(400))).toHaveLength(Number(broke));
+    const reading = { ...query, changedAt: CHANGED, before, lately };
+    expect(goldenHarm([reading], judging(400))).toHaveLength(Number(broke));
+  });
+
+  it('breaks again after an outage that the last change ended, but not amid spikes of its own', () => {
+    const before = [...Array(20).fill(0.01), ...Array(6).fill(0.4), ...Array(4).fill(0.01)];
+    const broke = (sinceLast) =>
+      goldenHarm(
+        [{ ...errors, changedAt: CHANGED, before, sinceLast, lately: [0.4, 0.4] }],
+        judging(400),
+      ).length;
+    expect([4, 15, 0].map(broke)).toEqual([1, 0, 0]);
   });
 
   it('must outlast its own window, and ends only on a value', () => {

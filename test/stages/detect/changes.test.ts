@@ -136,6 +136,28 @@ describe('a change', () => {
     expect(await world.raised()).toEqual(['search NewErrors ended']);
   });
 
+  it('that does other harm than the last is a new symptom, which lasts while either does', async () => {
+    const OTHER = 'ERROR could not reach the index: no such table';
+    const world = await shopThatSays(({ app, image }) => [
+      ...(app === 'search' && image.includes(':2') ? [BUG] : []),
+      ...(image === 'shop/search:2.1' ? [OTHER] : []),
+    ]);
+    world.shop.release('search', 'shop/search:2.0');
+    await world.pass('70s');
+    const changedAt = world.clock.now();
+    world.shop.release('search', 'shop/search:2.1');
+    await world.pass('50s');
+    const [signal] = await world.signals();
+    expect(signal.summary).toContain('no such table');
+    expect(signal.startedAt).toBeGreaterThanOrEqual(changedAt);
+    expect(Date.parse(signal.facts.changedAt)).toBeGreaterThanOrEqual(changedAt);
+
+    world.shop.release('search', 'shop/search:2.0');
+    await world.pass('80s');
+    expect(await world.raised()).toEqual(['search NewErrors']);
+    expect((await world.incident('search')).events).toHaveLength(1);
+  });
+
   it("that leaves a Service with no pods joins its callers' errors and alerts in one incident", async () => {
     let brokenAt = Infinity;
     const world = await shopThatSays(({ app, at }) =>

@@ -1,4 +1,5 @@
-import { MINUTE, SECOND } from '../../../core/base/time.ts';
+import { unique } from '../../../core/base/lists.ts';
+import { MINUTE, SECOND, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { renderQuery } from '../../../core/config/services.ts';
 import type { SeenSymptom } from '../../../core/detect/episodes.ts';
@@ -53,6 +54,8 @@ interface Look extends Pick<Sources, 'cluster' | 'telemetry'> {
   config: Config;
   running: Running;
   judging: Judging;
+  /** When each change that has a baseline was made, whether or not it is still judged. */
+  changes: Time[];
   lost: string[];
   calleeRolling: boolean;
 }
@@ -83,9 +86,9 @@ async function lookAtEndpoints({ cluster, running, judging, lost }: Look): Promi
     const changedAt = judging.baselines.at(-1)?.at;
     const summary = `Service ${name} has lost all its endpoints`;
     const found = { summary, facts: { service: name }, after: judging.wait };
-    return [
-      harm('NoEndpoints', judging, changedAt === undefined ? undefined : { ...found, changedAt }),
-    ];
+    // A later change finds the same Service as empty as it was, which is no new harm.
+    if (changedAt === undefined || name === raised) return [harm('NoEndpoints', judging)];
+    return [harm('NoEndpoints', judging, { ...found, changedAt })];
   }
   return [];
 }
@@ -116,22 +119,27 @@ async function readErrors({
 }
 
 /** Prometheus keeps their past, so no baseline needs to. */
-async function readGolden({ telemetry, config, judging }: Look): Promise<GoldenReading[]> {
+async function readGolden({ telemetry, config, judging, changes }: Look): Promise<GoldenReading[]> {
   const { service, now, baselines, raised, wait, startingAt } = judging;
-  const changedAt = baselines[0]?.at;
+  // The service may have been broken before the first, and put right since.
+  const ends = unique([...baselines.slice(0, 1), ...baselines.slice(-1)]).map(({ at }) => at);
   const readings: GoldenReading[] = [];
   for (const query of config.queries) {
     const { name, signal: kind, unit } = query;
     if (kind !== 'errors' && kind !== 'latency') continue;
     const promql = renderQuery(query, service);
     const span = goldenWait(promql, wait);
-    const isDue = changedAt !== undefined && now - span >= Math.max(changedAt, startingAt);
-    if (!isDue && !raised.some(({ facts }) => facts?.query === name)) continue;
-    const [before, lately] = await Promise.all([
-      isDue ? readValues(telemetry, promql, changedAt, { points: 30, step: MINUTE }) : [],
-      readValues(telemetry, promql, now, { points: Math.ceil(span / STEP) + 1, step: STEP }),
-    ]);
-    readings.push({ name, kind, unit, before, lately });
+    const due = ends.filter((at) => now - span >= Math.max(at, startingAt));
+    if (due.length === 0 && !raised.some(({ facts }) => facts?.query === name)) continue;
+    const points = Math.ceil(span / STEP) + 1;
+    const lately = await readValues(telemetry, promql, now, { points, step: STEP });
+    if (due.length === 0) readings.push({ name, kind, unit, changedAt: now, before: [], lately });
+    for (const changedAt of due) {
+      const before = await readValues(telemetry, promql, changedAt, { points: 30, step: MINUTE });
+      const last = changes.findLast((at) => at < changedAt) ?? changedAt;
+      const sinceLast = Math.ceil((changedAt - last) / MINUTE);
+      readings.push({ name, kind, unit, changedAt, before, sinceLast, lately });
+    }
   }
   return readings;
 }

@@ -7,7 +7,7 @@ import { MINUTE, SECOND, toTime, type Time } from '../../../core/base/time.ts';
 import type { Config } from '../../../core/config/config.ts';
 import { serviceOf } from '../../../core/config/services.ts';
 import { advance, type Episodes } from '../../../core/detect/episodes.ts';
-import { CHANGES } from '../../../core/detect/harm.ts';
+import { CHANGES, changesBehind } from '../../../core/detect/harm.ts';
 import { bare } from '../../../core/detect/intake.ts';
 import { isRolling, startingUntil } from '../../../core/detect/pod-harm.ts';
 import type { Baseline, BaselineReader } from '../../../core/evidence/baseline.ts';
@@ -36,12 +36,15 @@ interface Track {
   lookedAt: Time;
   startingAt: Time;
   rolling: boolean;
+  /** The changes whose harm was seen while a fix was under way. They are judged until it is over. */
+  heldBack: Time[];
   due: ReturnType<typeof reminders>;
 }
 
 function newTrack(service: ServiceRef): Track {
   const [lookedAt, startingAt] = [-Infinity, -Infinity];
-  return { service, episodes: new Map(), lookedAt, startingAt, rolling: false, due: reminders() };
+  const due = reminders();
+  return { service, episodes: new Map(), lookedAt, startingAt, rolling: false, heldBack: [], due };
 }
 
 /** The fixes that are being judged. */
@@ -129,7 +132,8 @@ function judgeChanges(
     const isUp = running !== undefined && running.replicas.wanted > 0;
     if (followed && !running) followed.atStart = undefined;
     const isRenewed = followed && running && followStarts(config, followed, running, now);
-    const isJudged = isRenewed === true || now <= (followed?.until ?? 0);
+    const isJudged =
+      isRenewed === true || now <= (followed?.until ?? 0) || track.heldBack.length > 0;
 
     const raised = [
       ...firing,
@@ -140,7 +144,8 @@ function judgeChanges(
     const toEnd = fixes.signals.filter((signal) => sameService(signal.service, service));
     const older = [
       followed?.atStart ?? NaN,
-      ...[...raised, ...toEnd].map(({ facts }) => toTime(String(facts?.changedAt))),
+      ...track.heldBack,
+      ...[...raised, ...toEnd].flatMap(changesBehind),
     ];
     const kept = await baselines.of(service.workload);
     const before = running ? baselinesToJudgeBy(kept, running.workload, now - judgeFor, older) : [];
@@ -151,6 +156,7 @@ function judgeChanges(
       isUp && (isJudged || raised.length > 0 || toEnd.length > 0)
         ? await lookForHarm({
             ...{ ...sources, config, running, lost: followed?.lost ?? [] },
+            changes: kept.flatMap(({ at, routine }) => (routine ? [] : at)),
             judging: { service, now, baselines: before, raised, wait, startingAt },
             calleeRolling: callees.some(({ rolling }) => rolling),
           })
@@ -161,11 +167,17 @@ function judgeChanges(
     const isDisturbed = fixes.services.some(
       (other) => sameService(other, service) || calls(service, other),
     );
-    const mayRaise = (name: string): boolean =>
-      (isJudged && !isDisturbed) || toEnd.some((signal) => signal.name === name);
-    const symptoms = seen.map((each) =>
-      mayRaise(each.name) ? each : { ...each, raises: undefined },
+    const isFree = isJudged && !isDisturbed;
+    const symptoms = seen.map((each) => {
+      if (isFree) return each;
+      const mayReturn = toEnd.some(({ name }) => name === each.name);
+      return { ...each, anew: false, raises: mayReturn ? each.raises : undefined };
+    });
+    const unraised = seen.filter(
+      ({ name, anew }) => anew ?? !raised.some((signal) => signal.name === name),
     );
+    const isHeld = isJudged && (isDisturbed || track.heldBack.length > 0);
+    track.heldBack = isHeld ? unraised.flatMap(({ raises }) => changesBehind(raises ?? {})) : [];
     const next = advance(track.episodes, { symptoms, firing, source: CHANGES }, wait / 2, now);
     track.episodes = next.episodes;
     return { signals: track.due(next.differences, now), errors };
@@ -200,8 +212,8 @@ function judgeChanges(
       for (const [key, workload] of wanted)
         if (!tracks.has(key) && isWatched(workload.namespace))
           tracks.set(key, newTrack(serviceOf(config, workload)));
-      for (const [key, { episodes }] of tracks)
-        if (!wanted.has(key) && episodes.size === 0) tracks.delete(key);
+      for (const [key, { episodes, heldBack }] of tracks)
+        if (!wanted.has(key) && episodes.size + heldBack.length === 0) tracks.delete(key);
 
       const now = clock.now();
       const beingFixed = new Set(
