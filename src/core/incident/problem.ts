@@ -112,10 +112,9 @@ export function foregroundOf<S extends Signal>(signals: S[]): S[] {
 /** When the latest run of these signals began, which is what a cause must have come before. */
 export function onsetOf(signals: Signal[]): Time | undefined {
   const starts = startsOf(foregroundOf(signals));
-  const from = latest(starts) - SAME_ONSET;
-  return starts.length > 0
-    ? earliest(starts.filter(({ startedAt }) => startedAt >= from))
-    : undefined;
+  const last = starts.reduce((time, each) => Math.max(time, newsAt(each)), -Infinity);
+  const run = starts.filter((each) => newsAt(each) >= last - SAME_ONSET);
+  return run.length > 0 ? earliest(run) : undefined;
 }
 
 /** Every word on the incident's own signals, since the latest alone does not say when one first fired. */

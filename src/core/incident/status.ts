@@ -6,7 +6,7 @@ import type { Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { sameRef, type ObjectRef } from '../kinds/objects.ts';
 import { needsReconciling, phaseOf, type Attempt, type Incident } from './fold.ts';
-import { wasNeverHeard } from './mute.ts';
+import { quietOf, wasNeverHeard } from './mute.ts';
 import {
   backgroundOf,
   foregroundOf,
@@ -111,6 +111,8 @@ export function endsAt(incident: Incident, config: Config): Time | undefined {
 
 /** When it has only background left, though some of that was its own. A fix may still be wanted for it. */
 export function lapsesAt(incident: Incident, config: Config): Time | undefined {
+  // People must hear of what outlasts planned work or a silence.
+  if (quietOf(incident).length > 0) return undefined;
   const ends = ownSignals(incident).filter(({ endedAt }) => endedAt !== undefined);
   const ended = ends.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), -Infinity);
   const at = turnsBackgroundAt(incident);
