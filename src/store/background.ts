@@ -1,13 +1,12 @@
 import { encodeRecord } from '../core/api/v1/codec.ts';
 import { OpenPointer } from '../core/api/v1/incident.ts';
+import { BACKGROUND } from '../core/api/v1/paths.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { leftFiring } from '../core/incident/status.ts';
 import type { Snapshot } from './snapshot.ts';
 
 // An incident that closes over background keeps a pointer here until that has ended. So its repeats
 // are known for what they are, its source goes on watching it, and people can still be shown it.
-
-export const BACKGROUND = 'incidents/background';
 
 /** Its name is the incident's day and id, so that a listing finds them all without reading any. */
 function pointerOf({ path }: Pick<Incident, 'path'>): string {

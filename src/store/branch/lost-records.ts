@@ -1,13 +1,19 @@
 import { basename, dirname } from 'node:path/posix';
 import type { Oid } from '../../core/api/v1/fields.ts';
-import { CLAIMS, incidentIdOf, incidentPathOf, OPEN, recordPath } from '../../core/api/v1/paths.ts';
+import {
+  BACKGROUND,
+  CLAIMS,
+  incidentIdOf,
+  incidentPathOf,
+  OPEN,
+  recordPath,
+} from '../../core/api/v1/paths.ts';
 import type { Time } from '../../core/base/time.ts';
 import { tamperingIn } from '../../core/govern/audit.ts';
 import type { FileChange } from '../../core/govern/decision.ts';
 import type { Attempt } from '../../core/incident/fold.ts';
 import type { Repository } from '../../ports/repository.ts';
 import { AUTHOR, formatMessage, RESTORED } from '../../present/commit.ts';
-import { BACKGROUND } from '../background.ts';
 import type { Divergence } from '../git/history.ts';
 import { changeTree, diffCommits, entryAtCommit, type Files } from '../git/tree.ts';
 import { Snapshot } from '../snapshot.ts';
