@@ -72,18 +72,18 @@ export function plainName(location: Location, signal: Signal): string {
 }
 
 /** What an incident is about: a workload or other object. An alert with neither joins its namesakes. */
-export function subjectKey(environment: string, location: Location, signal: Signal): string {
+export function incidentKey(environment: string, location: Location, signal: Signal): string {
   const subject = location.service?.workload ??
     location.about ?? { alert: signal.name, namespace: signal.labels.namespace };
   return `${environment}.${plainName(location, signal)}.${digest(subject, 8)}`;
 }
 
 /** The key of a subject's incident. Replicas take the first that has no pointer, so they agree on it. */
-export function incidentKey(subject: string, number: number): string {
+export function numberedKey(subject: string, number: number): string {
   return number === 1 ? subject : `${subject}.n${number}`;
 }
 
-/** The `subjectKey` that an incident's key was made from. */
+/** The `incidentKey` that an incident's key was made from. */
 export function subjectIn(key: string): string {
   return key.replace(/\.n\d+$/, '');
 }

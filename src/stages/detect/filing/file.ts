@@ -8,12 +8,12 @@ import type { Config } from '../../../core/config/config.ts';
 import { dependenciesOf, edgesOf } from '../../../core/config/graph.ts';
 import {
   asReport,
-  incidentKey,
+  numberedKey,
   incidentName,
   newIncidentPath,
   plainName,
   subjectIn,
-  subjectKey,
+  incidentKey,
   type Known,
   type Located,
   type Report,
@@ -118,7 +118,7 @@ async function unusedKey(
   planned: NewCommit['files'],
 ): Promise<string> {
   for (let number = 1; ; number++) {
-    const key = incidentKey(subject, number);
+    const key = numberedKey(subject, number);
     if (!(planned[`${OPEN}/${key}`] ?? (await snapshot.entry(`${OPEN}/${key}`)))) return key;
   }
 }
@@ -193,7 +193,7 @@ export async function fileReports(
   const damage = new Set<string>();
 
   for (const report of inFilingOrder(reports, calls)) {
-    const subject = subjectKey(environment, report, report.signal);
+    const subject = incidentKey(environment, report, report.signal);
     const unreadable = damaged.find(({ key }) => subjectIn(key) === subject);
     if (unreadable) {
       damage.add(unreadable.error);
