@@ -3,7 +3,7 @@ import type { CommandEvent, ServiceRef } from '../core/api/v1/incident.ts';
 import { incidentIdOf } from '../core/api/v1/paths.ts';
 import { UserError } from '../core/base/errors.ts';
 import type { Time } from '../core/base/time.ts';
-import { incidentKey, incidentName, newIncidentPath } from '../core/detect/intake.ts';
+import { incidentName, newIncidentPath, subjectKey } from '../core/detect/intake.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { isRequest, requestSignal } from '../core/incident/request.ts';
 import { leftFiring } from '../core/incident/status.ts';
@@ -59,7 +59,7 @@ export function newRequest(
   collisions = 0,
 ): Incident {
   const signal = requestSignal(at);
-  const key = `${incidentKey(environment, { service }, signal)}.request`;
+  const key = `${subjectKey(environment, { service }, signal)}.request`;
   const path = newIncidentPath(key, incidentName({ service }, signal), signal, at, collisions);
   const opening = { at, environment, key, service, signals: [signal] };
   const signals = [{ ...signal, recordedAt: at }];

@@ -72,7 +72,7 @@ export function plainName(location: Location, signal: Signal): string {
 }
 
 /** What an incident is about: a workload or other object. An alert with neither joins its namesakes. */
-export function incidentKey(environment: string, location: Location, signal: Signal): string {
+export function subjectKey(environment: string, location: Location, signal: Signal): string {
   const subject = location.service?.workload ??
     location.about ?? { alert: signal.name, namespace: signal.labels.namespace };
   return `${environment}.${plainName(location, signal)}.${digest(subject, 8)}`;

@@ -4,7 +4,7 @@ import { deepestFirst, joins, servicesOf, type Calls } from '../incident/cascade
 import type { Incident } from '../incident/fold.ts';
 import { describeRef } from '../kinds/objects.ts';
 import { Destination } from './destination.ts';
-import { bare, subjectIn, incidentKey, type Located, type Location } from './intake.ts';
+import { bare, subjectIn, subjectKey, type Located, type Location } from './intake.ts';
 
 /** Limit: Open incidents hold this many signals in memory. A busy incident's further signals go to its `surplus/` folder. */
 export const MAX_HELD = 100_000;
@@ -95,7 +95,7 @@ export class Router {
 
   #choose(report: Located): Destination {
     const { signal } = report;
-    const subject = incidentKey(this.#environment, report, signal);
+    const subject = subjectKey(this.#environment, report, signal);
     const newest = this.#newest.get(subject);
     const own = newest?.takes(signal) ? newest : undefined;
     // A rollout gives a noisy alert new fingerprints, which must not follow the harm into its incident.

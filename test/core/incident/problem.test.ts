@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../../src/core/base/time.ts';
+import { subjectKey } from '../../../src/core/detect/intake.ts';
 import { Router } from '../../../src/core/detect/routing.ts';
-import { incidentKey } from '../../../src/core/detect/intake.ts';
 import { backgroundOf, onsetOf, ownSignals } from '../../../src/core/incident/problem.ts';
 import { latestSignals } from '../../../src/core/incident/signals.ts';
 import {
@@ -31,7 +31,7 @@ function incidentOf(signals, { installedAt = 0, ...fields } = {}) {
     at: Math.max(installedAt, one.endedAt ?? one.startedAt),
     signals: [one],
   }));
-  const opening = { ...first, service, key: incidentKey('production', { service }) };
+  const opening = { ...first, service, key: subjectKey('production', { service }) };
   return { opening, events, signals: latestSignals(opening, events), attempts: [], ...fields };
 }
 const names = (signals) => signals.map(({ fingerprint }) => fingerprint).join(', ');

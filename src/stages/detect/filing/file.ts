@@ -8,12 +8,12 @@ import type { Config } from '../../../core/config/config.ts';
 import { dependenciesOf, edgesOf } from '../../../core/config/graph.ts';
 import {
   asReport,
-  numberedKey,
   incidentName,
   newIncidentPath,
+  numberedKey,
   plainName,
   subjectIn,
-  incidentKey,
+  subjectKey,
   type Known,
   type Located,
   type Report,
@@ -193,7 +193,7 @@ export async function fileReports(
   const damage = new Set<string>();
 
   for (const report of inFilingOrder(reports, calls)) {
-    const subject = incidentKey(environment, report, report.signal);
+    const subject = subjectKey(environment, report, report.signal);
     const unreadable = damaged.find(({ key }) => subjectIn(key) === subject);
     if (unreadable) {
       damage.add(unreadable.error);

@@ -8,7 +8,7 @@ import { whyDropped, type Drop } from '../../../core/detect/drops.ts';
 import {
   asReport,
   subjectIn,
-  incidentKey,
+  subjectKey,
   type Located,
   type Location,
   type Report,
@@ -128,7 +128,7 @@ export async function openSorter(
   function withRoom(report: Located): Located {
     const { signal } = report;
     if (known.has(signal.fingerprint)) return report;
-    const subject = incidentKey(environment, report, signal);
+    const subject = subjectKey(environment, report, signal);
     if (subjects.has(subject)) return report;
     const overflow = overflowFor(report, open.length + sorter.newIncidents);
     if (overflow) return { ...asReport(report), ...overflow };
