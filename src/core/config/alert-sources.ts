@@ -134,10 +134,10 @@ export const ALERT_SOURCES = {
     "Where an alert's parts are in the JSON sent to `/alerts/<name>`. Write a path such as `checks.0.name`, with `\\.` for a dot in a key, or a constant as `{ value: shop }`.",
   ),
   kubernetes: KubernetesSettings.prefault({}).describe(
-    'Raises `CrashLooping`, `OOMKilled`, `ImagePullFailing`, `ContainerMisconfigured`, `Unschedulable`, `RolloutStuck` and `NodeNotReady`. Silences do not reach it.',
+    'Raises `CrashLooping`, `OOMKilled`, `ImagePullFailing`, `ContainerMisconfigured`, `Unschedulable`, `RolloutStuck` and `NodeNotReady`.',
   ),
   changes: section(
-    'Compares the services that a change reaches, and their callers, with how they were. Raises `PodsFailing`, `NoEndpoints`, `NewErrors` and `GoldenSignalBroke`. Silences do not reach it.',
+    'Compares the services that a change reaches, and their callers, with how they were. Raises `PodsFailing`, `NoEndpoints`, `NewErrors` and `GoldenSignalBroke`.',
     {
       enabled: z
         .boolean()
