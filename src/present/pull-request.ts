@@ -10,6 +10,7 @@ import type { Policy } from '../core/config/policy.ts';
 import { reverse } from '../core/edit/edit.ts';
 import { whenOf } from '../core/evidence/changes/words.ts';
 import { findData, resultsOf } from '../core/evidence/results.ts';
+import type { Series } from '../core/evidence/series.ts';
 import { describeRequirement, requiredApprovals } from '../core/govern/approval.ts';
 import { expiryOf } from '../core/govern/policy.ts';
 import { sameService } from '../core/incident/cascade.ts';
@@ -19,8 +20,7 @@ import { quietOf } from '../core/incident/mute.ts';
 import { foregroundOf, problemSince } from '../core/incident/problem.ts';
 import { isRequest, namesCause } from '../core/incident/request.ts';
 import { isHeard, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
-import { describeRef } from '../core/kinds/objects.ts';
-import { meets } from '../core/metrics/measure.ts';
+import { describeRef, sameRef } from '../core/kinds/objects.ts';
 import { firingsOfCause } from '../core/predict/symptoms.ts';
 import { undoMeans } from '../core/verbs/steps.ts';
 import { blamed, causeSentence, mostTellingSign } from './cause.ts';
@@ -79,18 +79,26 @@ export function pullTitle(content: PullContent): string {
   return truncate(inert(`${marks}${action} on ${service.name} in ${environment}, ${why}`), 200);
 }
 
-/** A chart of a measure that is well, or that nothing cites, would only mislead. */
+/** Whether its last value is half as much again as its first, or the other way round. */
+function hasMoved({ values }: Series): boolean {
+  const ends = [values.find((value) => value !== null), values.at(-1)].map((end) =>
+    Math.abs(end ?? NaN),
+  );
+  return Math.max(...ends) > 1.5 * Math.min(...ends);
+}
+
+/** A flat line that nothing cites would only suggest that all is well. */
 function tellingChart({ diagnosis, proposal }: PullContent, style: Style): string | undefined {
-  const { success, prediction, service } = proposal;
   const { observations, hypotheses } = diagnosis;
-  const cited = resultsOf(observations, 'query')
-    .filter((seen) => hypotheses[0]?.evidence.some(({ handle }) => handle === seen.handle))
-    .map(({ arguments: { query } }) => query);
-  const isUnmet = prediction.baseline !== null && !meets(success, prediction.baseline);
-  return present(isUnmet && success.query?.name, ...cited).flatMap((query) => {
-    const data = findData(observations, 'query', { ...service.workload, query });
-    return data ? chart(query, data, style) : [];
-  })[0];
+  const { success, service } = proposal;
+  const isCited = (handle: string): boolean =>
+    hypotheses[0]?.evidence.some((each) => each.handle === handle) ?? false;
+  const telling = resultsOf(observations, 'query').filter(
+    ({ handle, data, arguments: about }) =>
+      sameRef(about, service.workload) && (isCited(handle) || hasMoved(data)),
+  );
+  const seen = telling.find((each) => each.arguments.query === success.query?.name) ?? telling[0];
+  return seen && chart(seen.arguments.query, seen.data, style);
 }
 
 function describeSymptom(content: PullContent, style: Style): string {

@@ -56,6 +56,7 @@ export async function offerFor(service, trouble, options = {}) {
       incident,
       diagnosis: attempt.diagnosis,
       proposal: await draftAtBasis(base, incident, attempt),
+      config: facts.rules.config,
       policy: facts.rules.config.policies.get('production'),
     },
   };

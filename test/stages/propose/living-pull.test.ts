@@ -6,7 +6,7 @@ import { HOUR } from '../../../src/core/base/time.ts';
 import { parseCommand, wordsOf } from '../../../src/core/detect/commands.ts';
 import { doubtOf, witnessedAt } from '../../../src/core/detect/recovery.ts';
 import { dashboardBody } from '../../../src/present/status.ts';
-import { pullsByIncident } from '../../../src/store/find.ts';
+import { readOverview } from '../../../src/store/overview.ts';
 import { overload, rulesWith } from '../../support/cases.ts';
 import { localWorld, OPERATOR, START } from '../../support/world.ts';
 
@@ -28,13 +28,8 @@ async function offered(options) {
 }
 
 async function dashboardOf({ app, forge, clock }) {
-  return dashboardBody('production', {
-    rules: await app.records.latest.rules(),
-    incidents: (await app.records.latest.open()).incidents,
-    pulls: pullsByIncident(await forge.openPulls()),
-    troubles: [],
-    now: clock.now(),
-  });
+  const open = await forge.openPulls();
+  return dashboardBody('production', await readOverview(app.records.latest, open, clock.now()));
 }
 
 async function flap(world, times) {
