@@ -8,7 +8,7 @@ import type { Tools } from '../../core/evidence/observe.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { onsetOf } from '../../core/incident/problem.ts';
 import { firingOn } from '../../core/incident/status.ts';
-import { triedActions } from '../../core/reason/attempts.ts';
+import { remembered } from '../../core/reason/tried.ts';
 import type { Models } from '../../ports/model.ts';
 import { listServices, pickService } from '../../runtime/services.ts';
 import { openToolbox, type Sources } from '../../runtime/toolbox.ts';
@@ -79,8 +79,8 @@ export async function readEnvironment(context: ReadOnlyContext): Promise<Environ
     },
     questionAbout(service) {
       const incident = incidents.find((each) => firingOn(each, service.workload).length > 0);
-      const tried = incident ? triedActions(incident) : [];
-      return { environment, service, signals: signalsOn(service.workload), tried };
+      const signals = signalsOn(service.workload);
+      return { environment, service, signals, ...remembered(incident, incidents) };
     },
     toolsFor: (workload) =>
       openToolbox(sources, config, {

@@ -1,3 +1,4 @@
+import type { NotedChange } from '../api/v1/change.ts';
 import type { Revision } from '../api/v1/workload.ts';
 import { present } from '../base/lists.ts';
 import { DAY, SECOND, type Time } from '../base/time.ts';
@@ -31,6 +32,11 @@ export function whyUnwell(view: ServiceView, { release, number }: Revision): str
   if (!next) return undefined;
   if (own.every(({ createdAt }) => createdAt > next.createdAt))
     return `revision ${number} was rolled back`;
+  const isBlamed = ({ id, template }: NotedChange): boolean =>
+    own.some(({ digest }) => digest === template?.after) &&
+    (view.guilty ?? []).some(({ change }) => change === id);
+  if (resultOf(view, 'changes')?.data.changes.some(isBlamed))
+    return `revision ${number} was blamed for an incident`;
   const since = Math.min(...own.map(({ rolledOutAt }) => rolledOutAt));
   const endedIn = ({ at, until }: Trouble): boolean =>
     since >= at - RECENT_CHANGE && next.rolledOutAt > at + SAME_MOMENT && next.rolledOutAt <= until;

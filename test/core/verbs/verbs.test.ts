@@ -30,10 +30,11 @@ async function revert(world) {
 /** Why the action `fix` cannot be used, as a person who asks for it is told. */
 async function declined(world) {
   await world.until(() => world.attempt('catalog'));
-  await world.noticed(
-    await sendCommand(await world.context(), undefined, 'propose', 'catalog', ['fix']),
+  const asking = sendCommand(await world.context(), undefined, 'propose', 'catalog', ['fix']);
+  return asking.then(
+    () => undefined,
+    ({ message }) => message,
   );
-  return (await world.record('catalog', 'diagnosis', 2)).declined?.reason;
 }
 
 describe('each verb, forward and undone', () => {
