@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, MINUTE } from '../../../src/core/base/time.ts';
+import { toolNamed } from '../../../src/core/evidence/list.ts';
 import { observationOf } from '../../../src/core/evidence/observe.ts';
 import { lastWell } from '../../../src/core/reason/last-well.ts';
 
@@ -19,10 +20,10 @@ function wellOf(made, { past = [], changes = [], ...view } = {}) {
     ...{ at: ago(from), until: ago(to) },
   }));
   const found = { rollouts: revisions.reverse(), history, changes: { blind: [], changes } };
-  const observations = Object.entries(found).map(([tool, data]) => ({
-    ...observationOf(tool, workload, { at: NOW, result: { status: 'ok', data } }),
-    handle: tool,
-  }));
+  const observations = Object.entries(found).map(([tool, read]) => {
+    const data = toolNamed(tool).result.encode(read);
+    return observationOf(tool, workload, { at: NOW, result: { status: 'ok', data } });
+  });
   return lastWell({ observations, ...view }).well?.release;
 }
 
