@@ -4,11 +4,13 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import { count } from '../core/base/text.ts';
-import type { LoadedConfig, Problem } from '../core/config/config.ts';
+import { doubtsOf, type LoadedConfig, type Problem } from '../core/config/config.ts';
 import { isConfigPath, isReadFrom, MAX_FILE_BYTES } from '../core/config/files.ts';
 import { loadConfig } from '../core/config/load.ts';
 import { linkProblem } from '../core/config/misplaced.ts';
+import { unknownServices } from '../core/config/unknown-services.ts';
 import { formatProblems } from '../present/problems.ts';
+import { blocks } from '../present/style.ts';
 import type { Answer } from './shared/context.ts';
 
 interface Folder {
@@ -69,10 +71,24 @@ async function isFolder(path: string): Promise<boolean> {
   return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
 }
 
+/** An undeclared service may well exist, so it is worth a warning only beside a name that it resembles. */
+function warningsOf(rules: LoadedConfig): Problem[] {
+  const { undeclared, warnings } = doubtsOf(rules);
+  const misspelt = (rules.ok ? unknownServices(undeclared, rules.config, new Map()) : [])
+    .filter(({ meant }) => meant !== undefined)
+    .map(({ file, line, message, fix }) => ({ file, line, message, fix }));
+  return [...misspelt, ...warnings];
+}
+
 export function describeValidity(rules: LoadedConfig): Answer {
-  const problems = rules.ok ? [] : rules.problems;
-  const text = rules.ok
-    ? `Valid: ${count(rules.config.actions.length, 'action')}, ${count(rules.config.services.length, 'declared service')}, ${count(rules.config.policies.size, 'environment')}.`
-    : `${formatProblems(problems)}\n\n${count(problems.length, 'mistake')}.`;
-  return { text, data: { valid: rules.ok, problems }, failed: !rules.ok };
+  const problems = rules.ok ? doubtsOf(rules).mistakes : rules.problems;
+  const warnings = warningsOf(rules);
+  const valid = problems.length === 0;
+  const verdict =
+    rules.ok && valid
+      ? `Valid: ${count(rules.config.actions.length, 'action')}, ${count(rules.config.services.length, 'declared service')}, ${count(rules.config.policies.size, 'environment')}.`
+      : `${count(problems.length, 'mistake')}.${rules.ok ? ' Pullcord still loads these rules, but they do not do what they say.' : ''}`;
+  const marked = warnings.map((each) => ({ ...each, message: `warning: ${each.message}` }));
+  const text = blocks([formatProblems([...problems, ...marked]), verdict]);
+  return { text, data: { valid, problems, warnings }, failed: !valid };
 }

@@ -9,11 +9,13 @@ import type { Time } from '../core/base/time.ts';
 import { teamsOf } from '../core/config/approvers.ts';
 import type { LoadedConfig } from '../core/config/config.ts';
 import { roleOf } from '../core/config/files.ts';
+import type { Running } from '../core/config/unknown-services.ts';
 import { addedProposal, changesRules, decide } from '../core/govern/decide.ts';
 import type { Case, Decision, FileChange } from '../core/govern/decision.ts';
 import { draftProposal } from '../core/govern/draft.ts';
 import { otherDrafter } from '../core/govern/drafter.ts';
 import { MAX_PROPOSAL_LENGTH } from '../core/govern/fix.ts';
+import { newDoubts } from '../core/govern/rules.ts';
 import { ownerOfProposal, type Attempt, type Incident } from '../core/incident/fold.ts';
 import type { PullReader, PullRequest } from '../ports/forge.ts';
 import type { GitObjects } from '../ports/repository.ts';
@@ -167,6 +169,9 @@ export async function decidePull(
   base: Snapshot,
   pull: PullRequest,
   now: Time,
+  readRunning?: () => Promise<Running>,
 ): Promise<Decision> {
-  return decide(await gatherCase(base, await gatherPull(forge, base, pull), now));
+  const facts = await gatherCase(base, await gatherPull(forge, base, pull), now);
+  const running = newDoubts(facts).undeclared.length > 0 ? await readRunning?.() : undefined;
+  return decide({ ...facts, running });
 }

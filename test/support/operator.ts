@@ -28,7 +28,7 @@ export function edit(path, from, to) {
 /** A loopback server that answers each request's body with JSON. */
 export async function serveJson(answer) {
   const server = createServer(async (request, response) => {
-    response.end(JSON.stringify(answer(await text(request))));
+    response.end(JSON.stringify(answer(await text(request), request.url)));
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
@@ -36,8 +36,12 @@ export async function serveJson(answer) {
 }
 
 /** Gives the machine a cluster that grants every right. The real answers are in the cluster tests. */
-export async function permissiveCluster() {
-  const server = await serveJson(() => ({ status: { allowed: true }, metadata: {}, items: [] }));
+export async function permissiveCluster({ isStopped = false } = {}) {
+  const server = await serveJson((_body, url) =>
+    url.endsWith('/pullcord-kill-switch')
+      ? { metadata: { uid: 'switch' }, data: { engaged: String(isStopped) } }
+      : { status: { allowed: true }, metadata: {}, items: [] },
+  );
   const kubeconfig = {
     clusters: [{ name: 'test', cluster: { server, 'insecure-skip-tls-verify': true } }],
     users: [{ name: 'test', user: {} }],

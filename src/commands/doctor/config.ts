@@ -3,7 +3,13 @@ import { join } from 'node:path';
 import { messageOf } from '../../core/base/errors.ts';
 import { present } from '../../core/base/lists.ts';
 import { count } from '../../core/base/text.ts';
-import type { Config, LoadedConfig } from '../../core/config/config.ts';
+import {
+  doubtsOf,
+  type Config,
+  type Doubts,
+  type LoadedConfig,
+  type Problem,
+} from '../../core/config/config.ts';
 import { isConfigPath } from '../../core/config/files.ts';
 import { TASKS } from '../../core/config/models.ts';
 import type { DoctorAccess } from '../../ports/forge-definition.ts';
@@ -21,6 +27,7 @@ const CONFIG = link('config');
 interface CheckedConfig {
   findings: Finding[];
   config?: Config;
+  doubts?: Doubts;
   /** Absent when the default branch could not be read. */
   snapshot?: Snapshot;
 }
@@ -31,16 +38,20 @@ export interface WorkingFolder {
 }
 
 export function judgeConfig(rules: LoadedConfig, place: string): Finding[] {
-  if (!rules.ok)
-    return rules.problems.map(({ file, line, message, fix }) =>
-      CONFIG.fail(`${file}:${line} ${place}: ${message}`, fix),
+  const found = (status: 'fail' | 'warn', problems: Problem[]): Finding[] =>
+    problems.map(({ file, line, message, fix }) =>
+      CONFIG[status](`${file}:${line} ${place}: ${message}`, fix),
     );
+  if (!rules.ok) return found('fail', rules.problems);
+  const { mistakes, warnings } = doubtsOf(rules);
   const { actions, services, killSwitch } = rules.config;
   const valid = CONFIG.ok(
     `Valid ${place}: ${count(actions.length, 'action')}, ${count(services.length, 'declared service')}.`,
   );
   return present(
-    valid,
+    mistakes.length === 0 && valid,
+    ...found('fail', mistakes),
+    ...found('warn', warnings),
     killSwitch.engaged &&
       CONFIG.warn(
         'The kill switch is engaged, so nothing is written to any cluster.',
@@ -89,7 +100,7 @@ async function fallBack(dir: string, faults: Finding[]): Promise<CheckedConfig> 
   const rules = await validate(dir).catch(() => undefined);
   if (!rules?.ok) return { findings: faults };
   const note = CONFIG.ok("Valid in this folder, so the checks below go by this folder's.");
-  return { findings: [...faults, note], config: rules.config };
+  return { findings: [...faults, note], config: rules.config, doubts: rules.doubts };
 }
 
 export async function checkConfig(
@@ -106,7 +117,7 @@ export async function checkConfig(
         checkUnpushed(folder, snapshot),
       )),
     ];
-    if (rules.ok) return { snapshot, findings, config: rules.config };
+    if (rules.ok) return { snapshot, findings, config: rules.config, doubts: rules.doubts };
     return { snapshot, ...(await fallBack(folder.dir, findings)) };
   } catch (error) {
     return fallBack(folder.dir, [CONFIG.fail(messageOf(error), forge.advice.repository)]);

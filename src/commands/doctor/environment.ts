@@ -1,7 +1,7 @@
 import type { Owner, WorkloadRef } from '../../core/api/v1/refs.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { count, someOf } from '../../core/base/text.ts';
-import type { Config } from '../../core/config/config.ts';
+import type { Config, ServiceMention } from '../../core/config/config.ts';
 import type { ManifestSource } from '../../core/config/manifests.ts';
 import { describePermission, permissionsNeeded, placesOf } from '../../core/config/permissions.ts';
 import {
@@ -16,8 +16,14 @@ import {
   servicesSelecting,
 } from '../../core/config/services.ts';
 import type { Environment } from '../../core/config/settings.ts';
+import { unknownServices } from '../../core/config/unknown-services.ts';
 import { flawOfSource } from '../../core/edit/manifests/plan.ts';
 import { manifestsOf } from '../../core/edit/manifests/source.ts';
+import {
+  describeClusterSwitch,
+  howToLift,
+  type ClusterSwitch,
+} from '../../core/govern/kill-switch.ts';
 import { EVERY_NAMESPACE, type ClusterReader } from '../../core/kinds/cluster-reader.ts';
 import { autoscalerOf } from '../../core/kinds/definitions/autoscaler.ts';
 import { listWorkloads, rolloutsIn } from '../../core/kinds/family.ts';
@@ -69,6 +75,17 @@ export function checkCluster(
   });
 }
 
+export function judgeSwitch(found: ClusterSwitch): Finding {
+  const { environment, namespace, state } = found;
+  const what = describeClusterSwitch(found);
+  if (what === undefined)
+    return CLUSTER.ok(`${environment}: the kill switch in ${namespace} is off.`);
+  const message = `${environment}: ${what}, so nothing is written or undone.`;
+  return state === 'engaged'
+    ? CLUSTER.warn(message, `When that is no longer wanted, run: ${howToLift(found)}`)
+    : CLUSTER.fail(message, `See that the cluster answers, and lets Pullcord read it.`);
+}
+
 const MANIFESTS = link('manifests');
 
 /** Reads each source as a proposal would. `advice` is what else to check on this forge when one cannot be read. */
@@ -103,6 +120,9 @@ export async function checkManifests(
 const WORKLOADS = link('workloads');
 export const UNREADABLE = 'See that the cluster answers, and lets Pullcord list its workloads.';
 const MAX_NAMED = 10;
+
+/** The workloads of each environment that has been listed. */
+export type Seen = Map<string, WorkloadRef[]>;
 
 interface Running {
   ref: WorkloadRef;
@@ -196,11 +216,21 @@ function judgeNames(running: Running[], config: Config, environment: string): Fi
   });
 }
 
-/** Finds now what would otherwise be found in an incident, when a fix is declined. */
+/** A near miss is all but surely a slip. Any other name may be of a service that is yet to come. */
+export function judgeServices(undeclared: ServiceMention[], config: Config, seen: Seen): Finding[] {
+  return unknownServices(undeclared, config, seen)
+    .filter(({ environments }) => environments.some((name) => seen.has(name)))
+    .map(({ file, line, message, fix, meant, isCertain }) =>
+      WORKLOADS[meant && isCertain ? 'fail' : 'warn'](`${file}:${line}: ${message}.`, fix),
+    );
+}
+
+/** Finds now what would otherwise be found in an incident, when a fix is declined. It adds what runs to `seen`. */
 export function checkWorkloads(
   connect: () => ClusterReader,
   config: Config,
   environment: string,
+  seen: Seen = new Map(),
 ): Promise<Finding[]> {
   const { namespaces = [EVERY_NAMESPACE] } = config.settings.environments[environment] ?? {};
   return WORKLOADS.guard(UNREADABLE, async () => {
@@ -208,6 +238,10 @@ export function checkWorkloads(
     const running: Running[] = [];
     for (const namespace of namespaces)
       running.push(...(await runningIn(cluster, config, namespace)));
+    seen.set(
+      environment,
+      running.map(({ ref }) => ref),
+    );
     return WORKLOADS.judge(
       [...judgeOwners(running, config, environment), ...judgeNames(running, config, environment)],
       `${environment}: of ${count(running.length, 'workload')}, none has an owner that would put a fix back.`,

@@ -14,6 +14,11 @@ const OWN_KEY = /^pullcord[./]/i;
 
 type DeclaredWorkload = DeclaredService['workload'];
 
+/** `group:default/Payments` and `payments` are one owner. */
+export function ownerName(reference: string): string {
+  return (reference.split(/[:/]/).at(-1) ?? reference).toLowerCase();
+}
+
 function parseWorkload(text: string): DeclaredWorkload {
   const kind = WORKLOAD_KINDS.find((each) =>
     text.toLowerCase().startsWith(`${each.toLowerCase()}/`),

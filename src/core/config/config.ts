@@ -45,6 +45,26 @@ export interface Problem {
   fix: string;
 }
 
+export interface ServiceMention extends Pick<Problem, 'file' | 'line'> {
+  name: string;
+  /** Where that line holds. */
+  environments: string[];
+}
+
+/** What is wrong, or may be, with rules that load all the same. */
+export interface Doubts {
+  /** The files prove these. `validate` refuses them, and so does the check on a change that adds one. */
+  mistakes: Problem[];
+  warnings: Problem[];
+  /** Any workload is a service, so only a cluster can tell whether these exist. */
+  undeclared: ServiceMention[];
+}
+
 /** `waiting` says what the files would allow, but for having skipped review. */
 export type LoadedConfig =
-  { ok: true; config: Config; waiting?: string[] } | { ok: false; problems: Problem[] };
+  | { ok: true; config: Config; doubts?: Doubts; waiting?: string[] }
+  | { ok: false; problems: Problem[] };
+
+export function doubtsOf(rules: LoadedConfig | undefined): Doubts {
+  return (rules?.ok ? rules.doubts : undefined) ?? { mistakes: [], warnings: [], undeclared: [] };
+}

@@ -1,19 +1,20 @@
 import { isObject } from '../base/json.ts';
-import { select, valueUnder, type Keys } from '../base/select.ts';
+import { valueUnder } from '../base/select.ts';
 import { declaredWorkloadOf, NAMESPACE, WORKLOAD, WorkloadMetadata } from './backstage.ts';
 import { Action } from './catalog.ts';
 import type { DeclaredService } from './config.ts';
 import { policyName, type FileRole } from './files.ts';
-import { list, quote, suggest, type Mistake } from './mistake.ts';
+import {
+  find,
+  SERVICES_USED,
+  type ConfigDocument,
+  type Located,
+  type Mention,
+  type Place,
+} from './mentions.ts';
+import { list, quote, suggest } from './mistake.ts';
 import { SIGNS } from './rules.ts';
 import { Environment } from './settings.ts';
-import type { YamlDocument } from './yaml.ts';
-
-export interface ConfigDocument {
-  /** A `component` is a Backstage Component in a catalog file. */
-  role: FileRole | 'component';
-  source: YamlDocument;
-}
 
 interface ConfigFiles {
   documents: ConfigDocument[];
@@ -22,11 +23,6 @@ interface ConfigFiles {
   /** Whether a part of such a file that could not be read may declare the name. */
   mayHide(role: FileRole, name: string): boolean;
 }
-
-type Located = Mistake & { source: YamlDocument };
-
-/** A pattern that ends in `~` finds the keys of a mapping, not its values. */
-type Place = [role: ConfigDocument['role'], pattern: string];
 
 interface DeclaredName {
   noun: string;
@@ -86,14 +82,6 @@ const TIERS_USED: Place[] = [
   ['component', 'metadata.labels.pullcord/tier'],
 ];
 
-const SERVICES_USED: Place[] = [
-  ['policy', 'live.*.*'],
-  ['policy', 'autoMerge|freezes.*.services.*'],
-  ['catalog', 'actions.*.services.*'],
-  ['catalog', 'actions.*.target'],
-  ['catalog', 'manifests.*.service'],
-];
-
 export function* checkAcrossFiles(files: ConfigFiles): Generator<Located> {
   for (const names of DECLARED_NAMES) yield* checkNames(files, names);
   yield* checkPolicyFiles(files);
@@ -102,25 +90,6 @@ export function* checkAcrossFiles(files: ConfigFiles): Generator<Located> {
   yield* checkAutoMerge(files);
   yield* checkManifests(files);
   yield* checkClashes(files.documents);
-}
-
-interface Mention {
-  source: YamlDocument;
-  path: Keys;
-  name: string;
-}
-
-function find({ documents }: Pick<ConfigFiles, 'documents'>, ...places: Place[]): Mention[] {
-  return places.flatMap(([role, pattern]) =>
-    documents
-      .filter((document) => document.role === role)
-      .flatMap(({ source }) =>
-        select(source.value, pattern.replace('~', '.*')).flatMap(({ path, value }) => {
-          const name = pattern.endsWith('~') ? path.at(-1) : value;
-          return typeof name === 'string' ? [{ source, path, name }] : [];
-        }),
-      ),
-  );
 }
 
 function placeOf({ source, path }: Mention): string {

@@ -4,8 +4,9 @@ import { valueUnder } from '../base/select.ts';
 import { toServices } from './backstage-relations.ts';
 import * as backstage from './backstage.ts';
 import { CatalogDocument } from './catalog.ts';
-import type { Config, LoadedConfig, Problem, ServiceCatalog } from './config.ts';
-import { checkAcrossFiles, checkClashes, type ConfigDocument } from './cross-checks.ts';
+import type { Config, Doubts, LoadedConfig, Problem, ServiceCatalog } from './config.ts';
+import { checkAcrossFiles, checkClashes } from './cross-checks.ts';
+import { findDoubts } from './doubts.ts';
 import {
   byPath,
   canonical,
@@ -15,6 +16,7 @@ import {
   SETTINGS_FILE,
   type FileRole,
 } from './files.ts';
+import type { ConfigDocument } from './mentions.ts';
 import { misplacedConfig } from './misplaced.ts';
 import { KillSwitch, Policy } from './policy.ts';
 import { ProblemList } from './problem-list.ts';
@@ -40,7 +42,9 @@ export function loadConfig(
   const loader = new Loader();
   const problems = loader.problemsOf(() => loader.load(files, unreadable));
   const config = problems.length === 0 ? loader.assemble() : undefined;
-  return config ? { ok: true, config } : { ok: false, problems };
+  return config
+    ? { ok: true, config, doubts: loader.doubtsAbout(config) }
+    : { ok: false, problems };
 }
 
 /** Like `loadConfig`, for a folder that may hold nothing but `catalogs/`. */
@@ -151,6 +155,10 @@ class Loader {
       policies: new Map(policies),
       killSwitch,
     };
+  }
+
+  doubtsAbout(config: Config): Doubts {
+    return findDoubts({ config, documents: this.documents, policies: this.policies });
   }
 
   /** Gives the required files that they stand for, so that those are not reported as missing too. */

@@ -79,6 +79,15 @@ function advise(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
+/** Where people look for a rule that is written elsewhere. */
+const ELSEWHERE: [path: RegExp, fix: string][] = [
+  [
+    /^(?:tiers\.[^.]+\.approv|approvals\.|approvers\.\d+\.(?:approv|reversible|risky|required|min))/,
+    'To ask more of a tier or a service, write "approvers: [{ tiers: [critical], count: 2 }]".',
+  ],
+  [/^tiers\.[^.]+\.freez/, 'To freeze one tier, give an entry of "freezes" its "tiers".'],
+];
+
 function* explain(issue: Issue, value: unknown): Generator<Mistake> {
   const { path } = issue;
   const key = quote(path.findLast((each) => typeof each === 'string') ?? '');
@@ -89,7 +98,10 @@ function* explain(issue: Issue, value: unknown): Generator<Mistake> {
 
   if (issue.code === 'unrecognized_keys') {
     const fix = `Remove it. The keys allowed here are: ${issue.message}.`;
-    for (const unknown of issue.keys) yield unknownKey(path, unknown, fix);
+    for (const unknown of issue.keys) {
+      const hint = ELSEWHERE.find(([place]) => place.test([...path, unknown].join('.')))?.[1];
+      yield unknownKey(path, unknown, hint === undefined ? fix : `${fix} ${hint}`);
+    }
   } else if (issue.code === 'invalid_key') {
     const fix = `${capitalised(issue.issues[0]?.message ?? 'rename it')}.`;
     yield { path, message: `${key} is not a valid name`, fix };

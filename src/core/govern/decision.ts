@@ -4,6 +4,7 @@ import type { Proposal } from '../api/v1/proposal.ts';
 import { present } from '../base/lists.ts';
 import type { Time } from '../base/time.ts';
 import type { LoadedConfig } from '../config/config.ts';
+import type { Running } from '../config/unknown-services.ts';
 import type { Incident } from '../incident/fold.ts';
 
 export interface FileVersion {
@@ -35,6 +36,8 @@ export interface Case {
   unreviewed?: { since: Time; reviewed: Oid; paths: string[] };
   /** When rules are changed: recent incidents that had a proposal, to try the new rules on. */
   past?: Incident[];
+  /** When rules are changed: the workloads that the checker can see, if it has a cluster. */
+  running?: Running;
   consent: Consent;
   now: Time;
 }

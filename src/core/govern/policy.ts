@@ -41,10 +41,7 @@ function servicesOf(proposal: Proposal, config: Config): ServiceRef[] {
 }
 
 /** Approvers and freezes hold for those too, and for each service that would only notice the change. */
-export function subjectsOf(
-  proposal: Proposal & { serves?: WorkloadRef[] },
-  config: Config,
-): Subject[] {
+export function subjectsOf(proposal: Proposal, config: Config): Subject[] {
   const served = proposal.serves?.map((ref) => serviceOf(config, ref)) ?? [];
   const names = [...servicesOf(proposal, config), ...served].map(({ name }) => name);
   return unique(names).map((name) => subjectOf(config, name));

@@ -1,9 +1,11 @@
 import type { Oid } from '../api/v1/fields.ts';
 import type { RulesVerdict } from '../api/v1/rules-review.ts';
+import { groupBy } from '../base/lists.ts';
 import { count } from '../base/text.ts';
 import { formatTime, SECOND } from '../base/time.ts';
-import type { LoadedConfig } from '../config/config.ts';
+import { doubtsOf, type Doubts, type LoadedConfig, type Problem } from '../config/config.ts';
 import { roleOf } from '../config/files.ts';
+import { unknownServices } from '../config/unknown-services.ts';
 import { newAllowances } from './allowances.ts';
 import { judgeApproval } from './approval.ts';
 import { backtestRules } from './backtest.ts';
@@ -36,7 +38,7 @@ export function withoutLoosening(reviewed: LoadedConfig, written: LoadedConfig):
   if (sameRules(config, written.config)) return written;
   const allowances = newAllowances(config, written.config);
   const waiting = allowances.length > 0 ? allowances : ['changes of settings, or of the catalog'];
-  return { ok: true, config, waiting };
+  return { ...written, config, waiting };
 }
 
 /** `before` is what `verdict` leaves in force. */
@@ -78,17 +80,44 @@ function unreviewedNote({ since, reviewed, paths }: NonNullable<Case['unreviewed
   return `It also accepts what has skipped review since commit ${reviewed.slice(0, 12)}, so an approval from before ${formatTime(since)} does not count. That changed ${paths.join(', ')}`;
 }
 
+/** Lines move, so what was there before is known by its words and by how often they came. */
+function added<T extends { line: number }>(before: T[], after: T[]): T[] {
+  const keyOf = (item: T): string => JSON.stringify({ ...item, line: 0, fix: '' });
+  const earlier = groupBy(before, keyOf);
+  return [...groupBy(after, keyOf)].flatMap(([key, alike]) =>
+    alike.slice(earlier.get(key)?.length),
+  );
+}
+
+/** A change answers only for what it adds, so an old slip never holds up an urgent one. */
+export function newDoubts({ rules, nextRules }: Case): Doubts {
+  const [was, now] = [doubtsOf(rules), doubtsOf(nextRules)];
+  return {
+    mistakes: added(was.mistakes, now.mistakes),
+    warnings: added(was.warnings, now.warnings),
+    undeclared: added(was.undeclared, now.undeclared),
+  };
+}
+
+function placed({ file, line, message }: Omit<Problem, 'fix'>): string {
+  return `${file}:${line}: ${message}`;
+}
+
 /** Decides a change of settings, catalog or policy. It is approved under the rules that it replaces. */
 export function decideRules(facts: Case): Decision {
   const { changes, rules, nextRules, past = [], unreviewed } = facts;
   const before = rules.ok ? rules.config : undefined;
   const after = nextRules?.ok ? nextRules.config : undefined;
-  const problems = nextRules && !nextRules.ok ? nextRules.problems : [];
-  const reasons = problems.map(({ file, line, message, fix }): Reason => ({
+  const { mistakes, warnings, undeclared } = newDoubts(facts);
+  // Rules load with these mistakes. So none holds up a repair, or undoes a merge that an older check passed.
+  const [refused, noted] = before && !facts.consent.merge ? [mistakes, []] : [[], mistakes];
+  const problems = nextRules && !nextRules.ok ? nextRules.problems : refused;
+  const reasons = problems.map((problem): Reason => ({
     rule: 'config',
-    message: `${file}:${line}: ${message}`,
-    clear: fix,
+    message: placed(problem),
+    clear: problem.fix,
   }));
+  const unknown = after ? unknownServices(undeclared, after, facts.running ?? new Map()) : [];
   // It needs no approval, and so accepts nothing.
   const stops = before !== undefined && onlyStops(changes, nextRules);
   const notes =
@@ -110,6 +139,7 @@ export function decideRules(facts: Case): Decision {
     approvers: approval.approvers,
     notes: [
       ...(unreviewed && !stops ? [unreviewedNote(unreviewed)] : []),
+      ...[...noted, ...unknown, ...warnings].map((doubt) => `${placed(doubt)}. ${doubt.fix}`),
       ...notes,
       ...(before && after ? backtestRules(past, before, after) : []),
     ],

@@ -47,6 +47,27 @@ it('checks the local forge, and one failing link hides no other', async () => {
   expect(await examine()).toContain('fail config: The repository has no refs/heads/other yet.');
 });
 
+it("names the cluster's kill switch, a mistake in the rules, and a service that is nowhere", async () => {
+  const dir = join(freshMachine(), 'ops');
+  await permissiveCluster({ isStopped: true });
+  await initLocal(dir);
+  edit(join(dir, 'policies/default.yaml'), 'live: {}', 'live: { production: [crat] }');
+  appendFileSync(join(dir, 'policies/default.yaml'), 'approvers: [{ users: [lead], count: 2 }]\n');
+  const cart = 'apiVersion: backstage.io/v1alpha1\nkind: Component\nmetadata: { name: cart }\n';
+  appendFileSync(join(dir, 'catalogs/services.yaml'), cart);
+  await git(dir, 'commit', '-am', 'Go live');
+  await git(dir, 'push');
+  const findings = await doctor(await findWorkspace(dir));
+  expect(faults(findings)).toEqual([
+    expect.stringMatching(/^fail config: .* needs 2 approvals, and only lead may approve/),
+    expect.stringMatching(
+      /^warn cluster: .* engaged by the ConfigMap default.pullcord-kill-switch/,
+    ),
+    expect.stringMatching(/^fail workloads: .* "crat" is neither declared nor in the cluster/),
+  ]);
+  expect(findings.map(({ fix }) => fix)).toContain('Did you mean "cart"?');
+});
+
 it('needs no temporary folder, which a read-only pod lacks', async () => {
   const dir = join(freshMachine(), 'ops');
   await permissiveCluster();

@@ -31,6 +31,7 @@ const OTHER = { oid: 'b'.repeat(40), plain: true };
 const STOPPED = { 'policies/kill-switch.yaml': 'engaged: true\nreason: drill\n' };
 const NIGHT = { name: 'night', cron: '0 22 * * *', for: '8h', timeZone: 'UTC' };
 const ALWAYS = { name: 'sale', from: '2000-01-01 00:00', to: '2100-01-01 00:00', timeZone: 'UTC' };
+const STAGING = { settings: { environments: { production: {}, staging: { context: 'other' } } } };
 const HIGH_FLOOR = { critical: { floor: 0.99 }, standard: { floor: 0.99 } };
 
 const given = (fields, base = facts) => decide({ ...base, ...fields });
@@ -90,6 +91,8 @@ async function restoreCase(policy = {}, fields = {}) {
       { handle: observations.find(({ tool }) => tool === 'workload').handle, shows: 'a sign' },
     ],
   };
+  const track = diagnosis.observations.find(({ tool }) => tool === 'track');
+  observations.push({ ...track, arguments: { ...track.arguments, action: action.name } });
   const choice = { action: action.name, parameters: {}, alternatives: [] };
   const { incidents } = attemptWith({
     diagnosis: { ...diagnosis, hypotheses: [hypothesis], choice, observations },
@@ -143,7 +146,7 @@ describe('a restore that restarts another service', () => {
 
   it("needs that service's approvers as well as its own", async () => {
     const approvers = [
-      { services: ['web'], users: ['reviewer'] },
+      { tiers: ['standard'], users: ['reviewer'] },
       { tiers: ['critical'], users: ['lead'] },
     ];
     const both = await restoreCase({ approvers });
@@ -174,6 +177,16 @@ describe('a restore that restarts another service', () => {
 });
 
 describe('a fix', () => {
+  it('is refused once its action is only for another environment', () => {
+    const scoped = catalogWith(
+      '  - name: scale-up\n',
+      '  - name: scale-up\n    environments: [staging]\n',
+    );
+    expect(reasonsOf(given(under({}, { ...scoped, ...STAGING })))).toMatchObject([
+      { rule: 'catalog', message: 'scale-up is only for staging' },
+    ]);
+  });
+
   it('passes as Pullcord wrote it, once approved', () => {
     expect(decide(facts)).toMatchObject({
       kind: 'proposal',
@@ -252,6 +265,17 @@ describe('a fix', () => {
 });
 
 describe('a freeze', () => {
+  it.each([
+    [{ services: ['catalog'], tiers: ['standard'], environments: ['production'] }, ['freeze']],
+    [{ services: ['cart'] }, []],
+    [{ tiers: ['critical'] }, []],
+    [{ environments: ['staging'] }, []],
+  ])('for %j holds only there', (scope, broken) => {
+    expect(rulesBroken(given(under({ freezes: [{ ...ALWAYS, ...scope }] }, STAGING)))).toEqual(
+      broken,
+    );
+  });
+
   const WEEKEND = { cron: '0 17 * * FRI', for: '63h', timeZone: 'Europe/Berlin' };
   const NEW_YORK = { timeZone: 'America/New_York' };
 
@@ -289,6 +313,11 @@ describe('approval', () => {
   const NAMED = under({
     approvers: [{ services: ['catalog'], users: ['Lead'], teams: ['acme/sre'] }],
   });
+  const BY_TIER = { tiers: ['standard'], count: 2 };
+  const MIXED = under({
+    approvers: [BY_TIER, { services: ['catalog'], users: ['lead'], count: 1 }],
+  });
+  const SOLO_TWO = under({ singleOperator: true, approvers: [BY_TIER] });
   const SOLO = under({ singleOperator: true });
   const AUTO = under({ autoMerge: [{ action: 'scale-up', services: ['catalog'] }] });
   const mergedBy = (by, ...reviews) => ({
@@ -307,6 +336,10 @@ describe('approval', () => {
     ["a named team's member", { ...NAMED, ...reviewed(reviewBy(member('oncall', { teams: ['acme/sre'] }))) }],
     ['anyone, where only other services name people', under({ approvers: [{ services: ['cart'], users: ['lead'] }] })],
     ["a single operator's merge", { ...SOLO, ...mergedBy(member('oncall', { verified: false })) }],
+    ['one person, where another tier needs two', under({ approvers: [{ tiers: ['critical'], count: 2 }] })],
+    ['one person, where another environment needs two', under({ approvers: [{ environments: ['staging'], count: 2 }] }, STAGING)],
+    ['two people, one of them the one whom it must have', { ...MIXED, ...reviewed(lead(), reviewBy('reviewer')) }],
+    ["two approvals and a single operator's merge", { ...SOLO_TWO, ...mergedBy(member('oncall'), lead(), reviewBy('oncall')) }],
     ['nobody, where it may merge itself', { ...AUTO, ...reviewed() }],
   ])('is given by %s', (_name, fields) => {
     expect(reasonsOf(given(fields))).toEqual([]);
@@ -323,6 +356,12 @@ describe('approval', () => {
     ['an approval after the merge', mergedBy(member('oncall'), lead('approved', { at: START + 1 })), /0 of 1/],
     ["the pull request's author", { consent: { author: member('lead'), reviews: [lead()] } }, /0 of 1/],
     ['a writer who is not named', NAMED, /one of Lead, acme\/sre/],
+    ['one person, where its service needs two', under({ approvers: [{ services: ['catalog'], count: 2 }] }), /1 of 2 approvals/],
+    ['one person, where its environment needs two', under({ approvers: [{ environments: ['production'], count: 2 }] }, STAGING), /1 of 2 approvals/],
+    ['a count below what any fix needs', under({ approvals: { reversible: 2 }, approvers: [{ count: 1 }] }), /1 of 2 approvals/],
+    ['two people, without the one whom it must have', { ...MIXED, ...reviewed(reviewBy('other'), reviewBy('reviewer')) }, /0 of 1 approval from lead/],
+    ["a single operator's merge, where its tier needs two", { ...SOLO_TWO, ...mergedBy(member('oncall'), reviewBy('oncall')) }, /1 of 2 approvals/],
+    ['auto-merge, where its tier needs two', { ...under({ autoMerge: [{ action: 'scale-up', services: ['catalog'] }], approvers: [BY_TIER] }), ...reviewed() }, /0 of 2/],
     ['a self-asserted name', reviewed(reviewBy(member('lead', { verified: false }))), /self-asserted/],
     ["a bot's merge, for a single operator", { ...SOLO, ...mergedBy(member('helper', { bot: true })) }, /not merged by a person/],
     ['auto-merge for another service', { ...under({ autoMerge: [{ action: 'scale-up', services: ['cart'] }] }), ...reviewed() }, /0 of 1/],
@@ -360,14 +399,18 @@ describe('approval', () => {
 });
 
 describe('break-glass', async () => {
-  const { facts: forced } = await offerFor('catalog', async (world) => {
-    overload(world);
-    await world.pull('catalog');
-    const words = ['scale-up', '--force', 'the', 'sale'];
-    await world.noticed(
-      await sendCommand(await world.context(), undefined, 'propose', 'catalog', words),
-    );
-  });
+  const { facts: forced } = await offerFor(
+    'catalog',
+    async (world) => {
+      overload(world);
+      await world.pull('catalog');
+      const words = ['scale-up', '--force', 'the', 'sale'];
+      await world.noticed(
+        await sendCommand(await world.context(), undefined, 'propose', 'catalog', words),
+      );
+    },
+    { policy: { breakGlass: { users: ['lead'] } } },
+  );
   const policy = {
     ...{ freezes: [NIGHT], approvals: { reversible: 3 } },
     breakGlass: { users: ['lead', 'oncall'] },
@@ -474,6 +517,32 @@ describe('other pull requests', () => {
       'the freeze "night" is changed or gone',
       'lead may break glass',
     ]);
+  });
+
+  it('refuses a mistake that a change adds, and none that is there already or has been merged', () => {
+    const policy = { approvers: [{ users: ['lead'], count: 2 }] };
+    const merged = { ...facts.consent, merge: { by: member('oncall'), at: START } };
+    const states = [{}, under(policy), { consent: merged }, under({ expiry: 'soon' })].map(
+      (fields) => given({ ...newRules({ ...policy, expiry: '1h' }), ...fields }).governance.state,
+    );
+    expect(states).toEqual(['failure', 'success', 'success', 'success']);
+  });
+
+  it('names a new service that is neither declared nor running, and the one that was meant', () => {
+    const change = newRules({ live: { production: ['ledger', 'ledgre'] } });
+    const running = new Map([
+      ['production', [{ kind: 'Deployment', namespace: 'shop', name: 'ledger' }]],
+    ]);
+    const named = (fields) =>
+      given({ ...change, ...fields }).notes.flatMap(
+        (note) => note.split(': the service ')[1] ?? [],
+      );
+    expect(named({ running })).toEqual([
+      '"ledgre" is neither declared nor in the cluster of production. Did you mean "ledger"?',
+    ]);
+    expect(named({})[0]).toBe(
+      '"ledger" is not declared. pullcord doctor looks for it in production.',
+    );
   });
 
   it('refuses rules that are not valid, with the file and line', () => {
