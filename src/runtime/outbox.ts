@@ -1,7 +1,7 @@
 import { Refusal } from '../core/base/errors.ts';
 import { mutex } from '../core/base/mutex.ts';
 import { Turns, type Severity } from '../core/base/severity.ts';
-import { DAY, toTime } from '../core/base/time.ts';
+import { DAY, toTime, type Time } from '../core/base/time.ts';
 import type { Route } from '../core/config/settings.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LocalState } from '../ports/local-state.ts';
@@ -21,8 +21,10 @@ interface Delivery {
 export interface Outbox {
   /** Posting the same notice again does nothing. */
   post(notice: Notice, routes: Route[]): Promise<void>;
-  /** What has been posted about an incident, for as long as it is kept. */
-  posted(incident: string): Promise<Delivery[]>;
+  /** What has been posted about an incident. Only from `since` on is that sure to be all. */
+  posted(incident: string): Promise<{ deliveries: Delivery[]; since: Time }>;
+  /** Another replica may have been posting until now. */
+  takeOver(): void;
   /** Keyed by route, so that one that is down holds up no other. The empty key wakes them all. */
   sender: Controller;
 }
@@ -37,6 +39,7 @@ export function openOutbox(
   const exclusive = mutex();
   const isFresh = ({ at }: Notice): boolean => toTime(at) > clock.now() - MAX_AGE;
   let deliveries: Delivery[] | undefined;
+  let tookOverAt = clock.now();
   const load = (): Promise<Delivery[]> =>
     exclusive(
       async () => (deliveries ??= ((await state.load('outbox')) as Delivery[] | undefined) ?? []),
@@ -60,7 +63,13 @@ export function openOutbox(
       );
       await save().finally(() => added.forEach(({ name }) => wake(name)));
     },
-    posted: async (incident) => (await load()).filter(({ notice }) => notice.incident === incident),
+    posted: async (incident) => ({
+      deliveries: (await load()).filter(({ notice }) => notice.incident === incident),
+      since: Math.max(tookOverAt, clock.now() - MAX_AGE),
+    }),
+    takeOver() {
+      tookOverAt = clock.now();
+    },
     sender: controller({ name: 'notify', concurrency: 8 }, async (name) => {
       const [turns, tried] = [new Turns(), new Set<Delivery>()];
       const severityOf = ({ notice }: Delivery): Severity => notice.severity ?? 'critical';

@@ -7,7 +7,7 @@ import { sendCommand } from '../../src/commands/send-command.ts';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
 import { githubWorld } from '../support/github-world.ts';
 import { memoryRepository } from '../support/memory-repository.ts';
-import { commitFiles, localWorld, SHOP_FILES } from '../support/world.ts';
+import { commitFiles, localWorld, SHOP_FILES, shopFiles } from '../support/world.ts';
 
 const route = (name, fields) => ({ name, type: 'webhook', ...fields });
 const ROUTES = [
@@ -254,6 +254,18 @@ describe('those who were called', () => {
     await say(world, 'resolve', 'search');
     expect(heard(world)).toEqual(['team proposed', 'team resolved']);
     expect(world.notices[1].text).toContain('Closed. oncall called it resolved.');
+  });
+
+  it('are not joined by a route that was added afterwards', async () => {
+    const world = await localWorld({
+      settings: { ...settings, notifications: { routes: [ROUTES[2]] } },
+    });
+    await badRelease(world);
+    setImage(world, '1.0.0');
+    await world.pass('30s');
+    await world.commit({ 'pullcord.yaml': shopFiles({ settings })['pullcord.yaml'] });
+    await closed(world);
+    expect(heard(world)).toEqual([]);
   });
 
   it('are not reminded of a proposal whose alerts have cleared', async () => {

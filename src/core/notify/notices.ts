@@ -108,6 +108,7 @@ function openCalls(
   config: Config,
   { offeredAt, unopened, now }: Timing,
 ): DueNotice[] {
+  if (standDownOf(incident)) return [];
   const isOffered = phaseOf(attempt) === 'proposed';
   const calls = callsFor(incident, attempt, config, isOffered ? offeredAt : undefined);
   if (isOffered && unopened && attempt.diagnosis) {

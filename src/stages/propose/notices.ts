@@ -21,8 +21,8 @@ import { offerFor } from '../../store/case.ts';
 import { lateMergeOf } from '../../store/proposals.ts';
 
 /**
- * The routes that were called to an incident, and must hear that it is over. The outbox knows, unless another replica made the
- * calls, its disk was lost, or they are old. Then the records say which were due.
+ * The routes that were called to an incident, and must hear that it is over. The outbox knows, unless
+ * another replica made the calls, its disk was lost, or they are old. Then the records say which were due.
  */
 async function routesCalled(
   { forge, outbox }: StageContext,
@@ -30,12 +30,14 @@ async function routesCalled(
   config: Config,
 ): Promise<Route[]> {
   const { routes } = config.settings.notifications;
-  const posted = await outbox.posted(incident.id);
+  const { deliveries: posted, since } = await outbox.posted(incident.id);
   const calls = posted.filter(({ notice }) => isCall(notice));
   const called = calls.map(({ route }) => route);
   for (const attempt of incident.attempts) {
-    if (calls.some(({ notice }) => notice.id.startsWith(`${incident.id}/${attempt.number}/`)))
-      continue;
+    const isKnown = calls.some(({ notice }) =>
+      notice.id.startsWith(`${incident.id}/${attempt.number}/`),
+    );
+    if (isKnown || (attempt.diagnosis?.at ?? 0) > since) continue;
     const pull = attempt.diagnosis?.choice && (await forge.pullFrom(branchOf(attempt)));
     for (const call of callsFor(incident, attempt, config, pull?.openedAt))
       called.push(...routesFor(routes, audienceOf(incident, call, config), call));

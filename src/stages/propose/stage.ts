@@ -1,3 +1,4 @@
+import type { Key } from '../../runtime/context.ts';
 import { controller, DONE } from '../../runtime/queue.ts';
 import { eachIncident, type Stage, type Subscription } from '../../runtime/stage.ts';
 import { pullsByIncident } from '../../store/find.ts';
@@ -17,7 +18,7 @@ const ANY_CHANGE: Subscription['wakeOn'] = { commit: true, resync: true, pullsCh
 export const stage: Stage = {
   description: 'Keeps pull requests, the dashboard and notices true to the records.',
   controllers(context) {
-    const { store, board, wake } = context;
+    const { store, board, outbox, wake } = context;
     const proposers = [proposePulls(context), postNotices(context)];
     // A pull request that has closed may leave room for any other incident's.
     const everyProposal = controller('proposals', async () => {
@@ -25,9 +26,13 @@ export const stage: Stage = {
         for (const proposer of proposers) wake(proposer, key);
       return DONE;
     });
+    const takeOver = (): Key[] => {
+      outbox.takeOver();
+      return [];
+    };
     return [
       ...proposers.map((proposer) => ({ controller: proposer, wakeOn: BY_INCIDENT })),
-      { controller: everyProposal, wakeOn: { pullsChanged: true } },
+      { controller: everyProposal, wakeOn: { pullsChanged: true, resync: takeOver } },
       { controller: board && updateDashboard(context, board), wakeOn: ANY_CHANGE },
       { controller: proposeRestores(context), wakeOn: ANY_CHANGE },
     ];
