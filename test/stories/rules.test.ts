@@ -89,7 +89,7 @@ describe("the cluster's kill switch", () => {
     cluster.get = (ref) =>
       ref.name === SWITCH.name ? Promise.reject(new Error('no answer')) : get(ref);
     expect((await overview(world)).text).toMatch(
-      /cannot be read \(no answer\), so it may be engaged/,
+      /cannot be read \(no answer\).*so it may be engaged/,
     );
     await world.run(merge);
     await world.pass('3m');

@@ -21,8 +21,6 @@ import { check, type Check, type Reason } from './decision.ts';
 import { grantedSince } from './grants.ts';
 import { subjectsOf } from './policy.ts';
 
-export { namesOf };
-
 interface Requirement {
   /** Each must be met, and one approval may count towards several. */
   quorums: Quorum[];
@@ -57,14 +55,12 @@ function quorumsFor(
   );
 }
 
-export function couldMergeItself(proposal: Proposal): boolean {
-  return proposal.blast === 'low' && !isRisky(proposal) && !proposal.requestedBy;
-}
-
 /** A grant is for one service, and says nothing of touching another. It lifts no `count`. */
 export function mayBeGranted(proposal: Proposal, config: Config): boolean {
   return (
-    couldMergeItself(proposal) &&
+    proposal.blast === 'low' &&
+    !isRisky(proposal) &&
+    !proposal.requestedBy &&
     subjectsOf(proposal, config).length === 1 &&
     quorumsFor(proposal, config, 0).every(({ stated }) => stated.length === 0)
   );
@@ -114,19 +110,6 @@ export function describeRequirement({ quorums, singleOperator, breakGlass }: Req
   const merge = first?.from && `merge by ${describePeople(first.from)}`;
   if (others.length > 0) return `Needs ${describeQuorums(others)}, and then a ${merge ?? 'merge'}.`;
   return `${merge ? `A ${merge}` : 'Your merge'} is the approval.`;
-}
-
-export function requirementOf(
-  proposal: Proposal,
-  policy: Policy,
-): { count: number; singleOperator: boolean; only: People[]; breakGlass?: People } {
-  const isGranted = couldMergeItself(proposal) && grantedSince(policy, proposal) !== undefined;
-  return {
-    count: isGranted ? 0 : usualCount(policy, isRisky(proposal)),
-    singleOperator: policy.singleOperator,
-    only: policy.approvers.filter(({ services }) => services?.includes(proposal.service.name)),
-    breakGlass: proposal.forced === undefined ? undefined : policy.breakGlass,
-  };
 }
 
 /** Only a team has a slash in its name. */
