@@ -5,6 +5,7 @@ import { show } from '../../src/commands/show.ts';
 import { status } from '../../src/commands/status.ts';
 import { changeTree } from '../../src/store/git/tree.ts';
 import { Snapshot } from '../../src/store/snapshot.ts';
+import { workload } from '../support/declared.ts';
 import { localWorld, OPERATOR, SHOP_FILES, shopFiles } from '../support/world.ts';
 
 const SWITCH = { kind: 'ConfigMap', namespace: 'default', name: 'pullcord-kill-switch' };
@@ -151,7 +152,8 @@ describe('rules for some services only', () => {
 
 it('names a service that is nowhere in the check on a change of rules', async () => {
   const world = await localWorld();
-  const files = shopFiles({ policy: { live: { production: ['web', 'catalgo'] } } });
+  world.shop.cluster.put('DaemonSet', workload('ledger', {}, 'DaemonSet'));
+  const files = shopFiles({ policy: { live: { production: ['ledger', 'catalgo'] } } });
   await pushTo(world, 'go-live', await world.repository.fetch(world.repository.main), files);
   const { number } = await world.noticed(
     await world.forge.open({ branch: 'go-live', title: 'Go live', body: '' }),
