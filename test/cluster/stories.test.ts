@@ -73,7 +73,7 @@ const STORIES = {
     expect((await story.comments(number)).join('\n')).toMatch(/kubectl[^]*FAIL_RATE/);
     expect(await story.read(`${path}/postmortem.md`)).toMatch(/kubectl[^]*FAIL_RATE/);
     await soon(() => story.notices().length > 1);
-    expect(story.notices().map(({ kind }) => kind)).toEqual(['proposed', 'recovered']);
+    expect(story.notices().map(({ kind }) => kind)).toEqual(['proposed', 'resolved']);
   },
 
   async 'keeps every source quiet under a silence, and says so on a pull request'(story) {
