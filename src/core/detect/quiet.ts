@@ -31,7 +31,7 @@ export interface Covers {
   now: Time;
 }
 
-export function isInScope(
+function isInScope(
   { kind, name }: Scope,
   service: ServiceRef | undefined,
   namespace = service?.workload.namespace,
@@ -86,7 +86,17 @@ function silencesFor(
   return awaiting.map((quiet) => ({ ...quiet, awaited: true }));
 }
 
-/** The service that the last diagnosis blamed, the signals that it explained, and what covers all of it. */
+/** What covers a service, whatever is wrong with it. */
+function coversOf(service: ServiceRef, covers: Covers): Quiet[] {
+  const silences = typeof covers.silencing === 'object' ? covers.silencing.silences : [];
+  const silenced = silences
+    .filter((silence) => silence.isForAllOf(service))
+    .map(({ quiet }) => quiet)
+    .filter(({ until = Infinity }) => until > covers.now);
+  return [...plannedFor(covers, service), ...silenced];
+}
+
+/** The service that the last diagnosis blamed, the signals that it explained, and what covers that service. */
 function blameOf(
   incident: Incident,
   covers: Covers,
@@ -94,15 +104,16 @@ function blameOf(
   const { diagnosis } = incident.attempts.findLast((attempt) => attempt.diagnosis) ?? {};
   const service = causeIn(diagnosis)?.service;
   if (!diagnosis || !service) return { explains: new Set(), why: [] };
-  const silences = typeof covers.silencing === 'object' ? covers.silencing.silences : [];
-  const silenced = silences
-    .filter((silence) => silence.isForAllOf(service))
-    .map(({ quiet }) => quiet)
-    .filter(({ until = Infinity }) => until > covers.now);
+  // A decline is still told of if it also suspects a change to something that is not muted.
+  const hasRival =
+    !diagnosis.choice &&
+    diagnosis.hypotheses.some(
+      (other) => other.change !== undefined && coversOf(other.service, covers).length === 0,
+    );
   return {
     service,
     explains: new Set(signalsSeenBy(incident, diagnosis).map(({ fingerprint }) => fingerprint)),
-    why: [...plannedFor(covers, service), ...silenced],
+    why: hasRival ? [] : coversOf(service, covers),
   };
 }
 
@@ -124,12 +135,11 @@ export function quietEvent(incident: Incident, covers: Covers): QuietEvent | und
   const blame = blameOf(incident, covers);
   const judged = incident.signals.map((signal) => {
     const { service = opening.service, labels, fingerprint, startedAt, endedAt } = signal;
-    const isExplained = blame.explains.has(fingerprint);
+    const cause = blame.explains.has(fingerprint) ? blame.service : undefined;
     const namespace = (service?.workload ?? opening.about)?.namespace ?? labels.namespace;
     const why = [
       ...plannedFor(covers, service, namespace),
-      ...silencesFor(signal, isExplained ? blame.service : undefined, incident, covers),
-      ...(isExplained ? blame.why : []),
+      ...silencesFor(signal, cause, incident, covers),
     ];
     // One that has ended was quiet only if all of it was covered.
     return { signal, why: why.filter(({ from }) => endedAt === undefined || from <= startedAt) };
@@ -147,6 +157,7 @@ export function quietEvent(incident: Incident, covers: Covers): QuietEvent | und
   const why = uniqueBy(reasons, (quiet) => digest(quiet)).slice(0, MAX_REASONS);
   const background = new Set(backgroundOf(incident, now));
   const isLoud = open.some((signal) => !background.has(signal) || signal.silenced);
+  // The signals of a muted service's callers stay heard, so a fault of their own is still looked for.
   const held = blame.why.length > 0 || (why.length > 0 && !isLoud);
   const isNews =
     silenced.length + heard.length > 0 ||

@@ -19,7 +19,7 @@ const SAME_TROUBLE = 15 * MINUTE;
 const CLOCK_SKEW = 30 * SECOND;
 
 /** Limit: When a silence names a service and an alert that is not firing, other signals wait this long for that alert. */
-export const AWAIT_ALERT = 2 * MINUTE;
+const AWAIT_ALERT = 2 * MINUTE;
 
 /** The labels by which people's alerts usually name a service. */
 const SERVICE_LABELS = ['service', 'service_name', 'app', 'app_kubernetes_io_name', 'job'];

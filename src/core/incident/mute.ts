@@ -1,6 +1,7 @@
+import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Quiet, QuietEvent } from '../api/v1/mute.ts';
 import type { Time } from '../base/time.ts';
-import { aroseAt } from './cause.ts';
+import { aroseAt, causeIn, causeOf } from './cause.ts';
 import type { Attempt, Incident } from './fold.ts';
 import { ownSignals } from './problem.ts';
 
@@ -17,6 +18,15 @@ export function lastQuiet({ events }: Pick<Incident, 'events'>): QuietEvent | un
 export function quietOf(incident: Incident): Quiet[] {
   const last = lastQuiet(incident);
   return last?.held ? last.why : [];
+}
+
+/** Whether these findings would only propose again for the service whose mute holds the incident back. */
+export function wouldBeHeld(
+  incident: Incident,
+  findings: Findings & Pick<Diagnosis, 'choice'>,
+): boolean {
+  const blamed = findings.choice && causeIn(findings)?.service.name;
+  return quietOf(incident).length > 0 && blamed !== undefined && blamed === causeOf(incident)?.name;
 }
 
 /** All of it began under planned work or a silence, and none has outlasted that. It is no incident. */

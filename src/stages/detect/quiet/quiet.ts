@@ -1,8 +1,7 @@
 import { count } from '../../../core/base/text.ts';
-import type { Duration, Time } from '../../../core/base/time.ts';
+import type { Duration } from '../../../core/base/time.ts';
 import { quietEvent, type Covers } from '../../../core/detect/quiet.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
-import { lastQuiet } from '../../../core/incident/mute.ts';
 import { severityOfWork, worstFirst } from '../../../core/incident/status.ts';
 import { describeMute, quietMessage } from '../../../present/quiet.ts';
 import type { Context } from '../../../runtime/context.ts';
@@ -71,20 +70,27 @@ export function keepQuiet(
     return over.length > 0 ? [{ message, files: removalOf(over) }] : [];
   }
 
+  /** The incidents that are up to date. A commit makes a new object of each that it changes. */
+  let judged = { incidents: new WeakSet<Incident>(), basis: '', until: -Infinity };
+
   async function step(): ReturnType<Controller['step']> {
     const { config, settings } = await store.latest.rules();
     const { every } = config.settings.sources.alertmanager;
-    const began = clock.now();
-    const open = await store.latest.openIncidents();
-    if (open.length > 0) await record(await behind(open, every));
-    if ((await clearAway(store.latest)).length > 0) await store.write('info', clearAway);
+    const now = clock.now();
+    const mutes = await mutesIn(store.latest);
+    const times = mutes.flatMap(({ from, until }) => [from, until]).filter((time) => time > now);
+    const basis = [settings.alertmanager, ...mutes.map(({ path }) => path)].join();
+    // In a storm there is a commit every moment, and most incidents are no part of it.
+    const isStale = now >= judged.until || now < judged.until - every || basis !== judged.basis;
+    if (isStale)
+      judged = { incidents: new WeakSet(), basis, until: Math.min(now + every, ...times) };
 
-    const times: Time[] = [
-      ...(await mutesIn(store.latest)).flatMap(({ from, until }) => [from, until]),
-      ...open.flatMap((each) => lastQuiet(each)?.why.flatMap(({ until }) => until ?? []) ?? []),
-      open.length > 0 && settings.alertmanager !== undefined ? clock.now() + every : Infinity,
-    ];
-    return waitUntil(Math.min(...times.filter((time) => time > began)));
+    const open = await store.latest.openIncidents();
+    const changed = open.filter((incident) => !judged.incidents.has(incident));
+    if (changed.length > 0) await record(await behind(changed, isStale ? 0 : every));
+    for (const incident of changed) judged.incidents.add(incident);
+    if (mutes.some(({ until }) => until <= now)) await store.write('routine', clearAway);
+    return waitUntil(open.length > 0 ? judged.until : Math.min(...times));
   }
 
   return {
