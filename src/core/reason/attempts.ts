@@ -11,7 +11,7 @@ import { heardAgainAt, mutedUntil } from '../incident/mute.ts';
 import { SAME_ONSET, symptomKey } from '../incident/problem.ts';
 import { beganAt, heard, resolveCommand, signalsSeenBy } from '../incident/status.ts';
 import { isMiss } from '../predict/verification.ts';
-import { isLiveAfterDryRun, remembered, whySpent, type Tried } from './tried.ts';
+import { isLiveAfterDryRun, whySpent } from './tried.ts';
 
 // An incident that is still firing is never left unwatched. Where someone waits for an answer, a
 // diagnosis is due, and it is recorded whatever it finds. In any other state the incident is looked at
@@ -134,8 +134,11 @@ export function isOvertaken(incident: Incident, open: Incident[]): boolean {
 export function newSymptoms(incident: Incident): Incident['signals'] {
   const { diagnosis } = lastDiagnosed(incident) ?? {};
   const seen: Signal[] = diagnosis ? signalsSeenBy(incident, diagnosis) : [];
-  const known = new Set(seen.filter(({ silenced }) => !silenced).map(symptomKey));
-  return heard(incident).filter((signal) => !known.has(symptomKey(signal)));
+  // The harm of a further change is raised under the same name.
+  const keyOf = (signal: Signal): string =>
+    `${symptomKey(signal)} ${signal.facts?.changedAt ?? ''}`;
+  const known = new Set(seen.filter(({ silenced }) => !silenced).map(keyOf));
+  return heard(incident).filter((signal) => !known.has(keyOf(signal)));
 }
 
 /** The times at which the records give cause for a look. Some may lie ahead. */
@@ -215,8 +218,4 @@ export function isNews(found: Findings, incident: Incident): boolean {
 export function supersedes(found: Findings, proposed: Diagnosis, incident: Incident): boolean {
   const isLater = isLaterChange(causeIn(found), causeIn(proposed));
   return isLater && !proposed.request && !!found.choice && !isAnotherProblem(found, incident);
-}
-
-export function triedActions(incident: Incident): Tried[] {
-  return remembered(incident, []).tried;
 }

@@ -175,8 +175,8 @@ function likeliestFirst(a: Weighed, b: Weighed): number {
 
 function isRival(other: Weighed, best: Weighed): boolean {
   if (isSameCause(other, best) || other.weight < LEAST_WEIGHT) return false;
-  // A class that blames no change says again what the convicted one did.
-  if (isConvicted(best) && !other.blamed) return false;
+  // A class that blames no change says again what the convicted one did, or tells of the trouble before it.
+  if ((isConvicted(best) || best.blamed?.isSecondFault) && !other.blamed) return false;
   return other.hypothesis.service.name === best.hypothesis.service.name
     ? other.weight >= best.weight
     : scoreOf(other) >= AS_LIKELY * scoreOf(best);

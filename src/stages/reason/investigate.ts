@@ -6,7 +6,7 @@ import type { Config } from '../../core/config/config.ts';
 import { dependenciesOf, edgesOf } from '../../core/config/graph.ts';
 import { isWatched, locate, serviceOf } from '../../core/config/services.ts';
 import { manifestsOf } from '../../core/edit/manifests/source.ts';
-import type { Tool } from '../../core/evidence/definition.ts';
+import type { ServiceView, Tool } from '../../core/evidence/definition.ts';
 import { TOOLS, type Call } from '../../core/evidence/list.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { findCall } from '../../core/evidence/results.ts';
@@ -25,6 +25,7 @@ export interface Question {
   signals: Signal[];
   /** Actions that have run already. */
   tried?: Tried[];
+  guilty?: ServiceView['guilty'];
   /** Set when a person names the action. */
   asked?: { action: string; parameters: Parameters };
 }
@@ -116,11 +117,11 @@ function unclearedBelow(service: ServiceRef, investigation: Investigation): Serv
 /** Looks at the service that alerted, and follows the failure through what it calls. */
 export async function investigate(
   tools: Tools,
-  { environment, service, signals }: Question,
+  { environment, service, signals, guilty }: Question,
   config: Config,
 ): Promise<Investigation> {
   const [suspects, observations]: [ServiceRef[], Observation[]] = [[], []];
-  const investigation = { config, environment, signals, suspects, observations };
+  const investigation = { config, environment, signals, guilty, suspects, observations };
   const make = async (calls: Call[]): Promise<void> => {
     observations.push(...(await callMissing(tools, observations, calls)));
   };

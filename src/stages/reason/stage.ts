@@ -91,6 +91,8 @@ async function look(
     await recordDiagnosis(context, snapshot, incident, found, round);
   };
   if (due?.request) return record(await advised());
+  // If it has just been silenced, that record wakes this again.
+  if (!(await context.quietSettled(incident))) return undefined;
 
   const plain = await findDeepestCause(incident, round);
   const muted = mutedUntil(incident, plain);

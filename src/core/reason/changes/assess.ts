@@ -145,12 +145,13 @@ function targetOf({ target, sort, fields, entry }: SeenChange, field?: FieldChan
   };
 }
 
-/** A change that was undone accounts for the harm that ended with it. */
-function outlastsUndone({ clues, began }: Assessed, { changes }: Timeline): boolean {
+/** A change that was undone accounts for the harm that ended with it, and for none that a later one did. */
+function outlastsUndone({ clues, began, from: madeAt }: Assessed, { changes }: Timeline): boolean {
   const harms = clues.flatMap((clue) => clue.harms);
   return changes.every(
     ({ from, undoneAt = 0 }) =>
       from > began ||
+      undoneAt <= madeAt ||
       undoneAt + TAKES_EFFECT < began ||
       harms.some(({ until = Infinity }) => until > undoneAt + TAKES_EFFECT),
   );

@@ -51,6 +51,8 @@ export interface SuspectChange extends SeenChange {
   plain: boolean;
   /** Set when it is suspect for nothing but the errors that followed it, which may be chance. */
   onlyTiming?: boolean;
+  /** Set when it was made during other trouble, and brought its own. */
+  isSecondFault?: boolean;
   /** Set when pods that run with it are failing. */
   failsPods?: boolean;
   evidence: Evidence;

@@ -8,7 +8,8 @@ import { resultOf } from '../investigation.ts';
 import { harmfulReferences } from '../references.ts';
 import { alibiOf, ranWellUntil } from './alibis.ts';
 import { assess, assessCommit, isRecent, isSuspect } from './assess.ts';
-import { isFromStart, type Assessed, type Clue, type SuspectChange } from './clues.ts';
+import { isFromStart, WEIGHTS, type Assessed, type Clue, type SuspectChange } from './clues.ts';
+import { neverRanWell, pastHotfixes, secondFaultAt } from './in-turn.ts';
 import { overlap, timelineOf, unseenSecrets, type SeenChange, type Timeline } from './timeline.ts';
 
 // Of the changes in a service's timeline, those with an alibi are cleared. The rest are assessed by
@@ -28,6 +29,7 @@ function replacedFailing({ at, entry }: Assessed, view: ServiceView): boolean {
 
 /** Of two changes to the same thing, whether the trouble goes back to the earlier. */
 function goesBackTo(earlier: Assessed, later: Assessed, view: ServiceView): boolean {
+  if (later.strength <= WEIGHTS.followed && neverRanWell(earlier, view)) return true;
   if (earlier.strength === 0) return false;
   if (earlier.began < later.from) return true;
   if (later.sort === 'rollout') {
@@ -67,9 +69,17 @@ interface Sorted {
   cleared: Cleared[];
 }
 
+function byStrength(a: Assessed, b: Assessed): number {
+  return b.strength - a.strength;
+}
+
 /** The changes to the cluster that the evidence points to most. */
-function strongest(all: Assessed[], view: ServiceView): Sorted {
-  const distinct = firstBad(all, view);
+function strongest(all: Assessed[], view: ServiceView, timeline: Timeline): Sorted {
+  const blamed = firstBad(all, view).map((change) => pastHotfixes(change, view, timeline));
+  const distinct = blamed.filter(
+    (one) =>
+      one === blamed.filter((b) => b.item === one.item && overlap(b, one)).sort(byStrength)[0],
+  );
   const most = Math.max(...distinct.map(({ strength }) => strength));
   const top = distinct.filter(({ strength }) => strength === most);
   const cleared = distinct.flatMap((change) => {
@@ -99,6 +109,28 @@ function unseenSuspects(view: ServiceView, timeline: Timeline): Assessed[] {
     .filter(({ plain, began }) => plain && isFromStart(view, start, began));
 }
 
+/** The changes that were made during the trouble, and brought trouble of their own. */
+function secondFaults(
+  late: Assessed[],
+  live: Assessed[],
+  view: ServiceView,
+  timeline: Timeline,
+): Assessed[] {
+  const isAlone = live.every(({ strength }) => strength === 0);
+  return (
+    late
+      // To go back past the earlier one undoes this one too.
+      .filter((change) => !live.some((earlier) => overlap(earlier, change)))
+      .flatMap((change) => {
+        const began = secondFaultAt(change, view, timeline, isAlone);
+        if (began === undefined) return [];
+        const shows = `${change.what}, and trouble of a new kind followed`;
+        return { ...change, began, isSecondFault: true, evidence: { ...change.evidence, shows } };
+      })
+      .filter((change) => !change.undoes && alibiOf(change, view) === undefined)
+  );
+}
+
 function decide(view: ServiceView): Sorted {
   const timeline = timelineOf(view);
   const standing = timeline.changes.filter(({ undoneAt }) => undoneAt === undefined);
@@ -107,23 +139,29 @@ function decide(view: ServiceView): Sorted {
     .map((change) => assess(change, view, timeline))
     .filter(isRecent)
     .map((change) => ({ change, why: alibiOf(change, view) }));
-  const live = recent
+  const first = recent
     .filter(({ change, why }) => why === undefined && isSuspect(change, timeline))
     .map(({ change }) => change);
+  const late = recent.flatMap(({ change }) => (change.began < change.from ? change : []));
+  // The latest fault is undone first, and what is left is then diagnosed afresh.
+  const second = secondFaults(late, first, view, timeline);
+  const live = second.length > 0 ? second : first;
   const unseen = live.some(({ strength }) => strength > 0) ? [] : unseenSuspects(view, timeline);
-  const { suspects, cleared } = strongest([...live, ...unseen], view);
+  const { suspects, cleared } = strongest([...live, ...unseen], view, timeline);
   const commits = standing
     .flatMap((change) => (change.sort === 'commit' ? (assessCommit(change, view) ?? []) : []))
     .sort(
       (a, b) =>
         Number(a.cosmetic ?? false) - Number(b.cosmetic ?? false) ||
         (b.lines ?? 0) - (a.lines ?? 0) ||
-        b.strength - a.strength,
+        byStrength(a, b),
     );
   return {
     suspects: [...suspects, ...commits],
     cleared: [
-      ...recent.flatMap(({ change, why }) => (why === undefined ? [] : { change, why })),
+      ...recent.flatMap(({ change, why }) =>
+        why === undefined || second.some(({ item }) => item === change.item) ? [] : { change, why },
+      ),
       ...cleared,
     ],
   };
