@@ -70,8 +70,11 @@ describe('a second bad release of a critical service', () => {
     expect(await setbacks(world)).toHaveLength(1);
   });
 
-  it('is not held back by a pull request that was closed for the first', async () => {
-    const world = await localWorld();
+  it('is not held back by a dry run and a closed pull request for others', async () => {
+    const world = await localWorld({ policy: { live: {} } });
+    breakBy(world, 'payments', 1);
+    await world.merge('payments');
+    expect((await world.record('payments', 'outcome')).result).toBe('dry-run');
     breakBy(world, 'payments', 2);
     const { number } = await world.pull('payments');
     await world.noticed(await world.forge.update(number, { state: 'closed' }));
