@@ -101,7 +101,7 @@ export async function planWork(
 
   async function plan(snapshot: Snapshot): Promise<NewCommit[]> {
     const here = (await snapshot.mutes()).filter((each) => each.environment === place.environment);
-    // A new mute takes the place of the one in force at its start. `0s` alone also ends those to come.
+    // It replaces the one with its start, or else the one in force. `0s` alone also ends those to come.
     const replaced = here.filter(
       (other) =>
         same(other.scope, place.scope) &&

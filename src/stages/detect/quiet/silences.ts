@@ -15,8 +15,10 @@ import type { SourcePorts } from '../source.ts';
 /** Limit: Once Alertmanager has not answered for this long, its silences no longer count. */
 const LONGEST_OUTAGE = 10 * MINUTE;
 
-/** An answer serves for this many times as long as it took, so a slow or hung Alertmanager is seldom waited for. */
-const REST = 10;
+/** A quick Alertmanager is asked every time. One that is slow or hangs is seldom waited for. */
+function restAfter(took: Duration): Duration {
+  return took < SECOND / 2 ? 0 : Math.min(10 * took, MINUTE);
+}
 
 export type SilencePorts = Pick<SourcePorts, 'alertmanagerAt' | 'telemetry'>;
 
@@ -100,7 +102,7 @@ export function silenceReader(
     const { alertmanager: url, alertmanagerTenant: tenant } = rules.settings;
     if (url === undefined || !alertmanagerAt) return NO_ALERTMANAGER;
     const age = last?.url === url ? Math.abs(clock.now() - last.at) : Infinity;
-    if (age >= Math.max(maxAge, Math.min(REST * (last?.took ?? 0), MINUTE))) {
+    if (age >= Math.max(maxAge, restAfter(last?.took ?? 0))) {
       reading ??= read(url, alertmanagerAt(url, { tenant }).read(), rules).finally(() => {
         reading = undefined;
       });
