@@ -152,9 +152,12 @@ describe('a proposal that a person asks for', () => {
 describe('a request with no incident', () => {
   it('stays open across a restart, runs, closes uncounted, and can be reverted', async () => {
     const world = await shop();
+    await world.ship('search', '1.1.0');
     expect(await world.say('propose search scale-up')).toMatch(/request search-\w+, for search/);
     const { title, body } = await world.pull('search');
-    expect(`${title}\n${body}`).not.toMatch(/confidence|Likely cause|Request\b|no known cause/);
+    expect(`${title}\n${body}`).not.toMatch(
+      /confidence|Likely cause|Request\b|no known cause|bad-deploy|trouble/,
+    );
     await world.stop();
     await world.start();
     await world.pass('20m');

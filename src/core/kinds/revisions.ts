@@ -89,10 +89,10 @@ export function summariseRevisions(objects: RevisionObject[], pods: Pod[]): Revi
 
 /** For a person who has to choose among them. */
 export function listRevisions(revisions: Revision[]): string {
-  const [current, ...earlier] = revisions.map(
-    ({ number, images, createdAt }) =>
-      `${number} (${Object.values(images).join(', ')}, made ${formatTime(createdAt)})`,
-  );
+  const [current, ...earlier] = revisions.map(({ number, images, changed, createdAt }) => {
+    const what = changed.length > 0 ? `, changed ${someOf(changed, 2)}` : '';
+    return `${number} (${Object.values(images).join(', ')}, made ${formatTime(createdAt)}${what})`;
+  });
   const choice = `Name one of these with revision=NUMBER: ${someOf(earlier, 10)}`;
   return `It runs revision ${current ?? ''}. ${earlier.length > 0 ? choice : 'The cluster keeps no other'}`;
 }

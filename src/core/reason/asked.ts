@@ -78,11 +78,13 @@ function stateOf(workload: WorkloadRef, observations: Observation[]): Evidence {
  * have named that one itself. A weaker suspicion still says which object or container is meant.
  */
 export function concludeAsAsked(
-  { hypotheses: ranked, abstention }: Ranking,
+  { hypotheses, abstention }: Ranking,
   investigation: Investigation,
   asked: Asked,
 ): Conclusion {
-  const { config, environment, suspects, observations } = investigation;
+  const { config, environment, suspects, signals, observations } = investigation;
+  // With no symptom there is no trouble to suspect anything of.
+  const ranked = abstention && signals.length === 0 ? [] : hypotheses;
   const [service] = suspects;
   const action = config.actions.find(({ name }) => name === asked.action);
   if (!action || !service)
@@ -90,7 +92,9 @@ export function concludeAsAsked(
   const misfit = whyNotFor(action, service.name, environment, config);
   if (misfit !== undefined) return decline(ranked, 'cannot-apply', misfit);
 
-  const likely = ranked.find(
+  // Between two changes that are as likely, the person chooses.
+  const isTorn = abstention?.code === 'ambiguous' && takesChange(action);
+  const likely = (isTorn ? [] : ranked).find(
     (found) => found.service === service && action.failureClasses.includes(found.failureClass),
   );
   const aim = aimOf(action, asked, viewOf(investigation, service), likely);

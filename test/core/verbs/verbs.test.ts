@@ -376,5 +376,5 @@ it('does not take a pod that was unready only at the claim, getting ready, for t
     spec.template.metadata.annotations = { 'kubectl.kubernetes.io/restartedAt': 'now' };
   });
   await world.merge('catalog');
-  expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'unmeasured' });
+  expect(await world.record('catalog', 'outcome')).toMatchObject({ result: 'no-effect' });
 });
