@@ -117,23 +117,41 @@ export function onsetOf(signals: Signal[]): Time | undefined {
   return run.length > 0 ? earliest(run) : undefined;
 }
 
-/** Every word on the incident's own signals, since the latest alone does not say when one first fired. */
-function ownWords({ opening, events, signals }: Incident): Signal[] {
-  const words = [opening, ...events].flatMap((one) => ('signals' in one ? one.signals : []));
-  return foregroundOf([...words, ...signals]);
+interface Problem {
+  signals: Incident['signals'];
+  since?: Time;
+}
+
+/** It is asked for at every step, and a storm's incident has many signals. */
+const problems = new WeakMap<Incident, Problem>();
+
+function problemOf(incident: Incident): Problem {
+  const known = problems.get(incident);
+  if (known) return known;
+  const { opening, events, signals } = incident;
+  // The latest word on a signal does not say when it first fired.
+  const earlier = [opening, ...events].flatMap((one) => ('signals' in one ? one.signals : []));
+  const words = foregroundOf([...earlier, ...signals]);
+  const fingerprints = new Set(words.map(({ fingerprint }) => fingerprint));
+  const own = signals.filter(({ fingerprint }) => fingerprints.has(fingerprint));
+  const fresh = startsOf(words).filter((each) => !isLong(each, opening.at));
+  const problem = {
+    // One service's view of a cascade may have nothing but background.
+    signals: own.length > 0 ? own : signals,
+    since: fresh.length > 0 ? earliest(fresh) : undefined,
+  };
+  problems.set(incident, problem);
+  return problem;
 }
 
 /** The signals of the incident's problem, firing or not. There is always one. */
 export function ownSignals(incident: Incident): Incident['signals'] {
-  const own = new Set(ownWords(incident).map(({ fingerprint }) => fingerprint));
-  const signals = incident.signals.filter(({ fingerprint }) => own.has(fingerprint));
-  return signals.length > 0 ? signals : incident.signals;
+  return problemOf(incident).signals;
 }
 
 /** When its problem began. Nothing, if all of it was background already when the incident opened. */
 export function problemSince(incident: Incident): Time | undefined {
-  const fresh = startsOf(ownWords(incident)).filter((each) => !isLong(each, incident.opening.at));
-  return fresh.length > 0 ? earliest(fresh) : undefined;
+  return problemOf(incident).since;
 }
 
 const isFiring = ({ endedAt }: Signal): boolean => endedAt === undefined;
