@@ -123,7 +123,8 @@ describe('a bad release', () => {
     const [old, fresh] = await world.incidents();
     expect(await world.forge.openPulls()).toHaveLength(1);
     expect(branch).toContain(fresh.id);
-    expect(await pointers(world, 'open')).toHaveLength(2);
+    const keys = (await pointers(world, 'open')).map(({ name }) => name);
+    expect(keys.sort()).toEqual([old.opening.key, `${old.opening.key}.n2`]);
     expect((await findOpenIncident(world.app.records.latest, 'search')).id).toBe(fresh.id);
 
     await world.merge('search');

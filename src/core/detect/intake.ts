@@ -40,10 +40,8 @@ export function asReport({ signal, receivedAt, current, undated }: Report): Repo
   return { signal, receivedAt, current, undated };
 }
 
-export type Known = KnownSignal;
-
 /** A known signal as a record holds it, without what the fold adds. */
-export function bare(signal: Signal & Partial<Known>): Signal {
+export function bare(signal: Signal & Partial<KnownSignal>): Signal {
   const copy = { ...signal };
   delete copy.recordedAt;
   delete copy.heardAt;
@@ -83,7 +81,7 @@ export function numberedKey(subject: string, number: number): string {
   return number === 1 ? subject : `${subject}.n${number}`;
 }
 
-/** The `incidentKey` that an incident's key was made from. */
+/** The `subjectKey` that an incident's key was made from. */
 export function subjectIn(key: string): string {
   return key.replace(/\.n\d+$/, '');
 }

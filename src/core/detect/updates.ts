@@ -1,7 +1,8 @@
 import type { Signal } from '../api/v1/incident.ts';
-import { MINUTE, type Time } from '../base/time.ts';
+import { DAY, MINUTE, type Time } from '../base/time.ts';
 import { isLong } from '../incident/problem.ts';
-import { bare, type Known, type Report } from './intake.ts';
+import type { KnownSignal } from '../incident/signals.ts';
+import { bare, type Report } from './intake.ts';
 
 // What a report adds to what is known. Filing the same report again adds nothing.
 
@@ -37,10 +38,10 @@ function asHeard({ signal, receivedAt, undated }: Report): Signal {
  * Otherwise every word on that alert would look overtaken until the clock had caught up.
  */
 export function heardBefore(
-  known: Known | undefined,
+  known: KnownSignal | undefined,
   { receivedAt }: Report,
   now: Time,
-): Known | undefined {
+): KnownSignal | undefined {
   if (!known || Math.max(known.startedAt, known.endHeardAt ?? 0) <= now + MINUTE / 2) return known;
   const at = receivedAt - REDELIVERY - 1;
   const ended = known.endedAt === undefined ? {} : { endedAt: at, endHeardAt: at };
@@ -49,7 +50,7 @@ export function heardBefore(
 }
 
 /** The signal to record for a report, or nothing if it repeats what is known or is older. */
-export function updateIn(report: Report, known: Known | undefined): Signal | undefined {
+export function updateIn(report: Report, known: KnownSignal | undefined): Signal | undefined {
   const { receivedAt, current = false, undated = false } = report;
   const signal = asHeard(report);
   const { startedAt, endedAt } = signal;
@@ -76,15 +77,19 @@ export function updateIn(report: Report, known: Known | undefined): Signal | und
 }
 
 /** The same, for a signal that no open incident holds. `known` is from one that is closed. */
-export function updateAfterClose(report: Report, known: Known | undefined): Signal | undefined {
+export function updateAfterClose(
+  report: Report,
+  known: KnownSignal | undefined,
+): Signal | undefined {
   const { signal, receivedAt, undated } = report;
   if (undated) {
     const fresh =
       signal.endedAt === undefined && receivedAt > (known?.endHeardAt ?? known?.recordedAt ?? 0);
     return fresh ? asHeard(report) : undefined;
   }
-  // The end of background is often told twice, and its incident may be too old to be found.
-  if (!known && signal.endedAt !== undefined && isLong(signal, signal.endedAt)) return undefined;
+  // A poll and a webhook both tell of an end, and after a day the incident of background is not found.
+  const { startedAt, endedAt = startedAt } = signal;
+  if (!known && endedAt > startedAt + DAY && isLong(signal, endedAt)) return undefined;
   // The end of an alert whose incident a person has already closed is no reason to open another.
   const update = updateIn(report, known);
   return update?.startedAt === known?.startedAt ? undefined : update;

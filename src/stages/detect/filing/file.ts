@@ -14,7 +14,6 @@ import {
   plainName,
   subjectIn,
   subjectKey,
-  type Known,
   type Located,
   type Report,
 } from '../../../core/detect/intake.ts';
@@ -22,6 +21,7 @@ import { inFilingOrder, Router } from '../../../core/detect/routing.ts';
 import { heardBefore, updateAfterClose, updateIn } from '../../../core/detect/updates.ts';
 import { callsIn, sameService } from '../../../core/incident/cascade.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
+import type { KnownSignal } from '../../../core/incident/signals.ts';
 import { countsAsIncident } from '../../../core/incident/status.ts';
 import { signalsMessage, type Arrival } from '../../../present/commit-messages.ts';
 import { dropBackground } from '../../../store/background.ts';
@@ -40,14 +40,14 @@ const LONGEST_DAYS = 7;
 
 interface Past {
   /** The last word on this report's fingerprint. */
-  known(report: Located): Promise<Known | undefined>;
+  known(report: Located): Promise<KnownSignal | undefined>;
   /** The incident about the same thing that closed last, if that was within a day. */
   recurrence(subject: string, report: Located): Promise<Incident | undefined>;
 }
 
 interface Found {
   incidents: Incident[];
-  known: Map<string, Known>;
+  known: Map<string, KnownSignal>;
 }
 
 /** Closed incidents, found by day and name rather than by reading history. */
