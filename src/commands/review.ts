@@ -2,15 +2,18 @@ import { branchOf, recordPath } from '../core/api/v1/paths.ts';
 import { UserError } from '../core/base/errors.ts';
 import { effectOfRevert } from '../core/govern/decide.ts';
 import { passes } from '../core/govern/decision.ts';
+import { describeClusterSwitch, howToLift } from '../core/govern/kill-switch.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import type { Reviewer } from '../ports/forge.ts';
 import { revertMessage } from '../present/commit-messages.ts';
 import { formatMessage } from '../present/commit.ts';
 import { describeDecision, describeNotes } from '../present/decision.ts';
 import { blocks } from '../present/style.ts';
+import { readClusterSwitch } from '../runtime/kill-switch.ts';
 import { findIncident } from '../store/find.ts';
 import { changeTree } from '../store/git/tree.ts';
 import type { Snapshot } from '../store/snapshot.ts';
+import { View } from '../store/store.ts';
 import type { CommandContext } from './shared/context.ts';
 import { findPull, type DecidedPull } from './show.ts';
 
@@ -36,12 +39,26 @@ export async function approve(
   return `Approved pull request ${pull.number}.\n\n${describeDecision(decision, context.style)}`;
 }
 
+/** The checks see only the switch in git. A merge under this one would be blocked, and the fix lost. */
+async function refuseUnderKillSwitch(
+  { records, cluster }: CommandContext,
+  environment: string,
+): Promise<void> {
+  const { settings } = await new View(records.latest, environment).rules();
+  const found = await readClusterSwitch(cluster, environment, settings);
+  if (found.state !== 'engaged') return;
+  throw new UserError(
+    `${describeClusterSwitch(found) ?? ''}, so this fix would be blocked. To lift it: ${howToLift(found)}`,
+  );
+}
+
 export async function merge(context: CommandContext, name: string): Promise<string> {
   const { incident, pull, decision } = await findOpenPull(context, name);
   if (!passes(decision))
     throw new UserError(
       `Pull request ${pull.number} does not pass its checks.\n\n${describeDecision(decision, context.style)}`,
     );
+  if (decision.proposal) await refuseUnderKillSwitch(context, decision.proposal.environment);
   if ((await context.forge.merge(pull)) !== 'merged')
     throw new UserError(
       `Pull request ${pull.number} has just been closed or merged by someone else.`,

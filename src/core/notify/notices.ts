@@ -1,6 +1,7 @@
 import type { LinkedEvent } from '../api/v1/incident.ts';
 import { present } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
+import { ownerName } from '../config/backstage.ts';
 import type { Config } from '../config/config.ts';
 import { declarationOf } from '../config/services.ts';
 import type { Route } from '../config/settings.ts';
@@ -184,10 +185,6 @@ export function audienceOf(
   config: Config,
 ): (string | undefined)[] {
   return ownersOf(incident, attempt, config, kind !== 'reminder' && kind !== 'escalation');
-}
-
-function ownerName(reference: string): string {
-  return (reference.split(/[:/]/).at(-1) ?? reference).toLowerCase();
 }
 
 export function routesFor(

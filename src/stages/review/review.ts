@@ -10,11 +10,13 @@ import type { PullDetails, PullReader, PullRequest, Statuses } from '../../ports
 import { describeDecision, outgrowsStatuses, statusesOf } from '../../present/decision.ts';
 import { markdown } from '../../present/style.ts';
 import { ensureComment } from '../../runtime/forge/comment.ts';
+import { readClusterSwitch } from '../../runtime/kill-switch.ts';
 import { controller, DONE, type Controller } from '../../runtime/queue.ts';
 import type { StageContext } from '../../runtime/stage.ts';
 import { decidePull } from '../../store/case.ts';
 import { Snapshot } from '../../store/snapshot.ts';
 import type { View } from '../../store/store.ts';
+import { runningIn } from './running.ts';
 
 const REMEMBERED_FOR = 2 * MINUTE;
 
@@ -70,6 +72,7 @@ const MERGE_RETRY = 5 * MINUTE;
 export function review(context: StageContext): Controller {
   const { environment, store, forge, announce, clock, log, notify } = context;
   const refusedAt = new LRUCache<Oid, Time>({ max: 1000 });
+  const readRunning = runningIn(context);
   const polled = rememberingNonMembers(forge, clock);
 
   /** A status holds 140 characters, so the status comment holds the rest, until it has an ending to tell. */
@@ -90,6 +93,10 @@ export function review(context: StageContext): Controller {
   /** The App can bypass the forge's rules, so it merges only the commit that it has just decided. */
   async function merge(pull: PullRequest): Promise<void> {
     if (clock.now() < (refusedAt.get(pull.head) ?? -Infinity) + MERGE_RETRY) return;
+    // A merge under the switch would be blocked, and the fix lost.
+    const { settings } = await store.latest.rules();
+    const found = await readClusterSwitch(() => context.sources.cluster, environment, settings);
+    if (found.state === 'engaged') return;
     if ((await forge.merge(pull)) === 'merged') {
       log.info({ url: pull.url }, 'merged by policy');
       notify('forge');
@@ -123,7 +130,7 @@ export function review(context: StageContext): Controller {
 
     const rules = await base.rules();
     const settings = rules.ok ? rules.config.settings : undefined;
-    const decision = await decidePull(polled, base, pull, clock.now());
+    const decision = await decidePull(polled, base, pull, clock.now(), readRunning);
     await publishStatuses(forge, pull.head, decision, settings?.pullRequests.checks === 'app');
 
     const own = path !== undefined;
