@@ -41,7 +41,9 @@ const SavedInvestigation = z.strictObject({
         at: Instant.optional(),
       }),
     ),
-    guilty: z.array(z.strictObject({ change: z.string(), until: Instant.optional() })).optional(),
+    guilty: z
+      .array(z.strictObject({ change: z.string(), at: Instant, until: Instant.optional() }))
+      .optional(),
   }),
   observations: z.array(Observation),
   opinion: Opinion.optional(),

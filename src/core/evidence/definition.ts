@@ -92,8 +92,8 @@ export interface ServiceView {
   alertedAt?: Time;
   /** When the change that is being blamed was made. What came before says nothing for it. */
   changedAt?: Time;
-  /** The journal entries that earlier diagnoses blamed, each with when its trouble ended, if it has. */
-  guilty?: { change: string; until?: Time }[];
+  /** The journal entries that earlier diagnoses blamed, each with when, and when its trouble ended if it has. */
+  guilty?: { change: string; at: Time; until?: Time }[];
   /** Its neighbours, among the services that were looked at. */
   calledBy(): ServiceView[];
   calls(): ServiceView[];

@@ -7,7 +7,7 @@ import { resultsOf } from '../evidence/results.ts';
 import { reshapedAt, sameService } from '../incident/cascade.ts';
 import { abstained, causeFrom, causeIn, isLaterChange, isSameCause } from '../incident/cause.ts';
 import { isInFlight, needsReconciling, type Attempt, type Incident } from '../incident/fold.ts';
-import { heardAgainAt, mutedUntil } from '../incident/mute.ts';
+import { heardAgainAt, mutedUntil, quietOf } from '../incident/mute.ts';
 import { SAME_ONSET, symptomKey } from '../incident/problem.ts';
 import { beganAt, heard, resolveCommand, signalsSeenBy } from '../incident/status.ts';
 import { isMiss } from '../predict/verification.ts';
@@ -216,6 +216,7 @@ export function isNews(found: Findings, incident: Incident): boolean {
 
 /** Whether a look has found a later change to blame, whose fix must not wait behind this proposal. */
 export function supersedes(found: Findings, proposed: Diagnosis, incident: Incident): boolean {
-  const isLater = isLaterChange(causeIn(found), causeIn(proposed));
+  // A proposal that is held back has no pull request, so any other fix goes before it.
+  const isLater = isLaterChange(causeIn(found), causeIn(proposed)) || quietOf(incident).length > 0;
   return isLater && !proposed.request && !!found.choice && !isAnotherProblem(found, incident);
 }

@@ -95,8 +95,10 @@ function guiltyIn(incident: Incident): NonNullable<ServiceView['guilty']> {
           reports.find((end) => end.fingerprint === fingerprint && (end.endedAt ?? 0) >= startedAt)
             ?.endedAt ?? Infinity,
       );
-    const until = Math.min(Math.max(at, ...ends), incident.resolution?.at ?? Infinity);
-    return until === Infinity ? { change } : { change, until };
+    // A symptom that is left firing as background has not ended, though its incident has closed.
+    const closedAt = incident.resolution?.by ? incident.resolution.at : Infinity;
+    const until = Math.min(Math.max(at, ...ends), closedAt);
+    return { change, at: diagnosis.at, until: until === Infinity ? undefined : until };
   });
 }
 
@@ -183,7 +185,7 @@ export function unlessRuledOut<F extends Findings>(
   const cause = found.choice && causeIn(found);
   const declined =
     cause &&
-    (whyDuplicate(cause, incident, others) ??
-      (isRetry ? undefined : whyLeftToPeople(cause, incident, others, config)));
+    ((isRetry ? undefined : whyLeftToPeople(cause, incident, others, config)) ??
+      whyDuplicate(cause, incident, others));
   return declined ? { ...found, choice: undefined, declined } : found;
 }

@@ -4,7 +4,7 @@ import type { Policy } from '../../core/config/policy.ts';
 import type { Tools } from '../../core/evidence/observe.ts';
 import { servicesOf } from '../../core/incident/cascade.ts';
 import { phaseOf, type Incident } from '../../core/incident/fold.ts';
-import { mutedUntil } from '../../core/incident/mute.ts';
+import { mutedUntil, wouldBeHeld } from '../../core/incident/mute.ts';
 import { onsetOf } from '../../core/incident/problem.ts';
 import { firing } from '../../core/incident/status.ts';
 import {
@@ -95,6 +95,7 @@ async function look(
   if (!(await context.quietSettled(incident))) return undefined;
 
   const plain = await findDeepestCause(incident, round);
+  if (wouldBeHeld(incident, plain)) return due && now + WHILE_MUTED;
   const muted = mutedUntil(incident, plain);
   if (muted > now) return due ? Math.min(muted, now + WHILE_MUTED) : muted;
   const awaited = awaitedUntil(plain, incident, config, now);

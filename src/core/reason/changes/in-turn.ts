@@ -6,7 +6,7 @@ import { samplesOf } from '../../evidence/series.ts';
 import { wasWell } from '../../evidence/tools/baselines.ts';
 import { PASSED_ON } from '../anomaly.ts';
 import { isOngoing, rises } from '../harm.ts';
-import { freshErrors, resultOf } from '../investigation.ts';
+import { freshErrors, RECENT_CHANGE, resultOf } from '../investigation.ts';
 import { assess } from './assess.ts';
 import { blamesDependency, firstHarm, follows, onlyFollowed, type Assessed } from './clues.ts';
 import { overlap, type SeenChange, type Timeline } from './timeline.ts';
@@ -106,11 +106,14 @@ export function pastHotfixes(change: Assessed, view: ServiceView, timeline: Time
   const { clues, strength, plain, failsPods, onlyTiming, harms, accountsFor, began } = change;
   const mayBeHotfix =
     !(plain || change.isSecondFault) && secondFaultAt(change, view, timeline, false) === undefined;
+  // Work that went on long after the last diagnosis was no hotfix, and may have been well.
+  const previous = timeline.changes.find((other) => other.at < change.at && overlap(other, change));
   const wasToMend = (earlier: SeenChange): boolean =>
     (view.guilty ?? []).some(
-      ({ change: id, until = Infinity }) =>
+      ({ change: id, at, until = Infinity }) =>
         id === earlier.entry?.id &&
         until >= change.from &&
+        (previous?.at ?? 0) <= at + RECENT_CHANGE &&
         (overlap(earlier, change) || (mayBeHotfix && began - until <= LULL)),
     );
   const first = timeline.changes.findLast(
