@@ -4,9 +4,8 @@ import { capitalised, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { describeCriterion, formatValue, measureName, meets } from '../core/metrics/measure.ts';
-import { lagOf, type Firing } from '../core/predict/symptoms.ts';
+import { lagOf, patienceFor, type Firing } from '../core/predict/symptoms.ts';
 import { differencesOf, openDeviation } from '../core/predict/verdict.ts';
-import { patienceFor } from '../core/predict/verification.ts';
 import { blocks, type Style } from './style.ts';
 
 /** What a pull request promises of a fix that does not help, as plain text. `firings` are those of its cause. */

@@ -241,6 +241,9 @@ describe('a scale-up that is judged by ready pods', () => {
     world.shop.notifications = () => [];
     const generatorURL = `http://prometheus/graph?g0.expr=${encodeURIComponent('avg_over_time(busy[6m]) > 0.9')}`;
     const alert = await world.alert(on('catalog'), { generatorURL });
+    expect((await world.pull('catalog')).body).toContain(
+      'undone by itself if none of its alerts has cleared 7m after the rollout',
+    );
     await running(world, 'catalog');
     await world.pass('6m');
     await world.alert(alert.labels, { ...alert, status: 'resolved' });

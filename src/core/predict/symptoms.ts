@@ -1,8 +1,9 @@
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Execution } from '../api/v1/execution.ts';
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
+import type { Criterion } from '../api/v1/proposal.ts';
 import { uniqueBy } from '../base/lists.ts';
-import { MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
+import { HOUR, MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
 import { CHANGES } from '../detect/harm.ts';
 import { RECENT, RECENT_WINDOWS } from '../detect/slo.ts';
 import { sameService } from '../incident/cascade.ts';
@@ -81,6 +82,19 @@ export function lagOf({ source, links }: Signal): Duration {
   if (source.startsWith('slo/')) return RECENT * RECENT_WINDOWS;
   const ranges = [...(links?.source ?? '').matchAll(RANGE)];
   return Math.max(0, ...ranges.map(([, range = '']) => parseDuration(range) ?? 0));
+}
+
+/** Limit: Before an undo, an alert gets as long to clear as its rule looks back, up to this. With a longer one, the fix stays. */
+const LONGEST_LAG = HOUR;
+
+/** How long alerts get to clear before a fix is undone for them alone. Nothing, if that is too long to wait. */
+export function patienceFor(
+  { window, sustain }: Criterion,
+  lags: Duration[],
+): Duration | undefined {
+  const lag = lags.reduce((longest, next) => Math.max(longest, next), 0);
+  if (lag > Math.max(window, LONGEST_LAG)) return undefined;
+  return lag === 0 ? window : Math.max(window, lag + sustain);
 }
 
 /**

@@ -4,7 +4,7 @@ import { unique } from '../base/lists.ts';
 import { someOf } from '../base/text.ts';
 import { formatDuration, HOUR, MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
 import { describeCriterion, formatValue, measureName, meets } from '../metrics/measure.ts';
-import type { Symptom } from './symptoms.ts';
+import { patienceFor, type Symptom } from './symptoms.ts';
 
 /** How far the change has got: not yet in the cluster, replacing pods, all replaced, and all ready too. */
 export type RolloutState = 'syncing' | 'rolling' | 'rolled-out' | 'live';
@@ -51,19 +51,6 @@ const MATERIAL = { gap: 0.5, value: 0.25 };
 const BEHIND = MINUTE;
 /** Limit: A fix whose symptoms are in doubt waits this long past its window for alerts to be recorded, and is then `unmeasured`. */
 const CATCH_UP = HOUR;
-
-/** Limit: Before an undo, an alert gets as long to clear as its rule looks back, up to this. With a longer one, the fix stays. */
-const LONGEST_LAG = HOUR;
-
-/** How long alerts get to clear before a fix is undone for them alone. Nothing, if that is too long to wait. */
-export function patienceFor(
-  { window, sustain }: Criterion,
-  lags: Duration[],
-): Duration | undefined {
-  const lag = lags.reduce((longest, next) => Math.max(longest, next), 0);
-  if (lag > Math.max(window, LONGEST_LAG)) return undefined;
-  return lag === 0 ? window : Math.max(window, lag + sustain);
-}
 
 export function sampleInterval({ sustain }: Criterion): Duration {
   return Math.min(15 * SECOND, Math.max(SECOND, sustain / 4));
