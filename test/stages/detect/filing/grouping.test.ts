@@ -171,7 +171,7 @@ describe('a cascade', () => {
     expect(await world.incidents()).toHaveLength(1);
 
     await resolve(world, await world.alert(on('cart')));
-    expect((await status(await world.context())).text).toContain(`a recurrence of ${first.id}`);
+    expect((await status(await world.context())).text).toContain(`It follows ${first.id}`);
     await world.pass('2m');
     await world.stop();
     world.clock.advanceTo(START + 25 * 60 * MINUTE);
