@@ -61,6 +61,19 @@ function resultLine({ result, reason }: Outcome | Undo, style: Style): string {
   return `${style.strong(`${describeResult(result)}:`)} ${style.text(sentence(truncate(reason, 1500)))}`;
 }
 
+/** The outcome has often named the change already, or given the very same credit. */
+function creditLine(
+  { resolution }: Incident,
+  outcome: Outcome | undefined,
+  style: Style,
+): string | undefined {
+  const { credited = [] } = resolution ?? {};
+  const credit = describeCredit(credited);
+  if (credit === undefined || outcome?.reason === credit) return undefined;
+  const isNamed = credited.every((change) => outcome?.reason.includes(describeMade(change)));
+  return `${style.strong('Resolved:')} ${style.text(sentence(isNamed ? 'it recovered after that' : credit))}`;
+}
+
 /** Where a merged or ended attempt stands. Nothing, while it only waits for review. */
 export function progressOf(
   attempt: Attempt,
@@ -73,11 +86,7 @@ export function progressOf(
   const approvers = execution?.approvers.map(({ login }) => style.code(login)).join(', ');
   const { success, forced } = execution?.proposal ?? {};
   const link = incident && awaitedLink(incident, attempt);
-  // A proposal that was withdrawn for that very reason has said it.
-  const isSaid = outcome?.reason === describeCredit(incident?.resolution?.credited);
-  const credit = incident && !isSaid && creditOf(incident);
   return blocks([
-    credit && `${style.strong('Resolved:')} ${style.text(credit)}`,
     undo && resultLine(undo, style),
     undo && undo.steps.length > 0 && style.diff(diffOf(undo.steps)),
     phase === 'to-undo' &&
@@ -88,6 +97,7 @@ export function progressOf(
     link &&
       `${style.strong('Linked:')} the ${link.direction === 'do' ? 'edit' : 'undo'} went to ${style.link(link.url)}. While that is open, it is waiting for that repository's own reviews and checks.`,
     outcome && resultLine(outcome, style),
+    incident && creditLine(incident, outcome, style),
     describeVerdict(attempt, style, incident),
     list([
       execution &&

@@ -93,7 +93,7 @@ describe('a fix by hand', () => {
     expect(resolution.credited).toMatchObject([{ by: 'kubectl', undoes: true }]);
     expect(heard(world)).toEqual(['team proposed', 'team resolved']);
     expect(world.notices[1].text).toMatch(said);
-    expect(await comments(world, pull)).toContain('It recovered after a change');
+    expect(await comments(world, pull)).toMatch(/edited by kubectl[^]*it recovered after that/);
     const { oid } = await world.app.records.latest.entry(`${path}/postmortem.md`);
     expect(await world.repository.readBlob(oid)).toContain('It recovered after a change');
     expect((await world.log()).at(-1)).toMatch(said);
