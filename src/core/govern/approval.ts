@@ -161,7 +161,7 @@ export function judgeApproval(consent: Consent, requirement: Requirement): Appro
   const howToApprove = (names: string[] | undefined): string =>
     !singleOperator && deciding.some(({ by }) => !by.verified)
       ? 'Names on the local forge are self-asserted, so set singleOperator: true in the policy.'
-      : `Approve this content, as ${names ? `one of ${names.join(', ') || 'nobody'}` : 'someone with write access'} who did not ask for it.`;
+      : `Approve this content, as ${names ? `one of ${names.join(', ') || 'nobody'}` : 'someone with write access'}${singleOperator ? '' : ' who did not ask for it'}.`;
   function shortfall(quorum: Quorum, index: number): Reason | false {
     const clear = howToApprove(quorum.from);
     if (singleOperator && index === 0) {
