@@ -3,7 +3,8 @@ import { Execution, Outcome, Undo } from '../api/v1/execution.ts';
 import type { Oid } from '../api/v1/fields.ts';
 import { FILES } from '../api/v1/files.ts';
 import { IncidentEvent } from '../api/v1/incident.ts';
-import { incidentPathOf, parseProposalPath, SETBACKS } from '../api/v1/paths.ts';
+import { Mute } from '../api/v1/mute.ts';
+import { incidentPathOf, MUTES, parseProposalPath, SETBACKS } from '../api/v1/paths.ts';
 import { isRulesReviewPath, RulesReview } from '../api/v1/rules-review.ts';
 import type { Time } from '../base/time.ts';
 import type { FileChange } from './decision.ts';
@@ -58,6 +59,7 @@ export type FilteredAudit = Audit & { findingsLeftOut: number; confirmedBy?: str
 /** A proposal has none here: people supply it, so only governance reads it. */
 export function schemaOf(path: string): z.ZodType | undefined {
   if (isRulesReviewPath(path)) return RulesReview;
+  if (path.startsWith(`${MUTES}/`)) return Mute;
   const name = path.slice(incidentPathOf(path)?.length ?? Infinity);
   if (/^\/events\/\d+-[^/]*\.yaml$/.test(name)) return IncidentEvent;
   const [, attempt, file] = /^\/(\d+\/)?(\w+)\.yaml$/.exec(name) ?? [];

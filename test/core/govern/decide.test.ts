@@ -22,7 +22,7 @@ import {
   rulesWith,
 } from '../../support/cases.ts';
 import { OPERATOR, SHOP_FILES, START } from '../../support/world.ts';
-import { fromKey, Namespace, object, workload } from '../verbs/namespace.ts';
+import { fromKey, MOUNTED, Namespace, object, workload } from '../verbs/namespace.ts';
 
 const { facts, pitch } = await offerFor('catalog', overload);
 const { proposal, incident, diagnosis } = pitch;
@@ -61,7 +61,7 @@ function edited(edit, base = facts) {
 }
 
 /** A restore for `web`, of a ConfigMap with a password, that restarts `payments` too. */
-async function restoreCase(policy = {}, fields = {}) {
+async function restoreCase(policy = {}, fields = {}, reader = [fromKey('PASSWORD')]) {
   const action = {
     ...{ name: 'put-back', description: 'Under test.', failureClasses: [proposal.failureClass] },
     ...{ tiers: ['standard', 'critical'], blast: 'low' },
@@ -71,7 +71,7 @@ async function restoreCase(policy = {}, fields = {}) {
   };
   const files = { 'catalogs/put-back.yaml': stringify({ actions: [action] }) };
   const rules = rulesWith({ policy, files });
-  const readers = ['web', 'payments'].map((name) => workload(name, fromKey('PASSWORD')));
+  const readers = [workload('web', fromKey('PASSWORD')), workload('payments', ...reader)];
   const shop = new Namespace(
     object('ConfigMap', 'settings', { data: { PASSWORD: 'hunter-two' } }),
     ...readers,
@@ -168,6 +168,14 @@ describe('a restore that restarts another service', () => {
       ]);
     },
   );
+
+  it('answers to the freeze of a service that only reads the file, and is not restarted', async () => {
+    const decision = decide(
+      await restoreCase({ freezes: [{ ...ALWAYS, services: ['payments'] }] }, {}, MOUNTED),
+    );
+    expect(decision.proposal.steps.map(({ target }) => target.name)).not.toContain('payments');
+    expect(rulesBroken(decision)).toEqual(['freeze']);
+  });
 
   it('is summed up with its kinds, when a change to the rules allows it', () => {
     expect(newAllowances(rulesWith().config, restoring.rules.config)).toEqual([

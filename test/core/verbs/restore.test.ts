@@ -411,7 +411,13 @@ describe('the pods of a restore', () => {
     );
   });
 
-  const approvers = [{ services: ['catalog'], users: ['lead'] }];
+  it('are restarted in a service that has other approvers, whom governance then asks', async () => {
+    const approvers = [{ services: ['catalog'], users: ['lead'] }];
+    const [shop, blamed] = sharedSettings('catalog');
+    const { said } = await shop.draft(blamed, rulesWith({ policy: { approvers } }));
+    expect(said.slice(1)).toEqual([RESTARTS('web'), RESTARTS('catalog')]);
+  });
+
   it.each([
     ['of another tier', 'payments', {}],
     [
@@ -419,7 +425,6 @@ describe('the pods of a restore', () => {
       'other',
       { config: rulesWith({ policy: { live: { production: ['web'] } } }).config },
     ],
-    ['approved by others', 'catalog', { config: rulesWith({ policy: { approvers } }).config }],
     ["not the action's target", 'other', { target: 'web' }],
   ])('are named and not restarted in a service that is %s', async (_, name, options) => {
     const [shop, blamed] = sharedSettings(name);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { audit } from '../../../../src/commands/audit/audit.ts';
+import { describeValidity } from '../../../../src/commands/validate.ts';
 import { loadConfig } from '../../../../src/core/config/load.ts';
 import { drafter } from '../../../../src/core/govern/drafter.ts';
 import { auditClone } from '../../../../src/entry/audit.ts';
@@ -46,7 +47,8 @@ describe('what version 0.1.0 left', () => {
   });
 
   it.each([['the starter', {}], ...Object.entries(pages)])('is valid: %s', (_page, files) => {
-    expect(loadConfig(new Map(Object.entries({ ...starter, ...files }))).problems).toBeUndefined();
+    const rules = loadConfig(new Map(Object.entries({ ...starter, ...files })));
+    expect(describeValidity(rules).data.problems).toEqual([]);
   });
 });
 
