@@ -11,13 +11,14 @@ import * as executions from '../../../../src/core/api/v1/execution.ts';
 import * as incidents from '../../../../src/core/api/v1/incident.ts';
 import { Disturbed } from '../../../../src/core/api/v1/prediction.ts';
 import { Proposal } from '../../../../src/core/api/v1/proposal.ts';
+import * as resolutions from '../../../../src/core/api/v1/resolution.ts';
 import { toolNamed } from '../../../../src/core/evidence/list.ts';
 import { abstained } from '../../../../src/core/incident/cause.ts';
 import { commitFiles, localWorld } from '../../../support/world.ts';
 
 /** The JSON Schema of each record, as version 0.1.0 had it. */
 const RELEASED = JSON.parse(readFileSync(new URL('released/shapes.json', import.meta.url), 'utf8'));
-const TODAY = { ...incidents, ...executions, Diagnosis, Proposal };
+const TODAY = { ...incidents, ...executions, ...resolutions, Diagnosis, Proposal };
 
 const INCIDENT = 'incidents/2026/03/10/cart-3f9a1c';
 const TEXTS = ['5m', 'a'.repeat(40), INCIDENT, `${INCIDENT}/1`];
