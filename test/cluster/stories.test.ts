@@ -69,9 +69,11 @@ const STORIES = {
     await inShop('rollout', 'undo', `deployment/${story.name}`);
     const { path } = await soon(async () => (await story.incidents()).find((i) => i.resolution));
 
-    expect(await story.pulls()).toMatchObject([{ number, state: 'closed' }]);
-    expect((await story.comments(number)).join('\n')).toMatch(/kubectl[^]*FAIL_RATE/);
-    expect(await story.read(`${path}/postmortem.md`)).toMatch(/kubectl[^]*FAIL_RATE/);
+    const credit = /FAIL\\?_RATE.*undid the change that was blamed/;
+    await soon(async () => (await story.pulls()).every(({ state }) => state === 'closed'));
+    await soon(async () => credit.test((await story.comments(number)).join('\n')));
+    expect(await story.read(`${path}/postmortem.md`)).toMatch(credit);
+    expect(await story.pulls()).toHaveLength(1);
     await soon(() => story.notices().length > 1);
     expect(story.notices().map(({ kind }) => kind)).toEqual(['proposed', 'resolved']);
   },
@@ -226,7 +228,7 @@ it('follows incidents that do not go by the book, with the starter catalog', asy
     try {
       await tell(await storyOf(name));
     } catch (error) {
-      const shown = await command(['show', name], { cwd });
+      const shown = await command(['status', '--all', '--service', name], { cwd });
       expect.soft(error, `${title}\n${error.stack}\n${shown.stdout}`).toBeUndefined();
     }
   });

@@ -5,7 +5,7 @@ import type { Diagnosis } from '../api/v1/diagnosis.ts';
  * proposal, or none, as with a new verb or key. No other drafter is kept: its proposals are held
  * to the catalog's bounds.
  */
-export const drafter = { version: 3 };
+export const drafter = { version: 4 };
 
 /**
  * Says so, if an attempt is another drafter's. The diagnosis is asked and never the proposal, since
