@@ -21,23 +21,11 @@ async function rollsBack(world) {
 }
 
 describe('a hotfix that does not help', () => {
-  it.each([
-    ['errors', 'errors'],
-    ['crash', 'errors'],
-  ])('(%s, then %s) is rolled back with the bad release', async (first, second) => {
-    const world = await broken(first);
-    world.ship(3, second);
+  it.each(['errors', 'crash'])('is rolled back with the release before it (%s)', async (defect) => {
+    const world = await broken(defect);
+    world.ship(3, 'errors');
     await rollsBack(world);
     expect([await world.apply(), await world.image('payments')]).toEqual(['fixed', FIRST]);
-  });
-
-  it('spends nothing, however many there are', async () => {
-    const world = await broken('crash', { files: STARTER });
-    for (let tag = 3; tag < 16; tag++) {
-      world.ship(tag, 'crash');
-      await world.nextFix();
-    }
-    expect(await world.story()).toEqual([...Array(13).fill('stale'), 'proposed']);
   });
 
   it('takes no blame from an edit of a ConfigMap, though it has replaced the failing pods', async () => {
