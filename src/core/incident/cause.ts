@@ -115,10 +115,15 @@ export function causeFrom(hypothesis: Hypothesis, observations: Observation[]): 
   return { service, target, failureClass, change: changeBlamedBy(hypothesis, observations) };
 }
 
+/** In a storm, each diagnosis asks this of all the others. */
+const causes = new WeakMap<Hypothesis, Cause>();
+
 /** The cause that a diagnosis names, if it names one. */
 export function causeIn(diagnosis: Findings | undefined): Cause | undefined {
   const best = diagnosis && !abstained(diagnosis) && diagnosis.hypotheses[0];
-  return best ? causeFrom(best, diagnosis.observations) : undefined;
+  if (!best) return undefined;
+  if (!causes.has(best)) causes.set(best, causeFrom(best, diagnosis.observations));
+  return causes.get(best);
 }
 
 /** Two failure classes that blame one change are two names for one cause. */
@@ -127,7 +132,7 @@ export function keyOfCause({ target, failureClass, change }: Cause): string {
 }
 
 export function isSameCause(a: Cause | undefined, b: Cause | undefined): boolean {
-  return a !== undefined && b !== undefined && keyOfCause(a) === keyOfCause(b);
+  return !!a && !!b && sameRef(a.target, b.target) && keyOfCause(a) === keyOfCause(b);
 }
 
 /** Whether one cause is a change, and came after whatever the other is. */

@@ -51,7 +51,9 @@ function attemptsOf(incident: Incident, others: Incident[], keep: (past: Past) =
 
 /** Whether another incident's attempt had not ended when this one's alerts began. */
 function isAlongside(attempt: Attempt, incident: Incident): boolean {
-  return attempt.diagnosis?.choice !== undefined && endOf(attempt) >= beganAt(incident);
+  return (
+    !!attempt.diagnosis?.choice && (isInFlight(attempt) || endOf(attempt) >= beganAt(incident))
+  );
 }
 
 /** What a person did to say no to an attempt's fix, if they did. */
@@ -84,10 +86,10 @@ export function isTriedFor({ service, cause: its, at = Infinity }: Tried, cause:
 
 /** The changes that an incident's diagnoses blamed, each until the symptoms that followed it ended. */
 function guiltyIn(incident: Incident): NonNullable<ServiceView['guilty']> {
-  const reports = incident.events.flatMap((event) => ('signals' in event ? event.signals : []));
   return incident.attempts.flatMap(({ diagnosis }) => {
     const [change, at] = [diagnosis?.hypotheses[0]?.change, causeIn(diagnosis)?.change?.at];
     if (!diagnosis || change === undefined || at === undefined) return [];
+    const reports = incident.events.flatMap((event) => ('signals' in event ? event.signals : []));
     const ends = signalsSeenBy(incident, diagnosis)
       .filter(({ startedAt, endedAt }) => startedAt >= at && endedAt === undefined)
       .map(

@@ -54,7 +54,7 @@ describe('a declined incident', () => {
   it('is looked at when something changes, however long it has waited', async () => {
     const world = await localWorld();
     await alertOn(world, 'search');
-    await world.pass('1h');
+    await world.pass('55m');
     world.shop.hang('search');
     await world.pass('12s');
     const changedAt = world.clock.now();

@@ -196,7 +196,9 @@ test("the day's limit holds across incidents and a restart, and an incident's ac
     models: { limits },
   });
   const services = ['cart', 'search', 'catalog'];
-  for (const service of services) await world.fire('Noisy', service);
+  // A lesser alert would be background after a day, and its incident closed.
+  for (const deployment of services)
+    await world.alert({ alertname: 'Noisy', severity: 'critical', namespace: 'shop', deployment });
   const reasons = [];
   for (const service of services)
     reasons.push((await world.record(service, 'diagnosis')).model.setback?.reason);
