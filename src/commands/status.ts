@@ -5,7 +5,7 @@ import { formatTime, MINUTE, toInstant, type Time } from '../core/base/time.ts';
 import { isStale, type HealthReport } from '../core/detect/health.ts';
 import { serviceNamesOf } from '../core/incident/about.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
-import { causeOf } from '../core/incident/cause.ts';
+import { serviceAtFault } from '../core/incident/cause.ts';
 import { phaseOf, type Incident } from '../core/incident/fold.ts';
 import { isRequest } from '../core/incident/request.ts';
 import { beganAt, firing, leftFiring, worstFirst } from '../core/incident/status.ts';
@@ -94,7 +94,7 @@ function dataOf(incident: Incident, { pulls, now }: Overview): object {
   return {
     id,
     environment: opening.environment,
-    service: causeOf(incident)?.name,
+    service: serviceAtFault(incident)?.name,
     about: opening.about,
     services: opening.affects ?? servicesOf(incident.signals).map(({ name }) => name),
     recurs: recurrenceOf(incident),

@@ -7,7 +7,7 @@ import { formatTime } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
 import { actionsFor } from '../core/config/services.ts';
 import { findData } from '../core/evidence/results.ts';
-import { causeOf } from '../core/incident/cause.ts';
+import { serviceAtFault } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { describeRef } from '../core/kinds/objects.ts';
 import { list, type Style } from './style.ts';
@@ -68,7 +68,7 @@ export function describeNextSteps(
   config?: Config,
 ): string | undefined {
   if (!declined || declined.code === 'duplicate') return undefined;
-  const service = causeOf(incident)?.name;
+  const service = serviceAtFault(incident)?.name;
   const actions = config && service && actionsFor(config, incident.opening.environment, service);
   const names = actions ? actions.map(({ name }) => name) : [];
   const steps = list([

@@ -7,7 +7,7 @@ import { formatTime, type Time } from '../core/base/time.ts';
 import type { Config } from '../core/config/config.ts';
 import { logins } from '../core/govern/approval.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
-import { causeOf } from '../core/incident/cause.ts';
+import { serviceAtFault } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { quietOf } from '../core/incident/mute.ts';
 import { isRequest, namesCause } from '../core/incident/request.ts';
@@ -21,7 +21,7 @@ import { describeNextSteps } from './decline.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
 import { creditOf, describeEnd } from './progress.ts';
-import { subjectOf } from './pull-request.ts';
+import { nameOfSubject } from './pull-request.ts';
 import { describeQuietEvent } from './quiet.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
 import { describeVerdict } from './verdict.ts';
@@ -54,9 +54,9 @@ function attemptMoments({ diagnosis, execution, outcome, undo }: Attempt): Momen
   );
 }
 
-export function timelineOf(incident: Incident): Moment[] {
+export function describeTimeline(incident: Incident): Moment[] {
   const { opening, events, attempts, recovery, resolution } = incident;
-  const cause = causeOf(incident);
+  const cause = serviceAtFault(incident);
   const reports = (isRequest(incident) ? events : [opening, ...events]).flatMap(
     (report): Moment[] => {
       if ('url' in report) return [[report.at, `${describeLinked(report)}: ${report.url}`]];
@@ -92,11 +92,11 @@ export function timelineOf(incident: Incident): Moment[] {
 }
 
 /** Sentences on what else an incident takes in, and what it repeats. They are not yet escaped. */
-export function scopeOf(incident: Incident): string[] {
+export function describeExtent(incident: Incident): string[] {
   const { affects = [], recurs } = incident.opening;
   const others = servicesOf(incident.signals)
     .map(({ name }) => name)
-    .filter((name) => name !== causeOf(incident)?.name);
+    .filter((name) => name !== serviceAtFault(incident)?.name);
   // Planned work and silences that are on record are described with their reasons.
   const isSilenced =
     firing(incident).length > 0 &&
@@ -120,11 +120,13 @@ export function describeIncident(incident: Incident, style: Style, config?: Conf
   )?.diagnosis;
   const last = incident.resolution ? undefined : incident.attempts.at(-1)?.diagnosis;
   return blocks([
-    `${style.strong(incident.id)} ${style.text(`${subjectOf(incident)} in ${incident.opening.environment}, ${incident.resolution ? 'closed' : 'open'}`)}`,
-    style.text(scopeOf(incident).join(' ')),
+    `${style.strong(incident.id)} ${style.text(`${nameOfSubject(incident)} in ${incident.opening.environment}, ${incident.resolution ? 'closed' : 'open'}`)}`,
+    style.text(describeExtent(incident).join(' ')),
     describeLinks(incident.signals, style),
     list(
-      timelineOf(incident).map(([at, text]) => `${formatTime(at)}  ${style.text(sentence(text))}`),
+      describeTimeline(incident).map(
+        ([at, text]) => `${formatTime(at)}  ${style.text(sentence(text))}`,
+      ),
     ),
     diagnosis && !incident.resolution && describeByHand(diagnosis, style),
     last && describeNextSteps(incident, last, style, config),

@@ -25,7 +25,7 @@ function shown({ step, direction }: Linked): GitEdit {
   return direction === 'do' ? step : reverse(step);
 }
 
-function subjectOf({ step: { verb, shows }, direction, incident }: Linked): string {
+function titleOf({ step: { verb, shows }, direction, incident }: Linked): string {
   const change = `${verb} ${shows[0]?.target.name ?? ''} for ${incident.id}`;
   return direction === 'do' ? capitalised(change) : `Undo ${change}`;
 }
@@ -33,7 +33,7 @@ function subjectOf({ step: { verb, shows }, direction, incident }: Linked): stri
 export function manifestMessage(linked: Linked): Message {
   const { incident, stamp, note } = linked;
   return {
-    subject: subjectOf(linked),
+    subject: titleOf(linked),
     body: shown(linked).shows.map(describeEdit),
     trailers: { Incident: incident.id, [STAMP_TRAILER]: stamp, [NOTE_TRAILER]: note },
   };
@@ -54,7 +54,7 @@ export function linkedPull(
 ): { title: string; body: string } {
   const change = linked.direction === 'do' ? 'This change' : 'This undoes a change that';
   return {
-    title: truncate(inert(subjectOf(linked)), 200),
+    title: truncate(inert(titleOf(linked)), 200),
     body: blocks([
       `${change} was approved${approved === undefined ? '' : ` in ${approved}`}, for the incident ${markdown.code(linked.incident.id)}.`,
       markdown.diff(diffOf([shown(linked)]).slice(1)),

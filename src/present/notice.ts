@@ -2,7 +2,7 @@ import { present } from '../core/base/lists.ts';
 import type { Severity } from '../core/base/severity.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, toInstant, type Time } from '../core/base/time.ts';
-import { causeOf } from '../core/incident/cause.ts';
+import { serviceAtFault } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { isRequest } from '../core/incident/request.ts';
 import { leadSignal, recoveredAt, wentUnwatched } from '../core/incident/status.ts';
@@ -92,7 +92,7 @@ export function noticeOf(
 ): Notice {
   const { environment, service: alerted } = incident.opening;
   const { kind, attempt, at, link, unopened } = occasion;
-  const [lead, service] = [leadSignal(incident), causeOf(incident, attempt)];
+  const [lead, service] = [leadSignal(incident), serviceAtFault(incident, attempt)];
   const about = isRequest(incident)
     ? `${attempt.diagnosis?.request?.by.login ?? 'Someone'} asked for a change to ${service?.name ?? ''}`
     : `${truncate(lead.name, 120)} on ${placeOf(incident, lead, attempt)}`;

@@ -11,7 +11,7 @@ import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
 import { causeSentence } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
-import { timelineOf } from './incident.ts';
+import { describeTimeline } from './incident.ts';
 import { creditOf, describeEnd, stillFiring } from './progress.ts';
 import { placeOf } from './pull-request.ts';
 import { diffOf } from './steps.ts';
@@ -58,7 +58,7 @@ export function summaryOf(incident: Incident): string[] {
 }
 
 export function momentsOf(incident: Incident): [string, string][] {
-  const all = timelineOf(incident).map(([at, text]): [string, string] => [
+  const all = describeTimeline(incident).map(([at, text]): [string, string] => [
     formatTime(at),
     sentence(truncate(text, 600)),
   ]);

@@ -14,7 +14,7 @@ import type { Series } from '../core/evidence/series.ts';
 import { describeRequirement, requiredApprovals } from '../core/govern/approval.ts';
 import { expiryOf } from '../core/govern/policy.ts';
 import { sameService } from '../core/incident/cascade.ts';
-import { causeOf } from '../core/incident/cause.ts';
+import { serviceAtFault } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { quietOf } from '../core/incident/mute.ts';
 import { foregroundOf, problemSince } from '../core/incident/problem.ts';
@@ -47,8 +47,8 @@ function nameOf({ opening: { about } }: Incident, service: ServiceRef | undefine
   return service?.name ?? (about ? describeRef(about) : 'no known service');
 }
 
-export function subjectOf(incident: Incident): string {
-  return nameOf(incident, causeOf(incident));
+export function nameOfSubject(incident: Incident): string {
+  return nameOf(incident, serviceAtFault(incident));
 }
 
 /** Where an alert fired and, if that is another service, where its cause is: `web, traced to cart`. */
@@ -57,7 +57,7 @@ export function placeOf(
   { service = incident.opening.service }: Signal,
   upTo?: Pick<Attempt, 'number'>,
 ): string {
-  const cause = causeOf(incident, upTo);
+  const cause = serviceAtFault(incident, upTo);
   const isNamed = cause !== incident.opening.service;
   return isNamed && !sameService(cause, service)
     ? `${nameOf(incident, service)}, traced to ${nameOf(incident, cause)}`

@@ -9,9 +9,9 @@ import { firing, lastCommand, leadSignal, recoveredAt } from '../core/incident/s
 import { describeByHand } from './by-hand.ts';
 import { describeDecline } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';
-import { scopeOf } from './incident.ts';
+import { describeExtent } from './incident.ts';
 import { creditOf, describeEnd } from './progress.ts';
-import { placeOf, subjectOf } from './pull-request.ts';
+import { nameOfSubject, placeOf } from './pull-request.ts';
 import { describeQuiet } from './quiet.ts';
 import { sentence, type Style } from './style.ts';
 import { deviationNote } from './verdict.ts';
@@ -80,7 +80,7 @@ function notesOn(incident: Incident, now: Time): string[] {
   const acknowledged = lastCommand(incident, 'ack');
   const background = backgroundOf(incident, now).map(({ name }) => truncate(name, 80));
   return present(
-    ...scopeOf(incident),
+    ...describeExtent(incident),
     recoveredAt(incident) !== undefined && 'Its alerts have cleared.',
     background.length > 0 && `Firing as background: ${someOf(background, 3)}.`,
     deviationNote(incident),
@@ -92,7 +92,7 @@ function notesOn(incident: Incident, now: Time): string[] {
 function headline(incident: Incident): string {
   const { environment, at } = incident.opening;
   if (isRequest(incident))
-    return `A change to ${subjectOf(incident)} in ${environment}, which ${lastCommand(incident, 'propose')?.by.login ?? 'someone'} asked for at ${formatTime(at)}.`;
+    return `A change to ${nameOfSubject(incident)} in ${environment}, which ${lastCommand(incident, 'propose')?.by.login ?? 'someone'} asked for at ${formatTime(at)}.`;
   const lead = leadSignal(incident);
   const since = formatTime(problemSince(incident) ?? lead.startedAt);
   return `${truncate(lead.name, 80)} (${lead.severity}) on ${placeOf(incident, lead)} in ${environment}, ${incident.resolution ? 'from' : 'since'} ${since}.`;

@@ -4,7 +4,7 @@ import { groupBy } from '../core/base/lists.ts';
 import { formatTime } from '../core/base/time.ts';
 import { spelt, subjectIn } from '../core/detect/intake.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
-import { causeOf } from '../core/incident/cause.ts';
+import { serviceAtFault } from '../core/incident/cause.ts';
 import { isInFlight, type Incident } from '../core/incident/fold.ts';
 import { isRequest } from '../core/incident/request.ts';
 import { beganAt, countsAsIncident, recoveredAt } from '../core/incident/status.ts';
@@ -48,9 +48,9 @@ function isAbout({ opening }: Incident, name: string): boolean {
 }
 
 /** The object of this name that the incident is about, blames, or has an alert on. */
-function subjectOf(incident: Incident, name: string): string | undefined {
+function objectCalled(incident: Incident, name: string): string | undefined {
   const { service, about } = incident.opening;
-  const named = [service, causeOf(incident), ...servicesOf(incident.signals)].find(
+  const named = [service, serviceAtFault(incident), ...servicesOf(incident.signals)].find(
     (each) => each?.name === name,
   );
   if (named) return describeRef(named.workload);
@@ -70,7 +70,7 @@ function preferring<T>(items: T[], tests: ((item: T) => boolean)[]): T[] {
 /** Of one service's problems: the one whose fix of it is waiting, or else the latest that still fires. */
 function foremost(incidents: Incident[], name: string): Incident | undefined {
   const isFixing = (incident: Incident): boolean =>
-    incident.attempts.some(isInFlight) && causeOf(incident)?.name === name;
+    incident.attempts.some(isInFlight) && serviceAtFault(incident)?.name === name;
   const fires = (incident: Incident): boolean => recoveredAt(incident) === undefined;
   return preferring(incidents, [isLive, isFixing, fires, countsAsIncident])
     .toSorted((a, b) => beganAt(a) - beganAt(b))
@@ -88,11 +88,12 @@ export async function findOpenIncident(
   );
   const byId = open.find(({ id }) => id === name);
   if (byId) return byId;
-  const found = open.filter((each) => isCalled(each, name) || subjectOf(each, name));
+  const found = open.filter((each) => isCalled(each, name) || objectCalled(each, name));
   // Namesakes in other environments or namespaces are never chosen between.
   const places = groupBy(
     found,
-    (each) => `${each.opening.environment} ${subjectOf(each, name) ?? subjectIn(each.opening.key)}`,
+    (each) =>
+      `${each.opening.environment} ${objectCalled(each, name) ?? subjectIn(each.opening.key)}`,
   );
   const chosen = [...places.values()].flatMap((some) => foremost(some, name) ?? []);
   const matches = preferring(chosen, [isLive, (each) => isAbout(each, name)]);

@@ -5,7 +5,7 @@ import { mutex } from '../../core/base/mutex.ts';
 import { MINUTE, SECOND } from '../../core/base/time.ts';
 import type { Address } from './address.ts';
 import { apiClient, clientOf, type Client } from './client.ts';
-import { statusOf, type RateLimitOptions } from './rate-limit.ts';
+import { httpStatusOf, type RateLimitOptions } from './rate-limit.ts';
 
 /** A token lasts an hour, and must outlast the push or the fetch that it is given to. */
 const USED_FOR = 50 * MINUTE;
@@ -34,9 +34,9 @@ export async function connectInstallation(
     try {
       return (await asApp.rest.apps.getRepoInstallation({ owner, repo })).data;
     } catch (error) {
-      if (statusOf(error) === 401)
+      if (httpStatusOf(error) === 401)
         throw new UserError(`GitHub does not accept this private key for App ${appId}.`);
-      if (statusOf(error) === 404)
+      if (httpStatusOf(error) === 404)
         throw new UserError(`App ${appId} is not installed on ${owner}/${repo}.`);
       throw error;
     }
@@ -72,7 +72,7 @@ function renewingClient(address: Address, token: Client['token']): Octokit {
       try {
         return await request(options);
       } catch (error) {
-        if (statusOf(error) !== 401 || retry > RETRIES) throw error;
+        if (httpStatusOf(error) !== 401 || retry > RETRIES) throw error;
       }
       const next = await token(sent);
       if (next === sent) await sleep(retry * SECOND);

@@ -34,14 +34,14 @@ interface HttpError {
   response?: { status: number; headers: Record<string, string | undefined> };
 }
 
-export function statusOf(error: unknown): number | undefined {
+export function httpStatusOf(error: unknown): number | undefined {
   return (error as HttpError | undefined)?.status;
 }
 
 /** For `.catch`: these answers mean "no such thing", and any other is still an error. */
 export function absentOn(...statuses: number[]): (error: unknown) => undefined {
   return (error) => {
-    if (statuses.includes(statusOf(error) ?? 0)) return undefined;
+    if (statuses.includes(httpStatusOf(error) ?? 0)) return undefined;
     throw error;
   };
 }
@@ -115,7 +115,7 @@ export function withRateLimits(octokit: Octokit, rateLimit: RateLimitOptions): O
         return response;
       } catch (error) {
         answered((error as HttpError).response, clock.now());
-        if (known && statusOf(error) === 304) return known;
+        if (known && httpStatusOf(error) === 304) return known;
         const until = limitedUntil(error as HttpError, clock.now(), refusals);
         if (until === undefined) throw error;
         if (clock.now() >= pausedUntil) refusals++;

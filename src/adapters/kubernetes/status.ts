@@ -19,17 +19,17 @@ const REFUSED = [400, 403, 405, 413, 415, 422];
 /** An admission webhook chooses its own status code, so only the wording marks its denial. */
 const WEBHOOK_DENIAL = /^admission webhook ".*" denied the request/;
 
-function statusOf(response: ApiResponse): z.infer<typeof Status> | undefined {
+function statusObjectIn(response: ApiResponse): z.infer<typeof Status> | undefined {
   return Status.safeParse(response.body).data;
 }
 
 function isWebhookDenial(response: ApiResponse): boolean {
-  return WEBHOOK_DENIAL.test(statusOf(response)?.message ?? '');
+  return WEBHOOK_DENIAL.test(statusObjectIn(response)?.message ?? '');
 }
 
 /** A 404 that names no object comes from a wrong address, and says nothing about the object. */
 export function isAbsent(response: ApiResponse): boolean {
-  return response.code === 404 && statusOf(response)?.details?.name !== undefined;
+  return response.code === 404 && statusObjectIn(response)?.details?.name !== undefined;
 }
 
 export function isConflict(response: ApiResponse): boolean {
@@ -37,12 +37,12 @@ export function isConflict(response: ApiResponse): boolean {
 }
 
 export function isDeleted(response: ApiResponse): boolean {
-  return statusOf(response)?.status === 'Success';
+  return statusObjectIn(response)?.status === 'Success';
 }
 
 /** A failed `test` and a path that does not exist both give this same answer, with no cause. */
 export function isUnappliedPatch(response: ApiResponse): boolean {
-  const causes = statusOf(response)?.details?.causes ?? [];
+  const causes = statusObjectIn(response)?.details?.causes ?? [];
   return response.code === 422 && causes.length === 0 && !isWebhookDenial(response);
 }
 
@@ -51,7 +51,7 @@ const NO_PERMISSION = /^\S+ (?:"[^"]*" )?is forbidden: User "[^"]*" cannot \w+ r
 
 /** A webhook or a policy can quote any part of a value, in any encoding, so no words are passed on. */
 function withoutWords(response: ApiResponse): string {
-  const [lacking] = NO_PERMISSION.exec(statusOf(response)?.message ?? '') ?? [];
+  const [lacking] = NO_PERMISSION.exec(statusObjectIn(response)?.message ?? '') ?? [];
   if (lacking !== undefined) return lacking;
   const fields = unique(textsAt(response.body, 'details.causes.*.field')).filter((field) =>
     /^(?:metadata|spec|data|binaryData)\b[\w./[\]-]*$/.test(field),
@@ -66,7 +66,7 @@ export function failure(response: ApiResponse, doing: string, sealed = false): E
   const { code, retryAfter } = response;
   const reason = sealed
     ? withoutWords(response)
-    : withoutObject(statusOf(response)?.message ?? 'the answer was not understood');
+    : withoutObject(statusObjectIn(response)?.message ?? 'the answer was not understood');
   if (REFUSED.includes(code) || isWebhookDenial(response)) {
     return new Refusal(`Kubernetes refused to ${doing}: ${reason}`);
   }

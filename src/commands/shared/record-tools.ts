@@ -4,12 +4,12 @@ import { messageOf } from '../../core/base/errors.ts';
 import { truncate } from '../../core/base/text.ts';
 import { toInstant } from '../../core/base/time.ts';
 import type { Offer } from '../../core/evidence/offers.ts';
-import { causeOf } from '../../core/incident/cause.ts';
+import { serviceAtFault } from '../../core/incident/cause.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { definitionOf, WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
 import { causeName } from '../../core/reason/gate.ts';
-import { timelineOf } from '../../present/incident.ts';
-import { subjectOf } from '../../present/pull-request.ts';
+import { describeTimeline } from '../../present/incident.ts';
+import { nameOfSubject } from '../../present/pull-request.ts';
 import type { ToolOutput } from '../../present/tool-output.ts';
 import { incidentPaths } from '../../store/find.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
@@ -23,10 +23,10 @@ export function summaryOf(
   incident: Incident,
 ): Record<'id' | 'service' | 'environment' | 'state' | 'opened' | 'latest', string> {
   const { id, opening, resolution } = incident;
-  const moments = timelineOf({ ...incident, resolution: undefined });
+  const moments = describeTimeline({ ...incident, resolution: undefined });
   return {
     id,
-    service: subjectOf(incident),
+    service: nameOfSubject(incident),
     environment: opening.environment,
     state: resolution ? 'closed' : 'open',
     opened: toInstant(opening.at),
@@ -36,7 +36,7 @@ export function summaryOf(
 
 function storyOf(incident: Incident): object {
   const diagnosis = incident.attempts.findLast((attempt) => attempt.diagnosis)?.diagnosis;
-  const moments = timelineOf(incident).map(
+  const moments = describeTimeline(incident).map(
     ([at, text]) => `${toInstant(at)} ${truncate(text, 240)}`,
   );
   const left = moments.length - MAX_MOMENTS;
@@ -56,7 +56,7 @@ function storyOf(incident: Incident): object {
 export async function recentIncidents(snapshot: Snapshot, service?: string): Promise<Incident[]> {
   const wanted = (incident: Incident): boolean =>
     service === undefined ||
-    [incident.opening.service, causeOf(incident)].some((each) => each?.name === service);
+    [incident.opening.service, serviceAtFault(incident)].some((each) => each?.name === service);
   const open = (await snapshot.open()).incidents.filter(wanted);
   const closed: Incident[] = [];
   for await (const path of incidentPaths(snapshot)) {

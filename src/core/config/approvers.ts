@@ -1,7 +1,7 @@
 import { present, unique } from '../base/lists.ts';
 import { count } from '../base/text.ts';
 import type { Approver, People, Policy } from './policy.ts';
-import { covers, type Subject } from './scope.ts';
+import { covers, type TieredService } from './scope.ts';
 
 /** So many approvals from these logins and teams. With no `from`, anyone's count. */
 export interface Quorum {
@@ -29,7 +29,7 @@ export function usualCount({ approvals }: Policy, risky: boolean): number {
 /** `usual` is who may give the `least` approvals that any fix needs. Each `count` adds one to `stated`. */
 export function quorumsOf(
   approvers: Approver[],
-  subject: Subject,
+  subject: TieredService,
   least: number,
 ): { usual: Quorum; stated: Quorum[] } {
   const own = approvers.filter((entry) => covers(entry, subject));

@@ -8,8 +8,8 @@ import { policyName } from './files.ts';
 import { find, type ConfigDocument, type Located } from './mentions.ts';
 import { list, quote } from './mistake.ts';
 import type { Approver, Policy } from './policy.ts';
-import { covers, isIn, type Scope, type Subject } from './scope.ts';
-import { declarationOf, isWatched, subjectOf, tierOf, whyNotFor } from './services.ts';
+import { covers, isIn, type Scope, type TieredService } from './scope.ts';
+import { declarationOf, isWatched, tierOf, whyNotFor, withTier } from './services.ts';
 import { serviceMeant } from './unknown-services.ts';
 import type { YamlDocument } from './yaml.ts';
 
@@ -99,9 +99,9 @@ function isRisky({ blast, steps }: Action): boolean {
 }
 
 /** The services that the files know of, and a stand-in for those that they cannot. */
-function subjectsFor(entry: Approver, config: Config): Subject[] {
+function subjectsFor(entry: Approver, config: Config): TieredService[] {
   const names = entry.services ?? config.services.map(({ name }) => name);
-  const known = names.map((name) => subjectOf(config, name));
+  const known = names.map((name) => withTier(config, name));
   const unused = entry.tiers?.filter((tier) => !known.some((each) => each.tier === tier)) ?? [];
   const rest = [config.settings.defaultTier, ...unused].map((tier) => ({ tier }));
   return [...known, ...rest].filter((subject) => covers(entry, subject));
@@ -144,7 +144,7 @@ function whyNeverMerges(
   if (!action || !isHere) return [];
   if (isRisky(action)) return [`${action.name} cannot be undone`];
   return grant.services.flatMap((name) =>
-    quorumsOf(approvers, subjectOf(config, name), 0).stated.length > 0
+    quorumsOf(approvers, withTier(config, name), 0).stated.length > 0
       ? `"approvers" has a "count" for ${name}`
       : (whyNotFor(action, name, environment, config) ?? []),
   );

@@ -21,13 +21,13 @@ export type Scope = z.infer<z.ZodObject<typeof Scope>>;
 const KEYS = ['services', 'tiers', 'environments'] as const;
 
 /** With no `service`, it stands for each service of the tier that no rule names. */
-export interface Subject {
+export interface TieredService {
   service?: string;
   tier: string;
 }
 
 /** It leaves `environments` to `isIn`. */
-export function covers({ services, tiers }: Scope, { service = '', tier }: Subject): boolean {
+export function covers({ services, tiers }: Scope, { service = '', tier }: TieredService): boolean {
   return (services?.includes(service) ?? true) && (tiers?.includes(tier) ?? true);
 }
 

@@ -8,7 +8,7 @@ import { WORKLOAD } from './backstage.ts';
 import { scopeOf, type Action, type Query } from './catalog.ts';
 import type { Config, DeclaredService } from './config.ts';
 import type { Policy } from './policy.ts';
-import { covers, isIn, type Subject } from './scope.ts';
+import { covers, isIn, type TieredService } from './scope.ts';
 
 export function declarationOf(config: Config, name: string): DeclaredService | undefined {
   return config.services.find((service) => service.name === name);
@@ -41,7 +41,7 @@ export function tierOf(config: Config, service: { name: string }): string {
   return declarationOf(config, service.name)?.tier ?? config.settings.defaultTier;
 }
 
-export function subjectOf(config: Config, name: string): Subject {
+export function withTier(config: Config, name: string): TieredService {
   return { service: name, tier: tierOf(config, { name }) };
 }
 
@@ -52,7 +52,7 @@ export function whyNotFor(
   environment: string,
   config: Config,
 ): string | undefined {
-  const [scope, subject] = [scopeOf(action), subjectOf(config, service)];
+  const [scope, subject] = [scopeOf(action), withTier(config, service)];
   const { services = [service], environments = [] } = scope;
   if (!isIn(scope, environment)) return `${action.name} is only for ${environments.join(', ')}`;
   if (!services.includes(service)) return `${action.name} is only for ${services.join(', ')}`;

@@ -3,7 +3,7 @@ import type { Mute, Quiet, QuietEvent, Scope } from '../api/v1/mute.ts';
 import { digest, same } from '../base/json.ts';
 import { unique, uniqueBy } from '../base/lists.ts';
 import type { Time } from '../base/time.ts';
-import { causeIn } from '../incident/cause.ts';
+import { causeNamedBy } from '../incident/cause.ts';
 import type { Incident } from '../incident/fold.ts';
 import { lastQuiet } from '../incident/mute.ts';
 import { backgroundOf } from '../incident/problem.ts';
@@ -102,7 +102,7 @@ function blameOf(
   covers: Covers,
 ): { service?: ServiceRef; explains: Set<string>; why: Quiet[] } {
   const { diagnosis } = incident.attempts.findLast((attempt) => attempt.diagnosis) ?? {};
-  const service = causeIn(diagnosis)?.service;
+  const service = causeNamedBy(diagnosis)?.service;
   if (!diagnosis || !service) return { explains: new Set(), why: [] };
   // A decline is still told of if it also suspects a change to something that is not muted.
   const hasRival =

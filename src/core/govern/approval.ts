@@ -19,7 +19,7 @@ import type { People, Policy } from '../config/policy.ts';
 import { undoMeans } from '../verbs/steps.ts';
 import { check, type Check, type Reason } from './decision.ts';
 import { grantedSince } from './grants.ts';
-import { subjectsOf } from './policy.ts';
+import { servicesAffected } from './policy.ts';
 
 interface Requirement {
   /** Each must be met, and one approval may count towards several. */
@@ -50,7 +50,7 @@ function quorumsFor(
 ): ReturnType<typeof quorumsOf>[] {
   const policy = config.policies.get(proposal.environment);
   const lists = policy ? approverLists(policy) : [];
-  return subjectsOf(proposal, config).flatMap((subject) =>
+  return servicesAffected(proposal, config).flatMap((subject) =>
     lists.map((approvers) => quorumsOf(approvers, subject, least)),
   );
 }
@@ -61,7 +61,7 @@ export function mayBeGranted(proposal: Proposal, config: Config): boolean {
     proposal.blast === 'low' &&
     !isRisky(proposal) &&
     !proposal.requestedBy &&
-    subjectsOf(proposal, config).length === 1 &&
+    servicesAffected(proposal, config).length === 1 &&
     quorumsFor(proposal, config, 0).every(({ stated }) => stated.length === 0)
   );
 }

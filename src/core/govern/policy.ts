@@ -7,8 +7,8 @@ import { present, unique, uniqueBy } from '../base/lists.ts';
 import { formatDuration, formatTime, type Duration, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import type { Policy } from '../config/policy.ts';
-import { covers, type Subject } from '../config/scope.ts';
-import { serviceOf, subjectOf, tierOf } from '../config/services.ts';
+import { covers, type TieredService } from '../config/scope.ts';
+import { serviceOf, tierOf, withTier } from '../config/services.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { describeRef, distinctRefs, type ObjectRef } from '../kinds/objects.ts';
 import { isMiss } from '../predict/verification.ts';
@@ -41,10 +41,10 @@ function servicesOf(proposal: Proposal, config: Config): ServiceRef[] {
 }
 
 /** Approvers and freezes hold for those too, and for each service that would only notice the change. */
-export function subjectsOf(proposal: Proposal, config: Config): Subject[] {
+export function servicesAffected(proposal: Proposal, config: Config): TieredService[] {
   const served = proposal.serves?.map((ref) => serviceOf(config, ref)) ?? [];
   const names = [...servicesOf(proposal, config), ...served].map(({ name }) => name);
-  return unique(names).map((name) => subjectOf(config, name));
+  return unique(names).map((name) => withTier(config, name));
 }
 
 export function expiryOf(proposal: Proposal, policy: Policy): Time {
@@ -73,7 +73,7 @@ export function floorReasons(
 }
 
 function freezeReasons(proposal: Proposal, config: Config, policy: Policy, now: Time): Reason[] {
-  const subjects = subjectsOf(proposal, config);
+  const subjects = servicesAffected(proposal, config);
   return policy.freezes.flatMap((freeze) => {
     const frozen = subjects.filter((subject) => covers(freeze, subject));
     if (frozen.length === 0 || freeze.exempt.includes(proposal.action)) return [];

@@ -5,8 +5,8 @@ import { scopeOf, type Action } from '../config/catalog.ts';
 import type { Config } from '../config/config.ts';
 import { TASKS } from '../config/models.ts';
 import type { Approver, Freeze, People, Policy } from '../config/policy.ts';
-import { contains, sharedScope, type Subject } from '../config/scope.ts';
-import { subjectOf } from '../config/services.ts';
+import { contains, sharedScope, type TieredService } from '../config/scope.ts';
+import { withTier } from '../config/services.ts';
 import type { Environment, Settings } from '../config/settings.ts';
 
 // Each function keeps the order of `next`, so that a change which only tightens comes out as itself.
@@ -40,11 +40,11 @@ function fewerPeople(was: People, next: People): People {
 }
 
 /** Each service that one of these entries names, and then the rest of each tier. */
-function subjectsIn(config: Config, policy: Policy, entries: Approver[]): Subject[] {
+function subjectsIn(config: Config, policy: Policy, entries: Approver[]): TieredService[] {
   const named = unique(entries.flatMap(({ services = [] }) => services));
   const tiers = [...Object.keys(policy.tiers), ...entries.flatMap(({ tiers = [] }) => tiers)];
   return [
-    ...named.map((name) => subjectOf(config, name)),
+    ...named.map((name) => withTier(config, name)),
     ...unique(tiers).map((tier) => ({ tier })),
   ];
 }
@@ -55,7 +55,7 @@ export function approvalsLost(
   lists: Approver[][],
   policy: Policy,
   config: Config,
-): { subject: Subject; lost: Quorum; isUsual: boolean }[] {
+): { subject: TieredService; lost: Quorum; isUsual: boolean }[] {
   // A merge is no review, so under a single operator no `count` stands in for who may merge.
   const least = policy.singleOperator ? Infinity : usualCount(policy, true);
   return subjectsIn(config, policy, [earlier, ...lists].flat()).flatMap((subject) => {

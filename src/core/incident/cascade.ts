@@ -1,5 +1,5 @@
-import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Command } from '../api/v1/command.ts';
+import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import { uniqueBy } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
@@ -7,7 +7,7 @@ import type { Config } from '../config/config.ts';
 import { dependenciesOf, edgesOf } from '../config/graph.ts';
 import { declarationOf } from '../config/services.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
-import { causeOf } from './cause.ts';
+import { serviceAtFault } from './cause.ts';
 import type { Incident } from './fold.ts';
 import { foregroundOf } from './problem.ts';
 import { heard, isHeard, signalsSeenBy } from './status.ts';
@@ -83,7 +83,7 @@ export function joins(
 /** The incident as each alerting service would have it alone, deepest first. */
 export function viewsOf(incident: Incident, config: Config, only?: string): Incident[] {
   const all = servicesOf(incident.signals);
-  const cause = causeOf(incident);
+  const cause = serviceAtFault(incident);
   // A cause that raised no alert of its own is judged by its callers'.
   if (cause && cause.name === only && !all.some(({ name }) => name === only))
     return [{ ...incident, opening: { ...incident.opening, service: cause } }];
@@ -100,7 +100,7 @@ export function viewsOf(incident: Incident, config: Config, only?: string): Inci
 /** An action that a person asks for is for the service that they named, or else for the cause. */
 export function aimedAt(name: string | undefined, incident: Incident, command: Command): Command {
   const named = servicesOf(incident.signals).find((service) => service.name === name);
-  const cause = causeOf(incident);
+  const cause = serviceAtFault(incident);
   const isPlain = [named ?? cause, cause].every(
     (one) => one?.name === incident.opening.service?.name,
   );

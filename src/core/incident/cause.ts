@@ -53,7 +53,7 @@ export function abstained(diagnosis: Pick<Diagnosis, 'declined' | 'hypotheses'>)
  * The service that an incident goes by: where its cause was last found, and until then the one that
  * alerted first. With `upTo`, later attempts do not count.
  */
-export function causeOf(
+export function serviceAtFault(
   { opening, attempts }: Incident,
   upTo?: Pick<Attempt, 'number'>,
 ): ServiceRef | undefined {
@@ -110,7 +110,7 @@ function changeBlamedBy(
   return { state: `${item} ${at}`, at, lastAt: at };
 }
 
-export function causeFrom(hypothesis: Hypothesis, observations: Observation[]): Cause {
+export function causeOfHypothesis(hypothesis: Hypothesis, observations: Observation[]): Cause {
   const { service, target = service.workload, failureClass } = hypothesis;
   return { service, target, failureClass, change: changeBlamedBy(hypothesis, observations) };
 }
@@ -119,10 +119,10 @@ export function causeFrom(hypothesis: Hypothesis, observations: Observation[]): 
 const causes = new WeakMap<Hypothesis, Cause>();
 
 /** The cause that a diagnosis names, if it names one. */
-export function causeIn(diagnosis: Findings | undefined): Cause | undefined {
+export function causeNamedBy(diagnosis: Findings | undefined): Cause | undefined {
   const best = diagnosis && !abstained(diagnosis) && diagnosis.hypotheses[0];
   if (!best) return undefined;
-  if (!causes.has(best)) causes.set(best, causeFrom(best, diagnosis.observations));
+  if (!causes.has(best)) causes.set(best, causeOfHypothesis(best, diagnosis.observations));
   return causes.get(best);
 }
 
@@ -156,8 +156,8 @@ export function aroseAt(
   incident: Incident,
   diagnosis: Findings & Partial<Pick<Diagnosis, 'eventsSeen'>>,
 ): Time {
-  const cause = causeIn(diagnosis);
-  const first = incident.attempts.find((each) => isSameCause(causeIn(each.diagnosis), cause));
+  const cause = causeNamedBy(diagnosis);
+  const first = incident.attempts.find((each) => isSameCause(causeNamedBy(each.diagnosis), cause));
   const began =
     cause?.change?.lastAt ?? newestSymptomAt(incident, diagnosis.eventsSeen ?? Infinity);
   return Math.min(began, first?.diagnosis?.at ?? Infinity);

@@ -1,7 +1,7 @@
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Quiet, QuietEvent } from '../api/v1/mute.ts';
 import type { Time } from '../base/time.ts';
-import { aroseAt, causeIn, causeOf } from './cause.ts';
+import { aroseAt, causeNamedBy, serviceAtFault } from './cause.ts';
 import type { Attempt, Incident } from './fold.ts';
 import { ownSignals } from './problem.ts';
 
@@ -25,8 +25,12 @@ export function wouldBeHeld(
   incident: Incident,
   findings: Findings & Pick<Diagnosis, 'choice'>,
 ): boolean {
-  const blamed = findings.choice && causeIn(findings)?.service.name;
-  return quietOf(incident).length > 0 && blamed !== undefined && blamed === causeOf(incident)?.name;
+  const blamed = findings.choice && causeNamedBy(findings)?.service.name;
+  return (
+    quietOf(incident).length > 0 &&
+    blamed !== undefined &&
+    blamed === serviceAtFault(incident)?.name
+  );
 }
 
 /** All of it began under planned work or a silence, and none has outlasted that. It is no incident. */

@@ -6,7 +6,7 @@ import type { Config } from '../config/config.ts';
 import { declarationOf } from '../config/services.ts';
 import type { Route } from '../config/settings.ts';
 import { servicesOf } from '../incident/cascade.ts';
-import { causeOf } from '../incident/cause.ts';
+import { serviceAtFault } from '../incident/cause.ts';
 import { phaseOf, type Attempt, type Incident } from '../incident/fold.ts';
 import { isMuted, unmutedAt, wasAskedFor } from '../incident/mute.ts';
 import { isRequest } from '../incident/request.ts';
@@ -171,7 +171,7 @@ export function ownersOf(
   bystanders = false,
 ): (string | undefined)[] {
   const services = [
-    causeOf(incident, attempt),
+    serviceAtFault(incident, attempt),
     incident.opening.service,
     ...(bystanders ? servicesOf(incident.signals) : []),
   ];

@@ -7,7 +7,7 @@ import { HOUR, MINUTE, parseDuration, SECOND, type Duration, type Time } from '.
 import { CHANGES } from '../detect/harm.ts';
 import { RECENT, RECENT_WINDOWS } from '../detect/slo.ts';
 import { sameService } from '../incident/cascade.ts';
-import { causeIn } from '../incident/cause.ts';
+import { causeNamedBy } from '../incident/cause.ts';
 import type { Incident } from '../incident/fold.ts';
 import { foregroundOf, symptomKey } from '../incident/problem.ts';
 import { isRequest } from '../incident/request.ts';
@@ -62,7 +62,7 @@ function firingsSeenBy({ opening, events }: Incident, diagnosis?: Diagnosis): Fi
 export function firingsOfCause(incident: Incident, diagnosis?: Diagnosis): Firing[] {
   if (isRequest(incident)) return [];
   const seen = foregroundOf(firingsSeenBy(incident, diagnosis));
-  const changedAt = causeIn(diagnosis)?.change?.at ?? -Infinity;
+  const changedAt = causeNamedBy(diagnosis)?.change?.at ?? -Infinity;
   const wasFiring = ({ startedAt, endedAt = Infinity }: Firing): boolean =>
     startedAt < changedAt - CLOCKS && endedAt > changedAt;
   const older = new Set(seen.filter(wasFiring).map(symptomKey));

@@ -4,7 +4,7 @@ import type { Run } from '../api/v1/prediction.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
 import { DAY, type Time } from '../base/time.ts';
 import { resultsOf } from '../evidence/results.ts';
-import { causeIn, keyOfCause } from '../incident/cause.ts';
+import { causeNamedBy, keyOfCause } from '../incident/cause.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { isRequest, namesCause } from '../incident/request.ts';
 import { sameRef } from '../kinds/objects.ts';
@@ -49,7 +49,7 @@ export interface Trouble {
 export function troublesIn(incidents: Incident[]): Trouble[] {
   return incidents.flatMap((incident) =>
     incident.attempts.flatMap(({ diagnosis }) => {
-      const cause = causeIn(diagnosis);
+      const cause = causeNamedBy(diagnosis);
       if (!cause || !namesCause(cause)) return [];
       const key = keyOfCause(cause);
       const firings = firingsOfCause(incident, diagnosis);
@@ -61,7 +61,7 @@ export function troublesIn(incidents: Incident[]): Trouble[] {
 /** When the cause that a fix had ended was first back, if within a day and while the fix was in place. */
 export function returnedAt(attempt: Attempt, troubles: Trouble[]): Time | undefined {
   const { diagnosis, execution, outcome, undo, merged } = attempt;
-  const cause = causeIn(diagnosis);
+  const cause = causeNamedBy(diagnosis);
   // Until its undo is recorded, nobody can say whether the fix was still in place.
   if (!cause || !execution || outcome?.result !== 'fixed' || !(merged ?? undo)) return undefined;
   // An undo is recorded once it has rolled out, and what it brings back may be sooner.
@@ -77,9 +77,10 @@ export function returnedAt(attempt: Attempt, troubles: Trouble[]): Time | undefi
 
 /** The id of the incident that closed shortly before this one, once a diagnosis shows the same fault. */
 export function recurrenceOf({ opening, attempts, signals }: Incident): string | undefined {
-  const { diagnosis } = attempts.find((attempt) => causeIn(attempt.diagnosis)) ?? attempts[0] ?? {};
+  const { diagnosis } =
+    attempts.find((attempt) => causeNamedBy(attempt.diagnosis)) ?? attempts[0] ?? {};
   if (opening.recurs === undefined || !diagnosis) return undefined;
-  const [id, cause] = [incidentIdOf(opening.recurs), causeIn(diagnosis)];
+  const [id, cause] = [incidentIdOf(opening.recurs), causeNamedBy(diagnosis)];
   const past = resultsOf(diagnosis.observations, 'history')
     .flatMap(({ data }) => data)
     .find(({ incident }) => incident === id);
@@ -122,7 +123,7 @@ export function runsOf(
       const isExcused =
         back === undefined
           ? result === 'partly-fixed' || (result !== 'fixed' && !namesCause(proposal))
-          : causeIn(diagnosis)?.change !== undefined;
+          : causeNamedBy(diagnosis)?.change !== undefined;
       const moved = baseline && measured !== undefined ? measured / baseline - 1 : undefined;
       return [
         {

@@ -4,7 +4,7 @@ import type { Observed, Verdict } from '../api/v1/prediction.ts';
 import { firstBy } from '../base/lists.ts';
 import { SECOND, type Duration, type Time } from '../base/time.ts';
 import { sameService } from '../incident/cascade.ts';
-import { causeIn } from '../incident/cause.ts';
+import { causeNamedBy } from '../incident/cause.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { wasNeverHeard } from '../incident/mute.ts';
 import { firingOn, lastCommand } from '../incident/status.ts';
@@ -94,7 +94,7 @@ export function judgeFix(
   const watch = { ...watched, symptoms: withinReach(execution, watched.symptoms, surroundings) };
   const judged = judgeSamples(watch);
   const found = interferenceWith(execution, watch.symptoms, surroundings);
-  const hidden = hiddenBy(found, watch, judged, causeIn(diagnosis)?.change !== undefined);
+  const hidden = hiddenBy(found, watch, judged, causeNamedBy(diagnosis)?.change !== undefined);
   if (hidden) {
     const reason = `meanwhile, ${hidden.what}. That hides what this fix did, so it stays`;
     return { at, result: 'unmeasured', reason };

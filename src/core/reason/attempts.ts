@@ -5,7 +5,13 @@ import { HOUR, MINUTE, SECOND, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { resultsOf } from '../evidence/results.ts';
 import { reshapedAt, sameService } from '../incident/cascade.ts';
-import { abstained, causeFrom, causeIn, isLaterChange, isSameCause } from '../incident/cause.ts';
+import {
+  abstained,
+  causeNamedBy,
+  causeOfHypothesis,
+  isLaterChange,
+  isSameCause,
+} from '../incident/cause.ts';
 import { isInFlight, needsReconciling, type Attempt, type Incident } from '../incident/fold.ts';
 import { heardAgainAt, mutedUntil, quietOf } from '../incident/mute.ts';
 import { SAME_ONSET, symptomKey } from '../incident/problem.ts';
@@ -176,7 +182,7 @@ export function nextLookAt(
 /** A model that doubted this cause is not asked again until there is more to show it. */
 function wasDoubted(found: Findings, last: Diagnosis): boolean {
   const doubted = (last.model && abstained(last) ? last.hypotheses : []).find((each) =>
-    isSameCause(causeFrom(each, last.observations), causeIn(found)),
+    isSameCause(causeOfHypothesis(each, last.observations), causeNamedBy(found)),
   );
   const shown = doubted?.evidence.map(({ handle }) => handle);
   const cited = found.hypotheses[0]?.evidence ?? [];
@@ -185,7 +191,7 @@ function wasDoubted(found: Findings, last: Diagnosis): boolean {
 
 /** What a change does so long after all of these symptoms began opens an incident of its own. */
 function isAnotherProblem(found: Findings, incident: Incident): boolean {
-  const changedAt = causeIn(found)?.change?.at ?? 0;
+  const changedAt = causeNamedBy(found)?.change?.at ?? 0;
   return heard(incident).every(({ startedAt }) => changedAt > startedAt + SAME_ONSET);
 }
 
@@ -200,10 +206,10 @@ export function isNews(found: Findings, incident: Incident): boolean {
   const symptoms = newSymptoms(incident);
   if (symptoms.some(({ startedAt }) => startedAt >= last.at + LATE_SYMPTOM)) return true;
 
-  const cause = causeIn(found);
+  const cause = causeNamedBy(found);
   if (cause) {
     const isLeftOver = last.choice !== undefined && found.declined?.code !== 'answered';
-    return isLeftOver || !earlier.some((each) => isSameCause(causeIn(each), cause));
+    return isLeftOver || !earlier.some((each) => isSameCause(causeNamedBy(each), cause));
   }
   const [was, is] = [last.declined, found.declined];
   if (was?.reason === is?.reason) return false;
@@ -217,6 +223,7 @@ export function isNews(found: Findings, incident: Incident): boolean {
 /** Whether a look has found a later change to blame, whose fix must not wait behind this proposal. */
 export function supersedes(found: Findings, proposed: Diagnosis, incident: Incident): boolean {
   // A proposal that is held back has no pull request, so any other fix goes before it.
-  const isLater = isLaterChange(causeIn(found), causeIn(proposed)) || quietOf(incident).length > 0;
+  const isLater =
+    isLaterChange(causeNamedBy(found), causeNamedBy(proposed)) || quietOf(incident).length > 0;
   return isLater && !proposed.request && !!found.choice && !isAnotherProblem(found, incident);
 }

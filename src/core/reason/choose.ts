@@ -6,8 +6,8 @@ import type { Config } from '../config/config.ts';
 import { draftAction } from '../config/reach.ts';
 import { hasOwnRules, howToName, tierOf, whyNotFor } from '../config/services.ts';
 import { findData } from '../evidence/results.ts';
+import { causeOfHypothesis } from '../incident/cause.ts';
 import { namesCause } from '../incident/request.ts';
-import { causeFrom } from '../incident/cause.ts';
 import { describeRef } from '../kinds/objects.ts';
 import type { Undrafted } from '../verbs/draft.ts';
 import type { Request } from '../verbs/live.ts';
@@ -83,7 +83,7 @@ export function conclude(
     .filter((action) => misfitOf(action, best, environment, config) === undefined)
     .sort((a, b) => Number(!!scopeOf(b).services) - Number(!!scopeOf(a).services))
     .sort((a, b) => Number(b.name === preferred) - Number(a.name === preferred));
-  const blamed = causeFrom(best, investigation.observations);
+  const blamed = causeOfHypothesis(best, investigation.observations);
   const triedHere = tried.filter((past) => isTriedFor(past, blamed));
   const untried = fitting.filter(({ name }) => !triedHere.some(({ action }) => action === name));
   if (untried.length === 0) {

@@ -4,7 +4,7 @@ import type { Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { modeOf } from '../config/services.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import { causeIn, isLaterChange, isSameCause, type Cause } from '../incident/cause.ts';
+import { causeNamedBy, isLaterChange, isSameCause, type Cause } from '../incident/cause.ts';
 import { isInFlight, phaseOf, type Attempt, type Incident } from '../incident/fold.ts';
 import { isRequest } from '../incident/request.ts';
 import { beganAt, signalsSeenBy } from '../incident/status.ts';
@@ -69,7 +69,7 @@ function triedIn(attempt: Attempt): Tried[] {
   const { diagnosis, execution, outcome } = attempt;
   if (!execution || !outcome || personsNo(attempt)) return [];
   const { action, service, steps } = execution.proposal;
-  const cause = causeIn(diagnosis);
+  const cause = causeNamedBy(diagnosis);
   const wasCutShort = outcome.result === 'failed' || outcome.result === 'unknown';
   // While the guilty change stands, undoing it is still the fix. A command is never offered twice.
   const isRepeatable = cause?.change && !steps.some((step) => 'argv' in step);
@@ -87,7 +87,7 @@ export function isTriedFor({ service, cause: its, at = Infinity }: Tried, cause:
 /** The changes that an incident's diagnoses blamed, each until the symptoms that followed it ended. */
 function guiltyIn(incident: Incident): NonNullable<ServiceView['guilty']> {
   return incident.attempts.flatMap(({ diagnosis }) => {
-    const [change, at] = [diagnosis?.hypotheses[0]?.change, causeIn(diagnosis)?.change?.at];
+    const [change, at] = [diagnosis?.hypotheses[0]?.change, causeNamedBy(diagnosis)?.change?.at];
     if (!diagnosis || change === undefined || at === undefined) return [];
     const reports = incident.events.flatMap((event) => ('signals' in event ? event.signals : []));
     const ends = signalsSeenBy(incident, diagnosis)
@@ -142,7 +142,7 @@ function whyLeftToPeople(
     isAlongside(past, incident) ||
     (personsNo(past) !== undefined && (cause.change?.lastAt ?? Infinity) <= endOf(past));
   const offers = attemptsOf(incident, others, stands).filter(
-    ({ diagnosis }) => diagnosis?.choice && isSameCause(causeIn(diagnosis), cause),
+    ({ diagnosis }) => diagnosis?.choice && isSameCause(causeNamedBy(diagnosis), cause),
   );
   // Only the last counts, since it can follow a no only if a person asked again.
   const last = offers.at(-1);
@@ -163,7 +163,7 @@ function whyLeftToPeople(
 /** Two incidents can lead to one object, which gets one change at a time. */
 function whyDuplicate(cause: Cause, incident: Incident, others: Incident[]): Decline | undefined {
   const [reason] = attemptsOf(incident, others, isInFlight).flatMap((past) => {
-    const other = past.incident === incident ? undefined : causeIn(past.diagnosis);
+    const other = past.incident === incident ? undefined : causeNamedBy(past.diagnosis);
     // A fresh fault does not wait for the review of an older one's fix.
     if (!other || (phaseOf(past) === 'proposed' && isLaterChange(cause, other))) return [];
     const collides =
@@ -184,7 +184,7 @@ export function unlessRuledOut<F extends Findings>(
   incident: Incident,
   { others, config, isRetry }: { others: Incident[]; config: Config; isRetry: boolean },
 ): F {
-  const cause = found.choice && causeIn(found);
+  const cause = found.choice && causeNamedBy(found);
   const declined =
     cause &&
     ((isRetry ? undefined : whyLeftToPeople(cause, incident, others, config)) ??

@@ -7,7 +7,7 @@ import type { Tools } from '../../core/evidence/observe.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import { drafter } from '../../core/govern/drafter.ts';
 import { viewsOf } from '../../core/incident/cascade.ts';
-import { abstained, causeFrom, keyOfCause } from '../../core/incident/cause.ts';
+import { abstained, causeOfHypothesis, keyOfCause } from '../../core/incident/cause.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { mutedUntil } from '../../core/incident/mute.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
@@ -53,7 +53,10 @@ async function withTrackRecord(
   const { choice, hypotheses, observations } = found;
   const [cause, ...others] = hypotheses;
   if (!choice || !cause) return found;
-  const asking = { ...cause.service.workload, cause: keyOfCause(causeFrom(cause, observations)) };
+  const asking = {
+    ...cause.service.workload,
+    cause: keyOfCause(causeOfHypothesis(cause, observations)),
+  };
   const options = await Promise.all(
     [choice.action, ...choice.alternatives].map(async (action) => {
       const track = await tools.call('track', { ...asking, action });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, toInstant } from '../../../src/core/base/time.ts';
 import { observationOf } from '../../../src/core/evidence/observe.ts';
-import { causeIn } from '../../../src/core/incident/cause.ts';
+import { causeNamedBy } from '../../../src/core/incident/cause.ts';
 import { isNews, nextDiagnosis, watchedAttempt } from '../../../src/core/reason/attempts.ts';
 import { isTriedFor, remembered, unlessRuledOut } from '../../../src/core/reason/tried.ts';
 import { refOf, starterWith } from '../../support/reasoning.ts';
@@ -57,7 +57,7 @@ function incidentOf(attempts, { id = 'api-1', steps = [{}] } = {}) {
 
 /** What becomes of the fix in these findings. */
 function fateOf(found, incident, { others = [], isRetry = false } = {}) {
-  if (remembered(incident, others).tried.some((past) => isTriedFor(past, causeIn(found))))
+  if (remembered(incident, others).tried.some((past) => isTriedFor(past, causeNamedBy(found))))
     return 'tried';
   return unlessRuledOut(found, incident, { others, config, isRetry }).declined?.code ?? 'offered';
 }

@@ -6,7 +6,7 @@ import { isSingleOperator } from '../../../core/govern/rules.ts';
 import { CONTEXTS } from '../../../present/decision.ts';
 import type { Finding } from '../../../present/findings.ts';
 import { defaultBranch, type Client } from '../client.ts';
-import { statusOf } from '../rate-limit.ts';
+import { httpStatusOf } from '../rate-limit.ts';
 import { policyNamesTeams } from './permissions.ts';
 import type { Rule } from './rulesets.ts';
 
@@ -154,7 +154,7 @@ const SOME_PROPOSAL = branchOf({ path: 'incidents/2000/01/01/service-000000/1' }
 
 /** Only the wording tells a plan without rulesets from a token without permission. An old server has no such route. */
 function absentOnPlan(error: unknown): undefined {
-  const status = statusOf(error);
+  const status = httpStatusOf(error);
   if (status === 404 || (status === 403 && /upgrade to github/i.test(messageOf(error))))
     return undefined;
   throw error;

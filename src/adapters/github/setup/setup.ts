@@ -13,7 +13,7 @@ import { githubApp, WEBHOOK_PATH, type GitHubApp } from '../app.ts';
 import { tokenClient } from '../client.ts';
 import { APP_FILE, appCredentials, personalToken, tokenVariable } from '../credentials.ts';
 import { addressOf } from '../origin.ts';
-import { statusOf } from '../rate-limit.ts';
+import { httpStatusOf } from '../rate-limit.ts';
 import { judgeApp, readApp, readWebhook, WEBHOOK, type AppFacts } from './check-app.ts';
 import { checkRepository, REPOSITORY } from './check-repository.ts';
 import { judgeRulesets, readRulesets, RULESETS } from './check-rulesets.ts';
@@ -96,7 +96,7 @@ async function writeRulesets(
     await ensureRulesets(person, config, appId);
     return undefined;
   } catch (error) {
-    if (![401, 403, 404].includes(statusOf(error) ?? 0)) throw error;
+    if (![401, 403, 404].includes(httpStatusOf(error) ?? 0)) throw error;
     return `GitHub refused the token (${messageOf(error)})`;
   }
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { minus, NO_USAGE, plus, type ModelUse } from '../../../core/api/v1/usage.ts';
 import { digest } from '../../../core/base/json.ts';
 import type { Config } from '../../../core/config/config.ts';
-import { causeFrom, keyOfCause } from '../../../core/incident/cause.ts';
+import { causeOfHypothesis, keyOfCause } from '../../../core/incident/cause.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import { lastCommand } from '../../../core/incident/status.ts';
 import type { LocalState } from '../../../ports/local-state.ts';
@@ -36,7 +36,7 @@ function situationOf(incident: Incident, { ranking, investigation }: RefinerInpu
     retried: lastCommand(incident, 'retry')?.at,
     blind: ranking.abstention?.code === 'source-failed',
     // An early "no cause" must not veto evidence that came later.
-    cause: best && keyOfCause(causeFrom(best, investigation.observations)),
+    cause: best && keyOfCause(causeOfHypothesis(best, investigation.observations)),
   });
 }
 
