@@ -11,7 +11,11 @@ const LIMIT = /\/\*\* Limit: (.+) \*\/\n(?:(?:export )?const (\w+)(?:: \w+)? = (
 /** The value is read from the text, so that a constant need not be exported for its sake. */
 function amountOf(name: string, product: string): string {
   // A budget's limit is its rate.
-  const factors = (/perMinute: (\w+)/.exec(product)?.[1] ?? product).split(' * ');
+  const rate = /perMinute: (\w+)/.exec(product)?.[1];
+  const cases = [...product.matchAll(/: ([^,}]+)/g)];
+  if (rate === undefined && cases.length > 0)
+    return cases.map(([, each = '']) => amountOf(name, each.trim())).join(', ');
+  const factors = (rate ?? product).split(' * ');
   const value = factors
     .map((factor) => UNITS[factor] ?? Number(factor.replaceAll('_', '') || NaN))
     .reduce((a, b) => a * b, name.endsWith('_MIB') ? MIB : 1);

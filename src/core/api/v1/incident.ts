@@ -124,4 +124,6 @@ export type CommandEvent = Extract<IncidentEvent, { kind: 'command' }>;
 
 export const OpenPointer = z
   .strictObject({ incident: z.string().regex(INCIDENT_PATH) })
-  .describe('`incidents/open/KEY` points to an incident that needs attention.');
+  .describe(
+    '`incidents/open/KEY` points to an incident that needs attention. A second one on the same subject has `KEY.n2`, and so on. `incidents/background/DAY.ID` points to a closed one, until the background that it left firing has ended.',
+  );
