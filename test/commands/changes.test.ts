@@ -31,11 +31,11 @@ describe('pullcord changes', () => {
     expect((await ask(journal, { service: 'cart' })).text).toMatchInlineSnapshot(`
       "Changes that reach cart in production since 2026-03-10 01:00 UTC, newest first:
 
-      2026-03-10 02:30:00 UTC  Secret shop/login was edited by vault (it sets variables of cart)
+      2026-03-10 02:30:00 UTC  Secret shop/login was edited by vault (it sets variables of cart)  change=entry-3
           What it holds is not kept.
           Only pods that start after it are affected.
 
-      2026-03-10 01:30:00 to 2026-03-10 02:00:00 UTC  ConfigMap shop/settings was edited by helm (it sets variables of cart)
+      2026-03-10 01:30:00 to 2026-03-10 02:00:00 UTC  ConfigMap shop/settings was edited by helm (it sets variables of cart)  change=entry-1
         - data.MODE: fast
         + data.MODE: slow
         - data.DB_PASSWORD: [redacted] (sealed as 05d210d8)

@@ -71,7 +71,7 @@ describe('diagnose', () => {
     writeFileSync(file, 'mine');
     await expect(run('cart', { save: file })).rejects.toThrow('is not a saved investigation');
     await expect(replay(file, undefined, {}, style)).rejects.toThrow('diagnose --save wrote');
-    await expect(run('crat')).rejects.toThrow('There is no service crat. The services are: cart, ');
+    await expect(run('crat')).rejects.toThrow('There is no service "crat". Did you mean "cart"?');
     for (const namespace of ['a', 'b'])
       world.shop.cluster.deploy({ namespace, name: 'web', image: 'web:1', replicas: 1, since: 0 });
     await expect(run('web')).rejects.toThrow('a/deployment/web, b/deployment/web');

@@ -151,15 +151,21 @@ describe("the model's day", () => {
       world.clock.advanceTo(world.clock.now() + later);
       await world.start({ state: stateInMemory() });
     };
+    // A lesser alert would be background after a day, and its incident closed.
+    const fire = (deployment, fields) =>
+      world.alert(
+        { alertname: 'Noisy', severity: 'critical', namespace: 'shop', deployment },
+        fields,
+      );
     async function setbackOn(service) {
-      const { startsAt } = await world.fire('Noisy', service);
+      const { startsAt } = await fire(service);
       return { startsAt, ...(await world.record(service, 'diagnosis')).model.setback };
     }
     const { startsAt } = await setbackOn('search');
     await takeOver(24 * HOUR);
     await world.noticed(await sendCommand(await world.context(), undefined, 'retry', 'search', []));
     await world.record('search', 'diagnosis', 2);
-    await world.fire('Noisy', 'search', { status: 'resolved', startsAt });
+    await fire('search', { status: 'resolved', startsAt });
     await world.until(async () => (await world.incident('search')).resolution);
 
     await takeOver();

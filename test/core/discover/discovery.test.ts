@@ -192,9 +192,11 @@ describe('a draft', () => {
   });
 
   it('takes an edge from incidents only when one service keeps following another', () => {
-    const incident = (name, startedAt) => ({
-      opening: { environment: 'production', service: { name }, signals: [{ startedAt }] },
-    });
+    const incident = (name, startedAt) => {
+      const signals = [{ startedAt, severity: 'warning' }];
+      const opening = { at: startedAt, environment: 'production', service: { name }, signals };
+      return { opening, signals, events: [], attempts: [] };
+    };
     const days = (count, ...names) =>
       Array.from({ length: count }, (_, day) =>
         names.map((name, index) => incident(name, day * DAY + index * MINUTE)),

@@ -47,6 +47,7 @@ export const executionOf = (proposal) => ({
 });
 
 const ALERT = {
+  source: 'alertmanager',
   ...{ name: 'Errors', severity: 'critical', labels: {}, service: { name: 'cart', workload } },
   ...{ startedAt: NOW - MINUTE, endedAt: NOW, recordedAt: NOW },
 };

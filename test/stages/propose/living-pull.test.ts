@@ -179,7 +179,8 @@ describe('missing data', () => {
     expect([doubted(null, 1.2), doubted(null, 0), doubted(0.8, 0.8), doubted(0.4, null)]).toEqual([
       ...[true, false, false, true],
     ]);
-    const incident = { signals: [{ endedAt: START - 1 }, { endedAt: START }] };
+    const signals = [START - 1, START].map((endedAt) => ({ startedAt: START - HOUR, endedAt }));
+    const incident = { opening: { at: START - HOUR, signals }, events: [], signals };
     expect(witnessedAt(incident, START + HOUR / 2)).toBe(START);
     expect(witnessedAt(incident, START + 3 * HOUR)).toBe(START + 2 * HOUR);
   });
