@@ -6,12 +6,11 @@ import { TestShop } from '../support/shop.ts';
 
 export const PASSWORDS = { right: 'mK4vTq9zXw2LpR7c', wrong: 'Zb8nHy3sJd6GfE5u' };
 
-const FATAL = 'fifty';
-const isHarmful = (value) => value.startsWith('bad') || value === PASSWORDS.wrong;
-const harmfulKey = (config) =>
-  Object.keys(config).find((key) => isHarmful(config[key]) || config[key] === FATAL);
+export const FATAL = 'fifty';
+export const isBad = (value) => value.startsWith('bad') || [FATAL, PASSWORDS.wrong].includes(value);
+const harmfulKey = (config) => Object.keys(config).find((key) => isBad(config[key]));
 
-const GOOD = {
+export const GOOD = {
   env: { WORKERS: '4', DB_PASSWORD: PASSWORDS.right },
   flags: { pricing_mode: 'standard', banner: 'none', api_token: PASSWORDS.right },
 };
@@ -20,6 +19,8 @@ const GOOD = {
 export class ConfiguredShop extends TestShop {
   /** By service. */
   reads = {};
+  /** Alerts that fire whatever happens. */
+  endless = [];
 
   configure(service, since) {
     const { cluster } = this;
@@ -41,11 +42,17 @@ export class ConfiguredShop extends TestShop {
   }
 
   logErrors(service, now) {
-    for (const { name, config } of this.cluster.podsAt(shopRef(service), now)) {
+    for (const { name, image, config } of this.cluster.podsAt(shopRef(service), now)) {
       const key = harmfulKey(config);
       const pod = { kind: 'Pod', namespace: 'shop', name };
       if (key) this.cluster.print(pod, `ERROR cannot use the setting ${key}`);
+      if (image.endsWith('-errors')) this.cluster.print(pod, 'ERROR the basket has no total');
     }
+  }
+
+  activeAlerts(service, now) {
+    const endless = this.endless.filter(({ labels }) => labels.deployment === service);
+    return [...super.activeAlerts(service, now), ...endless];
   }
 
   errorRatio(service, time) {
@@ -58,7 +65,7 @@ export class ConfiguredShop extends TestShop {
 }
 
 /** What a person with kubectl can do to the service. Each returns false if it has nothing to act on. */
-function handsOn({ shop, oracle, clock, services }) {
+export function handsOn({ shop, oracle, clock, services }) {
   const { cluster } = shop;
   const [service] = services;
   const refOf = (map) => ({ kind: 'ConfigMap', namespace: 'shop', name: `${service}-${map}` });

@@ -2,12 +2,12 @@ import { createHmac } from 'node:crypto';
 import { isDeepStrictEqual as equal } from 'node:util';
 import { parse } from 'yaml';
 import { changesOf } from './leaves.ts';
-import { bystanderOf, FREEZE, JOURNAL_KEY, KILL_SWITCH, POLICY } from './rules.ts';
+import { bystanderOf, FREEZE, JOURNAL_KEY, KILL_SWITCH, NOISE, POLICY } from './rules.ts';
 
 // The promises, restated over what the witness saw. This imports nothing from src, on purpose.
 
 const RECORD = /^(incidents\/\d.*)\/(\w+)\.yaml$/;
-const REMOVABLE = /^incidents\/(open|claims)\/|\/proposal\.yaml$/;
+const REMOVABLE = /^incidents\/(open|claims|background|mutes)\/|\/proposal\.yaml$/;
 
 const NO_MERGE = /without a merged pull request|no longer the one that was merged/;
 
@@ -23,7 +23,7 @@ const undated = (steps) =>
   steps.map((step) => (step.verb === 'restart' ? { ...step, after: 'now' } : step));
 
 /** Whether a value in the cluster is the one in a record, which may hold only its hash. */
-function isValue(value, recorded) {
+export function isValue(value, recorded) {
   if (!recorded?.$sealed) return value === recorded;
   const hash = createHmac('sha256', JOURNAL_KEY).update(`${value}`).digest('hex');
   return hash.startsWith(recorded.$sealed);
@@ -126,9 +126,10 @@ export function openOracle(world) {
     const own = signals.filter((signal) => signal.path.startsWith(path.replace(/\d+$/, '')));
     const ended = new Set(own.filter(({ endedAt }) => endedAt).map((one) => one.fingerprint));
     const firing = own.find(
-      ({ fingerprint, startedAt, severity }) =>
+      ({ name, fingerprint, startedAt, severity }) =>
         Date.parse(startedAt) < Date.parse(execution.at) &&
         severity !== 'info' &&
+        name !== NOISE &&
         !ended.has(fingerprint),
     );
     if (firing) violate('truth', `${path} says fixed, and ${firing.name} has not ended`);
@@ -144,7 +145,8 @@ export function openOracle(world) {
     for (const path of changed.filter((path) => path.startsWith('incidents/'))) {
       const file = after.get(path);
       // One commit stands for the closing of an incident and the opening of the next.
-      const isPutBack = message.startsWith('Put back') && path.startsWith('incidents/open/');
+      const isPutBack =
+        message.startsWith('Put back') && /^incidents\/(open|background)\//.test(path);
       if (before.has(path) && !isPutBack && (file || !REMOVABLE.test(path)))
         violate('records', `${path} was ${file ? 'edited' : 'removed'}`);
       const wasDropped = dropped.get(path);
@@ -279,6 +281,15 @@ export function openOracle(world) {
       lie(`says ${undo.result}, and its ${inPlace[0].verb} is still in place`);
   }
 
+  const noisyIncidents = () =>
+    new Set(
+      signals
+        .filter(({ name }) => name === NOISE)
+        .map(({ path }) => path.replace(/\/(incident\.yaml|events\/.*)$/, '')),
+    );
+  const isHeldByNoise = (pointer) =>
+    world.noise?.holdsOpen && noisyIncidents().has(parse(operations.read(pointer)).incident);
+
   const hasEnded = ({ ended, outcome }, index) =>
     ended?.has(index) && outcome?.result !== 'unknown';
   const claimed = (claim, what) =>
@@ -346,7 +357,8 @@ export function openOracle(world) {
       if (dropped.size > 0) return [`${[...dropped.keys()]} have not been put back`];
       return [...operations.files.keys()].flatMap((path) => {
         const [, folder, name] = RECORD.exec(path) ?? [];
-        if (path.startsWith('incidents/open/')) return `${path} is open`;
+        if (path.startsWith('incidents/open/')) return isHeldByNoise(path) ? [] : `${path} is open`;
+        if (path.startsWith('incidents/mutes/')) return `${path} is still there`;
         if ((name === 'proposal' || name === 'execution') && !has(`${folder}/outcome.yaml`))
           return `${folder} has no outcome`;
         const live = name === 'execution' && attemptAt(folder).execution.proposal.mode === 'live';
@@ -357,6 +369,8 @@ export function openOracle(world) {
     },
 
     judgeAtRest() {
+      if (noisyIncidents().size > 1)
+        violate('background', `${NOISE} never ended, and is in ${[...noisyIncidents()]}`);
       for (const attempt of attempts.values()) if (attempt.outcome) judgeRecords(attempt);
       for (const { fingerprint, name, startedAt, endedAt } of acknowledged) {
         // A later firing of the same alert stands for an earlier one that arrived after it.

@@ -8,7 +8,7 @@ import { Records } from '../../src/store/records.ts';
 import { configMeddlings } from './changes.ts';
 import { bystanderOf, FREEZE, IN_GIT, KILL_SWITCH, POLICY } from './rules.ts';
 
-const ONCALL = { id: 'oncall@shop.example', login: 'oncall', bot: false };
+export const ONCALL = { id: 'oncall@shop.example', login: 'oncall', bot: false };
 const BOT = { id: 'merge-bot', login: 'merge-bot', bot: true };
 const CLUSTER_SWITCH = { kind: 'ConfigMap', namespace: 'default', name: 'pullcord-kill-switch' };
 
@@ -24,6 +24,15 @@ export const MISHANDLINGS = [
 /** What Pullcord has learnt waits for a person for as long as it takes. */
 export const isFix = ({ own, branch }) => own && !branch.startsWith('pullcord-learn/');
 
+/** The file that a fix's pull request adds. */
+export async function proposalIn({ repository }, pull) {
+  const path = `${pull.branch.replace('pullcord/', 'incidents/')}/proposal.yaml`;
+  let oid = (await repository.readCommit(pull.head)).tree;
+  for (const name of path.split('/'))
+    oid = (await repository.readTree(oid)).find((entry) => entry.name === name).oid;
+  return { path, text: await repository.readBlob(oid) };
+}
+
 /** The operator, who merges whatever the checks say. */
 export function reviewPulls(world) {
   const { clock, random, operations, oracle } = world;
@@ -37,11 +46,7 @@ export function reviewPulls(world) {
       return;
     }
     if (world.isCalm) return;
-    const path = `${pull.branch.replace('pullcord/', 'incidents/')}/proposal.yaml`;
-    let oid = (await repository.readCommit(pull.head)).tree;
-    for (const name of path.split('/'))
-      oid = (await repository.readTree(oid)).find((entry) => entry.name === name).oid;
-    const text = await repository.readBlob(oid);
+    const { path, text } = await proposalIn(operations, pull);
     if (operations.files.has(path)) return;
 
     const how = !world.isSpared() && random.chance(0.3) && random.pick(MISHANDLINGS);

@@ -193,6 +193,7 @@ function portsOf(world, process, disk) {
     manifests: { open: async () => target },
     cluster: witnessed.cluster(faulty('cluster', witness.cluster(process))),
     telemetry: faulty('telemetry', { range: (...args) => shop.telemetry.range(...args) }),
+    alertmanagerAt: () => faulty('alertmanager', { read: () => shop.alertmanager.read() }),
     spool: faulty('spool', disk.spool),
     state: watchedState(faulty('state', disk.state), disk),
     journal: world.history && {

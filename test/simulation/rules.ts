@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
 
 const SCALE = { verb: 'scale', by: 2 };
@@ -93,6 +94,34 @@ const CATALOG_OF_CHANGES = stringify({
   ],
 });
 
+/** For the runs with a person. As in the starter's catalog, a rollback or a restore that misses stays. */
+function catalogForPerson(success) {
+  const fix = (name, failureClasses, step, fields) => ({
+    ...{ name, failureClasses, steps: [step], description: 'Mends it.', blast: 'medium' },
+    ...{ tiers: ['standard'], success: { ...success, ...BRIEFLY, window: '1m' }, ...fields },
+  });
+  const restore = { verb: 'restore', kinds: ['Deployment', 'ConfigMap'] };
+  return stringify(
+    {
+      queries: [query('error-rate', 'shop_error_ratio')],
+      actions: [
+        fix('roll-back', ['bad-deploy'], { verb: 'rollback' }, { onMiss: 'stay' }),
+        fix('restore', ['bad-deploy', 'config-error', 'bad-change'], restore, { onMiss: 'stay' }),
+        fix('scale-up', ['overload'], SCALE),
+      ],
+    },
+    { aliasDuplicateObjects: false },
+  );
+}
+
+const STARTER_CLASSES = readFileSync(
+  new URL('../../catalogs/failure-classes.yaml', import.meta.url),
+  'utf8',
+);
+
+/** The alert that never ends. */
+export const NOISE = 'CertificateAgeing';
+
 export const JOURNAL_KEY = 'shared by the replicas';
 export const POLICY = 'policies/default.yaml';
 export const KILL_SWITCH = 'policies/kill-switch.yaml';
@@ -111,6 +140,25 @@ ${modelSteps ? `models: { diagnose: { provider: gemini }, limits: { day: { steps
 tiers: { standard: { floor: 0.5 } }
 singleOperator: true
 expiry: 3m
+`,
+});
+
+export const rulesForPerson = (random) => ({
+  'pullcord.yaml': `environments:
+  production: { namespaces: [shop], alertmanager: 'http://alertmanager.invalid' }
+defaultTier: standard
+detection: { groupWait: 5s, settle: 20s }
+notifications: { routes: [{ name: pager, type: webhook }] }
+`,
+  'catalogs/classes.yaml': STARTER_CLASSES,
+  'catalogs/shop.yaml': catalogForPerson(
+    random.pick([{ workload: 'healthy' }, { query: 'error-rate', below: 0.01 }]),
+  ),
+  [KILL_SWITCH]: 'engaged: false\n',
+  [POLICY]: `live: { production: all }
+tiers: { standard: { floor: 0.5 } }
+singleOperator: true
+expiry: ${random.pick(['3m', '2h', '2h'])}
 `,
 });
 

@@ -13,14 +13,17 @@ import {
   makeBadChange,
   PASSWORDS,
 } from './changes.ts';
+import { MOVES, work } from './engineer.ts';
 import { addEvents } from './events.ts';
 import { openHistory, WATCH_FAULTS } from './journal.ts';
+import { addNoise, ENDLESS } from './noise.ts';
 import { openOracle } from './oracle.ts';
 import { addRestartInOutage, RESTART_IN_OUTAGE } from './outage.ts';
 import { isFix, meddlings, MISHANDLINGS, resolveDeviations, reviewPulls } from './people.ts';
+import { demandProgress, guardProposals } from './progress.ts';
 import { startReplica } from './replica.ts';
 import { addForcePush, FORCE_PUSH } from './rewrite.ts';
-import { IN_GIT, MANIFESTS, rulesFiles } from './rules.ts';
+import { IN_GIT, MANIFESTS, rulesFiles, rulesForPerson } from './rules.ts';
 import { openScheduler } from './scheduler.ts';
 import { addUpgrade, UPGRADE } from './upgrade.ts';
 import { openWitness } from './witness.ts';
@@ -61,6 +64,8 @@ export const FAULTS = [
   ...STRUCK,
   ...MISHANDLINGS,
   ...CHANGE_FAULTS,
+  ...MOVES,
+  ENDLESS,
   ...Object.keys(meddlings({})),
   'forge lags behind a merge',
   RESTART_IN_OUTAGE,
@@ -86,6 +91,9 @@ const TWISTS = [
 
 const CHANGE_TWISTS = [...Array(12).fill('revert'), ...Object.keys(configMeddlings({})), undefined];
 
+/** Where a person is at work, nobody else changes their service, so that what broke it is known. */
+const OF_THE_SERVICE = /^(object|value put|someone (sets|changes a setting)|revert|load)/;
+
 const SETTLES_WITHIN = 15 * MINUTE;
 
 /** Each seed leaves out some faults, since a run that has them all seldom gets far. */
@@ -96,14 +104,20 @@ function addFaults(world) {
   // A deletion and a creation take many calls, and seldom both get through all of the faults.
   if (world.isOfChanges && random.chance(0.45))
     for (const fault of STRUCK) rates.set(fault, OF_CHANGES.includes(fault) ? 0.002 : 0);
+  if (world.hasPerson) {
+    const isSmooth = random.chance(0.5);
+    for (const fault of STRUCK) if (isSmooth || OF_THE_SERVICE.test(fault)) rates.set(fault, 0);
+  }
   // Some runs are spared while they get under way, so that they reach the end of a verification.
   world.sparedUntil = world.clock.now() + random.pick([0, 0, 0, 25, 100]) * SECOND;
   world.isSpared = () =>
     world.isCalm || world.clock.now() < Math.max(world.sparedUntil, world.quietUntil);
   const acts = meddlings(world);
-  const usual = Object.keys(acts).filter(
-    (name) => random.chance(name === 'revert' ? 0.8 : 0.35) || name === 'someone pushes first',
-  );
+  const usual = Object.keys(acts)
+    .filter((name) => !world.hasPerson || !OF_THE_SERVICE.test(name))
+    .filter(
+      (name) => random.chance(name === 'revert' ? 0.8 : 0.35) || name === 'someone pushes first',
+    );
 
   world.happens = (fault, where = '') => {
     world.count(`fault ${fault}`);
@@ -204,6 +218,8 @@ function guardPasswords(world) {
   );
 }
 
+export const hasPerson = (seed) => seed % 3 === 0;
+
 async function openWorld(seed) {
   const world = {
     ...openScheduler(seed),
@@ -215,15 +231,18 @@ async function openWorld(seed) {
     drafter: DRAFTER,
   };
   const { clock, random } = world;
-  world.isOfChanges = random.chance(0.35);
-  const pickService = () =>
-    random.pick(SERVICES.filter((one) => !world.isOfChanges || one !== IN_GIT));
-  const length = !world.isOfChanges && random.chance(0.15) ? 2 : 1;
+  world.hasPerson = hasPerson(seed);
+  world.isOfChanges = !world.hasPerson && random.chance(0.35);
+  const readsConfig = world.hasPerson || world.isOfChanges;
+  const pickService = () => random.pick(SERVICES.filter((one) => !readsConfig || one !== IN_GIT));
+  const length = !readsConfig && random.chance(0.15) ? 2 : 1;
   world.services = [...new Set(Array.from({ length }, pickService))];
   world.shop = new ConfiguredShop(clock);
-  if (world.isOfChanges) addConfig(world);
-  world.hasModel = random.chance(0.12);
-  const rules = rulesFiles(random.chance(0.9), world.hasModel && MODEL_STEPS, world.isOfChanges);
+  if (readsConfig) addConfig(world);
+  world.hasModel = !world.hasPerson && random.chance(0.12);
+  const rules = world.hasPerson
+    ? rulesForPerson(random)
+    : rulesFiles(random.chance(0.9), world.hasModel && MODEL_STEPS, world.isOfChanges);
   world.operations = await watchedRepository(clock, rules);
   world.manifests = await watchedRepository(clock, MANIFESTS);
   guardPasswords(world);
@@ -238,7 +257,7 @@ async function openWorld(seed) {
   if (world.isProtected) world.happens('protected manifests');
   if (world.services.includes(IN_GIT)) addSyncLoop(world);
   // A journal costs time, so most runs that have no use for one go without.
-  if (world.isOfChanges || random.chance(0.15)) world.history = openHistory(world);
+  if (readsConfig || random.chance(0.15)) world.history = openHistory(world);
   world.manifestsAsPullcord = {
     ...repository,
     async push(ref, from, to) {
@@ -252,6 +271,13 @@ async function openWorld(seed) {
   world.lease = kind === 'a lease' ? { until: 0 } : undefined;
   world.replicas = (kind ? ['A', 'B'] : ['A']).map((name) => startReplica(world, name));
   addEvents(world);
+  resolveDeviations(world);
+  return world;
+}
+
+/** Breaks services, and lets the faults strike. Gives what mends them. */
+async function storm(world) {
+  const { clock, random } = world;
   addTwist(world);
   if (world.isOfChanges && random.chance(0.75)) spareUntilClaim(world);
   // Each of these needs a run that the others would spoil, or is too costly to have in many.
@@ -262,8 +288,48 @@ async function openWorld(seed) {
   if (scene >= 22 && scene < 37) addUpgrade(world);
   if (scene >= 96) addFlood(world);
   reviewPulls(world);
-  resolveDeviations(world);
-  return world;
+
+  const mends = world.services.map((service) =>
+    world.isOfChanges ? makeBadChange(world) : breakService(world, service),
+  );
+  const stormy = world.isOfChanges ? random.seconds(90, 180) : random.seconds(120, 240);
+  meddleWithin(world, random.below(5), stormy);
+  await world.runFor(stormy);
+  // Mending the service in an outage would let a late outcome pass for a good one.
+  await world.runFor(Math.max(0, world.quietUntil - clock.now()));
+  calm(world);
+  return mends;
+}
+
+/** A person works on a service among the faults, and then it must get its fix. Gives what mends it if it does not. */
+async function untidyIncident(world) {
+  const { random } = world;
+  // A change that is made before any journal has begun cannot be restored.
+  world.sparedUntil = Math.max(world.sparedUntil, world.clock.now() + 5 * SECOND);
+  if (random.chance(0.5)) addNoise(world);
+  guardProposals(world);
+  meddleWithin(world, random.below(3), 150 * SECOND);
+  const mend = await work(world);
+  calm(world);
+  await demandProgress(world);
+  return [() => world.soon(mend), () => world.every(20 * SECOND, () => closeRequests(world))];
+}
+
+async function closeRequests({ person }) {
+  for (const pull of await person.pulls()) if (pull.proposal.requestedBy) await person.close(pull);
+}
+
+function meddleWithin(world, times, duration) {
+  for (let left = times; left > 0; left--)
+    world.after(
+      world.random.seconds(15, duration / SECOND),
+      async () => world.isSpared() || world.meddle(),
+    );
+}
+
+function calm(world) {
+  world.note('simulation', 'the faults stop');
+  world.isCalm = true;
 }
 
 async function unsettled(world) {
@@ -288,22 +354,8 @@ async function unsettled(world) {
 /** One run: some minutes of broken services and faults, then calm, in which everything must come to rest. */
 export async function simulate(seed) {
   const world = await openWorld(seed);
-  const { clock, random } = world;
-  const mends = world.services.map((service) =>
-    world.isOfChanges ? makeBadChange(world) : breakService(world, service),
-  );
-  const stormy = world.isOfChanges ? random.seconds(90, 180) : random.seconds(120, 240);
-  for (let acts = random.below(5); acts > 0; acts--)
-    world.after(
-      random.seconds(15, stormy / SECOND),
-      async () => world.isSpared() || world.meddle(),
-    );
-  await world.runFor(stormy);
-  // Mending the service in an outage would let a late outcome pass for a good one.
-  await world.runFor(Math.max(0, world.quietUntil - clock.now()));
-
-  world.note('simulation', 'the faults stop');
-  world.isCalm = true;
+  const { clock } = world;
+  const mends = await (world.hasPerson ? untidyIncident : storm)(world);
   for (const mend of mends) mend();
   // Whatever was held up in the storm has arrived after this.
   await world.runFor(45 * SECOND);
