@@ -38,7 +38,6 @@ function releaseAfter(number: number, revisions: Revision[], live: Live): Releas
     const why = previous ? 'it already runs the release of' : 'the cluster has no';
     throw new Cannot(`${why} revision ${number}. ${listRevisions(revisions)}`);
   }
-  checkReferences(previous, live);
   return { current, first, previous };
 }
 
@@ -59,7 +58,6 @@ function releaseToUndo(revisions: Revision[], live: Live): Release {
   if (!first || previous.release === current.release)
     throw new Cannot('it already runs the release before the blamed one');
   if (undoneAt !== undefined) throw new Cannot('the blamed change has already been undone');
-  checkReferences(previous, live);
   return { current, first, previous };
 }
 
@@ -109,6 +107,7 @@ export const rollback = defineVerb({
     const revisions = live.read('rollouts');
     const release = releaseToUndo(revisions, live);
     const { current, first, previous } = release;
+    checkReferences(previous, live);
     if (current.digest !== template) throw new Cannot('a new rollout has only just begun');
     const unsafe =
       revisions.findLast((found) => found.number > previous.number && found.unsafeToRollBack) ??

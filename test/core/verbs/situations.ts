@@ -134,6 +134,7 @@ export function draftIn(situation) {
       autoscaler: autoscaler && { name: WORKLOAD.name, uid: 'h', owner, ...autoscaler },
     }),
     rollouts: () => [revision(2, IMAGE, 'cart-2.0.0'), revision(1, previous, chart)],
+    changes: () => ({ blind: [], changes: [] }),
     field({ field }) {
       const object = objectsOf(situation).find(({ kind }) => kind === field.object.kind);
       const { before, creates, spelling } = readField(object ?? {}, field);
