@@ -4,7 +4,10 @@ import { report } from '../../src/commands/report.ts';
 import { sendCommand } from '../../src/commands/send-command.ts';
 import { status } from '../../src/commands/status.ts';
 import { DAY, HOUR, MINUTE, toInstant } from '../../src/core/base/time.ts';
+import { alertSignal } from '../../src/core/detect/alerts.ts';
+import { fileReports } from '../../src/stages/detect/filing/file.ts';
 import { findOpenIncident } from '../../src/store/find.ts';
+import { View } from '../../src/store/store.ts';
 import { localWorld, START } from '../support/world.ts';
 
 const settings = { detection: { settle: '30s' } };
@@ -52,13 +55,23 @@ describe('an alert that has fired for weeks', () => {
     await restartAfter(world, 5 * DAY);
     await world.alert(noise('info'), since(45 * DAY));
     expect((await status(await world.context())).text).toContain('Throttled');
-    for (let told = 0; told < 2; told++)
-      await world.alert(noise('info'), { status: 'resolved', ...since(45 * DAY) });
+    await world.alert(noise('info'), { status: 'resolved', ...since(45 * DAY) });
     expect(await world.incidents()).toHaveLength(1);
     expect(await pointers(world, 'background')).toEqual([]);
 
     await world.alert(noise('info'));
     expect(await world.incidents()).toHaveLength(2);
+  });
+
+  it('has its end recorded once though its start never was, as no incident (promise 12)', async () => {
+    const world = await localWorld({ settings });
+    for (let told = 0; told < 2; told++) {
+      await world.alert(noise('warning'), { status: 'resolved', ...since(45 * DAY) });
+      await closed(world);
+    }
+    expect(await world.incidents()).toMatchObject([{ signals: [{ endedAt: START }] }]);
+    const { data } = await report(await world.context(), { last: 60 * DAY });
+    expect(data.incidents.total).toBe(0);
   });
 
   it('is forgotten when a person resolves its closed incident', async () => {
@@ -87,6 +100,27 @@ it('fixes what a warning had told of for days when Pullcord was installed', asyn
   expect((await world.incidents()).map(results)).toEqual([['fixed']]);
   const { data } = await report(await world.context(), { last: DAY });
   expect(data.incidents.total).toBe(1);
+});
+
+it("gives a service's second incident one key and one folder, whichever replica files it", async () => {
+  const world = await localWorld({ settings });
+  await world.alert(noise('warning'), since(3 * HOUR));
+  const { service, key } = (await world.incident('search')).opening;
+  const labels = { ...noise('warning'), alertname: 'Errors' };
+  const signal = alertSignal('alertmanager', { labels, startedAt: START });
+  async function filedAt(now) {
+    const view = new View(world.app.records.latest, 'production');
+    const { config } = await view.rules();
+    const reports = [{ signal, service, receivedAt: now }];
+    const { commits } = await fileReports(view, config, reports, now, new AbortController().signal);
+    return commits[0]?.files;
+  }
+  const [first, second] = [await filedAt(START), await filedAt(START + MINUTE)];
+  expect(Object.keys(first)).toContain(`incidents/open/${key}.n2`);
+  expect(Object.keys(second)).toEqual(Object.keys(first));
+  // The one that loses the push plans again, on what the other wrote.
+  await world.commit(first);
+  expect(await filedAt(START + MINUTE)).toBeUndefined();
 });
 
 describe('a bad release', () => {

@@ -1,6 +1,5 @@
 import type { Signal } from '../api/v1/incident.ts';
-import { DAY, MINUTE, type Time } from '../base/time.ts';
-import { isLong } from '../incident/problem.ts';
+import { MINUTE, type Time } from '../base/time.ts';
 import type { KnownSignal } from '../incident/signals.ts';
 import { bare, type Report } from './intake.ts';
 
@@ -87,9 +86,6 @@ export function updateAfterClose(
       signal.endedAt === undefined && receivedAt > (known?.endHeardAt ?? known?.recordedAt ?? 0);
     return fresh ? asHeard(report) : undefined;
   }
-  // A poll and a webhook both tell of an end, and after a day the incident of background is not found.
-  const { startedAt, endedAt = startedAt } = signal;
-  if (!known && endedAt > startedAt + DAY && isLong(signal, endedAt)) return undefined;
   // The end of an alert whose incident a person has already closed is no reason to open another.
   const update = updateIn(report, known);
   return update?.startedAt === known?.startedAt ? undefined : update;
