@@ -116,7 +116,7 @@ describe('planned work', () => {
     expect(await world.replicas('catalog')).toBe(2);
   });
 
-  it("holds back the fix that a caller's alert leads to, and tells of a caller's own bad release", async () => {
+  it("holds back the fix that a caller's alert leads to, and not that for a caller's own bad release", async () => {
     const world = await shop({ shop: { attenuation: 0.5 } });
     await world.say('mute payments 15m');
     world.shop.release('payments', 'shop/payments:2', { defect: 'errors' });
@@ -124,8 +124,8 @@ describe('planned work', () => {
     expect([await world.titles(), world.told()]).toEqual([[], []]);
 
     world.shop.release('checkout', 'shop/checkout:2', { defect: 'crash' });
-    await world.pass('5m');
-    expect([await world.titles(), world.told()]).toEqual([[], ['declined']]);
+    await world.pass('2m');
+    expect(await world.titles()).toEqual([expect.stringContaining('roll-back on checkout')]);
     await world.pull('payments');
     expect(world.clock.now()).toBeGreaterThanOrEqual(START + 15 * MINUTE);
   });

@@ -16,6 +16,8 @@ import {
   slowdownInLog,
   trafficDuring,
 } from './anomaly.ts';
+import { WEIGHTS } from './changes/clues.ts';
+import { suspectChanges } from './changes/suspects.ts';
 import {
   blamesItsCallers,
   complaintsOf,
@@ -147,12 +149,25 @@ function namedLead(
   return isTroubled ? 'dependency' : 'either';
 }
 
+/** Whether a release's pods have crashed from their start, with no word of anything that they call. */
+function crashesAsReleased(view: ServiceView): boolean {
+  return (
+    problems(view, 'crash-looping').length > 0 &&
+    splitErrors(view).passedOn.length === 0 &&
+    suspectChanges(view).some(
+      ({ sort, failsPods, strength }) =>
+        sort === 'rollout' && failsPods && strength > WEIGHTS.followed,
+    )
+  );
+}
+
 /** Nothing in the caller's log says which of its dependencies it is. */
 function unnamedLead(caller: ServiceView, dependency: ServiceView, kinds: Kind[]): Lead {
   const fault = isFailing(dependency) ? 'dependency' : 'further-on';
   if (isDown(dependency)) return { share: 1, fault };
   // Some failing pods among ready ones do not bring a caller's pods down.
   if (problems(caller).length > 0 && problems(dependency).length > 0) return NO_LEAD;
+  if (crashesAsReleased(caller)) return NO_LEAD;
   const [first, second] = kinds.flatMap((kind) => measuredShare(caller, dependency, kind) ?? []);
   // Delay turns into errors through timeouts, so the other kind counts too, but for less.
   if (first !== undefined)
