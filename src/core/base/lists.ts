@@ -29,6 +29,15 @@ export function sum(numbers: number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
 }
 
+/** `-Infinity` for none. Unlike `Math.max`, it takes a list of any length. */
+export function maxOf<T>(items: T[], valueOf: (item: T) => number): number {
+  return items.reduce((most, item) => Math.max(most, valueOf(item)), -Infinity);
+}
+
+export function minOf<T>(items: T[], valueOf: (item: T) => number): number {
+  return -maxOf(items, (item) => -valueOf(item));
+}
+
 /** Lets a list of conditions read as a list: each entry is an item, or false where there is none. */
 export function present<T>(...items: (T | false | undefined)[]): T[] {
   return items.filter((item): item is T => item !== false && item !== undefined);

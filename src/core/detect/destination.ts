@@ -33,13 +33,14 @@ export class Destination {
   readonly surplus: Signal[] = [];
   /** How many of its signals fire, at each severity. */
   readonly firing = { critical: 0, warning: 0, info: 0 };
+  /** Whether it has had anything above `info`. */
+  isSerious = false;
   readonly #window: Duration;
   readonly #latest = new Map<string, Signal>();
   readonly #shares = new Map<string, Share>();
   /** When each symptom last fired. Few incidents are asked, so it is made at the first question. */
   #symptoms?: Map<string, Time>;
   #newsAt = -Infinity;
-  #isSerious = false;
 
   constructor(subject: string, from: { stored?: Incident; opener?: Located }, window: Duration) {
     this.subject = subject;
@@ -58,18 +59,13 @@ export class Destination {
     return (this.stored?.recovery ?? this.stored?.resolution) !== undefined;
   }
 
-  /** Whether it has had anything above `info`. */
-  get isSerious(): boolean {
-    return this.#isSerious;
-  }
-
   put(signal: Signal): void {
     const { fingerprint } = signal;
     const before = this.#latest.get(fingerprint);
     if (before) this.#peersOf(before)?.delete(fingerprint);
     const peers = this.#peersOf(signal);
     if (signal.endedAt === undefined) peers?.set(fingerprint, signal);
-    this.#isSerious ||= signal.severity !== 'info';
+    this.isSerious ||= signal.severity !== 'info';
     this.#newsAt = Math.max(this.#newsAt, newsAt(signal));
     if (this.#symptoms) noteSymptom(this.#symptoms, signal);
     if (before && before.endedAt === undefined) this.firing[before.severity]--;

@@ -1,7 +1,7 @@
 import type { Criterion } from '../api/v1/proposal.ts';
 import { HOUR, type Time } from '../base/time.ts';
 import type { Incident } from '../incident/fold.ts';
-import { ownSignals } from '../incident/problem.ts';
+import { lastEndedAt } from '../incident/status.ts';
 import { meets } from '../metrics/measure.ts';
 
 // Prometheus also resolves an alert whose series has vanished, so an alert's end is not enough.
@@ -11,11 +11,7 @@ const LONGEST_PENDING = HOUR;
 
 /** The moment at which data must have existed for the end of the alerts to mean something. */
 export function witnessedAt(incident: Incident, now: Time): Time {
-  const ended = ownSignals(incident).reduce(
-    (latest, { endedAt = 0 }) => Math.max(latest, endedAt),
-    0,
-  );
-  return Math.min(now, Math.max(ended, now - LONGEST_PENDING));
+  return Math.min(now, Math.max(lastEndedAt(incident), now - LONGEST_PENDING));
 }
 
 /**

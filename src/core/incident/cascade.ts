@@ -1,5 +1,4 @@
 import type { Command } from '../api/v1/command.ts';
-import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import { uniqueBy } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
@@ -9,8 +8,7 @@ import { declarationOf } from '../config/services.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import { serviceAtFault } from './cause.ts';
 import type { Incident } from './fold.ts';
-import { foregroundOf } from './problem.ts';
-import { heard, isHeard, signalsSeenBy } from './status.ts';
+import { heard, isHeard } from './status.ts';
 
 // An incident's services always include one, its root, that all the others depend on. So one fault
 // could explain all of it, and two broken services side by side never share an incident.
@@ -107,37 +105,4 @@ export function aimedAt(name: string | undefined, incident: Incident, command: C
   return command.name === 'propose' && !isPlain
     ? { ...command, service: (named ?? cause)?.name }
     : command;
-}
-
-/** When a cascade needs another diagnosis, because the alerting services have changed since `last`. */
-export function reshapedAt(incident: Incident, last: Diagnosis, config: Config): Time | undefined {
-  const { opening, signals } = incident;
-  const alerting = servicesOf(heard(incident));
-  const isAlerting = (service: ServiceRef | undefined): boolean =>
-    alerting.some((other) => sameService(other, service));
-  // While the service that it chose to change still alerts, that attempt's outcome decides.
-  if (last.choice && isAlerting(last.hypotheses[0]?.service)) return undefined;
-
-  const before = servicesOf(foregroundOf(signalsSeenBy(incident, last)).filter(isHeard));
-  const { groupWait, cascade, settle } = config.settings.detection;
-  const calls = callsIn(config);
-  const recordedAt = (service: ServiceRef): Time =>
-    signals
-      .filter((signal) => sameService(signal.service, service))
-      .reduce((time, signal) => Math.max(time, signal.recordedAt), 0);
-
-  const joined = alerting
-    .filter((service) => !before.some((other) => sameService(other, service)))
-    // Callers come one by one, and are looked at together once no more can.
-    .map((service) =>
-      alerting.some((other) => calls(service, other))
-        ? Math.max(recordedAt(service), opening.at + cascade)
-        : recordedAt(service) + groupWait,
-    );
-  // Callers recover a little after what they call. One that does not has a fault of its own.
-  const left = before
-    .filter((service) => !isAlerting(service) && alerting.some((other) => calls(other, service)))
-    .map((service) => recordedAt(service) + settle);
-  const due = Math.min(...joined, ...left);
-  return servicesOf(signals).length > 1 && due < Infinity ? due : undefined;
 }

@@ -3,12 +3,13 @@ import type { Diagnosis, Hypothesis, Target } from '../api/v1/diagnosis.ts';
 import type { ServiceRef } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import { digest } from '../base/json.ts';
-import { firstBy, groupBy } from '../base/lists.ts';
+import { firstBy, groupBy, maxOf } from '../base/lists.ts';
 import type { Time } from '../base/time.ts';
 import { findData } from '../evidence/results.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Attempt, Incident } from './fold.ts';
 import { symptomKey } from './problem.ts';
+import { allReported } from './signals.ts';
 
 // What was tried, missed, closed, reverted or muted belongs to a cause. A cause is the state that a
 // guilty change has left an object in, or else a kind of fault in an object. So a further change to
@@ -29,7 +30,8 @@ export interface Cause {
   };
 }
 
-type Findings = Pick<Diagnosis, 'declined' | 'hypotheses' | 'observations'>;
+/** What a look has found, whether or not that becomes a diagnosis. */
+export type Findings = Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen' | 'reasoner'>;
 
 /** These are declines for want of an action, and cast no doubt on the cause. */
 const CAUSE_STANDS = [
@@ -141,11 +143,9 @@ export function isLaterChange(a: Cause | undefined, b: Cause | undefined): boole
 }
 
 /** When the incident's newest symptom first fired. One that flaps, or moves to another pod, is not new. */
-function newestSymptomAt({ opening, events }: Incident, eventsSeen: number): Time {
-  const signals = [opening, ...events.slice(0, eventsSeen)].flatMap((report) =>
-    'signals' in report ? report.signals : [],
-  );
-  return Math.max(0, ...firstBy(signals, symptomKey).map(({ startedAt }) => startedAt));
+function newestSymptomAt({ opening, events }: Incident, eventsSeen?: number): Time {
+  const signals = allReported(opening, events.slice(0, eventsSeen));
+  return maxOf(firstBy(signals, symptomKey), ({ startedAt }) => startedAt);
 }
 
 /**
@@ -158,7 +158,6 @@ export function aroseAt(
 ): Time {
   const cause = causeNamedBy(diagnosis);
   const first = incident.attempts.find((each) => isSameCause(causeNamedBy(each.diagnosis), cause));
-  const began =
-    cause?.change?.lastAt ?? newestSymptomAt(incident, diagnosis.eventsSeen ?? Infinity);
+  const began = cause?.change?.lastAt ?? newestSymptomAt(incident, diagnosis.eventsSeen);
   return Math.min(began, first?.diagnosis?.at ?? Infinity);
 }

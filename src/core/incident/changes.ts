@@ -8,8 +8,7 @@ import { resultsOf } from '../evidence/results.ts';
 import { isWorkload } from '../kinds/kinds.ts';
 import { describeRef, sameRef } from '../kinds/objects.ts';
 import type { Incident } from './fold.ts';
-import { ownSignals } from './problem.ts';
-import { beganAt, recoveredAt } from './status.ts';
+import { beganAt, lastEndedAt, recoveredAt } from './status.ts';
 
 // What others changed during an incident, as the journal has it. It knows the tool that made a
 // change and never the person, and that a recovery followed it and never why.
@@ -53,19 +52,20 @@ function isRelabelling({ action, fields, target }: NotedChange): boolean {
   return fields.length > 0 && fields.every(({ field }) => field.startsWith(inert));
 }
 
-/** Those that others made after `since`, and that could have made a difference. */
-export function madeByOthers(all: NotedChange[], incident: Incident, since: Time): NotedChange[] {
+/** Those that could have made a difference. */
+export function consequential(all: NotedChange[]): NotedChange[] {
   const keyOf = ({ target, by, fields }: NotedChange): string =>
     JSON.stringify([describeRef(target), by, fields.map(({ field }) => field)]);
   const alike = groupBy(all, keyOf);
   const isRoutine = (change: NotedChange): boolean =>
     (alike.get(keyOf(change)) ?? []).filter(({ at }) => at <= change.at && at > change.at - HOUR)
       .length > MAX_WRITES;
-  return all.filter(
-    (change) =>
-      earliest(change) > since &&
-      !(isOwn(change, incident) || isRoutine(change) || isRelabelling(change)),
-  );
+  return all.filter((change) => !isRoutine(change) && !isRelabelling(change));
+}
+
+/** Those that others made after `since`, and that could have made a difference. */
+export function madeByOthers(all: NotedChange[], incident: Incident, since: Time): NotedChange[] {
+  return consequential(all).filter((each) => earliest(each) > since && !isOwn(each, incident));
 }
 
 /** Until when Pullcord's own changes account for what happened. One that was overridden accounts for nothing. */
@@ -77,14 +77,8 @@ export function lastOwnRunAt({ attempts }: Incident): Time {
   return Math.max(0, ...ends);
 }
 
-/** Whether it put back a change that a diagnosis blamed. */
-function undoesBlamed(change: NotedChange, all: NotedChange[], { attempts }: Incident): boolean {
-  return all.some(
-    ({ id, target, undoneAt }) =>
-      undoneAt === change.at &&
-      sameRef(target, change.target) &&
-      attempts.some(({ diagnosis }) => diagnosis?.hypotheses[0]?.change === id),
-  );
+function isBlamed({ id }: NotedChange, { attempts }: Incident): boolean {
+  return attempts.some(({ diagnosis }) => diagnosis?.hypotheses[0]?.change === id);
 }
 
 /** `changes` as a record credits them, less those that a later one wrote over. */
@@ -98,32 +92,25 @@ export function standing(
     !later.restart &&
     ((template !== undefined && later.template !== undefined) ||
       fields.some(({ field }) => later.fields.some((its) => its.field === field)));
+  const undoesBlamed = ({ at, target }: NotedChange): boolean =>
+    all.some(
+      (one) => one.undoneAt === at && sameRef(one.target, target) && isBlamed(one, incident),
+    );
   return changes
     .filter((change, index) => !changes.slice(index + 1).some((later) => writesOver(later, change)))
     .slice(-MAX_CREDITED)
-    .map((change) => ({
-      ...change,
-      byHand: undefined,
-      undoes: undoesBlamed(change, all, incident) || undefined,
-    }));
+    .map((change) => ({ ...change, byHand: undefined, undoes: undoesBlamed(change) || undefined }));
 }
 
 /** The changes by others that the incident's recovery followed. */
 export function creditedIn(all: NotedChange[], incident: Incident): Credited[] {
   if (recoveredAt(incident) === undefined) return [];
-  const ended = ownSignals(incident).reduce((last, { endedAt = 0 }) => Math.max(last, endedAt), 0);
-  const before = madeByOthers(
-    all,
-    incident,
-    Math.max(beganAt(incident), lastOwnRunAt(incident)),
-  ).filter((change) => earliest(change) <= ended && change.at > ended - CREDITED_WITHIN);
-  const isBlamed = ({ id }: NotedChange): boolean =>
-    incident.attempts.some(({ diagnosis }) => diagnosis?.hypotheses[0]?.change === id);
-  return standing(
-    before.filter((change) => !isBlamed(change)),
-    all,
-    incident,
-  );
+  const ended = lastEndedAt(incident);
+  const since = Math.max(beganAt(incident), lastOwnRunAt(incident));
+  const before = madeByOthers(all, incident, since)
+    .filter((change) => earliest(change) <= ended && change.at > ended - CREDITED_WITHIN)
+    .filter((change) => !isBlamed(change, incident));
+  return standing(before, all, incident);
 }
 
 /** Who changed what, and when, in plain text. */

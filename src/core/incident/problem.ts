@@ -1,9 +1,10 @@
 import type { Signal } from '../api/v1/incident.ts';
-import { groupBy } from '../base/lists.ts';
+import { groupBy, maxOf, minOf, uniqueBy } from '../base/lists.ts';
+import { oncePerObject } from '../base/once.ts';
 import { isMoreSevere } from '../base/severity.ts';
 import { DAY, HOUR, type Time } from '../base/time.ts';
 import type { Incident } from './fold.ts';
-import type { KnownSignal } from './signals.ts';
+import { allReported, type KnownSignal } from './signals.ts';
 
 // An incident is one problem: the signals that began together, and those that followed from them.
 // Any other is background. It has fired for long, or it stands beside a later problem that is worse.
@@ -22,14 +23,10 @@ const OF_A_POD = /pod|instance|node|replica_?set|revision|version|image|(?:^|_)u
 type Firing = Pick<KnownSignal, 'severity' | 'startedAt' | 'endedAt' | 'heardAt'>;
 
 /** Equal for signals that say the same of one service, whichever of its pods they are about. */
-export function symptomKey({
-  source,
-  fingerprint,
-  name,
-  severity,
-  service,
-  labels,
-}: Signal): string {
+export function symptomKey(signal: Signal): string {
+  const { source, fingerprint, name, severity, service, labels, facts } = signal;
+  // The harm of a further change is raised under the same fingerprint.
+  if (facts?.changedAt !== undefined) return `${fingerprint} ${facts.changedAt}`;
   const names = Object.keys(labels);
   if (!service || !names.some((label) => POD.test(label))) return fingerprint;
   const rest = names.filter((label) => !OF_A_POD.test(label)).sort();
@@ -55,19 +52,14 @@ export function newsAt({ startedAt, heardAt = Infinity }: Firing): Time {
 export function isNewProblem({ severity, startedAt }: Firing, earlier: Firing[]): boolean {
   if (earlier.some((other) => startedAt - newsAt(other) <= SAME_ONSET)) return false;
   const firing = earlier.filter(({ endedAt = Infinity }) => endedAt > startedAt);
-  return (
-    firing.length > 0 &&
-    firing.every((other) => !isMoreSevere(other.severity, severity) || isLong(other, startedAt))
-  );
+  // A worse alert accounts for a later warning only for as long as a warning stays news.
+  const accountsFor = (other: Firing): boolean =>
+    isMoreSevere(other.severity, severity) &&
+    !isLong(severity === 'warning' ? { ...other, severity } : other, startedAt);
+  return firing.length > 0 && !firing.some(accountsFor);
 }
 
-function earliest(firings: Firing[]): Time {
-  return firings.reduce((time, { startedAt }) => Math.min(time, startedAt), Infinity);
-}
-
-function latest(firings: Firing[]): Time {
-  return firings.reduce((time, { startedAt }) => Math.max(time, startedAt), -Infinity);
-}
+const startOf = ({ startedAt }: Firing): Time => startedAt;
 
 /** From the first start to the last end of its signals, so that neither a flap nor a new pod is news. */
 type Symptom<S> = Firing & { signals: S[] };
@@ -76,17 +68,17 @@ type Symptom<S> = Firing & { signals: S[] };
 function symptomsIn<S extends Signal & Firing>(signals: S[]): Symptom<S>[] {
   return [...groupBy(signals, symptomKey).values()]
     .map((alike) => {
-      const ends = new Map(alike.map(({ fingerprint, endedAt }) => [fingerprint, endedAt]));
-      const endedAt = [...ends.values()].reduce((a = Infinity, b = Infinity) => Math.max(a, b));
+      const lastWords = uniqueBy(alike, ({ fingerprint }) => fingerprint);
+      const endedAt = maxOf(lastWords, (signal) => signal.endedAt ?? Infinity);
       const { severity = 'info', heardAt } = alike.at(-1) ?? {};
-      return { severity, heardAt, startedAt: earliest(alike), endedAt, signals: alike };
+      return { severity, heardAt, startedAt: minOf(alike, startOf), endedAt, signals: alike };
     })
     .sort((a, b) => a.startedAt - b.startedAt);
 }
 
 /** Signals that began together need no sorting into symptoms, which spares a storm the work. */
 function beganTogether(signals: Firing[]): boolean {
-  return latest(signals) - earliest(signals) <= SAME_ONSET;
+  return maxOf(signals, startOf) - minOf(signals, startOf) <= SAME_ONSET;
 }
 
 /** As the signals' symptoms, for questions about when they began. */
@@ -112,37 +104,24 @@ export function foregroundOf<S extends Signal>(signals: S[]): S[] {
 /** When the latest run of these signals began, which is what a cause must have come before. */
 export function onsetOf(signals: Signal[]): Time | undefined {
   const starts = startsOf(foregroundOf(signals));
-  const last = starts.reduce((time, each) => Math.max(time, newsAt(each)), -Infinity);
+  const last = maxOf(starts, newsAt);
   const run = starts.filter((each) => newsAt(each) >= last - SAME_ONSET);
-  return run.length > 0 ? earliest(run) : undefined;
-}
-
-interface Problem {
-  signals: Incident['signals'];
-  since?: Time;
+  return run.length > 0 ? minOf(run, startOf) : undefined;
 }
 
 /** It is asked for at every step, and a storm's incident has many signals. */
-const problems = new WeakMap<Incident, Problem>();
-
-function problemOf(incident: Incident): Problem {
-  const known = problems.get(incident);
-  if (known) return known;
-  const { opening, events, signals } = incident;
+const problemOf = oncePerObject(({ opening, events, signals }: Incident) => {
   // The latest word on a signal does not say when it first fired.
-  const earlier = [opening, ...events].flatMap((one) => ('signals' in one ? one.signals : []));
-  const words = foregroundOf([...earlier, ...signals]);
+  const words = foregroundOf([...allReported(opening, events), ...signals]);
   const fingerprints = new Set(words.map(({ fingerprint }) => fingerprint));
   const own = signals.filter(({ fingerprint }) => fingerprints.has(fingerprint));
   const fresh = startsOf(words).filter((each) => !isLong(each, opening.at));
-  const problem = {
+  return {
     // One service's view of a cascade may have nothing but background.
     signals: own.length > 0 ? own : signals,
-    since: fresh.length > 0 ? earliest(fresh) : undefined,
+    since: fresh.length > 0 ? minOf(fresh, startOf) : undefined,
   };
-  problems.set(incident, problem);
-  return problem;
-}
+});
 
 /** The signals of the incident's problem, firing or not. There is always one. */
 export function ownSignals(incident: Incident): Incident['signals'] {
@@ -159,8 +138,7 @@ const isFiring = ({ endedAt }: Signal): boolean => endedAt === undefined;
 /** From when all of its own signals that still fire have fired for long. Nothing, if none does. */
 export function turnsBackgroundAt(incident: Incident): Time | undefined {
   const firing = startsOf(ownSignals(incident).filter(isFiring));
-  const times = firing.map(longFrom);
-  return times.length > 0 ? times.reduce((a, b) => Math.max(a, b)) : undefined;
+  return firing.length > 0 ? maxOf(firing, longFrom) : undefined;
 }
 
 /** Its signals that still fire, and are background at that time. */

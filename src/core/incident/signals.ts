@@ -8,6 +8,11 @@ export type KnownSignal = Signal & {
   heardAt?: Time;
 };
 
+/** Every word on every signal, in the order that they were recorded. */
+export function allReported(opening: Opening, events: IncidentEvent[]): Signal[] {
+  return [opening, ...events].flatMap((event) => ('signals' in event ? event.signals : []));
+}
+
 /** The latest word on each fingerprint, after these events. */
 export function latestSignals(opening: Opening, events: IncidentEvent[]): KnownSignal[] {
   const signals = new Map<string, KnownSignal>();

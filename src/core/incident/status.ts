@@ -1,6 +1,7 @@
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Command } from '../api/v1/command.ts';
 import type { CommandEvent, LinkedEvent, Signal } from '../api/v1/incident.ts';
+import { maxOf } from '../base/lists.ts';
 import { SEVERITIES, type Severity } from '../base/severity.ts';
 import type { Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
@@ -58,21 +59,27 @@ export function countsAsIncident(incident: Incident): boolean {
   return isProposed || problemSince(incident) !== undefined;
 }
 
-function lastEndAt(incident: Incident): Time | undefined {
+/** When the last of its own signals ended, by its sender's word. */
+export function lastEndedAt(incident: Incident): Time {
+  return maxOf(ownSignals(incident), ({ endedAt = 0 }) => endedAt);
+}
+
+/** When the last end of its own signals was recorded. Nothing, while one fires. */
+function clearedAt(incident: Incident): Time | undefined {
   const own = ownSignals(incident);
   if (own.some(({ endedAt }) => endedAt === undefined)) return undefined;
-  return own.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), 0);
+  return maxOf(own, ({ recordedAt }) => recordedAt);
 }
 
 /** Whether it stopped firing only because a source was switched off. */
 export function wentUnwatched(incident: Incident): boolean {
-  const at = lastEndAt(incident);
+  const at = clearedAt(incident);
   return ownSignals(incident).some(({ unwatched, recordedAt }) => unwatched && recordedAt === at);
 }
 
 /** When the last of its own signals was seen to end. Silence is not recovery: each must have said so. */
 export function recoveredAt(incident: Incident): Time | undefined {
-  return wentUnwatched(incident) ? undefined : lastEndAt(incident);
+  return wentUnwatched(incident) ? undefined : clearedAt(incident);
 }
 
 export function lastCommand(incident: Incident, name: Command['name']): CommandEvent | undefined {
@@ -102,7 +109,7 @@ export function resolveCommand(incident: Incident): CommandEvent | undefined {
 
 /** When its own signals are over, if nothing fires again first. Waiting is what absorbs a flap. */
 export function endsAt(incident: Incident, config: Config): Time | undefined {
-  const ended = lastEndAt(incident);
+  const ended = clearedAt(incident);
   const resolved = incident.resolution ?? resolveCommand(incident);
   if (resolved) return resolved.at;
   if (isRequest(incident)) return requestEndsAt(incident);
@@ -114,7 +121,7 @@ export function lapsesAt(incident: Incident, config: Config): Time | undefined {
   // People must hear of what outlasts planned work or a silence.
   if (quietOf(incident).length > 0) return undefined;
   const ends = ownSignals(incident).filter(({ endedAt }) => endedAt !== undefined);
-  const ended = ends.reduce((latest, { recordedAt }) => Math.max(latest, recordedAt), -Infinity);
+  const ended = maxOf(ends, ({ recordedAt }) => recordedAt);
   const at = turnsBackgroundAt(incident);
   return at === undefined ? undefined : Math.max(at, ended + config.settings.detection.settle);
 }

@@ -1,4 +1,5 @@
 import { groupBy } from '../base/lists.ts';
+import { oncePerObject } from '../base/once.ts';
 import { itemsAt, mappingAt } from '../base/select.ts';
 import { findKind } from './kinds.ts';
 import {
@@ -25,17 +26,10 @@ export function podsHaveLabel(
   return !key.endsWith('pod-name') || value.replace(/-\d+$/, '') === name;
 }
 
-/** The journal hands out the same objects again and again, and never alters one. */
-function oncePerObject<T>(work: (object: Declared) => T): (object: Declared) => T {
-  const done = new WeakMap<Declared, T>();
-  return (object) => {
-    if (!done.has(object)) done.set(object, work(object));
-    return done.get(object) as T;
-  };
-}
+// The journal hands out the same objects again and again, and never alters one.
 
 /** The pods that an object runs, if it runs any. `field` is where their spec is. */
-export const podsRunBy = oncePerObject((object) => {
+export const podsRunBy = oncePerObject((object: Declared) => {
   const path = findKind(object.kind)?.pods?.template;
   const [template] = path === '' ? [object] : path === undefined ? [] : itemsAt(object, path);
   if (template === undefined) return undefined;
@@ -45,7 +39,7 @@ export const podsRunBy = oncePerObject((object) => {
 });
 
 /** The one table: what an object's kind says that it points at, and what its pods do. */
-export const referencesOf = oncePerObject((object): Reference[] => {
+export const referencesOf = oncePerObject((object: Declared): Reference[] => {
   const own = findKind(object.kind)?.references?.(object as Declared & KubeObject) ?? [];
   const pods = podsRunBy(object);
   if (!pods) return own;
@@ -54,7 +48,7 @@ export const referencesOf = oncePerObject((object): Reference[] => {
 });
 
 /** An object's pods or its data in lower case, to see cheaply whether they could name something. */
-export const textOf = oncePerObject((object) =>
+export const textOf = oncePerObject((object: Declared) =>
   JSON.stringify(podsRunBy(object)?.spec ?? itemsAt(object, 'data')).toLowerCase(),
 );
 

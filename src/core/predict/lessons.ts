@@ -16,7 +16,7 @@ const PRIOR_RUNS = 2;
 const PERSONS_NO = 0.5;
 
 /** Each runs from -1, for a long run of misses, to 1. */
-export interface Lesson {
+interface Lesson {
   /** How the action has fared, which picks among those that fit. */
   score: number;
   /** What that says of the diagnoses behind it. People's reasons are their own, and say nothing. */
@@ -33,8 +33,9 @@ export function lessonOf(runs: Run[], now: Time): Lesson {
   const refused = runs.filter((run) => !missed.includes(run) && isRefused(run));
   return {
     score: against(weigh(missed) + PERSONS_NO * weigh(refused)),
-    // One miss belongs to its own cause, and must not put the next fix below the floor.
-    proof: against(doubts.length > 1 ? weigh(doubts) : 0),
+    // One miss takes only what was earned. It belongs to its own cause, and must not put the next fix
+    // below the floor.
+    proof: Math.max(against(weigh(doubts)), doubts.length > 1 ? -1 : 0),
   };
 }
 

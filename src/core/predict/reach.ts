@@ -9,7 +9,14 @@ import { callsIn, sameService, servicesOf, type Calls } from '../incident/cascad
 import { abstained } from '../incident/cause.ts';
 import type { Incident } from '../incident/fold.ts';
 import { symptomKey } from '../incident/problem.ts';
-import { CLOCKS, firingsIn, FOLLOWS_WITHIN, type Firing, type Symptom } from './symptoms.ts';
+import {
+  CLOCKS,
+  firingsIn,
+  FOLLOWS_WITHIN,
+  symptomsAt,
+  type Firing,
+  type Symptom,
+} from './symptoms.ts';
 
 // Other things happen while a fix is watched. It answers only for the services that it can reach,
 // and only for what no other change accounts for.
@@ -87,7 +94,7 @@ function canReach(execution: Execution, other: ServiceRef, calls: Calls): boolea
   return isDownstream(execution, other, calls) || calls(execution.proposal.service, other);
 }
 
-function seriousFirings(incidents: Incident[]): Firing[] {
+export function seriousFirings(incidents: Incident[]): Firing[] {
   return firingsIn(incidents).filter(({ severity }) => severity !== 'info');
 }
 
@@ -177,13 +184,9 @@ export function interferenceWith(
   const firings = seriousFirings(incidents);
   const going = firings.filter(({ endedAt }) => endedAt === undefined);
   // An alert that only moves on to new pods is no news.
-  const beganAfter = (at: Time, alert: Firing): boolean =>
-    !firings.some(
-      (other) =>
-        other.startedAt < at &&
-        (other.endedAt ?? Infinity) > at &&
-        symptomKey(other) === symptomKey(alert),
-    );
+  const starts = [claimedAt, ...later.map(({ from }) => from - CLOCKS)];
+  const older = new Map(starts.map((at) => [at, symptomsAt(at, firings)]));
+  const beganAfter = (at: Time, alert: Firing): boolean => !older.get(at)?.has(symptomKey(alert));
   const began = ({ name, service }: Firing): string => `${name} began on ${service.name}`;
 
   const faults = going.flatMap((alert) => {

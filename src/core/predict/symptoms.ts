@@ -3,6 +3,7 @@ import type { Execution } from '../api/v1/execution.ts';
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Criterion } from '../api/v1/proposal.ts';
 import { uniqueBy } from '../base/lists.ts';
+import { highestSeverity, isMoreSevere } from '../base/severity.ts';
 import { HOUR, MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
 import { CHANGES } from '../detect/harm.ts';
 import { RECENT, RECENT_WINDOWS } from '../detect/slo.ts';
@@ -11,6 +12,7 @@ import { causeNamedBy } from '../incident/cause.ts';
 import type { Incident } from '../incident/fold.ts';
 import { foregroundOf, symptomKey } from '../incident/problem.ts';
 import { isRequest } from '../incident/request.ts';
+import { allReported } from '../incident/signals.ts';
 
 // A fix is judged on its symptoms: the signals that began with its cause.
 
@@ -34,6 +36,8 @@ export interface Symptom {
   lag?: Duration;
   /** It is about the changed workload's own pods, which their readiness shows sooner. */
   ofPods?: boolean;
+  /** It may have another cause, since it is older than the guilty change, or milder than another symptom. */
+  doubtful?: boolean;
 }
 
 export type Firing = Signal & { service: ServiceRef };
@@ -41,14 +45,25 @@ export type Firing = Signal & { service: ServiceRef };
 /** Every time that an alert fired in these incidents, oldest first, with the last word on it. */
 export function firingsIn(incidents: Pick<Incident, 'opening' | 'events'>[]): Firing[] {
   const words = incidents.flatMap(({ opening, events }) =>
-    [opening, ...events]
-      .flatMap((report) => ('signals' in report ? report.signals : []))
-      .flatMap(({ service = opening.service, ...signal }) =>
-        service ? { ...signal, service } : [],
-      ),
+    allReported(opening, events).flatMap(({ service = opening.service, ...signal }) =>
+      service ? { ...signal, service } : [],
+    ),
   );
   const firings = uniqueBy(words, ({ fingerprint, startedAt }) => `${fingerprint} ${startedAt}`);
   return firings.sort((a, b) => a.startedAt - b.startedAt);
+}
+
+/** The symptoms that were there already at that time, by `symptomKey`. */
+export function symptomsAt(at: Time, firings: Firing[]): Set<string> {
+  const going = firings.filter(
+    ({ startedAt, endedAt = Infinity }) => startedAt < at && endedAt > at,
+  );
+  return new Set(going.map(symptomKey));
+}
+
+/** The earliest that an alert can have begun because of the guilty change. */
+function harmFrom(diagnosis?: Diagnosis): Time {
+  return (causeNamedBy(diagnosis)?.change?.at ?? -Infinity) - CLOCKS;
 }
 
 function firingsSeenBy({ opening, events }: Incident, diagnosis?: Diagnosis): Firing[] {
@@ -62,12 +77,10 @@ function firingsSeenBy({ opening, events }: Incident, diagnosis?: Diagnosis): Fi
 export function firingsOfCause(incident: Incident, diagnosis?: Diagnosis): Firing[] {
   if (isRequest(incident)) return [];
   const seen = foregroundOf(firingsSeenBy(incident, diagnosis));
-  const changedAt = causeNamedBy(diagnosis)?.change?.at ?? -Infinity;
-  const wasFiring = ({ startedAt, endedAt = Infinity }: Firing): boolean =>
-    startedAt < changedAt - CLOCKS && endedAt > changedAt;
-  const older = new Set(seen.filter(wasFiring).map(symptomKey));
+  const from = harmFrom(diagnosis);
+  const older = symptomsAt(from, seen);
   const caused = seen.filter((firing) => !older.has(symptomKey(firing)));
-  return caused.some(({ startedAt }) => startedAt >= changedAt - CLOCKS) ? caused : seen;
+  return caused.some(({ startedAt }) => startedAt >= from) ? caused : seen;
 }
 
 /** A range such as `[30m]` or `[1h:5m]`, in the address at which Prometheus shows an alert's rule. */
@@ -107,32 +120,39 @@ export function symptomsOf(
   diagnosis?: Diagnosis,
 ): Symptom[] {
   const nameOf = ({ name, service }: Firing): string => `${name} on ${service.name}`;
-  const caused = firingsOfCause(incident, diagnosis);
+  const [caused, from] = [firingsOfCause(incident, diagnosis), harmFrom(diagnosis)];
   const others = new Set(firingsSeenBy(incident, diagnosis).map(symptomKey));
   for (const firing of caused) others.delete(symptomKey(firing));
   const isOwn = (firing: Firing): boolean => !others.has(symptomKey(firing));
 
   // A slower alert of the same fault comes while the pull request waits.
-  const onset = caused[0]?.startedAt ?? Infinity;
+  const onset = Math.max(from, caused[0]?.startedAt ?? Infinity);
   const slower = firingsIn([incident])
     .filter((firing) => firing.severity !== 'info' && isOwn(firing))
     .filter(({ startedAt }) => startedAt >= onset && startedAt <= onset + FOLLOWS_WITHIN)
     .filter(({ startedAt }) => startedAt < claimedAt);
   const names = new Set([...caused, ...slower].map(nameOf));
 
-  return incident.signals.flatMap(({ service = incident.opening.service, ...signal }) => {
+  const symptoms = incident.signals.flatMap(({ service = incident.opening.service, ...signal }) => {
     const firing = service && { ...signal, service };
-    if (!firing || !names.has(nameOf(firing)) || !isOwn(firing)) return [];
-    const { source, startedAt, endedAt, unwatched, recordedAt } = signal;
+    return firing && names.has(nameOf(firing)) && isOwn(firing) ? firing : [];
+  });
+  const alerts = symptoms.filter(
+    ({ source, endedAt = Infinity }) => source !== 'kubernetes' && endedAt > claimedAt,
+  );
+  const worst = highestSeverity(alerts.map(({ severity }) => severity));
+  return symptoms.map((firing) => {
+    const { source, service, severity, startedAt, endedAt, unwatched, recordedAt } = firing;
     return {
       name: nameOf(firing),
-      service: firing.service,
+      service,
       startedAt,
       goneAt: endedAt === undefined || unwatched ? undefined : recordedAt,
       unwatched,
       current: source === CHANGES && endedAt === undefined,
-      lag: lagOf(signal),
+      lag: lagOf(firing),
       ofPods: source === 'kubernetes' && sameService(service, proposal.service),
+      doubtful: source !== CHANGES && (startedAt < from || isMoreSevere(worst, severity)),
     };
   });
 }

@@ -2,6 +2,8 @@ import type { Result } from '../api/v1/execution.ts';
 import { incidentIdOf } from '../api/v1/paths.ts';
 import type { Run } from '../api/v1/prediction.ts';
 import type { WorkloadRef } from '../api/v1/refs.ts';
+import { minOf, unique } from '../base/lists.ts';
+import { oncePerObject } from '../base/once.ts';
 import { DAY, type Time } from '../base/time.ts';
 import { resultsOf } from '../evidence/results.ts';
 import { causeNamedBy, keyOfCause } from '../incident/cause.ts';
@@ -46,17 +48,15 @@ export interface Trouble {
 }
 
 /** An alert alone is none, since the same one fires for many faults. */
-export function troublesIn(incidents: Incident[]): Trouble[] {
-  return incidents.flatMap((incident) =>
-    incident.attempts.flatMap(({ diagnosis }) => {
-      const cause = causeNamedBy(diagnosis);
-      if (!cause || !namesCause(cause)) return [];
-      const key = keyOfCause(cause);
-      const firings = firingsOfCause(incident, diagnosis);
-      return firings.map(({ startedAt }) => ({ cause: key, beganAt: startedAt }));
-    }),
-  );
-}
+export const troublesIn = oncePerObject((incident: Incident): Trouble[] =>
+  incident.attempts.flatMap(({ diagnosis }) => {
+    const cause = causeNamedBy(diagnosis);
+    if (!cause || !namesCause(cause)) return [];
+    const key = keyOfCause(cause);
+    const starts = firingsOfCause(incident, diagnosis).map(({ startedAt }) => startedAt);
+    return unique(starts).map((beganAt) => ({ cause: key, beganAt }));
+  }),
+);
 
 /** When the cause that a fix had ended was first back, if within a day and while the fix was in place. */
 export function returnedAt(attempt: Attempt, troubles: Trouble[]): Time | undefined {
@@ -68,11 +68,9 @@ export function returnedAt(attempt: Attempt, troubles: Trouble[]): Time | undefi
   const undoneAt = undo?.steps.length ? undo.at - execution.proposal.success.window : Infinity;
   const until = Math.min(outcome.at + RETURNS_WITHIN, undoneAt);
   const key = keyOfCause(cause);
-  const times = troubles
-    .filter((trouble) => trouble.cause === key)
-    .map(({ beganAt }) => beganAt)
-    .filter((at) => at > outcome.at && at <= until);
-  return times.length > 0 ? times.reduce((a, b) => Math.min(a, b)) : undefined;
+  const returns = troubles.filter((one) => one.cause === key && one.beganAt > outcome.at);
+  const first = minOf(returns, ({ beganAt }) => beganAt);
+  return first <= until ? first : undefined;
 }
 
 /** The id of the incident that closed shortly before this one, once a diagnosis shows the same fault. */
@@ -105,7 +103,7 @@ export function runsOf(
     return blamed !== undefined && sameRef(blamed, workload);
   };
   const about = here.filter(({ attempts }) => attempts.some(isAbout));
-  const troubles = [...troublesIn(about), ...(present ? [present] : [])];
+  const troubles = [...about.flatMap(troublesIn), ...(present ? [present] : [])];
   return about
     .flatMap(({ attempts }) => attempts)
     .filter((attempt) => isAbout(attempt) && attempt.diagnosis?.choice?.action === action)

@@ -3,7 +3,7 @@ import type { Execution, Outcome } from '../api/v1/execution.ts';
 import type { Observed, Verdict } from '../api/v1/prediction.ts';
 import { firstBy } from '../base/lists.ts';
 import { SECOND, type Duration, type Time } from '../base/time.ts';
-import { sameService } from '../incident/cascade.ts';
+import { sameService, servicesOf } from '../incident/cascade.ts';
 import { causeNamedBy } from '../incident/cause.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
 import { wasNeverHeard } from '../incident/mute.ts';
@@ -12,11 +12,12 @@ import { describeRef } from '../kinds/objects.ts';
 import {
   interferenceWith,
   ownDoing,
+  seriousFirings,
   withinReach,
   type Interference,
   type Surroundings,
 } from './reach.ts';
-import { firingsIn, type Firing } from './symptoms.ts';
+import type { Firing } from './symptoms.ts';
 import {
   isAlmostFixed,
   isMiss,
@@ -38,18 +39,22 @@ function observe(
   const { incidents } = surroundings;
   // Planned work raises alerts of its own.
   const heard = incidents.filter((incident) => !wasNeverHeard(incident));
-  const firings = firingsIn(heard).filter(({ severity }) => severity !== 'info');
+  const firings = seriousFirings(heard);
   const earlier = firings.filter(
     ({ startedAt, endedAt = to }) => startedAt < from && endedAt >= from,
   );
   const isOwn = (firing: Firing): boolean => sameService(firing.service, service);
   // The changed service is unhealthy by definition, so only a critical alert of a new kind counts there.
-  const expected = [...prediction.clears, ...earlier.filter(isOwn).map(({ name }) => name)];
+  const expected = new Set([
+    ...prediction.clears,
+    ...earlier.filter(isOwn).map(({ name }) => name),
+  ]);
   // Any other that was alerting already did not begin to meanwhile.
+  const alerting = servicesOf(earlier);
   const isNews = (firing: Firing): boolean =>
     isOwn(firing)
-      ? firing.severity === 'critical' && !expected.includes(firing.name)
-      : !earlier.some((each) => sameService(each.service, firing.service));
+      ? firing.severity === 'critical' && !expected.has(firing.name)
+      : !alerting.some((each) => sameService(each, firing.service));
   const meanwhile = firings.filter(({ startedAt }) => startedAt >= from && startedAt <= to);
   const news = ownDoing(execution, meanwhile, surroundings).filter(isNews);
   const firing = incidents.flatMap((incident) => firingOn(incident, service.workload));
@@ -108,7 +113,7 @@ export function judgeFix(
 type Measured = Pick<Outcome, 'result' | 'measured' | 'observed'>;
 
 /** Where what was observed departs from what was predicted. */
-export interface Differences {
+interface Differences {
   missed: boolean;
   unforeseen: Observed['troubled'];
   short: boolean;

@@ -1,6 +1,6 @@
 import type { Result } from '../api/v1/execution.ts';
 import type { Criterion, Proposal } from '../api/v1/proposal.ts';
-import { unique } from '../base/lists.ts';
+import { maxOf, unique } from '../base/lists.ts';
 import { someOf } from '../base/text.ts';
 import { formatDuration, HOUR, MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
 import { describeCriterion, formatValue, measureName, meets } from '../metrics/measure.ts';
@@ -120,15 +120,17 @@ function isTelling({ criterion, baseline }: Watch): boolean {
   return baseline === null || !meets(criterion, baseline);
 }
 
-/** The signal of a crash loop lasts until the pod has run for ten minutes, which no fix should wait for. */
+/** A doubtful symptom counts only where neither the measure nor another symptom can vouch for the fix. */
 function awaited(watch: Watch): Symptom[] {
-  const measuresPods = !watch.criterion.query && isTelling(watch);
-  return watch.symptoms.filter(({ ofPods }) => !(ofPods && measuresPods));
+  const sure = watch.symptoms.filter(({ doubtful }) => !doubtful);
+  if (!isTelling(watch)) return sure.length > 0 ? sure : watch.symptoms;
+  // The signal of a crash loop lasts until the pod has run for ten minutes, which no fix should wait for.
+  return watch.criterion.query ? sure : sure.filter(({ ofPods }) => !ofPods);
 }
 
 /** When the last of them ended. Never, while one has not. */
 function symptomsGoneAt(watch: Watch): Time {
-  return Math.max(...awaited(watch).map(({ goneAt = Infinity }) => goneAt));
+  return maxOf(awaited(watch), ({ goneAt = Infinity }) => goneAt);
 }
 
 function passes({ criterion }: Watch, { progress, value }: Sample): boolean {
@@ -225,14 +227,14 @@ function judgeBySymptoms(watch: Watch, change: string, overdue: Duration): Judge
   const lasting = `${namesOf(left.length > 0 ? left : symptoms)} had not been seen to stay away after ${formatDuration(criterion.window)}`;
   if (isTelling(watch)) return { result: 'partly-fixed', reason: `${change}, but ${lasting}` };
 
-  const cleared = symptoms.filter(
+  const cleared = watch.symptoms.filter(
     ({ name, goneAt = -Infinity }) => goneAt >= writtenAt && !left.some((its) => its.name === name),
   );
   if (cleared.length > 0 && left.length > 0)
     return { result: 'partly-fixed', reason: `${namesOf(cleared)} cleared, but ${lasting}` };
 
   const held = `${describeCriterion(criterion)} held before the change too`;
-  const firing = left.filter(({ unwatched }) => !unwatched);
+  const firing = left.filter(({ unwatched, doubtful }) => !unwatched && !doubtful);
   // A fix that stays either way is not called a miss on the word of an alert that may be lagging.
   const telling = firing.filter(({ current }) => current === true || onMiss === 'undo');
   const lags = symptoms.map(({ lag = 0 }) => lag);

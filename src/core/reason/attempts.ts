@@ -1,20 +1,22 @@
 import type { Diagnosis } from '../api/v1/diagnosis.ts';
-import type { CommandEvent, Signal } from '../api/v1/incident.ts';
-import { present } from '../base/lists.ts';
+import type { CommandEvent } from '../api/v1/incident.ts';
+import { present, unique } from '../base/lists.ts';
+import { oncePerObject } from '../base/once.ts';
 import { HOUR, MINUTE, SECOND, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { resultsOf } from '../evidence/results.ts';
-import { reshapedAt, sameService } from '../incident/cascade.ts';
+import { sameService, servicesOf } from '../incident/cascade.ts';
 import {
   abstained,
   causeNamedBy,
   causeOfHypothesis,
   isLaterChange,
   isSameCause,
+  type Findings,
 } from '../incident/cause.ts';
 import { isInFlight, needsReconciling, type Attempt, type Incident } from '../incident/fold.ts';
 import { heardAgainAt, mutedUntil, quietOf } from '../incident/mute.ts';
-import { SAME_ONSET, symptomKey } from '../incident/problem.ts';
+import { ownSignals, SAME_ONSET, symptomKey } from '../incident/problem.ts';
 import { beganAt, heard, resolveCommand, signalsSeenBy } from '../incident/status.ts';
 import { isMiss } from '../predict/verification.ts';
 import { isLiveAfterDryRun, whySpent } from './tried.ts';
@@ -46,7 +48,6 @@ export interface Due {
 }
 
 type Diagnosed = Attempt & { diagnosis: Diagnosis };
-type Findings = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined' | 'observations'>;
 
 function lastDiagnosed({ attempts }: Incident): Diagnosed | undefined {
   return attempts.findLast((attempt): attempt is Diagnosed => attempt.diagnosis !== undefined);
@@ -130,22 +131,20 @@ export function watchedAttempt(incident: Incident, config: Config): Diagnosed | 
 
 /** Whether a later problem on one of its services has an open incident, which then has the fix. */
 export function isOvertaken(incident: Incident, open: Incident[]): boolean {
-  const isOwn = ({ service }: Signal): boolean =>
-    incident.signals.some((signal) => sameService(signal.service, service));
-  const later = beganAt(incident) + SAME_ONSET;
-  return open.some((other) => heard(other).some(isOwn) && beganAt(other) > later);
+  const own = servicesOf(incident.signals);
+  return open
+    .filter((other) => beganAt(other) > beganAt(incident) + SAME_ONSET)
+    .flatMap((other) => servicesOf(heard(other)))
+    .some((service) => own.some((each) => sameService(each, service)));
 }
 
-/** What is heard now, and was not when the last diagnosis was made. */
-export function newSymptoms(incident: Incident): Incident['signals'] {
+/** What is heard now, and was not when the last diagnosis was made. Each wake asks it of each incident. */
+export const newSymptoms = oncePerObject((incident: Incident) => {
   const { diagnosis } = lastDiagnosed(incident) ?? {};
-  const seen: Signal[] = diagnosis ? signalsSeenBy(incident, diagnosis) : [];
-  // The harm of a further change is raised under the same name.
-  const keyOf = (signal: Signal): string =>
-    `${symptomKey(signal)} ${signal.facts?.changedAt ?? ''}`;
-  const known = new Set(seen.filter(({ silenced }) => !silenced).map(keyOf));
-  return heard(incident).filter((signal) => !known.has(keyOf(signal)));
-}
+  const seen = diagnosis ? signalsSeenBy(incident, diagnosis) : [];
+  const known = new Set(seen.filter(({ silenced }) => !silenced).map(symptomKey));
+  return heard(incident).filter((signal) => !known.has(symptomKey(signal)));
+});
 
 /** The times at which the records give cause for a look. Some may lie ahead. */
 export function happenings(
@@ -154,11 +153,14 @@ export function happenings(
   open: Incident[],
   config: Config,
 ): Time[] {
+  const { groupWait, settle } = config.settings.detection;
+  const began = newSymptoms(incident).map(({ recordedAt }) => recordedAt + groupWait);
+  // Callers recover a little after what they call. One that does not has a fault of its own.
+  const ended = ownSignals(incident).flatMap((one) => (one.endedAt ? one.recordedAt + settle : []));
   const twins = diagnosis.declined?.code === 'duplicate' ? open : [];
   return [
     ...present(outcome?.at, undo?.at, heardAgainAt(incident), mutedUntil(incident)),
-    ...present(reshapedAt(incident, diagnosis, config)),
-    ...newSymptoms(incident).map((each) => each.recordedAt + config.settings.detection.groupWait),
+    ...unique([...began, ...ended]),
     ...twins.flatMap(({ attempts }) => attempts.flatMap((twin) => twin.outcome?.at ?? [])),
   ].filter((at) => at > diagnosis.at);
 }

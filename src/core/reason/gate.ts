@@ -151,7 +151,7 @@ function whyNoCause(best: Weighed | undefined, investigation: Traced): Decline {
 }
 
 /** Two classes that blame the same change are two names for one cause. So are a commit and what it changed. */
-function isSameCause(a: Weighed, b: Weighed): boolean {
+function sayTheSame(a: Weighed, b: Weighed): boolean {
   const changeOf = ({ hypothesis }: Weighed): string | undefined =>
     hypothesis.change ?? candidateOf(hypothesis).handles.find((handle) => handle.includes('#'));
   const applied = (commit: Weighed, other: Weighed): boolean =>
@@ -174,7 +174,7 @@ function likeliestFirst(a: Weighed, b: Weighed): number {
 }
 
 function isRival(other: Weighed, best: Weighed): boolean {
-  if (isSameCause(other, best) || other.weight < LEAST_WEIGHT) return false;
+  if (sayTheSame(other, best) || other.weight < LEAST_WEIGHT) return false;
   // A class that blames no change says again what the convicted one did, or tells of the trouble before it.
   if ((isConvicted(best) || best.blamed?.isSecondFault) && !other.blamed) return false;
   return other.hypothesis.service.name === best.hypothesis.service.name
@@ -237,7 +237,7 @@ export function gate(investigation: Investigation, refined?: Candidate[]): Ranki
   if (refined?.length === 0)
     return doubt('weak-evidence', `the signs point to ${name}, but the model found no cause`);
   const favoured = results.find((result) => typeof result !== 'string');
-  if (favoured && !isSameCause(favoured, best))
+  if (favoured && !sayTheSame(favoured, best))
     return doubt('ambiguous', `the signs point to ${name}, and the model to ${nameOf(favoured)}`);
   return ranking();
 }

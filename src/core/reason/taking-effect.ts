@@ -1,5 +1,5 @@
 import type { NotedChange } from '../api/v1/change.ts';
-import type { Diagnosis } from '../api/v1/diagnosis.ts';
+import { maxOf, minOf } from '../base/lists.ts';
 import { MINUTE, parseDuration, SECOND, type Duration, type Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { serviceOf } from '../config/services.ts';
@@ -7,6 +7,7 @@ import { CHANGES } from '../detect/harm.ts';
 import type { ServiceView } from '../evidence/definition.ts';
 import { resultsOf } from '../evidence/results.ts';
 import { sameService } from '../incident/cascade.ts';
+import type { Findings } from '../incident/cause.ts';
 import { changesIn, lastOwnRunAt, madeByOthers } from '../incident/changes.ts';
 import type { Incident } from '../incident/fold.ts';
 import { heard } from '../incident/status.ts';
@@ -32,8 +33,6 @@ const FILE_SYNC = 90 * SECOND;
 /** The signals that Pullcord raises from the cluster end this soon after their harm does. */
 const OWN_SIGNAL_LAG = 2 * MINUTE;
 
-type Findings = Pick<Diagnosis, 'hypotheses' | 'observations' | 'choice' | 'declined'>;
-
 /** How far back a query averages, as far as its text or a recording rule's name says. */
 function windowOf(promql: string): Duration {
   const spans = [...promql.matchAll(/(?:\[|rate)((?:\d+[smhd])+)/g)];
@@ -57,10 +56,14 @@ function showsHarm(view: ServiceView, cited: string[], effectAt: Time, now: Time
   return logsErrors || isMeasured || harmfulReferences(view).length > 0;
 }
 
+function hasFailingPods(view: ServiceView): boolean {
+  return problems(view).length + uncreated(view).length > 0;
+}
+
 /** When the service first ran wholly with the change. It is still to come while pods are on their way. */
 function effectOn(view: ServiceView, { at, target, tie }: NotedChange, found: Findings): Time {
   const state = resultOf(view, 'workload')?.data;
-  const isStuck = problems(view).length > 0 || uncreated(view).length > 0;
+  const isStuck = hasFailingPods(view);
   if (state && (state.starting ?? !(state.replicas.rolledOut || isStuck))) return Infinity;
   const blamed = found.hypotheses[0]?.target;
   // A fix for another object does not wait for a file that nothing speaks for.
@@ -88,10 +91,8 @@ export function awaitedUntil(
   config: Config,
   now: Time,
 ): Time | undefined {
-  const {
-    observations,
-    hypotheses: [cause],
-  } = found;
+  const { observations, hypotheses } = found;
+  const [cause] = hypotheses;
   const signals = heard(incident);
   const suspects = resultsOf(observations, 'changes').map((seen) =>
     serviceOf(config, seen.arguments),
@@ -102,7 +103,7 @@ export function awaitedUntil(
   const blamed = views.find(({ service }) => sameService(service, cause?.service));
 
   // What was changed before anything fired is a suspect, and no answer to the trouble.
-  const firedAt = signals.reduce((first, { startedAt }) => Math.min(first, startedAt), Infinity);
+  const firedAt = minOf(signals, ({ startedAt }) => startedAt);
   const since = Math.max(firedAt, lastOwnRunAt(incident));
   // A fix does not wait for a release next door.
   const recent = (found.choice && blamed ? [blamed] : views).flatMap((view) =>
@@ -112,8 +113,8 @@ export function awaitedUntil(
   );
   if (blamed && awaitsSync(blamed, found, Math.max(since, now - LONGEST))) return now + GRACE / 2;
   if (recent.length === 0) return undefined;
-  const changedAt = Math.max(...recent.map(({ at }) => at));
-  const effectAt = Math.max(...recent.map((each) => each.effectAt));
+  const changedAt = maxOf(recent, ({ at }) => at);
+  const effectAt = maxOf(recent, (each) => each.effectAt);
 
   const troubled = views.filter(
     (view) =>
@@ -131,11 +132,10 @@ export function awaitedUntil(
       ({ at, undoneAt }) => at <= firedAt && recent.some((each) => each.at === undoneAt),
     );
   const cited = cause?.evidence.map(({ handle }) => handle) ?? [];
-  const podsFail = troubled.some((view) => problems(view).length + uncreated(view).length > 0);
   const ownSignalLasts =
     now >= effectAt + OWN_SIGNAL_LAG &&
     signals.some(({ source }) => source === CHANGES || source === 'kubernetes');
-  const goesOn = podsFail
+  const goesOn = troubled.some(hasFailingPods)
     ? !willHeal
     : ownSignalLasts || troubled.some((view) => showsHarm(view, cited, effectAt, now));
   if (now >= effectAt + GRACE && goesOn) return undefined;

@@ -1,12 +1,21 @@
-import type { Decline, Diagnosis } from '../api/v1/diagnosis.ts';
-import type { ServiceRef } from '../api/v1/incident.ts';
+import type { Decline } from '../api/v1/diagnosis.ts';
+import type { ServiceRef, Signal } from '../api/v1/incident.ts';
+import { groupBy, maxOf } from '../base/lists.ts';
+import { oncePerObject } from '../base/once.ts';
 import type { Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { modeOf } from '../config/services.ts';
 import type { ServiceView } from '../evidence/definition.ts';
-import { causeNamedBy, isLaterChange, isSameCause, type Cause } from '../incident/cause.ts';
+import {
+  causeNamedBy,
+  isLaterChange,
+  isSameCause,
+  type Cause,
+  type Findings,
+} from '../incident/cause.ts';
 import { isInFlight, phaseOf, type Attempt, type Incident } from '../incident/fold.ts';
 import { isRequest } from '../incident/request.ts';
+import { allReported } from '../incident/signals.ts';
 import { beganAt, signalsSeenBy } from '../incident/status.ts';
 import { sameRef } from '../kinds/objects.ts';
 import { revertedByPerson } from '../predict/track-record.ts';
@@ -34,6 +43,7 @@ export interface Tried {
 }
 
 type Past = Attempt & { incident: Incident };
+type Guilty = NonNullable<ServiceView['guilty']>;
 
 function endOf({ outcome, undo }: Attempt): Time {
   return (undo ?? outcome)?.at ?? Infinity;
@@ -85,30 +95,28 @@ export function isTriedFor({ service, cause: its, at = Infinity }: Tried, cause:
 }
 
 /** The changes that an incident's diagnoses blamed, each until the symptoms that followed it ended. */
-function guiltyIn(incident: Incident): NonNullable<ServiceView['guilty']> {
+const guiltyIn = oncePerObject((incident: Incident): Guilty => {
   return incident.attempts.flatMap(({ diagnosis }) => {
     const [change, at] = [diagnosis?.hypotheses[0]?.change, causeNamedBy(diagnosis)?.change?.at];
     if (!diagnosis || change === undefined || at === undefined) return [];
-    const reports = incident.events.flatMap((event) => ('signals' in event ? event.signals : []));
-    const ends = signalsSeenBy(incident, diagnosis)
-      .filter(({ startedAt, endedAt }) => startedAt >= at && endedAt === undefined)
-      .map(
-        ({ fingerprint, startedAt }) =>
-          reports.find((end) => end.fingerprint === fingerprint && (end.endedAt ?? 0) >= startedAt)
-            ?.endedAt ?? Infinity,
-      );
+    const words = groupBy(allReported(incident.opening, incident.events), (one) => one.fingerprint);
+    const endOfFiring = ({ fingerprint, startedAt }: Signal): Time =>
+      words.get(fingerprint)?.find(({ endedAt = 0 }) => endedAt >= startedAt)?.endedAt ?? Infinity;
+    const followed = signalsSeenBy(incident, diagnosis).filter(
+      ({ startedAt, endedAt }) => startedAt >= at && endedAt === undefined,
+    );
     // A symptom that is left firing as background has not ended, though its incident has closed.
     const closedAt = incident.resolution?.by ? incident.resolution.at : Infinity;
-    const until = Math.min(Math.max(at, ...ends), closedAt);
+    const until = Math.min(Math.max(at, maxOf(followed, endOfFiring)), closedAt);
     return { change, at: diagnosis.at, until: until === Infinity ? undefined : until };
   });
-}
+});
 
 /** What a diagnosis takes over from earlier ones. */
 export function remembered(
   incident: Incident | undefined,
   others: Incident[],
-): { tried: Tried[]; guilty: NonNullable<ServiceView['guilty']> } {
+): { tried: Tried[]; guilty: Guilty } {
   const past = incident ? attemptsOf(incident, others, (each) => isAlongside(each, incident)) : [];
   return { tried: past.flatMap(triedIn), guilty: others.flatMap(guiltyIn) };
 }
@@ -175,8 +183,6 @@ function whyDuplicate(cause: Cause, incident: Incident, others: Incident[]): Dec
   });
   return reason === undefined ? undefined : { code: 'duplicate', reason };
 }
-
-type Findings = Pick<Diagnosis, 'hypotheses' | 'choice' | 'declined' | 'observations'>;
 
 /** Turns a choice into a decline where earlier attempts say so. A person's `retry` lifts their no, and the limits. */
 export function unlessRuledOut<F extends Findings>(

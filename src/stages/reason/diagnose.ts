@@ -1,4 +1,4 @@
-import type { Decline, Diagnosis } from '../../core/api/v1/diagnosis.ts';
+import type { Decline } from '../../core/api/v1/diagnosis.ts';
 import { reasonerOf } from '../../core/api/v1/usage.ts';
 import type { Config } from '../../core/config/config.ts';
 import { draftAction } from '../../core/config/reach.ts';
@@ -7,9 +7,14 @@ import type { Tools } from '../../core/evidence/observe.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import { drafter } from '../../core/govern/drafter.ts';
 import { viewsOf } from '../../core/incident/cascade.ts';
-import { abstained, causeOfHypothesis, keyOfCause } from '../../core/incident/cause.ts';
+import {
+  abstained,
+  causeOfHypothesis,
+  keyOfCause,
+  type Findings,
+} from '../../core/incident/cause.ts';
 import type { Incident } from '../../core/incident/fold.ts';
-import { mutedUntil } from '../../core/incident/mute.ts';
+import { mutedUntil, wouldBeHeld } from '../../core/incident/mute.ts';
 import { firing, severityOfWork } from '../../core/incident/status.ts';
 import { confidenceAfter, describeRuns, lessonOf } from '../../core/predict/lessons.ts';
 import { impactCall } from '../../core/predict/predict.ts';
@@ -30,8 +35,6 @@ export const MAX_VIEWS = 5;
 
 /** The catalog's order holds, unless another action's record is better by this much. */
 const CLEARLY_BETTER = 0.25;
-
-export type Findings = Omit<Diagnosis, 'at' | 'basis' | 'eventsSeen' | 'reasoner'>;
 
 /** What one diagnosis works with. `request` and `spent` say why it is due. */
 interface Round extends Due {
@@ -155,8 +158,10 @@ export async function findDeepestCause(incident: Incident, round: Round): Promis
   let best = await findCause(deepest, round);
   const worth = (found: Findings): number =>
     abstained(found) ? 0 : 1 + Number(found.hypotheses[0]?.change !== undefined);
+  const isMuted = (found: Findings): boolean =>
+    mutedUntil(incident, found) > at || wouldBeHeld(incident, found);
   const isOffered = (found: Findings): boolean =>
-    found.choice !== undefined && (request !== undefined || mutedUntil(incident, found) <= at);
+    found.choice !== undefined && (request !== undefined || !isMuted(found));
   for (const caller of isOffered(best) ? [] : callers) {
     const found = await findCause(caller, round);
     if (isOffered(found)) return found;

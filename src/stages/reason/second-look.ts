@@ -1,6 +1,7 @@
 import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
 import { Budget } from '../../core/base/budget.ts';
 import { messageOf } from '../../core/base/errors.ts';
+import { maxOf, minOf } from '../../core/base/lists.ts';
 import { MINUTE, SECOND, type Time } from '../../core/base/time.ts';
 import type { Config } from '../../core/config/config.ts';
 import { phaseOf, type Incident } from '../../core/incident/fold.ts';
@@ -80,7 +81,7 @@ export function secondLooks(
   }
 
   function changedAt(diagnosis: Diagnosis, isProposed: boolean): Time {
-    return Math.max(...placesOf(diagnosis, isProposed).map((place) => changes.get(place) ?? 0));
+    return maxOf(placesOf(diagnosis, isProposed), (place) => changes.get(place) ?? 0);
   }
 
   function watch(incident: Incident, open: Incident[], config: Config, now: Time): Watched[] {
@@ -114,7 +115,7 @@ export function secondLooks(
     wokenAt = now;
     for (const { incident } of near.filter(({ at }) => at <= now))
       wake(reason, { key: incident.path, severity: severityOfWork(incident) });
-    return near.reduce((soonest, { at }) => (at > now ? Math.min(soonest, at) : soonest), Infinity);
+    return minOf(near, ({ at }) => (at > now ? at : Infinity));
   }
 
   async function step(): ReturnType<Controller['step']> {
@@ -124,10 +125,8 @@ export function secondLooks(
     const now = clock.now();
     const watched = open.flatMap((incident) => watch(incident, open, rules.config, now));
     looks = new Map(watched.map(({ key, look }) => [key, look]));
-    const later = watched.reduce(
-      (soonest, { due }) => (due > now ? Math.min(soonest, due) : soonest),
-      wakeNearChanges(open, now),
-    );
+    const nextDue = minOf(watched, ({ due }) => (due > now ? due : Infinity));
+    const later = Math.min(nextDue, wakeNearChanges(open, now));
     // Whichever has waited longest for its age, so that the old ones get their turn too.
     const urgency = ({ since, look }: Watched): number =>
       (now - look.at) / (now - since + SECOND) ** 2;

@@ -67,7 +67,7 @@ export function watchReturns({ store }: Context): Controller {
     const view = store.latest;
     const fixed = await view.recentlyFixed();
     if (fixed.length === 0) return DONE;
-    const troubles = troublesIn(await store.activeIncidents(view));
+    const troubles = (await store.activeIncidents(view)).flatMap(troublesIn);
 
     for (const incident of await view.readableIncidents(fixed)) {
       for (const attempt of incident.attempts) {

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { oncePerObject } from '../../core/base/once.ts';
 import type { Commit, GitObjects, TreeEntry } from '../../ports/repository.ts';
 
 export type Memo<T> = (key: string, compute: () => Promise<T>) => Promise<T>;
@@ -38,12 +39,7 @@ export function lazy<T>(compute: () => Promise<T>): () => Promise<T> {
  * would let an earlier simulation change the order of work in the next.
  */
 export function perRepository<T>(make: () => T): (git: GitObjects) => T {
-  const caches = new WeakMap<GitObjects, T>();
-  return (git) => {
-    const cache = caches.get(git) ?? make();
-    caches.set(git, cache);
-    return cache;
-  };
+  return oncePerObject(make);
 }
 
 export function memoFor<T>(max: number): (git: GitObjects) => Memo<T> {

@@ -42,6 +42,7 @@ describe('the signals of a problem', () => {
     ['an info beside anything serious', [signal('Note', 'info', MINUTE)], 'Errors'],
     ['a warning from hours before', [signal('Slow', 'warning', 2 * HOUR)], 'Errors'],
     ['a critical alert from weeks before', [signal('Down', 'critical', 8 * DAY)], 'Errors'],
+    ['a critical alert from days before', [signal('Down', 'critical', 2 * DAY)], 'Errors'],
     ['a warning from the same hour', [signal('Slow', 'warning', HOUR)], 'Slow, Errors'],
     ['a worse alert from hours before', [signal('Down', 'critical', 5 * HOUR)], 'Down, Errors'],
     [
@@ -64,6 +65,11 @@ describe('the signals of a problem', () => {
     expect(onsetOf([first, slow(0, { pod: 'b', instance: '10.0.0.2' })])).toBe(first.startedAt);
     expect(onsetOf([first, slow(0, { pod: 'b', route: '/b' })])).toBe(NOW);
   });
+});
+
+it('takes the harm of a further change for a new symptom, though it has the same fingerprint', () => {
+  const harm = (ago) => ({ ...signal('PodsFailing', 'warning', ago), facts: { changedAt: ago } });
+  expect(beganAt(incidentOf([harm(3 * HOUR), harm(0)]))).toBe(NOW);
 });
 
 describe('an incident', () => {
@@ -134,7 +140,8 @@ describe('a signal beside an earlier incident', () => {
   it.each([
     ['joins one from the same hour', [slow(HOUR, 'a')], {}, [errors], ['old: Errors']],
     ['opens its own after that', [slow(2 * HOUR, 'a')], {}, [errors], ['new: Errors']],
-    ['joins a worse one', [signal('Down', 'critical', DAY)], {}, [errors], ['old: Errors']],
+    ['joins a worse one', [signal('Down', 'critical', 23 * HOUR)], {}, [errors], ['old: Errors']],
+    ['leaves that after a day', [signal('Down', 'critical', DAY)], {}, [errors], ['new: Errors']],
     ['joins one that is settling', [ended(slow(DAY, 'a'), MINUTE)], {}, [errors], ['old: Errors']],
     [
       'stays with its symptom on a new pod',

@@ -103,11 +103,20 @@ describe('judging samples', () => {
       ['goes on firing', {}, 'no-effect', 120],
       ['looks back longer than the window', { lag: 3 * MINUTE }, 'no-effect', 240],
       ['looks back too far to wait for', { lag: 6 * HOUR }, 'unmeasured', 120],
+      ['may have another cause', { doubtful: true }, 'unmeasured', 120],
       ['nothing watches any more (promise 9)', { unwatched: true }, 'unmeasured', 120],
     ])('of a fix that is to be undone, judges an alert that %s', (_, more, result, seconds) => {
       const fields = { ...ready, onMiss: 'undo', symptoms: [{ ...FIRING, ...more }] };
       const finding = watch(times(20, pods(3, 3)), fields);
       expect([finding.result, finding.samples.at(-1).at / SECOND]).toEqual([result, seconds]);
+    });
+
+    it('keeps a fix that ended a milder symptom, and does not wait for one that stays', () => {
+      const resultOf = (worst, milder) => {
+        const symptoms = [worst, { ...milder, name: 'Slow on cart', doubtful: true }];
+        return watch(times(20, pods(3, 3)), { ...ready, onMiss: 'undo', symptoms }).result;
+      };
+      expect([resultOf(FIRING, GONE), resultOf(GONE, FIRING)]).toEqual(['partly-fixed', 'fixed']);
     });
 
     it('concludes nothing from a symptom while alerts wait to be recorded', () => {
@@ -218,7 +227,17 @@ describe('the symptoms that a fix has to end', () => {
     };
     const noise = signal('Noise', 'cart', { startedAt: 2 * DAY - 2 * MINUTE });
     expect(names([noise, signal('Errors', 'cart')], [], diagnosis)).toEqual(['Errors on cart']);
-    expect(names([noise], [], diagnosis)).toEqual(['Noise on cart']);
+    expect(symptoms([noise], [], diagnosis)).toMatchObject([
+      { name: 'Noise on cart', doubtful: true },
+    ]);
+  });
+
+  it('are in doubt beside a worse one, unless that had ended before the fix', () => {
+    const slow = signal('Slow', 'cart', { severity: 'warning' });
+    const doubts = (fields) =>
+      symptoms([signal('Errors', 'cart', fields), slow]).map(({ doubtful }) => doubtful);
+    expect(doubts({})).toEqual([false, true]);
+    expect(doubts({ endedAt: claimedAt - MINUTE })).toEqual([false, false]);
   });
 
   it('have not gone when one comes back for a new pod, or nothing watches it any more', () => {

@@ -40,6 +40,13 @@ describe("others' changes while a fix is watched", () => {
     expect(others(COMMIT, entries)).toEqual([5 * MINUTE, MINUTE + SECOND]);
   });
 
+  it('leave out a field that a program keeps up', () => {
+    const beats = [1, 0, -1, -2, -3, -4, -5].map((minutes) =>
+      entry(`beat ${minutes}`, minutes * MINUTE, 'agent', 'data.SEEN', { target: FLAGS }),
+    );
+    expect(others(SCALE, beats).filter((after) => after >= 0)).toEqual([]);
+  });
+
   it("leave out Pullcord's own, labels, and what its diagnosis had weighed", () => {
     const guilty = entry('guilty', -MINUTE, 'helm', 'data.MODE', { target: FLAGS });
     const entries = [

@@ -249,6 +249,7 @@ describe('a track record', () => {
     const [missed, closed] = [{ result: 'missed' }, { result: 'rejected' }];
     expect(after(closed, closed, missed, { ...missed, excused: true })).toBe(0.79);
     expect(after({ result: 'worked', revertedAt: 1 })).toBeGreaterThan(0.79);
+    expect(after({ result: 'worked' }, missed)).toBe(0.79);
     expect(after(missed, { result: 'returned' })).toBeLessThan(0.75);
   });
 
