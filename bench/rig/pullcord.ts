@@ -49,12 +49,12 @@ export function alertOn(deployment: string, alertname: string, instance = 0): Al
 }
 
 export async function build(): Promise<void> {
-  await run('npm', ['run', 'build', '--', '--noCheck'], PACKAGE_ROOT);
+  await run('npm', ['run', 'build', '--', 'src/adapters/github/rate-limit.ts'], PACKAGE_ROOT);
 }
 
 /** Lifts the budgets for GitHub, for a benchmark that packs hours of idle time into seconds. */
 function unbudgeted(): string[] {
-  const rateLimit = pathToFileURL(join(PACKAGE_ROOT, 'dist/adapters/github/rate-limit.js')).href;
+  const rateLimit = pathToFileURL(join(PACKAGE_ROOT, 'dist/entry/rate-limit.js')).href;
   const script = `import { PUSHES, WRITES } from '${rateLimit}'; PUSHES.perMinute = WRITES.perMinute = Infinity;`;
   return ['--import', `data:text/javascript,${encodeURIComponent(script)}`];
 }
