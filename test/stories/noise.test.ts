@@ -10,7 +10,6 @@ const noise = (severity = 'warning') => ({
 
 async function rollsBack(world) {
   expect(await world.nextFix('4m')).toMatchObject({ action: 'roll-back', checks: 'success' });
-  await world.pass('40s');
   expect(await world.apply()).toBe('fixed');
 }
 
@@ -23,6 +22,8 @@ describe('an alert that has nothing to do with a bad release', () => {
       await world.pass('2m');
       world.ship(2, defect);
       await rollsBack(world);
+      const { execution } = (await world.attempts()).at(-1);
+      expect(execution.proposal.prediction.clears).not.toContain('CertificateExpiring');
     },
   );
 

@@ -7,12 +7,13 @@ import { CHANGES } from '../detect/harm.ts';
 import type { ServiceView } from '../evidence/definition.ts';
 import { resultsOf } from '../evidence/results.ts';
 import { sameService } from '../incident/cascade.ts';
-import type { Findings } from '../incident/cause.ts';
+import { causeNamedBy, type Findings } from '../incident/cause.ts';
 import { changesIn, lastOwnRunAt, madeByOthers } from '../incident/changes.ts';
 import type { Incident } from '../incident/fold.ts';
 import { heard } from '../incident/status.ts';
 import { sameRef } from '../kinds/objects.ts';
 import { METRIC_KINDS } from '../metrics/bounds.ts';
+import { CLOCKS } from '../predict/symptoms.ts';
 import { isOngoing, problems, rises, uncreated } from './harm.ts';
 import { freshErrors, resultOf, viewOf } from './investigation.ts';
 import { harmfulReferences } from './references.ts';
@@ -30,7 +31,7 @@ const GRACE = 30 * SECOND;
 /** The kubelet takes this long to bring a mounted file up to date. */
 const FILE_SYNC = 90 * SECOND;
 
-/** The signals that Pullcord raises from the cluster end this soon after their harm does. */
+/** The signals that Pullcord raises from the cluster begin and end this soon after their harm does. */
 const OWN_SIGNAL_LAG = 2 * MINUTE;
 
 /** How far back a query averages, as far as its text or a recording rule's name says. */
@@ -101,6 +102,12 @@ export function awaitedUntil(
   const investigation = { config, environment, signals, suspects, observations };
   const views = suspects.map((service) => viewOf(investigation, service));
   const blamed = views.find(({ service }) => sameService(service, cause?.service));
+
+  // A change that is newer than every alert gets time to raise its own, which its fix is judged on.
+  const guiltyAt = (found.choice && causeNamedBy(found)?.change?.at) ?? 0;
+  const isUnheard = signals.every(({ startedAt }) => startedAt < guiltyAt - CLOCKS);
+  if (isUnheard && guiltyAt <= now && now < guiltyAt + OWN_SIGNAL_LAG)
+    return guiltyAt + OWN_SIGNAL_LAG;
 
   // What was changed before anything fired is a suspect, and no answer to the trouble.
   const firedAt = minOf(signals, ({ startedAt }) => startedAt);
