@@ -36,7 +36,7 @@ jobs:
       - run: npm run lint
       - run: npm test
       - run: npm run test:slow
-      - run: npm run simulate -- --seeds 200
+      - run: npm run simulate
       - run: npm run test:package
 
       - name: Install act and actionlint
