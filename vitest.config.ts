@@ -23,6 +23,8 @@ const SLOW = [
   'stories/*',
 ].map((name) => `test/${name}.test.ts`);
 
+const BUILD = ['test/support/build.ts'];
+
 const SELF_CONTAINED = {
   setupFiles: ['test/support/setup.ts'],
   // Loading the program again for each file would double the time.
@@ -44,7 +46,7 @@ export default defineConfig({
           exclude: ['test/action/**', 'test/cluster/**', ...SLOW],
         },
       },
-      { test: { ...SELF_CONTAINED, name: 'slow', include: SLOW } },
+      { test: { ...SELF_CONTAINED, name: 'slow', include: SLOW, globalSetup: BUILD } },
       {
         test: {
           name: 'action',
@@ -56,6 +58,7 @@ export default defineConfig({
       {
         test: {
           name: 'cluster',
+          globalSetup: BUILD,
           include: ['test/cluster/**/*.test.ts'],
           // Each file has its own namespace, and spends most of its time waiting for the cluster.
           maxWorkers: 3,

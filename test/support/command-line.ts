@@ -12,6 +12,12 @@ import { onTestFinished } from 'vitest';
 const CLI = join(import.meta.dirname, '../../src/entry/cli.ts');
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
 
+/** A list of the modules that it loads means something only of the source. */
+function entryFor(env) {
+  const built = env.TEST_FROM_SOURCE ? undefined : process.env.TEST_BUILT_CLI;
+  return built ? [built] : ['--import', TSX, CLI];
+}
+
 /** Nothing of the person who runs the tests gets through: no kubeconfig, token or git config. */
 const ISOLATED = {
   PATH: process.env.PATH,
@@ -42,7 +48,7 @@ export async function git(dir, ...args) {
 
 /** One process, so that a signal reaches Pullcord itself. A command that it runs `under` must exec it. */
 export function spawnPullcord(args, { cwd = tmpdir(), env = {}, under = [] } = {}) {
-  const [program, ...rest] = [...under, process.execPath, '--import', TSX, CLI, ...args];
+  const [program, ...rest] = [...under, process.execPath, ...entryFor(env), ...args];
   return spawn(program, rest, {
     cwd,
     env: { ...ISOLATED, ...env },
@@ -81,5 +87,5 @@ export function listingModules(folder) {
     register,
     `import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);`,
   );
-  return { NODE_OPTIONS: `--import ${pathToFileURL(register)}` };
+  return { NODE_OPTIONS: `--import ${pathToFileURL(register)}`, TEST_FROM_SOURCE: 'yes' };
 }
