@@ -3,7 +3,7 @@ import type { Proposal } from '../core/api/v1/proposal.ts';
 import { capitalised, someOf, truncate } from '../core/base/text.ts';
 import { formatDuration } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { describeCriterion, formatValue, measureName, meets } from '../core/metrics/measure.ts';
+import { describeCriterion, describeReading, measureName, meets } from '../core/metrics/measure.ts';
 import { lagOf, patienceFor, type Firing } from '../core/predict/symptoms.ts';
 import { differencesOf, openDeviation } from '../core/predict/verdict.ts';
 import { blocks, type Style } from './style.ts';
@@ -59,8 +59,10 @@ export function verdictRows(
   const { success, prediction } = proposal;
   const { forecast, clears, disturbed } = prediction;
   const { took, firing = [], troubled = [] } = observed ?? {};
-  const value = (amount: number | undefined): string =>
-    `${measureName(success)} ${formatValue(amount, success.unit)}`;
+  const aim =
+    forecast?.value === undefined
+      ? describeCriterion(success)
+      : describeReading(success, forecast.value);
   const alerts: [string, string] = [
     `Clears: ${someOf(clears, 4)}`,
     firing.length > 0 ? `Not yet cleared: ${someOf(firing, 4)}` : 'Cleared',
@@ -68,10 +70,7 @@ export function verdictRows(
   const expected = disturbed.map(({ service }) => service);
   const seen = troubled.map(({ service, alert }) => `${service} (${alert})`);
   return [
-    [
-      forecast?.value === undefined ? describeCriterion(success) : value(forecast.value),
-      value(measured),
-    ],
+    [aim, describeReading(success, measured)],
     [
       forecast ? `Within ${formatDuration(forecast.within)}` : 'No forecast',
       took === undefined ? 'Not seen to recover' : `After ${formatDuration(took)}`,

@@ -23,6 +23,25 @@ export function measureName({ query }: Criterion): string {
   return query?.name ?? 'ready pods';
 }
 
+/** The share of ready pods is 0 until a rollout has finished, even while the old pods serve. */
+export function describeReading(criterion: Criterion, value: number | null | undefined): string {
+  return value === 0 && !criterion.query
+    ? 'no pod of a finished rollout was ready'
+    : `${measureName(criterion)} ${formatValue(value, criterion.unit)}`;
+}
+
+/** Such as `error-rate went from 42% to 0.1%`. */
+export function describeMovement(
+  criterion: Criterion,
+  from: number | null,
+  to: number | null,
+): string {
+  const { query, unit } = criterion;
+  if (!query && to === 0) return describeReading(criterion, to);
+  const start = !query && from === 0 ? 'reached' : `went from ${formatValue(from, unit)} to`;
+  return `${measureName(criterion)} ${start} ${formatValue(to, unit)}`;
+}
+
 /** Such as `error-rate below 1%`. */
 export function describeCriterion(criterion: Criterion): string {
   const { comparison, threshold, unit } = criterion;

@@ -3,7 +3,7 @@ import type { Criterion, Proposal } from '../api/v1/proposal.ts';
 import { maxOf, unique } from '../base/lists.ts';
 import { someOf } from '../base/text.ts';
 import { formatDuration, HOUR, MINUTE, SECOND, type Duration, type Time } from '../base/time.ts';
-import { describeCriterion, formatValue, measureName, meets } from '../metrics/measure.ts';
+import { describeCriterion, describeMovement, measureName, meets } from '../metrics/measure.ts';
 import { patienceFor, type Symptom } from './symptoms.ts';
 
 /** How far the change has got: not yet in the cluster, replacing pods, all replaced, and all ready too. */
@@ -153,7 +153,7 @@ export function isUnmoved(watch: Watch, { result }: Judgement): boolean {
 /** What the samples show, or nothing while it is too early to say. */
 export function judgeSamples(watch: Watch): Judgement | undefined {
   const { criterion, baseline, writtenAt, syncWithin, samples } = watch;
-  const { sustain, unit } = criterion;
+  const { sustain } = criterion;
   const last = samples.at(-1);
   if (!last) return undefined;
   const { value, progress } = last;
@@ -162,7 +162,7 @@ export function judgeSamples(watch: Watch): Judgement | undefined {
     const reason = `its commit had not reached the cluster after ${formatDuration(syncWithin)}`;
     return { result: 'failed', reason };
   }
-  const change = `${measureName(criterion)} went from ${formatValue(baseline, unit)} to ${formatValue(value, unit)}`;
+  const change = describeMovement(criterion, baseline, value);
   const measured = value ?? undefined;
 
   const isPassing = (sample: Sample): boolean => passes(watch, sample);
@@ -252,7 +252,7 @@ function judgeBySymptoms(watch: Watch, change: string, overdue: Duration): Judge
 function judgeAtDeadline(watch: Watch, last: Sample): Judgement {
   const { criterion, baseline, samples, symptoms } = watch;
   const recovered = symptoms.every(({ goneAt }) => goneAt !== undefined);
-  const { window, sustain, unit } = criterion;
+  const { window, sustain } = criterion;
   const recent = samples.slice(samples.findLastIndex(({ at }) => at <= last.at - sustain));
   const bestFirst = recent
     .flatMap(({ value }) => value ?? [])
@@ -267,7 +267,7 @@ function judgeAtDeadline(watch: Watch, last: Sample): Judgement {
   const found = (result: Result, reason: string): Judgement => ({ result, reason, measured });
   if (recent.every(({ progress }) => progress === 'rolling'))
     return found('no-effect', `the rollout had got no further for ${formatDuration(window)}`);
-  const change = `${measureName(criterion)} went from ${formatValue(baseline, unit)} to ${formatValue(measured, unit)}`;
+  const change = describeMovement(criterion, baseline, measured);
   const aim = describeCriterion(criterion);
   // With no trouble to end, a change has missed only if it did harm.
   if (symptoms.length === 0 && missOf(watch, measured) !== 'made-worse')
