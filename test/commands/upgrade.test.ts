@@ -34,6 +34,7 @@ describe('pullcord upgrade', () => {
   it.each([
     ['as it was written', (text) => text],
     ['saved on Windows', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+    ['with a lone CR at the end of each line', (text) => text.replaceAll('\n', '\r')],
     ['with no last line break', (text) => text.trimEnd()],
     [
       'with its lists not indented',

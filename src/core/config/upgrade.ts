@@ -23,6 +23,8 @@ interface Value {
 interface Item {
   value: Value;
   file: string;
+  /** The whole of that file. */
+  text: string;
   /** Its whole lines. Left out in a list that is written in brackets. */
   lines?: { start: number; end: number; indent: string };
 }
@@ -46,22 +48,21 @@ function linesOf(text: string, { range }: YAMLMap): Item['lines'] {
 
 /** In the order in which the loader takes them. */
 function itemsIn(files: Files, list: List): Item[] {
-  const catalogs = [...files].filter(
-    ([path, text]) => roleOf(path) === 'catalog' && text.includes(list),
-  );
-  return catalogs
-    .sort(([a], [b]) => byPath(a, b))
-    .flatMap(([file, text]) =>
-      parseAllDocuments(text, { merge: true }).flatMap((document) => {
-        const items = document.get(list);
-        if (!isSeq(items)) return [];
-        return items.items.filter(isMap).map((node) => ({
-          value: node.toJS(document) as Value,
-          file,
-          lines: items.flow ? undefined : linesOf(text, node),
-        }));
-      }),
-    );
+  const catalogs = [...files]
+    .filter(([path, text]) => roleOf(path) === 'catalog' && text.includes(list))
+    .sort(([a], [b]) => byPath(a, b));
+  return catalogs.flatMap(([file, saved]) => {
+    // As for the loader, a lone CR ends a line. The parser would take it for text.
+    const text = saved.replace(/\r(?!\n)/g, '\n');
+    return parseAllDocuments(text, { merge: true }).flatMap((document) => {
+      const items = document.get(list);
+      if (!isSeq(items)) return [];
+      return items.items.filter(isMap).map((node) => {
+        const lines = items.flow ? undefined : linesOf(text, node);
+        return { value: node.toJS(document) as Value, file, text, lines };
+      });
+    });
+  });
 }
 
 /** An action keeps the tiers and classes that the repository has, and needs one of each. */
@@ -78,26 +79,26 @@ function fitted(value: Value, config: Config, classes: string[]): Value | undefi
 }
 
 /** The starter's own lines, with their comments, unless the item had to be fitted. */
-function textOf(value: Value, { file, lines }: Item, starter: Files): string {
-  const own = (starter.get(file) ?? '').slice(lines?.start, lines?.end);
+function textOf(value: Value, { text, lines }: Item): string {
+  const own = text.slice(lines?.start, lines?.end);
   const bare = own.replace(new RegExp(`^${lines?.indent ?? ''}`, 'gm'), '');
   return same(parse(bare), [value]) ? bare : stringify([value]);
 }
 
 /** The comments (`#`) or the anchors (`&`) in an item's lines. */
-function marksIn({ file, lines }: Item, files: Files, sign: '#' | '&'): string[] {
-  const text = lines ? (files.get(file) ?? '').slice(lines.start, lines.end) : '';
-  return [...new Lexer().lex(text)].filter((token) => token.startsWith(sign));
+function marksIn({ text, lines }: Item, sign: '#' | '&'): string[] {
+  const own = lines ? text.slice(lines.start, lines.end) : '';
+  return [...new Lexer().lex(own)].filter((token) => token.startsWith(sign));
 }
 
 /** Another item may rely on an anchor, and would lose it or find another of that name. */
-function canBeReplaced(item: Item, files: Files): boolean {
-  return item.lines !== undefined && marksIn(item, files, '&').length === 0;
+function canBeReplaced(item: Item): boolean {
+  return item.lines !== undefined && marksIn(item, '&').length === 0;
 }
 
 /** The comments that would be lost with an item, as lines to go above the one that replaces it. */
-function commentsToKeep(item: Item, files: Files, replacement: string): string {
-  return marksIn(item, files, '#')
+function commentsToKeep(item: Item, replacement: string): string {
+  return marksIn(item, '#')
     .map((comment) => comment.trimEnd())
     .filter((comment) => !replacement.includes(comment.replace(/\.$/, '')))
     .map((comment) => `${comment}\n`)
@@ -166,14 +167,14 @@ export function upgradeCatalog(
         same(own?.value, value) && own ? undefined : compare(list, offer.value, own?.value);
       if (outcome === undefined) continue;
       const writes = outcome === 'added' || outcome === 'updated';
-      if (!writes || !value || (own && !canBeReplaced(own, files))) {
+      if (!writes || !value || (own && !canBeReplaced(own))) {
         differences.push({ list, name, outcome: writes ? 'does-not-fit' : outcome });
         continue;
       }
 
       differences.push({ list, name, outcome });
-      const offered = textOf(value, offer, starter);
-      const text = (own ? commentsToKeep(own, files, offered) : '') + offered;
+      const offered = textOf(value, offer);
+      const text = (own ? commentsToKeep(own, offered) : '') + offered;
       const earlier = offers
         .slice(0, index)
         .flatMap(ownOf)
@@ -182,8 +183,7 @@ export function upgradeCatalog(
         .slice(index + 1)
         .flatMap(ownOf)
         .find(({ lines }) => lines);
-      const { file = NEW_FILE, lines } = own ?? earlier ?? later ?? {};
-      const old = files.get(file);
+      const { file = NEW_FILE, lines, text: old = files.get(file) } = own ?? earlier ?? later ?? {};
       const where = own ? 'over' : earlier ? 'after' : 'before';
       const document = `${old === undefined ? '' : `${old}\n---\n`}${list}:\n${text.replace(/^(?=.)/gm, '  ')}`;
       files.set(file, lines ? splice(old ?? '', text, lines, where) : document);
