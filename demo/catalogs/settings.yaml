@@ -7,6 +7,13 @@ failureClasses:
       - { query: error-rate, above: 0.05 }
       - log: own-errors
 
+  - name: outside-failure
+    description: Something that the service calls outside the cluster is failing.
+    requires:
+      - condition: outside-failing
+    supports:
+      - { query: error-rate, above: 0.05 }
+
 actions:
   - name: restore
     description: Undo the change that broke the service.

@@ -1,5 +1,5 @@
 import { recordPath } from '../core/api/v1/paths.ts';
-import { MINUTE, type Duration } from '../core/base/time.ts';
+import { MINUTE, type Duration, type Time } from '../core/base/time.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { progressOf } from '../present/progress.ts';
 import { standingOf } from '../present/standing.ts';
@@ -20,7 +20,7 @@ export interface Demo {
     taxMode(): Promise<string | undefined>;
     setLoad(service: Service, replicasWorthOfWork: number): void;
     lockContention(service: Service): void;
-    breakOutside(service: Service): void;
+    breakProvider(at: Time): void;
   };
   /** The replicas and the image that the cluster has for a service. */
   running: (service: Service) => Promise<string>;
@@ -119,10 +119,10 @@ async function uselessFix(demo: Demo): Promise<void> {
   await sayCluster(demo, 'search');
 }
 
-async function weakEvidence(demo: Demo): Promise<void> {
+async function failingProvider(demo: Demo): Promise<void> {
   const { app, shop, say, context } = demo;
   say('payments starts failing because of a provider outside the cluster. Nothing was deployed.');
-  shop.breakOutside('payments');
+  shop.breakProvider(context.clock.now());
   const opened = await incidentOn(demo, 'payments');
   await attemptWhere(demo, opened, ({ diagnosis }) => diagnosis);
   const diagnosed = (await app.records.latest.incident(opened.path)) ?? opened;
@@ -135,7 +135,7 @@ const STORIES = [
   { title: 'A bad ConfigMap edit is found and restored', tell: badSetting },
   { title: 'An overload is scaled, then reverted with git', tell: overload },
   { title: 'A fix does not help, and is undone by itself', tell: uselessFix },
-  { title: 'Weak evidence is declined', tell: weakEvidence },
+  { title: 'A failure outside the cluster is named, and left alone', tell: failingProvider },
 ];
 
 export async function tellStories(demo: Demo): Promise<void> {

@@ -50,7 +50,7 @@ describe('pullcord demo', () => {
         /Fixed:[^]*4 × shop\/catalog[^]*git revert[^]*Undone:[^]*2 × shop\/catalog/,
       ),
       expect.stringMatching(/scale-up on search[^]*Undone:[^]*No effect:[^]*2 × shop\/search/),
-      expect.stringMatching(/Declined:[^]*no pull request/),
+      expect.stringMatching(/Declined:.*outside-failure in payments[^]*no pull request/),
       expect.stringContaining(`The repository is at ${join(cwd, 'shop ops')}`),
     ]);
 

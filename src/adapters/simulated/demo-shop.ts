@@ -20,8 +20,9 @@ function taxModeIn(config: Record<string, string> | undefined): string | undefin
   return text === undefined ? undefined : (JSON.parse(text) as { tax: { mode: string } }).tax.mode;
 }
 
-/** Checkout reads its settings for each request, and logs how each went. */
-class CheckoutCluster extends SimulatedCluster {
+/** Checkout reads its settings for each request. It and payments log how each went. */
+class DemoCluster extends SimulatedCluster {
+  providerFailsAt = Infinity;
   readonly #clock: Clock;
 
   constructor(clock: Clock) {
@@ -41,33 +42,44 @@ class CheckoutCluster extends SimulatedCluster {
     return mode === undefined || TAX_MODES.includes(mode) ? undefined : mode;
   }
 
+  #lineAt(time: Time, container: string): string {
+    if (container === 'payments')
+      return time < this.providerFailsAt
+        ? 'INFO card charged'
+        : 'ERROR request to https://cards.example.com/charge failed: status 503';
+    const mode = this.badModeAt(time);
+    return mode === undefined
+      ? 'INFO order priced'
+      : `ERROR cannot price order: unknown tax mode "${mode}"`;
+  }
+
   override async logs(request: LogRequest): Promise<string | undefined> {
     const [pod, quiet] = [await this.get(request.pod), await super.logs(request)];
-    if (!pod || quiet === undefined || request.container !== 'checkout') return quiet;
+    const { container } = request;
+    if (!pod || quiet === undefined || !['checkout', 'payments'].includes(container)) return quiet;
     const from = Math.max(request.sinceTime ?? 0, toTime(pod.metadata.creationTimestamp));
     const lines = [];
     const most = request.tailLines ?? Infinity;
     const last = Math.floor(this.#clock.now() / LOG_EVERY) * LOG_EVERY;
-    for (let at = last; at >= from && lines.length < most; at -= LOG_EVERY) {
-      const mode = this.badModeAt(at);
-      const text =
-        mode === undefined
-          ? 'INFO order priced'
-          : `ERROR cannot price order: unknown tax mode "${mode}"`;
-      lines.push(`${toInstant(at)} ${text}\n`);
-    }
+    for (let at = last; at >= from && lines.length < most; at -= LOG_EVERY)
+      lines.push(`${toInstant(at)} ${this.#lineAt(at, container)}\n`);
     return lines.reverse().join('').slice(0, request.limitBytes);
   }
 }
 
 /** The shop, with a ConfigMap that can be edited badly. */
 export class DemoShop extends SimulatedShop {
-  readonly #cluster: CheckoutCluster;
+  readonly #cluster: DemoCluster;
 
   constructor(clock: Clock) {
-    const cluster = new CheckoutCluster(clock);
+    const cluster = new DemoCluster(clock);
     super(clock, cluster, { checkout: { live: SETTINGS.name } });
     this.#cluster = cluster;
+  }
+
+  breakProvider(at: Time): void {
+    this.#cluster.providerFailsAt = at;
+    this.breakOutside('payments');
   }
 
   setTaxMode(mode: string): void {
