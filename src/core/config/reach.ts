@@ -5,9 +5,9 @@ import { describeRef, distinctRefs, sameRef, type ObjectRef } from '../kinds/obj
 import { isWorkload } from '../kinds/kinds.ts';
 import { draftSteps } from '../verbs/draft.ts';
 import type { Request } from '../verbs/live.ts';
-import { scopeOf, type Action } from './catalog.ts';
+import type { Action } from './catalog.ts';
 import type { Config } from './config.ts';
-import { hasOwnRules, isWatched, modeOf, serviceOf, tierOf } from './services.ts';
+import { hasOwnRules, isWatched, modeOf, serviceOf, whyNotFor } from './services.ts';
 
 type Asked = Omit<Request, 'whyOutOfReach'> & { action: Action };
 
@@ -30,11 +30,8 @@ function whyOutOfReach(
   if (!policy) return `there is no environment ${environment}`;
   if (component !== undefined)
     return `only Backstage's labels tie ${describeRef(ref)} to ${component}, which has rules of its own`;
-  const { services } = scopeOf(action);
-  if (services && !services.includes(other.name))
-    return `the action is only for ${services.join(', ')}`;
-  const tier = tierOf(config, other);
-  if (!action.tiers.includes(tier)) return `the action is not for ${other.name}, of tier ${tier}`;
+  const misfit = whyNotFor(action, other.name, environment, config);
+  if (misfit !== undefined) return misfit;
   const isLive = (name: string): boolean => modeOf(policy, environment, name) === 'live';
   return isLive(service.name) && !isLive(other.name)
     ? `policy allows no live change to ${other.name}`
@@ -64,5 +61,6 @@ export function workloadsServed(
   if (change === undefined) return undefined;
   const restoration = findData(observations, 'restoration', { ...service.workload, change });
   const served = distinctRefs(restoration?.objects.flatMap(({ serves = [] }) => serves) ?? []);
-  return served.length > 0 ? served : undefined;
+  const refs = served.map(({ kind, namespace, name }) => ({ kind, namespace, name }));
+  return refs.length > 0 ? refs : undefined;
 }

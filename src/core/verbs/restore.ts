@@ -49,7 +49,7 @@ function whyNotAllowed(object: RestoredObject, step: Allowed, live: Live): strin
     high !== undefined && live.blast !== 'high' && `${high}, which takes a high-blast action`,
     live.whyOutOfReach(target, declaredAs),
     ...serves.map((workload) => {
-      const outOfReach = live.whyOutOfReach(workload);
+      const outOfReach = live.whyOutOfReach(workload, workload.declaredAs);
       return outOfReach && `it bears on ${describeRef(workload)}, and ${outOfReach}`;
     }),
   );

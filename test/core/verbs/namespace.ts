@@ -1,7 +1,7 @@
 import { digest } from '../../../src/core/base/json.ts';
 import { MINUTE, toInstant } from '../../../src/core/base/time.ts';
 import { withReach } from '../../../src/core/config/reach.ts';
-import { serviceOf } from '../../../src/core/config/services.ts';
+import { serviceOf, servicesSelecting } from '../../../src/core/config/services.ts';
 import { toolsOver } from '../../../src/core/evidence/observe.ts';
 import { authoredOf } from '../../../src/core/journal/authored.ts';
 import { editsBetween } from '../../../src/core/journal/swaps.ts';
@@ -144,7 +144,7 @@ export class Namespace {
       config: {
         redact: config.settings.redact,
         serviceName: (ref) => serviceOf(config, ref).name,
-        componentsSelecting: () => [],
+        componentsSelecting: (ref, found) => servicesSelecting(config, ref, found),
       },
       manifests: { files: () => copied(this.manifests) },
       records: { runsOf: () => copied([]) },

@@ -487,7 +487,7 @@ describe('the limits of restore', () => {
       service('payments'),
     );
     expect((await shop.draft(shop.remove('Service', 'payments'))).cannot).toContain(
-      'of tier critical',
+      'not for tier critical',
     );
     const environments = { production: { namespaces: ['bank'] } };
     const config = { ...RULES, settings: { ...RULES.settings, environments } };
@@ -511,6 +511,18 @@ describe('the limits of restore', () => {
     );
     const { steps, flaws } = await shop.draft(blamed);
     expect([flaws(), flaws(steps, {}, config)]).toEqual([[], [expect.stringContaining('other')]]);
+  });
+
+  it("keep it from a value that reaches a workload which only labels tie to a service's rules", async () => {
+    const labels = { team: 'till' };
+    const till = { name: 'till', tier: 'critical', labels, workload: { name: 'till' } };
+    const config = { ...RULES, services: [...RULES.services, till] };
+    const reader = workload('other', ...MOUNTED);
+    reader.metadata.labels = labels;
+    const shop = new Namespace(settings({ SIZE: '5' }), workload('web', ...MOUNTED), reader);
+    expect((await shop.draft(set(shop, { SIZE: '0' }), { config })).cannot).toContain(
+      "only Backstage's labels tie Deployment shop/other to till",
+    );
   });
 
   it.each([

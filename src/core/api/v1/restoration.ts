@@ -19,7 +19,7 @@ export const RestoredObject = z.strictObject({
   anchor,
   ...Whose,
   serves: z
-    .array(WorkloadRef)
+    .array(WorkloadRef.extend({ declaredAs: Whose.declaredAs }))
     .optional()
     .describe(
       "The other workloads whose rules apply: those that would notice at once or, if it does not bear on the service's own, all that it bears on.",

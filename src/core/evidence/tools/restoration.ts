@@ -53,16 +53,22 @@ function checkAgrees({ entry: { target }, now }: Rewound, live: KubeObject | und
     throw new Error(`${describeRef(target)} is not as the journal last saw it`);
 }
 
+function declaredAs(
+  ref: ObjectRef,
+  object: KubeObject,
+  { config }: ReadContext,
+): string[] | undefined {
+  const components = isWorkload(ref) ? config.componentsSelecting(ref, object as Workload) : [];
+  return components.length > 0 ? components.map(({ name }) => name) : undefined;
+}
+
 async function whoseIs(
   ref: ObjectRef,
   object: KubeObject,
-  { cluster, config }: ReadContext,
+  context: ReadContext,
 ): Promise<Pick<RestoredObject, 'owner' | 'declaredAs'>> {
-  const components = isWorkload(ref) ? config.componentsSelecting(ref, object as Workload) : [];
-  return {
-    owner: await findOwner(cluster, ref, object.metadata),
-    declaredAs: components.length > 0 ? components.map(({ name }) => name) : undefined,
-  };
+  const owner = await findOwner(context.cluster, ref, object.metadata);
+  return { owner, declaredAs: declaredAs(ref, object, context) };
 }
 
 /** An object that will still be there afterwards. */
@@ -81,12 +87,11 @@ async function anchorFor(
 }
 
 /** To write what another service is using is to change that service. One that reads it only at start is left running. */
-function othersServed(object: Rewound, own: WorkloadRef, ties: Ties): RestoredObject['serves'] {
+function othersServed(object: Rewound, own: WorkloadRef, ties: Ties): WorkloadRef[] {
   const users = ties.reachOf(object.entry.target);
   const others = users.filter((user) => !sameRef(user, own));
   const isShared = others.length < users.length;
-  const served = isShared ? others.filter((user) => noticesAtOnce(user, object, ties)) : others;
-  return served.length > 0 ? served : undefined;
+  return isShared ? others.filter((user) => noticesAtOnce(user, object, ties)) : others;
 }
 
 async function restoredObjects(
@@ -110,7 +115,11 @@ async function restoredObjects(
     // What owned an object that is gone is known from its entry.
     const gone = { ...each.goal, metadata: each.goal?.metadata as Metadata };
     const whose = await whoseIs(ref, live ?? gone, context);
-    const serves = othersServed(each, workload, ties);
+    const served = othersServed(each, workload, ties).map(async (other) => {
+      const found = await context.cluster.get(other);
+      return { ...other, declaredAs: found && declaredAs(other, found, context) };
+    });
+    const serves = served.length > 0 ? await Promise.all(served) : undefined;
     for (const write of writes) {
       const isWhole = write.edits[0]?.path.length === 0;
       const anchor = isWhole ? await anchorFor(workload, plan, context) : undefined;
