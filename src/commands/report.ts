@@ -20,13 +20,21 @@ export interface ReportOptions {
   html?: boolean;
 }
 
-/** An empty report on a misspelt name would read as good news. */
-function unknownService(name: string, incidents: Incident[], config?: Config): string | undefined {
+export function isAbout(incident: Incident, service: string | undefined): boolean {
+  return service === undefined || serviceNamesOf(incident).includes(service);
+}
+
+/** An empty answer for a misspelt name would read as good news. */
+export function unknownService(
+  name: string,
+  seen: Incident[],
+  config?: Config,
+): string | undefined {
   const declared = (config?.services ?? []).map((service) => service.name);
-  const known = unique([...incidents.flatMap(serviceNamesOf), ...declared]);
+  const known = unique([...seen.flatMap(serviceNamesOf), ...declared]);
   return known.includes(name)
     ? undefined
-    : `No service ${quote(name)} is declared, or had an incident in that time. ${suggest(name, known, 'Check its name')}`;
+    : `No service ${quote(name)} is declared, or has an incident to show. ${suggest(name, known, 'Check its name')}`;
 }
 
 export async function report(
@@ -49,9 +57,7 @@ export async function report(
       beganAt(incident) >= span.from &&
       (environment ?? incident.opening.environment) === incident.opening.environment,
   );
-  const incidents = here.filter(
-    (incident) => service === undefined || serviceNamesOf(incident).includes(service),
-  );
+  const incidents = here.filter((incident) => isAbout(incident, service));
   const config = rules.ok ? rules.config : undefined;
   const found = reportOn(incidents, config, { ...span, service });
   const unreadable = paths.length - read.length;
@@ -61,7 +67,7 @@ export async function report(
       : '';
   return {
     text: html ? reportPage(found) : describeReport(found, style) + warning,
-    warning: service === undefined ? undefined : unknownService(service, here, config),
+    warning: service && unknownService(service, here, config),
     data: { ...found, from: toInstant(span.from), to: toInstant(span.to), unreadable },
   };
 }

@@ -79,7 +79,7 @@ export async function merge(context: CommandContext, name: string): Promise<stri
 export async function close(context: CommandContext, name: string): Promise<string> {
   const { pull } = await findOpenPull(context, name);
   await context.forge.update(pull.number, { state: 'closed' });
-  return `Closed pull request ${pull.number}. It is not proposed again unless you retry.`;
+  return `Closed pull request ${pull.number}. It is not proposed again unless you ask, with propose or retry.`;
 }
 
 function whatFollows({ execution, outcome, undo }: Attempt): string {

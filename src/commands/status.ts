@@ -3,7 +3,6 @@ import { incidentPathOfBranch } from '../core/api/v1/paths.ts';
 import { count } from '../core/base/text.ts';
 import { formatTime, MINUTE, toInstant, type Time } from '../core/base/time.ts';
 import { isStale, type HealthReport } from '../core/detect/health.ts';
-import { serviceNamesOf } from '../core/incident/about.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
 import { serviceAtFault } from '../core/incident/cause.ts';
 import { phaseOf, type Incident } from '../core/incident/fold.ts';
@@ -17,11 +16,12 @@ import { describeOverview, sortOf, type Overview } from '../present/status.ts';
 import { blocks, list, sentence } from '../present/style.ts';
 import { deviationNote } from '../present/verdict.ts';
 import { readHealth } from '../runtime/health.ts';
-import { readClusterSwitches } from '../runtime/kill-switch.ts';
+import { readClusterSwitch } from '../runtime/kill-switch.ts';
 import { STAGES } from '../stages/stages.ts';
 import { incidentPaths } from '../store/find.ts';
 import { readOverview } from '../store/overview.ts';
 import type { Snapshot } from '../store/snapshot.ts';
+import { isAbout, unknownService } from './report.ts';
 import type { Answer, CommandContext } from './shared/context.ts';
 
 /** What one `pullcord run` keeps on disk. */
@@ -65,10 +65,6 @@ export interface StatusOptions {
   service?: string;
   /** How many closed incidents `all` lists. */
   limit?: number;
-}
-
-function isAbout(incident: Incident, service: string | undefined): boolean {
-  return service === undefined || serviceNamesOf(incident).includes(service);
 }
 
 /** The newest that are closed, and whether there are older ones. */
@@ -115,11 +111,12 @@ export async function status(
   { records, forge, clock, style, cluster, ...options }: CommandContext & StatusOptions,
   ...runs: Run[]
 ): Promise<Answer> {
+  const { service } = options;
   const now = clock.now();
   const open = await forge.openPulls();
   const everything = await readOverview(records.latest, open, now);
   const narrowed = (some: Incident[]): Incident[] =>
-    some.filter((incident) => isAbout(incident, options.service));
+    some.filter((incident) => isAbout(incident, service));
   const overview = {
     ...everything,
     incidents: narrowed(everything.incidents),
@@ -127,7 +124,8 @@ export async function status(
   };
   const { rules, incidents, background, mutes, troubles } = overview;
   const config = rules.ok ? rules.config : undefined;
-  const found = config ? await readClusterSwitches(cluster, config) : [];
+  const environments = Object.entries(config?.settings.environments ?? {});
+  const found = await Promise.all(environments.map((each) => readClusterSwitch(cluster, ...each)));
   const switches = await records.latest.redact(found);
   const { closed = [], more } = options.all ? await closedIncidents(records.latest, options) : {};
   // Suggestions, and restores of incidents that have closed.
@@ -163,6 +161,7 @@ export async function status(
       options.all && (list(closed.map((each) => incidentLine(each, now, style))) || 'None.'),
       more && 'There are older ones. Raise --limit, or name a service with --service.',
     ]),
+    warning: service && unknownService(service, [...closed, ...everything.incidents], config),
     data: {
       problems: rules.ok ? [] : rules.problems,
       unreviewed: rules.ok ? rules.waiting : undefined,

@@ -6,25 +6,32 @@ import type { Resolution } from '../core/api/v1/resolution.ts';
 import type { Proposal } from '../core/api/v1/proposal.ts';
 import type { RulesVerdict } from '../core/api/v1/rules-review.ts';
 import { unique } from '../core/base/lists.ts';
-import { count } from '../core/base/text.ts';
+import { count, truncate } from '../core/base/text.ts';
 import { formatTime } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
 import { describeMade } from '../core/incident/changes.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { isRequest, namesCause } from '../core/incident/request.ts';
-import { isHeard, recoveredAt, wentUnwatched } from '../core/incident/status.ts';
+import { recoveredAt, wentUnwatched } from '../core/incident/status.ts';
 import { describeStep } from '../core/verbs/steps.ts';
 import type { Message } from './commit.ts';
 
 // Commit messages, worded so that `git log --oneline` reads as the story of each incident.
 
-function about(
+export function about(
   { id }: Pick<Incident, 'id'>,
   subject: string,
   body: string[] = [],
   trailers: Message['trailers'] = {},
 ): Message {
   return { subject: `${id}: ${subject}`, body, trailers: { Incident: id, ...trailers } };
+}
+
+/** One commit can be about many incidents. */
+export function asOne(messages: Message[], lead: string): Message {
+  if (messages[0] && messages.length === 1) return messages[0];
+  const subject = `${lead} ${count(messages.length, 'incident')}`;
+  return { subject, body: messages.map((each) => each.subject) };
 }
 
 function names(signals: Signal[]): string {
@@ -38,10 +45,8 @@ export interface Arrival {
 }
 
 function describeSignals(signals: Signal[]): string {
-  const fired = signals.filter(isHeard);
+  const fired = signals.filter(({ endedAt }) => endedAt === undefined);
   if (fired.length > 0) return `${names(fired)} fired`;
-  const silenced = signals.filter(({ endedAt }) => endedAt === undefined);
-  if (silenced.length > 0) return `${names(silenced)} silenced`;
   return `${names(signals)} ${signals.every(({ unwatched }) => unwatched) ? 'no longer watched' : 'cleared'}`;
 }
 
@@ -49,12 +54,7 @@ export function signalsMessage(arrivals: Arrival[]): Message {
   const messages = arrivals.map(({ id, opens, signals }) =>
     about({ id }, `${opens ? 'open, ' : ''}${describeSignals(signals)}`),
   );
-  const [only, ...others] = messages;
-  if (only && others.length === 0) return only;
-  return {
-    subject: `Record alerts for ${count(messages.length, 'incident')}`,
-    body: messages.map(({ subject }) => subject),
-  };
+  return asOne(messages, 'Record alerts for');
 }
 
 export function diagnosisMessage(incident: Incident, diagnosis: Diagnosis): Message {
@@ -118,7 +118,12 @@ export function undoMessage(incident: Incident, attempt: Attempt, undo: Undo): M
   return about(incident, `${verb} ${action ?? 'the proposal'}`, body, trailers);
 }
 
-export function describeCommand({ by, command }: CommandEvent): string {
+/** A person's reason, to follow what they did. */
+export function because(reason: string | undefined): string {
+  return reason ? ` (${truncate(reason, 200)})` : '';
+}
+
+export function describeCommand({ at, by, command }: CommandEvent): string {
   switch (command.name) {
     case 'ack':
       return `${by.login} acknowledged`;
@@ -127,7 +132,9 @@ export function describeCommand({ by, command }: CommandEvent): string {
     case 'resolve':
       return `${by.login} called it resolved`;
     case 'mute':
-      return `${by.login} muted it until ${formatTime(command.until)}`;
+      return command.until <= at
+        ? `${by.login} unmuted it`
+        : `${by.login} muted it until ${formatTime(command.until)}${because(command.reason)}`;
     case 'propose':
       return `${by.login} asked for ${command.action}${command.force === undefined ? '' : ', forced'}`;
     case 'unknown':

@@ -34,6 +34,11 @@ export function markdownText(text: string): string {
     .replaceAll('>', '&gt;');
 }
 
+/** The one mention that is meant, so that the forge tells this person. Only a plain login can be one. */
+export function mention(login: string): string {
+  return /^[\w-]+$/.test(login) ? `@${login}` : markdownCode(login);
+}
+
 /** More backticks than the text has in a row, so that it cannot close the span or block. */
 export function backticksFor(text: string, least: number): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);

@@ -1,5 +1,6 @@
 import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { Outcome, Undo } from '../core/api/v1/execution.ts';
+import type { IncidentEvent, Opening, ServiceRef, Signal } from '../core/api/v1/incident.ts';
 import { incidentIdOf } from '../core/api/v1/paths.ts';
 import { present, unique } from '../core/base/lists.ts';
 import { capitalised, someOf, truncate } from '../core/base/text.ts';
@@ -9,9 +10,7 @@ import { logins } from '../core/govern/approval.ts';
 import { servicesOf } from '../core/incident/cascade.ts';
 import { serviceAtFault } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
-import { quietOf } from '../core/incident/mute.ts';
 import { isRequest, namesCause } from '../core/incident/request.ts';
-import { firing, isHeard, leftFiring } from '../core/incident/status.ts';
 import { recurrenceOf } from '../core/predict/track-record.ts';
 import { describeStep } from '../core/verbs/steps.ts';
 import { describeByHand } from './by-hand.ts';
@@ -20,7 +19,7 @@ import { describeCommand, describeLinked, describeProposal } from './commit-mess
 import { describeNextSteps } from './decline.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeLinks } from './links.ts';
-import { creditOf, describeEnd } from './progress.ts';
+import { creditOf, describeEnd, stillFiring } from './progress.ts';
 import { nameOfSubject } from './pull-request.ts';
 import { describeQuietEvent } from './quiet.ts';
 import { blocks, list, sentence, type Style } from './style.ts';
@@ -29,14 +28,13 @@ import { describeVerdict } from './verdict.ts';
 type Moment = [Time, string];
 
 function describeChoice(diagnosis: Diagnosis, action: string): string {
-  const {
-    hypotheses: [best],
-    request,
-  } = diagnosis;
+  const [best] = diagnosis.hypotheses;
   const found =
     best && namesCause(best) && `Diagnosed ${best.failureClass} in ${best.service.name}`;
-  const chosen = request
-    ? present(found, `${request.by.login} asked for ${action}`).join(', and ')
+  // The command that asked for it has a line of its own.
+  const drafted = found ? `${found}, and drafted ${action}` : `Drafted ${action}`;
+  const chosen = diagnosis.request
+    ? drafted
     : `${found || 'Diagnosed'} (${best?.confidence ?? 0}), and chose ${action}`;
   return present(chosen, causeSentence(diagnosis)).join('. ');
 }
@@ -54,38 +52,32 @@ function attemptMoments({ diagnosis, execution, outcome, undo }: Attempt): Momen
   );
 }
 
+function describeSignal(signal: Signal, cause: ServiceRef | undefined): string {
+  const { name, summary, endedAt, silenced, unwatched, service } = signal;
+  const what = service && service.name !== cause?.name ? `${name} on ${service.name}` : name;
+  if (unwatched) return `${what} is not watched any more, since its source was switched off`;
+  if (endedAt !== undefined) return `${what} cleared`;
+  // Only a released version recorded a silence in this way.
+  if (silenced) return `${what} was silenced`;
+  return `${what} fired${summary ? `: ${truncate(summary, 200)}` : ''}`;
+}
+
+function describeEvent(report: Opening | IncidentEvent, cause: ServiceRef | undefined): string[] {
+  if ('url' in report) return [`${describeLinked(report)}: ${report.url}`];
+  if ('command' in report) return [describeCommand(report)];
+  if ('held' in report) return [capitalised(describeQuietEvent(report))];
+  if (!('signals' in report)) return ['An event that only a later version knows'];
+  const lines = unique(report.signals.map((signal) => describeSignal(signal, cause)));
+  return present(...lines.slice(0, 5), lines.length > 5 && `And ${lines.length - 5} more`);
+}
+
 export function describeTimeline(incident: Incident): Moment[] {
   const { opening, events, attempts, recovery, resolution } = incident;
   const cause = serviceAtFault(incident);
-  const reports = (isRequest(incident) ? events : [opening, ...events]).flatMap(
-    (report): Moment[] => {
-      if ('url' in report) return [[report.at, `${describeLinked(report)}: ${report.url}`]];
-      if ('command' in report) return [[report.at, describeCommand(report)]];
-      if ('held' in report) return [[report.at, capitalised(describeQuietEvent(report))]];
-      if (!('signals' in report)) return [[report.at, 'An event that only a later version knows']];
-      const lines = report.signals.map(
-        ({ name, summary, endedAt, silenced, unwatched, service }) => {
-          const what =
-            service && service.name !== cause?.name ? `${name} on ${service.name}` : name;
-          if (unwatched)
-            return `${what} is not watched any more, since its source was switched off`;
-          if (endedAt !== undefined) return `${what} cleared`;
-          return silenced
-            ? `${what} was silenced`
-            : `${what} fired${summary ? `: ${truncate(summary, 200)}` : ''}`;
-        },
-      );
-      const distinct = unique(lines);
-      const more = distinct.length > 5 && `And ${distinct.length - 5} more`;
-      return present(...distinct.slice(0, 5), more).map((line) => [report.at, line]);
-    },
+  const reports = (isRequest(incident) ? events : [opening, ...events]).flatMap((report) =>
+    describeEvent(report, cause).map((line): Moment => [report.at, line]),
   );
-  const left = unique(leftFiring(incident).map(({ name }) => truncate(name, 80)));
-  const ending = present(
-    'Closed.',
-    creditOf(incident),
-    left.length > 0 && `Still firing, as background: ${someOf(left, 5)}.`,
-  );
+  const ending = present('Closed.', creditOf(incident), stillFiring(incident));
   const closed: Moment[] = resolution ? [[resolution.at, ending.join(' ')]] : [];
   if (recovery) closed.unshift([recovery.at, 'Recovered, and left open for its deviation']);
   return [...reports, ...attempts.flatMap(attemptMoments), ...closed].sort(([a], [b]) => a - b);
@@ -97,11 +89,6 @@ export function describeExtent(incident: Incident): string[] {
   const others = servicesOf(incident.signals)
     .map(({ name }) => name)
     .filter((name) => name !== serviceAtFault(incident)?.name);
-  // Planned work and silences that are on record are described with their reasons.
-  const isSilenced =
-    firing(incident).length > 0 &&
-    !incident.signals.some(isHeard) &&
-    quietOf(incident).length === 0;
   return present(
     others.length > 0 && `It also takes in alerts on: ${someOf(others, 10)}.`,
     affects.length > 0 && `Services that use it: ${someOf(affects, 10)}.`,
@@ -109,7 +96,6 @@ export function describeExtent(incident: Incident): string[] {
       (recurrenceOf(incident)
         ? `It is a recurrence of ${incidentIdOf(recurs)}.`
         : `It follows ${incidentIdOf(recurs)}, which closed within the day before.`),
-    isSilenced && 'Its alerts are silenced or inhibited, so nothing new is proposed.',
   );
 }
 

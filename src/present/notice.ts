@@ -6,7 +6,7 @@ import { serviceAtFault } from '../core/incident/cause.ts';
 import type { Incident } from '../core/incident/fold.ts';
 import { isRequest } from '../core/incident/request.ts';
 import { leadSignal, recoveredAt, wentUnwatched } from '../core/incident/status.ts';
-import type { DueNotice, NoticeKind } from '../core/notify/notices.ts';
+import { askerOfStale, type DueNotice, type NoticeKind } from '../core/notify/notices.ts';
 import { adviceOf } from './by-hand.ts';
 import { causeSentence, describeDecline } from './cause.ts';
 import { describeLinked } from './commit-messages.ts';
@@ -79,7 +79,9 @@ function news(incident: Incident, due: DueNotice, offeredAt: Time): string {
     return `${action} was merged after that attempt had ended. Outcomes are final, so it does not run`;
   if (kind === 'outcome' && execution && outcome?.verdict === 'deviation')
     return `${action}. ${describeResult(outcome.result)}: ${sentence(outcome.reason)} That deviates from the prediction, since ${verdictReason(execution, outcome)}. The incident stays open until a person resolves it`;
-  if (ended) return `${action}. ${describeEnd(ended)}`;
+  const asker = kind === 'outcome' && askerOfStale(due.attempt);
+  const again = asker ? `. ${asker.login} asked for it, and can ask again` : '';
+  if (ended) return `${action}. ${describeEnd(ended)}${again}`;
   if (unopened)
     return `Escalating: ${action} has waited ${formatDuration(at - (diagnosis?.at ?? at))} for a place among the open pull requests`;
   return `${kind === 'escalation' ? 'Escalating: ' : ''}${action} has waited ${formatDuration(at - offeredAt)} for review${refused}`;

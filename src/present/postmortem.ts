@@ -4,11 +4,10 @@ import { present } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
-import { abstained } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { namesCause } from '../core/incident/request.ts';
 import { beganAt, leadSignal, recoveredAt } from '../core/incident/status.ts';
-import { causeSentence } from './cause.ts';
+import { blamed, causeSentence } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';
 import { evidenceBlocks } from './evidence.ts';
 import { describeTimeline } from './incident.ts';
@@ -39,12 +38,12 @@ export function summaryOf(incident: Incident): string[] {
   const { resolution } = incident;
   const [began, recovered] = [beganAt(incident), recoveredAt(incident)];
   const diagnosis = tellingDiagnosis(incident);
-  const { declined, hypotheses: [cause] = [] } = diagnosis ?? {};
+  const [declined, cause] = [diagnosis?.declined, diagnosis && blamed(diagnosis).best];
   const changed = resolution?.changed ?? [];
   return present(
     diagnosis && causeSentence(diagnosis),
     `Began ${formatTime(began)}${recovered === undefined ? '' : `, and its alerts cleared ${formatDuration(Math.max(0, recovered - began))} later`}.`,
-    !cause || !namesCause(cause) || abstained({ declined, hypotheses: [cause] })
+    !cause || !namesCause(cause)
       ? `No cause was established${declined ? `: ${truncate(declined.reason, 500)}` : ''}.`
       : `Cause: ${cause.failureClass} in ${cause.service.name}, with confidence ${cause.confidence}.`,
     creditOf(incident),

@@ -2,13 +2,10 @@ import type { Mute, Quiet, QuietEvent } from '../core/api/v1/mute.ts';
 import { someOf, truncate } from '../core/base/text.ts';
 import { formatTime } from '../core/base/time.ts';
 import type { Incident } from '../core/incident/fold.ts';
+import { about, because } from './commit-messages.ts';
 import type { Message } from './commit.ts';
 
 // Planned work and silences, in words. They hold outside text, and are not yet escaped.
-
-function because(reason: string | undefined): string {
-  return reason ? ` (${truncate(reason, 200)})` : '';
-}
 
 export function describeMute({ at, by, environment, scope, from, until, reason }: Mute): string {
   const place = scope.kind === 'environment' ? '' : ` in ${environment}`;
@@ -26,16 +23,16 @@ export function describeQuiet({ scope, silence, by, reason, until }: Quiet): str
     : `${who} silenced ${truncate(silence, 200)} in Alertmanager${end}${because(reason)}`;
 }
 
-export function describeQuietEvent({ why, held }: QuietEvent): string {
-  if (why.length === 0) return 'heard again, since nothing mutes or silences it any more';
-  return `${held ? 'quiet' : 'partly quiet'}, since ${someOf(why.map(describeQuiet), 3)}`;
+function stateAfter({ why, held }: QuietEvent): string {
+  if (why.length === 0) return 'heard again';
+  return held ? 'quiet' : 'partly quiet';
 }
 
-export function quietMessage({ id }: Incident, event: QuietEvent): Message {
-  const [subject = ''] = describeQuietEvent(event).split(',');
-  return {
-    subject: `${id}: ${subject}`,
-    body: event.why.map(describeQuiet),
-    trailers: { Incident: id },
-  };
+export function describeQuietEvent(event: QuietEvent): string {
+  const why = someOf(event.why.map(describeQuiet), 3) || 'nothing mutes or silences it any more';
+  return `${stateAfter(event)}, since ${why}`;
+}
+
+export function quietMessage(incident: Incident, event: QuietEvent): Message {
+  return about(incident, stateAfter(event), event.why.map(describeQuiet));
 }

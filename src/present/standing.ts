@@ -2,7 +2,7 @@ import { present } from '../core/base/lists.ts';
 import { someOf, truncate } from '../core/base/text.ts';
 import { formatTime, type Time } from '../core/base/time.ts';
 import { phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
-import { isMuted, mutedUntil, quietOf } from '../core/incident/mute.ts';
+import { isHeldBack, mutedUntil, quietOf } from '../core/incident/mute.ts';
 import { backgroundOf, problemSince } from '../core/incident/problem.ts';
 import { isRequest } from '../core/incident/request.ts';
 import { firing, lastCommand, leadSignal, recoveredAt } from '../core/incident/status.ts';
@@ -28,7 +28,7 @@ export interface OpenPull {
 function waitingFor(incident: Incident, attempt: Attempt, now: Time, pull?: OpenPull): string {
   if (pull?.refusal !== undefined) return `cannot be merged as it is. ${pull.refusal}`;
   if (pull) return 'is waiting for review';
-  return isMuted(incident, attempt, now)
+  return isHeldBack(incident, attempt, now)
     ? 'is held back'
     : 'is waiting for a place among the open pull requests';
 }
@@ -37,6 +37,7 @@ function waitingFor(incident: Incident, attempt: Attempt, now: Time, pull?: Open
 export function standingOf(incident: Incident, now: Time, pull?: OpenPull): string {
   const attempt = incident.attempts.at(-1);
   if (!attempt) {
+    if (incident.resolution?.by) return 'Resolved by a person before it was diagnosed';
     if (isRequest(incident)) return 'It is being drafted';
     if (firing(incident).length === 0) return 'Cleared before it was diagnosed';
     return quietOf(incident).length > 0 ? 'Not diagnosed while it is quiet' : 'Not yet diagnosed';
@@ -63,29 +64,22 @@ export function standingOf(incident: Incident, now: Time, pull?: OpenPull): stri
   }
 }
 
-/** What keeps it quiet now, in sentences that are not yet escaped. */
-export function quietNotes(incident: Incident, now: Time): string[] {
-  const until = mutedUntil(incident, incident.attempts.at(-1)?.diagnosis);
-  const quiet = quietOf(incident).map(describeQuiet);
-  return present(
-    quiet.length > 0 && `Quiet, since ${someOf(quiet, 3)}.`,
-    until > now && `Muted until ${formatTime(until)}.`,
-  );
-}
-
 function notesOn(incident: Incident, now: Time): string[] {
   const { resolution } = incident;
   if (resolution) return present(`Closed ${formatTime(resolution.at)}.`, creditOf(incident));
   if (isRequest(incident)) return [];
   const acknowledged = lastCommand(incident, 'ack');
   const background = backgroundOf(incident, now).map(({ name }) => truncate(name, 80));
+  const quiet = quietOf(incident).map(describeQuiet);
+  const until = mutedUntil(incident, incident.attempts.at(-1)?.diagnosis);
   return present(
     ...describeExtent(incident),
     recoveredAt(incident) !== undefined && 'Its alerts have cleared.',
     background.length > 0 && `Firing as background: ${someOf(background, 3)}.`,
     deviationNote(incident),
     acknowledged && `Acknowledged by ${acknowledged.by.login}.`,
-    ...quietNotes(incident, now),
+    quiet.length > 0 && `Quiet, since ${someOf(quiet, 3)}.`,
+    until > now && `Muted until ${formatTime(until)}.`,
   );
 }
 

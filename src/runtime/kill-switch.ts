@@ -1,5 +1,4 @@
 import { messageOf } from '../core/base/errors.ts';
-import type { Config } from '../core/config/config.ts';
 import { KILL_SWITCH_NAME } from '../core/config/permissions.ts';
 import type { Environment } from '../core/config/settings.ts';
 import type { ClusterSwitch } from '../core/govern/kill-switch.ts';
@@ -22,13 +21,4 @@ export async function readClusterSwitch(
   } catch (error) {
     return { environment, namespace, state: 'unreadable', error: messageOf(error) };
   }
-}
-
-export function readClusterSwitches(
-  connect: Connect,
-  { settings }: Config,
-): Promise<ClusterSwitch[]> {
-  return Promise.all(
-    Object.entries(settings.environments).map((each) => readClusterSwitch(connect, ...each)),
-  );
 }

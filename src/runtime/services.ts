@@ -1,4 +1,5 @@
 import type { ServiceRef } from '../core/api/v1/incident.ts';
+import type { Scope } from '../core/api/v1/mute.ts';
 import type { WorkloadRef } from '../core/api/v1/refs.ts';
 import { messageOf, UserError } from '../core/base/errors.ts';
 import { unique, uniqueBy } from '../core/base/lists.ts';
@@ -54,47 +55,55 @@ function declaredIn(config: Config, watched: string[] = []): WorkloadRef[] {
   );
 }
 
-function called(name: string, services: ServiceRef[]): ServiceRef[] {
+/** By its name, or as NAMESPACE/KIND/NAME. */
+function called(name: string, services: ServiceRef[]): ServiceRef | undefined {
   const path = name.toLowerCase();
-  return services.filter((each) => each.name === name || workloadPath(each.workload) === path);
+  const found = services.filter((one) => one.name === name || workloadPath(one.workload) === path);
+  if (found.length < 2) return found[0];
+  throw new UserError(
+    `Name one of these: ${list(found.map(({ workload }) => workloadPath(workload)))}.`,
+  );
 }
 
-/** By its name, or as NAMESPACE/KIND/NAME. */
+function noSuch(kind: string, name: string, names: string[]): UserError {
+  const hint = names.length > 0 ? suggest(name, unique(names)) : 'The cluster has none.';
+  return new UserError(`There is no ${kind} ${quote(name)}. ${hint}`);
+}
+
 export function pickService({ services, unlisted }: Listing, name: string): ServiceRef {
   const found = called(name, services);
-  const [only, ...others] = found;
-  if (others.length > 0)
-    throw new UserError(
-      `Name one of these: ${list(found.map(({ workload }) => workloadPath(workload)))}.`,
-    );
-  if (only) return only;
-  const names = unique(services.map((service) => service.name));
-  const hint = names.length > 0 ? suggest(name, names) : 'The cluster has none.';
-  throw new UserError(unlisted ?? `There is no service ${quote(name)}. ${hint}`);
+  if (found) return found;
+  const names = services.map((service) => service.name);
+  throw unlisted === undefined ? noSuch('service', name, names) : new UserError(unlisted);
 }
 
-/** Finds the service that a command names, in whichever environment has it. */
-export async function locateService(
-  ports: Pick<CommandPorts, 'snapshot' | 'environment' | 'sourcesOf'>,
-  name: string,
-): Promise<{ environment: string; service: ServiceRef }> {
-  const { snapshot, environment: chosen } = ports;
-  const rules = await snapshot.rules();
-  const all = rules.ok ? [...rules.config.policies.keys()] : [''];
-  const listings = await Promise.all(
-    (chosen === undefined ? all : [chosen]).map(async (environment) => ({
-      environment,
-      ...(await listServices(new View(snapshot, environment), ports.sourcesOf(environment))),
-    })),
-  );
-  // A cluster that cannot be read may have it too.
-  const [found, ...others] = listings.filter(
-    ({ services, unlisted }) => unlisted !== undefined || called(name, services).length > 0,
-  );
-  if (found && others.length > 0) {
-    const names = list([found, ...others].map(({ environment }) => environment));
-    throw new UserError(`${name} could be in any of ${names}. Name one with --environment.`);
-  }
-  const listing = found ?? { services: listings.flatMap(({ services }) => services) };
-  return { service: pickService(listing, name), environment: found?.environment ?? '' };
+type Finder = Pick<CommandPorts, 'snapshot' | 'environment' | 'sourcesOf'>;
+
+/** `names` are those of the kind that was looked for. */
+type Search = Listing & { environment: string; names: string[] };
+
+async function search(ports: Finder, environment: string, { kind, name }: Scope): Promise<Search> {
+  const view = new View(ports.snapshot, environment);
+  const { namespaces } = (await view.rules()).settings;
+  const inRules = { environment: [environment], namespace: namespaces, service: undefined }[kind];
+  if (inRules) return { environment, names: inRules, services: [] };
+  const { services, unlisted } = await listServices(view, ports.sourcesOf(environment));
+  const names = services.map((each) => (kind === 'service' ? each.name : each.workload.namespace));
+  if (kind === 'service' && called(name, services)) names.push(name);
+  return { environment, names, services, unlisted };
+}
+
+/** The one environment that has what a command names. One whose cluster cannot be read may have it. */
+export async function findEnvironment(ports: Finder, scope: Scope): Promise<Search> {
+  const { kind, name } = scope;
+  const rules = await ports.snapshot.rules();
+  if (!rules.ok) throw new UserError('The config is not valid. Run pullcord validate.');
+  const all = ports.environment === undefined ? rules.config.policies.keys() : [ports.environment];
+  const searches = await Promise.all([...all].map((each) => search(ports, each, scope)));
+  const found = searches.filter(({ names, unlisted }) => unlisted ?? names.includes(name));
+  const known = searches.flatMap(({ names }) => names);
+  if (!found[0]) throw noSuch(kind, name, known);
+  if (found.length === 1) return found[0];
+  const environments = list(found.map(({ environment }) => environment));
+  throw new UserError(`${name} could be in any of ${environments}. Name one with --environment.`);
 }

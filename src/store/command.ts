@@ -10,8 +10,6 @@ import { leftFiring } from '../core/incident/status.ts';
 import { commandMessage } from '../present/commit-messages.ts';
 import { dropBackground } from './background.ts';
 import type { NewCommit, Records } from './records.ts';
-import type { Snapshot } from './snapshot.ts';
-import type { Store, View } from './store.ts';
 import { eventFile, openPointerFile, recordFile } from './writes.ts';
 
 /** Whether the same comment has been recorded before. */
@@ -40,11 +38,11 @@ function commandCommits(incident: Incident, event: CommandEvent, more = {}): New
 
 /** Records what a person asked for, once. The stages act on the record. */
 export async function recordCommand(
-  writer: Records | Store,
+  writer: Pick<Records, 'write'>,
   path: string,
   event: CommandEvent,
 ): Promise<void> {
-  await writer.write('routine', async (tip: Snapshot | View) => {
+  await writer.write('routine', async (tip) => {
     const incident = await tip.incident(path);
     if (!incident) throw new UserError(`${path} is no longer in the records.`);
     if (!hasRecorded(incident, event)) checkOpen(incident, event.command);
@@ -68,13 +66,12 @@ export function newRequest(
 
 /** A service has one open request, which a later command joins. Gives its id. */
 export async function recordRequest(
-  writer: Records | Store,
+  writer: Pick<Records, 'write'>,
   { opening }: Incident,
   event: CommandEvent,
 ): Promise<string> {
   let id = '';
-  await writer.write('routine', async (tip: Snapshot | View) => {
-    const snapshot = 'snapshot' in tip ? tip.snapshot : tip;
+  await writer.write('routine', async (snapshot) => {
     const open = (await snapshot.open()).incidents.find(
       (other) => other.opening.key === opening.key && !other.recovery,
     );

@@ -141,14 +141,6 @@ export async function findIncident(
   );
 }
 
-export function pullsByIncident(open: PullRequest[]): Map<string, number> {
-  return new Map(
-    open
-      .filter(({ own }) => own)
-      .map(({ branch, number }) => [incidentPathOfBranch(branch) ?? '', number]),
-  );
-}
-
 /** Bounded, since the Action pays a request for each folder and record that it reads. */
 const BACKTEST = { looks: 80, reads: 20 };
 

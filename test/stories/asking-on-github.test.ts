@@ -2,6 +2,7 @@ import { expect, it } from 'vitest';
 import { parseAddress } from '../../src/adapters/github/address.ts';
 import { tokenClient } from '../../src/adapters/github/client.ts';
 import { githubForge } from '../../src/adapters/github/forge.ts';
+import { shopRef } from '../../src/adapters/simulated/shop.ts';
 import { sendCommand } from '../../src/commands/send-command.ts';
 import { githubWorld } from '../support/github-world.ts';
 
@@ -35,4 +36,21 @@ it('takes a request with no incident from a terminal, answers it there, and need
   await world.record('search', 'execution');
   await world.until(async () => (await world.replicas('search')) === 4);
   expect(await world.incidents()).toHaveLength(1);
+});
+
+it('mentions whoever asked for a change that went stale', async () => {
+  const world = await githubWorld({ skipIdleFetches: true, webhooks: false });
+  const dashboard = await world.until(() => world.repo.issues[0]);
+  await world.noticed(
+    world.repo.comment(dashboard.number, 'oncall', '/pullcord propose search scale-up'),
+  );
+  const { number } = await world.pull('search');
+  world.shop.cluster.edit(shopRef('search'), ({ spec }) => void (spec.replicas = 3));
+  await world.record('search', 'outcome');
+  await world.pass('1s');
+  const client = tokenClient(parseAddress(world.repo.url), world.github.tokenFor('oncall'), {
+    clock: world.clock,
+  });
+  const comments = await githubForge({ client, branch: 'main' }).comments(number);
+  expect(comments.filter(({ body }) => body.includes('@oncall, '))).toHaveLength(1);
 });

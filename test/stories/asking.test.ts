@@ -7,6 +7,7 @@ import { findPull } from '../../src/commands/show.ts';
 import { checkContent } from '../../src/core/govern/content.ts';
 import { draftProposal } from '../../src/core/govern/draft.ts';
 import { countsAsIncident } from '../../src/core/incident/status.ts';
+import { describeTimeline } from '../../src/present/incident.ts';
 import { localWorld, SHOP_FILES } from '../support/world.ts';
 
 /** Nothing but its timing speaks against a release, so Pullcord declines a bad one. */
@@ -182,6 +183,26 @@ describe('a request with no incident', () => {
     const titles = (await world.forge.openPulls()).map(({ title }) => title.split(' ')[0]);
     expect(titles.sort()).toEqual(['roll-back', 'scale-up']);
     expect((await world.incidents()).map(countsAsIncident)).toEqual([false, true]);
+  });
+
+  it('is told of when it expires, even under planned work', async () => {
+    const notifications = { routes: [{ name: 'pager', type: 'webhook' }] };
+    const world = await shop({ settings: { notifications }, policy: { expiry: '5m' } });
+    await world.say('mute service/search 1h');
+    await world.say('propose search scale-up');
+    expect((await world.pull('search')).body).not.toContain('Quiet');
+    await world.closed('search');
+    await world.pass('1s');
+    expect(world.notices.at(-1).text).toMatch(/expired.*oncall asked for it, and can ask again/);
+    const story = describeTimeline(await world.incident('search')).join('\n');
+    expect(story.match(/asked for scale-up/g)).toHaveLength(1);
+  });
+
+  it('does not wait for a place among the open pull requests', async () => {
+    const world = await shop({ settings: { pullRequests: { maxOpen: 1 } } });
+    await world.ship('cart', '2.0.0', 'errors');
+    await world.say('propose search scale-up');
+    expect(await world.forge.openPulls()).toHaveLength(2);
   });
 
   it('says at once what is wrong with it, and records nothing', async () => {

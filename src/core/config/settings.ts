@@ -59,7 +59,7 @@ export const Route = z.strictObject({
   escalation: z
     .boolean()
     .default(false)
-    .describe('Whether it hears only of proposals that have waited past `escalateAfter`.'),
+    .describe('Whether it gets only each `escalation`, and `resolved` when that incident ends.'),
 });
 export type Route = z.infer<typeof Route>;
 

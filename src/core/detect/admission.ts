@@ -1,6 +1,8 @@
 import { branchOf, incidentPathOfBranch } from '../api/v1/paths.ts';
 import { isMoreSevere } from '../base/severity.ts';
+import type { Time } from '../base/time.ts';
 import { phaseOf, type Incident } from '../incident/fold.ts';
+import { isHeldBack } from '../incident/mute.ts';
 import { leadSignal, worstFirst } from '../incident/status.ts';
 
 /**
@@ -11,11 +13,15 @@ export function waitingForRoom(
   incidents: Incident[],
   openBranches: string[],
   limit: number,
+  now: Time,
 ): Incident[] {
   const isOpen = ({ path }: Incident): boolean =>
     openBranches.some((branch) => incidentPathOfBranch(branch) === path);
-  const needsPlace = ({ attempts }: Incident): boolean =>
-    attempts.some((one) => phaseOf(one) === 'proposed' && !openBranches.includes(branchOf(one)));
+  // A proposal that a mute holds back would keep a place that it cannot use.
+  const needsPlace = (incident: Incident): boolean =>
+    incident.attempts
+      .filter((one) => phaseOf(one) === 'proposed' && !openBranches.includes(branchOf(one)))
+      .some((one) => !isHeldBack(incident, one, now));
   const holders = incidents.filter(isOpen).map((incident) => leadSignal(incident).severity);
   return worstFirst(incidents.filter(needsPlace)).filter((incident) => {
     const { severity } = leadSignal(incident);

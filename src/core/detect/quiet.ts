@@ -3,10 +3,12 @@ import type { Mute, Quiet, QuietEvent, Scope } from '../api/v1/mute.ts';
 import { digest, same } from '../base/json.ts';
 import { unique, uniqueBy } from '../base/lists.ts';
 import type { Time } from '../base/time.ts';
+import { workloadPath } from '../evidence/changes/names.ts';
 import { causeNamedBy } from '../incident/cause.ts';
 import type { Incident } from '../incident/fold.ts';
 import { lastQuiet } from '../incident/mute.ts';
 import { backgroundOf } from '../incident/problem.ts';
+import { isRequest } from '../incident/request.ts';
 import { firing, signalsSeenBy } from '../incident/status.ts';
 import type { Silence } from './silences.ts';
 
@@ -36,7 +38,8 @@ function isInScope(
   service: ServiceRef | undefined,
   namespace = service?.workload.namespace,
 ): boolean {
-  return kind === 'environment' || name === (kind === 'service' ? service?.name : namespace);
+  if (kind !== 'service') return kind === 'environment' || name === namespace;
+  return !!service && [service.name, workloadPath(service.workload)].includes(name);
 }
 
 function plannedFor({ mutes, now }: Covers, service?: ServiceRef, namespace?: string): Quiet[] {
@@ -129,6 +132,8 @@ function isUntouched(incident: Incident, { mutes, silencing }: Covers): boolean 
 /** The event that brings an incident's records up to date with what covers it, if they are not. */
 export function quietEvent(incident: Incident, covers: Covers): QuietEvent | undefined {
   if (incident.resolution ?? incident.recovery ?? isUntouched(incident, covers)) return undefined;
+  // It has no symptom to be quiet about, and is often made for the very work that is muted.
+  if (isRequest(incident)) return undefined;
   const { now } = covers;
   const last = lastQuiet(incident);
   const { opening } = incident;

@@ -67,8 +67,9 @@ export function schemaOf(path: string): z.ZodType | undefined {
   return files.find(([known]) => known === file && file !== 'proposal')?.[1];
 }
 
-/** Proposals come and go. All else in an incident's folder is written once, and so is a setback or a review of rules. */
+/** Proposals come and go, and a mute goes unchanged. All else in an incident's folder is written once, and so is a setback or a review of rules. */
 export function tamperingIn({ path, before, after }: FileChange): 'edited' | 'removed' | undefined {
+  if (path.startsWith(`${MUTES}/`)) return before && after && 'edited';
   const kept =
     incidentPathOf(path) !== undefined ||
     path.startsWith(`${SETBACKS}/`) ||

@@ -4,8 +4,9 @@ import { unique } from '../base/lists.ts';
 import { count } from '../base/text.ts';
 import { describePeople, describeQuorums } from '../config/approvers.ts';
 import type { Config } from '../config/config.ts';
-import { serviceOf, whyNotFor } from '../config/services.ts';
+import { serviceOf } from '../config/services.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
+import { misfitOf } from '../reason/choose.ts';
 import { requiredApprovals } from './approval.ts';
 import { draftProposal } from './draft.ts';
 import { policyReasons } from './policy.ts';
@@ -21,10 +22,8 @@ function treatmentOf(incident: Incident, attempt: Attempt, config: Config): Trea
   if ('cannot' in proposal) return { words: `not proposed as it was (${proposal.cannot})` };
   const policy = config.policies.get(proposal.environment);
   const action = config.actions.find(({ name }) => name === proposal.action);
-  const { name } = serviceOf(config, proposal.service.workload);
-  const misfit = action?.failureClasses.includes(proposal.failureClass)
-    ? whyNotFor(action, name, proposal.environment, config)
-    : `${proposal.action} is not for ${proposal.failureClass}`;
+  const service = serviceOf(config, proposal.service.workload);
+  const misfit = action && misfitOf(action, { ...proposal, service }, proposal.environment, config);
   if (!policy || misfit !== undefined) return { words: `not proposed (${misfit ?? ''})` };
 
   const refusals = policyReasons(proposal, config, policy, [], proposal.proposedAt).filter(

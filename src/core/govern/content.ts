@@ -1,5 +1,4 @@
 import { hasAdditions } from '../api/v1/codec.ts';
-import type { IncidentEvent } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
 import type { Proposal } from '../api/v1/proposal.ts';
 import { same } from '../base/json.ts';
@@ -9,7 +8,7 @@ import { withReach } from '../config/reach.ts';
 import { serviceOf } from '../config/services.ts';
 import { toolNamed } from '../evidence/list.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
-import { namesCause } from '../incident/request.ts';
+import { commandsAnswered, namesCause } from '../incident/request.ts';
 import { misfitOf } from '../reason/choose.ts';
 import { isLiveNear } from '../reason/gate.ts';
 import { stepsOutOfBounds } from '../verbs/bounds.ts';
@@ -58,28 +57,22 @@ function evidenceReasons(proposal: Proposal, attempt: Attempt, config: Config): 
 }
 
 /** A person's proposal passes no floor, so it must be the very one that a recorded command asked for. */
-function requestReasons(
-  proposal: Proposal,
-  { events, attempts }: Incident,
-  own: Attempt,
-): Reason[] {
+function requestReasons(proposal: Proposal, incident: Incident, attempt: Attempt): Reason[] {
   const { requestedBy, forced, action, parameters } = proposal;
   if (!requestedBy) {
     const unasked = !namesCause(proposal) && 'It names no cause, and nobody asked for it';
     return reasonsFor('evidence', RETRY, unasked);
   }
-  // A command is answered once, by the first diagnosis that sees it.
-  const earlier = attempts.findLast(({ number, diagnosis }) => number < own.number && diagnosis);
-  const asksForIt = (event: IncidentEvent): boolean =>
-    event.kind === 'command' &&
-    event.command.name === 'propose' &&
-    same(
-      [event.by, event.command.action, event.command.force, parameters],
-      [requestedBy, action, forced, { ...parameters, ...event.command.parameters }],
-    );
-  const seen = events.slice(earlier?.diagnosis?.eventsSeen, own.diagnosis?.eventsSeen);
+  const isAsked = commandsAnswered(incident, attempt).some(
+    ({ by, command }) =>
+      command.name === 'propose' &&
+      same(
+        [by, command.action, command.force, parameters],
+        [requestedBy, action, forced, { ...parameters, ...command.parameters }],
+      ),
+  );
   const unrecorded = `No recorded command shows that ${requestedBy.login} asked for it`;
-  return reasonsFor('evidence', ASK_INSTEAD, !seen.some(asksForIt) && unrecorded);
+  return reasonsFor('evidence', ASK_INSTEAD, !isAsked && unrecorded);
 }
 
 const RULE_OF_FIELD: Partial<Record<keyof Proposal, Rule>> = {

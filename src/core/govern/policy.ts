@@ -63,13 +63,8 @@ export function floorReasons(
   // A floor guards against the machine's guess, and approval against a person's.
   if (proposal.requestedBy || proposal.confidence >= floor) return [];
   const message = `Confidence ${proposal.confidence} is below the floor of ${floor} for tier ${tier}`;
-  return [
-    {
-      rule: 'floor',
-      message,
-      clear: 'More evidence and a retry, or ask for it with the propose command.',
-    },
-  ];
+  const clear = 'More evidence and a retry, or ask for it with the propose command.';
+  return reasonsFor('floor', clear, message);
 }
 
 function freezeReasons(proposal: Proposal, config: Config, policy: Policy, now: Time): Reason[] {

@@ -4,6 +4,7 @@ import type { Time } from '../base/time.ts';
 import { aroseAt, causeNamedBy, serviceAtFault } from './cause.ts';
 import type { Attempt, Incident } from './fold.ts';
 import { ownSignals } from './problem.ts';
+import { commandsAnswered } from './request.ts';
 
 // Two things keep Pullcord quiet. A person's mute of an incident is for the cause that it had then.
 // Planned work and Alertmanager's silences are for every cause, and `quiet` events copy them in.
@@ -79,12 +80,12 @@ export function isMuted(incident: Incident, attempt: Attempt, now: Time): boolea
 }
 
 /** Whether the attempt answers a person's `retry` or `propose`. No mute keeps that answer from them. */
-export function wasAskedFor(
-  { attempts, events }: Incident,
-  { number, diagnosis }: Attempt,
-): boolean {
-  const before = attempts.findLast((other) => other.number < number && other.diagnosis);
-  return events
-    .slice(before?.diagnosis?.eventsSeen ?? 0, diagnosis?.eventsSeen ?? 0)
-    .some((event) => event.kind === 'command' && ['retry', 'propose'].includes(event.command.name));
+export function wasAskedFor(incident: Incident, attempt: Attempt): boolean {
+  const commands = commandsAnswered(incident, attempt);
+  return commands.some(({ command }) => ['retry', 'propose'].includes(command.name));
+}
+
+/** Whether the attempt's pull request, or the first word of it, has to wait for a mute to end. */
+export function isHeldBack(incident: Incident, attempt: Attempt, now: Time): boolean {
+  return isMuted(incident, attempt, now) && !wasAskedFor(incident, attempt);
 }

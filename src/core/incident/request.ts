@@ -1,7 +1,7 @@
 import type { Hypothesis } from '../api/v1/diagnosis.ts';
-import type { Signal } from '../api/v1/incident.ts';
+import type { CommandEvent, Signal } from '../api/v1/incident.ts';
 import type { Time } from '../base/time.ts';
-import { isInFlight, type Incident } from './fold.ts';
+import { isInFlight, type Attempt, type Incident } from './fold.ts';
 
 // A request is a change that a person asks for on a service with no incident. It has an incident's
 // folder, so that it is reviewed, run, undone and audited in the same way. It has no symptom.
@@ -23,6 +23,17 @@ export function requestSignal(at: Time): Signal {
 
 export function isRequest({ opening }: Pick<Incident, 'opening'>): boolean {
   return opening.signals[0]?.source === SOURCE;
+}
+
+/** The commands that an attempt answers. Each is answered once, by the first diagnosis that sees it. */
+export function commandsAnswered(
+  { attempts, events }: Incident,
+  { number, diagnosis }: Attempt,
+): CommandEvent[] {
+  const before = attempts.findLast((other) => other.number < number && other.diagnosis);
+  return events
+    .slice(before?.diagnosis?.eventsSeen, diagnosis?.eventsSeen ?? 0)
+    .filter((event) => event.kind === 'command');
 }
 
 /** A request is over once all that was asked for has been answered, and nothing is under way. */

@@ -6,7 +6,7 @@ import { actionsFor, tierOf } from '../config/services.ts';
 import { floorReasons } from '../govern/policy.ts';
 import { describeMade } from '../incident/changes.ts';
 import type { Attempt, Incident } from '../incident/fold.ts';
-import { beganAt, recoveredAt, wentUnwatched } from '../incident/status.ts';
+import { beganAt, recoveredAt } from '../incident/status.ts';
 import { runsOf } from '../predict/track-record.ts';
 
 /** `null` where there is nothing to measure. */
@@ -148,7 +148,7 @@ function shadowOf(incidents: Incident[], config: Config | undefined): Report['sh
     )
       return [];
     const { id, resolution } = incident;
-    const recovered = resolution !== undefined && !resolution.by && !wentUnwatched(incident);
+    const recovered = !!resolution && !resolution.by && recoveredAt(incident) !== undefined;
     return {
       incident: id,
       service,
@@ -190,7 +190,7 @@ function gapsOf(attempts: Tried[], config: Config | undefined, only?: string): R
     .filter(({ name }) => !environments.some((each) => actionsFor(config, each, name).length > 0))
     .map((service) => ({
       service: service.name,
-      why: `no action in the catalog is for tier ${tierOf(config, service)}`,
+      why: `no action in the catalog is for it, on tier ${tierOf(config, service)}`,
     }));
   return [...seen, ...uncovered];
 }

@@ -1,3 +1,4 @@
+import type { Account } from '../api/v1/fields.ts';
 import type { LinkedEvent } from '../api/v1/incident.ts';
 import { present } from '../base/lists.ts';
 import type { Duration, Time } from '../base/time.ts';
@@ -8,7 +9,7 @@ import type { Route } from '../config/settings.ts';
 import { servicesOf } from '../incident/cascade.ts';
 import { serviceAtFault } from '../incident/cause.ts';
 import { phaseOf, type Attempt, type Incident } from '../incident/fold.ts';
-import { isMuted, unmutedAt, wasAskedFor } from '../incident/mute.ts';
+import { isHeldBack, isMuted, unmutedAt, wasAskedFor } from '../incident/mute.ts';
 import { isRequest } from '../incident/request.ts';
 import { awaitedLink, countsAsIncident, heard, recoveredAt } from '../incident/status.ts';
 
@@ -47,6 +48,7 @@ export interface DueNotice {
 
 /** Before a merge nobody needs telling of these: a person did it, or a fresh proposal says it. */
 const QUIET_RESULTS = ['rejected', 'withdrawn', 'stale'];
+const URGENT_RESULTS = ['blocked', 'failed', 'unknown', 'unmeasured'];
 
 /** What the records alone do not say. */
 interface Timing {
@@ -92,14 +94,10 @@ export function callsFor(
         ['escalation', after(escalateAfter)],
       ];
   const answered = answeredAt(incident, attempt);
+  const urgent = declined !== undefined && countsAsIncident(incident);
   return calls
     .filter(([, at], index) => at < answered || (index === 0 && at === from))
-    .map(([kind, at]) => ({
-      kind,
-      attempt,
-      at,
-      urgent: kind === 'declined' && countsAsIncident(incident),
-    }));
+    .map(([kind, at]) => ({ kind, attempt, at, urgent }));
 }
 
 /** The calls that may be made now, or later. What was due before a mute or an answer has missed its turn. */
@@ -117,31 +115,33 @@ function openCalls(
     const at = unmutedAt(incident, attempt, waited);
     calls.push({ kind: 'escalation', attempt, at, urgent: false, unopened });
   }
-  const muted = isMuted(incident, attempt, now);
   return calls.filter(({ kind }) =>
     kind === 'proposed' || kind === 'declined'
-      ? !muted || wasAskedFor(incident, attempt)
-      : !muted && answeredAt(incident, attempt) === Infinity,
+      ? !isHeldBack(incident, attempt, now)
+      : !isMuted(incident, attempt, now) && answeredAt(incident, attempt) === Infinity,
   );
 }
 
+/** Who asked for a proposal that has gone stale. Nothing asks again for them, so no mute keeps it from them. */
+export function askerOfStale({ diagnosis, outcome }: Attempt): Account | undefined {
+  return outcome?.result === 'stale' ? diagnosis?.request?.by : undefined;
+}
+
 export function dueNotices(incident: Incident, config: Config, timing: Timing): DueNotice[] {
-  // Nothing proposes afresh for a request, so whoever asked must hear that it went stale.
-  const quiet = QUIET_RESULTS.filter((result) => result !== 'stale' || !isRequest(incident));
   return incident.attempts.flatMap((attempt) => {
     const { merged, outcome, undo } = attempt;
     const due = openCalls(incident, attempt, config, timing);
+    const isOwed = askerOfStale(attempt) !== undefined;
     const add = (kind: NoticeKind, at: Time, urgent = false): void => {
-      if (urgent || unmutedAt(incident, attempt, at) === at)
+      if (urgent || isOwed || unmutedAt(incident, attempt, at) === at)
         due.push({ kind, attempt, at, urgent });
     };
     const late = timing.mergedLate.get(attempt.number);
-    if (outcome && (!quiet.includes(outcome.result) || (merged && late === undefined)))
-      add(
-        'outcome',
-        outcome.at,
-        ['blocked', 'failed', 'unknown', 'unmeasured'].includes(outcome.result),
-      );
+    if (
+      outcome &&
+      (isOwed || !QUIET_RESULTS.includes(outcome.result) || (merged && late === undefined))
+    )
+      add('outcome', outcome.at, URGENT_RESULTS.includes(outcome.result));
     if (undo && undo.result !== 'nothing-to-undo')
       add('undo', undo.at, undo.result !== 'undone' || undo.verified === false);
     const link = awaitedLink(incident, attempt);
@@ -179,12 +179,10 @@ export function ownersOf(
 }
 
 /** Every owner with an alert in the incident gets its notices, but not all are reminded to review. */
-export function audienceOf(
-  incident: Incident,
-  { kind, attempt }: DueNotice,
-  config: Config,
-): (string | undefined)[] {
-  return ownersOf(incident, attempt, config, kind !== 'reminder' && kind !== 'escalation');
+export function routesOf(incident: Incident, due: DueNotice, config: Config): Route[] {
+  const isForAll = due.kind !== 'reminder' && due.kind !== 'escalation';
+  const owners = ownersOf(incident, due.attempt, config, isForAll);
+  return routesFor(config.settings.notifications.routes, owners, due);
 }
 
 export function routesFor(

@@ -1,8 +1,9 @@
-import type { Diagnosis } from '../../core/api/v1/diagnosis.ts';
+import type { Diagnosis, Evidence } from '../../core/api/v1/diagnosis.ts';
 import { formatDuration, formatTime } from '../../core/base/time.ts';
 import { resultsOf } from '../../core/evidence/results.ts';
 import type { Series } from '../../core/evidence/series.ts';
 import type { Attempt, Incident } from '../../core/incident/fold.ts';
+import { namesCause } from '../../core/incident/request.ts';
 import { formatValue } from '../../core/metrics/measure.ts';
 import { unseenChanges } from '../cause.ts';
 import { queryOf } from '../evidence.ts';
@@ -64,35 +65,33 @@ function charts({ observations, hypotheses }: Diagnosis, { attempts, opening }: 
   );
 }
 
-function section(title: string, items: Html[]): Part {
-  return items.length > 0 && html`<h3>${title}</h3><ul>${items}</ul>`;
+function bullets(items: Part[]): Html {
+  return html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
+}
+
+function section(title: string, items: Part[]): Part {
+  return items.length > 0 && html`<h3>${title}</h3>${bullets(items)}`;
 }
 
 function evidence({ hypotheses, observations, cleared = [] }: Diagnosis): Part {
   const failed = observations.flatMap(({ handle, result }) =>
-    result.status === 'failed' ? html`<li><code>${handle}</code> ${result.error}</li>` : [],
+    result.status === 'failed' ? html`<code>${handle}</code> ${result.error}` : [],
   );
-  const unseen = unseenChanges(observations).map((line) => html`<li>${line}</li>`);
-  const causes = hypotheses
-    .slice(0, 5)
-    .map(({ failureClass, service, confidence, evidence, against = [] }) => {
-      const items = evidence.map(
-        ({ handle, shows }) =>
-          html`<li>${shows}<br /><code>${queryOf(handle, observations)}</code></li>`,
-      );
-      return html`<h3>${failureClass} in ${service.name}, ${confidence}</h3>
-        <ul>
-          ${items}${against.map((line) => html`<li>Against: ${line}</li>`)}
-        </ul>`;
-    });
+  const cited = ({ handle, shows }: Evidence): Html =>
+    html`${shows}<br /><code>${queryOf(handle, observations)}</code>`;
+  const innocent = cleared.map(({ shows }) => shows);
+  const causes = hypotheses.filter(namesCause).slice(0, 5);
   return [
-    causes.length > 0 ? causes : html`<p>No failure class had its signs.</p>`,
-    section('Sources that failed', failed),
-    section(
-      'Cleared',
-      cleared.map(({ shows }) => html`<li>${shows}</li>`),
+    causes.map(({ failureClass, service, confidence, evidence, against = [] }) =>
+      section(`${failureClass} in ${service.name}, ${confidence}`, [
+        ...evidence.map(cited),
+        ...against.map((line) => `Against: ${line}`),
+      ]),
     ),
-    section('Not seen', unseen),
+    causes.length === 0 && html`<p>No failure class had its signs.</p>`,
+    section('Sources that failed', failed),
+    section('Cleared', innocent),
+    section('Not seen', unseenChanges(observations)),
   ];
 }
 
@@ -105,13 +104,9 @@ function verdict({ execution, outcome }: Attempt): Part {
 
 export function postmortemPage(incident: Incident): string {
   const diagnosis = tellingDiagnosis(incident);
-  const items = (lines: string[]): Html =>
-    html`<ul>
-      ${lines.map((line) => html`<li>${line}</li>`)}
-    </ul>`;
   return page(postmortemTitle(incident), [
     html`<small>${incident.path}</small>`,
-    items(summaryOf(incident)),
+    bullets(summaryOf(incident)),
     diagnosis && charts(diagnosis, incident),
     html`<h2>Timeline</h2>
       <ol>
@@ -124,7 +119,7 @@ export function postmortemPage(incident: Incident): string {
       html`<h2>${title}</h2>
         <pre>
 ${diff.map(({ sign, text }) => html`<span class="${DIFF_CLASS[sign]}">${sign} ${text}</span>`)}</pre>`,
-      items(lines),
+      bullets(lines),
       verdict(attempt),
     ]),
   ]);

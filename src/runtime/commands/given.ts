@@ -7,7 +7,6 @@ import type { Clock } from '../../ports/clock.ts';
 import type { PullReader } from '../../ports/forge.ts';
 import type { Records } from '../../store/records.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import type { Store } from '../../store/store.ts';
 import type { Sources } from '../toolbox.ts';
 
 /** A command as a person gave it, in a terminal or in a comment. */
@@ -33,7 +32,7 @@ export type Rehearse = (
 
 export interface CommandPorts {
   snapshot: Snapshot;
-  writer: Records | Store;
+  writer: Pick<Records, 'write'>;
   forge: Pick<PullReader, 'pull'>;
   clock: Clock;
   /** That of the dashboard, or what `--environment` says. Left out, any may be meant. */

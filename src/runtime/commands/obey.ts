@@ -14,7 +14,7 @@ import { hasRecorded, newRequest, recordCommand, recordRequest } from '../../sto
 import { findIncident, findOpenIncident } from '../../store/find.ts';
 import { View } from '../../store/store.ts';
 import { markerOf } from '../forge/comment.ts';
-import { locateService } from '../services.ts';
+import { findEnvironment, pickService } from '../services.ts';
 import type { CommandPorts, Given } from './given.ts';
 import { isPlannedWork, planWork } from './plan-work.ts';
 
@@ -102,7 +102,8 @@ async function checkDraft(
 
 /** For a service that has no incident under that name, though it may have one under another. */
 async function proposeFor(ports: CommandPorts, given: Given): Promise<string> {
-  const { environment, service } = await locateService(ports, given.name);
+  const found = await findEnvironment(ports, { kind: 'service', name: given.name });
+  const [{ environment }, service] = [found, pickService(found, given.name)];
   const open = await new View(ports.snapshot, environment).openIncidents();
   const incident = open.find(
     (each) => firingOn(each, service.workload).length > 0 && isGoingOn(each, given.at),
@@ -128,7 +129,7 @@ export async function obey(ports: CommandPorts, given: Given, on?: Incident): Pr
   const event = await eventOf(ports, given, incident);
   const warning = await checkDraft(ports, incident, event);
   await recordCommand(ports.writer, incident.path, event);
-  const scope =
-    given.verb === 'mute' ? ' That is for its present cause, and not for a new one.' : '';
+  const mutes = event.command.name === 'mute' && event.command.until > event.at;
+  const scope = mutes ? ' That is for its present cause, and not for a new one.' : '';
   return `Recorded on ${incident.id}: ${describeCommand(event)}.${scope}${warning}`;
 }

@@ -1,8 +1,9 @@
 import type { Mute, Scope } from '../../core/api/v1/mute.ts';
 import { UserError } from '../../core/base/errors.ts';
+import { ServiceName } from '../../core/base/fields.ts';
 import { same } from '../../core/base/json.ts';
 import { unique } from '../../core/base/lists.ts';
-import { list, quote, suggest } from '../../core/config/mistake.ts';
+import { list } from '../../core/config/mistake.ts';
 import { parseMute, parseScope } from '../../core/detect/mute-words.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { countsAsIncident, firing } from '../../core/incident/status.ts';
@@ -10,16 +11,15 @@ import { describeMute } from '../../present/quiet.ts';
 import { sentence } from '../../present/style.ts';
 import type { NewCommit } from '../../store/records.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import { View } from '../../store/store.ts';
 import { muteFile, removalOf } from '../../store/writes.ts';
-import { listServices, locateService } from '../services.ts';
+import { findEnvironment } from '../services.ts';
 import type { CommandPorts, Given } from './given.ts';
 
 /** Limit: An environment can have this many mutes in force or to come. */
 const MAX_MUTES = 200;
 
 type Finder = Pick<CommandPorts, 'snapshot' | 'environment'>;
-type Place = Pick<Mute, 'environment' | 'scope'>;
+type Place = Pick<Mute, 'environment'> & { warning?: string };
 
 async function mutesNamed({ snapshot, environment }: Finder, scope: Scope): Promise<Mute[]> {
   return (await snapshot.mutes()).filter(
@@ -42,42 +42,31 @@ export async function isPlannedWork(
   );
 }
 
-async function namespacesOf(ports: CommandPorts, environment: string): Promise<string[]> {
-  const view = new View(ports.snapshot, environment);
-  const { namespaces } = (await view.rules()).settings;
-  if (namespaces) return namespaces;
-  const { services, unlisted } = await listServices(view, ports.sourcesOf(environment));
-  if (unlisted !== undefined) throw new UserError(unlisted);
-  return unique(services.map(({ workload }) => workload.namespace));
+/** One of several workloads with the same name is NAMESPACE/KIND/NAME, in any case. */
+function scopeNamed(text: string): Scope {
+  const isPath = text.split('/').length === 3;
+  const { kind = 'service', name = text } = (isPath ? undefined : parseScope(text)) ?? {};
+  return { kind, name: name.includes('/') ? name.toLowerCase() : name };
 }
 
-/** A mute of a misspelt name would hold nothing back, and nobody would know. */
-async function placeOf(ports: CommandPorts, scope: Scope): Promise<Place> {
+/**
+ * A mute of a misspelt name would hold nothing back, and nobody would know. But the work may be on the
+ * cluster itself, so a name that cannot be checked is taken, with a warning.
+ */
+async function placeOf(ports: CommandPorts, scope: Scope, ends: boolean): Promise<Place> {
   const { kind, name } = scope;
-  if (kind === 'service') {
-    const { environment, service } = await locateService(ports, name);
-    return { environment, scope: { kind, name: service.name } };
-  }
-  const rules = await ports.snapshot.rules();
-  if (!rules.ok) throw new UserError('The config is not valid. Run pullcord validate.');
-  const all = [...rules.config.policies.keys()];
-  const options = await Promise.all(
-    (ports.environment === undefined ? all : [ports.environment]).map(async (environment) => ({
-      environment,
-      names: kind === 'environment' ? [environment] : await namespacesOf(ports, environment),
-    })),
-  );
-  const found = options.filter(({ names }) => names.includes(name)).map((each) => each.environment);
-  const [environment] = found;
-  if (found.length > 1)
-    throw new UserError(`${name} could be in any of ${list(found)}. Name one with --environment.`);
-  if (environment !== undefined) return { environment, scope };
-  if (kind === 'environment' && all.includes(name))
+  // A mute can be ended though the cluster cannot be reached, or no longer has what it names.
+  const [only, rival] = unique((await mutesNamed(ports, scope)).map((each) => each.environment));
+  if (ends && only !== undefined && rival === undefined) return { environment: only };
+  if (kind === 'environment' && name !== (ports.environment ?? name))
     throw new UserError(
       `This is ${ports.environment ?? ''}. Mute ${name} on its own dashboard, or in a terminal.`,
     );
-  const names = unique(options.flatMap((each) => each.names));
-  throw new UserError(`Pullcord watches no ${kind} ${quote(name)}. ${suggest(name, names)}`);
+  const { environment, names, unlisted = '' } = await findEnvironment(ports, scope);
+  if (names.includes(name)) return { environment };
+  if (!ServiceName.safeParse(name).success) throw new UserError(unlisted);
+  const why = sentence(await ports.snapshot.redact(unlisted));
+  return { environment, warning: ` Its name is unchecked, and a wrong one mutes nothing. ${why}` };
 }
 
 /** Records planned work, or with `0s` its end, and gives the reply. */
@@ -87,24 +76,19 @@ export async function planWork(
 ): Promise<string> {
   const { from: start, until, reason } = parseMute(words, at);
   const from = start ?? at;
-  const scope: Scope = parseScope(name) ?? { kind: 'service', name };
+  const scope = scopeNamed(name);
   const ends = until === from;
-  // A mute can be ended though the cluster cannot be reached, or no longer has what it names.
-  const [only, ...rivals] = unique(
-    (await mutesNamed(ports, scope)).map((each) => each.environment),
-  );
-  const isKnown = ends && only !== undefined && rivals.length === 0;
-  const place = isKnown ? { environment: only, scope } : await placeOf(ports, scope);
-  const mute: Mute = { at, by, ...place, from, until, reason };
-  const what = `${place.scope.kind} ${place.scope.name}`;
+  const { environment, warning = '' } = await placeOf(ports, scope, ends);
+  const mute: Mute = { at, by, environment, scope, from, until, reason };
+  const what = `${scope.kind} ${scope.name}`;
   let reply = '';
 
   async function plan(snapshot: Snapshot): Promise<NewCommit[]> {
-    const here = (await snapshot.mutes()).filter((each) => each.environment === place.environment);
+    const here = (await snapshot.mutes()).filter((each) => each.environment === environment);
     // It replaces the one with its start, or else the one in force. `0s` alone also ends those to come.
     const replaced = here.filter(
       (other) =>
-        same(other.scope, place.scope) &&
+        same(other.scope, scope) &&
         other.until > from &&
         (start === undefined ? ends || other.from <= at : other.from === start),
     );
@@ -125,16 +109,14 @@ export async function planWork(
       ];
     }
     if (here.length - replaced.length >= MAX_MUTES)
-      throw new UserError(`${place.environment} has ${MAX_MUTES} mutes. Mute a namespace instead.`);
-    reply = `Recorded as planned work: ${sentence(describeMute(mute))} That is for every cause. What is still broken when it ends becomes an incident.`;
+      throw new UserError(`${environment} has ${MAX_MUTES} mutes. Mute a namespace instead.`);
+    reply = `Recorded as planned work: ${sentence(describeMute(mute))} That is for every cause. What is still broken when it ends becomes an incident.${warning}`;
     const files = muteFile(mute);
     if (here.some(({ path }) => path in files)) return [];
     const message = { subject: `${by.login} muted ${what}`, body: [describeMute(mute), ...body] };
     return [{ message, files: { ...removalOf(replaced), ...files } }];
   }
 
-  await ports.writer.write('routine', (tip: Snapshot | View) =>
-    plan(tip instanceof View ? tip.snapshot : tip),
-  );
+  await ports.writer.write('routine', plan);
   return reply;
 }

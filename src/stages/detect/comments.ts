@@ -6,6 +6,7 @@ import type { Incident } from '../../core/incident/fold.ts';
 import type { Board, Comment, Forge } from '../../ports/forge.ts';
 import { dashboardMarker } from '../../present/status.ts';
 import { markdown, sentence } from '../../present/style.ts';
+import type { CommandPorts } from '../../runtime/commands/given.ts';
 import { NOT_DONE, obey, replyTo } from '../../runtime/commands/obey.ts';
 import { ensureComment } from '../../runtime/forge/comment.ts';
 import { controller, waitUntil, type Controller } from '../../runtime/queue.ts';
@@ -22,6 +23,9 @@ const OBEYED_FOR = HOUR;
 export function obeyComments(context: StageContext, forge: Forge & Board): Controller {
   const { environment, store, clock, log, pollInterval } = context;
   const sourcesOf = (): Promise<Sources> => Promise.resolve(context.sources);
+  const writer: CommandPorts['writer'] = {
+    write: (priority, plan) => store.write(priority, ({ snapshot }) => plan(snapshot)),
+  };
   const handled = memo<string | undefined>(5000);
   const once = memo<unknown>(5000);
   let since: Time | undefined;
@@ -51,7 +55,7 @@ export function obeyComments(context: StageContext, forge: Forge & Board): Contr
         'Name an open incident or its service after the first word, as in /pullcord retry cart.',
       );
     const { id, author: by, at } = comment;
-    const ports = { ...context, snapshot: store.latest.snapshot, writer: store, sourcesOf };
+    const ports = { ...context, snapshot: store.latest.snapshot, writer, sourcesOf };
     return obey(ports, { verb: first.toLowerCase(), name, words, by, at, comment: id }, on);
   }
 

@@ -5,19 +5,13 @@ import type { Route } from '../../core/config/settings.ts';
 import { refusalsOf } from '../../core/govern/policy.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
 import { mutedUntil } from '../../core/incident/mute.ts';
-import {
-  audienceOf,
-  callsFor,
-  dueNotices,
-  isCall,
-  routesFor,
-  standDownOf,
-} from '../../core/notify/notices.ts';
+import { callsFor, dueNotices, isCall, routesOf, standDownOf } from '../../core/notify/notices.ts';
 import type { PullRequest } from '../../ports/forge.ts';
 import { noticeOf } from '../../present/notice.ts';
 import { controller, DONE, waitUntil, type Controller } from '../../runtime/queue.ts';
 import type { StageContext } from '../../runtime/stage.ts';
 import { offerFor } from '../../store/case.ts';
+import { memo } from '../../store/git/cache.ts';
 import { lateMergeOf } from '../../store/proposals.ts';
 
 /**
@@ -40,7 +34,7 @@ async function routesCalled(
     if (isKnown || (attempt.diagnosis?.at ?? 0) > since) continue;
     const pull = attempt.diagnosis?.choice && (await forge.pullFrom(branchOf(attempt)));
     for (const call of callsFor(incident, attempt, config, pull?.openedAt))
-      called.push(...routesFor(routes, audienceOf(incident, call, config), call));
+      called.push(...routesOf(incident, call, config));
   }
   // People who have just read that the fix worked need no second message. A program goes by the kind.
   const last = incident.attempts.at(-1);
@@ -67,27 +61,25 @@ export function postNotices(context: StageContext): Controller {
     if (!incident) return DONE;
 
     const mergedLate = new Map<number, Time>();
-    const lookups = new Map<Attempt, Promise<PullRequest | undefined>>();
     for (const attempt of incident.attempts) {
       const late = await lateMergeOf(snapshot, attempt);
       if (late !== undefined) mergedLate.set(attempt.number, late);
     }
+    const pulls = memo<PullRequest | undefined>(incident.attempts.length + 1);
+    const failures = new Map<Attempt | undefined, unknown>();
     // A notice goes out without its link, rather than wait for a forge that does not answer.
-    const pullOf = (attempt: Attempt): Promise<PullRequest | undefined> => {
-      if (attempt.diagnosis?.choice && !lookups.has(attempt))
-        lookups.set(attempt, forge.pullFrom(branchOf(attempt)));
-      return Promise.resolve(lookups.get(attempt)).catch(() => undefined);
-    };
+    const pullOf = async (attempt?: Attempt): Promise<PullRequest | undefined> =>
+      attempt?.diagnosis?.choice &&
+      pulls(attempt.path, () =>
+        forge
+          .pullFrom(branchOf(attempt))
+          .catch((error: unknown) => void failures.set(attempt, error)),
+      );
     const offered = incident.attempts.find((attempt) => phaseOf(attempt) === 'proposed');
-    const pull = offered && (await pullOf(offered));
+    const pull = await pullOf(offered);
     const offeredAt = pull?.state === 'open' ? pull.openedAt : undefined;
     // A lookup that failed does not show that there is none.
-    const unopened =
-      offered &&
-      (await lookups.get(offered)?.then(
-        (found) => !found,
-        () => false,
-      ));
+    const unopened = offered && !pull && !failures.has(offered);
 
     const now = clock.now();
     const mutes = incident.attempts.map(({ diagnosis }) => mutedUntil(incident, diagnosis));
@@ -108,17 +100,17 @@ export function postNotices(context: StageContext): Controller {
         : [];
       await outbox.post(
         noticeOf(incident, { ...due, refusal: refusal?.message }, await pullOf(attempt)),
-        routesFor(routes, audienceOf(incident, due, config), due),
+        routesOf(incident, due, config),
       );
     }
     const over = standDownOf(incident);
     if (over) {
       const last = incident.attempts.findLast(({ diagnosis }) => diagnosis?.choice);
-      const notice = noticeOf(incident, over, last && (await pullOf(last)));
+      const notice = noticeOf(incident, over, await pullOf(last));
       await outbox.post(notice, await routesCalled(context, incident, config));
     }
     // If that lookup failed, so does the step, and the proposal is told of at the next try.
-    if (offered) await lookups.get(offered);
+    if (failures.has(offered)) throw failures.get(offered);
     return waitUntil(next);
   });
 }

@@ -1,15 +1,16 @@
 import type { Oid } from '../../core/api/v1/fields.ts';
-import { branchOf, incidentPathOfBranch } from '../../core/api/v1/paths.ts';
+import { branchOf } from '../../core/api/v1/paths.ts';
 import type { Proposal } from '../../core/api/v1/proposal.ts';
 import { MINUTE, type Time } from '../../core/base/time.ts';
 import { waitingForRoom } from '../../core/detect/admission.ts';
 import { phaseOf, type Attempt, type Incident } from '../../core/incident/fold.ts';
-import { isMuted, wasAskedFor } from '../../core/incident/mute.ts';
+import { isHeldBack } from '../../core/incident/mute.ts';
 import { isRequest } from '../../core/incident/request.ts';
 import { severityOfWork } from '../../core/incident/status.ts';
-import { ownersOf } from '../../core/notify/notices.ts';
+import { askerOfStale, ownersOf } from '../../core/notify/notices.ts';
 import type { PullRequest } from '../../ports/forge.ts';
 import { proposalMessage } from '../../present/commit-messages.ts';
+import { mention } from '../../present/escape.ts';
 import { progressOf } from '../../present/progress.ts';
 import { pullBody, pullTitle } from '../../present/pull-request.ts';
 import { blocks, markdown } from '../../present/style.ts';
@@ -31,6 +32,7 @@ const LONGEST_WAIT = MINUTE;
 /** Catches a pull request that opened and closed between two looks at the forge. */
 const RECHECK = MINUTE;
 
+const ASK_AGAIN = 'what you asked for went stale, and did not run. Ask again if you still want it.';
 const RETRY_HINT = `This fix is not proposed again unless someone comments ${markdown.code('/pullcord retry')}.`;
 
 /** A new branch has the protected folder as the default branch does. The commit that changed it is the same for every replica. */
@@ -77,12 +79,9 @@ export function proposePulls(context: StageContext): Controller {
   }
 
   async function hasRoom(view: View, incident: Incident, limit: number): Promise<boolean> {
-    const open = await view.openIncidents();
-    const paths = new Set<string | undefined>(open.map(({ path }) => path));
-    const branches = (await forge.openPulls())
-      .filter(({ own, branch }) => own && paths.has(incidentPathOfBranch(branch)))
-      .map(({ branch }) => branch);
-    return !waitingForRoom(open, branches, limit).some(({ path }) => path === incident.path);
+    const branches = (await forge.openPulls()).flatMap(({ own, branch }) => (own ? branch : []));
+    const waiting = waitingForRoom(await view.openIncidents(), branches, limit, clock.now());
+    return !waiting.some(({ path }) => path === incident.path);
   }
 
   /** After a restart, asking again would call back someone who has already answered. */
@@ -104,9 +103,10 @@ export function proposePulls(context: StageContext): Controller {
 
     let pull = found;
     if (!pull) {
-      if (!wasAskedFor(incident, attempt) && isMuted(incident, attempt, clock.now()))
-        return clock.now() + RECHECK;
-      if (!(await hasRoom(view, incident, config.settings.pullRequests.maxOpen)))
+      if (isHeldBack(incident, attempt, clock.now())) return clock.now() + RECHECK;
+      // The limit guards people against a flood, and one that a person asks for is none.
+      const { maxOpen } = config.settings.pullRequests;
+      if (!proposal.requestedBy && !(await hasRoom(view, incident, maxOpen)))
         return clock.now() + RECHECK;
       if (!(await context.quietSettled(incident))) return clock.now() + RECHECK;
       const overdueAt = proposal.proposedAt + LONGEST_WAIT;
@@ -150,6 +150,10 @@ export function proposePulls(context: StageContext): Controller {
     const hint = attempt.outcome?.result === 'rejected' && mayRetry && RETRY_HINT;
     if (pull) await ensureComment(forge, pull.number, 'status', blocks([progress, hint]));
     if (!attempt.outcome) return;
+    // A comment of its own, since the forge tells nobody of an edit.
+    const asker = askerOfStale(attempt);
+    if (pull && asker)
+      await ensureComment(forge, pull.number, 'stale', `${mention(asker.login)}, ${ASK_AGAIN}`);
     if (pull?.state === 'open') await forge.update(pull.number, { state: 'closed' });
     await forge.deleteBranch(branchOf(attempt));
     notify('forge');

@@ -1,6 +1,6 @@
 import { branchOf, incidentPathOf } from '../../core/api/v1/paths.ts';
 import type { Time } from '../../core/base/time.ts';
-import { audienceOf, routesFor } from '../../core/notify/notices.ts';
+import { routesOf } from '../../core/notify/notices.ts';
 import { undoMeans } from '../../core/verbs/steps.ts';
 import { revertMessage } from '../../present/commit-messages.ts';
 import { noticeOf } from '../../present/notice.ts';
@@ -33,11 +33,7 @@ export function proposeRestores(context: StageContext): Controller {
     if (pull?.state === 'open') {
       const { config } = await view.rules();
       const due = { kind: 'restore', attempt, at: pull.openedAt, urgent: false } as const;
-      const { routes } = config.settings.notifications;
-      await outbox.post(
-        noticeOf(incident, due, pull),
-        routesFor(routes, audienceOf(incident, due, config), due),
-      );
+      await outbox.post(noticeOf(incident, due, pull), routesOf(incident, due, config));
     }
     if (pull) return Infinity;
 

@@ -1,7 +1,7 @@
+import { incidentPathOfBranch } from '../../core/api/v1/paths.ts';
 import type { Key } from '../../runtime/context.ts';
 import { controller, DONE } from '../../runtime/queue.ts';
 import { eachIncident, type Stage, type Subscription } from '../../runtime/stage.ts';
-import { pullsByIncident } from '../../store/find.ts';
 import { updateDashboard } from './dashboard.ts';
 import { postNotices } from './notices.ts';
 import { proposePulls } from './pulls.ts';
@@ -10,7 +10,8 @@ import { proposeRestores } from './restore.ts';
 const BY_INCIDENT: Subscription['wakeOn'] = {
   incidents: eachIncident,
   // An incident may have closed, just before a restart, with its pull request still open.
-  pullsChanged: ({ open }) => [...pullsByIncident(open).keys()].filter(Boolean),
+  pullsChanged: ({ open }) =>
+    open.filter(({ own }) => own).flatMap(({ branch }) => incidentPathOfBranch(branch) ?? []),
 };
 
 const ANY_CHANGE: Subscription['wakeOn'] = { commit: true, resync: true, pullsChanged: true };

@@ -1,7 +1,6 @@
 import { MINUTE, type Time } from '../../core/base/time.ts';
 import type { Running } from '../../core/config/unknown-services.ts';
-import { EVERY_NAMESPACE } from '../../core/kinds/cluster-reader.ts';
-import { listWorkloads } from '../../core/kinds/family.ts';
+import { listServices } from '../../runtime/services.ts';
 import type { StageContext } from '../../runtime/stage.ts';
 
 /** An open pull request is decided at every poll, and the cluster need not be listed as often. */
@@ -16,11 +15,9 @@ export function runningIn({
 }: StageContext): () => Promise<Running> {
   let last: { at: Time; running: Promise<Running> } | undefined;
   async function read(): Promise<Running> {
-    const { namespaces = [EVERY_NAMESPACE] } = (await store.latest.rules()).settings;
-    const lists = await Promise.all(
-      namespaces.map((namespace) => listWorkloads((kind) => sources.cluster.list(kind, namespace))),
-    );
-    return new Map([[environment, lists.flat().map(({ ref }) => ref)]]);
+    const { services, unlisted } = await listServices(store.latest, Promise.resolve(sources));
+    const workloads = services.map(({ workload }) => workload);
+    return new Map(unlisted === undefined ? [[environment, workloads]] : []);
   }
   return () => {
     // A cluster that is down must not hold up a change of rules. The check then says what it could not see.

@@ -3,6 +3,8 @@ import type { Duration } from '../../../core/base/time.ts';
 import { quietEvent, type Covers } from '../../../core/detect/quiet.ts';
 import type { Incident } from '../../../core/incident/fold.ts';
 import { severityOfWork, worstFirst } from '../../../core/incident/status.ts';
+import { asOne } from '../../../present/commit-messages.ts';
+import type { Message } from '../../../present/commit.ts';
 import { describeMute, quietMessage } from '../../../present/quiet.ts';
 import type { Context } from '../../../runtime/context.ts';
 import { controller, waitUntil, type Controller } from '../../../runtime/queue.ts';
@@ -10,18 +12,6 @@ import type { NewCommit } from '../../../store/records.ts';
 import type { View } from '../../../store/store.ts';
 import { eventFile, removalOf } from '../../../store/writes.ts';
 import { silenceReader, type SilencePorts } from './silences.ts';
-
-/** A namespace under planned work can have hundreds of incidents. */
-function inOneCommit(commits: NewCommit[]): NewCommit[] {
-  if (commits.length < 2) return commits;
-  const message = {
-    subject: `Record what is quiet in ${count(commits.length, 'incident')}`,
-    body: commits.map(({ message: { subject } }) => subject),
-  };
-  return [
-    { message, files: Object.fromEntries(commits.flatMap(({ files }) => Object.entries(files))) },
-  ];
-}
 
 /** Copies planned work and Alertmanager's silences into the incidents that they cover. */
 export function keepQuiet(
@@ -50,13 +40,16 @@ export function keepQuiet(
     await store.write(severityOfWork(worst), async (tip) => {
       const covers = { mutes: await mutesIn(tip), silencing, now: clock.now() };
       const present = await tip.readableIncidents(incidents.map(({ path }) => path));
-      const commits = present.flatMap((incident) => {
+      const [messages, files]: [Message[], NewCommit['files']] = [[], {}];
+      for (const incident of present) {
         const event = quietEvent(incident, covers);
-        return event
-          ? { message: quietMessage(incident, event), files: eventFile(incident, event) }
-          : [];
-      });
-      return inOneCommit(commits);
+        if (!event) continue;
+        messages.push(quietMessage(incident, event));
+        Object.assign(files, eventFile(incident, event));
+      }
+      // One commit, since a namespace under planned work can have hundreds of incidents.
+      const message = asOne(messages, 'Record what is quiet in');
+      return messages.length > 0 ? [{ message, files }] : [];
     });
   }
 

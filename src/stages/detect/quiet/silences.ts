@@ -81,7 +81,8 @@ export function silenceReader(
     rules: EnvironmentRules,
   ): Promise<void> {
     const began = clock.now();
-    const before = last?.url === url ? last : undefined;
+    // Nothing asks while no incident is open, and what was known so long ago says nothing of now.
+    const before = last?.url === url && began - last.at < LONGEST_OUTAGE ? last : undefined;
     const answer = await board
       .then((held) => interpret(held, rules))
       .then(
