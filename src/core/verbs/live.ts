@@ -73,7 +73,7 @@ export class Live {
   readonly blast: Action['blast'];
   readonly whyOutOfReach: NonNullable<Request['whyOutOfReach']>;
   /** Only `read` looks at these. It asks for what is missing, so a draft can start from none. */
-  private readonly observations: Observation[];
+  readonly observations: Observation[];
 
   constructor(request: Request, source: Source | undefined, observations: Observation[]) {
     this.workload = request.service.workload;

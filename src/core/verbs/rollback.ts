@@ -4,6 +4,7 @@ import type { Revision } from '../api/v1/workload.ts';
 import type { Json } from '../base/json.ts';
 import type { Path } from '../base/path.ts';
 import { CHART_PATH, containerIn, containerPath, fieldOf, TEMPLATE } from '../edit/edit.ts';
+import { findData } from '../evidence/results.ts';
 import { sameRef } from '../kinds/objects.ts';
 import { readsGit } from '../kinds/ownership.ts';
 import { latestRelease, listRevisions, markedUnsafe, type Release } from '../kinds/revisions.ts';
@@ -65,7 +66,8 @@ function releaseToUndo(revisions: Revision[], live: Live): Release {
 function checkReferences({ digest }: Revision, live: Live): void {
   let breaks: string | undefined;
   try {
-    const leaving = [live.blamed, ...live.read('changes').changes].find(
+    const { changes = [] } = findData(live.observations, 'changes', live.workload) ?? {};
+    const leaving = [live.blamed, ...changes].find(
       (change) => change?.template?.before === digest && sameRef(change.target, live.workload),
     );
     breaks = leaving && live.read('restoration', { change: leaving.id }).breaks;
