@@ -1,6 +1,6 @@
 import type { ServiceRef, Signal } from '../api/v1/incident.ts';
 import type { Observation } from '../api/v1/observation.ts';
-import { HOUR, MINUTE, type Time } from '../base/time.ts';
+import { HOUR, MINUTE } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { edgesOf } from '../config/graph.ts';
 import type { Seen, ServiceView } from '../evidence/definition.ts';

@@ -32,7 +32,7 @@ function editsInGit({ current, first, previous }: Release, live: Live): Edit[] {
   );
 }
 
-function releaseAfter(number: number, revisions: Revision[], live: Live): Release {
+function releaseAfter(number: number, revisions: Revision[]): Release {
   const index = revisions.findIndex((each) => each.number === number);
   const [current, first, previous] = [revisions[0], revisions[index - 1], revisions[index]];
   if (!current || !first || !previous || previous.release === current.release) {
@@ -44,7 +44,7 @@ function releaseAfter(number: number, revisions: Revision[], live: Live): Releas
 
 /** The release before the blamed one, however many have followed it. Where none is blamed, the latest is. */
 function releaseToUndo(revisions: Revision[], live: Live): Release {
-  if (live.revision !== undefined) return releaseAfter(live.revision, revisions, live);
+  if (live.revision !== undefined) return releaseAfter(live.revision, revisions);
   const { target, template, undoneAt } = live.blamed ?? {};
   const [current] = revisions;
   if (!current || !target || !template || !sameRef(target, live.workload)) {
