@@ -172,6 +172,7 @@ function wordsBy(world, person) {
 /** The person's hands on the forge, and the memory of what they did. */
 function openPerson({ clock, operations, oracle }) {
   const forge = localForge(operations.repository, clock, ONCALL);
+  const parsed = new Map();
   const person = {
     /** Every defect that they have made. */
     made: [],
@@ -185,9 +186,10 @@ function openPerson({ clock, operations, oracle }) {
     async pulls() {
       const read = async (pull) => {
         const { path, text } = await proposalIn(operations, pull);
+        if (!parsed.has(text)) parsed.set(text, parse(text));
         const statuses = await forge.statuses(pull.head);
         const check = statuses.find(({ context }) => context === 'pullcord/governance');
-        return { ...pull, path, text, proposal: parse(text), check };
+        return { ...pull, path, text, proposal: parsed.get(text), check };
       };
       return Promise.all((await forge.openPulls()).filter(isFix).map(read));
     },

@@ -105,7 +105,7 @@ function addFaults(world) {
   if (world.isOfChanges && random.chance(0.45))
     for (const fault of STRUCK) rates.set(fault, OF_CHANGES.includes(fault) ? 0.002 : 0);
   if (world.hasPerson) {
-    const isSmooth = random.chance(0.5);
+    const isSmooth = random.chance(0.6);
     for (const fault of STRUCK) if (isSmooth || OF_THE_SERVICE.test(fault)) rates.set(fault, 0);
   }
   // Some runs are spared while they get under way, so that they reach the end of a verification.

@@ -25,9 +25,14 @@ export function timestamp(time: Time): string {
   return toInstant(time).replace(/\.\d+Z$/, 'Z');
 }
 
-/** Copies as the wire does, so `undefined` properties go too. */
+/** Copies plain data as the wire does, so `undefined` properties go too, and faster than through JSON. */
 export function copy<T>(value: T): T {
-  return JSON.parse(JSON.stringify(value)) as T;
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map((item: unknown) => copy(item ?? null)) as T;
+  if (Object.hasOwn(value, '__proto__')) return JSON.parse(JSON.stringify(value)) as T;
+  const copied = {} as T;
+  for (const key in value) if (value[key] !== undefined) copied[key] = copy(value[key]);
+  return copied;
 }
 
 /** Holds objects, and gives them identities and versions. Only copies go in or out. */

@@ -25,11 +25,15 @@ export function mappingAt(value: unknown, pattern: string): Record<string, strin
 export function select(value: unknown, pattern: string): { path: Keys; value: unknown }[] {
   let found: { path: Keys; value: unknown }[] = [{ path: [], value }];
   for (const part of pattern.split('.')) {
-    found = found.flatMap(({ path, value: parent }) =>
-      (part === '*' ? keysOf(parent) : part.split('|'))
-        .map((key) => ({ path: [...path, key], value: valueUnder(parent, [key]) }))
-        .filter((child) => child.value !== undefined),
-    );
+    const parents = found;
+    // Loops, since every reference of every object is found this way, and flatMap is slow.
+    found = [];
+    for (const { path, value: parent } of parents)
+      for (const key of part === '*' ? keysOf(parent) : part.split('|')) {
+        const child = valueUnder(parent, [key]);
+        if (child !== undefined) found.push({ path: [...path, key], value: child });
+      }
+    if (found.length === 0) break;
   }
   return found;
 }

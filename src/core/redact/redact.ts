@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { isObject } from '../base/json.ts';
 import { maskOwn } from './own-patterns.ts';
 import { holdsSecret, type SecretNames } from './secret-names.ts';
@@ -9,6 +10,9 @@ const MAX_PASSES = 4;
 
 /** Limit: Each piece of outside text in a record is cut to this many characters. */
 export const MAX_TEXT = 1000;
+
+/** Texts that held nothing to redact, with no name spared. Each look at an incident reads much the same ones. */
+const clean = new LRUCache<string, true>({ max: 2000 });
 
 /**
  * The way in for outside text. It redacts first, because a secret cut in half is no longer
@@ -47,8 +51,8 @@ export async function redact<T>(value: T, spared: SecretNames = []): Promise<T> 
  * text that will not settle is left out of the result, and so is redacted whole.
  */
 async function redactTexts(texts: string[], spared: SecretNames): Promise<Map<string, string>> {
-  const settled = new Map<string, string>();
-  let pending = texts.map((text) => ({ original: text, text }));
+  const settled = new Map(texts.filter((text) => clean.get(text)).map((text) => [text, text]));
+  let pending = texts.filter((text) => !settled.has(text)).map((text) => ({ original: text, text }));
   for (let pass = 0; pass < MAX_PASSES && pending.length > 0; pass++) {
     const results = await redactKnownTokens(
       pending.map(({ text }) => redactPatterns(text, spared)),
@@ -56,6 +60,7 @@ async function redactTexts(texts: string[], spared: SecretNames): Promise<Map<st
     pending = pending.flatMap(({ original, text }, index) => {
       if (results[index] !== text) return [{ original, text: results[index] ?? REDACTED }];
       settled.set(original, text);
+      if (pass === 0 && spared.length === 0 && text.length <= MAX_TEXT) clean.set(text, true);
       return [];
     });
   }
