@@ -1,6 +1,5 @@
 import { parse } from 'yaml';
 import { localForge } from '../../src/adapters/local/forge.ts';
-import { shopRef } from '../../src/adapters/simulated/shop.ts';
 import { sendCommand } from '../../src/commands/send-command.ts';
 import { Budget, UNLIMITED } from '../../src/core/base/budget.ts';
 import { UserError } from '../../src/core/base/errors.ts';
@@ -10,7 +9,7 @@ import { baselinesIn } from '../../src/runtime/baselines.ts';
 import { Records } from '../../src/store/records.ts';
 import { FATAL, GOOD, handsOn, PASSWORDS } from './changes.ts';
 import { isFix, ONCALL, proposalIn } from './people.ts';
-import { defectOf, defectsOf } from './truth.ts';
+import { defectOf, defectsOf, removes } from './truth.ts';
 
 // Someone who works on one service while Pullcord does, and goes by no book.
 
@@ -38,13 +37,13 @@ export const MOVES = Object.keys(ODDS).map((move) => `person ${move}`);
 
 /** What the person does to the cluster. */
 function changesBy(world, { made }) {
-  const { random, shop, oracle, services } = world;
+  const { clock, random, shop, oracle, services } = world;
   const [service] = services;
   const hands = handsOn(world);
   let serial = 1;
 
   function ship(image) {
-    if (defectOf(image)) made.push({ value: image });
+    if (defectOf(image)) made.push({ value: image, at: clock.now() });
     oracle.touched(service);
     shop.release(service, image, { defect: defectOf(image) });
   }
@@ -55,7 +54,7 @@ function changesBy(world, { made }) {
     if (map === 'env') hands.restart();
   }
   function badEdit(defect) {
-    made.push(defect);
+    made.push({ ...defect, at: clock.now() });
     return set(defect, defect.value);
   }
   const badFlag = () => ({ map: 'flags', key: 'pricing_mode', value: `bad-${++serial}` });
@@ -135,7 +134,17 @@ function wordsBy(world, person) {
     const lasts = aWhile();
     if (!(await say(world, 'mute', name, `${lasts / SECOND}s`))) return false;
     const end = () => say(world, 'mute', name, '0s');
-    return quiet.push({ kind: 'a mute', until: clock.now() + lasts, defects, end });
+    const from = clock.now();
+    for (const old of quiet) if (old.name === name) old.until = Math.min(old.until, from);
+    return quiet.push({
+      kind: 'a mute',
+      name,
+      from,
+      until: from + lasts,
+      defects,
+      isWhole: !defects,
+      end,
+    });
   }
   const onAnyPull = (act) => async () => {
     const pull = random.pick(await person.pulls());
@@ -154,8 +163,11 @@ function wordsBy(world, person) {
     },
     silences() {
       const until = clock.now() + aWhile();
-      const matchers = random.pick([`deployment="${service}"`, 'namespace="shop"']);
-      quiet.push({ kind: 'a silence', until, end: shop.alertmanager.silence(matchers, until) });
+      // An alert about a pod names no deployment.
+      const isWhole = random.chance(0.5);
+      const matchers = isWhole ? 'namespace="shop"' : `deployment="${service}"`;
+      const end = shop.alertmanager.silence(matchers, until);
+      quiet.push({ kind: 'a silence', from: clock.now(), until, isWhole, end });
     },
     async 'mutes the incident'() {
       const [pull] = await person.pulls();
@@ -176,10 +188,11 @@ function openPerson({ clock, operations, oracle }) {
   const person = {
     /** Every defect that they have made. */
     made: [],
+    madeAt: (proposal) => person.made.findLast((defect) => removes(proposal, defect))?.at,
     merged: [],
     /** The proposals that they closed or reverted. */
     refused: [],
-    /** Their mutes and silences. One with `defects` is for those alone. */
+    /** Their mutes and silences. One with `defects` is for those alone, and one that `isWhole` covers every signal. */
     quiet: [],
 
     /** The open fixes, with the governance check as the forge shows it. */
@@ -232,8 +245,12 @@ export async function work(world) {
   if ((await defectsOf(world)).length === 0 && random.chance(0.7))
     await turn(['ships a bad release', 'makes a bad edit', 'ships a bad release again']);
 
+  /** Mends what is left by hand, and ends their own requests, mutes and silences. */
   return async function mend() {
-    for (const { until, end } of person.quiet) if (until > clock.now()) await end();
     for (const defect of await defectsOf(world)) await moves['hotfixes with success'](defect);
+    for (const pull of await person.pulls())
+      if (pull.proposal.requestedBy) await person.close(pull);
+    for (const spell of person.quiet.filter(({ until }) => until > clock.now()))
+      if ((await spell.end()) !== false) spell.until = 0;
   };
 }

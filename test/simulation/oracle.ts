@@ -125,9 +125,12 @@ export function openOracle(world) {
   function judgeFixed({ path, execution }) {
     const own = signals.filter((signal) => signal.path.startsWith(path.replace(/\d+$/, '')));
     const ended = new Set(own.filter(({ endedAt }) => endedAt).map((one) => one.fingerprint));
+    // An alert from before the defect that it removed is another defect's.
+    const since = world.person?.madeAt(execution.proposal) ?? 0;
     const firing = own.find(
       ({ name, fingerprint, startedAt, severity }) =>
         Date.parse(startedAt) < Date.parse(execution.at) &&
+        Date.parse(startedAt) >= since &&
         severity !== 'info' &&
         name !== NOISE &&
         !ended.has(fingerprint),

@@ -85,16 +85,31 @@ export async function demandProgress(world) {
   world.count(ending);
 }
 
-/** At any time, what Pullcord proposes by itself brings back nothing that has broken the service. */
+/** Pullcord learns of a mute at its next fetch, and opens a pull request some seconds after that. */
+const TO_LEARN = 30 * SECOND;
+
+/** After one of these, Pullcord may not know of a mute or a silence. */
+const DELAYS = /call|outage|killed|times out|kill switch in git/;
+
+function quietAt({ person, counts }, at) {
+  if ([...counts.keys()].some((name) => DELAYS.test(name))) return undefined;
+  return person.quiet.find(
+    ({ isWhole, from, until }) => isWhole && from + TO_LEARN < at && at < until,
+  );
+}
+
+/** At any time, what Pullcord proposes by itself brings back no defect, and keeps out of planned work. */
 export function guardProposals(world) {
   const seen = new Set();
   world.every(10 * SECOND, async () => {
-    for (const { number, title, proposal } of (await world.person?.pulls()) ?? []) {
+    for (const { number, title, proposal, openedAt } of (await world.person?.pulls()) ?? []) {
       if (seen.has(number) || proposal.requestedBy) continue;
       seen.add(number);
       world.note('forge', `pull request ${number} is open: ${title}`);
       const bad = world.person.made.find((defect) => bringsBack(proposal, defect));
       if (bad) world.violate('progress', `${title} would bring back ${bad.value}`);
+      const hush = quietAt(world, openedAt);
+      if (hush) world.violate('quiet', `${title} was opened under ${hush.kind}`);
     }
   });
 }

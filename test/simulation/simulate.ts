@@ -312,11 +312,7 @@ async function untidyIncident(world) {
   const mend = await work(world);
   calm(world);
   await demandProgress(world);
-  return [() => world.soon(mend), () => world.every(20 * SECOND, () => closeRequests(world))];
-}
-
-async function closeRequests({ person }) {
-  for (const pull of await person.pulls()) if (pull.proposal.requestedBy) await person.close(pull);
+  return [() => (world.soon(mend), world.every(20 * SECOND, mend))];
 }
 
 function meddleWithin(world, times, duration) {
