@@ -28,6 +28,14 @@ describe('a hotfix that does not help', () => {
     expect([await world.apply(), await world.image('payments')]).toEqual(['fixed', FIRST]);
   });
 
+  it('is rolled back with a bad release that no diagnosis had yet blamed', async () => {
+    const world = await payments({ settings: { detection: { groupWait: '3m' } } });
+    world.ship(2, 'crash');
+    await world.pass('50s');
+    world.ship(3, 'errors');
+    await rollsBack(world);
+  });
+
   it('takes no blame from an edit of a ConfigMap, though it has replaced the failing pods', async () => {
     const world = await withConfig();
     world.configure('fatal');
@@ -47,6 +55,26 @@ describe('a hotfix that does not help', () => {
     world.ship(2, 'crash');
     await world.nextFix();
     world.configure('60');
+    await rollsBack(world);
+  });
+});
+
+describe('a bad release', () => {
+  it('shares no blame with an edit that pods had started well with', async () => {
+    const world = await withConfig();
+    world.configure('60');
+    await world.pass('1m');
+    world.ship(2, 'crash');
+    await rollsBack(world);
+  });
+
+  it('is blamed though it was made while Pullcord was down', async () => {
+    const world = await payments();
+    await world.stop();
+    world.clock.advanceTo(world.clock.now() + 10_000);
+    world.ship(2, 'errors');
+    world.clock.advanceTo(world.clock.now() + 60_000);
+    await world.start();
     await rollsBack(world);
   });
 });

@@ -44,6 +44,9 @@ const SavedInvestigation = z.strictObject({
     guilty: z
       .array(z.strictObject({ change: z.string(), at: Instant, until: Instant.optional() }))
       .optional(),
+    endedAlerts: z
+      .array(z.strictObject({ service: z.string(), at: Instant, until: Instant }))
+      .optional(),
   }),
   observations: z.array(Observation),
   opinion: Opinion.optional(),

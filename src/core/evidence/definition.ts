@@ -94,6 +94,8 @@ export interface ServiceView {
   changedAt?: Time;
   /** The journal entries that earlier diagnoses blamed, each with when, and when its trouble ended if it has. */
   guilty?: { change: string; at: Time; until?: Time }[];
+  /** The alerts that have ended, of this incident and of recent ones. Those of other services are among them. */
+  endedAlerts?: { service: string; at: Time; until: Time }[];
   /** Its neighbours, among the services that were looked at. */
   calledBy(): ServiceView[];
   calls(): ServiceView[];

@@ -26,13 +26,14 @@ export interface Investigation {
   suspects: ServiceRef[];
   observations: Observation[];
   guilty?: ServiceView['guilty'];
+  endedAlerts?: ServiceView['endedAlerts'];
 }
 
 /** Long enough for an alert with `for: 15m` that a slow rollout set off. */
 export const RECENT_CHANGE = HOUR;
 
 export function viewOf(investigation: Investigation, service: ServiceRef): ServiceView {
-  const { config, signals, suspects, observations, guilty } = investigation;
+  const { config, signals, suspects, observations, guilty, endedAlerts } = investigation;
   const { kind, namespace, name } = service.workload;
   const own = observations.filter(
     ({ arguments: args }) =>
@@ -50,7 +51,8 @@ export function viewOf(investigation: Investigation, service: ServiceRef): Servi
     return () => (views ??= find());
   };
   const [calledBy, calls] = [along('to', 'from'), along('from', 'to')];
-  return { service, observations: own, alertedAt: onsetOf(signals), calledBy, calls, guilty };
+  const alertedAt = onsetOf(signals);
+  return { service, observations: own, alertedAt, calledBy, calls, guilty, endedAlerts };
 }
 
 /** What a tool found about the service, if it found anything. */

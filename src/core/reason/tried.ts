@@ -44,6 +44,7 @@ export interface Tried {
 
 type Past = Attempt & { incident: Incident };
 type Guilty = NonNullable<ServiceView['guilty']>;
+type EndedAlerts = NonNullable<ServiceView['endedAlerts']>;
 
 function endOf({ outcome, undo }: Attempt): Time {
   return (undo ?? outcome)?.at ?? Infinity;
@@ -112,13 +113,31 @@ const guiltyIn = oncePerObject((incident: Incident): Guilty => {
   });
 });
 
+/** Limit: A diagnosis is told of this many of the latest alerts that ended in each incident. */
+const MAX_ENDED = 30;
+
+const endedIn = oncePerObject(({ opening, events }: Incident): EndedAlerts =>
+  allReported(opening, events)
+    .flatMap(({ service = opening.service, severity, startedAt: at, endedAt: until }) =>
+      service && until !== undefined && severity !== 'info'
+        ? { service: service.name, at, until }
+        : [],
+    )
+    .sort((a, b) => b.until - a.until)
+    .slice(0, MAX_ENDED),
+);
+
 /** What a diagnosis takes over from earlier ones. */
 export function remembered(
   incident: Incident | undefined,
   others: Incident[],
-): { tried: Tried[]; guilty: Guilty } {
+): { tried: Tried[]; guilty: Guilty; endedAlerts: EndedAlerts } {
   const past = incident ? attemptsOf(incident, others, (each) => isAlongside(each, incident)) : [];
-  return { tried: past.flatMap(triedIn), guilty: others.flatMap(guiltyIn) };
+  return {
+    tried: past.flatMap(triedIn),
+    guilty: others.flatMap(guiltyIn),
+    endedAlerts: others.flatMap(endedIn),
+  };
 }
 
 /** Whether it was a dry run, and the service has been made live since. */

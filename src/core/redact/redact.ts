@@ -52,7 +52,9 @@ export async function redact<T>(value: T, spared: SecretNames = []): Promise<T> 
  */
 async function redactTexts(texts: string[], spared: SecretNames): Promise<Map<string, string>> {
   const settled = new Map(texts.filter((text) => clean.get(text)).map((text) => [text, text]));
-  let pending = texts.filter((text) => !settled.has(text)).map((text) => ({ original: text, text }));
+  let pending = texts
+    .filter((text) => !settled.has(text))
+    .map((text) => ({ original: text, text }));
   for (let pass = 0; pass < MAX_PASSES && pending.length > 0; pass++) {
     const results = await redactKnownTokens(
       pending.map(({ text }) => redactPatterns(text, spared)),

@@ -26,6 +26,7 @@ export interface Question {
   /** Actions that have run already. */
   tried?: Tried[];
   guilty?: ServiceView['guilty'];
+  endedAlerts?: ServiceView['endedAlerts'];
   /** Set when a person names the action. */
   asked?: { action: string; parameters: Parameters };
 }
@@ -117,11 +118,19 @@ function unclearedBelow(service: ServiceRef, investigation: Investigation): Serv
 /** Looks at the service that alerted, and follows the failure through what it calls. */
 export async function investigate(
   tools: Tools,
-  { environment, service, signals, guilty }: Question,
+  { environment, service, signals, guilty, endedAlerts }: Question,
   config: Config,
 ): Promise<Investigation> {
   const [suspects, observations]: [ServiceRef[], Observation[]] = [[], []];
-  const investigation = { config, environment, signals, guilty, suspects, observations };
+  const investigation = {
+    config,
+    environment,
+    signals,
+    guilty,
+    endedAlerts,
+    suspects,
+    observations,
+  };
   const make = async (calls: Call[]): Promise<void> => {
     observations.push(...(await callMissing(tools, observations, calls)));
   };

@@ -206,7 +206,9 @@ function fromStart(
   view: ServiceView,
   timeline: Timeline,
 ): Harm[] {
-  const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod;
+  const state = resultOf(view, 'workload')?.data;
+  const { oldestTroubledPod: oldestFailing, firstStart = 0, replicas } = state ?? {};
+  const hasStartedWell = firstStart >= change.from && (replicas?.ready ?? 0) > 0;
   return harms.filter((harm) => {
     const { since, pattern } = harm;
     const start = pattern ? timeline.starts.findLast((at) => at <= (since ?? 0)) : oldestFailing;
@@ -214,9 +216,12 @@ function fromStart(
     const began = since ?? start;
     if (pattern ? !isFromStart(view, start, began) : began - start > YOUNG) return false;
     if (change.sort === 'rollout') return start >= change.from;
-    const released = timeline.changes.some(
+    const released = timeline.changes.find(
       ({ sort, from, at }) => sort === 'rollout' && from <= start && start - at < YOUNG,
     );
+    // Pods from before the release started with the edit too, and did not fail as these do.
+    const isOfPods = !pattern || pattern.crashed === true;
+    if (released && isOfPods && hasStartedWell && firstStart < released.from) return false;
     return change.atStart === true || !released || sharesStart(change, harm, start);
   });
 }

@@ -7,6 +7,7 @@ import { wasWell } from '../../evidence/tools/baselines.ts';
 import { PASSED_ON } from '../anomaly.ts';
 import { isOngoing, rises } from '../harm.ts';
 import { freshErrors, RECENT_CHANGE, resultOf } from '../investigation.ts';
+import { WOULD_HAVE_SHOWN } from './alibis.ts';
 import { assess } from './assess.ts';
 import { blamesDependency, firstHarm, follows, onlyFollowed, type Assessed } from './clues.ts';
 import { overlap, type SeenChange, type Timeline } from './timeline.ts';
@@ -98,9 +99,25 @@ export function secondFaultAt(
   return mayBeOwn ? alertedAfter(change, view) : undefined;
 }
 
+/** Whether an alert came with a release and went with the next, though no diagnosis may have seen it. */
+function failedUntil(release: SeenChange, next: SeenChange, view: ServiceView): boolean {
+  const { service, guilty = [], endedAlerts = [] } = view;
+  // Pods that another change has broken fail anew with each release.
+  const wasBroken = guilty.some(
+    ({ at, until = Infinity }) => at < release.from && until >= next.from,
+  );
+  const isIts = ({ at, until }: (typeof endedAlerts)[number]): boolean =>
+    at > release.at &&
+    at <= Math.min(next.at, release.at + WOULD_HAVE_SHOWN) &&
+    until >= next.from &&
+    until <= next.at + LULL;
+  const alerts = endedAlerts.filter((alert) => alert.service === service.name);
+  return release.sort === 'rollout' && !wasBroken && alerts.some(isIts);
+}
+
 /**
- * Puts the blame for a failed hotfix's harm on the change that it was to mend, if a diagnosis blamed
- * that and the trouble had not ended. So the fix never goes back to a state that is known to be bad.
+ * Puts the blame for a failed hotfix's harm on the change that it was to mend, if that is known to have
+ * failed and its trouble had not ended. So the fix never goes back to a state that is known to be bad.
  */
 export function pastHotfixes(change: Assessed, view: ServiceView, timeline: Timeline): Assessed {
   const { clues, strength, plain, failsPods, onlyTiming, harms, accountsFor, began } = change;
@@ -109,6 +126,7 @@ export function pastHotfixes(change: Assessed, view: ServiceView, timeline: Time
   // Work that went on long after the last diagnosis was no hotfix, and may have been well.
   const previous = timeline.changes.find((other) => other.at < change.at && overlap(other, change));
   const wasToMend = (earlier: SeenChange): boolean =>
+    (earlier === previous && failedUntil(earlier, change, view)) ||
     (view.guilty ?? []).some(
       ({ change: id, at, until = Infinity }) =>
         id === earlier.entry?.id &&

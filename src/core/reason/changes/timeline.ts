@@ -53,12 +53,21 @@ export function overlap(a: SeenChange, b: SeenChange): boolean {
   return isWhole(a) || isWhole(b) || a.fields.some(shares);
 }
 
+/** A release that was made while nothing watched is dated by its revision. */
+function madeAt({ at, notBefore = at, template }: NotedChange, view: ServiceView): Time {
+  const revision = resultOf(view, 'rollouts')?.data.find(
+    ({ digest }) => digest === template?.after,
+  );
+  const { rolledOutAt = at } = revision ?? {};
+  return rolledOutAt >= notBefore ? Math.min(at, rolledOutAt) : at;
+}
+
 /** One apply can change a workload's pod template and its replicas, which are two causes. */
-function fromEntry(entry: NotedChange, handle: string, { service }: ServiceView): SeenChange[] {
+function fromEntry(entry: NotedChange, handle: string, view: ServiceView): SeenChange[] {
   const { id: item, target, action, at, notBefore = at, tie, undoneAt } = entry;
   const from = notBefore - CLOCKS;
   const seen = { handle, item, target, action, at, from, entry, undoneAt, what: whoDidWhat(entry) };
-  if (!sameRef(target, service.workload)) {
+  if (!sameRef(target, view.service.workload)) {
     const isRead = ({ field }: FieldChange): boolean =>
       tie?.keys?.some((key) => namesIn(field).includes(key)) ?? true;
     const sort = target.kind === 'ConfigMap' ? 'config' : 'other';
@@ -72,7 +81,9 @@ function fromEntry(entry: NotedChange, handle: string, { service }: ServiceView)
   const rest = entry.fields.filter(({ field }) => /^(?:spec|metadata)\b/.test(field));
   const ofPods = entry.fields.filter((field) => !rest.includes(field));
   return [
-    ...(entry.template ? [{ ...seen, sort: 'rollout', fields: ofPods } as const] : []),
+    ...(entry.template
+      ? [{ ...seen, sort: 'rollout', fields: ofPods, at: madeAt(entry, view) } as const]
+      : []),
     ...(rest.length > 0 ? [{ ...seen, sort: 'other', fields: rest } as const] : []),
   ];
 }
