@@ -8,6 +8,7 @@ import { whatChanged, whenOf, whoDidWhat } from '../core/evidence/changes/words.
 import { findData, resultsOf } from '../core/evidence/results.ts';
 import { isHealthy } from '../core/evidence/tools/workload.ts';
 import { abstained } from '../core/incident/cause.ts';
+import { sameRef } from '../core/kinds/objects.ts';
 import { sentence } from './style.ts';
 
 // What a diagnosis blames, and what it could not see, in plain text that is not yet escaped.
@@ -32,12 +33,26 @@ export function blamed(diagnosis: Blaming): { best?: Hypothesis; change?: NotedC
   return { best, change: changeBlamedBy(best, diagnosis.observations) };
 }
 
+/** The latest edit of the same object since, so that a fix after a hotfix does not read like the one before. */
+function failedHotfix(guilty: NotedChange, { observations, request }: Blaming): string | undefined {
+  const [latest] = resultsOf(observations, 'changes')
+    .flatMap(({ data }) => data.changes)
+    .filter(
+      ({ target, at, own, restart }) =>
+        sameRef(target, guilty.target) && at > guilty.at && !own && !restart,
+    )
+    .sort((a, b) => b.at - a.at);
+  const what = latest && !request && guilty.undoneAt === undefined && whatChanged(latest);
+  return what ? `The trouble outlasted a later change ${whenOf(latest)}: ${what}.` : undefined;
+}
+
 /** The guilty object and field, with who changed it and when. With no entry to blame, the broken reference. */
 export function causeSentence(diagnosis: Blaming): string | undefined {
   const { best, change } = blamed(diagnosis);
   if (change) {
     const what = whatChanged(change, best?.target?.field);
-    return `${whoDidWhat(change)} ${whenOf(change)}${what === undefined ? '' : `: ${what}`}.`;
+    const told = `${whoDidWhat(change)} ${whenOf(change)}${what === undefined ? '' : `: ${what}`}.`;
+    return present(told, failedHotfix(change, diagnosis)).join(' ');
   }
   // A reference that leads nowhere, or an object that may have changed out of the journal's sight.
   const first = best?.evidence.find(({ handle }) => !handle.startsWith('alerts:'));

@@ -60,19 +60,27 @@ const ADVICE: Partial<Record<Decline['code'], string>> = {
   'no-action': 'If this has a fix that can be written down, add it to the catalog.',
 };
 
+/** There is a fix, which only a person's `retry` brings back. */
+export function isLeftToPeople(diagnosis: Diagnosis | undefined): boolean {
+  return ['answered', 'attempts-spent'].includes(diagnosis?.declined?.code ?? '');
+}
+
 /** `config` lets it name the actions that a person could ask for. */
 export function describeNextSteps(
   incident: Incident,
-  { declined }: Diagnosis,
+  diagnosis: Diagnosis,
   style: Style,
   config?: Config,
 ): string | undefined {
+  const { declined } = diagnosis;
   if (!declined || declined.code === 'duplicate') return undefined;
   const service = serviceAtFault(incident)?.name;
   const actions = config && service && actionsFor(config, incident.opening.environment, service);
   const names = actions ? actions.map(({ name }) => name) : [];
   const steps = list([
     ADVICE[declined.code],
+    isLeftToPeople(diagnosis) &&
+      `To get the fix after all: ${style.command('retry', incident.id, '')}`,
     service && `See what changed: ${style.code(`pullcord changes ${service}`)}`,
     service && `See what it shows now: ${style.code(`pullcord diagnose ${service} --show-trace`)}`,
     names.length > 0 &&

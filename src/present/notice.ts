@@ -10,6 +10,7 @@ import { askerOfStale, type DueNotice, type NoticeKind } from '../core/notify/no
 import { adviceOf } from './by-hand.ts';
 import { causeSentence, describeDecline } from './cause.ts';
 import { describeLinked } from './commit-messages.ts';
+import { isLeftToPeople } from './decline.ts';
 import { inert, oneLine } from './escape.ts';
 import { addressesOf, linkLines } from './links.ts';
 import { creditOf, describeEnd, describeResult, stillFiring } from './progress.ts';
@@ -68,7 +69,7 @@ function news(incident: Incident, due: DueNotice, offeredAt: Time): string {
   if (kind === 'restore')
     return `${action} was meant to last ${formatDuration(execution?.proposal.lasts ?? 0)}. A pull request that restores what was there is ready for review`;
   if (kind === 'declined')
-    return `Pullcord has no fix to offer: ${diagnosis ? describeDecline(diagnosis) : ''}`;
+    return `Pullcord has no fix to offer: ${diagnosis ? describeDecline(diagnosis) : ''}${isLeftToPeople(diagnosis) ? `. To get it after all, run pullcord retry ${incident.id}` : ''}`;
   const refused = refusal === undefined ? '' : `, but policy refuses it: ${refusal}`;
   const cause = diagnosis && causeSentence(diagnosis);
   if (kind === 'proposed')
@@ -76,7 +77,7 @@ function news(incident: Incident, due: DueNotice, offeredAt: Time): string {
   if (link)
     return `${action}: ${describeLinked(link)}, for that repository's own reviews and checks`;
   if (kind === 'ignored')
-    return `${action} was merged after that attempt had ended. Outcomes are final, so it does not run`;
+    return `${action} was merged after that attempt had ended, so it does not run. ${outcome ? describeEnd(outcome) : ''}`;
   if (kind === 'outcome' && execution && outcome?.verdict === 'deviation')
     return `${action}. ${describeResult(outcome.result)}: ${sentence(outcome.reason)} That deviates from the prediction, since ${verdictReason(execution, outcome)}. The incident stays open until a person resolves it`;
   const asker = kind === 'outcome' && askerOfStale(due.attempt);

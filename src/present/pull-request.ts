@@ -12,14 +12,14 @@ import { whenOf } from '../core/evidence/changes/words.ts';
 import { findData, resultsOf } from '../core/evidence/results.ts';
 import type { Series } from '../core/evidence/series.ts';
 import { describeRequirement, requiredApprovals } from '../core/govern/approval.ts';
-import { expiryOf } from '../core/govern/policy.ts';
+import { expiryOf, targetsOf } from '../core/govern/policy.ts';
 import { sameService } from '../core/incident/cascade.ts';
 import { serviceAtFault } from '../core/incident/cause.ts';
 import type { Attempt, Incident } from '../core/incident/fold.ts';
 import { quietOf } from '../core/incident/mute.ts';
 import { foregroundOf, problemSince } from '../core/incident/problem.ts';
 import { isRequest, namesCause } from '../core/incident/request.ts';
-import { isHeard, leadSignal, signalsSeenBy } from '../core/incident/status.ts';
+import { isHeard, leadSignal, signalsSeenBy, worseSince } from '../core/incident/status.ts';
 import { describeRef, sameRef } from '../core/kinds/objects.ts';
 import { firingsOfCause } from '../core/predict/symptoms.ts';
 import { undoMeans } from '../core/verbs/steps.ts';
@@ -110,10 +110,13 @@ function describeSymptom(content: PullContent, style: Style): string {
     signal.startedAt < earliest.startedAt ? signal : earliest,
   );
   const opener = named(first) === named(lead) ? '' : `, when ${style.text(named(first))} began`;
+  const worse = worseSince(incident, diagnosis)?.signal;
   return present(
     `${style.strong(named(lead))} in ${style.text(proposal.environment)}`,
     `Since ${formatTime(problemSince(incident) ?? first.startedAt)}${opener}`,
     lead.summary && `The alert said: ${style.code(truncate(lead.summary, 240))}`,
+    worse &&
+      `Since this was proposed, ${style.strong(`${named(worse)} (${worse.severity})`)} has joined.`,
   ).join('\n');
 }
 
@@ -144,8 +147,27 @@ function describeProblem(content: PullContent, style: Style): string {
   ]);
 }
 
+/** References that a recent change has left broken, in an object that the fix does not touch. */
+function leftBroken({ diagnosis: { observations }, proposal }: PullContent): string[] {
+  const { workload } = proposal.service;
+  const touched = targetsOf(proposal);
+  const changed = (findData(observations, 'changes', workload)?.changes ?? [])
+    .filter(({ undoneAt }) => undoneAt === undefined)
+    .map(({ target }) => describeRef(target))
+    .filter((name) => !touched.includes(name));
+  return (findData(observations, 'references', workload)?.broken ?? [])
+    .filter(({ from, to }) => present(from, to).some((end) => changed.includes(describeRef(end))))
+    .filter(
+      ({ from, to }) =>
+        !present(from, to).some((end) => touched.slice(1).includes(describeRef(end))),
+    )
+    .map(({ says }) => truncate(says, 200));
+}
+
 /** Whose work it takes back beside the blamed change, and what could bring that back. */
-function changeNotes({ diagnosis, proposal }: PullContent, style: Style): string {
+function changeNotes(content: PullContent, style: Style): string {
+  const { diagnosis, proposal } = content;
+  const broken = leftBroken(content);
   const { observations } = diagnosis;
   const { change: guilty } = blamed(diagnosis);
   const edits = proposal.steps.filter((step) => 'path' in step);
@@ -162,6 +184,8 @@ function changeNotes({ diagnosis, proposal }: PullContent, style: Style): string
   return list([
     others.length > 0 &&
       `It ${guilty ? 'also ' : ''}takes back ${count(others.length, 'change')}, made ${style.text(someOf(others, 4))}.`,
+    broken.length > 0 &&
+      `${style.strong('It may not be enough:')} ${style.text(sentence(someOf(broken, 3)))}`,
     helmRelease !== undefined &&
       isLasting &&
       `Helm release ${style.code(truncate(helmRelease, 80))} manages ${style.text(proposal.service.name)}. Make the same change in its chart or values, or the next upgrade may undo this one.`,

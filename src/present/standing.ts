@@ -5,7 +5,7 @@ import { phaseOf, type Attempt, type Incident } from '../core/incident/fold.ts';
 import { isHeldBack, mutedUntil, quietOf } from '../core/incident/mute.ts';
 import { backgroundOf, problemSince } from '../core/incident/problem.ts';
 import { isRequest } from '../core/incident/request.ts';
-import { firing, lastCommand, leadSignal, recoveredAt } from '../core/incident/status.ts';
+import { firing, heard, lastCommand, leadSignal, recoveredAt } from '../core/incident/status.ts';
 import { describeByHand } from './by-hand.ts';
 import { describeDecline } from './cause.ts';
 import { describeProposal } from './commit-messages.ts';
@@ -68,12 +68,16 @@ function notesOn(incident: Incident, now: Time): string[] {
   const { resolution } = incident;
   if (resolution) return present(`Closed ${formatTime(resolution.at)}.`, creditOf(incident));
   if (isRequest(incident)) return [];
+  const isAwaiting =
+    incident.attempts.at(-1)?.outcome?.result === 'stale' && heard(incident).length > 0;
   const acknowledged = lastCommand(incident, 'ack');
   const background = backgroundOf(incident, now).map(({ name }) => truncate(name, 80));
   const quiet = quietOf(incident).map(describeQuiet);
   const until = mutedUntil(incident, incident.attempts.at(-1)?.diagnosis);
   return present(
     ...describeExtent(incident),
+    isAwaiting &&
+      'Pullcord diagnoses again once what changed has had time to take effect. retry does not wait.',
     recoveredAt(incident) !== undefined && 'Its alerts have cleared.',
     background.length > 0 && `Firing as background: ${someOf(background, 3)}.`,
     deviationNote(incident),

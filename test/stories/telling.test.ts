@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { shopRef } from '../../src/adapters/simulated/shop.ts';
 import { report } from '../../src/commands/report.ts';
+import { sendCommand } from '../../src/commands/send-command.ts';
 import { show } from '../../src/commands/show.ts';
 import { status } from '../../src/commands/status.ts';
 import { DAY } from '../../src/core/base/time.ts';
@@ -38,7 +39,44 @@ describe('the pull request', () => {
     const summary = await summaryOf(world, 'cart');
     expect(summary).toMatch(/^\+ revision 1 .*\n- containers\[cart\]\.env\[WORKERS\]: 8$/m);
     expect(summary).toMatch(/also takes back 1 change, made by helm at/);
+    expect(summary).toMatch(/The trouble outlasted a later change at .*WORKERS.* was set to 8/);
     expect(summary).toContain('Helm release `shop` manages cart');
+  });
+
+  it('says that a worse alert has joined, and reminds people at once', async () => {
+    const routes = [{ name: 'on-call', type: 'webhook' }];
+    const world = await localWorld({ settings: { notifications: { routes } } });
+    overload(world);
+    await world.pull('catalog');
+    await world.pass('1m');
+    const labels = { namespace: 'shop', deployment: 'catalog', severity: 'critical' };
+    await world.alert({ alertname: 'OrdersFailing', ...labels });
+    await world.pass('5s');
+    expect(await summaryOf(world, 'catalog')).toContain('OrdersFailing on catalog (critical)');
+    expect(world.notices).toMatchObject([
+      { kind: 'proposed', severity: 'warning' },
+      { kind: 'reminder', severity: 'critical' },
+    ]);
+  });
+
+  it('warns of a reference that another change has broken, and that it does not mend', async () => {
+    const world = await localWorld({ settings: { detection: { groupWait: '2m' } } });
+    const { cluster } = world.shop;
+    const service = { kind: 'Service', namespace: 'shop', name: 'cart' };
+    cluster.put('Service', {
+      metadata: service,
+      spec: { selector: { app: 'cart' }, ports: [{ port: 80 }] },
+    });
+    await world.pass('2h');
+    world.shop.release('cart', 'shop/cart:1.1.0', { defect: 'errors' });
+    await world.until(() => world.incident('cart'));
+    await world.pass('1m');
+    cluster.edit(service, ({ spec }) => (spec.ports[0].targetPort = 'web'));
+    await world.record('cart', 'diagnosis');
+    await world.noticed(
+      await sendCommand(await world.context(), undefined, 'propose', 'cart', ['roll-back']),
+    );
+    expect(await summaryOf(world, 'cart')).toMatch(/It may not be enough:.*Service cart.*web/);
   });
 
   it('counts the pods that still serve, and charts no measure that is well', async () => {

@@ -2,7 +2,7 @@ import type { Diagnosis } from '../api/v1/diagnosis.ts';
 import type { Command } from '../api/v1/command.ts';
 import type { CommandEvent, LinkedEvent, Signal } from '../api/v1/incident.ts';
 import { maxOf } from '../base/lists.ts';
-import { SEVERITIES, type Severity } from '../base/severity.ts';
+import { isMoreSevere, SEVERITIES, type Severity } from '../base/severity.ts';
 import type { Time } from '../base/time.ts';
 import type { Config } from '../config/config.ts';
 import { sameRef, type ObjectRef } from '../kinds/objects.ts';
@@ -149,6 +149,22 @@ export function leadSignal(incident: { signals: Signal[] }): Signal {
   return foregroundOf(incident.signals).reduce((lead, signal) =>
     rank(signal) < rank(lead) ? signal : lead,
   );
+}
+
+/** The most severe signal that has joined since a diagnosis, if it is worse than all that it saw. */
+export function worseSince(
+  incident: Incident,
+  diagnosis: Diagnosis,
+): { signal: Signal; at: Time } | undefined {
+  let worst = leadSignal({ signals: signalsSeenBy(incident, diagnosis) });
+  let found;
+  for (const event of incident.events.slice(diagnosis.eventsSeen)) {
+    for (const signal of event.kind === 'signals' ? event.signals.filter(isHeard) : []) {
+      if (isMoreSevere(signal.severity, worst.severity))
+        [worst, found] = [signal, { signal, at: event.at }];
+    }
+  }
+  return found;
 }
 
 export function worstFirst(incidents: Incident[]): Incident[] {

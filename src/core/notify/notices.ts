@@ -11,7 +11,13 @@ import { serviceAtFault } from '../incident/cause.ts';
 import { phaseOf, type Attempt, type Incident } from '../incident/fold.ts';
 import { isHeldBack, isMuted, unmutedAt, wasAskedFor } from '../incident/mute.ts';
 import { isRequest } from '../incident/request.ts';
-import { awaitedLink, countsAsIncident, heard, recoveredAt } from '../incident/status.ts';
+import {
+  awaitedLink,
+  countsAsIncident,
+  heard,
+  recoveredAt,
+  worseSince,
+} from '../incident/status.ts';
 
 export type NoticeKind =
   | 'proposed'
@@ -86,11 +92,14 @@ export function callsFor(
   if (from === undefined) return [];
   const after = (wait: Duration): Time => unmutedAt(incident, attempt, from + wait);
   const first = wasAskedFor(incident, attempt) ? from : after(0);
+  // Whoever was told of a warning may have left it for the morning.
+  const worseAt = attempt.diagnosis && worseSince(incident, attempt.diagnosis)?.at;
+  const worsensAfter = worseAt !== undefined && worseAt > from ? worseAt - from : Infinity;
   const calls: [NoticeKind, Time][] = declined
     ? [['declined', first]]
     : [
         ['proposed', first],
-        ['reminder', after(remindAfter)],
+        ['reminder', after(Math.min(remindAfter, worsensAfter))],
         ['escalation', after(escalateAfter)],
       ];
   const answered = answeredAt(incident, attempt);

@@ -28,7 +28,7 @@ const LONGEST = 10 * MINUTE;
 /** From when a change has taken effect until the logs, the pods and the metrics can be believed. */
 const GRACE = 30 * SECOND;
 
-/** The kubelet takes this long to bring a mounted file up to date. */
+/** The kubelet takes this long to bring a mounted file up to date, in a pod that was already running. */
 const FILE_SYNC = 90 * SECOND;
 
 /** The signals that Pullcord raises from the cluster begin and end this soon after their harm does. */
@@ -71,6 +71,7 @@ function effectOn(view: ServiceView, { at, target, tie }: NotedChange, found: Fi
   const awaitsFile =
     ['ConfigMap', 'Secret'].includes(target.kind) &&
     !tie?.atStart &&
+    (state?.firstStart ?? 0) < at &&
     (!found.choice || (blamed !== undefined && sameRef(blamed, target)));
   // Pods that flap must not put it off for ever.
   const readyAt = state?.replicas.rolledOut && !isStuck ? (state.lastReady ?? 0) : 0;

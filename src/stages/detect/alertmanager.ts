@@ -84,7 +84,7 @@ function poll(
         signals: due(lost, now),
         current: true,
         save: changed ? { url, seen: [...seen.keys()] } : undefined,
-        cursor: `${count(board.alerts.length, 'alert')} firing${board.age < settings.warmUp ? ', just after a restart' : ''}`,
+        cursor: `${count(board.alerts.length, 'alert')} firing${board.age < settings.warmUp ? ', just after Alertmanager restarted' : ''}`,
         error: hasReceiver(board.receivers, settings.receiver)
           ? undefined
           : `Alertmanager has no receiver ${settings.receiver}, so a lost alert is not caught up on. Set sources.alertmanager.receiver to one of: ${board.receivers.join(', ')}`,

@@ -343,13 +343,14 @@ describe('the pods of a restore', () => {
     expect([steps.length, prediction.pods.replaced]).toEqual([1, 0]);
   });
 
-  it('are restarted for a mounted file only if the trouble began with their start', async () => {
+  it('are restarted for a mounted file, unless the trouble began in pods that still run', async () => {
     const shop = new Namespace(settings({ SIZE: '5' }), workload('web', ...MOUNTED));
     const blamed = set(shop, { SIZE: '0' });
     const since = shop.now;
     shop.now += MINUTE;
-    shop.startPod('web');
     expect((await shop.draft(blamed, { since })).steps).toHaveLength(1);
+    shop.startPod('web');
+    expect((await shop.draft(blamed, { since })).said.slice(1)).toEqual([RESTARTS('web')]);
     expect((await shop.draft(blamed)).said.slice(1)).toEqual([RESTARTS('web')]);
   });
 

@@ -64,13 +64,13 @@ function lacksPods(consumer: Consumer, now: Time): boolean {
   return pods.length < podCounts(ref.kind, workload).wanted || refusalOf(workload) !== undefined;
 }
 
-/** How long its pods would go on as they are once the object is back, if they would at all. */
-type Lag = 'for-good' | 'back-off' | undefined;
+/** Whether its pods would go on as they are once the object is back. Those that only wait to try again `perhaps` would. */
+type Lag = 'for-good' | 'perhaps' | undefined;
 
 function lagBehindAdmission(consumer: Consumer, object: Rewound, now: Time): Lag {
   const { pods, troubledSince } = consumer;
   const { target, at, notBefore = at } = object.entry;
-  if (lacksPods(consumer, now)) return 'back-off';
+  if (lacksPods(consumer, now)) return 'perhaps';
   // A quota leaves no mark on a pod that it lets in.
   if (target.kind === 'ResourceQuota') return undefined;
   // What admission writes into a pod, such as a default limit, stays for as long as the pod does.
@@ -90,10 +90,15 @@ function lagBehindConfig({ pods, troubledSince }: Consumer, object: Rewound, way
   const isReadOnce = object.now?.immutable === true || reads.some(({ atStart }) => atStart);
   // Nothing says whether a program reads a mounted file again, except trouble that began with no start.
   const until = isReadOnce ? Infinity : (troubledSince ?? -Infinity);
-  const starts = pods.filter(({ status }) => status?.phase === 'Running').flatMap(startsOf);
-  if (starts.some((start) => start >= notBefore && start <= until)) return 'for-good';
+  const running = pods.filter(({ status }) => status?.phase === 'Running');
+  if (running.flatMap(startsOf).some((start) => start >= notBefore && start <= until))
+    return 'for-good';
   const isFailing = (pod: Pod): boolean => !isReady(pod) && Math.max(...startsOf(pod)) >= notBefore;
-  return pods.some(isFailing) ? 'back-off' : undefined;
+  // Once a hotfix has replaced the pods that the trouble began in, that is no longer known.
+  const isSuccessor = ({ metadata }: Pod): boolean =>
+    toTime(metadata.creationTimestamp) > Math.max(notBefore, troubledSince ?? Infinity);
+  const mayLag = pods.some(isFailing) || (running.length > 0 && running.every(isSuccessor));
+  return mayLag ? 'perhaps' : undefined;
 }
 
 function lagOf(consumer: Consumer, object: Rewound, now: Time): Lag {
