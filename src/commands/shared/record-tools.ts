@@ -4,6 +4,7 @@ import { messageOf } from '../../core/base/errors.ts';
 import { truncate } from '../../core/base/text.ts';
 import { toInstant } from '../../core/base/time.ts';
 import type { Offer } from '../../core/evidence/offers.ts';
+import { serviceNamesOf } from '../../core/incident/about.ts';
 import { serviceAtFault } from '../../core/incident/cause.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { definitionOf, WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
@@ -55,8 +56,7 @@ function storyOf(incident: Incident): object {
 /** One more than is shown, if there are that many. A folder that cannot be read hides no other. */
 export async function recentIncidents(snapshot: Snapshot, service?: string): Promise<Incident[]> {
   const wanted = (incident: Incident): boolean =>
-    service === undefined ||
-    [incident.opening.service, serviceAtFault(incident)].some((each) => each?.name === service);
+    service === undefined || serviceNamesOf(incident).includes(service);
   const open = (await snapshot.open()).incidents.filter(wanted);
   const closed: Incident[] = [];
   for await (const path of incidentPaths(snapshot)) {

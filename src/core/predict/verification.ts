@@ -224,7 +224,7 @@ function judgeBySymptoms(watch: Watch, change: string, overdue: Duration): Judge
   const symptoms = awaited(watch);
   const left = symptoms.filter(({ goneAt }) => goneAt === undefined);
   const namesOf = (some: Symptom[]): string => someOf(unique(some.map(({ name }) => name)), 3);
-  const lasting = `${namesOf(left.length > 0 ? left : symptoms)} had not been seen to stay away after ${formatDuration(criterion.window)}`;
+  const lasting = `${namesOf(left.length > 0 ? left : symptoms)} ${left.length > 0 ? 'had not cleared' : 'had not been seen to stay away'} after ${formatDuration(criterion.window)}`;
   if (isTelling(watch)) return { result: 'partly-fixed', reason: `${change}, but ${lasting}` };
 
   const cleared = watch.symptoms.filter(

@@ -224,7 +224,7 @@ function verify(state: ClaimState): Move {
   );
   // Whoever changed it knows something that Pullcord does not, so it is never fought over.
   if (lost) {
-    const reason = `someone else has changed what was written (${describeStep(lost.step)})`;
+    const reason = `someone else has changed what was written, which was ${describeStep(lost.step)}`;
     return conclude(state, { result: 'overridden', reason: withDoubt(reason, lost) }, false);
   }
 

@@ -71,7 +71,7 @@ export function endReverted(state: ClaimState): Move {
   const { steps, write, savedOutcomes, behindLaterUndo, now: at } = state;
   const revertedAfter = (written: number): Outcome =>
     written > 0
-      ? { at, written, result: 'reverted', reason: 'it was reverted before it had been verified' }
+      ? { at, written, result: 'reverted', reason: 'nobody knows whether it would have helped' }
       : { at, written, result: 'withdrawn', reason: 'it was reverted before anything was written' };
   if (!isStamped(steps) && !state.authentic) return authenticate(state);
   if (write && write.kind !== 'unknown') return wait(at + SECOND);

@@ -164,8 +164,10 @@ export class Namespace {
     const cause = entry && { target: entry.target, change: entry.id };
     const asked = { action, service, cause, parameters: {}, environment: 'production' };
     const [request, tools] = [withReach(asked, config), this.tools(config, since)];
+    // Every diagnosis reads the changes, even one that blames none.
+    const given = entry ? [] : [await tools.call('changes', service.workload)];
     // As when an open proposal is checked again, drafting must ask for all that it reads.
-    const [{ steps, cannot, sourceFailed }, observations] = await withNeeds(tools, [], (seen) =>
+    const [{ steps, cannot, sourceFailed }, observations] = await withNeeds(tools, given, (seen) =>
       draftSteps(request, config, seen),
     );
     if (!steps) return { cannot, sourceFailed, observations };
