@@ -116,7 +116,7 @@ describe('verification', () => {
     world.shop.notifications = () => [];
     expect(await world.record('catalog', 'outcome')).toMatchObject({
       result: 'partly-fixed',
-      reason: expect.stringMatching(/, but \w+ on catalog had not been seen to stay away/),
+      reason: expect.stringMatching(/, but \w+ on catalog had not cleared/),
     });
     expect(await world.replicas('catalog')).toBe(4);
   });
