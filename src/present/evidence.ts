@@ -83,17 +83,18 @@ export function evidenceBlocks(
       : [],
   );
   const causes = others.slice(0, 6).map((other) => otherCause(other, style));
-  if (causes.length === 0 && observations.length > 0)
-    causes.push(`No ${best ? 'other cause' : 'failure class in the catalog'} showed its signs.`);
+  if (best && causes.length === 0) causes.push('No other cause showed its signs.');
   const alternatives = (choice?.alternatives ?? []).map((name) => style.code(name));
   const section = (title: string, items: string[]): string | false =>
     items.length > 0 && `${style.strong(title)}\n${list(items.slice(0, 8))}`;
   const plain = (texts: string[]): string[] => texts.map((text) => style.text(truncate(text, 240)));
   return present(
-    best && citations(best, observations, style),
+    best
+      ? citations(best, observations, style)
+      : observations.length > 0 && list(['No failure class in the catalog showed its signs.']),
     section('Against it', plain(best?.against ?? [])),
     section('Sources that failed', failed),
-    section(best ? 'Other causes considered' : 'Causes considered', causes),
+    section('Other causes considered', causes),
     section(
       'Cleared',
       cleared.map(({ shows }) => style.text(truncate(shows, 400))),

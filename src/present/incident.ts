@@ -116,7 +116,14 @@ export function describeIncident(incident: Incident, style: Style, config?: Conf
     ),
     diagnosis && !incident.resolution && describeByHand(diagnosis, style),
     last && describeNextSteps(incident, last, style, config),
-    ...incident.attempts.map((attempt) => describeVerdict(attempt, style, incident)),
+    ...incident.attempts.map((attempt) => {
+      const [verdict, { execution }] = [describeVerdict(attempt, style, incident), attempt];
+      return (
+        verdict &&
+        execution &&
+        blocks([style.heading(describeProposal(execution.proposal)), verdict])
+      );
+    }),
     diagnosis &&
       style.fold('Evidence', [
         ...evidenceBlocks(diagnosis, style),

@@ -1,6 +1,6 @@
 import type { Diagnosis } from '../core/api/v1/diagnosis.ts';
 import type { DiffLine } from '../core/api/v1/step.ts';
-import { present } from '../core/base/lists.ts';
+import { groupBy, present } from '../core/base/lists.ts';
 import { truncate } from '../core/base/text.ts';
 import { formatDuration, formatTime } from '../core/base/time.ts';
 import { logins } from '../core/govern/approval.ts';
@@ -20,18 +20,36 @@ import { describeVerdict } from './verdict.ts';
 // What both forms of a postmortem say, in plain text. Each form escapes it in its own way.
 
 const MAX_MOMENTS = 200;
+const MAX_CAUSES = 5;
 
 export function postmortemTitle(incident: Incident): string {
   const lead = leadSignal(incident);
   return `${truncate(lead.name, 120)} on ${placeOf(incident, lead)}, in ${incident.opening.environment}`;
 }
 
-/** The diagnosis behind the fix that worked, or failing that the last one that gathered anything. */
+function namesACause({ diagnosis }: Attempt): boolean {
+  const best = diagnosis && blamed(diagnosis).best;
+  return best !== undefined && namesCause(best);
+}
+
+/** The diagnosis behind the fix that worked, or else the last that named a cause, or gathered anything. */
 export function tellingDiagnosis({ attempts }: Incident): Diagnosis | undefined {
+  const naming = attempts.filter(namesACause);
   return (
-    attempts.findLast(({ outcome }) => outcome?.result === 'fixed') ??
+    naming.findLast(({ outcome }) => outcome?.result === 'fixed') ??
+    naming.at(-1) ??
     attempts.findLast(({ diagnosis }) => diagnosis?.observations.length)
   )?.diagnosis;
+}
+
+/** Each change that was blamed, the first first, in the latest words on it. */
+function causesOf({ attempts }: Incident): string[] {
+  const diagnoses = attempts.flatMap(({ diagnosis }) => diagnosis ?? []);
+  const byChange = groupBy(diagnoses, (diagnosis) => blamed(diagnosis).change?.id);
+  const latest = [...byChange.values()].map((alike) =>
+    alike.flatMap((each) => causeSentence(each) ?? []).at(-1),
+  );
+  return present(...latest).slice(0, MAX_CAUSES);
 }
 
 export function summaryOf(incident: Incident): string[] {
@@ -41,7 +59,7 @@ export function summaryOf(incident: Incident): string[] {
   const [declined, cause] = [diagnosis?.declined, diagnosis && blamed(diagnosis).best];
   const changed = resolution?.changed ?? [];
   return present(
-    diagnosis && causeSentence(diagnosis),
+    ...causesOf(incident),
     `Began ${formatTime(began)}${recovered === undefined ? '' : `, and its alerts cleared ${formatDuration(Math.max(0, recovered - began))} later`}.`,
     !cause || !namesCause(cause)
       ? `No cause was established${declined ? `: ${truncate(declined.reason, 500)}` : ''}.`

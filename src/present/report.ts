@@ -106,7 +106,7 @@ export function sectionsOf(report: Report): Section[] {
     },
     {
       title: 'What Pullcord would have done',
-      empty: 'It has no proposal that did not run.',
+      empty: 'No incident was left with only proposals that did not run.',
       rows: shadow.map((row) => [
         row.incident,
         `${row.action} on ${row.service} (${row.ended}). ${truncate(whatChanged(row), 500)}`,

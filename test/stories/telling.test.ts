@@ -115,6 +115,30 @@ it('a decline shows what was looked at and what to try, and the report counts it
   });
 });
 
+it('a postmortem tells of the worst alert and of each cause, whatever fired last', async () => {
+  const world = await localWorld({ settings: { detection: { settle: '1h' } } });
+  for (const [number, version] of ['1.1.0', '1.2.0'].entries()) {
+    world.shop.release('cart', `shop/cart:${version}`, { defect: 'errors' });
+    await world.merge('cart');
+    await world.record('cart', 'outcome', number + 1);
+  }
+  await world.alert({
+    alertname: 'CacheCold',
+    severity: 'warning',
+    namespace: 'shop',
+    deployment: 'cart',
+  });
+  await world.pass('2m');
+  await world.noticed(await sendCommand(await world.context(), undefined, 'resolve', 'cart', []));
+  await world.until(async () => (await world.incident('cart')).resolution);
+
+  const { path } = await world.incident('cart');
+  const [summary] = (await world.app.records.latest.read(`${path}/postmortem.md`)).split('## ');
+  expect(summary).toMatch(
+    /^# HighErrorRate on cart[^]*to shop.cart:1.1.0[^]*to shop.cart:1.2.0[^]*Cause: bad-deploy/,
+  );
+});
+
 it('closed incidents can be listed, and a report can be narrowed to a service', async () => {
   const world = await localWorld();
   for (const service of ['catalog', 'search']) {

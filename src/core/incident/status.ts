@@ -142,10 +142,11 @@ export function leftFiring(incident: Incident): Incident['signals'] {
   );
 }
 
-/** The most severe signal that is not background, preferring those that still fire. */
-export function leadSignal(incident: { signals: Signal[] }): Signal {
+/** The most severe signal that is not background, preferring those that still fire until it is closed. */
+export function leadSignal(incident: { signals: Signal[]; resolution?: object }): Signal {
   const rank = ({ endedAt, severity }: Signal): number =>
-    SEVERITIES.indexOf(severity) + (endedAt === undefined ? 0 : SEVERITIES.length);
+    SEVERITIES.indexOf(severity) +
+    (endedAt === undefined || incident.resolution ? 0 : SEVERITIES.length);
   return foregroundOf(incident.signals).reduce((lead, signal) =>
     rank(signal) < rank(lead) ? signal : lead,
   );
