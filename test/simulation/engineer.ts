@@ -9,6 +9,7 @@ import { baselinesIn } from '../../src/runtime/baselines.ts';
 import { Records } from '../../src/store/records.ts';
 import { FATAL, GOOD, handsOn, PASSWORDS } from './changes.ts';
 import { isFix, ONCALL, proposalIn } from './people.ts';
+import { randomFrom } from './scheduler.ts';
 import { defectOf, defectsOf, removes } from './truth.ts';
 
 // Someone who works on one service while Pullcord does, and goes by no book.
@@ -36,20 +37,22 @@ const ODDS = {
 export const MOVES = Object.keys(ODDS).map((move) => `person ${move}`);
 
 /** What the person does to the cluster. */
-function changesBy(world, { made }) {
-  const { clock, random, shop, oracle, services } = world;
+function changesBy(world, { random, made, changes }) {
+  const { clock, shop, oracle, services } = world;
   const [service] = services;
   const hands = handsOn(world);
   let serial = 1;
 
   function ship(image) {
     if (defectOf(image)) made.push({ value: image, at: clock.now() });
+    changes.push({ object: service, at: clock.now() });
     oracle.touched(service);
-    shop.release(service, image, { defect: defectOf(image) });
+    shop.release(service, image, { defect: defectOf(image), manager: 'kubectl-set' });
   }
   const release = (suffix = '') => ship(`shop/${service}:${++serial}${suffix}`);
   const badRelease = () => release(random.pick(['-errors', '-crash']));
   async function set({ map, key }, value) {
+    changes.push({ object: map, at: clock.now() });
     await hands.set(map, { [key]: value });
     if (map === 'env') hands.restart();
   }
@@ -66,6 +69,7 @@ function changesBy(world, { made }) {
     const sets = await shop.cluster.list('ReplicaSet', 'shop', { app: service });
     const { template } = sets.sort((a, b) => revisionOf(a) - revisionOf(b)).at(-2).spec;
     delete template.metadata.labels['pod-template-hash'];
+    changes.push({ object: service, at: clock.now() });
     hands.editTemplate((live) => Object.assign(live, template));
   }
 
@@ -125,9 +129,9 @@ async function say(world, verb, name, ...words) {
 
 /** What the person tells Pullcord and Alertmanager. */
 function wordsBy(world, person) {
-  const { clock, random, shop, operations, services } = world;
+  const { clock, shop, operations, services } = world;
   const [service] = services;
-  const { refused, quiet, merged } = person;
+  const { random, refused, quiet, merged } = person;
   const aWhile = () => (random.chance(0.25) ? HOUR : random.seconds(60, 180));
 
   async function mute(name, defects) {
@@ -182,10 +186,14 @@ function wordsBy(world, person) {
 }
 
 /** The person's hands on the forge, and the memory of what they did. */
-function openPerson({ clock, operations, oracle }) {
+function openPerson({ clock, random, operations, oracle }) {
   const forge = localForge(operations.repository, clock, ONCALL);
   const parsed = new Map();
   const person = {
+    /** Their own, so that a change to Pullcord alters a seed's story as little as it can. */
+    random: randomFrom(random.below(2 ** 31)),
+    /** Every release and edit, good or bad. */
+    changes: [],
     /** Every defect that they have made. */
     made: [],
     madeAt: (proposal) => person.made.findLast((defect) => removes(proposal, defect))?.at,
@@ -221,8 +229,9 @@ function openPerson({ clock, operations, oracle }) {
 
 /** Makes some moves, a while apart, and mostly leaves the service broken. */
 export async function work(world) {
-  const { clock, random, shop, services } = world;
+  const { clock, shop, services } = world;
   const person = (world.person = openPerson(world));
+  const { random } = person;
   const moves = { ...changesBy(world, person), ...wordsBy(world, person) };
   world.every(10 * SECOND, () => shop.logErrors(services[0], clock.now()));
 

@@ -1,6 +1,6 @@
 import { parse } from 'yaml';
 import { MINUTE, SECOND } from '../../src/core/base/time.ts';
-import { bringsBack, defectsOf, isHarmed, removes } from './truth.ts';
+import { bringsBack, defectsOf, isHarmed, isTangled, removes } from './truth.ts';
 
 // The promise of progress. Once the person and the faults have stopped, a service that a restorable
 // change has broken gets a pull request that passes governance, and merging that mends it.
@@ -14,6 +14,7 @@ const CHANGES_AN_HOUR = 3;
 export const KEPT = 'progress: a pull request mended the service';
 const UNBROKEN = 'progress: nothing was left broken';
 const excused = (why) => `progress: excused by ${why}`;
+const TANGLE = 'changes that nothing tells apart';
 export const ENDINGS = [
   KEPT,
   UNBROKEN,
@@ -24,6 +25,13 @@ const recordAt = ({ operations }, path, name) => {
   const text = operations.read(path.replace('proposal.yaml', `${name}.yaml`));
   return text && parse(text);
 };
+
+/** A wrong fix is worse than none, but Pullcord must have said that it cannot choose. */
+const saidAmbiguous = ({ operations }) =>
+  [...operations.files].some(
+    ([path, { text }]) =>
+      path.endsWith('/diagnosis.yaml') && parse(text).declined?.code === 'ambiguous',
+  );
 
 /** Why no pull request is owed. Of several defects one is enough, since no other fix would mend the service. */
 function excuseFor(world, defects) {
@@ -41,7 +49,7 @@ function excuseFor(world, defects) {
 
 /** Merges what can be merged, until the service is well. Gives how that ended. */
 async function follow(world) {
-  const { clock, random, person } = world;
+  const { clock, person } = world;
   const broken = (what) => world.violate('progress', what);
   let deadline = clock.now() + PATIENCE;
   let [ending, running] = [UNBROKEN, undefined];
@@ -52,6 +60,7 @@ async function follow(world) {
     const isBusy = world.oracle.unfinished().some((what) => / has no (outcome|undo)$/.test(what));
     const pulls = await person.pulls();
     if (clock.now() > deadline) {
+      if (isTangled(world) && saidAmbiguous(world)) return excused(TANGLE);
       const checks = pulls.map(({ title, check }) => `${title} (${check?.description})`);
       return broken(`no pull request that can be merged came for ${shown}. Open: ${checks}`);
     }
@@ -73,7 +82,9 @@ async function follow(world) {
     if (!pull) continue;
     running = { ...pull, defects };
     // What the person asked for is theirs to decide, and need not mend anything.
-    world.soon(() => (asked && random.chance(0.5) ? person.close(pull) : person.merge(pull)));
+    world.soon(() =>
+      asked && person.random.chance(0.5) ? person.close(pull) : person.merge(pull),
+    );
     if (asked) deadline = clock.now() + PATIENCE;
   }
 }

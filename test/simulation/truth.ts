@@ -27,6 +27,14 @@ export function isHarmed({ shop, clock, services: [service] }) {
     .some(({ image, config }) => defectOf(image) || Object.values(config).some(isBad));
 }
 
+/** Whether several objects have changed since any pod started well, so that each could be why new ones crash. */
+export function isTangled({ shop, clock, services: [service], person }) {
+  const pods = shop.cluster.podsAt(shopRef(service), clock.now());
+  const wellAt = Math.max(...pods.filter(({ ready }) => ready).map(({ since }) => since));
+  const untried = person.changes.filter(({ at }) => at > wellAt).map(({ object }) => object);
+  return pods.some(({ crashing }) => crashing) && new Set(untried).size > 1;
+}
+
 /** The values that a proposal takes away (`from`), or puts in (`to`). */
 function valuesIn({ steps }, side) {
   return steps.flatMap((step) =>

@@ -39,13 +39,13 @@ export class TestShop extends SimulatedShop {
   }
 
   /** A defect may also be `crash` or `bad-image`. */
-  release(service, image, { defect } = {}) {
+  release(service, image, { defect, manager } = {}) {
     this.#defects.set(`shop/${service}:1.0.0`, undefined);
     if (!this.#defects.has(image)) this.#defects.set(image, defect);
     if (defect && defect !== this.#defects.get(image))
       throw new Error(`${image} was already released without that defect. Use a new tag.`);
     if (defect && defect !== 'errors') this.cluster.breakImage(image, defect);
-    super.release(service, image, { defect });
+    super.release(service, image, { defect, manager });
   }
 
   /** Ends `breakOutside` and `lockContention`. */

@@ -113,6 +113,8 @@ export class DeploymentController {
     draft.metadata.annotations = {
       ...draft.metadata.annotations,
       ...annotations,
+      ...(existing &&
+        existing !== newest && { [`${REVISION}-history`]: String(revisionOf(existing)) }),
       [REVISION]: String(revision),
     };
     return this.#store.save('ReplicaSet', draft, time);

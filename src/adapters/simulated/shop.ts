@@ -116,11 +116,19 @@ export class SimulatedShop {
   }
 
   /** Starts a rollout. A defect belongs to the image, so it comes back whenever the image does. */
-  release(service: ShopService, image: string, { defect }: { defect?: 'errors' } = {}): void {
+  release(
+    service: ShopService,
+    image: string,
+    { defect, manager }: { defect?: 'errors'; manager?: string } = {},
+  ): void {
     if (defect === 'errors') this.#defectiveImages.add(image);
-    this.cluster.edit(shopRef(service), ({ spec }) => {
-      for (const container of spec.template.spec.containers.slice(0, 1)) container.image = image;
-    });
+    this.cluster.edit(
+      shopRef(service),
+      ({ spec }) => {
+        for (const container of spec.template.spec.containers.slice(0, 1)) container.image = image;
+      },
+      manager,
+    );
   }
 
   /** Saturation is this load over the ready replicas. It starts at 0.8. */
