@@ -157,6 +157,16 @@ export function whySpent({ attempts }: Incident): string | undefined {
     : undefined;
 }
 
+/** Whether a person has since merged a fix for the same object, which is then their latest word. */
+function isOverruled(refused: Attempt, { target }: Cause, { attempts }: Incident): boolean {
+  return attempts.some((attempt) => {
+    const { diagnosis, merged } = attempt;
+    const its = causeNamedBy(diagnosis)?.target;
+    const isLater = (diagnosis?.at ?? 0) > (refused.diagnosis?.at ?? 0);
+    return isLater && merged !== undefined && !personsNo(attempt) && !!its && sameRef(its, target);
+  });
+}
+
 /** Why the fix for this cause is offered only if a person asks, if that is so. */
 function whyLeftToPeople(
   cause: Cause,
@@ -174,7 +184,7 @@ function whyLeftToPeople(
   // Only the last counts, since it can follow a no only if a person asked again.
   const last = offers.at(-1);
   const where = last?.incident === incident ? '' : ` in ${last?.incident.id ?? ''}`;
-  const no = last && personsNo(last);
+  const no = last && !isOverruled(last, cause, incident) && personsNo(last);
   if (no) return { code: 'answered', reason: `a person ${no} the fix for this cause${where}` };
   if (last?.outcome?.result === 'dry-run' && !isLiveAfterDryRun(last, config))
     return { code: 'answered', reason: `the fix for this cause had its dry run${where}` };

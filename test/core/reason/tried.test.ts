@@ -99,6 +99,17 @@ describe('a fix', () => {
     expect(fateOf(BAD, incidentOf(attempts))).toBe('offered');
   });
 
+  it('that was closed is offered again once a later one is merged, even too late to run', () => {
+    const attempts = [
+      [BAD, 'rejected'],
+      [blaming('0 bad', '3 worse'), 'stale'],
+    ];
+    const [unmerged, merged] = [incidentOf(attempts), incidentOf(attempts)];
+    merged.attempts[1].merged = 'm';
+    const back = blaming('0 bad', '3 worse', '5 bad');
+    expect([fateOf(back, unmerged), fateOf(back, merged)]).toEqual(['answered', 'offered']);
+  });
+
   it("waits for another incident's, and is offered once that has come to nothing", () => {
     const twin = (result) => ({ others: [incidentOf([[BAD, result]], { id: 'web-1' })] });
     const fates = [undefined, 'withdrawn', 'rejected'].map((result) =>
