@@ -59,6 +59,20 @@ describe('a hotfix that does not help', () => {
   });
 });
 
+describe('a bad edit', () => {
+  it('shares no blame with a release that pods had started well with', async () => {
+    const world = await withConfig();
+    world.ship(2);
+    await world.pass('1m');
+    world.configure('fatal');
+    expect(await world.nextFix()).toEqual(mergeable('restore'));
+    expect([await world.apply(), await world.image('payments')]).toEqual([
+      'fixed',
+      'shop/payments:2',
+    ]);
+  });
+});
+
 describe('a bad release', () => {
   it('shares no blame with an edit that pods had started well with', async () => {
     const world = await withConfig();
@@ -66,6 +80,18 @@ describe('a bad release', () => {
     await world.pass('1m');
     world.ship(2, 'crash');
     await rollsBack(world);
+  });
+
+  it('is blamed when it is shipped again over its hotfix, and an earlier edit is not', async () => {
+    const world = await withConfig();
+    world.configure('60');
+    await world.pass('1m');
+    world.ship(2, 'crash');
+    await world.pass('40s');
+    world.ship(3);
+    await world.pass('2m');
+    world.ship(2, 'crash');
+    expect(await world.nextFix()).toEqual(mergeable('roll-back'));
   });
 
   it('is blamed though it was made while Pullcord was down', async () => {

@@ -1,6 +1,6 @@
 import { UNSET } from '../../api/v1/change.ts';
 import type { Evidence } from '../../api/v1/diagnosis.ts';
-import type { FieldChange } from '../../api/v1/workload.ts';
+import type { FieldChange, Revision } from '../../api/v1/workload.ts';
 import { present } from '../../base/lists.ts';
 import { MINUTE, SECOND, type Duration, type Time } from '../../base/time.ts';
 import { namesIn } from '../../evidence/changes/names.ts';
@@ -29,7 +29,7 @@ import { freshErrors, RECENT_CHANGE, resultOf } from '../investigation.ts';
 import { namesKey, namesValue, quotes } from '../mention.ts';
 import { broke, harmfulReferences } from '../references.ts';
 import { effectsOf, raised } from './effects.ts';
-import { dotted, type SeenChange, type Timeline } from './timeline.ts';
+import { dotted, overlap, type SeenChange, type Timeline } from './timeline.ts';
 
 /** What each kind of clue counts for. Those from `effect` up say more than the order of events. */
 export const WEIGHTS = { reference: 8, named: 6, effect: 3, 'from-start': 2, followed: 1 } as const;
@@ -199,6 +199,28 @@ function sharesStart(edit: SeenChange, { pattern, text }: Harm, start: Time): bo
   return start - at < (isReadOnce ? RECENT_CHANGE : TAKES_EFFECT);
 }
 
+/** Whether pods started with the change and are ready, before a later rollout made those that fail at `start`. */
+function startedWell(
+  change: SeenChange,
+  view: ServiceView,
+  { changes }: Timeline,
+  start: Time,
+): boolean {
+  const { firstStart = 0, replicas } = resultOf(view, 'workload')?.data ?? {};
+  const isLater = ({ rolledOutAt }: Revision): boolean =>
+    rolledOutAt > firstStart + A_MOMENT && rolledOutAt <= start;
+  const revisions = resultOf(view, 'rollouts')?.data ?? [];
+  const wasReplaced = changes.some(
+    (next) => next.at > change.at && next.from <= firstStart && overlap(next, change),
+  );
+  return (
+    firstStart >= change.from &&
+    !wasReplaced &&
+    (replicas?.ready ?? 0) > 0 &&
+    revisions.some(isLater)
+  );
+}
+
 /** The harm that came with the start of pods that were the first to run with the change. */
 function fromStart(
   change: SeenChange,
@@ -206,22 +228,23 @@ function fromStart(
   view: ServiceView,
   timeline: Timeline,
 ): Harm[] {
-  const state = resultOf(view, 'workload')?.data;
-  const { oldestTroubledPod: oldestFailing, firstStart = 0, replicas } = state ?? {};
-  const hasStartedWell = firstStart >= change.from && (replicas?.ready ?? 0) > 0;
+  const oldestFailing = resultOf(view, 'workload')?.data.oldestTroubledPod;
   return harms.filter((harm) => {
     const { since, pattern } = harm;
     const start = pattern ? timeline.starts.findLast((at) => at <= (since ?? 0)) : oldestFailing;
     if (start === undefined) return false;
     const began = since ?? start;
     if (pattern ? !isFromStart(view, start, began) : began - start > YOUNG) return false;
+    if ((!pattern || pattern.crashed) && startedWell(change, view, timeline, start)) return false;
     if (change.sort === 'rollout') return start >= change.from;
     const released = timeline.changes.find(
       ({ sort, from, at }) => sort === 'rollout' && from <= start && start - at < YOUNG,
     );
-    // Pods from before the release started with the edit too, and did not fail as these do.
-    const isOfPods = !pattern || pattern.crashed === true;
-    if (released && isOfPods && hasStartedWell && firstStart < released.from) return false;
+    // Pods had started with the edit before the release, and did not log this.
+    const wasTried = timeline.starts.some(
+      (at) => at >= change.from && at < (released?.from ?? 0) - A_MOMENT,
+    );
+    if (released && pattern && wasTried && wasUsual(pattern, released.at) === false) return false;
     return change.atStart === true || !released || sharesStart(change, harm, start);
   });
 }

@@ -9,7 +9,14 @@ import { isOngoing, rises } from '../harm.ts';
 import { freshErrors, RECENT_CHANGE, resultOf } from '../investigation.ts';
 import { WOULD_HAVE_SHOWN } from './alibis.ts';
 import { assess } from './assess.ts';
-import { blamesDependency, firstHarm, follows, onlyFollowed, type Assessed } from './clues.ts';
+import {
+  blamesDependency,
+  firstHarm,
+  follows,
+  onlyFollowed,
+  WEIGHTS,
+  type Assessed,
+} from './clues.ts';
 import { overlap, type SeenChange, type Timeline } from './timeline.ts';
 
 // A change that is made while a service is in trouble is either a try at a fix, or a second fault.
@@ -80,12 +87,15 @@ export function secondFaultAt(
   const harms = clues.flatMap((clue) => clue.harms);
   const isNew = (pattern: LogPattern): boolean =>
     wasUsual(pattern, at) === false && isOngoing(pattern, view);
+  const fromStart = clues
+    .filter(({ kind }) => kind === 'from-start' && change.sort === 'rollout')
+    .flatMap((clue) => clue.harms.flatMap(({ pattern }) => pattern ?? []));
   const earlier = errors.filter((pattern) => !follows(pattern, change));
   const crashesAnew =
     failsPods === true && !onlyFollowed(clues) && !earlier.some(({ crashed }) => crashed);
   const isOwn =
     (crashesAnew && podsWereWell === true) ||
-    accountsFor.some(isNew) ||
+    [...accountsFor, ...fromStart].some(isNew) ||
     (isAlone && (plain || crashesAnew) && isLeftOver(view, timeline));
   if (isOwn) return Number.isFinite(firstHarm(clues)) ? Math.max(at, firstHarm(clues)) : at;
 
@@ -97,6 +107,30 @@ export function secondFaultAt(
     harms.some(({ pattern }) => pattern && isNew(pattern));
   const mayBeOwn = isAlone && isFresh && earlier.length === 0 && podsWereWell !== false;
   return mayBeOwn ? alertedAfter(change, view) : undefined;
+}
+
+/** An error is over once it has been absent for this many times its usual pause. */
+const PAUSES = 5;
+
+/** Why an edit is not the cause, if it has been overwritten and the errors that spoke of it are over. */
+export function whyMended(
+  change: Assessed,
+  view: ServiceView,
+  { changes }: Timeline,
+): string | undefined {
+  const now = resultOf(view, 'logs')?.at ?? 0;
+  const isOver = (pattern?: LogPattern): boolean =>
+    pattern !== undefined &&
+    !pattern.crashed &&
+    !isOngoing(pattern, view) &&
+    now - pattern.lastAt > (PAUSES * (pattern.lastAt - pattern.firstAt)) / pattern.count;
+  const plainly = change.clues.filter(({ kind }) => WEIGHTS[kind] >= WEIGHTS.effect);
+  const isMended =
+    change.plain &&
+    change.sort === 'config' &&
+    changes.some((later) => later.at > change.at && overlap(later, change)) &&
+    plainly.every(({ harms }) => harms.every(({ pattern }) => isOver(pattern)));
+  return isMended ? 'it has been changed again, and its errors have stopped' : undefined;
 }
 
 /** Whether an alert came with a release and went with the next, though no diagnosis may have seen it. */

@@ -9,7 +9,7 @@ import { harmfulReferences } from '../references.ts';
 import { alibiOf, ranWellUntil } from './alibis.ts';
 import { assess, assessCommit, isRecent, isSuspect } from './assess.ts';
 import { isFromStart, WEIGHTS, type Assessed, type Clue, type SuspectChange } from './clues.ts';
-import { neverRanWell, pastHotfixes, secondFaultAt } from './in-turn.ts';
+import { neverRanWell, pastHotfixes, secondFaultAt, whyMended } from './in-turn.ts';
 import { overlap, timelineOf, unseenSecrets, type SeenChange, type Timeline } from './timeline.ts';
 
 // Of the changes in a service's timeline, those with an alibi are cleared. The rest are assessed by
@@ -69,6 +69,10 @@ interface Sorted {
   cleared: Cleared[];
 }
 
+function whyCleared(change: Assessed, view: ServiceView, timeline: Timeline): string | undefined {
+  return alibiOf(change, view) ?? whyMended(change, view, timeline);
+}
+
 function byStrength(a: Assessed, b: Assessed): number {
   return b.strength - a.strength;
 }
@@ -117,18 +121,17 @@ function secondFaults(
   timeline: Timeline,
 ): Assessed[] {
   const isAlone = live.every(({ strength }) => strength === 0);
-  return (
-    late
-      // To go back past the earlier one undoes this one too.
-      .filter((change) => !live.some((earlier) => overlap(earlier, change)))
-      .flatMap((change) => {
-        const began = secondFaultAt(change, view, timeline, isAlone);
-        if (began === undefined) return [];
-        const shows = `${change.what}, and trouble of a new kind followed`;
-        return { ...change, began, isSecondFault: true, evidence: { ...change.evidence, shows } };
-      })
-      .filter((change) => !change.undoes && alibiOf(change, view) === undefined)
-  );
+  const faults = late
+    .flatMap((change) => {
+      const began = secondFaultAt(change, view, timeline, isAlone);
+      if (began === undefined) return [];
+      const shows = `${change.what}, and trouble of a new kind followed`;
+      return { ...change, began, isSecondFault: true, evidence: { ...change.evidence, shows } };
+    })
+    .filter((change) => !change.undoes && whyCleared(change, view, timeline) === undefined);
+  // To go back past the earlier one undoes such a change too, but it is still any other's rival.
+  const isCovered = (change: Assessed): boolean => live.some((earlier) => overlap(earlier, change));
+  return faults.every(isCovered) ? [] : faults;
 }
 
 function decide(view: ServiceView): Sorted {
@@ -138,7 +141,7 @@ function decide(view: ServiceView): Sorted {
     .filter(({ sort }) => sort !== 'commit')
     .map((change) => assess(change, view, timeline))
     .filter(isRecent)
-    .map((change) => ({ change, why: alibiOf(change, view) }));
+    .map((change) => ({ change, why: whyCleared(change, view, timeline) }));
   const first = recent
     .filter(({ change, why }) => why === undefined && isSuspect(change, timeline))
     .map(({ change }) => change);
