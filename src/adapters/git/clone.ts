@@ -79,6 +79,8 @@ async function openFolder(
     if (tip === undefined) return undefined;
     // A commit is either fetched whole or built here on top of what was, so having it is enough.
     if (await objects.readCommit(tip).catch(unlessDamage)) return tip;
+    // A reader that is still running would not notice, and the fetch would fill a folder that is no clone.
+    if (!existsSync(join(gitdir, 'config'))) throw new Damage('it is gone');
     await fetchPack(gitdir, connection, tip, await savedTips());
     // The forge leaves out only what a ref here says that the clone has.
     await objects.readCommit(tip).catch(blameClone);
