@@ -110,7 +110,9 @@ describe('on GitHub, none of these reaches the cluster', () => {
       const { world } = shared;
       const { number } = await world.overload();
       await world.noticed(world.repo.comment(number, 'lead', '/pullcord propose scale-up add=3'));
-      await world.until(async () => world.repo.pulls.at(-1).body.includes('`lead` asked for this change'));
+      await world.until(async () =>
+        world.repo.pulls.at(-1).body.includes('`lead` asked for this change'),
+      );
       offer = await offered();
       world.repo.review(offer.number, 'reviewer');
       world.repo.setRole('helper[bot]', 'write');
