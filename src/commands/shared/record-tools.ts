@@ -5,7 +5,6 @@ import { truncate } from '../../core/base/text.ts';
 import { toInstant } from '../../core/base/time.ts';
 import type { Offer } from '../../core/evidence/offers.ts';
 import { serviceNamesOf } from '../../core/incident/about.ts';
-import { serviceAtFault } from '../../core/incident/cause.ts';
 import type { Incident } from '../../core/incident/fold.ts';
 import { definitionOf, WORKLOAD_KINDS } from '../../core/kinds/kinds.ts';
 import { causeName } from '../../core/reason/gate.ts';
