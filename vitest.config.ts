@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-/** These start Pullcord as its own process, or take whole incidents through real git. */
+/** These start Pullcord as its own process, use real git, or live through long incidents. */
 const SLOW = [
   'adapters/github/signed-commits',
   'commands/audit',
@@ -21,6 +21,9 @@ const SLOW = [
   'stages/reconcile/linked-pull',
   'support/github/stand-in',
   'stories/*',
+  'stages/learn/learning',
+  'commands/with-model',
+  'adapters/git/repository',
 ].map((name) => `test/${name}.test.ts`);
 
 const BUILD = ['test/support/build.ts'];
